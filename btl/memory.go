@@ -1,0 +1,43 @@
+package btl
+
+// Memory is a module's access to the memory of its peers. Its methods count as
+// the module's own: they never overlap with those or with each other, and only
+// Deregister may wait.
+type Memory interface {
+	// Register lends buf, which is not empty, to the job until Deregister,
+	// and returns the key with which a peer reaches it.
+	Register(buf []byte, access Access) (Key, error)
+	// Deregister takes a region back. The caller has made sure that no living
+	// peer is still using it. A Get or a Put that starts later fails.
+	Deregister(Key)
+
+	// Get starts copying len(buf) bytes, from offset in a peer's region, into
+	// buf. Unless it returns an error, buf is lent until Sink.Done(token).
+	// A stale key, the wrong access or a range outside the region is an error
+	// of ScopeOperation, here or in Done, and harms no memory. The module
+	// queues what it cannot start at once.
+	Get(rank int, buf []byte, key Key, offset int64, token Token) error
+	// Put is like Get, but copies buf into the region. When Done reports
+	// success, the bytes are in the peer's memory.
+	Put(rank int, buf []byte, key Key, offset int64, token Token) error
+
+	// Alloc returns size zeroed bytes, aligned to 64, that peers can reach
+	// faster than other memory. They stay mapped after Free and Close. A
+	// module without such memory returns errors.ErrUnsupported.
+	Alloc(size int) ([]byte, error)
+	// Free gives back exactly what one call to Alloc returned.
+	Free(buf []byte) error
+}
+
+// A Key names a registered region. Its form is the transport's own. It travels
+// between ranks, so a module checks a key before it trusts it.
+type Key [32]byte
+
+// Access says what peers may do with a region.
+type Access uint8
+
+// The kinds of access, which may be combined.
+const (
+	Readable Access = 1 << iota // by Get
+	Writable                    // by Put
+)
