@@ -1,0 +1,136 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/railyard-mpi/railyard/btl"
+)
+
+// launcherPrefix starts the variables through which the launcher talks to its ranks.
+const launcherPrefix = Prefix + "LAUNCHER_"
+
+// An Override is a value given by an option, which beats the environment.
+type Override struct {
+	// Option names the option in errors.
+	Option string
+	// Variable is the variable whose place it takes.
+	Variable string
+	Value    string
+}
+
+// Settings holds the checked value of every setting. It never changes.
+type Settings struct {
+	// Values holds the settings of the table, under their keys.
+	btl.Values
+	// Warnings has a line for each variable that looks like a setting and is not.
+	Warnings []string
+
+	given map[string]Override // by variable; Option is empty for the environment's
+}
+
+// Load reads the settings of the table and of the given transports from env,
+// which has the form of os.Environ, and from overrides. Within each, the last
+// value for a variable wins. The error names every bad value and its source.
+func Load(env []string, overrides []Override, transports []btl.Transport) (*Settings, error) {
+	s := &Settings{given: make(map[string]Override, len(env))}
+	for _, line := range env {
+		if name, value, ok := strings.Cut(line, "="); ok {
+			s.given[name] = Override{Variable: name, Value: value}
+		}
+	}
+	for _, o := range overrides {
+		s.given[o.Variable] = o
+	}
+
+	var (
+		known []string
+		errs  []error
+	)
+	check := func(variable string, setting *btl.Setting) {
+		known = append(known, variable)
+		if text := s.given[variable].Value; strings.TrimSpace(text) != "" {
+			if err := setting.Check(text); err != nil {
+				errs = append(errs, s.blame(variable, err))
+			}
+		}
+	}
+	var declared []btl.Setting
+	texts := make(map[string]string)
+	for _, e := range Table() {
+		check(e.Variable(), &e.Setting)
+		declared = append(declared, e.Setting)
+		texts[e.Key] = s.given[e.Variable()].Value
+	}
+	for _, t := range transports {
+		for _, setting := range t.Settings {
+			check(Variable(t.Name, setting.Key), &setting)
+		}
+	}
+
+	for _, name := range slices.Sorted(maps.Keys(s.given)) {
+		if !strings.HasPrefix(name, Prefix) || strings.HasPrefix(name, launcherPrefix) || slices.Contains(known, name) {
+			continue
+		}
+		problem := fmt.Sprintf("there is no setting %s; the nearest is %s", name, nearest(name, known))
+		if s.given[name].Option != "" {
+			errs = append(errs, s.blame(name, errors.New(problem)))
+		} else {
+			s.Warnings = append(s.Warnings, problem)
+		}
+	}
+	if len(errs) > 0 {
+		return nil, errors.Join(errs...)
+	}
+	var err error
+	if s.Values, err = btl.ParseSettings(declared, texts); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Lookup is os.LookupEnv for the environment given to Load, with the overrides
+// laid over it.
+func (s *Settings) Lookup(variable string) (string, bool) {
+	o, ok := s.given[variable]
+	return o.Value, ok
+}
+
+// Blame adds to err the option or the variable that gave a key its value.
+func (s *Settings) Blame(key string, err error) error { return s.blame(Variable(key), err) }
+
+func (s *Settings) blame(variable string, err error) error {
+	if option := s.given[variable].Option; option != "" {
+		return fmt.Errorf("%s: %w", option, err)
+	}
+	return fmt.Errorf("%s: %w", variable, err)
+}
+
+// nearest returns the first of the names that the fewest edits make of word.
+func nearest(word string, names []string) string {
+	const longest = 128 // more of word cannot change the answer by much
+	word = strings.ToUpper(word[:min(len(word), longest)])
+	return slices.MinFunc(names, func(a, b string) int { return edits(word, a) - edits(word, b) })
+}
+
+// edits returns the Levenshtein distance between a and b.
+func edits(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}
