@@ -1,0 +1,75 @@
+package handshake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+)
+
+// Dial shakes hands as the end that opened conn. If the acceptor proves itself
+// and says no, the error holds a *Refusal. After any error the caller closes conn.
+func Dial(ctx context.Context, conn net.Conn, key [32]byte, hello Hello) (Session, error) {
+	challenge, err := Await(ctx, conn)
+	if err != nil {
+		return Session{}, err
+	}
+	return challenge.Answer(ctx, key, hello)
+}
+
+// A Challenge is an acceptor's first message. Until the dialler answers it, the
+// acceptor cannot admit the connection.
+type Challenge struct {
+	conn    net.Conn
+	message []byte
+}
+
+// Await is the first half of [Dial], for a caller that must know from which
+// moment its connection can be admitted.
+func Await(ctx context.Context, conn net.Conn) (*Challenge, error) {
+	c := &Challenge{conn: conn}
+	err := within(ctx, conn, func() (err error) {
+		c.message, err = readOpening(conn, challengeSize)
+		if errors.Is(err, ErrVersion) {
+			_, _ = conn.Write(preamble()) // So that the acceptor can name the fault too.
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Answer is the second half of [Dial].
+func (c *Challenge) Answer(ctx context.Context, key [32]byte, hello Hello) (Session, error) {
+	if !hello.From.valid() || !hello.To.valid() {
+		return Session{}, fmt.Errorf("handshake: a rank is out of range: from %v to %v", hello.From, hello.To)
+	}
+	t := transcript{key: key, seen: c.message}
+	message := make([]byte, verdictSize)
+	err := within(ctx, c.conn, func() error {
+		if _, err := c.conn.Write(t.sign(diallerLabel, hello.body())); err != nil {
+			return err
+		}
+		if _, err := io.ReadFull(c.conn, message); err != nil {
+			return err
+		}
+		if !t.verify(acceptorLabel, message) {
+			return ErrSecret
+		}
+		return nil
+	})
+	if err != nil {
+		return Session{}, err
+	}
+	v := parseVerdict(message)
+	switch {
+	case v.from != hello.To:
+		return Session{}, fmt.Errorf("%w: %v instead of %v", ErrWrongPeer, v.from, hello.To)
+	case v.outcome != admitted:
+		return Session{}, &Refusal{Reason: v.reason, Retry: v.outcome == deferred}
+	}
+	return t.session(v.serial), nil
+}
