@@ -54,7 +54,8 @@ type Watcher interface {
 	Bootstrap
 	// Watch calls notify with every notice since the job began, one at a time
 	// and from any goroutine, until Close or Abort returns. It does not block,
-	// and is called at most once, after Fence.
+	// and is called at most once, after Fence. Close waits for a call of notify
+	// that is under way, so notify must not call it; Abort does not wait.
 	Watch(notify func(Notice))
 }
 

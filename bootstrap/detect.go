@@ -1,0 +1,136 @@
+package bootstrap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/railyard-mpi/railyard/internal/launch/control"
+	"github.com/railyard-mpi/railyard/internal/pmi"
+)
+
+// startTimeout bounds each wait for other ranks whose context has no deadline,
+// where nobody would report that one of them never came.
+const startTimeout = 5 * time.Minute
+
+// Detect joins the job that the environment describes. env looks a variable up;
+// nil means [os.LookupEnv]. The first of these that is present is used:
+//
+//   - RAILYARD_RANK, RAILYARD_SIZE, RAILYARD_ROOT and RAILYARD_SECRET: the ranks
+//     meet at rank 0, which listens at ROOT;
+//   - railyard run, which gives a [Watcher];
+//   - a launcher that speaks PMI-1, such as srun --mpi=pmi2 or MPICH's mpiexec;
+//   - none: a job of one rank.
+//
+// It is an error if only some of a source's variables are set, or if the process
+// was started by a launcher that it cannot join. A launcher's rank can be joined
+// once, by one process. Where the source cannot tell that a rank will never
+// come, Detect and Fence wait until their context's deadline, or for five
+// minutes if it has none.
+func Detect(ctx context.Context, env func(string) (string, bool)) (Bootstrap, error) {
+	if env == nil {
+		env = os.LookupEnv
+	}
+	e := environment(env)
+	switch {
+	case e.hasAny(rootVariables...):
+		return joinRoot(e)
+	case e.hasAny(control.HandleVariable):
+		return joinLauncher(e)
+	case e.hasAny(pmi.FDVariable):
+		return joinPMI(ctx, e)
+	}
+	if err := e.strangeLauncher(); err != nil {
+		return nil, err
+	}
+	alone, err := InProcess(1)
+	if err != nil {
+		return nil, err
+	}
+	return alone[0], nil
+}
+
+// An environment looks variables up. A blank one counts as unset.
+type environment func(string) (string, bool)
+
+func (e environment) get(name string) string {
+	value, _ := e(name)
+	return strings.TrimSpace(value)
+}
+
+func (e environment) hasAny(names ...string) bool {
+	for _, name := range names {
+		if e.get(name) != "" {
+			return true
+		}
+	}
+	return false
+}
+
+// needAll returns an error if some of the variables are not set.
+func (e environment) needAll(names ...string) error {
+	var set, unset []string
+	for _, name := range names {
+		if e.hasAny(name) {
+			set = append(set, name)
+		} else {
+			unset = append(unset, name)
+		}
+	}
+	if len(unset) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the environment has %s but not %s: set all of them, or none", strings.Join(set, ", "), strings.Join(unset, ", "))
+}
+
+func (e environment) number(name string, least, most int) (int, error) {
+	n, err := strconv.Atoi(e.get(name))
+	if err != nil || n < least || n > most {
+		return 0, fmt.Errorf("%s: %.40q is not a whole number from %d to %d", name, e.get(name), least, most)
+	}
+	return n, nil
+}
+
+// place reads a rank and the size of its job.
+func (e environment) place(rankName, sizeName string) (job Job, err error) {
+	if job.Size, err = e.number(sizeName, 1, MaxRanks); err != nil {
+		return Job{}, err
+	}
+	job.Rank, err = e.number(rankName, 0, job.Size-1)
+	return job, err
+}
+
+// strangeLauncher returns an error if this process is one of several that would
+// each run as a job of one.
+func (e environment) strangeLauncher() error {
+	const others = "railyard run, srun --mpi=pmi2 or MPICH's mpiexec"
+	switch {
+	case e.hasAny("PMIX_RANK", "OMPI_COMM_WORLD_RANK") && e.get("OMPI_COMM_WORLD_SIZE") != "1":
+		return errors.New("this program was started through PMIx (by Open MPI's mpirun or srun --mpi=pmix), which it cannot join: start it with " + others)
+	case e.hasAny("PMI_PORT"):
+		return errors.New("the launcher offers PMI at a port (PMI_PORT), not on a descriptor: leave out mpiexec's -pmi-port")
+	case e.hasAny(pmi.RankVariable, pmi.SizeVariable):
+		return fmt.Errorf("%w; or start the program with %s", e.needAll(pmiVariables...), others)
+	}
+	tasks := e.get("SLURM_STEP_NUM_TASKS")
+	// A batch script is one process, whatever the tasks of its allocation.
+	if script := e.hasAny("SLURM_JOB_ID") && !e.hasAny("SLURM_STEP_ID"); tasks == "" && !script {
+		tasks = e.get("SLURM_NTASKS")
+	}
+	if n, _ := strconv.Atoi(tasks); n > 1 {
+		return fmt.Errorf("srun started %d tasks with no way to find each other: use srun --mpi=pmi2", n)
+	}
+	return nil
+}
+
+// bounded gives ctx the default deadline if it has none.
+func bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+	if _, ok := ctx.Deadline(); ok {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, startTimeout)
+}

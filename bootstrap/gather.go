@@ -1,0 +1,200 @@
+package bootstrap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/railyard-mpi/railyard/internal/handshake"
+	"github.com/railyard-mpi/railyard/internal/launch/control"
+)
+
+// deliveryTimeout bounds a guest's time to take the cards.
+const deliveryTimeout = time.Minute
+
+// maxRuns is how many runs of missing ranks an error lists.
+const maxRuns = 16
+
+// A gathering is the root's side of the fence. It is settled once, with every
+// card or with a failure, and each guest then gets the same answer.
+type gathering struct {
+	settled chan struct{}
+	// These never change once settled is closed.
+	answer  []byte
+	failure error
+	cards   [][]byte
+
+	mu       sync.Mutex
+	origins  []string // where each rank came from, or "" if it is missing
+	missing  int
+	obstacle error // the last thing that may have kept a rank out
+}
+
+// gather returns once the guests have their answer.
+func (s *rootSource) gather(ctx context.Context, card []byte) ([][]byte, error) {
+	size := s.job.Size
+	g := &gathering{settled: make(chan struct{}), cards: make([][]byte, size), origins: make([]string, size), missing: size}
+	g.arrive(0, size, card, s.address)
+	acceptor := handshake.Acceptor{
+		Key:     s.key,
+		Handle:  func(_ context.Context, r *handshake.Request) { g.host(ctx, r) },
+		Stalled: g.note,
+		Refused: func(why error) {
+			if errors.Is(why, handshake.ErrSecret) || errors.Is(why, handshake.ErrVersion) {
+				g.note(why)
+			}
+		},
+	}
+	open, shut := context.WithCancel(context.WithoutCancel(ctx))
+	defer shut()
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		err := acceptor.Serve(open, s.listener)
+		if s.life.Err() == nil && err != nil { // else release closed the listener
+			g.giveUp(fmt.Errorf("rank 0 could not accept connections (%w)", err))
+		}
+	})
+	select {
+	case <-g.settled:
+	case <-ctx.Done():
+		g.giveUp(s.givingUp(ctx))
+	}
+	shut()
+	serving.Wait()
+	return g.cards, g.failure
+}
+
+// host serves one guest that has proved the secret.
+func (g *gathering) host(ctx context.Context, r *handshake.Request) {
+	conn := r.Conn
+	defer conn.Close()
+	session, err := r.Admit(ctx, 0)
+	if err != nil {
+		return
+	}
+	stream, err := seal(conn, session.Key, rootSide)
+	if err != nil {
+		return
+	}
+	_ = conn.SetDeadline(time.Now().Add(attemptTimeout))
+	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now().Add(partingTimeout)) })()
+	hello, err := control.Read(stream)
+	if err != nil || hello.Kind != control.Hello {
+		return
+	}
+	_ = conn.SetDeadline(time.Time{})
+	g.arrive(r.From.Rank, hello.Number, hello.Body, conn.RemoteAddr().String())
+
+	gone := make(chan struct{})
+	go func() {
+		defer close(gone)
+		if m, err := control.Read(stream); err == nil && m.Kind == control.GiveUp {
+			g.giveUp(errors.New(control.Reason(string(m.Body))))
+		}
+	}()
+	select {
+	case <-g.settled:
+	case <-gone:
+		if g.depart(r.From.Rank) {
+			return
+		}
+	}
+	timeout := deliveryTimeout
+	if g.failure != nil || ctx.Err() != nil {
+		timeout = partingTimeout
+	}
+	_ = conn.SetDeadline(time.Now().Add(timeout))
+	_, _ = stream.Write(g.answer)
+	<-gone // A guest hangs up when it has the whole answer.
+}
+
+// done reports whether the gathering is settled.
+func (g *gathering) done() bool { return g.answer != nil }
+
+func (g *gathering) arrive(rank, size int, card []byte, origin string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	switch {
+	case g.done():
+	case size != len(g.cards) || rank >= size:
+		g.fail(fmt.Errorf("sizes disagree: rank %d at %s has %s=%d, and rank 0 has %d", rank, origin, sizeVariable, size, len(g.cards)))
+	case g.origins[rank] != "":
+		g.fail(fmt.Errorf("two processes are rank %d, at %s and at %s: give each its own %s", rank, g.origins[rank], origin, rankVariable))
+	default:
+		g.cards[rank], g.origins[rank] = card, origin
+		if g.missing--; g.missing == 0 {
+			g.answer = control.AppendCards(nil, g.cards)
+			close(g.settled)
+		}
+	}
+}
+
+// depart frees the place of a guest that hung up, so that it can be started
+// again. It reports false if it is too late for that.
+func (g *gathering) depart(rank int) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.done() {
+		return false
+	}
+	g.cards[rank], g.origins[rank] = nil, ""
+	g.missing++
+	g.obstacle = fmt.Errorf("rank %d came and then hung up", rank)
+	return true
+}
+
+func (g *gathering) note(obstacle error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.obstacle = fmt.Errorf("rank 0 turned a connection away: %w", obstacle)
+}
+
+// giveUp fails the fence, and names the ranks that are missing.
+func (g *gathering) giveUp(why error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.done() {
+		return
+	}
+	err := fmt.Errorf("%w, with %s missing", why, g.absent())
+	if g.obstacle != nil {
+		err = fmt.Errorf("%w; %w", err, g.obstacle)
+	}
+	g.fail(err)
+}
+
+// fail settles the gathering. The caller holds mu.
+func (g *gathering) fail(err error) {
+	g.failure = err
+	g.answer = control.Message{Kind: control.Failed, Body: []byte(control.Reason(err.Error()))}.Append(nil)
+	close(g.settled)
+}
+
+// absent names the missing ranks, as in "ranks 2, 5-7". The caller holds mu.
+func (g *gathering) absent() string {
+	var runs []string
+	listed := 0
+	for rank := 0; rank < len(g.origins) && len(runs) < maxRuns; rank++ {
+		first := rank
+		for rank < len(g.origins) && g.origins[rank] == "" {
+			rank++
+		}
+		listed += rank - first
+		if rank-first == 1 {
+			runs = append(runs, fmt.Sprint(first))
+		} else if rank > first {
+			runs = append(runs, fmt.Sprintf("%d-%d", first, rank-1))
+		}
+	}
+	list := strings.Join(runs, ", ")
+	switch {
+	case g.missing == 1:
+		return "rank " + list
+	case listed < g.missing:
+		return fmt.Sprintf("ranks %s and %d more", list, g.missing-listed)
+	}
+	return "ranks " + list
+}

@@ -1,0 +1,149 @@
+package bootstrap
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/railyard-mpi/railyard/internal/launch/control"
+)
+
+// launcherTimeout bounds each write to a launcher, which may be stopped, and
+// the wait for its answer to an abort.
+const launcherTimeout = 5 * time.Second
+
+// maxTicket is the most that a pipe is sure to hand over in one piece.
+const maxTicket = 512
+
+func joinLauncher(e environment) (Bootstrap, error) {
+	handle, err := control.ParseHandle(e.get(control.HandleVariable))
+	if err != nil {
+		return nil, err
+	}
+	if !handle.Ticket.Held() || !handle.Socket.Held() {
+		return nil, fmt.Errorf("the descriptors of railyard run are gone: either a wrapper closed them, or %w", errTaken)
+	}
+	job, err := readTicket(handle.Ticket.FD)
+	if err != nil {
+		return nil, err
+	}
+	unix.CloseOnExec(handle.Socket.FD)
+	socket, err := pollable(handle.Socket.FD, "launcher's socket")
+	if err != nil {
+		return nil, err
+	}
+	w := &watched{ordered: ordered{job: job}}
+	s := &launcherSource{
+		socket: socket, job: job, notices: &w.notices,
+		settled: make(chan struct{}), deaf: make(chan struct{}),
+	}
+	w.source = s
+	go s.listen()
+	return w, nil
+}
+
+func readTicket(fd int) (Job, error) {
+	if err := claim(fd); err != nil {
+		return Job{}, err
+	}
+	pipe := os.NewFile(uintptr(fd), "launcher's ticket")
+	defer pipe.Close()
+	ticket := make([]byte, maxTicket)
+	n, err := pipe.Read(ticket)
+	if err != nil {
+		return Job{}, errTaken
+	}
+	m, err := control.Read(bytes.NewReader(ticket[:n]))
+	if err != nil || m.Kind != control.Welcome || m.Rank >= m.Number || m.Number > MaxRanks || len(m.Body) == 0 {
+		return Job{}, errors.New("the ticket from railyard run is malformed")
+	}
+	return Job{Rank: m.Rank, Size: m.Number, Incarnation: m.Incarnation, Secret: m.Body, OneMachine: true}, nil
+}
+
+// A launcherSource talks to railyard run.
+type launcherSource struct {
+	socket  *os.File
+	job     Job
+	notices *notices
+
+	settled chan struct{} // closed once cards or failure is set
+	cards   [][]byte
+	failure error
+	deaf    chan struct{} // closed when listen returns
+}
+
+// listen reads until the socket closes or an abort is answered.
+func (s *launcherSource) listen() {
+	defer close(s.deaf)
+	r := bufio.NewReader(s.socket)
+	s.cards, s.failure = readCards(s.job.Size, r)
+	if errors.Is(s.failure, io.EOF) {
+		s.failure = errors.New("railyard run has gone")
+	}
+	close(s.settled)
+	for !errors.Is(s.failure, errEnded) {
+		m, err := control.Read(r)
+		if err != nil || m.Kind == control.Abort {
+			return
+		}
+		kind, known := noticeKinds[m.Kind]
+		if known && m.Rank < s.job.Size && m.Rank != s.job.Rank {
+			s.notices.add(Notice{Kind: kind, Rank: m.Rank, Incarnation: m.Incarnation, Reason: string(m.Body)})
+			// A watcher that aborts needs this goroutine to hear the answer.
+			go s.notices.deliver()
+		}
+	}
+}
+
+var noticeKinds = map[control.Kind]NoticeKind{control.Died: Died, control.Left: Left}
+
+func (s *launcherSource) send(m control.Message) error {
+	_ = s.socket.SetWriteDeadline(time.Now().Add(launcherTimeout))
+	if _, err := s.socket.Write(m.Append(nil)); err != nil {
+		return fmt.Errorf("writing to railyard run: %w", err)
+	}
+	return nil
+}
+
+func (s *launcherSource) exchange(ctx context.Context, card []byte) error {
+	if err := s.send(control.Message{Kind: control.Card, Body: card}); err != nil {
+		return err
+	}
+	select {
+	case <-s.settled:
+		return s.failure
+	case <-ctx.Done():
+		return fmt.Errorf("waiting for the other ranks: %w", ctx.Err())
+	}
+}
+
+func (s *launcherSource) card(_ context.Context, rank int) ([]byte, error) { return s.cards[rank], nil }
+
+// abort waits for the launcher's answer. Until then this rank lives, so no other
+// can fail because of it and be taken for the first to fail.
+func (s *launcherSource) abort(code int, reason string) error {
+	defer s.hangUp()
+	if err := s.send(control.Message{Kind: control.Abort, Number: code, Body: []byte(control.Reason(reason))}); err != nil {
+		return err
+	}
+	_ = s.socket.SetReadDeadline(time.Now().Add(launcherTimeout))
+	<-s.deaf
+	return nil
+}
+
+func (s *launcherSource) leave(context.Context) error {
+	defer s.hangUp()
+	return s.send(control.Message{Kind: control.Left})
+}
+
+func (s *launcherSource) hangUp() {
+	s.socket.Close()
+	<-s.deaf
+}

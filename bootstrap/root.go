@@ -1,0 +1,144 @@
+package bootstrap
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/railyard-mpi/railyard/internal/launch/control"
+)
+
+// The variables of a job that has no launcher.
+const (
+	rankVariable   = "RAILYARD_RANK"
+	sizeVariable   = "RAILYARD_SIZE"
+	rootVariable   = "RAILYARD_ROOT"
+	secretVariable = "RAILYARD_SECRET"
+)
+
+var rootVariables = []string{rankVariable, sizeVariable, rootVariable, secretVariable}
+
+// partingTimeout bounds the exchange in which ranks learn why a job cannot start.
+const partingTimeout = 2 * time.Second
+
+// A rootSource exchanges cards at rank 0, the root, to which every other rank is
+// a guest. No connection outlives the fence, so the root is then a rank like any.
+type rootSource struct {
+	job      Job
+	address  string
+	key      [32]byte
+	listener net.Listener // the root's
+	cards    [][]byte
+
+	life context.Context // ends with Abort or Close
+	end  context.CancelCauseFunc
+}
+
+func joinRoot(e environment) (Bootstrap, error) {
+	if err := e.needAll(rootVariables...); err != nil {
+		return nil, err
+	}
+	job, err := e.place(rankVariable, sizeVariable)
+	if err != nil {
+		return nil, err
+	}
+	host, port, err := net.SplitHostPort(e.get(rootVariable))
+	if strings.EqualFold(host, "localhost") {
+		host = "127.0.0.1"
+	}
+	ip, _ := netip.ParseAddr(host)
+	if n, bad := strconv.ParseUint(port, 10, 16); err != nil || bad != nil || n == 0 || host == "" || ip.IsUnspecified() {
+		return nil, fmt.Errorf("%s: %.300q is not the host:port at which rank 0 can be reached, such as node1:7400 or [::1]:7400",
+			rootVariable, e.get(rootVariable))
+	}
+	job.Secret = []byte(e.get(secretVariable))
+	// Only an address counts: a host's name often means loopback on that host alone.
+	job.OneMachine = ip.IsLoopback() || job.Size == 1
+
+	s := &rootSource{job: job, address: net.JoinHostPort(host, port), key: rootKey(job.Secret)}
+	if job.Rank == 0 && job.Size > 1 {
+		// Any other address may be a service's or a NAT's, and not this host's own.
+		local := ":" + port
+		if ip.IsLoopback() {
+			local = s.address
+		}
+		if s.listener, err = net.Listen("tcp", local); err != nil {
+			return nil, fmt.Errorf("rank 0 cannot listen for %s=%s (is there a second rank 0, or another job?): %w", rootVariable, s.address, err)
+		}
+	}
+	s.life, s.end = context.WithCancelCause(context.Background())
+	return &ordered{job: job, source: s}, nil
+}
+
+// rootKey derives a key that opens no connection but the root's.
+func rootKey(secret []byte) [32]byte {
+	mac := hmac.New(sha256.New, secret)
+	mac.Write([]byte("railyard root"))
+	return [32]byte(mac.Sum(nil))
+}
+
+func (s *rootSource) exchange(ctx context.Context, card []byte) (err error) {
+	ctx, release := bounded(ctx)
+	defer release()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(s.life, func() { cancel(context.Cause(s.life)) })()
+	switch {
+	case s.job.Size == 1:
+		s.cards = [][]byte{card}
+	case s.job.Rank == 0:
+		s.cards, err = s.gather(ctx, card)
+	default:
+		s.cards, err = s.visit(ctx, card)
+	}
+	return err
+}
+
+func (s *rootSource) card(_ context.Context, rank int) ([]byte, error) { return s.cards[rank], nil }
+
+// abort ends a fence that is under way, for all who have come. After the fence
+// there is nobody to tell.
+func (s *rootSource) abort(code int, reason string) error {
+	s.release(errors.New(control.Aborted(code, reason)))
+	return nil
+}
+
+func (s *rootSource) leave(context.Context) error {
+	s.release(errors.New(control.LeftEarly))
+	return nil
+}
+
+func (s *rootSource) release(why error) {
+	s.end(why)
+	if s.listener != nil {
+		s.listener.Close()
+	}
+}
+
+// givingUp says why this rank's wait under ctx has ended.
+func (s *rootSource) givingUp(ctx context.Context) error {
+	switch cause := context.Cause(ctx); {
+	case errors.Is(cause, context.DeadlineExceeded):
+		return explained{fmt.Sprintf("rank %d timed out", s.job.Rank), cause}
+	case errors.Is(cause, context.Cause(s.life)):
+		return fmt.Errorf("rank %d %w", s.job.Rank, cause)
+	default:
+		return explained{fmt.Sprintf("rank %d stopped waiting (%v)", s.job.Rank, cause), ctx.Err()}
+	}
+}
+
+// An explained error has a cause for errors.Is, and better words than the cause's.
+type explained struct {
+	text  string
+	cause error
+}
+
+func (e explained) Error() string { return e.text }
+func (e explained) Unwrap() error { return e.cause }

@@ -1,0 +1,92 @@
+package bootstrap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/railyard-mpi/railyard/internal/handshake"
+	"github.com/railyard-mpi/railyard/internal/launch/control"
+)
+
+const (
+	// The pause between attempts to reach the root doubles from the one to the other.
+	firstPause, longestPause = 2 * time.Millisecond, 500 * time.Millisecond
+	// attemptTimeout bounds the dial of one attempt.
+	attemptTimeout = 10 * time.Second
+)
+
+// visit is a guest's side of the fence: it takes its card to the root, and
+// returns with all.
+func (s *rootSource) visit(ctx context.Context, card []byte) ([][]byte, error) {
+	conn, session, err := s.reach(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	stream, err := seal(conn, session.Key, guestSide)
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now().Add(partingTimeout)) })()
+	if _, err := stream.Write(control.Message{Kind: control.Hello, Number: s.job.Size, Body: card}.Append(nil)); err != nil {
+		return nil, fmt.Errorf("writing to rank 0 at %s: %w", s.address, err)
+	}
+	// Only the root knows who is missing, so a guest that gives up asks it.
+	defer context.AfterFunc(ctx, func() {
+		_, _ = stream.Write(control.Message{Kind: control.GiveUp, Body: []byte(control.Reason(s.givingUp(ctx).Error()))}.Append(nil))
+	})()
+
+	cards, err := readCards(s.job.Size, stream)
+	var refused refusal
+	switch {
+	case err == nil:
+		return cards, nil
+	case errors.As(err, &refused):
+		return nil, explained{err.Error(), ctx.Err()}
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("%w while rank 0 at %s was silent", s.givingUp(ctx), s.address)
+	}
+	return nil, fmt.Errorf("the connection to rank 0 at %s failed: %w", s.address, err)
+}
+
+// reach connects to the root, which may not have started or have a name yet.
+func (s *rootSource) reach(ctx context.Context) (net.Conn, handshake.Session, error) {
+	var last error
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		conn, session, err := s.attempt(ctx)
+		if err == nil {
+			return conn, session, nil
+		}
+		if errors.Is(err, handshake.ErrSecret) {
+			return nil, session, fmt.Errorf("rank 0 at %s: %w: give every rank the same %s", s.address, err, secretVariable)
+		}
+		if errors.Is(err, handshake.ErrVersion) || errors.Is(err, handshake.ErrGarbage) || errors.Is(err, handshake.ErrWrongPeer) {
+			return nil, session, fmt.Errorf("rank 0 at %s: %w", s.address, err)
+		}
+		if last == nil || ctx.Err() == nil {
+			last = err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return nil, session, fmt.Errorf("%w, with rank 0 missing at %s: %w", s.givingUp(ctx), s.address, last)
+		}
+	}
+}
+
+func (s *rootSource) attempt(ctx context.Context) (net.Conn, handshake.Session, error) {
+	dialer := net.Dialer{Timeout: attemptTimeout}
+	conn, err := dialer.DialContext(ctx, "tcp", s.address)
+	if err != nil {
+		return nil, handshake.Session{}, err
+	}
+	session, err := handshake.Dial(ctx, conn, s.key, handshake.Hello{From: handshake.Identity{Rank: s.job.Rank}})
+	if err != nil {
+		conn.Close()
+		return nil, session, err
+	}
+	return conn, session, nil
+}

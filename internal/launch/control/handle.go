@@ -1,0 +1,67 @@
+package control
+
+import (
+	"fmt"
+
+	"golang.org/x/sys/unix"
+)
+
+// Variables that railyard run sets for its ranks.
+const (
+	// HandleVariable holds a Handle.
+	HandleVariable = "RAILYARD_LAUNCHER_FD"
+	// PIDVariable holds the launcher's process id.
+	PIDVariable = "RAILYARD_LAUNCHER_PID"
+)
+
+// version counts the changes to the conversation that an older peer would
+// misread.
+const version = 1
+
+// A Handle names the two descriptors through which a rank reaches railyard run.
+//
+// Ticket is a pipe that holds one Welcome. Of all the processes that inherit it,
+// such as the commands of a shell script, only the first to read gets that, and
+// only that one may use Socket.
+type Handle struct{ Ticket, Socket Descriptor }
+
+// A Descriptor is a descriptor's number and the inode that it must refer to. A
+// process that inherits a Handle without its descriptors has others at those
+// numbers.
+type Descriptor struct {
+	FD    int
+	Inode uint64
+}
+
+// Inode returns the inode that fd refers to.
+func Inode(fd int) (uint64, error) {
+	var stat unix.Stat_t
+	err := unix.Fstat(fd, &stat)
+	return stat.Ino, err
+}
+
+// Held reports whether this process has the descriptor.
+func (d Descriptor) Held() bool {
+	inode, err := Inode(d.FD)
+	return err == nil && inode == d.Inode
+}
+
+func (h Handle) String() string {
+	return fmt.Sprintf("v%d,%d:%d,%d:%d", version, h.Ticket.FD, h.Ticket.Inode, h.Socket.FD, h.Socket.Inode)
+}
+
+// ParseHandle is the inverse of [Handle.String].
+func ParseHandle(text string) (Handle, error) {
+	var (
+		h Handle
+		v int
+	)
+	n, err := fmt.Sscanf(text, "v%d,%d:%d,%d:%d", &v, &h.Ticket.FD, &h.Ticket.Inode, &h.Socket.FD, &h.Socket.Inode)
+	if n > 0 && v != version {
+		return Handle{}, fmt.Errorf("railyard run speaks version %d and this program version %d: use the railyard command of the release that the program was built with", v, version)
+	}
+	if err != nil || h.String() != text {
+		return Handle{}, fmt.Errorf("%s=%.80q was not set by railyard run: unset it", HandleVariable, text)
+	}
+	return h, nil
+}
