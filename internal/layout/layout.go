@@ -1,0 +1,135 @@
+// Package layout tells how a Go type lies in memory, and views slices of types
+// without pointers as bytes.
+//
+// Its use of unsafe is sound because memory without pointers means nothing to
+// the garbage collector, so that any bytes may be written to it.
+package layout
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"unsafe"
+
+	"go.uber.org/atomic"
+)
+
+// A Type describes an element type.
+type Type struct {
+	// Err says why the type cannot travel as plain memory. If it is not nil,
+	// the other fields are zero.
+	Err error
+	// Signature is the same for types that have numbers of the same kinds at
+	// the same offsets, whatever their names. It is 0 for bytes alone.
+	Signature uint32
+	// Size is the size of a value in bytes.
+	Size uint32
+
+	key  uintptr
+	next *Type
+}
+
+const cacheBits = 10
+
+// cache is a hash table whose chains only grow at the head, so that readers
+// need no lock. A lookup in a sync.Map would cost more than the rest of a send.
+var cache [1 << cacheBits]atomic.Pointer[Type]
+
+// Of describes T. After the first call for a type it takes a few loads.
+func Of[T any]() *Type {
+	// The first word of an interface is the address of its dynamic type's
+	// descriptor, which for a type known to the compiler never moves.
+	boxed := any((*T)(nil))
+	key := *(*uintptr)(unsafe.Pointer(&boxed))
+	chain := &cache[uint64(key)*0x9e3779b97f4a7c15>>(64-cacheBits)]
+	for t := chain.Load(); t != nil; t = t.next {
+		if t.key == key {
+			return t
+		}
+	}
+	return remember(chain, key, reflect.TypeFor[T]())
+}
+
+// remember adds a type to its chain. Racing callers each add it, which is harmless.
+func remember(chain *atomic.Pointer[Type], key uintptr, rt reflect.Type) *Type {
+	t := Describe(rt)
+	t.key = key
+	for {
+		t.next = chain.Load()
+		if chain.CompareAndSwap(t.next, t) {
+			return t
+		}
+	}
+}
+
+// Describe is Of for a type known only at run time. It caches nothing.
+func Describe(t reflect.Type) *Type {
+	if path, found := findPointer(t); found {
+		if path == "" {
+			return &Type{Err: fmt.Errorf("%v holds a pointer", t)}
+		}
+		return &Type{Err: fmt.Errorf("%v holds a pointer in field %s", t, path[1:])}
+	}
+	if uint64(t.Size()) > math.MaxUint32 {
+		return &Type{Err: fmt.Errorf("%v takes %d bytes, and an element must be under 4 GiB", t, t.Size())}
+	}
+	return &Type{Signature: signature(t), Size: uint32(t.Size())}
+}
+
+// findPointer returns the path to the first field of t that holds a pointer.
+func findPointer(t reflect.Type) (path string, found bool) {
+	switch kind := t.Kind(); kind {
+	case reflect.Array:
+		if t.Len() == 0 {
+			return "", false
+		}
+		return findPointer(t.Elem())
+	case reflect.Struct:
+		for f := range t.Fields() {
+			if path, found := findPointer(f.Type); found {
+				return "." + f.Name + path, true
+			}
+		}
+		return "", false
+	default:
+		return "", kind < reflect.Bool || kind > reflect.Complex128
+	}
+}
+
+// Bytes returns the memory of s, whose elements must hold no pointers.
+func Bytes[T any](s []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), uintptr(len(s))*unsafe.Sizeof(s[0]))
+}
+
+// BytesAt returns the memory of *p, which must hold no pointers.
+func BytesAt[T any](p *T) []byte { return Bytes(unsafe.Slice(p, 1)) }
+
+// Slice returns the start of b as n elements. T must hold no pointers, and b
+// must be long enough and aligned for it.
+func Slice[T any](b []byte, n int) []T {
+	var zero T
+	if n == 0 || unsafe.Sizeof(zero) == 0 {
+		return make([]T, n)
+	}
+	b = b[:uintptr(n)*unsafe.Sizeof(zero)]
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), n)
+}
+
+// Memory returns the memory of v: a slice's elements, or else an addressable
+// value itself. That memory must hold no pointers.
+func Memory(v reflect.Value) []byte {
+	if v.Kind() == reflect.Slice {
+		return unsafe.Slice((*byte)(v.UnsafePointer()), uintptr(v.Len())*v.Type().Elem().Size())
+	}
+	return unsafe.Slice((*byte)(v.Addr().UnsafePointer()), v.Type().Size())
+}
+
+// Field returns field i of an addressable struct, settable even if it is not
+// exported. The field keeps its own type.
+func Field(v reflect.Value, i int) reflect.Value {
+	f := v.Field(i)
+	if f.CanSet() {
+		return f
+	}
+	return reflect.NewAt(f.Type(), f.Addr().UnsafePointer()).Elem()
+}

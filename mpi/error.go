@@ -1,0 +1,57 @@
+package mpi
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/railyard-mpi/railyard/pml"
+)
+
+// An Error tells which operation failed, on which rank, and with which peer
+// and tag. Test for its cause with errors.Is.
+type Error = pml.Error
+
+// The causes of an [Error]. An ended context gives the context's own error.
+var (
+	// ErrInvalid is a bad argument or setting. Nothing was sent or received.
+	ErrInvalid = pml.ErrInvalid
+	// ErrTruncated is a message longer than the receive's buffer, which holds
+	// its first part. The message is consumed, and the sender is not affected.
+	ErrTruncated = pml.ErrTruncated
+	// ErrType is a receive whose element type differs in layout from the
+	// send's. The message is consumed, and the sender is not affected.
+	ErrType = pml.ErrType
+	// ErrUnreachable means that no transport in use reaches the peer.
+	ErrUnreachable = pml.ErrUnreachable
+	// ErrPeerFailed means that a peer has died. Whether a message to it was
+	// delivered is unknown.
+	ErrPeerFailed = pml.ErrPeerFailed
+	// ErrPeerClosed means that the peer has left the job in good order.
+	ErrPeerClosed = pml.ErrPeerClosed
+	// ErrRevoked means that the communicator has been revoked.
+	ErrRevoked = pml.ErrRevoked
+	// ErrClosed means that this rank's runtime has been closed or aborted.
+	ErrClosed = pml.ErrClosed
+	// ErrCancelled is the outcome of a request that [Request.Cancel] withdrew.
+	ErrCancelled = pml.ErrCancelled
+	// ErrUnfinished is how [Runtime.Close] reports requests never waited on
+	// and messages never received.
+	ErrUnfinished = pml.ErrUnfinished
+	// ErrBufferFull means that a buffered send found no room, and sent nothing.
+	ErrBufferFull = errors.New("the send buffer is full")
+)
+
+// errorf gives err the context of an operation on c, which may be nil.
+func (c *Comm) errorf(op string, peer, tag int, err error) error {
+	return &Error{Op: op, Rank: c.Rank(), Peer: peer, Tag: tag, Err: err}
+}
+
+// invalid reports a bad argument to an operation that has no peer.
+func (c *Comm) invalid(op, format string, args ...any) error {
+	return c.errorf(op, Undefined, Undefined, invalidf(format, args...))
+}
+
+// invalidf returns an error that wraps ErrInvalid.
+func invalidf(format string, args ...any) error {
+	return fmt.Errorf("%w: %w", ErrInvalid, fmt.Errorf(format, args...))
+}
