@@ -1,0 +1,121 @@
+// Package value turns Go values into bytes and back, losing nothing in silence.
+//
+// A type without pointers travels as its own memory. Any other travels as
+// msgpack. The walk over a value is this package's own, because the msgpack
+// library's skips unexported fields, refuses complex numbers, merges into
+// maps, changes the types in interfaces, and trusts lengths and depths.
+//
+// A struct is a map from field names. Four extensions carry what msgpack cannot:
+//
+//	1  memory without pointers: a 4-byte layout signature, then the elements
+//	2  the output of a type's own marshaling method
+//	3  first in an array of two: the type of the second, which is in an interface
+//	4  first in an array of two: the second, though nil, is pointed to
+package value
+
+import (
+	"bytes"
+	"fmt"
+	"reflect"
+
+	"github.com/railyard-mpi/railyard/internal/layout"
+)
+
+const (
+	extMemory = iota + 1
+	extMethod
+	extDynamicType
+	extPointer
+)
+
+// Limits on a value. Marshal refuses what Unmarshal would.
+const (
+	// MaxDepth bounds nesting. Each pointer, interface, struct, array, slice
+	// and map is a level.
+	MaxDepth = 10000
+	// A value's slices, maps and pointers may hold at most MaxExpansion bytes
+	// for each byte of its encoding, and Allowance besides.
+	MaxExpansion, Allowance = 64, 1 << 20
+)
+
+// mapCost is what an empty map counts for against those limits.
+const mapCost = 48
+
+var errDepth = fmt.Errorf("the value is nested more than %d levels deep", MaxDepth)
+
+func memoryLimit(encoded int) uint64 { return Allowance + MaxExpansion*uint64(encoded) }
+
+// Check returns the reason, if there is one, why no value of type T can travel.
+func Check[T any]() error {
+	if layout.Of[T]().Err == nil {
+		return nil
+	}
+	_, err := planOf(reflect.TypeFor[T]())
+	return err
+}
+
+// Signature returns the layout signature of a message that holds a T. It is never 0.
+func Signature[T any]() uint32 {
+	switch t := layout.Of[T](); {
+	case t.Err != nil:
+		return layout.EncodedValue
+	case t.Signature == 0:
+		return layout.ByteValue
+	default:
+		return t.Signature
+	}
+}
+
+// Marshal returns the encoding of v, in which the keys of maps are sorted.
+// Memory that v reaches twice is encoded twice, and a cycle is an error.
+func Marshal[T any](v T) ([]byte, error) {
+	if layout.Of[T]().Err == nil {
+		return bytes.Clone(layout.BytesAt(&v)), nil
+	}
+	p, err := planOf(reflect.TypeFor[T]())
+	if err != nil {
+		return nil, err
+	}
+	return encode(p, reflect.ValueOf(&v).Elem())
+}
+
+// Unmarshal returns the value that data encodes, which shares no memory with
+// data. Whatever a T has no place for is an error, and then the zero T is
+// returned. Fields that data lacks are zero.
+func Unmarshal[T any](data []byte) (T, error) {
+	var v, zero T
+	if t := layout.Of[T](); t.Err == nil {
+		if len(data) != int(t.Size) {
+			return zero, fmt.Errorf("%d bytes are not one %v, which has %d", len(data), reflect.TypeFor[T](), t.Size)
+		}
+		copy(layout.BytesAt(&v), data)
+		return v, nil
+	}
+	p, err := planOf(reflect.TypeFor[T]())
+	if err == nil {
+		err = decode(p, reflect.ValueOf(&v).Elem(), data)
+	}
+	if err != nil {
+		return zero, err
+	}
+	return v, nil
+}
+
+// A fieldError names the innermost field in which something went wrong.
+type fieldError struct {
+	owner reflect.Type
+	field string
+	err   error
+}
+
+func (e *fieldError) Error() string {
+	return fmt.Sprintf("field %s of %v: %v", e.field, e.owner, e.err)
+}
+func (e *fieldError) Unwrap() error { return e.err }
+
+func inField(owner reflect.Type, index int, err error) error {
+	if _, named := err.(*fieldError); named { //nolint:errorlint // only this package's own, unwrapped, names a field of this value
+		return err
+	}
+	return &fieldError{owner, owner.Field(index).Name, err}
+}
