@@ -1,0 +1,130 @@
+package bml
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/vmihailenco/msgpack/v5"
+
+	"github.com/railyard-mpi/railyard/btl"
+)
+
+const (
+	maxNodeName      = 255
+	maxTransports    = 32
+	maxTransportName = 32
+)
+
+// A Card says who a rank is and how to reach it. It is encoded as the msgpack
+// array [rank, size, incarnation, node, {transport: [module's card, ...]}].
+type Card struct {
+	Rank        int
+	Incarnation uint32
+
+	size    int
+	node    string
+	modules []moduleCards
+}
+
+type moduleCards struct {
+	transport string
+	cards     [][]byte
+}
+
+const cardFields = 5
+
+// Card returns this rank's encoded card.
+func (m *Manager) Card() []byte {
+	var buf bytes.Buffer
+	// Writing to a bytes.Buffer cannot fail.
+	enc := msgpack.NewEncoder(&buf)
+	_ = enc.EncodeArrayLen(cardFields)
+	_ = enc.EncodeInt(int64(m.cfg.Rank))
+	_ = enc.EncodeInt(int64(m.cfg.Size))
+	_ = enc.EncodeUint(uint64(m.cfg.Incarnation))
+	_ = enc.EncodeString(m.cfg.Node)
+	_ = enc.EncodeMapLen(len(m.transports))
+	for _, t := range m.transports {
+		_ = enc.EncodeString(t.name)
+		_ = enc.EncodeArrayLen(len(t.rails))
+		for _, r := range t.rails {
+			_ = enc.EncodeBytesLen(len(r.card))
+			buf.Write(r.card)
+		}
+	}
+	return buf.Bytes()
+}
+
+// ParseCard decodes a card, which goes on referring to data.
+func ParseCard(data []byte) (Card, error) {
+	r := cardReader{data: data, src: bytes.NewReader(data)}
+	r.dec = msgpack.GetDecoder()
+	defer msgpack.PutDecoder(r.dec)
+	r.dec.Reset(r.src)
+
+	var c Card
+	if r.count(r.dec.DecodeArrayLen, cardFields) != cardFields && r.err == nil {
+		r.err = errors.New("fields are missing")
+	}
+	c.Rank = r.count(r.dec.DecodeInt, MaxRanks-1)
+	c.size = r.count(r.dec.DecodeInt, MaxRanks)
+	c.Incarnation = uint32(r.count(r.dec.DecodeInt, 1<<31-1))
+	c.node = string(r.bytes(maxNodeName))
+	c.modules = make([]moduleCards, r.count(r.dec.DecodeMapLen, maxTransports))
+	for i := range c.modules {
+		t := &c.modules[i]
+		t.transport = string(r.bytes(maxTransportName))
+		t.cards = make([][]byte, r.count(r.dec.DecodeArrayLen, btl.MaxRails))
+		for j := range t.cards {
+			t.cards[j] = r.bytes(btl.MaxCard)
+		}
+	}
+	if r.err != nil {
+		return Card{}, fmt.Errorf("malformed card: %w", r.err)
+	}
+	return c, nil
+}
+
+func (c *Card) of(transport string) [][]byte {
+	for _, t := range c.modules {
+		if t.transport == transport {
+			return t.cards
+		}
+	}
+	return nil
+}
+
+// A cardReader holds each number in a card to a limit before it is used. After
+// the first error it reads only zeros.
+type cardReader struct {
+	data []byte
+	src  *bytes.Reader
+	dec  *msgpack.Decoder
+	err  error
+}
+
+func (r *cardReader) count(decode func() (int, error), limit int) int {
+	if r.err != nil {
+		return 0
+	}
+	n, err := decode()
+	if err == nil && (n < 0 || n > limit) {
+		err = fmt.Errorf("%d is not from 0 to %d", n, limit)
+	}
+	if r.err = err; err != nil {
+		return 0
+	}
+	return n
+}
+
+func (r *cardReader) bytes(limit int) []byte {
+	n := r.count(r.dec.DecodeBytesLen, limit)
+	rest := r.data[len(r.data)-r.src.Len():]
+	if n > len(rest) {
+		r.err = errors.New("it is cut short")
+		return nil
+	}
+	r.src.Reset(rest[n:])
+	return rest[:n:n]
+}

@@ -1,0 +1,47 @@
+package bml
+
+import (
+	"log/slog"
+	"net"
+	"time"
+
+	"github.com/railyard-mpi/railyard/btl"
+)
+
+// DefaultPeerTimeout is the peer timeout when Config gives none.
+const DefaultPeerTimeout = 30 * time.Second
+
+// MaxRanks is the size of the largest job.
+const MaxRanks = 1 << 20
+
+// Config describes a rank and the transports that it may use.
+type Config struct {
+	// Rank is this rank's number, from 0 to Size-1.
+	Rank, Size int
+	// Incarnation counts the times that this rank has been replaced.
+	Incarnation uint32
+	// Node names this rank's failure domain, in at most 255 bytes.
+	Node string
+	// Secret is known to every rank of the job and to nobody else.
+	Secret []byte
+	// Transports are opened in order, at most 32 of them. One that cannot
+	// work here is left out, unless it is Named.
+	Transports []Use
+	// Interfaces and Listener are passed to the transports.
+	Interfaces []btl.Interface
+	Listener   net.Listener
+	// Logger gets one line for each Event. Nil discards them.
+	Logger *slog.Logger
+	// PeerTimeout is the silence on every rail after which a peer has failed.
+	PeerTimeout time.Duration
+}
+
+// A Use is a transport with the user's wishes for it.
+type Use struct {
+	Transport btl.Transport
+	// Named says that the user asked for the transport, so that it is an
+	// error if it cannot work.
+	Named bool
+	// Settings holds the text of its settings, under their keys.
+	Settings map[string]string
+}

@@ -1,0 +1,120 @@
+package bml
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/railyard-mpi/railyard/btl"
+)
+
+const (
+	// A healed path is held out of use for holdDown, twice as long for each
+	// recent failure, so that a flapping one does little harm.
+	holdDown, maxHoldDown = 125 * time.Millisecond, 4 * time.Second
+	// steadyAfter is how long a path must work for its failures to be
+	// forgotten.
+	steadyAfter = 10 * time.Second
+)
+
+// A failure is an error that is yet to be acted on.
+type failure struct {
+	rail  *rail
+	rank  int
+	err   error
+	reset bool // the module does not know of it
+}
+
+func (m *Manager) settleFailures() {
+	// Acting on one failure may add another.
+	for i := 0; i < len(m.failures); i++ { //nolint:intrange // the slice grows
+		f := m.failures[i]
+		scope := btl.ScopeOf(f.err)
+		if scope == btl.ScopeModule {
+			m.failRail(f.rail, f.err)
+			continue
+		}
+		p := f.rail.path(f.rank)
+		switch {
+		case p == nil:
+		case scope == btl.ScopePeer:
+			m.owner.Dead(p.rank, fmt.Errorf("%s: %w", f.rail.name, f.err), true)
+		case scope == btl.ScopeOperation:
+			p.health.retrySend = true
+		case f.reset:
+			m.resetPath(p, f.err)
+		default:
+			m.failPath(p, f.err)
+		}
+	}
+	m.failures = m.failures[:0]
+}
+
+// failRail takes a module out for every peer. It stays open and polled, since
+// frames that it had accepted may still be waiting in it.
+func (m *Manager) failRail(r *rail, why error) {
+	if r.failed != nil {
+		return
+	}
+	r.failed = why
+	m.report(Event{Kind: RailDown, Peer: -1, Rail: r.name, Err: why})
+	for _, route := range m.used {
+		if p := r.paths[route.rank]; p != nil {
+			m.resetPath(p, why)
+		}
+	}
+}
+
+func (m *Manager) resetPath(p *Path, why error) {
+	p.module.Reset(p.rank)
+	m.failPath(p, why)
+}
+
+// failPath takes a path out of use. Its module has already reset it.
+func (m *Manager) failPath(p *Path, why error) {
+	h, wasUp := &p.health, p.down == nil
+	h.everHeard = h.everHeard || p.heard != 0
+	p.down, p.full = why, false
+	p.heard, p.heardBefore = 0, 0
+	p.losses++
+	h.silent, h.outvoted, h.probe = 0, 0, NoProbe
+	if wasUp {
+		if m.now-h.upSince > steadyAfter {
+			h.flaps = 0
+		}
+		h.heldUntil = m.now + min(holdDown<<min(h.flaps, 8), maxHoldDown)
+		h.flaps++
+		h.tries, h.probeAt = 0, h.heldUntil
+		p.route.choose()
+		if p.rail.failed == nil && !p.route.retired && !m.leaving {
+			m.report(Event{Kind: PathDown, Peer: p.rank, Rail: p.rail.name, Err: why})
+		}
+		if p.route.best == nil && !p.route.retired {
+			m.redial(p.route)
+		}
+	}
+	m.owner.Lost(p)
+	m.owner.Ready(p.route)
+}
+
+// redial probes every path at once when the last has failed. Any path is better
+// than none, so none is held down.
+func (m *Manager) redial(r *Route) {
+	for _, p := range r.paths {
+		p.health.tries = 0
+		m.probeDown(p)
+	}
+}
+
+// heal puts a path that has answered back into use, unless it is held down.
+func (m *Manager) heal(p *Path) {
+	h, r := &p.health, p.route
+	if p.rail.failed != nil || r.best != nil && m.now < h.heldUntil {
+		return
+	}
+	p.down, h.silent, h.upSince = nil, 0, m.now
+	r.choose()
+	if !r.retired && !m.leaving {
+		m.report(Event{Kind: PathUp, Peer: p.rank, Rail: p.rail.name})
+	}
+	m.owner.Ready(r)
+}

@@ -1,0 +1,220 @@
+package bml
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/railyard-mpi/railyard/btl"
+)
+
+// TickInterval is how often [Manager.Tick] wants to be called.
+const TickInterval = 25 * time.Millisecond
+
+const (
+	// maxStep is the most that one tick counts for. Time in which this rank
+	// did not run is no evidence against a peer.
+	maxStep = 4 * TickInterval
+	// A path that carries something is probed after briskProbe of silence. A
+	// rank that only waits is in less of a hurry, since the sender will notice.
+	briskProbe, idleProbe = 50 * time.Millisecond, time.Second
+	// doubtAfter is how long a probe goes unanswered before the other paths
+	// are asked too.
+	doubtAfter = 50 * time.Millisecond
+	// outvoteAfter is how long another path must have been answering for a
+	// silent one to fail. A peer that wakes answers on both well within it.
+	outvoteAfter = 100 * time.Millisecond
+	// A path that is down is probed at growing intervals, up to maxRetry, and
+	// is reset when a connection that it has opened stays silent for staleAfter.
+	maxRetry, staleAfter = 500 * time.Millisecond, 4 * time.Second
+)
+
+var errSilent = errors.New("silent while another rail answered")
+
+// Interest says how much hangs on hearing from a peer.
+type Interest uint8
+
+// The degrees of interest.
+const (
+	Idle    Interest = iota // nothing: its silence means nothing
+	Waiting                 // an operation waits for it to act
+	Sending                 // frames for it are unacknowledged, or cannot be sent
+)
+
+// A Probe asks the peer to answer on the same path.
+type Probe uint8
+
+// The kinds of probe.
+const (
+	NoProbe    Probe = iota
+	PlainProbe       // only that
+	DoubtProbe       // another path is silent: the peer should call Route.Alert
+)
+
+// health is the timing of a path's probes, in the manager's running time.
+type health struct {
+	everHeard bool
+	retrySend bool // a Send failed, and no Room will follow
+	probe     Probe
+	probeAt   time.Duration // no probe before this
+	tries     int           // probes since the path went down
+
+	silent     time.Duration // since it last answered, while that mattered
+	unanswered time.Duration // since the first probe of that silence
+	probed     bool          // there has been such a probe
+	answeredAt time.Duration
+	outvoted   time.Duration // how long another path has answered meanwhile
+
+	flaps              int
+	upSince, heldUntil time.Duration
+}
+
+// ProbeDue returns the probe that is to be sent on the path.
+func (p *Path) ProbeDue() Probe { return p.health.probe }
+
+// Probed records that the probe has been sent.
+func (p *Path) Probed() { p.health.probe = NoProbe }
+
+// Alert makes this end check its own best path briskly, even if it has nothing
+// to send. A failover then costs one detection time, and not one for each end.
+func (r *Route) Alert() { r.alert = true }
+
+// Tick advances the health of every route by the time since the last tick. It
+// reports whether further ticks are needed even if nothing else happens.
+func (m *Manager) Tick(elapsed time.Duration) (again bool) {
+	step := min(elapsed, maxStep)
+	m.now += step
+	for _, r := range m.used {
+		if m.tickRoute(r, step) {
+			again = true
+		}
+	}
+	return again
+}
+
+func (m *Manager) tickRoute(r *Route, step time.Duration) (again bool) {
+	heard := m.gather(r)
+	interest := m.interest(r)
+	if heard&roundTrip != 0 || interest == Idle {
+		r.silent = 0
+	} else if r.silent += step; r.silent >= m.cfg.PeerTimeout && !r.condemned && !r.Exposed() {
+		r.condemned = true
+		m.owner.Dead(r.rank, fmt.Errorf("silent for %v: %w", m.cfg.PeerTimeout, m.noPath(r.rank)), false)
+	}
+	for _, p := range r.paths {
+		h := &p.health
+		switch {
+		case r.retired:
+		case p.down != nil:
+			if interest != Idle || heard != 0 {
+				m.watchDown(p, step)
+			}
+		case interest != Idle && (p == r.best || p.load.bytes > 0) && p.heardBefore&roundTrip == 0:
+			m.watchSilent(p, interest, step)
+		default:
+			h.silent, h.unanswered, h.outvoted, h.probed = 0, 0, 0, false
+		}
+	}
+	return interest != Idle || heard != 0
+}
+
+// gather starts a new period of evidence, and returns that of the last.
+func (m *Manager) gather(r *Route) (heard evidence) {
+	for _, p := range r.paths {
+		heard |= p.heard
+		p.heardBefore, p.heard = p.heard, 0
+		h := &p.health
+		h.everHeard = h.everHeard || p.heardBefore != 0
+		if p.heardBefore&roundTrip != 0 {
+			h.answeredAt = m.now
+			r.alert = r.alert && p != r.best
+		}
+		if h.retrySend {
+			h.retrySend, p.full = false, false
+			m.owner.Ready(r)
+		}
+	}
+	return heard
+}
+
+func (m *Manager) interest(r *Route) Interest {
+	if r.retired {
+		return Idle
+	}
+	interest := m.owner.Interest(r)
+	switch {
+	case interest == Waiting && r.alert:
+		return Sending
+	case interest == Waiting && r.durable() && r.Exposed():
+		return Idle // nothing can be lost, and its death will be proved
+	}
+	return interest
+}
+
+// watchSilent probes a path that is in use and has not answered, and fails it
+// if it is the path that is silent and not the peer.
+func (m *Manager) watchSilent(p *Path, interest Interest, step time.Duration) {
+	h, r := &p.health, p.route
+	h.silent += step
+	interval := briskProbe
+	if interest == Waiting && h.everHeard {
+		interval = min(idleProbe, m.cfg.PeerTimeout/4)
+	}
+	if h.probed {
+		h.unanswered += step
+	} else if h.silent < interval {
+		return
+	}
+	h.probed = true
+	// The longer the silence, the less the hurry.
+	interval = min(max(briskProbe, h.unanswered/8), maxRetry)
+	m.probe(p, PlainProbe, interval)
+	if h.unanswered < doubtAfter || p.delivery == btl.Durable && p.opened() {
+		return
+	}
+	outvoted := false
+	for _, other := range r.paths {
+		if other != p {
+			m.probe(other, DoubtProbe, interval)
+			since := m.now - other.health.answeredAt
+			outvoted = outvoted || since < h.unanswered && since <= 2*interval+outvoteAfter
+		}
+	}
+	if !outvoted {
+		h.outvoted = 0
+	} else if h.outvoted += step; h.outvoted >= outvoteAfter {
+		h.probed, h.unanswered = false, 0
+		m.resetPath(p, errSilent)
+	}
+}
+
+func (m *Manager) watchDown(p *Path, step time.Duration) {
+	h := &p.health
+	h.probed, h.unanswered = false, 0
+	if p.rail.failed != nil {
+		return
+	}
+	if p.heardBefore != 0 {
+		h.silent = 0
+	} else if h.silent += step; h.silent >= staleAfter {
+		m.resetPath(p, p.down)
+	}
+	if m.now >= h.probeAt {
+		m.probeDown(p)
+	}
+}
+
+func (m *Manager) probeDown(p *Path) {
+	h := &p.health
+	h.probeAt = 0
+	m.probe(p, PlainProbe, min(TickInterval<<min(h.tries, 8), maxRetry))
+	h.tries++
+}
+
+// probe asks for a probe, unless one was asked for less than interval ago.
+func (m *Manager) probe(p *Path, kind Probe, interval time.Duration) {
+	if h := &p.health; m.now >= h.probeAt && p.rail.failed == nil {
+		h.probe, h.probeAt = kind, m.now+interval
+		m.owner.Ready(p.route)
+	}
+}

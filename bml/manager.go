@@ -1,0 +1,172 @@
+package bml
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/railyard-mpi/railyard/btl"
+)
+
+// An Owner is the layer above a [Manager]. Except for Wake, its methods are
+// called only from inside the manager's own, and must not send: they note what
+// is to be done, for when the manager has returned.
+type Owner interface {
+	// Frame, Place, Placed and Done are those of btl.Sink.
+	Frame(p *Path, header, payload []byte)
+	Place(p *Path, header []byte, size int) []byte
+	Placed(p *Path, header []byte, size int)
+	Done(token btl.Token, err error)
+	// Ready says that a route may take frames again, or has a probe due.
+	Ready(r *Route)
+	// Lost says that frames which p had accepted may not have arrived.
+	Lost(p *Path)
+	// Dead says that a peer has failed, with proof or for silence.
+	Dead(rank int, cause error, proof bool)
+	// Interest says how much hangs on hearing from a peer.
+	Interest(r *Route) Interest
+	// Event tells of a change in the health of a path or a rail.
+	Event(Event)
+	// Wake ends a sleep that began with Arm. It is called from any goroutine.
+	Wake()
+}
+
+// A Manager holds the rails of one rank. It has no lock: calls to it, and to
+// its routes and paths, must not overlap.
+type Manager struct {
+	cfg   Config
+	owner Owner
+
+	polled   []btl.Module
+	holding  []*rail // the rails that may have held a frame back
+	failures []failure
+	inbox    inbox
+
+	transports []*transport
+	rails      []*rail
+	known      []identity // by rank
+	routes     []*Route   // by rank; nil until first use
+	used       []*Route
+	now        time.Duration // the running time that Tick has counted
+	leaving    bool
+}
+
+// An identity is what is known of a rank before it is used.
+type identity struct {
+	node        string
+	incarnation uint32
+	added       bool
+}
+
+// AddPeers makes ranks known. It opens no connection. A rank is added again
+// only after RemovePeer.
+func (m *Manager) AddPeers(cards []Card) error {
+	for i := range cards {
+		c := &cards[i]
+		if c.size != m.cfg.Size || c.Rank >= c.size {
+			return fmt.Errorf("rank %d is in a job of %d ranks, but rank %d is in one of %d", c.Rank, c.size, m.cfg.Rank, m.cfg.Size)
+		}
+		if m.known[c.Rank].added {
+			return fmt.Errorf("rank %d has been added already", c.Rank)
+		}
+	}
+	for _, c := range cards {
+		m.known[c.Rank] = identity{node: c.node, incarnation: c.Incarnation, added: true}
+	}
+	for _, t := range m.transports {
+		t.addPeers(cards)
+	}
+	return nil
+}
+
+// RemovePeer forgets a rank, and refuses it from then on. Every buffer lent
+// towards it comes back through Owner.Done, now or in a later Poll.
+func (m *Manager) RemovePeer(rank int) {
+	if !m.known[rank].added {
+		return
+	}
+	m.known[rank].added = false
+	if route := m.routes[rank]; route != nil {
+		m.routes[rank] = nil
+		m.used = slices.DeleteFunc(m.used, func(r *Route) bool { return r == route })
+	}
+	for _, r := range m.rails {
+		r.removePeer(rank)
+	}
+	m.inbox.forget(rank)
+	m.failures = slices.DeleteFunc(m.failures, func(f failure) bool {
+		return f.rank == rank && btl.ScopeOf(f.err) != btl.ScopeModule
+	})
+}
+
+// Node returns the node of a rank, or "" if it was never added.
+func (m *Manager) Node(rank int) string { return m.known[rank].node }
+
+// Poll does the waiting work of every rail, and reports whether there was any.
+func (m *Manager) Poll() (worked bool) {
+	for _, module := range m.polled {
+		if module.Poll() {
+			worked = true
+		}
+	}
+	if m.inbox.waiting.Load() {
+		m.inbox.deliver()
+		worked = true
+	}
+	if len(m.failures) > 0 {
+		m.settleFailures()
+		worked = true
+	}
+	return worked
+}
+
+// Arm prepares for sleep. If it returns false, Owner.Wake will be called once
+// there is work.
+func (m *Manager) Arm() (busy bool) {
+	return len(m.failures) > 0 || m.inbox.arm() || slices.ContainsFunc(m.polled, btl.Module.Arm)
+}
+
+// Holding reports whether a frame may have been held back since Flush.
+func (m *Manager) Holding() bool { return len(m.holding) > 0 }
+
+// Flush sends on their way the frames that were held back.
+func (m *Manager) Flush() {
+	for _, r := range m.holding {
+		r.holding = false
+		r.module.Flush()
+	}
+	m.holding = m.holding[:0]
+}
+
+// Alloc returns memory that peers reach faster than other memory, and the
+// function that frees it. The error is errors.ErrUnsupported if no rail has any.
+func (m *Manager) Alloc(size int) (buf []byte, free func([]byte) error, err error) {
+	for _, r := range m.rails {
+		if r.memory == nil || r.failed != nil {
+			continue
+		}
+		if buf, err := r.memory.Alloc(size); !errors.Is(err, errors.ErrUnsupported) {
+			return buf, r.memory.Free, err
+		}
+	}
+	return nil, nil, errors.ErrUnsupported
+}
+
+// Leave says that this rank is closing, so that a path which its peer closes in
+// answer is no news.
+func (m *Manager) Leave() { m.leaving = true }
+
+// Close closes every module. When it returns, none of them touches a lent
+// buffer, whether or not Owner.Done was called for it.
+func (m *Manager) Close() error {
+	m.inbox.close()
+	var errs []error
+	for _, r := range m.rails {
+		if err := r.module.Close(); err != nil {
+			errs = append(errs, fmt.Errorf("closing %s: %w", r.transport.name, err))
+		}
+	}
+	m.polled, m.holding, m.failures = nil, nil, nil
+	return errors.Join(errs...)
+}

@@ -1,0 +1,123 @@
+package bml
+
+import (
+	"context"
+	"crypto/hkdf"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/railyard-mpi/railyard/btl"
+)
+
+// Open opens the transports of cfg, and starts their modules.
+func Open(ctx context.Context, cfg Config, owner Owner) (*Manager, error) {
+	if err := cfg.check(); err != nil {
+		return nil, err
+	}
+	if cfg.Logger == nil {
+		cfg.Logger = slog.New(slog.DiscardHandler)
+	}
+	if cfg.PeerTimeout == 0 {
+		cfg.PeerTimeout = DefaultPeerTimeout
+	}
+	m := &Manager{cfg: cfg, owner: owner, known: make([]identity, cfg.Size), routes: make([]*Route, cfg.Size)}
+	m.inbox.init(owner.Wake)
+	for _, use := range cfg.Transports {
+		if err := m.open(ctx, use); err != nil {
+			return nil, errors.Join(fmt.Errorf("transport %q: %w", use.Transport.Name, err), m.Close())
+		}
+	}
+	for _, r := range m.rails {
+		r.start()
+	}
+	return m, nil
+}
+
+func (cfg *Config) check() error {
+	switch {
+	case cfg.Size < 1 || cfg.Size > MaxRanks:
+		return fmt.Errorf("a job has from 1 to %d ranks, not %d", MaxRanks, cfg.Size)
+	case cfg.Rank < 0 || cfg.Rank >= cfg.Size:
+		return fmt.Errorf("there is no rank %d in a job of %d", cfg.Rank, cfg.Size)
+	case len(cfg.Secret) == 0:
+		return errors.New("the job's secret is empty")
+	case len(cfg.Node) > maxNodeName:
+		return fmt.Errorf("the node name has %d bytes; the limit is %d", len(cfg.Node), maxNodeName)
+	case len(cfg.Transports) > maxTransports:
+		return fmt.Errorf("%d transports were given; the limit is %d", len(cfg.Transports), maxTransports)
+	case cfg.PeerTimeout < 0:
+		return fmt.Errorf("the peer timeout %v is negative", cfg.PeerTimeout)
+	}
+	declared := make([]btl.Transport, len(cfg.Transports))
+	for i, use := range cfg.Transports {
+		declared[i] = use.Transport
+	}
+	return btl.Validate(declared...)
+}
+
+// open adds the rails of one transport. That it cannot work here is an error
+// only if it was named, but that it breaks the contract always is.
+func (m *Manager) open(ctx context.Context, use Use) (err error) {
+	defer func() {
+		if v := recover(); v != nil {
+			err = fmt.Errorf("it panicked while opening: %v", v)
+		}
+	}()
+	cfg, err := m.transportConfig(use)
+	if err != nil {
+		return err
+	}
+	t := &transport{name: use.Transport.Name, summary: use.Transport.Summary}
+	m.transports = append(m.transports, t)
+	modules, err := use.Transport.Open(ctx, cfg)
+	if err == nil && len(modules) == 0 {
+		err = errors.New("it found no rail")
+	}
+	if err != nil {
+		if t.err = err; use.Named {
+			return err
+		}
+		m.cfg.Logger.Debug("transport left out", "transport", t.name, "reason", err)
+		return nil
+	}
+	for _, module := range modules {
+		if module != nil {
+			t.rails = append(t.rails, &rail{m: m, module: module, transport: t})
+		}
+	}
+	m.rails = append(m.rails, t.rails...)
+	switch {
+	case slices.Contains(modules, nil):
+		return errors.New("it opened a nil module")
+	case len(modules) > btl.MaxRails:
+		return fmt.Errorf("it opened %d modules; the limit is %d", len(modules), btl.MaxRails)
+	}
+	for _, r := range t.rails {
+		if err := r.describe(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *Manager) transportConfig(use Use) (*btl.Config, error) {
+	settings, err := btl.ParseSettings(use.Transport.Settings, use.Settings)
+	if err != nil {
+		return nil, err
+	}
+	key, err := hkdf.Key(sha256.New, m.cfg.Secret, nil, "railyard transport "+use.Transport.Name, 32)
+	if err != nil {
+		return nil, err
+	}
+	return &btl.Config{
+		Rank: m.cfg.Rank, Size: m.cfg.Size, Incarnation: m.cfg.Incarnation, Node: m.cfg.Node,
+		Key:        [32]byte(key),
+		Interfaces: m.cfg.Interfaces, Listener: m.cfg.Listener,
+		Named:    use.Named,
+		Logger:   m.cfg.Logger.With("transport", use.Transport.Name),
+		Settings: settings,
+	}, nil
+}

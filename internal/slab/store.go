@@ -1,0 +1,73 @@
+package slab
+
+// cellData is the payload of a cell. Cells of one size cannot fragment, so the
+// memory held is a function of the sizes stored and of nothing else.
+const cellData = 256
+
+type cell struct {
+	data [cellData]byte
+	next Ref
+}
+
+// Footprint returns the memory that a Store uses for size bytes: the cells,
+// their links, and their places in the free list.
+func Footprint(size int) int { return (size + cellData - 1) / cellData * (cellData + 8) }
+
+// A Store holds byte strings as chains of cells. A chain is named by its first
+// cell, and the zero Ref is the empty chain. The zero Store is empty, and must
+// be released after use.
+type Store struct{ cells Table[cell] }
+
+// A Chain is a byte string that is being built.
+type Chain struct {
+	Head Ref
+	Len  int
+	tail Ref
+}
+
+// Append adds a copy of data to the end of c.
+func (s *Store) Append(c *Chain, data []byte) {
+	if at := c.Len % cellData; at != 0 {
+		n := copy(s.cells.At(c.tail).data[at:], data)
+		c.Len, data = c.Len+n, data[n:]
+	}
+	for len(data) > 0 {
+		r := s.cells.New()
+		if c.tail == 0 {
+			c.Head = r
+		} else {
+			s.cells.At(c.tail).next = r
+		}
+		next := s.cells.At(r)
+		next.next = 0
+		n := copy(next.data[:], data)
+		c.tail, c.Len, data = r, c.Len+n, data[n:]
+	}
+}
+
+// Put stores a copy of data.
+func (s *Store) Put(data []byte) Ref {
+	var c Chain
+	s.Append(&c, data)
+	return c.Head
+}
+
+// Read fills dst from the start of a chain that is at least as long.
+func (s *Store) Read(head Ref, dst []byte) {
+	for len(dst) > 0 {
+		c := s.cells.At(head)
+		dst, head = dst[copy(dst, c.data[:]):], c.next
+	}
+}
+
+// Free gives a chain back.
+func (s *Store) Free(head Ref) {
+	for head != 0 {
+		next := s.cells.At(head).next
+		s.cells.Free(head)
+		head = next
+	}
+}
+
+// Release frees every chain and all the memory.
+func (s *Store) Release() { s.cells.Release() }
