@@ -1,0 +1,76 @@
+package contract
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/conformance/internal/check"
+)
+
+// A Subject is the transport under test. See conformance.Harness.
+type Subject struct {
+	New      func() btl.Transport
+	Settings map[string]string
+	Break    func(m btl.Module, peer int) error
+	Tap      func(m btl.Module) []byte
+}
+
+// A Span says which peers a rail reaches.
+type Span uint8
+
+// The spans, of which a rail gets the first that fits.
+const (
+	SameNode   Span = iota // other ranks of its node
+	OtherNodes             // ranks of other nodes
+	OwnRank                // its own rank
+	Nobody
+)
+
+// A Rail is what the cases need to know of a module to suit themselves to it.
+type Rail struct {
+	Info   btl.Info
+	Memory bool
+	Span   Span
+}
+
+// ErrUnavailable marks the error of a transport that cannot work here.
+var ErrUnavailable = errors.New("the transport cannot work here")
+
+// Survey opens the transport, and describes its rails.
+func Survey(t *check.T, s Subject) (rails []Rail, err error) {
+	t.Scope(func() {
+		r := newRig(t, s, 0, Rail{})
+		if err = btl.Validate(r.transport); err == nil {
+			rails, err = r.survey()
+		}
+	})
+	if t.Failed() {
+		t.Fatalf("the survey failed")
+	}
+	return rails, err
+}
+
+func (r *rig) survey() ([]Rail, error) {
+	a, err := r.tryOpen(r.config(0))
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	a.start()
+	far := r.config(2)
+	far.Node = "b"
+	reaches := a.addPeers(r.open(r.config(1)).peer(), r.open(far).peer(), a.peer())
+
+	rails := make([]Rail, len(a.modules))
+	for i, m := range a.modules {
+		rail := Rail{Info: m.Info(), Memory: m.Memory() != nil}
+		if err := rail.Info.Validate(); err != nil {
+			return nil, fmt.Errorf("rail %q declares the impossible: %w", rail.Info.Rail, err)
+		}
+		for rail.Span < Nobody && !reaches[i].Bits.Test(uint(rail.Span)) {
+			rail.Span++
+		}
+		rails[i] = rail
+	}
+	return rails, nil
+}
