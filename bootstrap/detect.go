@@ -40,7 +40,7 @@ func Detect(ctx context.Context, env func(string) (string, bool)) (Bootstrap, er
 	case e.hasAny(rootVariables...):
 		return joinRoot(e)
 	case e.hasAny(control.HandleVariable):
-		return joinLauncher(e)
+		return joinLauncher(ctx, e)
 	case e.hasAny(pmi.FDVariable):
 		return joinPMI(ctx, e)
 	}

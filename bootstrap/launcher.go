@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/railyard-mpi/railyard/internal/launch/control"
+	"github.com/railyard-mpi/railyard/internal/pmi"
 )
 
 // launcherTimeout bounds each write to a launcher, which may be stopped, and
@@ -22,7 +24,7 @@ const launcherTimeout = 5 * time.Second
 // maxTicket is the most that a pipe is sure to hand over in one piece.
 const maxTicket = 512
 
-func joinLauncher(e environment) (Bootstrap, error) {
+func joinLauncher(ctx context.Context, e environment) (Bootstrap, error) {
 	handle, err := control.ParseHandle(e.get(control.HandleVariable))
 	if err != nil {
 		return nil, err
@@ -30,9 +32,15 @@ func joinLauncher(e environment) (Bootstrap, error) {
 	if !handle.Ticket.Held() || !handle.Socket.Held() {
 		return nil, fmt.Errorf("the descriptors of railyard run are gone: either a wrapper closed them, or %w", errTaken)
 	}
+	if fd, err := strconv.Atoi(e.get(pmi.FDVariable)); err == nil && !(control.Descriptor{FD: fd, Inode: handle.PMI.Inode}).Held() {
+		return joinPMI(ctx, e) // railyard run started another launcher, which started us
+	}
 	job, err := readTicket(handle.Ticket.FD)
 	if err != nil {
 		return nil, err
+	}
+	if spare, err := claimPMI(e); err == nil {
+		spare.Close() // so that no child can join by it
 	}
 	unix.CloseOnExec(handle.Socket.FD)
 	socket, err := pollable(handle.Socket.FD, "launcher's socket")

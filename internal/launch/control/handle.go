@@ -18,12 +18,14 @@ const (
 // misread.
 const version = 1
 
-// A Handle names the two descriptors through which a rank reaches railyard run.
+// A Handle names the descriptors through which a rank reaches railyard run.
 //
 // Ticket is a pipe that holds one Welcome. Of all the processes that inherit it,
 // such as the commands of a shell script, only the first to read gets that, and
 // only that one may use Socket.
-type Handle struct{ Ticket, Socket Descriptor }
+//
+// PMI is for programs that know nothing of the other two.
+type Handle struct{ PMI, Ticket, Socket Descriptor }
 
 // A Descriptor is a descriptor's number and the inode that it must refer to. A
 // process that inherits a Handle without its descriptors has others at those
@@ -46,8 +48,10 @@ func (d Descriptor) Held() bool {
 	return err == nil && inode == d.Inode
 }
 
+const handleForm = "v%d,%d:%d,%d:%d,%d:%d"
+
 func (h Handle) String() string {
-	return fmt.Sprintf("v%d,%d:%d,%d:%d", version, h.Ticket.FD, h.Ticket.Inode, h.Socket.FD, h.Socket.Inode)
+	return fmt.Sprintf(handleForm, version, h.PMI.FD, h.PMI.Inode, h.Ticket.FD, h.Ticket.Inode, h.Socket.FD, h.Socket.Inode)
 }
 
 // ParseHandle is the inverse of [Handle.String].
@@ -56,7 +60,7 @@ func ParseHandle(text string) (Handle, error) {
 		h Handle
 		v int
 	)
-	n, err := fmt.Sscanf(text, "v%d,%d:%d,%d:%d", &v, &h.Ticket.FD, &h.Ticket.Inode, &h.Socket.FD, &h.Socket.Inode)
+	n, err := fmt.Sscanf(text, handleForm, &v, &h.PMI.FD, &h.PMI.Inode, &h.Ticket.FD, &h.Ticket.Inode, &h.Socket.FD, &h.Socket.Inode)
 	if n > 0 && v != version {
 		return Handle{}, fmt.Errorf("railyard run speaks version %d and this program version %d: use the railyard command of the release that the program was built with", v, version)
 	}

@@ -1,0 +1,52 @@
+// Command railyard starts parallel Go programs, and reports on what carries
+// their messages. Run "railyard help" for its subcommands.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/railyard-mpi/railyard/internal/launch"
+)
+
+func main() { os.Exit(execute(os.Args[1:])) }
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "railyard",
+		Short:         "Run parallel Go programs that pass messages as in MPI",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
+	root.AddCommand(
+		runCommand(),
+	)
+	return root
+}
+
+// A usageError is a mistake on the command line.
+type usageError struct{ error }
+
+// execute runs a command line and returns its exit code: a failed job's own, 2
+// for a mistake on the command line, and 1 for any other error.
+func execute(args []string) int {
+	root := rootCommand()
+	root.SetArgs(spellOutNP(root, args))
+	cmd, err := root.ExecuteC()
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(os.Stderr, "railyard:", err)
+	if failure, ok := errors.AsType[*launch.Failure](err); ok {
+		return failure.Code
+	}
+	if errors.As(err, new(usageError)) || cmd == root {
+		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", cmd.CommandPath())
+		return 2
+	}
+	return 1
+}

@@ -1,0 +1,206 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/launch"
+	"github.com/railyard-mpi/railyard/internal/settings"
+	"github.com/railyard-mpi/railyard/transports/faulty"
+)
+
+// runSettings are the flags that only the launcher reads.
+var runSettings = []btl.Setting{
+	{Key: "nodes", Usage: "deal the ranks out in blocks to pretended nodes, as in a,b,c"},
+	{Key: "timeout", Kind: btl.Duration, Default: "0", Usage: "end the job after this long; 0 sets no limit"},
+	{
+		Key: "grace", Kind: btl.Duration, Min: 1, Default: launch.DefaultGrace.String(),
+		Usage: "time from asking ranks to end until killing them",
+	},
+	{
+		Key: "bind", Kind: btl.Choice, Choices: []string{"auto", "none"}, Default: "auto",
+		Usage: "auto (each rank gets its own CPUs, if there are enough) or none",
+	},
+}
+
+func runCommand() *cobra.Command {
+	var job launch.Config
+	cmd := &cobra.Command{
+		Use:   "run -n N [flags] PROGRAM [ARG...]",
+		Short: "Run a program as N ranks on this machine",
+		Long: `Run a program as N ranks on this machine.
+
+PROGRAM is an executable, or a Go package that is built first. Standard input
+goes to rank 0. The exit code is that of the first rank to fail.`,
+		Example:               "  railyard run -n 4 ./examples/heat\n  railyard run -n 8 --nodes a,b --tag ./solver input.dat",
+		DisableFlagsInUseLine: true,
+	}
+	flags := cmd.Flags()
+	flags.SetInterspersed(false) // What follows PROGRAM is the program's.
+	flags.SortFlags = false
+	flags.IntVarP(&job.Ranks, "np", "n", 0, "number of ranks (also -np)")
+	flags.BoolVar(&job.Tag, "tag", false, "start each line of output with its rank")
+	own := make(map[string]*settingValue)
+	for _, s := range runSettings {
+		own[s.Key] = addSettingFlag(flags, s.Key, s)
+	}
+	passed := addVariableFlags(flags)
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if !flags.Changed("np") || len(args) == 0 {
+			return usageError{errors.New("run needs a number of ranks and a program, as in: railyard run -n 4 ./examples/heat")}
+		}
+		job.Program, job.Args = args[0], args[1:]
+		if err := errors.Join(applyOwn(&job, own), applyPassed(&job, passed)); err != nil {
+			return usageError{err}
+		}
+		err := runJob(cmd, job)
+		if err != nil && !errors.As(err, new(*launch.Failure)) {
+			return usageError{err}
+		}
+		return err
+	}
+	return cmd
+}
+
+// runJob runs a job on this process's standard streams and signals.
+func runJob(cmd *cobra.Command, job launch.Config) error {
+	signals, brokenPipes := make(chan os.Signal, 16), make(chan os.Signal, 1)
+	for _, s := range launch.Signals() {
+		if s != syscall.SIGHUP || !signal.Ignored(s) { // nohup keeps its meaning
+			signal.Notify(signals, s)
+		}
+	}
+	defer signal.Stop(signals)
+	// Caught, SIGPIPE becomes an error of the write, and the job ends in good order.
+	signal.Notify(brokenPipes, syscall.SIGPIPE)
+	job.Stdin, job.Stdout, job.Stderr, job.Signals = os.Stdin, os.Stdout, os.Stderr, signals
+	return launch.Run(cmd.Context(), job)
+}
+
+// A settingValue is a flag that holds the checked text of a setting.
+type settingValue struct {
+	setting btl.Setting
+	flag    string
+	text    string
+	given   bool
+}
+
+func addSettingFlag(flags *pflag.FlagSet, name string, s btl.Setting) *settingValue {
+	v := &settingValue{setting: s, flag: "--" + name, text: s.Default}
+	flags.Var(v, name, s.Usage)
+	return v
+}
+
+func (v *settingValue) String() string { return v.text }
+
+func (v *settingValue) Set(text string) error {
+	v.text, v.given = text, true
+	return v.setting.Check(text)
+}
+
+func (v *settingValue) Type() string {
+	return map[btl.Kind]string{
+		btl.Text: "text", btl.Choice: "word", btl.Switch: "on|off", btl.Count: "number", btl.Size: "size", btl.Duration: "time",
+	}[v.setting.Kind]
+}
+
+// addVariableFlags adds a flag for each setting that the ranks read, and returns
+// the flags by variable.
+func addVariableFlags(flags *pflag.FlagSet) map[string]*settingValue {
+	passed := make(map[string]*settingValue)
+	for _, e := range settings.Table() {
+		if e.Flag() != "" {
+			passed[e.Variable()] = addSettingFlag(flags, e.Flag(), e.Setting)
+		}
+	}
+	transports, _ := btl.Registered() // applyPassed reports the error
+	for _, t := range transports {
+		for _, s := range t.Settings {
+			passed[settings.Variable(t.Name, s.Key)] = addSettingFlag(flags, t.Name+"-"+strings.ReplaceAll(s.Key, "_", "-"), s)
+		}
+	}
+	return passed
+}
+
+func applyOwn(job *launch.Config, own map[string]*settingValue) error {
+	texts := make(map[string]string)
+	for key, v := range own {
+		texts[key] = v.text
+	}
+	values, err := btl.ParseSettings(runSettings, texts)
+	if own["nodes"].given {
+		job.Nodes = strings.Split(values.Text("nodes"), ",")
+	}
+	job.Timeout, job.Grace, job.Bind = values.Duration("timeout"), values.Duration("grace"), values.Text("bind") == "auto"
+	return err
+}
+
+// applyPassed lays the flags over the environment, and checks the outcome once
+// here, rather than have every rank complain. The names of transports are left to
+// the program, which may have some of its own.
+func applyPassed(job *launch.Config, passed map[string]*settingValue) error {
+	job.Env = os.Environ()
+	var overrides []settings.Override
+	for variable, v := range passed {
+		if v.given {
+			overrides = append(overrides, settings.Override{Option: v.flag, Variable: variable, Value: v.text})
+			job.Env = append(job.Env, variable+"="+v.text)
+		}
+	}
+	if job.Nodes != nil && passed[settings.Variable(settings.Node)].given {
+		return errors.New("--node and --nodes cannot both be given")
+	}
+	transports, err := btl.Registered()
+	if err != nil {
+		return err
+	}
+	s, err := settings.Load(job.Env, overrides, transports)
+	if err != nil {
+		return err
+	}
+	job.Recover = launch.Recovery(s.Text(settings.Recover))
+	if text := s.Text(settings.Faults); text != "" {
+		if _, err := faulty.Parse(text); err != nil {
+			return s.Blame(settings.Faults, err)
+		}
+	}
+	if s.Text(settings.Interfaces) == "" {
+		return nil
+	}
+	host, err := settings.HostInterfaces()
+	if err != nil {
+		return fmt.Errorf("listing the network interfaces: %w", err)
+	}
+	_, err = s.ChooseInterfaces(host, true)
+	return err
+}
+
+// spellOutNP turns mpirun's -np into --np among a subcommand's own flags. The
+// flag parser would read it as -n with the value "p".
+func spellOutNP(root *cobra.Command, args []string) []string {
+	cmd, _, err := root.Find(args[:min(len(args), 1)])
+	if err != nil || cmd.Flags().Lookup("np") == nil {
+		return args
+	}
+	args = slices.Clone(args)
+	for i := 1; i < len(args) && strings.HasPrefix(args[i], "-") && args[i] != "--"; i++ {
+		if args[i] == "-np" || strings.HasPrefix(args[i], "-np=") {
+			args[i] = "-" + args[i]
+		}
+		flag := cmd.Flags().Lookup(strings.TrimPrefix(args[i], "--"))
+		if args[i] == "-n" || flag != nil && flag.NoOptDefVal == "" {
+			i++ // its value
+		}
+	}
+	return args
+}

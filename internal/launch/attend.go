@@ -1,0 +1,142 @@
+package launch
+
+import (
+	"bufio"
+	"errors"
+	"net"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/railyard-mpi/railyard/internal/launch/control"
+	"github.com/railyard-mpi/railyard/internal/pmi"
+)
+
+// attend follows one rank from its start until nothing is left of it. The loop
+// hears all that the rank said, then of its exit, then that its output is out.
+func (j *job) attend(r *rank) {
+	var talk, output sync.WaitGroup
+	talk.Go(func() { j.serveControl(r) })
+	talk.Go(func() { j.servePMI(r) })
+	talk.Go(func() { r.outbox.deliver(r.control) })
+	output.Go(func() { j.stdout.copyLines(r.stdout, j.source(r.number)) })
+	output.Go(func() { j.stderr.copyLines(r.stderr, j.source(r.number)) })
+
+	status, err := wait(r.group.leader)
+	j.pmi.Break(&Failure{Rank: r.number, Reason: "has ended"})
+	r.pmi.cut()
+	r.control.cut()
+	r.outbox.close()
+	talk.Wait()
+	j.tell(func() { j.exited(r, status, err) })
+
+	// A child that still holds the pipes may have last lines to pass on.
+	sweep := func() {
+		r.group.sweep()
+		r.stdout.cut()
+		r.stderr.cut()
+	}
+	timer := time.AfterFunc(<-r.linger, sweep)
+	output.Wait()
+	timer.Stop()
+	sweep()
+	r.stdout.Close()
+	r.stderr.Close()
+	j.tell(func() { j.drained(r) })
+}
+
+func wait(pid int) (status syscall.WaitStatus, err error) {
+	for {
+		if _, err = syscall.Wait4(pid, &status, 0, nil); !errors.Is(err, syscall.EINTR) {
+			return status, err
+		}
+	}
+}
+
+// serveControl turns a rank's messages into events. Each kind is heard once.
+func (j *job) serveControl(r *rank) {
+	input := bufio.NewReader(r.control)
+	for carded := false; ; {
+		m, err := control.Read(input)
+		switch {
+		case err != nil:
+			// A rank that sent nonsense must not wait for an answer.
+			_ = syscall.Shutdown(r.control.fd, syscall.SHUT_WR)
+			return
+		case m.Kind == control.Card && !carded:
+			carded = true
+			j.tell(func() { j.fence.arrive(r.number, m.Body, j.broadcast) })
+		case m.Kind == control.Left:
+			j.tell(func() { j.leave(r) })
+			return
+		case m.Kind == control.Abort:
+			j.tell(func() { j.aborted(r, m.Number, string(m.Body)) })
+			return
+		}
+	}
+}
+
+func (j *job) servePMI(r *rank) {
+	defer r.pmi.Close()
+	var abort *pmi.AbortError
+	if err := j.pmi.Serve(r.pmi); err == nil {
+		j.tell(func() { j.leave(r) })
+	} else if errors.As(err, &abort) {
+		// The rank waits for no answer, but some wait for the socket to close.
+		heard := make(chan struct{})
+		j.tell(func() {
+			j.aborted(r, abort.Code, "")
+			close(heard)
+		})
+		<-heard
+	}
+}
+
+// An outbox holds what waits to be written to a rank, so that one which does not
+// read holds up no other. It is bounded by the cards and one notice for each rank,
+// and shares those bytes with the other outboxes.
+type outbox struct {
+	mu     sync.Mutex
+	filled sync.Cond
+	queue  net.Buffers
+	closed bool
+}
+
+func newOutbox() *outbox {
+	o := new(outbox)
+	o.filled.L = &o.mu
+	return o
+}
+
+func (o *outbox) send(b []byte) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !o.closed {
+		o.queue = append(o.queue, b)
+		o.filled.Signal()
+	}
+}
+
+func (o *outbox) close() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.closed, o.queue = true, nil
+	o.filled.Signal()
+}
+
+// deliver writes until the outbox is closed or the rank stops listening.
+func (o *outbox) deliver(to *end) {
+	defer o.close()
+	for {
+		o.mu.Lock()
+		for len(o.queue) == 0 && !o.closed {
+			o.filled.Wait()
+		}
+		batch := o.queue
+		o.queue = nil
+		o.mu.Unlock()
+		if n, err := batch.WriteTo(to.File); n == 0 || err != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,37 @@
+package launch
+
+import "github.com/railyard-mpi/railyard/internal/launch/control"
+
+// A fence collects the ranks' cards. It is answered once: with all of them, or
+// with the name of a rank that went first.
+type fence struct {
+	cards   [][]byte
+	missing int
+	// answer is kept for ranks that start after it is given.
+	answer []byte
+	// breaker is the rank that went, if one did.
+	breaker *rank
+}
+
+func newFence(ranks int) fence { return fence{cards: make([][]byte, ranks), missing: ranks} }
+
+func (f *fence) arrive(rank int, card []byte, broadcast func([]byte)) {
+	if f.answer != nil {
+		return
+	}
+	f.cards[rank] = card
+	if f.missing--; f.missing == 0 {
+		f.answer, f.cards = control.AppendCards(nil, f.cards), nil
+		broadcast(f.answer)
+	}
+}
+
+// abandon fails a fence that is still open, because r has gone as how says.
+func (f *fence) abandon(r *rank, how string, broadcast func([]byte)) {
+	if f.answer != nil {
+		return
+	}
+	why := Failure{Rank: r.number, Reason: how}
+	f.answer, f.breaker = control.Message{Kind: control.Failed, Body: []byte(why.Error())}.Append(nil), r
+	broadcast(f.answer)
+}

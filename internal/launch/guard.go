@@ -1,0 +1,68 @@
+package launch
+
+import (
+	"fmt"
+	"io"
+	"os/exec"
+	"strconv"
+	"syscall"
+)
+
+// guardScript reads lines of "POST GROUP" until its input ends, which happens
+// however the launcher dies. Then it kills the process group at each of its $1
+// posts and removes the directory $2. The second rm is for what a dying compiler
+// wrote during the first.
+const guardScript = `
+while read -r post group; do eval "at$post=\$group"; done
+post=0
+while [ $post -lt "$1" ]; do
+	eval "group=\$at$post"
+	[ -z "$group" ] || kill -s KILL -- "-$group"
+	post=$((post + 1))
+done
+[ -z "$2" ] || command -p rm -rf -- "$2" || command -p rm -rf -- "$2"
+`
+
+// A guard is a process that outlives a launcher which is killed, and cleans up.
+// The kernel's parent-death signal cannot do that: it misses the children of
+// ranks, removes no file, and is Linux's alone.
+//
+// It is the shell, because that starts in a millisecond and asks nothing of the
+// program that calls Run. Where there is none, the guard does nothing.
+type guard struct {
+	shell *exec.Cmd
+	input io.Writer
+}
+
+// startGuard starts a guard of so many process groups, and of a directory
+// unless that is "".
+func startGuard(posts int, directory string) *guard {
+	shell := exec.Command("/bin/sh", "-c", guardScript, "railyard-guard", strconv.Itoa(posts), directory)
+	shell.Env = []string{}
+	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	input, err := shell.StdinPipe()
+	if err != nil || shell.Start() != nil {
+		return &guard{input: io.Discard}
+	}
+	return &guard{shell: shell, input: input}
+}
+
+func (g *guard) dismiss() {
+	if g.shell != nil {
+		_ = g.shell.Process.Kill()
+		_ = g.shell.Wait()
+	}
+}
+
+// A post is the guard's place for one process group.
+type post struct {
+	input  io.Writer
+	number int
+}
+
+func (g *guard) post(number int) post { return post{g.input, number} }
+
+func (p post) watch(group int) { fmt.Fprintf(p.input, "%d %d\n", p.number, group) }
+
+// clear forgets the group, whose id may then become a stranger's.
+func (p post) clear() { fmt.Fprintf(p.input, "%d\n", p.number) }

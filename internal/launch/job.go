@@ -1,0 +1,302 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/railyard-mpi/railyard/internal/launch/control"
+	"github.com/railyard-mpi/railyard/internal/pmi"
+)
+
+const (
+	// childLinger is how long the children of a rank that has ended may go on
+	// writing its output.
+	childLinger = 250 * time.Millisecond
+	// leftDelay gathers Left notices. Ranks mostly leave together, and telling
+	// each of each would cost the square of their number.
+	leftDelay = 20 * time.Millisecond
+	// outputPatience is how long a job that was told to end, and whose ranks
+	// have, waits for a reader of its output.
+	outputPatience = time.Second
+)
+
+// A job is the state of the loop. Other goroutines change it only through tell.
+type job struct {
+	*Config
+	program        *program
+	guard          *guard
+	secret         []byte
+	pmi            *pmi.Server
+	hangUps        hangUps
+	stdout, stderr *sink
+	events         chan func()
+	done           chan struct{}
+
+	ranks    []*rank // those started so far
+	spawning bool
+	alive    int // ranks that have not exited
+	writing  int // goroutines that still have output to write
+	fence    fence
+	leavers  []byte // Left notices not yet sent
+	verdict  verdict
+
+	stopSpawning context.CancelFunc
+	// ending is the signal that the ranks were last sent to end them, or 0.
+	ending syscall.Signal
+	// hurried is true once the job has been told from outside to end.
+	hurried bool
+}
+
+func newJob(c *Config, p *program, g *guard) *job {
+	j := &job{
+		Config: c, program: p, guard: g, secret: control.NewSecret(), pmi: pmi.NewServer(c.Ranks),
+		hangUps: recordHangUps(), events: make(chan func(), 64), done: make(chan struct{}),
+		fence: newFence(c.Ranks), spawning: true,
+	}
+	j.stdout, j.stderr = newSinks(c.Stdout, c.Stderr, func(err error) { j.tell(func() { j.outputFailed(err) }) })
+	return j
+}
+
+// tell has the loop call event.
+func (j *job) tell(event func()) {
+	select {
+	case j.events <- event:
+	case <-j.done:
+	}
+}
+
+// after has the loop call event later, if the job lasts that long.
+func (j *job) after(d time.Duration, event func()) *time.Timer {
+	return time.AfterFunc(d, func() { j.tell(event) })
+}
+
+func (j *job) run(ctx context.Context) *Failure {
+	defer j.release()
+	if ctx.Err() != nil {
+		return cancelled(ctx)
+	}
+	spawnCtx, stop := context.WithCancel(context.Background())
+	defer stop()
+	j.stopSpawning = stop
+	go j.spawn(spawnCtx)
+
+	defer context.AfterFunc(ctx, func() { j.tell(func() { j.interrupt(cancelled(ctx), syscall.SIGTERM) }) })()
+	if j.Timeout > 0 {
+		timedOut := &Failure{Rank: -1, Code: CodeTimeout, Reason: fmt.Sprintf("the job timed out after %v", j.Timeout)}
+		defer j.after(j.Timeout, func() { j.interrupt(timedOut, syscall.SIGTERM) }).Stop()
+	}
+	var impatient <-chan time.Time
+	for j.spawning || j.alive > 0 || j.writing > 0 {
+		if j.hurried && !j.spawning && j.alive == 0 && impatient == nil {
+			impatient = time.After(j.Grace + outputPatience)
+		}
+		select {
+		case event := <-j.events:
+			event()
+		case s := <-j.Signals:
+			j.signalled(s)
+		case <-impatient:
+			return j.verdict.result(j.ranks)
+		}
+	}
+	f := j.verdict.result(j.ranks)
+	if f != nil {
+		j.stderr.endLine() // so that the caller can report on a line of its own
+	}
+	return f
+}
+
+func (j *job) release() {
+	close(j.done)
+	for _, r := range j.ranks {
+		r.group.sweep()
+		r.control.Close()
+	}
+	j.hangUps.close()
+}
+
+func (j *job) broadcast(message []byte) {
+	for _, r := range j.ranks {
+		if !r.left && !r.exited {
+			r.outbox.send(message)
+		}
+	}
+}
+
+func (j *job) started(r *rank) {
+	j.ranks = append(j.ranks, r)
+	j.alive++
+	j.writing++
+	if j.ending != 0 {
+		r.end(j.ending)
+	} else if j.fence.answer != nil {
+		r.outbox.send(j.fence.answer)
+	}
+	go j.attend(r)
+}
+
+func (j *job) spawned(f *Failure) {
+	j.spawning = false
+	if f != nil {
+		j.verdict.impose(f)
+		j.end(syscall.SIGTERM)
+	}
+}
+
+// leave hears that a rank has closed in good order.
+func (j *job) leave(r *rank) {
+	if r.left {
+		return
+	}
+	r.left = true
+	j.fence.abandon(r, control.LeftEarly, j.broadcast)
+	j.pmi.Break(&Failure{Rank: r.number, Reason: "has left"})
+	if j.leavers == nil {
+		j.after(leftDelay, func() {
+			j.broadcast(j.leavers)
+			j.leavers = nil
+		})
+	}
+	j.leavers = control.Message{Kind: control.Left, Rank: r.number}.Append(j.leavers)
+}
+
+func (j *job) aborted(r *rank, code int, reason string) {
+	if r.spared && r.failure == nil {
+		r.failure = &Failure{Rank: r.number, Code: abortCode(code), Reason: control.Aborted(code, reason)}
+		j.fail(r)
+	}
+	r.outbox.send(control.Message{Kind: control.Abort}.Append(nil))
+}
+
+func (j *job) exited(r *rank, status syscall.WaitStatus, err error) {
+	r.exited = true
+	j.alive--
+	ending := describeExit(r.number, status, err)
+	if ending.Code != 0 && r.spared && r.failure == nil {
+		r.failure, r.struck = ending, struckDown(status)
+	}
+	if j.ending != 0 {
+		r.linger <- j.Grace
+		return
+	}
+	r.linger <- childLinger
+	switch {
+	case r.failure != nil && (r.left || j.Recover == RecoverNone):
+		j.fail(r)
+	case r.failure != nil:
+		r.group.sweep() // What is declared dead must be, even behind a wrapper.
+		j.verdict.outlive(r)
+		if j.Lost != nil {
+			j.Lost(r.failure)
+		}
+		j.announceDeath(r, ending.Reason)
+	case !r.left:
+		j.announceDeath(r, "exited without calling Close")
+	}
+}
+
+func (j *job) announceDeath(r *rank, how string) {
+	j.fence.abandon(r, how, j.broadcast)
+	j.broadcast(control.Message{Kind: control.Died, Rank: r.number, Body: []byte(how)}.Append(nil))
+}
+
+// drained hears that a rank's output is out. Word of its loss comes after that.
+func (j *job) drained(r *rank) {
+	if !j.verdict.outlived(r) {
+		j.writing--
+		return
+	}
+	go func() {
+		j.stderr.write(&source{}, fmt.Appendf(nil, "railyard: %v; the job goes on\n", r.failure))
+		j.tell(func() { j.writing-- })
+	}()
+}
+
+// fail ends the job because of r's failure. Ranks that were already on their way
+// out are left to finish, since one of them may have failed first.
+func (j *job) fail(r *rank) {
+	if j.ending != 0 {
+		return
+	}
+	suspects := []*rank{r}
+	if j.Recover == RecoverNone {
+		suspects = j.departing(r)
+	} else if b := j.fence.breaker; b != nil {
+		suspects = []*rank{b, r}
+	}
+	j.verdict.suspect(suspects)
+	j.end(syscall.SIGTERM, suspects...)
+}
+
+// interrupt ends the job for a reason from outside.
+func (j *job) interrupt(f *Failure, s syscall.Signal) {
+	j.verdict.impose(f)
+	j.hurried = true
+	j.end(s)
+}
+
+// end signals all ranks but the spared, and kills all after the grace.
+func (j *job) end(s syscall.Signal, spare ...*rank) {
+	if j.ending != 0 {
+		return
+	}
+	j.ending = s
+	j.stopSpawning()
+	skip := make(map[*rank]bool, len(spare))
+	for _, r := range spare {
+		skip[r] = true
+	}
+	for _, r := range j.ranks {
+		if !skip[r] {
+			r.end(s)
+		}
+	}
+	j.after(j.Grace, j.kill)
+}
+
+func (j *job) kill() {
+	j.ending = syscall.SIGKILL
+	for _, r := range j.ranks {
+		r.end(syscall.SIGKILL)
+	}
+}
+
+// end signals a rank. Whatever becomes of it then is no failure of its own.
+func (r *rank) end(s syscall.Signal) {
+	r.spared = false
+	r.group.signal(s)
+}
+
+func (j *job) signalled(received os.Signal) {
+	s, ok := received.(syscall.Signal)
+	switch {
+	case !ok:
+	case endsJob(s) && j.ending != 0:
+		// Only a second Ctrl-C is impatience: timeout(1) and others send SIGTERM twice.
+		j.hurried = true
+		if s == syscall.SIGINT {
+			j.kill()
+		}
+	case endsJob(s):
+		j.interrupt(interrupted(s), s)
+	default:
+		for _, r := range j.ranks {
+			r.group.signal(s)
+		}
+		if s == syscall.SIGTSTP {
+			suspend()
+		}
+	}
+}
+
+func (j *job) outputFailed(err error) {
+	code := 1
+	if errors.Is(err, syscall.EPIPE) {
+		code = codeSignalBase + int(syscall.SIGPIPE)
+	}
+	j.interrupt(failed(code, fmt.Errorf("the job's output cannot be written: %w", err)), syscall.SIGTERM)
+}

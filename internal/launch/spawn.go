@@ -1,0 +1,177 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/railyard-mpi/railyard/internal/launch/control"
+	"github.com/railyard-mpi/railyard/internal/pmi"
+	"github.com/railyard-mpi/railyard/internal/settings"
+)
+
+// The descriptors that a rank inherits after the standard three.
+const (
+	pmiFD = 3 + iota
+	ticketFD
+	controlFD
+)
+
+// cpusVariable tells a bound rank, which sees only its own CPUs, how many the
+// job has.
+const cpusVariable = "RAILYARD_LAUNCHER_CPUS"
+
+// A rank is one process of the job.
+type rank struct {
+	number int
+	group  *group
+
+	pmi, control, stdout, stderr *end
+	outbox                       *outbox
+	// linger tells the rank's goroutine how long its children may outlive it.
+	linger chan time.Duration
+
+	// The rest belongs to the job's loop.
+	left, exited bool
+	// spared is true while the launcher has done nothing to end the rank.
+	spared bool
+	// failure is how it failed by itself, if it has.
+	failure *Failure
+	// struck is true if that was by a signal which no peer's failure can cause.
+	struck bool
+}
+
+// spawn starts the ranks, and reports each and then the outcome as events. It
+// needs a goroutine of its own, which lasts as long as the job: Linux sends the
+// parent-death signal when the thread that forked ends. That thread's CPUs change
+// on the way, so it is never unlocked and Go discards it.
+func (j *job) spawn(ctx context.Context) {
+	runtime.LockOSThread()
+	f := j.spawnAll(ctx)
+	j.tell(func() { j.spawned(f) })
+	<-j.done
+}
+
+func (j *job) spawnAll(ctx context.Context) *Failure {
+	null, err := os.Open(os.DevNull)
+	if err != nil {
+		return failed(1, err)
+	}
+	defer null.Close()
+	reserveDescriptors(null, 4*j.Ranks+32)
+
+	cpus := allowedCPUs()
+	var blocks [][]int
+	if j.Bind && j.Ranks > 1 && j.Ranks <= len(cpus) {
+		blocks = dealCPUs(byCore(cpus), j.Ranks, os.Getpid())
+		defer bindThread(cpus)
+	}
+	env := j.sharedEnv(len(cpus))
+	for number := 0; number < j.Ranks && ctx.Err() == nil; number++ {
+		if blocks != nil {
+			bindThread(blocks[number])
+		}
+		r, err := j.spawnRank(number, env, int(null.Fd()))
+		switch {
+		case errors.Is(err, syscall.EMFILE):
+			return failed(1, fmt.Errorf("starting rank %d: %w: the launcher needs 4 for each rank, so raise ulimit -n", number, err))
+		case err != nil && number == 0:
+			return cannotRun(j.program.name, err)
+		case err != nil:
+			return failed(1, fmt.Errorf("starting rank %d: %w", number, err))
+		}
+		j.tell(func() { j.started(r) })
+	}
+	return nil
+}
+
+func (j *job) spawnRank(number int, env []string, stdin int) (r *rank, err error) {
+	var w wiring
+	defer func() { w.finish(err == nil) }()
+	r = &rank{number: number, spared: true, outbox: newOutbox(), linger: make(chan time.Duration, 1)}
+	fds := [...]int{0: stdin, controlFD: 0}
+	var feed *end
+	if f, isFile := j.Stdin.(*os.File); number == 0 && isFile && !isTerminal(f) {
+		fds[0] = int(f.Fd())
+	} else if number == 0 && j.Stdin != nil {
+		feed, fds[0] = w.connect(pipeToRank)
+	}
+	r.stdout, fds[1] = w.connect(pipeFromRank)
+	r.stderr, fds[2] = w.connect(pipeFromRank)
+	r.pmi, fds[pmiFD] = w.connect(socketPair)
+	r.control, fds[controlFD] = w.connect(socketPair)
+	fds[ticketFD] = w.filled(control.Message{Kind: control.Welcome, Rank: number, Number: j.Ranks, Body: j.secret}.Append(nil))
+	if w.err != nil {
+		return nil, w.err
+	}
+
+	attr := syscall.ProcAttr{Sys: rankAttributes()}
+	for _, fd := range fds {
+		attr.Files = append(attr.Files, uintptr(fd))
+	}
+	describe := func(fd int) control.Descriptor {
+		inode, statErr := control.Inode(fds[fd])
+		err = errors.Join(err, statErr)
+		return control.Descriptor{FD: fd, Inode: inode}
+	}
+	handle := control.Handle{PMI: describe(pmiFD), Ticket: describe(ticketFD), Socket: describe(controlFD)}
+	if err != nil {
+		return nil, err
+	}
+	attr.Env = append(slices.Clip(env), control.HandleVariable+"="+handle.String(), pmi.RankVariable+"="+strconv.Itoa(number))
+	if len(j.Nodes) > 0 {
+		attr.Env = append(attr.Env, settings.Variable(settings.Node)+"="+strings.TrimSpace(j.Nodes[number*len(j.Nodes)/j.Ranks]))
+	}
+	j.hangUps.watch(r.control.fd, number)
+	pid, err := syscall.ForkExec(j.program.path, append([]string{j.program.name}, j.Args...), &attr)
+	if err != nil {
+		return nil, err
+	}
+	r.group = guardGroup(pid, j.guard.post(number))
+	if feed != nil {
+		go forwardInput(feed, j.Stdin, j.done)
+	}
+	return r, nil
+}
+
+// sharedEnv returns the variables that all ranks get, each once.
+func (j *job) sharedEnv(cpus int) []string {
+	env := slices.DeleteFunc(slices.Clone(j.Env), func(line string) bool {
+		name, _, _ := strings.Cut(line, "=")
+		return ofAnotherJob(name) || name == settings.Variable(settings.Node) && len(j.Nodes) > 0
+	})
+	env = append(env,
+		settings.Variable(settings.Recover)+"="+string(j.Recover),
+		pmi.FDVariable+"="+strconv.Itoa(pmiFD),
+		pmi.SizeVariable+"="+strconv.Itoa(j.Ranks),
+		control.PIDVariable+"="+strconv.Itoa(os.Getpid()),
+		cpusVariable+"="+strconv.Itoa(cpus))
+	// The last value of a name is the one that is meant, but the first is found.
+	seen := make(map[string]bool, len(env))
+	slices.Reverse(env)
+	env = slices.DeleteFunc(env, func(line string) bool {
+		name, _, _ := strings.Cut(line, "=")
+		defer func() { seen[name] = true }()
+		return seen[name]
+	})
+	slices.Reverse(env)
+	return env
+}
+
+// ofAnotherJob reports whether a variable would make a rank join the job of which
+// the launcher itself is a part.
+func ofAnotherJob(name string) bool {
+	for _, key := range []string{settings.Rank, settings.Size, settings.Root, settings.Secret} {
+		if name == settings.Variable(key) {
+			return true
+		}
+	}
+	return strings.HasPrefix(name, "PMI_") || strings.HasPrefix(name, "PMIX_") || strings.HasPrefix(name, "RAILYARD_LAUNCHER_")
+}
