@@ -133,3 +133,10 @@ func Field(v reflect.Value, i int) reflect.Value {
 	}
 	return reflect.NewAt(f.Type(), f.Addr().UnsafePointer()).Elem()
 }
+
+// Overlap reports whether a and b share any memory.
+func Overlap(a, b []byte) bool {
+	return len(a) > 0 && len(b) > 0 &&
+		uintptr(unsafe.Pointer(&a[0])) <= uintptr(unsafe.Pointer(&b[len(b)-1])) &&
+		uintptr(unsafe.Pointer(&b[0])) <= uintptr(unsafe.Pointer(&a[len(a)-1]))
+}

@@ -22,30 +22,45 @@ type Override struct {
 	Value    string
 }
 
+// An Environment holds variables, with the options laid over them.
+type Environment struct {
+	given map[string]Override // by variable; Option is empty for a real one
+}
+
+// NewEnvironment reads env, which has the form of os.Environ, and then
+// overrides. The last value for a variable wins.
+func NewEnvironment(env []string, overrides []Override) Environment {
+	given := make(map[string]Override, len(env))
+	for _, line := range env {
+		if name, value, ok := strings.Cut(line, "="); ok {
+			given[name] = Override{Variable: name, Value: value}
+		}
+	}
+	for _, o := range overrides {
+		given[o.Variable] = o
+	}
+	return Environment{given}
+}
+
+// Lookup is like os.LookupEnv.
+func (e Environment) Lookup(variable string) (string, bool) {
+	o, ok := e.given[variable]
+	return o.Value, ok
+}
+
 // Settings holds the checked value of every setting. It never changes.
 type Settings struct {
+	Environment
 	// Values holds the settings of the table, under their keys.
 	btl.Values
 	// Warnings has a line for each variable that looks like a setting and is not.
 	Warnings []string
-
-	given map[string]Override // by variable; Option is empty for the environment's
 }
 
-// Load reads the settings of the table and of the given transports from env,
-// which has the form of os.Environ, and from overrides. Within each, the last
-// value for a variable wins. The error names every bad value and its source.
-func Load(env []string, overrides []Override, transports []btl.Transport) (*Settings, error) {
-	s := &Settings{given: make(map[string]Override, len(env))}
-	for _, line := range env {
-		if name, value, ok := strings.Cut(line, "="); ok {
-			s.given[name] = Override{Variable: name, Value: value}
-		}
-	}
-	for _, o := range overrides {
-		s.given[o.Variable] = o
-	}
-
+// Load reads the settings of the table and of the given transports. The error
+// names every bad value and its source.
+func Load(env Environment, transports []btl.Transport) (*Settings, error) {
+	s := &Settings{Environment: env}
 	var (
 		known []string
 		errs  []error
@@ -90,13 +105,6 @@ func Load(env []string, overrides []Override, transports []btl.Transport) (*Sett
 		return nil, err
 	}
 	return s, nil
-}
-
-// Lookup is os.LookupEnv for the environment given to Load, with the overrides
-// laid over it.
-func (s *Settings) Lookup(variable string) (string, bool) {
-	o, ok := s.given[variable]
-	return o.Value, ok
 }
 
 // Blame adds to err the option or the variable that gave a key its value.

@@ -1,0 +1,97 @@
+package mpi
+
+import (
+	"context"
+	"fmt"
+
+	"go.uber.org/atomic"
+
+	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/pml"
+)
+
+const defaultSendBuffer = 64 << 20
+
+// BsendOverhead is what each buffered send takes of the send buffer, in bytes,
+// besides its message.
+const BsendOverhead = 256
+
+// A sendBuffer accounts for the copies that buffered sends hold. A reservation
+// never takes used above limit.
+type sendBuffer struct{ limit, used atomic.Int64 }
+
+func (b *sendBuffer) reserve(size int64) bool {
+	for {
+		used := b.used.Load()
+		if size > b.limit.Load()-used {
+			return false
+		}
+		if b.used.CompareAndSwap(used, used+size) {
+			return true
+		}
+	}
+}
+
+// SetSendBuffer bounds the bytes that this rank's unfinished buffered sends
+// may hold. The default is 64 MiB. Memory is taken only as it is needed, and
+// sends already made are not affected.
+func (rt *Runtime) SetSendBuffer(bytes int) error {
+	if bytes < 0 {
+		return rt.world.invalid("SetSendBuffer", "the size is %d, and cannot be negative", bytes)
+	}
+	rt.buffered.limit.Store(int64(bytes))
+	return nil
+}
+
+// Bsend is a buffered [Send]: it copies buf and never waits for the receiver.
+// It fails with ErrBufferFull if the copy would pass the limit of
+// [Runtime.SetSendBuffer]. [Runtime.Close] waits for the message to be
+// delivered, and reports a failure that came too late for Bsend.
+func Bsend[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
+	t := layout.Of[T]()
+	if !c.accepts(t) {
+		return c.refusal("Bsend", t, dest, tag)
+	}
+	if err := ctx.Err(); err != nil {
+		return c.errorf("Bsend", dest, tag, err)
+	}
+	return c.bsend("Bsend", layout.Bytes(buf), wireLayout(t), dest, tag)
+}
+
+// Ibsend is [Bsend] with its outcome in a request, which is complete at once.
+func Ibsend[T any](c *Comm, buf []T, dest, tag int) Request {
+	t := layout.Of[T]()
+	if !c.accepts(t) {
+		return failedRequest(c.refusal("Ibsend", t, dest, tag))
+	}
+	return failedRequest(c.bsend("Ibsend", layout.Bytes(buf), wireLayout(t), dest, tag))
+}
+
+func (c *Comm) bsend(op string, memory []byte, l pml.Layout, dest, tag int) error {
+	if dest == ProcNull {
+		_, _, err := c.p.Isend(nil, l, dest, tag, pml.Standard).Test()
+		return err
+	}
+	buffer, size := &c.rt.buffered, int64(len(memory))+BsendOverhead
+	if !buffer.reserve(size) {
+		c.rt.engine.Progress() // earlier sends may have finished unseen
+		if !buffer.reserve(size) {
+			return c.errorf(op, dest, tag, fmt.Errorf("%w: %d bytes are needed, and %d of %d are in use; see Runtime.SetSendBuffer",
+				ErrBufferFull, size, buffer.used.Load(), buffer.limit.Load()))
+		}
+	}
+	held := c.rt.staging.get(len(memory))
+	copy(held.bytes, memory)
+	r := c.p.Isend(held.bytes, l, dest, tag, pml.Standard)
+	if _, done, err := r.Test(); done {
+		held.release()
+		buffer.used.Sub(size)
+		return err
+	}
+	r.Then(func(pml.Status, error) {
+		held.release()
+		buffer.used.Sub(size)
+	})
+	r.Detach()
+	return nil
+}

@@ -1,0 +1,138 @@
+package mpi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/railyard-mpi/railyard/bootstrap"
+	"github.com/railyard-mpi/railyard/internal/sched"
+	"github.com/railyard-mpi/railyard/internal/settings"
+	"github.com/railyard-mpi/railyard/pml"
+)
+
+// farewellTimeout bounds the attempt of a rank that cannot start to tell the others.
+const farewellTimeout = 2 * time.Second
+
+// Init joins a job from inside a larger program, and returns once every rank
+// has. It never exits the process and takes over no signal. ctx bounds start-up
+// only. If Init fails it holds nothing, and it aborts the job so that the other
+// ranks do not wait for this one.
+//
+// With no launcher, root address or bootstrap, the job has one rank.
+func Init(ctx context.Context, opts ...Option) (*Runtime, error) {
+	o := gatherOptions(opts)
+	rt, err := join(ctx, o, o.environment())
+	if err != nil {
+		rt.abort(1, err)
+		return nil, &Error{Op: "Init", Rank: rt.rank(), Peer: Undefined, Tag: Undefined, Err: err}
+	}
+	return rt, nil
+}
+
+// join always returns a runtime. After an error it holds whatever was made so
+// far, and the caller must abort it.
+func join(ctx context.Context, o *options, env settings.Environment) (*Runtime, error) {
+	rt := newRuntime(o.bootstrap)
+	rt.listener = o.listener
+	cfg, err := newConfig(o, env)
+	if err != nil {
+		if rt.boot == nil {
+			ctx, cancel := context.WithTimeout(ctx, farewellTimeout)
+			defer cancel()
+			if boot, err := bootstrap.Detect(ctx, env.Lookup); err == nil {
+				rt.boot = boot
+			}
+		}
+		return rt, err
+	}
+
+	ctx, cancel := cfg.boundStart(ctx)
+	defer cancel()
+	if rt.boot == nil {
+		boot, err := bootstrap.Detect(ctx, env.Lookup)
+		if err != nil {
+			return rt, explainLate(ctx, err)
+		}
+		rt.boot = boot
+	}
+	return rt, explainLate(ctx, rt.start(ctx, cfg))
+}
+
+var errStartTimeout = errors.New(settings.Variable(settings.StartTimeout) + " has passed")
+
+// boundStart always gives a deadline, since without one bootstrap sets its own.
+func (c *config) boundStart(ctx context.Context) (context.Context, context.CancelFunc) {
+	limit := cmp.Or(c.settings.Duration(settings.StartTimeout), sched.Forever/2)
+	return context.WithTimeoutCause(ctx, limit, errStartTimeout)
+}
+
+// explainLate names the setting that ended a start.
+func explainLate(ctx context.Context, err error) error {
+	if err != nil && errors.Is(context.Cause(ctx), errStartTimeout) {
+		return fmt.Errorf("%w (%w)", err, errStartTimeout)
+	}
+	return err
+}
+
+// start opens the rails and exchanges cards with the other ranks.
+func (rt *Runtime) start(ctx context.Context, cfg *config) error {
+	job := rt.boot.Job()
+	if job.Size < 1 || job.Size > bootstrap.MaxRanks || job.Rank < 0 || job.Rank >= job.Size || len(job.Secret) == 0 {
+		return invalidf("the bootstrap gives rank %d of %d and a secret of %d bytes: a job needs a secret and from 1 to %d ranks, numbered from 0",
+			job.Rank, job.Size, len(job.Secret), bootstrap.MaxRanks)
+	}
+	engineConfig, err := cfg.forEngine(job)
+	if err != nil {
+		return err
+	}
+	rt.logger, rt.continues = engineConfig.Rails.Logger, cfg.continues()
+	if rt.engine, err = pml.New(ctx, engineConfig); err != nil {
+		return err
+	}
+
+	if err := rt.boot.Put(ctx, rt.engine.Card()); err != nil {
+		return fmt.Errorf("publishing this rank's card: %w", err)
+	}
+	if err := rt.boot.Fence(ctx); err != nil {
+		return fmt.Errorf("waiting for the other ranks: %w", err)
+	}
+	ranks := make([]int, job.Size)
+	for i := range ranks {
+		ranks[i] = i
+	}
+	cards, err := rt.boot.Get(ctx, ranks)
+	if err != nil {
+		return fmt.Errorf("fetching the other ranks' cards: %w", err)
+	}
+	if len(cards) != job.Size {
+		return invalidf("the bootstrap gives %d cards for %d ranks", len(cards), job.Size)
+	}
+	if err := rt.engine.AddPeers(cards...); err != nil {
+		return err
+	}
+	if watcher, ok := rt.boot.(bootstrap.Watcher); ok {
+		watcher.Watch(rt.notice)
+	}
+	rt.world = newComm(rt, rt.engine.World())
+	return nil
+}
+
+// notice passes on to the engine what the bootstrap knows of another rank.
+func (rt *Runtime) notice(n bootstrap.Notice) {
+	if job := rt.boot.Job(); n.Rank == job.Rank || n.Rank < 0 || n.Rank >= job.Size {
+		return
+	}
+	switch n.Kind {
+	case bootstrap.Died:
+		rt.engine.PeerFailed(n.Rank, n.Incarnation, errors.New(n.Reason))
+	case bootstrap.Left:
+		rt.engine.PeerLeft(n.Rank, n.Incarnation)
+	case bootstrap.Joined:
+		if err := rt.engine.AddPeers(n.Card); err != nil {
+			rt.logger.Warn("a rank's replacement was refused", "peer", n.Rank, "error", err)
+		}
+	}
+}

@@ -1,0 +1,118 @@
+package mpi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	"github.com/railyard-mpi/railyard/internal/launch/control"
+)
+
+// Main joins the job, runs fn on the world, and leaves. It returns only if all
+// of that succeeds.
+//
+// An error or a panic in fn ends the job with exit code 1 and one line that
+// names the rank, after the panic's stack. Under [RecoverContinue] it ends only
+// this rank. Requests never waited on and messages never received draw a warning.
+func Main(fn func(context.Context, *Comm) error, opts ...Option) {
+	ctx := context.Background()
+	o := gatherOptions(opts)
+	env := o.environment()
+	_, ownLauncher := env.Lookup(control.HandleVariable)
+	p := process{launcherReports: ownLauncher && o.bootstrap == nil}
+
+	var err error
+	if p.rt, err = join(ctx, o, env); err != nil {
+		p.abort(1, fmt.Errorf("cannot start: %w", err))
+	}
+	p.rt.onAbort = p.abort
+	guard(func() error { return p.rt.run(ctx, fn) }, func(err error) {
+		switch {
+		case err == nil:
+		case p.rt.continues:
+			printStack(err)
+			p.report(err)
+			os.Exit(1)
+		default:
+			printStack(err)
+			p.abort(1, err)
+		}
+	})
+}
+
+// run is the life of a rank that has started.
+func (rt *Runtime) run(ctx context.Context, fn func(context.Context, *Comm) error) error {
+	if fn == nil {
+		return invalidf("the function to run is nil")
+	}
+	if err := fn(ctx, rt.world); err != nil {
+		return err
+	}
+	return rt.closeAfterRun(ctx)
+}
+
+// A process is a rank under Main, which ends by exiting.
+type process struct {
+	rt              *Runtime
+	launcherReports bool // the launcher prints the cause of an abort
+}
+
+func (p *process) abort(code int, cause error) {
+	// Another launcher may kill this process before it answers.
+	if !p.launcherReports {
+		p.report(cause)
+	}
+	if !p.rt.tellAbort(code, cause) && p.launcherReports {
+		p.report(cause)
+	}
+	os.Exit(code)
+}
+
+func (p *process) report(cause error) {
+	if rank := p.rt.rank(); rank != Undefined {
+		cause = nameRank(rank, cause)
+	}
+	fmt.Fprintln(os.Stderr, "railyard:", strings.ReplaceAll(cause.Error(), "\n", "; "))
+}
+
+func printStack(err error) {
+	if p, ok := errors.AsType[*panicError](err); ok {
+		fmt.Fprintf(os.Stderr, "%v\n\n%s", p, p.stack)
+	}
+}
+
+// nameRank puts a rank's number in front of its error, unless it is there.
+func nameRank(rank int, err error) error {
+	if strings.HasPrefix(err.Error(), fmt.Sprintf("rank %d: ", rank)) {
+		return err
+	}
+	return fmt.Errorf("rank %d: %w", rank, err)
+}
+
+// guard runs f and gives its outcome to done, also if f panics or ends its
+// goroutine.
+func guard(f func() error, done func(error)) {
+	err := errors.New("its goroutine ended without returning (runtime.Goexit)")
+	defer func() {
+		if value := recover(); value != nil {
+			err = &panicError{value, debug.Stack()}
+		}
+		done(err)
+	}()
+	err = f()
+}
+
+type panicError struct {
+	value any
+	stack []byte
+}
+
+func (p *panicError) Error() string { return fmt.Sprint("panic: ", p.value) }
+
+func (p *panicError) Unwrap() error {
+	err, _ := p.value.(error)
+	return err
+}

@@ -1,0 +1,190 @@
+package mpi
+
+import (
+	"log/slog"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/railyard-mpi/railyard/bootstrap"
+	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/settings"
+)
+
+// An Option configures [Main], [Init] or [RunLocal]. Options beat the
+// environment, and a later one beats an earlier. The zero Option does nothing.
+type Option struct{ apply func(*options) }
+
+type options struct {
+	environ   func() []string
+	overrides []settings.Override
+	plugins   []btl.Transport
+	bootstrap bootstrap.Bootstrap
+	listener  net.Listener
+	logger    *slog.Logger
+}
+
+func gatherOptions(opts []Option) *options {
+	o := &options{environ: os.Environ}
+	for _, opt := range opts {
+		if opt.apply != nil {
+			opt.apply(o)
+		}
+	}
+	return o
+}
+
+func (o *options) environment() settings.Environment {
+	return settings.NewEnvironment(o.environ(), o.overrides)
+}
+
+func (o *options) set(option, value string, key ...string) {
+	o.overrides = append(o.overrides, settings.Override{Option: option, Variable: settings.Variable(key...), Value: value})
+}
+
+func setting(option, key, value string) Option {
+	return Option{func(o *options) { o.set(option, value, key) }}
+}
+
+// WithEnv takes the place of the process's environment, which is then not read
+// at all. env has the form of os.Environ; nil is an empty environment.
+func WithEnv(env []string) Option {
+	return Option{func(o *options) { o.environ = func() []string { return env } }}
+}
+
+// WithBootstrap gives the way in which ranks find each other, in place of the
+// one that the environment describes. The runtime closes or aborts b, also if
+// it fails to start.
+func WithBootstrap(b bootstrap.Bootstrap) Option {
+	return Option{func(o *options) { o.bootstrap = b }}
+}
+
+// WithRoot starts a job with no launcher: the ranks meet at rank 0, which
+// listens at address, a host:port. Every rank must give the same secret.
+func WithRoot(address string, rank, size int, secret string) Option {
+	return Option{func(o *options) {
+		o.set("WithRoot", address, settings.Root)
+		o.set("WithRoot", strconv.Itoa(rank), settings.Rank)
+		o.set("WithRoot", strconv.Itoa(size), settings.Size)
+		o.set("WithRoot", secret, settings.Secret)
+	}}
+}
+
+// WithListener makes the tcp transport accept its peers on l. The runtime
+// closes l, also if it fails to start.
+func WithListener(l net.Listener) Option {
+	return Option{func(o *options) { o.listener = l }}
+}
+
+// WithLogger sends the runtime's log to l, in place of standard error.
+func WithLogger(l *slog.Logger) Option {
+	return Option{func(o *options) { o.logger = l }}
+}
+
+// WithLogLevel sets the least level that is logged to standard error. It has
+// no effect on a logger given by [WithLogger].
+func WithLogLevel(level slog.Level) Option {
+	name := "off"
+	for _, known := range []slog.Level{slog.LevelError, slog.LevelWarn, slog.LevelInfo, slog.LevelDebug} {
+		if level <= known {
+			name = known.String()
+		}
+	}
+	return setting("WithLogLevel", settings.Log, name)
+}
+
+// WithTransports names the transports to use, as in ("shm", "tcp"), or those
+// to leave out, as in ("^shm"). A rank can always reach itself.
+func WithTransports(names ...string) Option {
+	return setting("WithTransports", settings.Transports, strings.Join(names, ","))
+}
+
+// WithPlugin adds a transport without registering it, in place of any
+// registered one with its name. It is used, and must open, unless the choice
+// of transports leaves it out.
+func WithPlugin(t btl.Transport) Option {
+	return Option{func(o *options) { o.plugins = append(o.plugins, t) }}
+}
+
+// WithTransportSetting gives one of a transport's own settings, as the
+// variable RAILYARD_<TRANSPORT>_<KEY> does.
+func WithTransportSetting(transport, key, value string) Option {
+	return Option{func(o *options) { o.set("WithTransportSetting", value, transport, key) }}
+}
+
+// WithInterfaces gives the interface names or CIDRs for network rails, or,
+// after a "^", those to leave out.
+func WithInterfaces(names ...string) Option {
+	return setting("WithInterfaces", settings.Interfaces, strings.Join(names, ","))
+}
+
+// A Checksum says which frames carry checksums.
+type Checksum string
+
+// The choices of [WithChecksum].
+const (
+	ChecksumAuto   Checksum = "auto" // on rails that do not promise intact delivery
+	ChecksumAlways Checksum = "always"
+	ChecksumNever  Checksum = "never"
+)
+
+// WithChecksum says which frames carry checksums. Every rank must choose the same.
+func WithChecksum(c Checksum) Option { return setting("WithChecksum", settings.Checksum, string(c)) }
+
+// WithFaults injects faults on every rail, as in "drop=0.01,seed=7", to try a
+// program on a bad network. Every rank must do so, or none.
+func WithFaults(plan string) Option { return setting("WithFaults", settings.Faults, plan) }
+
+// WithPeerTimeout sets the silence on every rail after which a peer has failed.
+func WithPeerTimeout(d time.Duration) Option {
+	return setting("WithPeerTimeout", settings.PeerTimeout, d.String())
+}
+
+// WithStartTimeout sets how long a rank waits for the others to start. With 0,
+// only the context bounds that.
+func WithStartTimeout(d time.Duration) Option {
+	return setting("WithStartTimeout", settings.StartTimeout, d.String())
+}
+
+// A Recovery says what follows a rank's failure under [Main] and [RunLocal].
+type Recovery string
+
+// The choices of [WithRecovery].
+const (
+	RecoverNone     Recovery = "none"     // the job ends
+	RecoverContinue Recovery = "continue" // only that rank ends, and the others see ErrPeerFailed
+)
+
+// WithRecovery says what follows a rank's failure. The launcher, if there is
+// one, must also let the survivors live.
+func WithRecovery(r Recovery) Option { return setting("WithRecovery", settings.Recover, string(r)) }
+
+// WithNode names this rank's node, which is its failure domain. Ranks on
+// different nodes share no memory.
+func WithNode(name string) Option { return setting("WithNode", settings.Node, name) }
+
+// WithEagerLimit sets the longest message, in bytes, that is sent as one
+// frame. With 0 each rail uses its own.
+func WithEagerLimit(bytes int) Option {
+	return setting("WithEagerLimit", settings.EagerLimit, strconv.Itoa(bytes))
+}
+
+// WithPipelineLimit sets the longest message, in bytes, that is sent without
+// first asking the receiver. With 0 each rail uses its own.
+func WithPipelineLimit(bytes int) Option {
+	return setting("WithPipelineLimit", settings.PipelineLimit, strconv.Itoa(bytes))
+}
+
+// WithChunkSize sets the size, in bytes, of the chunks of a message above the
+// pipeline limit. With 0 each rail uses its own.
+func WithChunkSize(bytes int) Option {
+	return setting("WithChunkSize", settings.ChunkSize, strconv.Itoa(bytes))
+}
+
+// WithUnexpectedLimit bounds the bytes that a rank gives to messages which
+// arrive before their receives. Beyond it, senders hold their messages back.
+func WithUnexpectedLimit(bytes int) Option {
+	return setting("WithUnexpectedLimit", settings.UnexpectedLimit, strconv.Itoa(bytes))
+}

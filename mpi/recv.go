@@ -1,0 +1,106 @@
+package mpi
+
+import (
+	"context"
+
+	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/pml"
+)
+
+// A Status describes a message that was received or probed.
+type Status struct {
+	// Source and Tag are the message's own, never wildcards. With no message,
+	// Source is ProcNull.
+	Source, Tag int
+	// Count is the number of elements stored or, from a probe, waiting.
+	Count int
+}
+
+func statusOf(s pml.Status) Status { return Status{Source: s.Source, Tag: s.Tag, Count: s.Count} }
+
+// noMessage is the status of a call that failed before it could match.
+func noMessage() Status { return Status{Source: ProcNull, Tag: AnyTag} }
+
+// Recv receives into buf the earliest message from source with tag, either of
+// which may be a wildcard. The message may be shorter than buf. A longer one
+// gives ErrTruncated, and one whose elements differ in layout from T gives
+// ErrType. Bytes on either side fit anything.
+func Recv[T any](ctx context.Context, c *Comm, buf []T, source, tag int) (Status, error) {
+	t := layout.Of[T]()
+	if !c.accepts(t) {
+		return noMessage(), c.refusal("Recv", t, source, tag)
+	}
+	s, err := c.p.Recv(ctx, layout.Bytes(buf), wireLayout(t), source, tag)
+	return statusOf(s), err
+}
+
+// Irecv starts a [Recv]. buf must not be used until the request has been waited on.
+func Irecv[T any](c *Comm, buf []T, source, tag int) Request {
+	t := layout.Of[T]()
+	if !c.accepts(t) {
+		return failedRequest(c.refusal("Irecv", t, source, tag))
+	}
+	return Request{c.p.Irecv(layout.Bytes(buf), wireLayout(t), source, tag)}
+}
+
+// RecvSlice is [Recv] into a new slice of the message's own length. A message
+// above 1 TiB gives ErrTruncated.
+func RecvSlice[T any](ctx context.Context, c *Comm, source, tag int) ([]T, Status, error) {
+	t := layout.Of[T]()
+	if !c.accepts(t) {
+		return nil, noMessage(), c.refusal("RecvSlice", t, source, tag)
+	}
+	return recvNew[T](ctx, c, wireLayout(t), source, tag)
+}
+
+// recvNew claims a message and only then allocates. One that cannot be
+// received is consumed into no room at all.
+func recvNew[T any](ctx context.Context, c *Comm, l pml.Layout, source, tag int) ([]T, Status, error) {
+	m, s, err := c.p.Claim(ctx, source, tag)
+	if err != nil {
+		return nil, statusOf(s), err
+	}
+	var buf []T
+	fits := s.Signature == 0 || l.Signature == 0 || s.Signature == l.Signature
+	if size := int(l.Size); fits && size > 0 && s.Size <= maxAllocation {
+		buf = make([]T, (s.Size+size-1)/size)
+	}
+	if s, err = m.Irecv(layout.Bytes(buf), l).Wait(ctx); err != nil {
+		return nil, statusOf(s), err
+	}
+	return buf, statusOf(s), nil
+}
+
+// Sendrecv sends one message and receives another at the same time, so that
+// ranks which exchange or shift data cannot deadlock. The buffers must not
+// overlap. The status is the receive's.
+func Sendrecv[S, R any](ctx context.Context, c *Comm, send []S, dest, sendTag int, recv []R, source, recvTag int) (Status, error) {
+	st, rt := layout.Of[S](), layout.Of[R]()
+	switch {
+	case !c.accepts(st):
+		return noMessage(), c.refusal("Sendrecv", st, dest, sendTag)
+	case rt.Err != nil:
+		return noMessage(), c.refusal("Sendrecv", rt, source, recvTag)
+	}
+	out, in := layout.Bytes(send), layout.Bytes(recv)
+	if dest != ProcNull && source != ProcNull && layout.Overlap(out, in) {
+		return noMessage(), c.errorf("Sendrecv", dest, sendTag, invalidf("the buffers overlap; use SendrecvReplace"))
+	}
+	s, err := c.p.SendRecv(ctx, out, wireLayout(st), dest, sendTag, in, wireLayout(rt), source, recvTag)
+	return statusOf(s), err
+}
+
+// SendrecvReplace is [Sendrecv] with one buffer, whose contents are sent and
+// then replaced.
+func SendrecvReplace[T any](ctx context.Context, c *Comm, buf []T, dest, sendTag, source, recvTag int) (Status, error) {
+	t := layout.Of[T]()
+	if !c.accepts(t) {
+		return noMessage(), c.refusal("SendrecvReplace", t, dest, sendTag)
+	}
+	memory := layout.Bytes(buf)
+	out := c.rt.staging.get(len(memory))
+	defer out.release()
+	copy(out.bytes, memory)
+	s, err := c.p.SendRecv(ctx, out.bytes, wireLayout(t), dest, sendTag, memory, wireLayout(t), source, recvTag)
+	return statusOf(s), err
+}

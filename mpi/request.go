@@ -1,0 +1,41 @@
+package mpi
+
+import (
+	"context"
+
+	"github.com/railyard-mpi/railyard/pml"
+)
+
+// A Request is a nonblocking operation. It is a small value, and its copies
+// are the same request. A bad argument to the operation is reported by Wait.
+//
+// A request is spent once a wait or a test has reported its completion. The
+// zero Request is complete, with Source ProcNull; a spent one acts the same,
+// and can never touch another operation.
+type Request struct{ p pml.Request }
+
+// failedRequest returns a complete request whose outcome is err, which may be nil.
+func failedRequest(err error) Request { return Request{pml.Failed(err)} }
+
+// Wait returns the operation's outcome, and then its buffer is the caller's
+// again. If ctx ends first, the operation is withdrawn and gives ctx's error,
+// unless it had committed, in which case Wait lets it finish.
+func (r Request) Wait(ctx context.Context) (Status, error) {
+	s, err := r.p.Wait(ctx)
+	return statusOf(s), err
+}
+
+// Test is Wait if the operation is complete, and otherwise reports false.
+func (r Request) Test() (Status, bool, error) {
+	s, done, err := r.p.Test()
+	return statusOf(s), done, err
+}
+
+// Cancel asks for the operation to be withdrawn. It must still be waited on:
+// the outcome is ErrCancelled if no part of the message was delivered or
+// consumed, and is otherwise what it would have been.
+func (r Request) Cancel() { r.p.Cancel() }
+
+// Done returns a channel, for a select, that is closed once Wait would not
+// block. The request must still be waited on.
+func (r Request) Done() <-chan struct{} { return r.p.Done() }

@@ -1,0 +1,166 @@
+package mpi
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"slices"
+
+	"go.uber.org/atomic"
+
+	"github.com/railyard-mpi/railyard/bml"
+	"github.com/railyard-mpi/railyard/bootstrap"
+	"github.com/railyard-mpi/railyard/pml"
+)
+
+// A Runtime is one rank's membership of a job. [Init] makes one, and
+// [Comm.Runtime] gives that of [Main] or [RunLocal].
+type Runtime struct {
+	boot      bootstrap.Bootstrap
+	engine    *pml.Engine
+	listener  net.Listener
+	logger    *slog.Logger
+	world     *Comm
+	continues bool // the job outlives a failed rank
+	// onAbort is what Comm.Abort does, which depends on how the rank began.
+	onAbort func(code int, cause error)
+
+	closing  atomic.Bool // Close has been called
+	departed atomic.Bool // the bootstrap has been closed or aborted
+	buffered sendBuffer
+	staging  stagingPool
+}
+
+func newRuntime(boot bootstrap.Bootstrap) *Runtime {
+	rt := &Runtime{boot: boot}
+	rt.onAbort = func(code int, cause error) { rt.abort(code, cause) }
+	rt.buffered.limit.Store(defaultSendBuffer)
+	return rt
+}
+
+// rank returns the rank in the world, or Undefined before that is known.
+func (rt *Runtime) rank() int {
+	if rt.boot == nil {
+		return Undefined
+	}
+	return rt.boot.Job().Rank
+}
+
+// World returns the communicator of all the job's ranks.
+func (rt *Runtime) World() *Comm { return rt.world }
+
+// Close leaves the job. It is not collective, but lingers, while ctx lasts,
+// until what this rank sent has arrived. Whatever it returns, everything is
+// released and operations fail with ErrClosed, as does another Close.
+//
+// Requests never waited on and messages never received give ErrUnfinished.
+func (rt *Runtime) Close(ctx context.Context) error {
+	if rt.closing.Swap(true) || rt.departed.Load() {
+		return rt.world.errorf("Close", Undefined, Undefined, ErrClosed)
+	}
+	// The others learn from the bootstrap that this rank has left, so that
+	// must wait until they have its messages.
+	err := rt.engine.Close(ctx)
+	rt.closeListener()
+	if rt.departed.Swap(true) {
+		return err
+	}
+	if leaveErr := rt.boot.Close(ctx); leaveErr != nil {
+		err = errors.Join(err, rt.world.errorf("Close", Undefined, Undefined, leaveErr))
+	}
+	return err
+}
+
+// closeAfterRun is Close for Main and RunLocal, which only warn of unfinished
+// business: a message that is never received is legal in MPI.
+func (rt *Runtime) closeAfterRun(ctx context.Context) error {
+	if rt.closing.Load() {
+		return nil // the program closed it, and saw the outcome
+	}
+	return errors.Join(slices.DeleteFunc(splitErrors(rt.Close(ctx)), func(err error) bool {
+		unfinished := errors.Is(err, ErrUnfinished)
+		if unfinished {
+			rt.logger.Warn("the rank left unfinished business", "error", err)
+		}
+		return unfinished
+	})...)
+}
+
+// splitErrors undoes errors.Join.
+func splitErrors(err error) []error {
+	joined, ok := err.(interface{ Unwrap() []error })
+	if !ok {
+		return []error{err}
+	}
+	var parts []error
+	for _, part := range joined.Unwrap() {
+		parts = append(parts, splitErrors(part)...)
+	}
+	return parts
+}
+
+// abort asks for the job to be ended, and releases whatever the runtime holds,
+// even if it never finished starting. It reports whether the bootstrap took the
+// request. That comes first, so that a launcher hears of the cause before it
+// hears of the victims.
+func (rt *Runtime) abort(code int, cause error) (told bool) {
+	told = rt.tellAbort(code, cause)
+	if rt.engine != nil {
+		rt.engine.Abort()
+	}
+	rt.closeListener()
+	return told
+}
+
+func (rt *Runtime) tellAbort(code int, cause error) (told bool) {
+	return rt.boot != nil && !rt.departed.Swap(true) && rt.boot.Abort(code, cause.Error()) == nil
+}
+
+// closeListener is for when no transport took the listener. Usually one did,
+// and the error says only that it is closed already.
+func (rt *Runtime) closeListener() {
+	if rt.listener != nil {
+		_ = rt.listener.Close()
+	}
+}
+
+// What a runtime tells about itself.
+type (
+	// An Event is a change in the health of a path, a rail or a peer.
+	Event = bml.Event
+	// A TransportState says whether a transport works here, and lists its rails.
+	TransportState = bml.TransportState
+	// A PathState says what part one rail plays in reaching one peer.
+	PathState = bml.PathState
+	// A Snapshot lists a rank's pending operations and unexpected messages.
+	Snapshot = pml.Snapshot
+)
+
+// Subscribe returns a channel of the events from now on, and a function that
+// ends the subscription. A slow reader misses events, and delays nothing.
+func (rt *Runtime) Subscribe() (events <-chan Event, stop func()) { return rt.engine.Subscribe() }
+
+// Dump tells what this rank is waiting for, and what is waiting for it.
+func (rt *Runtime) Dump() Snapshot { return rt.engine.Dump() }
+
+// Transports describes the transports that were chosen for this rank.
+func (rt *Runtime) Transports() []TransportState { return rt.engine.Transports() }
+
+// Paths describes the ways to a rank of the world, and opens none. It returns
+// nil if there is no such rank.
+func (rt *Runtime) Paths(rank int) []PathState {
+	if rt.world.WorldRank(rank) == Undefined {
+		return nil
+	}
+	return rt.engine.Paths(rank)
+}
+
+// Node returns the name of the node of a rank of the world, or "" if there is
+// no such rank.
+func (rt *Runtime) Node(rank int) string {
+	if rt.world.WorldRank(rank) == Undefined {
+		return ""
+	}
+	return rt.engine.Node(rank)
+}

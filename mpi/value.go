@@ -1,0 +1,64 @@
+package mpi
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/railyard-mpi/railyard/internal/value"
+	"github.com/railyard-mpi/railyard/pml"
+)
+
+// valueLayout is the layout of a message that holds value.Marshal of a T. It
+// counts in bytes.
+func valueLayout[T any]() pml.Layout { return pml.Layout{Signature: value.Signature[T](), Size: 1} }
+
+// SendValue sends v, which may hold strings, slices, maps and pointers, to be
+// received by [RecvValue]. A type without pointers travels as its memory, and
+// any other as msgpack. What could not arrive as it was is refused with
+// ErrInvalid, before anything is sent:
+//
+//   - an unexported field, unless it is tagged `msgpack:"-"`, which leaves it
+//     out, or `msgpack:"name"`, which includes it;
+//   - a channel, a function, or an interface type with methods;
+//   - an `any` that holds other than a predeclared type, a time.Time, a
+//     time.Duration, or a slice or string-keyed map of those or of `any`;
+//   - a cycle, or nesting more than 10,000 levels deep.
+//
+// A type with marshaling methods, such as time.Time or big.Int, travels by them.
+// Memory that v reaches twice arrives as two copies.
+func SendValue[T any](ctx context.Context, c *Comm, v T, dest, tag int) error {
+	if !c.live() {
+		return c.errorf("SendValue", dest, tag, c.whyUnusable())
+	}
+	data, err := value.Marshal(v)
+	if err != nil {
+		return c.errorf("SendValue", dest, tag, invalidf("%w", err))
+	}
+	return c.p.Send(ctx, data, valueLayout[T](), dest, tag, pml.Standard)
+}
+
+// RecvValue receives a message from [SendValue]. Its status counts 1, or 0 from
+// ProcNull. If the message holds anything that a T has no place for, such as
+// an unknown field or a number out of range, it is consumed and gives ErrType.
+// So does one whose value would take more than 1 MiB and 64 times the message's
+// own size.
+func RecvValue[T any](ctx context.Context, c *Comm, source, tag int) (T, Status, error) {
+	var zero T
+	if !c.live() {
+		return zero, noMessage(), c.errorf("RecvValue", source, tag, c.whyUnusable())
+	}
+	if err := value.Check[T](); err != nil {
+		return zero, noMessage(), c.errorf("RecvValue", source, tag, invalidf("%w", err))
+	}
+	data, status, err := recvNew[byte](ctx, c, valueLayout[T](), source, tag)
+	status.Count = 0
+	if err != nil || status.Source == ProcNull {
+		return zero, status, err
+	}
+	v, err := value.Unmarshal[T](data)
+	if err != nil {
+		return zero, status, c.errorf("RecvValue", status.Source, status.Tag, fmt.Errorf("%w: %w", ErrType, err))
+	}
+	status.Count = 1
+	return v, status, nil
+}

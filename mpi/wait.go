@@ -1,0 +1,202 @@
+package mpi
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/railyard-mpi/railyard/pml"
+)
+
+// WaitAll waits for every request, despite errors, and returns those joined.
+// If ctx ends, the requests that have not committed are withdrawn. Either way
+// all their buffers are the caller's again.
+func WaitAll(ctx context.Context, reqs ...Request) error { return waitAll(ctx, nil, reqs) }
+
+// WaitAllStatus is [WaitAll] that puts the status of reqs[i] in statuses[i].
+// If statuses is too short it fails with ErrInvalid, and waits for nothing.
+func WaitAllStatus(ctx context.Context, statuses []Status, reqs ...Request) error {
+	if len(statuses) < len(reqs) {
+		return tooFewStatuses("WaitAllStatus", statuses, reqs)
+	}
+	return waitAll(ctx, statuses, reqs)
+}
+
+func tooFewStatuses(op string, statuses []Status, reqs []Request) error {
+	return (*Comm)(nil).invalid(op, "%d statuses cannot describe %d requests", len(statuses), len(reqs))
+}
+
+func waitAll(ctx context.Context, statuses []Status, reqs []Request) error {
+	var errs []error
+	canEnd, withdrawn, told := ctx.Done() != nil, false, false
+	for i, r := range reqs {
+		// Wait would withdraw only r, and might then outlast ctx while the
+		// others went on matching.
+		if canEnd && !withdrawn && !r.p.Ready() {
+			if _, err := waitReady(ctx, reqs[i:i+1]); err != nil {
+				withdraw(reqs[i:])
+				withdrawn = true
+			}
+		}
+		s, err := r.p.Wait(ctx)
+		if statuses != nil {
+			statuses[i] = statusOf(s)
+		}
+		if err == nil {
+			continue
+		}
+		if withdrawn {
+			err = blameContext(ctx, err)
+			if errors.Is(err, ctx.Err()) {
+				if told {
+					continue
+				}
+				told = true
+			}
+		}
+		errs = append(errs, err)
+	}
+	if len(errs) == 1 {
+		return errs[0]
+	}
+	return errors.Join(errs...)
+}
+
+// waitReady returns the index of a complete request, or -1 if all are spent.
+func waitReady(ctx context.Context, reqs []Request) (int, error) {
+	return pml.WaitAny(ctx, len(reqs), func(i int) pml.Request { return reqs[i].p })
+}
+
+func poll(reqs []Request) { pml.Poll(len(reqs), func(i int) pml.Request { return reqs[i].p }) }
+
+// withdraw goes backwards, so that no message can pass a withdrawn receive to
+// reach a later one.
+func withdraw(reqs []Request) {
+	for _, r := range slices.Backward(reqs) {
+		r.Cancel()
+	}
+}
+
+// blameContext gives ctx's error to a request that was withdrawn because ctx ended.
+func blameContext(ctx context.Context, err error) error {
+	e, ok := errors.AsType[*Error](err)
+	if !ok || !errors.Is(err, ErrCancelled) {
+		return err
+	}
+	blamed := *e
+	blamed.Err = ctx.Err()
+	return &blamed
+}
+
+// WaitAny waits for one request to complete, and returns its index and its
+// outcome. The index is Undefined if every request is zero or spent, or if ctx
+// ends. It withdraws nothing: the other requests keep their buffers.
+func WaitAny(ctx context.Context, reqs ...Request) (int, Status, error) {
+	i, err := waitReady(ctx, reqs)
+	if err != nil || i < 0 {
+		return Undefined, noMessage(), err
+	}
+	status, err := reqs[i].Wait(ctx)
+	return i, status, err
+}
+
+// A Completion is the outcome of one of several requests.
+type Completion struct {
+	// Index is the request's place among them.
+	Index  int
+	Status Status
+	Err    error
+}
+
+// WaitSome waits for a request to complete, and returns the outcomes of all
+// that have. It returns none if every request is zero or spent. Its own error
+// is ctx's, and like [WaitAny] it withdraws nothing.
+func WaitSome(ctx context.Context, reqs ...Request) ([]Completion, error) {
+	if _, err := waitReady(ctx, reqs); err != nil {
+		return nil, err
+	}
+	return slices.Collect(completed(reqs)), nil
+}
+
+// completed spends and yields the requests that are complete.
+func completed(reqs []Request) iter.Seq[Completion] {
+	return func(yield func(Completion) bool) {
+		for i, r := range reqs {
+			if !r.p.Active() || !r.p.Ready() {
+				continue
+			}
+			if status, _, err := r.Test(); !yield(Completion{i, status, err}) {
+				return
+			}
+		}
+	}
+}
+
+// Completions yields the outcome of each request, once, as it completes. If
+// ctx ends, the rest are withdrawn as by [WaitAll], and yielded too. A loop
+// that stops early must wait for the rest itself.
+//
+// The loop may put a new request in the slice that it passed as reqs, and that
+// is waited for too.
+func Completions(ctx context.Context, reqs ...Request) iter.Seq[Completion] {
+	return func(yield func(Completion) bool) {
+		for ctx.Err() == nil {
+			if i, err := waitReady(ctx, reqs); err != nil {
+				break
+			} else if i < 0 {
+				return
+			}
+			for c := range completed(reqs) {
+				if !yield(c) {
+					return
+				}
+			}
+		}
+		withdraw(reqs)
+		for i := range reqs {
+			// Once each, or a loop that replaces every request would never end.
+			if r := reqs[i]; r.p.Active() {
+				if status, err := r.Wait(ctx); !yield(Completion{i, status, blameContext(ctx, err)}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// TestAll is [WaitAll] if every request is complete. Otherwise it reports
+// false and spends none.
+func TestAll(reqs ...Request) (bool, error) { return testAll(nil, reqs) }
+
+// TestAllStatus is [TestAll] that fills statuses as [WaitAllStatus] does.
+func TestAllStatus(statuses []Status, reqs ...Request) (bool, error) {
+	if len(statuses) < len(reqs) {
+		return false, tooFewStatuses("TestAllStatus", statuses, reqs)
+	}
+	return testAll(statuses, reqs)
+}
+
+func testAll(statuses []Status, reqs []Request) (bool, error) {
+	poll(reqs)
+	if slices.ContainsFunc(reqs, func(r Request) bool { return !r.p.Ready() }) {
+		return false, nil
+	}
+	return true, waitAll(context.Background(), statuses, reqs)
+}
+
+// TestAny is [WaitAny] if that would not block, and otherwise reports false.
+func TestAny(reqs ...Request) (index int, status Status, done bool, err error) {
+	poll(reqs)
+	for c := range completed(reqs) {
+		return c.Index, c.Status, true, c.Err
+	}
+	pending := slices.ContainsFunc(reqs, func(r Request) bool { return r.p.Active() })
+	return Undefined, noMessage(), !pending, nil
+}
+
+// TestSome returns the outcomes of the requests that are complete, without waiting.
+func TestSome(reqs ...Request) []Completion {
+	poll(reqs)
+	return slices.Collect(completed(reqs))
+}
