@@ -96,16 +96,18 @@ func (m *module) Send(rank int, f *btl.Frame) (btl.Result, error) {
 		return btl.Copied, errInjected
 	}
 	now := m.sched.Now()
-	result, err := btl.Copied, error(nil)
 	if m.intercept(rank, f, now) {
 		if !f.More {
 			m.inner.Flush() // this frame would have pushed out those before it
 		}
-	} else if result, err = m.forward(rank, f); err != nil || result == btl.Full {
-		return result, err
+		m.release(now)
+		return btl.Copied, nil
 	}
-	m.release(now)
-	return result, nil
+	result, err := m.forward(rank, f)
+	if err == nil && result != btl.Full {
+		m.release(now)
+	}
+	return result, err
 }
 
 // intercept draws a frame's faults, and reports whether it has taken the place

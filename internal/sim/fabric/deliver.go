@@ -161,14 +161,14 @@ func (m *module) receive(l *link) {
 	if m.net.loop.Trace != nil {
 		m.net.loop.Tracef("%v: receive from %d: %x +%d, at %d", m, from, p.header, len(p.payload), p.placed)
 	}
-	if !p.inPieces {
-		l.pop()
-		m.sink.Frame(from, p.header, p.payload)
-	} else if m.placePiece(l, p) {
-		l.pop()
+	if p.inPieces && !m.placePiece(l, p) {
+		return
+	}
+	l.pop()
+	if p.inPieces {
 		m.sink.Placed(from, p.header, len(p.payload))
 	} else {
-		return
+		m.sink.Frame(from, p.header, p.payload)
 	}
 	// The slices are the module's again, so a stack that kept them reads rubbish.
 	clear(p.header)
