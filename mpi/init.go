@@ -61,7 +61,8 @@ func join(ctx context.Context, o *options, env settings.Environment) (*Runtime, 
 	return rt, explainLate(ctx, rt.start(ctx, cfg))
 }
 
-var errStartTimeout = errors.New(settings.Variable(settings.StartTimeout) + " has passed")
+// errStartTimeout tells the start timeout from a deadline of the caller's.
+var errStartTimeout = fmt.Errorf("%w", context.DeadlineExceeded)
 
 // boundStart always gives a deadline, since without one bootstrap sets its own.
 func (c *config) boundStart(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -72,7 +73,7 @@ func (c *config) boundStart(ctx context.Context) (context.Context, context.Cance
 // explainLate names the setting that ended a start.
 func explainLate(ctx context.Context, err error) error {
 	if err != nil && errors.Is(context.Cause(ctx), errStartTimeout) {
-		return fmt.Errorf("%w (%w)", err, errStartTimeout)
+		return fmt.Errorf("%w (%s sets how long to wait)", err, settings.Variable(settings.StartTimeout))
 	}
 	return err
 }
