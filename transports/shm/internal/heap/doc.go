@@ -1,0 +1,3 @@
+// Package heap allocates memory that other processes can map, from one sparse
+// memfd. It exists only on Linux.
+package heap

@@ -1,0 +1,184 @@
+package heap
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/railyard-mpi/railyard/transports/shm/internal/memfd"
+)
+
+const (
+	capacity   = 1 << 40
+	firstArena = 4 << 20
+	alignment  = 64
+)
+
+// A Heap hands out parts of its file. It maps the file as it needs it, in
+// arenas that double in size, and never unmaps one: a slice that outlives Free
+// or Close is a mistake, but not a crash. Calls must not overlap.
+type Heap struct {
+	file   *memfd.File
+	arenas []*arena
+	mapped int64
+	live   map[*byte]int // the size of each allocation
+}
+
+// An arena is a mapped part of the file.
+type arena struct {
+	mem    []byte
+	offset int64
+	free   []extent // in order, none touching the next
+}
+
+type extent struct{ from, to int }
+
+// New returns an empty heap, which takes no memory yet.
+func New() (*Heap, error) {
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_FSIZE, &limit); err != nil {
+		return nil, os.NewSyscallError("getrlimit", err)
+	}
+	file, err := memfd.Create("railyard-heap", int64(min(capacity, limit.Cur)))
+	if err != nil {
+		return nil, err
+	}
+	return &Heap{file: file, live: make(map[*byte]int)}, nil
+}
+
+// Descriptor returns the descriptor from which a peer makes its View.
+func (h *Heap) Descriptor() int { return h.file.Descriptor() }
+
+// Close closes the file. What was allocated stays usable.
+func (h *Heap) Close() error { return h.file.Close() }
+
+// Alloc returns size zeroed bytes, aligned to 64.
+func (h *Heap) Alloc(size int) ([]byte, error) {
+	if size < 0 || int64(size) > h.file.Size() {
+		return nil, fmt.Errorf("cannot allocate %d bytes: the size must be from 0 to %d", size, h.file.Size())
+	}
+	need := footprint(size)
+	for i := 0; ; i++ {
+		if i == len(h.arenas) {
+			if err := h.grow(need); err != nil {
+				return nil, fmt.Errorf("cannot allocate %d bytes: %w", size, err)
+			}
+		}
+		a := h.arenas[i]
+		if e, ok := a.take(need); ok {
+			h.zero(a, e)
+			h.live[&a.mem[e.from]] = size
+			return a.mem[e.from : e.from+size : e.from+max(size, 1)], nil
+		}
+	}
+}
+
+// Free takes back what one call to Alloc returned, and gives the system every
+// page that this leaves empty.
+func (h *Heap) Free(buf []byte) error {
+	first := unsafe.SliceData(buf)
+	if size, ok := h.live[first]; !ok || size != len(buf) {
+		return errors.New("the memory is not what one call to Alloc returned, or is already free")
+	}
+	delete(h.live, first)
+	a, at := h.find(buf)
+	freed := extent{at, at + footprint(len(buf))}
+	hole, page := a.give(freed), os.Getpagesize()
+	from := max(roundUp(hole.from, page), freed.from&^(page-1))
+	to := min(hole.to&^(page-1), roundUp(freed.to, page))
+	if from >= to {
+		return nil
+	}
+	return h.file.Punch(a.offset+int64(from), int64(to-from))
+}
+
+// Offset returns where buf is in the file, or -1 if it is not in the heap.
+func (h *Heap) Offset(buf []byte) int64 {
+	a, at := h.find(buf)
+	if a == nil {
+		return -1
+	}
+	return a.offset + int64(at)
+}
+
+// find returns the arena that holds buf, if any, and where. It only compares
+// addresses, and those of a mapping never change.
+func (h *Heap) find(buf []byte) (*arena, int) {
+	for _, a := range h.arenas {
+		at := uintptr(unsafe.Pointer(unsafe.SliceData(buf))) - uintptr(unsafe.Pointer(&a.mem[0]))
+		if at < uintptr(len(a.mem)) && len(buf) <= len(a.mem)-int(at) {
+			return a, int(at)
+		}
+	}
+	return nil, 0
+}
+
+// grow maps an arena of at least need bytes.
+func (h *Heap) grow(need int) error {
+	page := os.Getpagesize()
+	least := int64(roundUp(need, page))
+	left := (h.file.Size() - h.mapped) &^ int64(page-1)
+	if least > left {
+		return fmt.Errorf("the heap of %d bytes is full", h.file.Size())
+	}
+	mem, err := h.file.Map(h.mapped, min(max(least, h.mapped, firstArena), left))
+	if err != nil {
+		return err
+	}
+	h.arenas = append(h.arenas, &arena{mem, h.mapped, []extent{{0, len(mem)}}})
+	h.mapped += int64(len(mem))
+	return nil
+}
+
+// zero clears e without touching its whole pages, which a stale slice may have
+// written since they were freed.
+func (h *Heap) zero(a *arena, e extent) {
+	page := os.Getpagesize()
+	from, to := roundUp(e.from, page), e.to&^(page-1)
+	if from >= to || h.file.Punch(a.offset+int64(from), int64(to-from)) != nil {
+		clear(a.mem[e.from:e.to])
+		return
+	}
+	clear(a.mem[e.from:from])
+	clear(a.mem[to:e.to])
+}
+
+// take removes the first n free bytes that lie together.
+func (a *arena) take(n int) (extent, bool) {
+	i := slices.IndexFunc(a.free, func(e extent) bool { return e.to-e.from >= n })
+	if i < 0 {
+		return extent{}, false
+	}
+	taken := extent{a.free[i].from, a.free[i].from + n}
+	if a.free[i].from += n; a.free[i].from == a.free[i].to {
+		a.free = slices.Delete(a.free, i, i+1)
+	}
+	return taken, true
+}
+
+// give adds e to the free bytes, and returns it joined with its neighbours.
+func (a *arena) give(e extent) extent {
+	i, _ := slices.BinarySearchFunc(a.free, e, func(x, y extent) int { return cmp.Compare(x.from, y.from) })
+	j := i
+	if i > 0 && a.free[i-1].to == e.from {
+		i--
+		e.from = a.free[i].from
+	}
+	if j < len(a.free) && a.free[j].from == e.to {
+		e.to = a.free[j].to
+		j++
+	}
+	a.free = slices.Replace(a.free, i, j, e)
+	return e
+}
+
+// footprint is the room that an allocation takes. An empty one has an address
+// of its own too.
+func footprint(size int) int { return roundUp(max(size, 1), alignment) }
+
+func roundUp(n, unit int) int { return (n + unit - 1) &^ (unit - 1) }

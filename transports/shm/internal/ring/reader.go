@@ -1,0 +1,71 @@
+package ring
+
+import "sync/atomic"
+
+// A Reader is the reading end of a ring. Its calls must not overlap.
+type Reader struct {
+	next  *uint64 // the word at pos
+	stale uint32  // the stamp that the last lap left there
+	view
+	pos       uint64
+	published uint64
+}
+
+// NewReader returns the reader of the ring in mem, which was zeroed before its
+// writer began.
+func NewReader(mem []byte) Reader {
+	r := Reader{view: newView(mem)}
+	r.seek(0)
+	return r
+}
+
+func (r *Reader) seek(pos uint64) {
+	r.pos, r.next, r.stale = pos, r.word(pos), stamp(pos-r.mask-1)
+}
+
+// Ready reports whether the writer has written anything that Next has not seen.
+func (r *Reader) Ready() bool {
+	word := atomic.LoadUint64(r.next)
+	return uint32(word) != r.stale && word != 0
+}
+
+// Next takes the next record, or returns None or Corrupt. The slices point into
+// the ring, and are good until Release.
+func (r *Reader) Next() (kind Kind, header, payload []byte) {
+	for {
+		word := atomic.LoadUint64(r.next)
+		if uint32(word) != stamp(r.pos) {
+			if uint32(word) == r.stale || word == 0 {
+				return None, nil, nil
+			}
+			return Corrupt, nil, nil
+		}
+		at := r.pos & r.mask
+		kind = Kind(word >> 32)
+		if kind == padding && at != 0 {
+			r.seek(r.pos + r.mask + 1 - at)
+			continue
+		}
+		split := int(uint8(word >> 40))
+		size := split + int(word>>48)
+		n := span(size)
+		if kind == None || kind > MaxKind || split == 0 || split > MaxHeader || at+n > r.mask+1 {
+			return Corrupt, nil, nil
+		}
+		record := r.cells[at*cellSize+wordSize:]
+		r.seek(r.pos + n)
+		return kind, record[:split:split], record[split:size:size]
+	}
+}
+
+// Due reports whether enough has been read that the reader must call Release
+// before it waits for more.
+func (r *Reader) Due() bool { return r.pos-r.published >= r.batch() }
+
+// Release gives back the cells of the records taken so far, and reports whether
+// the writer has asked to be told.
+func (r *Reader) Release() (wanted bool) {
+	r.published = r.pos
+	r.progress.consumed.Store(r.pos)
+	return r.progress.wanted.Load() != 0 && r.progress.wanted.Swap(0) != 0
+}

@@ -1,0 +1,160 @@
+package ring
+
+import (
+	"encoding/binary"
+	"math"
+)
+
+const (
+	// usualHeader is the length of header that is copied without a call.
+	usualHeader = 40
+	// lookahead is how many cells ahead of a burst Prefetch reaches.
+	lookahead = 6
+)
+
+// A Writer is the writing end of a ring. Its calls must not overlap.
+type Writer struct {
+	view
+	pos   uint64 // where the next record goes
+	limit uint64 // the first position not known to be free
+	// dirty says of each cell that its word is not last lap's control word.
+	dirty   []bool
+	fence   fence
+	corrupt bool
+}
+
+// NewWriter returns the writer of the zeroed ring in mem.
+func NewWriter(mem []byte) Writer {
+	v := newView(mem)
+	return Writer{view: v, limit: v.mask + 1, dirty: make([]bool, v.mask+1)}
+}
+
+// MaxRecord returns the most bytes of header and payload in a record.
+func (w *Writer) MaxRecord() int { return min(int(w.batch())*cellSize-wordSize, math.MaxUint16) }
+
+// Write appends a record of at most MaxRecord bytes, if there is room. The
+// reader sees it without any further call.
+func (w *Writer) Write(kind Kind, header, payload []byte) bool {
+	pos := w.pos
+	if len(header)+len(payload) > cellSize-wordSize || pos == w.limit {
+		return w.writeCells(kind, header, payload)
+	}
+	w.pos = pos + 1
+	w.clean(pos + 1)
+	cell := w.cell(pos)
+	if len(header) == usualHeader {
+		// By words, as it was written: wider loads would stall on those stores.
+		order := binary.NativeEndian
+		order.PutUint64(cell[8:], order.Uint64(header))
+		order.PutUint64(cell[16:], order.Uint64(header[8:]))
+		order.PutUint64(cell[24:], order.Uint64(header[16:]))
+		order.PutUint64(cell[32:], order.Uint64(header[24:]))
+		order.PutUint64(cell[40:], order.Uint64(header[32:]))
+		if len(payload) == wordSize {
+			order.PutUint64(cell[48:], order.Uint64(payload))
+		} else {
+			copy(cell[48:], payload)
+		}
+	} else {
+		copy(cell[wordSize:], header)
+		copy(cell[wordSize+len(header):], payload)
+	}
+	publish(w.word(pos), control(pos, kind, len(header), len(payload)))
+	return true
+}
+
+// writeCells is Write for a record of any length and a ring that may be full.
+func (w *Writer) writeCells(kind Kind, header, payload []byte) bool {
+	size := len(header) + len(payload)
+	if !w.Fits(size) {
+		return false
+	}
+	n := span(size)
+	if pad := w.padding(n); pad != 0 {
+		w.soil(pad)
+		publish(w.word(w.pos), control(w.pos, padding, 0, 0))
+		w.pos += pad
+	}
+	pos := w.pos
+	w.soil(n)
+	w.pos += n
+	w.clean(w.pos)
+
+	// The polled line goes last, or the reader would take it back meanwhile.
+	record := w.cells[(pos&w.mask)*cellSize+wordSize:][:size]
+	first := min(max(cellSize-wordSize-len(header), 0), len(payload))
+	copy(record[len(header)+first:], payload[first:])
+	copy(record, header)
+	copy(record[len(header):], payload[:first])
+	publish(w.word(pos), control(pos, kind, len(header), len(payload)))
+	return true
+}
+
+// padding returns the cells to skip so that the next n do not wrap.
+func (w *Writer) padding(n uint64) uint64 {
+	if left := w.mask + 1 - w.pos&w.mask; left < n {
+		return left
+	}
+	return 0
+}
+
+// soil notes that only the first of the next n cells gets a control word.
+func (w *Writer) soil(n uint64) {
+	rest := w.dirty[w.pos&w.mask:][1:n]
+	for i := range rest {
+		rest[i] = true
+	}
+}
+
+// clean makes the cell at pos safe to poll. If the ring is full up to there,
+// that cell starts an unread record, and so is clean already.
+func (w *Writer) clean(pos uint64) {
+	if dirty := &w.dirty[pos&w.mask]; *dirty {
+		*dirty = false
+		publish(w.word(pos), 0)
+	}
+}
+
+// Fits reports whether a record of size bytes can be written now.
+func (w *Writer) Fits(size int) bool {
+	n := span(size)
+	n += w.padding(n)
+	if w.limit-w.pos < n {
+		w.Consumed()
+	}
+	return w.limit-w.pos >= n
+}
+
+// Position returns the position after the last record written.
+func (w *Writer) Position() uint64 { return w.pos }
+
+// Consumed returns the position up to which the reader is done with records.
+func (w *Writer) Consumed() uint64 {
+	known := w.limit - (w.mask + 1)
+	consumed := w.progress.consumed.Load()
+	if consumed-known > w.pos-known {
+		w.corrupt = true
+		return known
+	}
+	w.limit = consumed + w.mask + 1
+	return consumed
+}
+
+// Corrupt reports whether the reader has published an impossible position.
+func (w *Writer) Corrupt() bool { return w.corrupt }
+
+// WantRoom asks the reader to tell when its position next moves: see
+// [Reader.Release]. The caller then checks once more for room before it sleeps.
+func (w *Writer) WantRoom() { w.progress.wanted.Store(1) }
+
+// Fence orders the records written so far before the caller's later atomic
+// loads, such as that of a flag which says that the reader has stopped polling.
+func (w *Writer) Fence() { w.fence.wait() }
+
+// Prefetch starts to take a free cell ahead out of the reader's cache. That
+// helps a burst of records, and would slow a lone one's successor.
+func (w *Writer) Prefetch() {
+	if w.limit-w.pos > lookahead {
+		prefetch(w.word(w.pos + lookahead))
+	}
+}

@@ -1,0 +1,187 @@
+package shm
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/railyard-mpi/railyard/transports/shm/internal/ring"
+	"github.com/railyard-mpi/railyard/transports/shm/internal/segment"
+)
+
+const (
+	// maxHot is the most rings that every Poll looks at.
+	maxHot = 8
+	// pollBatch is the most records that one Poll takes from one ring.
+	pollBatch = 32
+)
+
+// An inbox holds the receiving side of a module's links. A ring with records in
+// it is hot, or has its bit in unread, or its writer sets that bit in
+// header.Ready when it announces them.
+type inbox struct {
+	hot     []*link
+	header  *segment.Header
+	unread  uint64
+	napping bool
+	naps    uint32
+	hand    int     // the hot ring that is next in line to be dropped
+	bySlot  []*link // nil where there is no open link
+}
+
+func (in *inbox) add(l *link) {
+	for len(in.bySlot) <= l.slot {
+		in.bySlot = append(in.bySlot, nil)
+	}
+	in.bySlot[l.slot] = l
+	in.unread |= segment.ReadyBit(l.slot) // Its peer may have begun already.
+}
+
+func (in *inbox) remove(l *link) {
+	if l.slot < len(in.bySlot) {
+		in.bySlot[l.slot] = nil
+	}
+	in.hot, l.hot = without(in.hot, l), false
+}
+
+// heat watches a ring that has brought a frame, if there is a place or a watched
+// ring has been idle for a whole turn of the hand.
+func (in *inbox) heat(l *link) {
+	if len(in.hot) < maxHot {
+		in.hot = append(in.hot, l)
+	} else {
+		in.hand = (in.hand + 1) % maxHot
+		idle := in.hot[in.hand]
+		if idle.recent {
+			idle.recent = false
+			return
+		}
+		idle.hot = false
+		idle.here.Watched.Store(0)
+		in.unread |= segment.ReadyBit(idle.slot) // Its peer may have just seen the flag set.
+		in.hot[in.hand] = l
+	}
+	l.hot = true
+	l.here.Watched.Store(1)
+}
+
+// anyCold reports whether an unwatched ring may have records.
+func (in *inbox) anyCold() bool { return in.header.Ready.Load()|in.unread != 0 }
+
+// arm says that this rank sleeps, and reports whether records wait already.
+func (in *inbox) arm() (busy bool) {
+	in.napping = true
+	in.naps += 2
+	in.header.Nap.Store(in.naps | 1)
+	return in.anyCold() || slices.ContainsFunc(in.hot, func(l *link) bool { return l.in.Ready() })
+}
+
+// rouse ends a nap.
+func (in *inbox) rouse() {
+	in.napping = false
+	in.header.Nap.Store(0)
+}
+
+func (m *module) Poll() (worked bool) {
+	in := &m.inbox
+	if in.napping {
+		in.rouse()
+	}
+	for i := 0; i < len(in.hot); i++ { //nolint:intrange // A corrupt ring leaves the list meanwhile.
+		if l := in.hot[i]; l.in.Ready() {
+			m.receive(l, pollBatch)
+			worked = true
+		}
+	}
+	if in.anyCold() || m.board.hasNews.Load() || len(m.outbox.blocked)|len(m.copying)|len(m.helping) != 0 {
+		return m.pollRest() || worked
+	}
+	return worked
+}
+
+// pollRest is the part of Poll that small messages between hot rings never need.
+func (m *module) pollRest() (worked bool) {
+	if m.board.hasNews.Load() {
+		m.readNews()
+		worked = true
+	}
+	worked = m.pollCold() || worked
+	worked = m.offerRoom() || worked
+	// One piece is enough for a call, and this rank's own come first.
+	return m.copyPieces() || m.doFavour() || worked
+}
+
+func (m *module) pollCold() (worked bool) {
+	in := &m.inbox
+	ready := in.unread
+	in.unread = 0
+	if in.header.Ready.Load() != 0 {
+		ready |= in.header.Ready.Swap(0)
+	}
+	for ; ready != 0; ready &= ready - 1 {
+		for slot := bits.TrailingZeros64(ready); slot < len(in.bySlot); slot += 64 {
+			l := in.bySlot[slot]
+			if l == nil || l.hot || !l.in.Ready() {
+				continue
+			}
+			worked = true
+			in.heat(l)
+			m.receive(l, pollBatch)
+			if !l.hot && !l.left && l.in.Ready() {
+				in.unread |= segment.ReadyBit(slot)
+			}
+		}
+	}
+	return worked
+}
+
+// receive takes up to limit records from a link, and at least looks for one.
+func (m *module) receive(l *link, limit int) {
+	l.recent = true
+	for {
+		kind, header, payload := l.in.Next()
+		if kind == inlineRecord {
+			m.sink.Frame(l.rank, header, payload)
+		} else if !m.receiveOther(l, kind, header, payload) {
+			return
+		}
+		// Blocks are scarcer than cells, so they go back at once.
+		if (kind == pooledRecord || l.in.Due()) && l.in.Release() {
+			l.wake()
+		}
+		if limit--; limit == 0 || !l.in.Ready() {
+			return
+		}
+	}
+}
+
+// receiveOther acts on anything but an inline record, and reports whether to
+// read on.
+func (m *module) receiveOther(l *link, kind ring.Kind, header, payload []byte) bool {
+	switch {
+	case kind == ring.None:
+		return false
+	case kind == pooledRecord && len(payload) == placeSize:
+		place := binary.NativeEndian.Uint64(payload)
+		offset, size := place>>32, uint64(uint32(place))
+		if size <= maxPayload && offset+size <= segment.PoolSize {
+			m.sink.Frame(l.rank, header, l.segment.Pool()[offset:offset+size:offset+size])
+			return true
+		}
+	case kind == helpRecord && len(header) == invitationSize:
+		m.invited(l, parseInvitation(header))
+		return true
+	}
+	m.distrust(l)
+	return false
+}
+
+func (m *module) Arm() (busy bool) {
+	m.Flush()
+	busy = m.inbox.arm() || m.outbox.arm() || m.board.hasNews.Load() || len(m.helping) != 0 ||
+		slices.ContainsFunc(m.copying, (*peer).canCopy)
+	if busy {
+		m.inbox.rouse()
+	}
+	return busy
+}
