@@ -1,0 +1,73 @@
+package stream
+
+import (
+	"net"
+
+	"github.com/railyard-mpi/railyard/internal/poller"
+	"github.com/railyard-mpi/railyard/internal/socket"
+)
+
+// descriptors holds the sockets that a module reads and writes itself.
+type descriptors struct{ poller *poller.Poller }
+
+func newDescriptors(wake func()) (*descriptors, error) {
+	p, err := poller.New(wake)
+	if err != nil {
+		return nil, err
+	}
+	return &descriptors{p}, nil
+}
+
+// adopt takes conn over, also if it fails. It returns neither a wire nor an error
+// if it cannot get at the socket, and then conn is still the caller's.
+func (d *descriptors) adopt(rank int, conn net.Conn) (wire, error) {
+	fd, err := socket.Detach(conn)
+	if err != nil {
+		return nil, nil
+	}
+	if err := d.poller.Add(int(fd), rank); err != nil {
+		fd.Close()
+		return nil, err
+	}
+	return &descriptor{fd: fd, rank: rank, poller: d.poller}, nil
+}
+
+func (d *descriptors) arm() (busy bool) { return d.poller.Arm() }
+
+func (d *descriptors) close() { d.poller.Close() }
+
+// sweep serves every descriptor that is ready, and reports whether any was.
+func (m *module) sweep() bool {
+	m.descriptors.poller.Disarm()
+	events := m.descriptors.poller.Ready()
+	for _, e := range events {
+		m.serve(e.ID(), e.Readable(), e.Writable())
+	}
+	return len(events) > 0
+}
+
+// A descriptor is a wire that is a socket in a poller.
+type descriptor struct {
+	fd     socket.FD
+	rank   int
+	poller *poller.Poller
+	short  bool // the last write fell short, so the poller watches for room
+}
+
+func (d *descriptor) read(a, b []byte) (int, error) { return d.fd.Read(a, b) }
+
+func (d *descriptor) write(a, b []byte) (int, error) {
+	n, err := d.fd.Write(a, b)
+	if short := n < len(a)+len(b); short != d.short && err == nil {
+		d.short = short
+		err = d.poller.WatchWrites(int(d.fd), d.rank, short)
+	}
+	return n, err
+}
+
+func (d *descriptor) undelivered() int { return d.fd.Undelivered() }
+
+func (d *descriptor) close() {
+	_ = d.poller.Remove(int(d.fd)) // It fails only for what was never added.
+	d.fd.Close()
+}

@@ -1,0 +1,19 @@
+// Package stream makes a [btl.Module] of any listener and dialer. It supplies the
+// framing, the handshake that proves the job's key, and the opening and reopening
+// of connections. A transport on top of it takes a few dozen lines: see [New].
+//
+// # Connections
+//
+// A path is one connection, which the first Send at either end opens. If both
+// ends dial at once they settle on one, and nothing is lost. A peer that dials
+// again has given the old connection up, so that one is reported as failed and
+// the new one takes its place. A dialler whom the other end has not added yet
+// keeps trying for two seconds.
+//
+// # Speed
+//
+// On Linux, a plain *net.TCPConn or *net.UnixConn is read and written by the
+// goroutine that polls, with no hand-off, and bulk payloads go from the kernel
+// straight into the receiver's buffer. Any other connection, a wrapper of those
+// two included, is served by two goroutines, with one more copy each way.
+package stream

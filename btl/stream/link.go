@@ -1,0 +1,62 @@
+package stream
+
+import "github.com/railyard-mpi/railyard/btl"
+
+// readsAtOnce bounds one link's turn, so that the others and the sends get theirs.
+const readsAtOnce = 4
+
+// A wire is a connection that never blocks. This is the seam between the framing
+// and the ways of doing I/O. A wire has its module look at it for as long as it
+// can be read, and once it has room after a write that fell short.
+type wire interface {
+	// read fills a and then b. It returns 0 and no error if nothing has come.
+	read(a, b []byte) (int, error)
+	// write takes as much of a and then b as it has room for.
+	write(a, b []byte) (int, error)
+	// undelivered counts the written bytes that closing now might lose.
+	undelivered() int
+	close()
+}
+
+// A link is an open path: a wire, with what is on its way in and out.
+//
+// A write that fails does not end the link, since frames may have arrived that
+// are not handed up yet. It only marks it, and the reading side ends it.
+type link struct {
+	rank int
+	wire wire
+	in   decoder
+	out  outbox
+
+	token    btl.Token // of the loan in out
+	blocked  bool      // a write fell short or failed, so no frame is taken
+	writeErr error
+
+	direct   bool // the wire is a descriptor in the module's poller
+	gathered bool // the link is in the module's list for Flush
+	awaited  bool // Send has answered Full, and owes a Room or a Fail
+}
+
+// write sends what the wire will take.
+func (l *link) write() {
+	if l.writeErr == nil {
+		l.writeErr = l.out.writeTo(l.wire)
+	}
+	l.blocked = l.writeErr != nil || l.out.size() > 0
+}
+
+// read hands up what has arrived, and reports whether anything had.
+func (l *link) read() (got bool, err error) {
+	for range readsAtOnce {
+		a, b := l.in.space()
+		n, err := l.wire.read(a, b)
+		if n == 0 {
+			return got, err
+		}
+		got = true
+		if err := l.in.filled(n); err != nil || n < len(a)+len(b) {
+			return true, err
+		}
+	}
+	return true, nil
+}

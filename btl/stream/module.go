@@ -1,0 +1,199 @@
+package stream
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+
+	"github.com/railyard-mpi/railyard/btl"
+)
+
+var (
+	errReplaced = errors.New("the peer gave up the connection and opened another")
+	errHungUp   = fmt.Errorf("the peer closed the connection (%w)", io.EOF)
+)
+
+// A module is a polled btl.Module. Its state belongs to whoever is calling it;
+// the goroutines of its connector and its pumps reach it only through the mailbox.
+type module struct {
+	btl.Base
+	mail  mailbox
+	pace  pace
+	links map[int]*link
+	last  *link // of the latest Send, to spare the next one the map
+	// gathered lists the links that may hold frames back for Flush.
+	gathered []*link
+	// opening holds the ranks without a link for which Send has answered Full.
+	opening map[int]bool
+
+	cfg         Config
+	sink        btl.Sink
+	connector   *connector
+	descriptors *descriptors
+	intake      intake
+	shelf       shelf
+	pumps       sync.WaitGroup
+}
+
+func open(job *btl.Config, cfg Config) (*module, error) {
+	if err := cfg.validate(); err != nil {
+		return nil, err
+	}
+	m := &module{cfg: cfg, links: make(map[int]*link), opening: make(map[int]bool)}
+	m.mail.wake = func() { m.sink.Wake() }
+	m.intake = intake{shelf: &m.shelf, maxPayload: cfg.Info.MaxPayload, placing: true}
+	if cfg.Engine == nil {
+		var err error
+		if m.descriptors, err = newDescriptors(m.mail.wake); err != nil {
+			return nil, err
+		}
+	}
+	m.connector = newConnector(job, &m.cfg, m.mail.post)
+	return m, nil
+}
+
+func (m *module) Info() btl.Info { return m.cfg.Info }
+
+func (m *module) Card() []byte { return m.cfg.Card }
+
+func (m *module) Start(sink btl.Sink) {
+	m.sink, m.intake.to = sink, sink
+	m.connector.listen(sink.Refused)
+}
+
+func (m *module) AddPeers(peers []btl.Peer) btl.Reach {
+	var reach btl.Reach
+	for i, p := range peers {
+		reach.Set(i, m.connector.add(p))
+	}
+	return reach
+}
+
+func (m *module) RemovePeer(rank int) {
+	m.connector.remove(rank)
+	m.Reset(rank)
+}
+
+func (m *module) Reset(rank int) {
+	m.connector.abandon(rank)
+	delete(m.opening, rank)
+	if l := m.links[rank]; l != nil {
+		m.drop(l)
+	}
+}
+
+func (m *module) Send(rank int, f *btl.Frame) (btl.Result, error) {
+	if !fits(len(f.Header), len(f.Payload), m.cfg.Info.MaxPayload) {
+		return 0, &btl.Error{Scope: btl.ScopeOperation, Err: sizeError(len(f.Header), len(f.Payload), m.cfg.Info.MaxPayload)}
+	}
+	l := m.last
+	if l == nil || l.rank != rank {
+		if l = m.links[rank]; l == nil {
+			return m.connect(rank)
+		}
+		m.last = l
+	}
+	if l.blocked {
+		l.awaited = true
+		return btl.Full, nil
+	}
+	if l.out.add(f) {
+		if !l.gathered {
+			l.gathered = true
+			m.gathered = append(m.gathered, l)
+		}
+		return btl.Copied, nil
+	}
+	m.write(l)
+	if l.out.settle() {
+		return btl.Copied, nil
+	}
+	l.token = f.Token
+	return btl.Borrowed, nil
+}
+
+func (m *module) Flush() {
+	for i, l := range m.gathered {
+		m.gathered[i], l.gathered = nil, false
+		if !l.blocked && l.out.size() > 0 {
+			m.write(l)
+		}
+	}
+	m.gathered = m.gathered[:0]
+}
+
+// write sends what a link holds, and sees that Poll attends to what comes of it.
+func (m *module) write(l *link) {
+	l.write()
+	if l.writeErr != nil {
+		m.mail.post(l.rank)
+	}
+	m.pace.touch(l)
+}
+
+func (m *module) connect(rank int) (btl.Result, error) {
+	if !m.opening[rank] {
+		if err := m.connector.open(rank); err != nil {
+			return 0, err
+		}
+		m.opening[rank] = true
+	}
+	return btl.Full, nil
+}
+
+// install makes conn the path to rank, which has none.
+func (m *module) install(rank int, conn net.Conn) error {
+	if m.intake.scratch == nil {
+		m.intake.scratch = m.shelf.get(scratchSize)[:scratchSize]
+	}
+	l := &link{rank: rank, in: decoder{intake: &m.intake, from: rank}, out: outbox{shelf: &m.shelf}}
+	if m.cfg.Engine != nil {
+		stream, err := m.cfg.Engine(conn)
+		if err != nil {
+			return err
+		}
+		l.wire = m.pump(rank, stream).decoding(m.sink, m.cfg.Info.MaxPayload)
+	} else {
+		var err error
+		if l.wire, err = m.descriptors.adopt(rank, conn); err != nil {
+			return err
+		}
+		if l.direct = l.wire != nil; !l.direct {
+			l.wire = m.pump(rank, conn).relaying()
+		}
+	}
+	m.links[rank] = l
+	m.pace.add(l)
+	return nil
+}
+
+func (m *module) pump(rank int, conn io.ReadWriteCloser) *pump {
+	return newPump(conn, &m.shelf, &m.pumps, rank, &m.mail)
+}
+
+// drop closes a link, and hands back its loan.
+func (m *module) drop(l *link) {
+	delete(m.links, l.rank)
+	m.last = nil
+	m.pace.remove(l)
+	l.wire.close()
+	lent := l.out.loan != nil
+	l.in.release()
+	l.out.release()
+	if lent {
+		m.sink.Done(l.token, nil)
+	}
+}
+
+func (m *module) fail(l *link, err error) {
+	switch {
+	case errors.Is(err, io.EOF) && l.writeErr != nil:
+		err = l.writeErr // A socket tells the cause only once.
+	case errors.Is(err, io.EOF):
+		err = errHungUp
+	}
+	m.drop(l)
+	m.sink.Fail(l.rank, err)
+}

@@ -1,0 +1,8 @@
+// Package poller watches descriptors for a caller that usually polls and only
+// sometimes sleeps. It works on Linux.
+//
+// The descriptors are in an inner epoll, which the caller asks without blocking.
+// That one is nested, for one shot at a time, in an outer epoll, on which a
+// goroutine waits through Go's own poller. So no thread is tied up in waiting,
+// and none is woken by a packet unless the caller has armed the poller.
+package poller

@@ -1,0 +1,80 @@
+package tcprail
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net/netip"
+)
+
+const (
+	cardVersion  = 1
+	maxEndpoints = 8
+)
+
+// A host identifies one network stack: a machine's boot, and a namespace in it.
+type host [16]byte
+
+// A card says where one rail listens. Encoded, it is a version byte, the host,
+// and from 1 to maxEndpoints times: the port (little-endian), the length of the
+// subnet's prefix in bits, the length of the address in bytes, and the address.
+type card struct {
+	host      host
+	endpoints []endpoint
+}
+
+type endpoint struct {
+	prefix netip.Prefix // the address, with the length of its subnet's prefix
+	port   uint16
+}
+
+func (e endpoint) addr() netip.Addr { return e.prefix.Addr() }
+
+func (e endpoint) String() string { return netip.AddrPortFrom(e.addr(), e.port).String() }
+
+// unicast reports whether an address names one interface, wherever it is dialled
+// from. A link-local IPv6 address does not, without a zone.
+func unicast(p netip.Prefix) bool {
+	a := p.Addr()
+	return p.IsValid() && !a.Is4In6() && (a.IsGlobalUnicast() || a.IsLoopback() || (a.Is4() && a.IsLinkLocalUnicast()))
+}
+
+func (c card) encode() []byte {
+	b := append([]byte{cardVersion}, c.host[:]...)
+	for _, e := range c.endpoints {
+		addr := e.addr().AsSlice()
+		b = binary.LittleEndian.AppendUint16(b, e.port)
+		b = append(append(b, byte(e.prefix.Bits()), byte(len(addr))), addr...)
+	}
+	return b
+}
+
+var errShortCard = errors.New("it is cut short")
+
+func decodeCard(b []byte) (card, error) {
+	var c card
+	if len(b) > 0 && b[0] != cardVersion {
+		return card{}, fmt.Errorf("it has version %d, where ours is %d", b[0], cardVersion)
+	}
+	if len(b) <= 1+len(c.host) {
+		return card{}, errShortCard
+	}
+	b = b[1+copy(c.host[:], b[1:]):]
+	for len(b) > 0 {
+		if len(c.endpoints) == maxEndpoints {
+			return card{}, fmt.Errorf("it has more than %d addresses", maxEndpoints)
+		}
+		if len(b) < 4 || len(b) < 4+int(b[3]) {
+			return card{}, errShortCard
+		}
+		end := 4 + int(b[3])
+		addr, _ := netip.AddrFromSlice(b[4:end])
+		e := endpoint{netip.PrefixFrom(addr, int(b[2])), binary.LittleEndian.Uint16(b)}
+		if !unicast(e.prefix) || e.port == 0 {
+			return card{}, fmt.Errorf("%v/%d, port %d, cannot be dialled", addr, b[2], e.port)
+		}
+		c.endpoints = append(c.endpoints, e)
+		b = b[end:]
+	}
+	return c, nil
+}

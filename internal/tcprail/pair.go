@@ -1,0 +1,125 @@
+package tcprail
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/btl/stream"
+)
+
+// A kinship says how likely two addresses are to reach each other. More is better.
+type kinship int
+
+const (
+	unrelated kinship = iota
+	routed
+	sameSubnet
+	sameAddress
+)
+
+// A side is one rank's rails, each with the endpoints that the other rank can use.
+type side [][]endpoint
+
+// route says which of a peer's rails our rail is paired with, and where to dial it.
+// Both ends work from the same cards in the same order, and so agree.
+func route(ours []card, rail, rank int, peer btl.Peer) (stream.Route, error) {
+	if len(peer.Cards) == 0 || len(peer.Cards) > btl.MaxRails {
+		return stream.Route{}, fmt.Errorf("the peer has %d cards, but must have from 1 to %d", len(peer.Cards), btl.MaxRails)
+	}
+	theirs := make([]card, len(peer.Cards))
+	for i, b := range peer.Cards {
+		var err error
+		if theirs[i], err = decodeCard(b); err != nil {
+			return stream.Route{}, fmt.Errorf("the peer's card is damaged: %w", err)
+		}
+	}
+	oneHost := ours[0].host == theirs[0].host
+	near, far := usable(ours, theirs, oneHost), usable(theirs, ours, oneHost)
+	var partner int
+	if rank < peer.Rank {
+		partner = pair(near, far, oneHost)[rail]
+	} else {
+		partner = slices.Index(pair(far, near, oneHost), rail)
+	}
+	if partner < 0 {
+		return stream.Route{}, whyUnpaired(ours[rail], near[rail], far, oneHost)
+	}
+
+	kin := func(e endpoint) kinship { return closest(near[rail], []endpoint{e}, oneHost) }
+	targets := slices.DeleteFunc(far[partner], func(e endpoint) bool { return kin(e) == unrelated })
+	slices.SortStableFunc(targets, func(a, b endpoint) int { return cmp.Compare(kin(b), kin(a)) })
+	r := stream.Route{Rail: partner}
+	for _, e := range targets {
+		r.Addresses = append(r.Addresses, e.String())
+	}
+	return r, nil
+}
+
+// usable leaves out the addresses with which a rank on another host would reach
+// only its own: loopback, and any that both have, such as a container bridge's.
+func usable(cards, others []card, oneHost bool) side {
+	misleads := func(e endpoint) bool {
+		return !oneHost && (e.addr().IsLoopback() || slices.ContainsFunc(others, func(c card) bool {
+			return slices.ContainsFunc(c.endpoints, func(o endpoint) bool { return o.addr() == e.addr() })
+		}))
+	}
+	s := make(side, len(cards))
+	for i, c := range cards {
+		s[i] = slices.DeleteFunc(slices.Clone(c.endpoints), misleads)
+	}
+	return s
+}
+
+// pair returns, for each rail of the lower rank, the higher rank's rail or -1. The
+// closest kin are paired first, and among equals the rails go in order.
+func pair(low, high side, oneHost bool) []int {
+	partners := slices.Repeat([]int{-1}, len(low))
+	for want := sameAddress; want > unrelated; want-- {
+		for i := range low {
+			for j := range high {
+				if partners[i] < 0 && !slices.Contains(partners, j) && closest(low[i], high[j], oneHost) == want {
+					partners[i] = j
+				}
+			}
+		}
+	}
+	return partners
+}
+
+func closest(these, those []endpoint, oneHost bool) kinship {
+	best := unrelated
+	for _, a := range these {
+		for _, b := range those {
+			switch {
+			case a.addr() == b.addr():
+				return sameAddress
+			case a.prefix.Contains(b.addr()) && b.prefix.Contains(a.addr()):
+				best = sameSubnet
+			case oneHost || a.addr().Is4() == b.addr().Is4():
+				best = max(best, routed)
+			}
+		}
+	}
+	return best
+}
+
+var (
+	errLoopback = errors.New("loopback does not reach another machine or network namespace")
+	errTaken    = errors.New("each of the peer's rails that would do is paired with another of ours")
+	errNoMatch  = errors.New("the peer has no address of this rail's IP version, other than loopback and those that this host has too")
+)
+
+func whyUnpaired(own card, near []endpoint, far side, oneHost bool) error {
+	switch {
+	case len(near) == 0 && own.endpoints[0].addr().IsLoopback():
+		return errLoopback
+	case len(near) == 0:
+		return fmt.Errorf("the peer's host has the address %v too", own.endpoints[0].addr())
+	case closest(near, slices.Concat(far...), oneHost) == unrelated:
+		return errNoMatch
+	}
+	return errTaken
+}

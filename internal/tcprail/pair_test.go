@@ -1,0 +1,137 @@
+package tcprail
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"net/netip"
+	"strings"
+	"testing"
+
+	"github.com/railyard-mpi/railyard/btl"
+)
+
+// cardsOf makes a rank's cards from a list of rails, each a list of addresses.
+func cardsOf(h byte, rails string) (cards []card) {
+	for rail := range strings.SplitSeq(rails, "|") {
+		c := card{host: host{h}}
+		for text := range strings.FieldsSeq(rail) {
+			c.endpoints = append(c.endpoints, endpoint{netip.MustParsePrefix(text), 9})
+		}
+		cards = append(cards, c)
+	}
+	return cards
+}
+
+func asPeer(rank int, cards []card) btl.Peer {
+	p := btl.Peer{Rank: rank}
+	for _, c := range cards {
+		p.Cards = append(p.Cards, c.encode())
+	}
+	return p
+}
+
+func TestRailsArePairedByKinship(t *testing.T) {
+	for _, tc := range []struct {
+		name, ours, theirs string
+		oneHost            bool
+		want               []string
+	}{
+		{"subnets beat order", "10.0.1.1/24 | 10.0.2.1/24", "10.0.2.2/24 | 10.0.1.2/24", false, []string{"{1 [10.0.1.2:9]}", "{0 [10.0.2.2:9]}"}},
+		{"leftovers are routed", "10.1.0.1/24 | 10.0.0.1/24 | 10.2.0.1/24", "10.0.0.2/24 | 10.9.0.2/24", false, []string{"{1 [10.9.0.2:9]}", "{0 [10.0.0.2:9]}", "paired with another"}},
+		{"a bridge on both hosts", "172.17.0.1/16 | 10.1.0.1/32", "172.17.0.1/16 | 10.2.0.1/32", false, []string{"172.17.0.1 too", "{1 [10.2.0.1:9]}"}},
+		{"the same on one host", "172.17.0.1/16 | 10.0.0.1/24 | 10.0.0.2/24", "10.0.0.2/24 | 10.0.0.1/24 | 172.17.0.1/16", true, []string{"{2 [172.17.0.1:9]}", "{1 [10.0.0.1:9]}", "{0 [10.0.0.2:9]}"}},
+		{"loopback on one host", "127.0.0.1/8 ::1/128", "127.0.0.1/8 ::1/128", true, []string{"{0 [127.0.0.1:9 [::1]:9]}"}},
+		{"loopback elsewhere", "127.0.0.1/8 | 10.0.0.1/24", "127.0.0.2/8", false, []string{"loopback does not reach", "no address"}},
+		{"IP versions", "fd00::1/64", "10.0.0.2/24", false, []string{"IP version"}},
+		{"the nearest address first", "10.0.0.1/24 fd00::1/64", "10.5.0.2/24 fd00::2/64", false, []string{"{0 [[fd00::2]:9 10.5.0.2:9]}"}},
+		{"only addresses that we can dial", "10.0.0.1/24", "fd00::2/64 10.5.0.2/24", false, []string{"{0 [10.5.0.2:9]}"}},
+	} {
+		other := byte(2)
+		if tc.oneHost {
+			other = 1
+		}
+		for i, want := range tc.want {
+			r, err := route(cardsOf(1, tc.ours), i, 0, asPeer(1, cardsOf(other, tc.theirs)))
+			if got := fmt.Sprint(r, err); !strings.Contains(got, want) {
+				t.Errorf("%s: rail %d got %s, want %s", tc.name, i, got, want)
+			}
+		}
+	}
+}
+
+func TestBothEndsChooseTheSamePairs(t *testing.T) {
+	pool := strings.Fields("127.0.0.1/8 ::1/128 172.17.0.1/16 10.0.0.1/24 10.0.0.2/24 10.0.0.3/8 10.0.0.4/32 10.1.0.1/24 10.1.0.2/24 fd00::1/64 fd00::2/64 fd01::1/64")
+	for seed := range uint64(2000) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		var ranks [2][]card
+		for rank := range ranks {
+			rails := make([]string, 1+random.IntN(4))
+			for i := range rails {
+				for range 1 + random.IntN(2) {
+					rails[i] += " " + pool[random.IntN(len(pool))]
+				}
+			}
+			ranks[rank] = cardsOf(byte(random.IntN(2)), strings.Join(rails, "|"))
+		}
+		for rank, ours := range ranks {
+			for i := range ours {
+				there, err := route(ours, i, rank, asPeer(1-rank, ranks[1-rank]))
+				if err != nil {
+					continue
+				}
+				back, err := route(ranks[1-rank], there.Rail, 1-rank, asPeer(rank, ours))
+				if err != nil || back.Rail != i || len(there.Addresses) == 0 {
+					t.Fatalf("seed %d: rail %d of rank %d chose %v, which chose %v, %v", seed, i, rank, there, back, err)
+				}
+			}
+		}
+	}
+}
+
+func TestADamagedCardIsAReason(t *testing.T) {
+	ours := cardsOf(1, "10.0.0.1/24")
+	good := ours[0].encode()
+	bad := [][]byte{
+		append([]byte{2}, good[1:]...),
+		cardsOf(1, "0.0.0.0/0")[0].encode(),
+		cardsOf(1, "fe80::1/64")[0].encode(),
+		cardsOf(1, strings.Repeat("10.0.0.1/24 ", maxEndpoints+1))[0].encode(),
+	}
+	for n := range good {
+		bad = append(bad, good[:n])
+	}
+	for _, b := range bad {
+		if _, err := route(ours, 0, 0, btl.Peer{Rank: 1, Cards: [][]byte{b}}); err == nil || !strings.Contains(err.Error(), "damaged") {
+			t.Errorf("the card %x gave %v", b, err)
+		}
+	}
+}
+
+func FuzzCard(f *testing.F) {
+	ours := cardsOf(1, "10.0.0.1/24 fd00::1/64")
+	f.Add(ours[0].encode())
+	f.Fuzz(func(t *testing.T, b []byte) {
+		if c, err := decodeCard(b); err == nil && !bytes.Equal(c.encode(), b) {
+			t.Errorf("decoded as %v", c)
+		}
+		if r, err := route(ours, 0, 0, btl.Peer{Rank: 1, Cards: [][]byte{b}}); err == nil && len(r.Addresses) == 0 {
+			t.Error("a route without an address")
+		}
+	})
+}
+
+func TestADialLeavesFromTheRailsNearestAddress(t *testing.T) {
+	var d dialer
+	for _, e := range cardsOf(0, "10.0.0.1/24 10.1.0.1/24 fd00::1/64")[0].endpoints {
+		d.sources = append(d.sources, e.prefix)
+	}
+	for to, want := range map[string]string{
+		"10.1.0.2": "10.1.0.1 true", "10.9.0.2": "10.0.0.1 false", "fd00::2": "fd00::1 true",
+		"10.1.0.1": "invalid IP false", "127.0.0.1": "invalid IP false",
+	} {
+		if got := fmt.Sprint(d.source(netip.MustParseAddr(to))); got != want {
+			t.Errorf("to %s: from %s, want %s", to, got, want)
+		}
+	}
+}

@@ -1,0 +1,40 @@
+package tcprail
+
+import (
+	"crypto/sha256"
+	"net"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func (o options) set(fd int) {
+	if o.unsentLimit > 0 {
+		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, o.unsentLimit)
+	}
+	if o.ackTimeout > 0 {
+		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_RXT_CONNDROPTIME, int(max(o.ackTimeout/time.Second, 1)))
+	}
+}
+
+// prepareBind binds a socket to the device, if one is named. Of the two options,
+// only that of the socket's IP version takes effect.
+func prepareBind(fd int, device string) {
+	if ifc, err := net.InterfaceByName(device); err == nil {
+		_ = unix.SetsockoptInt(fd, unix.IPPROTO_IP, unix.IP_BOUND_IF, ifc.Index)
+		_ = unix.SetsockoptInt(fd, unix.IPPROTO_IPV6, unix.IPV6_BOUND_IF, ifc.Index)
+	}
+}
+
+func thisHost() host {
+	boot, err := unix.Sysctl("kern.bootsessionuuid")
+	if err != nil {
+		boot, _ = os.Hostname()
+	}
+	sum := sha256.Sum256([]byte(boot))
+	return host(sum[:])
+}
+
+// linkSpeed is 0: not known.
+func linkSpeed(string) int64 { return 0 }

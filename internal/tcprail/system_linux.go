@@ -1,0 +1,54 @@
+package tcprail
+
+import (
+	"crypto/sha256"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func (o options) set(fd int) {
+	if o.unsentLimit > 0 {
+		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, o.unsentLimit)
+	}
+	if o.ackTimeout > 0 {
+		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(max(o.ackTimeout/time.Millisecond, 1)))
+	}
+}
+
+// prepareBind readies a socket that will be bound to an address and then connected.
+// It binds it to the device too, if one is named and the kernel allows it.
+func prepareBind(fd int, device string) {
+	// Otherwise bind takes a port for this connection alone, and a host has too few.
+	_ = unix.SetsockoptInt(fd, unix.IPPROTO_IP, unix.IP_BIND_ADDRESS_NO_PORT, 1)
+	if device != "" {
+		_ = unix.BindToDevice(fd, device)
+	}
+}
+
+// thisHost falls back on the host's name where /proc is not mounted. If that
+// misleads, the handshake still names whoever answers.
+func thisHost() host {
+	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	if err != nil {
+		name, _ := os.Hostname()
+		boot = []byte(name)
+	}
+	namespace, _ := os.Readlink("/proc/thread-self/ns/net")
+	sum := sha256.Sum256(append(boot, namespace...))
+	return host(sum[:])
+}
+
+// linkSpeed returns an interface's speed in bytes a second, or 0 if it is not known.
+func linkSpeed(name string) int64 {
+	text, _ := os.ReadFile(filepath.Join("/sys/class/net", name, "speed"))
+	megabits, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 32)
+	if err != nil || megabits < 0 {
+		return 0
+	}
+	return megabits * 1e6 / 8
+}

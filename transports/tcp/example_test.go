@@ -1,0 +1,16 @@
+package tcp_test
+
+import (
+	"fmt"
+
+	"github.com/railyard-mpi/railyard/transports/tcp"
+)
+
+func ExampleTransport() {
+	for _, s := range tcp.Transport().Settings {
+		fmt.Println(s.Key, "=", s.Default)
+	}
+	// Output:
+	// unsent_limit = 128 KiB
+	// ack_timeout = 3s
+}

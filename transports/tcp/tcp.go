@@ -1,0 +1,56 @@
+// Package tcp is Railyard's default network transport. Importing it registers it.
+//
+// It opens one rail for each network interface that the rank may use, on IPv4 and
+// IPv6, or one rail on a listener that the host program supplies. On Linux the
+// goroutine that waits for a message reads the socket itself.
+//
+// # Which rail talks to which
+//
+// Each rail is paired with at most one of a peer's: first with one on the same
+// subnet, and then the leftovers with each other in order, in the hope of a route.
+// Loopback, and any address that both hosts have, such as a container bridge's, is
+// used only within one machine and network namespace. Every address of the paired
+// rail is tried, and the handshake makes sure of who answers.
+//
+// # Settings
+//
+//	RAILYARD_TCP_UNSENT_LIMIT   bytes that the kernel may hold unsent for a connection (128 KiB)
+//	RAILYARD_TCP_ACK_TIMEOUT    how long bytes may wait for the peer before a redial (3s)
+package tcp
+
+import (
+	"context"
+
+	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/btl/stream"
+	"github.com/railyard-mpi/railyard/internal/tcprail"
+)
+
+const (
+	maxPayload    = 1 << 20
+	eagerLimit    = 64 << 10
+	pipelineLimit = 64 << 10
+	chunkSize     = 256 << 10
+)
+
+func init() { btl.Register(Transport()) }
+
+// Transport returns the transport named "tcp".
+func Transport() btl.Transport {
+	return btl.Transport{
+		Name:     "tcp",
+		Summary:  "TCP, polled by the waiting goroutine, with a rail for each interface",
+		Settings: tcprail.Settings(),
+		Open:     open,
+	}
+}
+
+func open(ctx context.Context, cfg *btl.Config) ([]btl.Module, error) {
+	return tcprail.Open(ctx, cfg, cfg.Listener, stream.Config{Info: btl.Info{
+		Priority:      btl.PriorityNetwork,
+		MaxPayload:    maxPayload,
+		EagerLimit:    eagerLimit,
+		PipelineLimit: pipelineLimit,
+		ChunkSize:     chunkSize,
+	}})
+}
