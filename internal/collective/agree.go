@@ -1,0 +1,186 @@
+package collective
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"go.uber.org/atomic"
+
+	"github.com/railyard-mpi/railyard/pml"
+)
+
+// Tags on the recovery side, besides noticeTag. Each agreement has its own,
+// because one that met a death can leave messages behind.
+const (
+	unusedTag      = 1
+	firstBallotTag = 2
+	ballotTags     = pml.MaxTag - firstBallotTag
+)
+
+// agreements is the state of Agree and Shrink. They are numbered apart from the
+// collectives, of which the survivors of a death have not all started as many.
+type agreements struct {
+	started atomic.Uint64
+	busy    atomic.Bool
+
+	mu           sync.Mutex
+	acknowledged []int
+}
+
+// AcknowledgeFailed acknowledges the failures known so far, and returns them.
+func (g *Group) AcknowledgeFailed() []int {
+	g.agreements.mu.Lock()
+	defer g.agreements.mu.Unlock()
+	g.agreements.acknowledged = g.comm.AcknowledgeFailed()
+	return slices.Clone(g.agreements.acknowledged)
+}
+
+// Agree returns the bitwise AND of the flags of the ranks that take part. It
+// also returns an error, the same on all of them, if some rank has closed, or
+// has failed without all of them having acknowledged that.
+func (g *Group) Agree(ctx context.Context, flags uint64) (uint64, error) {
+	v, _, err := g.agree(ctx, forAgree, flags)
+	if err != nil {
+		return 0, g.describe("Agree", err)
+	}
+	for _, absence := range []struct {
+		marks mark
+		err   error
+	}{{markFailed | markUnacknowledged, pml.ErrPeerFailed}, {markClosed, pml.ErrPeerClosed}} {
+		if rank := slices.IndexFunc(v.marks, func(m mark) bool { return m&absence.marks == absence.marks }); rank >= 0 {
+			return v.flags, g.describe("Agree", &pml.Error{Peer: rank, Err: absence.err})
+		}
+	}
+	return v.flags, nil
+}
+
+// Shrink returns a communicator of the ranks that have neither failed nor
+// closed.
+func (g *Group) Shrink(ctx context.Context) (*pml.Comm, error) {
+	v, number, err := g.agree(ctx, forShrink, 0)
+	if err != nil {
+		return nil, g.describe("Shrink", err)
+	}
+	survivors, err := g.addSurvivors(v, number)
+	if err != nil {
+		return nil, g.describe("Shrink", err)
+	}
+	return survivors, nil
+}
+
+func (g *Group) addSurvivors(v verdict, number uint64) (*pml.Comm, error) {
+	const absent = markFailed | markClosed
+	if v.minority {
+		return nil, fmt.Errorf("%w: the ranks that answer are no majority, and the others are silent but not known to be dead", pml.ErrUnreachable)
+	}
+	if v.marks[g.comm.Rank()]&absent != 0 {
+		return nil, fmt.Errorf("%w: the other ranks have given this one up", pml.ErrUnreachable)
+	}
+	var peers []int
+	for rank, m := range v.marks {
+		if m&absent == 0 {
+			peers = append(peers, g.comm.Peer(rank))
+		}
+	}
+	// Child 0 is nobody's: NextChild starts at 1.
+	return g.engine.AddComm(g.comm.ID().Child(0).Child(number), peers)
+}
+
+// agree runs the next agreement, and returns its verdict and its number.
+//
+// Nothing can release the ranks that wait for this one, so the agreement runs
+// in the background and is seen through even if ctx ends.
+func (g *Group) agree(ctx context.Context, p purpose, flags uint64) (verdict, uint64, error) {
+	if g.agreements.busy.Swap(true) {
+		return verdict{}, 0, errOverlap
+	}
+	defer g.agreements.busy.Store(false)
+	number := g.agreements.started.Inc()
+	w := recoveryWire{g.comm, firstBallotTag + int(number%ballotTags)}
+	view := g.view(p, flags)
+
+	var v verdict
+	run := g.engine.Go(func(ctx context.Context) (_ pml.Status, err error) {
+		if v, err = decide(ctx, w, g.comm.Rank(), view); err == nil {
+			g.learnDeaths(ctx, v)
+		}
+		return pml.Status{}, err
+	})
+	if _, err := pml.WaitAny(ctx, 1, func(int) pml.Request { return run }); err != nil {
+		g.comm.Revoke()
+		g.engine.Go(func(ctx context.Context) (pml.Status, error) {
+			if _, err := run.Wait(ctx); err == nil && v.purpose == forShrink {
+				g.disown(v, number)
+			}
+			return pml.Status{}, nil
+		}).Detach()
+		return verdict{}, 0, err
+	}
+	if _, err := run.Wait(context.WithoutCancel(ctx)); err != nil {
+		return verdict{}, 0, err
+	}
+	if v.purpose != p {
+		return verdict{}, 0, fmt.Errorf("%w: some ranks called Agree and others Shrink", pml.ErrInvalid)
+	}
+	return v, number, nil
+}
+
+// disown revokes the outcome of a Shrink that this rank no longer waits for,
+// because the others count on it there.
+func (g *Group) disown(v verdict, number uint64) {
+	if survivors, err := g.addSurvivors(v, number); err == nil {
+		survivors.Revoke()
+		survivors.Remove()
+	}
+}
+
+// view returns what this rank brings to an agreement.
+func (g *Group) view(p purpose, flags uint64) verdict {
+	marks := slices.Repeat([]mark{markUnacknowledged}, g.comm.Size())
+	g.agreements.mu.Lock()
+	for _, rank := range g.agreements.acknowledged {
+		marks[rank] = 0
+	}
+	g.agreements.mu.Unlock()
+	for _, rank := range g.comm.Failed() {
+		marks[rank] |= markFailed
+	}
+	for _, rank := range g.comm.Suspected() {
+		marks[rank] |= markFailed | markSuspected
+	}
+	return verdict{flags: flags, purpose: p, marks: marks}
+}
+
+// learnDeaths waits until this rank too knows of the deaths in v, so that they
+// can be acknowledged. It does not wait for suspicions, which a rank on the
+// suspect's node never shares.
+func (g *Group) learnDeaths(ctx context.Context, v verdict) {
+	for rank, m := range v.marks {
+		if m&(markFailed|markSuspected) == markFailed && rank != g.comm.Rank() {
+			_, _ = g.comm.Recovery().Recv(ctx, nil, pml.Layout{}, rank, unusedTag) // it can only fail
+		}
+	}
+}
+
+// recoveryWire carries one agreement on a communicator's recovery side.
+type recoveryWire struct {
+	comm *pml.Comm
+	tag  int
+}
+
+func (w recoveryWire) send(ctx context.Context, b ballot, dest int) error {
+	return w.comm.Recovery().Send(ctx, b.encode(), pml.Layout{}, dest, w.tag, pml.Standard)
+}
+
+func (w recoveryWire) recv(ctx context.Context, source int) (ballot, error) {
+	data := make([]byte, ballotHeader+w.comm.Size())
+	status, err := w.comm.Recovery().Recv(ctx, data, pml.Layout{}, source, w.tag)
+	if err != nil {
+		return ballot{}, err
+	}
+	return decodeBallot(data[:status.Size], w.comm.Size())
+}
+
+func (w recoveryWire) suspected() []int { return w.comm.Suspected() }

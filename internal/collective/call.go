@@ -1,0 +1,155 @@
+package collective
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"go.uber.org/atomic"
+
+	"github.com/railyard-mpi/railyard/pml"
+)
+
+// A call is the collective that has the turn. The algorithms are its methods,
+// and this file is how they talk: every message goes out under the call's
+// header, and every message that comes in must have that header and exactly
+// the expected length.
+type call struct {
+	engine     *pml.Engine
+	parent     *pml.Comm // the communicator that the user knows
+	comm       *pml.Comm // its side for collectives
+	rank, size int
+
+	header header
+	layout pml.Layout
+
+	// awaited tells the watchdog which two peers the call last waited for.
+	awaited atomic.Uint64
+
+	posted  []posted
+	scratch scratch
+	shape   Shape
+}
+
+// posted is a message under way.
+type posted struct {
+	request pml.Request
+	peer    int
+	want    int // the length to be received, or outgoing
+}
+
+const outgoing = -1
+
+// ahead returns the rank that is distance places after this one on the ring of
+// all ranks, and behind the one as many places before it. The distance is from
+// 0 to the size.
+func (c *call) ahead(distance int) int {
+	if rank := c.rank + distance; rank < c.size {
+		return rank
+	}
+	return c.rank + distance - c.size
+}
+
+func (c *call) behind(distance int) int { return c.ahead(c.size - distance) }
+
+func (c *call) await(a, b int) {
+	// A load is cheaper than a store, and the peers are often the same.
+	if peers := uint64(a)<<32 | uint64(b); c.awaited.Load() != peers {
+		c.awaited.Store(peers)
+	}
+}
+
+func (c *call) awaitedPeers() (a, b int) {
+	peers := c.awaited.Load()
+	return int(peers >> 32), int(uint32(peers))
+}
+
+func (c *call) send(ctx context.Context, buf []byte, dest int) error {
+	c.await(dest, dest)
+	return c.comm.Send(ctx, buf, c.layout, dest, int(c.header), pml.Standard)
+}
+
+func (c *call) recv(ctx context.Context, buf []byte, source int) error {
+	c.await(source, source)
+	status, err := c.comm.Recv(ctx, buf, c.layout, source, pml.AnyTag)
+	return c.check(status, err, source, len(buf))
+}
+
+func (c *call) exchange(ctx context.Context, out []byte, dest int, in []byte, source int) error {
+	c.await(dest, source)
+	status, err := c.comm.SendRecv(ctx, out, c.layout, dest, int(c.header), in, c.layout, source, pml.AnyTag)
+	if err == nil && status.Tag == int(c.header) && status.Size == len(in) {
+		return nil
+	}
+	return c.check(status, err, source, len(in))
+}
+
+// check turns the outcome of a receive into an error, unless the message was
+// the expected one.
+func (c *call) check(status pml.Status, err error, source, want int) error {
+	truncated := errors.Is(err, pml.ErrTruncated)
+	if err != nil && !truncated && !errors.Is(err, pml.ErrType) {
+		return err
+	}
+	theirs := header(status.Tag)
+	var cause error
+	switch {
+	case (theirs^c.header)&^lengthMask != 0:
+		cause = c.header.differ(source, theirs)
+	case truncated:
+		cause = fmt.Errorf("%w: rank %d sent more than the %d bytes that this rank expected: %w", pml.ErrInvalid, source, want, pml.ErrTruncated)
+	case err != nil:
+		return err
+	case status.Size != want:
+		cause = fmt.Errorf("%w: rank %d sent %d bytes where this rank expected %d", pml.ErrInvalid, source, status.Size, want)
+	case theirs != c.header:
+		cause = c.header.differ(source, theirs)
+	default:
+		return nil
+	}
+	return &pml.Error{Peer: source, Err: cause}
+}
+
+// postSend and postRecv start messages, which settle must then finish.
+func (c *call) postSend(buf []byte, dest int) {
+	c.posted = append(c.posted, posted{c.comm.Isend(buf, c.layout, dest, int(c.header), pml.Standard), dest, outgoing})
+}
+
+func (c *call) postRecv(buf []byte, source int) {
+	c.posted = append(c.posted, posted{c.comm.Irecv(buf, c.layout, source, pml.AnyTag), source, len(buf)})
+}
+
+// pace settles the posted messages if they fill the window.
+func (c *call) pace(ctx context.Context) error {
+	if len(c.posted) < window {
+		return nil
+	}
+	return c.settle(ctx)
+}
+
+// settle waits for every posted message, also after an error, so that none
+// outlives the call and touches its buffers.
+func (c *call) settle(ctx context.Context) error {
+	var first error
+	for _, p := range c.posted {
+		c.await(p.peer, p.peer)
+		status, err := p.request.Wait(ctx)
+		if p.want != outgoing {
+			err = c.check(status, err, p.peer, p.want)
+		}
+		if err != nil && first == nil {
+			first = err
+			c.release(err)
+		}
+	}
+	c.posted = c.posted[:0]
+	return first
+}
+
+// release frees whoever waits for this rank's part in the call, which has
+// failed with err. A death does that by itself.
+func (c *call) release(err error) {
+	if !errors.Is(err, pml.ErrPeerFailed) {
+		c.parent.Revoke()
+	}
+}

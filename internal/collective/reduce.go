@@ -1,0 +1,62 @@
+package collective
+
+import "context"
+
+// Reduce leaves the reduction of every rank's send in the root's recv, which
+// is send or does not overlap it. Other ranks' recv is not used.
+func (g *Group) Reduce(ctx context.Context, send, recv []byte, root int, e Element, combine Combine) error {
+	if err := g.enter(ctx, newHeader(Reduce, root, len(send)), e.Signature); err != nil {
+		return err
+	}
+	if g.call.large(len(send)) {
+		return g.leave(g.call.reduceInBlocks(ctx, send, recv, root, e.Size, combine))
+	}
+	return g.leave(g.call.reduceUpTree(ctx, send, recv, root, combine))
+}
+
+func (c *call) reduceUpTree(ctx context.Context, send, recv []byte, root int, combine Combine) error {
+	if c.rank != root {
+		recv = c.buffer(slotResult, len(send))
+	}
+	sum := partial{value: send, home: recv, spare: c.buffer(slotInbox, len(send))}
+	t := c.tree(root)
+	for level := range t.height {
+		if child, ok := t.child(level); ok {
+			lower := child.head < c.rank
+			if err := c.recv(ctx, sum.inbox(lower), child.head); err != nil {
+				return err
+			}
+			sum.merge(lower, combine)
+		}
+	}
+	if c.rank != root {
+		return c.send(ctx, sum.value, t.parent())
+	}
+	sum.bringHome()
+	return nil
+}
+
+// reduceInBlocks has each rank reduce one block and send the result to the
+// root.
+func (c *call) reduceInBlocks(ctx context.Context, send, recv []byte, root, unit int, combine Combine) error {
+	segment := c.size * whole(pieceLength, unit)
+	for at := 0; at < len(send); at += segment {
+		in, out := part(send, at, segment), part(recv, at, segment)
+		d := divide(len(in), unit, c.size)
+		operands := func(rank int) []byte { return d.block(in, rank) }
+		results := func(rank int) []byte { return d.block(out, rank) }
+		var result []byte
+		if c.rank == root {
+			result = results(root)
+		} else {
+			result = c.buffer(slotResult, len(operands(c.rank)))
+		}
+		if err := c.reduceBlocks(ctx, operands, result, unit, combine); err != nil {
+			return err
+		}
+		if err := c.gatherDirectly(ctx, result, results, root); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,240 @@
+package mpi
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/railyard-mpi/railyard/internal/collective"
+	"github.com/railyard-mpi/railyard/internal/value"
+)
+
+// maxCollectedValue bounds the encoding of one value in a collective.
+const maxCollectedValue = math.MaxInt32
+
+// BcastValue returns the root's v on every rank; the others' v is ignored.
+//
+// The collectives of values take the types that [SendValue] takes, and up to
+// 2 GiB of encoding for each value. If a rank cannot encode a value, it and the
+// ranks that were to receive the value get ErrInvalid, and c stays usable.
+// [Comm.Barrier] gives the rules that all collectives share.
+func BcastValue[T any](ctx context.Context, c *Comm, v T, root int) (T, error) {
+	var zero T
+	x, err := newRootedExchange[T](c, "BcastValue", root)
+	if err != nil {
+		return zero, err
+	}
+	data, length := [][]byte{nil}, []int64{0}
+	if c.Rank() == root {
+		data, length = x.encode(v)
+	}
+	if err := Bcast(ctx, c, length, root); err != nil {
+		return zero, renamed(err, x.name)
+	}
+	if c.Rank() != root {
+		if data, err = x.allocate(length); err != nil {
+			return zero, err
+		}
+	}
+	return x.decodeOne(c.group().Bcast(ctx, data[0], x.signature, root), data, root)
+}
+
+// GatherValues returns every rank's v, in rank order, on the root, and nil on
+// the other ranks. See [BcastValue] for the rules.
+func GatherValues[T any](ctx context.Context, c *Comm, v T, root int) ([]T, error) {
+	x, err := newRootedExchange[T](c, "GatherValues", root)
+	if err != nil {
+		return nil, err
+	}
+	own, length := x.encode(v)
+	var lengths []int64
+	if c.Rank() == root {
+		lengths = make([]int64, c.Size())
+	}
+	if err := Gather(ctx, c, length, lengths, root); err != nil {
+		return nil, renamed(err, x.name)
+	}
+	all, err := x.allocate(lengths)
+	if err != nil {
+		return nil, err
+	}
+	return x.decode(c.group().Gatherv(ctx, own[0], listed(all), x.signature, root), all, 0)
+}
+
+// ScatterValues returns the root's values[i] on rank i. The other ranks' values
+// are ignored. See [BcastValue] for the rules.
+func ScatterValues[T any](ctx context.Context, c *Comm, values []T, root int) (T, error) {
+	var zero T
+	x, err := newRootedExchange[T](c, "ScatterValues", root)
+	if err != nil {
+		return zero, err
+	}
+	if c.Rank() != root {
+		values = nil
+	} else if err := c.checkLength(x.name, "values", len(values), c.Size()); err != nil {
+		return zero, c.abandon(err)
+	}
+	all, lengths := x.encode(values...)
+	length := []int64{0}
+	if err := Scatter(ctx, c, lengths, length, root); err != nil {
+		return zero, renamed(err, x.name)
+	}
+	own, err := x.allocate(length)
+	if err != nil {
+		return zero, err
+	}
+	return x.decodeOne(c.group().Scatterv(ctx, listed(all), own[0], x.signature, root), own, root)
+}
+
+// AllgatherValues returns every rank's v, in rank order, on every rank. See
+// [BcastValue] for the rules.
+func AllgatherValues[T any](ctx context.Context, c *Comm, v T) ([]T, error) {
+	x, err := newExchange[T](c, "AllgatherValues")
+	if err != nil {
+		return nil, err
+	}
+	own, length := x.encode(v)
+	lengths := make([]int64, c.Size())
+	if err := Allgather(ctx, c, length, lengths); err != nil {
+		return nil, renamed(err, x.name)
+	}
+	all, err := x.allocate(lengths)
+	if err != nil {
+		return nil, err
+	}
+	return x.decode(c.group().Allgather(ctx, collective.Allgatherv, own[0], listed(all), x.signature), all, 0)
+}
+
+// AlltoallValues sends values[i] to rank i, and returns what each rank sent to
+// this one. See [BcastValue] for the rules.
+func AlltoallValues[T any](ctx context.Context, c *Comm, values []T) ([]T, error) {
+	x, err := newExchange[T](c, "AlltoallValues")
+	if err != nil {
+		return nil, err
+	}
+	if err := c.checkLength(x.name, "values", len(values), c.Size()); err != nil {
+		return nil, err
+	}
+	out, lengths := x.encode(values...)
+	if err := Alltoall(ctx, c, lengths, lengths); err != nil {
+		return nil, renamed(err, x.name)
+	}
+	in, err := x.allocate(lengths)
+	if err != nil {
+		return nil, err
+	}
+	return x.decode(c.group().Alltoallv(ctx, listed(out), listed(in), x.signature), in, 0)
+}
+
+// AllreduceValue folds the ranks' v from left to right, and returns the result
+// on every rank. Each rank receives and folds all the values, so merge need not
+// be associative, and may change its arguments. See [BcastValue] for the rules.
+func AllreduceValue[T any](ctx context.Context, c *Comm, v T, merge func(acc, in T) T) (T, error) {
+	var acc T
+	if merge == nil {
+		return acc, c.invalid("AllreduceValue", "the operation is nil")
+	}
+	all, err := AllgatherValues(ctx, c, v)
+	if err != nil {
+		return acc, renamed(err, "AllreduceValue")
+	}
+	acc = all[0]
+	for _, in := range all[1:] {
+		acc = merge(acc, in)
+	}
+	return acc, nil
+}
+
+// A valueExchange is a collective of values: one of the lengths of their
+// encodings, and then one of the encodings. A value that cannot be encoded
+// travels as nothing, so that every rank gets through both.
+type valueExchange[T any] struct {
+	c         *Comm
+	name      string
+	signature uint32
+	refused   error // why one of this rank's values could not be encoded
+}
+
+// unencoded stands for the length of such a value.
+const unencoded = -1
+
+func newExchange[T any](c *Comm, name string) (*valueExchange[T], error) {
+	if err := c.usable(name); err != nil {
+		return nil, err
+	}
+	if err := value.Check[T](); err != nil {
+		return nil, c.invalid(name, "%w", err)
+	}
+	return &valueExchange[T]{c: c, name: name, signature: value.Signature[T]()}, nil
+}
+
+func newRootedExchange[T any](c *Comm, name string, root int) (*valueExchange[T], error) {
+	x, err := newExchange[T](c, name)
+	if err == nil {
+		err = c.checkRank(name, "root", root)
+	}
+	return x, err
+}
+
+func (x *valueExchange[T]) encode(values ...T) (encodings [][]byte, lengths []int64) {
+	encodings, lengths = make([][]byte, len(values)), make([]int64, len(values))
+	for i, v := range values {
+		data, err := value.Marshal(v)
+		if len(data) > maxCollectedValue {
+			err = fmt.Errorf("a value takes %d bytes, and the limit is %d", len(data), maxCollectedValue)
+		}
+		if err != nil {
+			x.refused, lengths[i] = x.c.invalid(x.name, "%w", err), unencoded
+			continue
+		}
+		encodings[i], lengths[i] = data, int64(len(data))
+	}
+	return encodings, lengths
+}
+
+// allocate returns room for encodings, and nil for those that are not coming.
+func (x *valueExchange[T]) allocate(lengths []int64) ([][]byte, error) {
+	encodings := make([][]byte, len(lengths))
+	for i, n := range lengths {
+		if n < unencoded || n > maxCollectedValue {
+			return nil, x.c.abandon(x.c.invalid(x.name, "a rank announced a value of %d bytes: it has called another collective", n))
+		}
+		if n != unencoded {
+			encodings[i] = make([]byte, n)
+		}
+	}
+	return encodings, nil
+}
+
+// decode returns the values that came, in an exchange with the given outcome,
+// from the ranks from first on.
+func (x *valueExchange[T]) decode(outcome error, encodings [][]byte, first int) ([]T, error) {
+	switch {
+	case outcome != nil:
+		return nil, renamed(outcome, x.name)
+	case x.refused != nil:
+		return nil, x.refused
+	}
+	var values []T
+	for i, data := range encodings {
+		if data == nil {
+			return nil, x.c.errorf(x.name, first+i, Undefined, invalidf("rank %d could not encode its value", first+i))
+		}
+		v, err := value.Unmarshal[T](data)
+		if err != nil {
+			return nil, x.c.errorf(x.name, first+i, Undefined, fmt.Errorf("%w: %w", ErrType, err))
+		}
+		values = append(values, v)
+	}
+	return values, nil
+}
+
+func (x *valueExchange[T]) decodeOne(outcome error, encoding [][]byte, source int) (v T, err error) {
+	values, err := x.decode(outcome, encoding, source)
+	if err != nil {
+		return v, err
+	}
+	return values[0], nil
+}
+
+func listed(blocks [][]byte) collective.Blocks { return func(rank int) []byte { return blocks[rank] } }

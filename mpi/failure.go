@@ -1,0 +1,77 @@
+package mpi
+
+import "context"
+
+// Failed returns the ranks of c that this rank knows to have died, in ascending
+// order. It waits for nobody. The list only grows, and every survivor learns of
+// every death, but not at the same moment.
+func (c *Comm) Failed() []int {
+	if !c.exists() {
+		return nil
+	}
+	return c.p.Failed()
+}
+
+// AcknowledgeFailed tells c that the program has dealt with the deaths known so
+// far, and returns them as [Comm.Failed] would. Receives from AnySource then
+// work again until another rank dies, and [Comm.Agree] no longer reports these
+// deaths once every rank has acknowledged them. Collectives on c fail all the
+// same. It waits for nobody.
+func (c *Comm) AcknowledgeFailed() []int {
+	if !c.exists() {
+		return nil
+	}
+	return c.group().AcknowledgeFailed()
+}
+
+// Revoke makes every operation on c, pending or yet to come, fail with
+// ErrRevoked on every rank, except [Comm.Agree] and [Comm.Shrink]. It is how a
+// rank that has met a failure gets the others out of their waits. One rank's
+// call is enough, it waits for nobody, and it cannot be undone. On a nil or
+// freed Comm it does nothing.
+func (c *Comm) Revoke() {
+	if c.live() {
+		c.p.Revoke()
+	}
+}
+
+// Revoked reports whether this rank knows that c has been revoked.
+func (c *Comm) Revoked() bool { return c.exists() && c.p.Revoked() }
+
+// Agree returns the bitwise AND of the flags of all ranks that take part. Every
+// living rank of c must call it, in the same order as its other calls of Agree
+// and [Comm.Shrink]. It works on a revoked communicator, and whoever dies before
+// or during it, all the ranks that return get the same flags and the same kind
+// of error.
+//
+// That error is ErrPeerFailed if a rank has died and not all the others had
+// acknowledged it, and else ErrPeerClosed if one has left without calling. The
+// flags are valid with either. If ctx ends first, c is revoked and this rank's
+// flags still count.
+func (c *Comm) Agree(ctx context.Context, flags uint64) (uint64, error) {
+	if err := c.usable("Agree"); err != nil {
+		return 0, err
+	}
+	return c.group().Agree(ctx, flags)
+}
+
+// Shrink returns a new communicator of the ranks of c that have neither died nor
+// closed, in their old order and without c's grid. It is called as [Comm.Agree]
+// is, and all the ranks that return get the same members. A rank that dies
+// during the call may be one of them; the new communicator then reports it, and
+// can be shrunk in turn.
+//
+// Ranks that were given up for silence, with no proof of their death, may be
+// running on beyond a broken network. Unless the ranks that answer outnumber
+// them, Shrink fails with ErrUnreachable, so that only one side goes on. If ctx
+// ends first, c is revoked, and so is the communicator that the others get.
+func (c *Comm) Shrink(ctx context.Context) (*Comm, error) {
+	if err := c.usable("Shrink"); err != nil {
+		return nil, err
+	}
+	p, err := c.group().Shrink(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return newComm(c.rt, p), nil
+}
