@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"go.uber.org/atomic"
+
 	"github.com/railyard-mpi/railyard/internal/handshake"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
 )
@@ -33,14 +35,49 @@ type gathering struct {
 	obstacle error // the last thing that may have kept a rank out
 }
 
+func newGathering(size int) *gathering {
+	return &gathering{settled: make(chan struct{}), cards: make([][]byte, size), origins: make([]string, size), missing: size}
+}
+
 // gather returns once the guests have their answer.
 func (s *rootSource) gather(ctx context.Context, card []byte) ([][]byte, error) {
-	size := s.job.Size
-	g := &gathering{settled: make(chan struct{}), cards: make([][]byte, size), origins: make([]string, size), missing: size}
-	g.arrive(0, size, card, s.address)
+	g := newGathering(s.job.Size)
+	g.arrive(0, s.job.Size, card, s.address)
+	stop := s.receive(ctx, g, func() {})
+	select {
+	case <-g.settled:
+	case <-ctx.Done():
+		g.giveUp(s.givingUp(ctx))
+	}
+	stop()
+	return g.cards, g.failure
+}
+
+// turnAway tells guests why the job cannot start, until all have come or ctx ends.
+func (s *rootSource) turnAway(ctx context.Context, why error) {
+	g := newGathering(s.job.Size)
+	g.refuse(why)
+	ctx, allTold := context.WithCancel(ctx)
+	defer allTold()
+	var told atomic.Int64
+	stop := s.receive(ctx, g, func() {
+		if told.Inc() == int64(s.job.Size-1) {
+			allTold()
+		}
+	})
+	<-ctx.Done()
+	stop()
+}
+
+// receive hosts guests, and calls served after each, until stop is called. That
+// waits for those who have come.
+func (s *rootSource) receive(ctx context.Context, g *gathering, served func()) (stop func()) {
 	acceptor := handshake.Acceptor{
-		Key:     s.key,
-		Handle:  func(_ context.Context, r *handshake.Request) { g.host(ctx, r) },
+		Key: s.key,
+		Handle: func(_ context.Context, r *handshake.Request) {
+			g.host(ctx, r)
+			served()
+		},
 		Stalled: g.note,
 		Refused: func(why error) {
 			if errors.Is(why, handshake.ErrSecret) || errors.Is(why, handshake.ErrVersion) {
@@ -49,7 +86,6 @@ func (s *rootSource) gather(ctx context.Context, card []byte) ([][]byte, error) 
 		},
 	}
 	open, shut := context.WithCancel(context.WithoutCancel(ctx))
-	defer shut()
 	var serving sync.WaitGroup
 	serving.Go(func() {
 		err := acceptor.Serve(open, s.listener)
@@ -57,14 +93,10 @@ func (s *rootSource) gather(ctx context.Context, card []byte) ([][]byte, error) 
 			g.giveUp(fmt.Errorf("rank 0 could not accept connections (%w)", err))
 		}
 	})
-	select {
-	case <-g.settled:
-	case <-ctx.Done():
-		g.giveUp(s.givingUp(ctx))
+	return func() {
+		shut()
+		serving.Wait()
 	}
-	shut()
-	serving.Wait()
-	return g.cards, g.failure
 }
 
 // host serves one guest that has proved the secret.
@@ -82,6 +114,9 @@ func (g *gathering) host(ctx context.Context, r *handshake.Request) {
 	_ = conn.SetDeadline(time.Now().Add(attemptTimeout))
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now().Add(partingTimeout)) })()
 	hello, err := control.Read(stream)
+	if hello.Kind == control.Failed {
+		g.refuse(errors.New(control.Reason(string(hello.Body))))
+	}
 	if err != nil || hello.Kind != control.Hello {
 		return
 	}
@@ -166,10 +201,19 @@ func (g *gathering) giveUp(why error) {
 	g.fail(err)
 }
 
+// refuse fails the fence, whoever is missing.
+func (g *gathering) refuse(why error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !g.done() {
+		g.fail(why)
+	}
+}
+
 // fail settles the gathering. The caller holds mu.
 func (g *gathering) fail(err error) {
 	g.failure = err
-	g.answer = control.Message{Kind: control.Failed, Body: []byte(control.Reason(err.Error()))}.Append(nil)
+	g.answer = control.Failure(err).Append(nil)
 	close(g.settled)
 }
 

@@ -42,8 +42,7 @@ func joinLauncher(ctx context.Context, e environment) (Bootstrap, error) {
 	if spare, err := claimPMI(e); err == nil {
 		spare.Close() // so that no child can join by it
 	}
-	unix.CloseOnExec(handle.Socket.FD)
-	socket, err := pollable(handle.Socket.FD, "launcher's socket")
+	socket, err := pollable(raise(handle.Socket.FD, control.HighFD(job.Size)), "launcher's socket")
 	if err != nil {
 		return nil, err
 	}
@@ -55,6 +54,20 @@ func joinLauncher(ctx context.Context, e environment) (Bootstrap, error) {
 	w.source = s
 	go s.listen()
 	return w, nil
+}
+
+// raise moves a descriptor to a high number if it can, and keeps it from child
+// processes. Linux releases a dying process's descriptors from the highest down,
+// so the launcher's socket then hangs up before any peer's. That is how the first
+// rank to fail is told from those that exit because of it.
+func raise(fd, least int) int {
+	high, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, least)
+	if err != nil {
+		unix.CloseOnExec(fd)
+		return fd
+	}
+	unix.Close(fd)
+	return high
 }
 
 func readTicket(fd int) (Job, error) {

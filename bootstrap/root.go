@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"go.uber.org/atomic"
+
 	"github.com/railyard-mpi/railyard/internal/launch/control"
 )
 
@@ -37,8 +39,10 @@ type rootSource struct {
 	listener net.Listener // the root's
 	cards    [][]byte
 
-	life context.Context // ends with Abort or Close
-	end  context.CancelCauseFunc
+	// begun is set by exchange, or by an abort that comes first.
+	begun atomic.Bool
+	life  context.Context // ends with Abort or Close
+	end   context.CancelCauseFunc
 }
 
 func joinRoot(e environment) (Bootstrap, error) {
@@ -85,6 +89,9 @@ func rootKey(secret []byte) [32]byte {
 }
 
 func (s *rootSource) exchange(ctx context.Context, card []byte) (err error) {
+	if s.begun.Swap(true) {
+		return errEnded
+	}
 	ctx, release := bounded(ctx)
 	defer release()
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -103,10 +110,23 @@ func (s *rootSource) exchange(ctx context.Context, card []byte) (err error) {
 
 func (s *rootSource) card(_ context.Context, rank int) ([]byte, error) { return s.cards[rank], nil }
 
-// abort ends a fence that is under way, for all who have come. After the fence
-// there is nobody to tell.
+// abort fails the fence for all who have come to it. Before the fence it spends a
+// moment on telling them, so that they need not wait for their time-out. After the
+// fence there is nobody to tell.
 func (s *rootSource) abort(code int, reason string) error {
-	s.release(errors.New(control.Aborted(code, reason)))
+	how := control.Aborted(code, reason)
+	defer s.release(errors.New(how))
+	if s.begun.Swap(true) || s.job.Size == 1 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(s.life, partingTimeout)
+	defer cancel()
+	why := fmt.Errorf("rank %d %s", s.job.Rank, how)
+	if s.job.Rank == 0 {
+		s.turnAway(ctx, why)
+	} else {
+		s.excuse(ctx, why)
+	}
 	return nil
 }
 

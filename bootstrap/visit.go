@@ -52,6 +52,18 @@ func (s *rootSource) visit(ctx context.Context, card []byte) ([][]byte, error) {
 	return nil, fmt.Errorf("the connection to rank 0 at %s failed: %w", s.address, err)
 }
 
+// excuse tells the root, if it can be reached, why this rank will not come.
+func (s *rootSource) excuse(ctx context.Context, why error) {
+	conn, session, err := s.reach(ctx)
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	if stream, err := seal(conn, session.Key, guestSide); err == nil {
+		_, _ = stream.Write(control.Failure(why).Append(nil)) // fits the socket's empty buffer
+	}
+}
+
 // reach connects to the root, which may not have started or have a name yet.
 func (s *rootSource) reach(ctx context.Context) (net.Conn, handshake.Session, error) {
 	var last error

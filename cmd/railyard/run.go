@@ -164,7 +164,7 @@ func applyPassed(job *launch.Config, passed map[string]*settingValue) error {
 	if err != nil {
 		return err
 	}
-	s, err := settings.Load(job.Env, overrides, transports)
+	s, err := settings.Load(settings.NewEnvironment(job.Env, overrides), transports)
 	if err != nil {
 		return err
 	}

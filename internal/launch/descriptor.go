@@ -108,10 +108,13 @@ func pipeToRank() ([2]int, error) {
 	return [2]int{fds[1], fds[0]}, err
 }
 
-// reserveDescriptors grows the process's table of descriptors in one step. Each
-// growth makes a threaded process on Linux sleep for several milliseconds.
-func reserveDescriptors(open *os.File, count int) {
-	if fd, err := unix.FcntlInt(open.Fd(), unix.F_DUPFD_CLOEXEC, count); err == nil {
-		unix.Close(fd)
+// reserveDescriptors grows the table of descriptors in one step, for this process
+// and for those that it forks before release. Each later growth would make a
+// threaded process on Linux sleep for several milliseconds.
+func reserveDescriptors(open *os.File, highest int) (release func()) {
+	fd, err := unix.FcntlInt(open.Fd(), unix.F_DUPFD_CLOEXEC, highest)
+	if err != nil {
+		return func() {}
 	}
+	return func() { unix.Close(fd) }
 }

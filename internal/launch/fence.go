@@ -31,7 +31,6 @@ func (f *fence) abandon(r *rank, how string, broadcast func([]byte)) {
 	if f.answer != nil {
 		return
 	}
-	why := Failure{Rank: r.number, Reason: how}
-	f.answer, f.breaker = control.Message{Kind: control.Failed, Body: []byte(why.Error())}.Append(nil), r
+	f.answer, f.breaker = control.Failure(&Failure{Rank: r.number, Reason: how}).Append(nil), r
 	broadcast(f.answer)
 }

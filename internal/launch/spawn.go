@@ -65,7 +65,7 @@ func (j *job) spawnAll(ctx context.Context) *Failure {
 		return failed(1, err)
 	}
 	defer null.Close()
-	reserveDescriptors(null, 4*j.Ranks+32)
+	defer reserveDescriptors(null, control.HighFD(j.Ranks))()
 
 	cpus := allowedCPUs()
 	var blocks [][]int

@@ -48,6 +48,10 @@ func (d Descriptor) Held() bool {
 	return err == nil && inode == d.Inode
 }
 
+// HighFD returns a descriptor number above those that the launcher or a rank of a
+// job of this size is likely to need.
+func HighFD(size int) int { return max(1023, 8*size+63) }
+
 const handleForm = "v%d,%d:%d,%d:%d,%d:%d"
 
 func (h Handle) String() string {

@@ -71,6 +71,9 @@ func (m Message) Append(b []byte) []byte {
 	return append(b, m.Body...)
 }
 
+// Failure returns the message that says why a job cannot start.
+func Failure(why error) Message { return Message{Kind: Failed, Body: []byte(Reason(why.Error()))} }
+
 // AppendCards appends the answer to a fence that has succeeded.
 func AppendCards(b []byte, cards [][]byte) []byte {
 	for rank, card := range cards {
