@@ -7,9 +7,8 @@ import (
 	"github.com/railyard-mpi/railyard/btl"
 )
 
-// A counter is a sink that allocates nothing.
+// A counter is a receiver that allocates nothing.
 type counter struct {
-	btl.Sink
 	frames int
 	place  []byte
 }
@@ -17,14 +16,13 @@ type counter struct {
 func (c *counter) Frame(int, []byte, []byte)              { c.frames++ }
 func (c *counter) Place(_ int, _ []byte, size int) []byte { return c.place[:size] }
 func (c *counter) Placed(int, []byte, int)                { c.frames++ }
-func (c *counter) Done(btl.Token, error)                  {}
 
 func TestNoFrameAllocates(t *testing.T) {
 	j := start(t, overTCP(t, 2)).Introduce()
 	greet(j, 0)
-	from, to := j.Ranks[0].Module.(*module), j.Ranks[1].Module.(*module)
-	sink := &counter{Sink: to.sink, place: make([]byte, defaultMaxPayload)}
-	from.sink, to.intake.to = sink, sink
+	from, to := j.Ranks[0], j.Ranks[1].Module.(*module)
+	sink := &counter{place: make([]byte, defaultMaxPayload)}
+	to.intake.to = sink
 	for _, f := range []*btl.Frame{
 		{Payload: make([]byte, 8)},
 		{Payload: make([]byte, 4096), More: true},

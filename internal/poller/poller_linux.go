@@ -6,6 +6,7 @@ import (
 	"time"
 	"unsafe"
 
+	"go.uber.org/atomic"
 	"golang.org/x/sys/unix"
 )
 
@@ -18,7 +19,7 @@ type Poller struct {
 	inner, outer int
 	outerFile    *os.File
 	watcherDone  chan struct{}
-	armed        bool
+	armed        atomic.Bool // from Arm to Disarm, even once the shot is spent
 	events       [batch]Event
 }
 
@@ -79,7 +80,7 @@ func (p *Poller) watch(outer syscall.RawConn, wake func()) {
 	defer close(p.watcherDone)
 	var shot [1]Event
 	_ = outer.Read(func(fd uintptr) (done bool) { // It ends when the file is closed.
-		if ready(int(fd), shot[:]) > 0 {
+		if ready(int(fd), shot[:]) > 0 && p.armed.Load() {
 			wake()
 		}
 		return false
@@ -114,16 +115,16 @@ func (p *Poller) Arm() (busy bool) {
 	if ready(p.inner, p.events[:1]) > 0 {
 		return true
 	}
-	p.armed = control(p.outer, unix.EPOLL_CTL_MOD, p.inner, 0, unix.EPOLLIN|unix.EPOLLONESHOT) == nil
-	return !p.armed
+	p.armed.Store(true)
+	return control(p.outer, unix.EPOLL_CTL_MOD, p.inner, 0, unix.EPOLLIN|unix.EPOLLONESHOT) != nil
 }
 
 // Disarm undoes Arm, and is free otherwise. A caller that goes back to polling
 // must not wait for the shot to be spent instead: it would take each packet
 // before the woken thread could, and so every packet would wake that thread.
 func (p *Poller) Disarm() {
-	if p.armed {
-		p.armed = control(p.outer, unix.EPOLL_CTL_MOD, p.inner, 0, unix.EPOLLONESHOT) != nil
+	if p.armed.Load() {
+		p.armed.Store(control(p.outer, unix.EPOLL_CTL_MOD, p.inner, 0, unix.EPOLLONESHOT) != nil)
 	}
 }
 

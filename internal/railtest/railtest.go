@@ -6,6 +6,7 @@ package railtest
 import (
 	"bytes"
 	"log/slog"
+	"net"
 	"net/netip"
 	"slices"
 	"sync"
@@ -27,6 +28,24 @@ func Config(t testing.TB, rank, size int, declared []btl.Setting) *btl.Config {
 		Rank: rank, Size: size, Key: [32]byte{42}, Settings: settings, Logger: slog.New(slog.DiscardHandler),
 		Interfaces: []btl.Interface{{Name: "lo", Addrs: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/8")}}},
 	}
+}
+
+// Connected returns the two ends of a TCP connection on loopback, and closes them
+// after the test.
+func Connected(t testing.TB) (near, far net.Conn) {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.Close()
+	if near, err = net.Dial("tcp", l.Addr().String()); err == nil {
+		far, err = l.Accept()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { near.Close(); far.Close() })
+	return near, far
 }
 
 // A Job is some ranks, with one module each.

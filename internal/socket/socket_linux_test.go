@@ -7,22 +7,12 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/railyard-mpi/railyard/internal/railtest"
 )
 
 func connected(t *testing.T) (FD, net.Conn) {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer l.Close()
-	near, err := net.Dial("tcp", l.Addr().String())
-	if err != nil {
-		t.Fatal(err)
-	}
-	far, err := l.Accept()
-	if err != nil {
-		t.Fatal(err)
-	}
+	near, far := railtest.Connected(t)
 	if _, err := Detach(struct{ *net.TCPConn }{near.(*net.TCPConn)}); !errors.Is(err, errors.ErrUnsupported) {
 		t.Fatalf("detaching a wrapper gave %v", err)
 	}
@@ -30,7 +20,7 @@ func connected(t *testing.T) (FD, net.Conn) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { fd.Close(); far.Close() })
+	t.Cleanup(func() { fd.Close() })
 	if flags, _ := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); flags&unix.FD_CLOEXEC == 0 || near.Close() == nil {
 		t.Error("the descriptor would leak to children, or the connection is still open")
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"go.uber.org/atomic"
+	"golang.org/x/sys/unix"
 )
 
 // options are what the settings ask of every connection. 0 leaves one as it is.
@@ -27,6 +28,15 @@ func (o options) tune(conn net.Conn) {
 	_ = tcp.SetNoDelay(true)
 	if raw, err := tcp.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { o.set(int(fd)) })
+	}
+}
+
+func (o options) set(fd int) {
+	if o.unsentLimit > 0 {
+		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, o.unsentLimit)
+	}
+	if o.ackTimeout > 0 {
+		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, ackTimeoutOption, int(max(o.ackTimeout/ackTimeoutUnit, 1)))
 	}
 }
 

@@ -9,14 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func (o options) set(fd int) {
-	if o.unsentLimit > 0 {
-		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, o.unsentLimit)
-	}
-	if o.ackTimeout > 0 {
-		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_RXT_CONNDROPTIME, int(max(o.ackTimeout/time.Second, 1)))
-	}
-}
+// The socket option that bounds the wait for an ack, and its unit.
+const ackTimeoutOption, ackTimeoutUnit = unix.TCP_RXT_CONNDROPTIME, time.Second
 
 // prepareBind binds a socket to the device, if one is named. Of the two options,
 // only that of the socket's IP version takes effect.

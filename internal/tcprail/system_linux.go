@@ -11,14 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func (o options) set(fd int) {
-	if o.unsentLimit > 0 {
-		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, o.unsentLimit)
-	}
-	if o.ackTimeout > 0 {
-		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(max(o.ackTimeout/time.Millisecond, 1)))
-	}
-}
+// The socket option that bounds the wait for an ack, and its unit.
+const ackTimeoutOption, ackTimeoutUnit = unix.TCP_USER_TIMEOUT, time.Millisecond
 
 // prepareBind readies a socket that will be bound to an address and then connected.
 // It binds it to the device too, if one is named and the kernel allows it.

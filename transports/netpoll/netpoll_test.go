@@ -65,20 +65,7 @@ func TestTheLastFramesComeBeforeTheEndAndNoDescriptorStays(t *testing.T) {
 }
 
 func TestCloseEndsBlockedCallsAndLaterOnesFail(t *testing.T) {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer l.Close()
-	near, err := net.Dial("tcp", l.Addr().String())
-	if err != nil {
-		t.Fatal(err)
-	}
-	far, err := l.Accept()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer far.Close()
+	near, far := railtest.Connected(t)
 	c, err := adopt(near)
 	if err != nil {
 		t.Fatal(err)
