@@ -109,6 +109,20 @@ func TestRanksGetTimeToEndUntilASecondInterrupt(t *testing.T) {
 	b.leavesNothing(t, 130, "railyard: the job was ended by signal 2 (SIGINT)\n")
 }
 
+func TestAJobCanBeSuspendedAndResumed(t *testing.T) {
+	b := startRun(t, nil, "-n", "1", "sh", "-c", `trap 'echo resumed' CONT; sleep 300 & echo ready; while :; do wait; done`)
+	b.await(t, 1)
+	_ = b.Process.Signal(syscall.SIGTSTP)
+	var status syscall.WaitStatus
+	if _, err := syscall.Wait4(b.Process.Pid, &status, syscall.WUNTRACED, nil); err != nil || status.Exited() || status.Signaled() {
+		t.Fatalf("the launcher did not stop: %v, %v", status, err)
+	}
+	_ = b.Process.Signal(syscall.SIGCONT)
+	b.await(t, 1)
+	_ = b.Process.Kill()
+	b.leavesNothing(t, -1, "")
+}
+
 func writeFile(t *testing.T, name, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)

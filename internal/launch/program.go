@@ -100,12 +100,16 @@ func (p *program) build(ctx context.Context, c *Config, at post) *Failure {
 // await waits for the compiler, and kills it if the job is ended meanwhile.
 func (p *program) await(ctx context.Context, compiler *exec.Cmd, g *group, signals <-chan os.Signal) *Failure {
 	defer g.sweep()
-	done := make(chan error, 1)
-	go func() { done <- compiler.Wait() }()
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		err = compiler.Wait()
+	}()
 	var f *Failure
 	for f == nil {
 		select {
-		case err := <-done:
+		case <-done:
 			if err != nil {
 				return failed(1, fmt.Errorf("building %s failed: %w", p.name, err))
 			}

@@ -89,12 +89,12 @@ func goAway(b bootstrap.Bootstrap) {
 
 // childOfARank runs this program again, with a socket at every number that the
 // launcher uses.
-func childOfARank(env []string) {
+func childOfARank() {
 	pair, err := socketPair()
 	must(err)
 	stranger := os.NewFile(uintptr(pair[0]), "stranger")
 	child := exec.Command(os.Args[0])
-	child.Env, child.Stdout = append(env, roleVariable+"=try"), os.Stdout
+	child.Env, child.Stdout = append(os.Environ(), roleVariable+"=try"), os.Stdout
 	child.ExtraFiles = []*os.File{stranger, stranger, stranger}
 	must(child.Run())
 }
@@ -111,7 +111,7 @@ var roles = map[string]func(rank int){
 		b := join()
 		_, err := bootstrap.Detect(context.Background(), nil)
 		fmt.Println(err)
-		childOfARank(os.Environ())
+		childOfARank()
 		leave(b)
 	},
 	"cpus": func(int) { fmt.Println(runtime.NumCPU(), allowedCPUs()) },

@@ -3,6 +3,7 @@ package pmi
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -96,7 +97,7 @@ func (c *Client) call(ctx context.Context, request, want string) (Line, error) {
 	switch {
 	case !stop():
 		err = ctx.Err()
-	case err == io.EOF:
+	case errors.Is(err, io.EOF):
 		err = fmt.Errorf("the launcher hung up: %w", io.ErrUnexpectedEOF)
 	case err == nil && answer["cmd"] != want:
 		err = fmt.Errorf("the launcher answered %.60q", answer["cmd"])
