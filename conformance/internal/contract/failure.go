@@ -1,5 +1,7 @@
 package contract
 
+import "errors"
+
 func failureCases() []Case {
 	return []Case{
 		{"reset-loans", "Every buffer lent on the path is handed back without waiting for the peer", frames, resetHandsBack},
@@ -81,7 +83,11 @@ func confinesFailure(r *rig) {
 }
 
 func (r *rig) breakPath(a, b *end) {
-	r.t.Must("the harness's Break", r.subject.Break(a.m, b.rank))
+	err := r.subject.Break(a.m, b.rank)
+	if errors.Is(err, errors.ErrUnsupported) {
+		r.t.Skipf("the harness cannot break a path: %v", err)
+	}
+	r.t.Must("the harness's Break", err)
 }
 
 func survivesBreak(r *rig) {

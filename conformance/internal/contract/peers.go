@@ -3,6 +3,7 @@ package contract
 import (
 	"bytes"
 	"fmt"
+	"net"
 	"slices"
 
 	"github.com/railyard-mpi/railyard/btl"
@@ -21,6 +22,8 @@ func peerCases() []Case {
 		{"unknown-rank", added, frames | peers, refusesUnknownRank},
 		{"unknown-incarnation", added, frames | peers, refusesOtherIncarnation},
 		{"stranger", "Every rank of the job has the same one, and a stranger does not.", frames | peers, refusesStranger},
+		{"stray-traffic", "Refused counts a stranger that the module turned away, and why.", peers, dropsStrayTraffic},
+		{"wrong-address", "The module may keep the cards, and must not change or trust them.", frames | peers, refusesOthersFrames},
 		{"remove-peer", "RemovePeer resets the path, forgets the peer, and refuses it from then on.", frames | peers, removesPeer},
 		{"replace-peer", "A peer is added again only after RemovePeer.", peers, replacesPeer},
 	}
@@ -188,6 +191,53 @@ func refusesStranger(r *rig) {
 		}
 	}
 	r.greet(a, b)
+}
+
+// dropsStrayTraffic sends noise to the sockets on which a rank listens.
+func dropsStrayTraffic(r *rig) {
+	if !r.subject.Isolated {
+		r.t.Skipf("the transport's sockets can be told from others only in a process of its own")
+	}
+	a := r.open(r.config(0))
+	before := r.descriptors()
+	b := r.open(r.config(1))
+	a.mustAdd(b)
+	b.mustAdd(a)
+	doors := 0
+	for _, d := range r.descriptors().Since(before) {
+		addr := d.Listening()
+		if addr == nil {
+			continue
+		}
+		doors++
+		stray, err := new(net.Dialer).DialContext(r.t.Context(), addr.Network(), addr.String())
+		r.t.Must("reaching the module's socket", err)
+		r.t.Cleanup(func() { stray.Close() })
+		for refused := read(r, &b.refused); !r.lingerUnless(func() bool { return b.refused > refused }); {
+			if r.t.Context().Err() != nil {
+				r.giveUp(fmt.Sprintf("Sink.Refused, after noise was sent to %v", addr))
+			}
+			_, _ = stray.Write(check.Pattern(doors, 200)) // the module may have hung up already
+		}
+	}
+	if doors == 0 {
+		r.t.Skipf("the module listens on no local socket")
+	}
+	r.use(a, b)
+}
+
+// refusesOthersFrames has the wrong rank answer at a peer's address, as happens
+// when every host has a bridge with the same one.
+func refusesOthersFrames(r *rig) {
+	a, b, c := r.open(r.config(0)), r.open(r.config(1)), r.open(r.config(2))
+	c.mustAdd(a)
+	a.mustAdd(c)
+	misplaced := b.peer()
+	misplaced.Cards = c.peer().Cards
+	if a.add(misplaced) == nil {
+		r.intrude(a, b, "it had reached the wrong rank")
+	}
+	r.greet(a, c)
 }
 
 func removesPeer(r *rig) {

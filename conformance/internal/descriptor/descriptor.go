@@ -3,6 +3,8 @@ package descriptor
 
 import (
 	"fmt"
+	"net"
+	"net/netip"
 	"os"
 	"slices"
 	"strconv"
@@ -30,6 +32,40 @@ func (d Descriptor) Connected() bool {
 	_, err = unix.Getpeername(d.Number)
 	return err == nil
 }
+
+// Listening returns the address at which d takes connections or datagrams from
+// this machine alone, or nil.
+func (d Descriptor) Listening() net.Addr {
+	kind, err := unix.GetsockoptInt(d.Number, unix.SOL_SOCKET, unix.SO_TYPE)
+	if err != nil {
+		return nil
+	}
+	if accepts, _ := unix.GetsockoptInt(d.Number, unix.SOL_SOCKET, unix.SO_ACCEPTCONN); accepts == 0 && kind != unix.SOCK_DGRAM {
+		return nil
+	}
+	var at netip.AddrPort
+	switch name, _ := unix.Getsockname(d.Number); name := name.(type) { // on an error it is nil
+	case *unix.SockaddrUnix:
+		if len(name.Name) > 1 {
+			networks := map[int]string{unix.SOCK_STREAM: "unix", unix.SOCK_DGRAM: "unixgram", unix.SOCK_SEQPACKET: "unixpacket"}
+			return &net.UnixAddr{Name: name.Name, Net: networks[kind]}
+		}
+	case *unix.SockaddrInet4:
+		at = netip.AddrPortFrom(netip.AddrFrom4(name.Addr), uint16(name.Port))
+	case *unix.SockaddrInet6:
+		at = netip.AddrPortFrom(netip.AddrFrom16(name.Addr), uint16(name.Port))
+	}
+	switch {
+	case !at.Addr().IsLoopback():
+		return nil
+	case kind == unix.SOCK_DGRAM:
+		return net.UDPAddrFromAddrPort(at)
+	}
+	return net.TCPAddrFromAddrPort(at)
+}
+
+// Cut ends a connection in both directions, and leaves the descriptor open.
+func (d Descriptor) Cut() error { return unix.Shutdown(d.Number, unix.SHUT_RDWR) }
 
 // A Set is the descriptors that were open at some moment.
 type Set []Descriptor

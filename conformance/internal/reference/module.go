@@ -91,6 +91,8 @@ func (m *module) AddPeers(peers []btl.Peer) (reach btl.Reach) {
 		to, err := m.n.find(p.Cards[min(m.rail, len(p.Cards)-1)])
 		switch {
 		case err != nil:
+		case to.cfg.Rank != p.Rank:
+			err = errors.New("the card of another rank")
 		case p.Node != m.cfg.Node:
 			err = errors.New("on another node")
 		case m.n.OwnRankOnly && p.Rank != m.cfg.Rank:
