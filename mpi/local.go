@@ -109,7 +109,7 @@ func (j *localJob) run(ctx context.Context, fn func(context.Context, *Comm) erro
 	patient := context.WithoutCancel(ctx)
 	for !j.over() {
 		if !j.bell.Wait(patient, stragglerGrace) {
-			j.abortStragglers(context.Cause(ctx))
+			j.abortStragglers(ctx.Err())
 		}
 	}
 	return j.outcome()
@@ -145,14 +145,7 @@ func (j *localJob) runRank(ctx context.Context, rt *Runtime, fn func(context.Con
 
 // fail records a cause before any other rank can feel its effects.
 func (j *localJob) fail(rt *Runtime, code int, cause error, endsJob bool) {
-	rank := rt.rank()
-	named := nameRank(rank, cause)
-	j.mu.Lock()
-	if !j.failed[rank] {
-		j.failed[rank] = true
-		j.failures = append(j.failures, named)
-	}
-	j.mu.Unlock()
+	named := j.record(rt, cause)
 	if p, ok := errors.AsType[*panicError](cause); ok {
 		cause = p // the peers' errors do not need the stack
 	}
@@ -160,6 +153,18 @@ func (j *localJob) fail(rt *Runtime, code int, cause error, endsJob bool) {
 	if endsJob {
 		j.end(named)
 	}
+}
+
+func (j *localJob) record(rt *Runtime, cause error) (named error) {
+	rank := rt.rank()
+	named = nameRank(rank, cause)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if !j.failed[rank] {
+		j.failed[rank] = true
+		j.failures = append(j.failures, named)
+	}
+	return named
 }
 
 func (j *localJob) over() bool {
@@ -173,6 +178,11 @@ func (j *localJob) abortStragglers(cause error) {
 	started := j.started
 	j.started = nil
 	j.mu.Unlock()
+	for _, rt := range started {
+		if !rt.departed.Load() {
+			_ = j.record(rt, fmt.Errorf("still running when the job ended: %w", cause))
+		}
+	}
 	for _, rt := range started {
 		rt.abort(1, cause)
 	}

@@ -33,9 +33,11 @@ const (
 	// MaxDepth bounds nesting. Each pointer, interface, struct, array, slice
 	// and map is a level.
 	MaxDepth = 10000
-	// A value's slices, maps and pointers may hold at most MaxExpansion bytes
-	// for each byte of its encoding, and Allowance besides.
-	MaxExpansion, Allowance = 64, 1 << 20
+	// MaxExpansion is the memory that a value's slices, maps and pointers may
+	// hold for each byte of its encoding.
+	MaxExpansion = 64
+	// Allowance is the memory that they may hold besides.
+	Allowance = 1 << 20
 )
 
 // mapCost is what an empty map counts for against those limits.
