@@ -19,10 +19,9 @@ const (
 // A Card says who a rank is and how to reach it. It is encoded as the msgpack
 // array [rank, size, incarnation, node, {transport: [module's card, ...]}].
 type Card struct {
-	Rank        int
+	Rank, Size  int
 	Incarnation uint32
 
-	size    int
 	node    string
 	modules []moduleCards
 }
@@ -68,7 +67,7 @@ func ParseCard(data []byte) (Card, error) {
 		r.err = errors.New("fields are missing")
 	}
 	c.Rank = r.count(r.dec.DecodeInt, MaxRanks-1)
-	c.size = r.count(r.dec.DecodeInt, MaxRanks)
+	c.Size = r.count(r.dec.DecodeInt, MaxRanks)
 	c.Incarnation = uint32(r.count(r.dec.DecodeInt, 1<<31-1))
 	c.node = string(r.bytes(maxNodeName))
 	c.modules = make([]moduleCards, r.count(r.dec.DecodeMapLen, maxTransports))
@@ -79,6 +78,9 @@ func ParseCard(data []byte) (Card, error) {
 		for j := range t.cards {
 			t.cards[j] = r.bytes(btl.MaxCard)
 		}
+	}
+	if r.err == nil && c.Rank >= c.Size {
+		r.err = fmt.Errorf("there is no rank %d in a job of %d", c.Rank, c.Size)
 	}
 	if r.err != nil {
 		return Card{}, fmt.Errorf("malformed card: %w", r.err)

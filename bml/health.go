@@ -194,7 +194,7 @@ func (m *Manager) watchDown(p *Path, step time.Duration) {
 	if p.rail.failed != nil {
 		return
 	}
-	if p.heardBefore != 0 {
+	if p.heardBefore != 0 || p.full { // a path that is opening will say how that ends
 		h.silent = 0
 	} else if h.silent += step; h.silent >= staleAfter {
 		m.resetPath(p, p.down)

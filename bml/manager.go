@@ -59,25 +59,15 @@ type identity struct {
 	added       bool
 }
 
-// AddPeers makes ranks known. It opens no connection. A rank is added again
-// only after RemovePeer.
-func (m *Manager) AddPeers(cards []Card) error {
-	for i := range cards {
-		c := &cards[i]
-		if c.size != m.cfg.Size || c.Rank >= c.size {
-			return fmt.Errorf("rank %d is in a job of %d ranks, but rank %d is in one of %d", c.Rank, c.size, m.cfg.Rank, m.cfg.Size)
-		}
-		if m.known[c.Rank].added {
-			return fmt.Errorf("rank %d has been added already", c.Rank)
-		}
-	}
+// AddPeers makes ranks of this job known. It opens no connection. A rank is
+// added again only after RemovePeer.
+func (m *Manager) AddPeers(cards []Card) {
 	for _, c := range cards {
 		m.known[c.Rank] = identity{node: c.node, incarnation: c.Incarnation, added: true}
 	}
 	for _, t := range m.transports {
 		t.addPeers(cards)
 	}
-	return nil
 }
 
 // RemovePeer forgets a rank, and refuses it from then on. Every buffer lent

@@ -76,6 +76,9 @@ func (p *Path) Memory() btl.Memory { return p.rail.memory }
 // Full reports whether the path is known to refuse frames. Owner.Ready follows.
 func (p *Path) Full() bool { return p.full }
 
+// Down reports whether the path has been taken out of use.
+func (p *Path) Down() bool { return p.down != nil }
+
 func (p *Path) opened() bool { return p.frames > 0 || p.heard != 0 || p.health.everHeard }
 
 // Send offers a frame. An error counts as Full, and is dealt with in Poll.

@@ -143,10 +143,10 @@ func (r *Route) Memory() *Path {
 func (r *Route) InContact() bool { return slices.ContainsFunc(r.paths, (*Path).opened) }
 
 // Exposed reports whether the peer can reach this rank's memory, and so may be
-// given up only on proof.
+// given up only on proof. A path that is down has been fenced.
 func (r *Route) Exposed() bool {
 	shares := func(p *Path) bool {
-		return p.rail.info.SharesMemory && (p.opened() || p.rail.info.MaxPayload == 0 && r.InContact())
+		return p.rail.info.SharesMemory && p.down == nil && (p.opened() || p.rail.info.MaxPayload == 0 && r.InContact())
 	}
 	return slices.ContainsFunc(r.paths, shares) || slices.ContainsFunc(r.memory, shares)
 }

@@ -5,7 +5,8 @@ package btl
 // Deregister may wait.
 type Memory interface {
 	// Register lends buf, which is not empty, to the job until Deregister,
-	// and returns the key with which a peer reaches it.
+	// and returns the key with which a peer reaches it. Memory that the module
+	// cannot serve is refused, here or in Get, with ScopeOperation.
 	Register(buf []byte, access Access) (Key, error)
 	// Deregister takes a region back. The caller has made sure that no living
 	// peer is still using it. A Get or a Put that starts later fails.

@@ -38,7 +38,8 @@ type Module interface {
 	Flush()
 	// Reset abandons the path to a peer, as if it had failed, but without a
 	// call to Sink.Fail. Every buffer lent on the path is handed back without
-	// waiting for the peer, and the next Send opens the path anew.
+	// waiting for the peer, unless the peer is at that moment writing into it,
+	// and the next Send opens the path anew.
 	Reset(rank int)
 
 	// Poll does a bounded amount of waiting work, and reports whether there

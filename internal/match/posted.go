@@ -35,7 +35,7 @@ func (q *Posted) Take(t *Entries, message Key) (id uint32, ok bool) {
 	if r == 0 {
 		return 0, false
 	}
-	if k := t.At(r).Key; k != message && k != message|wildcards[k.pattern()&3] {
+	if k := t.At(r).Key; k != message && !k.Fits(message) {
 		if r = q.search(t, message); r == 0 {
 			return 0, false
 		}

@@ -28,6 +28,9 @@ func (k Key) Source() uint32 { return uint32(k >> 32) }
 // Tag returns the key's tag.
 func (k Key) Tag() uint32 { return uint32(k) }
 
+// Fits reports whether a receive with this key takes a message.
+func (k Key) Fits(message Key) bool { return k == message|wildcards[k.pattern()&3] }
+
 // A pattern says which halves of a key are wildcards.
 type pattern uint8
 

@@ -32,10 +32,13 @@ func NewPacer(s Scheduler) *Pacer {
 	return &Pacer{s: s, runnable: [1]metrics.Sample{{Name: "/sched/goroutines/runnable:goroutines"}}}
 }
 
+// Crowded reports whether others have lately wanted the processor.
+func (p *Pacer) Crowded() bool { return p.processes > 0 || p.goroutines > 0 }
+
 // Spin returns the number of idle polls to make before the next pause.
 func (p *Pacer) Spin(first bool) int {
 	switch {
-	case p.processes > 0 || p.goroutines > 0:
+	case p.Crowded():
 		return 1
 	case first:
 		return firstSpin

@@ -1,0 +1,160 @@
+package pml
+
+import (
+	"context"
+	"time"
+
+	"github.com/railyard-mpi/railyard/bml"
+	"github.com/railyard-mpi/railyard/internal/sched"
+)
+
+// tick is how long the program may leave the rails alone before the background
+// goroutine polls them. It is also the grain of timed resends.
+const tick = time.Millisecond
+
+// background is the goroutine that makes progress when nobody else does. While
+// the program is calling it looks in once a tick. After a tick with no call it
+// arms the rails and sleeps, until one of them or the next call wakes it.
+type background struct {
+	bell             sched.Bell
+	started, running bool
+	asleep           bool
+	// called and polled say what the program has done since the last look.
+	called, polled bool
+}
+
+// rouse notes a call. The first starts the goroutine.
+func (b *background) rouse(e *Engine) {
+	b.called = true
+	switch {
+	case b.asleep:
+		b.asleep = false
+		b.bell.Ring()
+	case !b.started && !e.closer.ended:
+		b.started, b.running = true, true
+		e.sched.Go(e.runBackground)
+	}
+}
+
+// handOver has the goroutine take over now, and not after a tick.
+func (b *background) handOver() {
+	b.called, b.polled = false, false
+	b.bell.Ring()
+}
+
+func (e *Engine) runBackground() {
+	b := &e.background
+	e.lock()
+	for !e.closer.ended {
+		timeout := e.lookIn()
+		e.unlock()
+		if timeout == 0 {
+			e.sched.YieldGoroutine()
+		} else {
+			b.bell.Wait(context.Background(), timeout)
+		}
+		e.lock()
+		b.asleep = false
+	}
+	b.running = false
+	e.closer.stragglerEnded()
+	e.unlock()
+}
+
+// lookIn does what the program has left undone, and returns how long to sleep.
+func (e *Engine) lookIn() time.Duration {
+	b, w := &e.background, &e.waiters
+	attended := w.spinning || b.polled
+	active := attended || b.called
+	busy := false
+	if !attended {
+		bulk := w.bulk
+		for rounds := 0; !busy && e.progress(); rounds++ {
+			e.timers.restless = true
+			busy = rounds == busyRounds || e.contenders.Load() > 0
+		}
+		// A long message moves faster with a waiter spinning on it.
+		if bulk != w.bulk && len(w.parked) > 0 && w.pacer != nil {
+			w.ring(w.parked[0])
+			active = true
+		}
+	}
+	b.called, b.polled = false, false
+	e.timers.restless = e.timers.restless || active
+	now := e.sched.Now()
+	e.runTimers(now)
+	e.flush()
+	switch {
+	case busy:
+		return 0
+	case active:
+		return tick
+	case len(e.peers.due) > 0 || len(e.verdicts.pending) > 0 || e.rails.Arm():
+		return 0
+	}
+	b.asleep = true
+	return e.timers.next(now, e.sent.timed > 0)
+}
+
+// timers schedules the work that depends on time.
+type timers struct {
+	resentAt, tickedAt time.Duration
+	// restless says that something may be waiting for the next health tick.
+	restless bool
+}
+
+func (t *timers) next(now time.Duration, resends bool) time.Duration {
+	switch {
+	case resends:
+		return tick
+	case t.restless:
+		return max(t.tickedAt+bml.TickInterval-now, 1)
+	}
+	return sched.Forever
+}
+
+func (e *Engine) runTimers(now time.Duration) {
+	t := &e.timers
+	if e.closer.ended {
+		return
+	}
+	if e.sent.timed > 0 && now-t.resentAt >= tick/2 {
+		t.resentAt = now
+		for _, p := range e.peers.used {
+			e.loseOverdue(p, now)
+		}
+	}
+	if elapsed := now - t.tickedAt; elapsed >= bml.TickInterval {
+		t.tickedAt = now
+		t.restless = e.rails.Tick(elapsed) || e.closer.op != nil
+		for _, p := range e.peers.used {
+			e.tickPeer(p, now)
+		}
+		if e.closer.op != nil {
+			e.closer.patience -= min(elapsed, 4*bml.TickInterval)
+			e.linger(now)
+		}
+	}
+	e.sendDue()
+}
+
+// tickPeer sends the acks that have found no frame to ride on, and repeats those
+// of chunks, which nothing else would if one were lost.
+func (e *Engine) tickPeer(p *peer, now time.Duration) {
+	switch {
+	case p.route == nil:
+		return
+	case p.gone != nil:
+		e.retire(p, now)
+		return
+	case p.in.reported != p.in.next && !e.trusts(p.lastPath):
+		e.answer(p, p.lastPath)
+	}
+	p.polled = max(p.polled-1, 0)
+	for _, t := range p.pulls {
+		if t.chunk != 0 {
+			t.ackDue = true
+			e.schedule(p)
+		}
+	}
+}

@@ -1,0 +1,262 @@
+package pml
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/bits-and-blooms/bitset"
+
+	"github.com/railyard-mpi/railyard/internal/match"
+)
+
+// The special ranks and tags are far from -1, so that rank-1 on rank 0 is an
+// error and not a wildcard.
+const (
+	// AnySource receives from any member.
+	AnySource = -1<<30 + 1 + iota
+	// AnyTag receives a message with any tag.
+	AnyTag
+	// ProcNull is a peer with which every operation completes at once.
+	ProcNull
+	// Undefined stands where there is no rank or no tag.
+	Undefined
+)
+
+// MaxTag is the greatest tag. The least is 0.
+const MaxTag = 1<<31 - 1
+
+// A CommID names a communicator throughout its job.
+type CommID uint64
+
+// The low bits of an id on the wire choose among the planes of one group.
+const (
+	planeProgram CommID = iota
+	planeCollective
+	planeRecovery
+	planes
+
+	planeBits CommID = 3
+
+	worldID, systemID CommID = 4, 8
+)
+
+// Child returns the id of the nth communicator made from this one. Every member
+// that counts alike gets the same id, with no message.
+func (id CommID) Child(n uint64) CommID {
+	mix := func(x uint64) uint64 { // the finalizer of SplitMix64
+		x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+		x = (x ^ x>>27) * 0x94d049bb133111eb
+		return x ^ x>>31
+	}
+	return CommID(mix(mix(uint64(id))+n))&^planeBits | 1<<63
+}
+
+// A Comm is a group of ranks and a space in which their messages match. No
+// message ever matches a receive of another Comm.
+type Comm struct {
+	e *Engine
+	*group
+	id CommID
+	// broken is why no new operation can start.
+	broken error
+	// exempt says that messages need no credit, and so never wait for a match.
+	exempt bool
+
+	posted     match.Posted
+	unexpected match.Unexpected
+	probes     []*op
+	lanes      map[int]*lane // by rank in the job
+}
+
+// A group is what the planes of one communicator share. It may hear from a
+// faster member before this rank has added it.
+type group struct {
+	rank, size int
+	members    []int       // their ranks in the job; nil if those are the same
+	ranks      map[int]int // the inverse of members
+	name       string
+
+	added, removed, revoked bool
+	failed                  bitset.BitSet // members
+	acknowledged            uint          // how many of them the program knows of
+
+	planes [planes]Comm
+}
+
+// A lane numbers the messages between this rank and one member on one Comm.
+type lane struct {
+	comm           *Comm
+	sent, received uint64
+	heard          bool
+}
+
+// ID returns the communicator's id.
+func (c *Comm) ID() CommID { return c.id }
+
+// Rank returns this rank's number in the communicator.
+func (c *Comm) Rank() int { return c.rank }
+
+// Size returns the number of members.
+func (c *Comm) Size() int { return c.size }
+
+// Peer returns a member's rank in the job, or Undefined if there is none such.
+func (c *Comm) Peer(rank int) int {
+	if uint(rank) >= uint(c.size) {
+		return Undefined
+	}
+	return c.member(rank)
+}
+
+func (g *group) member(rank int) int {
+	if g.members == nil {
+		return rank
+	}
+	return g.members[rank]
+}
+
+// rankOf returns the member that has a given rank in the job, or Undefined.
+func (g *group) rankOf(peer int) int {
+	if g.members == nil {
+		return peer
+	}
+	if rank, ok := g.ranks[peer]; ok {
+		return rank
+	}
+	return Undefined
+}
+
+// Collective returns the communicator for collective operations among the same
+// members. It is revoked and removed with c. Since a collective needs them all,
+// its operations fail with ErrPeerFailed once any member has failed.
+func (c *Comm) Collective() *Comm { return &c.planes[planeCollective] }
+
+// Recovery returns the communicator on which the same members agree after a
+// failure. It is never revoked, and an operation on it fails only if it names a
+// peer that has gone. A standard send of up to 4 MiB never waits for its
+// receive, and Close does not report the messages that are left over.
+func (c *Comm) Recovery() *Comm { return &c.planes[planeRecovery] }
+
+// SetName names the communicator in dumps and errors, on this rank.
+func (c *Comm) SetName(name string) {
+	c.e.lock()
+	defer c.e.unlock()
+	c.name = name
+}
+
+// Name returns the name that SetName gave, or "".
+func (c *Comm) Name() string {
+	c.e.lock()
+	defer c.e.unlock()
+	return c.name
+}
+
+// label returns the name, or something to stand for it.
+func (c *Comm) label() string {
+	name := c.name
+	if name == "" {
+		name = fmt.Sprintf("%016x", uint64(c.id&^planeBits))
+	}
+	return name + [...]string{"", " (collective)", " (recovery)"}[c.id&planeBits]
+}
+
+// World returns the communicator of all the ranks of the job.
+func (e *Engine) World() *Comm { return e.comms.world }
+
+// System returns a communicator of all the ranks for a checkpointer's or a
+// runtime's own traffic. It behaves as Comm.Recovery does.
+func (e *Engine) System() *Comm { return e.comms.system }
+
+// AddComm makes a communicator whose member i is rank peers[i] of the job. This
+// rank must be among them. Each member adds it under the same id, from
+// CommID.Child, in its own time: messages that come early wait for it.
+func (e *Engine) AddComm(id CommID, peers []int) (*Comm, error) {
+	ranks, err := e.invert(peers)
+	e.enter()
+	defer e.unlock()
+	switch g := e.comms.groups[id]; {
+	case err != nil:
+	case e.closer.begun:
+		err = ErrClosed
+	case id&planeBits != 0 || id>>63 == 0:
+		err = invalid("%#x is not an id from CommID.Child", uint64(id))
+	case g != nil && g.added:
+		err = invalid("the communicator %#x has been added already", uint64(id))
+	}
+	if err != nil {
+		return nil, e.errorOf("add communicator", err)
+	}
+	g := e.comms.groups[id]
+	if g == nil {
+		g = e.comms.newGroup(e, id)
+	} else {
+		e.comms.early--
+	}
+	g.rank, g.size, g.added = ranks[e.cfg.Rails.Rank], len(peers), true
+	if !slices.IsSorted(peers) || len(peers) < e.cfg.Rails.Size {
+		g.members, g.ranks = slices.Clone(peers), ranks
+	}
+	e.catchUp(g)
+	return &g.planes[planeProgram], nil
+}
+
+func (e *Engine) invert(peers []int) (map[int]int, error) {
+	ranks := make(map[int]int, len(peers))
+	for i, rank := range peers {
+		if _, repeated := ranks[rank]; repeated || uint(rank) >= uint(e.cfg.Rails.Size) {
+			return nil, invalid("rank %d is listed twice, or is not in this job of %d", rank, e.cfg.Rails.Size)
+		}
+		ranks[rank] = i
+	}
+	if _, ok := ranks[e.cfg.Rails.Rank]; !ok {
+		return nil, invalid("this rank is not among the members")
+	}
+	return ranks, nil
+}
+
+// catchUp applies to a new communicator what happened before it was added.
+func (e *Engine) catchUp(g *group) {
+	for i := range g.planes {
+		c := &g.planes[i]
+		for r := range c.unexpected.All(&e.entries) {
+			if p := e.senderOf(r); g.rankOf(p.rank) == Undefined {
+				c.unexpected.Remove(&e.entries, r)
+				e.discardMessage(c, r, refusedRemoved)
+				e.fault(p, "it sent on a communicator of which it is no member")
+			}
+		}
+	}
+	for _, p := range e.verdicts.failed {
+		if e.peers.byRank[p.rank] == p {
+			g.noteFailure(p)
+		}
+	}
+	if g.revoked {
+		e.spreadRevocation(g)
+	}
+	e.sendDue()
+}
+
+var errRemoved = fmt.Errorf("%w: the communicator has been freed", ErrInvalid)
+
+// Remove frees the communicator on this rank. Its pending operations still
+// finish. Messages that no pending receive takes are dropped, and Close reports
+// them.
+func (c *Comm) Remove() {
+	e := c.e
+	e.enter()
+	defer e.unlock()
+	if c.removed || e.closer.begun {
+		return
+	}
+	c.removed = true
+	for i := range c.planes {
+		plane := &c.planes[i]
+		if !errors.Is(plane.broken, ErrRevoked) {
+			plane.broken = errRemoved
+		}
+		e.discardUnexpected(plane, refusedRemoved)
+	}
+	e.comms.bury(c.group)
+	e.sendDue()
+}

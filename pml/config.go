@@ -1,0 +1,77 @@
+package pml
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/railyard-mpi/railyard/bml"
+	"github.com/railyard-mpi/railyard/btl"
+)
+
+// Config describes one rank's engine. Only Rails is required.
+type Config struct {
+	// Rails names the rank, and the transports that it may use.
+	Rails bml.Config
+	// Checksum must be the same on every rank.
+	Checksum Checksum
+	// A message of up to EagerLimit bytes goes as one frame, and one of up to
+	// PipelineLimit as several, without asking the receiver. A longer one
+	// waits for its receive, and moves in chunks of ChunkSize unless remote
+	// memory moves it. Zero leaves a threshold to the rail, and none can be
+	// over btl.MaxPayloadLimit.
+	EagerLimit, PipelineLimit, ChunkSize int
+	// UnexpectedLimit bounds the memory for messages that arrive before their
+	// receives: from 16 KiB to 1 GiB, and 64 MiB if it is zero.
+	UnexpectedLimit int
+}
+
+const (
+	minUnexpectedLimit     = 16 << 10
+	defaultUnexpectedLimit = 64 << 20
+	maxUnexpectedLimit     = 1 << 30
+)
+
+// Checksum says which frames carry checksums.
+type Checksum uint8
+
+// The choices of Checksum.
+const (
+	ChecksumAuto   Checksum = iota // those on rails that are not intact
+	ChecksumAlways                 // all
+	ChecksumNever                  // none
+)
+
+// String returns the choice as a user writes it.
+func (c Checksum) String() string {
+	if names := [...]string{"auto", "always", "never"}; int(c) < len(names) {
+		return names[c]
+	}
+	return fmt.Sprintf("Checksum(%d)", uint8(c))
+}
+
+// complete checks cfg and fills in its defaults.
+func (cfg *Config) complete() error {
+	cfg.UnexpectedLimit = cmp.Or(cfg.UnexpectedLimit, defaultUnexpectedLimit)
+	cfg.Rails.PeerTimeout = cmp.Or(cfg.Rails.PeerTimeout, bml.DefaultPeerTimeout)
+	switch {
+	case cfg.Checksum > ChecksumNever:
+		return invalid("unknown %v", cfg.Checksum)
+	case min(cfg.EagerLimit, cfg.PipelineLimit, cfg.ChunkSize) < 0,
+		max(cfg.EagerLimit, cfg.PipelineLimit, cfg.ChunkSize) > btl.MaxPayloadLimit:
+		return invalid("the eager limit %d, pipeline limit %d and chunk size %d must each be from 0 to %d",
+			cfg.EagerLimit, cfg.PipelineLimit, cfg.ChunkSize, btl.MaxPayloadLimit)
+	case cfg.UnexpectedLimit < minUnexpectedLimit || cfg.UnexpectedLimit > maxUnexpectedLimit:
+		return invalid("the unexpected limit %d must be from %d to %d", cfg.UnexpectedLimit, minUnexpectedLimit, maxUnexpectedLimit)
+	}
+	return nil
+}
+
+// limits returns the thresholds for a route, after the user's wishes.
+func (cfg *Config) limits(r *bml.Route) bml.Limits {
+	l := r.Limits()
+	l.Eager = min(cmp.Or(cfg.EagerLimit, l.Eager), l.Payload)
+	l.Chunk = min(cmp.Or(cfg.ChunkSize, l.Chunk), l.Payload)
+	l.Pipeline = cmp.Or(cfg.PipelineLimit, max(l.Pipeline, l.Eager))
+	l.Eager = min(l.Eager, l.Pipeline)
+	return l
+}

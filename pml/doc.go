@@ -1,0 +1,28 @@
+// Package pml delivers tagged messages between the ranks of a job: once, intact
+// and in order, by MPI's rules of matching, over whatever rails work.
+//
+// Package mpi is built on it, and so can another MPI be. Make an [Engine] for
+// each rank, exchange their cards by any means, add the peers, and use a [Comm].
+//
+// # Buffers
+//
+// A buffer belongs to its operation until the blocking call, or the wait or test
+// that reports the request, returns. After that nothing reads or writes it,
+// whatever the outcome.
+//
+// # Contexts
+//
+// When its context ends, a call withdraws what has not committed and finishes
+// what has. The context's error therefore means that the message was neither
+// delivered nor consumed. A receive commits at its match, and an eager send when
+// it is numbered. For a rendezvous the receiver decides, so a call can outlast
+// its context until the peer answers or fails. After [ErrPeerFailed], delivery
+// is unknown.
+//
+// # Progress
+//
+// A goroutine that waits polls the rails itself. When nobody has polled for a
+// millisecond, a background goroutine takes over, so a rank that computes still
+// communicates. Every method is safe to call from many goroutines. The logger is
+// called with the engine locked, so its handler must not call the engine.
+package pml

@@ -1,0 +1,137 @@
+package pml
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"go.uber.org/atomic"
+
+	"github.com/railyard-mpi/railyard/bml"
+	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/match"
+	"github.com/railyard-mpi/railyard/internal/quirk"
+	"github.com/railyard-mpi/railyard/internal/sched"
+	"github.com/railyard-mpi/railyard/internal/slab"
+)
+
+// An Engine is one rank's end of a job.
+type Engine struct {
+	// mu guards everything below, and every call into the rails. A goroutine
+	// that spins keeps it, until contenders says that another wants it. A call
+	// that waits lets go of it meanwhile, and so must not defer its unlocking.
+	mu         sync.Mutex
+	contenders atomic.Int32
+
+	rails *bml.Manager
+	peers peerTable
+	ops   opTable
+	comms commTable
+
+	// The messages and receives that wait to be matched, and the payloads of
+	// those messages and of the frames that are kept for resending.
+	entries match.Entries
+	store   slab.Store
+
+	credit creditPool
+	sent   sentTotals
+	out    outgoing
+
+	waiters    waiters
+	background background
+	timers     timers
+	verdicts   verdicts
+	closer     closer
+
+	pushes  freeList[push]
+	pulls   freeList[pull]
+	regions freeList[region]
+
+	tasks       tasks
+	subscribers []chan bml.Event
+	allocations map[*byte]allocation
+	stats       Stats
+
+	// These never change.
+	cfg   Config
+	sched sched.Scheduler
+	first uint32 // where every counter on the wire starts
+}
+
+// outgoing is where the next frame is put together.
+type outgoing struct {
+	frame  btl.Frame
+	header [btl.MaxHeader]byte
+	window chunkWindow // for reading an acknowledgement of chunks
+}
+
+func (o *outgoing) body() *body { return (*body)(o.header[prefixSize:]) }
+
+// New opens a rank's transports. ctx bounds the call only. The engine can reach
+// its own rank at once, and the others after AddPeers.
+func New(ctx context.Context, cfg Config) (*Engine, error) {
+	if err := cfg.complete(); err != nil {
+		return nil, err
+	}
+	e := &Engine{cfg: cfg, sched: sched.From(ctx), first: quirk.From(ctx).FirstNumber}
+	e.background.bell = e.sched.NewBell()
+	rails, err := bml.Open(ctx, cfg.Rails, (*railOwner)(e))
+	if err != nil {
+		return nil, err
+	}
+	e.rails = rails
+	e.peers.init(cfg.Rails.Size)
+	e.credit.init(cfg.UnexpectedLimit, cfg.Rails.Size)
+	e.waiters.init(e.sched)
+	e.tasks.init(e.sched)
+	e.comms.init(e)
+	if err := e.addPeers([][]byte{e.Card()}); err != nil {
+		_ = rails.Close() // the first error is the one that matters
+		return nil, fmt.Errorf("adding this rank to itself: %w", err)
+	}
+	return e, nil
+}
+
+func (e *Engine) lock() {
+	if !e.mu.TryLock() {
+		e.contend()
+	}
+}
+
+func (e *Engine) contend() {
+	e.contenders.Inc()
+	e.mu.Lock()
+	e.contenders.Dec()
+}
+
+func (e *Engine) unlock() { e.mu.Unlock() }
+
+// enter locks the engine for a call that may leave work behind, and makes sure
+// that the background goroutine will look for it.
+func (e *Engine) enter() {
+	e.lock()
+	if !e.background.called {
+		e.background.rouse(e)
+	}
+}
+
+// errorOf returns the error of a call that concerns no peer and no tag.
+func (e *Engine) errorOf(op string, err error) error {
+	return &Error{Op: op, Rank: e.cfg.Rails.Rank, Peer: Undefined, Tag: Undefined, Err: err}
+}
+
+// A freeList keeps values for reuse, so that a steady state allocates nothing.
+type freeList[T any] struct{ free []*T }
+
+// get returns a value as it was put, or a zero one.
+func (l *freeList[T]) get() *T {
+	n := len(l.free) - 1
+	if n < 0 {
+		return new(T)
+	}
+	v := l.free[n]
+	l.free = l.free[:n]
+	return v
+}
+
+func (l *freeList[T]) put(v *T) { l.free = append(l.free, v) }

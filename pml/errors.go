@@ -1,0 +1,82 @@
+package pml
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// The causes of failure, for errors.Is.
+var (
+	// ErrInvalid is a bad argument or a misuse. Nothing was done.
+	ErrInvalid = errors.New("invalid argument")
+	// ErrTruncated is a message longer than its receive. It has been consumed,
+	// and the buffer holds its first part.
+	ErrTruncated = errors.New("message truncated")
+	// ErrType is a message whose elements differ in layout from its receive's.
+	// It has been consumed, and nothing was stored.
+	ErrType = errors.New("element type mismatch")
+	// ErrUnreachable means that no rail has ever reached the peer.
+	ErrUnreachable = errors.New("peer unreachable")
+	// ErrPeerFailed means that a peer has died or been given up, for good.
+	ErrPeerFailed = errors.New("peer failed")
+	// ErrPeerClosed means that the peer has left in good order.
+	ErrPeerClosed = errors.New("peer closed")
+	// ErrRevoked means that a member has revoked the communicator.
+	ErrRevoked = errors.New("communicator revoked")
+	// ErrClosed means that this rank has closed.
+	ErrClosed = errors.New("runtime closed")
+	// ErrCancelled means that Request.Cancel withdrew the operation.
+	ErrCancelled = errors.New("request cancelled")
+	// ErrUnfinished is Close's report of requests that were never waited on,
+	// and of messages that were never received.
+	ErrUnfinished = errors.New("unfinished communication")
+)
+
+// An Error is the failure of one operation.
+type Error struct {
+	// Op names the operation, as in "send".
+	Op string
+	// Rank is the caller's rank in the communicator. It, Peer and Tag are
+	// Undefined where they do not apply.
+	Rank, Peer, Tag int
+	Err             error
+}
+
+func (e *Error) Error() string {
+	var b strings.Builder
+	if e.Rank != Undefined {
+		fmt.Fprintf(&b, "rank %d: ", e.Rank)
+	}
+	b.WriteString(e.Op)
+	var details []string
+	if e.Peer != Undefined {
+		details = append(details, "peer "+number(e.Peer))
+	}
+	if e.Tag != Undefined {
+		details = append(details, "tag "+number(e.Tag))
+	}
+	if len(details) > 0 {
+		fmt.Fprintf(&b, " (%s)", strings.Join(details, ", "))
+	}
+	fmt.Fprintf(&b, ": %v", e.Err)
+	return b.String()
+}
+
+// Unwrap returns e.Err.
+func (e *Error) Unwrap() error { return e.Err }
+
+// number writes a rank or a tag.
+func number(n int) string {
+	switch n {
+	case AnySource, AnyTag:
+		return "any"
+	case ProcNull:
+		return "null"
+	}
+	return fmt.Sprint(n)
+}
+
+func invalid(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrInvalid, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,270 @@
+package pml
+
+import (
+	"time"
+
+	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/slab"
+)
+
+type opKind uint8
+
+const (
+	opSend opKind = iota
+	opRecv
+	opProbe
+	opClaim
+	opTask
+	opClose
+)
+
+func (k opKind) String() string {
+	return [...]string{"send", "receive", "probe", "matched probe", "task", "close"}[k]
+}
+
+type opState uint8
+
+const (
+	stateFree opState = iota
+
+	stateQueued    // a send in the backlog, not yet numbered
+	stateStreaming // a pipelined send at the head of the backlog, partly sent
+	stateAnnounced // a send that waits for the receiver's answer
+	statePushing   // a send whose chunks are moving
+
+	statePosted     // a receive or a probe that waits for a message
+	stateAssembling // a receive whose pipelined message is partly here
+	stateMatched    // a receive that waits for its turn to pull
+	statePulling    // a receive whose bytes are moving
+	stateClaimed    // a message that a matched probe has reported
+
+	stateRunning // a task, or Close
+
+	stateEnding // its outcome is known, but a module still has its buffer
+	stateDone
+)
+
+// An op is one operation, from its start until it has been reported.
+//
+// Invariant: it is not done while loans is above zero or region is set, so once
+// it is done nothing can reach buf.
+type op struct {
+	e     *Engine
+	index uint32
+	// generation changes when the op is reported, which makes every Request
+	// and token that named it stale.
+	generation uint32
+
+	kind     opKind
+	state    opState
+	mode     Mode
+	blocking bool // no Request names it
+	detached bool
+	loans    int32
+
+	comm      *Comm
+	peer      *peer // nil for a wildcard that has not matched
+	rank, tag int   // as given
+	buf       []byte
+	layout    Layout
+	status    Status
+	err       error
+
+	entry  slab.Ref // its place among the posted receives, or its claimed message
+	remote uint32   // the sender's name for a rendezvous
+	offset int      // the bytes of a pipelined message that have been sent or stored
+
+	opExtras
+	// plain is set while opExtras is zero, as it is for most operations.
+	plain bool
+}
+
+// opExtras holds what only an operation that has to wait needs.
+type opExtras struct {
+	next, prev *op // in an opQueue
+	withdrawal error
+	region     *region
+	push       *push
+	pull       *pull
+	sleeper    *sleeper
+	done       chan struct{}
+	then       func(Status, error)
+	cancel     func()
+	since      time.Duration // when a goroutine first slept for it
+}
+
+// extras returns the op's extras, for changing.
+func (o *op) extras() *opExtras {
+	o.plain = false
+	return &o.opExtras
+}
+
+func (o *op) token() btl.Token { return btl.Token(o.generation)<<32 | btl.Token(o.index) }
+
+func (o *op) request() Request { return Request{o, o.generation} }
+
+// An opTable gives each op an index, by which the matcher, the modules and the
+// peers name it. No op has the index 0.
+type opTable struct {
+	all         []*op
+	free        []*op
+	completions uint64
+}
+
+func (e *Engine) newOp(k opKind, c *Comm, rank, tag int) *op {
+	t := &e.ops
+	if len(t.free) == 0 {
+		t.grow(e)
+	}
+	o := t.free[len(t.free)-1]
+	t.free = t.free[:len(t.free)-1]
+	o.kind, o.comm, o.rank, o.tag = k, c, rank, tag
+	return o
+}
+
+func (t *opTable) grow(e *Engine) {
+	ops := make([]op, min(max(8, len(t.all)), 1024))
+	for i := range ops {
+		ops[i] = op{e: e, index: uint32(len(t.all) + 1), plain: true}
+		t.all = append(t.all, &ops[i])
+	}
+	for i := range ops {
+		t.free = append(t.free, &ops[len(ops)-1-i])
+	}
+}
+
+func (t *opTable) byIndex(index uint32) *op {
+	if i := uint(index - 1); i < uint(len(t.all)) {
+		return t.all[i]
+	}
+	return nil
+}
+
+func (t *opTable) byToken(token btl.Token) *op {
+	if o := t.byIndex(uint32(token)); o != nil && o.token() == token {
+		return o
+	}
+	return nil
+}
+
+func (e *Engine) release(o *op) {
+	o.generation++
+	o.state, o.blocking, o.detached = stateFree, false, false
+	o.peer, o.buf, o.err = nil, nil, nil
+	if !o.plain {
+		o.opExtras, o.plain = opExtras{}, true
+	}
+	e.ops.free = append(e.ops.free, o)
+}
+
+// end settles an op with the error that it has, once its buffer is back.
+func (e *Engine) end(o *op) {
+	if o.loans > 0 {
+		o.state = stateEnding
+		return
+	}
+	e.complete(o)
+}
+
+// fail ends an op that is on no queue.
+func (e *Engine) fail(o *op, err error) {
+	o.status, o.err = Status{Source: o.rank, Tag: o.tag}, err
+	if o.peer != nil && o.peer.gone != nil {
+		o.peer.fate.told = true
+	}
+	e.end(o)
+}
+
+func (e *Engine) complete(o *op) {
+	o.state = stateDone
+	e.ops.completions++
+	if !o.plain || o.detached || e.waiters.forAny > 0 {
+		e.notify(o)
+	}
+}
+
+// notify does what is left to do when an op is done.
+func (e *Engine) notify(o *op) {
+	e.dropRegion(o)
+	if o.then != nil {
+		o.then(o.status, o.failure())
+	}
+	if o.done != nil {
+		close(o.done)
+	}
+	e.waiters.wake(o)
+	if o.detached {
+		e.forget(o)
+	}
+}
+
+// forget releases a detached op, and keeps the failure of a send for Close.
+func (e *Engine) forget(o *op) {
+	if o.kind == opSend && o.err != nil && !o.comm.exempt {
+		e.closer.undelivered.note(o.failure)
+	}
+	e.release(o)
+}
+
+// failure returns the op's error as the caller sees it.
+func (o *op) failure() error {
+	if o.err == nil || o.comm == nil {
+		return o.err
+	}
+	return &Error{Op: o.kind.String(), Rank: o.comm.rank, Peer: o.status.Source, Tag: o.status.Tag, Err: o.err}
+}
+
+// report returns the outcome of an op that is done, and releases it.
+func (e *Engine) report(o *op) (status Status, err error) {
+	if status = o.status; o.err != nil {
+		err = o.failure()
+	}
+	e.release(o)
+	return status, err
+}
+
+// withdraw takes an op back, with the given error, unless it has committed.
+func (e *Engine) withdraw(o *op, why error) {
+	switch o.state {
+	case stateQueued:
+		o.peer.backlog.remove(o)
+		e.schedule(o.peer)
+		e.fail(o, why)
+	case stateAnnounced:
+		e.askWithdrawal(o, why)
+	case statePosted:
+		e.unpost(o)
+		e.fail(o, why)
+	case stateRunning:
+		if o.cancel != nil && o.withdrawal == nil {
+			o.extras().withdrawal = why
+			o.cancel()
+		}
+	}
+}
+
+// An opQueue is a first-in, first-out list of ops.
+type opQueue struct{ head, tail *op }
+
+func (q *opQueue) push(o *op) {
+	if o.extras().prev = q.tail; q.tail == nil {
+		q.head = o
+	} else {
+		q.tail.next = o
+	}
+	q.tail = o
+}
+
+func (q *opQueue) remove(o *op) {
+	if o.prev == nil {
+		q.head = o.next
+	} else {
+		o.prev.next = o.next
+	}
+	if o.next == nil {
+		q.tail = o.prev
+	} else {
+		o.next.prev = o.prev
+	}
+	o.next, o.prev = nil, nil
+}

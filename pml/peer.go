@@ -1,0 +1,121 @@
+package pml
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/railyard-mpi/railyard/bml"
+)
+
+// A peer is this rank's dealings with one incarnation of another rank, or with
+// itself. It is made on first use.
+type peer struct {
+	rank  int
+	route *bml.Route // nil once the rails have forgotten the peer
+	// gone is why no operation with the peer can start, and never changes once
+	// it is set.
+	gone   error
+	limits bml.Limits
+
+	// Sending.
+	out        outbox
+	allowance  allowance
+	congestion congestion
+	control    controlQueue
+	backlog    opQueue // the sends that are yet to be numbered, or wholly sent
+	sendLane   *lane   // the last one used
+	burst      uint64  // the flush since which a nonblocking send has gone out
+	announced  int     // the sends that wait for the receiver's answer
+	pushes     []*push
+
+	// Receiving.
+	in       inbox
+	account  account
+	assembly assembly
+	recvLane *lane   // the last one used
+	waiting  int     // the receives and probes that name the peer
+	polled   int     // the health ticks for which a failed Iprobe counts as waiting
+	matched  opQueue // the rendezvous receives that wait for their turn to pull
+	pulls    []*pull
+	lastPath *bml.Path   // where its last frame arrived
+	answers  []*bml.Path // the paths on which it is owed a status
+
+	due       bool // it is on the list of those with something to send
+	contacted bool // a frame has passed
+	faulted   bool // it has broken the protocol, and is no longer listened to
+	fate      fate
+	goodbyeAt time.Duration // when ours was sent, or 0
+}
+
+// An identity is what is known of a rank before it is used.
+type identity struct {
+	added       bool
+	incarnation uint32
+	floor       uint32 // the credit that it grants from the start
+}
+
+type peerTable struct {
+	byRank []*peer
+	known  []identity
+	used   []*peer
+	due    []*peer
+}
+
+func (t *peerTable) init(size int) {
+	t.byRank, t.known = make([]*peer, size), make([]identity, size)
+}
+
+// peer returns the peer of a rank. If it cannot be reached, it is gone.
+func (e *Engine) peer(rank int) *peer {
+	if p := e.peers.byRank[rank]; p != nil {
+		return p
+	}
+	return e.newPeer(rank)
+}
+
+func (e *Engine) newPeer(rank int) *peer {
+	p := &peer{rank: rank}
+	route, err := e.rails.Route(rank)
+	if err != nil {
+		// It is not remembered, since it may yet be added.
+		p.gone = fmt.Errorf("%w: %w", ErrUnreachable, err)
+		return p
+	}
+	p.route, p.limits = route, e.cfg.limits(route)
+	p.out.init(e.first)
+	p.in.init(e.first)
+	p.allowance.init(e.first, e.peers.known[rank].floor)
+	p.account.init(e.first, &e.credit)
+	p.congestion.init()
+	e.peers.byRank[rank], e.peers.used = p, append(e.peers.used, p)
+	return p
+}
+
+// schedule has the peer looked at by the next round of progress.
+func (e *Engine) schedule(p *peer) {
+	if !p.due {
+		p.due, e.peers.due = true, append(e.peers.due, p)
+	}
+}
+
+// busy reports whether anything is being sent to the peer or pulled from it.
+func (p *peer) busy() bool {
+	return p.out.kept.len > 0 || p.control.len > 0 || p.backlog.head != nil ||
+		len(p.pushes) > 0 || len(p.pulls) > 0 || p.matched.head != nil
+}
+
+func (e *Engine) interest(p *peer) bml.Interest {
+	switch {
+	case p == nil || p.gone != nil:
+		return bml.Idle
+	case p.busy():
+		return bml.Sending
+	case p.waiting > 0 || p.polled > 0 || p.announced > 0 || p.assembly.missing > 0:
+		return bml.Waiting
+	case e.comms.wildcards > 0 && p.contacted:
+		// Only a peer in contact is sure to say goodbye. The silence of any
+		// other may just mean that it has finished.
+		return bml.Waiting
+	}
+	return bml.Idle
+}

@@ -1,0 +1,214 @@
+package pml
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	// spinTime is how long a waiter polls in vain before it parks.
+	spinTime = 500 * time.Microsecond
+	// busyRounds is how many rounds that find work a waiter makes before it
+	// looks at its context.
+	busyRounds = 256
+)
+
+// Progress does the work that is waiting, without blocking. No program needs to
+// call it, but one that computes for long can have its peers answered sooner.
+func (e *Engine) Progress() {
+	e.enter()
+	e.relax(e.progress())
+	e.unlock()
+}
+
+// Flush sends the nonblocking sends that are being gathered.
+func (e *Engine) Flush() {
+	e.lock()
+	defer e.unlock()
+	e.flush()
+}
+
+// Crowded reports whether other ranks or programs have lately been competing
+// for this rank's processor.
+func (e *Engine) Crowded() bool {
+	e.lock()
+	defer e.unlock()
+	return e.waiters.crowded
+}
+
+func (e *Engine) flush() {
+	e.waiters.flushes++
+	if !e.closer.ended && e.rails.Holding() {
+		e.rails.Flush()
+	}
+}
+
+// progress is one round: poll the rails, then send what that has made due.
+func (e *Engine) progress() (worked bool) {
+	if e.closer.ended {
+		return false
+	}
+	e.background.polled = true
+	e.flush()
+	worked = e.rails.Poll()
+	if len(e.peers.due) > 0 || len(e.verdicts.pending) > 0 || e.closer.op != nil {
+		worked = e.followUp(worked)
+	}
+	return worked
+}
+
+func (e *Engine) followUp(worked bool) bool {
+	if len(e.verdicts.pending) > 0 {
+		e.carryOutVerdicts()
+		worked = true
+	}
+	worked = worked || len(e.peers.due) > 0
+	e.sendDue()
+	if worked && e.closer.op != nil {
+		e.linger(e.sched.Now())
+	}
+	return worked
+}
+
+// sendDue pumps each peer that is due, once.
+func (e *Engine) sendDue() {
+	if len(e.peers.due) > 0 && !e.closer.ended {
+		e.pumpDue()
+	}
+}
+
+func (e *Engine) pumpDue() {
+	t := &e.peers
+	n := len(t.due)
+	for i := range n {
+		p := t.due[i]
+		p.due = false
+		e.pump(p)
+	}
+	t.due = t.due[:copy(t.due, t.due[n:])]
+	e.flush()
+}
+
+// finish waits for a blocking call's op, and reports it.
+func (e *Engine) finish(ctx context.Context, o *op) (Status, error) {
+	e.settle(ctx, o)
+	return e.report(o)
+}
+
+// settle returns when an op is done, or has been spent by another goroutine. If
+// ctx ends first, it withdraws the op, and waits for the outcome of that.
+func (e *Engine) settle(ctx context.Context, o *op) {
+	if o.state == stateDone {
+		e.flush()
+		e.sendDue()
+		return
+	}
+	r := o.request()
+	if !e.await(ctx, o, r.settled) {
+		e.withdraw(o, ctx.Err())
+		e.await(context.WithoutCancel(ctx), o, r.settled)
+	}
+}
+
+// await makes progress until ready reports true, or returns false when ctx has
+// ended. One waiter at a time spins. It and the others park in the end, and are
+// woken by the completion of o, or of any op if that is nil.
+func (e *Engine) await(ctx context.Context, o *op, ready func() bool) bool {
+	w := &e.waiters
+	for {
+		tired := !w.spinning
+		if tired && w.pacer != nil {
+			e.spin(ctx, ready)
+		} else {
+			for rounds := 0; rounds < busyRounds && e.progress() && !ready(); {
+				rounds++
+			}
+		}
+		if done := ready(); done || ctx.Err() != nil {
+			w.passOn()
+			return done
+		}
+		e.park(ctx, o, tired)
+		if ready() {
+			w.passOn()
+			return true
+		}
+	}
+}
+
+// spin polls until ready reports true, ctx ends, or nothing has happened for
+// spinTime.
+func (e *Engine) spin(ctx context.Context, ready func() bool) {
+	w := &e.waiters
+	w.spinning = true
+	var since time.Duration
+	idle, busy, bulk := w.pacer.Spin(true), busyRounds, w.bulk
+	for {
+		if e.progress() {
+			if ready() {
+				break
+			}
+			// With others parked, work is no sign that this wait will end.
+			if len(w.parked) == 0 || bulk != w.bulk {
+				since, bulk = 0, w.bulk
+			}
+			idle = w.pacer.Spin(true)
+			if busy--; busy > 0 && !w.woke && e.contenders.Load() == 0 {
+				continue
+			}
+		} else if idle--; idle > 0 && e.contenders.Load() == 0 {
+			continue
+		}
+		if ready() || ctx.Err() != nil {
+			break
+		}
+		now := e.pause()
+		if since == 0 {
+			since = now
+		}
+		if ready() || now-since > spinTime {
+			break
+		}
+		idle, busy = w.pacer.Spin(false), busyRounds
+	}
+	w.spinning = false
+}
+
+// pause lets others have the engine and the processor, and runs the timers. The
+// caller is the one that spins.
+func (e *Engine) pause() (now time.Duration) {
+	w := &e.waiters
+	w.woke = false
+	contended := e.contenders.Load() > 0
+	e.unlock()
+	if contended {
+		e.sched.YieldGoroutine()
+	}
+	now = w.pacer.Pause()
+	e.lock()
+	w.crowded = w.pacer.Crowded()
+	e.background.rouse(e)
+	e.runTimers(now)
+	return now
+}
+
+// relax follows a test that failed. A program that tests in a loop is spinning
+// too, and must let its peers run.
+func (e *Engine) relax(worked bool) {
+	switch w := &e.waiters; {
+	case e.closer.ended || w.spinning:
+	case w.pacer == nil:
+		e.unlock()
+		e.sched.YieldGoroutine()
+		e.lock()
+	case worked:
+		w.idleTests = 0
+	default:
+		if w.idleTests++; w.idleTests >= w.pacer.Spin(false) {
+			w.idleTests, w.spinning = 0, true
+			e.pause()
+			w.spinning = false
+			w.passOn()
+		}
+	}
+}

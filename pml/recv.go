@@ -1,0 +1,166 @@
+package pml
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/railyard-mpi/railyard/internal/match"
+)
+
+// A Status describes a message that has been received or probed. That of a
+// send, or of a receive from ProcNull, has the source ProcNull.
+type Status struct {
+	// Source is the sender's rank in the communicator.
+	Source, Tag int
+	// Size is in bytes: those stored by a receive, or all those of a probed
+	// message. Count is the same in elements of the receive's layout.
+	Size, Count int
+	// Signature is that of the sender's layout.
+	Signature uint32
+}
+
+var nullStatus = Status{Source: ProcNull, Tag: AnyTag}
+
+// Recv receives the first message that fits the source and the tag, which may
+// be AnySource and AnyTag.
+func (c *Comm) Recv(ctx context.Context, buf []byte, l Layout, source, tag int) (Status, error) {
+	e := c.e
+	e.enter()
+	o := e.startRecv(c, opRecv, buf, l, source, tag)
+	o.blocking = true
+	status, err := e.finish(ctx, o)
+	e.unlock()
+	return status, err
+}
+
+// Irecv starts a receive. A message goes to the earliest receive that it fits.
+func (c *Comm) Irecv(buf []byte, l Layout, source, tag int) Request {
+	e := c.e
+	e.enter()
+	r := e.startRecv(c, opRecv, buf, l, source, tag).request()
+	e.sendDue()
+	e.unlock()
+	return r
+}
+
+func (c *Comm) validSource(source, tag int) bool {
+	return (uint(source) < uint(c.size) || source == AnySource || source == ProcNull) &&
+		(uint(tag) <= MaxTag || tag == AnyTag)
+}
+
+// key returns what a receive or a probe asks for. The matcher knows a sender by
+// its rank in the job, which is the only rank that an early message has.
+func (o *op) key() match.Key {
+	source, tag := uint32(match.Any), uint32(match.Any)
+	if o.rank != AnySource {
+		source = uint32(o.comm.member(o.rank))
+	}
+	if o.tag != AnyTag {
+		tag = uint32(o.tag)
+	}
+	return match.KeyOf(source, tag)
+}
+
+// startRecv starts a receive, a probe or a matched probe.
+func (e *Engine) startRecv(c *Comm, k opKind, buf []byte, l Layout, source, tag int) *op {
+	o := e.newOp(k, c, source, tag)
+	o.buf, o.layout = buf, l
+	if !c.validSource(source, tag) || source == ProcNull {
+		e.refuseRecv(o)
+		return o
+	}
+	key := o.key()
+	if r := c.unexpected.Find(&e.entries, key); r != 0 {
+		e.found(o, r)
+		return o
+	}
+	err := c.broken
+	if source == AnySource {
+		if err == nil && c.failed.Any() {
+			err = c.unacknowledgedFailure()
+		}
+	} else if o.peer = e.peer(int(key.Source())); err == nil {
+		err = o.peer.gone
+	}
+	if err != nil {
+		e.fail(o, err)
+		return o
+	}
+	o.state = statePosted
+	e.countWaiter(o, 1)
+	if k == opProbe {
+		c.probes = append(c.probes, o)
+	} else {
+		o.entry = c.posted.Add(&e.entries, key, o.index)
+	}
+	return o
+}
+
+func (e *Engine) refuseRecv(o *op) {
+	switch c := o.comm; {
+	case !c.validSource(o.rank, 0):
+		e.fail(o, invalid("the source must be a rank from 0 to %d, AnySource or ProcNull", c.size-1))
+	case !c.validSource(o.rank, o.tag):
+		e.fail(o, invalid("the tag must be from 0 to %d, or AnyTag", MaxTag))
+	case c.broken != nil:
+		e.fail(o, c.broken)
+	default:
+		o.status, o.entry = nullStatus, 0
+		e.complete(o)
+	}
+}
+
+// countWaiter keeps track of whom this rank waits for, so that their paths are
+// probed.
+func (e *Engine) countWaiter(o *op, n int) {
+	if o.rank == AnySource {
+		e.comms.wildcards += n
+	} else {
+		o.peer.waiting += n
+	}
+}
+
+// unpost takes a waiting receive or probe out of its communicator.
+func (e *Engine) unpost(o *op) {
+	e.countWaiter(o, -1)
+	if c := o.comm; o.kind == opProbe {
+		c.probes = slices.DeleteFunc(c.probes, func(other *op) bool { return other == o })
+	} else {
+		c.posted.Remove(&e.entries, o.entry)
+	}
+}
+
+// describe gives an op the status of the message that it has met.
+func (o *op) describe(from *peer, tag uint32, size int, signature uint32) {
+	source := o.rank
+	if source == AnySource {
+		source = o.comm.rankOf(from.rank)
+	}
+	o.peer = from
+	o.status = Status{Source: source, Tag: int(tag), Size: size, Count: size, Signature: signature}
+}
+
+// bind decides the outcome of a receive that has been described, and cuts its
+// buffer to the bytes that are to be stored.
+func (o *op) bind() {
+	s := &o.status
+	if s.Size > len(o.buf) || s.Signature != o.layout.Signature {
+		o.misfit()
+	}
+	o.buf, s.Count = o.buf[:s.Size], s.Size
+	if n := o.layout.Size; n > 1 {
+		s.Count /= int(n)
+	}
+}
+
+func (o *op) misfit() {
+	switch s := &o.status; {
+	case s.Signature != o.layout.Signature && s.Signature != 0 && o.layout.Signature != 0:
+		o.err = fmt.Errorf("%w: the %d bytes that were sent have another element type", ErrType, s.Size)
+		s.Size = 0
+	case s.Size > len(o.buf):
+		o.err = fmt.Errorf("%w: %d bytes were sent, and the buffer holds %d", ErrTruncated, s.Size, len(o.buf))
+		s.Size = len(o.buf)
+	}
+}

@@ -1,0 +1,268 @@
+package pml
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/match"
+)
+
+// A rendezvous moves a message only once its receive is known:
+//
+//	sender                         receiver
+//	announce, perhaps with a region  →
+//	                                 match; then get from the region, or else
+//	                               ← accept
+//	chunks                           →
+//	                               ← done
+//
+// Instead of matching, the receiver may refuse. The sender gets exactly one done
+// or refusal for each announcement, and until then its name for the send stands.
+
+const (
+	// maxPulls is the most transfers that move from one peer at a time.
+	maxPulls = 64
+	// maxMessage is the length of the longest message.
+	maxMessage = 1 << 56
+	// regionSize is the payload that offers a region: its key, and then the
+	// name of the transport, padded with zeros.
+	regionSize = len(btl.Key{}) + 32
+)
+
+// A region is a send's buffer as remote memory.
+type region struct {
+	memory btl.Memory // where it is registered; nil at the receiver
+	offer  [regionSize]byte
+}
+
+func (r *region) key() btl.Key { return btl.Key(r.offer[:]) }
+
+func (r *region) transport() []byte { return r.offer[len(btl.Key{}):] }
+
+func (r *region) isOf(transport string) bool {
+	name := r.transport()
+	return string(name[:len(transport)]) == transport && (len(transport) == len(name) || name[len(transport)] == 0)
+}
+
+func (e *Engine) dropRegion(o *op) {
+	if r := o.region; r != nil {
+		if r.memory != nil && !e.closer.ended {
+			r.memory.Deregister(r.key())
+		}
+		*r, o.region = region{}, nil
+		e.regions.put(r)
+	}
+}
+
+// announce sends an announcement, whose envelope is already in e.out.
+func (e *Engine) announce(p *peer, o *op, more bool) bool {
+	if p.announced >= maxAnnounced {
+		return false
+	}
+	if path := p.route.Memory(); o.region == nil && path != nil && len(o.buf) > p.limits.Pipeline {
+		if key, err := path.Memory().Register(o.buf, btl.Readable); err == nil {
+			r := e.regions.get()
+			r.memory, o.extras().region = path.Memory(), r
+			copy(r.offer[:], key[:])
+			copy(r.transport(), path.Transport())
+		}
+	}
+	var offer []byte
+	if o.region != nil {
+		offer = o.region.offer[:]
+	}
+	b := e.out.body()
+	b.putU64(atSize, uint64(len(o.buf)))
+	b.putU64(atAnnounced, uint64(o.index))
+	// A long message is not held back: the wait would cost more than it saves.
+	more = more && len(o.buf) <= p.limits.Pipeline
+	if !e.sendSequenced(p, departure{kind: kindAnnounce, more: more}, offer, o) {
+		return false
+	}
+	o.state = stateAnnounced
+	p.announced++
+	return true
+}
+
+func (e *Engine) announcementArrived(p *peer, h header, offer []byte) {
+	size, send := h.u64(atSize), h.u32(atAnnounced)
+	if size > maxMessage || len(offer) != 0 && len(offer) != regionSize {
+		e.fault(p, "it announced an impossible message")
+		return
+	}
+	c, key := e.envelope(p, h)
+	if c == nil {
+		return
+	}
+	if o := e.takePosted(c, key); o != nil && o.kind == opRecv {
+		o.describe(p, key.Tag(), int(size), h.u32(atSignature))
+		o.bind()
+		e.accept(p, o, send, offer)
+	} else {
+		entry := match.Entry{Key: key, Size: size, ID: send, Signature: h.u32(atSignature), Flags: entryAnnounced}
+		e.keepUnexpected(p, c, &entry, offer, o)
+	}
+	if p.account.spend(0) {
+		e.reviewCredit(p) // perhaps it was announced for want of credit
+	}
+}
+
+// accept queues a receive that has matched an announcement.
+func (e *Engine) accept(p *peer, o *op, send uint32, offer []byte) {
+	o.remote = send
+	if len(o.buf) == 0 {
+		e.received(p, o)
+		return
+	}
+	if len(offer) > 0 {
+		o.extras().region = e.regions.get()
+		copy(o.region.offer[:], offer)
+	}
+	o.state = stateMatched
+	p.matched.push(o)
+	e.schedule(p)
+}
+
+// startPulls starts to move the messages that have been matched.
+func (e *Engine) startPulls(p *peer) {
+	for o := p.matched.head; o != nil && len(p.pulls) < maxPulls; o = p.matched.head {
+		p.matched.remove(o)
+		t := e.pulls.get()
+		t.reset(o)
+		o.state, o.pull, p.pulls = statePulling, t, append(p.pulls, t)
+		if !e.get(p, o) {
+			e.askForChunks(p, o)
+		}
+	}
+}
+
+// get starts a pull by remote memory, if the sender's offer can be taken up.
+func (e *Engine) get(p *peer, o *op) bool {
+	path := p.route.Memory()
+	if o.region == nil || path == nil || !o.region.isOf(path.Transport()) {
+		return false
+	}
+	t, size := o.pull, len(o.buf)
+	t.getting = path
+	path.Launched(size, e.sched.Now())
+	o.loans++
+	if err := path.Memory().Get(p.rank, o.buf, o.region.key(), 0, o.token()); err != nil {
+		o.loans--
+		path.WriteOff(size)
+		t.getting = nil
+		if btl.ScopeOf(err) != btl.ScopeOperation {
+			path.Reset(err)
+		}
+		return false
+	}
+	return true
+}
+
+// getEnded finishes a pull by remote memory, or falls back to chunks.
+func (e *Engine) getEnded(o *op, err error) {
+	o.pull.getting.WriteOff(len(o.buf))
+	o.pull.getting = nil
+	if err != nil {
+		e.askForChunks(o.peer, o)
+		return
+	}
+	e.stats.RemoteReads++
+	e.received(o.peer, o)
+}
+
+func (e *Engine) askForChunks(p *peer, o *op) {
+	b := e.tell(p, kindAccept)
+	b.putU32(atSend, o.remote)
+	b.putU64(atHandle, uint64(o.token()))
+	b.putU64(atWanted, uint64(len(o.buf)))
+}
+
+// received completes a rendezvous at the receiver.
+func (e *Engine) received(p *peer, o *op) {
+	e.tell(p, kindDone).putU32(atSend, o.remote)
+	e.dropPull(p, o)
+	e.waiters.bulk++
+	e.end(o)
+}
+
+func (e *Engine) dropPull(p *peer, o *op) {
+	t := o.pull
+	if t == nil {
+		return
+	}
+	if t.getting != nil {
+		t.getting.WriteOff(len(o.buf))
+	}
+	p.pulls = slices.DeleteFunc(p.pulls, func(other *pull) bool { return other == t })
+	o.pull, t.op = nil, nil
+	e.pulls.put(t)
+}
+
+var errNeverReceived = fmt.Errorf("%w: the receiver has freed the communicator", ErrInvalid)
+
+// answerArrived takes the receiver's answer to an announcement.
+func (e *Engine) answerArrived(p *peer, k kind, h header) {
+	o := e.ops.byIndex(h.u32(atSend))
+	if o == nil || o.peer != p || o.state != stateAnnounced && (o.state != statePushing || k != kindDone) {
+		e.fault(p, "it answered an announcement that was never made")
+		return
+	}
+	if k == kindAccept {
+		e.startPush(p, o, h)
+		return
+	}
+	if p.announced--; p.backlog.head != nil {
+		e.schedule(p)
+	}
+	if k == kindDone {
+		e.dropPush(p, o, true)
+		e.waiters.bulk++
+		e.end(o)
+		return
+	}
+	switch reason := h.u32(atReason); {
+	case o.withdrawal != nil:
+		e.fail(o, o.withdrawal)
+	case reason == refusedRevoked:
+		e.revoke(o.comm.group)
+		e.fail(o, ErrRevoked)
+	case reason == refusedClosed:
+		e.fail(o, closedError(p))
+	case reason == refusedRemoved:
+		e.fail(o, errNeverReceived)
+	default:
+		e.fault(p, "it refused a message for no reason")
+		e.fail(o, errors.Join(ErrPeerFailed, errors.New("it refused the message for no reason")))
+	}
+}
+
+// askWithdrawal asks the receiver to refuse an announcement. If it has seen the
+// message it says nothing, and the send goes on.
+func (e *Engine) askWithdrawal(o *op, why error) {
+	if o.withdrawal != nil {
+		return
+	}
+	o.extras().withdrawal = why
+	b := e.tell(o.peer, kindWithdraw)
+	b.putU64(atComm, uint64(o.comm.id))
+	b.putU32(atTag, uint32(o.tag))
+	b.putU32(atSend, o.index)
+}
+
+func (e *Engine) withdrawalArrived(p *peer, h header) {
+	id, tag, send := CommID(h.u64(atComm)), h.u32(atTag), h.u32(atSend)
+	g := e.comms.groups[id&^planeBits]
+	if g == nil || id&planeBits >= planes || tag > MaxTag {
+		return
+	}
+	c := &g.planes[id&planeBits]
+	for r := range c.unexpected.With(&e.entries, match.KeyOf(uint32(p.rank), tag)) {
+		if entry := e.entries.At(r); entry.Flags == entryAnnounced && entry.ID == send {
+			c.unexpected.Remove(&e.entries, r)
+			e.discardMessage(c, r, refusedWithdrawn)
+			return
+		}
+	}
+}

@@ -1,0 +1,221 @@
+package pml
+
+import (
+	"context"
+
+	"github.com/railyard-mpi/railyard/btl"
+)
+
+// A Layout describes the elements of a buffer. The zero Layout is plain bytes.
+type Layout struct {
+	// Signature is any number that stands for the element type. A message
+	// fits a receive if the two are equal, or if either is 0.
+	Signature uint32
+	// Size is the length of an element in bytes. 0 means 1.
+	Size uint32
+}
+
+// A Mode says when a send is complete.
+type Mode uint8
+
+const (
+	// Standard sends are complete when the buffer may be used again, which may
+	// or may not be before the message is received.
+	Standard Mode = iota
+	// Synchronous sends are complete only once a receive has taken the message.
+	Synchronous
+)
+
+const (
+	// maxExempt is the longest message that goes at once and without credit,
+	// on a communicator that allows it.
+	maxExempt = btl.MaxPayloadLimit
+	// maxAnnounced is the most sends that wait for one peer's answer. Later
+	// ones wait in the backlog.
+	maxAnnounced = 1 << 24
+)
+
+// Send sends a message to a member, and returns when the send is complete.
+func (c *Comm) Send(ctx context.Context, buf []byte, l Layout, dest, tag int, m Mode) error {
+	e := c.e
+	if err := ctx.Err(); err != nil {
+		return &Error{Op: opSend.String(), Rank: c.rank, Peer: dest, Tag: tag, Err: err}
+	}
+	e.enter()
+	_, err := e.finish(ctx, e.startSend(c, buf, l, dest, tag, m, true))
+	e.unlock()
+	return err
+}
+
+// Isend starts a send. After the first to a peer, small ones may be gathered
+// until the next blocking call, wait or test, or for about a millisecond.
+func (c *Comm) Isend(buf []byte, l Layout, dest, tag int, m Mode) Request {
+	e := c.e
+	e.enter()
+	r := e.startSend(c, buf, l, dest, tag, m, false).request()
+	e.unlock()
+	return r
+}
+
+// SendRecv sends and receives at once, so that two ranks can exchange messages
+// of any size. If the send fails the receive is withdrawn, and if both fail the
+// error is the first cause.
+func (c *Comm) SendRecv(ctx context.Context, send []byte, sl Layout, dest, sendTag int,
+	recv []byte, rl Layout, source, recvTag int,
+) (Status, error) {
+	e := c.e
+	if err := ctx.Err(); err != nil {
+		return Status{Source: source, Tag: recvTag}, &Error{Op: opSend.String(), Rank: c.rank, Peer: dest, Tag: sendTag, Err: err}
+	}
+	if !c.validSource(source, recvTag) {
+		return c.Recv(ctx, recv, rl, source, recvTag) // for its error, with nothing sent
+	}
+	e.enter()
+	s := e.startSend(c, send, sl, dest, sendTag, Standard, true)
+	if s.state == stateDone && s.err != nil {
+		_, err := e.report(s)
+		e.unlock()
+		return Status{Source: source, Tag: recvTag}, err
+	}
+	r := e.startRecv(c, opRecv, recv, rl, source, recvTag)
+	r.blocking = true
+	_, sendErr := e.finish(ctx, s)
+	if sendErr != nil {
+		e.withdraw(r, sendErr)
+	}
+	status, err := e.finish(ctx, r)
+	e.unlock()
+	if sendErr != nil {
+		err = sendErr
+	}
+	return status, err
+}
+
+func (e *Engine) startSend(c *Comm, buf []byte, l Layout, dest, tag int, m Mode, blocking bool) *op {
+	o := e.newOp(opSend, c, dest, tag)
+	o.buf, o.layout, o.mode, o.blocking = buf, l, m, blocking
+	o.status = Status{Source: ProcNull, Tag: AnyTag}
+	if uint(dest) >= uint(c.size) || uint(tag) > MaxTag || m > Synchronous || c.broken != nil {
+		e.refuseSend(o)
+		return o
+	}
+	p := e.peer(c.member(dest))
+	o.peer, o.state = p, stateQueued
+	if p.gone != nil {
+		e.fail(o, p.gone)
+		return o
+	}
+	if p.backlog.head == nil && p.control.len == 0 && !p.lacksCredit(o) {
+		// The first nonblocking send goes at once, and those that follow it
+		// before the next flush may be gathered.
+		more := !blocking && p.burst == e.waiters.flushes
+		if !blocking {
+			p.burst = e.waiters.flushes
+		}
+		if e.advance(p, o, more) {
+			e.settleSent(o)
+			return o
+		}
+		p.backlog.push(o)
+		return o
+	}
+	// More credit, or room for those in front, may be waiting on the rails.
+	if p.backlog.push(o); p.backlog.head == o {
+		e.schedule(p)
+		e.progress()
+	}
+	return o
+}
+
+func (e *Engine) refuseSend(o *op) {
+	switch c := o.comm; {
+	case uint(o.rank) >= uint(c.size) && o.rank != ProcNull:
+		e.fail(o, invalid("the destination must be a rank from 0 to %d, or ProcNull", c.size-1))
+	case uint(o.tag) > MaxTag:
+		e.fail(o, invalid("the tag of a send must be from 0 to %d", MaxTag))
+	case o.mode > Synchronous:
+		e.fail(o, invalid("unknown mode %d", o.mode))
+	case c.broken != nil:
+		e.fail(o, c.broken)
+	default:
+		e.complete(o) // to ProcNull
+	}
+}
+
+// lacksCredit reports whether only credit keeps a send from going eagerly.
+func (p *peer) lacksCredit(o *op) bool {
+	return !p.allowance.covers(costOf(len(o.buf))) && len(o.buf) <= p.limits.Pipeline && !o.comm.exempt
+}
+
+func (e *Engine) sendBacklog(p *peer) {
+	for o := p.backlog.head; o != nil && e.advance(p, o, true); o = p.backlog.head {
+		p.backlog.remove(o)
+		e.settleSent(o)
+	}
+}
+
+// settleSent completes a send whose last frame has gone, unless that was only
+// its announcement.
+func (e *Engine) settleSent(o *op) {
+	if o.state != stateAnnounced {
+		e.end(o)
+	}
+}
+
+// advance sends the frames of the send that is next in line, and reports
+// whether they all went. It chooses the protocol just before the first.
+func (e *Engine) advance(p *peer, o *op, more bool) bool {
+	if o.state == stateStreaming {
+		return e.sendParts(p, o, more)
+	}
+	c, size := o.comm, len(o.buf)
+	l := p.sendLane
+	if l == nil || l.comm != c {
+		l = c.lane(p)
+		p.sendLane = l
+	}
+	b := e.out.body()
+	b.putU64(atComm, uint64(c.id))
+	b.putU64(atTag, uint64(o.tag)|uint64(o.layout.Signature)<<32)
+	b.putU64(atNumber, l.sent)
+
+	cost, limit := costOf(size), p.limits.Pipeline
+	if c.exempt {
+		cost, limit = 0, maxExempt
+	}
+	switch {
+	case size > limit || o.mode == Synchronous || !p.allowance.covers(cost):
+		if !e.announce(p, o, more) {
+			return false
+		}
+		cost = 0
+	case size <= p.limits.Eager:
+		if !e.sendSequenced(p, departure{kind: kindEager, more: more}, o.buf, o) {
+			return false
+		}
+	default:
+		b.putU64(atSize, uint64(size))
+		if !e.sendSequenced(p, departure{kind: kindFirst, more: more}, o.buf[:p.limits.Eager], o) {
+			return false
+		}
+		o.state, o.offset = stateStreaming, p.limits.Eager
+	}
+	l.sent++
+	p.allowance.spend(cost)
+	e.stats.MessagesSent++
+	return o.state != stateStreaming || e.sendParts(p, o, more)
+}
+
+// sendParts sends the rest of a pipelined message. The receiver copies each
+// part out while the next is copied in.
+func (e *Engine) sendParts(p *peer, o *op, more bool) bool {
+	for o.offset < len(o.buf) {
+		part := o.buf[o.offset:min(o.offset+p.limits.Eager, len(o.buf))]
+		if !e.sendSequenced(p, departure{kind: kindNext, more: more}, part, o) {
+			return false
+		}
+		o.offset += len(part)
+		e.waiters.bulk++
+	}
+	return true
+}

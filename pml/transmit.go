@@ -1,0 +1,135 @@
+package pml
+
+import (
+	"github.com/railyard-mpi/railyard/bml"
+	"github.com/railyard-mpi/railyard/btl"
+)
+
+// This file gets frames onto paths. Whoever sends one first writes its body to
+// e.out. A frame takes its number only when a module accepts it, so a frame that
+// is refused leaves no trace, and is put together again when there is room.
+
+// A departure is a frame's header, apart from its body and its stamps.
+type departure struct {
+	kind  kind
+	flags flags
+	more  bool // see btl.Frame
+	bulk  bool
+}
+
+// checks reports whether frames on a path carry checksums.
+func (e *Engine) checks(path *bml.Path) bool {
+	return e.cfg.Checksum == ChecksumAlways || !path.Intact() && e.cfg.Checksum == ChecksumAuto
+}
+
+// trusts reports whether a frame that a path has accepted is as good as arrived.
+func (e *Engine) trusts(path *bml.Path) bool {
+	return path.Delivery() == btl.Durable && !e.checks(path)
+}
+
+// emit offers a frame to a path, and reports whether it was accepted. The
+// payload is lender's, or else garbage that nobody will touch again.
+func (e *Engine) emit(p *peer, path *bml.Path, d departure, sequence uint32, payload []byte, lender *op) bool {
+	stamp := path.Stamp()
+	if stamp.Echo {
+		d.flags |= flagEcho
+	}
+	h := header(e.out.header[:])
+	h.putU64(0, uint64(d.kind)|uint64(d.flags)<<8|uint64(stamp.Losses)<<16|uint64(sequence)<<32)
+	h.putU64(8, uint64(p.in.next)|uint64(p.account.granted)<<32)
+	h = h[:headerSize[d.kind]]
+	if e.checks(path) {
+		h = h.seal(payload)
+	}
+	f := &e.out.frame
+	f.Header, f.Payload, f.Token, f.More, f.Bulk = h, payload, 0, d.more, d.bulk
+	if lender != nil {
+		f.Token = lender.token()
+		lender.loans++ // first, since the loan may end before Send returns
+	}
+	result := path.Send(f)
+	f.Payload = nil
+	if lender != nil && result != btl.Borrowed {
+		lender.loans--
+	}
+	if result == btl.Full {
+		return false
+	}
+	p.in.reported = p.in.next
+	if !p.contacted {
+		e.contact(p)
+	}
+	return true
+}
+
+// sendSequenced sends the next frame of the peer's sequence, if it can go now.
+func (e *Engine) sendSequenced(p *peer, d departure, payload []byte, lender *op) bool {
+	path := p.route.Best()
+	if path == nil || path.Full() {
+		return false
+	}
+	if p.out.kept.len > 0 || !e.trusts(path) {
+		return e.sendKept(p, path, d, payload, lender)
+	}
+	if !e.emit(p, path, d, p.out.next, payload, lender) {
+		return false
+	}
+	p.out.next++
+	return true
+}
+
+// A controlQueue holds the sequenced frames that are not messages. They go
+// before any message that is not yet numbered.
+type controlQueue = ring[controlFrame]
+
+type controlFrame struct {
+	kind kind
+	body body
+}
+
+// tell queues a control frame, and returns its body for the caller to fill.
+func (e *Engine) tell(p *peer, k kind) *body {
+	if p.gone != nil || p.goodbyeAt != 0 {
+		return new(body)
+	}
+	e.schedule(p)
+	f := p.control.push()
+	*f = controlFrame{kind: k}
+	return &f.body
+}
+
+func (e *Engine) sendControl(p *peer) (all bool) {
+	for p.control.len > 0 {
+		f := p.control.at(0)
+		*e.out.body() = f.body
+		d := departure{kind: f.kind, more: true}
+		if f.kind == kindGoodbye {
+			d.flags = flagAckNow
+		}
+		if !e.sendSequenced(p, d, nil, nil) {
+			return false
+		}
+		p.control.pop()
+	}
+	return true
+}
+
+// pump sends what is due to a peer, the most urgent first, for as long as its
+// paths have room.
+func (e *Engine) pump(p *peer) {
+	if p.route == nil {
+		return
+	}
+	if p.gone == nil {
+		e.startPulls(p)
+		e.sendChunkAcks(p)
+	}
+	e.sendStatus(p)
+	if p.gone != nil {
+		return
+	}
+	if e.resend(p) && e.sendControl(p) {
+		e.sendBacklog(p)
+	}
+	e.sendChunks(p)
+}

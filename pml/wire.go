@@ -1,0 +1,146 @@
+package pml
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+)
+
+// wireVersion changes whenever two ranks could misread each other's frames.
+const wireVersion = 1
+
+// A header is the header of a frame. Its numbers are little-endian. Every kind
+// starts with the same 16 bytes:
+//
+//	0  kind     u8
+//	1  flags    u8
+//	2  losses   u16  see bml.Stamp
+//	4  sequence u32  of a sequenced kind; otherwise 0
+//	8  ack      u32  the sequence number expected next from the peer
+//	12 credit   u32  all the credit ever granted to the peer
+//
+// The body follows, as listed for each kind. On a rail that is checked, the
+// payload's CRC32C comes after the body, and then the CRC32C of all before it.
+type header []byte
+
+type kind uint8
+
+const (
+	// These kinds are sequenced: each is acted on once, and in order.
+
+	kindEager    kind = iota + 1 // envelope; the payload is the whole message
+	kindFirst                    // envelope, size; the payload is the message's first part
+	kindNext                     // nothing; the payload is its next part
+	kindAnnounce                 // envelope, size, send; the payload, if any, is a region
+	kindAccept                   // send, handle, size: push that much in chunks
+	kindDone                     // send: the receiver has what it wants
+	kindRefuse                   // send, reason: the message will never be received
+	kindWithdraw                 // communicator, tag, send: refuse it, if nobody has seen it
+	kindRevoke                   // communicator
+	kindDeath                    // rank, incarnation, proof
+	kindGoodbye                  // nothing; it is the last of its sequence
+
+	// These are not, and may be lost or repeated.
+
+	kindChunk    // handle, index, chunk size; the payload is the chunk
+	kindChunkAck // handle, send, base, mask
+	kindStatus   // a mask of the frames after ack that have arrived
+
+	kinds
+)
+
+func (k kind) sequenced() bool { return k <= kindGoodbye }
+
+// The offsets of the fields of the bodies.
+const (
+	prefixSize = 16
+
+	// An envelope.
+	atComm      = 16 // u64
+	atTag       = 24 // u32
+	atSignature = 28 // u32
+	atNumber    = 32 // u64: counts the messages from this rank on this communicator
+	atSize      = 40 // u64, after an envelope
+	atAnnounced = 48 // u32: the sender's name for the send
+
+	// The answers to an announcement, and chunks.
+	atHandle    = 16 // u64: the receiver's name for the transfer
+	atReason    = 24 // u32, of a refusal
+	atChunkSize = 24 // u32
+	atSend      = 28 // u32: as announced; also in a withdrawal
+	atWanted    = 32 // u64, of an acceptance
+	atIndex     = 32 // u64: a chunk's index, or the first that is missing
+	atChunkMask = 40 // 2 × u64: see chunkWindow
+
+	// A death.
+	atRank        = 16 // u32
+	atIncarnation = 20 // u32
+	atProof       = 24 // u32
+
+	atFrameMask = 16 // 4 × u64, of a status: bit i is frame ack+1+i
+
+	maxBodySize  = 40
+	checksumSize = 8
+)
+
+// headerSize holds the length of each kind's header, without checksums.
+var headerSize = [256]uint8{
+	kindEager: 40, kindFirst: 48, kindNext: 16, kindAnnounce: 56,
+	kindAccept: 40, kindDone: 32, kindRefuse: 32, kindWithdraw: 32,
+	kindRevoke: 24, kindDeath: 32, kindGoodbye: 16,
+	kindChunk: 40, kindChunkAck: 56, kindStatus: 48,
+}
+
+type flags uint8
+
+const (
+	flagEcho   flags = 1 << iota // see bml.Stamp
+	flagAckNow                   // answer at once, on this path
+	flagDoubt                    // see bml.DoubtProbe
+)
+
+// The reasons for a refusal.
+const (
+	refusedWithdrawn = iota
+	refusedRevoked
+	refusedClosed
+	refusedRemoved
+)
+
+var le = binary.LittleEndian
+
+func (h header) kind() kind       { return kind(h[0]) }
+func (h header) flags() flags     { return flags(h[1]) }
+func (h header) sequence() uint32 { return le.Uint32(h[4:]) }
+
+func (h header) u32(at int) uint32       { return le.Uint32(h[at:]) }
+func (h header) u64(at int) uint64       { return le.Uint64(h[at:]) }
+func (h header) putU32(at int, v uint32) { le.PutUint32(h[at:], v) }
+func (h header) putU64(at int, v uint64) { le.PutUint64(h[at:], v) }
+
+// A body is the part of a header that stays the same when it is sent again.
+type body [maxBodySize]byte
+
+func (b *body) putU32(at int, v uint32) { le.PutUint32(b[at-prefixSize:], v) }
+func (b *body) putU64(at int, v uint64) { le.PutUint64(b[at-prefixSize:], v) }
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func checksum(b []byte) uint32 { return crc32.Checksum(b, castagnoli) }
+
+// seal appends the checksums, for which h has the capacity.
+func (h header) seal(payload []byte) header {
+	h = le.AppendUint32(h, checksum(payload))
+	return le.AppendUint32(h, checksum(h))
+}
+
+// sound reports whether a sealed header is as it was sent.
+func (h header) sound() bool {
+	n := len(h) - 4
+	return len(h) >= prefixSize+checksumSize && checksum(h[:n]) == h.u32(n)
+}
+
+// covers reports whether a payload is the one that a sound header was sealed with.
+func (h header) covers(payload []byte) bool { return checksum(payload) == h.u32(len(h)-checksumSize) }
+
+// after reports whether a comes after b, among numbers that wrap.
+func after(a, b uint32) bool { return int32(a-b) > 0 }
