@@ -179,7 +179,7 @@ var frameFlaws = []flaw{
 		}
 	}},
 	{"hands up frames inside Arm", "polled-calls", "from inside Arm", sound, func(b *broken) {
-		b.arm = func() bool { return b.Module.Poll() || b.Module.Arm() }
+		b.arm = func() bool { return b.Poll() || b.Module.Arm() }
 	}},
 	{"asks only once where a payload goes", "place-again", "written after it had been handed back", sound, func(b *broken) {
 		answers := make(map[string][]byte)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"reflect"
+	"runtime"
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/conformance/internal/check"
@@ -12,6 +13,7 @@ import (
 func memoryCases() []Case {
 	const refuses = "A stale key, the wrong access or a range outside the region is an error of ScopeOperation, here or in Done, and harms no memory."
 	return []Case{
+		{"memory-heap", "Register lends buf, which is not empty, to the job until Deregister", memory, reachesHeap},
 		{"memory-get", "Get starts copying len(buf) bytes, from offset in a peer's region, into buf.", memory, gets},
 		{"memory-put", "When Done reports success, the bytes are in the peer's memory.", memory, puts},
 		{"memory-queue", "The module queues what it cannot start at once.", memory, queuesTransfers},
@@ -22,6 +24,17 @@ func memoryCases() []Case {
 		{"memory-alloc", "Alloc returns size zeroed bytes, aligned to 64, that peers can reach faster than other memory.", memory, allocates},
 		{"memory-fence", "also when its path fails or the module closes, and is never touched afterwards", memory, fencesTransfers},
 	}
+}
+
+func reachesHeap(r *rig) {
+	if err := r.refusesHeap(); err != nil {
+		r.t.Skipf("the module refuses the Go heap, so the other cases use memory from Alloc: %v", err)
+	}
+	a, b := r.pair()
+	g := r.expose(b, 100, readWrite)
+	runtime.GC()
+	r.mustPut(a, g, 0, 50)
+	r.mustGet(a, g, 0, 100)
 }
 
 var transferSizes = []int{1, 63, 4096, 4097, 1<<20 + 1}
@@ -122,11 +135,7 @@ func allocates(r *rig) {
 	a, b := r.pair()
 	var freed [][]byte
 	for _, size := range []int{1000, 1000, 1<<20 + 1, 1<<20 + 1} {
-		var (
-			buf []byte
-			err error
-		)
-		b.call("Alloc", func() { buf, err = b.m.Memory().Alloc(size) })
+		buf, err := b.alloc(size)
 		if errors.Is(err, errors.ErrUnsupported) {
 			r.t.Skipf("the module has no memory of its own to allocate")
 		}

@@ -21,18 +21,53 @@ type region struct {
 	want  []byte // the same
 }
 
-// expose registers size bytes of the heap, unaligned.
+// expose registers size bytes, unaligned: of the Go heap, or from Alloc if the
+// module refuses that. memory-heap tells which.
 func (r *rig) expose(owner *end, size int, access btl.Access) *region {
-	return r.exposeIn(owner, make([]byte, size+2*margin), access)
+	if r.refusesHeap() == nil {
+		return r.exposeIn(owner, make([]byte, size+2*margin), access)
+	}
+	whole, err := owner.alloc(size + 2*margin)
+	r.t.Must("the module refuses the Go heap, and Alloc fails too", err)
+	return r.exposeIn(owner, whole, access)
+}
+
+// refusesHeap returns the error of ScopeOperation with which, in a job of its
+// own, the rail refuses to reach ordinary memory, or nil.
+func (r *rig) refusesHeap() error {
+	r.heapProbe.Do(func() {
+		r.t.Scope(func() {
+			job := newRig(r.t, r.subject, r.rail, r.Rail)
+			a, b := job.pair()
+			g, err := job.register(b, make([]byte, 1+2*margin), btl.Readable)
+			if err == nil {
+				err = job.finish(job.begin(a, "Get", g, g.key, 0, 1))
+			}
+			if btl.ScopeOf(err) == btl.ScopeOperation {
+				r.heapRefused = err
+			}
+		})
+	})
+	return r.heapRefused
+}
+
+func (e *end) alloc(size int) (buf []byte, err error) {
+	e.call("Alloc", func() { buf, err = e.m.Memory().Alloc(size) })
+	return buf, err
 }
 
 func (r *rig) exposeIn(owner *end, whole []byte, access btl.Access) *region {
+	g, err := r.register(owner, whole, access)
+	r.t.Must("Register", err)
+	return g
+}
+
+func (r *rig) register(owner *end, whole []byte, access btl.Access) (*region, error) {
 	check.Fill(whole, len(whole)+owner.rank)
 	g := &region{owner: owner, whole: whole, want: bytes.Clone(whole)}
 	var err error
 	owner.call("Register", func() { g.key, err = owner.m.Memory().Register(whole[margin:len(whole)-margin], access) })
-	r.t.Must("Register", err)
-	return g
+	return g, err
 }
 
 func (g *region) deregister() {

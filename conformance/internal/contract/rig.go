@@ -28,6 +28,9 @@ type rig struct {
 	rail int // which of each rank's modules is under test
 	key  [32]byte
 
+	heapProbe   sync.Once
+	heapRefused error
+
 	// mu guards all that a sink touches, here and in the ends, frames and loans.
 	mu       sync.Mutex
 	ends     []*end
