@@ -4,7 +4,9 @@
 // virtual clock.
 //
 // Code above the seam holds no lock across Bell.Wait or a yield, and lets
-// neither the order of a map nor an unseeded random number steer it.
+// neither the order of a map nor an unseeded random number steer it. The
+// simulator ends a killed rank's goroutines by a panic where they wait, so a
+// function that lets go of a lock in order to wait does not defer its unlocking.
 package sched
 
 import (

@@ -63,6 +63,7 @@ type Config struct {
 	// Shape, if it has any rails, is the network.
 	Shape fabric.Shape
 	// Options are given to every rank's Init, after the simulator's own.
+	// WithFaults cannot be among them: the network has faults of its own.
 	Options []mpi.Option
 }
 

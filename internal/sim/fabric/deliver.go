@@ -74,7 +74,6 @@ func (m *module) runPump() {
 			m.pump.Wait(context.Background(), sched.Forever)
 		}
 	}
-	m.pumpDone.Ring()
 }
 
 // work makes a few of the calls that are due, and reports whether there were any.

@@ -1,8 +1,6 @@
 package fabric
 
 import (
-	"context"
-
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/sim/coro"
@@ -28,10 +26,9 @@ type module struct {
 	gone    bool // closed or killed
 	refuses bool // once broken or gone, peers get errors and not silence
 
-	armed    bool
-	pump     sched.Bell // for the goroutine of an event-driven module
-	pumpID   int
-	pumpDone sched.Bell
+	armed  bool
+	pump   sched.Bell // for the goroutine of an event-driven module
+	pumpID int
 }
 
 // enter reports whether the stack may call a method now. If so, leave must follow.
@@ -89,7 +86,7 @@ func (m *module) Start(sink btl.Sink) {
 	}
 	m.sink = sink
 	if !m.rail.Info.Polled {
-		m.pump, m.pumpDone = m.process.NewBell(), m.process.NewBell()
+		m.pump = m.process.NewBell()
 		m.process.Go(m.runPump)
 	}
 }
@@ -221,8 +218,7 @@ func (m *module) Close() error {
 	m.vanish(true)
 	m.closed = true
 	if m.pump != nil {
-		m.pump.Ring()
-		m.pumpDone.Wait(context.Background(), sched.Forever)
+		m.pump.Ring() // it is between calls to the sink, and will make no more
 	}
 	m.handBack()
 	return nil
