@@ -73,7 +73,6 @@ func (e *Engine) Close(ctx context.Context) error {
 	}
 	e.awaitStragglers(ctx)
 	e.unlock()
-	e.unlock()
 	for i, err := range errs {
 		if err != nil {
 			errs[i] = e.errorOf(opClose.String(), err)
