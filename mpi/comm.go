@@ -18,7 +18,7 @@ const (
 	// moves nothing.
 	ProcNull = pml.ProcNull
 	// Undefined stands where there is no rank, color, index or count.
-	Undefined = ProcNull + 1
+	Undefined = pml.Undefined
 )
 
 // MaxTag is the greatest tag. The least is 0.

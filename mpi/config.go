@@ -28,6 +28,7 @@ import (
 type config struct {
 	settings   *settings.Settings
 	logger     *slog.Logger
+	logLevel   slog.LevelVar // of the default logger
 	listener   net.Listener
 	node       string
 	transports []bml.Use
@@ -52,7 +53,7 @@ func newConfig(o *options, env settings.Environment, extra ...btl.Transport) (*c
 		interfaces: sync.OnceValues(settings.HostInterfaces),
 	}
 	if c.logger == nil {
-		c.logger = stderrLogger(s.Text(settings.Log))
+		c.logger = c.stderrLogger(s.Text(settings.Log))
 	}
 	for _, warning := range s.Warnings {
 		c.logger.Warn(warning)
@@ -68,12 +69,19 @@ func newConfig(o *options, env settings.Environment, extra ...btl.Transport) (*c
 	return c, nil
 }
 
-func stderrLogger(name string) *slog.Logger {
-	var level slog.Level
-	if level.UnmarshalText([]byte(name)) != nil { // "off"
+func (c *config) stderrLogger(name string) *slog.Logger {
+	if c.logLevel.UnmarshalText([]byte(name)) != nil { // "off"
 		return slog.New(slog.DiscardHandler)
 	}
-	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: &c.logLevel}))
+}
+
+// hush keeps the default log from warning, rank by rank, of a job's end whose
+// cause the program will be given anyway. Someone who asked for more keeps it.
+func (c *config) hush() {
+	if c.logLevel.Level() == slog.LevelWarn {
+		c.logLevel.Set(slog.LevelError)
+	}
 }
 
 func hasTransport(transports []btl.Transport, name string) bool {

@@ -160,6 +160,44 @@ func TestAFailedInitReleasesEverythingAndHangsNobody(t *testing.T) {
 	}
 }
 
+func TestTheHostsListenerIsUsedAndClosed(t *testing.T) {
+	var listeners []net.Listener
+	var opts [][]mpi.Option
+	for range 2 {
+		l, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		listeners, opts = append(listeners, l), append(opts, []mpi.Option{mpi.WithListener(l), mpi.WithTransports("tcp")})
+	}
+	runtimes, errs := initRanks(t, opts...)
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+	// A stranger on the given listener is greeted by the transport's handshake.
+	stranger, err := net.Dial("tcp", listeners[0].Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stranger.Close()
+	expectCause(t, errors.Join(stranger.SetDeadline(time.Now().Add(time.Minute)), lastOf2(stranger.Read(make([]byte, 1)))), nil)
+	for rank, rt := range runtimes {
+		expectCause(t, rt.Close(t.Context()), nil)
+		expectCause(t, listeners[rank].Close(), net.ErrClosed)
+	}
+}
+
+func TestWithRootBeatsTheEnvironment(t *testing.T) {
+	env := mpi.WithEnv([]string{"RAILYARD_RANK=7", "RAILYARD_SIZE=2"})
+	// A job of one has nobody to listen for, and so never uses the address.
+	rt, err := mpi.Init(t.Context(), env, mpi.WithRoot("127.0.0.1:1", 0, 1, "secret"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	expectEqual(t, rt.World().Size(), 1)
+	expectCause(t, rt.Close(t.Context()), nil)
+}
+
 func TestStartIsBounded(t *testing.T) {
 	boots, err := bootstrap.InProcess(2)
 	if err != nil {
@@ -258,6 +296,15 @@ func TestRunLocalLetsSurvivorsContinue(t *testing.T) {
 	}, mpi.WithEnv(nil), mpi.WithRecovery(mpi.RecoverContinue), mpi.WithLogLevel(slog.LevelError))
 	expectEqual(t, fmt.Sprint(err), "rank 1: gone")
 	expectEqual(t, slices.Index(survived, false) == 1 && survived[2], true)
+}
+
+func TestARankThatLeftUncontactedIsClosedAndNotUnreachable(t *testing.T) {
+	onRanks(t, 4, func(ctx context.Context, c *mpi.Comm) error {
+		if c.Rank() > 0 {
+			expectCause(t, lastOf2(mpi.Recv(ctx, c, []int{}, c.Rank()-1, 0)), mpi.ErrPeerClosed)
+		}
+		return nil
+	})
 }
 
 func TestRunLocalRefusesWhatItCannotDo(t *testing.T) {

@@ -102,7 +102,8 @@ func (j *localJob) run(ctx context.Context, fn func(context.Context, *Comm) erro
 		scheduler.Go(func() { j.runRank(ctx, newRuntime(boot), fn) })
 	}
 
-	for !j.over() && j.bell.Wait(ctx, sched.Forever) {
+	for !j.over() && ctx.Err() == nil {
+		j.bell.Wait(ctx, sched.Forever)
 	}
 	// The job has ended. A rank that waits under some other context would wait
 	// for ever, so what is left after a while loses its runtime.
@@ -146,6 +147,9 @@ func (j *localJob) runRank(ctx context.Context, rt *Runtime, fn func(context.Con
 // fail records a cause before any other rank can feel its effects.
 func (j *localJob) fail(rt *Runtime, code int, cause error, endsJob bool) {
 	named := j.record(rt, cause)
+	if endsJob {
+		j.config.hush()
+	}
 	if p, ok := errors.AsType[*panicError](cause); ok {
 		cause = p // the peers' errors do not need the stack
 	}

@@ -43,8 +43,8 @@ func Irecv[T any](c *Comm, buf []T, source, tag int) Request {
 	return Request{c.p.Irecv(layout.Bytes(buf), wireLayout(t), source, tag)}
 }
 
-// RecvSlice is [Recv] into a new slice of the message's own length. A message
-// above 1 TiB gives ErrTruncated.
+// RecvSlice is [Recv] into a new slice of the message's own length. Bytes that
+// are not a whole number of T give ErrTruncated, as does a message above 1 TiB.
 func RecvSlice[T any](ctx context.Context, c *Comm, source, tag int) ([]T, Status, error) {
 	t := layout.Of[T]()
 	if !c.accepts(t) {
@@ -63,7 +63,7 @@ func recvNew[T any](ctx context.Context, c *Comm, l pml.Layout, source, tag int)
 	var buf []T
 	fits := s.Signature == 0 || l.Signature == 0 || s.Signature == l.Signature
 	if size := int(l.Size); fits && size > 0 && s.Size <= maxAllocation {
-		buf = make([]T, (s.Size+size-1)/size)
+		buf = make([]T, s.Size/size)
 	}
 	if s, err = m.Irecv(layout.Bytes(buf), l).Wait(ctx); err != nil {
 		return nil, statusOf(s), err

@@ -54,7 +54,8 @@ func (rt *Runtime) World() *Comm { return rt.world }
 // until what this rank sent has arrived. Whatever it returns, everything is
 // released and operations fail with ErrClosed, as does another Close.
 //
-// Requests never waited on and messages never received give ErrUnfinished.
+// Requests never waited on, messages never received and buffered sends that
+// failed give ErrUnfinished.
 func (rt *Runtime) Close(ctx context.Context) error {
 	if rt.closing.Swap(true) || rt.departed.Load() {
 		return rt.world.errorf("Close", Undefined, Undefined, ErrClosed)
@@ -138,7 +139,8 @@ type (
 )
 
 // Subscribe returns a channel of the events from now on, and a function that
-// ends the subscription. A slow reader misses events, and delays nothing.
+// ends the subscription. The end of the runtime ends it too, and closes the
+// channel. A slow reader misses events, and delays nothing.
 func (rt *Runtime) Subscribe() (events <-chan Event, stop func()) { return rt.engine.Subscribe() }
 
 // Dump tells what this rank is waiting for, and what is waiting for it.

@@ -208,7 +208,7 @@ func TestElementTypesMustAgreeInLayout(t *testing.T) {
 	expectEqual(t, status, mpi.Status{Source: 0, Tag: 5, Count: 3})
 
 	expectCause(t, mpi.Bsend(ctx, world, make([]byte, 9), 0, 5), nil)
-	expectCause(t, lastOf3(mpi.RecvSlice[int64](ctx, world, 0, 5)), mpi.ErrType)
+	expectCause(t, lastOf3(mpi.RecvSlice[int64](ctx, world, 0, 5)), mpi.ErrTruncated)
 	expectCause(t, mpi.Bsend(ctx, world, make([]struct{}, 9), 0, 5), nil)
 	expectEqual(t, count(mpi.Recv(ctx, world, make([]struct{}, 1), 0, 5)), 0)
 }

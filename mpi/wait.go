@@ -123,7 +123,7 @@ func WaitSome(ctx context.Context, reqs ...Request) ([]Completion, error) {
 func completed(reqs []Request) iter.Seq[Completion] {
 	return func(yield func(Completion) bool) {
 		for i, r := range reqs {
-			if !r.p.Active() || !r.p.Ready() {
+			if !r.p.Ready() || !r.p.Active() {
 				continue
 			}
 			if status, _, err := r.Test(); !yield(Completion{i, status, err}) {

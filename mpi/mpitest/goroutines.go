@@ -51,7 +51,7 @@ func (j *job) runGoroutines(ctx context.Context) outcome {
 	mu.Unlock()
 	cancel()
 	select {
-	case <-done:
+	case o.err = <-done:
 	case <-time.After(settleTime): // a rank is stuck outside mpi, and nothing can end it
 	}
 	return o

@@ -112,7 +112,7 @@ func (j *job) runProcesses(t testing.TB, call string) outcome {
 			o.fates = j.readFates(dir, lost)
 		}
 		cancel()
-		<-done
+		o.err = <-done
 	}
 	for rank := range o.fates {
 		o.fates[rank].Detail = cmp.Or(o.fates[rank].Detail, "did not get as far as this call of mpitest.Run, or through start-up")
