@@ -1,0 +1,15 @@
+module github.com/railyard-mpi/railyard/examples/pmlonly
+
+go 1.26.0
+
+require github.com/railyard-mpi/railyard v0.0.0
+
+require (
+	github.com/bits-and-blooms/bitset v1.30.0 // indirect
+	github.com/vmihailenco/msgpack/v5 v5.4.1 // indirect
+	github.com/vmihailenco/tagparser/v2 v2.0.0 // indirect
+	go.uber.org/atomic v1.12.0 // indirect
+	golang.org/x/sys v0.50.0 // indirect
+)
+
+replace github.com/railyard-mpi/railyard => ../..
