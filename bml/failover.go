@@ -73,7 +73,9 @@ func (m *Manager) resetPath(p *Path, why error) {
 func (m *Manager) failPath(p *Path, why error) {
 	h, wasUp := &p.health, p.down == nil
 	h.everHeard = h.everHeard || p.heard != 0
-	p.down, p.full = why, false
+	// A path that fails again as soon as it is tried rests until the next tick.
+	h.retrySend = p.full && !wasUp
+	p.down, p.full = why, h.retrySend
 	p.heard, p.heardBefore = 0, 0
 	p.losses++
 	h.silent, h.outvoted, h.probe = 0, 0, NoProbe

@@ -75,6 +75,14 @@ func (p *Path) ProbeDue() Probe { return p.health.probe }
 // Probed records that the probe has been sent.
 func (p *Path) Probed() { p.health.probe = NoProbe }
 
+// Probe makes a probe due at once on the best path, if there is one.
+func (r *Route) Probe() {
+	if p := r.best; p != nil {
+		p.health.probe = PlainProbe
+		p.rail.m.owner.Ready(r)
+	}
+}
+
 // Alert makes this end check its own best path briskly, even if it has nothing
 // to send. A failover then costs one detection time, and not one for each end.
 func (r *Route) Alert() { r.alert = true }

@@ -121,6 +121,10 @@ func (p *Path) heardNews(s Stamp) {
 		p.peerLosses = s.Losses
 		m.owner.Lost(p)
 	}
+	if p.health.retrySend {
+		p.health.retrySend, p.full = false, false
+		m.owner.Ready(p.route)
+	}
 	if p.down != nil && s.Echo {
 		m.heal(p)
 	}

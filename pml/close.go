@@ -139,6 +139,14 @@ func (e *Engine) linger(now time.Duration) {
 			continue
 		}
 		idle := !p.busy() && p.announced == 0 && p.assembly.op == nil
+		if idle && p.goodbyeAt == 0 && p.rank != e.cfg.Rails.Rank && p.owesAck() {
+			// Frames on a trusted path have not been acknowledged. That must come
+			// before the goodbye, after which the peer may go without a word.
+			if idle = false; !p.askedAck {
+				p.askedAck = true
+				p.route.Probe()
+			}
+		}
 		if p.goodbyeAt == 0 && idle && p.contacted && p.rank != e.cfg.Rails.Rank {
 			e.tell(p, kindGoodbye)
 			p.goodbyeAt = max(now, 1)

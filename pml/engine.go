@@ -46,6 +46,7 @@ type Engine struct {
 	pushes  freeList[push]
 	pulls   freeList[pull]
 	regions freeList[region]
+	stale   []*region // registered, though their sends are done
 
 	tasks       tasks
 	subscribers []chan bml.Event

@@ -43,6 +43,7 @@ type peer struct {
 	due       bool // it is on the list of those with something to send
 	contacted bool // a frame has passed
 	faulted   bool // it has broken the protocol, and is no longer listened to
+	askedAck  bool // Close is waiting for its acknowledgements
 	fate      fate
 	goodbyeAt time.Duration // when ours was sent, or 0
 }
@@ -108,7 +109,7 @@ func (e *Engine) interest(p *peer) bml.Interest {
 	switch {
 	case p == nil || p.gone != nil:
 		return bml.Idle
-	case p.busy():
+	case p.busy() || p.askedAck && p.out.acked != p.out.next:
 		return bml.Sending
 	case p.waiting > 0 || p.polled > 0 || p.announced > 0 || p.assembly.missing > 0:
 		return bml.Waiting

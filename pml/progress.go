@@ -78,6 +78,9 @@ func (e *Engine) sendDue() {
 }
 
 func (e *Engine) pumpDue() {
+	if len(e.stale) > 0 {
+		e.deregisterStale()
+	}
 	t := &e.peers
 	n := len(t.due)
 	for i := range n {

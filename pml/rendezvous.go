@@ -46,14 +46,30 @@ func (r *region) isOf(transport string) bool {
 	return string(name[:len(transport)]) == transport && (len(transport) == len(name) || name[len(transport)] == 0)
 }
 
+// dropRegion lets go of the region of an op that is done. That may be inside a
+// module's Poll, where no module may be called. So a registration is taken back
+// when the due peers are pumped, which is still before the op is reported.
 func (e *Engine) dropRegion(o *op) {
-	if r := o.region; r != nil {
-		if r.memory != nil && !e.closer.ended {
-			r.memory.Deregister(r.key())
-		}
-		*r, o.region = region{}, nil
+	r := o.region
+	if r == nil {
+		return
+	}
+	if o.region = nil; r.memory != nil {
+		e.stale = append(e.stale, r)
+		e.schedule(o.peer)
+		return
+	}
+	*r = region{}
+	e.regions.put(r)
+}
+
+func (e *Engine) deregisterStale() {
+	for _, r := range e.stale {
+		r.memory.Deregister(r.key())
+		*r = region{}
 		e.regions.put(r)
 	}
+	e.stale = e.stale[:0]
 }
 
 // announce sends an announcement, whose envelope is already in e.out.
