@@ -20,7 +20,9 @@ import (
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/bootstrap"
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/settings"
+	"github.com/railyard-mpi/railyard/internal/sim/coro"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/transports/self"
 )
@@ -305,6 +307,33 @@ func TestARankThatLeftUncontactedIsClosedAndNotUnreachable(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func TestRunLocalRepeatsExactlyOnASimulatedScheduler(t *testing.T) {
+	run := func(seed uint64) uint64 {
+		loop := coro.NewLoop(seed)
+		defer loop.Release()
+		process := loop.NewProcess("job")
+		ctx, patient := sched.With(t.Context(), process), sched.With(context.Background(), process)
+		err := errors.New("RunLocal did not return")
+		process.Go(func() {
+			err = mpi.RunLocal(ctx, 4, func(ctx context.Context, c *mpi.Comm) error {
+				if err := passToken(ctx, c); err != nil || c.Rank() == 3 {
+					return errors.Join(err, errors.New("gone"))
+				}
+				return lastOf2(mpi.Recv(patient, c, []int{}, (c.Rank()+1)%3, 1))
+			}, mpi.WithEnv(nil))
+		})
+		if stuck := loop.Run(time.Minute, 1e6); stuck != nil || fmt.Sprint(err) != "rank 3: gone" {
+			t.Errorf("seed %d: %v, %v", seed, stuck, err)
+		}
+		return loop.Digest()
+	}
+	for seed := range uint64(20) {
+		if first := run(seed); run(seed) != first {
+			t.Errorf("seed %d ran in two ways", seed)
+		}
+	}
 }
 
 func TestRunLocalRefusesWhatItCannotDo(t *testing.T) {
