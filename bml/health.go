@@ -75,6 +75,10 @@ func (p *Path) ProbeDue() Probe { return p.health.probe }
 // Probed records that the probe has been sent.
 func (p *Path) Probed() { p.health.probe = NoProbe }
 
+// WatchAll has the next tick check every path that has been used, and not only
+// the best, because something may be stuck on any of them.
+func (r *Route) WatchAll() { r.watchAll = true }
+
 // Probe makes a probe due at once on the best path, if there is one.
 func (r *Route) Probe() {
 	if p := r.best; p != nil {
@@ -111,18 +115,20 @@ func (m *Manager) tickRoute(r *Route, step time.Duration) (again bool) {
 	}
 	for _, p := range r.paths {
 		h := &p.health
+		inUse := p == r.best || p.load.bytes > 0 || r.watchAll && p.frames > 0
 		switch {
 		case r.retired:
 		case p.down != nil:
 			if interest != Idle || heard != 0 {
 				m.watchDown(p, step)
 			}
-		case interest != Idle && (p == r.best || p.load.bytes > 0) && p.heardBefore&roundTrip == 0:
+		case interest != Idle && inUse && p.heardBefore&roundTrip == 0:
 			m.watchSilent(p, interest, step)
 		default:
 			h.silent, h.unanswered, h.outvoted, h.probed = 0, 0, 0, false
 		}
 	}
+	r.watchAll = false
 	return interest != Idle || heard != 0
 }
 

@@ -19,9 +19,10 @@ type Route struct {
 	paths  []*Path // all that carry frames, by priority and then latency
 	memory []*Path // all that have remote memory, by priority
 
-	silent  time.Duration // since any path last answered
-	alert   bool          // the peer doubts a path, so this end checks its own
-	retired bool
+	silent   time.Duration // since any path last answered
+	alert    bool          // the peer doubts a path, so this end checks its own
+	retired  bool
+	watchAll bool // see WatchAll
 	// condemned is set once the owner has been told of the peer's death.
 	condemned bool
 }

@@ -150,6 +150,9 @@ func (e *Engine) tickPeer(p *peer, now time.Duration) {
 	case p.in.reported != p.in.next && !e.trusts(p.lastPath):
 		e.answer(p, p.lastPath)
 	}
+	if p.stranded() {
+		p.route.WatchAll()
+	}
 	p.polled = max(p.polled-1, 0)
 	for _, t := range p.pulls {
 		if t.chunk != 0 {

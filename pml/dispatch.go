@@ -191,6 +191,7 @@ func (r *railOwner) Done(token btl.Token, err error) {
 	case o.state == statePulling:
 		e.getEnded(o, err)
 	case o.state == stateEnding && o.loans == 0:
+		o.peer.ending--
 		e.complete(o)
 	}
 }

@@ -161,6 +161,7 @@ func (e *Engine) release(o *op) {
 func (e *Engine) end(o *op) {
 	if o.loans > 0 {
 		o.state = stateEnding
+		o.peer.ending++
 		return
 	}
 	e.complete(o)

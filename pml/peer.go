@@ -26,6 +26,7 @@ type peer struct {
 	sendLane   *lane   // the last one used
 	burst      uint64  // the flush since which a nonblocking send has gone out
 	announced  int     // the sends that wait for the receiver's answer
+	ending     int     // the operations that wait for a module to hand their buffer back
 	pushes     []*push
 
 	// Receiving.
@@ -105,11 +106,22 @@ func (p *peer) busy() bool {
 		len(p.pushes) > 0 || len(p.pulls) > 0 || p.matched.head != nil
 }
 
+// stranded reports whether something may be stuck on a path that is not the
+// best, such as a frame sent on a standby just before the best one healed.
+func (p *peer) stranded() bool {
+	for i := range p.out.kept.len {
+		if path := p.out.kept.at(i).path; path != nil && path != p.route.Best() {
+			return true
+		}
+	}
+	return p.ending > 0
+}
+
 func (e *Engine) interest(p *peer) bml.Interest {
 	switch {
 	case p == nil || p.gone != nil:
 		return bml.Idle
-	case p.busy() || p.askedAck && p.out.acked != p.out.next:
+	case p.busy() || p.ending > 0 || p.askedAck && p.out.acked != p.out.next:
 		return bml.Sending
 	case p.waiting > 0 || p.polled > 0 || p.announced > 0 || p.assembly.missing > 0:
 		return bml.Waiting

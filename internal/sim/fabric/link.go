@@ -79,8 +79,8 @@ func (l *link) send(f *btl.Frame) (btl.Result, error) {
 		l.dial()
 	}
 	if !l.open || len(l.queue)+len(l.gathered) >= rail.Window {
-		l.flush()
 		l.wantsRoom = true
+		l.flush()
 		n.counts[Full]++
 		return btl.Full, nil
 	}
