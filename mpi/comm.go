@@ -115,7 +115,7 @@ func (c *Comm) Free() error {
 	case !c.exists() || c.freed.Swap(true):
 		return c.usable("Free")
 	}
-	c.p.Remove()
+	c.remove()
 	return nil
 }
 
