@@ -24,6 +24,16 @@ func (c *Comm) group() *collective.Group {
 	return c.coll.group.Load()
 }
 
+// remove removes c from its engine, once the collectives that have been started
+// on it have finished.
+func (c *Comm) remove() {
+	if g := c.coll.group.Load(); g != nil {
+		g.Remove()
+	} else {
+		c.p.Remove()
+	}
+}
+
 // elementOf checks that c can carry a collective of T, and describes T.
 func elementOf[T any](c *Comm, name string) (collective.Element, error) {
 	t := layout.Of[T]()

@@ -23,7 +23,8 @@ const (
 // collectives, of which the survivors of a death have not all started as many.
 type agreements struct {
 	started atomic.Uint64
-	busy    atomic.Bool
+	busy    atomic.Bool  // a goroutine is waiting for one
+	running atomic.Int32 // that one, and those that were abandoned
 
 	mu           sync.Mutex
 	acknowledged []int
@@ -102,7 +103,9 @@ func (g *Group) agree(ctx context.Context, p purpose, flags uint64) (verdict, ui
 	view := g.view(p, flags)
 
 	var v verdict
+	g.agreements.running.Inc()
 	run := g.engine.Go(func(ctx context.Context) (_ pml.Status, err error) {
+		defer g.agreements.running.Dec()
 		if v, err = decide(ctx, w, g.comm.Rank(), view); err == nil {
 			g.learnDeaths(ctx, v)
 		}

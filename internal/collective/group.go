@@ -17,6 +17,7 @@ import (
 
 	"go.uber.org/atomic"
 
+	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
@@ -76,10 +77,26 @@ func (g *Group) Open() string {
 	if h, ok := g.turns.oldest(); ok {
 		return h.kind().String()
 	}
-	if g.agreements.busy.Load() {
+	if g.agreements.running.Load() > 0 {
 		return "Agree"
 	}
 	return ""
+}
+
+// Remove removes the communicator once its open collectives have finished, and
+// returns without waiting for that.
+func (g *Group) Remove() {
+	if g.Open() == "" {
+		g.comm.Remove()
+		return
+	}
+	g.engine.Go(func(ctx context.Context) (pml.Status, error) {
+		for timer := sched.From(ctx).NewBell(); g.Open() != "" && ctx.Err() == nil; {
+			timer.Wait(ctx, watchdogTick)
+		}
+		g.comm.Remove()
+		return pml.Status{}, nil
+	}).Detach()
 }
 
 // NextChild returns the id of the next communicator made from this one. Call
@@ -143,6 +160,7 @@ func (g *Group) queue(ctx context.Context, t ticket) error {
 	}).Wait(ctx)
 	if !arrived {
 		// The engine is closed, and so it is for every later ticket.
+		g.turns.unblock()
 		return g.describe(t.header.kind().String(), err)
 	}
 	return nil
@@ -155,11 +173,9 @@ func (g *Group) begin(ctx context.Context, t ticket, signature uint32) error {
 	if t.now && g.call.size > 1 {
 		return nil // the first message finds out the rest
 	}
-	if err := ctx.Err(); err != nil {
-		return g.leave(err)
-	}
-	if g.comm.Revoked() {
-		return g.leave(pml.ErrRevoked)
+	// This fails for whatever reason a real message would.
+	if err := g.call.comm.Send(ctx, nil, pml.Layout{}, pml.ProcNull, 0, pml.Standard); err != nil {
+		return g.leave(&pml.Error{Peer: pml.Undefined, Err: errors.Unwrap(err)})
 	}
 	return nil
 }
@@ -183,15 +199,12 @@ func (g *Group) abandon(err error) error {
 	return g.describe(g.call.header.kind().String(), err)
 }
 
-// none stands in an error where there is no peer or tag.
-const none = pml.ProcNull + 1
-
 // describe reports err as a failure of op. Of a message's error it keeps the
 // peer and the cause; its operation and tag would mean nothing to the user.
 func (g *Group) describe(op string, err error) error {
-	peer := none
+	peer := pml.Undefined
 	if e, ok := errors.AsType[*pml.Error](err); ok {
 		peer, err = e.Peer, e.Err
 	}
-	return &pml.Error{Op: op, Rank: g.call.rank, Peer: peer, Tag: none, Err: err}
+	return &pml.Error{Op: op, Rank: g.call.rank, Peer: peer, Tag: pml.Undefined, Err: err}
 }

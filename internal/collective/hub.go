@@ -1,6 +1,11 @@
 package collective
 
-import "context"
+import (
+	"context"
+	"math/bits"
+
+	"github.com/railyard-mpi/railyard/internal/sched"
+)
 
 // A Shape is how a group's small reductions and barriers travel.
 type Shape uint8
@@ -17,7 +22,7 @@ const (
 )
 
 // hasHub reports whether the group's shape is Hub. The first time, the ranks
-// vote, because they may see different cores.
+// find out together.
 func (c *call) hasHub(ctx context.Context) (bool, error) {
 	if c.size <= 2 {
 		return false, nil
@@ -30,15 +35,33 @@ func (c *call) hasHub(ctx context.Context) (bool, error) {
 	return c.shape == Hub, nil
 }
 
+// chooseShape chooses Hub if the ranks are on one node, and together may use
+// fewer cores than there are of them.
 func (c *call) chooseShape(ctx context.Context) error {
-	vote := []byte{byte(Rounds)}
-	if c.engine.Crowded() && c.engine.Node(c.comm.Peer(0)) == c.engine.Node(c.comm.Peer(c.rank)) {
-		vote[0] = byte(Hub)
+	const maxCores = 1024
+	survey := make([]byte, 1+maxCores/8)
+	spread, cores := &survey[0], survey[1:]
+	if c.engine.Node(c.comm.Peer(0)) != c.engine.Node(c.comm.Peer(c.rank)) {
+		*spread = 1
 	}
-	if err := c.allreduceInRounds(ctx, vote, vote, func(acc, in []byte) { acc[0] = min(acc[0], in[0]) }); err != nil {
+	if sched.From(ctx).Spins() { // a simulation must not depend on its host
+		markCores(cores)
+	}
+	err := c.allreduceInRounds(ctx, survey, survey, func(acc, in []byte) {
+		for i := range acc {
+			acc[i] |= in[i]
+		}
+	})
+	if err != nil {
 		return err
 	}
-	c.shape = Shape(vote[0])
+	count := 0
+	for _, eight := range cores {
+		count += bits.OnesCount8(eight)
+	}
+	if c.shape = Rounds; *spread == 0 && count < c.size {
+		c.shape = Hub
+	}
 	return nil
 }
 

@@ -105,6 +105,13 @@ func (q *turns) pass() {
 	}
 }
 
+// unblock notes that a blocking collective has ended without getting the turn.
+func (q *turns) unblock() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.blocking = 0
+}
+
 // recall returns the header of the collective with the given number, if it has
 // had its turn and is still remembered.
 func (q *turns) recall(number uint64) (header, bool) {

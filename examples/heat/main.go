@@ -1,0 +1,52 @@
+// Heat finds the steady temperature of a plate, with its rows shared among the
+// ranks. The digest that it prints is the same for any number of them.
+//
+//	railyard run -n 4 ./examples/heat -png heat.png
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/railyard-mpi/railyard/examples/heat/solver"
+	"github.com/railyard-mpi/railyard/mpi"
+)
+
+func main() {
+	var cfg solver.Config
+	flag.IntVar(&cfg.Size, "size", 768, "cells along each side of the plate")
+	flag.Float64Var(&cfg.Tolerance, "tolerance", 1e-9, "the residual at which to stop")
+	flag.IntVar(&cfg.MaxIterations, "iterations", 100000, "the most iterations to run")
+	picture := flag.String("png", "", "write the temperatures to this `file`")
+	flag.Parse()
+
+	mpi.Main(func(ctx context.Context, world *mpi.Comm) error {
+		return run(ctx, world, cfg, *picture, os.Stdout)
+	})
+}
+
+func run(ctx context.Context, world *mpi.Comm, cfg solver.Config, picture string, out io.Writer) error {
+	cfg.Progress = func(iteration int, residual float64) {
+		if iteration%200 == 0 {
+			fmt.Fprintf(out, "iteration %6d  residual %.3e\n", iteration, residual)
+		}
+	}
+	result, err := solver.Solve(ctx, world, cfg)
+	if err != nil || world.Rank() != 0 {
+		return err
+	}
+	outcome := "converged"
+	if !result.Converged {
+		outcome = "stopped without converging"
+	}
+	fmt.Fprintf(out, "%d x %d cells on %d ranks: %s after %d iterations, residual %.3e\n",
+		cfg.Size, cfg.Size, world.Size(), outcome, result.Iterations, result.Residual)
+	fmt.Fprintln(out, "digest", result.Digest())
+	if picture == "" {
+		return nil
+	}
+	return writePicture(picture, result)
+}

@@ -1,0 +1,257 @@
+package mpi_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/railyard-mpi/railyard/internal/collective"
+	"github.com/railyard-mpi/railyard/mpi"
+)
+
+// An affine is the map x → A·x + B, and a count. Composing them is associative
+// and not commutative, and their size is no power of two.
+type affine struct{ A, B, Count uint32 }
+
+func compose(acc, in []affine) {
+	for i, g := range in {
+		f := acc[i]
+		acc[i] = affine{g.A * f.A, g.A*f.B + g.B, f.Count + g.Count}
+	}
+}
+
+// A trial is one rank's part in comparing one collective with a serial
+// computation. Every rank can compute every other's data from the seed.
+type trial struct {
+	c       *mpi.Comm
+	seed    uint64
+	n       int // elements in the whole vector
+	root    int
+	inPlace bool // ranks choose this independently
+}
+
+// data returns elements lo to hi of a rank's vector.
+func (x trial) data(rank, lo, hi int) []affine {
+	v := make([]affine, hi-lo)
+	for i := range v {
+		h := (x.seed + uint64(rank)<<32 + uint64(lo+i)) * 0x9e3779b97f4a7c15
+		v[i] = affine{uint32(h>>32) | 1, uint32(h >> 16), 1}
+	}
+	return v
+}
+
+// reduced returns elements lo to hi of the reduction over the first ranks.
+func (x trial) reduced(ranks, lo, hi int) []affine {
+	acc := x.data(0, lo, hi)
+	for rank := 1; rank < ranks; rank++ {
+		compose(acc, x.data(rank, lo, hi))
+	}
+	return acc
+}
+
+// block is the length of each rank's share, where they are equal.
+func (x trial) block() int { return (x.n + x.c.Size() - 1) / x.c.Size() }
+
+// counts returns uneven lengths, some of them zero, that depend on salt.
+func (x trial) counts(salt int) (counts []int, total int) {
+	random := rand.New(rand.NewPCG(x.seed, uint64(salt)))
+	for range x.c.Size() {
+		n := random.IntN(3*x.block()+1) * min(random.IntN(5), 1)
+		counts, total = append(counts, n), total+n
+	}
+	return counts, total
+}
+
+// blocks returns data of each rank, and blank slices of the same lengths.
+func (x trial) blocks(length func(rank int) int) (full, blank [][]affine) {
+	for rank := range x.c.Size() {
+		full, blank = append(full, x.data(rank, 0, length(rank))), append(blank, make([]affine, length(rank)))
+	}
+	return full, blank
+}
+
+func (x trial) equalBlocks() (full [][]affine, blank []affine) {
+	full, _ = x.blocks(func(int) int { return x.block() })
+	return full, make([]affine, x.block()*x.c.Size())
+}
+
+func (x trial) unevenBlocks() (full, blank [][]affine) {
+	counts, _ := x.counts(0)
+	return x.blocks(func(rank int) int { return counts[rank] })
+}
+
+// placed returns send or, in place, a copy of it in home.
+func (x trial) placed(send, home []affine) []affine {
+	if !x.inPlace {
+		return send
+	}
+	return home[:copy(home, send)]
+}
+
+// atRoot returns v on the root, and nil elsewhere.
+func atRoot[T any](x trial, v []T) []T {
+	if x.c.Rank() != x.root {
+		return nil
+	}
+	return v
+}
+
+// reduction runs call on this rank's vector, and checks the result against that
+// over the first ranks, unless there are none. Only the result may be written.
+func (x trial) reduction(ranks int, call func(send, recv []affine) error) error {
+	own, recv := x.data(x.c.Rank(), 0, x.n), make([]affine, x.n)
+	send := x.placed(own, recv)
+	want := slices.Clone(recv)
+	if ranks > 0 {
+		want = x.reduced(ranks, 0, x.n)
+	}
+	err := call(send, recv)
+	return errors.Join(err, sameElements(recv, want), sameElements(own, x.data(x.c.Rank(), 0, x.n)))
+}
+
+func (x trial) reduceScatter(counts []int, total int, call func(send, recv []affine) error) error {
+	lo := 0
+	for _, n := range counts[:x.c.Rank()] {
+		lo += n
+	}
+	hi := lo + counts[x.c.Rank()]
+	send, recv := x.data(x.c.Rank(), 0, total), make([]affine, hi-lo)
+	if x.inPlace {
+		start := lo * int(x.seed%2) // in its own block, or at the front as in C
+		recv = send[start:][:hi-lo]
+	}
+	err := call(send, recv)
+	return errors.Join(err, sameElements(recv, x.reduced(x.c.Size(), lo, hi)))
+}
+
+func (x trial) bcast(call func(buf []affine) error) error {
+	buf := make([]affine, x.n)
+	copy(atRoot(x, buf), x.data(x.root, 0, x.n))
+	err := call(buf)
+	return errors.Join(err, sameElements(buf, x.data(x.root, 0, x.n)))
+}
+
+func sameElements[T comparable](got, want []T) error {
+	if len(got) != len(want) {
+		return fmt.Errorf("got %d elements, want %d", len(got), len(want))
+	}
+	for i := range got {
+		if got[i] != want[i] {
+			return fmt.Errorf("element %d is %v, want %v", i, got[i], want[i])
+		}
+	}
+	return nil
+}
+
+func waitCollective(ctx context.Context, r mpi.Request) error { return mpi.WaitAll(ctx, r) }
+
+var collectiveTrials = []struct {
+	name string
+	run  func(ctx context.Context, x trial) error
+}{
+	{"Barrier", func(ctx context.Context, x trial) error { return x.c.Barrier(ctx) }},
+	{"Bcast", func(ctx context.Context, x trial) error {
+		return x.bcast(func(buf []affine) error { return mpi.Bcast(ctx, x.c, buf, x.root) })
+	}},
+	{"Ibcast", func(ctx context.Context, x trial) error {
+		return x.bcast(func(buf []affine) error { return waitCollective(ctx, mpi.Ibcast(x.c, buf, x.root)) })
+	}},
+	{"Allreduce", func(ctx context.Context, x trial) error {
+		return x.reduction(x.c.Size(), func(send, recv []affine) error { return mpi.Allreduce(ctx, x.c, send, recv, compose) })
+	}},
+	{"Iallreduce", func(ctx context.Context, x trial) error {
+		return x.reduction(x.c.Size(), func(send, recv []affine) error { return waitCollective(ctx, mpi.Iallreduce(x.c, send, recv, compose)) })
+	}},
+	{"Reduce", func(ctx context.Context, x trial) error {
+		ranks := len(atRoot(x, make([]struct{}, x.c.Size())))
+		return x.reduction(ranks, func(send, recv []affine) error { return mpi.Reduce(ctx, x.c, send, atRoot(x, recv), compose, x.root) })
+	}},
+	{"Scan", func(ctx context.Context, x trial) error {
+		return x.reduction(x.c.Rank()+1, func(send, recv []affine) error { return mpi.Scan(ctx, x.c, send, recv, compose) })
+	}},
+	{"Exscan", func(ctx context.Context, x trial) error {
+		return x.reduction(x.c.Rank(), func(send, recv []affine) error { return mpi.Exscan(ctx, x.c, send, recv, compose) })
+	}},
+	{"ReduceScatter", func(ctx context.Context, x trial) error {
+		counts := slices.Repeat([]int{x.block()}, x.c.Size())
+		return x.reduceScatter(counts, x.block()*x.c.Size(), func(send, recv []affine) error { return mpi.ReduceScatter(ctx, x.c, send, recv, compose) })
+	}},
+	{"ReduceScatterv", func(ctx context.Context, x trial) error {
+		counts, total := x.counts(0)
+		return x.reduceScatter(counts, total, func(send, recv []affine) error { return mpi.ReduceScatterv(ctx, x.c, send, recv, counts, compose) })
+	}},
+	{"Gather", func(ctx context.Context, x trial) error {
+		full, recv := x.equalBlocks()
+		err := mpi.Gather(ctx, x.c, x.placed(full[x.c.Rank()], recv[x.c.Rank()*x.block():]), atRoot(x, recv), x.root)
+		return errors.Join(err, sameElements(atRoot(x, recv), atRoot(x, slices.Concat(full...))))
+	}},
+	{"Gatherv", func(ctx context.Context, x trial) error {
+		full, recv := x.unevenBlocks()
+		err := mpi.Gatherv(ctx, x.c, x.placed(full[x.c.Rank()], recv[x.c.Rank()]), atRoot(x, recv), x.root)
+		return errors.Join(err, sameElements(slices.Concat(atRoot(x, recv)...), slices.Concat(atRoot(x, full)...)))
+	}},
+	{"Scatter", func(ctx context.Context, x trial) error {
+		full, _ := x.equalBlocks()
+		send, recv := slices.Concat(full...), make([]affine, x.block())
+		if x.inPlace {
+			recv = send[:x.block()]
+		}
+		err := mpi.Scatter(ctx, x.c, atRoot(x, send), recv, x.root)
+		return errors.Join(err, sameElements(recv, full[x.c.Rank()]))
+	}},
+	{"Scatterv", func(ctx context.Context, x trial) error {
+		full, recv := x.unevenBlocks()
+		err := mpi.Scatterv(ctx, x.c, atRoot(x, full), recv[x.c.Rank()], x.root)
+		return errors.Join(err, sameElements(recv[x.c.Rank()], full[x.c.Rank()]))
+	}},
+	{"Allgather", func(ctx context.Context, x trial) error {
+		full, recv := x.equalBlocks()
+		err := mpi.Allgather(ctx, x.c, x.placed(full[x.c.Rank()], recv[x.c.Rank()*x.block():]), recv)
+		return errors.Join(err, sameElements(recv, slices.Concat(full...)))
+	}},
+	{"Allgatherv", func(ctx context.Context, x trial) error {
+		full, recv := x.unevenBlocks()
+		err := mpi.Allgatherv(ctx, x.c, x.placed(full[x.c.Rank()], recv[x.c.Rank()]), recv)
+		return errors.Join(err, sameElements(slices.Concat(recv...), slices.Concat(full...)))
+	}},
+	{"Alltoall", func(ctx context.Context, x trial) error {
+		var want []affine
+		for rank := range x.c.Size() {
+			want = append(want, x.data(rank, x.c.Rank()*x.block(), (x.c.Rank()+1)*x.block())...)
+		}
+		recv := make([]affine, len(want))
+		err := mpi.Alltoall(ctx, x.c, x.placed(x.data(x.c.Rank(), 0, len(want)), recv), recv)
+		return errors.Join(err, sameElements(recv, want))
+	}},
+	{"Alltoallv", func(ctx context.Context, x trial) error {
+		var send, recv, want [][]affine
+		own, _ := x.counts(x.c.Rank())
+		for rank, n := range own {
+			theirs, _ := x.counts(rank)
+			m := theirs[x.c.Rank()]
+			room := make([]affine, max(n, m))
+			send, recv = append(send, x.placed(x.data(x.c.Rank(), rank, rank+n), room)), append(recv, room[:m])
+			want = append(want, x.data(rank, x.c.Rank(), x.c.Rank()+m))
+		}
+		err := mpi.Alltoallv(ctx, x.c, send, recv)
+		return errors.Join(err, sameElements(slices.Concat(recv...), slices.Concat(want...)))
+	}},
+}
+
+// tryCollectives compares every collective with the serial reference, at each
+// of the given lengths.
+func tryCollectives(ctx context.Context, c *mpi.Comm, seed uint64, lengths ...int) error {
+	random := rand.New(rand.NewPCG(seed, uint64(c.Size())))
+	for _, n := range lengths {
+		c.SetShape(collective.Shape(random.IntN(3)))
+		for _, each := range collectiveTrials {
+			x := trial{c: c, seed: random.Uint64(), n: n, root: random.IntN(c.Size()), inPlace: random.Uint64()>>(c.Rank()%64)&1 == 1}
+			if err := each.run(ctx, x); err != nil {
+				return fmt.Errorf("seed %d: %s of %d elements, root %d, in place %v: %w", seed, each.name, n, x.root, x.inPlace, err)
+			}
+		}
+	}
+	return nil
+}
