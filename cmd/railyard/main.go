@@ -24,6 +24,8 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
 	root.AddCommand(
 		runCommand(),
+		infoCommand(),
+		benchCommand(),
 		conformCommand(),
 	)
 	return root

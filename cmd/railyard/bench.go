@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"regexp"
+	"runtime/pprof"
+	"strconv"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/railyard-mpi/railyard/internal/bench"
+	"github.com/railyard-mpi/railyard/internal/bench/rivals"
+	"github.com/railyard-mpi/railyard/mpi"
+)
+
+func benchCommand() *cobra.Command {
+	var (
+		job     selfJob
+		asJSON  bool
+		profile string
+	)
+	cmd := &cobra.Command{
+		Use:     "bench [flags] TEST SIZE... [TEST SIZE...]",
+		Short:   "Measure latency, bandwidth and more",
+		Long:    "Measure Railyard, and print a line \"test size value unit\" for each size. The tests:\n\n" + bench.Usage(),
+		Example: "  railyard bench latency 8 64k 1M rate 8\n  RAILYARD_TRANSPORTS=tcp railyard bench -n 4 allreduce 8",
+		Args:    cobra.ArbitraryArgs,
+	}
+	job.addFlags(cmd, 2, "number of ranks (also -np)")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the results as JSON")
+	cmd.Flags().StringVar(&profile, "profile", "", "write each rank's CPU profile to `FILE`.RANK")
+	cmd.AddCommand(
+		benchCompareCommand(),
+	)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		cases, err := bench.Parse(args)
+		if err == nil && !job.member {
+			err = bench.Check(cases, job.ranks)
+		}
+		switch {
+		case err != nil:
+			return usageError{err}
+		case !job.member:
+			return job.start(cmd, append([]string{"bench", "--json=" + strconv.FormatBool(asJSON), "--profile=" + profile}, args...)...)
+		}
+		mpi.Main(func(ctx context.Context, world *mpi.Comm) error {
+			return profiled(profile, world.Rank(), func() error { return printBench(ctx, cmd, world, cases, asJSON) })
+		})
+		return nil
+	}
+	return cmd
+}
+
+func printBench(ctx context.Context, cmd *cobra.Command, world *mpi.Comm, cases []bench.Case, asJSON bool) error {
+	results := []bench.Result{}
+	err := bench.Run(ctx, world, cases, func(r bench.Result) {
+		if results = append(results, r); !asJSON {
+			fmt.Fprintln(cmd.OutOrStdout(), r)
+		}
+	})
+	if err != nil || !asJSON || world.Rank() != 0 {
+		return err
+	}
+	return writeJSON(cmd.OutOrStdout(), results)
+}
+
+func profiled(path string, rank int, f func() error) error {
+	if path == "" {
+		return f()
+	}
+	file, err := os.Create(fmt.Sprintf("%s.%d", path, rank))
+	if err != nil {
+		return err
+	}
+	if err = pprof.StartCPUProfile(file); err == nil {
+		err = f()
+		pprof.StopCPUProfile()
+	}
+	return errors.Join(err, file.Close())
+}
+
+func benchCompareCommand() *cobra.Command {
+	var (
+		cfg    rivals.Config
+		rows   string
+		asJSON bool
+	)
+	cmd := &cobra.Command{
+		Use:   "compare [flags]",
+		Short: "Time Railyard and the installed C MPIs in turn, and print the ratios",
+		Long: `Time Railyard, Open MPI and MPICH in turn, for several rounds, and compare best
+with best. Each median follows its best in brackets. It needs a C compiler, and a
+machine on which nothing else is running.`,
+		Args: cobra.NoArgs,
+	}
+	flags := cmd.Flags()
+	flags.IntVar(&cfg.Rounds, "rounds", 7, "number of rounds")
+	flags.StringVar(&rows, "rows", "", "measure only the rows that match this regular expression")
+	flags.StringVar(&cfg.OpenMPI, "openmpi", "", "`DIR` in which Open MPI is installed, if it is not on PATH")
+	flags.StringVar(&cfg.MPICH, "mpich", "", "`DIR` in which MPICH is installed, if it is not on PATH")
+	flags.BoolVar(&asJSON, "json", false, "print every contestant's figures as JSON")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if cfg.Rows, err = regexp.Compile(rows); err != nil {
+			return usageError{fmt.Errorf("--rows: %w", err)}
+		}
+		if cfg.Rounds < 1 {
+			return usageError{errors.New("--rounds must be at least 1")}
+		}
+		if cfg.Railyard, err = os.Executable(); err != nil {
+			return err
+		}
+		cfg.Progress = cmd.ErrOrStderr()
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		table, err := rivals.Compare(ctx, cfg)
+		if err != nil {
+			return err
+		}
+		if asJSON {
+			return writeJSON(cmd.OutOrStdout(), table)
+		}
+		_, err = fmt.Fprint(cmd.OutOrStdout(), table)
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/railyard-mpi/railyard/internal/launch"
+)
+
+// A selfJob is a subcommand that starts ranks of this same executable.
+type selfJob struct {
+	ranks  int
+	nodes  []string
+	member bool // this process is one of the ranks
+}
+
+func (j *selfJob) addFlags(cmd *cobra.Command, ranks int, usage string) {
+	flags := cmd.Flags()
+	flags.IntVarP(&j.ranks, "np", "n", ranks, usage)
+	flags.StringSliceVar(&j.nodes, "nodes", nil, "deal the ranks out in blocks to pretended nodes, as in a,b,c")
+	flags.BoolVar(&j.member, "join", false, "be one rank of a job that another launcher has started")
+}
+
+// start runs the ranks, each with the arguments given and then --join.
+func (j *selfJob) start(cmd *cobra.Command, args ...string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	err = runJob(cmd, launch.Config{Ranks: j.ranks, Nodes: j.nodes, Program: self, Args: append(args, "--join"), Bind: true})
+	if err != nil && !errors.As(err, new(*launch.Failure)) {
+		return usageError{err}
+	}
+	return err
+}
+
+func writeJSON[T any](w io.Writer, report T) error {
+	enc := json.NewEncoder(w)
+	enc.SetIndent("", "  ")
+	return enc.Encode(report)
+}

@@ -1,0 +1,142 @@
+package rivals
+
+import (
+	"context"
+	_ "embed" // for the yardstick's source
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+//go:embed c/p2p.c
+var yardstick []byte
+
+// A contestant is one MPI, set up for some links.
+type contestant struct {
+	name  string
+	ours  bool
+	links []link
+	// command returns the command line that runs a job, less its tests.
+	command func(ranks int) []string
+}
+
+func railyard(executable string) (all []*contestant) {
+	for _, l := range []link{shm, tcp, ofi} {
+		all = append(all, &contestant{name: "Railyard", ours: true, links: []link{l}, command: func(ranks int) []string {
+			env := []string{"env"}
+			switch l {
+			case shm: // the default settings
+			case tcp:
+				env = append(env, "RAILYARD_TRANSPORTS=tcp")
+			case ofi:
+				env = append(env, "RAILYARD_TRANSPORTS=ofi", "FI_PROVIDER=tcp")
+			}
+			return append(env, executable, "bench", "-n", strconv.Itoa(ranks))
+		}})
+	}
+	return all
+}
+
+func binding(ranks int) string {
+	if ranks > runtime.NumCPU() {
+		return "none"
+	}
+	return "core"
+}
+
+func openMPI(ctx context.Context, prefix, program string) []*contestant {
+	with := func(name string, l link, options ...string) *contestant {
+		return &contestant{name: name, links: []link{l}, command: func(ranks int) []string {
+			return slices.Concat([]string{
+				launcherOf(prefix, "openmpi"), "--allow-run-as-root", "--oversubscribe",
+				"--bind-to", binding(ranks), "-n", strconv.Itoa(ranks),
+			}, options, []string{program})
+		}}
+	}
+	all := []*contestant{
+		with("Open MPI", shm, "--mca", "pml", "ob1", "--mca", "btl", "^tcp,ofi,uct,openib"),
+		with("Open MPI", tcp, "--mca", "pml", "ob1", "--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo"),
+	}
+	components, _ := exec.CommandContext(ctx, filepath.Join(prefix, "bin", "ompi_info")).Output()
+	if strings.Contains(string(components), "pml: ucx") {
+		ucx := []string{"--mca", "pml", "ucx", "--mca", "pml_ucx_tls", "any", "--mca", "pml_ucx_devices", "any"}
+		all = append(all,
+			with("UCX", shm, slices.Concat(ucx, []string{"-x", "UCX_TLS=self,sm"})...),
+			with("UCX", tcp, slices.Concat(ucx, []string{"-x", "UCX_TLS=self,tcp", "-x", "UCX_NET_DEVICES=lo"})...))
+	}
+	return all
+}
+
+func mpich(_ context.Context, prefix, program string) []*contestant {
+	with := func(links []link, env ...string) *contestant {
+		return &contestant{name: "MPICH", links: links, command: func(ranks int) []string {
+			return slices.Concat([]string{"env"}, env, []string{
+				launcherOf(prefix, "mpich"), "-hosts", "127.0.0.1", "-bind-to", binding(ranks), "-n", strconv.Itoa(ranks), program,
+			})
+		}}
+	}
+	return []*contestant{
+		with([]link{shm}, "UCX_NET_DEVICES=lo"),
+		with([]link{tcp, ofi}, "MPIR_CVAR_NOLOCAL=1", "MPIR_CVAR_CH4_NETMOD=ofi", "FI_PROVIDER=tcp", "FI_TCP_IFACE=lo"),
+	}
+}
+
+// tool returns a program of an MPI. Debian installs several MPIs side by side,
+// and gives each one's programs a suffix.
+func tool(prefix, name, family string) string {
+	path := filepath.Join(prefix, "bin", name)
+	if _, err := os.Stat(path + "." + family); err == nil {
+		return path + "." + family
+	}
+	return path
+}
+
+func launcherOf(prefix, family string) string { return tool(prefix, "mpiexec", family) }
+
+// findRivals builds the yardstick in dir with each MPI that is named or on PATH.
+func findRivals(ctx context.Context, cfg *Config, dir string) (all []*contestant, err error) {
+	source := filepath.Join(dir, "p2p.c")
+	if err := os.WriteFile(source, yardstick, 0o600); err != nil {
+		return nil, err
+	}
+	for _, m := range []struct {
+		family, prefix, witness string
+		contestants             func(context.Context, string, string) []*contestant
+	}{{"openmpi", cfg.OpenMPI, "ompi_info", openMPI}, {"mpich", cfg.MPICH, "mpichversion", mpich}} {
+		if m.prefix == "" {
+			path, err := exec.LookPath(m.witness)
+			if err != nil {
+				continue
+			}
+			m.prefix = filepath.Dir(filepath.Dir(path))
+		}
+		program := filepath.Join(dir, "p2p-"+m.family)
+		build := exec.CommandContext(ctx, tool(m.prefix, "mpicc", m.family), "-O2", source, "-o", program)
+		build.Env = append(os.Environ(), "OMPI_CC=cc", "MPICH_CC=cc")
+		if out, err := build.CombinedOutput(); err != nil {
+			return nil, fmt.Errorf("building the yardstick with %s: %w\n%s", build.Path, err, out)
+		}
+		all = append(all, m.contestants(ctx, m.prefix, program)...)
+	}
+	if len(all) == 0 {
+		return nil, errors.New("neither Open MPI nor MPICH is on PATH: install one, or say where with --openmpi or --mpich")
+	}
+	return all, nil
+}
+
+// isolation returns the words that run a command in a network namespace with
+// only loopback, so that no MPI picks another interface. It returns none where
+// that is not allowed.
+func isolation(ctx context.Context) []string {
+	words := []string{"unshare", "-n", "sh", "-c", `ip link set lo up && exec "$@"`, "sh"}
+	if exec.CommandContext(ctx, words[0], append(words[1:], "true")...).Run() != nil {
+		return nil
+	}
+	return words
+}
