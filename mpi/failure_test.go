@@ -67,7 +67,7 @@ func surviveSteps(ctx context.Context, r *sim.Rank, steps int, seen ledger) erro
 			return err
 		}
 		for rank, world := range worldRanks(c) {
-			if kept := slices.Contains(worldRanks(smaller), world); kept && slices.Contains(known, rank) && smaller.Size() == c.Size() || !kept && !r.Killed(world) {
+			if kept := slices.Contains(worldRanks(smaller), world); kept && slices.Contains(known, rank) || !kept && !r.Killed(world) {
 				return fmt.Errorf("Shrink of %v gave %v, with ranks %v known to be dead", worldRanks(c), worldRanks(smaller), known)
 			}
 		}

@@ -50,13 +50,16 @@ func NewGroup(e *pml.Engine, c *pml.Comm) *Group {
 // together. A rank that replaces another takes it over.
 type State struct {
 	Collectives, Children, Agreements uint64
+	Digest                            uint32 // of the collectives so far
 	Shape                             Shape
 }
 
 // State returns the group's state. No collective may be open.
 func (g *Group) State() State {
+	collectives, digest := g.turns.position()
 	return State{
-		Collectives: g.turns.served.Load(),
+		Collectives: collectives,
+		Digest:      digest,
 		Children:    g.children.Load(),
 		Agreements:  g.agreements.started.Load(),
 		Shape:       g.call.shape,
@@ -65,7 +68,7 @@ func (g *Group) State() State {
 
 // Restore sets the group's state. No collective may be open.
 func (g *Group) Restore(s State) {
-	g.turns.reset(s.Collectives)
+	g.turns.reset(s.Collectives, s.Digest)
 	g.children.Store(s.Children)
 	g.agreements.started.Store(s.Agreements)
 	g.call.shape = s.Shape

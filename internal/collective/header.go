@@ -72,10 +72,12 @@ func (h header) numbered(n uint64) header { return h | header(n)<<numberShift&nu
 func (h header) kind() Kind               { return Kind(h >> kindShift) }
 
 // differ returns the error of a rank that has header h and finds that peer has
-// another.
+// another, or the same after other calls.
 func (h header) differ(peer int, theirs header) error {
 	var what string
 	switch diff := h ^ theirs; {
+	case diff == 0:
+		what = "has not made the same calls before this one"
 	case diff&numberMask != 0:
 		what = fmt.Sprintf("sent a message of an earlier or later collective (%v), so the ranks have not made the same calls", theirs.kind())
 	case h.kind() != theirs.kind():

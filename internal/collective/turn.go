@@ -24,15 +24,18 @@ type turns struct {
 
 	mu       sync.Mutex
 	issued   uint64
+	digest   uint32                // of the newest ticket
 	blocking uint64                // one more than the newest blocking ticket
 	bells    map[uint64]sched.Bell // of the tickets that are asleep
 	history  [remembered]record    // of the tickets that have had the turn
 	watched  bool                  // a watchdog is running
 }
 
+// A record describes one call.
 type record struct {
 	number uint64
 	header header
+	digest uint32 // of its header and all earlier ones
 }
 
 // A ticket is a collective's place in the order.
@@ -48,7 +51,9 @@ func (q *turns) take(h header, blocking bool) (t ticket, ok bool) {
 	q.mu.Lock()
 	served := q.served.Load()
 	if ok = q.blocking <= served; ok {
-		t = ticket{record{q.issued, h.numbered(q.issued)}, q.issued == served, !q.watched}
+		h = h.numbered(q.issued)
+		q.digest = (q.digest ^ uint32(h)) * 16777619 // FNV-1a
+		t = ticket{record{q.issued, h, q.digest}, q.issued == served, !q.watched}
 		q.issued++
 		q.watched = true
 		if blocking {
@@ -112,13 +117,13 @@ func (q *turns) unblock() {
 	q.blocking = 0
 }
 
-// recall returns the header of the collective with the given number, if it has
-// had its turn and is still remembered.
-func (q *turns) recall(number uint64) (header, bool) {
+// recall returns the collective with the given number, if it has had its turn
+// and is still remembered.
+func (q *turns) recall(number uint64) (record, bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	r := q.history[number%remembered]
-	return r.header, r.number == number && r.header != 0
+	return r, r.number == number && r.header != 0
 }
 
 // oldest reports whether any collective is open, with the header of the one
@@ -146,10 +151,17 @@ func (q *turns) retire(cleanUp func()) bool {
 	return true
 }
 
-// reset makes next the number of the next ticket.
-func (q *turns) reset(next uint64) {
+// position returns how many tickets have been issued, and their digest.
+func (q *turns) position() (issued uint64, digest uint32) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.issued, q.blocking, q.history = next, 0, [remembered]record{}
-	q.served.Store(next)
+	return q.issued, q.digest
+}
+
+// reset goes to a position at which every ticket has been served.
+func (q *turns) reset(issued uint64, digest uint32) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.issued, q.digest, q.blocking, q.history = issued, digest, 0, [remembered]record{}
+	q.served.Store(issued)
 }

@@ -12,9 +12,9 @@ import (
 const (
 	watchdogTick = 500 * time.Millisecond
 
-	// A notice is a collective's number and header. It travels on the
+	// A notice is a record: the number, the header and the digest. It travels on the
 	// communicator's recovery side.
-	noticeLength = 12
+	noticeLength = 16
 	noticeTag    = 0
 )
 
@@ -23,10 +23,10 @@ const (
 // Ranks that disagree about a call can wait for each other with no message
 // passing: two that each take the other for the root, say. So a rank that is
 // stuck in one call sends a notice of it to the peers it waits for, which
-// compare it with the call that they made under that number. Ranks that agree
-// never wait in a circle, so any circle has a link at which this finds a
-// difference. A peer that is merely late has no such call yet and drops the
-// notice, which is repeated after twice the time.
+// compare it with the call that they made under that number. Ranks that have
+// made the same calls never wait in a circle, so any circle has a link at which
+// this finds a difference. A peer that is merely late has no such call yet and
+// drops the notice, which is repeated after twice the time.
 func (g *Group) watch(ctx context.Context) (pml.Status, error) {
 	timer := sched.From(ctx).NewBell()
 	last, stuck := g.turns.served.Load(), 0
@@ -49,12 +49,13 @@ func (g *Group) watch(ctx context.Context) (pml.Status, error) {
 }
 
 func (g *Group) sendNotices(ctx context.Context, number uint64) {
-	h, ok := g.turns.recall(number)
+	r, ok := g.turns.recall(number)
 	if !ok {
 		return
 	}
 	notice := binary.LittleEndian.AppendUint64(make([]byte, 0, noticeLength), number)
-	notice = binary.LittleEndian.AppendUint32(notice, uint32(h))
+	notice = binary.LittleEndian.AppendUint32(notice, uint32(r.header))
+	notice = binary.LittleEndian.AppendUint32(notice, r.digest)
 	// If a peer cannot be told, the collective fails for the same reason.
 	a, b := g.call.awaitedPeers()
 	_ = g.comm.Recovery().Send(ctx, notice, pml.Layout{}, a, noticeTag, pml.Standard)
@@ -74,9 +75,9 @@ func (g *Group) readNotices(ctx context.Context) {
 		if err != nil || status.Size != noticeLength {
 			continue
 		}
-		theirs := header(binary.LittleEndian.Uint32(notice[8:]))
-		if ours, ok := g.turns.recall(binary.LittleEndian.Uint64(notice)); ok && ours != theirs {
-			g.mismatch.Store(ours.differ(status.Source, theirs))
+		theirs := record{binary.LittleEndian.Uint64(notice), header(binary.LittleEndian.Uint32(notice[8:])), binary.LittleEndian.Uint32(notice[12:])}
+		if ours, ok := g.turns.recall(theirs.number); ok && ours != theirs {
+			g.mismatch.Store(ours.header.differ(status.Source, theirs.header))
 			g.comm.Revoke()
 		}
 	}
