@@ -36,6 +36,8 @@ func (m *Manager) settleFailures() {
 		p := f.rail.path(f.rank)
 		switch {
 		case p == nil:
+		case scope == btl.ScopePeer && !p.route.InContact():
+			p.route.vanished = fmt.Errorf("%s: %w", f.rail.name, f.err)
 		case scope == btl.ScopePeer:
 			m.owner.Dead(p.rank, fmt.Errorf("%s: %w", f.rail.name, f.err), true)
 		case scope == btl.ScopeOperation:

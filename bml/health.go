@@ -107,6 +107,10 @@ func (m *Manager) Tick(elapsed time.Duration) (again bool) {
 func (m *Manager) tickRoute(r *Route, step time.Duration) (again bool) {
 	heard := m.gather(r)
 	interest := m.interest(r)
+	if r.vanished != nil && !r.condemned && !r.retired && m.owner.Interest(r) != Idle {
+		r.condemned = true
+		m.owner.Dead(r.rank, r.vanished, true)
+	}
 	if heard&roundTrip != 0 || interest == Idle {
 		r.silent = 0
 	} else if r.silent += step; r.silent >= m.cfg.PeerTimeout && !r.condemned && !r.Exposed() {

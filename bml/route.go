@@ -23,6 +23,9 @@ type Route struct {
 	alert    bool          // the peer doubts a path, so this end checks its own
 	retired  bool
 	watchAll bool // see WatchAll
+	// vanished is proof that a peer has gone with which no frame had passed.
+	// Such a peer says no goodbye, so it has failed only if it is waited for.
+	vanished error
 	// condemned is set once the owner has been told of the peer's death.
 	condemned bool
 }

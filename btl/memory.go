@@ -31,7 +31,9 @@ type Memory interface {
 }
 
 // A Key names a registered region. Its form is the transport's own. It travels
-// between ranks, so a module checks a key before it trusts it.
+// between ranks, so a module checks a key before it trusts it. After a failover
+// it may be given to another module of the transport, which must not take it for
+// one of its own.
 type Key [32]byte
 
 // Access says what peers may do with a region.

@@ -21,6 +21,7 @@ type background struct {
 	asleep           bool
 	// called and polled say what the program has done since the last look.
 	called, polled bool
+	handed         bool // it has been handed over to since then
 }
 
 // rouse notes a call. The first starts the goroutine.
@@ -38,7 +39,7 @@ func (b *background) rouse(e *Engine) {
 
 // handOver has the goroutine take over now, and not after a tick.
 func (b *background) handOver() {
-	b.called, b.polled = false, false
+	b.called, b.polled, b.handed = false, false, true
 	b.bell.Ring()
 }
 
@@ -79,8 +80,8 @@ func (e *Engine) lookIn() time.Duration {
 			active = true
 		}
 	}
-	b.called, b.polled = false, false
-	e.timers.restless = e.timers.restless || active
+	e.timers.restless = e.timers.restless || active || b.handed
+	b.called, b.polled, b.handed = false, false, false
 	now := e.sched.Now()
 	e.runTimers(now)
 	e.flush()

@@ -47,10 +47,10 @@ const PeerTimeout = 6 * time.Second
 const (
 	outageBudget = PeerTimeout / 4
 	deadline     = 20 * PeerTimeout
-	maxTurns     = 5_000_000
+	maxTurns     = 1_000_000
 	// realLimit is the real time after which a run must be stuck outside the
 	// seam: on a lock or a channel, or in a loop.
-	realLimit = time.Minute
+	realLimit = 10*time.Second
 )
 
 // Config describes a run. The seed picks whatever is left zero.

@@ -40,7 +40,7 @@ func TestRandomProgramsKeepEveryPromise(t *testing.T) {
 	t.Logf("%d seeds, %d turns, %d kills", ran, turns, kills)
 	for kind, n := range total {
 		t.Logf("%10d %v", n, fabric.Kind(kind))
-		if n == 0 && ran >= 2000 {
+		if n == 0 && ran >= 2000 && fabric.Kind(kind) != fabric.Puts { // messages move only by Get
 			t.Errorf("%d seeds had no %v", ran, fabric.Kind(kind))
 		}
 	}

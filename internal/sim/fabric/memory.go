@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -46,13 +47,14 @@ func (m *memory) Register(buf []byte, access btl.Access) (key btl.Key, err error
 	}
 	m.regions = append(m.regions, region{buf, access})
 	binary.LittleEndian.PutUint32(key[:], uint32(len(m.regions)))
+	copy(key[4:], m.rail.Info.Rail)
 	return key, nil
 }
 
 // find returns the index of the region that is lent under key, or -1.
 func (m *memory) find(key btl.Key) int {
 	i := int(binary.LittleEndian.Uint32(key[:])) - 1
-	if i < 0 || i >= len(m.regions) || m.regions[i].buf == nil {
+	if i < 0 || i >= len(m.regions) || m.regions[i].buf == nil || !bytes.HasPrefix(key[4:], []byte(m.rail.Info.Rail)) {
 		return -1
 	}
 	return i
