@@ -115,6 +115,12 @@ func TestEveryCollectiveEndsWhenARankDiesInIt(t *testing.T) {
 				}
 			}
 			_, agreeErr := r.World.Agree(ctx, 0)
+			// What the failed collective left behind must not confuse later ones.
+			for _, later := range collectiveCalls[int64]() {
+				if err := failsWith(later.call(ctx, r.World, 1, 0), mpi.ErrPeerFailed); err != nil {
+					return fmt.Errorf("a later %s: %w", later.name, err)
+				}
+			}
 			if r.World.Revoked() {
 				return errors.New("a death revoked the communicator")
 			}

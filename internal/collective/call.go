@@ -29,6 +29,9 @@ type call struct {
 	posted  []posted
 	scratch scratch
 	shape   Shape
+	// spoiled says that a call has failed, and may have left messages that a
+	// later one must not receive.
+	spoiled bool
 }
 
 // posted is a message under way.

@@ -173,7 +173,7 @@ func (g *Group) queue(ctx context.Context, t ticket) error {
 // turn.
 func (g *Group) begin(ctx context.Context, t ticket, signature uint32) error {
 	g.call.header, g.call.layout = t.header, pml.Layout{Signature: signature}
-	if t.now && g.call.size > 1 {
+	if t.now && g.call.size > 1 && !g.call.spoiled {
 		return nil // the first message finds out the rest
 	}
 	// This fails for whatever reason a real message would.
@@ -195,6 +195,7 @@ func (g *Group) leave(err error) error {
 
 // abandon gives up the current collective and returns its error.
 func (g *Group) abandon(err error) error {
+	g.call.spoiled = true
 	g.call.release(err)
 	if cause := g.mismatch.Load(); cause != nil && errors.Is(err, pml.ErrRevoked) {
 		err = fmt.Errorf("%w: %w", pml.ErrRevoked, cause)
