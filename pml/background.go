@@ -128,6 +128,7 @@ func (e *Engine) runTimers(now time.Duration) {
 	if elapsed := now - t.tickedAt; elapsed >= bml.TickInterval {
 		t.tickedAt = now
 		t.restless = e.rails.Tick(elapsed) || e.closer.op != nil
+		e.comms.polled = max(e.comms.polled-1, 0)
 		for _, p := range e.peers.used {
 			e.tickPeer(p, now)
 		}

@@ -23,6 +23,7 @@ type commTable struct {
 	buried        ring[*group]
 	revocations   int
 	wildcards     int // the receives and probes that wait for any source
+	polled        int // the health ticks for which a failed Iprobe of any source counts as one
 }
 
 func (t *commTable) init(e *Engine) {
@@ -68,7 +69,7 @@ func (t *commTable) bury(g *group) {
 		oldest := *t.buried.at(0)
 		*t.buried.at(0) = nil
 		t.buried.pop()
-		if slices.ContainsFunc(oldest.planes[:], func(c Comm) bool { return c.posted.Len()+len(c.probes) > 0 }) {
+		if slices.ContainsFunc(oldest.planes[:], func(c Comm) bool { return !c.posted.empty() || len(c.probes) > 0 }) {
 			*t.buried.push() = oldest
 		} else {
 			delete(t.groups, oldest.planes[planeProgram].id)
@@ -95,8 +96,18 @@ func (c *Comm) lane(p *peer) *lane {
 		if c.lanes == nil {
 			c.lanes = make(map[int]*lane)
 		}
-		l = &lane{comm: c, sent: uint64(c.e.first)}
+		l = &lane{comm: c, peer: p, sent: uint64(c.e.first)}
 		c.lanes[p.rank] = l
 	}
 	return l
+}
+
+// laneTo returns the lane to a member, whose peer is p, and remembers it.
+func (c *Comm) laneTo(rank int, p *peer) *lane {
+	l := &c.recent[uint(rank)%uint(len(c.recent))]
+	if *l == nil || (*l).peer != p {
+		*l = c.lane(p)
+		(*l).rank = rank
+	}
+	return *l
 }

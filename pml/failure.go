@@ -86,7 +86,7 @@ func (e *Engine) hear(v verdict) {
 // fault gives up a peer that has broken the protocol.
 func (e *Engine) fault(p *peer, what string) {
 	if !p.faulted {
-		p.faulted = true
+		p.faulted, p.unchecked = true, nil
 		cause := errors.New("it broke the protocol: " + what)
 		e.verdicts.add(verdict{rank: p.rank, incarnation: e.peers.known[p.rank].incarnation, cause: cause})
 	}
@@ -160,7 +160,7 @@ func (e *Engine) carryOut(v verdict) {
 	switch {
 	case p.gone != nil:
 		p.fate.proof = p.fate.proof || v.proof
-	case v.cause == nil:
+	case v.cause == nil, p.goodbyeAt != 0: // one that has had our goodbye owes us none
 		e.part(p, closedError(p))
 		e.disconnect(p)
 	case v.hearsay && !v.proof && p.route != nil && p.route.Exposed():
@@ -233,7 +233,7 @@ func (e *Engine) disconnect(p *peer) {
 
 // part ends every dealing with a peer. Its messages that are whole stay queued.
 func (e *Engine) part(p *peer, why error) {
-	p.gone = why
+	p.gone, p.unchecked = why, nil
 	if e.comms.revocations > 0 {
 		e.spreadAround(p)
 	}

@@ -22,11 +22,11 @@ type peer struct {
 	allowance  allowance
 	congestion congestion
 	control    controlQueue
-	backlog    opQueue // the sends that are yet to be numbered, or wholly sent
-	sendLane   *lane   // the last one used
-	burst      uint64  // the flush since which a nonblocking send has gone out
-	announced  int     // the sends that wait for the receiver's answer
-	ending     int     // the operations that wait for a module to hand their buffer back
+	backlog    opQueue   // the sends that are yet to be numbered, or wholly sent
+	trusted    *bml.Path // the last trusted path to take a frame
+	burst      uint64    // the flush since which a nonblocking send has gone out
+	announced  int       // the sends that wait for the receiver's answer
+	ending     int       // the operations that wait for a module to hand their buffer back
 	pushes     []*push
 
 	// Receiving.
@@ -38,8 +38,11 @@ type peer struct {
 	polled   int     // the health ticks for which a failed Iprobe counts as waiting
 	matched  opQueue // the rendezvous receives that wait for their turn to pull
 	pulls    []*pull
-	lastPath *bml.Path   // where its last frame arrived
-	answers  []*bml.Path // the paths on which it is owed a status
+	lastPath *bml.Path // where its last frame arrived
+	// unchecked is lastPath, if an eager frame has come that way without
+	// checksums and the peer is in good standing.
+	unchecked *bml.Path
+	answers   []*bml.Path // the paths on which it is owed a status
 
 	due       bool // it is on the list of those with something to send
 	contacted bool // a frame has passed
@@ -100,6 +103,9 @@ func (e *Engine) schedule(p *peer) {
 	}
 }
 
+// counters returns the second word of a header for the peer.
+func (p *peer) counters() uint64 { return uint64(p.in.next) | uint64(p.account.granted)<<32 }
+
 // busy reports whether anything is being sent to the peer or pulled from it.
 func (p *peer) busy() bool {
 	return p.out.kept.len > 0 || p.control.len > 0 || p.backlog.head != nil ||
@@ -125,7 +131,7 @@ func (e *Engine) interest(p *peer) bml.Interest {
 		return bml.Sending
 	case p.waiting > 0 || p.polled > 0 || p.announced > 0 || p.assembly.missing > 0:
 		return bml.Waiting
-	case e.comms.wildcards > 0 && p.contacted:
+	case (e.comms.wildcards > 0 || e.comms.polled > 0) && p.contacted:
 		// Only a peer in contact is sure to say goodbye. The silence of any
 		// other may just mean that it has finished.
 		return bml.Waiting

@@ -37,7 +37,7 @@ func (c *Comm) Iclaim(source, tag int) (Message, Status, bool, error) {
 func (c *Comm) probe(ctx context.Context, k opKind, source, tag int) (Message, Status, error) {
 	e := c.e
 	e.enter()
-	o := e.startRecv(c, k, nil, Layout{}, source, tag)
+	o := e.post(c, k, nil, Layout{}, source, tag)
 	o.blocking = true
 	e.settle(ctx, o)
 	m, status, err := e.reportProbe(o)
@@ -49,11 +49,13 @@ func (c *Comm) iprobe(k opKind, source, tag int) (Message, Status, bool, error) 
 	e := c.e
 	e.enter()
 	worked := e.progress()
-	o := e.startRecv(c, k, nil, Layout{}, source, tag)
+	o := e.post(c, k, nil, Layout{}, source, tag)
 	if o.state == statePosted {
 		e.unpost(o)
 		if o.peer != nil {
 			o.peer.polled = polledTicks
+		} else {
+			e.comms.polled = polledTicks
 		}
 		e.release(o)
 		e.relax(worked)

@@ -79,10 +79,22 @@ func (s *script) gather() episode {
 			total, longest = total+1, max(longest, len(m.data))
 		}
 	}
+	// A wildcard notices a death without proof only in a rank that it has met.
+	var calls []message
+	for to := range s.ranks {
+		if _, dies := s.victims[to]; dies && to != root {
+			calls = append(calls, s.message(root, to, tag))
+		}
+	}
 	if anyTag {
 		tag = mpi.AnyTag
 	}
 	return func(a *actor) error {
+		for _, m := range calls {
+			if err := m.pass(a); err != nil {
+				return err
+			}
+		}
 		if a.me != root {
 			for _, m := range queues[a.me] {
 				if err := a.send(m); err != nil {
@@ -197,6 +209,13 @@ func between(from int, send episode, to int, receive episode) episode {
 	}
 }
 
+// pass is the episode of one message, with blocking calls.
+func (m message) pass(a *actor) error {
+	return between(
+		m.from, func(a *actor) error { return a.send(m) },
+		m.to, func(a *actor) error { return a.recv(m, m.from, m.tag) })(a)
+}
+
 // impatiently does an operation, given in both its forms, and soon gives up on
 // it in one of the three ways.
 func (a *actor) impatiently(blocking func(context.Context) (mpi.Status, error), start func() mpi.Request) (status mpi.Status, withdrawn bool, err error) {
@@ -238,10 +257,7 @@ func (s *script) crowd() episode {
 		for _, stream := range streams {
 			waits = append(waits, a.Go(func() error {
 				for _, m := range stream {
-					play := between(
-						m.from, func(a *actor) error { return a.send(m) },
-						m.to, func(a *actor) error { return a.recv(m, m.from, m.tag) })
-					if err := play(a); err != nil {
+					if err := m.pass(a); err != nil {
 						failure = err
 						return giveUp(a.Rank, a.comm, err)
 					}
@@ -320,8 +336,8 @@ func (s *script) collective() episode {
 // flood sends far more than the receiver may hold. It takes the last one first.
 func (s *script) flood() episode {
 	from, to := s.twoRanks()
-	tag, size := s.newTags(2), []int{120, 290, 1000}[s.rand.IntN(3)]
-	messages := make([]message, 2*unexpectedLimit/(size+300))
+	tag, size := s.newTags(2), []int{290, 1000, 1000}[s.rand.IntN(3)]
+	messages := make([]message, 2*unexpectedLimit/size)
 	for i := range messages {
 		messages[i] = message{from, to, tag, s.contents(size)}
 	}
@@ -348,8 +364,9 @@ func (s *script) flood() episode {
 
 // checkMemory fails if the stack holds more than it may.
 func checkMemory(r *Rank) error {
-	// An announcement takes no credit, or a message behind a flood could not be seen.
-	const announcement = 96
+	// An announcement takes no credit, or a message behind a flood could not be
+	// seen. This is the cost of one that offers a region.
+	const announcement = 360
 	stats := r.Runtime.Dump().Stats
 	if stats.UnexpectedBytes > unexpectedLimit+announcement*stats.UnexpectedMessages {
 		return wrong("too much is held: %+v", stats)

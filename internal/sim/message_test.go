@@ -19,10 +19,10 @@ func wrong(format string, args ...any) error {
 }
 
 const (
-	maxMessage = 12_000
-	guard      = 8    // bytes after every receive buffer
-	blank      = 0xB1 // fills a receive buffer beforehand
-	poison     = 0xDE // fills any buffer afterwards
+	maxMessage = 16_000 // more chunks than fit in the window, on some rails
+	guard      = 8      // bytes after every receive buffer
+	blank      = 0xB1   // fills a receive buffer beforehand
+	poison     = 0xDE   // fills any buffer afterwards
 )
 
 // noise is where the contents of all messages come from.

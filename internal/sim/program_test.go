@@ -104,7 +104,15 @@ func (s *script) play(ctx context.Context, r *Rank) error {
 	if err := checkVerdicts(r); err != nil {
 		return err
 	}
-	return s.farewell(&actor{r, &s.ledger, ctx, r.World, r.number})
+	a := &actor{r, &s.ledger, ctx, r.World, r.number}
+	if r.Rand.IntN(8) == 0 {
+		// What is kept for resending, or came early, must not stay for ever.
+		a.poll(func() bool {
+			stats := r.Runtime.Dump().Stats
+			return stats.KeptBytes+stats.EarlyBytes == 0
+		})
+	}
+	return s.farewell(a)
 }
 
 func (s *script) newComm(ctx context.Context, r *Rank, lane int) (*mpi.Comm, error) {

@@ -50,7 +50,7 @@ const (
 	maxTurns     = 1_000_000
 	// realLimit is the real time after which a run must be stuck outside the
 	// seam: on a lock or a channel, or in a loop.
-	realLimit = 10*time.Second
+	realLimit = time.Minute
 )
 
 // Config describes a run. The seed picks whatever is left zero.

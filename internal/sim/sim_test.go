@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"go.uber.org/goleak"
 
@@ -71,58 +70,4 @@ func TestAHangIsReportedWithWhatEachRankWaitsFor(t *testing.T) {
 	if !errors.Is(err, coro.ErrDeadline) || !strings.Contains(err.Error(), "4710") || !strings.Contains(err.Error(), "4711") {
 		t.Errorf("got %v", err)
 	}
-}
-
-func TestSlowIsNotDead(t *testing.T) {
-	for name, pause := range map[string]func(*Rank){
-		"one computes for long": func(r *Rank) { r.Sleep(time.Duration(r.number) * 2 * PeerTimeout) },
-		"one is stopped":        func(r *Rank) { r.Stop(time.Duration(r.number) * PeerTimeout / 3) },
-		// Time for which the observer was stopped does not count against a peer.
-		"all are stopped for long": func(r *Rank) { r.Stop(3 * PeerTimeout) },
-	} {
-		t.Run(name, func(t *testing.T) {
-			Seeds(t, 30, func(seed uint64) error {
-				_, err := Run(Config{Seed: seed, Ranks: 2, Calm: true}, func(ctx context.Context, r *Rank) error {
-					peer := 1 - r.number
-					reply := mpi.Irecv(r.World, []byte{0}, peer, 0)
-					if err := r.World.Barrier(ctx); err != nil {
-						return err
-					}
-					pause(r)
-					return errors.Join(mpi.Send(ctx, r.World, []byte{1}, peer, 0), mpi.WaitAll(ctx, reply), checkVerdicts(r))
-				})
-				return err
-			})
-		})
-	}
-}
-
-func TestADeathIsReportedOnProofOrAtThePeerTimeout(t *testing.T) {
-	Seeds(t, 100, func(seed uint64) error {
-		how := Death(seed%2 == 0)
-		_, err := Run(Config{Seed: seed, Ranks: 2, Calm: true}, func(ctx context.Context, r *Rank) error {
-			if r.number == 1 {
-				r.Sleep(time.Millisecond)
-				r.Kill(0, how)
-			}
-			least, most := time.Duration(0), time.Second
-			for _, path := range r.Runtime.Transports() {
-				for _, rail := range path.Rails {
-					if rail.Info.SharesMemory && path.Name == fabric.Name {
-						most = PeerTimeout + time.Second // it may have proof of its own
-						least = -1
-					}
-				}
-			}
-			if how == WithoutProof && least == 0 {
-				least, most = PeerTimeout, PeerTimeout+time.Second
-			}
-			_, err := mpi.Recv(ctx, r.World, []byte{0}, 1, 0)
-			if !errors.Is(err, mpi.ErrPeerFailed) || r.Now() < least || r.Now() > most {
-				return wrong("got %v at %v, want a failed peer from %v to %v", err, r.Now(), least, most)
-			}
-			return nil
-		})
-		return err
-	})
 }

@@ -24,6 +24,7 @@ type module struct {
 	closed  bool
 	broken  bool // it has failed for good
 	gone    bool // closed or killed
+	exited  bool // its process has gone
 	refuses bool // once broken or gone, peers get errors and not silence
 
 	armed  bool
@@ -107,6 +108,9 @@ func (m *module) AddPeers(peers []btl.Peer) (reach btl.Reach) {
 		default:
 			l.added, l.removed = true, false
 			reach.Set(i, nil)
+			if l.to.exited && m.rail.Info.SharesMemory {
+				l.fail(errGone)
+			}
 		}
 	}
 	m.signal()

@@ -89,6 +89,7 @@ func (n *Network) Exited(rank int, nodeUp bool) {
 	for _, rail := range n.modules {
 		m := rail[rank]
 		m.vanish(nodeUp)
+		m.exited = true
 		if !m.rail.Info.SharesMemory {
 			continue
 		}

@@ -1,0 +1,102 @@
+package sim
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/railyard-mpi/railyard/internal/testenv"
+)
+
+// A sabotage removes one of the stack's safeguards, by changing one passage.
+type sabotage struct {
+	file, before, after string
+	// symptom is what the simulator must then report, for at least one seed.
+	symptom string
+}
+
+var sabotages = map[string]sabotage{
+	"DuplicateSuppression": {
+		"pml/dispatch.go", "e.stats.FramesDuplicate++", "e.act(p, h.kind(), h, payload)",
+		"broke the protocol|broken promise",
+	},
+	"Checksum": {
+		"pml/wire.go", "return checksum(payload) == h.u32(len(h)-checksumSize)", "return true",
+		"arrived damaged",
+	},
+	"CreditLimit": {
+		"pml/credit.go", "min(maxFloor, limit/2/ranks)", "maxFloor",
+		"too much is held",
+	},
+	// A request completes while a module still has its buffer.
+	"FenceForLoans": {
+		"pml/op.go", "if o.loans > 0 {", "if o.loans = 0; false {",
+		"changed before they were handed back",
+	},
+	// A rail that stalled in the middle of a chunk is given the same place again.
+	"FenceForPlacing": {
+		"pml/dispatch.go", "_, _, _, dst := (*Engine)(r).placement(path, head, size)\n\treturn dst\n}",
+		`_, _, _, dst := (*Engine)(r).placement(path, head, size)
+			if key := (place{path, string(head)}); dst == nil {
+				dst = places[key]
+			} else {
+				places[key] = dst
+			}
+			return dst
+		}
+		type place struct { path *bml.Path; header string }
+		var places = map[place][]byte{}`,
+		"written after its call had returned",
+	},
+}
+
+// apply returns the path of the sabotaged file, and what it is to hold.
+func (s sabotage) apply(t *testing.T) (path, text string) {
+	t.Helper()
+	path, err := filepath.Abs(filepath.Join("..", "..", s.file))
+	must(t, err)
+	source, err := os.ReadFile(path)
+	must(t, err)
+	if n := strings.Count(string(source), s.before); n != 1 {
+		t.Fatalf("%s holds %q %d times, and not once: bring the sabotage up to date", s.file, s.before, n)
+	}
+	return path, strings.Replace(string(source), s.before, s.after, 1)
+}
+
+func TestSabotageIsCaught(t *testing.T) {
+	for name, s := range sabotages {
+		t.Run(name, func(t *testing.T) {
+			path, text := s.apply(t)
+			if os.Getenv("CI") == "" {
+				testenv.Long(t)
+			}
+			dir := t.TempDir()
+			changed, overlay := filepath.Join(dir, "changed.go"), filepath.Join(dir, "overlay.json")
+			replacement, err := json.Marshal(map[string]map[string]string{"Replace": {path: changed}})
+			must(t, err)
+			must(t, os.WriteFile(changed, []byte(text), 0o600))
+			must(t, os.WriteFile(overlay, replacement, 0o600))
+
+			cmd := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-count=1", "-cpu=1", "-timeout=5m",
+				"-run=^TestRandomProgramsKeepEveryPromise$", ".")
+			cmd.Env = append(os.Environ(), "SIM_FIRST=1", "SIM_COUNT=2000", "SIM_TRACE=")
+			output, err := cmd.CombinedOutput()
+			caught := regexp.MustCompile(`seed \d+: .*(` + s.symptom + `).*`).Find(output)
+			if err == nil || caught == nil {
+				t.Fatalf("no seed reported %q; the run ended with %v:\n%s", s.symptom, err, output)
+			}
+			t.Logf("%s", caught)
+		})
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
