@@ -45,7 +45,7 @@ func (m *Manager) settleFailures() {
 		case f.reset:
 			m.resetPath(p, f.err)
 		default:
-			m.failPath(p, f.err)
+			m.failPath(p, m.withRemedy(f.err))
 		}
 	}
 	m.failures = m.failures[:0]

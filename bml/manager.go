@@ -38,7 +38,9 @@ type Manager struct {
 	cfg   Config
 	owner Owner
 
-	polled   []btl.Module
+	polled   []*rail
+	hot      *rail   // the last of them to have had work
+	hotPolls int     // since the last poll of all
 	holding  []*rail // the rails that may have held a frame back
 	failures []failure
 	inbox    inbox
@@ -95,9 +97,11 @@ func (m *Manager) Node(rank int) string { return m.known[rank].node }
 
 // Poll does the waiting work of every rail, and reports whether there was any.
 func (m *Manager) Poll() (worked bool) {
-	for _, module := range m.polled {
-		if module.Poll() {
-			worked = true
+	for _, r := range m.polled {
+		if r.module.Poll() {
+			if worked = true; r != m.hot {
+				m.hot = r
+			}
 		}
 	}
 	if m.inbox.waiting.Load() {
@@ -111,36 +115,45 @@ func (m *Manager) Poll() (worked bool) {
 	return worked
 }
 
+// hotPolls is how often a rail in memory is polled for each poll of all, while it
+// is the one that has the work.
+const hotPolls = 16
+
+// PollHot is Poll for a waiter that spins. It stays a little on the rail that
+// last had work, if polling that costs no system call, and returns as soon as
+// that has more. A run of calls polls every rail.
+func (m *Manager) PollHot() (worked bool) {
+	if r := m.hot; r != nil && r.info.Priority >= btl.PriorityNode {
+		for module := r.module; m.hotPolls < hotPolls; {
+			if m.hotPolls++; module.Poll() {
+				return true
+			}
+		}
+		m.hotPolls = 0
+	}
+	return m.Poll()
+}
+
 // Arm prepares for sleep. If it returns false, Owner.Wake will be called once
 // there is work.
 func (m *Manager) Arm() (busy bool) {
-	return len(m.failures) > 0 || m.inbox.arm() || slices.ContainsFunc(m.polled, btl.Module.Arm)
+	return len(m.failures) > 0 || m.inbox.arm() || slices.ContainsFunc(m.polled, func(r *rail) bool { return r.module.Arm() })
 }
-
-// Holding reports whether a frame may have been held back since Flush.
-func (m *Manager) Holding() bool { return len(m.holding) > 0 }
 
 // Flush sends on their way the frames that were held back.
 func (m *Manager) Flush() {
+	if len(m.holding) > 0 {
+		m.flush()
+	}
+}
+
+//go:noinline
+func (m *Manager) flush() {
 	for _, r := range m.holding {
 		r.holding = false
 		r.module.Flush()
 	}
 	m.holding = m.holding[:0]
-}
-
-// Alloc returns memory that peers reach faster than other memory, and the
-// function that frees it. The error is errors.ErrUnsupported if no rail has any.
-func (m *Manager) Alloc(size int) (buf []byte, free func([]byte) error, err error) {
-	for _, r := range m.rails {
-		if r.memory == nil || r.failed != nil {
-			continue
-		}
-		if buf, err := r.memory.Alloc(size); !errors.Is(err, errors.ErrUnsupported) {
-			return buf, r.memory.Free, err
-		}
-	}
-	return nil, nil, errors.ErrUnsupported
 }
 
 // Leave says that this rank is closing, so that a path which its peer closes in
@@ -157,6 +170,6 @@ func (m *Manager) Close() error {
 			errs = append(errs, fmt.Errorf("closing %s: %w", r.transport.name, err))
 		}
 	}
-	m.polled, m.holding, m.failures = nil, nil, nil
+	m.polled, m.hot, m.holding, m.failures = nil, nil, nil, nil
 	return errors.Join(errs...)
 }

@@ -106,12 +106,19 @@ func (p *Path) Stamp() Stamp { return Stamp{Echo: p.heard|p.heardBefore != 0, Lo
 
 // Heard takes the stamp of a frame whose header is sound.
 func (p *Path) Heard(s Stamp) {
+	if p.Note(s); !p.Expects(s) {
+		p.heardNews(s)
+	}
+}
+
+// Expects reports whether a stamp is no news, so that Note will do for Heard.
+func (p *Path) Expects(s Stamp) bool { return s.Losses == p.peerLosses && p.down == nil }
+
+// Note records a stamp as evidence of the path's health.
+func (p *Path) Note(s Stamp) {
 	p.heard |= inbound
 	if s.Echo {
 		p.heard |= roundTrip
-	}
-	if s.Losses != p.peerLosses || p.down != nil {
-		p.heardNews(s)
 	}
 }
 

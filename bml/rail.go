@@ -44,7 +44,7 @@ func (t *transport) addPeers(cards []Card) {
 		for i, p := range peers {
 			r.reaches.SetTo(uint(p.Rank), reach.Bits.Test(uint(i)))
 			r.offered.Set(uint(p.Rank))
-			r.explain(p.Rank, reach.Reasons[i])
+			r.reasons.set(p.Rank, r.m.cfg.Size, reach.Reasons[i])
 		}
 	}
 }
@@ -61,9 +61,10 @@ type rail struct {
 	info      btl.Info
 	card      []byte
 	memory    btl.Memory
+	allocated extents       // by memory.Alloc, and not yet freed
 	offered   bitset.BitSet // the ranks that were added to the module
 	reaches   bitset.BitSet
-	reasons   []error // by rank: why the rail does not reach it
+	reasons   reasons
 	failed    error
 	refused   atomic.Uint64
 }
@@ -90,19 +91,10 @@ func (r *rail) describe() error {
 func (r *rail) start() {
 	r.paths = make([]*Path, r.m.cfg.Size)
 	if r.info.Polled {
-		r.m.polled = append(r.m.polled, r.module)
+		r.m.polled = append(r.m.polled, r)
 		r.module.Start(r)
 	} else {
 		r.module.Start(queuedSink{r})
-	}
-}
-
-func (r *rail) explain(rank int, why error) {
-	if why != nil && r.reasons == nil {
-		r.reasons = make([]error, r.m.cfg.Size)
-	}
-	if r.reasons != nil {
-		r.reasons[rank] = why
 	}
 }
 
@@ -111,8 +103,8 @@ func (r *rail) whyNot(rank int) error {
 	switch {
 	case !r.offered.Test(uint(rank)):
 		return errNotAtPeer
-	case r.reasons != nil && r.reasons[rank] != nil:
-		return r.reasons[rank]
+	case r.reasons.of(rank) != nil:
+		return r.reasons.of(rank)
 	}
 	return errors.New("it does not reach the peer")
 }
@@ -146,7 +138,9 @@ func (r *rail) firstContact(rank int) *Path {
 }
 
 func (r *rail) Frame(from int, header, payload []byte) {
-	if p := r.path(from); p != nil {
+	if uint(from) < uint(len(r.paths)) && r.paths[from] != nil { // path is too long to inline
+		r.m.owner.Frame(r.paths[from], header, payload)
+	} else if p := r.firstContact(from); p != nil {
 		r.m.owner.Frame(p, header, payload)
 	}
 }

@@ -11,11 +11,11 @@ import (
 func probed(s pml.Status, t *layout.Type) Status {
 	status := Status{Source: s.Source, Tag: s.Tag}
 	switch size := int(t.Size); {
-	case s.Size == 0:
-	case size == 0 || s.Size%size != 0:
+	case s.Count == 0:
+	case size == 0 || s.Count%size != 0:
 		status.Count = Undefined
 	default:
-		status.Count = s.Size / size
+		status.Count = s.Count / size
 	}
 	return status
 }

@@ -62,8 +62,8 @@ func recvNew[T any](ctx context.Context, c *Comm, l pml.Layout, source, tag int)
 	}
 	var buf []T
 	fits := s.Signature == 0 || l.Signature == 0 || s.Signature == l.Signature
-	if size := int(l.Size); fits && size > 0 && s.Size <= maxAllocation {
-		buf = make([]T, s.Size/size)
+	if size := int(l.Size); fits && size > 0 && s.Count <= maxAllocation {
+		buf = make([]T, s.Count/size)
 	}
 	if s, err = m.Irecv(layout.Bytes(buf), l).Wait(ctx); err != nil {
 		return nil, statusOf(s), err

@@ -28,6 +28,12 @@ func tooFewStatuses(op string, statuses []Status, reqs []Request) error {
 }
 
 func waitAll(ctx context.Context, statuses []Status, reqs []Request) error {
+	if statuses == nil {
+		all := reqs
+		if reqs = all[pml.WaitWhileSound(ctx, len(all), func(i int) pml.Request { return all[i].p }):]; len(reqs) == 0 {
+			return nil
+		}
+	}
 	var errs []error
 	canEnd, withdrawn, told := ctx.Done() != nil, false, false
 	for i, r := range reqs {

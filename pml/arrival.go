@@ -63,12 +63,10 @@ func (e *Engine) openLane(p *peer, id CommID, number uint64) *lane {
 
 // takePosted returns the receive or matched probe that a message goes to.
 func (e *Engine) takePosted(c *Comm, key match.Key) *op {
-	index, ok := c.posted.Take(&e.entries, key)
-	if !ok {
-		return nil
+	o := c.posted.take(e, key)
+	if o != nil {
+		e.countWaiter(o, -1)
 	}
-	o := e.ops.all[index-1]
-	e.countWaiter(o, -1)
 	return o
 }
 
@@ -222,7 +220,7 @@ func (e *Engine) consume(o *op, r slab.Ref) {
 	p := o.peer
 	switch entry := e.entries.At(r); {
 	case entry.Flags&entryOrphaned != 0:
-		o.err, o.status.Size, o.status.Count = p.orphanCause(), 0, 0
+		o.err, o.status.Count = p.orphanCause(), 0
 		p.fate.told = true
 		e.complete(o)
 	case entry.Flags&entryAnnounced != 0:

@@ -68,7 +68,7 @@ func (e *Engine) lookIn() time.Duration {
 	attended := w.spinning || b.polled
 	active := attended || b.called
 	busy := false
-	if !attended {
+	if !attended || len(e.verdicts.pending) > 0 { // a short wait leaves those alone
 		bulk := w.bulk
 		for rounds := 0; !busy && e.progress(); rounds++ {
 			e.timers.restless = true

@@ -63,7 +63,8 @@ type Comm struct {
 	// exempt says that messages need no credit, and so never wait for a match.
 	exempt bool
 
-	posted     match.Posted
+	recent     [8]*lane // by rank, modulo its length
+	posted     postedQueue
 	unexpected match.Unexpected
 	probes     []*op
 	lanes      map[int]*lane // by rank in the job
@@ -87,6 +88,8 @@ type group struct {
 // A lane numbers the messages between this rank and one member on one Comm.
 type lane struct {
 	comm           *Comm
+	peer           *peer
+	rank           int // the member's, once this rank has named it
 	sent, received uint64
 	heard          bool
 }

@@ -14,8 +14,7 @@ type railOwner Engine
 
 var errBadHeader = errors.New("a frame's header is corrupt")
 
-func (r *railOwner) Frame(path *bml.Path, head, payload []byte) {
-	e, h := (*Engine)(r), header(head)
+func (e *Engine) frameArrived(path *bml.Path, h header, payload []byte) {
 	p, k, ack := e.admit(path, h)
 	if p == nil {
 		return
@@ -35,7 +34,9 @@ func (r *railOwner) Frame(path *bml.Path, head, payload []byte) {
 			return
 		}
 		p.in.next++
-		e.act(p, k, h, payload)
+		if e.act(p, k, h, payload); k == kindEager && !p.faulted && !e.checks(path) {
+			p.unchecked = path
+		}
 		if len(p.in.early) > 0 {
 			e.actOnEarly(p)
 		}
@@ -80,10 +81,10 @@ func (e *Engine) admit(path *bml.Path, h header) (p *peer, k kind, ack uint32) {
 		return nil, 0, 0
 	}
 	if p.lastPath != path {
-		p.lastPath = path
+		p.lastPath, p.unchecked = path, nil
 		e.contact(p)
 	}
-	path.Heard(bml.Stamp{Echo: flags(word>>8)&flagEcho != 0, Losses: uint16(word >> 16)})
+	path.Heard(stampOf(word))
 	p.allowance.update(uint32(counters >> 32))
 	if ack != p.out.acked {
 		e.ackArrived(p, ack)

@@ -18,7 +18,9 @@ type Snapshot struct {
 	// Pending lists operations that are not complete, and Unexpected lists
 	// messages that no receive has taken: at most 64 of each.
 	Pending, Unexpected []Pending
-	Stats               Stats
+	// Rails holds what the transports have to tell, such as XPMEM's attachments.
+	Rails []string
+	Stats Stats
 }
 
 // A Pending is an operation or a message that waits.
@@ -63,6 +65,9 @@ func (e *Engine) Dump() Snapshot {
 	s.Stats.UnexpectedBytes, s.Stats.KeptBytes = e.credit.held, e.sent.keptBytes
 	for _, p := range e.peers.used {
 		s.Stats.EarlyBytes += p.in.bytes
+	}
+	if !e.closer.ended {
+		s.Rails = e.rails.Dump()
 	}
 	now := e.sched.Now()
 	for _, o := range e.ops.all {
@@ -124,6 +129,9 @@ func (s Snapshot) String() string {
 	}
 	for _, p := range s.Unexpected {
 		fmt.Fprintf(&b, "\n  unexpected: %v", p)
+	}
+	for _, line := range s.Rails {
+		fmt.Fprintf(&b, "\n  %s", line)
 	}
 	return b.String()
 }

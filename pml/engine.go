@@ -110,7 +110,9 @@ func (e *Engine) unlock() { e.mu.Unlock() }
 // enter locks the engine for a call that may leave work behind, and makes sure
 // that the background goroutine will look for it.
 func (e *Engine) enter() {
-	e.lock()
+	if !e.mu.TryLock() {
+		e.contend()
+	}
 	if !e.background.called {
 		e.background.rouse(e)
 	}

@@ -70,12 +70,14 @@ type op struct {
 	status    Status
 	err       error
 
+	later  *op      // the next in its postedQueue's list
 	entry  slab.Ref // its place among the posted receives, or its claimed message
 	remote uint32   // the sender's name for a rendezvous
 	offset int      // the bytes of a pipelined message that have been sent or stored
 
 	opExtras
-	// plain is set while opExtras is zero, as it is for most operations.
+	// plain is set while opExtras is zero and the op is not detached, as for
+	// most operations.
 	plain bool
 }
 
@@ -179,7 +181,7 @@ func (e *Engine) fail(o *op, err error) {
 func (e *Engine) complete(o *op) {
 	o.state = stateDone
 	e.ops.completions++
-	if !o.plain || o.detached || e.waiters.forAny > 0 {
+	if !o.plain || e.waiters.forAny > 0 {
 		e.notify(o)
 	}
 }

@@ -28,19 +28,9 @@ func (e *Engine) Flush() {
 	e.flush()
 }
 
-// Crowded reports whether other ranks or programs have lately been competing
-// for this rank's processor.
-func (e *Engine) Crowded() bool {
-	e.lock()
-	defer e.unlock()
-	return e.waiters.crowded
-}
-
 func (e *Engine) flush() {
 	e.waiters.flushes++
-	if !e.closer.ended && e.rails.Holding() {
-		e.rails.Flush()
-	}
+	e.rails.Flush()
 }
 
 // progress is one round: poll the rails, then send what that has made due.
@@ -101,9 +91,11 @@ func (e *Engine) finish(ctx context.Context, o *op) (Status, error) {
 // settle returns when an op is done, or has been spent by another goroutine. If
 // ctx ends first, it withdraws the op, and waits for the outcome of that.
 func (e *Engine) settle(ctx context.Context, o *op) {
-	if o.state == stateDone {
-		e.flush()
+	if e.flush(); o.state == stateDone {
 		e.sendDue()
+		return
+	}
+	if e.spinBriefly(o) {
 		return
 	}
 	r := o.request()
@@ -111,6 +103,25 @@ func (e *Engine) settle(ctx context.Context, o *op) {
 		e.withdraw(o, ctx.Err())
 		e.await(context.WithoutCancel(ctx), o, r.settled)
 	}
+}
+
+// spinBriefly is the start of a wait, cut to the bone, and is all of most waits.
+// It reports whether the op is done.
+func (e *Engine) spinBriefly(o *op) bool {
+	e.background.polled = true
+	for range e.waiters.briefSpin {
+		worked := e.rails.PollHot()
+		if len(e.peers.due) > 0 {
+			e.pumpDue()
+		}
+		if worked && o.state == stateDone {
+			return true
+		}
+		if e.contenders.Load() != 0 {
+			break
+		}
+	}
+	return o.state == stateDone
 }
 
 // await makes progress until ready reports true, or returns false when ctx has
@@ -145,7 +156,7 @@ func (e *Engine) spin(ctx context.Context, ready func() bool) {
 	w := &e.waiters
 	w.spinning = true
 	var since time.Duration
-	idle, busy, bulk := w.pacer.Spin(true), busyRounds, w.bulk
+	idle, busy, bulk := w.pacer.Spin(), busyRounds, w.bulk
 	for {
 		if e.progress() {
 			if ready() {
@@ -155,7 +166,7 @@ func (e *Engine) spin(ctx context.Context, ready func() bool) {
 			if len(w.parked) == 0 || bulk != w.bulk {
 				since, bulk = 0, w.bulk
 			}
-			idle = w.pacer.Spin(true)
+			idle = w.pacer.Spin()
 			if busy--; busy > 0 && !w.woke && e.contenders.Load() == 0 {
 				continue
 			}
@@ -172,7 +183,7 @@ func (e *Engine) spin(ctx context.Context, ready func() bool) {
 		if ready() || now-since > spinTime {
 			break
 		}
-		idle, busy = w.pacer.Spin(false), busyRounds
+		idle, busy = w.pacer.Spin(), busyRounds
 	}
 	w.spinning = false
 }
@@ -189,7 +200,7 @@ func (e *Engine) pause() (now time.Duration) {
 	}
 	now = w.pacer.Pause()
 	e.lock()
-	w.crowded = w.pacer.Crowded()
+	w.briefSpin = w.pacer.BriefSpin()
 	e.background.rouse(e)
 	e.runTimers(now)
 	return now
@@ -207,7 +218,7 @@ func (e *Engine) relax(worked bool) {
 	case worked:
 		w.idleTests = 0
 	default:
-		if w.idleTests++; w.idleTests >= w.pacer.Spin(false) {
+		if w.idleTests++; w.idleTests >= w.pacer.Spin() {
 			w.idleTests, w.spinning = 0, true
 			e.pause()
 			w.spinning = false

@@ -13,9 +13,9 @@ import (
 type Status struct {
 	// Source is the sender's rank in the communicator.
 	Source, Tag int
-	// Size is in bytes: those stored by a receive, or all those of a probed
-	// message. Count is the same in elements of the receive's layout.
-	Size, Count int
+	// Count is the whole elements that a receive has stored, by its layout.
+	// For a probe it is the bytes of the message.
+	Count int
 	// Signature is that of the sender's layout.
 	Signature uint32
 }
@@ -27,9 +27,10 @@ var nullStatus = Status{Source: ProcNull, Tag: AnyTag}
 func (c *Comm) Recv(ctx context.Context, buf []byte, l Layout, source, tag int) (Status, error) {
 	e := c.e
 	e.enter()
-	o := e.startRecv(c, opRecv, buf, l, source, tag)
+	o := e.startRecv(c, buf, l, source, tag)
 	o.blocking = true
-	status, err := e.finish(ctx, o)
+	e.settle(ctx, o)
+	status, err := e.report(o)
 	e.unlock()
 	return status, err
 }
@@ -38,7 +39,7 @@ func (c *Comm) Recv(ctx context.Context, buf []byte, l Layout, source, tag int) 
 func (c *Comm) Irecv(buf []byte, l Layout, source, tag int) Request {
 	e := c.e
 	e.enter()
-	r := e.startRecv(c, opRecv, buf, l, source, tag).request()
+	r := e.startRecv(c, buf, l, source, tag).request()
 	e.sendDue()
 	e.unlock()
 	return r
@@ -62,8 +63,8 @@ func (o *op) key() match.Key {
 	return match.KeyOf(source, tag)
 }
 
-// startRecv starts a receive, a probe or a matched probe.
-func (e *Engine) startRecv(c *Comm, k opKind, buf []byte, l Layout, source, tag int) *op {
+// post starts a receive, a probe or a matched probe.
+func (e *Engine) post(c *Comm, k opKind, buf []byte, l Layout, source, tag int) *op {
 	o := e.newOp(k, c, source, tag)
 	o.buf, o.layout = buf, l
 	if !c.validSource(source, tag) || source == ProcNull {
@@ -88,11 +89,13 @@ func (e *Engine) startRecv(c *Comm, k opKind, buf []byte, l Layout, source, tag 
 		return o
 	}
 	o.state = statePosted
-	e.countWaiter(o, 1)
+	if e.countWaiter(o, 1); o.peer != nil {
+		c.laneTo(source, o.peer)
+	}
 	if k == opProbe {
 		c.probes = append(c.probes, o)
 	} else {
-		o.entry = c.posted.Add(&e.entries, key, o.index)
+		c.posted.add(o)
 	}
 	return o
 }
@@ -127,7 +130,7 @@ func (e *Engine) unpost(o *op) {
 	if c := o.comm; o.kind == opProbe {
 		c.probes = slices.DeleteFunc(c.probes, func(other *op) bool { return other == o })
 	} else {
-		c.posted.Remove(&e.entries, o.entry)
+		c.posted.remove(e, o)
 	}
 }
 
@@ -138,29 +141,26 @@ func (o *op) describe(from *peer, tag uint32, size int, signature uint32) {
 		source = o.comm.rankOf(from.rank)
 	}
 	o.peer = from
-	o.status = Status{Source: source, Tag: int(tag), Size: size, Count: size, Signature: signature}
+	o.status = Status{Source: source, Tag: int(tag), Count: size, Signature: signature}
 }
 
 // bind decides the outcome of a receive that has been described, and cuts its
 // buffer to the bytes that are to be stored.
 func (o *op) bind() {
 	s := &o.status
-	if s.Size > len(o.buf) || s.Signature != o.layout.Signature {
+	if s.Count > len(o.buf) || s.Signature != o.layout.Signature {
 		o.misfit()
 	}
-	o.buf, s.Count = o.buf[:s.Size], s.Size
-	if n := o.layout.Size; n > 1 {
-		s.Count /= int(n)
-	}
+	o.buf, s.Count = o.buf[:s.Count], o.layout.count(s.Count)
 }
 
 func (o *op) misfit() {
 	switch s := &o.status; {
 	case s.Signature != o.layout.Signature && s.Signature != 0 && o.layout.Signature != 0:
-		o.err = fmt.Errorf("%w: the %d bytes that were sent have another element type", ErrType, s.Size)
-		s.Size = 0
-	case s.Size > len(o.buf):
-		o.err = fmt.Errorf("%w: %d bytes were sent, and the buffer holds %d", ErrTruncated, s.Size, len(o.buf))
-		s.Size = len(o.buf)
+		o.err = fmt.Errorf("%w: the %d bytes that were sent have another element type", ErrType, s.Count)
+		s.Count = 0
+	case s.Count > len(o.buf):
+		o.err = fmt.Errorf("%w: %d bytes were sent, and the buffer holds %d", ErrTruncated, s.Count, len(o.buf))
+		s.Count = len(o.buf)
 	}
 }

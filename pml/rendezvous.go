@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/match"
 )
@@ -49,6 +50,16 @@ func (r *region) isOf(transport string) bool {
 // dropRegion lets go of the region of an op that is done. That may be inside a
 // module's Poll, where no module may be called. So a registration is taken back
 // when the due peers are pumped, which is still before the op is reported.
+// pathIn returns the path of the transport that the sender chose, or nil.
+func (r *region) pathIn(route *bml.Route) *bml.Path {
+	for path := range route.Memories() {
+		if r.isOf(path.Transport()) {
+			return path
+		}
+	}
+	return nil
+}
+
 func (e *Engine) dropRegion(o *op) {
 	r := o.region
 	if r == nil {
@@ -77,8 +88,8 @@ func (e *Engine) announce(p *peer, o *op, more bool) bool {
 	if p.announced >= maxAnnounced {
 		return false
 	}
-	if path := p.route.Memory(); o.region == nil && path != nil && len(o.buf) > p.limits.Pipeline {
-		if key, err := path.Memory().Register(o.buf, btl.Readable); err == nil {
+	if o.region == nil && len(o.buf) > p.limits.Pipeline {
+		if path, key := p.route.Register(o.buf, btl.Readable); path != nil {
 			r := e.regions.get()
 			r.memory, o.extras().region = path.Memory(), r
 			copy(r.offer[:], key[:])
@@ -156,8 +167,11 @@ func (e *Engine) startPulls(p *peer) {
 
 // get starts a pull by remote memory, if the sender's offer can be taken up.
 func (e *Engine) get(p *peer, o *op) bool {
-	path := p.route.Memory()
-	if o.region == nil || path == nil || !o.region.isOf(path.Transport()) {
+	if o.region == nil {
+		return false
+	}
+	path := o.region.pathIn(p.route)
+	if path == nil {
 		return false
 	}
 	t, size := o.pull, len(o.buf)

@@ -3,6 +3,8 @@ package pml
 import (
 	"context"
 	"errors"
+
+	"github.com/railyard-mpi/railyard/bml"
 )
 
 // A Request names an operation that has been started. It is a small value. The
@@ -17,11 +19,13 @@ type Request struct {
 // Failed returns a request that is complete, and whose wait reports err. err
 // may be nil.
 func Failed(err error) Request {
-	e := new(Engine)
+	e := &Engine{rails: &noRails}
 	e.closer.ended, e.background.called = true, true
 	o := &op{e: e, kind: opTask, state: stateDone, status: nullStatus, err: err, plain: true}
 	return o.request()
 }
+
+var noRails bml.Manager
 
 // enter locks the request's engine and returns it, unless the request is zero
 // or spent.
@@ -153,10 +157,46 @@ func (r Request) Then(f func(Status, error)) {
 func (r Request) Detach() {
 	if e := r.enter(); e != nil {
 		defer e.unlock()
-		if r.o.detached = true; r.o.state == stateDone {
+		if r.o.detached, r.o.plain = true, false; r.o.state == stateDone {
 			e.forget(r.o)
 		}
 	}
+}
+
+// WaitWhileSound waits for the requests at(0) to at(n-1) in turn, and spends
+// those that succeed. It returns n, or else the index of the first that has failed
+// or that was pending when ctx ended, which it leaves as it is. It is the fast way
+// to wait for many. An engine may be locked while at is called.
+func WaitWhileSound(ctx context.Context, n int, at func(i int) Request) int {
+	var e *Engine
+	i := 0
+	for ; i < n; i++ {
+		r := at(i)
+		if r.o == nil {
+			continue
+		}
+		if r.o.e != e {
+			if e != nil {
+				e.unlock()
+			}
+			e = r.o.e
+			e.enter()
+			e.flush()
+		}
+		if !r.settled() && !e.spinBriefly(r.o) && !e.await(ctx, r.o, r.settled) {
+			break
+		}
+		if !r.spent() {
+			if r.o.err != nil {
+				break
+			}
+			e.release(r.o)
+		}
+	}
+	if e != nil {
+		e.unlock()
+	}
+	return i
 }
 
 // WaitAny waits until one of the active requests among at(0) to at(n-1) is

@@ -15,6 +15,13 @@ type Layout struct {
 	Size uint32
 }
 
+func (l Layout) count(bytes int) int {
+	if l.Size > 1 {
+		return bytes / int(l.Size)
+	}
+	return bytes
+}
+
 // A Mode says when a send is complete.
 type Mode uint8
 
@@ -42,7 +49,20 @@ func (c *Comm) Send(ctx context.Context, buf []byte, l Layout, dest, tag int, m 
 		return &Error{Op: opSend.String(), Rank: c.rank, Peer: dest, Tag: tag, Err: err}
 	}
 	e.enter()
-	_, err := e.finish(ctx, e.startSend(c, buf, l, dest, tag, m, true))
+	var o *op
+	sent := false
+	if m == Standard {
+		o, sent = e.sendInline(c, buf, l.Signature, dest, tag, true)
+	}
+	if !sent {
+		o = e.startSend(c, buf, l, dest, tag, m, true)
+	}
+	var err error
+	if o == nil {
+		e.flush()
+	} else {
+		_, err = e.finish(ctx, o)
+	}
 	e.unlock()
 	return err
 }
@@ -52,7 +72,14 @@ func (c *Comm) Send(ctx context.Context, buf []byte, l Layout, dest, tag int, m 
 func (c *Comm) Isend(buf []byte, l Layout, dest, tag int, m Mode) Request {
 	e := c.e
 	e.enter()
-	r := e.startSend(c, buf, l, dest, tag, m, false).request()
+	var o *op
+	if m == Standard {
+		o, _ = e.sendInline(c, buf, l.Signature, dest, tag, false)
+	}
+	if o == nil {
+		o = e.startSend(c, buf, l, dest, tag, m, false)
+	}
+	r := o.request()
 	e.unlock()
 	return r
 }
@@ -71,19 +98,24 @@ func (c *Comm) SendRecv(ctx context.Context, send []byte, sl Layout, dest, sendT
 		return c.Recv(ctx, recv, rl, source, recvTag) // for its error, with nothing sent
 	}
 	e.enter()
-	s := e.startSend(c, send, sl, dest, sendTag, Standard, true)
-	if s.state == stateDone && s.err != nil {
-		_, err := e.report(s)
-		e.unlock()
-		return Status{Source: source, Tag: recvTag}, err
+	s, sent := e.sendInline(c, send, sl.Signature, dest, sendTag, true)
+	if !sent {
+		if s = e.startSend(c, send, sl, dest, sendTag, Standard, true); s.state == stateDone && s.err != nil {
+			_, err := e.report(s)
+			e.unlock()
+			return Status{Source: source, Tag: recvTag}, err
+		}
 	}
-	r := e.startRecv(c, opRecv, recv, rl, source, recvTag)
+	r := e.startRecv(c, recv, rl, source, recvTag)
 	r.blocking = true
-	_, sendErr := e.finish(ctx, s)
-	if sendErr != nil {
-		e.withdraw(r, sendErr)
+	var sendErr error
+	if s != nil {
+		if _, sendErr = e.finish(ctx, s); sendErr != nil {
+			e.withdraw(r, sendErr)
+		}
 	}
-	status, err := e.finish(ctx, r)
+	e.settle(ctx, r)
+	status, err := e.report(r)
 	e.unlock()
 	if sendErr != nil {
 		err = sendErr
@@ -106,13 +138,7 @@ func (e *Engine) startSend(c *Comm, buf []byte, l Layout, dest, tag int, m Mode,
 		return o
 	}
 	if p.backlog.head == nil && p.control.len == 0 && !p.lacksCredit(o) {
-		// The first nonblocking send goes at once, and those that follow it
-		// before the next flush may be gathered.
-		more := !blocking && p.burst == e.waiters.flushes
-		if !blocking {
-			p.burst = e.waiters.flushes
-		}
-		if e.advance(p, o, more) {
+		if e.advance(p, o, !blocking && e.gathers(p)) {
 			e.settleSent(o)
 			return o
 		}
@@ -125,6 +151,14 @@ func (e *Engine) startSend(c *Comm, buf []byte, l Layout, dest, tag int, m Mode,
 		e.progress()
 	}
 	return o
+}
+
+// gathers reports whether a nonblocking send may be held back. The first to a
+// peer goes at once, and those that follow it before the next flush may wait.
+func (e *Engine) gathers(p *peer) bool {
+	follows := p.burst == e.waiters.flushes
+	p.burst = e.waiters.flushes
+	return follows
 }
 
 func (e *Engine) refuseSend(o *op) {
@@ -169,11 +203,7 @@ func (e *Engine) advance(p *peer, o *op, more bool) bool {
 		return e.sendParts(p, o, more)
 	}
 	c, size := o.comm, len(o.buf)
-	l := p.sendLane
-	if l == nil || l.comm != c {
-		l = c.lane(p)
-		p.sendLane = l
-	}
+	l := c.laneTo(o.rank, p)
 	b := e.out.body()
 	b.putU64(atComm, uint64(c.id))
 	b.putU64(atTag, uint64(o.tag)|uint64(o.layout.Signature)<<32)

@@ -30,13 +30,9 @@ func (e *Engine) trusts(path *bml.Path) bool {
 // emit offers a frame to a path, and reports whether it was accepted. The
 // payload is lender's, or else garbage that nobody will touch again.
 func (e *Engine) emit(p *peer, path *bml.Path, d departure, sequence uint32, payload []byte, lender *op) bool {
-	stamp := path.Stamp()
-	if stamp.Echo {
-		d.flags |= flagEcho
-	}
 	h := header(e.out.header[:])
-	h.putU64(0, uint64(d.kind)|uint64(d.flags)<<8|uint64(stamp.Losses)<<16|uint64(sequence)<<32)
-	h.putU64(8, uint64(p.in.next)|uint64(p.account.granted)<<32)
+	h.putU64(0, leadingWord(d.kind, d.flags, path.Stamp(), sequence))
+	h.putU64(8, p.counters())
 	h = h[:headerSize[d.kind]]
 	if e.checks(path) {
 		h = h.seal(payload)
@@ -75,6 +71,7 @@ func (e *Engine) sendSequenced(p *peer, d departure, payload []byte, lender *op)
 		return false
 	}
 	p.out.next++
+	p.trusted = path
 	return true
 }
 

@@ -11,10 +11,10 @@ import (
 // Invariant: while any is parked, either one is spinning, or one has been woken
 // to spin, or the background goroutine will poll within a tick.
 type waiters struct {
-	pacer    *sched.Pacer // nil under a scheduler that does not spin
-	spinning bool
-	woke     bool // a sleeper has been woken since the last pause
-	crowded  bool
+	pacer     *sched.Pacer // nil under a scheduler that does not spin
+	spinning  bool
+	woke      bool // a sleeper has been woken since the last pause
+	briefSpin int  // the rounds of spinBriefly
 
 	flushes   uint64
 	bulk      uint64 // counts the steps of long messages, which are worth spinning for
@@ -37,6 +37,7 @@ func (w *waiters) init(s sched.Scheduler) {
 	w.flushes = 1
 	if s.Spins() {
 		w.pacer = sched.NewPacer(s)
+		w.briefSpin = w.pacer.BriefSpin()
 	}
 }
 

@@ -3,6 +3,8 @@ package pml
 import (
 	"encoding/binary"
 	"hash/crc32"
+
+	"github.com/railyard-mpi/railyard/bml"
 )
 
 // wireVersion changes whenever two ranks could misread each other's frames.
@@ -107,6 +109,18 @@ const (
 )
 
 var le = binary.LittleEndian
+
+// leadingWord returns the first eight bytes of a header.
+func leadingWord(k kind, f flags, s bml.Stamp, sequence uint32) uint64 {
+	if s.Echo {
+		f |= flagEcho
+	}
+	return uint64(k) | uint64(f)<<8 | uint64(s.Losses)<<16 | uint64(sequence)<<32
+}
+
+func stampOf(word uint64) bml.Stamp {
+	return bml.Stamp{Echo: flags(word>>8)&flagEcho != 0, Losses: uint16(word >> 16)}
+}
 
 func (h header) kind() kind       { return kind(h[0]) }
 func (h header) flags() flags     { return flags(h[1]) }

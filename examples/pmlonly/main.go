@@ -88,7 +88,7 @@ func ring(ctx context.Context, world *pml.Comm) error {
 	if err != nil {
 		return err
 	}
-	message := fmt.Appendf(buf[:status.Size], " > %d", me)
+	message := fmt.Appendf(buf[:status.Count], " > %d", me)
 	if me == 0 {
 		_, err := fmt.Printf("%s\n", message)
 		return err

@@ -183,7 +183,7 @@ func (w recoveryWire) recv(ctx context.Context, source int) (ballot, error) {
 	if err != nil {
 		return ballot{}, err
 	}
-	return decodeBallot(data[:status.Size], w.comm.Size())
+	return decodeBallot(data[:status.Count], w.comm.Size())
 }
 
 func (w recoveryWire) suspected() []int { return w.comm.Suspected() }

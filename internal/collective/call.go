@@ -81,7 +81,7 @@ func (c *call) recv(ctx context.Context, buf []byte, source int) error {
 func (c *call) exchange(ctx context.Context, out []byte, dest int, in []byte, source int) error {
 	c.await(dest, source)
 	status, err := c.comm.SendRecv(ctx, out, c.layout, dest, int(c.header), in, c.layout, source, pml.AnyTag)
-	if err == nil && status.Tag == int(c.header) && status.Size == len(in) {
+	if err == nil && status.Tag == int(c.header) && status.Count == len(in) {
 		return nil
 	}
 	return c.check(status, err, source, len(in))
@@ -103,8 +103,8 @@ func (c *call) check(status pml.Status, err error, source, want int) error {
 		cause = fmt.Errorf("%w: rank %d sent more than the %d bytes that this rank expected: %w", pml.ErrInvalid, source, want, pml.ErrTruncated)
 	case err != nil:
 		return err
-	case status.Size != want:
-		cause = fmt.Errorf("%w: rank %d sent %d bytes where this rank expected %d", pml.ErrInvalid, source, status.Size, want)
+	case status.Count != want:
+		cause = fmt.Errorf("%w: rank %d sent %d bytes where this rank expected %d", pml.ErrInvalid, source, status.Count, want)
 	case theirs != c.header:
 		cause = c.header.differ(source, theirs)
 	default:

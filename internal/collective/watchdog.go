@@ -72,7 +72,7 @@ func (g *Group) readNotices(ctx context.Context) {
 			return
 		}
 		status, err := message.Irecv(notice, pml.Layout{}).Wait(ctx)
-		if err != nil || status.Size != noticeLength {
+		if err != nil || status.Count != noticeLength {
 			continue
 		}
 		theirs := record{binary.LittleEndian.Uint64(notice), header(binary.LittleEndian.Uint32(notice[8:])), binary.LittleEndian.Uint32(notice[12:])}

@@ -6,9 +6,9 @@ import (
 )
 
 const (
-	// firstSpin and laterSpin are the idle polls before the first pause of a
-	// wait, and between later ones, while nobody else wants the processor.
-	firstSpin, laterSpin = 1024, 256
+	// briefSpin and spin hold while nobody else wants the processor. On shared
+	// memory they last some microseconds, against a fraction of one for a pause.
+	briefSpin, spin = 128, 256
 	// slowYield is longer than a yield takes when no other process runs.
 	slowYield = 2500 * time.Nanosecond
 	// memory is the number of pauses for which a sign of crowding counts.
@@ -32,18 +32,22 @@ func NewPacer(s Scheduler) *Pacer {
 	return &Pacer{s: s, runnable: [1]metrics.Sample{{Name: "/sched/goroutines/runnable:goroutines"}}}
 }
 
-// Crowded reports whether others have lately wanted the processor.
-func (p *Pacer) Crowded() bool { return p.processes > 0 || p.goroutines > 0 }
+func (p *Pacer) crowded() bool { return p.processes > 0 || p.goroutines > 0 }
 
-// Spin returns the number of idle polls to make before the next pause.
-func (p *Pacer) Spin(first bool) int {
-	switch {
-	case p.Crowded():
-		return 1
-	case first:
-		return firstSpin
+// BriefSpin returns the number of rounds that a wait makes before anything else.
+func (p *Pacer) BriefSpin() int {
+	if p.crowded() {
+		return 0
 	}
-	return laterSpin
+	return briefSpin
+}
+
+// Spin returns the number of idle polls to make before each pause.
+func (p *Pacer) Spin() int {
+	if p.crowded() {
+		return 1
+	}
+	return spin
 }
 
 // Pause lets whoever else wants the processor have it, and returns the time.
