@@ -40,8 +40,8 @@ func TestReferenceListsEveryCase(t *testing.T) {
 			t.Errorf("the reference lacks %s", want)
 		}
 	}
-	for _, id := range regexp.MustCompile(`contract/[a-z-]+`).FindAllString(reference+manual, -1) {
-		if !known[id] {
+	for _, id := range regexp.MustCompile("`contract/[a-z-]+`").FindAllString(reference+manual, -1) {
+		if !known[strings.Trim(id, "`")] {
 			t.Errorf("the docs name %s, which is no case", id)
 		}
 	}

@@ -28,7 +28,7 @@ const (
 	longFactor     = 20
 )
 
-// Run runs the suite on one transport. If the harness was given to [Serve], the
+// Run runs the suite on one transport. If [Serve] has a harness of this name, the
 // cases run in processes of their own, where not even a crash ends the run.
 // Otherwise they run in this one, and those that need several are skipped.
 //
@@ -38,6 +38,10 @@ func Run(ctx context.Context, h Harness, o Options) (Report, error) {
 	h, err := h.resolve()
 	if err != nil {
 		return nil, err
+	}
+	if isWorker() {
+		// Going on would start this program again, without end.
+		return nil, errors.New("conformance: call Serve with every harness before anything else")
 	}
 	if o.Timeout < 0 {
 		return nil, errors.New("conformance: the timeout is negative")
@@ -88,8 +92,10 @@ func (r *runner) runStack(ctx context.Context, setup stack.Setup) {
 		if !r.Match(id) || ctx.Err() != nil {
 			continue
 		}
-		if verdict := r.excuse(ctx, setup, c); verdict.Status != "" {
-			r.outcomes[id] = verdict
+		if outcome := r.excuse(ctx, setup, c); outcome.Status != "" {
+			if ctx.Err() == nil {
+				r.outcomes[id] = outcome
+			}
 			continue
 		}
 		shared.Rails = r.survey.Rails

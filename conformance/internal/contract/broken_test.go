@@ -11,6 +11,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"go.uber.org/atomic"
+
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/conformance/internal/check"
 	"github.com/railyard-mpi/railyard/conformance/internal/contract"
@@ -52,7 +54,7 @@ func runCase(t *testing.T, name string, s contract.Subject) check.Outcome {
 	if i < 0 {
 		t.Fatalf("there is no case %q", name)
 	}
-	return check.Run(t.Context(), 150*time.Millisecond, func(ct *check.T) { cases[i].Run(ct, s) })
+	return check.Run(t.Context(), 500*time.Millisecond, func(ct *check.T) { cases[i].Run(ct, s) })
 }
 
 func breakReference(t *testing.T, f flaw) contract.Subject {
@@ -193,6 +195,20 @@ var frameFlaws = []flaw{
 	{"loses a wake-up", "wake-frame", "polling only after Sink.Wake", sound, func(b *broken) { b.wake = func() {} }},
 	{"arms without looking", "arm-busy", "polling only after Sink.Wake", sound, func(b *broken) {
 		b.arm = func() bool { b.Module.Arm(); return false }
+	}},
+	{"misses what arrives during Arm", "wake-race", "polling only after Sink.Wake", sound, func(b *broken) {
+		var arming atomic.Bool
+		b.arm = func() bool {
+			arming.Store(true)
+			defer arming.Store(false)
+			defer time.Sleep(time.Millisecond)
+			return b.Module.Arm()
+		}
+		b.wake = func() {
+			if !arming.Load() {
+				b.sink.Wake()
+			}
+		}
 	}},
 	{"is always busy", "idle", "no work", sound, func(b *broken) { b.arm = func() bool { return true } }},
 	{"reports its own reset", "reset-silent", "Reset led to Sink.Fail", sound, func(b *broken) {

@@ -59,7 +59,7 @@ func (d *driver) drive(cond func() bool) bool {
 		case steps < eagerSteps:
 			runtime.Gosched()
 		default:
-			time.Sleep(100 * time.Microsecond)
+			time.Sleep(500 * time.Microsecond)
 		}
 	}
 }

@@ -53,11 +53,11 @@ func (e *end) placed(from int, header []byte) {
 }
 
 func (e *end) afterPoll() {
-	e.r.mu.Lock()
-	defer e.r.mu.Unlock()
-	if !e.placer.withdraw {
+	if !e.placer.withdraw { // only the goroutine that polls sets it
 		return
 	}
+	e.r.mu.Lock()
+	defer e.r.mu.Unlock()
 	for _, p := range e.placer.open {
 		if p.buf != nil {
 			e.placer.withdrawn++

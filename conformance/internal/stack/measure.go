@@ -31,7 +31,7 @@ func Measures() []Measure {
 
 // Run starts a job in this process, and plays rounds for as long as loop says.
 // It calls loop on the caller's goroutine.
-func (m Measure) Run(ctx context.Context, s contract.Subject, timeout time.Duration, loop func() bool) (err error) {
+func (m Measure) Run(ctx context.Context, s contract.Subject, timeout time.Duration, loop func() bool) error {
 	j := &Job{Subject: s}
 	checked := func(body func(*check.T)) error {
 		if o := check.Run(ctx, timeout, body); o.Status != check.Pass {
@@ -39,17 +39,21 @@ func (m Measure) Run(ctx context.Context, s contract.Subject, timeout time.Durat
 		}
 		return nil
 	}
-	if err := checked(func(t *check.T) {
-		j.Rails, err = contract.Survey(t, s)
+	err := checked(func(t *check.T) {
+		rails, err := contract.Survey(t, s)
 		t.Must("opening the transport", err)
+		j.Rails = rails
 		j.open(t, Case{})
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, checked(j.close)) }()
+	err = m.play(ctx, j.runtimes[0].World(), j.runtimes[1%len(j.runtimes)].World(), loop)
+	return errors.Join(err, checked(j.close))
+}
 
+func (m Measure) play(ctx context.Context, near, far *mpi.Comm, loop func() bool) (err error) {
 	const question, answer = 0, 1
-	near, far := j.runtimes[0].World(), j.runtimes[1%len(j.runtimes)].World()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	echoed := make(chan error)

@@ -18,6 +18,7 @@ func railCases() []Case {
 	return []Case{
 		{"paths-shown", "A rank can tell which transport was chosen for each peer.", 0, showsPaths},
 		{"link-cut", "When one link is cut, traffic moves to another.", peers | twoRails | ends, leavesCutLink},
+		{"link-silent", "So it does when a link loses everything, and reports nothing.", peers | twoRails | ends, leavesSilentLink},
 	}
 }
 
@@ -47,6 +48,7 @@ func showsPaths(p *player) {
 // A link is the first of two rails, which a case can cut.
 type link struct {
 	cut     atomic.Bool
+	silent  atomic.Bool  // once cut, it loses frames instead of failing
 	refused atomic.Int64 // frames offered since
 }
 
@@ -72,8 +74,16 @@ func (c cuttable) Send(rank int, f *btl.Frame) (btl.Result, error) {
 		return c.Module.Send(rank, f)
 	}
 	c.refused.Inc()
+	if c.silent.Load() {
+		return btl.Copied, nil
+	}
 	c.Reset(rank)
 	return 0, errors.New("the link is cut")
+}
+
+func leavesSilentLink(p *player) {
+	p.job.link.silent.Store(true)
+	leavesCutLink(p)
 }
 
 // leavesCutLink cuts the link under messages in flight, and goes on until the
