@@ -131,18 +131,6 @@ func (r *Route) Limits() Limits {
 	return l
 }
 
-// Memory returns the path whose remote memory is the best way to move a large
-// message, or nil if frames are.
-func (r *Route) Memory() *Path {
-	for _, p := range r.memory {
-		framed := p.rail.info.MaxPayload > 0
-		if p.down == nil && (!framed || p.rail.info.Priority >= r.best.rail.info.Priority) {
-			return p
-		}
-	}
-	return nil
-}
-
 // InContact reports whether a frame has ever passed, in either direction.
 func (r *Route) InContact() bool { return slices.ContainsFunc(r.paths, (*Path).opened) }
 

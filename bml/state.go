@@ -72,6 +72,16 @@ func (m *Manager) Transports() []TransportState {
 	return states
 }
 
+// Dump returns the lines of each module's Dump, after the name of its rail.
+func (m *Manager) Dump() (lines []string) {
+	for _, r := range m.rails {
+		for _, line := range r.module.Dump() {
+			lines = append(lines, r.name+": "+line)
+		}
+	}
+	return lines
+}
+
 // Paths describes what each rail does for a rank. It opens nothing.
 func (m *Manager) Paths(rank int) []PathState {
 	route := m.routes[rank]

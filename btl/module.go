@@ -59,6 +59,10 @@ type Module interface {
 	// Memory returns the module's remote memory, or nil if it has none.
 	Memory() Memory
 
+	// Dump returns lines for a person who is debugging a job, about what the
+	// module holds that other tools cannot show.
+	Dump() []string
+
 	// Close hands back every lent buffer, and releases every goroutine and
 	// descriptor, before it returns. It may drop frames that it had accepted.
 	// The sink is not called afterwards.
@@ -91,6 +95,9 @@ func (Base) Resume() {}
 
 // Memory returns nil: no remote memory.
 func (Base) Memory() Memory { return nil }
+
+// Dump returns nothing.
+func (Base) Dump() []string { return nil }
 
 func (Base) embedsBase() {}
 

@@ -21,6 +21,7 @@ import (
 	_ "github.com/railyard-mpi/railyard/transports/self"
 	_ "github.com/railyard-mpi/railyard/transports/shm"
 	_ "github.com/railyard-mpi/railyard/transports/tcp"
+	_ "github.com/railyard-mpi/railyard/transports/xpmem"
 )
 
 // A config is what options and environment say, checked. It is the same for
@@ -165,6 +166,7 @@ func (c *config) forEngine(job bootstrap.Job) (pml.Config, error) {
 			Transports:  c.transports,
 			Interfaces:  interfaces,
 			Listener:    c.listener,
+			TLS:         s.Bool(settings.TLS),
 			Logger:      logger,
 			PeerTimeout: s.Duration(settings.PeerTimeout),
 		},

@@ -116,7 +116,7 @@ func TestRunLocalUsesTheTransportsChosen(t *testing.T) {
 	for want, opt := range map[string]mpi.Option{
 		"local self": {},
 		"mine self":  mpi.WithPlugin(plugin),
-		"self tcp":   mpi.WithTransports("^shm"),
+		"self tcp":   mpi.WithTransports("^shm", "^xpmem"),
 	} {
 		expectCause(t, mpi.RunLocal(t.Context(), 2, func(ctx context.Context, c *mpi.Comm) error {
 			var names []string

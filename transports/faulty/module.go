@@ -74,6 +74,8 @@ func (m *module) Flush()   { m.call(m.inner.Flush) }
 func (m *module) Quiesce() { m.call(m.inner.Quiesce) }
 func (m *module) Resume()  { m.call(m.inner.Resume) }
 
+func (m *module) Dump() []string { return locked(m, m.inner.Dump) }
+
 func (m *module) call(f func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
