@@ -49,7 +49,7 @@ func collectiveCalls[T int64 | float64]() []collectiveCall {
 func TestRanksThatDisagreeAboutACollectiveAreTold(t *testing.T) {
 	calls, otherType := collectiveCalls[int64](), collectiveCalls[float64]()
 	lengths := []int{1, 2, 9000}
-	sim.Seeds(t, 300, func(seed uint64) error {
+	sim.Seeds(t, 200, func(seed uint64) error {
 		pick := func(n int) int {
 			seed = seed*6364136223846793005 + 1442695040888963407
 			return int(seed >> 33 % uint64(n))

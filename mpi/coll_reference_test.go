@@ -15,10 +15,11 @@ import (
 // and not commutative, and their size is no power of two.
 type affine struct{ A, B, Count uint32 }
 
+func (f affine) then(g affine) affine { return affine{g.A * f.A, g.A*f.B + g.B, f.Count + g.Count} }
+
 func compose(acc, in []affine) {
 	for i, g := range in {
-		f := acc[i]
-		acc[i] = affine{g.A * f.A, g.A*f.B + g.B, f.Count + g.Count}
+		acc[i] = acc[i].then(g)
 	}
 }
 
@@ -32,24 +33,27 @@ type trial struct {
 	inPlace bool // ranks choose this independently
 }
 
-// data returns elements lo to hi of a rank's vector.
-func (x trial) data(rank, lo, hi int) []affine {
+// combined returns elements lo to hi of the reduction of the vectors of ranks
+// first to last.
+//
+// It touches only memory of its own, so the race detector need not slow it down.
+//
+//go:norace
+func (x trial) combined(first, last, lo, hi int) []affine {
 	v := make([]affine, hi-lo)
 	for i := range v {
-		h := (x.seed + uint64(rank)<<32 + uint64(lo+i)) * 0x9e3779b97f4a7c15
-		v[i] = affine{uint32(h>>32) | 1, uint32(h >> 16), 1}
+		f := affine{A: 1}
+		for rank := first; rank <= last; rank++ {
+			h := (x.seed + uint64(rank)<<32 + uint64(lo+i)) * 0x9e3779b97f4a7c15
+			f = f.then(affine{uint32(h>>32) | 1, uint32(h >> 16), 1})
+		}
+		v[i] = f
 	}
 	return v
 }
 
-// reduced returns elements lo to hi of the reduction over the first ranks.
-func (x trial) reduced(ranks, lo, hi int) []affine {
-	acc := x.data(0, lo, hi)
-	for rank := 1; rank < ranks; rank++ {
-		compose(acc, x.data(rank, lo, hi))
-	}
-	return acc
-}
+func (x trial) data(rank, lo, hi int) []affine     { return x.combined(rank, rank, lo, hi) }
+func (x trial) reduced(ranks, lo, hi int) []affine { return x.combined(0, ranks-1, lo, hi) }
 
 // block is the length of each rank's share, where they are equal.
 func (x trial) block() int { return (x.n + x.c.Size() - 1) / x.c.Size() }

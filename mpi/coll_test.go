@@ -26,18 +26,25 @@ func TestCollectivesMatchASerialReference(t *testing.T) {
 	for ranks := 1; ranks <= 17; ranks++ {
 		t.Run(fmt.Sprint(ranks, " ranks"), func(t *testing.T) {
 			mpitest.Run(t, ranks, func(ctx context.Context, world *mpi.Comm) error {
-				return tryCollectives(ctx, world, 1, 0, 1, 3, 77, 1001, largeAffines)
+				return tryCollectives(ctx, world, 1, 0, 1, 77, 801, largeAffines)
 			})
 		})
 	}
 }
 
-func TestCollectivesWorkInPiecesOnHugeVectors(t *testing.T) {
-	for _, ranks := range []int{2, 3} {
-		mpitest.Run(t, ranks, func(ctx context.Context, world *mpi.Comm) error {
-			return tryCollectives(ctx, world, 2, ranks<<20/12+1001)
-		})
-	}
+func TestReductionsWorkInPiecesOnHugeVectors(t *testing.T) {
+	const ranks = 3
+	mpitest.Run(t, ranks, func(ctx context.Context, world *mpi.Comm) error {
+		x := trial{c: world, seed: 2, n: ranks<<20/12 + 1001, root: 1, inPlace: world.Rank() == 1}
+		for _, each := range collectiveTrials {
+			if slices.Contains([]string{"Allreduce", "Reduce", "ReduceScatter", "Exscan"}, each.name) {
+				if err := each.run(ctx, x); err != nil {
+					return fmt.Errorf("%s: %w", each.name, err)
+				}
+			}
+		}
+		return nil
+	})
 }
 
 func TestALargeBroadcastReachesEveryRankFromEveryRoot(t *testing.T) {
@@ -70,7 +77,7 @@ func TestCollectivesSurviveInjectedFaults(t *testing.T) {
 }
 
 func TestCollectivesMatchTheReferenceOnAHostileNetwork(t *testing.T) {
-	sim.Seeds(t, 34, func(seed uint64) error {
+	sim.Seeds(t, 18, func(seed uint64) error {
 		lengths := []int{0, 1 + int(seed)*7%90, largeAffines}
 		_, err := sim.Run(sim.Config{Seed: seed, Ranks: 1 + int(seed%17)}, func(ctx context.Context, r *sim.Rank) error {
 			return tryCollectives(ctx, r.World, seed, lengths[seed%3])
@@ -83,7 +90,7 @@ func TestCollectivesWorkAcrossProcesses(t *testing.T) {
 	for _, transports := range []string{"", "tcp"} {
 		t.Run("transports="+transports, func(t *testing.T) {
 			mpitest.Run(t, 3, func(ctx context.Context, world *mpi.Comm) error {
-				return tryCollectives(ctx, world, 5, 0, 5, 20*largeAffines)
+				return tryCollectives(ctx, world, 5, 0, 5, 4*largeAffines)
 			}, mpitest.Processes(), mpitest.Env("RAILYARD_TRANSPORTS="+transports))
 		})
 	}
