@@ -63,11 +63,12 @@ func (e *Engine) openLane(p *peer, id CommID, number uint64) *lane {
 
 // takePosted returns the receive or matched probe that a message goes to.
 func (e *Engine) takePosted(c *Comm, key match.Key) *op {
-	o := c.posted.take(e, key)
-	if o != nil {
-		e.countWaiter(o, -1)
+	r := c.posted.Find(key)
+	if r == nil {
+		return nil
 	}
-	return o
+	e.unpost(r.Owner)
+	return r.Owner
 }
 
 func (e *Engine) firstPartArrived(p *peer, h header, part []byte) {

@@ -64,7 +64,7 @@ type Comm struct {
 	exempt bool
 
 	recent     [8]*lane // by rank, modulo its length
-	posted     postedQueue
+	posted     match.Posted[*op]
 	unexpected match.Unexpected
 	probes     []*op
 	lanes      map[int]*lane // by rank in the job

@@ -69,7 +69,7 @@ func (t *commTable) bury(g *group) {
 		oldest := *t.buried.at(0)
 		*t.buried.at(0) = nil
 		t.buried.pop()
-		if slices.ContainsFunc(oldest.planes[:], func(c Comm) bool { return !c.posted.empty() || len(c.probes) > 0 }) {
+		if slices.ContainsFunc(oldest.planes[:], func(c Comm) bool { return !c.posted.Empty() || len(c.probes) > 0 }) {
 			*t.buried.push() = oldest
 		} else {
 			delete(t.groups, oldest.planes[planeProgram].id)

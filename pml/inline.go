@@ -3,6 +3,7 @@ package pml
 import (
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/match"
 )
 
 // The inline protocol is the eager protocol for a message to which nothing
@@ -83,12 +84,12 @@ func (e *Engine) startRecv(c *Comm, buf []byte, layout Layout, source, tag int) 
 	e.ops.free = free[:len(free)-1]
 	o.kind, o.state, o.comm, o.peer, o.rank, o.tag, o.buf, o.layout = opRecv, statePosted, c, l.peer, source, tag, buf, layout
 	l.peer.waiting++
-	c.posted.add(o)
+	c.posted.Add(&o.place, match.KeyOf(uint32(l.peer.rank), tagKey(tag)))
 	return o
 }
 
 // Frame takes a frame from the rails. The ordinary one is eager, unchecked, next
-// in its sequence and on its lane, and fits the oldest receive exactly.
+// in its sequence and on its lane, and has a receive waiting for it.
 func (r *railOwner) Frame(path *bml.Path, head, payload []byte) {
 	e := (*Engine)(r)
 	p := e.peers.byRank[path.Rank()]
@@ -100,19 +101,24 @@ func (r *railOwner) Frame(path *bml.Path, head, payload []byte) {
 	word, counters, label := le.Uint64(h[0:]), le.Uint64(h[8:]), le.Uint64(h[atTag:])
 	stamp, tag, signature := stampOf(word), int(uint32(label)), uint32(label>>32)
 	c, cost := l.comm, costOf(len(payload))
-	o := c.posted.oldest()
-	if o == nil || word != leadingWord(kindEager, 0, stamp, p.in.next) || !path.Expects(stamp) ||
-		CommID(le.Uint64(h[atComm:])) != c.id || le.Uint64(h[atNumber:]) != l.received ||
-		p.assembly.missing|p.in.bytes|p.out.kept.len != 0 || after(uint32(counters), p.out.next) ||
-		p.account.unspent()-cost < p.account.low || c.exempt ||
-		o.kind != opRecv || o.peer != p || o.tag != tag && (o.tag != AnyTag || tag > MaxTag) ||
-		len(payload) > len(o.buf) || signature != o.layout.Signature {
+	var place *match.Receive[*op]
+	if word == leadingWord(kindEager, 0, stamp, p.in.next) && path.Expects(stamp) && tag <= MaxTag &&
+		CommID(le.Uint64(h[atComm:])) == c.id && le.Uint64(h[atNumber:]) == l.received &&
+		p.assembly.missing|p.in.bytes|p.out.kept.len == 0 && !after(uint32(counters), p.out.next) &&
+		p.account.unspent()-cost >= p.account.low && !c.exempt {
+		key := match.KeyOf(uint32(p.rank), uint32(tag))
+		if place = c.posted.Oldest(); place == nil || place.Key != key && place.Key != key|match.Any {
+			place = c.posted.Find(key)
+		}
+	}
+	if place == nil || !place.Owner.takes(p, len(payload), signature) {
 		e.frameArrived(path, head, payload)
 		return
 	}
+	o := place.Owner
 	copy(o.buf, payload)
 	o.status = Status{Source: o.rank, Tag: tag, Count: o.layout.count(len(payload)), Signature: signature}
-	c.posted.dropOldest()
+	c.posted.Remove(place)
 	p.waiting--
 	path.Note(stamp)
 	if ack := uint32(counters); after(ack, p.out.acked) {
@@ -124,4 +130,10 @@ func (r *railOwner) Frame(path *bml.Path, head, payload []byte) {
 	l.received++
 	e.stats.MessagesReceived++
 	e.complete(o)
+}
+
+// takes reports whether the op is a receive that names the peer, and stores a
+// message as it is.
+func (o *op) takes(from *peer, size int, signature uint32) bool {
+	return o.kind == opRecv && o.peer == from && size <= len(o.buf) && signature == o.layout.Signature
 }

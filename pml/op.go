@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/match"
 	"github.com/railyard-mpi/railyard/internal/slab"
 )
 
@@ -60,8 +61,12 @@ type op struct {
 	mode     Mode
 	blocking bool // no Request names it
 	detached bool
-	loans    int32
+	// plain is set while opExtras is zero and the op is not detached, as for
+	// most operations.
+	plain bool
+	loans int32
 
+	place     match.Receive[*op]
 	comm      *Comm
 	peer      *peer // nil for a wildcard that has not matched
 	rank, tag int   // as given
@@ -70,15 +75,11 @@ type op struct {
 	status    Status
 	err       error
 
-	later  *op      // the next in its postedQueue's list
-	entry  slab.Ref // its place among the posted receives, or its claimed message
+	entry  slab.Ref // the message that it has claimed
 	remote uint32   // the sender's name for a rendezvous
 	offset int      // the bytes of a pipelined message that have been sent or stored
 
 	opExtras
-	// plain is set while opExtras is zero and the op is not detached, as for
-	// most operations.
-	plain bool
 }
 
 // opExtras holds what only an operation that has to wait needs.
@@ -128,6 +129,7 @@ func (t *opTable) grow(e *Engine) {
 	ops := make([]op, min(max(8, len(t.all)), 1024))
 	for i := range ops {
 		ops[i] = op{e: e, index: uint32(len(t.all) + 1), plain: true}
+		ops[i].place.Owner = &ops[i]
 		t.all = append(t.all, &ops[i])
 	}
 	for i := range ops {

@@ -53,14 +53,18 @@ func (c *Comm) validSource(source, tag int) bool {
 // key returns what a receive or a probe asks for. The matcher knows a sender by
 // its rank in the job, which is the only rank that an early message has.
 func (o *op) key() match.Key {
-	source, tag := uint32(match.Any), uint32(match.Any)
+	source := uint32(match.Any)
 	if o.rank != AnySource {
 		source = uint32(o.comm.member(o.rank))
 	}
-	if o.tag != AnyTag {
-		tag = uint32(o.tag)
+	return match.KeyOf(source, tagKey(o.tag))
+}
+
+func tagKey(tag int) uint32 {
+	if tag == AnyTag {
+		return match.Any
 	}
-	return match.KeyOf(source, tag)
+	return uint32(tag)
 }
 
 // post starts a receive, a probe or a matched probe.
@@ -95,7 +99,7 @@ func (e *Engine) post(c *Comm, k opKind, buf []byte, l Layout, source, tag int) 
 	if k == opProbe {
 		c.probes = append(c.probes, o)
 	} else {
-		c.posted.add(o)
+		c.posted.Add(&o.place, key)
 	}
 	return o
 }
@@ -130,7 +134,7 @@ func (e *Engine) unpost(o *op) {
 	if c := o.comm; o.kind == opProbe {
 		c.probes = slices.DeleteFunc(c.probes, func(other *op) bool { return other == o })
 	} else {
-		c.posted.remove(e, o)
+		c.posted.Remove(&o.place)
 	}
 }
 

@@ -22,7 +22,7 @@ const (
 	idleSlots = 1 << 16
 )
 
-func (x *index) home(k Key) int { return int(uint64(k^k>>29) * 0x9e3779b97f4a7c15 >> x.shift) }
+func (x *index) home(k Key) int { return int(uint64(k^k>>29) * golden >> x.shift) }
 
 // slot returns the slot that holds k, or the empty one where it belongs.
 func (x *index) slot(t *Entries, k Key, p pattern) int {

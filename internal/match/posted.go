@@ -1,59 +1,151 @@
 package match
 
-import "github.com/railyard-mpi/railyard/internal/slab"
+import "math/bits"
 
-// Posted holds the receives that wait for a message, each under its key with
-// its wildcards. The zero value is empty.
-type Posted struct {
-	queue
-	posts    uint64
-	patterns [4]int // how many receives have each pattern
+// A Receive is the place of one receive among those that are posted. The caller
+// keeps it inside its own record, T.
+type Receive[T any] struct {
+	Key   Key
+	Owner T
+	// next is the following receive in the list, or else the following one with
+	// the same key. The first with a key has the last as its prev, and is on
+	// the chain of its bucket.
+	next, prev, chain *Receive[T]
+	order             uint64
 }
 
-// Add queues a receive, under an id of the caller's choice.
-func (q *Posted) Add(t *Entries, k Key, id uint32) slab.Ref {
-	r := t.New()
-	e := t.At(r)
-	q.posts++
-	e.Key, e.Size, e.ID = k, q.posts, id
-	q.patterns[k.pattern()&3]++
-	q.push(t, r, e)
-	return r
+// Posted holds the receives that wait for a message. While messages arrive in
+// the order of their receives, a plain list is all it takes. The first that does
+// not moves the list into a hash table, under the keys with their wildcards.
+//
+// Invariant: everything in the table is older than everything in the list. The
+// zero value is empty.
+type Posted[T any] struct {
+	first, last *Receive[T]
+	hashed      int
+	patterns    [4]int // how many in the table have each pattern
+	posts       uint64
+	keys        int
+	buckets     []*Receive[T]
 }
 
-// Remove withdraws a receive.
-func (q *Posted) Remove(t *Entries, r slab.Ref) {
-	e := t.At(r)
-	q.patterns[e.Key.pattern()&3]--
-	q.remove(t, r, e)
-	t.Free(r)
-}
+// Empty reports whether no receive waits.
+func (q *Posted[T]) Empty() bool { return q.first == nil && q.hashed == 0 }
 
-// Take removes the oldest receive that fits a message, and returns its id.
-func (q *Posted) Take(t *Entries, message Key) (id uint32, ok bool) {
-	r := q.oldest
-	if r == 0 {
-		return 0, false
+// Add queues a receive.
+func (q *Posted[T]) Add(r *Receive[T], k Key) {
+	if r.Key, r.next = k, nil; q.first == nil {
+		q.first = r
+	} else {
+		q.last.next = r
 	}
-	if k := t.At(r).Key; k != message && !k.Fits(message) {
-		if r = q.search(t, message); r == 0 {
-			return 0, false
-		}
-	}
-	id = t.At(r).ID
-	q.Remove(t, r)
-	return id, true
+	q.last = r
 }
 
-func (q *Posted) search(t *Entries, message Key) (oldest slab.Ref) {
-	for p, wild := range wildcards {
-		if q.patterns[p] == 0 {
-			continue
+// Oldest returns the oldest receive if that takes no search, and otherwise nil.
+func (q *Posted[T]) Oldest() *Receive[T] {
+	if q.hashed > 0 {
+		return nil
+	}
+	return q.first
+}
+
+// Find returns the oldest receive that fits a message, or nil.
+func (q *Posted[T]) Find(message Key) *Receive[T] {
+	if r := q.Oldest(); r != nil && r.Key.Fits(message) {
+		return r
+	}
+	if q.first != nil {
+		q.hashList()
+	}
+	if q.patterns[exact] == q.hashed {
+		if q.hashed == 0 {
+			return nil
 		}
-		r := q.find(t, message|wild, exact)
-		if r != 0 && (oldest == 0 || t.At(r).Size < t.At(oldest).Size) {
+		return *q.link(message)
+	}
+	var oldest *Receive[T]
+	for _, wild := range wildcards {
+		if r := *q.link(message | wild); r != nil && (oldest == nil || r.order < oldest.order) {
 			oldest = r
 		}
 	}
 	return oldest
+}
+
+// Remove takes a receive out.
+func (q *Posted[T]) Remove(r *Receive[T]) {
+	if r == q.first {
+		q.first = r.next
+	} else {
+		q.unhash(r)
+	}
+}
+
+// link returns what points to the first receive with a key, or the nil at the
+// end of its bucket. Consecutive tags fall in consecutive buckets, which suits
+// the cache, and the rest of the key scatters those runs.
+func (q *Posted[T]) link(k Key) **Receive[T] {
+	size := uint64(len(q.buckets))
+	scatter := uint64(k) >> (bits.TrailingZeros64(size) & 63)
+	scatter, _ = bits.Mul64(scatter*golden, golden)
+	link := &q.buckets[(uint64(k)+scatter)&(size-1)]
+	for *link != nil && (*link).Key != k {
+		link = &(*link).chain
+	}
+	return link
+}
+
+func (q *Posted[T]) hashList() {
+	for r := q.first; r != nil; r = q.first {
+		q.first, r.next = r.next, nil
+		q.posts++
+		r.order = q.posts
+		q.hashed++
+		q.patterns[r.Key.pattern()&3]++
+		if q.keys >= len(q.buckets) {
+			q.grow()
+		}
+		link := q.link(r.Key)
+		if head := *link; head != nil {
+			r.prev, head.prev.next, head.prev = head.prev, r, r
+		} else {
+			*link, r.prev, r.chain = r, r, nil
+			q.keys++
+		}
+	}
+}
+
+func (q *Posted[T]) grow() {
+	old := q.buckets
+	q.buckets = make([]*Receive[T], max(minSlots, 2*len(old)))
+	for _, r := range old {
+		for r != nil {
+			next := r.chain
+			r.chain = nil
+			*q.link(r.Key), r = r, next
+		}
+	}
+}
+
+func (q *Posted[T]) unhash(r *Receive[T]) {
+	if q.first != nil {
+		q.hashList()
+	}
+	q.hashed--
+	q.patterns[r.Key.pattern()&3]--
+	link := q.link(r.Key)
+	switch head := *link; {
+	case r != head && r.next == nil:
+		r.prev.next, head.prev = nil, r.prev
+	case r != head:
+		r.prev.next, r.next.prev = r.next, r.prev
+	case r.next != nil:
+		*link, r.next.prev, r.next.chain = r.next, r.prev, r.chain
+	default:
+		*link = r.chain
+		if q.keys--; q.keys == 0 && len(q.buckets) > idleSlots {
+			q.buckets = nil
+		}
+	}
 }

@@ -84,6 +84,7 @@ func (in *inbox) rouse() {
 
 func (m *module) Poll() (worked bool) {
 	in := &m.inbox
+	m.outbox.burst = 0
 	if in.napping {
 		in.rouse()
 	}

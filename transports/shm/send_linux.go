@@ -13,6 +13,10 @@ import (
 // placeSize is the payload of a pooled record: an offset and a length, u32 each.
 const placeSize = 8
 
+// longBurst is where a burst starts to be gathered. A halo exchange stays below
+// it, so its messages leave while the program computes.
+const longBurst = 4
+
 // An outbox holds the sending side of a module's links, and the pool that they
 // share. A link is in each list at most once.
 type outbox struct {
@@ -20,8 +24,10 @@ type outbox struct {
 	held    []*link // those that may have records to announce
 	blocked []*link // those that owe the stack a call of Room
 	debtors []*link // those that hold blocks
-	pool    pool.Pool
-	blocks  []byte
+	// burst counts the frames for the rank last, with no other and no Poll between.
+	burst, last int
+	pool        pool.Pool
+	blocks      []byte
 }
 
 func (o *outbox) add(l *link) { o.byRank[l.rank] = l }
@@ -45,20 +51,29 @@ func (m *module) Send(rank int, f *btl.Frame) (btl.Result, error) {
 	if l == nil || uint(len(f.Header)-1) >= btl.MaxHeader || len(f.Payload) > maxPayload {
 		return m.sendNowhere(rank, f)
 	}
-	if len(f.Payload) <= l.inline {
-		if !l.out.Write(inlineRecord, f.Header, f.Payload) {
-			return m.full(l, len(f.Payload))
-		}
-	} else if !m.outbox.writePooled(l, f) {
+	var written bool
+	switch {
+	case len(f.Payload) > l.inline:
+		written = m.outbox.writePooled(l, f)
+	case f.More && m.outbox.burst >= longBurst:
+		written = l.out.Gather(inlineRecord, f.Header, f.Payload)
+	default:
+		written = l.out.Write(inlineRecord, f.Header, f.Payload)
+	}
+	if !written {
 		return m.full(l, len(f.Payload))
 	}
 
+	if o := &m.outbox; o.burst > 0 && o.last == rank {
+		o.burst++
+		l.out.Prefetch()
+	} else {
+		o.burst, o.last = 1, rank
+	}
 	switch {
 	case !f.More:
 		l.announce()
-	case l.held:
-		l.out.Prefetch()
-	default:
+	case !l.held:
 		l.held = true
 		m.outbox.held = append(m.outbox.held, l)
 	}

@@ -41,7 +41,7 @@ func (r *Reader) Next() (kind Kind, header, payload []byte) {
 			return Corrupt, nil, nil
 		}
 		at := r.pos & r.mask
-		kind = Kind(word >> 32)
+		kind = Kind(word>>32) & Corrupt
 		if kind == padding && at != 0 {
 			r.seek(r.pos + r.mask + 1 - at)
 			continue
@@ -51,6 +51,10 @@ func (r *Reader) Next() (kind Kind, header, payload []byte) {
 		n := span(size)
 		if kind == None || kind > MaxKind || split == 0 || split > MaxHeader || at+n > r.mask+1 {
 			return Corrupt, nil, nil
+		}
+		// Asking for all the lines of a convoy at once overlaps their transfers.
+		for i := word >> followersShift & maxFollowers; i > 0; i-- {
+			atomic.LoadUint64(r.word(r.pos + i))
 		}
 		record := r.cells[at*cellSize+wordSize:]
 		r.seek(r.pos + n)

@@ -34,10 +34,10 @@ type Kind uint8
 
 // The kinds that the ring keeps for itself.
 const (
-	None    Kind = 0    // there is no record yet
-	MaxKind Kind = 0xfd // the last of the user's kinds
-	padding Kind = 0xfe // the rest of this lap is unused
-	Corrupt Kind = 0xff // the writer broke the format
+	None    Kind = 0   // there is no record yet
+	MaxKind Kind = 0xd // the last of the user's kinds
+	padding Kind = 0xe // the rest of this lap is unused
+	Corrupt Kind = 0xf // the writer broke the format
 )
 
 // progress is the line through which the reader gives cells back.
@@ -78,6 +78,10 @@ func (v *view) batch() uint64 { return (v.mask + 1) / 4 }
 
 // stamp is the low half of the control word at a position. It is never zero.
 func stamp(pos uint64) uint32 { return uint32(pos)<<1 | 1 }
+
+// followersShift places, in the control word that starts a convoy, the number of
+// further cells that are ready. It is only a hint.
+const followersShift = 36
 
 // control packs a control word.
 func control(pos uint64, kind Kind, header, payload int) uint64 {

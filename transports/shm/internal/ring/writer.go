@@ -19,6 +19,7 @@ type Writer struct {
 	limit uint64 // the first position not known to be free
 	// dirty says of each cell that its word is not last lap's control word.
 	dirty   []bool
+	convoy  convoy
 	fence   fence
 	corrupt bool
 }
@@ -33,7 +34,7 @@ func NewWriter(mem []byte) Writer {
 func (w *Writer) MaxRecord() int { return min(int(w.batch())*cellSize-wordSize, math.MaxUint16) }
 
 // Write appends a record of at most MaxRecord bytes, if there is room. The
-// reader sees it without any further call.
+// reader sees it without any further call, unless it joins a convoy.
 func (w *Writer) Write(kind Kind, header, payload []byte) bool {
 	pos := w.pos
 	if len(header)+len(payload) > cellSize-wordSize || pos == w.limit {
@@ -147,9 +148,15 @@ func (w *Writer) Corrupt() bool { return w.corrupt }
 // [Reader.Release]. The caller then checks once more for room before it sleeps.
 func (w *Writer) WantRoom() { w.progress.wanted.Store(1) }
 
-// Fence orders the records written so far before the caller's later atomic
-// loads, such as that of a flag which says that the reader has stopped polling.
-func (w *Writer) Fence() { w.fence.wait() }
+// Fence shows the reader every record written so far, and orders them before the
+// caller's later atomic loads, such as that of a flag which says that the reader
+// has stopped polling.
+func (w *Writer) Fence() {
+	if w.convoy.word != 0 {
+		w.dispatch()
+	}
+	w.fence.wait()
+}
 
 // Prefetch starts to take a free cell ahead out of the reader's cache. That
 // helps a burst of records, and would slow a lone one's successor.
