@@ -54,23 +54,24 @@ type Case struct {
 type traits uint16
 
 const (
-	peers     traits = 1 << iota // each role must be a rank of its own
-	small                        // only where the limits are small
-	twoRails                     // only on two rails
-	long                         // needs much time and memory
-	ends                         // the job cannot go on afterwards
-	kills                        // the victim dies
-	unnoticed                    // the launcher's notices are withheld
-	wraps                        // the job's counters start just below their wrap
-	tidy                         // the job must leave no temporary file
+	peers        traits = 1 << iota // each role must be a rank of its own
+	small                           // only where the limits are small
+	twoRails                        // only on two rails
+	long                            // needs much time and memory
+	ends                            // the job cannot go on afterwards
+	kills                           // the victim dies
+	unnoticed                       // the launcher's notices are withheld
+	wraps                           // the job's counters start just below their wrap
+	tidy                            // the job must leave no temporary file
+	remoteMemory                    // only with remote memory, and in the plain setups
 )
 
 // Cases returns the cases of a setup, in the order in which they run.
 func Cases(s Setup) []Case {
-	all := slices.Concat(matchingCases(), sizeCases(), modeCases(), requestCases(), loadCases(), railCases(), deathCases())
+	all := slices.Concat(matchingCases(), sizeCases(), modeCases(), requestCases(), loadCases(), scavengerCases(), railCases(), deathCases())
 	return slices.DeleteFunc(all, func(c Case) bool {
 		return c.is(small) && !s.Small || c.is(twoRails) && !s.TwoRails || c.is(kills) && s.Threads == 0 ||
-			c.is(long|tidy) && (s.Small || s.Faults != "")
+			c.is(long|tidy|remoteMemory) && (s.Small || s.Faults != "")
 	})
 }
 
@@ -99,6 +100,8 @@ func (c Case) Lacking(s Setup, rails []contract.Rail) string {
 		return "faults are injected into frames, and the transport carries no frames"
 	case c.is(peers|kills) && rail.Span == contract.OwnRank:
 		return "the transport reaches only its own rank"
+	case c.is(remoteMemory) && !rail.Memory:
+		return "the transport has no remote memory"
 	case c.is(unnoticed) && !rail.Info.SharesMemory:
 		return "the transport does not share memory, so it need not prove a death"
 	}
