@@ -25,6 +25,9 @@ type Harness struct {
 	Settings map[string]string
 	// OneProcess says that the transport joins only ranks of one process.
 	OneProcess bool
+	// LibraryListens says that the transport's listening sockets are a
+	// library's, which turns noise away without telling the module.
+	LibraryListens bool
 
 	// Break makes the path from m to a peer fail, once, as a fault of the link
 	// would. It may return errors.ErrUnsupported.
@@ -90,5 +93,5 @@ func (h Harness) resolve() (_ Harness, err error) {
 }
 
 func (h Harness) subject() contract.Subject {
-	return contract.Subject{New: h.New, Settings: h.Settings, Break: h.Break, Tap: h.Tap, Isolated: isWorker()}
+	return contract.Subject{New: h.New, Settings: h.Settings, Break: h.Break, Tap: h.Tap, LibraryListens: h.LibraryListens, Isolated: isWorker()}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/conformance"
 	"github.com/railyard-mpi/railyard/transports/netpoll"
+	"github.com/railyard-mpi/railyard/transports/ofi"
 	"github.com/railyard-mpi/railyard/transports/tcp"
 )
 
@@ -42,6 +43,7 @@ func conform(cmd *cobra.Command, args []string) error {
 		if t.Name == tcp.Transport().Name || t.Name == netpoll.Transport().Name {
 			h = conformance.Sockets(h.New)
 		}
+		h.LibraryListens = t.Name == ofi.Transport().Name
 		harnesses = append(harnesses, h)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

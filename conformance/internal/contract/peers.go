@@ -218,6 +218,10 @@ func dropsStrayTraffic(r *rig) {
 				r.giveUp(fmt.Sprintf("Sink.Refused, after noise was sent to %v", addr))
 			}
 			_, _ = stray.Write(check.Pattern(doors, 200)) // the module may have hung up already
+			if r.subject.LibraryListens {
+				r.linger()
+				break
+			}
 		}
 	}
 	if doors == 0 {

@@ -14,6 +14,8 @@ type Subject struct {
 	Settings map[string]string
 	Break    func(m btl.Module, peer int) error
 	Tap      func(m btl.Module) []byte
+	// LibraryListens excuses the module from counting noise on its sockets.
+	LibraryListens bool
 	// Isolated says that nothing else is running in this process, so every
 	// socket that appears in it is the transport's.
 	Isolated bool

@@ -1,0 +1,128 @@
+package ofi
+
+import (
+	"sync"
+	"time"
+
+	"go.uber.org/atomic"
+
+	"github.com/railyard-mpi/railyard/internal/poller"
+	"github.com/railyard-mpi/railyard/transports/ofi/internal/fabric"
+)
+
+// Without a descriptor to sleep on, the stack is woken to poll: soon after the
+// last work, and then less often.
+const shortestNap, longestNap = time.Millisecond, 8 * time.Millisecond
+
+// An alarm wakes the stack for the provider's descriptor, for the end of a nap,
+// or for a tick. It is all of the module that other goroutines touch. Because it
+// keeps the time, Poll need not read the clock.
+type alarm struct {
+	poller         *poller.Poller // nil if the provider has no descriptor
+	napper, ticker *time.Timer
+	nap            time.Duration // the last one for want of a descriptor
+	set            bool          // from arm to disarm
+	ticking        bool
+
+	armed, tickDue atomic.Bool
+
+	mu   sync.Mutex
+	wake func() // nil before start and after close
+}
+
+func (a *alarm) open(e *fabric.Endpoint) error {
+	a.napper = time.AfterFunc(time.Hour, a.rouse)
+	a.ticker = time.AfterFunc(time.Hour, func() {
+		a.tickDue.Store(true)
+		a.rouse()
+	})
+	a.napper.Stop()
+	a.ticker.Stop()
+	fd, ok := e.WaitDescriptor()
+	if !ok {
+		return nil
+	}
+	var err error
+	if a.poller, err = poller.New(a.rouse); err != nil {
+		return err
+	}
+	return a.poller.Add(fd, 0)
+}
+
+func (a *alarm) sleeps() bool { return a.poller != nil }
+
+func (a *alarm) start(wake func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.wake = wake
+}
+
+// rouse wakes the stack if it is asleep. Whatever gives the provider new work
+// calls it too, since that may need polling that no descriptor asks for.
+func (a *alarm) rouse() {
+	if a.armed.Load() && a.armed.Swap(false) {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		if a.wake != nil {
+			a.wake()
+		}
+	}
+}
+
+// arm reports whether there is work. If not, the stack is woken when there is, or
+// after nap if that is not 0.
+func (a *alarm) arm(nap time.Duration) (busy bool) {
+	a.set = true
+	a.armed.Store(true)
+	if a.tickDue.Load() || a.poller != nil && a.poller.Arm() {
+		return true
+	}
+	if nap > 0 {
+		a.napper.Reset(nap)
+	}
+	return false
+}
+
+func (a *alarm) disarm() {
+	if !a.set {
+		return
+	}
+	a.set = false
+	a.armed.Store(false)
+	a.napper.Stop()
+	if a.poller != nil {
+		a.poller.Disarm()
+	}
+}
+
+func (a *alarm) nextNap() time.Duration {
+	a.nap = min(max(a.nap+a.nap/4, shortestNap), longestNap)
+	return a.nap
+}
+
+// wantTick asks for one tick, unless one is coming.
+func (a *alarm) wantTick() {
+	if !a.ticking {
+		a.ticking = true
+		a.ticker.Reset(tickInterval)
+	}
+}
+
+// ticked reports, once, that the tick has come.
+func (a *alarm) ticked() bool {
+	if !a.tickDue.Load() {
+		return false
+	}
+	a.tickDue.Store(false)
+	a.ticking = false
+	return true
+}
+
+func (a *alarm) close() {
+	a.start(nil)
+	a.napper.Stop()
+	a.ticker.Stop()
+	if a.poller != nil {
+		a.poller.Close()
+	}
+}

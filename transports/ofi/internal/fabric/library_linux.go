@@ -1,0 +1,124 @@
+package fabric
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"unsafe"
+
+	"github.com/ebitengine/purego"
+	"golang.org/x/sys/unix"
+)
+
+// A Library is a loaded libfabric. It is never unloaded.
+type Library struct {
+	getinfo, freeinfo, dupinfo, fabric, strerror, strdup uintptr
+	version                                              uint32
+}
+
+// libraries caches what has been loaded, by the name that was asked for.
+var libraries sync.Map
+
+// environment is what the library and those that it links must find when they
+// start. It is set for C only, so the program and its children do not see it.
+var environment = []struct {
+	name, value string
+	force       bool
+}{
+	// The PSM libraries would install handlers that end the process.
+	{"IPATH_NO_BACKTRACE", "1", true},
+	{"HFI_NO_BACKTRACE", "1", true},
+	// The registration cache cannot see Go's scavenger return pages, and it
+	// would keep a closed region open to peers.
+	{"FI_MR_CACHE_MAX_COUNT", "0", true},
+	{"FI_MR_CACHE_MONITOR", "disabled", true},
+	// ofi_rxm would look for new connections only every 10 ms.
+	{"FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000", false},
+}
+
+// Load loads the library of the given name or path, once.
+func Load(name string) (l *Library, err error) {
+	keepSignals(func() {
+		if loaded, ok := libraries.Load(name); ok {
+			l = loaded.(*Library)
+		} else if l, err = load(name); err == nil {
+			libraries.Store(name, l)
+		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot load libfabric from %q: %w", name, err)
+	}
+	return l, nil
+}
+
+func load(name string) (*Library, error) {
+	if strings.ContainsRune(name, 0) {
+		return nil, errors.New("the name holds a zero byte")
+	}
+	setenv, err := purego.Dlsym(purego.RTLD_DEFAULT, "setenv")
+	if err != nil {
+		return nil, err
+	}
+	for _, v := range environment {
+		var overwrite uintptr
+		if v.force {
+			overwrite = 1
+		}
+		if call(setenv, uintptr(unsafe.Pointer(cString(v.name))), uintptr(unsafe.Pointer(cString(v.value))), overwrite) != 0 {
+			return nil, fmt.Errorf("cannot set %s", v.name)
+		}
+	}
+	handle, err := purego.Dlopen(name, purego.RTLD_NOW|purego.RTLD_LOCAL)
+	if err != nil {
+		return nil, err
+	}
+	var (
+		l       Library
+		version uintptr
+	)
+	for _, s := range []struct {
+		name string
+		fn   *uintptr
+	}{
+		{"fi_version", &version}, {"fi_getinfo", &l.getinfo}, {"fi_freeinfo", &l.freeinfo}, {"fi_dupinfo", &l.dupinfo},
+		{"fi_fabric", &l.fabric}, {"fi_strerror", &l.strerror}, {"strdup", &l.strdup},
+	} {
+		if *s.fn, err = purego.Dlsym(handle, s.name); err != nil {
+			return nil, err
+		}
+	}
+	if l.version = uint32(call(version)); l.version < apiVersion {
+		return nil, fmt.Errorf("it is version %s, and 1.17 or later is needed", l.Version())
+	}
+	return &l, nil
+}
+
+// Version returns the library's version, as in "1.17".
+func (l *Library) Version() string { return fmt.Sprintf("%d.%d", l.version>>16, l.version&0xFFFF) }
+
+// call calls a C function that returns an int, or a count that fits one. A
+// pointer that is converted in its list of arguments is moved to the heap, and
+// kept alive until it returns.
+//
+//go:uintptrescapes
+func call(fn uintptr, args ...uintptr) int {
+	r, _, _ := purego.SyscallN(fn, args...)
+	return int(int32(r))
+}
+
+// fetch is call for a function that returns a pointer to C's own memory.
+//
+//go:uintptrescapes
+func fetch[T any](fn uintptr, args ...uintptr) *T {
+	r, _, _ := purego.SyscallN(fn, args...)
+	return *(**T)(unsafe.Pointer(&r))
+}
+
+// at returns the address of one of the library's objects, or of Go memory that
+// is already on the heap.
+func at[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }
+
+func cString(s string) *byte { return &append([]byte(s), 0)[0] }
+
+func goString(p *byte) string { return unix.BytePtrToString(p) }

@@ -1,0 +1,155 @@
+package ofi
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/transports/ofi/internal/fabric"
+	"github.com/railyard-mpi/railyard/transports/ofi/internal/wire"
+)
+
+// A path is the way to one peer. It holds buffers, its own and lent ones, only
+// while it is in use.
+type path struct {
+	peer    wire.Identity
+	address fabric.Address
+	state   pathState
+	// epoch counts the times that the path has ended.
+	epoch uint64
+
+	session session
+	// retired is the last session, whose peer may have to be told that it is
+	// over. offered is the one in the last Welcome, until the peer takes it up.
+	retired, offered tickets
+	welcome          wire.Greeting
+	nonce            wire.Nonce // of the dial in progress
+	dialTicks        int
+
+	outbox    outbox
+	transfers transfers
+	owed      []debt // answers to the peer's requests
+
+	wantsRoom                   bool // Send has answered Full
+	isHolding, isDue, isWatched bool // it is in that list of the module's
+}
+
+type pathState uint8
+
+const (
+	closed pathState = iota
+	dialing
+	established
+)
+
+func (p *path) rank() int { return int(p.peer.Rank) }
+
+// setTickets changes one of a path's pairs of tickets, and the module's index.
+func (m *module) setTickets(field *tickets, t tickets, p *path) {
+	delete(m.tickets, field.in)
+	if *field = t; t.in != 0 {
+		m.tickets[t.in] = p
+	}
+}
+
+// end closes a path, and hands back all that was lent on it. What the provider
+// still has is written off, and returns to the pool whenever it completes.
+func (m *module) end(p *path, why error) {
+	if p.state == established {
+		m.setTickets(&p.retired, p.session.tickets, p)
+	}
+	m.discardQueue(p)
+	m.abandonTransfers(p, why)
+	p.state, p.session, p.owed, p.wantsRoom = closed, session{}, nil, false
+	p.outbox.posted = 0
+	p.epoch++
+}
+
+// hangUp ends a path, and tells the peer if it can.
+func (m *module) hangUp(p *path, why error) {
+	open := p.state == established
+	if m.end(p, why); open {
+		m.sayBye(p)
+	}
+}
+
+func (m *module) sayBye(p *path) {
+	m.control(p, wire.Prefix{Ticket: p.retired.out, Kind: wire.Bye}, nil)
+}
+
+// fail reports an error that has broken a path, or the whole module.
+func (m *module) fail(p *path, why error) {
+	switch {
+	case m.broken != nil:
+	case scopeOf(why) == btl.ScopeModule:
+		m.failModule(why)
+	case p.state == closed:
+		m.discardQueue(p) // nobody is waiting for a Bye or a Welcome
+	default:
+		m.hangUp(p, why)
+		m.sink.Fail(p.rank(), why)
+	}
+}
+
+// reject fails a path on which the peer has broken the protocol.
+func (m *module) reject(p *path, why error) {
+	m.fail(p, fmt.Errorf("the peer cannot be understood: %w", why))
+}
+
+// scopeOf says how much a provider's error has broken. None is proof that the
+// peer is dead. Only a Get or a Put can fail alone: a message that fails may have
+// held frames that were accepted, so it takes its path with it.
+func scopeOf(err error) btl.Scope {
+	switch fabric.CodeOf(err) {
+	case unix.ENODEV, fabric.BadState, fabric.Overrun:
+		return btl.ScopeModule
+	case unix.EACCES, unix.EPERM, unix.EFAULT, unix.EINVAL, unix.EMSGSIZE, unix.EKEYREJECTED, fabric.NoKey:
+		return btl.ScopeOperation
+	}
+	return btl.ScopePath
+}
+
+const (
+	// tickInterval paces all that is repeated until the peer answers.
+	tickInterval = 50 * time.Millisecond
+	// dialTimeout counts only the time in which this rank is polling.
+	dialTimeout = 10 * time.Second
+)
+
+var errNoAnswer = errors.New("the peer did not answer within " + dialTimeout.String())
+
+// watch has a path looked at on each tick, until nothing is expected of its peer.
+func (m *module) watch(p *path) {
+	if !p.isWatched {
+		p.isWatched, m.watched = true, append(m.watched, p)
+		m.alarm.wantTick()
+	}
+}
+
+// tickPath repeats what has not been answered, and reports whether anything is
+// still expected. A connection that the provider lost, and with it the last
+// messages, is noticed only because a Ping follows them.
+func (m *module) tickPath(p *path) (again bool) {
+	switch s := &p.session; {
+	case p.state == dialing:
+		if p.dialTicks++; p.dialTicks >= int(dialTimeout/tickInterval) {
+			m.fail(p, errNoAnswer)
+		} else if backedOff(p.dialTicks) {
+			m.sayHello(p)
+		}
+	case p.state == established && !s.settled():
+		if s.quiet++; backedOff(s.quiet) && m.takesControl(p) {
+			m.control(p, s.stamp(wire.Ping), nil)
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+// backedOff reports whether to repeat something at the nth tick: the 2nd, the
+// 4th, the 8th and so on, and then every 32nd.
+func backedOff(n int) bool { return n > 1 && (n&(n-1) == 0 || n%32 == 0) }
