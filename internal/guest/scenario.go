@@ -80,7 +80,7 @@ func roce(o options) scenario {
 	return scenario{
 		Plan: plan.Plan{
 			Write: map[string]string{"/etc/libibverbs.d/rxe.driver": "driver rxe\n"},
-			Env:   []string{"FI_PROVIDER=verbs;ofi_rxm", "FI_UNIVERSE_SIZE=16"},
+			Env:   []string{"FI_PROVIDER=verbs;ofi_rxm", "FI_UNIVERSE_SIZE=16", "RAILYARD_OFI_DOMAINS=rxe0"},
 			Steps: []plan.Step{
 				asRoot(ip, "address", "add", "192.0.2.1/24", "dev", "dummy0"),
 				asRoot(ip, "link", "set", "dummy0", "up"),

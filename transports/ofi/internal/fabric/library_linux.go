@@ -35,6 +35,8 @@ var environment = []struct {
 	{"FI_MR_CACHE_MONITOR", "disabled", true},
 	// ofi_rxm would look for new connections only every 10 ms.
 	{"FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000", false},
+	// Over tcp it would fill 64 MiB with receive buffers. This is its default over verbs.
+	{"FI_OFI_RXM_MSG_RX_SIZE", "128", false},
 }
 
 // Load loads the library of the given name or path, once.
