@@ -88,6 +88,10 @@ func roce(o options) scenario {
 			},
 		},
 		modules: []string{"dummy", "crc32_generic", "rdma_rxe", "rdma_ucm"},
-		checks:  []plan.Step{info("verbs;ofi_rxm"), o.conform("ofi")},
+		checks:  []plan.Step{
+			// Soft-RoCE is not hardware, so ofi is used only when named.
+			{Args: []string{"/usr/bin/env", "RAILYARD_TRANSPORTS=ofi", railyard, "info", "-n", "2"}, Want: "verbs;ofi_rxm"},
+			o.conform("ofi"),
+		},
 	}
 }

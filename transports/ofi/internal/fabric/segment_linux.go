@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -52,7 +53,7 @@ func segmentFile(name []byte) string {
 
 func (e *Endpoint) enableSegment() error {
 	sweepSegments()
-	name := fmt.Sprint(segmentScheme, segmentPrefix(), os.Getpid()) // the provider appends a colon and a serial number
+	name := fmt.Sprintf("%s%s%d:%s", segmentScheme, segmentPrefix(), os.Getpid(), rand.Text()[:12])
 	if err := e.library.check("fi_setname", call(e.ep.cm.setname, at(e.ep), uintptr(unsafe.Pointer(cString(name))), uintptr(len(name)+1))); err != nil {
 		return err
 	}
