@@ -75,6 +75,9 @@ func (m *Manager) resetPath(p *Path, why error) {
 func (m *Manager) failPath(p *Path, why error) {
 	h, wasUp := &p.health, p.down == nil
 	h.everHeard = h.everHeard || p.heard != 0
+	if p.heard&roundTrip != 0 {
+		p.route.silent = 0 // the peer answered, even if the path did not last a tick
+	}
 	// A path that fails again as soon as it is tried rests until the next tick.
 	h.retrySend = p.full && !wasUp
 	p.down, p.full = why, h.retrySend

@@ -187,12 +187,20 @@ func (m *Manager) watchSilent(p *Path, interest Interest, step time.Duration) {
 	// The longer the silence, the less the hurry.
 	interval = min(max(briskProbe, h.unanswered/8), maxRetry)
 	m.probe(p, PlainProbe, interval)
-	if h.unanswered < doubtAfter || p.delivery == btl.Durable && p.opened() {
+	patience := doubtAfter
+	if p.delivery == btl.Durable && p.opened() {
+		// It loses nothing, so the peer is most likely just slow.
+		patience = min(idleProbe, m.cfg.PeerTimeout/4)
+	}
+	if h.unanswered < patience {
 		return
 	}
 	outvoted := false
 	for _, other := range r.paths {
 		if other != p {
+			if o := &other.health; p == r.best && other.down != nil && o.heldUntil > m.now {
+				o.heldUntil, o.probeAt = m.now, m.now // one that flaps is better than one that is silent
+			}
 			m.probe(other, DoubtProbe, interval)
 			since := m.now - other.health.answeredAt
 			outvoted = outvoted || since < h.unanswered && since <= 2*interval+outvoteAfter

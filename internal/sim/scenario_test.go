@@ -147,3 +147,32 @@ func nobodyFailed(r *Rank) error {
 	}
 	return nil
 }
+
+func TestAPeerThatAnswersOnAnyRailIsNotCondemned(t *testing.T) {
+	t.Run("BesideASilentDurableRail", func(t *testing.T) {
+		silent := likeShm
+		silent.Memory, silent.Info.SharesMemory, silent.Info.Latency = false, false, time.Hour
+		scenario(t, 2, func(ctx context.Context, r *Rank) error {
+			ctx, cancel := r.WithTimeout(ctx, 2*PeerTimeout)
+			defer cancel()
+			if _, err := mpi.Recv(ctx, r.World, []byte{0}, 1-r.number, 0); errors.Is(err, mpi.ErrPeerFailed) {
+				return err
+			}
+			return nil
+		}, likeTCP, silent)
+	})
+	t.Run("OnARailThatNeverLastsATick", func(t *testing.T) {
+		flapping, silent := likeTCP, likeTCP
+		flapping.Corrupt, flapping.Info.EagerLimit = 0.05, 16
+		silent.Dials, silent.Loss, silent.Info.Delivery = false, 1, btl.BestEffort
+		silent.Info.Rail, silent.Info.Priority = "standby", 0
+		scenario(t, 2, func(ctx context.Context, r *Rank) error {
+			for range 10 {
+				if err := mpi.Bcast(ctx, r.World, make([]byte, 1000), 0); err != nil {
+					return err
+				}
+			}
+			return nil
+		}, flapping, silent)
+	})
+}

@@ -16,7 +16,7 @@ import (
 )
 
 // maxFailures is how many failed seeds Seeds reports before it stops.
-const maxFailures = 10
+const maxFailures = 3
 
 // Seeds calls run for count seeds from 1, on every core at once, and fails t
 // with the command that repeats each of the first few that fail. Under the race

@@ -150,6 +150,7 @@ func (l *link) finishCopy(t *transfer) {
 		n.counts[FailedCopies]++
 		err = errCopyFailed
 		copy(dst, src[:len(src)/2])
+		l.landLate(t)
 	default:
 		copy(dst, src)
 	}
@@ -158,7 +159,23 @@ func (l *link) finishCopy(t *transfer) {
 
 func (l *link) abortCopies() {
 	for _, t := range l.copies {
+		l.landLate(t)
 		l.from.notify(notice{kind: done, rank: l.to.rank, loan: t.loan, error: errReset})
 	}
 	l.copies = nil
+}
+
+// landLate may have a Put that was reported as failed land after all, long
+// afterwards, as a device can until the region is taken back.
+func (l *link) landLate(t *transfer) {
+	loop := l.from.net.loop
+	if !t.put || l.from.rail.Info.SharesMemory || !coin(loop.Rand) {
+		return
+	}
+	loop.After(loop.Between(10*time.Microsecond, time.Second), func() {
+		if !l.to.gone && l.to.memory.regions[t.region].buf != nil {
+			loop.Tracef("%v: a failed Put of %d bytes lands at rank %d", l.from, len(t.remote), l.to.rank)
+			copy(t.remote, t.loan.was)
+		}
+	})
 }
