@@ -1,0 +1,102 @@
+package architecture
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/railyard-mpi/railyard"
+
+// layers gives each public package the others that it may depend on, directly or
+// through internal ones. A name that ends in a slash stands for those below it.
+var layers = map[string][]string{
+	"btl":         nil,
+	"btl/stream":  {"btl"},
+	"transports/": {"btl", "btl/stream"},
+	"bml":         {"btl"},
+	"pml":         {"bml", "btl"},
+	"bootstrap":   nil,
+	"bootstrap/":  {"bootstrap"},
+	"mpi":         upToMPI[1:],
+	"mpi/mpitest": upToMPI,
+	"conformance": upToMPI,
+	"examples/":   append([]string{"examples/"}, upToMPI...),
+	"cmd/":        append([]string{"conformance", "bootstrap/"}, upToMPI...),
+}
+
+var upToMPI = []string{"mpi", "pml", "bml", "btl", "btl/stream", "bootstrap", "transports/"}
+
+// layerOf returns the key of layers that a package falls under, or "".
+func layerOf(pkg string) string {
+	if _, ok := layers[pkg]; ok {
+		return pkg
+	}
+	if top, _, nested := strings.Cut(pkg, "/"); nested {
+		if _, ok := layers[top+"/"]; ok {
+			return top + "/"
+		}
+	}
+	return ""
+}
+
+func isInternal(pkg string) bool { return slices.Contains(strings.Split(pkg, "/"), "internal") }
+
+// dependencies returns every package of the module with all that it depends on,
+// the module's own named from its root.
+func dependencies(t *testing.T, goos string) map[string][]string {
+	t.Helper()
+	cmd := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, module+"/...")
+	cmd.Env, cmd.Stderr = append(os.Environ(), "GOOS="+goos, "CGO_ENABLED=0"), t.Output()
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	all := make(map[string][]string)
+	for line := range strings.Lines(strings.ReplaceAll(string(out), module+"/", "")) {
+		fields := strings.Fields(line)
+		all[fields[0]] = fields[1:]
+	}
+	return all
+}
+
+func TestImportsPointDown(t *testing.T) {
+	for _, goos := range []string{"linux", "darwin"} {
+		all := dependencies(t, goos)
+		for pkg, deps := range all {
+			if isInternal(pkg) {
+				continue // it counts towards whichever public package uses it
+			}
+			layer := layerOf(pkg)
+			if layer == "" {
+				t.Errorf("%s is public and in no layer: add it here and to DESIGN.md", pkg)
+				continue
+			}
+			for _, dep := range deps {
+				if _, ours := all[dep]; ours && !isInternal(dep) && !slices.Contains(layers[layer], layerOf(dep)) {
+					t.Errorf("on %s, %s depends on %s", goos, pkg, dep)
+				}
+			}
+		}
+	}
+}
+
+func TestPackagesStayLight(t *testing.T) {
+	all := dependencies(t, "linux")
+	for _, dep := range all["btl"] {
+		top, _, _ := strings.Cut(dep, "/")
+		if _, ours := all[dep]; ours || strings.Contains(top, ".") && dep != "github.com/bits-and-blooms/bitset" {
+			t.Errorf("btl depends on %s, and so must every transport", dep)
+		}
+	}
+	for pkg, unwanted := range map[string]string{
+		"mpi":          "github.com/ebitengine/purego", // it makes a binary dynamic
+		"cmd/railyard": "testing",
+	} {
+		if len(all[pkg]) == 0 || slices.Contains(all[pkg], unwanted) {
+			t.Errorf("%s is missing, or depends on %s", pkg, unwanted)
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package slab
+
+import (
+	"bytes"
+	"runtime"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestChainsKeepTheirBytes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var s Store
+		defer s.Release()
+		var chains []Chain
+		var model [][]byte
+		pick := func(t *rapid.T) int {
+			if len(chains) == 0 {
+				t.Skip("there is no chain")
+			}
+			return rapid.IntRange(0, len(chains)-1).Draw(t, "chain")
+		}
+		t.Repeat(map[string]func(*rapid.T){
+			"new": func(*rapid.T) { chains, model = append(chains, Chain{}), append(model, nil) },
+			"append": func(t *rapid.T) {
+				i := pick(t)
+				data := bytes.Repeat(rapid.SliceOfN(rapid.Byte(), 0, 7).Draw(t, "pattern"), rapid.IntRange(1, 20_000).Draw(t, "times"))
+				s.Append(&chains[i], data)
+				model[i] = append(model[i], data...)
+			},
+			"free": func(t *rapid.T) {
+				i := pick(t)
+				s.Free(chains[i].Head)
+				chains, model = slices.Delete(chains, i, i+1), slices.Delete(model, i, i+1)
+			},
+			"": func(t *rapid.T) {
+				footprint := 0
+				for i, c := range chains {
+					got := make([]byte, c.Len)
+					if s.Read(c.Head, got); !bytes.Equal(got, model[i]) {
+						t.Fatalf("chain %d has changed", i)
+					}
+					footprint += Footprint(c.Len)
+				}
+				if used := s.cells.Len() * Footprint(1); used != footprint {
+					t.Fatalf("%d bytes are in use, want %d", used, footprint)
+				}
+			},
+		})
+	})
+}
+
+func TestFloodStaysOffTheHeapAndIsGivenBack(t *testing.T) {
+	const flood = 32 << 20
+	var s Store
+	defer s.Release()
+	data := make([]byte, flood)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	head := s.Put(data)
+	runtime.ReadMemStats(&after)
+	if grown := after.TotalAlloc - before.TotalAlloc; grown > flood/32 {
+		t.Errorf("storing %d bytes took %d from the Go heap", flood, grown)
+	}
+	if s.Free(head); len(s.cells.mapped) > 0 {
+		t.Errorf("%d blocks are still mapped", len(s.cells.mapped))
+	}
+}
