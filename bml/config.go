@@ -30,6 +30,9 @@ type Config struct {
 	// Interfaces and Listener are passed to the transports.
 	Interfaces []btl.Interface
 	Listener   net.Listener
+	// TLS asks the transports to encrypt, and leaves out any that is not
+	// confidential. It must be the same on every rank.
+	TLS bool
 	// Logger gets one line for each Event. Nil discards them.
 	Logger *slog.Logger
 	// PeerTimeout is the silence on every rail after which a peer has failed.

@@ -59,7 +59,8 @@ func (cfg *Config) check() error {
 }
 
 // open adds the rails of one transport. That it cannot work here is an error
-// only if it was named, but that it breaks the contract always is.
+// only if it was named or the user can mend it, but that it breaks the contract
+// always is.
 func (m *Manager) open(ctx context.Context, use Use) (err error) {
 	defer func() {
 		if v := recover(); v != nil {
@@ -76,9 +77,12 @@ func (m *Manager) open(ctx context.Context, use Use) (err error) {
 	if err == nil && len(modules) == 0 {
 		err = errors.New("it found no rail")
 	}
+	if err == nil && m.cfg.TLS {
+		err = admitOnlyConfidential(modules)
+	}
 	if err != nil {
-		if t.err = err; use.Named {
-			return err
+		if t.err = err; use.Named || errors.Is(err, btl.ErrSetting) || outOfDescriptors(err) {
+			return m.withRemedy(err)
 		}
 		m.cfg.Logger.Debug("transport left out", "transport", t.name, "reason", err)
 		return nil
@@ -103,6 +107,18 @@ func (m *Manager) open(ctx context.Context, use Use) (err error) {
 	return nil
 }
 
+// admitOnlyConfidential closes all of a transport's modules if any lets its frames
+// be read. To keep the others would change which of them peers pair with.
+func admitOnlyConfidential(modules []btl.Module) error {
+	if slices.Contains(modules, nil) || !slices.ContainsFunc(modules, func(m btl.Module) bool { return !m.Info().Confidential }) {
+		return nil
+	}
+	for _, m := range modules {
+		_ = m.Close() // it was never started, so nothing is lost
+	}
+	return errors.New("it does not encrypt, and the job asks for TLS")
+}
+
 func (m *Manager) transportConfig(use Use) (*btl.Config, error) {
 	settings, err := btl.ParseSettings(use.Transport.Settings, use.Settings)
 	if err != nil {
@@ -116,6 +132,7 @@ func (m *Manager) transportConfig(use Use) (*btl.Config, error) {
 		Rank: m.cfg.Rank, Size: m.cfg.Size, Incarnation: m.cfg.Incarnation, Node: m.cfg.Node,
 		Key:        [32]byte(key),
 		Interfaces: m.cfg.Interfaces, Listener: m.cfg.Listener,
+		TLS:      m.cfg.TLS,
 		Named:    use.Named,
 		Logger:   m.cfg.Logger.With("transport", use.Transport.Name),
 		Settings: settings,

@@ -2,6 +2,7 @@ package btl
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net"
 	"net/netip"
@@ -26,6 +27,10 @@ type Transport struct {
 	Open func(ctx context.Context, cfg *Config) ([]Module, error)
 }
 
+// ErrSetting is wrapped by an error of Open that comes of a setting's value.
+// The rank then fails to start, where it would otherwise do without the transport.
+var ErrSetting = errors.New("bad setting")
+
 // MaxRails is the most modules that one transport may open for a rank.
 const MaxRails = 16
 
@@ -48,6 +53,10 @@ type Config struct {
 	// Listener, if not nil, is a listener that the host program supplied for
 	// the tcp transport to accept on. The module that uses it closes it.
 	Listener net.Listener
+	// TLS is true if the job wants its traffic kept secret. Every rank has the
+	// same value. A transport is then used only if all its modules are
+	// Confidential.
+	TLS bool
 	// Named is true if the user asked for this transport by name.
 	Named bool
 	// Logger is never nil.

@@ -69,6 +69,7 @@ func WithRoot(address string, rank, size int, secret string) Option {
 		o.set("WithRoot", strconv.Itoa(rank), settings.Rank)
 		o.set("WithRoot", strconv.Itoa(size), settings.Size)
 		o.set("WithRoot", secret, settings.Secret)
+		o.set("WithRoot", "", settings.SecretFile)
 	}}
 }
 
@@ -132,6 +133,10 @@ const (
 
 // WithChecksum says which frames carry checksums. Every rank must choose the same.
 func WithChecksum(c Checksum) Option { return setting("WithChecksum", settings.Checksum, string(c)) }
+
+// WithTLS encrypts tcp rails with TLS 1.3, authenticated by the job's secret, and
+// leaves out every rail that others could read. Every rank must choose the same.
+func WithTLS(on bool) Option { return setting("WithTLS", settings.TLS, strconv.FormatBool(on)) }
 
 // WithFaults injects faults on every rail, as in "drop=0.01,seed=7", to try a
 // program on a bad network. Every rank must do so, or none.

@@ -56,12 +56,17 @@ func (c *connector) admit(ctx context.Context, r *handshake.Request, refused fun
 		r.Refuse(ctx, *refusal)
 		return
 	}
-	if _, err := r.Admit(ctx, serial); err != nil {
+	conn := r.Conn
+	session, err := r.Admit(ctx, serial)
+	if err == nil && c.cfg.tls {
+		conn, err = session.Server(ctx, conn)
+	}
+	if err != nil {
 		r.Conn.Close()
 		c.finish(p, a, nil, 0, err)
 		return
 	}
-	c.finish(p, a, r.Conn, 0, nil)
+	c.finish(p, a, conn, 0, nil)
 }
 
 // judge returns why a dial is not admitted, or nil. p may be nil.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 
 	"github.com/railyard-mpi/railyard/btl"
 )
@@ -33,19 +34,23 @@ type Config struct {
 
 	// Info holds the rail's name, costs and limits. Delivery and Polled are set
 	// for it. MaxPayload is 1 MiB by default, and must be the same on every rank.
+	// If the job asks for TLS, a rail that is not Confidential is made so.
 	Info btl.Info
 
 	// Engine, if not nil, makes the module event-driven. It takes over each
 	// connection after the handshake, also if it fails. Read and Write of what it
 	// returns may block and may overlap each other, and Close must end both.
 	Engine func(net.Conn) (io.ReadWriteCloser, error)
+
+	tls bool
 }
 
 // A Route leads to one module of a peer. That module must choose this one in turn.
 type Route struct {
 	// Rail is the index of that module's card among the peer's.
 	Rail int
-	// Addresses are tried in turn, starting from the last that worked.
+	// Addresses are tried in turn, starting from the last that worked. One that
+	// is slow to connect does not hold up the next.
 	Addresses []string
 }
 
@@ -59,6 +64,10 @@ func New(job *btl.Config, cfg Config) (btl.Module, error) {
 		return nil, errors.New("stream: a module needs the job's Config, a Listener and a Dial function")
 	}
 	cfg.fill()
+	if job.TLS && !cfg.Info.Confidential {
+		cfg.tls, cfg.Info.Confidential, cfg.Info.Intact = true, true, true
+		cfg.Info.Notes = append(slices.Clip(cfg.Info.Notes), "encrypted with TLS 1.3")
+	}
 	m, err := open(job, cfg)
 	if err != nil {
 		cfg.Listener.Close()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/railyard-mpi/railyard/internal/handshake"
@@ -27,15 +28,14 @@ var errTimedOut = fmt.Errorf("no answer in time (%w)", context.DeadlineExceeded)
 // dial tries each address of a peer, and finishes the attempt.
 func (c *connector) dial(ctx context.Context, p *peer, a *attempt) {
 	c.mu.Lock()
-	first := p.favourite
+	addresses := slices.Concat(p.addresses[p.favourite:], p.addresses[:p.favourite])
 	c.mu.Unlock()
 	var failures error
-	for n := range p.addresses {
-		i := (first + n) % len(p.addresses)
-		conn, session, err := c.insist(ctx, p, a, p.addresses[i])
+	for first := range c.race(ctx, addresses) {
+		conn, session, err := c.insist(ctx, p, a, first)
 		if err == nil {
 			c.mu.Lock()
-			p.favourite, p.patience = i, dialTimeout
+			p.favourite, p.patience = slices.Index(p.addresses, first.address), dialTimeout
 			c.mu.Unlock()
 			c.finish(p, a, conn, session.Serial, nil)
 			return
@@ -57,11 +57,12 @@ func (c *connector) counts(p *peer, a *attempt) bool {
 	return p.attempt == a
 }
 
-// insist calls one address for as long as the answer is "not yet", up to dialTimeout.
-func (c *connector) insist(ctx context.Context, p *peer, a *attempt, address string) (net.Conn, handshake.Session, error) {
+// insist goes on with a call, and calls its address again for as long as the
+// answer is "not yet", up to dialTimeout.
+func (c *connector) insist(ctx context.Context, p *peer, a *attempt, next call) (net.Conn, handshake.Session, error) {
 	start := time.Now()
 	for pause := minPause; ; pause = min(2*pause, maxPause) {
-		conn, session, err := c.call(ctx, p, a, address)
+		conn, session, err := c.complete(ctx, p, a, next)
 		if r, ok := errors.AsType[*handshake.Refusal](err); !ok || !r.Retry || time.Since(start) > dialTimeout {
 			return conn, session, err
 		}
@@ -72,18 +73,16 @@ func (c *connector) insist(ctx context.Context, p *peer, a *attempt, address str
 		if !c.counts(p, a) {
 			return nil, session, err
 		}
+		next = c.connect(ctx, next.address)
 	}
 }
 
-// call connects and shakes hands, once.
-func (c *connector) call(ctx context.Context, p *peer, a *attempt, address string) (net.Conn, handshake.Session, error) {
-	connecting, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
-	conn, err := c.cfg.Dial(connecting, address)
-	if err != nil {
-		return nil, handshake.Session{}, err
+// complete shakes hands on a call that has connected.
+func (c *connector) complete(ctx context.Context, p *peer, a *attempt, made call) (net.Conn, handshake.Session, error) {
+	if made.err != nil {
+		return nil, handshake.Session{}, made.err
 	}
-	session, err := c.greet(ctx, p, a, conn)
+	conn, session, err := c.greet(ctx, p, a, made.conn)
 	if err != nil {
 		c.mu.Lock()
 		a.committed = false
@@ -91,13 +90,14 @@ func (c *connector) call(ctx context.Context, p *peer, a *attempt, address strin
 			p.patience = min(2*p.patience, maxPatience)
 		}
 		c.mu.Unlock()
-		conn.Close()
-		return nil, session, fmt.Errorf("%s: %w", address, err)
+		made.conn.Close()
+		return nil, session, fmt.Errorf("%s: %w", made.address, err)
 	}
 	return conn, session, nil
 }
 
-func (c *connector) greet(ctx context.Context, p *peer, a *attempt, conn net.Conn) (handshake.Session, error) {
+// greet returns the connection that is to carry frames: conn, or TLS on top of it.
+func (c *connector) greet(ctx context.Context, p *peer, a *attempt, conn net.Conn) (net.Conn, handshake.Session, error) {
 	c.mu.Lock()
 	patience := p.patience
 	c.mu.Unlock()
@@ -105,7 +105,7 @@ func (c *connector) greet(ctx context.Context, p *peer, a *attempt, conn net.Con
 	defer cancel()
 	challenge, err := handshake.Await(ctx, conn)
 	if err != nil {
-		return handshake.Session{}, err
+		return nil, handshake.Session{}, err
 	}
 	// A voided dial says hello too, with the serial number 0 that is never
 	// admitted. If it hung up, the peer would count it as a stranger.
@@ -116,5 +116,9 @@ func (c *connector) greet(ctx context.Context, p *peer, a *attempt, conn net.Con
 		hello.Serial, a.committed = c.serial, true
 	}
 	c.mu.Unlock()
-	return challenge.Answer(ctx, c.key, hello)
+	session, err := challenge.Answer(ctx, c.key, hello)
+	if err == nil && c.cfg.tls {
+		conn, err = session.Client(ctx, conn)
+	}
+	return conn, session, err
 }

@@ -10,6 +10,11 @@
 // the new one takes its place. A dialler whom the other end has not added yet
 // keeps trying for two seconds.
 //
+// # TLS
+//
+// If [btl.Config.TLS] is set, TLS 1.3 follows the handshake. Both ends are
+// authenticated by keys derived from the job's, so there are no certificates to manage.
+//
 // # Speed
 //
 // On Linux, a plain *net.TCPConn or *net.UnixConn is read and written by the

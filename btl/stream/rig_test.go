@@ -65,6 +65,14 @@ func eventDriven(t *testing.T, ranks int) []Config {
 	return configs
 }
 
+func overTLS(t *testing.T, ranks int) []Config {
+	configs := overTCP(t, ranks)
+	for i := range configs {
+		configs[i].tls = true
+	}
+	return configs
+}
+
 type pipeListener struct {
 	conns  chan net.Conn
 	closed chan struct{}
@@ -104,7 +112,7 @@ func overPipes(_ *testing.T, ranks int) []Config {
 }
 
 func onEveryRig(t *testing.T, test func(*testing.T, rig)) {
-	for name, r := range map[string]rig{"tcp": overTCP, "wrapped": overWrappedTCP, "pipe": overPipes, "event-driven": eventDriven} {
+	for name, r := range map[string]rig{"tcp": overTCP, "tls": overTLS, "wrapped": overWrappedTCP, "pipe": overPipes, "event-driven": eventDriven} {
 		t.Run(name, func(t *testing.T) { test(t, r) })
 	}
 }

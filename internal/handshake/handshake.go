@@ -11,7 +11,8 @@
 // role, so none can be replayed or reflected. The dialler proves itself first,
 // so a stranger who connects gets nothing to test guesses of the key against.
 // Neither end reads a byte past the handshake, and both leave the connection
-// without a deadline. What follows is neither encrypted nor authenticated.
+// without a deadline. What follows is neither encrypted nor authenticated, unless
+// both ends go on to TLS with [Session.Client] and [Session.Server].
 //
 // The dialler calls [Dial]. The other end runs an [Acceptor], or calls [Accept],
 // and answers each [Request].

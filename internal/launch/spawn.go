@@ -168,7 +168,7 @@ func (j *job) sharedEnv(cpus int) []string {
 // ofAnotherJob reports whether a variable would make a rank join the job of which
 // the launcher itself is a part.
 func ofAnotherJob(name string) bool {
-	for _, key := range []string{settings.Rank, settings.Size, settings.Root, settings.Secret} {
+	for _, key := range []string{settings.Rank, settings.Size, settings.Root, settings.Secret, settings.SecretFile} {
 		if name == settings.Variable(key) {
 			return true
 		}

@@ -18,6 +18,7 @@ const (
 	Transports      = "transports"
 	Interfaces      = "interfaces"
 	Checksum        = "checksum"
+	TLS             = "tls"
 	Faults          = "faults"
 	PeerTimeout     = "peer_timeout"
 	StartTimeout    = "start_timeout"
@@ -32,6 +33,7 @@ const (
 	Size            = "size"
 	Root            = "root"
 	Secret          = "secret"
+	SecretFile      = "secret_file"
 )
 
 // An Entry is one row of the table.
@@ -75,6 +77,10 @@ func Table() []Entry {
 			Key: Checksum, Kind: btl.Choice, Choices: []string{"auto", "always", "never"}, Default: "auto",
 			Usage: "which frames carry checksums: auto (on rails that are not intact), always or never",
 		}},
+		{Option: "WithTLS", Setting: btl.Setting{
+			Key: TLS, Kind: btl.Switch, Default: "off",
+			Usage: "on encrypts tcp rails with TLS 1.3, and leaves out every rail that others could read",
+		}},
 		{Option: "WithFaults", Setting: btl.Setting{
 			Key:   Faults,
 			Usage: "faults to inject on every rail, as in drop=0.01,dup=0.01,reorder=0.01,corrupt=0.01,seed=7",
@@ -117,7 +123,7 @@ func Table() []Entry {
 		}},
 		{Option: "WithRoot", NoFlag: true, Setting: btl.Setting{
 			Key:   Rank,
-			Usage: "with no launcher: this rank's number, from 0",
+			Usage: "with no launcher: this rank's number, from 0; JOB_COMPLETION_INDEX by default",
 		}},
 		{Option: "WithRoot", NoFlag: true, Setting: btl.Setting{
 			Key:   Size,
@@ -130,6 +136,10 @@ func Table() []Entry {
 		{Option: "WithRoot", NoFlag: true, Setting: btl.Setting{
 			Key:   Secret,
 			Usage: "with no launcher: text that every rank knows and nobody else does",
+		}},
+		{Option: "WithRoot", NoFlag: true, Setting: btl.Setting{
+			Key:   SecretFile,
+			Usage: "with no launcher: a file that holds the secret",
 		}},
 	}
 }

@@ -8,8 +8,12 @@ import (
 )
 
 const (
-	cardVersion  = 1
-	maxEndpoints = 8
+	cardVersion = 1
+	// A rail has up to maxOwn addresses of its own, and maxAdvertised besides.
+	maxOwn, maxAdvertised = 8, 4
+	maxEndpoints          = maxOwn + maxAdvertised
+	// advertisedBits stands for the length of an advertised address's prefix.
+	advertisedBits = 0xff
 )
 
 // A host identifies one network stack: a machine's boot, and a namespace in it.
@@ -26,6 +30,12 @@ type card struct {
 type endpoint struct {
 	prefix netip.Prefix // the address, with the length of its subnet's prefix
 	port   uint16
+	// advertised marks an address that is not the host's own, but leads to it.
+	advertised bool
+}
+
+func advertisedAt(addr netip.Addr, port uint16) endpoint {
+	return endpoint{netip.PrefixFrom(addr, addr.BitLen()), port, true}
 }
 
 func (e endpoint) addr() netip.Addr { return e.prefix.Addr() }
@@ -42,9 +52,12 @@ func unicast(p netip.Prefix) bool {
 func (c card) encode() []byte {
 	b := append([]byte{cardVersion}, c.host[:]...)
 	for _, e := range c.endpoints {
-		addr := e.addr().AsSlice()
+		addr, bits := e.addr().AsSlice(), e.prefix.Bits()
+		if e.advertised {
+			bits = advertisedBits
+		}
 		b = binary.LittleEndian.AppendUint16(b, e.port)
-		b = append(append(b, byte(e.prefix.Bits()), byte(len(addr))), addr...)
+		b = append(append(b, byte(bits), byte(len(addr))), addr...)
 	}
 	return b
 }
@@ -69,7 +82,10 @@ func decodeCard(b []byte) (card, error) {
 		}
 		end := 4 + int(b[3])
 		addr, _ := netip.AddrFromSlice(b[4:end])
-		e := endpoint{netip.PrefixFrom(addr, int(b[2])), binary.LittleEndian.Uint16(b)}
+		e := endpoint{prefix: netip.PrefixFrom(addr, int(b[2])), port: binary.LittleEndian.Uint16(b)}
+		if b[2] == advertisedBits {
+			e = advertisedAt(addr, e.port)
+		}
 		if !unicast(e.prefix) || e.port == 0 {
 			return card{}, fmt.Errorf("%v/%d, port %d, cannot be dialled", addr, b[2], e.port)
 		}

@@ -48,22 +48,38 @@ func route(ours []card, rail, rank int, peer btl.Peer) (stream.Route, error) {
 		return stream.Route{}, whyUnpaired(ours[rail], near[rail], far, oneHost)
 	}
 
-	kin := func(e endpoint) kinship { return closest(near[rail], []endpoint{e}, oneHost) }
-	targets := slices.DeleteFunc(far[partner], func(e endpoint) bool { return kin(e) == unrelated })
-	slices.SortStableFunc(targets, func(a, b endpoint) int { return cmp.Compare(kin(b), kin(a)) })
 	r := stream.Route{Rail: partner}
-	for _, e := range targets {
+	for _, e := range targets(near[rail], far[partner], oneHost) {
 		r.Addresses = append(r.Addresses, e.String())
 	}
 	return r, nil
+}
+
+// targets returns the endpoints of a peer's rail that ours may reach, the likeliest
+// first. Its advertised ones lead unless both are behind one NAT: from behind
+// another, its own addresses may well be those of strangers.
+func targets(near, far []endpoint, oneHost bool) []endpoint {
+	kin := func(e endpoint) kinship { return closest(near, []endpoint{e}, oneHost) }
+	merit := func(e endpoint) kinship {
+		switch {
+		case !e.advertised:
+			return kin(e)
+		case kin(e) == sameAddress:
+			return routed
+		}
+		return sameAddress
+	}
+	far = slices.DeleteFunc(far, func(e endpoint) bool { return kin(e) == unrelated })
+	slices.SortStableFunc(far, func(a, b endpoint) int { return cmp.Compare(merit(b), merit(a)) })
+	return far
 }
 
 // usable leaves out the addresses with which a rank on another host would reach
 // only its own: loopback, and any that both have, such as a container bridge's.
 func usable(cards, others []card, oneHost bool) side {
 	misleads := func(e endpoint) bool {
-		return !oneHost && (e.addr().IsLoopback() || slices.ContainsFunc(others, func(c card) bool {
-			return slices.ContainsFunc(c.endpoints, func(o endpoint) bool { return o.addr() == e.addr() })
+		return !oneHost && !e.advertised && (e.addr().IsLoopback() || slices.ContainsFunc(others, func(c card) bool {
+			return slices.ContainsFunc(c.endpoints, func(o endpoint) bool { return !o.advertised && o.addr() == e.addr() })
 		}))
 	}
 	s := make(side, len(cards))
@@ -80,13 +96,22 @@ func pair(low, high side, oneHost bool) []int {
 	for want := sameAddress; want > unrelated; want-- {
 		for i := range low {
 			for j := range high {
-				if partners[i] < 0 && !slices.Contains(partners, j) && closest(low[i], high[j], oneHost) == want {
+				if partners[i] < 0 && !slices.Contains(partners, j) && closest(outward(low[i]), outward(high[j]), oneHost) == want {
 					partners[i] = j
 				}
 			}
 		}
 	}
 	return partners
+}
+
+// outward returns a rail's advertised endpoints, or all if it has none. The subnet
+// behind a NAT says nothing of who is near.
+func outward(endpoints []endpoint) []endpoint {
+	if first := slices.IndexFunc(endpoints, func(e endpoint) bool { return e.advertised }); first >= 0 {
+		return endpoints[first:] // They come last on a card.
+	}
+	return endpoints
 }
 
 func closest(these, those []endpoint, oneHost bool) kinship {
@@ -96,7 +121,8 @@ func closest(these, those []endpoint, oneHost bool) kinship {
 			switch {
 			case a.addr() == b.addr():
 				return sameAddress
-			case a.prefix.Contains(b.addr()) && b.prefix.Contains(a.addr()):
+			case a.prefix.Contains(b.addr()) && (b.advertised || b.prefix.Contains(a.addr())),
+				a.advertised && b.prefix.Contains(a.addr()):
 				best = sameSubnet
 			case oneHost || a.addr().Is4() == b.addr().Is4():
 				best = max(best, routed)
@@ -118,7 +144,7 @@ func whyUnpaired(own card, near []endpoint, far side, oneHost bool) error {
 		return errLoopback
 	case len(near) == 0:
 		return fmt.Errorf("the peer's host has the address %v too", own.endpoints[0].addr())
-	case closest(near, slices.Concat(far...), oneHost) == unrelated:
+	case !slices.ContainsFunc(far, func(f []endpoint) bool { return closest(outward(near), outward(f), oneHost) != unrelated }):
 		return errNoMatch
 	}
 	return errTaken

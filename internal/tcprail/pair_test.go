@@ -16,7 +16,11 @@ func cardsOf(h byte, rails string) (cards []card) {
 	for rail := range strings.SplitSeq(rails, "|") {
 		c := card{host: host{h}}
 		for text := range strings.FieldsSeq(rail) {
-			c.endpoints = append(c.endpoints, endpoint{netip.MustParsePrefix(text), 9})
+			if addr, ok := strings.CutPrefix(text, "@"); ok {
+				c.endpoints = append(c.endpoints, advertisedAt(netip.MustParseAddr(addr), 9))
+			} else {
+				c.endpoints = append(c.endpoints, endpoint{prefix: netip.MustParsePrefix(text), port: 9})
+			}
 		}
 		cards = append(cards, c)
 	}
@@ -45,6 +49,11 @@ func TestRailsArePairedByKinship(t *testing.T) {
 		{"loopback elsewhere", "127.0.0.1/8 | 10.0.0.1/24", "127.0.0.2/8", false, []string{"loopback does not reach", "no address"}},
 		{"IP versions", "fd00::1/64", "10.0.0.2/24", false, []string{"IP version"}},
 		{"the nearest address first", "10.0.0.1/24 fd00::1/64", "10.5.0.2/24 fd00::2/64", false, []string{"{0 [[fd00::2]:9 10.5.0.2:9]}"}},
+		{"a peer behind NAT", "10.0.0.1/24 | 172.17.0.1/16", "172.17.0.2/16 @203.0.113.5", false, []string{"{0 [203.0.113.5:9 172.17.0.2:9]}", "paired with another"}},
+		{"a NAT on one of our subnets", "10.0.0.1/24 | 10.1.0.1/24", "172.17.0.2/16 @10.1.0.5", false, []string{"paired with another", "{0 [10.1.0.5:9 "}},
+		{"one address behind two NATs", "172.17.0.2/16 @203.0.113.4", "172.17.0.2/16 @203.0.113.5", false, []string{"{0 [203.0.113.5:9]}"}},
+		{"one subnet behind two NATs", "172.17.0.2/16 @203.0.113.4", "172.17.0.3/16 @203.0.113.5", false, []string{"{0 [203.0.113.5:9 172.17.0.3:9]}"}},
+		{"both behind one NAT", "172.17.0.2/16 @203.0.113.5", "172.17.0.3/16 @203.0.113.5", false, []string{"{0 [172.17.0.3:9 203.0.113.5:9]}"}},
 		{"only addresses that we can dial", "10.0.0.1/24", "fd00::2/64 10.5.0.2/24", false, []string{"{0 [10.5.0.2:9]}"}},
 	} {
 		other := byte(2)
@@ -61,7 +70,7 @@ func TestRailsArePairedByKinship(t *testing.T) {
 }
 
 func TestBothEndsChooseTheSamePairs(t *testing.T) {
-	pool := strings.Fields("127.0.0.1/8 ::1/128 172.17.0.1/16 10.0.0.1/24 10.0.0.2/24 10.0.0.3/8 10.0.0.4/32 10.1.0.1/24 10.1.0.2/24 fd00::1/64 fd00::2/64 fd01::1/64")
+	pool := strings.Fields("127.0.0.1/8 ::1/128 172.17.0.1/16 10.0.0.1/24 10.0.0.2/24 10.0.0.3/8 10.0.0.4/32 10.1.0.1/24 10.1.0.2/24 fd00::1/64 fd00::2/64 fd01::1/64 @10.0.0.2 @203.0.113.5 @fd00::2")
 	for seed := range uint64(2000) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		var ranks [2][]card
@@ -109,7 +118,7 @@ func TestADamagedCardIsAReason(t *testing.T) {
 }
 
 func FuzzCard(f *testing.F) {
-	ours := cardsOf(1, "10.0.0.1/24 fd00::1/64")
+	ours := cardsOf(1, "10.0.0.1/24 fd00::1/64 @203.0.113.5")
 	f.Add(ours[0].encode())
 	f.Fuzz(func(t *testing.T, b []byte) {
 		if c, err := decodeCard(b); err == nil && !bytes.Equal(c.encode(), b) {

@@ -32,3 +32,6 @@ func thisHost() host {
 
 // linkSpeed is 0: not known.
 func linkSpeed(string) int64 { return 0 }
+
+// gatewayInterfaces is empty: not known.
+func gatewayInterfaces() map[string]bool { return nil }

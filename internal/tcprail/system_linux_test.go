@@ -15,7 +15,7 @@ import (
 func TestEachAddressListensAndBothEndsGetTheOptions(t *testing.T) {
 	opts := options{unsentLimit: 12345, ackTimeout: 2500 * time.Millisecond}
 	addrs := []netip.Prefix{netip.MustParsePrefix("127.0.0.1/8"), netip.MustParsePrefix("127.0.0.2/8")}
-	r, err := onInterface(t.Context(), btl.Interface{Name: "lo", Addrs: addrs}, opts)
+	r, err := onInterface(t.Context(), btl.Interface{Name: "lo", Addrs: addrs}, portRange{}, opts)
 	if err != nil || len(r.card.endpoints) != len(addrs) {
 		t.Fatalf("got %+v, %v", r, err)
 	}

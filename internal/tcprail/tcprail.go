@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
@@ -23,6 +24,12 @@ const loopbackLatency, networkLatency = 5 * time.Microsecond, 25 * time.Microsec
 // Settings declares the settings that Open reads.
 func Settings() []btl.Setting {
 	return []btl.Setting{{
+		Key:   portsKey,
+		Usage: "the ports to listen on, as in 40000-40099; any by default",
+	}, {
+		Key:   advertiseKey,
+		Usage: "hosts or host:ports at which peers reach this rank through NAT; a port stands for the first of the range",
+	}, {
 		Key: "unsent_limit", Kind: btl.Size, Default: "128 KiB", Max: 1 << 30,
 		Usage: "bytes that the kernel may hold unsent for a connection, so that a slow rail hoards little; 0 for the system's limit",
 	}, {
@@ -44,18 +51,27 @@ type rail struct {
 // of job's interfaces. Each starts from the Info and the Engine of shape.
 func Open(ctx context.Context, job *btl.Config, supplied net.Listener, shape stream.Config) ([]btl.Module, error) {
 	opts := options{unsentLimit: job.Settings.Int("unsent_limit"), ackTimeout: job.Settings.Duration("ack_timeout")}
-	var (
-		rails []*rail
-		err   error
-	)
+	ports, err := parsePorts(job.Settings.Text(portsKey))
+	if err != nil {
+		return nil, err
+	}
+	if ports.start = job.Rank; supplied != nil {
+		ports = portOf(supplied)
+	}
+	public, err := resolveAdvertised(ctx, job.Settings.Text(advertiseKey), ports)
+	if err != nil {
+		return nil, err
+	}
+	var rails []*rail
 	if supplied != nil {
 		rails, err = onListener(supplied, job.Interfaces, opts)
 	} else {
-		rails, err = onInterfaces(ctx, job.Interfaces, opts)
+		rails, err = onInterfaces(ctx, gatewaysFirst(job.Interfaces), ports, opts)
 	}
 	if err != nil {
 		return nil, err
 	}
+	advertise(rails, public, ports)
 	host := thisHost()
 	ours := make([]card, len(rails))
 	for i, r := range rails {
@@ -78,9 +94,7 @@ func Open(ctx context.Context, job *btl.Config, supplied net.Listener, shape str
 			for _, m := range modules {
 				m.Close()
 			}
-			for _, r := range rails[i+1:] {
-				r.listener.Close()
-			}
+			closeRails(rails[i+1:])
 			return nil, err
 		}
 		modules = append(modules, m)
@@ -88,7 +102,38 @@ func Open(ctx context.Context, job *btl.Config, supplied net.Listener, shape str
 	return modules, nil
 }
 
-func onInterfaces(ctx context.Context, interfaces []btl.Interface, opts options) ([]*rail, error) {
+func closeRails(rails []*rail) {
+	for _, r := range rails {
+		r.listener.Close()
+	}
+}
+
+// gatewaysFirst puts ahead the interfaces through which other subnets are reached,
+// so that those are the first to be paired with a peer's on another subnet. A
+// container bridge leads to no gateway.
+func gatewaysFirst(interfaces []btl.Interface) []btl.Interface {
+	if len(interfaces) < 2 {
+		return interfaces
+	}
+	gateways := gatewayInterfaces()
+	var ahead, behind []btl.Interface
+	for _, ifc := range interfaces {
+		if gateways[ifc.Name] {
+			ahead = append(ahead, ifc)
+		} else {
+			behind = append(behind, ifc)
+		}
+	}
+	return append(ahead, behind...)
+}
+
+// mendable reports whether an address is without a listener for a reason that
+// the user must hear of.
+func mendable(err error) bool {
+	return errors.Is(err, btl.ErrSetting) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
+}
+
+func onInterfaces(ctx context.Context, interfaces []btl.Interface, ports portRange, opts options) ([]*rail, error) {
 	var (
 		rails   []*rail
 		leftOut []error
@@ -96,7 +141,10 @@ func onInterfaces(ctx context.Context, interfaces []btl.Interface, opts options)
 	for _, ifc := range interfaces {
 		if len(rails) == btl.MaxRails {
 			leftOut = append(leftOut, fmt.Errorf("%s: the limit is %d rails", ifc.Name, btl.MaxRails))
-		} else if r, err := onInterface(ctx, ifc, opts); err != nil {
+		} else if r, err := onInterface(ctx, ifc, ports, opts); mendable(err) {
+			closeRails(rails)
+			return nil, err
+		} else if err != nil {
 			leftOut = append(leftOut, fmt.Errorf("%s: %w", ifc.Name, err))
 		} else {
 			rails = append(rails, r)
@@ -115,24 +163,27 @@ func onInterfaces(ctx context.Context, interfaces []btl.Interface, opts options)
 }
 
 // onInterface listens on each address of an interface, and on no other.
-func onInterface(ctx context.Context, ifc btl.Interface, opts options) (*rail, error) {
+func onInterface(ctx context.Context, ifc btl.Interface, ports portRange, opts options) (*rail, error) {
 	var (
-		lc        net.ListenConfig
 		listeners []net.Listener
 		r         = &rail{name: ifc.Name, dialer: &dialer{device: ifc.Name, options: opts}}
 		why       = errors.New("it has no address that a peer could dial")
 	)
-	lc.SetMultipathTCP(false) // The stack does its own striping and failover.
-	lc.KeepAlive = -1         // And its own probing.
 	for _, prefix := range dialable(ifc.Addrs) {
-		l, err := lc.Listen(ctx, "tcp", netip.AddrPortFrom(prefix.Addr(), 0).String())
+		l, err := ports.listen(ctx, prefix.Addr())
+		if mendable(err) {
+			for _, l := range listeners {
+				l.Close()
+			}
+			return nil, err
+		}
 		if err != nil {
 			why = err
 			r.notes = append(r.notes, err.Error())
 			continue
 		}
 		listeners = append(listeners, l)
-		r.card.endpoints = append(r.card.endpoints, endpoint{prefix, l.Addr().(*net.TCPAddr).AddrPort().Port()})
+		r.card.endpoints = append(r.card.endpoints, endpoint{prefix: prefix, port: l.Addr().(*net.TCPAddr).AddrPort().Port()})
 		r.dialer.sources = append(r.dialer.sources, prefix)
 	}
 	if len(listeners) == 0 {
@@ -166,7 +217,7 @@ func onListener(l net.Listener, interfaces []btl.Interface, opts options) ([]*ra
 		prefixes = append(prefixes, netip.PrefixFrom(addr, addr.BitLen()))
 	}
 	for _, p := range dialable(prefixes) {
-		r.card.endpoints = append(r.card.endpoints, endpoint{p, at.Port()})
+		r.card.endpoints = append(r.card.endpoints, endpoint{prefix: p, port: at.Port()})
 	}
 	if len(r.card.endpoints) == 0 {
 		return nil, fmt.Errorf("the listener on %v has no address that a peer could dial", at)
@@ -177,5 +228,5 @@ func onListener(l net.Listener, interfaces []btl.Interface, opts options) ([]*ra
 // dialable returns the addresses that belong on a card.
 func dialable(prefixes []netip.Prefix) []netip.Prefix {
 	prefixes = slices.DeleteFunc(slices.Clone(prefixes), func(p netip.Prefix) bool { return !unicast(p) })
-	return prefixes[:min(len(prefixes), maxEndpoints)]
+	return prefixes[:min(len(prefixes), maxOwn)]
 }

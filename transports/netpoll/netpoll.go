@@ -4,7 +4,7 @@
 // It has the rails, the handshake and the settings (as RAILYARD_NETPOLL_*) of
 // package tcp. Nobody polls its sockets, so it adds nothing to the cost of polling
 // other rails, but each frame passes through other goroutines and is copied more
-// often. If both are selected, tcp is active and netpoll stands by.
+// often. If both are selected, tcp is active and netpoll stands by. It has no TLS.
 //
 // The library's pollers are shared by the whole process. They start when the
 // transport is first opened, and never stop. They read whatever arrives, so it is
@@ -13,6 +13,7 @@ package netpoll
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/cloudwego/netpoll"
@@ -39,6 +40,9 @@ func Transport() btl.Transport {
 // netpoll accepts would leak to child processes, and its listener closes one
 // descriptor twice.
 func open(ctx context.Context, cfg *btl.Config) ([]btl.Module, error) {
+	if cfg.TLS {
+		return nil, errors.New("it has no TLS: use the tcp transport")
+	}
 	if err := startPollers(); err != nil {
 		return nil, err
 	}

@@ -8,9 +8,11 @@ import (
 
 func ExampleTransport() {
 	for _, s := range tcp.Transport().Settings {
-		fmt.Println(s.Key, "=", s.Default)
+		fmt.Printf("%s = %q\n", s.Key, s.Default)
 	}
 	// Output:
-	// unsent_limit = 128 KiB
-	// ack_timeout = 3s
+	// ports = ""
+	// advertise = ""
+	// unsent_limit = "128 KiB"
+	// ack_timeout = "3s"
 }

@@ -7,13 +7,17 @@
 // # Which rail talks to which
 //
 // Each rail is paired with at most one of a peer's: first with one on the same
-// subnet, and then the leftovers with each other in order, in the hope of a route.
+// subnet, and then the leftovers with each other in the hope of a route, beginning
+// with the interfaces that lead to a gateway. A rail behind NAT is paired by its
+// advertised addresses alone.
 // Loopback, and any address that both hosts have, such as a container bridge's, is
 // used only within one machine and network namespace. Every address of the paired
 // rail is tried, and the handshake makes sure of who answers.
 //
 // # Settings
 //
+//	RAILYARD_TCP_PORTS          the ports to listen on, as in 40000-40099 (any)
+//	RAILYARD_TCP_ADVERTISE      hosts or host:ports at which peers reach this rank through NAT
 //	RAILYARD_TCP_UNSENT_LIMIT   bytes that the kernel may hold unsent for a connection (128 KiB)
 //	RAILYARD_TCP_ACK_TIMEOUT    how long bytes may wait for the peer before a redial (3s)
 package tcp
