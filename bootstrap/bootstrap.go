@@ -26,6 +26,9 @@ type Job struct {
 	// OneMachine is true if every rank is known to share this one's loopback
 	// interface, so that nothing need listen on any other.
 	OneMachine bool
+	// Piecemeal is true if Get costs a round trip for each card. A rank of a
+	// large job then gets only a few that way, and the rest in bulk from its peers.
+	Piecemeal bool
 }
 
 // A Bootstrap is one rank's connection to whatever started the job. Its user

@@ -20,10 +20,14 @@ const startTimeout = 5 * time.Minute
 // Detect joins the job that the environment describes. env looks a variable up;
 // nil means [os.LookupEnv]. The first of these that is present is used:
 //
-//   - RAILYARD_RANK, RAILYARD_SIZE, RAILYARD_ROOT and RAILYARD_SECRET: the ranks
-//     meet at rank 0, which listens at ROOT;
+//   - RAILYARD_SIZE=1 with no RAILYARD_ROOT: a job of one rank, whatever started it;
+//   - RAILYARD_RANK (or Kubernetes' JOB_COMPLETION_INDEX), RAILYARD_SIZE,
+//     RAILYARD_ROOT and RAILYARD_SECRET (or RAILYARD_SECRET_FILE): the ranks meet at
+//     rank 0, which listens at ROOT;
 //   - railyard run, which gives a [Watcher];
 //   - a launcher that speaks PMI-1, such as srun --mpi=pmi2 or MPICH's mpiexec;
+//   - a launcher that speaks PMIx, such as Open MPI's mpirun or srun --mpi=pmix, if
+//     the program imports [github.com/railyard-mpi/railyard/bootstrap/pmix];
 //   - none: a job of one rank.
 //
 // It is an error if only some of a source's variables are set, or if the process
@@ -37,21 +41,29 @@ func Detect(ctx context.Context, env func(string) (string, bool)) (Bootstrap, er
 	}
 	e := environment(env)
 	switch {
-	case e.hasAny(rootVariables...):
-		return joinRoot(e)
+	case e.get(sizeVariable) == "1" && !e.hasAny(rootVariable):
+		return alone()
+	case e.hasAny(rankVariable, sizeVariable, rootVariable, secretVariable, secretFileVariable):
+		return joinRoot(ctx, e)
 	case e.hasAny(control.HandleVariable):
 		return joinLauncher(ctx, e)
 	case e.hasAny(pmi.FDVariable):
 		return joinPMI(ctx, e)
+	case e.hasAny(pmi.PMIxRankVariable) && pmi.PMIx() != nil:
+		return joinPMIx(ctx, pmi.PMIx())
 	}
 	if err := e.strangeLauncher(); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w (or set %s=1 to run each process as a job of its own)", err, sizeVariable)
 	}
-	alone, err := InProcess(1)
+	return alone()
+}
+
+func alone() (Bootstrap, error) {
+	ranks, err := InProcess(1)
 	if err != nil {
 		return nil, err
 	}
-	return alone[0], nil
+	return ranks[0], nil
 }
 
 // An environment looks variables up. A blank one counts as unset.
@@ -69,6 +81,14 @@ func (e environment) hasAny(names ...string) bool {
 		}
 	}
 	return false
+}
+
+// either returns the name of the variable to use: first, unless only second is set.
+func (e environment) either(first, second string) string {
+	if !e.hasAny(first) && e.hasAny(second) {
+		return second
+	}
+	return first
 }
 
 // needAll returns an error if some of the variables are not set.
@@ -109,8 +129,16 @@ func (e environment) place(rankName, sizeName string) (job Job, err error) {
 func (e environment) strangeLauncher() error {
 	const others = "railyard run, srun --mpi=pmi2 or MPICH's mpiexec"
 	switch {
-	case e.hasAny("PMIX_RANK", "OMPI_COMM_WORLD_RANK") && e.get("OMPI_COMM_WORLD_SIZE") != "1":
-		return errors.New("this program was started through PMIx (by Open MPI's mpirun or srun --mpi=pmix), which it cannot join: start it with " + others)
+	case e.get("OMPI_COMM_WORLD_SIZE") == "1", !e.hasAny("OMPI_COMM_WORLD_SIZE") && e.hasAny(pmi.PMIxRankVariable) && e.get("SLURM_STEP_NUM_TASKS") == "1":
+		return nil
+	case e.hasAny(pmi.PMIxRankVariable):
+		return errors.New("this program was started through PMIx (by Open MPI's mpirun or srun --mpi=pmix), which it cannot join: " +
+			`build it with import _ "github.com/railyard-mpi/railyard/bootstrap/pmix", or start it with ` + others)
+	case e.hasAny("OMPI_COMM_WORLD_RANK"):
+		return errors.New("this mpirun offers neither PMI-1 nor PMIx: use Open MPI 2 or later, " + others)
+	case e.hasAny(indexVariable):
+		return fmt.Errorf("this is a pod of an Indexed Job (%s is set), with no way to find the others: set %s, %s and %s",
+			indexVariable, sizeVariable, rootVariable, secretFileVariable)
 	case e.hasAny("PMI_PORT"):
 		return errors.New("the launcher offers PMI at a port (PMI_PORT), not on a descriptor: leave out mpiexec's -pmi-port")
 	case e.hasAny(pmi.RankVariable, pmi.SizeVariable):

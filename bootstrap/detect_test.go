@@ -77,6 +77,7 @@ func each(n int, f func(rank int) error) []error {
 func TestWithNoLauncherAProgramIsAWorldOfOne(t *testing.T) {
 	for _, env := range []string{
 		"", "RAILYARD_RANK= PMI_FD=", "SLURM_NTASKS=1", "PMIX_RANK=0 OMPI_COMM_WORLD_SIZE=1",
+		"PMIX_RANK=0 SLURM_STEP_NUM_TASKS=1", "RAILYARD_SIZE=1 SLURM_NTASKS=4", "RAILYARD_SIZE=1 JOB_COMPLETION_INDEX=3",
 		"SLURM_JOB_ID=9 SLURM_NTASKS=8", // a batch script
 		"SLURM_JOB_ID=9 SLURM_NTASKS=8 SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=1",
 		"RAILYARD_RANK=0 RAILYARD_SIZE=1 RAILYARD_ROOT=localhost:1 RAILYARD_SECRET=s",
@@ -97,22 +98,26 @@ func TestWithNoLauncherAProgramIsAWorldOfOne(t *testing.T) {
 func TestAnEnvironmentThatCannotBeJoinedNamesTheFix(t *testing.T) {
 	const root = " RAILYARD_RANK=1 RAILYARD_SIZE=2 RAILYARD_ROOT=127.0.0.1:1 RAILYARD_SECRET=s"
 	for env, want := range map[string]string{
-		"PMIX_RANK=0":    "srun --mpi=pmi2",
-		"SLURM_NTASKS=4": "srun --mpi=pmi2",
-		"SLURM_JOB_ID=9 SLURM_STEP_ID=0 SLURM_NTASKS=4": "srun --mpi=pmi2",
-		"PMI_PORT=host:1":                     "-pmi-port",
-		"PMI_RANK=0 PMI_SIZE=2":               "but not PMI_FD",
-		"PMI_FD=3":                            "but not PMI_RANK, PMI_SIZE",
-		"PMI_FD=999999 PMI_RANK=0 PMI_SIZE=2": "not the launcher's socket",
-		"RAILYARD_SECRET=s":                   "but not RAILYARD_RANK, RAILYARD_SIZE, RAILYARD_ROOT",
-		"RAILYARD_RANK=2" + root:              "RAILYARD_RANK: \"2\" is not a whole number from 0 to 1",
-		"RAILYARD_SIZE=99999999999" + root:    "RAILYARD_SIZE",
-		"RAILYARD_ROOT=node1" + root:          "host:port",
-		"RAILYARD_ROOT=0.0.0.0:7" + root:      "host:port",
-		"RAILYARD_ROOT=node1:0" + root:        "host:port",
-		"RAILYARD_LAUNCHER_FD=junk":           "unset it",
-		"RAILYARD_LAUNCHER_FD=v99,":           "version 99",
-		"RAILYARD_LAUNCHER_FD=v1,0:7,1:7,2:7": "descriptors of railyard run are gone",
+		"PMIX_RANK=0": "railyard/bootstrap/pmix",
+		"PMIX_RANK=0 OMPI_COMM_WORLD_SIZE=2 SLURM_STEP_NUM_TASKS=1": "railyard/bootstrap/pmix",
+		"JOB_COMPLETION_INDEX=0":                                    "Indexed Job",
+		"JOB_COMPLETION_INDEX=2 RAILYARD_RANK=" + root:              "JOB_COMPLETION_INDEX: \"2\" is not a whole number from 0 to 1",
+		"RAILYARD_SECRET_FILE=f" + root:                             "set only one",
+		"SLURM_NTASKS=4":                                            "srun --mpi=pmi2",
+		"SLURM_JOB_ID=9 SLURM_STEP_ID=0 SLURM_NTASKS=4":             "srun --mpi=pmi2",
+		"PMI_PORT=host:1":                                           "-pmi-port",
+		"PMI_RANK=0 PMI_SIZE=2":                                     "but not PMI_FD",
+		"PMI_FD=3":                                                  "but not PMI_RANK, PMI_SIZE",
+		"PMI_FD=999999 PMI_RANK=0 PMI_SIZE=2":                       "not the launcher's socket",
+		"RAILYARD_SECRET=s":                                         "but not RAILYARD_RANK, RAILYARD_SIZE, RAILYARD_ROOT",
+		"RAILYARD_RANK=2" + root:                                    "RAILYARD_RANK: \"2\" is not a whole number from 0 to 1",
+		"RAILYARD_SIZE=99999999999" + root:                          "RAILYARD_SIZE",
+		"RAILYARD_ROOT=node1" + root:                                "host:port",
+		"RAILYARD_ROOT=0.0.0.0:7" + root:                            "host:port",
+		"RAILYARD_ROOT=node1:0" + root:                              "host:port",
+		"RAILYARD_LAUNCHER_FD=junk":                                 "unset it",
+		"RAILYARD_LAUNCHER_FD=v99,":                                 "version 99",
+		"RAILYARD_LAUNCHER_FD=v1,0:7,1:7,2:7":                       "descriptors of railyard run are gone",
 	} {
 		_, err := Detect(t.Context(), envOf(env))
 		wantError(t, err, want)

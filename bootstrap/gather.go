@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 	"sync"
 	"time"
 
 	"go.uber.org/atomic"
+	"golang.org/x/sys/unix"
 
 	"github.com/railyard-mpi/railyard/internal/handshake"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
@@ -41,26 +43,54 @@ func newGathering(size int) *gathering {
 
 // gather returns once the guests have their answer.
 func (s *rootSource) gather(ctx context.Context, card []byte) ([][]byte, error) {
-	g := newGathering(s.job.Size)
+	var limit unix.Rlimit
+	if need := uint64(s.job.Size + spareDescriptors); unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && limit.Cur < need {
+		err := fmt.Errorf("rank 0 would run out of descriptors: it needs %d to gather %d ranks, and may open %d: raise ulimit -n", need, s.job.Size, limit.Cur)
+		s.turnAway(err)
+		return nil, err
+	}
+	g := s.gathering
 	g.arrive(0, s.job.Size, card, s.address)
-	stop := s.receive(ctx, g, func() {})
+	defer s.receive(ctx, func() {})()
+	if !s.job.OneMachine { // where a second rank 0 could not have listened
+		search, stop := context.WithCancel(ctx)
+		var searching sync.WaitGroup
+		searching.Go(func() { s.seekTwin(search) })
+		defer searching.Wait()
+		defer stop()
+	}
 	select {
 	case <-g.settled:
 	case <-ctx.Done():
 		g.giveUp(s.givingUp(ctx))
 	}
-	stop()
 	return g.cards, g.failure
 }
 
-// turnAway tells guests why the job cannot start, until all have come or ctx ends.
-func (s *rootSource) turnAway(ctx context.Context, why error) {
-	g := newGathering(s.job.Size)
-	g.refuse(why)
-	ctx, allTold := context.WithCancel(ctx)
+// seekTwin calls the root's address. If anyone but this process admits the call,
+// the job has two ranks 0, and both fail.
+func (s *rootSource) seekTwin(ctx context.Context) {
+	conn, err := s.reach(ctx)
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	why := twice(0, conn.RemoteAddr().String(), conn.LocalAddr().String())
+	_, _ = conn.Write(control.Failure(why).Append(nil)) // fits the socket's empty buffer
+	s.gathering.refuse(why)
+}
+
+func twice(rank int, one, other string) error {
+	return fmt.Errorf("two processes are rank %d, at %s and at %s: give each its own %s", rank, one, other, rankVariable)
+}
+
+// turnAway spends a moment on telling guests why the job cannot start.
+func (s *rootSource) turnAway(why error) {
+	s.gathering.refuse(why)
+	ctx, allTold := context.WithTimeout(s.life, partingTimeout)
 	defer allTold()
 	var told atomic.Int64
-	stop := s.receive(ctx, g, func() {
+	stop := s.receive(ctx, func() {
 		if told.Inc() == int64(s.job.Size-1) {
 			allTold()
 		}
@@ -71,10 +101,15 @@ func (s *rootSource) turnAway(ctx context.Context, why error) {
 
 // receive hosts guests, and calls served after each, until stop is called. That
 // waits for those who have come.
-func (s *rootSource) receive(ctx context.Context, g *gathering, served func()) (stop func()) {
+func (s *rootSource) receive(ctx context.Context, served func()) (stop func()) {
+	g := s.gathering
 	acceptor := handshake.Acceptor{
 		Key: s.key,
 		Handle: func(_ context.Context, r *handshake.Request) {
+			if r.From.Rank == 0 && r.Serial == s.mark {
+				r.Refuse(ctx, handshake.Refusal{Reason: "rank 0 has called itself"})
+				return
+			}
 			g.host(ctx, r)
 			served()
 		},
@@ -101,19 +136,14 @@ func (s *rootSource) receive(ctx context.Context, g *gathering, served func()) (
 
 // host serves one guest that has proved the secret.
 func (g *gathering) host(ctx context.Context, r *handshake.Request) {
-	conn := r.Conn
-	defer conn.Close()
-	session, err := r.Admit(ctx, 0)
-	if err != nil {
-		return
-	}
-	stream, err := seal(conn, session.Key, rootSide)
+	defer r.Conn.Close()
+	conn, err := admit(ctx, r)
 	if err != nil {
 		return
 	}
 	_ = conn.SetDeadline(time.Now().Add(attemptTimeout))
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now().Add(partingTimeout)) })()
-	hello, err := control.Read(stream)
+	hello, err := control.Read(conn)
 	if hello.Kind == control.Failed {
 		g.refuse(errors.New(control.Reason(string(hello.Body))))
 	}
@@ -126,7 +156,7 @@ func (g *gathering) host(ctx context.Context, r *handshake.Request) {
 	gone := make(chan struct{})
 	go func() {
 		defer close(gone)
-		if m, err := control.Read(stream); err == nil && m.Kind == control.GiveUp {
+		if m, err := control.Read(conn); err == nil && m.Kind == control.GiveUp {
 			g.giveUp(errors.New(control.Reason(string(m.Body))))
 		}
 	}()
@@ -142,8 +172,18 @@ func (g *gathering) host(ctx context.Context, r *handshake.Request) {
 		timeout = partingTimeout
 	}
 	_ = conn.SetDeadline(time.Now().Add(timeout))
-	_, _ = stream.Write(g.answer)
+	_, _ = conn.Write(g.answer)
 	<-gone // A guest hangs up when it has the whole answer.
+}
+
+func admit(ctx context.Context, r *handshake.Request) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	session, err := r.Admit(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	return session.Server(ctx, r.Conn)
 }
 
 // done reports whether the gathering is settled.
@@ -157,7 +197,7 @@ func (g *gathering) arrive(rank, size int, card []byte, origin string) {
 	case size != len(g.cards) || rank >= size:
 		g.fail(fmt.Errorf("sizes disagree: rank %d at %s has %s=%d, and rank 0 has %d", rank, origin, sizeVariable, size, len(g.cards)))
 	case g.origins[rank] != "":
-		g.fail(fmt.Errorf("two processes are rank %d, at %s and at %s: give each its own %s", rank, g.origins[rank], origin, rankVariable))
+		g.fail(twice(rank, g.origins[rank], origin))
 	default:
 		g.cards[rank], g.origins[rank] = card, origin
 		if g.missing--; g.missing == 0 {

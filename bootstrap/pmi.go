@@ -1,9 +1,7 @@
 package bootstrap
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math"
@@ -12,7 +10,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/railyard-mpi/railyard/internal/launch/control"
 	"github.com/railyard-mpi/railyard/internal/pmi"
 )
 
@@ -22,9 +19,6 @@ var pmiVariables = []string{pmi.FDVariable, pmi.RankVariable, pmi.SizeVariable}
 // way to tell its socket from another, and a child process may well have one of
 // its own at that number.
 const takenFD = "taken"
-
-// maxJobValue bounds what rank 0 tells the others: a flag, then the secret.
-const maxJobValue = 256
 
 func joinPMI(ctx context.Context, e environment) (Bootstrap, error) {
 	if err := e.needAll(pmiVariables...); err != nil {
@@ -73,81 +67,19 @@ func openPMI(ctx context.Context, conn pmi.Conn, job Job, machine []byte) (Boots
 	if err != nil {
 		return nil, err
 	}
-	s := pmiSource{client, job.Rank}
-	value, err := s.agree(ctx, job.Size, machine)
+	return joinStore(ctx, client.Store(job.Rank), job, machine)
+}
+
+func joinPMIx(ctx context.Context, open pmi.Opener) (Bootstrap, error) {
+	ctx, cancel := bounded(ctx)
+	defer cancel()
+	store, rank, size, err := open(ctx)
 	if err != nil {
-		client.Close()
-		return nil, fmt.Errorf("the job could not start: %w", err)
-	}
-	job.OneMachine, job.Secret = value[0] == 1, value[1:]
-	return &ordered{job: job, source: s}, nil
-}
-
-// A pmiSource keeps cards in the launcher's key-value space.
-type pmiSource struct {
-	client *pmi.Client
-	rank   int
-}
-
-func machineKey(rank int) string { return "railyard-host-" + strconv.Itoa(rank) }
-func cardKey(rank int) string    { return "railyard-card-" + strconv.Itoa(rank) }
-
-const jobKey = "railyard-job"
-
-// agree returns what rank 0 has decided: 1 if all ranks are on one machine, else
-// 0, and then the secret. Only rank 0 reads the others' identities, so the
-// requests of the whole job are linear in its size.
-func (s pmiSource) agree(ctx context.Context, size int, machine []byte) ([]byte, error) {
-	if err := s.publish(ctx, machineKey(s.rank), machine); err != nil {
 		return nil, err
 	}
-	if s.rank == 0 {
-		together := byte(1)
-		for rank := 1; rank < size && together == 1; rank++ {
-			other, err := s.client.Get(ctx, machineKey(rank), sha256.Size)
-			if err != nil {
-				return nil, err
-			}
-			if !bytes.Equal(other, machine) {
-				together = 0
-			}
-		}
-		value := append([]byte{together}, control.NewSecret()...)
-		return value, s.publish(ctx, jobKey, value)
+	if size > MaxRanks || rank >= size {
+		store.Close()
+		return nil, fmt.Errorf("PMIx gives rank %d of %d: a job has from 1 to %d ranks, numbered from 0", rank, size, MaxRanks)
 	}
-	if err := s.client.Barrier(ctx); err != nil {
-		return nil, err
-	}
-	value, err := s.client.Get(ctx, jobKey, maxJobValue)
-	if err == nil && len(value) < 2 {
-		err = errors.New("rank 0 published no secret")
-	}
-	return value, err
-}
-
-func (s pmiSource) publish(ctx context.Context, key string, value []byte) error {
-	if err := s.client.Put(ctx, key, value); err != nil {
-		return err
-	}
-	return s.client.Barrier(ctx)
-}
-
-func (s pmiSource) exchange(ctx context.Context, card []byte) error {
-	ctx, cancel := bounded(ctx)
-	defer cancel()
-	return s.publish(ctx, cardKey(s.rank), card)
-}
-
-func (s pmiSource) card(ctx context.Context, rank int) ([]byte, error) {
-	ctx, cancel := bounded(ctx)
-	defer cancel()
-	return s.client.Get(ctx, cardKey(rank), MaxCard)
-}
-
-func (s pmiSource) abort(code int, _ string) error { return s.client.Abort(code) }
-
-func (s pmiSource) leave(ctx context.Context) error {
-	ctx, cancel := bounded(ctx)
-	defer cancel()
-	return s.client.Finalize(ctx)
+	return joinStore(ctx, store, Job{Rank: rank, Size: size}, machineIdentity())
 }

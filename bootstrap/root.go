@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"net/netip"
 	"strconv"
@@ -19,25 +20,34 @@ import (
 
 // The variables of a job that has no launcher.
 const (
-	rankVariable   = "RAILYARD_RANK"
-	sizeVariable   = "RAILYARD_SIZE"
-	rootVariable   = "RAILYARD_ROOT"
-	secretVariable = "RAILYARD_SECRET"
+	rankVariable       = "RAILYARD_RANK"
+	sizeVariable       = "RAILYARD_SIZE"
+	rootVariable       = "RAILYARD_ROOT"
+	secretVariable     = "RAILYARD_SECRET"
+	secretFileVariable = "RAILYARD_SECRET_FILE"
+	// indexVariable is the number of a pod in a Kubernetes Indexed Job.
+	indexVariable = "JOB_COMPLETION_INDEX"
 )
 
-var rootVariables = []string{rankVariable, sizeVariable, rootVariable, secretVariable}
+// spareDescriptors is what the root needs besides one for each guest.
+const spareDescriptors = 32
 
 // partingTimeout bounds the exchange in which ranks learn why a job cannot start.
 const partingTimeout = 2 * time.Second
 
 // A rootSource exchanges cards at rank 0, the root, to which every other rank is
-// a guest. No connection outlives the fence, so the root is then a rank like any.
+// a guest. They always speak TLS. No connection outlives the fence, so the
+// root is then a rank like any.
 type rootSource struct {
-	job      Job
-	address  string
-	key      [32]byte
-	listener net.Listener // the root's
-	cards    [][]byte
+	job     Job
+	address string
+	key     [32]byte
+	cards   [][]byte
+
+	// These are the root's.
+	listener  net.Listener
+	gathering *gathering
+	mark      uint64 // tells its own call from that of another rank 0
 
 	// begun is set by exchange, or by an abort that comes first.
 	begun atomic.Bool
@@ -45,11 +55,12 @@ type rootSource struct {
 	end   context.CancelCauseFunc
 }
 
-func joinRoot(e environment) (Bootstrap, error) {
-	if err := e.needAll(rootVariables...); err != nil {
+func joinRoot(ctx context.Context, e environment) (Bootstrap, error) {
+	rankName, secretName := e.either(rankVariable, indexVariable), e.either(secretVariable, secretFileVariable)
+	if err := e.needAll(rankName, sizeVariable, rootVariable, secretName); err != nil {
 		return nil, err
 	}
-	job, err := e.place(rankVariable, sizeVariable)
+	job, err := e.place(rankName, sizeVariable)
 	if err != nil {
 		return nil, err
 	}
@@ -62,11 +73,13 @@ func joinRoot(e environment) (Bootstrap, error) {
 		return nil, fmt.Errorf("%s: %.300q is not the host:port at which rank 0 can be reached, such as node1:7400 or [::1]:7400",
 			rootVariable, e.get(rootVariable))
 	}
-	job.Secret = []byte(e.get(secretVariable))
+	if job.Secret, err = e.secret(ctx); err != nil {
+		return nil, err
+	}
 	// Only an address counts: a host's name often means loopback on that host alone.
 	job.OneMachine = ip.IsLoopback() || job.Size == 1
 
-	s := &rootSource{job: job, address: net.JoinHostPort(host, port), key: rootKey(job.Secret)}
+	s := newRootSource(job, net.JoinHostPort(host, port))
 	if job.Rank == 0 && job.Size > 1 {
 		// Any other address may be a service's or a NAT's, and not this host's own.
 		local := ":" + port
@@ -74,11 +87,20 @@ func joinRoot(e environment) (Bootstrap, error) {
 			local = s.address
 		}
 		if s.listener, err = net.Listen("tcp", local); err != nil {
+			s.release(err)
 			return nil, fmt.Errorf("rank 0 cannot listen for %s=%s (is there a second rank 0, or another job?): %w", rootVariable, s.address, err)
 		}
 	}
-	s.life, s.end = context.WithCancelCause(context.Background())
 	return &ordered{job: job, source: s}, nil
+}
+
+func newRootSource(job Job, address string) *rootSource {
+	s := &rootSource{job: job, address: address, key: rootKey(job.Secret)}
+	if job.Rank == 0 {
+		s.gathering, s.mark = newGathering(job.Size), rand.Uint64()
+	}
+	s.life, s.end = context.WithCancelCause(context.Background())
+	return s
 }
 
 // rootKey derives a key that opens no connection but the root's.
@@ -119,13 +141,10 @@ func (s *rootSource) abort(code int, reason string) error {
 	if s.begun.Swap(true) || s.job.Size == 1 {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(s.life, partingTimeout)
-	defer cancel()
-	why := fmt.Errorf("rank %d %s", s.job.Rank, how)
-	if s.job.Rank == 0 {
-		s.turnAway(ctx, why)
+	if why := fmt.Errorf("rank %d %s", s.job.Rank, how); s.job.Rank == 0 {
+		s.turnAway(why)
 	} else {
-		s.excuse(ctx, why)
+		s.excuse(why)
 	}
 	return nil
 }

@@ -44,15 +44,25 @@ func start(ctx context.Context, env string) <-chan error {
 // A testRoot is rank 0 on a listener of the test's, so that no port is guessed.
 type testRoot struct {
 	Bootstrap
-	address string
-	done    chan error
+	address   string
+	gathering *gathering
+	done      chan error
+}
+
+// awaitMissing waits until all but so many ranks have given the root their cards.
+func (r testRoot) awaitMissing(n int) {
+	for missing := n + 1; missing > n; time.Sleep(time.Millisecond) {
+		r.gathering.mu.Lock()
+		missing = r.gathering.missing
+		r.gathering.mu.Unlock()
+	}
 }
 
 func newRoot(l net.Listener, size int) testRoot {
 	job := Job{Size: size, Secret: []byte("open-sesame")}
-	s := &rootSource{job: job, address: l.Addr().String(), key: rootKey(job.Secret), listener: l}
-	s.life, s.end = context.WithCancelCause(context.Background())
-	return testRoot{&ordered{job: job, source: s}, s.address, make(chan error, 1)}
+	s := newRootSource(job, l.Addr().String())
+	s.listener = l
+	return testRoot{&ordered{job: job, source: s}, s.address, s.gathering, make(chan error, 1)}
 }
 
 func startRoot(ctx context.Context, l net.Listener, size int) testRoot {
@@ -94,34 +104,6 @@ func TestOnlyALoopbackRootMeansOneMachine(t *testing.T) {
 	}
 }
 
-// heard is a listener that reports each time that the root waits for more from a
-// guest whose card it has taken, which for a short card is its second read of a
-// record's length.
-type heard struct {
-	net.Listener
-	arrivals chan struct{}
-}
-
-func (h heard) Accept() (net.Conn, error) {
-	conn, err := h.Listener.Accept()
-	return &heardConn{Conn: conn, arrivals: h.arrivals}, err
-}
-
-type heardConn struct {
-	net.Conn
-	arrivals chan struct{}
-	lengths  int
-}
-
-func (c *heardConn) Read(p []byte) (int, error) {
-	if len(p) == 4 {
-		if c.lengths++; c.lengths == 2 {
-			c.arrivals <- struct{}{}
-		}
-	}
-	return c.Conn.Read(p)
-}
-
 // expiring is a context whose time runs out when the test says so.
 func expiring(t *testing.T) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(t.Context())
@@ -133,11 +115,9 @@ func TestEveryRankThatCameNamesThoseThatDidNot(t *testing.T) {
 		contexts := map[int]context.Context{0: t.Context(), 1: t.Context(), 3: t.Context()}
 		var expire func()
 		contexts[impatient], expire = expiring(t)
-		l := heard{listen(t), make(chan struct{}, 2)}
-		root := startRoot(contexts[0], l, 7)
+		root := startRoot(contexts[0], listen(t), 7)
 		one, three := start(contexts[1], rootEnv(root.address, 1, 7)), start(contexts[3], rootEnv(root.address, 3, 7))
-		<-l.arrivals
-		<-l.arrivals
+		root.awaitMissing(4)
 		expire()
 		for _, done := range []<-chan error{root.done, one, three} {
 			wantError(t, <-done, fmt.Sprintf("rank %d timed out, with ranks 2, 4-6 missing", impatient))
@@ -176,10 +156,9 @@ func TestAWaitIsBoundedByDefault(t *testing.T) {
 }
 
 func TestAbortEndsTheFenceForAll(t *testing.T) {
-	l := heard{listen(t), make(chan struct{}, 1)}
-	root := startRoot(t.Context(), l, 3)
+	root := startRoot(t.Context(), listen(t), 3)
 	guest := start(t.Context(), rootEnv(root.address, 1, 3))
-	<-l.arrivals
+	root.awaitMissing(1)
 	_ = root.Abort(4, "no input")
 	wantError(t, <-root.done, "rank 0 aborted with code 4: no input")
 	wantError(t, <-guest, "rank 0 aborted with code 4: no input")
@@ -211,6 +190,14 @@ func TestAJobThatContradictsItselfIsNamed(t *testing.T) {
 	for _, done := range []<-chan error{start(t.Context(), rootEnv(root.address, 4, 5)), root.done} {
 		wantError(t, <-done, "sizes disagree: rank 4", "RAILYARD_SIZE=5, and rank 0 has 3")
 	}
+}
+
+func TestARank0OnAnotherHostIsNamedByBoth(t *testing.T) {
+	root := startRoot(t.Context(), listen(t), 3)
+	twin := newRootSource(root.Job(), root.address)
+	twin.listener = listen(t)
+	wantError(t, twin.exchange(t.Context(), nil), "two processes are rank 0", root.address)
+	wantError(t, <-root.done, "two processes are rank 0", root.address)
 }
 
 func dial(t *testing.T, address string) net.Conn {
@@ -296,7 +283,7 @@ func TestNeitherSecretNorCardsCanBeReadOnTheWire(t *testing.T) {
 func TestAChangedCardIsRefused(t *testing.T) {
 	root := startRoot(t.Context(), listen(t), 3)
 	direct := start(t.Context(), rootEnv(root.address, 2, 3))
-	wantError(t, <-start(t.Context(), rootEnv(relay(t, root.address, unchanged, flipping(2000)), 1, 3)), "changed on its way")
+	wantError(t, <-start(t.Context(), rootEnv(relay(t, root.address, unchanged, flipping(MaxCard/2)), 1, 3)), "bad record MAC")
 	succeed(t, direct, root.done)
 }
 
@@ -307,22 +294,6 @@ func TestAnotherVersionIsNamed(t *testing.T) {
 	wantError(t, <-start(t.Context(), rootEnv(relay(t, root.address, unchanged, flipping(versionOffset)), 1, 2)), "version")
 	expire()
 	wantError(t, <-root.done, "rank 1 missing")
-}
-
-func FuzzSealed(f *testing.F) {
-	var wire bytes.Buffer
-	writer, _ := seal(&wire, [32]byte{}, rootSide)
-	_, _ = writer.Write([]byte("only this"))
-	f.Add(wire.Bytes())
-	f.Add(bytes.Repeat(wire.Bytes(), 2))
-	f.Fuzz(func(t *testing.T, input []byte) {
-		for reader, allowed := range map[side]string{guestSide: "only this", rootSide: ""} {
-			stream, _ := seal(bytes.NewBuffer(input), [32]byte{}, reader)
-			if got, _ := io.ReadAll(stream); len(got) > 0 && string(got) != allowed {
-				t.Errorf("side %d accepted %q", reader, got)
-			}
-		}
-	})
 }
 
 func FuzzReadCards(f *testing.F) {

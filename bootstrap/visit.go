@@ -14,32 +14,28 @@ import (
 const (
 	// The pause between attempts to reach the root doubles from the one to the other.
 	firstPause, longestPause = 2 * time.Millisecond, 500 * time.Millisecond
-	// attemptTimeout bounds the dial of one attempt.
+	// attemptTimeout bounds each step of one attempt.
 	attemptTimeout = 10 * time.Second
 )
 
 // visit is a guest's side of the fence: it takes its card to the root, and
 // returns with all.
 func (s *rootSource) visit(ctx context.Context, card []byte) ([][]byte, error) {
-	conn, session, err := s.reach(ctx)
+	conn, err := s.reach(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close()
-	stream, err := seal(conn, session.Key, guestSide)
-	if err != nil {
-		return nil, err
-	}
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now().Add(partingTimeout)) })()
-	if _, err := stream.Write(control.Message{Kind: control.Hello, Number: s.job.Size, Body: card}.Append(nil)); err != nil {
+	if _, err := conn.Write(control.Message{Kind: control.Hello, Number: s.job.Size, Body: card}.Append(nil)); err != nil {
 		return nil, fmt.Errorf("writing to rank 0 at %s: %w", s.address, err)
 	}
 	// Only the root knows who is missing, so a guest that gives up asks it.
 	defer context.AfterFunc(ctx, func() {
-		_, _ = stream.Write(control.Message{Kind: control.GiveUp, Body: []byte(control.Reason(s.givingUp(ctx).Error()))}.Append(nil))
+		_, _ = conn.Write(control.Message{Kind: control.GiveUp, Body: []byte(control.Reason(s.givingUp(ctx).Error()))}.Append(nil))
 	})()
 
-	cards, err := readCards(s.job.Size, stream)
+	cards, err := readCards(s.job.Size, conn)
 	var refused refusal
 	switch {
 	case err == nil:
@@ -52,53 +48,53 @@ func (s *rootSource) visit(ctx context.Context, card []byte) ([][]byte, error) {
 	return nil, fmt.Errorf("the connection to rank 0 at %s failed: %w", s.address, err)
 }
 
-// excuse tells the root, if it can be reached, why this rank will not come.
-func (s *rootSource) excuse(ctx context.Context, why error) {
-	conn, session, err := s.reach(ctx)
-	if err != nil {
-		return
-	}
-	defer conn.Close()
-	if stream, err := seal(conn, session.Key, guestSide); err == nil {
-		_, _ = stream.Write(control.Failure(why).Append(nil)) // fits the socket's empty buffer
+// excuse spends a moment on telling the root why this rank will not come.
+func (s *rootSource) excuse(why error) {
+	ctx, cancel := context.WithTimeout(s.life, partingTimeout)
+	defer cancel()
+	if conn, err := s.reach(ctx); err == nil {
+		defer conn.Close()
+		_, _ = conn.Write(control.Failure(why).Append(nil)) // fits the socket's empty buffer
 	}
 }
 
 // reach connects to the root, which may not have started or have a name yet.
-func (s *rootSource) reach(ctx context.Context) (net.Conn, handshake.Session, error) {
+func (s *rootSource) reach(ctx context.Context) (net.Conn, error) {
 	var last error
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		conn, session, err := s.attempt(ctx)
-		if err == nil {
-			return conn, session, nil
-		}
-		if errors.Is(err, handshake.ErrSecret) {
-			return nil, session, fmt.Errorf("rank 0 at %s: %w: give every rank the same %s", s.address, err, secretVariable)
-		}
-		if errors.Is(err, handshake.ErrVersion) || errors.Is(err, handshake.ErrGarbage) || errors.Is(err, handshake.ErrWrongPeer) {
-			return nil, session, fmt.Errorf("rank 0 at %s: %w", s.address, err)
-		}
-		if last == nil || ctx.Err() == nil {
+		conn, err := s.attempt(ctx)
+		_, refused := errors.AsType[*handshake.Refusal](err)
+		switch {
+		case err == nil:
+			return conn, nil
+		case errors.Is(err, handshake.ErrSecret):
+			return nil, fmt.Errorf("rank 0 at %s: %w: give every rank the same %s", s.address, err, secretVariable)
+		case refused, errors.Is(err, handshake.ErrVersion), errors.Is(err, handshake.ErrGarbage), errors.Is(err, handshake.ErrWrongPeer):
+			return nil, fmt.Errorf("rank 0 at %s: %w", s.address, err)
+		case last == nil || ctx.Err() == nil:
 			last = err
 		}
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
-			return nil, session, fmt.Errorf("%w, with rank 0 missing at %s: %w", s.givingUp(ctx), s.address, last)
+			return nil, fmt.Errorf("%w, with rank 0 missing at %s: %w", s.givingUp(ctx), s.address, last)
 		}
 	}
 }
 
-func (s *rootSource) attempt(ctx context.Context) (net.Conn, handshake.Session, error) {
+func (s *rootSource) attempt(ctx context.Context) (net.Conn, error) {
 	dialer := net.Dialer{Timeout: attemptTimeout}
 	conn, err := dialer.DialContext(ctx, "tcp", s.address)
 	if err != nil {
-		return nil, handshake.Session{}, err
+		return nil, err
 	}
-	session, err := handshake.Dial(ctx, conn, s.key, handshake.Hello{From: handshake.Identity{Rank: s.job.Rank}})
+	var secured net.Conn
+	session, err := handshake.Dial(ctx, conn, s.key, handshake.Hello{From: handshake.Identity{Rank: s.job.Rank}, Serial: s.mark})
+	if err == nil {
+		secured, err = session.Client(ctx, conn)
+	}
 	if err != nil {
 		conn.Close()
-		return nil, session, err
 	}
-	return conn, session, nil
+	return secured, err
 }

@@ -100,18 +100,7 @@ func (rt *Runtime) start(ctx context.Context, cfg *config) error {
 	if err := rt.boot.Fence(ctx); err != nil {
 		return fmt.Errorf("waiting for the other ranks: %w", err)
 	}
-	ranks := make([]int, job.Size)
-	for i := range ranks {
-		ranks[i] = i
-	}
-	cards, err := rt.boot.Get(ctx, ranks)
-	if err != nil {
-		return fmt.Errorf("fetching the other ranks' cards: %w", err)
-	}
-	if len(cards) != job.Size {
-		return invalidf("the bootstrap gives %d cards for %d ranks", len(cards), job.Size)
-	}
-	if err := rt.engine.AddPeers(cards...); err != nil {
+	if err := rt.meetPeers(ctx, job); err != nil {
 		return err
 	}
 	if watcher, ok := rt.boot.(bootstrap.Watcher); ok {
