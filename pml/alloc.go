@@ -3,6 +3,7 @@ package pml
 import (
 	"errors"
 	"fmt"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -13,34 +14,54 @@ type allocation struct {
 	free func([]byte) error // nil for the Go heap
 }
 
+// An allocator has a lock of its own, which is taken before the engine's. Zeroing
+// memory and giving pages back to the system are slow, and hold up no message.
+type allocator struct {
+	mu      sync.Mutex
+	live    map[*byte]allocation
+	freeing sync.WaitGroup // a module's Free, which its Close must not overlap
+}
+
 const allocAlign = 64
 
 // Alloc returns size zeroed bytes, aligned to 64. Where a rail has such memory,
 // ranks on the same node copy from and to it directly. Otherwise it comes from
 // the Go heap.
 func (e *Engine) Alloc(size int) ([]byte, error) {
-	e.lock()
-	defer e.unlock()
-	switch {
-	case size < 0 || size > maxMessage:
+	if size < 0 || size > maxMessage {
 		return nil, e.errorOf("alloc", invalid("%d bytes cannot be allocated", size))
-	case e.closer.begun:
-		return nil, e.errorOf("alloc", ErrClosed)
-	case size == 0:
-		return []byte{}, nil
 	}
-	buf, free, err := e.rails.Alloc(size)
+	a := &e.allocator
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	buf, free, err := e.allocFromRails(size)
 	if errors.Is(err, errors.ErrUnsupported) {
 		buf, err = allocHeap(size)
 	}
-	if err != nil {
+	switch {
+	case errors.Is(err, ErrClosed):
+		return nil, e.errorOf("alloc", err)
+	case err != nil:
 		return nil, e.errorOf("alloc", fmt.Errorf("%d bytes: %w", size, err))
+	case size == 0:
+		return []byte{}, nil
+	case a.live == nil:
+		a.live = make(map[*byte]allocation)
 	}
-	if e.allocations == nil {
-		e.allocations = make(map[*byte]allocation)
-	}
-	e.allocations[&buf[0]] = allocation{size, free}
+	a.live[&buf[0]] = allocation{size, free}
 	return buf[:size:size], nil
+}
+
+func (e *Engine) allocFromRails(size int) (buf []byte, free func([]byte) error, err error) {
+	e.lock()
+	defer e.unlock()
+	switch {
+	case e.closer.begun:
+		return nil, nil, ErrClosed
+	case size == 0:
+		return nil, nil, nil
+	}
+	return e.rails.Alloc(size)
 }
 
 // allocHeap relies on the runtime's aligning an object to any power of two that
@@ -62,18 +83,30 @@ func (e *Engine) Free(buf []byte) error {
 	if len(buf) == 0 {
 		return nil
 	}
-	e.lock()
-	defer e.unlock()
-	a, ok := e.allocations[&buf[0]]
-	if !ok || a.size != len(buf) {
+	a := &e.allocator
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	own, ok := a.live[&buf[0]]
+	if !ok || own.size != len(buf) {
 		return e.errorOf("free", invalid("the slice is not one that Alloc returned, or has been freed already"))
 	}
-	delete(e.allocations, &buf[0])
-	if a.free == nil || e.closer.ended {
+	delete(a.live, &buf[0])
+	if own.free == nil || !e.beginFree() {
 		return nil
 	}
-	if err := a.free(buf); err != nil {
+	defer a.freeing.Done()
+	if err := own.free(buf); err != nil {
 		return e.errorOf("free", err)
 	}
 	return nil
+}
+
+// beginFree reports whether the rails are open, and if so keeps them open.
+func (e *Engine) beginFree() bool {
+	e.lock()
+	defer e.unlock()
+	if !e.closer.ended {
+		e.allocator.freeing.Add(1)
+	}
+	return !e.closer.ended
 }

@@ -125,6 +125,7 @@ func (e *Engine) beginClose() {
 		comm.broken = ErrClosed
 		e.discardUnexpected(comm, refusedClosed)
 	}
+	e.closeWindows()
 	e.rails.Leave()
 }
 
@@ -220,6 +221,7 @@ func (e *Engine) shutDown() error {
 	e.sendDue()
 	e.flush()
 	c.ended, c.op = true, nil
+	e.allocator.freeing.Wait()
 	err := e.rails.Close()
 	for _, o := range e.ops.all {
 		o.loans = 0
@@ -233,6 +235,7 @@ func (e *Engine) shutDown() error {
 	for _, p := range e.peers.used {
 		p.out.kept, p.in.early, p.in.bytes = ring[keptFrame]{}, nil, 0
 	}
+	e.dropWindows()
 	e.sent = sentTotals{}
 	e.entries.Release()
 	e.store.Release()

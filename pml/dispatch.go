@@ -143,6 +143,8 @@ func (e *Engine) act(p *peer, k kind, h header, payload []byte) {
 		e.revocationArrived(CommID(h.u64(atComm)))
 	case kindDeath:
 		e.deathArrived(p, h)
+	case kindRemote:
+		e.remoteArrived(p, h, payload)
 	case kindGoodbye:
 		e.goodbyeArrived(p)
 	}
@@ -191,6 +193,8 @@ func (r *railOwner) Done(token btl.Token, err error) {
 	switch {
 	case o.state == statePulling:
 		e.getEnded(o, err)
+	case o.state == stateRemote && o.access.path != nil:
+		e.directEnded(o, err)
 	case o.state == stateEnding && o.loans == 0:
 		o.peer.ending--
 		e.complete(o)

@@ -43,6 +43,10 @@ type Stats struct {
 	MessagesSent, MessagesReceived uint64
 	// RemoteReads counts the messages that remote memory has moved here.
 	RemoteReads uint64
+	// AccessesDirect and AccessesFramed count this rank's one-sided accesses that
+	// remote memory has carried out, and that frames have. PutsFenced counts the
+	// puts that remote memory failed, and that waited for their key to be void.
+	AccessesDirect, AccessesFramed, PutsFenced uint64
 	// FramesResent and ChunksResent count what was sent again.
 	FramesResent, ChunksResent uint64
 	// FramesDuplicate and FramesCorrupt count what was dropped on arrival.
@@ -109,10 +113,17 @@ func (p Pending) String() string {
 	s := p.Op
 	if p.Comm != "" {
 		direction := "from"
-		if p.Op == opSend.String() {
+		if p.Op == opSend.String() || p.Op == opPut.String() || p.Op == opAtomic.String() {
 			direction = "to"
 		}
-		s += fmt.Sprintf(" %s rank %s, tag %s, %d bytes, on %s", direction, number(p.Peer), number(p.Tag), p.Size, p.Comm)
+		if p.Peer != Undefined {
+			s += fmt.Sprintf(" %s rank %s,", direction, number(p.Peer))
+			if p.Tag != Undefined {
+				s += fmt.Sprintf(" tag %s,", number(p.Tag))
+			}
+			s += fmt.Sprintf(" %d bytes,", p.Size)
+		}
+		s += " on " + p.Comm
 	}
 	if p.Waited > 0 {
 		s += fmt.Sprintf(", for %v", p.Waited.Round(time.Millisecond))

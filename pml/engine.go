@@ -48,9 +48,13 @@ type Engine struct {
 	regions freeList[region]
 	stale   []*region // registered, though their sends are done
 
+	windows  map[CommID]*Window
+	accesses freeList[access]
+	operand  []byte // of the atomic access that is being served
+
 	tasks       tasks
 	subscribers []chan bml.Event
-	allocations map[*byte]allocation
+	allocator   allocator
 	stats       Stats
 
 	// These never change.

@@ -245,6 +245,9 @@ func (e *Engine) part(p *peer, why error) {
 			e.abandon(o, why)
 		}
 	}
+	if p.remote != nil {
+		e.partRemote(p)
+	}
 	if p.account.held > 0 {
 		for _, c := range e.comms.sorted() {
 			for r := range c.unexpected.All(&e.entries) {
@@ -281,6 +284,8 @@ func (e *Engine) abandon(o *op, why error) {
 		p.matched.remove(o)
 	case statePulling:
 		e.dropPull(p, o)
+	case stateRemote:
+		e.dropAccess(o)
 	default:
 		if o.holdsMessage() {
 			e.orphan(p, o.entry)

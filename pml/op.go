@@ -17,10 +17,14 @@ const (
 	opClaim
 	opTask
 	opClose
+	opGet
+	opPut
+	opAtomic
+	opDetach
 )
 
 func (k opKind) String() string {
-	return [...]string{"send", "receive", "probe", "matched probe", "task", "close"}[k]
+	return [...]string{"send", "receive", "probe", "matched probe", "task", "close", "get", "put", "atomic access", "detach"}[k]
 }
 
 type opState uint8
@@ -39,7 +43,8 @@ const (
 	statePulling    // a receive whose bytes are moving
 	stateClaimed    // a message that a matched probe has reported
 
-	stateRunning // a task, or Close
+	stateRunning // a task, a detach, or Close
+	stateRemote  // a one-sided access
 
 	stateEnding // its outcome is known, but a module still has its buffer
 	stateDone
@@ -89,6 +94,7 @@ type opExtras struct {
 	region     *region
 	push       *push
 	pull       *pull
+	access     *access
 	sleeper    *sleeper
 	done       chan struct{}
 	then       func(Status, error)
@@ -240,6 +246,8 @@ func (e *Engine) withdraw(o *op, why error) {
 	case statePosted:
 		e.unpost(o)
 		e.fail(o, why)
+	case stateRemote:
+		e.withdrawAccess(o, why)
 	case stateRunning:
 		if o.cancel != nil && o.withdrawal == nil {
 			o.extras().withdrawal = why

@@ -44,6 +44,8 @@ type peer struct {
 	unchecked *bml.Path
 	answers   []*bml.Path // the paths on which it is owed a status
 
+	remote *remote // nil until a window is used
+
 	due       bool // it is on the list of those with something to send
 	contacted bool // a frame has passed
 	faulted   bool // it has broken the protocol, and is no longer listened to
@@ -109,7 +111,7 @@ func (p *peer) counters() uint64 { return uint64(p.in.next) | uint64(p.account.g
 // busy reports whether anything is being sent to the peer or pulled from it.
 func (p *peer) busy() bool {
 	return p.out.kept.len > 0 || p.control.len > 0 || p.backlog.head != nil ||
-		len(p.pushes) > 0 || len(p.pulls) > 0 || p.matched.head != nil
+		len(p.pushes) > 0 || len(p.pulls) > 0 || p.matched.head != nil || p.remote.busy()
 }
 
 // stranded reports whether something may be stuck on a path that is not the

@@ -118,7 +118,7 @@ func (e *Engine) ackArrived(p *peer, ack uint32) {
 		e.keptArrived(p, out.kept.at(0))
 		e.dropOldestKept(p)
 	}
-	if out.lost > 0 || p.control.len > 0 || p.backlog.head != nil || len(p.pushes) > 0 {
+	if out.lost > 0 || p.control.len > 0 || p.backlog.head != nil || len(p.pushes) > 0 || p.remote.queued() {
 		e.schedule(p)
 	}
 }

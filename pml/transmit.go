@@ -114,6 +114,9 @@ func (e *Engine) sendControl(p *peer) (all bool) {
 // pump sends what is due to a peer, the most urgent first, for as long as its
 // paths have room.
 func (e *Engine) pump(p *peer) {
+	if p.remote != nil {
+		e.tendRemote(p)
+	}
 	if p.route == nil {
 		return
 	}
@@ -126,6 +129,9 @@ func (e *Engine) pump(p *peer) {
 		return
 	}
 	if e.resend(p) && e.sendControl(p) {
+		if p.remote.queued() {
+			e.sendRemote(p)
+		}
 		e.sendBacklog(p)
 	}
 	e.sendChunks(p)

@@ -39,6 +39,7 @@ const (
 	kindWithdraw                 // communicator, tag, send: refuse it, if nobody has seen it
 	kindRevoke                   // communicator
 	kindDeath                    // rank, incarnation, proof
+	kindRemote                   // see remoteBody
 	kindGoodbye                  // nothing; it is the last of its sequence
 
 	// These are not, and may be lost or repeated.
@@ -88,7 +89,7 @@ const (
 var headerSize = [256]uint8{
 	kindEager: 40, kindFirst: 48, kindNext: 16, kindAnnounce: 56,
 	kindAccept: 40, kindDone: 32, kindRefuse: 32, kindWithdraw: 32,
-	kindRevoke: 24, kindDeath: 32, kindGoodbye: 16,
+	kindRevoke: 24, kindDeath: 32, kindRemote: 56, kindGoodbye: 16,
 	kindChunk: 40, kindChunkAck: 56, kindStatus: 48,
 }
 

@@ -1,0 +1,223 @@
+package mpi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"go.uber.org/atomic"
+
+	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/pml"
+)
+
+// ErrDetached is an access to a region that has been detached, or whose rank has
+// freed the window. It has had no effect.
+var ErrDetached = pml.ErrDetached
+
+// A Window is memory that the ranks of a communicator read and write in each
+// other with no help from the target's program. It is safe for use by many
+// goroutines.
+//
+// An access takes effect once, at some time between its start and its
+// completion. Accesses that overlap in time and in memory must all be reads or
+// all be atomic, and the owner's own reads and writes count as accesses. So order
+// them: let one complete, pass a message, a notification or a [Window.Fence], and
+// start the next.
+type Window[T any] struct {
+	comm    *Comm
+	p       *pml.Window
+	size    int   // of an element
+	lengths []int // of each rank's first region
+	ops     atomicOps
+	freed   atomic.Bool
+	scalars scalars[T]
+}
+
+// A Region names a slice that a rank has attached to a window. It holds no
+// pointers, so [Send] and the collectives can carry it to the ranks that are to
+// use it. The zero Region names nothing.
+type Region struct {
+	window       pml.CommID
+	number       uint64
+	rank, length int64
+}
+
+// Rank returns the rank whose memory the region is.
+func (r Region) Rank() int { return int(r.rank) }
+
+// Len returns the number of elements in the region.
+func (r Region) Len() int { return int(r.length) }
+
+// A share is what a rank tells the others about its part of a new window.
+type share struct {
+	Length          int64
+	Signature, Size uint32
+	Class           numberClass
+}
+
+// NewWindow exposes buf, which may be empty and may differ in length from rank
+// to rank, to the ranks of c until [Window.Free]. Memory from [Alloc] is the
+// fastest for ranks on one node to reach.
+//
+// T holds no pointers, and is ErrType unless it has the same layout on every
+// rank. The call is collective; [Comm.Barrier] gives the rules.
+func NewWindow[T any](ctx context.Context, c *Comm, buf []T) (*Window[T], error) {
+	const name = "NewWindow"
+	t := layout.Of[T]()
+	if err := c.usable(name); err != nil {
+		return nil, err
+	}
+	comm, err := c.Dup(ctx)
+	if err != nil {
+		return nil, renamed(err, name)
+	}
+	comm.SetName("window")
+	w := &Window[T]{comm: comm, size: int(t.Size), ops: atomicOpsOf[T]()}
+	if w.p, err = comm.p.AddWindow(wireLayout(t), w.ops.operators); err == nil {
+		if err = w.open(ctx, t, buf); err == nil {
+			return w, nil
+		}
+		_ = w.p.Remove(ctx) // the first error is the one that matters
+	}
+	_ = comm.Free() // it fails only if it has been freed
+	return nil, renamed(err, name)
+}
+
+// open attaches the first region, and then meets the other ranks, so that none
+// can come before it is there.
+func (w *Window[T]) open(ctx context.Context, t *layout.Type, buf []T) error {
+	c := w.comm
+	if t.Err == nil {
+		if _, err := w.p.Attach(layout.Bytes(buf)); err != nil {
+			return err
+		}
+	}
+	own, all := share{int64(len(buf)), t.Signature, t.Size, w.ops.class}, make([]share, c.Size())
+	if err := Allgather(ctx, c, []share{own}, all); err != nil {
+		return err
+	}
+	if t.Err != nil {
+		return c.invalid("NewWindow", "%w", t.Err)
+	}
+	for rank, s := range all {
+		w.lengths = append(w.lengths, int(s.Length))
+		if s.Length = own.Length; s != own {
+			return c.errorf("NewWindow", rank, Undefined, fmt.Errorf("%w: rank %d has other elements than %T", ErrType, rank, *new(T)))
+		}
+	}
+	return nil
+}
+
+// Comm returns the window's own communicator, which has the ranks of the one
+// that it was made from. Notifications arrive on it as empty messages, and
+// revoking it makes later accesses fail. [Window.Free] frees it.
+func (w *Window[T]) Comm() *Comm {
+	if w == nil {
+		return nil
+	}
+	return w.comm
+}
+
+// usable returns the error of op on a nil or freed window.
+func (w *Window[T]) usable(op string) error {
+	switch {
+	case !w.Comm().exists():
+		return w.Comm().invalid(op, "the window is nil")
+	case w.freed.Load():
+		return w.comm.invalid(op, "the window has been freed")
+	}
+	return nil
+}
+
+// Region returns the region that a rank gave to [NewWindow]. Every access to that
+// of ProcNull completes at once, and to that of a rank that does not exist is
+// ErrInvalid.
+func (w *Window[T]) Region(rank int) Region {
+	if !w.Comm().exists() {
+		return Region{}
+	}
+	r := Region{window: w.comm.p.ID(), rank: int64(rank)}
+	if uint(rank) < uint(len(w.lengths)) {
+		r.length = int64(w.lengths[rank])
+	}
+	return r
+}
+
+// Attach adds buf to the window, until [Window.Detach] or [Window.Free]. It is
+// not collective: other ranks can use the region once they have been sent it.
+func (w *Window[T]) Attach(buf []T) (Region, error) {
+	if err := w.usable("Attach"); err != nil {
+		return Region{}, err
+	}
+	number, err := w.p.Attach(layout.Bytes(buf))
+	if err != nil {
+		return Region{}, err
+	}
+	return Region{w.comm.p.ID(), number, int64(w.comm.Rank()), int64(len(buf))}, nil
+}
+
+// Detach takes back one of this rank's regions. An access that races with it
+// either takes effect wholly, before Detach returns, or fails with ErrDetached.
+//
+// When it returns, nothing touches the memory any more. So it waits, even after
+// ctx has ended, until the runtime of each rank that has used the region has
+// answered or failed. It is not collective.
+func (w *Window[T]) Detach(ctx context.Context, r Region) error {
+	const name = "Detach"
+	if err := w.usable(name); err != nil {
+		return err
+	}
+	if r.window != w.comm.p.ID() || r.Rank() != w.comm.Rank() {
+		return w.comm.invalid(name, "the region is not one that this rank has attached to this window")
+	}
+	return w.p.Detach(ctx, r.number)
+}
+
+// Flush completes the nonblocking accesses to a rank that this rank has started,
+// as [WaitAll] would, and returns the first failure. Their requests then need no
+// wait: those that succeeded are spent, and those that failed still say why.
+func (w *Window[T]) Flush(ctx context.Context, rank int) error {
+	if err := w.usable("Flush"); err != nil {
+		return err
+	}
+	return w.p.Flush(ctx, rank)
+}
+
+// FlushAll is [Window.Flush] for every rank.
+func (w *Window[T]) FlushAll(ctx context.Context) error { return w.Flush(ctx, AnySource) }
+
+// Fence is [Window.FlushAll] and then a barrier: whatever any rank did before it,
+// by an access or in its own memory, comes before whatever any rank does after
+// it. It is collective; [Comm.Barrier] gives the rules.
+func (w *Window[T]) Fence(ctx context.Context) error {
+	if err := w.usable("Fence"); err != nil {
+		return err
+	}
+	return w.fence(ctx, "Fence")
+}
+
+// fence enters the barrier even if an access has failed, since the others will.
+func (w *Window[T]) fence(ctx context.Context, name string) error {
+	flushed := w.p.Flush(ctx, AnySource)
+	met := renamed(w.comm.Barrier(ctx), name)
+	if flushed == nil {
+		return met
+	}
+	return errors.Join(flushed, met)
+}
+
+// Free is [Window.Fence], then [Window.Detach] for every region of this rank.
+// Even if it returns an error, the window is freed and nothing touches its
+// memory any more. It is collective; [Comm.Barrier] gives the rules.
+func (w *Window[T]) Free(ctx context.Context) error {
+	if !w.Comm().exists() || w.freed.Swap(true) {
+		return w.usable("Free")
+	}
+	err := w.fence(ctx, "Free")
+	if removed := w.p.Remove(ctx); err == nil {
+		err = removed
+	}
+	_ = w.comm.Free() // it fails only if the program has freed it, as the fence has said
+	return err
+}

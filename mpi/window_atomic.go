@@ -1,0 +1,203 @@
+package mpi
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"sync"
+
+	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/pml"
+)
+
+// An AtomicOp is how an atomic access combines its elements into the target's.
+// It cannot be any [Op], because it is the target that carries it out.
+type AtomicOp uint8
+
+const (
+	// AtomicReplace stores elements of any type.
+	AtomicReplace AtomicOp = iota
+	// AtomicSum is [Sum], for any numbers.
+	AtomicSum
+	// AtomicProd is [Prod], for any numbers.
+	AtomicProd
+	// AtomicMin is [Min], for integers and floats.
+	AtomicMin
+	// AtomicMax is [Max], for integers and floats.
+	AtomicMax
+	// AtomicAnd is [BitAnd] for integers, and [And] for booleans.
+	AtomicAnd
+	// AtomicOr is [BitOr] for integers, and [Or] for booleans.
+	AtomicOr
+	// AtomicXor is [BitXor] for integers, and [Xor] for booleans.
+	AtomicXor
+)
+
+// String returns the name of the constant.
+func (op AtomicOp) String() string {
+	if names := [...]string{"Replace", "Sum", "Prod", "Min", "Max", "And", "Or", "Xor"}; int(op) < len(names) {
+		return "Atomic" + names[op]
+	}
+	return fmt.Sprintf("AtomicOp(%d)", uint8(op))
+}
+
+// A numberClass tells apart the types that have the same layout and not the same
+// operations, such as a float and a struct of one.
+type numberClass uint64
+
+const (
+	notNumbers numberClass = iota
+	booleans
+	integers
+	floats
+	complexes
+)
+
+// atomicOps is the operations on one element type, indexed by AtomicOp.
+type atomicOps struct {
+	class     numberClass
+	operators []pml.Operator
+}
+
+func atomicOpsOf[T any]() atomicOps {
+	if ops, ok := atomicOpsByKind[reflect.TypeFor[T]().Kind()]; ok {
+		return ops()
+	}
+	return atomicOps{notNumbers, []pml.Operator{replace}}
+}
+
+var atomicOpsByKind = map[reflect.Kind]func() atomicOps{
+	reflect.Int: integerOps[int], reflect.Uint: integerOps[uint], reflect.Uintptr: integerOps[uintptr],
+	reflect.Int8: integerOps[int8], reflect.Int16: integerOps[int16], reflect.Int32: integerOps[int32], reflect.Int64: integerOps[int64],
+	reflect.Uint8: integerOps[uint8], reflect.Uint16: integerOps[uint16], reflect.Uint32: integerOps[uint32], reflect.Uint64: integerOps[uint64],
+	reflect.Float32: floatOps[float32], reflect.Float64: floatOps[float64],
+	reflect.Complex64: numberOps[complex64], reflect.Complex128: numberOps[complex128],
+	reflect.Bool: booleanOps,
+}
+
+func replace(acc, in []byte) { copy(acc, in) }
+
+func operator[T any](op Op[T]) pml.Operator {
+	size := int(layout.Of[T]().Size)
+	return func(acc, in []byte) { op.combine(acc, in, size) }
+}
+
+func numberOps[T Number]() atomicOps {
+	return atomicOps{complexes, []pml.Operator{replace, operator(Sum[T]), operator(Prod[T])}}
+}
+
+func floatOps[T interface {
+	Number
+	cmp.Ordered
+}]() atomicOps {
+	return atomicOps{floats, append(numberOps[T]().operators, operator(Min[T]), operator(Max[T]))}
+}
+
+func integerOps[T Integer]() atomicOps {
+	return atomicOps{integers, append(floatOps[T]().operators, operator(BitAnd[T]), operator(BitOr[T]), operator(BitXor[T]))}
+}
+
+func booleanOps() atomicOps {
+	return atomicOps{booleans, []pml.Operator{
+		AtomicReplace: replace, AtomicAnd: operator(And[bool]), AtomicOr: operator(Or[bool]), AtomicXor: operator(Xor[bool]),
+	}}
+}
+
+// update describes an atomic update. old is nil if the old elements are not wanted.
+func (w *Window[T]) update(name string, buf, old []T, op AtomicOp) (pml.Access, error) {
+	a := pml.Access{Action: pml.Update, Buf: layout.Bytes(buf), Old: layout.Bytes(old), Operator: int(op)}
+	err := w.usable(name)
+	switch {
+	case err != nil:
+	case int(op) >= len(w.ops.operators) || w.ops.operators[op] == nil:
+		err = w.comm.invalid(name, "%v does not apply to %v", op, reflect.TypeFor[T]())
+	case layout.Overlap(a.Buf, a.Old):
+		err = w.comm.invalid(name, "buf and old overlap")
+	}
+	return a, err
+}
+
+// Accumulate combines buf into the elements of a region from offset on. [Get]
+// gives the rules that all accesses share.
+//
+// It is atomic, like [GetAccumulate], [AtomicGet], [FetchAndAdd] and
+// [CompareAndSwap]: each element is read or changed in one step, whatever other
+// atomic accesses there are. Those from one rank to one region take effect in the
+// order in which they were started. An element has at most 64 bytes.
+func Accumulate[T any](ctx context.Context, w *Window[T], buf []T, to Region, offset int, op AtomicOp) error {
+	const name = "Accumulate"
+	a, err := w.update(name, buf, nil, op)
+	if err != nil {
+		return err
+	}
+	return w.do(ctx, name, &a, to, offset, len(buf))
+}
+
+// Iaccumulate starts an [Accumulate]. See [Iget] for its request.
+func Iaccumulate[T any](w *Window[T], buf []T, to Region, offset int, op AtomicOp) Request {
+	const name = "Iaccumulate"
+	a, err := w.update(name, buf, nil, op)
+	if err != nil {
+		return w.refuse(err)
+	}
+	return w.start(name, &a, to, offset, len(buf))
+}
+
+// GetAccumulate is an [Accumulate] that leaves what each element was in old, which
+// is as long as buf and does not overlap it.
+func GetAccumulate[T any](ctx context.Context, w *Window[T], buf, old []T, to Region, offset int, op AtomicOp) error {
+	const name = "GetAccumulate"
+	a, err := w.update(name, buf, old, op)
+	if err == nil {
+		err = w.comm.checkLength(name, "old", len(old), len(buf))
+	}
+	if err != nil {
+		return err
+	}
+	return w.do(ctx, name, &a, to, offset, len(buf))
+}
+
+// AtomicGet is a [Get] that is atomic as [Accumulate] is. It is the way to read
+// elements that atomic accesses may be changing, also for their owner.
+func AtomicGet[T any](ctx context.Context, w *Window[T], buf []T, from Region, offset int) error {
+	return w.do(ctx, "AtomicGet", &pml.Access{Action: pml.Load, Buf: layout.Bytes(buf)}, from, offset, len(buf))
+}
+
+// FetchAndAdd adds delta to one element of a region, and returns what it was. It
+// is atomic as [Accumulate] is.
+func FetchAndAdd[T Number](ctx context.Context, w *Window[T], delta T, to Region, offset int) (old T, err error) {
+	return w.exchange(ctx, "FetchAndAdd", pml.Access{Action: pml.Update, Operator: int(AtomicSum)}, to, offset, delta)
+}
+
+// CompareAndSwap stores value in one element of a region if that equals expected,
+// and either way returns what it was. It is atomic as [Accumulate] is.
+func CompareAndSwap[T Integer](ctx context.Context, w *Window[T], expected, value T, to Region, offset int) (old T, err error) {
+	return w.exchange(ctx, "CompareAndSwap", pml.Access{Action: pml.CompareAndSwap}, to, offset, expected, value)
+}
+
+// scalars keeps the buffers of accesses to one element, each a *[3]T, so that
+// those allocate nothing.
+type scalars[T any] struct{ pool sync.Pool }
+
+func (s *scalars[T]) get() *[3]T {
+	if buf, ok := s.pool.Get().(*[3]T); ok {
+		return buf
+	}
+	return new([3]T)
+}
+
+// exchange carries out an access that sends one or two operands and fetches one element.
+func (w *Window[T]) exchange(ctx context.Context, name string, a pml.Access, to Region, offset int, operands ...T) (old T, err error) {
+	if err := w.usable(name); err != nil {
+		return old, err
+	}
+	buf := w.scalars.get()
+	buf[2] = old
+	a.Buf, a.Old = layout.Bytes(buf[:copy(buf[:], operands)]), layout.Bytes(buf[2:])
+	if err = w.do(ctx, name, &a, to, offset, 1); err == nil {
+		old = buf[2]
+	}
+	w.scalars.pool.Put(buf)
+	return old, err
+}
