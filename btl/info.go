@@ -6,7 +6,8 @@ import (
 	"time"
 )
 
-// Delivery is what a module promises for a frame that it has accepted.
+// Delivery is what a module promises for a frame that it has accepted. None of
+// them promises order.
 type Delivery uint8
 
 const (

@@ -22,10 +22,12 @@ type Module interface {
 	// name this rank itself. A peer is added again only after RemovePeer.
 	// The module may keep the cards, and must not change or trust them.
 	// Frames from a rank or an incarnation that has not been added must not
-	// be handed up.
+	// be handed up. Nor must one meant for another rank, or one whose sender
+	// lacks Config.Key.
 	AddPeers(peers []Peer) Reach
 	// RemovePeer resets the path, forgets the peer, and refuses it from then
-	// on. Nothing more from it is handed up.
+	// on. Nothing more from it is handed up. An event-driven module may
+	// still finish a call to Sink.Frame that it had begun.
 	RemovePeer(rank int)
 
 	// Send offers a frame for a peer that the module reaches, and never
@@ -48,7 +50,7 @@ type Module interface {
 	// Arm is called before the stack sleeps. If work is waiting, or arrives
 	// during the call, it returns true, and the stack polls instead.
 	// Otherwise the module calls Sink.Wake once there is work, unless Poll is
-	// called first.
+	// called first. Only Poll disarms it, so that includes work caused by a Send.
 	Arm() (busy bool)
 
 	// Quiesce says that a checkpoint is being taken, and Resume that it is
@@ -65,7 +67,8 @@ type Module interface {
 
 	// Close hands back every lent buffer, and releases every goroutine and
 	// descriptor, before it returns. It may drop frames that it had accepted.
-	// The sink is not called afterwards.
+	// The sink is not called afterwards. Close may wait for a call to the sink
+	// that is under way, which the stack unblocks first.
 	Close() error
 
 	embedsBase()

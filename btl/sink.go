@@ -6,7 +6,8 @@ package btl
 // A polled module calls Frame, Place and Placed only from inside Poll, and
 // Done, Room and Fail from inside any of its methods. An event-driven module
 // may call from any goroutine, but never calls Place or Placed. Wake and
-// Refused may always be called from any goroutine.
+// Refused may always be called from any goroutine. Done and Room may come before
+// the call that they answer has returned.
 type Sink interface {
 	// Frame hands up a whole frame. The slices are the module's again when it
 	// returns. For an event-driven module it blocks while the stack is far
@@ -19,7 +20,8 @@ type Sink interface {
 	// that does not block: the module asks again before the next, and may get
 	// nil where it had got a buffer before.
 	Place(from int, header []byte, size int) []byte
-	// Placed says that the last byte of such a payload has been read.
+	// Placed says that the last byte of such a payload has been read. It is
+	// called for a discarded one too.
 	Placed(from int, header []byte, size int)
 
 	// Done hands back a lent buffer. For a Get or a Put, a nil error means
@@ -30,6 +32,7 @@ type Sink interface {
 	Room(rank int)
 	// Fail reports a failure of the path to rank, or of a wider scope if err
 	// is an *Error that says so. The module has already done what Reset does.
+	// With ScopeModule, rank is ignored.
 	Fail(rank int, err error)
 
 	// Wake ends the stack's sleep: see Module.Arm. A needless call does no

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/railyard-mpi/railyard/internal/launch"
 )
 
 const root = "../.."
@@ -30,11 +32,14 @@ func TestREADMEProgramRuns(t *testing.T) {
 	if err := os.WriteFile(file, []byte(program[1]), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.CommandContext(t.Context(), "go", "run", "./cmd/railyard", "run", "-n", "4", file)
-	cmd.Dir, cmd.Stderr = root, t.Output()
-	out, err := cmd.Output()
-	if err != nil || len(out) == 0 || !strings.Contains(readme, string(out)) {
-		t.Errorf("it gave %v, and printed %q, which the README must show", err, out)
+	binary := strings.TrimSuffix(file, ".go")
+	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, file).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	var out strings.Builder
+	err := launch.Run(t.Context(), launch.Config{Ranks: 4, Program: binary, Stdout: &out, Stderr: t.Output()})
+	if err != nil || out.Len() == 0 || !strings.Contains(readme, out.String()) {
+		t.Errorf("it gave %v, and printed %q, which the README must show", err, &out)
 	}
 }
 

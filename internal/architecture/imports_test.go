@@ -22,9 +22,11 @@ var layers = map[string][]string{
 	"bootstrap/":  {"bootstrap"},
 	"mpi":         upToMPI[1:],
 	"mpi/mpitest": upToMPI,
-	"conformance": upToMPI,
-	"examples/":   append([]string{"examples/"}, upToMPI...),
-	"cmd/":        append([]string{"conformance", "bootstrap/"}, upToMPI...),
+	"ckpt/store":  nil,
+	"ckpt":        append([]string{"ckpt/store"}, upToMPI...),
+	"conformance": append([]string{"ckpt", "ckpt/store"}, upToMPI...),
+	"examples/":   append([]string{"examples/", "ckpt", "ckpt/store"}, upToMPI...),
+	"cmd/":        append([]string{"conformance", "ckpt", "ckpt/store", "bootstrap/"}, upToMPI...),
 }
 
 var upToMPI = []string{"mpi", "pml", "bml", "btl", "btl/stream", "bootstrap", "transports/"}

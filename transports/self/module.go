@@ -50,6 +50,10 @@ func (m *module) AddPeers(peers []btl.Peer) (reach btl.Reach) {
 			reach.Set(i, errElsewhere)
 			continue
 		}
+		if p.Node != m.cfg.Node {
+			reach.Set(i, errors.New("on another node"))
+			continue
+		}
 		m.paths[p.Rank] = &path{to: to}
 		reach.Set(i, nil)
 	}
