@@ -247,8 +247,10 @@ func TestCollectivesDoNotAllocate(t *testing.T) {
 	const runs = 200
 	mpitest.Run(t, 2, func(ctx context.Context, world *mpi.Comm) (err error) {
 		send, recv := make([]float64, 2), make([]float64, 2)
+		large := make([]float64, 8<<10)
 		step := func() {
 			err = errors.Join(err,
+				mpi.Allreduce(ctx, world, large, large, mpi.Sum),
 				mpi.Allreduce(ctx, world, send, recv, mpi.Sum),
 				world.Barrier(ctx),
 				mpi.Bcast(ctx, world, recv, 0),

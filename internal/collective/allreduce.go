@@ -87,16 +87,11 @@ func (c *call) allreduceInRounds(ctx context.Context, send, recv []byte, combine
 // round. A rank sends and receives less than twice the vector, and each element
 // is computed once.
 func (c *call) allreduceInBlocks(ctx context.Context, send, recv []byte, unit int, combine Combine) error {
-	segment := c.size * whole(pieceLength, unit)
-	for at := 0; at < len(send); at += segment {
-		in, out := part(send, at, segment), part(recv, at, segment)
-		d := divide(len(in), unit, c.size)
-		operands := func(rank int) []byte { return d.block(in, rank) }
-		results := func(rank int) []byte { return d.block(out, rank) }
-		if err := c.reduceBlocks(ctx, operands, results(c.rank), unit, combine); err != nil {
+	for s := range c.segments(send, recv, unit) {
+		if err := c.reduceBlocks(ctx, s.operands, s.results(c.rank), unit, combine); err != nil {
 			return err
 		}
-		if err := c.allgatherInRing(ctx, results); err != nil {
+		if err := c.allgatherInRing(ctx, s.results); err != nil {
 			return err
 		}
 	}

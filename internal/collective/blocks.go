@@ -1,5 +1,7 @@
 package collective
 
+import "iter"
+
 // Blocks returns the bytes that belong to a rank, in an operation that has
 // some for each.
 type Blocks func(rank int) []byte
@@ -30,6 +32,28 @@ func divide(length, unit, ranks int) division {
 func (d division) span(buf []byte, lo, hi int) []byte { return buf[d.offset(lo):d.offset(hi)] }
 func (d division) block(buf []byte, rank int) []byte  { return d.span(buf, rank, rank+1) }
 func (d division) offset(rank int) int                { return (rank*d.each + min(rank, d.extra)) * d.unit }
+
+// A segment is a stretch of a large reduction that gives no rank a block longer
+// than pieceLength.
+type segment struct {
+	division
+	send, recv []byte
+}
+
+func (s segment) operands(rank int) []byte { return s.block(s.send, rank) }
+func (s segment) results(rank int) []byte  { return s.block(s.recv, rank) }
+
+func (c *call) segments(send, recv []byte, unit int) iter.Seq[segment] {
+	return func(yield func(segment) bool) {
+		length := c.size * whole(pieceLength, unit)
+		for at := 0; at < len(send); at += length {
+			in := part(send, at, length)
+			if !yield(segment{divide(len(in), unit, c.size), in, part(recv, at, length)}) {
+				return
+			}
+		}
+	}
+}
 
 // part returns up to length bytes of buf from offset on, which may lie past
 // its end.

@@ -39,22 +39,17 @@ func (c *call) reduceUpTree(ctx context.Context, send, recv []byte, root int, co
 // reduceInBlocks has each rank reduce one block and send the result to the
 // root.
 func (c *call) reduceInBlocks(ctx context.Context, send, recv []byte, root, unit int, combine Combine) error {
-	segment := c.size * whole(pieceLength, unit)
-	for at := 0; at < len(send); at += segment {
-		in, out := part(send, at, segment), part(recv, at, segment)
-		d := divide(len(in), unit, c.size)
-		operands := func(rank int) []byte { return d.block(in, rank) }
-		results := func(rank int) []byte { return d.block(out, rank) }
+	for s := range c.segments(send, recv, unit) {
 		var result []byte
 		if c.rank == root {
-			result = results(root)
+			result = s.results(root)
 		} else {
-			result = c.buffer(slotResult, len(operands(c.rank)))
+			result = c.buffer(slotResult, len(s.operands(c.rank)))
 		}
-		if err := c.reduceBlocks(ctx, operands, result, unit, combine); err != nil {
+		if err := c.reduceBlocks(ctx, s.operands, result, unit, combine); err != nil {
 			return err
 		}
-		if err := c.gatherDirectly(ctx, result, results, root); err != nil {
+		if err := c.gatherDirectly(ctx, result, s.results, root); err != nil {
 			return err
 		}
 	}
