@@ -249,7 +249,7 @@ func (e *Engine) freeMessage(p *peer, r slab.Ref) {
 	if p.assembly.entry == r {
 		p.assembly.entry = 0
 	}
-	e.store.Free(entry.Data)
+	e.store.FreeFrom(entry.Data)
 	e.entries.Free(r)
 	if a := &p.account; a.unspent() < a.low || a.held == 0 && a.borrowed > a.unspent() {
 		e.reviewCredit(p)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/slab"
 )
 
 // This file follows a kept frame from its first sending, through any losses, to
@@ -23,7 +24,8 @@ func (e *Engine) sendKept(p *peer, path *bml.Path, d departure, payload []byte, 
 	}
 	// The copy is made afterwards, while the frame is on its way.
 	f := out.kept.push()
-	*f = keptFrame{kind: d.kind, size: int32(len(payload)), payload: e.store.Put(payload), body: *e.out.body()}
+	f.flight, f.kind, f.payload, f.body = flight{}, d.kind, slab.Chain{}, *e.out.body()
+	e.store.Append(&f.payload, payload)
 	f.message = lender != nil && d.kind <= kindNext && !lender.comm.exempt
 	e.launch(p, &f.flight, path)
 	out.next++
@@ -83,8 +85,8 @@ func (e *Engine) resend(p *peer) (all bool) {
 		}
 		// A copy of its own lets the module borrow the payload for as long as
 		// it likes, and lets an ack free the kept one.
-		payload := make([]byte, f.size)
-		e.store.Read(f.payload, payload)
+		payload := make([]byte, f.payload.Len)
+		e.store.Read(f.payload.Head, payload)
 		*e.out.body() = f.body
 		d := departure{kind: f.kind, more: true}
 		if path.Delivery() == btl.BestEffort || out.lost == 1 {
@@ -133,8 +135,8 @@ func (e *Engine) keptArrived(p *peer, f *keptFrame) {
 func (e *Engine) dropOldestKept(p *peer) {
 	f := p.out.kept.at(0)
 	e.store.Free(f.payload)
-	p.out.bytes -= int(f.size)
-	e.sent.keptBytes -= int(f.size)
+	p.out.bytes -= f.payload.Len
+	e.sent.keptBytes -= f.payload.Len
 	p.out.kept.pop()
 }
 

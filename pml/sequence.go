@@ -39,8 +39,7 @@ type keptFrame struct {
 	flight
 	kind    kind
 	message bool // it carries a message of the program's
-	size    int32
-	payload slab.Ref
+	payload slab.Chain
 	body    body
 }
 

@@ -2,9 +2,9 @@ package pml
 
 import (
 	"encoding/binary"
-	"hash/crc32"
 
 	"github.com/railyard-mpi/railyard/bml"
+	"github.com/railyard-mpi/railyard/internal/crc"
 )
 
 // wireVersion changes whenever two ranks could misread each other's frames.
@@ -138,24 +138,20 @@ type body [maxBodySize]byte
 func (b *body) putU32(at int, v uint32) { le.PutUint32(b[at-prefixSize:], v) }
 func (b *body) putU64(at int, v uint64) { le.PutUint64(b[at-prefixSize:], v) }
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-func checksum(b []byte) uint32 { return crc32.Checksum(b, castagnoli) }
-
 // seal appends the checksums, for which h has the capacity.
 func (h header) seal(payload []byte) header {
-	h = le.AppendUint32(h, checksum(payload))
-	return le.AppendUint32(h, checksum(h))
+	h = le.AppendUint32(h, crc.Sum(payload))
+	return le.AppendUint32(h, crc.Sum(h))
 }
 
 // sound reports whether a sealed header is as it was sent.
 func (h header) sound() bool {
 	n := len(h) - 4
-	return len(h) >= prefixSize+checksumSize && checksum(h[:n]) == h.u32(n)
+	return len(h) >= prefixSize+checksumSize && crc.Sum(h[:n]) == h.u32(n)
 }
 
 // covers reports whether a payload is the one that a sound header was sealed with.
-func (h header) covers(payload []byte) bool { return checksum(payload) == h.u32(len(h)-checksumSize) }
+func (h header) covers(payload []byte) bool { return crc.Sum(payload) == h.u32(len(h)-checksumSize) }
 
 // after reports whether a comes after b, among numbers that wrap.
 func after(a, b uint32) bool { return int32(a-b) > 0 }

@@ -31,7 +31,11 @@ func TestChainsKeepTheirBytes(t *testing.T) {
 			},
 			"free": func(t *rapid.T) {
 				i := pick(t)
-				s.Free(chains[i].Head)
+				if rapid.Bool().Draw(t, "by its head") {
+					s.FreeFrom(chains[i].Head)
+				} else {
+					s.Free(chains[i])
+				}
 				chains, model = slices.Delete(chains, i, i+1), slices.Delete(model, i, i+1)
 			},
 			"": func(t *rapid.T) {
@@ -43,7 +47,7 @@ func TestChainsKeepTheirBytes(t *testing.T) {
 					}
 					footprint += Footprint(c.Len)
 				}
-				if used := s.cells.Len() * Footprint(1); used != footprint {
+				if used := s.used * Footprint(1); used != footprint {
 					t.Fatalf("%d bytes are in use, want %d", used, footprint)
 				}
 			},
@@ -58,12 +62,13 @@ func TestFloodStaysOffTheHeapAndIsGivenBack(t *testing.T) {
 	data := make([]byte, flood)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	head := s.Put(data)
+	var chain Chain
+	s.Append(&chain, data)
 	runtime.ReadMemStats(&after)
 	if grown := after.TotalAlloc - before.TotalAlloc; grown > flood/32 {
 		t.Errorf("storing %d bytes took %d from the Go heap", flood, grown)
 	}
-	if s.Free(head); len(s.cells.mapped) > 0 {
+	if s.Free(chain); len(s.cells.mapped) > 0 {
 		t.Errorf("%d blocks are still mapped", len(s.cells.mapped))
 	}
 }

@@ -9,14 +9,20 @@ type cell struct {
 	next Ref
 }
 
-// Footprint returns the memory that a Store uses for size bytes: the cells,
-// their links, and their places in the free list.
-func Footprint(size int) int { return (size + cellData - 1) / cellData * (cellData + 8) }
+// Footprint returns the memory that a Store uses for size bytes: the cells and
+// their links.
+func Footprint(size int) int { return (size + cellData - 1) / cellData * (cellData + 4) }
 
 // A Store holds byte strings as chains of cells. A chain is named by its first
 // cell, and the zero Ref is the empty chain. The zero Store is empty, and must
 // be released after use.
-type Store struct{ cells Table[cell] }
+type Store struct {
+	cells Table[cell]
+	// spare is a chain of the cells that have been given back. A whole chain
+	// joins it in one step, and keeps its order for the next that is made.
+	spare Ref
+	used  int
+}
 
 // A Chain is a byte string that is being built.
 type Chain struct {
@@ -32,7 +38,13 @@ func (s *Store) Append(c *Chain, data []byte) {
 		c.Len, data = c.Len+n, data[n:]
 	}
 	for len(data) > 0 {
-		r := s.cells.New()
+		r := s.spare
+		if r == 0 {
+			r = s.cells.New()
+		} else {
+			s.spare = s.cells.At(r).next
+		}
+		s.used++
 		if c.tail == 0 {
 			c.Head = r
 		} else {
@@ -45,13 +57,6 @@ func (s *Store) Append(c *Chain, data []byte) {
 	}
 }
 
-// Put stores a copy of data.
-func (s *Store) Put(data []byte) Ref {
-	var c Chain
-	s.Append(&c, data)
-	return c.Head
-}
-
 // Read fills dst from the start of a chain that is at least as long.
 func (s *Store) Read(head Ref, dst []byte) {
 	for len(dst) > 0 {
@@ -61,13 +66,27 @@ func (s *Store) Read(head Ref, dst []byte) {
 }
 
 // Free gives a chain back.
-func (s *Store) Free(head Ref) {
-	for head != 0 {
-		next := s.cells.At(head).next
-		s.cells.Free(head)
-		head = next
+func (s *Store) Free(c Chain) {
+	if c.Head == 0 {
+		return
+	}
+	s.cells.At(c.tail).next, s.spare = s.spare, c.Head
+	if s.used -= (c.Len + cellData - 1) / cellData; s.used == 0 && s.cells.large() {
+		s.Release()
 	}
 }
 
+// FreeFrom gives back a chain of which only the head has been kept.
+func (s *Store) FreeFrom(head Ref) {
+	c := Chain{Head: head}
+	for r := head; r != 0; r = s.cells.At(r).next {
+		c.tail, c.Len = r, c.Len+cellData
+	}
+	s.Free(c)
+}
+
 // Release frees every chain and all the memory.
-func (s *Store) Release() { s.cells.Release() }
+func (s *Store) Release() {
+	s.cells.Release()
+	*s = Store{}
+}

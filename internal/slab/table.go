@@ -36,9 +36,6 @@ type Table[T any] struct {
 // At returns the entry that r names.
 func (t *Table[T]) At(r Ref) *T { return &t.blocks[r/blockEntries][r%blockEntries] }
 
-// Len returns the number of entries in use.
-func (t *Table[T]) Len() int { return t.used }
-
 // New returns an entry, which holds whatever it held when it was freed.
 func (t *Table[T]) New() Ref {
 	t.used++
@@ -75,10 +72,12 @@ func (t *Table[T]) newBlock() *[blockEntries]T {
 // the system.
 func (t *Table[T]) Free(r Ref) {
 	t.free = append(t.free, r)
-	if t.used--; t.used == 0 && len(t.blocks)*t.blockBytes() > idleBytes {
+	if t.used--; t.used == 0 && t.large() {
 		t.Release()
 	}
 }
+
+func (t *Table[T]) large() bool { return len(t.blocks)*t.blockBytes() > idleBytes }
 
 // Release frees every entry and all the memory. The table is then empty.
 func (t *Table[T]) Release() {
