@@ -111,7 +111,6 @@ func (m *module) Poll() (worked bool) {
 func (m *module) Arm() bool { return len(m.copies) > 0 || m.mailbox.arm(m.sink) }
 
 func (m *module) Close() error {
-	m.hub.leave(m)
 	m.mailbox.close()
 	m.regions.close()
 	for _, rank := range slices.Sorted(maps.Keys(m.paths)) {

@@ -36,7 +36,8 @@ func Group() btl.Transport {
 	}
 }
 
-// A hub is where modules find each other, by their cards.
+// A hub is where modules find each other, by their cards. A closed module
+// stays, so that a rank which has gone is not mistaken for one out of reach.
 type hub struct {
 	mu      sync.Mutex
 	modules map[string]*module
@@ -56,10 +57,4 @@ func (h *hub) find(card []byte) *module {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.modules[string(card)]
-}
-
-func (h *hub) leave(m *module) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	delete(h.modules, m.card)
 }
