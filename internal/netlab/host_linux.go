@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/railyard-mpi/railyard/internal/testenv"
 )
 
 // A Host is a network namespace. One thread keeps it alive, and the processes
@@ -20,15 +22,30 @@ type Host struct {
 	calls  chan func()
 }
 
-func newHost(t testing.TB) (*Host, error) {
+// NewHost returns a host with only loopback. If this machine cannot make one, it
+// ends the test with testenv.Unavailable.
+func NewHost(t testing.TB) *Host {
+	t.Helper()
+	for _, name := range []string{"ip", "ss", "tc", "nft"} {
+		if tool(name) == "" {
+			testenv.Unavailable(t, name+" is missing: install iproute2 and nftables")
+		}
+	}
 	h := &Host{t: t, calls: make(chan func())}
 	entered := make(chan error)
 	go h.serve(entered)
 	if err := <-entered; err != nil {
-		return nil, err
+		testenv.Unavailable(t, "making a network namespace needs root: "+err.Error())
 	}
 	t.Cleanup(func() { close(h.calls) })
-	return h, nil
+	h.IP("link set dev lo up")
+	return h
+}
+
+// Connect joins two hosts by a veth pair, whose ends are down and have no address.
+func (h *Host) Connect(name string, other *Host, otherName string) {
+	h.t.Helper()
+	h.IP("link add name %s type veth peer name %s netns %d", name, otherName, other.thread)
 }
 
 func (h *Host) serve(entered chan<- error) {
@@ -53,15 +70,25 @@ func (h *Host) serve(entered chan<- error) {
 }
 
 // Start starts cmd on the host. It is killed, at the latest, when the test ends.
-func (h *Host) Start(cmd *exec.Cmd) error {
+func (h *Host) Start(cmd *exec.Cmd) (err error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	started := make(chan error)
-	h.calls <- func() { started <- cmd.Start() }
-	return <-started
+	h.Do(func() { err = cmd.Start() })
+	return err
 }
 
-// run runs a command on the host, and returns its output.
-func (h *Host) run(input, name string, args ...string) []byte {
+// Do calls f on the host's thread, so that a socket which it opens is the
+// host's. f must not call the host, or end the test.
+func (h *Host) Do(f func()) {
+	done := make(chan struct{})
+	h.calls <- func() {
+		defer close(done)
+		f()
+	}
+	<-done
+}
+
+// Run runs a command on the host, and returns its output.
+func (h *Host) Run(input, name string, args ...string) []byte {
 	h.t.Helper()
 	var stdout, stderr bytes.Buffer
 	cmd := exec.Command(tool(name), args...)
@@ -76,10 +103,10 @@ func (h *Host) run(input, name string, args ...string) []byte {
 	return stdout.Bytes()
 }
 
-// ip runs commands of ip(8), one on each line.
-func (h *Host) ip(format string, args ...any) {
+// IP runs commands of ip(8), one on each line.
+func (h *Host) IP(format string, args ...any) {
 	h.t.Helper()
-	h.run(fmt.Sprintf(format, args...)+"\n", "ip", "-batch", "-")
+	h.Run(fmt.Sprintf(format, args...)+"\n", "ip", "-batch", "-")
 }
 
 // tool returns the path of a system program, or "" if it is not installed.

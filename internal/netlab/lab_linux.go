@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"testing"
-
-	"github.com/railyard-mpi/railyard/internal/testenv"
 )
 
 // Rails names the interfaces, which are the same on both hosts.
@@ -19,27 +17,12 @@ type Lab [2]*Host
 // the test with testenv.Unavailable.
 func New(t testing.TB) Lab {
 	t.Helper()
-	for _, name := range []string{"ip", "ss", "tc", "nft"} {
-		if tool(name) == "" {
-			testenv.Unavailable(t, name+" is missing: install iproute2 and nftables")
+	lab := Lab{NewHost(t), NewHost(t)}
+	for rail, name := range Rails {
+		lab[0].Connect(name, lab[1], name)
+		for host, h := range lab {
+			h.IP("address add %s/24 dev %s\nlink set dev %[2]s up", Address(host, rail), name)
 		}
-	}
-	var lab Lab
-	for i := range lab {
-		var err error
-		if lab[i], err = newHost(t); err != nil {
-			testenv.Unavailable(t, "making a network namespace needs root: "+err.Error())
-		}
-	}
-	for _, name := range Rails {
-		lab[0].ip("link add name %s type veth peer name %[1]s netns %d", name, lab[1].thread)
-	}
-	for host, h := range lab {
-		commands := "link set dev lo up"
-		for rail, name := range Rails {
-			commands += fmt.Sprintf("\naddress add %s/24 dev %s\nlink set dev %[2]s up", Address(host, rail), name)
-		}
-		h.ip("%s", commands)
 	}
 	return lab
 }
@@ -48,15 +31,15 @@ func New(t testing.TB) Lab {
 func Address(host, rail int) string { return fmt.Sprintf("10.77.%d.%d", rail, host+1) }
 
 // SetDown takes the host's end of a rail down.
-func (h *Host) SetDown(rail string) { h.ip("link set dev %s down", rail) }
+func (h *Host) SetDown(rail string) { h.IP("link set dev %s down", rail) }
 
 // SetUp undoes SetDown.
-func (h *Host) SetUp(rail string) { h.ip("link set dev %s up", rail) }
+func (h *Host) SetUp(rail string) { h.IP("link set dev %s up", rail) }
 
 // AddDockerBridge gives the host a running docker0, with the address that it
 // has on every host, and that leads to no other.
 func (h *Host) AddDockerBridge() {
-	h.ip(`link add name docker0 type bridge
+	h.IP(`link add name docker0 type bridge
 link add name port type veth peer name container
 link set dev port master docker0
 address add 172.17.0.1/16 dev docker0
@@ -67,13 +50,13 @@ link set dev docker0 up`)
 
 // Limit holds what the host sends on a rail to a rate.
 func (h *Host) Limit(rail string, megabits int) {
-	h.run("", "tc", "qdisc", "replace", "dev", rail, "root", "tbf",
+	h.Run("", "tc", "qdisc", "replace", "dev", rail, "root", "tbf",
 		"rate", fmt.Sprintf("%dmbit", megabits), "burst", "256k", "latency", "20ms")
 }
 
 // ResetConnections resets the host's connections, and returns how many it had.
 func (h *Host) ResetConnections() int {
-	return bytes.Count(h.run("", "ss", "--kill", "--tcp", "--numeric", "--no-header", "state", "established"), []byte("\n"))
+	return bytes.Count(h.Run("", "ss", "--kill", "--tcp", "--numeric", "--no-header", "state", "established"), []byte("\n"))
 }
 
 // Drop silently drops all that the host receives on a rail, until Heal.
@@ -89,7 +72,7 @@ func (h *Host) Corrupt(offset, oneIn int) {
 }
 
 func (h *Host) filter(rule string) {
-	h.run(fmt.Sprintf("table ip faults {\nchain input {\ntype filter hook input priority 0;\n%s\n}\n}\n", rule), "nft", "-f", "-")
+	h.Run(fmt.Sprintf("table ip faults {\nchain input {\ntype filter hook input priority 0;\n%s\n}\n}\n", rule), "nft", "-f", "-")
 }
 
 // Struck returns how many packets Drop and Corrupt have struck since Heal.
@@ -101,7 +84,7 @@ func (h *Host) Struck() (packets int) {
 			}
 		}
 	}
-	if err := json.Unmarshal(h.run("", "nft", "--json", "list", "ruleset"), &listing); err != nil {
+	if err := json.Unmarshal(h.Run("", "nft", "--json", "list", "ruleset"), &listing); err != nil {
 		h.t.Fatalf("reading nftables' counters: %v", err)
 	}
 	for _, object := range listing.Nftables {
@@ -113,4 +96,4 @@ func (h *Host) Struck() (packets int) {
 }
 
 // Heal ends Drop and Corrupt.
-func (h *Host) Heal() { h.run("", "nft", "flush", "ruleset") }
+func (h *Host) Heal() { h.Run("", "nft", "flush", "ruleset") }

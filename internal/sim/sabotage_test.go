@@ -25,7 +25,7 @@ var sabotages = map[string]sabotage{
 		"broke the protocol|broken promise",
 	},
 	"Checksum": {
-		"pml/wire.go", "return checksum(payload) == h.u32(len(h)-checksumSize)", "return true",
+		"pml/wire.go", "covers(payload []byte) bool {", "covers([]byte) bool { return true }\nfunc (h header) unused(payload []byte) bool {",
 		"arrived damaged",
 	},
 	"CreditLimit": {

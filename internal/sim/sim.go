@@ -47,10 +47,10 @@ const PeerTimeout = 6 * time.Second
 const (
 	outageBudget = PeerTimeout / 4
 	deadline     = 20 * PeerTimeout
-	maxTurns     = 1_000_000
+	turnsPerRank = 500_000
 	// realLimit is the real time after which a run must be stuck outside the
 	// seam: on a lock or a channel, or in a loop.
-	realLimit = time.Minute
+	realLimit, realLimitPerRank = time.Minute, 100 * time.Millisecond
 )
 
 // Config describes a run. The seed picks whatever is left zero.
@@ -60,6 +60,9 @@ type Config struct {
 	Ranks int
 	// Calm turns off the network's faults. The rails are random all the same.
 	Calm bool
+	// Unannounced keeps the launcher from telling of ranks that leave in good
+	// order. Otherwise the seed picks whether it does.
+	Unannounced bool
 	// Shape, if it has any rails, is the network.
 	Shape fabric.Shape
 	// Options are given to every rank's Init, after the simulator's own.
@@ -115,7 +118,7 @@ func Run(cfg Config, program Program) (Result, error) {
 	var failure atomic.Error
 	ended := make(chan Result, 1)
 	go func() {
-		err := w.loop.Run(deadline, maxTurns)
+		err := w.loop.Run(deadline, turnsPerRank*len(w.ranks))
 		result := Result{w.loop.Digest(), w.loop.Now(), w.loop.Turns(), w.net.Counts(), w.killed}
 		if err != nil {
 			failure.Store(err) // first, since a dump can block on a broken stack
@@ -124,14 +127,15 @@ func Run(cfg Config, program Program) (Result, error) {
 		w.loop.Release()
 		ended <- result
 	}()
-	watchdog := time.NewTimer(realLimit)
+	limit := realLimit + time.Duration(len(w.ranks))*realLimitPerRank
+	watchdog := time.NewTimer(limit)
 	defer watchdog.Stop()
 	select {
 	case result := <-ended:
 		return result, failure.Load()
 	case <-watchdog.C:
 		stacks := make([]byte, 1<<20)
-		stuck := fmt.Errorf("stuck outside the scheduler for %v:\n%s", realLimit, stacks[:runtime.Stack(stacks, true)])
+		stuck := fmt.Errorf("stuck outside the scheduler for %v:\n%s", limit, stacks[:runtime.Stack(stacks, true)])
 		return Result{}, cmp.Or(failure.Load(), stuck)
 	}
 }
@@ -155,7 +159,7 @@ func newWorld(cfg Config) (*world, error) {
 		return nil, err
 	}
 
-	w := &world{cfg: cfg, loop: loop, firstNumber: -uint32(random.IntN(40)), announced: random.IntN(2) == 0}
+	w := &world{cfg: cfg, loop: loop, firstNumber: -uint32(random.IntN(40)), announced: random.IntN(2) == 0 && !cfg.Unannounced}
 	nodes := 1 + random.IntN(cfg.Ranks)
 	processes := make([]*coro.Process, cfg.Ranks)
 	for i, boot := range boots {

@@ -40,6 +40,12 @@ func (m *module) notify(n notice) {
 	m.signal()
 }
 
+func (m *module) fail(rank int, err error) {
+	if m.added.Test(uint(rank)) && !m.gone {
+		m.notify(notice{kind: failed, rank: rank, error: err})
+	}
+}
+
 // signal says that the module may have work. It wakes the stack only when the
 // contract demands that, so a stack that forgets to arm is found out.
 func (m *module) signal() {
@@ -54,15 +60,7 @@ func (m *module) signal() {
 }
 
 func (m *module) hasWork() bool {
-	if len(m.notices) > 0 {
-		return true
-	}
-	for i := range m.out {
-		if m.out[i].back().deliverable() {
-			return true
-		}
-	}
-	return false
+	return len(m.notices) > 0 || m.nextArrival(0) != nil
 }
 
 func (m *module) runPump() {
@@ -83,7 +81,7 @@ func (m *module) work() bool {
 	}
 	r := m.net.loop.Rand
 	for budget := 1 + r.IntN(16); budget > 0 && !m.closed; budget-- {
-		l := m.nextArrival(r.IntN(len(m.out)))
+		l := m.nextArrival(r.IntN(len(m.peers)))
 		switch {
 		case len(m.notices) > 0 && (l == nil || coin(r)):
 			n := m.notices[0]
@@ -99,8 +97,8 @@ func (m *module) work() bool {
 }
 
 func (m *module) nextArrival(start int) *link {
-	for i := range m.out {
-		if l := m.out[(start+i)%len(m.out)].back(); l.deliverable() {
+	for i := range m.links {
+		if l := m.links[(start+i)%len(m.links)].back; l.deliverable() {
 			return l
 		}
 	}
@@ -114,7 +112,7 @@ func (m *module) tell(n notice) {
 			m.breach("%d bytes lent for rank %d were changed before they were handed back", len(n.loan.was), n.rank)
 		}
 		m.sink.Done(n.loan.token, n.error)
-	case m.closed || m.out[n.rank].removed && btl.ScopeOf(n.error) != btl.ScopeModule:
+	case m.closed || m.removed.Test(uint(n.rank)) && btl.ScopeOf(n.error) != btl.ScopeModule:
 	case n.kind == room:
 		m.sink.Room(n.rank)
 	default:
@@ -126,9 +124,9 @@ func (m *module) tell(n notice) {
 // what was sent since the failure is covered too.
 func (m *module) reportFailure(n notice) {
 	m.net.loop.Tracef("%v: path to %d fails: %v", m, n.rank, n.error)
-	for i := range m.out {
-		if i == n.rank || btl.ScopeOf(n.error) == btl.ScopeModule {
-			m.out[i].reset()
+	for _, l := range m.links {
+		if l.to.rank == n.rank || btl.ScopeOf(n.error) == btl.ScopeModule {
+			l.reset()
 		}
 	}
 	m.handBack()

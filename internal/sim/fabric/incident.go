@@ -33,7 +33,7 @@ func (n *Network) maybeStrike(l *link) {
 	}
 	n.incidents--
 	if coin(n.loop.Rand) {
-		l = l.back()
+		l = l.back
 	}
 	kind := Silences + Kind(n.loop.Rand.IntN(int(kinds-Silences)))
 	forGood := kind == Cuts || kind == ModuleFailures
@@ -50,12 +50,12 @@ func (n *Network) strike(kind Kind, l *link) {
 	case Silences:
 		d := n.spend()
 		l.silence(d)
-		l.back().silence(d)
+		l.back.silence(d)
 	case OneWaySilences:
 		l.silence(n.spend())
 	case Resets:
 		l.fail(errReset)
-		l.back().fail(errReset)
+		l.back.fail(errReset)
 	case OneSidedResets:
 		l.fail(errReset)
 	case Downs:
@@ -68,7 +68,7 @@ func (n *Network) strike(kind Kind, l *link) {
 	case Cuts:
 		l.silence(never)
 		if coin(n.loop.Rand) {
-			l.back().silence(never)
+			l.back.silence(never)
 		}
 	case ModuleFailures:
 		l.from.breakDown()
@@ -93,12 +93,10 @@ func (l *link) silence(d time.Duration) {
 // takeDown is an interface that is down for d: its own rank gets errors, and
 // the peers get silence.
 func (m *module) takeDown(d time.Duration) {
-	for i := range m.out {
-		if l := &m.out[i]; i != m.rank {
-			l.downUntil = max(l.downUntil, l.now()+d)
-			l.silence(d)
-			l.back().silence(d)
-		}
+	m.downUntil = max(m.downUntil, m.net.loop.Now()+d)
+	for _, l := range m.links {
+		l.silence(d)
+		l.back.silence(d)
 	}
 }
 
@@ -108,9 +106,9 @@ func (m *module) breakDown() {
 		return
 	}
 	m.broken, m.refuses = true, coin(m.net.loop.Rand)
-	m.notify(notice{kind: failed, rank: (m.rank + 1) % len(m.out), error: errBroken})
-	for i := range m.out {
-		if l := m.out[i].back(); m.refuses && l.open && l.promise() != btl.BestEffort {
+	m.notify(notice{kind: failed, rank: (m.rank + 1) % len(m.peers), error: errBroken})
+	for _, out := range m.links {
+		if l := out.back; m.refuses && l.open && l.promise() != btl.BestEffort {
 			l.fail(errReset)
 		}
 	}

@@ -13,8 +13,8 @@ import (
 // up the rest, as in a stream.
 type link struct {
 	from, to *module
+	back     *link // the other direction
 
-	added, removed bool // whether from knows to
 	open, dialling bool
 	attempt        int // counts hang-ups, to disown a dial that was under way
 	wantsRoom      bool
@@ -24,7 +24,6 @@ type link struct {
 
 	busyUntil   time.Duration // the wire is taken by earlier frames
 	silentUntil time.Duration // nothing gets through
-	downUntil   time.Duration // Send fails
 }
 
 type packet struct {
@@ -35,16 +34,43 @@ type packet struct {
 	placed          int
 }
 
-func (l *link) back() *link             { return &l.to.out[l.from.rank] }
+// link returns the link to a rank, which is made on first use.
+func (m *module) link(rank int) *link {
+	l := m.linkTo[rank]
+	if l == nil {
+		peer := m.peers[rank]
+		l = m.newLink(peer)
+		l.back = peer.newLink(m)
+		l.back.back = l
+	}
+	return l
+}
+
+func (m *module) newLink(to *module) *link {
+	l := &link{from: m, to: to, silentUntil: max(m.downUntil, to.downUntil)}
+	if l.silentUntil > l.now() {
+		l.wakeAt(l.silentUntil)
+	}
+	if m.linkTo == nil {
+		m.linkTo = make(map[int]*link)
+	}
+	m.linkTo[to.rank], m.links = l, append(m.links, l)
+	return l
+}
+
+// known and shunned say whether the far end has added or removed the sender.
+func (l *link) known() bool   { return l.to.added.Test(uint(l.from.rank)) }
+func (l *link) shunned() bool { return l.to.removed.Test(uint(l.from.rank)) }
+
 func (l *link) now() time.Duration      { return l.from.net.loop.Now() }
 func (l *link) promise() btl.Delivery   { return l.from.rail.Info.Delivery }
 func (l *link) wakeAt(at time.Duration) { l.from.net.loop.After(at-l.now(), l.to.signal) }
 
 // deaf reports whether the far end will never take another frame.
-func (l *link) deaf() bool { return l.to.gone || l.to.broken || l.back().removed }
+func (l *link) deaf() bool { return l.to.gone || l.to.broken || l.shunned() }
 
 func (l *link) deliverable() bool {
-	return len(l.queue) > 0 && max(l.queue[0].due, l.silentUntil) <= l.now() && l.back().added
+	return len(l.queue) > 0 && max(l.queue[0].due, l.silentUntil) <= l.now() && l.known()
 }
 
 // drainTime returns about how long the frames on their way will take to arrive.
@@ -61,9 +87,9 @@ func (l *link) refusal() error {
 	switch {
 	case l.from.broken:
 		return errBroken
-	case l.now() < l.downUntil:
+	case l.now() < l.from.downUntil:
 		return errDown
-	case l.promise() == btl.Durable && (l.to.broken || l.back().removed):
+	case l.promise() == btl.Durable && (l.to.broken || l.shunned()):
 		return errRefused // accepting a frame would promise its arrival
 	}
 	return nil
@@ -117,14 +143,14 @@ func (l *link) dial() {
 	}
 	l.dialling = true
 	attempt := l.attempt
-	heard := max(l.now(), l.silentUntil, l.back().silentUntil)
+	heard := max(l.now(), l.silentUntil, l.back.silentUntil)
 	l.from.net.loop.After(heard-l.now()+2*l.from.rail.Info.Latency, func() {
 		switch {
 		case attempt != l.attempt:
 		case !l.deaf():
 			l.open, l.dialling = true, false
 			l.offerRoom()
-		case l.to.refuses || l.back().removed:
+		case l.to.refuses || l.shunned():
 			l.fail(errRefused)
 		}
 	})
@@ -141,7 +167,7 @@ func (l *link) flush() {
 // transmit puts a frame on the wire, where the rail's faults befall it.
 func (l *link) transmit(p *packet) {
 	n, rail := l.from.net, l.from.rail
-	if l.promise() == btl.BestEffort && (l.deaf() || l.now() < l.silentUntil || !l.back().added || n.loop.Chance(rail.Loss)) {
+	if l.promise() == btl.BestEffort && (l.deaf() || l.now() < l.silentUntil || !l.known() || n.loop.Chance(rail.Loss)) {
 		n.counts[Lost]++
 		l.endLoan(p)
 		l.offerRoom()
@@ -231,11 +257,7 @@ func (l *link) offerRoom() {
 }
 
 // fail has the sending module report that the path has failed.
-func (l *link) fail(err error) {
-	if l.added && !l.from.gone {
-		l.from.notify(notice{kind: failed, rank: l.to.rank, error: err})
-	}
-}
+func (l *link) fail(err error) { l.from.fail(l.to.rank, err) }
 
 // hangUp closes the sender's end and ends its loans. Frames stay on their way.
 func (l *link) hangUp() {
@@ -264,7 +286,7 @@ func (l *link) reset() {
 		}
 	}
 	l.drop(keep)
-	l.back().drop(0)
+	l.back.drop(0)
 }
 
 // abandon is a reset of the stack's own, which the far end may notice later.
@@ -272,6 +294,6 @@ func (l *link) abandon() {
 	wasOpen := l.open
 	l.reset()
 	if loop := l.from.net.loop; wasOpen && l.promise() == btl.Sound && l.now() >= l.silentUntil && loop.Chance(0.5) {
-		loop.After(l.drainTime(), func() { l.back().fail(errReset) })
+		loop.After(l.drainTime(), func() { l.back.fail(errReset) })
 	}
 }

@@ -118,7 +118,7 @@ func (m *memory) start(rank int, t *transfer, key btl.Key, offset int64) error {
 		takes += n.stall()
 	}
 	if !m.rail.Info.SharesMemory {
-		takes += max(l.now(), l.silentUntil, l.back().silentUntil) - l.now()
+		takes += max(l.now(), l.silentUntil, l.back.silentUntil) - l.now()
 	}
 	l.copies = append(l.copies, t)
 	n.loop.After(takes, func() { l.finishCopy(t) })

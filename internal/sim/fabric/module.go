@@ -1,6 +1,10 @@
 package fabric
 
 import (
+	"time"
+
+	"github.com/bits-and-blooms/bitset"
+
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/sim/coro"
@@ -15,10 +19,15 @@ type module struct {
 	rank    int
 	node    string
 	process *coro.Process
-	out     []link // by peer
 	sink    btl.Sink
 	notices []notice
 	memory  memory
+
+	peers          []*module // by rank
+	added, removed bitset.BitSet
+	links          []*link // in order of first use
+	linkTo         map[int]*link
+	downUntil      time.Duration // Send fails
 
 	inside  string // the method that is running
 	closed  bool
@@ -62,11 +71,11 @@ func (m *module) checkOpen(method string) {
 
 // pathTo returns the link to a peer that the stack may name, or nil.
 func (m *module) pathTo(rank int) *link {
-	if rank < 0 || rank >= len(m.out) || !m.out[rank].added {
+	if rank < 0 || !m.added.Test(uint(rank)) {
 		m.breach("%s names rank %d, which the module does not reach", m.inside, rank)
 		return nil
 	}
-	return &m.out[rank]
+	return m.link(rank)
 }
 
 func (m *module) Info() btl.Info {
@@ -98,18 +107,19 @@ func (m *module) AddPeers(peers []btl.Peer) (reach btl.Reach) {
 	}
 	defer m.leave()
 	for i, p := range peers {
-		switch l := &m.out[p.Rank]; {
+		switch {
 		case p.Rank == m.rank:
 			reach.Set(i, errSelf)
 		case m.rail.Local && p.Node != m.node:
 			reach.Set(i, errElsewhere)
-		case l.added:
+		case m.added.Test(uint(p.Rank)):
 			m.breach("rank %d was added twice", p.Rank)
 		default:
-			l.added, l.removed = true, false
+			m.added.Set(uint(p.Rank))
+			m.removed.Clear(uint(p.Rank))
 			reach.Set(i, nil)
-			if l.to.exited && m.rail.Info.SharesMemory {
-				l.fail(errGone)
+			if m.peers[p.Rank].exited && m.rail.Info.SharesMemory {
+				m.fail(p.Rank, errGone)
 			}
 		}
 	}
@@ -122,11 +132,12 @@ func (m *module) RemovePeer(rank int) {
 		return
 	}
 	defer m.leave()
-	if l := &m.out[rank]; l.added {
-		m.net.loop.Tracef("%v: remove %d", m, rank)
+	m.net.loop.Tracef("%v: remove %d", m, rank)
+	m.added.Clear(uint(rank))
+	m.removed.Set(uint(rank))
+	if l := m.linkTo[rank]; l != nil {
 		l.abandon()
-		l.added, l.removed = false, true
-		l.back().drop(0)
+		l.back.drop(0)
 		m.handBackIfPrompt()
 	}
 }
@@ -136,7 +147,7 @@ func (m *module) Reset(rank int) {
 		return
 	}
 	defer m.leave()
-	if l := &m.out[rank]; l.added {
+	if l := m.linkTo[rank]; l != nil {
 		m.net.loop.Tracef("%v: reset path to %d", m, rank)
 		l.abandon()
 		m.handBackIfPrompt()
@@ -169,8 +180,8 @@ func (m *module) Flush() {
 		return
 	}
 	defer m.leave()
-	for i := range m.out {
-		m.out[i].flush()
+	for _, l := range m.links {
+		l.flush()
 	}
 }
 
@@ -234,15 +245,14 @@ func (m *module) vanish(refuses bool) {
 		return
 	}
 	m.gone, m.refuses = true, refuses
-	for i := range m.out {
-		l := &m.out[i]
-		wasOpen := l.open || l.back().open
+	for _, l := range m.links {
+		wasOpen := l.open || l.back.open
 		l.hangUp()
 		l.drop(m.net.loop.Rand.IntN(2*len(l.queue) + 1))
 		if m.rail.Info.Delivery == btl.BestEffort {
-			l.back().drop(0)
+			l.back.drop(0)
 		} else if refuses && wasOpen {
-			m.net.loop.After(l.drainTime(), func() { l.back().fail(errReset) })
+			m.net.loop.After(l.drainTime(), func() { l.back.fail(errReset) })
 		}
 	}
 }

@@ -3,7 +3,7 @@
 // stack's side of it.
 //
 // A [Shape] says what the rails are and how they misbehave. Frames wait in a
-// link, one for each rail and ordered pair of ranks, until the receiving module
+// link, one for each rail and ordered pair of ranks that talk, until the receiving module
 // takes them. Incidents strike at random frames, so they fall where the traffic is.
 package fabric
 
@@ -50,13 +50,7 @@ func New(loop *coro.Loop, shape Shape, processes []*coro.Process) *Network {
 	for i := range shape.Rails {
 		modules := make([]*module, len(processes))
 		for rank, p := range processes {
-			modules[rank] = &module{net: n, rail: &shape.Rails[i], rank: rank, process: p}
-		}
-		for _, m := range modules {
-			m.out = make([]link, len(modules))
-			for rank, peer := range modules {
-				m.out[rank] = link{from: m, to: peer}
-			}
+			modules[rank] = &module{net: n, rail: &shape.Rails[i], rank: rank, process: p, peers: modules}
 		}
 		n.modules = append(n.modules, modules)
 	}
@@ -94,9 +88,11 @@ func (n *Network) Exited(rank int, nodeUp bool) {
 			continue
 		}
 		for _, peer := range rail {
-			if l := &peer.out[rank]; l.added {
+			if l := peer.linkTo[rank]; l == nil {
+				peer.fail(rank, errGone)
+			} else {
 				// What is left in shared memory is read before the death is seen.
-				n.loop.After(l.back().drainTime(), func() { l.back().drop(0); l.fail(errGone) })
+				n.loop.After(l.back.drainTime(), func() { l.back.drop(0); l.fail(errGone) })
 			}
 		}
 	}
