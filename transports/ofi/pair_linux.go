@@ -35,7 +35,7 @@ func (m *module) partner(peer btl.Peer) (wire.Card, error) {
 		return theirs[index], nil
 	}
 	if slices.ContainsFunc(theirs, func(c wire.Card) bool { return mismatch(own, c) == nil }) {
-		return wire.Card{}, errors.New("the peer has fewer domains, and they are paired with others of ours")
+		return wire.Card{}, errors.New("each of the peer's domains is paired with another of ours, or has an address that both machines have")
 	}
 	return wire.Card{}, mismatch(own, theirs[0])
 }
@@ -44,10 +44,16 @@ func (m *module) partner(peer btl.Peer) (wire.Card, error) {
 // Rails on the same network go first, and then the rest in order.
 func match(low, high []wire.Card) []int {
 	partners := slices.Repeat([]int{-1}, len(low))
+	// An address that both machines have, such as a container bridge's, leads
+	// each to itself.
+	misleads := func(c wire.Card, others []wire.Card) bool {
+		return slices.ContainsFunc(others, func(o wire.Card) bool { return c.Host != o.Host && c.IP.IsValid() && c.IP == o.IP })
+	}
 	for _, anyNetwork := range []bool{false, true} {
 		for j, h := range high {
 			for i, l := range low {
-				if partners[i] < 0 && !slices.Contains(partners, j) && (anyNetwork || l.Network == h.Network) && mismatch(l, h) == nil {
+				free := partners[i] < 0 && !slices.Contains(partners, j)
+				if free && (anyNetwork || l.Network == h.Network) && mismatch(l, h) == nil && !misleads(l, high) && !misleads(h, low) {
 					partners[i] = j
 				}
 			}

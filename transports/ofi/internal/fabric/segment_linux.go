@@ -46,6 +46,8 @@ func segmentPrefix() string {
 	return fmt.Sprintf("railyard-ofi-%d-", namespace.Ino)
 }
 
+func ownPrefix() string { return fmt.Sprintf("%s%d:", segmentPrefix(), os.Getpid()) }
+
 func segmentFile(name []byte) string {
 	base := strings.TrimPrefix(unix.ByteSliceToString(name), segmentScheme)
 	return filepath.Join(segmentDirectory, filepath.Base(base))
@@ -53,7 +55,7 @@ func segmentFile(name []byte) string {
 
 func (e *Endpoint) enableSegment() error {
 	sweepSegments()
-	name := fmt.Sprintf("%s%s%d:%s", segmentScheme, segmentPrefix(), os.Getpid(), rand.Text()[:12])
+	name := segmentScheme + ownPrefix() + rand.Text()[:12]
 	if err := e.library.check("fi_setname", call(e.ep.cm.setname, at(e.ep), uintptr(unsafe.Pointer(cString(name))), uintptr(len(name)+1))); err != nil {
 		return err
 	}
@@ -68,8 +70,14 @@ func (e *Endpoint) enableSegment() error {
 func (e *Endpoint) insertSegment(name []byte) (Address, error) {
 	setup.Lock()
 	defer setup.Unlock()
-	if _, err := os.Stat(segmentFile(name)); err != nil {
+	file := segmentFile(name)
+	if _, err := os.Stat(file); err != nil {
 		return 0, fmt.Errorf("the peer's segment has gone, or is in another container: %w", err)
+	}
+	if base := filepath.Base(file); strings.HasPrefix(base, ownPrefix()) {
+		// Version 2.6 leaves a connection half set up if it recognises an
+		// endpoint of its own process. Spelt so, the same file is mapped afresh.
+		name = []byte(segmentScheme + "/" + base)
 	}
 	return e.insert(name)
 }

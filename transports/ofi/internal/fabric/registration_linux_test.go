@@ -1,0 +1,118 @@
+package fabric
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+	"unsafe"
+
+	"github.com/ebitengine/purego"
+)
+
+// A fakeDomain plays a provider that registers memory under any mr_mode. Those
+// that run without hardware have neither raw keys nor regions bound to endpoints.
+type fakeDomain struct {
+	*Endpoint
+	mr         *fidMR
+	calls      []string
+	requested  []uint64
+	collisions int
+}
+
+const providersKey, mappedKey = 0xABCD, 0x1234
+
+var rawKey = bytes.Repeat([]byte{7}, 40)
+
+func newFakeDomain() *fakeDomain {
+	d := new(fakeDomain)
+	note := func(name string) int { d.calls = append(d.calls, name); return 0 }
+	ops := &fiOps{
+		close: purego.NewCallback(func(uintptr) int { return note("close") }),
+		bind:  purego.NewCallback(func(_, _, _ uintptr) int { return note("bind") }),
+		control: purego.NewCallback(func(_, command uintptr, arg unsafe.Pointer) int {
+			switch command {
+			case fiGetRawMR:
+				attr := (*fiMRRawAttr)(arg)
+				*attr.keySize = uintptr(copy(unsafe.Slice(attr.rawKey, *attr.keySize), rawKey))
+				return note("export")
+			case fiMapRawMR:
+				if attr := (*fiMRMapRaw)(arg); bytes.Equal(unsafe.Slice(attr.rawKey, attr.keySize), rawKey) {
+					*attr.key = mappedKey
+				}
+				return note("map")
+			case fiUnmapKey:
+				return note("unmap")
+			}
+			return note("enable")
+		}),
+	}
+	d.mr = &fidMR{fid: fid{ops: ops}}
+	reg := purego.NewCallback(func(_, _, _, _, _ uintptr, key uint64, _ uintptr, mr **fidMR) int {
+		if d.requested = append(d.requested, key); d.collisions > 0 {
+			d.collisions--
+			return -int(NoKey)
+		}
+		if d.mr.key, *mr = key, d.mr; d.mode&ProviderKeys != 0 {
+			d.mr.key = providersKey
+		}
+		return note("register")
+	})
+	d.Endpoint = &Endpoint{
+		library: &Library{strerror: purego.NewCallback(func(uintptr) uintptr { return 0 })},
+		domain:  &fidDomain{fid: fid{ops: ops}, mr: &fiOpsMR{reg: reg}},
+		keySize: 8,
+	}
+	return d
+}
+
+func TestRegistrationObeysEveryMode(t *testing.T) {
+	d, buf := newFakeDomain(), make([]byte, 100)
+	for mode := Mode(0); mode <= everyMode; mode += Local {
+		d.mode, d.calls = mode, nil
+		r, err := d.Register(buf, PeersRead)
+		if err != nil {
+			t.Fatal(mode, err)
+		}
+		got, err := d.Import(r.Handle())
+		d.Release(got)
+		if err != nil || r.Close() != nil {
+			t.Fatal(mode, err)
+		}
+
+		want, calls := Remote{key: d.requested[len(d.requested)-1]}, []string{"register"}
+		if mode&VirtualAddress != 0 {
+			want.base = uint64(at(&buf[0]))
+		}
+		if mode&ProviderKeys != 0 {
+			want.key = providersKey
+		}
+		if mode&PerEndpoint != 0 {
+			calls = append(calls, "bind", "enable")
+		}
+		if mode&RawKeys != 0 {
+			want.key, calls = mappedKey, append(calls, "export", "map", "unmap")
+		}
+		if got != want || !slices.Equal(d.calls, append(calls, "close")) {
+			t.Fatalf("under %v: got %+v after %v, want %+v after %v and close", mode, got, d.calls, want, calls)
+		}
+	}
+}
+
+func TestKeysAreRandomFitTheProviderAndSurviveCollisions(t *testing.T) {
+	d := newFakeDomain()
+	d.keySize, d.collisions = 6, 5
+	r, err := d.Register(make([]byte, 1), PeersRead)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	slices.Sort(d.requested)
+	if keys := slices.Compact(d.requested); len(keys) != 6 || keys[5] >= 1<<48 || keys[5] < 1<<40 {
+		t.Errorf("the keys were %x", keys)
+	}
+	for _, size := range []int{0, 8, 15, 17, 1000} {
+		if _, err := d.Import(make([]byte, size)); err == nil {
+			t.Errorf("a handle of %d bytes was taken", size)
+		}
+	}
+}

@@ -1,0 +1,76 @@
+package ofi
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/railyard-mpi/railyard/internal/railtest"
+)
+
+// raceDetector makes sync.Pool drop things, so that purego allocates.
+var raceDetector = func() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}()
+
+func TestGoKeepsItsSignals(t *testing.T) {
+	onEachProvider(t, func(t *testing.T, j *railtest.Job, _, _ *module) {
+		pass(j, 0, 1)
+		func() {
+			defer func() {
+				if _, ok := recover().(runtime.Error); !ok {
+					t.Error("a nil dereference did not panic")
+				}
+			}()
+			var nothing [2]*int
+			t.Log(*nothing[os.Getpid()%2])
+		}()
+		for _, sig := range []unix.Signal{unix.SIGINT, unix.SIGTERM} {
+			caught := make(chan os.Signal, 1)
+			signal.Notify(caught, sig)
+			must(t, unix.Kill(os.Getpid(), sig))
+			if got := <-caught; got != sig {
+				t.Errorf("got %v, want %v", got, sig)
+			}
+			signal.Stop(caught)
+		}
+		pass(j, 1, 0)
+	})
+}
+
+func segmentsOf(pid int) []string {
+	files, _ := filepath.Glob(fmt.Sprintf("/dev/shm/railyard-ofi-*-%d:*", pid))
+	return files
+}
+
+func TestNothingIsLeftInDevShm(t *testing.T) {
+	const victim = "OFI_TEST_VICTIM"
+	m := mustOpen(t, config(t, 0, map[string]string{providerSetting: "shm"}))
+	if os.Getenv(victim) != "" {
+		fmt.Println("segments:", len(segmentsOf(os.Getpid())))
+		must(t, unix.Kill(os.Getpid(), unix.SIGKILL))
+		select {}
+	}
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+	child.Env = append(os.Environ(), victim+"=1")
+	if out, err := child.CombinedOutput(); err == nil || !strings.Contains(string(out), "segments: 1") {
+		t.Errorf("the victim said %q, %v", out, err)
+	}
+	if len(segmentsOf(os.Getpid())) != 1 {
+		t.Error("the segment of a living process was removed")
+	}
+	must(t, m.Close())
+	if left := append(segmentsOf(child.Process.Pid), segmentsOf(os.Getpid())...); left != nil {
+		t.Errorf("left behind: %v", left)
+	}
+}
