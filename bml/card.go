@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"unique"
 
 	"github.com/vmihailenco/msgpack/v5"
 
@@ -22,12 +23,12 @@ type Card struct {
 	Rank, Size  int
 	Incarnation uint32
 
-	node    string
+	node    unique.Handle[string] // many ranks have the same
 	modules []moduleCards
 }
 
 type moduleCards struct {
-	transport string
+	transport []byte
 	cards     [][]byte
 }
 
@@ -69,11 +70,11 @@ func ParseCard(data []byte) (Card, error) {
 	c.Rank = r.count(r.dec.DecodeInt, MaxRanks-1)
 	c.Size = r.count(r.dec.DecodeInt, MaxRanks)
 	c.Incarnation = uint32(r.count(r.dec.DecodeInt, 1<<31-1))
-	c.node = string(r.bytes(maxNodeName))
+	c.node = unique.Make(string(r.bytes(maxNodeName)))
 	c.modules = make([]moduleCards, r.count(r.dec.DecodeMapLen, maxTransports))
 	for i := range c.modules {
 		t := &c.modules[i]
-		t.transport = string(r.bytes(maxTransportName))
+		t.transport = r.bytes(maxTransportName)
 		t.cards = make([][]byte, r.count(r.dec.DecodeArrayLen, btl.MaxRails))
 		for j := range t.cards {
 			t.cards[j] = r.bytes(btl.MaxCard)
@@ -90,7 +91,7 @@ func ParseCard(data []byte) (Card, error) {
 
 func (c *Card) of(transport string) [][]byte {
 	for _, t := range c.modules {
-		if t.transport == transport {
+		if string(t.transport) == transport {
 			return t.cards
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"time"
+	"unique"
 
 	"github.com/railyard-mpi/railyard/btl"
 )
@@ -56,7 +57,7 @@ type Manager struct {
 
 // An identity is what is known of a rank before it is used.
 type identity struct {
-	node        string
+	node        unique.Handle[string]
 	incarnation uint32
 	added       bool
 }
@@ -93,7 +94,12 @@ func (m *Manager) RemovePeer(rank int) {
 }
 
 // Node returns the node of a rank, or "" if it was never added.
-func (m *Manager) Node(rank int) string { return m.known[rank].node }
+func (m *Manager) Node(rank int) string {
+	if node := m.known[rank].node; node != (unique.Handle[string]{}) {
+		return node.Value()
+	}
+	return ""
+}
 
 // Poll does the waiting work of every rail, and reports whether there was any.
 func (m *Manager) Poll() (worked bool) {

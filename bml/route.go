@@ -109,7 +109,7 @@ func (m *Manager) noPath(rank int) error {
 			tried = append(tried, s.Rail+": silent")
 		}
 	}
-	return fmt.Errorf("no path to rank %d (node %s): %s", rank, m.known[rank].node, strings.Join(tried, "; "))
+	return fmt.Errorf("no path to rank %d (node %s): %s", rank, m.Node(rank), strings.Join(tried, "; "))
 }
 
 // Rank returns the peer's rank.

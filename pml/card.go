@@ -49,7 +49,7 @@ func (e *Engine) AddPeers(cards ...[]byte) error {
 }
 
 func (e *Engine) addPeers(cards [][]byte) error {
-	var fresh []bml.Card
+	fresh := make([]bml.Card, 0, len(cards))
 	floors := make(map[int]uint32, len(cards))
 	for i, data := range cards {
 		card, floor, err := e.parseCard(data)
