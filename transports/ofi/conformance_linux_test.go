@@ -50,11 +50,11 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// conform runs the whole suite in CI, and with TEST_LONG. Otherwise it runs a sample.
+// conform runs the whole suite in CI, and otherwise a sample.
 func conform(t *testing.T, h conformance.Harness, sample string) {
 	needLibrary(t)
 	t.Parallel()
-	if os.Getenv("CI") != "" || os.Getenv("TEST_LONG") != "" {
+	if os.Getenv("CI") != "" {
 		conformance.Test(t, h)
 	} else {
 		conformTo(t, h, sample)

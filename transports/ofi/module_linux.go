@@ -34,6 +34,7 @@ type module struct {
 
 	endpoint    *fabric.Endpoint
 	injectLimit int
+	rmaPiece    int
 	rmaWrites   bool  // long Puts go by RMA, and not as messages
 	broken      error // why the endpoint has failed
 	pool        *stage.Pool[use]

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
@@ -18,10 +19,17 @@ const (
 	// priority is above tcp's, which so stands by, and below shm's.
 	priority = (btl.PriorityNetwork + btl.PriorityNode) / 2
 	// maxPayload is the longest payload of a frame, and the longest piece of a
-	// transfer, unless the provider's messages are shorter.
+	// transfer, unless the provider asks for less.
 	maxPayload = 64 << 10
 	// messageOverhead is what a message holds besides one such payload.
 	messageOverhead = wire.PrefixSize + wire.RecordOverhead + btl.MaxHeader
+	// maxInject is the longest message to inject. A longer one is sent from its
+	// slot, where it counts against its own path and not the provider's buffers.
+	maxInject = 4096
+	// rxmPacket is the longest message that ofi_rxm sends in one piece. In 1.17,
+	// a connection that breaks between two segments of a longer one sends the
+	// receiver into an endless loop, and its rendezvous leaks registrations.
+	rxmPacket = 16 << 10
 )
 
 // A profile is how a rail is to be run.
@@ -94,6 +102,9 @@ func openWith(ctx context.Context, cfg *btl.Config, adjust func(*profile)) ([]bt
 
 func openRail(cfg *btl.Config, p *profile) (*module, error) {
 	payload := min(maxPayload, p.MessageLimit-messageOverhead)
+	if strings.HasSuffix(p.Provider, ";ofi_rxm") {
+		payload = min(payload, rxmPacket-messageOverhead)
+	}
 	if payload < btl.MinPayloadLimit {
 		return nil, fmt.Errorf("its messages stop at %d bytes", p.MessageLimit)
 	}
@@ -104,7 +115,7 @@ func openRail(cfg *btl.Config, p *profile) (*module, error) {
 	m := &module{
 		self: wire.Identity{Rank: uint32(cfg.Rank), Incarnation: cfg.Incarnation},
 		node: cfg.Node, key: cfg.Key, logger: cfg.Logger, info: p.info(payload),
-		endpoint: endpoint, injectLimit: p.InjectLimit, rmaWrites: p.hardware,
+		endpoint: endpoint, injectLimit: min(p.InjectLimit, maxInject), rmaPiece: min(maxPayload, p.MessageLimit), rmaWrites: p.hardware,
 		paths: make([]*path, cfg.Size), tickets: make(map[uint64]*path), regions: make(map[wire.RegionID]*region),
 	}
 	m.card = m.key.SealCard(wire.Card{
@@ -114,7 +125,7 @@ func openRail(cfg *btl.Config, p *profile) (*module, error) {
 	if p.Mode&fabric.Local != 0 {
 		register = func(slab []byte) (*fabric.Registration, error) { return endpoint.Register(slab, fabric.ForOperations) }
 	}
-	if m.pool, err = stage.New[use](payload+messageOverhead, register); err != nil {
+	if m.pool, err = stage.New[use](max(payload+messageOverhead, m.rmaPiece), register); err != nil {
 		return nil, errors.Join(err, endpoint.Close(nil))
 	}
 	if err = m.alarm.open(endpoint); err == nil {

@@ -12,9 +12,9 @@ import (
 )
 
 // This file is the caller's side of remote memory. A transfer moves in pieces of
-// up to one slot. One that fits a single piece is a request and its answer, which
-// is one round trip, like RMA. A longer one asks the owner for a grant, and then
-// moves by RMA, between the region and the staging buffers.
+// up to one slot. Up to maxPayload it is requests and their answers, which take one
+// round trip, like RMA. A longer one asks the owner for a grant, and then moves by
+// RMA, between the region and the staging buffers.
 //
 // A software provider goes on writing into a region whose registration has been
 // closed, so there a long Put is requests too, and the owner does the writing.
@@ -126,7 +126,7 @@ func (m *module) begin(rank int, wanted transfer) error {
 	} else {
 		t = new(transfer)
 	}
-	if *t = wanted; len(t.buf) > m.info.MaxPayload && (!t.writes || m.rmaWrites) {
+	if *t = wanted; len(t.buf) > maxPayload && (!t.writes || m.rmaWrites) {
 		t.way = needsGrant
 	}
 	p.transfers.waiting.push(t)
@@ -164,6 +164,9 @@ func (m *module) advance(p *path) {
 	for q := &p.transfers.waiting; q.len() > 0; {
 		t := q.first()
 		c := piece{t, t.started, min(len(t.buf)-t.started, m.info.MaxPayload)}
+		if t.way == byRMA {
+			c.length = min(len(t.buf)-t.started, m.rmaPiece)
+		}
 		switch {
 		case t.err != nil:
 		case t.way == byRMA && !m.move(p, c), t.way != byRMA && !m.request(p, c):

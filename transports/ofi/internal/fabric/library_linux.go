@@ -37,9 +37,6 @@ var environment = []struct {
 	{"FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000", false},
 	// Over tcp it would fill 64 MiB with receive buffers. This is its default over verbs.
 	{"FI_OFI_RXM_MSG_RX_SIZE", "128", false},
-	// With this, it sends 16 KiB and more by rendezvous, whose registrations have
-	// keys that count up from 0, and are leaked if the endpoint is closed first.
-	{"FI_OFI_RXM_ENABLE_DYN_RBUF", "0", false},
 }
 
 // Load loads the library of the given name or path, once.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"net/netip"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -46,6 +47,31 @@ func (l *Library) Offers(provider string) (offers []Offer, release func(), err e
 	if strings.ContainsRune(provider, 0) {
 		return nil, func() {}, nil
 	}
+	offers, release, err = l.ask(provider, 0)
+	if !slices.ContainsFunc(offers, func(o Offer) bool { return o.InjectLimit < wantedInject }) {
+		return offers, release, err
+	}
+	// Some providers inject more if they are asked to, and others then decline.
+	better, releaseBetter, err := l.ask(provider, wantedInject)
+	if err != nil {
+		return offers, release, nil
+	}
+	for i, o := range offers {
+		same := func(b Offer) bool {
+			return b.Provider == o.Provider && b.Domain == o.Domain && b.IP == o.IP && b.Format == o.Format
+		}
+		if j := slices.IndexFunc(better, same); j >= 0 && o.InjectLimit < wantedInject {
+			offers[i] = better[j]
+		}
+	}
+	releaseFirst := release
+	return offers, func() { releaseFirst(); releaseBetter() }, nil
+}
+
+// wantedInject is enough for the headers of a frame, and a short payload.
+const wantedInject = 128
+
+func (l *Library) ask(provider string, inject uintptr) (offers []Offer, release func(), err error) {
 	hints := fetch[fiInfo](l.dupinfo, 0)
 	if hints == nil {
 		return nil, nil, errors.New("fi_dupinfo: out of memory")
@@ -53,7 +79,7 @@ func (l *Library) Offers(provider string) (offers []Offer, release func(), err e
 	defer call(l.freeinfo, at(hints))
 	hints.caps = fiMsg | fiRMA | fiSend | fiRecv | fiRead | fiWrite | fiRemoteRead | fiRemoteWrite
 	hints.mode = fiContext | fiContext2
-	hints.epAttr.kind = fiEPRDM
+	hints.epAttr.kind, hints.txAttr.injectSize = fiEPRDM, inject
 	hints.txAttr.msgOrder, hints.rxAttr.msgOrder = fiOrderSAS, fiOrderSAS
 	d := hints.domainAttr
 	d.threading, d.dataProgress, d.resourceMgmt, d.mrMode = fiThreadDomain, fiProgressManual, fiRMEnabled, everyMode
