@@ -80,7 +80,11 @@ func roce(o options) scenario {
 	return scenario{
 		Plan: plan.Plan{
 			Write: map[string]string{"/etc/libibverbs.d/rxe.driver": "driver rxe\n"},
-			Env:   []string{"FI_PROVIDER=verbs;ofi_rxm", "FI_UNIVERSE_SIZE=16", "RAILYARD_OFI_DOMAINS=rxe0"},
+			Env: []string{
+				"FI_PROVIDER=verbs;ofi_rxm", "FI_UNIVERSE_SIZE=16", "RAILYARD_OFI_DOMAINS=rxe0",
+				// Debian's libfabric needs a library that is otherwise found through /etc/alternatives.
+				"LD_LIBRARY_PATH=/usr/lib/libpsm1",
+			},
 			Steps: []plan.Step{
 				asRoot(ip, "address", "add", "192.0.2.1/24", "dev", "dummy0"),
 				asRoot(ip, "link", "set", "dummy0", "up"),
@@ -88,7 +92,7 @@ func roce(o options) scenario {
 			},
 		},
 		modules: []string{"dummy", "crc32_generic", "rdma_rxe", "rdma_ucm"},
-		checks:  []plan.Step{
+		checks: []plan.Step{
 			// Soft-RoCE is not hardware, so ofi is used only when named.
 			{Args: []string{"/usr/bin/env", "RAILYARD_TRANSPORTS=ofi", railyard, "info", "-n", "2"}, Want: "verbs;ofi_rxm"},
 			o.conform("ofi"),
