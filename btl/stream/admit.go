@@ -20,7 +20,7 @@ func (c *connector) listen(refused func(error)) {
 	acceptor := &handshake.Acceptor{
 		Key:        c.key,
 		Self:       c.self,
-		Timeout:    acceptTimeout,
+		Timeout:    c.stretch(acceptTimeout),
 		MaxPending: min(max(c.size, minPending), maxPending),
 		Handle:     func(ctx context.Context, r *handshake.Request) { c.admit(ctx, r, refused) },
 		Refused:    refused,
@@ -37,7 +37,7 @@ func (c *connector) listen(refused func(error)) {
 }
 
 func (c *connector) admit(ctx context.Context, r *handshake.Request, refused func(error)) {
-	ctx, cancel := context.WithTimeout(ctx, acceptTimeout)
+	ctx, cancel := context.WithTimeout(ctx, c.stretch(acceptTimeout))
 	defer cancel()
 
 	c.mu.Lock()

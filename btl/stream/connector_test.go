@@ -279,7 +279,11 @@ func TestEachAddressIsTriedAndTheOneThatWorkedComesFirst(t *testing.T) {
 	}
 }
 
-func TestASilentPeerTimesOutAndGetsLongerNextTime(t *testing.T) {
+func TestASilentPeerTimesOutAndGetsLongerNextTime(t *testing.T) { outwait(t, 2, 1) }
+
+func TestAPeerInALargeJobGetsLongerStill(t *testing.T) { outwait(t, 256, 8) }
+
+func outwait(t *testing.T, ranks, stretch int) {
 	synctest.Test(t, func(t *testing.T) {
 		cfg := overPipes(t, 1)[0]
 		cfg.Dial = func(context.Context, string) (net.Conn, error) {
@@ -288,13 +292,13 @@ func TestASilentPeerTimesOutAndGetsLongerNextTime(t *testing.T) {
 		}
 		cfg.fill()
 		finished := make(chan int)
-		c := newConnector(railtest.Config(t, 0, 2, nil), &cfg, func(rank int) { finished <- rank })
+		c := newConnector(railtest.Config(t, 0, ranks, nil), &cfg, func(rank int) { finished <- rank })
 		defer c.close()
 		if err := c.add(btl.Peer{Rank: 1, Cards: [][]byte{nil}}); err != nil {
 			t.Fatal(err)
 		}
 		for _, want := range []time.Duration{dialTimeout, 2 * dialTimeout, maxPatience, maxPatience} {
-			begun := time.Now()
+			want, begun := want*time.Duration(stretch), time.Now()
 			if err := c.open(1); err != nil {
 				t.Fatal(err)
 			}

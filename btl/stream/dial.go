@@ -23,6 +23,14 @@ const (
 	minPause, maxPause = 2 * time.Millisecond, 100 * time.Millisecond
 )
 
+// stretch returns how long to allow a peer in this job for what takes up to d in a
+// small one. Every other rank may be calling it at the same moment, and to give up
+// and call again would only lengthen its queue.
+func (c *connector) stretch(d time.Duration) time.Duration {
+	const ranksPerStep, maxSteps = 32, 8
+	return d * time.Duration(min(1+c.size/ranksPerStep, maxSteps))
+}
+
 var errTimedOut = fmt.Errorf("no answer in time (%w)", context.DeadlineExceeded)
 
 // dial tries each address of a peer, and finishes the attempt.
@@ -63,7 +71,7 @@ func (c *connector) insist(ctx context.Context, p *peer, a *attempt, next call) 
 	start := time.Now()
 	for pause := minPause; ; pause = min(2*pause, maxPause) {
 		conn, session, err := c.complete(ctx, p, a, next)
-		if r, ok := errors.AsType[*handshake.Refusal](err); !ok || !r.Retry || time.Since(start) > dialTimeout {
+		if r, ok := errors.AsType[*handshake.Refusal](err); !ok || !r.Retry || time.Since(start) > c.stretch(dialTimeout) {
 			return conn, session, err
 		}
 		select {
@@ -99,7 +107,7 @@ func (c *connector) complete(ctx context.Context, p *peer, a *attempt, made call
 // greet returns the connection that is to carry frames: conn, or TLS on top of it.
 func (c *connector) greet(ctx context.Context, p *peer, a *attempt, conn net.Conn) (net.Conn, handshake.Session, error) {
 	c.mu.Lock()
-	patience := p.patience
+	patience := c.stretch(p.patience)
 	c.mu.Unlock()
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, errTimedOut)
 	defer cancel()

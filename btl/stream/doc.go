@@ -8,7 +8,7 @@
 // ends dial at once they settle on one, and nothing is lost. A peer that dials
 // again has given the old connection up, so that one is reported as failed and
 // the new one takes its place. A dialler whom the other end has not added yet
-// keeps trying for two seconds.
+// keeps trying for two seconds, and longer in a large job.
 //
 // # TLS
 //

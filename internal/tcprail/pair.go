@@ -71,6 +71,9 @@ func targets(near, far []endpoint, oneHost bool) []endpoint {
 	}
 	far = slices.DeleteFunc(far, func(e endpoint) bool { return kin(e) == unrelated })
 	slices.SortStableFunc(far, func(a, b endpoint) int { return cmp.Compare(merit(b), merit(a)) })
+	if len(far) > 0 && !far[0].advertised && kin(far[0]) == sameAddress {
+		return far[:1] // It is this host's own, so trying others could only add to its load.
+	}
 	return far
 }
 

@@ -45,7 +45,7 @@ func TestRailsArePairedByKinship(t *testing.T) {
 		{"leftovers are routed", "10.1.0.1/24 | 10.0.0.1/24 | 10.2.0.1/24", "10.0.0.2/24 | 10.9.0.2/24", false, []string{"{1 [10.9.0.2:9]}", "{0 [10.0.0.2:9]}", "paired with another"}},
 		{"a bridge on both hosts", "172.17.0.1/16 | 10.1.0.1/32", "172.17.0.1/16 | 10.2.0.1/32", false, []string{"172.17.0.1 too", "{1 [10.2.0.1:9]}"}},
 		{"the same on one host", "172.17.0.1/16 | 10.0.0.1/24 | 10.0.0.2/24", "10.0.0.2/24 | 10.0.0.1/24 | 172.17.0.1/16", true, []string{"{2 [172.17.0.1:9]}", "{1 [10.0.0.1:9]}", "{0 [10.0.0.2:9]}"}},
-		{"loopback on one host", "127.0.0.1/8 ::1/128", "127.0.0.1/8 ::1/128", true, []string{"{0 [127.0.0.1:9 [::1]:9]}"}},
+		{"loopback on one host", "127.0.0.1/8 ::1/128", "127.0.0.1/8 ::1/128", true, []string{"{0 [127.0.0.1:9]}"}},
 		{"loopback elsewhere", "127.0.0.1/8 | 10.0.0.1/24", "127.0.0.2/8", false, []string{"loopback does not reach", "no address"}},
 		{"IP versions", "fd00::1/64", "10.0.0.2/24", false, []string{"IP version"}},
 		{"the nearest address first", "10.0.0.1/24 fd00::1/64", "10.5.0.2/24 fd00::2/64", false, []string{"{0 [[fd00::2]:9 10.5.0.2:9]}"}},
