@@ -7,6 +7,8 @@ import (
 	"syscall"
 	"time"
 
+	"go.uber.org/atomic"
+
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
@@ -47,26 +49,22 @@ func burn(cost time.Duration) func() error {
 // during runs f while another goroutine makes one cycle in every churnPeriod, and
 // returns how many that made. If it has been kept waiting, it catches up.
 func during(cycle, f func() error) (cycles int, err error) {
-	stop, stopped := make(chan struct{}), make(chan error)
+	var stop atomic.Bool
+	stopped := make(chan error)
 	go func() {
-		start, ticker := time.Now(), time.NewTicker(churnPeriod)
-		defer ticker.Stop()
 		var err error
-		for {
-			select {
-			case <-stop:
-				stopped <- err
-				return
-			case <-ticker.C:
+		for start := time.Now(); err == nil && !stop.Load(); {
+			if early := time.Duration(cycles)*churnPeriod - time.Since(start); early > 0 {
+				time.Sleep(early)
+				continue
 			}
-			const maxBurst = 100 // so that a cycle which is too slow still lets go
-			for due := min(int(time.Since(start)/churnPeriod), cycles+maxBurst); cycles < due && err == nil; cycles++ {
-				err = cycle()
-			}
+			err = cycle()
+			cycles++
 		}
+		stopped <- err
 	}()
 	err = f()
-	close(stop)
+	stop.Store(true)
 	err = errors.Join(err, <-stopped)
 	return cycles, err
 }
@@ -103,19 +101,22 @@ func (r *rig) studyChurn() (c Churn, err error) {
 		return c, err
 	}
 	s := study{rig: r, control: burn(cost)}
-	_, before := usage()
 	senders, small, large := r.world.Size()-1, min(8, r.cfg.MaxSize), r.cfg.MaxSize
-	for _, l := range []load{{get, senders, small, 1}, {get, senders, small, r.inFlight(small)}, {get, senders, large, r.inFlight(large)}} {
-		slowdown, err := s.compare(l)
-		if err != nil {
-			return c, err
-		}
-		c.Gets = append(c.Gets, slowdown)
+	_, before := usage()
+	if err := s.compare(load{get, senders, small, 1}, load{get, senders, small, r.inFlight(small)}); err != nil {
+		return c, err
 	}
+	// Long gets are left out of the growth. A target that helps to copy them maps
+	// the senders' pages, which then count as its own.
 	_, after := usage()
+	cycles := s.cycles
+	if err := s.compare(load{get, senders, large, r.inFlight(large)}); err != nil {
+		return c, err
+	}
+	c.Gets = s.gets
 
 	// Each figure is that of the rank for which it is the worst.
-	worst := []float64{cost.Seconds() * 1e6, -float64(s.cycles) / s.churned.Seconds(), -float64(s.cycles), after, after - before}
+	worst := []float64{cost.Seconds() * 1e6, -float64(s.cycles) / s.churned.Seconds(), -float64(cycles), after, after - before}
 	err = mpi.Allreduce(r.ctx, r.world, worst, worst, mpi.Max)
 	c.CycleMicros, c.CyclesPerSecond, c.Cycles, c.ResidentMiB, c.GrowthMiB = worst[0], -worst[1], int(-worst[2]), worst[3], worst[4]
 	return c, err
@@ -125,11 +126,23 @@ func (r *rig) studyChurn() (c Churn, err error) {
 type study struct {
 	*rig
 	control func() error
+	gets    []Slowdown
 	cycles  int           // of churn
 	churned time.Duration // the time that they were spread over
 }
 
-func (s *study) compare(l load) (Slowdown, error) {
+func (s *study) compare(loads ...load) error {
+	for _, l := range loads {
+		slowdown, err := s.slowdown(l)
+		if err != nil {
+			return err
+		}
+		s.gets = append(s.gets, slowdown)
+	}
+	return nil
+}
+
+func (s *study) slowdown(l load) (Slowdown, error) {
 	var quiet, control, churn, excess []float64
 	measure := func(rates *[]float64) func() error {
 		return func() error {
