@@ -138,10 +138,10 @@ func TestAtomicsFromManyGoroutinesLoseNothingWhileTheTargetComputes(t *testing.T
 func countThreeWays(ctx context.Context, w *mpi.Window[int64], target mpi.Region, sums int) error {
 	mpi.Iaccumulate(w, slices.Repeat([]int64{1}, sums), target, 2, mpi.AtomicSum)
 	guess, err := mpi.FetchAndAdd(ctx, w, 1, target, 0)
-	for old := int64(0); err == nil; guess = old {
-		if old, err = mpi.CompareAndSwap(ctx, w, guess, guess+1, target, 1); old == guess {
-			break
-		}
+	for swapped := false; err == nil && !swapped; {
+		expected := guess
+		guess, err = mpi.CompareAndSwap(ctx, w, expected, expected+1, target, 1)
+		swapped = guess == expected
 	}
 	return err
 }
