@@ -1,3 +1,4 @@
+//nolint:unused // a field that is never read still holds the others in place
 package fabric
 
 // This file repeats the parts of libfabric's headers that the package uses. A

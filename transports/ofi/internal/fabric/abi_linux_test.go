@@ -93,7 +93,7 @@ func TestLayoutsAndConstantsMatchTheHeaders(t *testing.T) {
 	if err := compile(assertions...); err != nil {
 		t.Error(err)
 	}
-	type shifted struct{ size, bind uintptr }
+	type shifted struct{ Size, Bind uintptr }
 	if compile(layout("fi_ops", reflect.TypeFor[shifted]())...) == nil {
 		t.Error("a wrong offset went unnoticed")
 	}
