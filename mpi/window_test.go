@@ -387,3 +387,56 @@ func TestSmallAccessesAllocateNothing(t *testing.T) {
 		}
 	}
 }
+
+// Free gives pages back without the engine's lock, so it must be safe beside
+// everything else, and beside Close.
+func TestMemoryCanBeAttachedAndFreedBesideAccessesAndClose(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("shm needs Linux")
+	}
+	var churners sync.WaitGroup
+	defer churners.Wait()
+	mpitest.Run(t, 2, func(ctx context.Context, c *mpi.Comm) error {
+		memory, err := mpi.Alloc[byte](c, 1<<18)
+		if err != nil {
+			return err
+		}
+		w, err := mpi.NewWindow(ctx, c, memory[:1<<17])
+		if err != nil {
+			return err
+		}
+		cycled := make(chan struct{})
+		churners.Go(func() {
+			var err error
+			for n := 0; err == nil; n++ {
+				if err = attachAndFree(ctx, w); n == 50 || err != nil && n < 50 {
+					close(cycled)
+				}
+			}
+			expectCause(t, err, mpi.ErrClosed)
+		})
+		for err == nil {
+			select {
+			case <-cycled:
+				return w.Fence(ctx)
+			default:
+				err = mpi.Get(ctx, w, memory[1<<17:], w.Region(1-c.Rank()), 0)
+			}
+		}
+		return err
+	}, mpitest.Options(mpi.WithEnv(nil), mpi.WithTransports("shm")))
+}
+
+func attachAndFree(ctx context.Context, w *mpi.Window[byte]) error {
+	buf, err := mpi.Alloc[byte](w.Comm(), 1<<16)
+	if err != nil {
+		return err
+	}
+	buf[0] = 1
+	region, err := w.Attach(buf)
+	if err == nil {
+		err = w.Detach(ctx, region)
+	}
+	return errors.Join(err, mpi.Free(w.Comm(), buf))
+}
