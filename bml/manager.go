@@ -172,7 +172,7 @@ func (m *Manager) Close() error {
 	m.inbox.close()
 	var errs []error
 	for _, r := range m.rails {
-		if err := r.module.Close(); err != nil {
+		if err := guard("closing", r.module.Close); err != nil {
 			errs = append(errs, fmt.Errorf("closing %s: %w", r.transport.name, err))
 		}
 	}

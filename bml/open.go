@@ -26,14 +26,27 @@ func Open(ctx context.Context, cfg Config, owner Owner) (*Manager, error) {
 	m := &Manager{cfg: cfg, owner: owner, known: make([]identity, cfg.Size), routes: make([]*Route, cfg.Size)}
 	m.inbox.init(owner.Wake)
 	for _, use := range cfg.Transports {
-		if err := m.open(ctx, use); err != nil {
+		if err := guard("opening", func() error { return m.open(ctx, use) }); err != nil {
 			return nil, errors.Join(fmt.Errorf("transport %q: %w", use.Transport.Name, err), m.Close())
 		}
 	}
 	for _, r := range m.rails {
-		r.start()
+		if err := guard("starting", func() error { r.start(); return nil }); err != nil {
+			return nil, errors.Join(fmt.Errorf("transport %q: %w", r.transport.name, err), m.Close())
+		}
 	}
 	return m, nil
+}
+
+// guard makes an error of a transport's panic. It is for the start and the end
+// only: a panic in between leaves a module in a state that nobody knows.
+func guard(doing string, f func() error) (err error) {
+	defer func() {
+		if v := recover(); v != nil {
+			err = fmt.Errorf("it panicked while %s: %v", doing, v)
+		}
+	}()
+	return f()
 }
 
 func (cfg *Config) check() error {
@@ -61,12 +74,7 @@ func (cfg *Config) check() error {
 // open adds the rails of one transport. That it cannot work here is an error
 // only if it was named or the user can mend it, but that it breaks the contract
 // always is.
-func (m *Manager) open(ctx context.Context, use Use) (err error) {
-	defer func() {
-		if v := recover(); v != nil {
-			err = fmt.Errorf("it panicked while opening: %v", v)
-		}
-	}()
+func (m *Manager) open(ctx context.Context, use Use) error {
 	cfg, err := m.transportConfig(use)
 	if err != nil {
 		return err

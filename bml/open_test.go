@@ -3,6 +3,7 @@ package bml
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -54,6 +55,35 @@ func TestAFailureToOpenThatTheUserCanMendStopsTheStart(t *testing.T) {
 		_, err := Open(t.Context(), Config{Rank: 1, Size: 2, Secret: []byte("s"), Transports: []Use{opening("a", cause)}}, idleOwner{})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+// A panickyModule panics in Start and in Close.
+type panickyModule struct{ *link }
+
+func (panickyModule) Start(btl.Sink) { panic("no start") }
+func (panickyModule) Close() error   { panic("no end") }
+
+func TestAPluginThatPanicsOrDeclaresTheImpossibleIsNamedAndTheRestAreClosed(t *testing.T) {
+	declaring := func(info btl.Info) Use { return using("bad", &link{info: info}) }
+	for want, bad := range map[string]Use{
+		"panicked while opening: no":        {Transport: btl.Transport{Name: "bad", Open: func(context.Context, *btl.Config) ([]btl.Module, error) { panic("no") }}},
+		"panicked while starting: no start": using("bad", panickyModule{network("a", 1)}),
+		"no Open function":                  {Transport: btl.Transport{Name: "bad"}},
+		"nil module":                        using("bad", network("a", 1), nil),
+		"opened 17 modules":                 using("bad", slices.Repeat([]btl.Module{network("a", 1)}, btl.MaxRails+1)...),
+		"its card has 1025 bytes":           using("bad", network(strings.Repeat("a", btl.MaxCard+1), 1)),
+		"MaxPayload is 1,":                  declaring(btl.Info{MaxPayload: 1}),
+		"neither frames":                    declaring(btl.Info{}),
+	} {
+		good := network("good", 1)
+		_, err := Open(t.Context(), Config{Size: 1, Secret: []byte("s"), Transports: []Use{using("good", good), bad}}, idleOwner{})
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), `transport "bad"`) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+		if bad.Transport.Open != nil && !good.closed {
+			t.Errorf("%s: the other module is left open", want)
 		}
 	}
 }

@@ -64,7 +64,7 @@ func Ibsend[T any](c *Comm, buf []T, dest, tag int) Request {
 	if !c.accepts(t) {
 		return failedRequest(c.refusal("Ibsend", t, dest, tag))
 	}
-	return failedRequest(c.bsend("Ibsend", layout.Bytes(buf), wireLayout(t), dest, tag))
+	return Request{c.rt.engine.Completed(c.bsend("Ibsend", layout.Bytes(buf), wireLayout(t), dest, tag))}
 }
 
 func (c *Comm) bsend(op string, memory []byte, l pml.Layout, dest, tag int) error {

@@ -54,7 +54,7 @@ func SsendInit[T any](c *Comm, buf []T, dest, tag int) *Persistent {
 // BsendInit sets up a persistent [Ibsend].
 func BsendInit[T any](c *Comm, buf []T, dest, tag int) *Persistent {
 	return newPersistent("BsendInit", c, buf, dest, tag, func(memory []byte, l pml.Layout) func() pml.Request {
-		return func() pml.Request { return pml.Failed(c.bsend("Ibsend", memory, l, dest, tag)) }
+		return func() pml.Request { return c.rt.engine.Completed(c.bsend("Ibsend", memory, l, dest, tag)) }
 	})
 }
 

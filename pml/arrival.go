@@ -270,6 +270,9 @@ func (e *Engine) discardMessage(c *Comm, r slab.Ref, reason uint32) {
 		b := e.tell(p, kindRefuse)
 		b.putU32(atSend, entry.ID)
 		b.putU32(atReason, reason)
+		if p.control.len > maxControl {
+			e.fault(p, "it goes on announcing messages, and takes none of the refusals")
+		}
 	}
 	// After a failure or a revocation, messages are left over as a matter of course.
 	expected := c.exempt || c.revoked || entry.Flags&entryOrphaned != 0 || c.id&planeBits == planeCollective && c.failed.Any()

@@ -66,18 +66,21 @@ func (e *Engine) addPeers(cards [][]byte) error {
 		}
 	}
 	for _, card := range fresh {
-		if e.peers.known[card.Rank].added {
+		if e.supersedes(card) {
 			e.replace(card.Rank)
 		}
 	}
 	e.rails.AddPeers(fresh)
 	for _, card := range fresh {
-		replaced := e.peers.known[card.Rank].added
+		replaced := e.supersedes(card)
 		e.peers.known[card.Rank] = identity{added: true, incarnation: card.Incarnation, floor: floors[card.Rank]}
 		if replaced {
 			e.succeed(card.Rank)
+		} else if p := e.peers.byRank[card.Rank]; p != nil {
+			e.disconnect(p) // its verdict came before its card
 		}
 	}
+	e.sendDue()
 	return nil
 }
 

@@ -229,6 +229,11 @@ func (e *Engine) catchUp(g *group) {
 			}
 		}
 	}
+	for _, p := range e.peers.used {
+		if l := p.recvLane; l != nil && l.comm.group == g {
+			p.recvLane, p.unchecked = nil, nil // its next message checks that it is a member
+		}
+	}
 	for _, p := range e.verdicts.failed {
 		if e.peers.byRank[p.rank] == p {
 			g.noteFailure(p)

@@ -85,7 +85,11 @@ func (e *Engine) admit(path *bml.Path, h header) (p *peer, k kind, ack uint32) {
 		e.contact(p)
 	}
 	path.Heard(stampOf(word))
-	p.allowance.update(uint32(counters >> 32))
+	// Credit wraps within seconds, so a frame that has been held up must not be
+	// believed. Its ack shows its age.
+	if !after(p.out.acked, ack) {
+		p.allowance.update(uint32(counters >> 32))
+	}
 	if ack != p.out.acked {
 		e.ackArrived(p, ack)
 	}
@@ -190,6 +194,13 @@ func (r *railOwner) Done(token btl.Token, err error) {
 		return
 	}
 	o.loans--
+	// This may be inside the Send of sendInline, which counts on finding the same
+	// op at the top of the free list afterwards.
+	if n := len(e.ops.free) - 1; n >= 0 {
+		top := e.ops.free[n]
+		e.ops.free = e.ops.free[:n]
+		defer func() { e.ops.free = append(e.ops.free, top) }()
+	}
 	switch {
 	case o.state == statePulling:
 		e.getEnded(o, err)

@@ -3,12 +3,16 @@ package pml_test
 import (
 	"context"
 	"net/netip"
+	"runtime"
 	"testing"
+	"time"
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/pml"
 	"github.com/railyard-mpi/railyard/transports/self"
+	"github.com/railyard-mpi/railyard/transports/shm"
+	"github.com/railyard-mpi/railyard/transports/tcp"
 )
 
 var loopback = []btl.Interface{{Name: "lo", Addrs: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/8")}}}
@@ -39,4 +43,27 @@ func newJob(tb testing.TB, ranks int, adjust func(*pml.Config)) []*pml.Engine {
 		}
 	}
 	return engines
+}
+
+// transports returns one transport of each kind that works here.
+func transports() map[string]btl.Transport {
+	all := map[string]btl.Transport{"local": self.Group(), "tcp": tcp.Transport()}
+	if runtime.GOOS == "linux" {
+		all["shm"] = shm.Transport()
+	}
+	return all
+}
+
+// bounded returns a context that turns a hang into a failure.
+func bounded(t *testing.T) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	t.Cleanup(cancel)
+	return ctx
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }

@@ -86,6 +86,11 @@ func (e *Engine) newPeer(rank int) *peer {
 	if err != nil {
 		// It is not remembered, since it may yet be added.
 		p.gone = fmt.Errorf("%w: %w", ErrUnreachable, err)
+		for _, v := range e.verdicts.pending {
+			if v.rank == rank && v.incarnation == e.peers.known[rank].incarnation {
+				p.gone = v.explain(p) // that it has gone may be why no rail reaches it
+			}
+		}
 		return p
 	}
 	p.route, p.limits = route, e.cfg.limits(route)

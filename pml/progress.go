@@ -62,12 +62,15 @@ func (e *Engine) followUp(worked bool) bool {
 
 // sendDue pumps each peer that is due, once.
 func (e *Engine) sendDue() {
-	if len(e.peers.due) > 0 && !e.closer.ended {
+	if len(e.peers.due) > 0 {
 		e.pumpDue()
 	}
 }
 
 func (e *Engine) pumpDue() {
+	if e.closer.ended {
+		return
+	}
 	if len(e.stale) > 0 {
 		e.deregisterStale()
 	}
@@ -210,8 +213,8 @@ func (e *Engine) pause() (now time.Duration) {
 // too, and must let its peers run.
 func (e *Engine) relax(worked bool) {
 	switch w := &e.waiters; {
-	case e.closer.ended || w.spinning:
-	case w.pacer == nil:
+	case e.closer.ended:
+	case w.pacer == nil, w.spinning && !worked: // the one that spins may be waiting for this processor
 		e.unlock()
 		e.sched.YieldGoroutine()
 		e.lock()

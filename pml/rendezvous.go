@@ -47,9 +47,6 @@ func (r *region) isOf(transport string) bool {
 	return string(name[:len(transport)]) == transport && (len(transport) == len(name) || name[len(transport)] == 0)
 }
 
-// dropRegion lets go of the region of an op that is done. That may be inside a
-// module's Poll, where no module may be called. So a registration is taken back
-// when the due peers are pumped, which is still before the op is reported.
 // pathIn returns the path of the transport that the sender chose, or nil.
 func (r *region) pathIn(route *bml.Route) *bml.Path {
 	for path := range route.Memories() {
@@ -60,6 +57,9 @@ func (r *region) pathIn(route *bml.Route) *bml.Path {
 	return nil
 }
 
+// dropRegion lets go of the region of an op that is done. That may be inside a
+// module's Poll, where no module may be called. So a registration is taken back
+// when the due peers are pumped, which is still before the op is reported.
 func (e *Engine) dropRegion(o *op) {
 	r := o.region
 	if r == nil {

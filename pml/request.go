@@ -2,7 +2,6 @@ package pml
 
 import (
 	"context"
-	"errors"
 
 	"github.com/railyard-mpi/railyard/bml"
 )
@@ -16,8 +15,19 @@ type Request struct {
 	generation uint32
 }
 
-// Failed returns a request that is complete, and whose wait reports err. err
-// may be nil.
+// Completed returns a request that is complete, and whose wait reports err, which
+// may be nil. Like any other, it must be waited on.
+func (e *Engine) Completed(err error) Request {
+	e.lock()
+	defer e.unlock()
+	o := e.newOp(opTask, nil, Undefined, Undefined)
+	o.state, o.status, o.err = stateDone, nullStatus, err
+	return o.request()
+}
+
+// Failed returns a request that is complete, and whose wait reports err. It is
+// for a call that was refused, and is slow: the request belongs to no rank, so it
+// brings an engine of its own.
 func Failed(err error) Request {
 	e := &Engine{rails: &noRails}
 	e.closer.ended, e.background.called = true, true
@@ -143,6 +153,7 @@ func (r Request) Then(f func(Status, error)) {
 	}
 	defer e.unlock()
 	switch o, earlier := r.o, r.o.then; {
+	case f == nil:
 	case o.state == stateDone:
 		f(o.status, o.failure())
 	case earlier == nil:
@@ -161,145 +172,4 @@ func (r Request) Detach() {
 			e.forget(r.o)
 		}
 	}
-}
-
-// WaitWhileSound waits for the requests at(0) to at(n-1) in turn, and spends
-// those that succeed. It returns n, or else the index of the first that has failed
-// or that was pending when ctx ended, which it leaves as it is. It is the fast way
-// to wait for many. An engine may be locked while at is called.
-func WaitWhileSound(ctx context.Context, n int, at func(i int) Request) int {
-	var e *Engine
-	i := 0
-	for ; i < n; i++ {
-		r := at(i)
-		if r.o == nil {
-			continue
-		}
-		if r.o.e != e {
-			if e != nil {
-				e.unlock()
-			}
-			e = r.o.e
-			e.enter()
-			e.flush()
-		}
-		if !r.settled() && !e.spinBriefly(r.o) && !e.await(ctx, r.o, r.settled) {
-			break
-		}
-		if !r.spent() {
-			if r.o.err != nil {
-				break
-			}
-			e.release(r.o)
-		}
-	}
-	if e != nil {
-		e.unlock()
-	}
-	return i
-}
-
-// WaitAny waits until one of the active requests among at(0) to at(n-1) is
-// ready, and returns its index, or -1 if none is active. It neither spends nor
-// withdraws any. Those that are pending must be of one engine, which may be
-// locked while at is called.
-func WaitAny(ctx context.Context, n int, at func(i int) Request) (int, error) {
-	for {
-		var e *Engine
-		mixed := false
-		for i := range n {
-			r := at(i)
-			active, done := r.peek()
-			if done {
-				r.o.e.Flush()
-				return i, nil
-			}
-			if active {
-				mixed, e = mixed || e != nil && e != r.o.e, r.o.e
-			}
-		}
-		if e == nil {
-			return -1, nil
-		}
-		if mixed {
-			return -1, e.errorOf("wait", invalid("the requests are of different ranks or jobs"))
-		}
-		if !e.awaitAny(ctx, n, at) {
-			return -1, e.errorOf("wait", ctx.Err())
-		}
-	}
-}
-
-// awaitAny reports whether one of the requests is done, or was spent by another
-// goroutine, before ctx ended.
-func (e *Engine) awaitAny(ctx context.Context, n int, at func(int) Request) bool {
-	e.enter()
-	pending := func() (count int) {
-		for i := range n {
-			if r := at(i); r.o != nil && r.o.e == e && !r.settled() {
-				count++
-			} else if r.o != nil && r.o.e == e && !r.spent() {
-				return -1
-			}
-		}
-		return count
-	}
-	before, seen := pending(), e.ops.completions
-	changed := before <= 0
-	ok := e.await(ctx, nil, func() bool {
-		if !changed && seen != e.ops.completions {
-			changed, seen = pending() != before, e.ops.completions
-		}
-		return changed
-	})
-	e.unlock()
-	return ok
-}
-
-// Poll makes one round of progress for the requests at(0) to at(n-1).
-func Poll(n int, at func(i int) Request) {
-	var last *Engine
-	for i := range n {
-		if o := at(i).o; o != nil && o.e != last {
-			last = o.e
-			last.Progress()
-		}
-	}
-}
-
-// A Persistent is an operation that can be started again and again.
-type Persistent struct {
-	comm      *Comm
-	kind      opKind
-	buf       []byte
-	layout    Layout
-	rank, tag int
-	mode      Mode
-	last      Request
-}
-
-// SendInit returns a persistent send. A bad argument is reported by its waits.
-func (c *Comm) SendInit(buf []byte, l Layout, dest, tag int, m Mode) Persistent {
-	return Persistent{comm: c, kind: opSend, buf: buf, layout: l, rank: dest, tag: tag, mode: m}
-}
-
-// RecvInit returns a persistent receive.
-func (c *Comm) RecvInit(buf []byte, l Layout, source, tag int) Persistent {
-	return Persistent{comm: c, kind: opRecv, buf: buf, layout: l, rank: source, tag: tag}
-}
-
-// Start starts the operation. The request of the last start must be spent, and
-// calls must not overlap.
-func (p *Persistent) Start() Request {
-	switch {
-	case p.comm == nil:
-		return Failed(errors.Join(ErrInvalid, errors.New("the zero Persistent cannot be started")))
-	case p.last.Active():
-		return Failed(&Error{Op: "start", Rank: p.comm.rank, Peer: p.rank, Tag: p.tag, Err: invalid("it is still active")})
-	case p.kind == opSend:
-		p.last = p.comm.Isend(p.buf, p.layout, p.rank, p.tag, p.mode)
-	default:
-		p.last = p.comm.Irecv(p.buf, p.layout, p.rank, p.tag)
-	}
-	return p.last
 }

@@ -24,7 +24,10 @@ func (t *tasks) init(s sched.Scheduler) {
 func (e *Engine) Go(fn func(context.Context) (Status, error)) Request {
 	e.enter()
 	defer e.unlock()
-	if e.closer.begun {
+	switch {
+	case fn == nil:
+		return Failed(e.errorOf(opTask.String(), invalid("the function is nil")))
+	case e.closer.begun:
 		return Failed(e.errorOf(opTask.String(), ErrClosed))
 	}
 	ctx, cancel := context.WithCancel(e.tasks.ctx)

@@ -75,6 +75,10 @@ func (e *Engine) sendSequenced(p *peer, d departure, payload []byte, lender *op)
 	return true
 }
 
+// maxControl is the most frames that wait for a peer: an answer to each of its
+// announcements, and a withdrawal of each of this rank's.
+const maxControl = 2 * maxAnnounced
+
 // A controlQueue holds the sequenced frames that are not messages. They go
 // before any message that is not yet numbered.
 type controlQueue = ring[controlFrame]

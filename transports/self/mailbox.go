@@ -2,6 +2,7 @@ package self
 
 import (
 	"errors"
+	"slices"
 	"sync"
 
 	"go.uber.org/atomic"
@@ -22,8 +23,11 @@ type mailbox struct {
 	mu      sync.Mutex
 	filling batch
 	blocked []*module // those that were told that it is full
-	wake    btl.Sink  // set while the owner is armed
-	closed  bool
+	// added holds the modules that the owner has ever added. To any other the
+	// mailbox is full, since its frames would be dropped.
+	added  map[*module]bool
+	wake   btl.Sink // set while the owner is armed
+	closed bool
 }
 
 type batch struct {
@@ -46,7 +50,7 @@ func (b *mailbox) post(l letter, header, payload []byte) (btl.Result, error) {
 	case b.closed:
 		b.mu.Unlock()
 		return btl.Full, errClosed
-	case len(header) > 0 && len(b.filling.bytes) >= mailboxLimit:
+	case len(header) > 0 && (len(b.filling.bytes) >= mailboxLimit || !b.added[l.from]):
 		if n := len(b.blocked); n == 0 || b.blocked[n-1] != l.from {
 			b.blocked = append(b.blocked, l.from)
 		}
@@ -64,6 +68,14 @@ func (b *mailbox) post(l letter, header, payload []byte) (btl.Result, error) {
 	}
 	b.mu.Unlock()
 	return btl.Copied, nil
+}
+
+// admit opens the mailbox to a module, and reports whether that waits for room.
+func (b *mailbox) admit(m *module) (waits bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.added[m] = true
+	return slices.Contains(b.blocked, m)
 }
 
 // take swaps the letters for an empty batch, and returns who waits for room.
@@ -86,8 +98,11 @@ func (b *mailbox) arm(sink btl.Sink) (busy bool) {
 	return false
 }
 
-func (b *mailbox) close() {
+// close returns the modules that wait for room, and that the owner never added.
+func (b *mailbox) close() (strangers []*module) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	strangers = slices.DeleteFunc(b.blocked, func(m *module) bool { return b.added[m] })
 	b.closed, b.filling, b.blocked, b.wake = true, batch{}, nil, nil
+	return strangers
 }

@@ -56,6 +56,9 @@ func (m *module) AddPeers(peers []btl.Peer) (reach btl.Reach) {
 		}
 		m.paths[p.Rank] = &path{to: to}
 		reach.Set(i, nil)
+		if m.mailbox.admit(to) {
+			_, _ = to.mailbox.post(letter{from: m}, nil, nil) // one that has closed needs no room
+		}
 	}
 	return reach
 }
@@ -111,8 +114,10 @@ func (m *module) Poll() (worked bool) {
 func (m *module) Arm() bool { return len(m.copies) > 0 || m.mailbox.arm(m.sink) }
 
 func (m *module) Close() error {
-	m.mailbox.close()
 	m.regions.close()
+	for _, stranger := range m.mailbox.close() {
+		_, _ = stranger.mailbox.post(letter{from: m, closed: true}, nil, nil) // it may have closed first
+	}
 	for _, rank := range slices.Sorted(maps.Keys(m.paths)) {
 		m.Reset(rank)
 		_, _ = m.paths[rank].to.mailbox.post(letter{from: m, closed: true}, nil, nil) // it may have closed first

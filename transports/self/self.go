@@ -47,6 +47,7 @@ func newHub() *hub { return &hub{modules: make(map[string]*module)} }
 
 func (h *hub) join(cfg *btl.Config, priority int) *module {
 	m := &module{hub: h, cfg: cfg, card: rand.Text(), priority: priority, paths: make(map[int]*path)}
+	m.mailbox.added = make(map[*module]bool)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.modules[m.card] = m

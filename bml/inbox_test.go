@@ -1,0 +1,60 @@
+package bml
+
+import (
+	"errors"
+	"testing"
+	"testing/synctest"
+
+	"github.com/railyard-mpi/railyard/btl"
+)
+
+func eventDriven(t *testing.T) (*story, btl.Sink) {
+	l := network("a", 1)
+	l.info.Polled = false
+	return tell(t, l), l.sink
+}
+
+func TestAnEventDrivenModuleIsHeldBackButCanAlwaysHandBackALoan(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, sink := eventDriven(t)
+		go func() {
+			for payload, i := make([]byte, inboxLimit/8), 0; i < 30; i++ {
+				sink.Frame(1, []byte{1}, payload)
+			}
+		}()
+		for round := 1; round <= 2; round++ {
+			synctest.Wait()
+			sink.Done(1, nil)
+			s.Poll()
+			if s.owner("done"); s.frames != 8*round {
+				t.Errorf("%d frames after %d polls", s.frames, round)
+			}
+		}
+		// The test ends only if this releases the module's goroutine.
+		if err := s.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+func TestAnArmedInboxWakesTheOwner(t *testing.T) {
+	s, sink := eventDriven(t)
+	idle := !s.Arm()
+	sink.Frame(1, []byte{1}, nil)
+	if !idle || len(s.woken) != 1 || !s.Arm() {
+		t.Errorf("idle at first: %v; woken %d times", idle, len(s.woken))
+	}
+}
+
+func TestWhatWasQueuedOfOneIncarnationIsNotTakenForTheNext(t *testing.T) {
+	s, sink := eventDriven(t)
+	sink.Frame(1, []byte{1}, nil)
+	sink.Fail(1, errors.New("reset"))
+	sink.Done(1, nil)
+	s.RemovePeer(1)
+	s.AddPeers([]Card{cardOf(1, "b", s.links["a"])})
+	s.Poll()
+	if s.owner("done"); s.frames != 0 {
+		t.Errorf("%d frames were handed up", s.frames)
+	}
+}

@@ -1,0 +1,54 @@
+package bml
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/railyard-mpi/railyard/btl"
+)
+
+func TestTheHighestPriorityIsActiveAndTheLeastLatencyIsBest(t *testing.T) {
+	spare, slow, quick := network("spare", 1), network("slow", 2), network("quick", 2)
+	slow.info.Latency, spare.info.MaxPayload = time.Millisecond, 1000
+	s := tell(t, spare, slow, quick)
+	s.roles(1, "standby, active, active")
+	s.roles(2, "active, unreachable, unreachable")
+	if len(s.used) != 0 {
+		t.Error("a peer that was only asked about has a route")
+	}
+	if r := s.route(); r.Best().Transport() != "quick" || !r.Striped() || r.Limits().Payload != 1000 || r.InContact() {
+		t.Errorf("the best path is %s, with %+v", r.Best().Transport(), r.Limits())
+	}
+}
+
+func TestWhenNoRailReachesAPeerEachSaysWhy(t *testing.T) {
+	shm := network("shm", 2)
+	shm.refuses = errors.New("on another node")
+	s := tell(t, shm, network("tcp", 1))
+	const want = "no path to rank 2 (node c): shm: on another node; tcp: the peer does not use this transport"
+	if _, err := s.Route(2); err == nil || err.Error() != want {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestARemovedPeerIsNotHeardAndItsSuccessorStartsAfresh(t *testing.T) {
+	a := network("a", 1)
+	s := tell(t, a)
+	old := s.route()
+	a.sink.Fail(1, &btl.Error{Scope: btl.ScopePeer, Err: errors.New("gone")})
+	s.RemovePeer(1)
+	for _, rank := range []int{1, -1, 0, 3} {
+		a.sink.Frame(rank, []byte{1}, nil)
+	}
+	if _, err := s.Route(1); err == nil || s.frames != 0 {
+		t.Errorf("got %v, and %d frames", err, s.frames)
+	}
+	s.AddPeers([]Card{cardOf(1, "b", s.links["a"])})
+	s.interest = Sending
+	s.pass(time.Second)
+	s.owner()
+	if s.route() == old {
+		t.Error("the old route is in use")
+	}
+}

@@ -1,0 +1,230 @@
+package pml
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/railyard-mpi/railyard/bml"
+	"github.com/railyard-mpi/railyard/btl"
+)
+
+// A script for FuzzFrames is a list of steps of this many bytes:
+//
+//	action, kind, payload's length, a, b, c
+//
+// A step makes the frame that a sound peer might send next, from a, and may then
+// spoil it with b and c. So most scripts get far into the protocol.
+const stepSize = 6
+
+const (
+	sendFrame byte = iota
+	spoilHeader
+	spoilSealed
+	cutHeader
+	placeFrame
+	sendAhead
+	passTime
+	actOnProgram
+	actions
+)
+
+// A subject is an engine with operations of every kind under way.
+type subject struct {
+	*rig
+	t       *testing.T
+	memory  []byte // every buffer is a part of it, with a gap on each side
+	model   []byte // what it must hold outside the buffers of pending receives
+	pending []pendingOp
+	used    int
+}
+
+type pendingOp struct {
+	Request
+	from, to int // what it may write
+}
+
+func newSubject(t *testing.T, info btl.Info) *subject {
+	x := &subject{rig: newRig(t, info), t: t, memory: bytes.Repeat([]byte{0xee}, 4096)}
+	x.model = bytes.Clone(x.memory)
+	for _, size := range []int{200, 8, 90, 300} {
+		x.start(size, true, size == 90)
+		x.start(size, false, false)
+	}
+	return x
+}
+
+func (x *subject) start(size int, receive, wildcard bool) {
+	from := x.used + 8
+	if from+size >= len(x.memory) {
+		return
+	}
+	x.used = from + size
+	switch buf, c := x.memory[from:x.used], x.World(); {
+	case !receive:
+		x.pending = append(x.pending, pendingOp{Request: c.Isend(buf, Layout{}, 1, 0, Standard)})
+	case wildcard:
+		x.pending = append(x.pending, pendingOp{c.Irecv(buf, Layout{}, AnySource, AnyTag), from, x.used})
+	default:
+		x.pending = append(x.pending, pendingOp{c.Irecv(buf, Layout{}, 1, 0), from, x.used})
+	}
+}
+
+// sentOf returns one of the frames of a kind that the engine has sent, or zeros.
+func (x *subject) sentOf(k kind, choice byte) header {
+	all := slices.DeleteFunc(slices.Clone(x.rail.sent), func(h header) bool { return h.kind() != k })
+	if len(all) == 0 {
+		return make(header, btl.MaxHeader)
+	}
+	return all[int(choice)%len(all)]
+}
+
+func (x *subject) frame(k kind, a byte) header {
+	h, announced := x.header(k), x.sentOf(kindAnnounce, a)
+	switch k {
+	case kindFirst, kindAnnounce:
+		h.putU64(atSize, uint64(a))
+	case kindAccept:
+		h.putU64(atWanted, announced.u64(atSize))
+		fallthrough
+	case kindDone, kindRefuse:
+		h.putU32(atSend, announced.u32(atAnnounced))
+	case kindChunkAck:
+		h.putU32(atSend, announced.u32(atAnnounced))
+		h.putU64(atIndex, uint64(a>>4))
+	case kindChunk:
+		h.putU64(atHandle, x.sentOf(kindAccept, a>>4).u64(atHandle))
+		h.putU32(atChunkSize, 64)
+		h.putU64(atIndex, uint64(a&15))
+	case kindWithdraw, kindRevoke:
+		h.putU64(atComm, uint64(worldID))
+	case kindStatus:
+		h.putU64(atFrameMask, uint64(a))
+	}
+	return h
+}
+
+func (x *subject) step(action, k, size, a, b, c byte) {
+	switch action {
+	case passTime:
+		x.ack, x.granted = x.peer(1).out.next-uint32(b%4), x.granted+uint32(c)
+		x.pass(time.Duration(a) * time.Millisecond)
+		return
+	case actOnProgram:
+		x.act(a, int(size))
+		return
+	case sendAhead:
+		x.sequence += uint32(int8(b))
+		defer func() { x.sequence -= uint32(int8(b)) + 1 }()
+	}
+	h, payload := x.frame(kind(k%byte(kinds-1)+1), a), make([]byte, size)
+	if action == spoilHeader {
+		h[int(b)%len(h)] ^= c
+	}
+	if !x.rail.info.Intact {
+		h = h.seal(payload)
+	}
+	switch action {
+	case spoilSealed:
+		h[int(b)%len(h)] ^= c
+	case cutHeader:
+		h = h[:cap(h)][:1+b%btl.MaxHeader]
+	}
+	x.inPoll(func(s btl.Sink) {
+		if action != placeFrame {
+			s.Frame(1, h, payload)
+			return
+		}
+		dst := s.Place(1, h, len(payload))
+		if dst != nil && len(dst) != len(payload) {
+			x.t.Errorf("%d bytes were given a place of %d", len(payload), len(dst))
+		}
+		if copy(dst, payload); b%2 == 0 {
+			s.Placed(1, h, len(payload))
+		}
+	})
+}
+
+func (x *subject) act(a byte, size int) {
+	switch a % 8 {
+	case 0, 1, 2:
+		x.start(size, a%8 > 0, a%8 == 2)
+	case 3:
+		if len(x.pending) > 0 {
+			x.pending[size%len(x.pending)].Cancel()
+		}
+	case 4:
+		if m, _, ok, _ := x.World().Iclaim(1, AnyTag); ok {
+			x.Progress()
+			x.pending = append(x.pending, pendingOp{Request: m.Irecv(nil, Layout{})})
+		}
+	case 5:
+		x.rail.full = !x.rail.full
+		x.inPoll(func(s btl.Sink) { s.Room(1) })
+	case 6:
+		x.rail.borrows = !x.rail.borrows
+	case 7:
+		x.inPoll(func(s btl.Sink) {
+			x.rail.handBack()
+			s.Fail(1, errBadHeader)
+		})
+	}
+}
+
+// check holds the engine to its buffers and to its limits.
+func (x *subject) check() {
+	x.pending = slices.DeleteFunc(x.pending, func(o pendingOp) bool {
+		_, done, _ := o.Test()
+		copy(x.model[o.from:o.to], x.memory[o.from:o.to])
+		return done
+	})
+	if !bytes.Equal(x.memory, x.model) {
+		x.t.Fatal("memory outside the buffers of pending receives has been written")
+	}
+	// Each step can add one announcement, which needs no credit.
+	if held := x.credit.held; held < 0 || held > minUnexpectedLimit+maxSteps*costOf(255) {
+		x.t.Fatalf("%d bytes are held", held)
+	}
+}
+
+const maxSteps = 256
+
+func FuzzFrames(f *testing.F) {
+	step := func(action byte, k kind, size, a byte) []byte { return []byte{action, byte(k - 1), size, a, 0, 0} }
+	for rail := range byte(4) {
+		f.Add(rail, slices.Concat(
+			step(sendFrame, kindAnnounce, 0, 130), step(placeFrame, kindChunk, 64, 1), step(sendFrame, kindChunk, 64, 0),
+			step(sendFrame, kindEager, 20, 0), step(sendFrame, kindFirst, 32, 40), step(sendFrame, kindNext, 8, 0),
+			step(sendFrame, kindAccept, 0, 0), step(sendFrame, kindChunkAck, 0, 0x20), step(passTime, 1, 0, 200),
+			step(sendFrame, kindChunk, 2, 2), step(sendFrame, kindDone, 0, 0), step(sendFrame, kindStatus, 0, 5),
+			step(sendFrame, kindEager, 1, 0), step(sendFrame, kindAnnounce, 64, 9), step(sendFrame, kindWithdraw, 0, 0),
+			step(sendFrame, kindFirst, 1, 9), step(actOnProgram, 1, 0, 4), step(sendFrame, kindRevoke, 0, 0),
+			step(sendFrame, kindGoodbye, 0, 0),
+		))
+		for action := range actions {
+			for k := kindEager; k < kinds; k++ {
+				if (action+byte(k))%4 == rail {
+					f.Add(rail, []byte{action, byte(k - 1), 9, 7, 17, 0x80})
+				}
+			}
+		}
+	}
+	f.Fuzz(func(t *testing.T, rail byte, script []byte) {
+		x := newSubject(t, []btl.Info{trustedRail, soundRail, {}, {Intact: true}}[rail%4])
+		for s := range slices.Chunk(script[:min(len(script)/stepSize, maxSteps)*stepSize], stepSize) {
+			x.step(s[0]%actions, s[1], s[2], s[3], s[4], s[5])
+			x.check()
+		}
+		x.PeerFailed(1, 0, nil)
+		x.World().Revoke() // a peer that has said goodbye ends no wildcard
+		x.pass(bml.TickInterval + retireAfter)
+		x.Progress()
+		if x.check(); len(x.pending) > 0 {
+			t.Fatalf("operations outlive their peer: %v", x.Dump())
+		}
+		if x.Abort(); x.credit.held != 0 {
+			t.Fatalf("%d bytes are held for good", x.credit.held)
+		}
+	})
+}

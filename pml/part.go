@@ -1,0 +1,138 @@
+package pml
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/railyard-mpi/railyard/internal/slab"
+)
+
+// This file ends the dealings with a peer that has gone, for whatever reason.
+
+// retireAfter is how long a peer that has said goodbye is still answered,
+// in case the first acknowledgement is lost.
+const retireAfter = 250 * time.Millisecond
+
+// A fate is what became of a peer that has gone.
+type fate struct {
+	incarnation uint32
+	failed      bool
+	proof       bool
+	told        bool          // the program has heard of it
+	unacked     int           // the frames of messages that it never acknowledged
+	retireAt    time.Duration // when the rails are to forget it
+	// before is why its previous incarnation went.
+	before error
+}
+
+// orphanCause returns why a message from the peer will never be whole.
+func (p *peer) orphanCause() error {
+	if p.gone != nil {
+		return p.gone
+	}
+	return p.fate.before
+}
+
+func closedError(p *peer) error {
+	return fmt.Errorf("%w: rank %d has left the job", ErrPeerClosed, p.rank)
+}
+
+func (e *Engine) goodbyeArrived(p *peer) {
+	e.part(p, closedError(p))
+	p.route.Retire()
+	p.fate.retireAt = e.sched.Now() + retireAfter
+	e.timers.restless = true
+}
+
+// retire has the rails forget a peer that said goodbye, when it is time.
+func (e *Engine) retire(p *peer, now time.Duration) {
+	if now >= p.fate.retireAt {
+		e.disconnect(p)
+	} else {
+		e.timers.restless = true
+	}
+}
+
+// disconnect has the rails refuse a peer, and hand back what was lent to it.
+func (e *Engine) disconnect(p *peer) {
+	p.route, p.lastPath, p.answers = nil, nil, nil
+	e.rails.RemovePeer(p.rank)
+}
+
+// part ends every dealing with a peer. Its messages that are whole stay queued.
+func (e *Engine) part(p *peer, why error) {
+	p.gone, p.unchecked = why, nil
+	if e.comms.revocations > 0 {
+		e.spreadAround(p)
+	}
+	if p.route == nil {
+		return // it was never used
+	}
+	for _, o := range e.ops.all {
+		if o.peer == p {
+			e.abandon(o, why)
+		}
+	}
+	if p.remote != nil {
+		e.partRemote(p)
+	}
+	if p.account.held > 0 {
+		for _, c := range e.comms.sorted() {
+			for r := range c.unexpected.All(&e.entries) {
+				e.orphan(p, r)
+			}
+		}
+	}
+	for p.out.kept.len > 0 {
+		f := p.out.kept.at(0)
+		if f.message && !f.arrived {
+			p.fate.unacked++
+		}
+		e.ground(p, &f.flight)
+		e.dropOldestKept(p)
+	}
+	p.out.kept, p.out.lost, p.control = ring[keptFrame]{}, 0, controlQueue{}
+	p.in.early, p.in.bytes, p.assembly = nil, 0, assembly{}
+	p.account.close(&e.credit)
+}
+
+// abandon fails an op, committed or not, whose peer will do no more for it.
+func (e *Engine) abandon(o *op, why error) {
+	switch p := o.peer; o.state {
+	case stateQueued, stateStreaming:
+		p.backlog.remove(o)
+	case stateAnnounced, statePushing:
+		p.announced--
+		e.dropPush(p, o, false)
+	case statePosted:
+		e.unpost(o)
+	case stateAssembling:
+		p.assembly.op = nil
+	case stateMatched:
+		p.matched.remove(o)
+	case statePulling:
+		e.dropPull(p, o)
+	case stateRemote:
+		e.dropAccess(o)
+	default:
+		if o.holdsMessage() {
+			e.orphan(p, o.entry)
+		}
+		return
+	}
+	e.fail(o, why)
+}
+
+// holdsMessage reports whether the op is a matched probe that has a message.
+func (o *op) holdsMessage() bool {
+	return o.kind == opClaim && o.err == nil && o.entry != 0 && (o.state == stateClaimed || o.state == stateDone)
+}
+
+// orphan marks a message if it is from a peer that has gone, and is not whole.
+// It stays queued, so that no later message overtakes it unnoticed.
+func (e *Engine) orphan(p *peer, r slab.Ref) {
+	entry := e.entries.At(r)
+	if int(entry.Key.Source()) == p.rank && entry.Flags&(entryAnnounced|entryPartial) != 0 {
+		entry.Flags |= entryOrphaned
+	}
+}

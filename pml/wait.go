@@ -1,0 +1,109 @@
+package pml
+
+import "context"
+
+// This file waits for many requests at once.
+
+// WaitWhileSound waits for the requests at(0) to at(n-1) in turn, and spends
+// those that succeed. It returns n, or else the index of the first that has failed
+// or that was pending when ctx ended, which it leaves as it is. It is the fast way
+// to wait for many. An engine may be locked while at is called.
+func WaitWhileSound(ctx context.Context, n int, at func(i int) Request) int {
+	var e *Engine
+	i := 0
+	for ; i < n; i++ {
+		r := at(i)
+		if r.o == nil {
+			continue
+		}
+		if r.o.e != e {
+			if e != nil {
+				e.unlock()
+			}
+			e = r.o.e
+			e.enter()
+			e.flush()
+		}
+		if !r.settled() && !e.spinBriefly(r.o) && !e.await(ctx, r.o, r.settled) {
+			break
+		}
+		if !r.spent() {
+			if r.o.err != nil {
+				break
+			}
+			e.release(r.o)
+		}
+	}
+	if e != nil {
+		e.unlock()
+	}
+	return i
+}
+
+// WaitAny waits until one of the active requests among at(0) to at(n-1) is
+// ready, and returns its index, or -1 if none is active. It neither spends nor
+// withdraws any. Those that are pending must be of one engine, which may be
+// locked while at is called.
+func WaitAny(ctx context.Context, n int, at func(i int) Request) (int, error) {
+	for {
+		var e *Engine
+		mixed := false
+		for i := range n {
+			r := at(i)
+			active, done := r.peek()
+			if done {
+				r.o.e.Flush()
+				return i, nil
+			}
+			if active {
+				mixed, e = mixed || e != nil && e != r.o.e, r.o.e
+			}
+		}
+		if e == nil {
+			return -1, nil
+		}
+		if mixed {
+			return -1, e.errorOf("wait", invalid("the requests are of different ranks or jobs"))
+		}
+		if !e.awaitAny(ctx, n, at) {
+			return -1, e.errorOf("wait", ctx.Err())
+		}
+	}
+}
+
+// awaitAny reports whether one of the requests is done, or was spent by another
+// goroutine, before ctx ended.
+func (e *Engine) awaitAny(ctx context.Context, n int, at func(int) Request) bool {
+	e.enter()
+	pending := func() (count int) {
+		for i := range n {
+			if r := at(i); r.o != nil && r.o.e == e && !r.settled() {
+				count++
+			} else if r.o != nil && r.o.e == e && !r.spent() {
+				return -1
+			}
+		}
+		return count
+	}
+	before, seen := pending(), e.ops.completions
+	changed := before <= 0
+	ok := e.await(ctx, nil, func() bool {
+		if !changed && seen != e.ops.completions {
+			changed, seen = pending() != before, e.ops.completions
+		}
+		return changed
+	})
+	e.unlock()
+	return ok
+}
+
+// Poll makes one round of progress for the requests at(0) to at(n-1).
+func Poll(n int, at func(i int) Request) {
+	var last *Engine
+	for i := range n {
+		if o := at(i).o; o != nil && o.e != last {
+			last = o.e
+			last.Progress()
+		}
+	}
+}
