@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"unique"
+	"sync"
 
 	"github.com/vmihailenco/msgpack/v5"
 
@@ -23,7 +23,7 @@ type Card struct {
 	Rank, Size  int
 	Incarnation uint32
 
-	node    unique.Handle[string] // many ranks have the same
+	node    string
 	modules []moduleCards
 }
 
@@ -58,10 +58,10 @@ func (m *Manager) Card() []byte {
 
 // ParseCard decodes a card, which goes on referring to data.
 func ParseCard(data []byte) (Card, error) {
-	r := cardReader{data: data, src: bytes.NewReader(data)}
-	r.dec = msgpack.GetDecoder()
-	defer msgpack.PutDecoder(r.dec)
-	r.dec.Reset(r.src)
+	r := cardReaders.Get().(*cardReader)
+	defer r.release()
+	r.data = data
+	r.src.Reset(data)
 
 	var c Card
 	if r.count(r.dec.DecodeArrayLen, cardFields) != cardFields && r.err == nil {
@@ -70,7 +70,7 @@ func ParseCard(data []byte) (Card, error) {
 	c.Rank = r.count(r.dec.DecodeInt, MaxRanks-1)
 	c.Size = r.count(r.dec.DecodeInt, MaxRanks)
 	c.Incarnation = uint32(r.count(r.dec.DecodeInt, 1<<31-1))
-	c.node = unique.Make(string(r.bytes(maxNodeName)))
+	c.node = string(r.bytes(maxNodeName))
 	c.modules = make([]moduleCards, r.count(r.dec.DecodeMapLen, maxTransports))
 	for i := range c.modules {
 		t := &c.modules[i]
@@ -102,9 +102,22 @@ func (c *Card) of(transport string) [][]byte {
 // the first error it reads only zeros.
 type cardReader struct {
 	data []byte
-	src  *bytes.Reader
-	dec  *msgpack.Decoder
+	src  bytes.Reader
+	dec  *msgpack.Decoder // of src, with no buffer between
 	err  error
+}
+
+// cardReaders spares a rank the making of one for each rank of its job.
+var cardReaders = sync.Pool{New: func() any {
+	r := new(cardReader)
+	r.dec = msgpack.NewDecoder(&r.src)
+	return r
+}}
+
+func (r *cardReader) release() {
+	r.data, r.err = nil, nil
+	r.src.Reset(nil)
+	cardReaders.Put(r)
 }
 
 func (r *cardReader) count(decode func() (int, error), limit int) int {

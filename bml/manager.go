@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"time"
-	"unique"
 
 	"github.com/railyard-mpi/railyard/btl"
 )
@@ -57,7 +56,7 @@ type Manager struct {
 
 // An identity is what is known of a rank before it is used.
 type identity struct {
-	node        unique.Handle[string]
+	node        string
 	incarnation uint32
 	added       bool
 }
@@ -65,7 +64,11 @@ type identity struct {
 // AddPeers makes ranks of this job known. It opens no connection. A rank is
 // added again only after RemovePeer.
 func (m *Manager) AddPeers(cards []Card) {
-	for _, c := range cards {
+	for i := range cards {
+		c := &cards[i]
+		if i > 0 && c.node == cards[i-1].node {
+			c.node = cards[i-1].node // so that a node's ranks keep one copy of its name
+		}
 		m.known[c.Rank] = identity{node: c.node, incarnation: c.Incarnation, added: true}
 	}
 	for _, t := range m.transports {
@@ -94,12 +97,7 @@ func (m *Manager) RemovePeer(rank int) {
 }
 
 // Node returns the node of a rank, or "" if it was never added.
-func (m *Manager) Node(rank int) string {
-	if node := m.known[rank].node; node != (unique.Handle[string]{}) {
-		return node.Value()
-	}
-	return ""
-}
+func (m *Manager) Node(rank int) string { return m.known[rank].node }
 
 // Poll does the waiting work of every rail, and reports whether there was any.
 func (m *Manager) Poll() (worked bool) {

@@ -36,7 +36,7 @@ func (t *transport) addPeers(cards []Card) {
 	for i := range cards {
 		c := &cards[i]
 		if modules := c.of(t.name); len(modules) > 0 {
-			peers = append(peers, btl.Peer{Rank: c.Rank, Incarnation: c.Incarnation, Node: c.node.Value(), Cards: modules})
+			peers = append(peers, btl.Peer{Rank: c.Rank, Incarnation: c.Incarnation, Node: c.node, Cards: modules})
 		}
 	}
 	for _, r := range t.rails {
