@@ -2,7 +2,8 @@ package btl
 
 // Memory is a module's access to the memory of its peers. Its methods count as
 // the module's own: they never overlap with those or with each other, and only
-// Deregister may wait.
+// Deregister may wait. The exception is Free, which may overlap any call but
+// Alloc, Free and Close.
 type Memory interface {
 	// Register lends buf, which is not empty, to the job until Deregister,
 	// and returns the key with which a peer reaches it. Memory that the module
@@ -19,7 +20,9 @@ type Memory interface {
 	// queues what it cannot start at once.
 	Get(rank int, buf []byte, key Key, offset int64, token Token) error
 	// Put is like Get, but copies buf into the region. When Done reports
-	// success, the bytes are in the peer's memory.
+	// success, the bytes are in the peer's memory. When it reports an error,
+	// some may have moved. Unless Info.SharesMemory, more may land until the
+	// peer's Deregister returns, and none afterwards.
 	Put(rank int, buf []byte, key Key, offset int64, token Token) error
 
 	// Alloc returns size zeroed bytes, aligned to 64, that peers can reach

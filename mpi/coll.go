@@ -40,7 +40,11 @@ func elementOf[T any](c *Comm, name string) (collective.Element, error) {
 	if !c.accepts(t) {
 		return collective.Element{}, c.refusal(name, t, Undefined, Undefined)
 	}
-	return collective.Element{Signature: t.Signature, Size: max(int(t.Size), 1)}, nil
+	return element(t), nil
+}
+
+func element(t *layout.Type) collective.Element {
+	return collective.Element{Signature: t.Signature, Size: max(int(t.Size), 1)}
 }
 
 // rootedElementOf is elementOf for a collective that has a root.

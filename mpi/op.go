@@ -16,9 +16,9 @@ import (
 // call a collective on the same communicator.
 type Op[T any] func(acc, in []T)
 
-// combine applies op to the memory of elements of the given size.
-func (op Op[T]) combine(acc, in []byte, size int) {
-	if n := len(acc) / size; n > 0 {
+// combine applies op to the memory of elements.
+func (op Op[T]) combine(acc, in []byte) {
+	if n := layout.Count[T](acc); n > 0 {
 		op(layout.Slice[T](acc, n), layout.Slice[T](in, n))
 	}
 }

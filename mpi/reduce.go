@@ -19,7 +19,7 @@ func Allreduce[T any](ctx context.Context, c *Comm, send, recv []T, op Op[T]) er
 	if err != nil {
 		return err
 	}
-	return c.group().Allreduce(ctx, layout.Bytes(send), layout.Bytes(recv), e, func(acc, in []byte) { op.combine(acc, in, e.Size) })
+	return c.group().Allreduce(ctx, layout.Bytes(send), layout.Bytes(recv), e, func(acc, in []byte) { op.combine(acc, in) })
 }
 
 // Iallreduce starts an [Allreduce], whose op runs in another goroutine. The
@@ -30,7 +30,7 @@ func Iallreduce[T any](c *Comm, send, recv []T, op Op[T]) Request {
 	if err != nil {
 		return failedRequest(err)
 	}
-	return Request{p: c.group().Iallreduce(layout.Bytes(send), layout.Bytes(recv), e, func(acc, in []byte) { op.combine(acc, in, e.Size) })}
+	return Request{p: c.group().Iallreduce(layout.Bytes(send), layout.Bytes(recv), e, func(acc, in []byte) { op.combine(acc, in) })}
 }
 
 // Reduce is [Allreduce] with the result on the root alone. The other ranks'
@@ -49,7 +49,7 @@ func Reduce[T any](ctx context.Context, c *Comm, send, recv []T, op Op[T], root 
 			return c.abandon(err)
 		}
 	}
-	return c.group().Reduce(ctx, layout.Bytes(send), layout.Bytes(recv), root, e, func(acc, in []byte) { op.combine(acc, in, e.Size) })
+	return c.group().Reduce(ctx, layout.Bytes(send), layout.Bytes(recv), root, e, func(acc, in []byte) { op.combine(acc, in) })
 }
 
 // ReduceScatter reduces as [Allreduce] does, and leaves the i-th of the result's
@@ -89,7 +89,7 @@ func ReduceScatterv[T any](ctx context.Context, c *Comm, send, recv []T, counts 
 
 func reduceScatter[T any](ctx context.Context, c *Comm, send, recv []T, count func(rank int) int, e collective.Element, op Op[T]) error {
 	length := func(rank int) int { return len(layout.Bytes(send[:count(rank)])) }
-	return c.group().ReduceScatter(ctx, layout.Bytes(send), layout.Bytes(recv), length, e, func(acc, in []byte) { op.combine(acc, in, e.Size) })
+	return c.group().ReduceScatter(ctx, layout.Bytes(send), layout.Bytes(recv), length, e, func(acc, in []byte) { op.combine(acc, in) })
 }
 
 // Scan leaves in rank i's recv the reduction of the send of ranks 0 to i. All
@@ -108,18 +108,21 @@ func scan[T any](ctx context.Context, c *Comm, k collective.Kind, send, recv []T
 	if err != nil {
 		return err
 	}
-	return c.group().Scan(ctx, k, layout.Bytes(send), layout.Bytes(recv), e, func(acc, in []byte) { op.combine(acc, in, e.Size) })
+	return c.group().Scan(ctx, k, layout.Bytes(send), layout.Bytes(recv), e, func(acc, in []byte) { op.combine(acc, in) })
 }
 
 // checkReduction checks the arguments of a reduction whose result is as long as
 // its operand.
 func checkReduction[T any](c *Comm, name string, send, recv []T, op Op[T]) (collective.Element, error) {
-	e, err := elementOf[T](c, name)
+	t := layout.Of[T]()
+	e := element(t)
 	switch {
-	case err != nil:
-		return e, err
+	case !c.accepts(t):
+		return e, c.refusal(name, t, Undefined, Undefined)
 	case op == nil:
 		return e, c.invalid(name, "the operation is nil")
+	case len(send) == len(recv) && !layout.Overlap(layout.Bytes(send), layout.Bytes(recv)):
+		return e, nil
 	}
 	return e, checkPair(c, name, send, recv)
 }

@@ -79,8 +79,7 @@ var atomicOpsByKind = map[reflect.Kind]func() atomicOps{
 func replace(acc, in []byte) { copy(acc, in) }
 
 func operator[T any](op Op[T]) pml.Operator {
-	size := int(layout.Of[T]().Size)
-	return func(acc, in []byte) { op.combine(acc, in, size) }
+	return op.combine
 }
 
 func numberOps[T Number]() atomicOps {

@@ -104,6 +104,15 @@ func Bytes[T any](s []T) []byte {
 // BytesAt returns the memory of *p, which must hold no pointers.
 func BytesAt[T any](p *T) []byte { return Bytes(unsafe.Slice(p, 1)) }
 
+// Count returns the whole elements that b can hold, or 0 if they have no size.
+func Count[T any](b []byte) int {
+	var zero T
+	if size := unsafe.Sizeof(zero); size > 0 {
+		return int(uintptr(len(b)) / size)
+	}
+	return 0
+}
+
 // Slice returns the start of b as n elements. T must hold no pointers, and b
 // must be long enough and aligned for it.
 func Slice[T any](b []byte, n int) []T {
