@@ -39,7 +39,7 @@ const (
 // An Entry is one row of the table.
 type Entry struct {
 	btl.Setting
-	// Option names the function of package mpi that sets it.
+	// Option names the function of package mpi that sets it, or the field of another package.
 	Option string
 	// NoFlag marks what a launcher decides for itself.
 	NoFlag bool
@@ -64,7 +64,7 @@ func Variable(words ...string) string { return Prefix + strings.ToUpper(strings.
 // Table returns every setting that does not belong to a transport, in the
 // order of the documentation.
 func Table() []Entry {
-	return []Entry{
+	return append([]Entry{
 		{Option: "WithTransports", Setting: btl.Setting{
 			Key:   Transports,
 			Usage: "transports to use (shm,tcp) or to leave out (^shm); a rank can always reach itself",
@@ -94,8 +94,8 @@ func Table() []Entry {
 			Usage: "how long a rank waits for the others to start; 0 sets no limit",
 		}},
 		{Option: "WithRecovery", Setting: btl.Setting{
-			Key: Recover, Kind: btl.Choice, Choices: []string{"none", "continue"}, Default: "none",
-			Usage: "what follows a rank's failure: none (the job ends) or continue (the survivors go on)",
+			Key: Recover, Kind: btl.Choice, Choices: []string{"none", "continue", "restart"}, Default: "none",
+			Usage: "what follows a rank's failure: none (the job ends), continue (the survivors go on) or restart (it starts again)",
 		}},
 		{Option: "WithNode", Setting: btl.Setting{
 			Key:   Node,
@@ -141,5 +141,5 @@ func Table() []Entry {
 			Key:   SecretFile,
 			Usage: "with no launcher: a file that holds the secret",
 		}},
-	}
+	}, storeTable()...)
 }

@@ -1,0 +1,19 @@
+package store
+
+import (
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/disk"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
+)
+
+// Halt leaves in a durable directory a request that its job save and stop. The
+// request stays until ClearHalt; obeying it is up to the job.
+func Halt(dir string) error { return hostSite(dir).Mark(site.Halt) }
+
+// HaltRequested reports whether there is a request. It costs one look at the
+// directory, so a job has one rank ask, now and then.
+func HaltRequested(dir string) bool { return hostSite(dir).Marked(site.Halt) }
+
+// ClearHalt withdraws the request, if there is one.
+func ClearHalt(dir string) error { return hostSite(dir).Unmark(site.Halt) }
+
+func hostSite(dir string) site.Site { return site.Site{FS: disk.Host{}, Root: dir} }

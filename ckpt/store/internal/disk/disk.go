@@ -1,0 +1,147 @@
+// Package disk is the seam through which the store touches files. It is small
+// enough for a test to fail, or to crash at, every operation.
+package disk
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"path/filepath"
+)
+
+// A Mode says what a file is opened for.
+type Mode uint8
+
+// The modes.
+const (
+	Read  Mode = iota
+	Write      // and read; the file is made if it is missing, and never truncated
+	Reuse      // and read; the file must exist, under no other name
+)
+
+// An FS is a file system. Nothing is sure to outlast a crash until it is synced:
+// a file's bytes by File.Sync, and a directory's names by SyncDir.
+type FS interface {
+	// Open opens a regular file, and follows no link in its last element.
+	Open(path string, mode Mode) (File, error)
+	Mkdir(path string) error
+	Rename(from, to string) error
+	// Remove removes a file or an empty directory.
+	Remove(path string) error
+	// List returns a directory's entries in order.
+	List(dir string) ([]Entry, error)
+	SyncDir(dir string) error
+	// Lock locks a file, made if need be, until Close or the end of the process.
+	// It fails with fault.ErrLocked if another holds it.
+	Lock(path string) (io.Closer, error)
+}
+
+// A File is an open file.
+type File interface {
+	io.ReaderAt
+	io.WriterAt
+	io.Closer
+	Size() (int64, error)
+	Truncate(size int64) error
+	Sync() error
+}
+
+// An Entry is a name in a directory.
+type Entry struct {
+	Name string
+	Dir  bool // a link to a directory is not one
+}
+
+// MkdirAll makes a directory and its parents, so that they outlast a crash.
+func MkdirAll(fsys FS, dir string) error {
+	parent := filepath.Dir(dir)
+	err := fsys.Mkdir(dir)
+	if errors.Is(err, fs.ErrNotExist) && parent != dir {
+		if err = MkdirAll(fsys, parent); err == nil {
+			err = fsys.Mkdir(dir)
+		}
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return fsys.SyncDir(parent)
+}
+
+// Remove removes a file, if it is there.
+func Remove(fsys FS, path string) error {
+	if err := fsys.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// RemoveAll removes a directory, if it is there, and all below it.
+func RemoveAll(fsys FS, dir string) error {
+	entries, err := fsys.List(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, e := range entries {
+		remove := Remove
+		if e.Dir {
+			remove = RemoveAll
+		}
+		err = errors.Join(err, remove(fsys, filepath.Join(dir, e.Name)))
+	}
+	if err != nil {
+		return err
+	}
+	return Remove(fsys, dir)
+}
+
+// Finish syncs a file whose writing ended with err, unless that failed, and closes it.
+func Finish(f File, err error) error {
+	if err == nil {
+		err = f.Sync()
+	}
+	if closing := f.Close(); err == nil {
+		return closing
+	}
+	return err
+}
+
+// Replace puts at path a file that fill writes. After a crash the path has the
+// old file or the new one.
+func Replace(fsys FS, path string, fill func(File) error) error {
+	temporary := path + ".tmp"
+	if err := Remove(fsys, temporary); err != nil {
+		return err
+	}
+	f, err := fsys.Open(temporary, Write)
+	if err != nil {
+		return err
+	}
+	if err = Finish(f, fill(f)); err == nil {
+		err = fsys.Rename(temporary, path)
+	}
+	if err != nil {
+		_ = fsys.Remove(temporary) // err says more, and the next try removes it too
+		return err
+	}
+	return fsys.SyncDir(filepath.Dir(path))
+}
+
+// Touch makes an empty file that outlasts a crash.
+func Touch(fsys FS, path string) error {
+	f, err := fsys.Open(path, Write)
+	if err == nil {
+		err = Finish(f, nil)
+	}
+	if err != nil {
+		return err
+	}
+	return fsys.SyncDir(filepath.Dir(path))
+}
+
+// Exists reports whether a regular file can be opened at path.
+func Exists(fsys FS, path string) bool {
+	f, err := fsys.Open(path, Read)
+	return err == nil && f.Close() == nil
+}

@@ -1,0 +1,94 @@
+package disk
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
+)
+
+// Host is the operating system's FS.
+type Host struct{}
+
+// A checkpoint is a program's memory, so it is for its owner's eyes.
+const private = 0o600
+
+// Open implements FS.
+func (Host) Open(path string, mode Mode) (File, error) {
+	flags := [...]int{Read: os.O_RDONLY, Write: os.O_RDWR | os.O_CREATE, Reuse: os.O_RDWR}[mode]
+	// O_NONBLOCK keeps a pipe from holding up the open.
+	f, err := os.OpenFile(path, flags|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, private)
+	if err != nil {
+		return nil, err
+	}
+	info, err := f.Stat()
+	switch {
+	case err != nil:
+	case !info.Mode().IsRegular():
+		err = &fs.PathError{Op: "open", Path: path, Err: errors.New("not a regular file")}
+	case mode == Reuse && info.Sys().(*syscall.Stat_t).Nlink != 1:
+		err = &fs.PathError{Op: "reuse", Path: path, Err: syscall.EMLINK}
+	default:
+		return hostFile{f}, nil
+	}
+	return nil, errors.Join(err, f.Close())
+}
+
+type hostFile struct{ *os.File }
+
+func (f hostFile) Size() (int64, error) { return f.Seek(0, io.SeekEnd) }
+
+// Mkdir implements FS.
+func (Host) Mkdir(path string) error { return os.Mkdir(path, 0o777) }
+
+// Rename implements FS.
+func (Host) Rename(from, to string) error { return os.Rename(from, to) }
+
+// Remove implements FS.
+func (Host) Remove(path string) error { return os.Remove(path) }
+
+// List implements FS.
+func (Host) List(dir string) ([]Entry, error) {
+	found, err := os.ReadDir(dir)
+	entries := make([]Entry, len(found))
+	for i, e := range found {
+		entries[i] = Entry{e.Name(), e.IsDir()}
+	}
+	return entries, err
+}
+
+// SyncDir implements FS.
+func (Host) SyncDir(dir string) error {
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	// Some network file systems refuse it: their names are synchronous.
+	if err := f.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return nil
+}
+
+// Lock implements FS.
+func (h Host) Lock(path string) (io.Closer, error) {
+	f, err := h.Open(path, Write)
+	if err != nil {
+		// A directory that we may only read can still have a live job.
+		var again error
+		if f, again = h.Open(path, Read); again != nil {
+			return nil, err
+		}
+	}
+	if err = syscall.Flock(int(f.(hostFile).Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+		return f, nil
+	}
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		err = fault.ErrLocked
+	}
+	return nil, errors.Join(&fs.PathError{Op: "lock", Path: path, Err: err}, f.Close())
+}

@@ -1,0 +1,145 @@
+// Package fault holds the store's kinds of error, and a form of error that keeps
+// its kind on the way to another rank.
+package fault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// The kinds of error. Package store documents those that it exports.
+var (
+	ErrNoCheckpoint = errors.New("there has never been a checkpoint")
+	ErrDamaged      = errors.New("damaged")
+	ErrNewerFormat  = errors.New("written in a newer format")
+	ErrLocked       = errors.New("in use by a live job")
+	ErrInvalid      = errors.New("invalid")
+	ErrAbandoned    = errors.New("the ranks have lost touch")
+)
+
+func kinds() []error {
+	return []error{ErrNoCheckpoint, ErrDamaged, ErrNewerFormat, ErrLocked, ErrInvalid, context.Canceled, context.DeadlineExceeded}
+}
+
+// Damaged returns an ErrDamaged that reads as the formatted text.
+func Damaged(format string, args ...any) error {
+	return &kinded{fmt.Errorf(format, args...), ErrDamaged}
+}
+
+// Invalid returns an ErrInvalid that reads as the formatted text.
+func Invalid(format string, args ...any) error {
+	return &kinded{fmt.Errorf(format, args...), ErrInvalid}
+}
+
+type kinded struct {
+	error
+	kind error
+}
+
+func (k *kinded) Unwrap() []error { return []error{k.error, k.kind} }
+
+// A Portable is an error that can be encoded.
+type Portable struct {
+	Text  string
+	Kinds uint32 // a bit for each of kinds
+	Errno uint32
+}
+
+const maxText = 2048
+
+// Pack returns err in portable form, or nil for nil.
+func Pack(err error) *Portable {
+	if err == nil {
+		return nil
+	}
+	p := &Portable{Text: err.Error()}
+	if len(p.Text) > maxText {
+		p.Text = strings.ToValidUTF8(p.Text[:maxText], "") + "..."
+	}
+	for i, kind := range kinds() {
+		if errors.Is(err, kind) {
+			p.Kinds |= 1 << i
+		}
+	}
+	errno, _ := errors.AsType[syscall.Errno](err)
+	p.Errno = uint32(errno)
+	return p
+}
+
+// Unpack returns the error that was packed, or nil for nil.
+func (p *Portable) Unpack() error {
+	if p == nil {
+		return nil
+	}
+	u := &unpacked{text: p.Text}
+	for i, kind := range kinds() {
+		if p.Kinds&(1<<i) != 0 {
+			u.causes = append(u.causes, kind)
+		}
+	}
+	if p.Errno != 0 {
+		u.causes = append(u.causes, syscall.Errno(p.Errno))
+	}
+	return u
+}
+
+type unpacked struct {
+	text   string
+	causes []error
+}
+
+func (u *unpacked) Error() string   { return u.text }
+func (u *unpacked) Unwrap() []error { return u.causes }
+
+// ByRank gathers the errors of several ranks, which are added in rising order.
+type ByRank struct {
+	ranks []int
+	errs  []error
+}
+
+// Add records err, unless it is nil.
+func (b *ByRank) Add(rank int, err error) {
+	if err != nil {
+		b.ranks, b.errs = append(b.ranks, rank), append(b.errs, err)
+	}
+}
+
+// Err returns nil, or one error that wraps all, names every rank and quotes a few.
+func (b *ByRank) Err() error {
+	const quoted = 3
+	if len(b.errs) == 0 {
+		return nil
+	}
+	var texts []string
+	for i, err := range b.errs[:min(len(b.errs), quoted)] {
+		texts = append(texts, fmt.Sprintf("rank %d: %v", b.ranks[i], err))
+	}
+	if len(b.errs) > quoted {
+		texts = append(texts, "also "+Ranks(b.ranks[quoted:]))
+	}
+	return &unpacked{strings.Join(texts, "; "), b.errs}
+}
+
+// Ranks names rising ranks, as in "rank 3" or "ranks 0-4, 7".
+func Ranks(ranks []int) string {
+	if len(ranks) == 1 {
+		return "rank " + strconv.Itoa(ranks[0])
+	}
+	var runs []string
+	for i := 0; i < len(ranks); i++ {
+		first := ranks[i]
+		for i+1 < len(ranks) && ranks[i+1] == ranks[i]+1 {
+			i++
+		}
+		run := strconv.Itoa(first)
+		if ranks[i] != first {
+			run += "-" + strconv.Itoa(ranks[i])
+		}
+		runs = append(runs, run)
+	}
+	return "ranks " + strings.Join(runs, ", ")
+}

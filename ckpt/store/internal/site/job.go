@@ -1,0 +1,74 @@
+package site
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"regexp"
+
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/disk"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
+)
+
+// Empty files in the durable directory, which say all by being there.
+const (
+	// Saved says that the job has committed a checkpoint, though perhaps only to
+	// caches that have since been lost.
+	Saved = "saved"
+	// Halt asks the job to save and stop.
+	Halt = "halt"
+)
+
+// Mark makes one of the empty files.
+func (s Site) Mark(file string) error { return disk.Touch(s.FS, filepath.Join(s.Root, file)) }
+
+// Unmark removes it.
+func (s Site) Unmark(file string) error { return disk.Remove(s.FS, filepath.Join(s.Root, file)) }
+
+// Marked reports whether it is there.
+func (s Site) Marked(file string) bool { return disk.Exists(s.FS, filepath.Join(s.Root, file)) }
+
+// Lock keeps other jobs and tools off the site. Any error but fault.ErrLocked
+// means that it cannot be locked at all.
+func (s Site) Lock() (io.Closer, error) {
+	lock, err := s.FS.Lock(filepath.Join(s.Root, "lock"))
+	if errors.Is(err, fault.ErrLocked) {
+		return nil, fmt.Errorf("%s is %w", s.Root, fault.ErrLocked)
+	}
+	return lock, err
+}
+
+var jobName = regexp.MustCompile(`^job-[0-9a-f]{32}$`)
+
+// Job returns the name under which caches keep the checkpoints of this durable
+// directory, or "" if it has none yet. The name moves with the directory, and
+// goes when that is emptied, so no job finds the cache of another.
+func (s Site) Job() (string, error) {
+	entries, err := s.FS.List(s.Root)
+	for _, e := range entries {
+		if jobName.MatchString(e.Name) && !e.Dir {
+			return e.Name, nil
+		}
+	}
+	return "", err
+}
+
+// NameJob is Job, but chooses a name if there is none.
+func (s Site) NameJob() (string, error) {
+	job, err := s.Job()
+	if job != "" || err != nil {
+		return job, err
+	}
+	var random [16]byte
+	rand.Read(random[:])
+	job = fmt.Sprintf("job-%x", random)
+	return job, s.Mark(job)
+}
+
+// Cache returns a job's site in a node's cache.
+func Cache(fsys disk.FS, cache, node, job string) Site {
+	return Site{fsys, filepath.Join(cache, format.Escape(node), job)}
+}

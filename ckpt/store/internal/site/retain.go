@@ -1,0 +1,81 @@
+package site
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
+)
+
+// A Held is a copy at a site.
+type Held struct {
+	Site Site
+	Holding
+	Manifest *format.Manifest // nil if it is not known to be usable
+}
+
+// Inventory lists the copies at some sites. It leaves out those in a newer
+// format, which are not this release's to judge.
+func Inventory(sites ...Site) ([]Held, error) {
+	var all []Held
+	for _, s := range sites {
+		holdings, err := s.Survey()
+		if err != nil {
+			return nil, err
+		}
+		for _, h := range holdings {
+			if m, err := s.Manifest(h.Name); !errors.Is(err, fault.ErrNewerFormat) {
+				all = append(all, Held{s, h, m})
+			}
+		}
+	}
+	return all, nil
+}
+
+// Newer orders manifests from the newest checkpoint, and its latest copy, down.
+func Newer(a, b *format.Manifest) int {
+	return cmp.Or(cmp.Compare(b.ID, a.ID), cmp.Compare(b.Time, a.Time), cmp.Compare(b.Generation, a.Generation))
+}
+
+// Surplus returns the copies that may go. Those that stay are:
+//   - the latest copy of each of the newest keep checkpoints;
+//   - any copy that outlives more losses, or is of a rarer level, than all newer ones;
+//   - any copy with no manifest, until keep checkpoints are newer. It takes none of
+//     their places, and may yet be mended.
+func Surplus(all []Held, keep int) (surplus []Held) {
+	var usable, doubtful []Held
+	for _, h := range all {
+		if h.Manifest != nil {
+			usable = append(usable, h)
+		} else {
+			doubtful = append(doubtful, h)
+		}
+	}
+	slices.SortStableFunc(usable, func(a, b Held) int { return Newer(a.Manifest, b.Manifest) })
+	var (
+		horizon       uint64 // the ID of the last of the newest keep
+		seen          int    // checkpoints, as against copies
+		losses, level int
+	)
+	for i, h := range usable {
+		m, newest := h.Manifest, false
+		if i == 0 || !m.SameCheckpoint(usable[i-1].Manifest) {
+			if seen++; seen == keep {
+				horizon = m.ID
+			}
+			newest = seen <= keep
+		}
+		if !newest && m.Losses() <= losses && m.Level <= level {
+			surplus = append(surplus, h)
+		}
+		losses, level = max(losses, m.Losses()), max(level, m.Level)
+	}
+	for _, h := range doubtful {
+		if h.Name.ID < horizon {
+			surplus = append(surplus, h)
+		}
+	}
+	return surplus
+}

@@ -1,0 +1,142 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/disk"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/erasure"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/team"
+)
+
+// Open is collective. It makes the directory if need be, locks it, and clears away
+// what a killed job left half written.
+func Open(ctx context.Context, g Group, cfg Config) (*Store, error) {
+	if g == nil {
+		return nil, fault.Invalid("open the checkpoint store: there is no group")
+	}
+	s := &Store{front: team.Team{Group: g, Channel: team.Foreground}, unusable: make(map[format.Name]bool)}
+	if err := s.open(ctx, cfg); err != nil {
+		s.unlock()
+		return nil, fmt.Errorf("open the checkpoint store: %w", err)
+	}
+	return s, nil
+}
+
+// A charter is what rank 0 decides for the run.
+type charter struct {
+	Job   string
+	Token uint64
+}
+
+func (s *Store) open(ctx context.Context, cfg Config) error {
+	cfg, err := cfg.resolve()
+	hellos, err := team.All(ctx, s.front, hello{cfg.Node, cfg.Domain, cfg.terms()}, err)
+	if err != nil {
+		return err
+	}
+	if s.layout, err = newLayout(hellos); err != nil {
+		return err
+	}
+	s.cfg, s.durable, s.leads = cfg, site.Site{FS: cfg.medium.fs, Root: cfg.Dir}, s.layout.leads(s.rank())
+	s.plans = s.layout.plans(cfg, s.warnOnce)
+	s.encoder = erasure.Encoder{Team: team.Team{Group: s.front.Group, Channel: team.Bulk}}
+
+	c, err := team.Ask(ctx, s.front, s.claimDirectory)
+	if err != nil {
+		return err
+	}
+	s.token = c.Token
+	for _, cache := range cfg.caches() {
+		s.caches = append(s.caches, site.Cache(cfg.medium.fs, cache, cfg.Node, c.Job))
+	}
+	return s.takeStock(ctx)
+}
+
+func (s *Store) claimDirectory() (c charter, err error) {
+	if err = disk.MkdirAll(s.durable.FS, s.durable.Root); err == nil {
+		err = s.lock(s.durable)
+	}
+	if err == nil && len(s.cfg.caches()) > 0 {
+		c.Job, err = s.durable.NameJob()
+	}
+	c.Token = rand.Uint64()
+	return c, err
+}
+
+func (s *Store) lock(at site.Site) error {
+	lock, err := at.Lock()
+	switch {
+	case errors.Is(err, ErrLocked):
+		return err
+	case err != nil:
+		s.cfg.Logger.Warn("cannot lock the checkpoints, so a second job would go unnoticed", "error", err)
+	default:
+		s.locks = append(s.locks, lock)
+	}
+	return nil
+}
+
+func (s *Store) unlock() {
+	for _, lock := range s.locks {
+		_ = lock.Close() // nothing was written through it
+	}
+	s.locks = nil
+}
+
+// takeStock chooses the next ID, and removes the copies that no site has committed.
+func (s *Store) takeStock(ctx context.Context) error {
+	held, mine := s.survey()
+	var names []format.Name
+	for _, h := range held {
+		if h.Committed() {
+			names = append(names, h.Name)
+		}
+	}
+	all, err := team.All(ctx, s.front, names, mine)
+	if err != nil {
+		return err
+	}
+	committed := make(map[format.Name]bool)
+	for _, names := range all {
+		for _, name := range names {
+			committed[name], s.lastID = true, max(s.lastID, name.ID)
+		}
+	}
+	for _, h := range held {
+		if !committed[h.Name] {
+			s.tidy(h.Site.Remove(h.Name))
+		}
+	}
+	return nil
+}
+
+// survey locks and lists the sites that this rank looks after. A cache that does
+// not work is no reason to stop: the job can restore without it.
+func (s *Store) survey() (held []site.Held, _ error) {
+	for _, at := range s.tended() {
+		err := disk.MkdirAll(at.FS, at.Root)
+		if err == nil && at.Root != s.durable.Root {
+			err = s.lock(at)
+		}
+		var holdings []site.Holding
+		if err == nil {
+			s.tidy(at.DropSpares())
+			holdings, err = at.Survey()
+		}
+		if err != nil && (at.Root == s.durable.Root || errors.Is(err, ErrLocked)) {
+			return nil, err
+		} else if err != nil {
+			s.cfg.Logger.Warn("cannot use the checkpoint cache", "error", err)
+		}
+		for _, h := range holdings {
+			held = append(held, site.Held{Site: at, Holding: h})
+		}
+	}
+	return held, nil
+}

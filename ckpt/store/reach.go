@@ -1,0 +1,65 @@
+package store
+
+import (
+	"context"
+	"errors"
+
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/source"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/team"
+)
+
+// A reach lets every rank read every site of the job, until it is closed.
+type reach struct {
+	store   *Store
+	volumes []source.Volume // numbered alike on all ranks
+	own     int             // the number of this node's first cache
+	server  *source.Server
+}
+
+func (s *Store) reach(ctx context.Context) *reach {
+	r := &reach{store: s, volumes: []source.Volume{source.Durable: &source.Local{Site: s.durable}}}
+	for _, ranks := range s.layout.nodes {
+		near := s.layout.nodeOf[ranks[0]] == s.cfg.Node
+		if near {
+			r.own = len(r.volumes)
+		}
+		for i, cache := range s.caches {
+			if near {
+				r.volumes = append(r.volumes, &source.Local{Site: cache})
+			} else {
+				r.volumes = append(r.volumes, source.Remote{Group: s.front.Group, Rank: ranks[s.rank()%len(ranks)], Cache: i})
+			}
+		}
+	}
+	if len(s.caches) > 0 && len(s.layout.nodes) > 1 {
+		r.server = source.Serve(ctx, s.front.Group, s.caches)
+	}
+	return r
+}
+
+// discover is collective. It lists the checkpoints, from the newest.
+func (r *reach) discover(ctx context.Context) ([]source.Candidate, error) {
+	return team.Ask(ctx, r.store.front, func() ([]source.Candidate, error) {
+		return source.Discover(ctx, r.volumes, func(err error) {
+			r.store.cfg.Logger.Warn("cannot list a checkpoint cache", "error", err)
+		})
+	})
+}
+
+// close is collective.
+func (r *reach) close(ctx context.Context) error {
+	closeAll(r.volumes)
+	err := team.Agree(ctx, r.store.front, nil)
+	if r.server != nil {
+		if stopping := r.server.Stop(ctx); !errors.Is(err, ErrAbandoned) {
+			err = stopping
+		}
+	}
+	return err
+}
+
+func closeAll(volumes []source.Volume) {
+	for _, v := range volumes {
+		v.Close()
+	}
+}

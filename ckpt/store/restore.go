@@ -1,0 +1,225 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/source"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/team"
+)
+
+// Restore is collective. It opens the newest checkpoint that is whole on every
+// rank. The error is ErrNoCheckpoint if there never was one, and ErrDamaged, with
+// the ranks, if none is usable.
+//
+// If the job has as many ranks as the checkpoint and uses a cache, each rank's
+// files are first brought to its node, from wherever they can be read or rebuilt,
+// and protected again. Otherwise they are verified, and read where they lie.
+func (s *Store) Restore(ctx context.Context) (*Checkpoint, error) {
+	if err := team.Agree(ctx, s.front, errors.Join(s.idle(), s.awaitFlush(ctx))); err != nil {
+		return nil, fmt.Errorf("restore: %w", err)
+	}
+	r := s.reach(ctx)
+	reader, skipped, err := r.choose(ctx)
+	if err != nil {
+		if closing := r.close(ctx); !errors.Is(err, ErrAbandoned) && closing != nil {
+			err = closing
+		}
+		return nil, fmt.Errorf("restore from %s: %w", s.cfg.Dir, err)
+	}
+	s.markSaved()
+	s.reading = newCheckpoint(reader, skipped, func(ctx context.Context) error {
+		s.reading = nil
+		if err := r.close(ctx); err != nil {
+			return err
+		}
+		return s.flushIfDue(ctx) // the run before may have died in the middle of it
+	})
+	return s.reading, nil
+}
+
+// choose tries the checkpoints from the newest.
+func (r *reach) choose(ctx context.Context) (_ *source.Reader, skipped []error, _ error) {
+	s := r.store
+	candidates, err := r.discover(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, c := range candidates {
+		err := c.Fault.Unpack()
+		if err == nil {
+			c, err = r.recover(ctx, c)
+		}
+		for _, one := range c.Copies {
+			s.unusable[one.Name] = damage(err)
+		}
+		if err == nil {
+			return source.NewReader(c, r.volumes), skipped, nil
+		}
+		if err = fmt.Errorf("checkpoint %d: %w", c.ID, err); !damage(err) {
+			return nil, nil, err
+		}
+		s.warnOnce("skipping a checkpoint that is not whole", "error", err)
+		skipped = append(skipped, err)
+	}
+	if len(skipped) > 0 {
+		return nil, nil, fmt.Errorf("no checkpoint is usable: %w", errors.Join(skipped...))
+	}
+	_, err = team.Ask(ctx, s.front, func() (bool, error) { return false, s.absence() })
+	return nil, nil, err
+}
+
+// absence explains why no checkpoint was found.
+func (s *Store) absence() error {
+	if !s.durable.Marked(site.Saved) {
+		return ErrNoCheckpoint
+	}
+	all := make([]int, s.front.Size())
+	for rank := range all {
+		all[rank] = rank
+	}
+	return fault.Damaged("the job has saved checkpoints, but nothing is left for %s here or in these nodes' caches; to start afresh, empty the directory", fault.Ranks(all))
+}
+
+// damage reports whether err is a reason to try an older checkpoint.
+func damage(err error) bool {
+	return errors.Is(err, ErrDamaged) && !errors.Is(err, ErrNewerFormat) && !errors.Is(err, ErrAbandoned)
+}
+
+// recover proves a checkpoint whole, and makes it the newest. It returns the
+// candidate as it then lies.
+func (r *reach) recover(ctx context.Context, c source.Candidate) (source.Candidate, error) {
+	s, m, p := r.store, c.Manifest(), r.store.planFor(c.ID)
+	reader := source.NewReader(c, r.volumes)
+	if p.cache != direct && len(m.Parts) == s.front.Size() {
+		placed, err := r.intact(ctx, c, reader, p)
+		if errors.Is(err, ErrDamaged) {
+			placed, err = r.resettle(ctx, c, reader)
+			c = r.with(c, placed, p)
+		}
+		if err == nil {
+			s.newest = &newest{manifest: placed, cache: p.cache, flushed: c.Durable()}
+			return c, nil
+		}
+		if errors.Is(err, ErrDamaged) || errors.Is(err, ErrNewerFormat) || errors.Is(err, ErrAbandoned) {
+			return c, err
+		}
+		s.warnOnce("cannot bring a checkpoint to the caches, so it is read where it lies", "checkpoint", c.ID, "error", err)
+	}
+	err := r.inTurn(ctx, c, "verify", func(rank int, progress io.Writer) error { return reader.Verify(ctx, rank, progress) })
+	if err == nil {
+		s.newest = &newest{manifest: m, cache: direct, flushed: c.Durable()}
+	}
+	return c, err
+}
+
+// intact returns the manifest of a cached copy that is just as this job would
+// have written it, down to the last bit. If there is none, the error is ErrDamaged.
+func (r *reach) intact(ctx context.Context, c source.Candidate, reader *source.Reader, p plan) (*format.Manifest, error) {
+	s := r.store
+	at := slices.IndexFunc(c.Copies, func(one source.Copy) bool { return !one.Durable() })
+	if at < 0 || !s.layout.describes(c.Copies[at].Manifest, p) {
+		return nil, ErrDamaged
+	}
+	m := c.Copies[at].Manifest
+	var err error
+	for _, b := range m.BlobsOf(s.rank()) {
+		err = errors.Join(err, source.Place{Volume: r.volumes[r.own+p.cache], Name: m.Name(), Blob: b, BlockSize: m.BlockSize}.Check(ctx, io.Discard))
+	}
+	for _, file := range format.ManifestFiles() {
+		if err == nil && s.leads {
+			_, err = s.caches[p.cache].ReadManifest(m.Name(), file)
+		}
+	}
+	if err == nil {
+		_, err = reader.Index(ctx, s.rank())
+	}
+	if err = team.Agree(ctx, s.front, err); damage(err) {
+		s.warnOnce("a cached checkpoint needs repair", "checkpoint", m.ID, "error", err)
+	}
+	return m, err
+}
+
+// resettle makes a new copy for this layout, just as a save does. The old copies
+// stay untouched until it is committed, so a crash meanwhile loses nothing.
+func (r *reach) resettle(ctx context.Context, c source.Candidate, reader *source.Reader) (*format.Manifest, error) {
+	s, old := r.store, c.Manifest()
+	d := s.newDraft(c.ID, old.BlockSize, nil)
+	err := r.inTurn(ctx, c, "fetch", func(rank int, progress io.Writer) error {
+		return reader.Verify(ctx, rank, io.MultiWriter(d.part, progress))
+	})
+	if err != nil {
+		return nil, d.discard(ctx, err)
+	}
+	if reader.Rebuilt(s.rank()) {
+		s.cfg.Logger.Info("rebuilt this rank's checkpoint from redundancy", "checkpoint", c.ID)
+	}
+	closeAll(r.volumes)
+	m := &format.Manifest{ID: old.ID, Origin: old.Origin, Generation: old.Generation + 1, Time: old.Time}
+	switch err := d.commit(ctx, m, old.Parts[s.rank()].Index); {
+	case damage(err): // to the new copy, which says nothing against the checkpoint
+		return nil, errors.New(err.Error())
+	case err != nil:
+		return nil, err
+	}
+	return m, nil
+}
+
+// with returns the candidate with a copy that has just been committed, if any,
+// in the place of the cached ones before it.
+func (r *reach) with(c source.Candidate, m *format.Manifest, p plan) source.Candidate {
+	if m == nil {
+		return c
+	}
+	fresh := source.Copy{Name: m.Name(), Manifest: m}
+	for node, ranks := range r.store.layout.nodes {
+		h := source.Holder{Volume: 1 + node*len(r.store.caches) + p.cache}
+		for _, rank := range ranks {
+			for _, b := range m.BlobsOf(rank) {
+				h.Files = append(h.Files, b.Path)
+			}
+		}
+		fresh.Holders = append(fresh.Holders, h)
+	}
+	durable := slices.DeleteFunc(slices.Clone(c.Copies), func(one source.Copy) bool { return !one.Durable() })
+	c.Copies = append([]source.Copy{fresh}, durable...)
+	return c
+}
+
+// inTurn is collective. It deals out the parts of a checkpoint and calls f for
+// each, within the window and the rate if the durable directory may be read.
+func (r *reach) inTurn(ctx context.Context, c source.Candidate, operation string, f func(rank int, progress io.Writer) error) error {
+	s, m := r.store, c.Manifest()
+	lanes, rate := s.front.Size(), int64(0)
+	if c.Durable() {
+		lanes = min(lanes, len(m.Parts), s.cfg.Window)
+		rate = s.laneRate(lanes)
+	}
+	return team.InTurn(ctx, s.front, lanes, func() error {
+		ranks := dealt(len(m.Parts), s.rank(), s.front.Size())
+		progress := s.meter(ctx, operation, m, ranks, rate)
+		var failures error
+		for _, rank := range ranks {
+			if err := f(rank, progress); err != nil && len(m.Parts) != s.front.Size() {
+				failures = errors.Join(failures, fmt.Errorf("the files of rank %d: %w", rank, err))
+			} else if err != nil {
+				return err
+			}
+		}
+		return failures
+	})
+}
+
+// dealt returns the parts that fall to one of size ranks.
+func dealt(parts, rank, size int) (ranks []int) {
+	for ; rank < parts; rank += size {
+		ranks = append(ranks, rank)
+	}
+	return ranks
+}

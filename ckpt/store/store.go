@@ -1,0 +1,127 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/erasure"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/team"
+)
+
+// A Store is one rank's view of the job's checkpoints. Its calls must not overlap.
+type Store struct {
+	// Fixed by Open, and shared with the flush.
+	cfg     Config
+	front   team.Team
+	layout  layout
+	plans   []plan
+	durable site.Site
+	caches  []site.Site // of this node
+	leads   bool        // this rank looks after them
+
+	// The same on every rank.
+	lastID   uint64
+	token    uint64               // the last one given to a copy
+	unusable map[format.Name]bool // copies that Restore passed over; changed only while no flush runs
+	newest   *newest              // nil until a Commit or a Restore
+
+	locks    []io.Closer
+	encoder  erasure.Encoder
+	flushing *flush
+	writing  *Writer
+	reading  *Checkpoint
+	marked   bool // site.Saved is known to be there
+	closed   bool
+}
+
+func (s *Store) rank() int { return s.front.Rank() }
+
+// planFor returns the plan for the checkpoint with an ID.
+func (s *Store) planFor(id uint64) plan {
+	for i, l := range slices.Backward(s.cfg.Levels[1:]) {
+		if id%uint64(l.Every) == 0 {
+			return s.plans[i+1]
+		}
+	}
+	return s.plans[0]
+}
+
+// newName returns the name for another copy of a checkpoint.
+func (s *Store) newName(id uint64) format.Name {
+	s.token++
+	return format.Name{ID: id, Token: s.token}
+}
+
+// tended returns the sites that this rank looks after.
+func (s *Store) tended() (sites []site.Site) {
+	if s.rank() == 0 {
+		sites = append(sites, s.durable)
+	}
+	if s.leads {
+		sites = append(sites, s.caches...)
+	}
+	return sites
+}
+
+// warnOnce logs what every rank knows.
+func (s *Store) warnOnce(msg string, args ...any) {
+	if s.rank() == 0 {
+		s.cfg.Logger.Warn(msg, args...)
+	}
+}
+
+// tidy reports a failure to remove something, which costs space and nothing else.
+func (s *Store) tidy(err error) {
+	if err != nil {
+		s.cfg.Logger.Warn("cannot remove old checkpoint files", "error", err)
+	}
+}
+
+// idle returns an error unless the store is ready for another operation.
+func (s *Store) idle() error {
+	switch {
+	case s.closed:
+		return fault.Invalid("the store is closed")
+	case s.writing != nil:
+		return fault.Invalid("checkpoint %d has been neither committed nor aborted", s.writing.ID())
+	case s.reading != nil:
+		return fault.Invalid("checkpoint %d is still open for reading", s.reading.ID)
+	}
+	return nil
+}
+
+// Close is collective. It ends whatever is open, flushes the newest checkpoint
+// unless FlushEvery is Never, and unlocks. Even if it fails, nothing is left running.
+func (s *Store) Close(ctx context.Context) error {
+	if s.closed {
+		return nil
+	}
+	var err error
+	if s.reading != nil {
+		err = s.reading.Close(ctx)
+	}
+	if s.writing != nil {
+		s.writing.draft.close()
+		s.writing.ended, s.writing = true, nil
+	}
+	err = errors.Join(err, s.awaitFlush(ctx))
+	if err == nil && s.cfg.FlushEvery != Never {
+		err = s.Flush(ctx)
+	}
+	for _, at := range s.tended() {
+		s.tidy(at.DropSpares())
+	}
+	s.closed = true
+	s.unlock()
+	// Nobody returns before all have unlocked, so that the job can open the store again.
+	if last := team.Agree(ctx, s.front, nil); err == nil && last != nil {
+		return fmt.Errorf("close the checkpoint store: %w", last)
+	}
+	return err
+}
