@@ -32,6 +32,7 @@ type link struct {
 	rank   int
 	hot    bool // in the inbox's list of watched rings
 	recent bool // has brought a frame since the inbox last looked for a ring to drop
+	spoke  bool // a frame has been sent since one last arrived
 
 	out     ring.Writer
 	inline  int             // the longest payload that goes in the ring itself

@@ -89,10 +89,20 @@ func (m *module) Poll() (worked bool) {
 		in.rouse()
 	}
 	for i := 0; i < len(in.hot); i++ { //nolint:intrange // A corrupt ring leaves the list meanwhile.
-		if l := in.hot[i]; l.in.Ready() {
-			m.receive(l, pollBatch)
-			worked = true
+		l := in.hot[i]
+		if !l.in.Ready() {
+			continue
 		}
+		if worked = true; !l.spoke {
+			m.receive(l, pollBatch)
+			continue
+		}
+		// The two are taking turns. Looking for a second record would take a
+		// line that the peer is about to write, and the line for the answer can
+		// be on its way while the program makes it.
+		l.spoke = false
+		m.receive(l, 1)
+		l.out.Expect()
 	}
 	if in.anyCold() || m.board.hasNews.Load() || len(m.outbox.blocked)|len(m.copying)|len(m.helping) != 0 {
 		return m.pollRest() || worked

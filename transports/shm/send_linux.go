@@ -64,6 +64,7 @@ func (m *module) Send(rank int, f *btl.Frame) (btl.Result, error) {
 		return m.full(l, len(f.Payload))
 	}
 
+	l.spoke = true
 	if o := &m.outbox; o.burst > 0 && o.last == rank {
 		o.burst++
 		l.out.Prefetch()

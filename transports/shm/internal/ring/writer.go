@@ -165,3 +165,7 @@ func (w *Writer) Prefetch() {
 		prefetch(w.word(w.pos + lookahead))
 	}
 }
+
+// Expect starts to take the next cell out of the reader's cache, for a record
+// that is likely to be written in about the time that this takes.
+func (w *Writer) Expect() { prefetch(w.word(w.pos)) }
