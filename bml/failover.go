@@ -36,7 +36,7 @@ func (m *Manager) settleFailures() {
 		p := f.rail.path(f.rank)
 		switch {
 		case p == nil:
-		case scope == btl.ScopePeer && !p.route.InContact():
+		case scope == btl.ScopePeer && !p.route.inContact():
 			p.route.vanished = fmt.Errorf("%s: %w", f.rail.name, f.err)
 		case scope == btl.ScopePeer:
 			m.owner.Dead(p.rank, fmt.Errorf("%s: %w", f.rail.name, f.err), true)

@@ -131,14 +131,14 @@ func (r *Route) Limits() Limits {
 	return l
 }
 
-// InContact reports whether a frame has ever passed, in either direction.
-func (r *Route) InContact() bool { return slices.ContainsFunc(r.paths, (*Path).opened) }
+// inContact reports whether a frame has ever passed, in either direction.
+func (r *Route) inContact() bool { return slices.ContainsFunc(r.paths, (*Path).opened) }
 
 // Exposed reports whether the peer can reach this rank's memory, and so may be
 // given up only on proof. A path that is down has been fenced.
 func (r *Route) Exposed() bool {
 	shares := func(p *Path) bool {
-		return p.rail.info.SharesMemory && p.down == nil && (p.opened() || p.rail.info.MaxPayload == 0 && r.InContact())
+		return p.rail.info.SharesMemory && p.down == nil && (p.opened() || p.rail.info.MaxPayload == 0 && r.inContact())
 	}
 	return slices.ContainsFunc(r.paths, shares) || slices.ContainsFunc(r.memory, shares)
 }

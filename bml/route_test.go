@@ -17,7 +17,7 @@ func TestTheHighestPriorityIsActiveAndTheLeastLatencyIsBest(t *testing.T) {
 	if len(s.used) != 0 {
 		t.Error("a peer that was only asked about has a route")
 	}
-	if r := s.route(); r.Best().Transport() != "quick" || !r.Striped() || r.Limits().Payload != 1000 || r.InContact() {
+	if r := s.route(); r.Best().Transport() != "quick" || !r.Striped() || r.Limits().Payload != 1000 || r.inContact() {
 		t.Errorf("the best path is %s, with %+v", r.Best().Transport(), r.Limits())
 	}
 }

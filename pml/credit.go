@@ -12,7 +12,7 @@ const (
 	maxGrant = 4 << 20
 	// maxHeld is the most that one peer may make this rank hold, counting what
 	// needs no credit: announcements, and the library's own messages.
-	maxHeld = 4 << 30
+	maxHeld = 8 << 30
 )
 
 // costOf returns the credit that an eager message of a given size takes.

@@ -56,6 +56,12 @@ func TestCreditBoundsWhatIsHeldAndComesBack(t *testing.T) {
 	})
 }
 
+func TestAPeerThatKeepsToItsLimitsIsNeverTakenForABrokenOne(t *testing.T) {
+	if most := maxUnexpectedLimit + maxAnnounced*costOf(regionSize); most > maxHeld {
+		t.Errorf("it may have %d bytes held, and is given up at %d", most, maxHeld)
+	}
+}
+
 func TestAnOldGrantTakesNothingBack(t *testing.T) {
 	var a allowance
 	a.init(firstNumber, 1)

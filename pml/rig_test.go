@@ -84,6 +84,8 @@ func (r *rig) header(k kind) header {
 	return h
 }
 
+func (h header) putU32(at int, v uint32) { le.PutUint32(h[at:], v) }
+
 // arrive hands a sound frame from rank 1 to the engine.
 func (r *rig) arrive(h header, payload []byte) {
 	if !r.rail.info.Intact {

@@ -129,7 +129,6 @@ func (h header) sequence() uint32 { return le.Uint32(h[4:]) }
 
 func (h header) u32(at int) uint32       { return le.Uint32(h[at:]) }
 func (h header) u64(at int) uint64       { return le.Uint64(h[at:]) }
-func (h header) putU32(at int, v uint32) { le.PutUint32(h[at:], v) }
 func (h header) putU64(at int, v uint64) { le.PutUint64(h[at:], v) }
 
 // A body is the part of a header that stays the same when it is sent again.
