@@ -3,7 +3,6 @@ package bml
 import (
 	"reflect"
 	"testing"
-	"unique"
 
 	"github.com/railyard-mpi/railyard/btl"
 )
@@ -16,7 +15,7 @@ func TestACardSaysWhoAndHowAndIsRefusedWhereverItIsCut(t *testing.T) {
 		t.Fatal(err)
 	}
 	data := m.Card()
-	want := Card{300, 1000, 7, unique.Make("n"), []moduleCards{{[]byte("a"), [][]byte{[]byte("a0"), []byte("a1")}}, {[]byte("b"), [][]byte{}}}}
+	want := Card{300, 1000, 7, "n", []moduleCards{{[]byte("a"), [][]byte{[]byte("a0"), []byte("a1")}}, {[]byte("b"), [][]byte{}}}}
 	if got, err := ParseCard(data); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v and %v", got, err)
 	}
@@ -35,7 +34,7 @@ func FuzzParseCard(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if c.Rank < 0 || c.Rank >= c.Size || c.Size > MaxRanks || len(c.node.Value()) > maxNodeName || len(c.modules) > maxTransports {
+		if c.Rank < 0 || c.Rank >= c.Size || c.Size > MaxRanks || len(c.node) > maxNodeName || len(c.modules) > maxTransports {
 			t.Fatalf("got %+v", c)
 		}
 		for _, m := range c.modules {

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-	"unique"
 
 	"github.com/railyard-mpi/railyard/btl"
 )
@@ -83,7 +82,7 @@ func tell(t *testing.T, links ...*link) *story {
 }
 
 func cardOf(rank int, node string, links ...*link) Card {
-	c := Card{Rank: rank, node: unique.Make(node)}
+	c := Card{Rank: rank, node: node}
 	for _, l := range links {
 		c.modules = append(c.modules, moduleCards{[]byte(l.name), [][]byte{l.Card()}})
 	}

@@ -19,22 +19,23 @@ import (
 // watchdog is how long any one process may run.
 const watchdog = 3 * time.Minute
 
-// A host is a network namespace that other hosts can be wired to.
+// A host is a network namespace that runs scripts and ranks.
 type host struct {
 	*netlab.Host
-	t   *testing.T
-	pid int // of a process that stays in it
+	t *testing.T
 }
 
-// newHosts returns two hosts that are joined by netlab's rails.
+// newHost returns one that has only loopback.
+func newHost(t *testing.T) *host {
+	h := &host{netlab.NewHost(t), t}
+	h.IP("link set dev lo up")
+	return h
+}
+
+// newHosts returns two that are joined by netlab's rails.
 func newHosts(t *testing.T) (a, b *host) {
-	var hosts []*host
-	for _, inner := range netlab.New(t) {
-		h := &host{Host: inner, t: t}
-		h.pid = h.start(command(t, "sleep", "infinity")).cmd.Process.Pid
-		hosts = append(hosts, h)
-	}
-	return hosts[0], hosts[1]
+	lab := netlab.New(t)
+	return &host{lab[0], t}, &host{lab[1], t}
 }
 
 // sh runs a script on the host, and fails the test if any of its commands fails.

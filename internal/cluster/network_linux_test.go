@@ -21,18 +21,13 @@ import (
 type site struct{ a, b, c, d, router *host }
 
 func newSite(t *testing.T) site {
-	var s site
+	s := site{c: newHost(t), d: newHost(t), router: newHost(t)}
 	s.a, s.b = newHosts(t)
-	s.c, s.d = newHosts(t)
-	s.router, _ = newHosts(t)
-	for _, h := range []*host{s.c, s.router} {
-		h.sh("ip link delete %s; ip link delete %s", netlab.Rails[0], netlab.Rails[1])
-	}
 	s.c.sh("ip link add cni0 type veth peer name pod; ip address add 10.244.3.1/24 dev cni0; ip link set cni0 up; ip link set pod up")
 	for i, h := range []*host{s.a, s.b, s.c, s.d} {
 		h.AddDockerBridge()
-		h.sh(`ip link add uplink type veth peer name port%d netns %d; ip link set uplink up
-			ip address add 10.%[1]d.0.2/24 dev uplink; ip route add default via 10.%[1]d.0.1`, i+1, s.router.pid)
+		h.Connect("uplink", s.router.Host, fmt.Sprint("port", i+1))
+		h.sh("ip link set uplink up; ip address add 10.%d.0.2/24 dev uplink; ip route add default via 10.%[1]d.0.1", i+1)
 		s.router.sh("ip link set port%d up; ip address add 10.%[1]d.0.1/24 dev port%[1]d", i+1)
 		if h != s.d {
 			// The link-local address lets the router find its neighbours at once.
@@ -41,14 +36,7 @@ func newSite(t *testing.T) site {
 		}
 	}
 	s.b.Drop(netlab.Rails[0])
-	s.b.sh(`nft -f - <<END
-		table inet firewall {
-			chain input {
-				type filter hook input priority 0
-				tcp flags & (syn | ack) == syn tcp dport != 40000-40003 drop
-			}
-		}
-END`)
+	s.b.firewall("40000-40003", "drop")
 	s.router.sh(`echo 1 >/proc/sys/net/ipv4/ip_forward; echo 1 >/proc/sys/net/ipv6/conf/all/forwarding
 		ip address add 10.9.9.9/32 dev lo
 		nft -f - <<END
@@ -71,6 +59,17 @@ END`)
 		}
 END`)
 	return s
+}
+
+// firewall lets connections in only at some ports.
+func (h *host) firewall(ports, otherwise string) {
+	h.Run(fmt.Sprintf(`table inet firewall {
+		chain input {
+			type filter hook input priority 0
+			tcp flags & (syn | ack) == syn tcp dport != %s %s
+		}
+	}
+	`, ports, otherwise), "nft", "-f", "-")
 }
 
 func (s site) members() []member {
@@ -114,14 +113,7 @@ func TestAJobCrossesAnAwkwardNetwork(t *testing.T) {
 func TestARankBehindAFirewallOrNATCanBeCalled(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.a.sh(`nft -f - <<END
-		table inet firewall {
-			chain input {
-				type filter hook input priority 0
-				tcp flags & (syn | ack) == syn tcp dport != 7400 drop
-			}
-		}
-END`)
+	s.a.firewall("7400", "drop")
 	members := s.members()
 	finish(t, startJob(t, "10.1.0.2:7400", []member{members[0], members[1], members[3], members[4]}))
 }
@@ -130,14 +122,7 @@ func TestAPeerThatNothingReachesIsNamedWithWhatWasTried(t *testing.T) {
 	t.Parallel()
 	a, b := newHosts(t)
 	for _, h := range []*host{a, b} {
-		h.sh(`nft -f - <<END
-			table ip firewall {
-				chain input {
-					type filter hook input priority 0
-					tcp flags & (syn | ack) == syn tcp dport != 7400 reject with tcp reset
-				}
-			}
-END`)
+		h.firewall("7400", "reject with tcp reset")
 	}
 	members := []member{{host: a, env: []string{"RAILYARD_NODE=a"}}, {host: b, env: []string{"RAILYARD_NODE=b"}}}
 	for rank, p := range startJob(t, netlab.Address(0, 0)+":7400", members, "RAILYARD_PEER_TIMEOUT=1s", "RAILYARD_LOG=off") {

@@ -2,15 +2,18 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/railyard-mpi/railyard/mpi"
 )
@@ -27,11 +30,9 @@ func TestMain(m *testing.M) {
 	switch role {
 	case "":
 		m.Run()
-	case "capture":
-		exitOn(capture())
 	case "exchange": // as the user of that number, if there is one
-		if number != 0 {
-			exitOn(syscall.Setuid(number))
+		if err := syscall.Setuid(cmp.Or(number, os.Getuid())); err != nil {
+			log.Fatal(err)
 		}
 		mpi.Main(exchange)
 	case "starve":
@@ -40,13 +41,6 @@ func TestMain(m *testing.M) {
 		mpi.Main(collectives)
 	case "measure":
 		mpi.Main(measure)
-	}
-}
-
-func exitOn(err error) {
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
 	}
 }
 
@@ -84,11 +78,9 @@ func exchange(ctx context.Context, world *mpi.Comm) error {
 // others.
 func starve(ctx context.Context, world *mpi.Comm, spare int) error {
 	if world.Rank() != 0 {
-		for { // until rank 0 ends the job
-			if _, err := mpi.Recv(ctx, world, []byte{}, mpi.AnySource, 0); err != nil {
-				return err
-			}
-		}
+		_, err := mpi.Recv(ctx, world, []byte{}, mpi.AnySource, 0)
+		time.Sleep(watchdog) // so that it is rank 0 that ends the job, and says why
+		return err
 	}
 	if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 64, Max: 64}); err != nil {
 		return err

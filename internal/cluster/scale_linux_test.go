@@ -49,7 +49,7 @@ func TestRunningOutOfDescriptorsIsNamed(t *testing.T) {
 
 func TestARootWithTooFewDescriptorsSaysSoAtOnce(t *testing.T) {
 	t.Parallel()
-	a, _ := newHosts(t)
+	a := newHost(t)
 	limited := []string{"sh", "-ec", `ulimit -n 100; exec "$0"`}
 	for _, p := range startJob(t, "127.0.0.1:7400", []member{{host: a, wrapper: limited}}, "RAILYARD_SIZE=200") {
 		p.fail("rank 0 would run out of descriptors", "200 ranks", "raise ulimit -n")

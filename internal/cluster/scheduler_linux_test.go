@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/railyard-mpi/railyard/internal/testenv"
@@ -46,7 +47,9 @@ func newMachine(t *testing.T) *machine {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { os.RemoveAll(dir) })
-	cmd := command(t, "unshare", "--pid", "--fork", "--kill-child", "--mount", "--uts", "--ipc", "sh", "-ec", boot, fmt.Sprint(b.pid))
+	var threadOfB int
+	b.Do(func() { threadOfB = syscall.Gettid() })
+	cmd := command(t, "unshare", "--pid", "--fork", "--kill-child", "--mount", "--uts", "--ipc", "sh", "-ec", boot, fmt.Sprint(threadOfB))
 	cmd.Dir = dir
 	a.start(cmd).await("booted")
 	return &machine{a, dir, cmd.Process.Pid}
@@ -66,7 +69,7 @@ func (m *machine) run(script string, args ...string) *process {
 
 // on returns the machine as a subtest's.
 func (m *machine) on(t *testing.T) *machine {
-	return &machine{&host{m.Host, t, m.pid}, m.dir, m.creator}
+	return &machine{&host{m.Host, t}, m.dir, m.creator}
 }
 
 const slurmConf = `ClusterName=test

@@ -36,5 +36,8 @@ func simulate(t *testing.T, ranks int) uint64 {
 
 func Test4096SimulatedRanksFinishAnAllreduce(t *testing.T) {
 	testenv.Long(t)
-	simulate(t, 4096)
+	const ranks, budget = 4096, 1 << 20
+	if held := simulate(t, ranks) / ranks; held > budget {
+		t.Errorf("each rank held %d bytes of heap; the budget is %d", held, budget)
+	}
 }
