@@ -188,7 +188,7 @@ func (m *Manager) watchSilent(p *Path, interest Interest, step time.Duration) {
 	interval = min(max(briskProbe, h.unanswered/8), maxRetry)
 	m.probe(p, PlainProbe, interval)
 	patience := doubtAfter
-	if p.delivery == btl.Durable && p.opened() {
+	if p.delivery == btl.Durable && (p.opened() || p.full) {
 		// It loses nothing, so the peer is most likely just slow.
 		patience = min(idleProbe, m.cfg.PeerTimeout/4)
 	}

@@ -39,8 +39,9 @@ func info(want string) plan.Step {
 	return plan.Step{Args: []string{railyard, "info", "-n", "2"}, Want: want}
 }
 
+// probed leaves tcp out, which could take over from shm while the guest is starved.
 func probed(args ...string) plan.Step {
-	return plan.Step{Args: append([]string{railyard, "run", "-n", "2", probe}, args...)}
+	return plan.Step{Args: append([]string{railyard, "run", "-n", "2", "--transports", "^tcp", probe}, args...)}
 }
 
 func xpmem(o options) scenario {
