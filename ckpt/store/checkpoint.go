@@ -24,6 +24,8 @@ type Checkpoint struct {
 	Ranks   int     // of the job that wrote it
 	Skipped []error // why each newer checkpoint was passed over
 
+	progress func(Progress) // may be nil
+
 	mu      sync.Mutex
 	reader  *source.Reader // nil once closed
 	release func(context.Context) error

@@ -15,6 +15,12 @@ type Progress struct {
 	Done, Total int64 // bytes
 }
 
+// The time between reports to a tool's user, and to a job's log.
+const (
+	toolInterval = 250 * time.Millisecond
+	jobInterval  = 10 * time.Second
+)
+
 // A meter counts the bytes written to it, reports on them now and then, and
 // holds their writer to a rate.
 type meter struct {
@@ -39,7 +45,7 @@ func (s *Store) meter(ctx context.Context, operation string, m *format.Manifest,
 	for _, rank := range ranks {
 		p.Total += m.Parts[rank].Blob.Size
 	}
-	result := newMeter(ctx, p, 10*time.Second, func(p Progress) {
+	result := newMeter(ctx, p, jobInterval, func(p Progress) {
 		s.cfg.Logger.Info("checkpoint "+p.Operation+" in progress", "checkpoint", p.ID, "bytes", p.Done, "of", p.Total)
 	})
 	result.rate = rate

@@ -36,6 +36,7 @@ func benchCommand() *cobra.Command {
 	cmd.Flags().StringVar(&profile, "profile", "", "write each rank's CPU profile to `FILE`.RANK")
 	cmd.AddCommand(
 		benchCompareCommand(),
+		benchStoreCommand(),
 		benchRMACommand(),
 	)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

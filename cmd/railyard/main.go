@@ -27,6 +27,7 @@ func rootCommand() *cobra.Command {
 		infoCommand(),
 		benchCommand(),
 		conformCommand(),
+		ckptCommand(),
 	)
 	return root
 }

@@ -125,20 +125,25 @@ func (s Site) Settle(name format.Name) error {
 
 // Commit writes the manifest of a copy whose files are all synced.
 func (s Site) Commit(m *format.Manifest) error {
-	data, err := m.Encode()
-	if err == nil {
-		err = s.Settle(m.Name())
-	}
+	err := s.Settle(m.Name())
 	for _, file := range format.ManifestFiles() {
-		if err != nil {
-			break
+		if err == nil {
+			err = s.WriteManifest(m, file)
 		}
-		err = disk.Replace(s.FS, s.Path(m.Name(), file), func(f disk.File) error {
-			_, err := f.WriteAt(data, 0)
-			return err
-		})
 	}
 	return err
+}
+
+// WriteManifest writes, or replaces, one of a copy's manifest files.
+func (s Site) WriteManifest(m *format.Manifest, file string) error {
+	data, err := m.Encode()
+	if err != nil {
+		return err
+	}
+	return disk.Replace(s.FS, s.Path(m.Name(), file), func(f disk.File) error {
+		_, err := f.WriteAt(data, 0)
+		return err
+	})
 }
 
 // Withdraw undoes Commit. Only then may the copy's other files be touched.

@@ -1,0 +1,220 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/source"
+)
+
+// An Archive is a job's checkpoints as a tool sees them, with no job running.
+// The methods that only read may also be used beside a live job, which may then
+// remove what they are reading. The others fail with ErrLocked.
+type Archive struct {
+	// Dir is the job's durable directory.
+	Dir string
+	// Caches are searched too: of each, the directory of every node that is there.
+	Caches []string
+	// Progress, if it is not nil, is called a few times a second in long operations.
+	Progress func(Progress)
+
+	medium medium
+}
+
+// All stands for every checkpoint, and Newest for the newest that is whole,
+// where a method takes an ID.
+const (
+	All    = 0
+	Newest = 0
+)
+
+// A view is what an archive held at one moment.
+type view struct {
+	Archive
+	sites      []site.Site // the durable one first
+	volumes    []source.Volume
+	candidates []source.Candidate
+}
+
+func (a Archive) durable() site.Site { return site.Site{FS: a.medium.orDefault().fs, Root: a.Dir} }
+
+// look surveys the archive. The view must be closed, even after an error.
+func (a Archive) look(ctx context.Context) (*view, error) {
+	durable := a.durable()
+	v := &view{Archive: a, sites: []site.Site{source.Durable: durable}}
+	job, err := durable.Job()
+	if err != nil {
+		return v, err
+	}
+	for _, cache := range a.Caches {
+		nodes, err := durable.FS.List(cache)
+		if err != nil {
+			return v, err
+		}
+		for _, node := range nodes {
+			at := site.Site{FS: durable.FS, Root: filepath.Join(cache, node.Name, job)}
+			if _, err := at.FS.List(at.Root); job != "" && err == nil && !slices.Contains(v.sites, at) {
+				v.sites = append(v.sites, at)
+			}
+		}
+	}
+	for _, at := range v.sites {
+		v.volumes = append(v.volumes, &source.Local{Site: at})
+	}
+	var unlisted error
+	v.candidates, err = source.Discover(ctx, v.volumes, func(err error) { unlisted = errors.Join(unlisted, err) })
+	return v, errors.Join(err, unlisted)
+}
+
+func (v *view) close() { closeAll(v.volumes) }
+
+// pick returns the checkpoints with an ID, or all of them.
+func (v *view) pick(id uint64) ([]source.Candidate, error) {
+	picked := slices.DeleteFunc(slices.Clone(v.candidates), func(c source.Candidate) bool { return id != All && c.ID != id })
+	switch {
+	case len(picked) > 0:
+		return picked, nil
+	case id != All:
+		return nil, fault.Invalid("%s has no checkpoint %d", v.Dir, id)
+	case v.durable().Marked(site.Saved):
+		return nil, fault.Damaged("the job of %s has saved checkpoints, but none is here: they are in its caches, or lost", v.Dir)
+	}
+	return nil, fmt.Errorf("%s: %w", v.Dir, ErrNoCheckpoint)
+}
+
+func (a Archive) meter(ctx context.Context, operation string, id uint64, total int64) *meter {
+	return newMeter(ctx, Progress{Operation: operation, ID: id, Total: total}, toolInterval, a.Progress)
+}
+
+// locked runs f with the directory locked, where it can be.
+func (a Archive) locked(f func() error) error {
+	lock, err := a.durable().Lock()
+	if errors.Is(err, ErrLocked) {
+		return err
+	} else if err == nil {
+		defer lock.Close()
+	}
+	return f()
+}
+
+// whole returns nil if every rank's part of a checkpoint can be read or rebuilt.
+func (v *view) whole(ctx context.Context, c source.Candidate) error {
+	if c.Fault != nil {
+		return c.Fault.Unpack()
+	}
+	reader, m := source.NewReader(c, v.volumes), c.Manifest()
+	progress := v.meter(ctx, "verify", c.ID, m.Size())
+	var failures fault.ByRank
+	for rank := range m.Parts {
+		failures.Add(rank, reader.Verify(ctx, rank, progress))
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	return failures.Err()
+}
+
+// Open opens a checkpoint for reading, and changes nothing. For Newest it first
+// reads checkpoints through until it finds one that is whole.
+func (a Archive) Open(ctx context.Context, id uint64) (_ *Checkpoint, err error) {
+	v, err := a.look(ctx)
+	defer func() {
+		if err != nil {
+			v.close()
+		}
+	}()
+	if err != nil {
+		return nil, err
+	}
+	candidates, err := v.pick(id)
+	if err != nil {
+		return nil, err
+	}
+	var skipped []error
+	for _, c := range candidates {
+		if err = c.Fault.Unpack(); id == Newest {
+			err = v.whole(ctx, c)
+		}
+		if err == nil {
+			open := newCheckpoint(source.NewReader(c, v.volumes), skipped, func(context.Context) error { v.close(); return nil })
+			open.progress = a.Progress
+			return open, nil
+		}
+		if err = fmt.Errorf("checkpoint %d: %w", c.ID, err); !damage(err) {
+			return nil, err
+		}
+		skipped = append(skipped, err)
+	}
+	return nil, errors.Join(skipped...)
+}
+
+// Prune removes all but the newest keep checkpoints that are whole, from the
+// durable directory and, counting apart, from the caches. It spares any that is
+// better protected than all newer ones, and any in a newer format. It returns the
+// directories that it removed.
+func (a Archive) Prune(ctx context.Context, keep int) (removed []string, err error) {
+	if keep < 1 {
+		return nil, fault.Invalid("pruning must keep at least one checkpoint, not %d", keep)
+	}
+	err = a.locked(func() error {
+		v, err := a.look(ctx)
+		defer v.close()
+		if err != nil {
+			return err
+		}
+		for _, durable := range []bool{true, false} {
+			surplus, err := v.surplus(ctx, keep, durable)
+			if err != nil {
+				return err
+			}
+			for _, h := range surplus {
+				if err := h.Site.Remove(h.Name); err != nil {
+					return err
+				}
+				removed = append(removed, h.Site.Path(h.Name, ""))
+			}
+		}
+		for _, at := range v.sites {
+			err = errors.Join(err, at.DropSpares())
+		}
+		return err
+	})
+	return removed, err
+}
+
+// surplus applies retention to the durable copies, or to the cached ones. A copy
+// counts only once it has been read through, so a damaged one never displaces a good one.
+func (v *view) surplus(ctx context.Context, keep int, durable bool) (surplus []site.Held, _ error) {
+	var (
+		copies  []site.Held
+		holders = make(map[string][]source.Holder)
+	)
+	for _, c := range v.candidates {
+		for _, one := range c.Copies {
+			if one.Durable() != durable {
+				continue
+			}
+			h := site.Held{Holding: site.Holding{Name: one.Name}}
+			switch err := v.whole(ctx, source.Candidate{ID: c.ID, Copies: []source.Copy{one}, Fault: c.Fault}); {
+			case err == nil:
+				h.Manifest = one.Manifest
+			case errors.Is(err, ErrNewerFormat):
+				continue
+			case !damage(err):
+				return nil, err
+			}
+			copies, holders[one.Name.String()] = append(copies, h), one.Holders
+		}
+	}
+	for _, h := range site.Surplus(copies, keep) {
+		for _, holder := range holders[h.Name.String()] {
+			surplus = append(surplus, site.Held{Site: v.sites[holder.Volume], Holding: holder.Holding})
+		}
+	}
+	return surplus, nil
+}

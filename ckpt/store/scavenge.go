@@ -1,0 +1,149 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/disk"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/source"
+)
+
+// A Salvage is the outcome of Scavenge.
+type Salvage struct {
+	// ID is the newest checkpoint that is now whole in the durable directory.
+	ID uint64 `json:"id"`
+	// Copied is false if it was there already.
+	Copied bool `json:"copied"`
+	// Rebuilt lists the ranks whose files had to be rebuilt from redundancy.
+	Rebuilt []int `json:"rebuilt,omitempty"`
+	// Skipped says why each newer checkpoint could not be put together.
+	Skipped []string `json:"skipped,omitempty"`
+}
+
+// staging is where the durable directory collects what is too little to use yet.
+// It is laid out as a cache is.
+const staging = "scavenged"
+
+// Scavenge copies the newest checkpoint that the caches of a dead job can give to
+// the durable directory, rebuilding what is missing. It leaves the caches as they are.
+//
+// Where each node sees only its own cache, call it on one node after another. A
+// call that finds too little of a checkpoint keeps that in the durable directory,
+// and the first call that then has enough finishes the work.
+func (a Archive) Scavenge(ctx context.Context) (result Salvage, err error) {
+	if len(a.Caches) == 0 {
+		return result, fault.Invalid("there is no cache to scavenge")
+	}
+	err = a.locked(func() error {
+		fsys, staged := a.durable().FS, filepath.Join(a.Dir, staging)
+		if _, err := fsys.List(staged); err == nil {
+			a.Caches = append(slices.Clone(a.Caches), staged)
+		}
+		v, err := a.look(ctx)
+		defer v.close()
+		if err == nil {
+			result, err = v.scavenge(ctx, staged)
+		}
+		if err == nil && len(result.Skipped) == 0 {
+			err = disk.RemoveAll(fsys, staged)
+		}
+		return err
+	})
+	return result, err
+}
+
+func (v *view) scavenge(ctx context.Context, staged string) (result Salvage, _ error) {
+	candidates, err := v.pick(All)
+	if err != nil {
+		return result, err
+	}
+	for _, c := range candidates {
+		err := v.salvage(ctx, c, &result)
+		if err == nil {
+			result.ID = c.ID
+			return result, nil
+		}
+		if err = fmt.Errorf("checkpoint %d: %w", c.ID, err); !damage(err) {
+			return result, err
+		}
+		result.Skipped = append(result.Skipped, err.Error())
+		if err := v.stage(ctx, c, staged); err != nil {
+			return result, err
+		}
+	}
+	return result, fault.Damaged("no checkpoint is whole yet; what was found is kept in %s:\n%s", staged, strings.Join(result.Skipped, "\n"))
+}
+
+// salvage sees to it that the durable directory alone has the checkpoint whole.
+func (v *view) salvage(ctx context.Context, c source.Candidate, result *Salvage) error {
+	durable := c
+	durable.Copies = slices.DeleteFunc(slices.Clone(c.Copies), func(one source.Copy) bool { return !one.Durable() })
+	if c.Fault != nil {
+		return c.Fault.Unpack()
+	} else if len(durable.Copies) > 0 {
+		if err := v.whole(ctx, durable); !damage(err) || len(durable.Copies) == len(c.Copies) {
+			return err
+		}
+	}
+	// Reading it through first names every rank that is lost, and writes nothing in vain.
+	if err := v.whole(ctx, c); err != nil {
+		return err
+	}
+	reader, m := source.NewReader(c, v.volumes), c.Manifest()
+	p := newPacking(v.durable(), reader, format.Name{ID: c.ID, Token: rand.Uint64()}, func(int) int { return 0 })
+	ranks := dealt(len(m.Parts), 0, 1)
+	if err := p.end(p.write(ctx, ranks, v.meter(ctx, "scavenge", c.ID, m.Size()))); err != nil {
+		return err
+	}
+	result.Copied, result.Rebuilt = true, slices.DeleteFunc(ranks, func(rank int) bool { return !reader.Rebuilt(rank) })
+	return nil
+}
+
+// stage copies what the caches hold of a checkpoint, as it is: a damaged file may
+// still have blocks that are needed.
+func (v *view) stage(ctx context.Context, c source.Candidate, staged string) error {
+	for _, one := range c.Copies {
+		for _, h := range one.Holders {
+			from := v.sites[h.Volume]
+			node, job := filepath.Split(from.Root)
+			to := site.Site{FS: from.FS, Root: filepath.Join(staged, filepath.Base(node), job)}
+			if h.Volume == source.Durable || to == from {
+				continue
+			}
+			if err := to.Make(one.Name); err != nil {
+				return err
+			}
+			for _, file := range h.Files {
+				if err := v.copyFile(ctx, c.ID, from.Path(one.Name, file), to.Path(one.Name, file)); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// copyFile takes a file that cannot be opened for one that is lost.
+func (v *view) copyFile(ctx context.Context, id uint64, from, to string) error {
+	fsys := v.durable().FS
+	in, err := fsys.Open(from, disk.Read)
+	if err != nil {
+		return nil
+	}
+	defer in.Close()
+	return disk.Replace(fsys, to, func(out disk.File) error {
+		size, sizing := in.Size()
+		w := io.MultiWriter(io.NewOffsetWriter(out, 0), v.meter(ctx, "scavenge", id, size))
+		_, err := io.CopyBuffer(w, io.NewSectionReader(in, 0, size), make([]byte, v.medium.orDefault().blockSize))
+		return errors.Join(sizing, err)
+	})
+}
