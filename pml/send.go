@@ -127,30 +127,42 @@ func (e *Engine) startSend(c *Comm, buf []byte, l Layout, dest, tag int, m Mode,
 	o := e.newOp(opSend, c, dest, tag)
 	o.buf, o.layout, o.mode, o.blocking = buf, l, m, blocking
 	o.status = Status{Source: ProcNull, Tag: AnyTag}
-	if uint(dest) >= uint(c.size) || uint(tag) > MaxTag || m > Synchronous || c.broken != nil {
+	e.beginSend(o)
+	return o
+}
+
+func (e *Engine) beginSend(o *op) {
+	c := o.comm
+	if uint(o.rank) >= uint(c.size) || uint(o.tag) > MaxTag || o.mode > Synchronous || c.broken != nil {
 		e.refuseSend(o)
-		return o
+		return
 	}
-	p := e.peer(c.member(dest))
+	if c.frozen() {
+		e.gate(o, (*Engine).beginSend)
+		return
+	}
+	if o.mode == Synchronous {
+		o.extras().synchronous = true
+	}
+	p := e.peer(c.member(o.rank))
 	o.peer, o.state = p, stateQueued
 	if p.gone != nil {
 		e.fail(o, p.gone)
-		return o
+		return
 	}
 	if p.backlog.head == nil && p.control.len == 0 && !p.lacksCredit(o) {
-		if e.advance(p, o, !blocking && e.gathers(p)) {
+		if e.advance(p, o, !o.blocking && e.gathers(p)) {
 			e.settleSent(o)
-			return o
+			return
 		}
 		p.backlog.push(o)
-		return o
+		return
 	}
 	// More credit, or room for those in front, may be waiting on the rails.
 	if p.backlog.push(o); p.backlog.head == o {
 		e.schedule(p)
 		e.progress()
 	}
-	return o
 }
 
 // gathers reports whether a nonblocking send may be held back. The first to a
@@ -225,12 +237,14 @@ func (e *Engine) advance(p *peer, o *op, more bool) bool {
 		}
 	default:
 		b.putU64(atSize, uint64(size))
-		if !e.sendSequenced(p, departure{kind: kindFirst, more: more}, o.buf[:p.limits.Eager], o) {
+		if !e.sendSequenced(p, departure{kind: kindFirst, more: true}, o.buf[:p.limits.Eager], o) {
 			return false
 		}
 		o.state, o.offset = stateStreaming, p.limits.Eager
 	}
-	l.sent++
+	if l.sent++; c.forgotten {
+		p.count.sent++
+	}
 	p.allowance.spend(cost)
 	e.stats.MessagesSent++
 	return o.state != stateStreaming || e.sendParts(p, o, more)
@@ -241,7 +255,7 @@ func (e *Engine) advance(p *peer, o *op, more bool) bool {
 func (e *Engine) sendParts(p *peer, o *op, more bool) bool {
 	for o.offset < len(o.buf) {
 		part := o.buf[o.offset:min(o.offset+p.limits.Eager, len(o.buf))]
-		if !e.sendSequenced(p, departure{kind: kindNext, more: more}, part, o) {
+		if !e.sendSequenced(p, departure{kind: kindNext, more: more || o.offset+len(part) < len(o.buf)}, part, o) {
 			return false
 		}
 		o.offset += len(part)
