@@ -2,6 +2,9 @@ package pml
 
 import (
 	"bytes"
+	"flag"
+	"fmt"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -210,21 +213,49 @@ func FuzzFrames(f *testing.F) {
 			}
 		}
 	}
-	f.Fuzz(func(t *testing.T, rail byte, script []byte) {
-		x := newSubject(t, []btl.Info{trustedRail, soundRail, {}, {Intact: true}}[rail%4])
-		for s := range slices.Chunk(script[:min(len(script)/stepSize, maxSteps)*stepSize], stepSize) {
-			x.step(s[0]%actions, s[1], s[2], s[3], s[4], s[5])
-			x.check()
+	f.Fuzz(play)
+}
+
+// The fuzzer's first step tends to be the peer's last. These scripts are mostly sound.
+func TestRandomFramesBreakNothing(t *testing.T) {
+	often := []kind{kindEager, kindAnnounce, kindAnnounce, kindChunk, kindChunk, kindChunkAck, kindStatus, kindWithdraw}
+	for seed := range uint64(*scripts) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		script := make([]byte, 40*stepSize)
+		for s := range slices.Chunk(script, stepSize) {
+			for i := range s {
+				s[i] = byte(random.Uint32())
+			}
+			if random.IntN(16) > 0 {
+				s[0] = []byte{sendFrame, sendFrame, passTime, actOnProgram}[s[0]%4]
+			}
+			if s[0] != actOnProgram && random.IntN(8) > 0 {
+				k := often[random.IntN(len(often))]
+				if s[1] = byte(k - 1); k == kindAnnounce || k == kindChunk {
+					s[2], s[3] = 64, s[3]&0xc0
+				}
+			}
 		}
-		x.PeerFailed(1, 0, nil)
-		x.World().Revoke() // a peer that has said goodbye ends no wildcard
-		x.pass(bml.TickInterval + retireAfter)
-		x.Progress()
-		if x.check(); len(x.pending) > 0 {
-			t.Fatalf("operations outlive their peer: %v", x.Dump())
-		}
-		if x.Abort(); x.credit.held != 0 {
-			t.Fatalf("%d bytes are held for good", x.credit.held)
-		}
-	})
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { play(t, byte(seed), script) })
+	}
+}
+
+var scripts = flag.Int("scripts", 200, "the number of seeds for TestRandomFramesBreakNothing")
+
+func play(t *testing.T, rail byte, script []byte) {
+	x := newSubject(t, []btl.Info{trustedRail, soundRail, {}, {Intact: true}}[rail%4])
+	for s := range slices.Chunk(script[:min(len(script)/stepSize, maxSteps)*stepSize], stepSize) {
+		x.step(s[0]%actions, s[1], s[2], s[3], s[4], s[5])
+		x.check()
+	}
+	x.PeerFailed(1, 0, nil)
+	x.World().Revoke() // a peer that has said goodbye ends no wildcard
+	x.pass(bml.TickInterval + retireAfter)
+	x.Progress()
+	if x.check(); len(x.pending) > 0 {
+		t.Fatalf("operations outlive their peer: %v", x.Dump())
+	}
+	if x.Abort(); x.credit.held != 0 {
+		t.Fatalf("%d bytes are held for good", x.credit.held)
+	}
 }
