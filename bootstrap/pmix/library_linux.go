@@ -52,7 +52,7 @@ type bytesValue struct {
 // An info is a pmix_info_t.
 type info struct {
 	key   [512]byte
-	flags uint32
+	_     uint32 // flags
 	value value
 }
 

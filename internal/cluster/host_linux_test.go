@@ -77,7 +77,7 @@ func self(t testing.TB) string {
 // playing returns a command that runs the test binary in a role, behind any
 // wrapper that is given.
 func playing(t testing.TB, role string, wrapper ...string) *exec.Cmd {
-	argv := append(wrapper[:len(wrapper):len(wrapper)], self(t))
+	argv := slices.Concat(wrapper, []string{self(t)})
 	cmd := command(t, argv[0], argv[1:]...)
 	cmd.Env = append(cmd.Env, roleVariable+"="+role)
 	return cmd
