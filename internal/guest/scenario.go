@@ -81,12 +81,11 @@ func roce(o options) scenario {
 	return scenario{
 		Plan: plan.Plan{
 			Write: map[string]string{"/etc/libibverbs.d/rxe.driver": "driver rxe\n"},
-			Env: []string{
-				"FI_PROVIDER=verbs;ofi_rxm", "FI_UNIVERSE_SIZE=16", "RAILYARD_OFI_DOMAINS=rxe0",
-				// Debian's libfabric needs a library that is otherwise found through /etc/alternatives.
-				"LD_LIBRARY_PATH=/usr/lib/libpsm1",
-			},
+			Env:   []string{"FI_PROVIDER=verbs;ofi_rxm", "FI_UNIVERSE_SIZE=16", "RAILYARD_OFI_DOMAINS=rxe0"},
 			Steps: []plan.Step{
+				// Debian's libfabric finds one of its libraries through a link in /etc.
+				asRoot("/usr/bin/mkdir", "/etc/alternatives"),
+				asRoot("/usr/bin/ln", "-s", "/usr/lib/libpsm1/libpsm_infinipath.so.1.16", "/etc/alternatives/libpsm_infinipath.so.1"),
 				asRoot(ip, "address", "add", "192.0.2.1/24", "dev", "dummy0"),
 				asRoot(ip, "link", "set", "dummy0", "up"),
 				asRoot("/usr/bin/rdma", "link", "add", "rxe0", "type", "rxe", "netdev", "dummy0"),
