@@ -35,7 +35,10 @@ var environment = []struct {
 	{"FI_MR_CACHE_MONITOR", "disabled", true},
 	// ofi_rxm would look for new connections only every 10 ms.
 	{"FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000", false},
-	// Over tcp it would fill 64 MiB with receive buffers. This is its default over verbs.
+	// Without shared receive buffers, 1.17 crashes when it closes a connection
+	// that has unread messages: it posts their buffers to what it has just freed.
+	{"FI_OFI_RXM_USE_SRX", "1", false},
+	// There would be 64 MiB of them.
 	{"FI_OFI_RXM_MSG_RX_SIZE", "128", false},
 }
 
