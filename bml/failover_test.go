@@ -68,8 +68,8 @@ func TestAFlappingPathIsHeldDownLongerEachTimeUntilItIsSteady(t *testing.T) {
 		s.pass(TickInterval)
 		s.owner("path up a")
 	}
-	for _, ms := range []time.Duration{125, 250, 500, 1000, 2000, 4000, 4000} {
-		flap(ms * time.Millisecond)
+	for _, ms := range []int{125, 250, 500, 1000, 2000, 4000, 4000} {
+		flap(time.Duration(ms) * time.Millisecond)
 	}
 	s.pass(steadyAfter + TickInterval)
 	flap(125 * time.Millisecond)

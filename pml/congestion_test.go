@@ -33,11 +33,10 @@ func TestLossesOfOneRoundCutTheWindowOnceAndBackOff(t *testing.T) {
 	c.init()
 	var now time.Duration
 	for round, want := range []struct {
-		frames  int
-		timeout time.Duration
+		frames, ms int
 	}{{16, 20}, {12, 40}, {8, 80}, {6, 160}, {4, 320}, {4, 500}, {4, 500}} {
 		flights := fill(&c, now)
-		now += want.timeout * time.Millisecond
+		now += time.Duration(want.ms) * time.Millisecond
 		if len(flights) != want.frames || c.overdue(flights[0], now) || !c.overdue(flights[0], now+1) {
 			t.Fatalf("round %d took %d frames, with the timeout %v", round, len(flights), c.timeout())
 		}
