@@ -126,7 +126,7 @@ func (x *subject) step(action, k, size, a, b, c byte) {
 		h[int(b)%len(h)] ^= c
 	}
 	if !x.rail.info.Intact {
-		h = h.seal(payload)
+		h = sealed(h, payload)
 	}
 	switch action {
 	case spoilSealed:

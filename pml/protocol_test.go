@@ -151,7 +151,7 @@ func TestAStalledChunkIsFencedOnceItsReceiveIsComplete(t *testing.T) {
 	chunk.putU64(atHandle, r.rail.last().u64(atHandle))
 	chunk.putU32(atChunkSize, 4)
 	place := func() (dst []byte) {
-		r.inPoll(func(s btl.Sink) { dst = s.Place(1, chunk.seal([]byte("data")), 4) })
+		r.inPoll(func(s btl.Sink) { dst = s.Place(1, sealed(chunk, []byte("data")), 4) })
 		return dst
 	}
 	if copy(place(), "d?") != 2 {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"hash/crc32"
 	"testing"
 	"time"
 
@@ -86,10 +87,17 @@ func (r *rig) header(k kind) header {
 
 func (h header) putU32(at int, v uint32) { le.PutUint32(h[at:], v) }
 
+// sealed adds the checksums as the wire's description has them.
+func sealed(h header, payload []byte) header {
+	castagnoli := crc32.MakeTable(crc32.Castagnoli)
+	h = le.AppendUint32(h, crc32.Checksum(payload, castagnoli))
+	return le.AppendUint32(h, crc32.Checksum(h, castagnoli))
+}
+
 // arrive hands a sound frame from rank 1 to the engine.
 func (r *rig) arrive(h header, payload []byte) {
 	if !r.rail.info.Intact {
-		h = h.seal(payload)
+		h = sealed(h, payload)
 	}
 	r.inPoll(func(s btl.Sink) { s.Frame(1, h, payload) })
 }
