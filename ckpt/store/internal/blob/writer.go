@@ -80,8 +80,10 @@ func (w *Writer) Defer(p []byte) {
 
 func (w *Writer) put(block []byte) {
 	if w.err == nil {
-		w.table = w.table.Append(block)
+		// The copy goes first: it brings cold memory in far faster than the
+		// checksum's three interleaved streams do.
 		_, w.err = w.file.WriteAt(block, w.blob.Offset+w.written*w.blockSize)
+		w.table = w.table.Append(block)
 	}
 	w.written++
 }
