@@ -10,7 +10,7 @@ import (
 
 // An allocation is memory that Alloc has returned and Free has not taken back.
 type allocation struct {
-	size int
+	buf  []byte
 	free func([]byte) error // nil for the Go heap
 }
 
@@ -48,7 +48,7 @@ func (e *Engine) Alloc(size int) ([]byte, error) {
 	case a.live == nil:
 		a.live = make(map[*byte]allocation)
 	}
-	a.live[&buf[0]] = allocation{size, free}
+	a.live[&buf[0]] = allocation{buf[:size], free}
 	return buf[:size:size], nil
 }
 
@@ -87,7 +87,7 @@ func (e *Engine) Free(buf []byte) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	own, ok := a.live[&buf[0]]
-	if !ok || own.size != len(buf) {
+	if !ok || len(own.buf) != len(buf) {
 		return e.errorOf("free", invalid("the slice is not one that Alloc returned, or has been freed already"))
 	}
 	delete(a.live, &buf[0])

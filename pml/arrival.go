@@ -16,6 +16,7 @@ const (
 	entryPartial               // the rest of its parts are on their way
 	entrySeen                  // it has been probed, and cannot be withdrawn
 	entryOrphaned              // its sender went before it was whole
+	entryAbsorbed              // the checkpointer has its bytes
 )
 
 // An assembly is the pipelined message that a peer is in the middle of. Its
@@ -43,6 +44,9 @@ func (e *Engine) envelope(p *peer, h header) (*Comm, match.Key) {
 	}
 	l.received++
 	e.stats.MessagesReceived++
+	if e.checkpointer != nil {
+		p.count.received++
+	}
 	return l.comm, match.KeyOf(uint32(p.rank), tag)
 }
 
@@ -55,7 +59,7 @@ func (e *Engine) openLane(p *peer, id CommID, number uint64) *lane {
 	l := c.lane(p)
 	if !l.heard {
 		// This may be a straggler on a communicator long since forgotten.
-		l.heard, l.received = true, number
+		l.heard, l.received, l.firstHeard = true, number, number
 	}
 	p.recvLane = l
 	return l
@@ -64,8 +68,12 @@ func (e *Engine) openLane(p *peer, id CommID, number uint64) *lane {
 // takePosted returns the receive or matched probe that a message goes to.
 func (e *Engine) takePosted(c *Comm, key match.Key) *op {
 	r := c.posted.Find(key)
-	if r == nil {
+	if r == nil || c.frozen() {
 		return nil
+	}
+	if k := e.checkpointer; k != nil {
+		k.clock++
+		r.Owner.arrival = k.clock
 	}
 	e.unpost(r.Owner)
 	return r.Owner
@@ -151,6 +159,9 @@ func (e *Engine) keepUnexpected(p *peer, c *Comm, message *match.Entry, data []b
 	entry := e.entries.At(r)
 	*entry = *message
 	entry.Data = chain.Head
+	if k := e.checkpointer; k != nil {
+		k.noteEntry(r, p.count.received)
+	}
 	if entry.Flags&entryPartial != 0 {
 		p.assembly.entry, p.assembly.chain = r, chain
 	}
@@ -164,6 +175,8 @@ func (e *Engine) keepUnexpected(p *peer, c *Comm, message *match.Entry, data []b
 		e.discardMessage(c, r, refusedRevoked)
 	case e.closer.begun:
 		e.discardMessage(c, r, refusedClosed)
+	case c.frozen() && (!c.removed || !c.posted.Empty() || len(c.probes) > 0):
+		c.unexpected.Add(&e.entries, r)
 	case c.removed && len(c.probes) == 0:
 		e.discardMessage(c, r, refusedRemoved)
 	default:
@@ -177,6 +190,7 @@ func (e *Engine) keepUnexpected(p *peer, c *Comm, message *match.Entry, data []b
 // footprint returns the memory that an unexpected message takes.
 func footprint(entry *match.Entry) int {
 	switch {
+	case entry.Flags&entryAbsorbed != 0:
 	case entry.Flags&entryAnnounced == 0:
 		return costOf(int(entry.Size))
 	case entry.Data != 0:
@@ -219,6 +233,9 @@ func (e *Engine) consume(o *op, r slab.Ref) {
 	e.show(o, r)
 	o.bind()
 	p := o.peer
+	if k := e.checkpointer; k != nil {
+		o.arrival = k.arrivals[r].order
+	}
 	switch entry := e.entries.At(r); {
 	case entry.Flags&entryOrphaned != 0:
 		o.err, o.status.Count = p.orphanCause(), 0
@@ -232,6 +249,8 @@ func (e *Engine) consume(o *op, r slab.Ref) {
 			e.store.Read(entry.Data, where[:])
 		}
 		e.accept(p, o, entry.ID, where[:n])
+	case entry.Flags&entryAbsorbed != 0:
+		e.checkpointer.consume(o, r)
 	case entry.Flags&entryPartial != 0:
 		o.offset = min(p.assembly.chain.Len, len(o.buf))
 		e.store.Read(entry.Data, o.buf[:o.offset])
@@ -248,6 +267,9 @@ func (e *Engine) freeMessage(p *peer, r slab.Ref) {
 	p.account.hold(&e.credit, -footprint(entry))
 	if p.assembly.entry == r {
 		p.assembly.entry = 0
+	}
+	if k := e.checkpointer; k != nil {
+		k.forget(r)
 	}
 	e.store.FreeFrom(entry.Data)
 	e.entries.Free(r)

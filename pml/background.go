@@ -85,6 +85,9 @@ func (e *Engine) lookIn() time.Duration {
 	now := e.sched.Now()
 	e.runTimers(now)
 	e.flush()
+	if e.cut != nil {
+		e.cut.nudge()
+	}
 	switch {
 	case busy:
 		return 0

@@ -103,6 +103,9 @@ func (e *Engine) Abort() {
 
 func (e *Engine) beginClose() {
 	c := &e.closer
+	if e.cut != nil {
+		e.cut.thaw()
+	}
 	c.begun = true
 	e.tasks.cancel()
 	for _, o := range e.ops.all {

@@ -82,6 +82,10 @@ type group struct {
 	failed                  bitset.BitSet // members
 	acknowledged            uint          // how many of them the program knows of
 
+	outside   bool   // of every cut
+	forgotten bool   // it has left the table
+	cuts      uint64 // attempted among its members
+
 	planes [planes]Comm
 }
 
@@ -92,6 +96,7 @@ type lane struct {
 	rank           int // the member's, once this rank has named it
 	sent, received uint64
 	heard          bool
+	firstHeard     uint64 // the number of the first message received
 }
 
 // ID returns the communicator's id.

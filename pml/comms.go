@@ -72,6 +72,7 @@ func (t *commTable) bury(g *group) {
 		if slices.ContainsFunc(oldest.planes[:], func(c Comm) bool { return !c.posted.Empty() || len(c.probes) > 0 }) {
 			*t.buried.push() = oldest
 		} else {
+			oldest.retireLanes()
 			delete(t.groups, oldest.planes[planeProgram].id)
 		}
 	}
@@ -106,6 +107,9 @@ func (c *Comm) lane(p *peer) *lane {
 func (c *Comm) laneTo(rank int, p *peer) *lane {
 	l := &c.recent[uint(rank)%uint(len(c.recent))]
 	if *l == nil || (*l).peer != p {
+		if c.frozen() {
+			return c.lane(p)
+		}
 		*l = c.lane(p)
 		(*l).rank = rank
 	}

@@ -34,7 +34,7 @@ func (e *Engine) frameArrived(path *bml.Path, h header, payload []byte) {
 			return
 		}
 		p.in.next++
-		if e.act(p, k, h, payload); k == kindEager && !p.faulted && !e.checks(path) {
+		if e.act(p, k, h, payload); k == kindEager && !p.faulted && !e.checks(path) && e.checkpointer == nil {
 			p.unchecked = path
 		}
 		if len(p.in.early) > 0 {

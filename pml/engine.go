@@ -52,6 +52,9 @@ type Engine struct {
 	accesses freeList[access]
 	operand  []byte // of the atomic access that is being served
 
+	checkpointer *Checkpointer // nil until it is asked for
+	cut          *Cut          // the one being taken, if any
+
 	tasks       tasks
 	subscribers []chan bml.Event
 	allocator   allocator
@@ -67,6 +70,7 @@ type Engine struct {
 type outgoing struct {
 	frame  btl.Frame
 	header [btl.MaxHeader]byte
+	early  earlySums
 	window chunkWindow // for reading an acknowledgement of chunks
 }
 

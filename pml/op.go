@@ -43,6 +43,10 @@ const (
 	statePulling    // a receive whose bytes are moving
 	stateClaimed    // a message that a matched probe has reported
 
+	stateGated     // it was started during a cut, and has not begun
+	stateAbsorbing // a receive whose message an earlier cut is still pulling
+	stateFrozen    // a receive that is done, but is not reported during a cut
+
 	stateRunning // a task, a detach, or Close
 	stateRemote  // a one-sided access
 
@@ -83,6 +87,8 @@ type op struct {
 	entry  slab.Ref // the message that it has claimed
 	remote uint32   // the sender's name for a rendezvous
 	offset int      // the bytes of a pipelined message that have been sent or stored
+	// arrival orders a receive's message among all, if there is a checkpointer.
+	arrival uint64
 
 	opExtras
 }
@@ -100,6 +106,14 @@ type opExtras struct {
 	then       func(Status, error)
 	cancel     func()
 	since      time.Duration // when a goroutine first slept for it
+
+	// These are for cuts.
+	refill      func([]byte)
+	synchronous bool // a send in that mode
+	misfitted   bool // a receive whose message was too long, or of another type
+	frozen      bool // a receive that must not become done
+	notified    bool // it was done before it was frozen
+	promised    bool // a claim whose receive is gated
 }
 
 // extras returns the op's extras, for changing.
@@ -196,6 +210,10 @@ func (e *Engine) complete(o *op) {
 
 // notify does what is left to do when an op is done.
 func (e *Engine) notify(o *op) {
+	if o.frozen {
+		o.state = stateFrozen
+		return
+	}
 	e.dropRegion(o)
 	if o.then != nil {
 		o.then(o.status, o.failure())
@@ -245,6 +263,8 @@ func (e *Engine) withdraw(o *op, why error) {
 		e.askWithdrawal(o, why)
 	case statePosted:
 		e.unpost(o)
+		e.fail(o, why)
+	case stateGated:
 		e.fail(o, why)
 	case stateRemote:
 		e.withdrawAccess(o, why)

@@ -45,6 +45,7 @@ type peer struct {
 	answers   []*bml.Path // the paths on which it is owed a status
 
 	remote *remote // nil until a window is used
+	count  messageCount
 
 	due       bool // it is on the list of those with something to send
 	contacted bool // a frame has passed

@@ -49,6 +49,11 @@ func (c *Comm) iprobe(k opKind, source, tag int) (Message, Status, bool, error) 
 	e := c.e
 	e.enter()
 	worked := e.progress()
+	if c.frozen() {
+		e.relax(worked)
+		e.unlock()
+		return Message{}, Status{}, false, nil
+	}
 	o := e.post(c, k, nil, Layout{}, source, tag)
 	if o.state == statePosted {
 		e.unpost(o)
@@ -106,15 +111,22 @@ func (m Message) Irecv(buf []byte, l Layout) Request {
 	e := o.e
 	e.enter()
 	defer e.unlock()
-	if o.generation != m.generation || o.state != stateClaimed {
+	if o.generation != m.generation || o.state != stateClaimed || o.promised {
 		return Failed(e.errorOf(opRecv.String(), invalid("the message has been received already")))
 	}
-	o.kind, o.buf, o.layout = opRecv, buf, l
-	if o.entry == 0 {
-		e.fail(o, ErrClosed)
+	if o.buf, o.layout = buf, l; o.comm.frozen() {
+		e.gateClaimed(o)
 	} else {
-		e.consume(o, o.entry)
+		e.receiveClaimed(o)
 		e.sendDue()
 	}
 	return o.request()
+}
+
+func (e *Engine) receiveClaimed(o *op) {
+	if o.kind = opRecv; o.entry == 0 {
+		e.fail(o, ErrClosed)
+	} else {
+		e.consume(o, o.entry)
+	}
 }

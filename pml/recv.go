@@ -71,14 +71,24 @@ func tagKey(tag int) uint32 {
 func (e *Engine) post(c *Comm, k opKind, buf []byte, l Layout, source, tag int) *op {
 	o := e.newOp(k, c, source, tag)
 	o.buf, o.layout = buf, l
-	if !c.validSource(source, tag) || source == ProcNull {
+	e.beginRecv(o)
+	return o
+}
+
+func (e *Engine) beginRecv(o *op) {
+	c, source := o.comm, o.rank
+	if !c.validSource(source, o.tag) || source == ProcNull {
 		e.refuseRecv(o)
-		return o
+		return
+	}
+	if c.frozen() {
+		e.gate(o, (*Engine).beginRecv)
+		return
 	}
 	key := o.key()
 	if r := c.unexpected.Find(&e.entries, key); r != 0 {
 		e.found(o, r)
-		return o
+		return
 	}
 	err := c.broken
 	if source == AnySource {
@@ -90,18 +100,17 @@ func (e *Engine) post(c *Comm, k opKind, buf []byte, l Layout, source, tag int) 
 	}
 	if err != nil {
 		e.fail(o, err)
-		return o
+		return
 	}
 	o.state = statePosted
 	if e.countWaiter(o, 1); o.peer != nil {
 		c.laneTo(source, o.peer)
 	}
-	if k == opProbe {
+	if o.kind == opProbe {
 		c.probes = append(c.probes, o)
 	} else {
 		c.posted.Add(&o.place, key)
 	}
-	return o
 }
 
 func (e *Engine) refuseRecv(o *op) {
@@ -166,5 +175,8 @@ func (o *op) misfit() {
 	case s.Count > len(o.buf):
 		o.err = fmt.Errorf("%w: %d bytes were sent, and the buffer holds %d", ErrTruncated, s.Count, len(o.buf))
 		s.Count = len(o.buf)
+	}
+	if o.err != nil {
+		o.extras().misfitted = true
 	}
 }

@@ -135,23 +135,33 @@ func (e *Engine) startAccess(w *Window, what *Access, blocking bool) *op {
 	c := w.comm
 	o := e.newOp(what.Action.kind(), c, what.Rank, Undefined)
 	o.buf, o.blocking, o.status = what.Buf, blocking, nullStatus
+	if c.frozen() {
+		e.gateAccess(o, w, *what)
+	} else {
+		e.beginAccess(o, w, what)
+	}
+	return o
+}
+
+func (e *Engine) beginAccess(o *op, w *Window, what *Access) {
+	c := w.comm
 	if err := w.check(what); err != nil {
 		e.fail(o, err)
-		return o
+		return
 	}
 	if what.Rank == ProcNull {
 		e.complete(o)
-		return o
+		return
 	}
 	p := e.peer(c.member(what.Rank))
 	if o.peer = p; p.gone != nil {
 		e.fail(o, p.gone)
-		return o
+		return
 	}
 	r, l := p.useRemote(), e.leaseOn(p, w, what.Region)
 	if l.ended != nil {
 		e.fail(o, l.ended)
-		return o
+		return
 	}
 	a := e.accesses.get()
 	a.Access, a.lease = *what, l
@@ -170,7 +180,6 @@ func (e *Engine) startAccess(w *Window, what *Access, blocking bool) *op {
 		r.unpolled = 0
 		e.progress()
 	}
-	return o
 }
 
 // check returns what is wrong with an access, as far as this rank can tell.

@@ -149,3 +149,12 @@ func Overlap(a, b []byte) bool {
 		uintptr(unsafe.Pointer(&a[0])) <= uintptr(unsafe.Pointer(&b[len(b)-1])) &&
 		uintptr(unsafe.Pointer(&b[0])) <= uintptr(unsafe.Pointer(&a[len(a)-1]))
 }
+
+// Offset returns where part starts in whole, if it is not empty and lies within it.
+func Offset(whole, part []byte) (offset int, within bool) {
+	if len(part) == 0 || len(part) > len(whole) {
+		return 0, false
+	}
+	at := uintptr(unsafe.Pointer(&part[0])) - uintptr(unsafe.Pointer(&whole[0]))
+	return int(at), at <= uintptr(len(whole)-len(part))
+}
