@@ -53,7 +53,7 @@ func joinLauncher(ctx context.Context, e environment) (Bootstrap, error) {
 	}
 	w.source = s
 	go s.listen()
-	return w, nil
+	return launched{w, s}, nil
 }
 
 // raise moves a descriptor to a high number if it can, and keeps it from child
@@ -167,4 +167,19 @@ func (s *launcherSource) leave(context.Context) error {
 func (s *launcherSource) hangUp() {
 	s.socket.Close()
 	<-s.deaf
+}
+
+// A launched is the bootstrap of a rank of railyard run.
+type launched struct {
+	*watched
+	launcher *launcherSource
+}
+
+// Saving tells the launcher whether this rank answers SIGTERM by saving.
+func (l launched) Saving(on bool) {
+	m := control.Message{Kind: control.Saving}
+	if on {
+		m.Number = 1
+	}
+	_ = l.launcher.send(m) // a launcher that has gone sends no signal
 }

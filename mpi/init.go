@@ -89,7 +89,7 @@ func (rt *Runtime) start(ctx context.Context, cfg *config) error {
 	if err != nil {
 		return err
 	}
-	rt.logger, rt.continues = engineConfig.Rails.Logger, cfg.continues()
+	rt.logger, rt.settings, rt.continues = engineConfig.Rails.Logger, cfg.settings, cfg.continues()
 	if rt.engine, err = pml.New(ctx, engineConfig); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/bootstrap"
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/transports/self"
@@ -134,7 +135,9 @@ func (j *localJob) runRank(ctx context.Context, rt *Runtime, fn func(context.Con
 		if p, ok := errors.AsType[*panicError](err); ok {
 			err = fmt.Errorf("%w\n\n%s", err, p.stack)
 		}
-		if err != nil {
+		if errors.Is(err, inside.ErrStopped) {
+			_ = j.record(rt, err) // it has left in good order, as the others will
+		} else if err != nil {
 			j.fail(rt, 1, err, rt.world == nil || !rt.continues)
 		}
 		j.mu.Lock()

@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"strings"
 
+	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
 )
 
@@ -17,6 +18,10 @@ import (
 // An error or a panic in fn ends the job with exit code 1 and one line that
 // names the rank, after the panic's stack. Under [RecoverContinue] it ends only
 // this rank. Requests never waited on and messages never received draw a warning.
+//
+// While a checkpoint manager is open, SIGUSR1 asks it to save, and the first SIGTERM
+// to save and stop. If fn returns ckpt.ErrStopped, the rank leaves in good order
+// and exits with ckpt.ExitStopped.
 func Main(fn func(context.Context, *Comm) error, opts ...Option) {
 	ctx := context.Background()
 	o := gatherOptions(opts)
@@ -28,10 +33,12 @@ func Main(fn func(context.Context, *Comm) error, opts ...Option) {
 	if p.rt, err = join(ctx, o, env); err != nil {
 		p.abort(1, fmt.Errorf("cannot start: %w", err))
 	}
-	p.rt.onAbort = p.abort
+	p.rt.onAbort, p.rt.ownsProcess = p.abort, true
 	guard(func() error { return p.rt.run(ctx, fn) }, func(err error) {
 		switch {
 		case err == nil:
+		case errors.Is(err, inside.ErrStopped):
+			os.Exit(control.CodeStopped)
 		case p.rt.continues:
 			printStack(err)
 			p.report(err)
@@ -48,7 +55,11 @@ func (rt *Runtime) run(ctx context.Context, fn func(context.Context, *Comm) erro
 	if fn == nil {
 		return invalidf("the function to run is nil")
 	}
-	if err := fn(ctx, rt.world); err != nil {
+	switch err := fn(ctx, rt.world); {
+	case errors.Is(err, inside.ErrStopped):
+		_ = rt.Close(ctx) // whatever is unfinished is in the checkpoint
+		return err
+	case err != nil:
 		return err
 	}
 	return rt.closeAfterRun(ctx)

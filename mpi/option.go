@@ -160,6 +160,7 @@ type Recovery string
 const (
 	RecoverNone     Recovery = "none"     // the job ends
 	RecoverContinue Recovery = "continue" // only that rank ends, and the others see ErrPeerFailed
+	RecoverRestart  Recovery = "restart"  // the job ends, and railyard run starts it again
 )
 
 // WithRecovery says what follows a rank's failure. The launcher, if there is

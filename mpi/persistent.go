@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/layout"
 	"github.com/railyard-mpi/railyard/pml"
 )
@@ -17,53 +18,59 @@ type Persistent struct {
 	peer, tag int
 
 	mu       sync.Mutex
+	what     inside.Persistent
 	begin    func() pml.Request // nil if err is set
 	err      error              // why it cannot start
 	starting bool
 	current  Request
 }
 
-// newPersistent calls prepare only if c can carry buf.
-func newPersistent[T any](op string, c *Comm, buf []T, peer, tag int, prepare func([]byte, pml.Layout) func() pml.Request) *Persistent {
-	p := &Persistent{comm: c, peer: peer, tag: tag}
-	if t := layout.Of[T](); c.accepts(t) {
-		p.begin = prepare(layout.Bytes(buf), wireLayout(t))
-	} else {
-		p.err = c.refusal(op, t, peer, tag)
+func newPersistent[T any](name string, op inside.Operation, c *Comm, buf []T, peer, tag int) *Persistent {
+	t := layout.Of[T]()
+	if !c.accepts(t) {
+		return &Persistent{comm: c, peer: peer, tag: tag, err: c.refusal(name, t, peer, tag)}
 	}
-	return p
+	return c.persistent(inside.Persistent{Operation: op, Buf: layout.Bytes(buf), Layout: wireLayout(t), Peer: peer, Tag: tag})
 }
 
-func sendInit[T any](op string, c *Comm, buf []T, dest, tag int, mode pml.Mode) *Persistent {
-	return newPersistent(op, c, buf, dest, tag, func(memory []byte, l pml.Layout) func() pml.Request {
-		p := c.p.SendInit(memory, l, dest, tag, mode)
-		return p.Start
-	})
+func (c *Comm) persistent(what inside.Persistent) *Persistent {
+	what.Comm = c.p
+	p := &Persistent{comm: c, peer: what.Peer, tag: what.Tag, what: what}
+	var inner pml.Persistent
+	switch p.begin = inner.Start; what.Operation {
+	case inside.Send:
+		inner = c.p.SendInit(what.Buf, what.Layout, what.Peer, what.Tag, pml.Standard)
+	case inside.Ssend:
+		inner = c.p.SendInit(what.Buf, what.Layout, what.Peer, what.Tag, pml.Synchronous)
+	case inside.Recv:
+		inner = c.p.RecvInit(what.Buf, what.Layout, what.Peer, what.Tag)
+	case inside.Bsend:
+		p.begin = func() pml.Request {
+			return c.rt.engine.Completed(c.bsend("Ibsend", what.Buf, what.Layout, what.Peer, what.Tag))
+		}
+	}
+	c.rt.persistents.add(p)
+	return p
 }
 
 // SendInit sets up a persistent [Isend].
 func SendInit[T any](c *Comm, buf []T, dest, tag int) *Persistent {
-	return sendInit("SendInit", c, buf, dest, tag, pml.Standard)
+	return newPersistent("SendInit", inside.Send, c, buf, dest, tag)
 }
 
 // SsendInit sets up a persistent [Issend].
 func SsendInit[T any](c *Comm, buf []T, dest, tag int) *Persistent {
-	return sendInit("SsendInit", c, buf, dest, tag, pml.Synchronous)
+	return newPersistent("SsendInit", inside.Ssend, c, buf, dest, tag)
 }
 
 // BsendInit sets up a persistent [Ibsend].
 func BsendInit[T any](c *Comm, buf []T, dest, tag int) *Persistent {
-	return newPersistent("BsendInit", c, buf, dest, tag, func(memory []byte, l pml.Layout) func() pml.Request {
-		return func() pml.Request { return c.rt.engine.Completed(c.bsend("Ibsend", memory, l, dest, tag)) }
-	})
+	return newPersistent("BsendInit", inside.Bsend, c, buf, dest, tag)
 }
 
 // RecvInit sets up a persistent [Irecv].
 func RecvInit[T any](c *Comm, buf []T, source, tag int) *Persistent {
-	return newPersistent("RecvInit", c, buf, source, tag, func(memory []byte, l pml.Layout) func() pml.Request {
-		p := c.p.RecvInit(memory, l, source, tag)
-		return p.Start
-	})
+	return newPersistent("RecvInit", inside.Recv, c, buf, source, tag)
 }
 
 // Start begins the operation. It fails with ErrInvalid if p is active or freed.
@@ -156,6 +163,7 @@ func (p *Persistent) Free() error {
 	if p.active() {
 		return p.stillActive("Free")
 	}
+	p.what = inside.Persistent{}
 	p.begin, p.err = nil, p.comm.errorf("Start", p.peer, p.tag, invalidf("the persistent request has been freed"))
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/bootstrap"
+	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
@@ -21,6 +22,7 @@ type Runtime struct {
 	engine    *pml.Engine
 	listener  net.Listener
 	logger    *slog.Logger
+	settings  *settings.Settings
 	world     *Comm
 	continues bool // the job outlives a failed rank
 	// onAbort is what Comm.Abort does, which depends on how the rank began.
@@ -30,6 +32,11 @@ type Runtime struct {
 	departed atomic.Bool // the bootstrap has been closed or aborted
 	buffered sendBuffer
 	staging  stagingPool
+
+	// These are for checkpoints.
+	ownsProcess bool // it runs under Main
+	traps       atomic.Int32
+	persistents persistents
 }
 
 func newRuntime(boot bootstrap.Bootstrap) *Runtime {

@@ -27,8 +27,9 @@ var ErrDetached = pml.ErrDetached
 type Window[T any] struct {
 	comm    *Comm
 	p       *pml.Window
-	size    int   // of an element
-	lengths []int // of each rank's first region
+	name    pml.CommID // what its regions call it: its id, or that of the saved window that it stands for
+	size    int        // of an element
+	lengths []int      // of each rank's first region
 	ops     atomicOps
 	freed   atomic.Bool
 	scalars scalars[T]
@@ -73,7 +74,7 @@ func NewWindow[T any](ctx context.Context, c *Comm, buf []T) (*Window[T], error)
 		return nil, renamed(err, name)
 	}
 	comm.SetName("window")
-	w := &Window[T]{comm: comm, size: int(t.Size), ops: atomicOpsOf[T]()}
+	w := &Window[T]{comm: comm, name: comm.p.ID(), size: int(t.Size), ops: atomicOpsOf[T]()}
 	if w.p, err = comm.p.AddWindow(wireLayout(t), w.ops.operators); err == nil {
 		if err = w.open(ctx, t, buf); err == nil {
 			return w, nil
@@ -137,12 +138,14 @@ func (w *Window[T]) Region(rank int) Region {
 	if !w.Comm().exists() {
 		return Region{}
 	}
-	r := Region{window: w.comm.p.ID(), rank: int64(rank)}
+	r := Region{window: w.name, rank: int64(rank)}
 	if uint(rank) < uint(len(w.lengths)) {
 		r.length = int64(w.lengths[rank])
 	}
 	return r
 }
+
+func (w *Window[T]) owns(r Region) bool { return r.window == w.name || r.window == w.comm.p.ID() }
 
 // Attach adds buf to the window, until [Window.Detach] or [Window.Free]. It is
 // not collective: other ranks can use the region once they have been sent it.
@@ -154,7 +157,7 @@ func (w *Window[T]) Attach(buf []T) (Region, error) {
 	if err != nil {
 		return Region{}, err
 	}
-	return Region{w.comm.p.ID(), number, int64(w.comm.Rank()), int64(len(buf))}, nil
+	return Region{w.name, number, int64(w.comm.Rank()), int64(len(buf))}, nil
 }
 
 // Detach takes back one of this rank's regions. An access that races with it
@@ -168,7 +171,7 @@ func (w *Window[T]) Detach(ctx context.Context, r Region) error {
 	if err := w.usable(name); err != nil {
 		return err
 	}
-	if r.window != w.comm.p.ID() || r.Rank() != w.comm.Rank() {
+	if !w.owns(r) || r.Rank() != w.comm.Rank() {
 		return w.comm.invalid(name, "the region is not one that this rank has attached to this window")
 	}
 	return w.p.Detach(ctx, r.number)

@@ -27,6 +27,11 @@ var runSettings = []btl.Setting{
 		Usage: "time from asking ranks to end until killing them",
 	},
 	{
+		Key: "save_time", Kind: btl.Duration, Min: 1, Default: launch.DefaultSaveTime.String(),
+		Usage: "time that a job which takes checkpoints has to save and stop after SIGTERM",
+	},
+	{Key: "restarts", Kind: btl.Count, Default: "10", Usage: "the most times that --recover restart starts the job again"},
+	{
 		Key: "bind", Kind: btl.Choice, Choices: []string{"auto", "none"}, Default: "auto",
 		Usage: "auto (each rank gets its own CPUs, if there are enough) or none",
 	},
@@ -51,7 +56,7 @@ goes to rank 0. The exit code is that of the first rank to fail.`,
 	flags.BoolVar(&job.Tag, "tag", false, "start each line of output with its rank")
 	own := make(map[string]*settingValue)
 	for _, s := range runSettings {
-		own[s.Key] = addSettingFlag(flags, s.Key, s)
+		own[s.Key] = addSettingFlag(flags, strings.ReplaceAll(s.Key, "_", "-"), s)
 	}
 	passed := addVariableFlags(flags)
 
@@ -142,6 +147,7 @@ func applyOwn(job *launch.Config, own map[string]*settingValue) error {
 		job.Nodes = strings.Split(values.Text("nodes"), ",")
 	}
 	job.Timeout, job.Grace, job.Bind = values.Duration("timeout"), values.Duration("grace"), values.Text("bind") == "auto"
+	job.SaveTime, job.Restarts = values.Duration("save_time"), values.Int("restarts")
 	return err
 }
 

@@ -53,7 +53,7 @@ func wait(pid int) (status syscall.WaitStatus, err error) {
 	}
 }
 
-// serveControl turns a rank's messages into events. Each kind is heard once.
+// serveControl turns a rank's messages into events. Each kind but Saving is heard once.
 func (j *job) serveControl(r *rank) {
 	input := bufio.NewReader(r.control)
 	for carded := false; ; {
@@ -66,6 +66,8 @@ func (j *job) serveControl(r *rank) {
 		case m.Kind == control.Card && !carded:
 			carded = true
 			j.tell(func() { j.fence.arrive(r.number, m.Body, j.broadcast) })
+		case m.Kind == control.Saving:
+			j.tell(func() { r.saving = m.Number == 1 })
 		case m.Kind == control.Left:
 			j.tell(func() { j.leave(r) })
 			return

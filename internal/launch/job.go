@@ -49,6 +49,9 @@ type job struct {
 	ending syscall.Signal
 	// hurried is true once the job has been told from outside to end.
 	hurried bool
+	// stopping is true once it has been asked to save and stop.
+	stopping bool
+	deadline time.Time // if there is a Timeout
 }
 
 func newJob(c *Config, p *program, g *guard) *job {
@@ -87,7 +90,7 @@ func (j *job) run(ctx context.Context) *Failure {
 	defer context.AfterFunc(ctx, func() { j.tell(func() { j.interrupt(cancelled(ctx), syscall.SIGTERM) }) })()
 	if j.Timeout > 0 {
 		timedOut := &Failure{Rank: -1, Code: CodeTimeout, Reason: fmt.Sprintf("the job timed out after %v", j.Timeout)}
-		defer j.after(j.Timeout, func() { j.interrupt(timedOut, syscall.SIGTERM) }).Stop()
+		defer j.after(time.Until(j.deadline), func() { j.interrupt(timedOut, syscall.SIGTERM) }).Stop()
 	}
 	var impatient <-chan time.Time
 	for j.spawning || j.alive > 0 || j.writing > 0 {
@@ -100,10 +103,10 @@ func (j *job) run(ctx context.Context) *Failure {
 		case s := <-j.Signals:
 			j.signalled(s)
 		case <-impatient:
-			return j.verdict.result(j.ranks)
+			return j.result()
 		}
 	}
-	f := j.verdict.result(j.ranks)
+	f := j.result()
 	if f != nil {
 		j.stderr.endLine() // so that the caller can report on a line of its own
 	}
@@ -176,7 +179,8 @@ func (j *job) exited(r *rank, status syscall.WaitStatus, err error) {
 	r.exited = true
 	j.alive--
 	ending := describeExit(r.number, status, err)
-	if ending.Code != 0 && r.spared && r.failure == nil {
+	r.stopped = ending.Code == control.CodeStopped && r.left
+	if ending.Code != 0 && !r.stopped && r.spared && r.failure == nil {
 		r.failure, r.struck = ending, struckDown(status)
 	}
 	if j.ending != 0 {
@@ -185,7 +189,7 @@ func (j *job) exited(r *rank, status syscall.WaitStatus, err error) {
 	}
 	r.linger <- childLinger
 	switch {
-	case r.failure != nil && (r.left || j.Recover == RecoverNone):
+	case r.failure != nil && (r.left || j.Recover != RecoverContinue):
 		j.fail(r)
 	case r.failure != nil:
 		r.group.sweep() // What is declared dead must be, even behind a wrapper.
@@ -223,7 +227,7 @@ func (j *job) fail(r *rank) {
 		return
 	}
 	suspects := []*rank{r}
-	if j.Recover == RecoverNone {
+	if j.Recover != RecoverContinue {
 		suspects = j.departing(r)
 	} else if b := j.fence.breaker; b != nil {
 		suspects = []*rank{b, r}
@@ -267,7 +271,9 @@ func (j *job) kill() {
 
 // end signals a rank. Whatever becomes of it then is no failure of its own.
 func (r *rank) end(s syscall.Signal) {
-	r.spared = false
+	if r.spared = false; r.saving && s == syscall.SIGTERM {
+		s = syscall.SIGKILL // it would try to save, and it is too late for that
+	}
 	r.group.signal(s)
 }
 
@@ -281,6 +287,7 @@ func (j *job) signalled(received os.Signal) {
 		if s == syscall.SIGINT {
 			j.kill()
 		}
+	case s == syscall.SIGTERM && j.askToStop():
 	case endsJob(s):
 		j.interrupt(interrupted(s), s)
 	default:

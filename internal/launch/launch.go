@@ -23,6 +23,9 @@ const MaxRanks = 4096
 // DefaultGrace is the time that ranks get to end by themselves.
 const DefaultGrace = 2 * time.Second
 
+// DefaultSaveTime is the time that a job which takes checkpoints gets after SIGTERM.
+const DefaultSaveTime = 5 * time.Minute
+
 // Exit codes that are not a rank's own, as the shell and timeout(1) have them.
 const (
 	CodeTimeout    = 124
@@ -40,6 +43,8 @@ const (
 	// RecoverContinue tells the survivors and lets them go on. The job fails
 	// only if a rank aborts, fails after its Close, or none succeeds.
 	RecoverContinue Recovery = "continue"
+	// RecoverRestart ends the job and starts it again, up to Config.Restarts times.
+	RecoverRestart Recovery = "restart"
 )
 
 // A Config describes a job.
@@ -55,11 +60,16 @@ type Config struct {
 	// Nodes names pretended nodes, to which the ranks are dealt in blocks.
 	Nodes   []string
 	Recover Recovery
+	// Restarts is the most times that RecoverRestart starts the job again.
+	Restarts int
 	// Timeout, if not 0, bounds the time from the start of the first rank.
 	Timeout time.Duration
 	// Grace is the time from asking ranks to end until killing them. 0 means
 	// DefaultGrace.
 	Grace time.Duration
+	// SaveTime is the time from a SIGTERM until ranks that answer it by saving
+	// are killed. 0 means DefaultSaveTime.
+	SaveTime time.Duration
 	// Tag starts each line of output with its rank.
 	Tag bool
 	// Bind gives each rank an equal block of the CPUs, if there are enough.
@@ -71,7 +81,7 @@ type Config struct {
 	Stdout, Stderr io.Writer
 	// Signals carries those of [Signals] that the caller has received.
 	Signals <-chan os.Signal
-	// Lost, if not nil, is told of each death that does not end the job. It
+	// Lost, if not nil, is told of each death that does not end the job for good. It
 	// must not block.
 	Lost func(*Failure)
 }
@@ -129,7 +139,7 @@ func run(ctx context.Context, c *Config) *Failure {
 			return f
 		}
 	}
-	return newJob(c, p, g).run(ctx)
+	return runLives(ctx, c, p, g)
 }
 
 func (c *Config) check() error {
@@ -138,9 +148,11 @@ func (c *Config) check() error {
 		return fmt.Errorf("the number of ranks must be from 1 to %d, not %d", MaxRanks, c.Ranks)
 	case c.Program == "":
 		return errors.New("there is no program to run")
-	case c.Recover != "" && c.Recover != RecoverNone && c.Recover != RecoverContinue:
-		return fmt.Errorf("recovery %q is not one of %s, %s", c.Recover, RecoverNone, RecoverContinue)
-	case c.Timeout < 0 || c.Grace < 0:
+	case c.Recover != "" && c.Recover != RecoverNone && c.Recover != RecoverContinue && c.Recover != RecoverRestart:
+		return fmt.Errorf("recovery %q is not one of %s, %s, %s", c.Recover, RecoverNone, RecoverContinue, RecoverRestart)
+	case c.Restarts < 0:
+		return errors.New("the number of restarts cannot be negative")
+	case c.Timeout < 0 || c.Grace < 0 || c.SaveTime < 0:
 		return errors.New("a time limit cannot be negative")
 	case len(c.Nodes) > c.Ranks:
 		return fmt.Errorf("%d nodes are too many for %d ranks: each needs at least one", len(c.Nodes), c.Ranks)
@@ -165,6 +177,9 @@ func (c *Config) fillDefaults() {
 	}
 	if c.Grace == 0 {
 		c.Grace = DefaultGrace
+	}
+	if c.SaveTime == 0 {
+		c.SaveTime = DefaultSaveTime
 	}
 	if c.Stdout == nil {
 		c.Stdout = io.Discard

@@ -10,7 +10,8 @@ import (
 
 // Signals returns the signals that a launcher acts on. Ranks are not in the
 // terminal's foreground group, so every one is passed on to them. SIGINT, SIGTERM,
-// SIGHUP and SIGQUIT also end the job, and SIGTSTP stops the calling process.
+// SIGHUP and SIGQUIT also end the job, and SIGTSTP stops the calling process. A job
+// that takes checkpoints is given time to save after SIGTERM.
 func Signals() []os.Signal {
 	return []os.Signal{
 		unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT,

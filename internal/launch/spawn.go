@@ -40,6 +40,9 @@ type rank struct {
 
 	// The rest belongs to the job's loop.
 	left, exited bool
+	// saving is true while it answers SIGTERM by saving a checkpoint, and stopped
+	// once it has exited for that reason.
+	saving, stopped bool
 	// spared is true while the launcher has done nothing to end the rank.
 	spared bool
 	// failure is how it failed by itself, if it has.

@@ -141,5 +141,5 @@ func Table() []Entry {
 			Key:   SecretFile,
 			Usage: "with no launcher: a file that holds the secret",
 		}},
-	}, storeTable()...)
+	}, append(storeTable(), scheduleTable()...)...)
 }

@@ -47,6 +47,9 @@ const (
 	// GiveUp tells the root in Body why a rank waits no longer. The answer is
 	// Failed.
 	GiveUp
+	// Saving tells the launcher that the rank answers SIGTERM by saving a
+	// checkpoint, if Number is 1, or that it no longer does.
+	Saving
 )
 
 // A Message is one unit of the conversation.
@@ -132,3 +135,7 @@ func Aborted(code int, reason string) string {
 	}
 	return how
 }
+
+// CodeStopped is the exit code of a rank, and of a job, that has saved a
+// checkpoint and stopped on request. It is EX_TEMPFAIL of sysexits.h.
+const CodeStopped = 75

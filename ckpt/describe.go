@@ -1,0 +1,137 @@
+package ckpt
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/railyard-mpi/railyard/internal/inside"
+	"github.com/railyard-mpi/railyard/mpi"
+	"github.com/railyard-mpi/railyard/pml"
+)
+
+// describe draws up the journal, but for what only writing the data can tell.
+func (s *snapshot) describe() error {
+	m := s.m
+	s.comms, s.ranks = make(map[*pml.Comm]int), ranksOf(m.root)
+	if _, live := door.Comm(m.root); !live {
+		return invalidf("the communicator that Open was given has been freed")
+	}
+	if _, err := s.addComm(m.root); err != nil {
+		return err
+	}
+	if world := m.root.Runtime().World(); world.Size() == m.root.Size() {
+		if _, err := s.addComm(world); err != nil {
+			return err
+		}
+	}
+	s.Items = make([]item, len(m.variables.all))
+	for i, v := range m.variables.all {
+		s.Items[i] = item{Name: v.name, Form: v.form, Block: v.block, Comm: noComm}
+		if err := s.describeVariable(v, &s.Items[i]); err != nil {
+			return fmt.Errorf("%.100q: %w", v.name, err)
+		}
+	}
+	// Only now is every communicator known.
+	for i, v := range m.variables.all {
+		if v.Kind == kindRequest {
+			s.describeRequest(v, &s.Items[i])
+		}
+	}
+	return nil
+}
+
+// ranksOf returns c's ranks, by their ranks in the world.
+func ranksOf(c *mpi.Comm) map[int]int {
+	ranks := make(map[int]int, c.Size())
+	for rank := range c.Size() {
+		ranks[c.WorldRank(rank)] = rank
+	}
+	return ranks
+}
+
+func (s *snapshot) describeVariable(v *variable, it *item) (err error) {
+	switch v.Kind {
+	case kindBlock:
+		if want := v.block.frame().volume(); v.v.Len() != want {
+			return invalidf("it has %d elements, and its block has %d", v.v.Len(), want)
+		}
+	case kindComm:
+		_, live := door.Comm(v.comm())
+		if it.Absent = !live; live {
+			it.Comm, err = s.addComm(v.comm())
+		}
+	case kindWindow:
+		w, live := v.window.Get()
+		if it.Absent = !live; live {
+			it.Window = s.describeWindow(v.name, w)
+			it.Comm, err = s.addComm(w.Comm)
+		}
+	}
+	return err
+}
+
+// addComm returns the index of a live communicator.
+func (s *snapshot) addComm(c *mpi.Comm) (int, error) {
+	in, _ := door.Comm(c)
+	if i, ok := s.comms[in.P]; ok {
+		return i, nil
+	}
+	if open := in.Group.Open(); open != "" {
+		return 0, invalidf("a collective, %s, is open on communicator %q", open, c.Name())
+	}
+	r, err := recordOf(c, s.m.root, s.ranks)
+	if err != nil {
+		return 0, err
+	}
+	state := in.Group.State()
+	r.Collectives, r.Children, r.Agreements, r.Digest, r.Shape = state.Collectives, state.Children, state.Agreements, state.Digest, uint8(state.Shape)
+	i := len(s.Comms)
+	s.Comms, s.comms[in.P], s.comms[in.P.Collective()] = append(s.Comms, r), i, i
+	return i, nil
+}
+
+// recordOf describes a live communicator, apart from its counters. ranks are root's.
+func recordOf(c, root *mpi.Comm, ranks map[int]int) (commRecord, error) {
+	in, _ := door.Comm(c)
+	r := commRecord{ID: uint64(in.P.ID()), Name: c.Name(), World: c == c.Runtime().World(), Members: make([]int, c.Size())}
+	for i := range r.Members {
+		rank, ok := ranks[c.WorldRank(i)]
+		if !ok || c.Runtime() != root.Runtime() {
+			return r, invalidf("the communicator has ranks that take no part in the checkpoint")
+		}
+		r.Members[i] = rank
+	}
+	if in.Grid != nil {
+		r.HasGrid, r.Dims, r.Periodic = true, in.Grid.Dims, in.Grid.Periodic
+	}
+	return r, nil
+}
+
+func (s *snapshot) describeWindow(name string, w inside.Window[*mpi.Comm]) *windowRecord {
+	regions, next := w.P.Regions()
+	r := &windowRecord{Name: uint64(w.Name), Lengths: w.Lengths, NextRegion: next}
+	for _, number := range slices.Sorted(maps.Keys(regions)) {
+		buf := regions[number]
+		at := s.m.variables.locate(buf)
+		if r.Regions = append(r.Regions, regionRecord{number, len(buf), at}); at == nil {
+			s.regions = append(s.regions, regionFileData{regionFile(name, number), buf})
+		}
+	}
+	return r
+}
+
+func (s *snapshot) describeRequest(v *variable, it *item) {
+	p, live := v.request()
+	if it.Absent = !live; !live {
+		return
+	}
+	it.Request = s.m.variables.recordOf(p)
+	if i, ok := s.comms[p.Comm]; ok {
+		it.Comm = i
+	}
+}
+
+func (vs *variables) recordOf(p inside.Persistent) *requestRecord {
+	return &requestRecord{p.Operation, p.Peer, p.Tag, p.Layout.Signature, p.Layout.Size, len(p.Buf), vs.locate(p.Buf)}
+}

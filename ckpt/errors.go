@@ -1,0 +1,93 @@
+package ckpt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"syscall"
+
+	"github.com/railyard-mpi/railyard/ckpt/store"
+	"github.com/railyard-mpi/railyard/internal/inside"
+	"github.com/railyard-mpi/railyard/internal/launch/control"
+	"github.com/railyard-mpi/railyard/mpi"
+)
+
+// For errors.Is, on any rank. So are mpi's causes, and the store's.
+var (
+	// ErrMismatch is a checkpoint that is whole, but is not of this program or
+	// cannot be fitted to this job. A changed type is also mpi.ErrType.
+	ErrMismatch = errors.New("the checkpoint does not fit")
+	// ErrStopped is the result of [Manager.Stop], for the program to return.
+	ErrStopped = inside.ErrStopped
+)
+
+// ExitStopped is the exit code of a job whose ranks return ErrStopped to mpi.Main.
+// It tells a job script to queue the job again.
+const ExitStopped = control.CodeStopped
+
+func causef(cause error, format string, args ...any) error {
+	return fmt.Errorf("%w: %w", cause, fmt.Errorf(format, args...))
+}
+
+func invalidf(format string, args ...any) error  { return causef(mpi.ErrInvalid, format, args...) }
+func mismatchf(format string, args ...any) error { return causef(ErrMismatch, format, args...) }
+func damagedf(format string, args ...any) error  { return causef(store.ErrDamaged, format, args...) }
+
+// failed gives err, which may be nil, the context of a call.
+func failed(c *mpi.Comm, op string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if e, ok := err.(*mpi.Error); ok && e.Peer == mpi.Undefined { //nolint:errorlint // only the outermost would say the same twice
+		err = e.Err
+	}
+	return &mpi.Error{Op: op, Rank: c.Rank(), Peer: mpi.Undefined, Tag: mpi.Undefined, Err: err}
+}
+
+// causes are the errors that errors.Is still finds in another rank's.
+var causes = []error{
+	ErrMismatch, mpi.ErrInvalid, mpi.ErrType, mpi.ErrPeerFailed, store.ErrDamaged, store.ErrNewerFormat,
+	fs.ErrPermission, syscall.ENOSPC, syscall.EIO,
+}
+
+// A hearsay is another rank's error.
+type hearsay struct {
+	Text   string
+	Causes uint64 // a bit for each of causes
+}
+
+func (h *hearsay) Error() string { return h.Text }
+
+func (h *hearsay) Is(target error) bool {
+	i := slices.Index(causes, target)
+	return i >= 0 && h.Causes&(1<<i) != 0
+}
+
+// agree is collective. It returns nil if err is nil on every rank, and otherwise
+// the error of the first rank that has one.
+func agree(ctx context.Context, c *mpi.Comm, err error) error {
+	first := []int{c.Size()}
+	if err != nil {
+		first[0] = c.Rank()
+	}
+	if lost := mpi.Allreduce(ctx, c, first, first, mpi.Min); lost != nil || first[0] == c.Size() {
+		return errors.Join(err, lost)
+	}
+	var told hearsay
+	if first[0] == c.Rank() {
+		err = fmt.Errorf("on rank %d: %w", c.Rank(), err)
+		told.Text = err.Error()
+		for i, cause := range causes {
+			if errors.Is(err, cause) {
+				told.Causes |= 1 << i
+			}
+		}
+	}
+	told, lost := mpi.BcastValue(ctx, c, told, first[0])
+	if lost != nil || first[0] == c.Rank() {
+		return errors.Join(err, lost)
+	}
+	return &told
+}

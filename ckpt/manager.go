@@ -1,0 +1,158 @@
+package ckpt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"go.uber.org/atomic"
+
+	"github.com/railyard-mpi/railyard/ckpt/store"
+	"github.com/railyard-mpi/railyard/internal/inside"
+	"github.com/railyard-mpi/railyard/internal/sched"
+	"github.com/railyard-mpi/railyard/internal/storelink"
+	"github.com/railyard-mpi/railyard/mpi"
+	"github.com/railyard-mpi/railyard/pml"
+)
+
+var door = inside.Open[*mpi.Comm, *mpi.Persistent]()
+
+// A Manager is one rank's side of a job's checkpoints. A call that overlaps another
+// fails with mpi.ErrInvalid, except for RequestSave and RequestStop.
+type Manager struct {
+	cfg  Config
+	rt   inside.Runtime
+	cuts *pml.Checkpointer
+	// root is the communicator that Open was given. The others have its ranks
+	// and lie outside the cut: one is the manager's own, and one the store's.
+	root, own, stores *mpi.Comm
+
+	store     *store.Store
+	room      *room
+	variables variables
+	schedule  schedule
+
+	busy    atomic.Bool
+	closed  bool
+	release []func() // at Close
+}
+
+// Open is collective over c, which is the world, or what is left of it after
+// Shrink. It makes the directory if need be, and fails with store.ErrLocked if
+// another live job is using it.
+func Open(ctx context.Context, c *mpi.Comm, cfg Config) (*Manager, error) {
+	const op = "ckpt.Open"
+	if _, live := door.Comm(c); !live {
+		return nil, failed(c, op, invalidf("the communicator is nil, or has been freed"))
+	}
+	m := &Manager{cfg: cfg, rt: door.Runtime(c), root: c}
+	m.cuts = m.rt.Engine.Checkpointer()
+	if err := m.open(ctx); err != nil {
+		m.free()
+		return nil, failed(c, op, err)
+	}
+	return m, nil
+}
+
+func (m *Manager) open(ctx context.Context) (err error) {
+	m.release = append(m.release, m.rt.Trap(m.RequestSave, m.RequestStop))
+	if m.own, err = m.aside(ctx, "ckpt"); err != nil {
+		return err
+	}
+	if m.stores, err = m.aside(ctx, "ckpt store"); err != nil {
+		return err
+	}
+	kept, err := m.cfg.complete(&m.rt, m.root.Runtime().Node(m.root.WorldRank(m.root.Rank())))
+	if err := agree(ctx, m.own, err); err != nil {
+		return err
+	}
+	m.room = &room{budget: m.cfg.MessageMemory, dir: m.cfg.Dir}
+	m.schedule.init(&m.cfg, sched.From(ctx))
+	m.store, err = store.Open(ctx, storelink.Group(m.stores), kept)
+	return err
+}
+
+// aside returns a new communicator that no cut touches.
+func (m *Manager) aside(ctx context.Context, name string) (*mpi.Comm, error) {
+	c, err := m.root.Dup(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.SetName(name)
+	in, _ := door.Comm(c)
+	m.cuts.Exclude(in.P)
+	m.release = append(m.release, func() { _ = c.Free() }) // nobody else can have freed it
+	return c, nil
+}
+
+func (m *Manager) free() {
+	for _, release := range m.release {
+		release()
+	}
+	m.closed, m.release, m.variables = true, nil, variables{}
+}
+
+// call runs the body of a method, if the manager can take one.
+func (m *Manager) call(op string, body func() error) error {
+	if m == nil || m.root == nil {
+		return failed(nil, op, invalidf("the manager is nil, or did not come from Open"))
+	}
+	if m.busy.Swap(true) {
+		return failed(m.root, op, invalidf("another call of the manager has not returned"))
+	}
+	defer m.busy.Store(false)
+	if m.closed {
+		return failed(m.root, op, errManagerClosed)
+	}
+	return failed(m.root, op, body())
+}
+
+var errManagerClosed = invalidf("the manager has been closed")
+
+// Hooks let a library that has state of its own take part in checkpoints.
+type Hooks = pml.Hooks
+
+// AddHooks has h called for each save and restart, until the manager is closed.
+// They must not call the manager.
+func (m *Manager) AddHooks(h Hooks) error {
+	return m.call("AddHooks", func() error {
+		m.release = append(m.release, m.cuts.AddHooks(h))
+		return nil
+	})
+}
+
+// Close is collective. It waits for the newest checkpoint to be flushed to the
+// durable directory, and lets go of that. A later call does nothing.
+func (m *Manager) Close(ctx context.Context) error {
+	err := m.call("ckpt.Close", func() error { return m.close(ctx) })
+	if errors.Is(err, errManagerClosed) {
+		return nil
+	}
+	return err
+}
+
+func (m *Manager) close(ctx context.Context) error {
+	defer m.free()
+	var cleared error
+	if m.schedule.halted {
+		cleared = store.ClearHalt(m.cfg.Dir)
+	}
+	return errors.Join(m.store.Close(ctx), cleared)
+}
+
+// Stop is collective. It saves, flushes that checkpoint to the durable directory,
+// and closes the manager. If all of that succeeds it returns ErrStopped, which the
+// program passes on to mpi.Main. If the checkpoint is not safe, the manager stays
+// open and the program can go on.
+func (m *Manager) Stop(ctx context.Context) error {
+	return cmp.Or(m.call("Stop", func() error {
+		if err := m.save(ctx); err != nil {
+			return err
+		}
+		ctx := context.WithoutCancel(ctx)
+		if err := m.store.Flush(ctx); err != nil {
+			return err
+		}
+		return m.close(ctx)
+	}), ErrStopped)
+}

@@ -1,0 +1,214 @@
+package ckpt
+
+import (
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+
+	"github.com/railyard-mpi/railyard/internal/inside"
+	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/value"
+	"github.com/railyard-mpi/railyard/mpi"
+)
+
+// maxName is the length of the longest name, in bytes.
+const maxName = 4000
+
+// A variable is something that the program has protected.
+type variable struct {
+	name string
+	form
+	v reflect.Value // what the program's pointer points to
+
+	block  *Block
+	window inside.WindowVariable[*mpi.Comm]
+	write  func(io.Writer) error
+	read   func(io.Reader) error
+}
+
+// variables are in the order in which they were protected.
+type variables struct {
+	all    []*variable
+	byName map[string]*variable
+}
+
+// Protect makes what pointer points to part of every checkpoint, under a name
+// which is any text of up to 4000 bytes. The pointer is followed afresh each time,
+// so the program may assign to the variable. It is not collective, and ranks may
+// protect different things. pointer is one of these:
+//
+//   - A pointer to a slice whose elements hold no pointers. It is written from where
+//     it lies. Restore fills it in place if it has the capacity, and otherwise makes
+//     a new one, which for memory of mpi.Alloc, a window or a persistent request is an
+//     error.
+//   - A pointer to any other value that mpi.SendValue could send.
+//   - A pointer to a *mpi.Comm. Its waiting messages are saved, as the world's always are.
+//   - A pointer to a *mpi.Window. Its regions and notifications are saved.
+//   - A pointer to a *mpi.Persistent. It comes back inactive.
+//
+// Restore checks a communicator, window or request that the program has made again,
+// and makes one that is nil. To make a request it needs the request's buffer and
+// communicator to be protected too. One that was nil or freed at the save is left alone.
+func (m *Manager) Protect(name string, pointer any) error {
+	return m.protect("Protect", name, pointer, nil)
+}
+
+// ProtectShared is Protect for a slice or a value that is the same on every rank, so
+// that it can be restored onto any number of them. Save fails if it is not the same.
+func (m *Manager) ProtectShared(name string, pointer any) error {
+	return m.protect("ProtectShared", name, pointer, func(v *variable) error {
+		if v.Shared = true; !v.isData() {
+			return invalidf("a %s cannot be shared", v.Kind)
+		}
+		return nil
+	})
+}
+
+// ProtectBlock is Protect for a slice that holds this rank's block of a global
+// array, so that it can be restored onto ranks that divide the array differently.
+// The slice must have the length that the block gives, whenever it is saved.
+func (m *Manager) ProtectBlock(name string, pointer any, b Block) error {
+	return m.protect("ProtectBlock", name, pointer, func(v *variable) error {
+		if v.Kind != kindSlice {
+			return invalidf("a block must be a slice of elements that hold no pointers, and not %v", v.v.Type())
+		}
+		v.Kind, v.block = kindBlock, b.clone()
+		if err := v.block.check(v.Size); err != nil {
+			return invalidf("%w", err)
+		}
+		return nil
+	})
+}
+
+// ProtectFile gives every checkpoint a file of the program's own. Save calls write
+// to fill it, while the rank's communication stands still, and Restore calls read.
+// Neither may communicate or call the manager. An error fails the call on every rank.
+func (m *Manager) ProtectFile(name string, write func(io.Writer) error, read func(io.Reader) error) error {
+	return m.call("ProtectFile", func() error {
+		if write == nil || read == nil {
+			return invalidf("%.100q needs a function to write it and one to read it", name)
+		}
+		return m.variables.add(&variable{name: name, form: form{Kind: kindFile}, write: write, read: read})
+	})
+}
+
+// Unprotect leaves a name out of later checkpoints, and frees it for another use.
+func (m *Manager) Unprotect(name string) error {
+	return m.call("Unprotect", func() error {
+		vs := &m.variables
+		gone := vs.byName[name]
+		if gone == nil {
+			return invalidf("%.100q is not protected", name)
+		}
+		delete(vs.byName, name)
+		vs.all = slices.DeleteFunc(vs.all, func(v *variable) bool { return v == gone })
+		return nil
+	})
+}
+
+func (m *Manager) protect(op, name string, pointer any, refine func(*variable) error) error {
+	return m.call(op, func() error {
+		v := &variable{name: name}
+		err := v.bind(reflect.ValueOf(pointer))
+		if err == nil && refine != nil {
+			err = refine(v)
+		}
+		if err != nil {
+			return fmt.Errorf("%.100q: %w", name, err)
+		}
+		return m.variables.add(v)
+	})
+}
+
+func (vs *variables) add(v *variable) error {
+	switch {
+	case len(v.name) > maxName:
+		return invalidf("the name %.100q... has %d bytes, and the limit is %d", v.name, len(v.name), maxName)
+	case vs.byName[v.name] != nil:
+		return invalidf("%.100q is protected already", v.name)
+	case vs.byName == nil:
+		vs.byName = make(map[string]*variable)
+	}
+	vs.all, vs.byName[v.name] = append(vs.all, v), v
+	return nil
+}
+
+func (v *variable) bind(pointer reflect.Value) error {
+	if pointer.Kind() != reflect.Pointer || pointer.IsNil() {
+		return invalidf("what is protected is given by a pointer that is not nil, as in &grid")
+	}
+	// A communicator, say, that is given as it is can be checked, but not made.
+	if v.v = reflect.New(pointer.Type()).Elem(); v.bindObject() {
+		v.v.Set(pointer)
+		return nil
+	}
+	if v.v = pointer.Elem(); v.bindObject() {
+		return nil
+	}
+	t := v.v.Type()
+	element, kind := t, kindPlain
+	if t.Kind() == reflect.Slice {
+		element, kind = t.Elem(), kindSlice
+	}
+	if l := layout.Describe(element); l.Err == nil {
+		v.form = form{Kind: kind, Type: uint64(l.Signature), Size: l.Size}
+		return nil
+	}
+	fingerprint, err := value.Fingerprint(t)
+	if err != nil {
+		return invalidf("%w", err)
+	}
+	v.form = form{Kind: kindEncoded, Type: fingerprint}
+	return nil
+}
+
+// bindObject reports whether the variable holds one of mpi's objects.
+func (v *variable) bindObject() bool {
+	switch w, isWindow := door.Window(v.v); {
+	case isWindow:
+		l := w.Layout()
+		v.form, v.window = form{Kind: kindWindow, Type: uint64(l.Signature), Size: l.Size}, w
+	case v.v.Type() == reflect.TypeFor[*mpi.Comm]():
+		v.Kind = kindComm
+	case v.v.Type() == reflect.TypeFor[*mpi.Persistent]():
+		v.Kind = kindRequest
+	default:
+		return false
+	}
+	return true
+}
+
+func (v *variable) comm() *mpi.Comm { return v.v.Interface().(*mpi.Comm) }
+
+func (v *variable) request() (inside.Persistent, bool) {
+	return door.Persistent(v.v.Interface().(*mpi.Persistent))
+}
+
+// memory returns where the variable's data lie, or nil if that is not one piece.
+func (v *variable) memory() []byte {
+	if !v.isData() || v.Kind == kindEncoded {
+		return nil
+	}
+	return layout.Memory(v.v)
+}
+
+// locate returns the place of buf in protected memory, or nil if it has none.
+func (vs *variables) locate(buf []byte) *anchor {
+	for _, v := range vs.all {
+		if offset, within := layout.Offset(v.memory(), buf); within {
+			return &anchor{v.name, offset}
+		}
+	}
+	return nil
+}
+
+// at returns the memory at a place.
+func (vs *variables) at(a *anchor, size int) ([]byte, error) {
+	if v := vs.byName[a.Name]; v != nil {
+		if memory := v.memory(); a.Offset <= len(memory) && size <= len(memory)-a.Offset {
+			return memory[a.Offset:][:size], nil
+		}
+	}
+	return nil, damagedf("the journal places %d bytes at offset %d of %q, where there are none", size, a.Offset, a.Name)
+}

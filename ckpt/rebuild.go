@@ -1,0 +1,251 @@
+package ckpt
+
+import (
+	"context"
+	"reflect"
+	"slices"
+
+	"github.com/railyard-mpi/railyard/internal/collective"
+	"github.com/railyard-mpi/railyard/internal/inside"
+	"github.com/railyard-mpi/railyard/mpi"
+	"github.com/railyard-mpi/railyard/pml"
+)
+
+// This file replays the journal's communicators, windows and persistent requests
+// against the new job. None of them holds an address or a key: those are exchanged
+// on first use, as for any other.
+
+// checkObjects binds the journal's communicators to those that the program has
+// made again, and checks all that it has made.
+func (r *restart) checkObjects() error {
+	r.comms = make([]*mpi.Comm, len(r.saved.Comms))
+	ranks := ranksOf(r.root)
+	if err := r.bindComm(0, r.root, ranks); err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(r.saved.Comms, func(c commRecord) bool { return c.World }); i > 0 {
+		if err := r.bindComm(i, r.root.Runtime().World(), ranks); err != nil {
+			return err
+		}
+	}
+	err := r.eachItem(func(v *variable, it *item) error {
+		switch {
+		case it.Absent:
+		case v.Kind == kindComm:
+			if _, live := door.Comm(v.comm()); live {
+				return r.bindComm(it.Comm, v.comm(), ranks)
+			}
+		case v.Kind == kindWindow:
+			if w, live := v.window.Get(); live {
+				if err := r.bindComm(it.Comm, w.Comm, ranks); err != nil {
+					return err
+				}
+				return r.checkWindow(w, it.Window)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return r.eachItem(r.checkRequest)
+}
+
+func (r *restart) bindComm(i int, c *mpi.Comm, ranks map[int]int) error {
+	in, live := door.Comm(c)
+	if !live {
+		return invalidf("the communicator that Open was given has been freed")
+	}
+	if open := in.Group.Open(); open != "" {
+		return invalidf("a collective, %s, is open on communicator %q", open, c.Name())
+	}
+	now, err := recordOf(c, r.root, ranks)
+	switch saved, other := &r.saved.Comms[i], slices.Index(r.comms, c); {
+	case err != nil:
+		return err
+	case other == i:
+	case other >= 0 || r.comms[i] != nil:
+		return mismatchf("two names stood for one communicator and now do not, or the other way round")
+	case !slices.Equal(now.Members, saved.Members):
+		return mismatchf("the communicator had the ranks %v, and now has %v", saved.Members, now.Members)
+	case now.HasGrid != saved.HasGrid || !slices.Equal(now.Dims, saved.Dims) || !slices.Equal(now.Periodic, saved.Periodic):
+		return mismatchf("the communicator had the grid %v, periodic %v, and now has %v, %v", saved.Dims, saved.Periodic, now.Dims, now.Periodic)
+	}
+	r.comms[i] = c
+	return nil
+}
+
+// checkWindow allows a window to lack the regions that were attached later.
+func (r *restart) checkWindow(w inside.Window[*mpi.Comm], saved *windowRecord) error {
+	if !slices.Equal(w.Lengths, saved.Lengths) {
+		return mismatchf("the window had %v elements on its ranks, and now has %v", saved.Lengths, w.Lengths)
+	}
+	regions, next := w.P.Regions()
+	for _, region := range saved.Regions {
+		buf, attached := regions[region.Number]
+		delete(regions, region.Number)
+		if attached && (len(buf) != region.Bytes || !region.At.equal(r.variables.locate(buf))) || !attached && region.Number < next {
+			return mismatchf("region %d of the window is not the memory that it was", region.Number)
+		}
+	}
+	if len(regions) > 0 {
+		return mismatchf("the window has %d regions that it did not have", len(regions))
+	}
+	return nil
+}
+
+func (r *restart) checkRequest(v *variable, it *item) error {
+	if v.Kind != kindRequest || it.Absent {
+		return nil
+	}
+	p, live := v.request()
+	if !live {
+		if it.Comm == noComm || it.Request.At == nil && it.Request.Bytes > 0 {
+			return mismatchf("the request cannot be made, since its buffer or its communicator was not protected; make it before Restore")
+		}
+		return nil
+	}
+	saved, now := *it.Request, *r.variables.recordOf(p)
+	same := saved.At.equal(now.At)
+	if saved.At, now.At = nil, nil; it.Comm != noComm {
+		in, _ := door.Comm(r.comms[it.Comm])
+		same = same && in.P == p.Comm
+	}
+	if !same || saved != now {
+		return mismatchf("the request differs in its operation, communicator, buffer, peer or tag")
+	}
+	return nil
+}
+
+// checkMembersAgree is collective. It makes sure that all the members of each saved
+// communicator will take the same one for it, and returns the id from which those
+// that are rebuilt derive theirs. The saved ids cannot be used again: the program may
+// have given them to others since it started.
+func (r *restart) checkMembersAgree(ctx context.Context) (base pml.CommID, err error) {
+	own, _ := door.Comm(r.own)
+	base = own.Group.NextChild()
+	// The first member of each takes away what all the others add.
+	sum := []uint64{0}
+	for i, saved := range r.saved.Comms {
+		id := base.Child(saved.ID)
+		if in, live := door.Comm(r.comms[i]); live {
+			id = in.P.ID()
+		}
+		share := uint64(id.Child(saved.ID))
+		if saved.Members[0] == r.own.Rank() {
+			share *= uint64(1 - len(saved.Members))
+		}
+		sum[0] += share
+	}
+	if err = mpi.Allreduce(ctx, r.own, sum, sum, mpi.Sum); err == nil && sum[0] != 0 {
+		err = mismatchf("a communicator or a window was protected, or has been made again, by only some of its ranks")
+	}
+	return base, err
+}
+
+// makeObjects makes what the program has not, once its memory is back.
+func (r *restart) makeObjects(ctx context.Context, base pml.CommID) error {
+	for i := range r.saved.Comms {
+		if err := r.makeComm(i, base); err != nil {
+			return err
+		}
+	}
+	return r.eachItem(func(v *variable, it *item) error {
+		switch {
+		case it.Absent:
+		case v.Kind == kindComm:
+			v.v.Set(reflect.ValueOf(r.comms[it.Comm]))
+		case v.Kind == kindWindow:
+			return r.makeWindow(ctx, v, it)
+		case v.Kind == kindRequest:
+			return r.makeRequest(v, it)
+		}
+		return nil
+	})
+}
+
+func (r *restart) makeComm(i int, base pml.CommID) error {
+	saved := &r.saved.Comms[i]
+	if r.comms[i] == nil {
+		peers := make([]int, len(saved.Members))
+		for j, rank := range saved.Members {
+			peers[j] = r.root.WorldRank(rank)
+		}
+		p, err := r.rt.Engine.AddComm(base.Child(saved.ID), peers)
+		if err != nil {
+			return err
+		}
+		var grid *inside.Grid
+		if saved.HasGrid {
+			grid = &inside.Grid{Dims: saved.Dims, Periodic: saved.Periodic}
+		}
+		p.SetName(saved.Name)
+		r.comms[i] = door.NewComm(r.root, p, grid)
+	}
+	// A rank may have finished a collective that another has yet to start, so the
+	// position comes back. What numbers new things never goes back.
+	in, _ := door.Comm(r.comms[i])
+	now := in.Group.State()
+	in.Group.Restore(collective.State{
+		Collectives: saved.Collectives, Digest: saved.Digest, Shape: collective.Shape(saved.Shape),
+		Children: max(now.Children, saved.Children), Agreements: max(now.Agreements, saved.Agreements),
+	})
+	return nil
+}
+
+func (r *restart) makeWindow(ctx context.Context, v *variable, it *item) error {
+	if _, live := v.window.Get(); !live {
+		if err := v.window.Rebuild(r.comms[it.Comm], it.Window.Lengths); err != nil {
+			return err
+		}
+	}
+	v.window.Rename(pml.CommID(it.Window.Name))
+	w, _ := v.window.Get()
+	regions, _ := w.P.Regions()
+	for _, region := range it.Window.Regions {
+		buf, attached := regions[region.Number]
+		buf, err := r.readRegion(ctx, v.name, region, buf)
+		if err == nil && !attached {
+			w.P.SkipTo(region.Number)
+			_, err = w.P.Attach(buf)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	w.P.SkipTo(it.Window.NextRegion)
+	return nil
+}
+
+// readRegion returns a region's memory, filled. buf is what it has already, if any.
+func (r *restart) readRegion(ctx context.Context, name string, region regionRecord, buf []byte) ([]byte, error) {
+	if region.At != nil {
+		return r.variables.at(region.At, region.Bytes)
+	}
+	f, err := r.open(ctx, r.own.Rank(), regionFile(name, region.Number))
+	if err == nil {
+		err = checkSize(f, region.Bytes)
+	}
+	if err == nil && buf == nil {
+		buf, err = r.rt.Engine.Alloc(region.Bytes)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return buf, fill(buf, f)
+}
+
+func (r *restart) makeRequest(v *variable, it *item) (err error) {
+	if _, live := v.request(); live {
+		return nil
+	}
+	saved := it.Request
+	p := inside.Persistent{Operation: saved.Operation, Peer: saved.Peer, Tag: saved.Tag, Layout: pml.Layout{Signature: saved.Signature, Size: saved.Size}}
+	if saved.At != nil {
+		if p.Buf, err = r.variables.at(saved.At, saved.Bytes); err != nil {
+			return err
+		}
+	}
+	v.v.Set(reflect.ValueOf(door.NewPersistent(r.comms[it.Comm], p)))
+	return nil
+}

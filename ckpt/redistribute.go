@@ -1,0 +1,171 @@
+package ckpt
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/railyard-mpi/railyard/ckpt/store"
+	"github.com/railyard-mpi/railyard/mpi"
+)
+
+// A share is what a saved rank holds that any job can restore.
+type share struct {
+	Rank  int
+	Items []item
+}
+
+// A piece is a saved block.
+type piece struct {
+	rank int
+	*item
+}
+
+func (r *restart) blocksHaveMoved() bool {
+	return slices.ContainsFunc(r.saved.Items, func(it item) bool {
+		v := r.variables.byName[it.Name]
+		return v != nil && v.Kind == kindBlock && it.Form.Kind == kindBlock && !v.block.equal(it.Block)
+	})
+}
+
+// redistribute restores onto ranks that are not those that saved, for the reason
+// given. Each journal is read by one rank, and each rank reads only its own cells.
+func (r *restart) redistribute(ctx context.Context, why string) error {
+	mine, err := r.readShares(ctx, why)
+	if err := agree(ctx, r.own, err); err != nil {
+		return err
+	}
+	all, err := mpi.AllgatherValues(ctx, r.own, mine)
+	if err != nil {
+		return err
+	}
+	var items []item
+	pieces := make(map[string][]piece)
+	for _, s := range slices.Concat(all...) {
+		items = append(items, s.Items...)
+		for i, it := range s.Items {
+			pieces[it.Name] = append(pieces[it.Name], piece{s.Rank, &s.Items[i]})
+		}
+	}
+	if err = r.checkNames(items); err == nil {
+		err = r.eachVariable(func(v *variable) error { return r.checkPieces(v, pieces[v.name]) })
+	}
+	if err := agree(ctx, r.own, err); err != nil {
+		return err
+	}
+	return agree(ctx, r.own, r.eachVariable(func(v *variable) error {
+		if v.Kind == kindBlock {
+			return r.readPieces(ctx, v, pieces[v.name])
+		}
+		return r.readVariable(ctx, v, pieces[v.name][0].item)
+	}))
+}
+
+func (r *restart) eachVariable(visit func(*variable) error) error {
+	for _, v := range r.variables.all {
+		if err := visit(v); err != nil {
+			return fmt.Errorf("%.100q: %w", v.name, err)
+		}
+	}
+	return nil
+}
+
+func (r *restart) readShares(ctx context.Context, why string) (shares []share, err error) {
+	for rank := r.own.Rank(); rank < r.from.Ranks; rank += r.own.Size() {
+		j, err := r.readJournal(ctx, rank)
+		if err != nil {
+			return nil, err
+		}
+		if j.Messages > 0 {
+			return nil, mismatchf("%s, so the %d messages that were saved for rank %d have no receiver", why, j.Messages, rank)
+		}
+		s := share{Rank: rank}
+		for _, it := range j.Items {
+			switch {
+			case it.Form.Kind == kindBlock, rank == 0 && (it.Form.Shared || it.Absent):
+				s.Items = append(s.Items, it)
+			case !it.Form.Shared && !it.Absent:
+				return nil, mismatchf("%s, and the %v %.100q of rank %d is neither a block nor shared", why, it.Form, it.Name, rank)
+			}
+		}
+		shares = append(shares, s)
+	}
+	return shares, nil
+}
+
+// checkPieces makes sure that each of a variable's cells was saved, by one rank.
+func (r *restart) checkPieces(v *variable, pieces []piece) error {
+	if v.Kind != kindBlock {
+		return r.checkRoom(v, pieces[0].item)
+	}
+	own, cells := v.block.interior(), 0
+	var parts []box
+	for _, p := range pieces {
+		if !slices.Equal(p.Block.Global, v.block.Global) {
+			return mismatchf("the array had the size %v, and now has %v", p.Block.Global, v.block.Global)
+		}
+		part := own.intersect(p.Block.interior())
+		if part.empty() {
+			continue
+		}
+		if slices.ContainsFunc(parts, func(other box) bool { return !other.intersect(part).empty() }) {
+			return mismatchf("the block that rank %d saved overlaps another", p.rank)
+		}
+		parts, cells = append(parts, part), cells+part.volume()
+	}
+	if cells != own.volume() {
+		return mismatchf("the saved blocks hold only %d of this rank's %d cells", cells, own.volume())
+	}
+	return r.checkRoom(v, &item{Length: v.block.frame().volume()})
+}
+
+func (r *restart) readPieces(ctx context.Context, v *variable, pieces []piece) error {
+	to, size := v.block.frame(), int(v.Size)
+	v.resize(to.volume())
+	memory := v.memory()
+	var rows rowReader
+	for _, p := range pieces {
+		from, part := p.Block.frame(), to.intersect(p.Block.domain())
+		if part.empty() || p.Block.interior().empty() {
+			continue
+		}
+		f, err := r.open(ctx, p.rank, dataFile(v.name))
+		if err == nil {
+			err = checkSize(f, p.Length*size)
+		}
+		if err != nil {
+			return err
+		}
+		rows.file, rows.held = f, rows.held[:0]
+		last := len(part.low) - 1
+		for cell := range part.rows() {
+			row := memory[to.index(cell)*size:][:(part.high[last]-part.low[last])*size]
+			if err := rows.read(row, from.index(cell)*size); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// A rowReader reads stretches of a file in rising order, the short ones many at a time.
+type rowReader struct {
+	file  *store.File
+	held  []byte
+	start int // of held, in the file
+}
+
+func (r *rowReader) read(row []byte, offset int) error {
+	if len(row) >= readSize {
+		return readAt(r.file, row, offset)
+	}
+	if offset < r.start || offset+len(row) > r.start+len(r.held) {
+		n := min(readSize, int(r.file.Size)-offset)
+		r.held, r.start = slices.Grow(r.held[:0], n)[:n], offset
+		if err := readAt(r.file, r.held, offset); err != nil {
+			return err
+		}
+	}
+	copy(row, r.held[offset-r.start:])
+	return nil
+}

@@ -1,0 +1,286 @@
+package ckpt
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"reflect"
+
+	"github.com/railyard-mpi/railyard/ckpt/store"
+	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/value"
+	"github.com/railyard-mpi/railyard/mpi"
+	"github.com/railyard-mpi/railyard/pml"
+)
+
+// maxBytes is the size of the largest thing that can be restored.
+const maxBytes = 1 << 48
+
+// Restore is collective. It brings back the newest checkpoint that is whole on
+// every rank, logging any that it passes over, and reports false if there never was
+// one. The saved messages go to the receives that are posted, now or later. Call it
+// when everything is protected, and before sending anything that a save could meet.
+//
+// It is an error if checkpoints exist and none is usable. It is ErrMismatch, and
+// nothing has been changed, if the protected names or their types are not those of the
+// checkpoint. A job with another number of ranks, or other blocks, can restore only a
+// checkpoint that holds nothing but blocks and shared variables. After an error in
+// reading, the protected variables may hold anything.
+func (m *Manager) Restore(ctx context.Context) (restored bool, err error) {
+	err = m.call("Restore", func() error {
+		c, err := m.store.Restore(ctx)
+		if errors.Is(err, store.ErrNoCheckpoint) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		r := &restart{Manager: m, from: c}
+		if err := errors.Join(r.run(ctx), c.Close(ctx)); err != nil {
+			return fmt.Errorf("checkpoint %d: %w", c.ID, err)
+		}
+		restored, m.schedule.savedAt = true, m.schedule.clock.Now()
+		m.cuts.Restarted()
+		return nil
+	})
+	return restored, err
+}
+
+// A restart is one rank's reading of a checkpoint.
+type restart struct {
+	*Manager
+	from *store.Checkpoint
+	// saved is this rank's journal, if the job has the same size.
+	saved *journal
+	// comms are those that stand for the journal's, or nil until they are made.
+	comms []*mpi.Comm
+}
+
+// run agrees after each step, so no rank changes a variable before all know that
+// the checkpoint fits, and none sends before all have their messages back.
+func (r *restart) run(ctx context.Context) (err error) {
+	if r.from.Ranks != r.own.Size() {
+		return r.redistribute(ctx, fmt.Sprintf("it was saved by %d ranks and this job has %d", r.from.Ranks, r.own.Size()))
+	}
+	r.saved, err = r.readJournal(ctx, r.own.Rank())
+	if err := agree(ctx, r.own, err); err != nil {
+		return err
+	}
+	moved := []bool{r.blocksHaveMoved()}
+	if err := mpi.Allreduce(ctx, r.own, moved, moved, mpi.Or); err != nil {
+		return err
+	}
+	if moved[0] {
+		return r.redistribute(ctx, "this job's blocks are not those that were saved")
+	}
+	if err := agree(ctx, r.own, r.check()); err != nil {
+		return err
+	}
+	base, err := r.checkMembersAgree(ctx)
+	if err != nil {
+		return err
+	}
+	if err := agree(ctx, r.own, r.eachItem(func(v *variable, it *item) error { return r.readVariable(ctx, v, it) })); err != nil {
+		return err
+	}
+	if err = r.makeObjects(ctx, base); err == nil {
+		err = r.readMessages(ctx)
+	}
+	return agree(ctx, r.own, err)
+}
+
+func (r *restart) eachItem(visit func(*variable, *item) error) error {
+	for i := range r.saved.Items {
+		it := &r.saved.Items[i]
+		if v := r.variables.byName[it.Name]; v != nil {
+			if err := visit(v, it); err != nil {
+				return fmt.Errorf("%.100q: %w", it.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (r *restart) check() error {
+	if err := r.checkNames(r.saved.Items); err != nil {
+		return err
+	}
+	if err := r.eachItem(r.checkRoom); err != nil {
+		return err
+	}
+	return r.checkObjects()
+}
+
+// checkNames makes sure that what is protected and what was saved are the same.
+func (r *restart) checkNames(items []item) error {
+	saved := make(map[string]bool, len(items))
+	for _, it := range items {
+		saved[it.Name] = true
+		switch v := r.variables.byName[it.Name]; {
+		case v == nil && it.Absent:
+		case v == nil:
+			return mismatchf("it holds the %v %.100q, which is not protected now", it.Form, it.Name)
+		case v.Kind != it.Form.Kind || v.Shared != it.Form.Shared:
+			return mismatchf("%w: %.100q was saved as a %v, and is now a %v", mpi.ErrType, it.Name, it.Form, v.form)
+		case v.form != it.Form:
+			return mismatchf("%w: %.100q was saved with another type than %v", mpi.ErrType, it.Name, v.v.Type())
+		}
+	}
+	for _, v := range r.variables.all {
+		if !saved[v.name] {
+			return mismatchf("it holds nothing named %.100q", v.name)
+		}
+	}
+	return nil
+}
+
+// checkRoom refuses a slice that is too short and cannot be replaced.
+func (r *restart) checkRoom(v *variable, it *item) error {
+	if v.Kind != kindSlice && v.Kind != kindBlock || it.Length <= v.v.Cap() {
+		return nil
+	}
+	if memory := layout.Memory(v.v.Slice(0, v.v.Cap())); r.rt.Engine.Pinned(memory) || r.rt.Lent(memory) {
+		return mismatchf("it has room for %d of the %d saved elements, and cannot be replaced: "+
+			"it is memory of Alloc, a window or a persistent request", v.v.Cap(), it.Length)
+	}
+	return nil
+}
+
+func (v *variable) resize(length int) {
+	if length <= v.v.Cap() {
+		v.v.SetLen(length)
+	} else {
+		v.v.Set(reflect.MakeSlice(v.v.Type(), length, length))
+	}
+}
+
+func (r *restart) readVariable(ctx context.Context, v *variable, it *item) error {
+	if !v.isData() && v.Kind != kindFile {
+		return nil
+	}
+	owner := r.own.Rank()
+	if v.Shared {
+		owner = 0
+	}
+	f, err := r.open(ctx, owner, dataFile(v.name))
+	if err != nil {
+		return err
+	}
+	switch v.Kind {
+	case kindFile:
+		return v.read(stream(f))
+	case kindEncoded:
+		data, err := readAll(f, maxBytes)
+		if err != nil {
+			return err
+		}
+		decoded, err := value.UnmarshalVariable(v.v.Type(), data)
+		if err != nil {
+			return damagedf("%w", err)
+		}
+		v.v.Set(decoded)
+		return nil
+	case kindSlice, kindBlock:
+		if err := checkSize(f, it.Length*int(v.Size)); err != nil {
+			return err
+		}
+		v.resize(it.Length)
+	}
+	return fill(v.memory(), f)
+}
+
+func (r *restart) readMessages(ctx context.Context) error {
+	if r.saved.Messages == 0 {
+		return nil
+	}
+	f, err := r.open(ctx, r.own.Rank(), envelopeFile)
+	if err != nil {
+		return err
+	}
+	data, err := readAll(f, maxBytes)
+	if err != nil {
+		return err
+	}
+	if f, err = r.open(ctx, r.own.Rank(), payloadFile); err != nil {
+		return err
+	}
+	envelopes, err := r.saved.decodeEnvelopes(data, f.Size)
+	if err != nil {
+		return err
+	}
+	messages := make([]pml.Envelope, len(envelopes))
+	for i, e := range envelopes {
+		in, _ := door.Comm(r.comms[e.comm])
+		if e.collective {
+			in.P = in.P.Collective()
+		}
+		messages[i] = pml.Envelope{Comm: in.P, Source: e.source, Tag: e.tag, Size: e.size, Signature: e.signature}
+	}
+	payloads := stream(f)
+	return r.cuts.Restore(messages, r.room.take, func(_ int, payload []byte) error {
+		_, err := io.ReadFull(payloads, payload)
+		return err
+	})
+}
+
+func (r *restart) readJournal(ctx context.Context, rank int) (*journal, error) {
+	f, err := r.from.Open(ctx, rank, journalFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, mismatchf("it has no journal, so this package did not write it")
+	} else if err != nil {
+		return nil, err
+	}
+	data, err := readAll(f, maxJournal)
+	if err != nil {
+		return nil, err
+	}
+	return decodeJournal(data, rank, r.from.Ranks)
+}
+
+// open opens a file that a journal calls for.
+func (r *restart) open(ctx context.Context, rank int, name string) (*store.File, error) {
+	f, err := r.from.Open(ctx, rank, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = damagedf("%w", err)
+	}
+	return f, err
+}
+
+// readSize is how much is read at a time for those who want less.
+const readSize = 1 << 20
+
+func stream(f *store.File) io.Reader {
+	return bufio.NewReaderSize(io.NewSectionReader(f, 0, f.Size), int(min(f.Size, readSize)))
+}
+
+func checkSize(f *store.File, size int) error {
+	if f.Size != int64(size) {
+		return damagedf("the file %.100q has %d bytes, and the journal calls for %d", f.Name, f.Size, size)
+	}
+	return nil
+}
+
+// fill reads the whole of a file into memory of its size.
+func fill(memory []byte, f *store.File) error {
+	if err := checkSize(f, len(memory)); err != nil {
+		return err
+	}
+	return readAt(f, memory, 0)
+}
+
+func readAt(f io.ReaderAt, into []byte, offset int) error {
+	if n, err := f.ReadAt(into, int64(offset)); n < len(into) {
+		return err
+	}
+	return nil
+}
+
+func readAll(f *store.File, limit int64) ([]byte, error) {
+	if f.Size > limit {
+		return nil, damagedf("the file %.100q has %d bytes, and the limit is %d", f.Name, f.Size, limit)
+	}
+	data := make([]byte, f.Size)
+	return data, readAt(f, data, 0)
+}

@@ -1,0 +1,105 @@
+package ckpt
+
+import (
+	"fmt"
+	"os"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// spillSize is the least size of a file of messages. Shorter ones share it.
+const spillSize = 16 << 20
+
+// A room holds the payloads of messages that wait for their receives: on the heap up
+// to a budget, and beyond it in mapped files that have no name. A file goes with the
+// last of its messages, which may be after the manager has been closed.
+type room struct {
+	budget int
+	dir    string
+
+	mu     sync.Mutex
+	used   int    // of the budget
+	filled *spill // the file that new messages go to, if any
+}
+
+type spill struct {
+	memory   []byte
+	end      int
+	messages int
+}
+
+// take is a pml.Room.
+func (r *room) take(size int) (buf []byte, free func(), err error) {
+	if r.reserve(size) {
+		return make([]byte, size), func() { r.reserve(-size) }, nil
+	}
+	s, buf := r.carve(nil, size)
+	if s == nil {
+		memory, err := mapFile(r.dir, max(size, spillSize))
+		if err != nil {
+			return nil, nil, fmt.Errorf("spilling to %s: %w", r.dir, err)
+		}
+		s, buf = r.carve(&spill{memory: memory}, size)
+	}
+	return buf, func() { r.release(s) }, nil
+}
+
+func (r *room) reserve(size int) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if size > r.budget-r.used {
+		return false
+	}
+	r.used += size
+	return true
+}
+
+// carve takes bytes from the file that is being filled, or from a fresh one that
+// takes its place. It returns nil if they are not there.
+func (r *room) carve(fresh *spill, size int) (*spill, []byte) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if fresh != nil {
+		r.filled = fresh
+	}
+	s := r.filled
+	if s == nil || size > len(s.memory)-s.end {
+		return nil, nil
+	}
+	s.end += size
+	s.messages++
+	return s, s.memory[s.end-size : s.end : s.end]
+}
+
+func (r *room) release(s *spill) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if s.messages--; s.messages > 0 {
+		return
+	}
+	if r.filled == s {
+		r.filled = nil
+	}
+	_ = unix.Munmap(s.memory) // it fails only for a range that is not mapped
+}
+
+// mapFile maps a new file of dir. The file is written first, so that a full disk is
+// an error here and not a fault later.
+func mapFile(dir string, size int) ([]byte, error) {
+	f, err := os.CreateTemp(dir, ".spill-")
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if err := os.Remove(f.Name()); err != nil {
+		return nil, err
+	}
+	zeros := make([]byte, readSize)
+	for left := size; left > 0; left -= len(zeros) {
+		if _, err := f.Write(zeros[:min(left, len(zeros))]); err != nil {
+			return nil, err
+		}
+	}
+	return unix.Mmap(int(f.Fd()), 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+}

@@ -1,0 +1,171 @@
+package ckpt
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/railyard-mpi/railyard/ckpt/store"
+	"github.com/railyard-mpi/railyard/internal/crc"
+	"github.com/railyard-mpi/railyard/internal/value"
+	"github.com/railyard-mpi/railyard/mpi"
+	"github.com/railyard-mpi/railyard/pml"
+)
+
+// Save is collective. It writes what is protected, and every message that has been
+// sent to this rank and not yet reported to it. It returns once the checkpoint would
+// survive what the scheme promises. Meanwhile other goroutines' operations wait, and
+// those goroutines must leave the protected variables alone.
+//
+// It fails on every rank, saying why, if one has a collective open, has not waited
+// for a synchronous send or a receive that did not fit, or has a message waiting on a
+// communicator that is not protected; if ctx or [Config.Timeout] ends before all have
+// come; or if the storage fails. The earlier checkpoints are then as they were, and
+// the program can go on. Once all ranks have come, ctx has no effect.
+func (m *Manager) Save(ctx context.Context) error {
+	return m.call("Save", func() error { return m.save(ctx) })
+}
+
+func (m *Manager) save(ctx context.Context) (err error) {
+	began := m.schedule.clock.Now()
+	defer func() { m.schedule.attempted(began, err == nil) }()
+
+	s := &snapshot{m: m}
+	own, _ := door.Comm(m.own)
+	cut, err := m.cuts.Quiesce(ctx, own.P, pml.CutOptions{Timeout: m.cfg.Timeout, Check: s.describe, Saves: s.saves, Room: m.room.take})
+	m.schedule.saveWanted.Store(false)
+	if err != nil {
+		return err
+	}
+	// The commit is also what keeps a rank from reaching into a window that
+	// another is still writing.
+	defer cut.Resume()
+	ctx = context.WithoutCancel(ctx)
+	w := m.store.Begin()
+	err = s.write(w, cut)
+	if differ := s.compareShared(ctx); err == nil {
+		err = differ
+	}
+	if err != nil {
+		return w.Abort(ctx, err)
+	}
+	return w.Commit(ctx)
+}
+
+// A snapshot is one rank's share of a checkpoint that is being taken.
+type snapshot struct {
+	m *Manager
+	journal
+	comms   map[*pml.Comm]int // the index of each, and of its Collective
+	ranks   map[int]int       // in the first communicator, by rank in the world
+	regions []regionFileData
+	shared  []sharedSum
+}
+
+type regionFileData struct {
+	name string
+	data []byte
+}
+
+// A sharedSum stands for a shared variable when the ranks compare them.
+type sharedSum struct {
+	Name string
+	Form form
+	Size int
+	Sum  uint32
+}
+
+func (s *snapshot) saves(c *pml.Comm) bool {
+	_, ok := s.comms[c]
+	return ok
+}
+
+func (s *snapshot) write(w *store.Writer, cut *pml.Cut) error {
+	for i, v := range s.m.variables.all {
+		if err := s.writeVariable(w, v, &s.Items[i]); err != nil {
+			return fmt.Errorf("%.100q: %w", v.name, err)
+		}
+	}
+	for _, r := range s.regions {
+		if err := w.Put(r.name, nil, r.data); err != nil {
+			return err
+		}
+	}
+	if err := s.writeMessages(w, cut); err != nil {
+		return err
+	}
+	data, err := s.encode()
+	if err != nil {
+		return err
+	}
+	return w.Put(journalFile, nil, data)
+}
+
+func (s *snapshot) writeVariable(w *store.Writer, v *variable, it *item) (err error) {
+	if v.Kind == kindFile {
+		stream, err := w.Create(dataFile(v.name), nil)
+		if err != nil {
+			return err
+		}
+		return v.write(stream)
+	}
+	if !v.isData() {
+		return nil
+	}
+	data := v.memory()
+	switch v.Kind {
+	case kindSlice, kindBlock:
+		it.Length = v.v.Len()
+	case kindEncoded:
+		if data, err = value.MarshalVariable(v.v); err != nil {
+			return invalidf("%w", err)
+		}
+	}
+	if v.Shared {
+		if s.shared = append(s.shared, sharedSum{v.name, v.form, len(data), crc.Sum(data)}); s.m.own.Rank() != 0 {
+			return nil
+		}
+	}
+	return w.Put(dataFile(v.name), nil, data)
+}
+
+func (s *snapshot) writeMessages(w *store.Writer, cut *pml.Cut) error {
+	var envelopes []byte
+	var payloads *bufio.Writer
+	err := cut.Capture(func(m pml.Envelope, payload []byte) error {
+		if payloads == nil {
+			stream, err := w.Create(payloadFile, nil)
+			if err != nil {
+				return err
+			}
+			payloads = bufio.NewWriterSize(stream, 64<<10)
+		}
+		s.Messages++
+		envelopes = envelope{s.comms[m.Comm], m.Comm == m.Comm.Collective(), m.Source, m.Tag, m.Signature, m.Size}.append(envelopes)
+		_, err := payloads.Write(payload)
+		return err
+	})
+	if err != nil || payloads == nil {
+		return err
+	}
+	return errors.Join(payloads.Flush(), w.Put(envelopeFile, nil, envelopes))
+}
+
+// compareShared is collective. It fails on a rank whose shared variables are not
+// those of rank 0, which alone writes them.
+func (s *snapshot) compareShared(ctx context.Context) error {
+	first, err := mpi.BcastValue(ctx, s.m.own, s.shared, 0)
+	if err != nil {
+		return err
+	}
+	for _, lists := range [][2][]sharedSum{{s.shared, first}, {first, s.shared}} {
+		for _, sum := range lists[0] {
+			if !slices.Contains(lists[1], sum) {
+				return invalidf("%.100q is shared, but is not the same on rank %d as on rank 0", sum.Name, s.m.own.Rank())
+			}
+		}
+	}
+	return nil
+}

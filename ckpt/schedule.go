@@ -1,0 +1,121 @@
+package ckpt
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"go.uber.org/atomic"
+
+	"github.com/railyard-mpi/railyard/ckpt/store"
+	"github.com/railyard-mpi/railyard/internal/sched"
+	"github.com/railyard-mpi/railyard/mpi"
+)
+
+// haltTick is the least time between two looks for a request to halt.
+const haltTick = 250 * time.Millisecond
+
+// A schedule knows when a save or a stop is due. Any rank can raise the flags. The
+// rest is judged by rank 0's clock alone.
+type schedule struct {
+	saveWanted, stopWanted atomic.Bool
+
+	clock          sched.Scheduler
+	interval, mtbf time.Duration
+	deadline       time.Duration // or sched.Forever
+
+	savedAt time.Duration // when the last attempt ended
+	cost    time.Duration // of the last that succeeded; 0 before
+	askedAt time.Duration // when Due was last called, or 0
+	step    time.Duration // the longest time between two of its calls
+
+	lookAt time.Duration // when next to look for a request to halt
+	halted bool
+}
+
+func (s *schedule) init(cfg *Config, clock sched.Scheduler) {
+	now := clock.Now()
+	s.clock, s.interval, s.mtbf, s.savedAt = clock, cfg.Interval, cfg.MTBF, now
+	left := sched.Forever - now
+	if cfg.TimeLimit > 0 {
+		left = min(left, cfg.TimeLimit)
+	}
+	if !cfg.Deadline.IsZero() {
+		left = min(left, max(time.Until(cfg.Deadline), 0))
+	}
+	s.deadline = now + left
+}
+
+// attempted notes a save that began at the given time. One that has failed is not
+// due again at once, or a full disk would hold up every step.
+func (s *schedule) attempted(began time.Duration, succeeded bool) {
+	s.savedAt = s.clock.Now()
+	if s.askedAt != 0 {
+		s.askedAt += s.savedAt - began
+	}
+	if succeeded || s.cost == 0 {
+		s.cost = max(s.savedAt-began, 1)
+	}
+}
+
+// due returns what the time calls for.
+func (s *schedule) due(now time.Duration) (save, stop bool) {
+	if s.askedAt != 0 {
+		s.step = max(s.step, now-s.askedAt)
+	}
+	s.askedAt = now
+	since := now - s.savedAt
+	save = s.interval > 0 && since >= s.interval || s.mtbf > 0 && since >= optimum(s.cost, s.mtbf)
+	// One more step must leave time for a save, and as much again for its flush.
+	return save, s.deadline-now <= s.step+2*s.cost
+}
+
+// optimum is Daly's refinement of Young's interval, the square root of twice the
+// cost times the mean time between failures.
+func optimum(cost, mtbf time.Duration) time.Duration {
+	x := float64(cost) / (2 * float64(mtbf))
+	if x >= 1 {
+		return mtbf
+	}
+	return time.Duration(math.Sqrt(2*float64(cost)*float64(mtbf))*(1+math.Sqrt(x)/3+x/9)) - cost
+}
+
+// Due is collective, and costs one small Allreduce. It gives every rank the same
+// answers: whether to call Save now, and whether to call Stop. A save is due by
+// [Config.Interval] or [Config.MTBF], or on SIGUSR1. A stop is due before the
+// deadline, on SIGTERM, or after `railyard ckpt halt`, and then save is true too.
+func (m *Manager) Due(ctx context.Context) (save, stop bool, err error) {
+	err = m.call("Due", func() error {
+		s := &m.schedule
+		flags := [2]bool{s.saveWanted.Load(), s.stopWanted.Load()}
+		if m.own.Rank() == 0 {
+			now := s.clock.Now()
+			if now >= s.lookAt && !s.halted {
+				s.halted, s.lookAt = store.HaltRequested(m.cfg.Dir), now+haltTick
+			}
+			timeToSave, timeToStop := s.due(now)
+			flags[0], flags[1] = flags[0] || timeToSave, flags[1] || timeToStop || s.halted
+		}
+		if err := mpi.Allreduce(ctx, m.own, flags[:], flags[:], mpi.Or); err != nil {
+			return err
+		}
+		save, stop = flags[0] || flags[1], flags[1]
+		return nil
+	})
+	return save, stop, err
+}
+
+// RequestSave makes a save due on every rank, as SIGUSR1 does under mpi.Main. Any
+// goroutine of any one rank may call it, at any time.
+func (m *Manager) RequestSave() {
+	if m != nil {
+		m.schedule.saveWanted.Store(true)
+	}
+}
+
+// RequestStop is like RequestSave, but makes a stop due, as SIGTERM does.
+func (m *Manager) RequestStop() {
+	if m != nil {
+		m.schedule.stopWanted.Store(true)
+	}
+}

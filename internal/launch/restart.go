@@ -1,0 +1,65 @@
+package launch
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/railyard-mpi/railyard/internal/launch/control"
+)
+
+// This file is the launcher's part in checkpoints: starting a job again, and
+// giving one time to save.
+
+// runLives runs a job, and under RecoverRestart again each time that a rank fails.
+// Nothing is left of one life when the next begins.
+func runLives(ctx context.Context, c *Config, p *program, g *guard) *Failure {
+	deadline := time.Now().Add(c.Timeout)
+	for restarts := 0; ; restarts++ {
+		j := newJob(c, p, g)
+		j.deadline = deadline
+		f := j.run(ctx)
+		if f == nil || f.Rank < 0 || c.Recover != RecoverRestart || j.hurried || j.stopping {
+			return f
+		}
+		if restarts == c.Restarts {
+			f.Reason += fmt.Sprintf("; giving up after %d restarts", restarts)
+			return f
+		}
+		fmt.Fprintf(c.Stderr, "railyard: %v; starting the job again (%d of %d)\n", f, restarts+1, c.Restarts)
+		if c.Lost != nil {
+			c.Lost(f)
+		}
+	}
+}
+
+// askToStop passes a SIGTERM on to the ranks that will save and stop for it, and
+// reports whether there are any. The job goes on as usual until their time is up.
+func (j *job) askToStop() bool {
+	if j.stopping {
+		return true // they would take a second for impatience
+	}
+	for _, r := range j.ranks {
+		if r.saving && !r.exited {
+			j.stopping = true
+			r.group.signal(syscall.SIGTERM)
+		}
+	}
+	if j.stopping {
+		late := interrupted(syscall.SIGTERM)
+		late.Reason += fmt.Sprintf(", and had not stopped after %v", j.SaveTime)
+		j.after(j.SaveTime, func() { j.interrupt(late, syscall.SIGTERM) })
+	}
+	return j.stopping
+}
+
+// result returns why the job did not run to its end, or nil.
+func (j *job) result() *Failure {
+	f := j.verdict.result(j.ranks)
+	if f == nil && slices.ContainsFunc(j.ranks, func(r *rank) bool { return r.stopped }) {
+		return &Failure{Rank: -1, Code: control.CodeStopped, Reason: "the job has stopped at a checkpoint; run it again to go on"}
+	}
+	return f
+}

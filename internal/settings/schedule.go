@@ -1,0 +1,37 @@
+package settings
+
+import "github.com/railyard-mpi/railyard/btl"
+
+// The keys of the settings that say when and how a cut is taken.
+const (
+	CkptInterval      = "ckpt_interval"
+	CkptMTBF          = "ckpt_mtbf"
+	CkptTimeLimit     = "ckpt_time_limit"
+	CkptTimeout       = "ckpt_timeout"
+	CkptMessageMemory = "ckpt_message_memory"
+)
+
+func scheduleTable() []Entry {
+	return []Entry{
+		{Option: "ckpt.Config.Interval", Setting: btl.Setting{
+			Key: CkptInterval, Kind: btl.Duration, Default: "0",
+			Usage: "time after one checkpoint until the next is due; 0 never",
+		}},
+		{Option: "ckpt.Config.MTBF", Setting: btl.Setting{
+			Key: CkptMTBF, Kind: btl.Duration, Default: "0",
+			Usage: "the job's mean time between failures, from which the best interval is worked out; 0 if unknown",
+		}},
+		{Option: "ckpt.Config.TimeLimit", Setting: btl.Setting{
+			Key: CkptTimeLimit, Kind: btl.Duration, Default: "0",
+			Usage: "time within which the job is to have saved and stopped; 0 sets no limit",
+		}},
+		{Option: "ckpt.Config.Timeout", Setting: btl.Setting{
+			Key: CkptTimeout, Kind: btl.Duration, Min: 1, Default: "5m",
+			Usage: "how long a save waits for every rank to reach the cut",
+		}},
+		{Option: "ckpt.Config.MessageMemory", Setting: btl.Setting{
+			Key: CkptMessageMemory, Kind: btl.Size, Default: "32 MiB",
+			Usage: "memory for the long messages that a checkpoint has taken in; the rest wait in files",
+		}},
+	}
+}

@@ -1,0 +1,78 @@
+package value
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/railyard-mpi/railyard/internal/layout"
+)
+
+// MarshalVariable is Marshal for an addressable value whose type is known only at
+// run time, and holds pointers.
+func MarshalVariable(v reflect.Value) ([]byte, error) {
+	p, err := planOf(v.Type())
+	if err != nil {
+		return nil, err
+	}
+	return encode(p, v)
+}
+
+// UnmarshalVariable is the inverse of MarshalVariable. It returns a new value.
+func UnmarshalVariable(t reflect.Type, data []byte) (reflect.Value, error) {
+	p, err := planOf(t)
+	if err != nil {
+		return reflect.Value{}, err
+	}
+	v := reflect.New(t).Elem()
+	return v, decode(p, v, data)
+}
+
+// Fingerprint sums up the structure of a type: its kinds, and the names under
+// which its fields travel, in any order. The names of types count only for those
+// that marshal themselves. Fingerprints are stored, so none of this may change.
+func Fingerprint(t reflect.Type) (uint64, error) {
+	p, err := planOf(t)
+	if err != nil {
+		return 0, err
+	}
+	h := sha256.New()
+	p.outline(h, make(map[*plan]int))
+	return binary.LittleEndian.Uint64(h.Sum(nil)), nil
+}
+
+// outline writes a plan as text. within has the depths of those that enclose it.
+func (p *plan) outline(w io.Writer, within map[*plan]int) {
+	if depth, ok := within[p]; ok {
+		fmt.Fprintf(w, "^%d", depth)
+		return
+	}
+	within[p] = len(within)
+	defer delete(within, p)
+	if l := layout.Describe(p.typ); l.Err == nil {
+		fmt.Fprintf(w, "plain(%d,%d)", l.Signature, l.Size)
+		return
+	}
+	if p.method != nil {
+		fmt.Fprintf(w, "method(%s)", p.typ.Name())
+		return
+	}
+	fmt.Fprintf(w, "%v(", p.typ.Kind())
+	if p.typ.Kind() == reflect.Array {
+		fmt.Fprintf(w, "%d,", p.typ.Len())
+	}
+	for _, inner := range []*plan{p.key, p.elem} {
+		if inner != nil {
+			inner.outline(w, within)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.byName)) {
+		fmt.Fprintf(w, "%d:%s", len(name), name)
+		p.fields[p.byName[name]].plan.outline(w, within)
+	}
+	fmt.Fprint(w, ")")
+}
