@@ -2,6 +2,11 @@
 // ranks. The digest that it prints is the same for any number of them.
 //
 //	railyard run -n 4 ./examples/heat -png heat.png
+//
+// Given a directory for checkpoints, it goes on from the last one there, on any
+// number of ranks.
+//
+//	railyard run -n 4 --ckpt-dir ckpt --ckpt-interval 1s --recover restart ./examples/heat
 package main
 
 import (
@@ -11,6 +16,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/railyard-mpi/railyard/ckpt"
 	"github.com/railyard-mpi/railyard/examples/heat/solver"
 	"github.com/railyard-mpi/railyard/mpi"
 )
@@ -24,7 +30,17 @@ func main() {
 	flag.Parse()
 
 	mpi.Main(func(ctx context.Context, world *mpi.Comm) error {
-		return run(ctx, world, cfg, *picture, os.Stdout)
+		if os.Getenv("RAILYARD_CKPT_DIR") == "" {
+			return run(ctx, world, cfg, *picture, os.Stdout)
+		}
+		var err error
+		if cfg.Checkpoints, err = ckpt.Open(ctx, world, ckpt.Config{}); err != nil {
+			return err
+		}
+		if err := run(ctx, world, cfg, *picture, os.Stdout); err != nil {
+			return err
+		}
+		return cfg.Checkpoints.Close(ctx)
 	})
 }
 
@@ -34,6 +50,7 @@ func run(ctx context.Context, world *mpi.Comm, cfg solver.Config, picture string
 			fmt.Fprintf(out, "iteration %6d  residual %.3e\n", iteration, residual)
 		}
 	}
+	cfg.Resumed = func(iteration int) { fmt.Fprintln(out, "resumed at iteration", iteration) }
 	result, err := solver.Solve(ctx, world, cfg)
 	if err != nil || world.Rank() != 0 {
 		return err

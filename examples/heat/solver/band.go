@@ -15,6 +15,10 @@ type band struct {
 	above, below int // the neighbouring ranks, or ProcNull
 	cells        []float64
 	factor       float64 // of over-relaxation
+
+	// The neighbours' next rows arrive in halos while the last are still in use.
+	halos    [2][]float64
+	receives [2]mpi.Request
 }
 
 // firstRow shares the rows out as evenly as can be. If there are too few, the
@@ -34,6 +38,7 @@ func newBand(size, rank, ranks int) *band {
 	// its last bit may differ between processors.
 	b.factor = 2 / (1 + min(1, math.Pi/float64(size+1)))
 
+	b.halos = [2][]float64{make([]float64, size+2), make([]float64, size+2)}
 	b.cells = make([]float64, (b.rows+2)*(size+2))
 	for i := range b.rows + 2 {
 		b.row(i)[0] = 0.5
@@ -77,16 +82,27 @@ func (b *band) residual() float64 {
 	return worst
 }
 
+const haloTag = 0
+
+// expectHalos posts the receives for the neighbours' next rows.
+func (b *band) expectHalos(c *mpi.Comm) {
+	b.receives = [2]mpi.Request{mpi.Irecv(c, b.halos[0], b.above, haloTag), mpi.Irecv(c, b.halos[1], b.below, haloTag)}
+}
+
 // exchangeHalos swaps the outermost rows with the neighbours. Where there is
-// none, ProcNull leaves the plate's edge as it is.
+// none, the frame keeps the plate's edge.
 func (b *band) exchangeHalos(ctx context.Context, c *mpi.Comm) error {
-	const tag = 0
-	return mpi.WaitAll(ctx,
-		mpi.Irecv(c, b.row(0), b.above, tag),
-		mpi.Irecv(c, b.row(b.rows+1), b.below, tag),
-		mpi.Isend(c, b.row(1), b.above, tag),
-		mpi.Isend(c, b.row(b.rows), b.below, tag),
+	err := mpi.WaitAll(ctx, b.receives[0], b.receives[1],
+		mpi.Isend(c, b.row(1), b.above, haloTag),
+		mpi.Isend(c, b.row(b.rows), b.below, haloTag),
 	)
+	if b.above != mpi.ProcNull {
+		copy(b.row(0), b.halos[0])
+	}
+	if b.below != mpi.ProcNull {
+		copy(b.row(b.rows+1), b.halos[1])
+	}
+	return err
 }
 
 // gather returns the whole plate, without its frame, on rank 0.

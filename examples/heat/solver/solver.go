@@ -18,6 +18,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/railyard-mpi/railyard/ckpt"
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
@@ -37,6 +38,10 @@ type Config struct {
 	MaxIterations int
 	// Progress, unless nil, is called on rank 0 whenever the residual is found.
 	Progress func(iteration int, residual float64)
+	// Checkpoints, unless nil, has the solver go on from the last checkpoint,
+	// and save whenever that is due. Resumed, unless nil, is then told on rank 0.
+	Checkpoints *ckpt.Manager
+	Resumed     func(iteration int)
 }
 
 // A Result is the state in which the solver stopped.
@@ -73,8 +78,19 @@ func Solve(ctx context.Context, c *mpi.Comm, cfg Config) (Result, error) {
 	}
 	b := newBand(cfg.Size, c.Rank(), c.Size())
 	result := Result{Size: cfg.Size}
+	if err := resume(ctx, c, &cfg, b, &result); err != nil {
+		return Result{}, err
+	}
 	for !result.Converged && result.Iterations < cfg.MaxIterations {
 		for color := range 2 {
+			// A checkpoint meets these receives, which have not been waited for.
+			// A restart comes round to post them again, and repeats no send.
+			b.expectHalos(c)
+			if color == 0 && result.Iterations%checkEvery == 0 {
+				if err := saveIfDue(ctx, cfg.Checkpoints); err != nil {
+					return Result{}, err
+				}
+			}
 			b.relax(color)
 			if err := b.exchangeHalos(ctx, c); err != nil {
 				return Result{}, err
