@@ -136,9 +136,9 @@ func (s queuedSink) Frame(from int, header, payload []byte) {
 	s.m.inbox.post(letter{rail: s.rail, rank: from, header: len(header), payload: len(payload)}, header, payload)
 }
 
-// Place and Placed are not for event-driven modules, whose reads cannot be
-// fenced.
+// Placing is not for event-driven modules, whose reads cannot be fenced.
 func (queuedSink) Place(int, []byte, int) []byte { return nil }
+func (queuedSink) Placing(int, []byte, int, int) {}
 func (queuedSink) Placed(int, []byte, int)       {}
 
 func (s queuedSink) Done(token btl.Token, err error) {

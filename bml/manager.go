@@ -13,9 +13,10 @@ import (
 // called only from inside the manager's own, and must not send: they note what
 // is to be done, for when the manager has returned.
 type Owner interface {
-	// Frame, Place, Placed and Done are those of btl.Sink.
+	// Frame, Place, Placing, Placed and Done are those of btl.Sink.
 	Frame(p *Path, header, payload []byte)
 	Place(p *Path, header []byte, size int) []byte
+	Placing(p *Path, header []byte, size, stored int)
 	Placed(p *Path, header []byte, size int)
 	Done(token btl.Token, err error)
 	// Ready says that a route may take frames again, or has a probe due.

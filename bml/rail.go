@@ -152,6 +152,12 @@ func (r *rail) Place(from int, header []byte, size int) []byte {
 	return nil
 }
 
+func (r *rail) Placing(from int, header []byte, size, stored int) {
+	if p := r.path(from); p != nil {
+		r.m.owner.Placing(p, header, size, stored)
+	}
+}
+
 func (r *rail) Placed(from int, header []byte, size int) {
 	if p := r.path(from); p != nil {
 		r.m.owner.Placed(p, header, size)

@@ -149,6 +149,7 @@ type storyOwner story
 
 func (o *storyOwner) Frame(*Path, []byte, []byte)   { o.frames++ }
 func (*storyOwner) Place(*Path, []byte, int) []byte { return nil }
+func (*storyOwner) Placing(*Path, []byte, int, int) {}
 func (*storyOwner) Placed(*Path, []byte, int)       {}
 func (o *storyOwner) Done(btl.Token, error)         { o.told = append(o.told, "done") }
 func (*storyOwner) Ready(*Route)                    {}

@@ -159,12 +159,23 @@ func (r *railOwner) Place(path *bml.Path, head []byte, size int) []byte {
 	return dst
 }
 
+func (r *railOwner) Placing(path *bml.Path, head []byte, size, stored int) {
+	e := (*Engine)(r)
+	// A rail that may repeat a frame may also write over what has been summed.
+	if !e.checks(path) || path.Delivery() == btl.BestEffort {
+		return
+	}
+	if _, t, index, dst := e.placement(path, head, size); stored > 0 && stored <= len(dst) {
+		t.sumPart(index, dst[:stored])
+	}
+}
+
 func (r *railOwner) Placed(path *bml.Path, head []byte, size int) {
 	e := (*Engine)(r)
 	p, t, index, dst := e.placement(path, head, size)
 	switch {
 	case dst == nil:
-	case e.checks(path) && !header(head).covers(dst):
+	case e.checks(path) && !header(head).hasSum(t.sumRest(index, dst)):
 		e.discardFrame(p, path)
 	default:
 		e.chunkArrived(p, t, index, head)

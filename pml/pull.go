@@ -17,6 +17,7 @@ type pull struct {
 	// The first chunk to arrive says how long they are.
 	chunking
 	verified chunkWindow
+	partial  partialSum
 	unacked  int // chunks
 	ackDue   bool
 }

@@ -6,8 +6,20 @@ import (
 	"github.com/railyard-mpi/railyard/btl"
 )
 
-// pushBurst is the most that is pushed to one peer between two polls.
-const pushBurst = 1 << 20
+const (
+	// pushBurst is the most that is pushed to one peer between two polls.
+	pushBurst = 1 << 20
+	// maxStripe is the longest chunk when there are several rails to share them.
+	maxStripe = 256 << 10
+)
+
+// cut returns the chunks in which size bytes go to the peer.
+func (p *peer) cut(size int) chunking {
+	if p.route.Striped() {
+		return chunking{size, min(p.limits.Chunk, maxStripe)}
+	}
+	return chunking{size, p.limits.Chunk}
+}
 
 // A push is the sender's side of a transfer in chunks. The chunks are sent from
 // the program's own buffer, also when they are sent again.
@@ -43,7 +55,7 @@ func (e *Engine) startPush(p *peer, o *op, h header) {
 		return
 	}
 	t := e.pushes.get()
-	t.op, t.handle, t.chunking = o, h.u64(atHandle), chunking{int(wanted), p.limits.Chunk}
+	t.op, t.handle, t.chunking = o, h.u64(atHandle), p.cut(int(wanted))
 	t.next, t.lost = 0, 0
 	t.acked.reset(0, [2]uint64{})
 	o.state, o.extras().push, p.pushes = statePushing, t, append(p.pushes, t)

@@ -55,7 +55,9 @@ func (c *Comm) Send(ctx context.Context, buf []byte, l Layout, dest, tag int, m 
 		o, sent = e.sendInline(c, buf, l.Signature, dest, tag, true)
 	}
 	if !sent {
-		o = e.startSend(c, buf, l, dest, tag, m, true)
+		if o = e.startSend(c, buf, l, dest, tag, m, true); o.state == stateAnnounced {
+			e.sumEarly(o)
+		}
 	}
 	var err error
 	if o == nil {

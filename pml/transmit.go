@@ -35,7 +35,11 @@ func (e *Engine) emit(p *peer, path *bml.Path, d departure, sequence uint32, pay
 	h.putU64(8, p.counters())
 	h = h[:headerSize[d.kind]]
 	if e.checks(path) {
-		h = h.seal(payload)
+		if sum, known := e.out.early.of(h, lender, len(payload)); known {
+			h = h.sealSum(sum)
+		} else {
+			h = h.seal(payload)
+		}
 	}
 	f := &e.out.frame
 	f.Header, f.Payload, f.Token, f.More, f.Bulk = h, payload, 0, d.more, d.bulk

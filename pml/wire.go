@@ -138,8 +138,10 @@ func (b *body) putU32(at int, v uint32) { le.PutUint32(b[at-prefixSize:], v) }
 func (b *body) putU64(at int, v uint64) { le.PutUint64(b[at-prefixSize:], v) }
 
 // seal appends the checksums, for which h has the capacity.
-func (h header) seal(payload []byte) header {
-	h = le.AppendUint32(h, crc.Sum(payload))
+func (h header) seal(payload []byte) header { return h.sealSum(crc.Sum(payload)) }
+
+func (h header) sealSum(payloadSum uint32) header {
+	h = le.AppendUint32(h, payloadSum)
 	return le.AppendUint32(h, crc.Sum(h))
 }
 
@@ -150,7 +152,9 @@ func (h header) sound() bool {
 }
 
 // covers reports whether a payload is the one that a sound header was sealed with.
-func (h header) covers(payload []byte) bool { return crc.Sum(payload) == h.u32(len(h)-checksumSize) }
+func (h header) covers(payload []byte) bool { return h.hasSum(crc.Sum(payload)) }
+
+func (h header) hasSum(payloadSum uint32) bool { return payloadSum == h.u32(len(h)-checksumSize) }
 
 // after reports whether a comes after b, among numbers that wrap.
 func after(a, b uint32) bool { return int32(a-b) > 0 }

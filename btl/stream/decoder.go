@@ -19,6 +19,7 @@ const (
 type receiver interface {
 	Frame(from int, header, payload []byte)
 	Place(from int, header []byte, size int) []byte
+	Placing(from int, header []byte, size, stored int)
 	Placed(from int, header []byte, size int)
 }
 
@@ -199,6 +200,8 @@ func (d *decoder) place() []byte {
 func (d *decoder) advance(n int) {
 	if d.left -= n; d.left == 0 {
 		d.to.Placed(d.from, d.header, d.size)
+	} else {
+		d.to.Placing(d.from, d.header, d.size, d.size-d.left)
 	}
 }
 

@@ -35,6 +35,8 @@ func (r *recorder) Place(_ int, _ []byte, size int) []byte {
 	return r.place
 }
 
+func (*recorder) Placing(int, []byte, int, int) {}
+
 func (r *recorder) Placed(from int, header []byte, _ int) { r.Frame(from, header, r.place) }
 
 func newTestDecoder(r *recorder, placing bool) *decoder {

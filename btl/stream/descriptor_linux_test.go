@@ -15,6 +15,7 @@ type counter struct {
 
 func (c *counter) Frame(int, []byte, []byte)              { c.frames++ }
 func (c *counter) Place(_ int, _ []byte, size int) []byte { return c.place[:size] }
+func (*counter) Placing(int, []byte, int, int)            {}
 func (c *counter) Placed(int, []byte, int)                { c.frames++ }
 
 func TestNoFrameAllocates(t *testing.T) {

@@ -266,6 +266,8 @@ func (s sink) Place(from int, _ []byte, size int) []byte {
 	return s.r.place[from]
 }
 
+func (sink) Placing(int, []byte, int, int) {}
+
 func (s sink) Placed(from int, header []byte, _ int) {
 	s.note(func(l *Log) { l.Frames = append(l.Frames, Frame{from, bytes.Clone(header), s.r.place[from], true}) })
 	delete(s.r.place, from)

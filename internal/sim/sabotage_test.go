@@ -25,7 +25,7 @@ var sabotages = map[string]sabotage{
 		"broke the protocol|broken promise",
 	},
 	"Checksum": {
-		"pml/wire.go", "covers(payload []byte) bool {", "covers([]byte) bool { return true }\nfunc (h header) unused(payload []byte) bool {",
+		"pml/wire.go", "hasSum(payloadSum uint32) bool {", "hasSum(uint32) bool { return true }\nfunc (h header) unused(payloadSum uint32) bool {",
 		"arrived damaged",
 	},
 	"CreditLimit": {

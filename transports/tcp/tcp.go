@@ -34,7 +34,8 @@ const (
 	maxPayload    = 1 << 20
 	eagerLimit    = 64 << 10
 	pipelineLimit = 64 << 10
-	chunkSize     = 256 << 10
+	// Each write ends in a short packet, so few long chunks beat many short ones.
+	chunkSize = 1 << 20
 )
 
 func init() { btl.Register(Transport()) }

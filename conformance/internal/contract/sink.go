@@ -59,6 +59,9 @@ func (s *sink) Place(_ int, header []byte, size int) []byte {
 	return s.place(header, size)
 }
 
+// Placing is only a hint. A false one shows in the stack's cases, as a bad checksum.
+func (*sink) Placing(int, []byte, int, int) {}
+
 func (s *sink) Placed(from int, header []byte, _ int) {
 	defer s.enter("Placed", inPoll)()
 	s.placed(from, header)

@@ -191,6 +191,7 @@ func (m *module) placePiece(l *link, p *packet) bool {
 	if p.placed = end; end == size {
 		return true
 	}
+	m.sink.Placing(l.from.rank, p.header, size, end)
 	pause := n.loop.Between(100*time.Nanosecond, 20*time.Microsecond)
 	if n.loop.Chance(4 * m.rail.Stall) {
 		pause += n.stall()
