@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 )
@@ -147,7 +148,7 @@ func (m *Manifest) check() error {
 		return fmt.Errorf("it has %d ranks; the limit is %d", len(m.Parts), MaxRanks)
 	case m.BlockSize < minBlockSize || m.BlockSize > maxBlockSize:
 		return fmt.Errorf("the block size %d is not from %d to %d", m.BlockSize, minBlockSize, maxBlockSize)
-	case !plainName.MatchString(m.Scheme):
+	case !plainName().MatchString(m.Scheme):
 		return fmt.Errorf("%.40q is no scheme", m.Scheme)
 	}
 	for rank, p := range m.Parts {
@@ -194,10 +195,10 @@ func (m *Manifest) checkSet(s Set, protected map[int]bool) error {
 }
 
 // plainName matches one element of a path that cannot lead anywhere else.
-var plainName = regexp.MustCompile(`^[a-z0-9][a-z0-9.:-]{0,99}$`)
+var plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9][a-z0-9.:-]{0,99}$`) })
 
 func (m *Manifest) checkBlob(b Blob) error {
-	if !plainName.MatchString(b.Path) || slices.Contains(ManifestFiles(), b.Path) {
+	if !plainName().MatchString(b.Path) || slices.Contains(ManifestFiles(), b.Path) {
 		return fmt.Errorf("the path %.120q is not a plain name", b.Path)
 	}
 	if b.Offset < 0 || b.Offset > maxOffset || b.Size < 0 || b.Size > MaxBlocks*m.BlockSize {
