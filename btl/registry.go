@@ -33,7 +33,7 @@ func Registered() ([]Transport, error) {
 	return all, Validate(all...)
 }
 
-var validName = regexp.MustCompile(`^[a-z][a-z0-9]{0,31}$`)
+var validName = regexp.MustCompile(`^[a-z][a-z0-9]*$`)
 
 // Validate checks the declarations of transports that are to be used together.
 // Its error names each transport at fault.
@@ -43,7 +43,7 @@ func Validate(transports ...Transport) error {
 	for _, t := range transports {
 		var err error
 		switch {
-		case !validName.MatchString(t.Name):
+		case len(t.Name) > 32 || !validName.MatchString(t.Name):
 			err = errors.New("a name is a lower-case letter and then up to 31 letters or digits")
 		case seen[t.Name]:
 			err = errors.New("two transports have this name")

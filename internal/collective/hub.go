@@ -47,12 +47,7 @@ func (c *call) chooseShape(ctx context.Context) error {
 	if sched.From(ctx).Spins() { // a simulation must not depend on its host
 		markCores(cores)
 	}
-	err := c.allreduceInRounds(ctx, survey, survey, func(acc, in []byte) {
-		for i := range acc {
-			acc[i] |= in[i]
-		}
-	})
-	if err != nil {
+	if err := c.mergeSurveys(ctx, survey); err != nil {
 		return err
 	}
 	count := 0
@@ -61,6 +56,39 @@ func (c *call) chooseShape(ctx context.Context) error {
 	}
 	if c.shape = Rounds; *spread == 0 && count < c.size {
 		c.shape = Hub
+	}
+	return nil
+}
+
+// surveyFanOut makes the survey of a small group use the connections that a hub
+// would. Opening one costs far more than a message, and rounds would open many.
+const surveyFanOut = 64
+
+// mergeSurveys gives every rank the bitwise or of all, up a tree and down again.
+func (c *call) mergeSurveys(ctx context.Context, survey []byte) error {
+	first := c.rank*surveyFanOut + 1
+	end := min(first+surveyFanOut, c.size)
+	theirs := c.buffer(slotInbox, len(survey))
+	for child := first; child < end; child++ {
+		if err := c.recv(ctx, theirs, child); err != nil {
+			return err
+		}
+		for i := range survey {
+			survey[i] |= theirs[i]
+		}
+	}
+	if parent := (c.rank - 1) / surveyFanOut; c.rank > 0 {
+		if err := c.send(ctx, survey, parent); err != nil {
+			return err
+		}
+		if err := c.recv(ctx, survey, parent); err != nil {
+			return err
+		}
+	}
+	for child := first; child < end; child++ {
+		if err := c.send(ctx, survey, child); err != nil {
+			return err
+		}
 	}
 	return nil
 }
