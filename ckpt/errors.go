@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"syscall"
 
@@ -49,16 +48,23 @@ func failed(c *mpi.Comm, op string, err error) error {
 // causes are the errors that errors.Is still finds in another rank's.
 var causes = []error{
 	ErrMismatch, mpi.ErrInvalid, mpi.ErrType, mpi.ErrPeerFailed, store.ErrDamaged, store.ErrNewerFormat,
-	fs.ErrPermission, syscall.ENOSPC, syscall.EIO,
 }
 
 // A hearsay is another rank's error.
 type hearsay struct {
 	Text   string
 	Causes uint64 // a bit for each of causes
+	Errno  syscall.Errno
 }
 
 func (h *hearsay) Error() string { return h.Text }
+
+func (h *hearsay) Unwrap() error {
+	if h.Errno == 0 {
+		return nil
+	}
+	return h.Errno
+}
 
 func (h *hearsay) Is(target error) bool {
 	i := slices.Index(causes, target)
@@ -79,6 +85,7 @@ func agree(ctx context.Context, c *mpi.Comm, err error) error {
 	if first[0] == c.Rank() {
 		err = fmt.Errorf("on rank %d: %w", c.Rank(), err)
 		told.Text = err.Error()
+		told.Errno, _ = errors.AsType[syscall.Errno](err)
 		for i, cause := range causes {
 			if errors.Is(err, cause) {
 				told.Causes |= 1 << i

@@ -48,8 +48,9 @@ func (m *Manager) save(ctx context.Context) (err error) {
 	if differ := s.compareShared(ctx); err == nil {
 		err = differ
 	}
-	if err != nil {
-		return w.Abort(ctx, err)
+	if err = agree(ctx, m.own, err); err != nil {
+		_ = w.Abort(ctx, err) // it returns the same, without the causes that only this package knows
+		return err
 	}
 	return w.Commit(ctx)
 }

@@ -51,6 +51,9 @@ type vote struct {
 	// bound is set once this rank has said that it has drained. The attempt may
 	// then have succeeded, so only the parent, or its death, can end it.
 	bound bool
+	// hurried says that a child is out of time. The ballots that are here are
+	// read all the same, or the wrong members might be blamed.
+	hurried bool
 
 	links    []*link // the children, and then the parent
 	children []*link
@@ -174,16 +177,19 @@ func (v *vote) wait(ctx context.Context, ready func() bool, late func() string) 
 
 func (v *vote) waitUntil(ctx context.Context, deadline time.Duration, ready func() bool) error {
 	for {
-		timely := v.cut.await(ctx, deadline, func() bool { return ready() || v.heard() != nil })
+		timely := v.cut.await(ctx, deadline, func() bool { return ready() || v.heard() != nil || v.hurried })
 		switch {
 		case v.cut.over:
 			return v.own(ErrClosed)
 		case ready():
 			return nil
-		case !timely:
+		case !timely || v.heard() == nil:
+			v.hurried = false
 			return errLate
 		}
-		if err := v.read(ctx, v.heard()); err != nil {
+		if err := v.read(ctx, v.heard()); errors.Is(err, errLate) {
+			v.hurried = true
+		} else if err != nil {
 			return err
 		}
 	}

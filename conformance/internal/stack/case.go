@@ -68,7 +68,7 @@ const (
 
 // Cases returns the cases of a setup, in the order in which they run.
 func Cases(s Setup) []Case {
-	all := slices.Concat(matchingCases(), sizeCases(), modeCases(), requestCases(), loadCases(), scavengerCases(), windowCases(), railCases(), deathCases())
+	all := slices.Concat(matchingCases(), sizeCases(), modeCases(), requestCases(), loadCases(), scavengerCases(), windowCases(), checkpointCases(), railCases(), deathCases())
 	return slices.DeleteFunc(all, func(c Case) bool {
 		return c.is(small) && !s.Small || c.is(twoRails) && !s.TwoRails || c.is(kills) && s.Threads == 0 ||
 			c.is(long|tidy|remoteMemory) && (s.Small || s.Faults != "")

@@ -1,0 +1,25 @@
+package ckpt_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+)
+
+func TestTheManualsCodeCompiles(t *testing.T) {
+	t.Parallel()
+	program := `package manual
+import ("context"; "errors"; "time"; "github.com/railyard-mpi/railyard/ckpt"; "github.com/railyard-mpi/railyard/mpi")
+var m *ckpt.Manager
+`
+	for _, block := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllSubmatch(get(os.ReadFile("../docs/checkpoints.md")), -1) {
+		program += "func _(ctx context.Context, world *mpi.Comm) error {\n" + string(block[1]) + "}\n"
+	}
+	file := filepath.Join(t.TempDir(), "manual.go")
+	must(os.WriteFile(file, []byte(program), 0o600))
+	if output, err := exec.CommandContext(t.Context(), "go", "build", file).CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, output)
+	}
+}
