@@ -13,7 +13,7 @@ import (
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
 )
 
-// Never, as Config.FlushEvery, leaves checkpoints in the cache.
+// Never is the Config.FlushEvery that leaves checkpoints in the cache.
 const Never = -1
 
 // A Config says where and how checkpoints are kept. All ranks must give the same,

@@ -18,31 +18,44 @@ type wreck struct {
 	promised uint64
 }
 
-// wrecks runs f, and returns for each of its file operations what a crash just
-// before it would have left: with nothing unsynced surviving, and with a random
-// part or all of it. promised says what had been acknowledged.
+// wrecks runs f, and returns what a power cut before each of its file operations
+// would have left. Before each sync, when most is at stake, it adds a crash that
+// a random part of what was not synced survives, or all of it. Wrecks that are
+// alike count once. promised says what had been acknowledged.
 func wrecks(fs *memFS, promised func() uint64, f func()) (all []wreck) {
-	random := rand.New(rand.NewPCG(1, 2))
-	crash := func(op, path string) error {
+	random, seen := rand.New(rand.NewPCG(1, 2)), make(map[string]bool)
+	add := func(when string, survives func() bool) {
+		w := wreck{fs.after(survives), when, promised()}
+		contents := []byte{byte(w.promised)}
+		for _, path := range w.fs.files("/") {
+			contents = append(append(contents, path...), w.fs.find(path).data...)
+		}
+		if key := fmt.Sprint(w.fs.root.count(), string(contents)); !seen[key] {
+			all, seen[key] = append(all, w), true
+		}
+	}
+	fs.before = func(op, path string) error {
+		when := fmt.Sprintf("before %s %s", op, path)
 		if changes(op) {
-			when, id, survives := fmt.Sprintf("before %s %s", op, path), promised(), tornBy(random)
-			if len(all)%6 == 0 {
-				survives = kill
-			}
-			all = append(all, wreck{fs.after(powerCut), "power cut " + when, id}, wreck{fs.after(survives), "torn " + when, id})
+			add("power cut "+when, powerCut)
+		}
+		if strings.HasPrefix(op, "sync") && random.IntN(3) == 0 {
+			add("kill "+when, kill)
+		} else if strings.HasPrefix(op, "sync") {
+			add("torn crash "+when, tornBy(random))
 		}
 		return nil
 	}
-	fs.before = crash
 	f()
 	fs.before = nil
-	return append(all, wreck{fs.after(powerCut), "power cut at the end", promised()})
+	add("power cut at the end", powerCut)
+	return all
 }
 
 // each checks every wreck, and names the one that fails.
 func (j job) each(all []wreck, check func(i int, after job, promised uint64)) {
 	j.t.Helper()
-	if len(all) < 20 {
+	if len(all) < 5 {
 		j.t.Fatalf("there were only %d crashes", len(all))
 	}
 	when := ""

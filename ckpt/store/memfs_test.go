@@ -66,6 +66,15 @@ func (n *inode) after(survives func() bool) *inode {
 	return dir
 }
 
+// count returns the number of files and directories below n.
+func (n *inode) count() int {
+	total := len(n.names)
+	for _, child := range n.names {
+		total += child.count()
+	}
+	return total
+}
+
 func (m *memFS) find(path string) *inode {
 	n := m.root
 	for name := range strings.SplitSeq(path, "/") {

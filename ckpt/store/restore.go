@@ -178,13 +178,16 @@ func (r *reach) with(c source.Candidate, m *format.Manifest, p plan) source.Cand
 		return c
 	}
 	fresh := source.Copy{Name: m.Name(), Manifest: m}
+	files := make([][]string, len(m.Parts))
+	for _, piece := range pieces(m) {
+		files[piece.rank] = append(files[piece.rank], piece.blob.Path)
+	}
 	for node, ranks := range r.store.layout.nodes {
 		h := source.Holder{Volume: 1 + node*len(r.store.caches) + p.cache}
 		for _, rank := range ranks {
-			for _, b := range m.BlobsOf(rank) {
-				h.Files = append(h.Files, b.Path)
-			}
+			h.Files = append(h.Files, files[rank]...)
 		}
+		slices.Sort(h.Files)
 		fresh.Holders = append(fresh.Holders, h)
 	}
 	durable := slices.DeleteFunc(slices.Clone(c.Copies), func(one source.Copy) bool { return !one.Durable() })

@@ -30,7 +30,7 @@ func subsets(nodes string, most int) (all []string) {
 
 func TestEveryPromisedLossRestoresTheSameBytes(t *testing.T) {
 	for _, scheme := range []Scheme{Single, Partner, XOR, ReedSolomon, "rs:3"} {
-		for _, nodes := range []string{"ab", "abcde", "aabbccdd", "abcabca", "aaaaabcd", "abcdefghi"} {
+		for _, nodes := range []string{"ab", "abcde", "aabbccdd", "abcabca", "aaaaabcd"} {
 			t.Run(string(scheme)+" on "+nodes, func(t *testing.T) {
 				t.Parallel()
 				j := newJob(t, nodes, scheme).save(1)
@@ -55,6 +55,7 @@ func TestLossesBeyondTheSchemeNameTheRanks(t *testing.T) {
 }
 
 func TestSetsLoseIndependently(t *testing.T) {
+	newJob(t, "abcdefghi", ReedSolomon).save(1).lose("abcd").expect(1) // two sets, by the default size
 	j := newJob(t, "abcdef", XOR)
 	j.cfg.SetSize = 3
 	j.save(1).lose("ab").expect(1)

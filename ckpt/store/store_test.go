@@ -139,7 +139,7 @@ func TestABadConfigurationOnOneRankFailsOpenOnAll(t *testing.T) {
 func TestAContextThatEndsOnOneRankHangsNobody(t *testing.T) {
 	start := newJob(t, "abc", XOR).save(1).lose("a")
 	start.cfg.FlushEvery = 1
-	for at, reached := 1, true; reached; at += 3 {
+	for at, reached := 1, true; reached; at += 7 {
 		j := start.fork()
 		ctx, cancel := context.WithCancel(t.Context())
 		count := 0

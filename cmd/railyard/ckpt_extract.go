@@ -27,7 +27,7 @@ func ckptExtractCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		defer open.Close(c.ctx) //nolint:errcheck // it was only read
+		defer open.Close(c.ctx)
 		for _, why := range open.Skipped {
 			fmt.Fprintln(cmd.ErrOrStderr(), "skipped", why)
 		}
