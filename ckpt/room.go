@@ -5,11 +5,13 @@ import (
 	"os"
 	"sync"
 
+	"go.uber.org/atomic"
 	"golang.org/x/sys/unix"
 )
 
-// spillSize is the least size of a file of messages. Shorter ones share it.
-const spillSize = 16 << 20
+// Short messages share a file, which is as large as all that are in use, within
+// these bounds. So a few messages cost little, and many take few mappings.
+const minSpill, maxSpill = 256 << 10, 16 << 20
 
 // A room holds the payloads of messages that wait for their receives: on the heap up
 // to a budget, and beyond it in mapped files that have no name. A file goes with the
@@ -17,6 +19,8 @@ const spillSize = 16 << 20
 type room struct {
 	budget int
 	dir    string
+
+	mapped atomic.Int64
 
 	mu     sync.Mutex
 	used   int    // of the budget
@@ -36,10 +40,11 @@ func (r *room) take(size int) (buf []byte, free func(), err error) {
 	}
 	s, buf := r.carve(nil, size)
 	if s == nil {
-		memory, err := mapFile(r.dir, max(size, spillSize))
+		memory, err := mapFile(r.dir, max(size, minSpill, min(int(r.mapped.Load()), maxSpill)))
 		if err != nil {
 			return nil, nil, fmt.Errorf("spilling to %s: %w", r.dir, err)
 		}
+		r.mapped.Add(int64(len(memory)))
 		s, buf = r.carve(&spill{memory: memory}, size)
 	}
 	return buf, func() { r.release(s) }, nil
@@ -81,6 +86,7 @@ func (r *room) release(s *spill) {
 	if r.filled == s {
 		r.filled = nil
 	}
+	r.mapped.Sub(int64(len(s.memory)))
 	_ = unix.Munmap(s.memory) // it fails only for a range that is not mapped
 }
 
@@ -95,7 +101,7 @@ func mapFile(dir string, size int) ([]byte, error) {
 	if err := os.Remove(f.Name()); err != nil {
 		return nil, err
 	}
-	zeros := make([]byte, readSize)
+	zeros := make([]byte, minSpill)
 	for left := size; left > 0; left -= len(zeros) {
 		if _, err := f.Write(zeros[:min(left, len(zeros))]); err != nil {
 			return nil, err
