@@ -88,7 +88,7 @@ type Info struct {
 	// EagerLimit is the longest message to send as one frame. The default is
 	// MaxPayload, up to 64 KiB.
 	EagerLimit int
-	// PipelineLimit is the longest message to send, in frames of EagerLimit,
+	// PipelineLimit is the longest message to send, in several frames,
 	// without first asking the receiver. The default is 64 KiB.
 	PipelineLimit int
 	// ChunkSize is the best payload for bulk data. The default is MaxPayload.

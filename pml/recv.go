@@ -29,10 +29,15 @@ func (c *Comm) Recv(ctx context.Context, buf []byte, l Layout, source, tag int) 
 	e.enter()
 	o := e.startRecv(c, buf, l, source, tag)
 	o.blocking = true
-	e.settle(ctx, o)
-	status, err := e.report(o)
+	if e.flush(); o.state == stateDone || !e.spinBriefly(o) || o.err != nil {
+		status, err := e.finish(ctx, o)
+		e.unlock()
+		return status, err
+	}
+	status := o.status
+	e.release(o)
 	e.unlock()
-	return status, err
+	return status, nil
 }
 
 // Irecv starts a receive. A message goes to the earliest receive that it fits.

@@ -253,10 +253,11 @@ func (e *Engine) advance(p *peer, o *op, more bool) bool {
 }
 
 // sendParts sends the rest of a pipelined message. The receiver copies each
-// part out while the next is copied in.
+// part out while the next is copied in. Once it has started, longer parts cost
+// less.
 func (e *Engine) sendParts(p *peer, o *op, more bool) bool {
 	for o.offset < len(o.buf) {
-		part := o.buf[o.offset:min(o.offset+p.limits.Eager, len(o.buf))]
+		part := o.buf[o.offset:min(o.offset+min(2*p.limits.Eager, p.limits.Payload), len(o.buf))]
 		if !e.sendSequenced(p, departure{kind: kindNext, more: more || o.offset+len(part) < len(o.buf)}, part, o) {
 			return false
 		}
