@@ -97,7 +97,8 @@ func (s samples) take(ctx context.Context, prefix []string, c *contestant, group
 	start := time.Now()
 	out, err := cmd.Output()
 	if err != nil {
-		return fmt.Errorf("%w: %s", err, bytes.TrimSpace(complaints.Bytes()))
+		first, _, _ := strings.Cut(strings.TrimSpace(complaints.String()), "\n") // every rank says the same
+		return fmt.Errorf("%w: %s", err, first)
 	}
 	results := []bench.Result{{Case: bench.Case{Test: startup}, Value: time.Since(start).Seconds(), Unit: "s"}}
 	for line := range strings.Lines(string(out)) {

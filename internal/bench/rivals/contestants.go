@@ -117,7 +117,8 @@ func findRivals(ctx context.Context, cfg *Config, dir string) (all []*contestant
 			m.prefix = filepath.Dir(filepath.Dir(path))
 		}
 		program := filepath.Join(dir, "p2p-"+m.family)
-		build := exec.CommandContext(ctx, tool(m.prefix, "mpicc", m.family), "-O2", source, "-o", program)
+		build := exec.CommandContext(ctx, tool(m.prefix, "mpicc", m.family), "-O2", source, "-o", program,
+			"-Wl,-rpath,"+filepath.Join(m.prefix, "lib"))
 		build.Env = append(os.Environ(), "OMPI_CC=cc", "MPICH_CC=cc")
 		if out, err := build.CombinedOutput(); err != nil {
 			return nil, fmt.Errorf("building the yardstick with %s: %w\n%s", build.Path, err, out)
