@@ -87,6 +87,26 @@ func (p *Path) Send(f *btl.Frame) btl.Result {
 		return btl.Full
 	}
 	result, err := p.module.Send(p.rank, f)
+	return p.Offered(f, result, err)
+}
+
+// Module returns the module of a path that is up, for a sender that counts
+// calls. It must pass what the module's Send returns to Took or Offered.
+func (p *Path) Module() btl.Module { return p.module }
+
+// Took is Offered for a frame that the module has copied. It reports false, and
+// does nothing, if the frame needs Offered all the same.
+func (p *Path) Took(f *btl.Frame) bool {
+	if f.More && !p.rail.holding {
+		return false
+	}
+	p.frames++
+	p.bytes += uint64(len(f.Payload))
+	return true
+}
+
+// Offered takes note of the module's answer to a frame, and returns Send's.
+func (p *Path) Offered(f *btl.Frame, result btl.Result, err error) btl.Result {
 	if err != nil || result == btl.Full {
 		if p.full = true; err != nil {
 			p.rail.Fail(p.rank, err)

@@ -26,7 +26,10 @@ func noMessage() Status { return Status{Source: ProcNull, Tag: AnyTag} }
 // gives ErrTruncated, and one whose elements differ in layout from T gives
 // ErrType. Bytes on either side fit anything.
 func Recv[T any](ctx context.Context, c *Comm, buf []T, source, tag int) (Status, error) {
-	t := layout.Of[T]()
+	t := layout.Known[T]()
+	if t == nil {
+		t = layout.Of[T]()
+	}
 	if !c.accepts(t) {
 		return noMessage(), c.refusal("Recv", t, source, tag)
 	}
@@ -36,7 +39,10 @@ func Recv[T any](ctx context.Context, c *Comm, buf []T, source, tag int) (Status
 
 // Irecv starts a [Recv]. buf must not be used until the request has been waited on.
 func Irecv[T any](c *Comm, buf []T, source, tag int) Request {
-	t := layout.Of[T]()
+	t := layout.Known[T]()
+	if t == nil {
+		t = layout.Of[T]()
+	}
 	if !c.accepts(t) {
 		return failedRequest(c.refusal("Irecv", t, source, tag))
 	}

@@ -114,7 +114,10 @@ func scan[T any](ctx context.Context, c *Comm, k collective.Kind, send, recv []T
 // checkReduction checks the arguments of a reduction whose result is as long as
 // its operand.
 func checkReduction[T any](c *Comm, name string, send, recv []T, op Op[T]) (collective.Element, error) {
-	t := layout.Of[T]()
+	t := layout.Known[T]()
+	if t == nil {
+		t = layout.Of[T]()
+	}
 	e := element(t)
 	switch {
 	case !c.accepts(t):

@@ -12,7 +12,10 @@ import (
 //
 // T is any type without pointers. Others are refused with ErrInvalid: see [SendValue].
 func Send[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
-	t := layout.Of[T]()
+	t := layout.Known[T]()
+	if t == nil {
+		t = layout.Of[T]()
+	}
 	if !c.accepts(t) {
 		return c.refusal("Send", t, dest, tag)
 	}
@@ -37,7 +40,10 @@ func Rsend[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
 
 // Isend starts a [Send]. buf must not change until the request has been waited on.
 func Isend[T any](c *Comm, buf []T, dest, tag int) Request {
-	t := layout.Of[T]()
+	t := layout.Known[T]()
+	if t == nil {
+		t = layout.Of[T]()
+	}
 	if !c.accepts(t) {
 		return failedRequest(c.refusal("Isend", t, dest, tag))
 	}

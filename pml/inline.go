@@ -49,7 +49,10 @@ func (e *Engine) sendInline(c *Comm, buf []byte, signature uint32, dest, tag int
 	o.loans = 1
 	f := &e.out.frame
 	f.Header, f.Payload, f.Token, f.More, f.Bulk = h[:], buf, o.token(), !blocking && e.gathers(p), false
-	result := path.Send(f)
+	result, err := path.Module().Send(p.rank, f)
+	if err != nil || result != btl.Copied || !path.Took(f) {
+		result = path.Offered(f, result, err)
+	}
 	f.Payload = nil
 	if result != btl.Borrowed {
 		o.loans = 0

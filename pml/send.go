@@ -110,6 +110,12 @@ func (c *Comm) SendRecv(ctx context.Context, send []byte, sl Layout, dest, sendT
 	}
 	r := e.startRecv(c, recv, rl, source, recvTag)
 	r.blocking = true
+	if e.flush(); s == nil && r.state != stateDone && e.spinBriefly(r) && r.err == nil {
+		status := r.status
+		e.release(r)
+		e.unlock()
+		return status, nil
+	}
 	var sendErr error
 	if s != nil {
 		if _, sendErr = e.finish(ctx, s); sendErr != nil {

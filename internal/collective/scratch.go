@@ -33,12 +33,13 @@ type scratch struct {
 // replace what the slot gave out before.
 func (c *call) buffer(s slot, n int) []byte {
 	if len(c.scratch.bufs[s]) < n {
-		c.scratch.grow(c.engine, s, n)
+		c.grow(s, n)
 	}
 	return c.scratch.bufs[s][:n]
 }
 
-func (m *scratch) grow(e *pml.Engine, s slot, n int) {
+func (c *call) grow(s slot, n int) {
+	m, e := &c.scratch, c.engine
 	const cacheLine = 64
 	n = max(n, min(2*len(m.bufs[s]), keptScratch))
 	n = (n + cacheLine - 1) &^ (cacheLine - 1)

@@ -9,9 +9,8 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"sync/atomic"
 	"unsafe"
-
-	"go.uber.org/atomic"
 )
 
 // A Type describes an element type.
@@ -37,17 +36,32 @@ var cache [1 << cacheBits]atomic.Pointer[Type]
 
 // Of describes T. After the first call for a type it takes a few loads.
 func Of[T any]() *Type {
-	// The first word of an interface is the address of its dynamic type's
-	// descriptor, which for a type known to the compiler never moves.
-	boxed := any((*T)(nil))
-	key := *(*uintptr)(unsafe.Pointer(&boxed))
-	chain := &cache[uint64(key)*0x9e3779b97f4a7c15>>(64-cacheBits)]
+	key := keyOf((*T)(nil))
+	chain := chainOf(key)
 	for t := chain.Load(); t != nil; t = t.next {
 		if t.key == key {
 			return t
 		}
 	}
 	return remember(chain, key, reflect.TypeFor[T]())
+}
+
+// Known is Of, or else nil. It is short enough to be inlined, and nearly always
+// knows a type that Of has described.
+func Known[T any]() *Type {
+	key := keyOf((*T)(nil))
+	if t := chainOf(key).Load(); t != nil && t.key == key {
+		return t
+	}
+	return nil
+}
+
+// keyOf returns the first word of an interface. That is the address of its dynamic
+// type's descriptor, which for a type known to the compiler never moves.
+func keyOf(boxed any) uintptr { return *(*uintptr)(unsafe.Pointer(&boxed)) }
+
+func chainOf(key uintptr) *atomic.Pointer[Type] {
+	return &cache[uint64(key)*0x9e3779b97f4a7c15>>(64-cacheBits)]
 }
 
 // remember adds a type to its chain. Racing callers each add it, which is harmless.

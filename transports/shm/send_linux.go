@@ -55,8 +55,8 @@ func (m *module) Send(rank int, f *btl.Frame) (btl.Result, error) {
 	switch {
 	case len(f.Payload) > l.inline:
 		written = m.outbox.writePooled(l, f)
-	case f.More && m.outbox.burst >= longBurst:
-		written = l.out.Gather(inlineRecord, f.Header, f.Payload)
+	case f.More && m.outbox.burst >= longBurst && !l.out.InConvoy():
+		written = l.out.Lead(inlineRecord, f.Header, f.Payload)
 	default:
 		written = l.out.Write(inlineRecord, f.Header, f.Payload)
 	}

@@ -17,23 +17,30 @@ type convoy struct {
 	first [cellSize - wordSize]byte
 }
 
-// Gather is Write for a record that the reader need not see until Fence.
-func (w *Writer) Gather(kind Kind, header, payload []byte) bool {
+// InConvoy reports whether the next record will join a convoy.
+func (w *Writer) InConvoy() bool { return w.convoy.word != 0 }
+
+// Lead is Write for a record that the reader need not see until Fence. It starts
+// a convoy if it can.
+func (w *Writer) Lead(kind Kind, header, payload []byte) bool {
 	c := &w.convoy
-	if c.word == 0 && len(header)+len(payload) <= len(c.first) && w.pos != w.limit {
-		copy(c.first[copy(c.first[:], header):], payload)
-		c.pos, c.word = w.pos, control(w.pos, kind, len(header), len(payload))
-		w.pos++
-		w.clean(w.pos)
-		return true
+	if w.InConvoy() || len(header)+len(payload) > len(c.first) || w.pos == w.limit {
+		return w.Write(kind, header, payload)
 	}
-	ok := w.Write(kind, header, payload)
-	if c.word != 0 && w.pos-c.pos >= convoyCells {
-		w.dispatch()
-	}
-	return ok
+	copy(c.first[copy(c.first[:], header):], payload)
+	c.pos, c.word = w.pos, control(w.pos, kind, len(header), len(payload))
+	w.pos++
+	w.clean(w.pos)
+	return true
 }
 
+func (w *Writer) extendConvoy() {
+	if w.convoy.word != 0 && w.pos-w.convoy.pos >= convoyCells {
+		w.dispatch()
+	}
+}
+
+//go:noinline
 func (w *Writer) dispatch() {
 	c := &w.convoy
 	*(*[cellSize - wordSize]byte)(w.cell(c.pos)[wordSize:]) = c.first

@@ -1,7 +1,7 @@
 package ring
 
-// prefetch asks for the line of word, for writing. It is only a hint to the
-// processor, and neither reads nor writes memory.
+// prefetch asks for one or more lines from word on, for writing. It is only a hint
+// to the processor, and neither reads nor writes memory.
 //
 //go:noescape
-func prefetch(word *uint64)
+func prefetch(word *uint64, lines uint64)

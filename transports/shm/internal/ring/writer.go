@@ -8,15 +8,16 @@ import (
 const (
 	// usualHeader is the length of header that is copied without a call.
 	usualHeader = 40
-	// lookahead is how many cells ahead of a burst Prefetch reaches.
-	lookahead = 6
+	// lookahead is how many cells ahead of a burst Prefetch stays, at the least.
+	lookahead = 8
 )
 
 // A Writer is the writing end of a ring. Its calls must not overlap.
 type Writer struct {
 	view
-	pos   uint64 // where the next record goes
-	limit uint64 // the first position not known to be free
+	pos     uint64 // where the next record goes
+	fetched uint64 // the first position that Prefetch has not asked for
+	limit   uint64 // the first position not known to be free
 	// dirty says of each cell that its word is not last lap's control word.
 	dirty   []bool
 	convoy  convoy
@@ -61,6 +62,7 @@ func (w *Writer) Write(kind Kind, header, payload []byte) bool {
 		copy(cell[wordSize+len(header):], payload)
 	}
 	publish(w.word(pos), control(pos, kind, len(header), len(payload)))
+	w.extendConvoy()
 	return true
 }
 
@@ -88,6 +90,7 @@ func (w *Writer) writeCells(kind Kind, header, payload []byte) bool {
 	copy(record, header)
 	copy(record[len(header):], payload[:first])
 	publish(w.word(pos), control(pos, kind, len(header), len(payload)))
+	w.extendConvoy()
 	return true
 }
 
@@ -158,14 +161,23 @@ func (w *Writer) Fence() {
 	w.fence.wait()
 }
 
-// Prefetch starts to take a free cell ahead out of the reader's cache. That
+// Prefetch starts to take the free cells ahead out of the reader's cache. That
 // helps a burst of records, and would slow a lone one's successor.
 func (w *Writer) Prefetch() {
-	if w.limit-w.pos > lookahead {
-		prefetch(w.word(w.pos + lookahead))
+	if w.fetched < w.pos+lookahead {
+		w.fetch()
+	}
+}
+
+func (w *Writer) fetch() {
+	end := min(w.pos+2*lookahead, w.limit)
+	for w.fetched = max(w.fetched, w.pos+1); w.fetched < end; {
+		n := min(end-w.fetched, w.mask+1-w.fetched&w.mask)
+		prefetch(w.word(w.fetched), n)
+		w.fetched += n
 	}
 }
 
 // Expect starts to take the next cell out of the reader's cache, for a record
 // that is likely to be written in about the time that this takes.
-func (w *Writer) Expect() { prefetch(w.word(w.pos)) }
+func (w *Writer) Expect() { prefetch(w.word(w.pos), 1) }
