@@ -81,7 +81,7 @@ func (v *view) pick(id uint64) ([]source.Candidate, error) {
 		return picked, nil
 	case id != All:
 		return nil, fault.Invalid("%s has no checkpoint %d", v.Dir, id)
-	case v.durable().Marked(site.Saved):
+	case !v.durable().Lacks(site.Saved):
 		return nil, fault.Damaged("the job of %s has saved checkpoints, but none is here: they are in its caches, or lost", v.Dir)
 	}
 	return nil, fmt.Errorf("%s: %w", v.Dir, ErrNoCheckpoint)

@@ -89,11 +89,13 @@ func (d *draft) commit(ctx context.Context, m *format.Manifest, indexAt int64) e
 	if d.tends() {
 		err = d.site.Commit(m)
 	}
-	if err = team.Agree(ctx, s.front, err); err != nil {
+	if err = team.Agree(ctx, s.front, err); err == nil && !s.marked {
+		err = team.Agree(ctx, s.front, s.markSaved())
+	}
+	if err != nil {
 		return d.discard(ctx, err)
 	}
-	s.markSaved()
-	if d.tends() {
+	if s.marked = true; d.tends() {
 		d.evict()
 	}
 	return team.Agree(ctx, s.front, nil)
@@ -209,7 +211,7 @@ func (d *draft) evict() {
 		sites = []site.Site{s.durable}
 	}
 	for _, h := range s.surplus(sites...) {
-		if !s.flushing.reads(h.Name) {
+		if h.Name != d.name && !s.flushing.reads(h.Name) {
 			s.tidy(h.Site.Recycle(h.Holding))
 		}
 	}
@@ -230,12 +232,14 @@ func (s *Store) surplus(sites ...site.Site) []site.Held {
 }
 
 // markSaved sees to it that the loss of every checkpoint is not taken for a first run.
-func (s *Store) markSaved() {
-	if s.marked || s.rank() != 0 {
-		return
+// If it fails, it leaves no mark, so that a first run is not taken for such a loss.
+func (s *Store) markSaved() error {
+	if s.rank() != 0 {
+		return nil
 	}
-	err := s.durable.Mark(site.Saved)
-	if s.marked = err == nil; err != nil {
-		s.cfg.Logger.Warn("cannot write to the checkpoint directory", "error", err)
+	before := !s.durable.Lacks(site.Saved)
+	if err := s.durable.Mark(site.Saved); err != nil && !before {
+		return errors.Join(err, s.durable.Unmark(site.Saved))
 	}
+	return nil
 }

@@ -51,6 +51,13 @@ func (s *Store) open(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
+	// Otherwise saves would succeed, and leave nothing that could be restored.
+	if c.Job != "" && s.durable.Lacks(c.Job) {
+		err = fault.Invalid("%s on node %q is not the directory that rank 0 sees: it must be on a file system that all ranks share", cfg.Dir, cfg.Node)
+	}
+	if err = team.Agree(ctx, s.front, err); err != nil {
+		return err
+	}
 	s.token = c.Token
 	for _, cache := range cfg.caches() {
 		s.caches = append(s.caches, site.Cache(cfg.medium.fs, cache, cfg.Node, c.Job))
@@ -62,8 +69,10 @@ func (s *Store) claimDirectory() (c charter, err error) {
 	if err = disk.MkdirAll(s.durable.FS, s.durable.Root); err == nil {
 		err = s.lock(s.durable)
 	}
-	if err == nil && len(s.cfg.caches()) > 0 {
-		c.Job, err = s.durable.NameJob()
+	if err == nil {
+		if c.Job, err = s.durable.NameJob(); err != nil && len(s.cfg.caches()) == 0 {
+			c.Job, err = "", nil // a directory that cannot be written to can still be restored from
+		}
 	}
 	c.Token = rand.Uint64()
 	return c, err

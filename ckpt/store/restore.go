@@ -33,7 +33,9 @@ func (s *Store) Restore(ctx context.Context) (*Checkpoint, error) {
 		}
 		return nil, fmt.Errorf("restore from %s: %w", s.cfg.Dir, err)
 	}
-	s.markSaved()
+	if err := s.markSaved(); err != nil {
+		s.cfg.Logger.Warn("cannot write to the checkpoint directory", "error", err)
+	}
 	s.reading = newCheckpoint(reader, skipped, func(ctx context.Context) error {
 		s.reading = nil
 		if err := r.close(ctx); err != nil {
@@ -52,6 +54,7 @@ func (r *reach) choose(ctx context.Context) (_ *source.Reader, skipped []error, 
 		return nil, nil, err
 	}
 	for _, c := range candidates {
+		s.lastID = max(s.lastID, c.ID) // Open may have been unable to list its cache
 		err := c.Fault.Unpack()
 		if err == nil {
 			c, err = r.recover(ctx, c)
@@ -77,7 +80,7 @@ func (r *reach) choose(ctx context.Context) (_ *source.Reader, skipped []error, 
 
 // absence explains why no checkpoint was found.
 func (s *Store) absence() error {
-	if !s.durable.Marked(site.Saved) {
+	if s.durable.Lacks(site.Saved) {
 		return ErrNoCheckpoint
 	}
 	all := make([]int, s.front.Size())

@@ -30,13 +30,13 @@ type Store struct {
 	token    uint64               // the last one given to a copy
 	unusable map[format.Name]bool // copies that Restore passed over; changed only while no flush runs
 	newest   *newest              // nil until a Commit or a Restore
+	marked   bool                 // a commit has seen to site.Saved
 
 	locks    []io.Closer
 	encoder  erasure.Encoder
 	flushing *flush
 	writing  *Writer
 	reading  *Checkpoint
-	marked   bool // site.Saved is known to be there
 	closed   bool
 }
 

@@ -77,12 +77,13 @@ func Remove(fsys FS, path string) error {
 	return nil
 }
 
-// RemoveAll removes a directory, if it is there, and all below it.
+// RemoveAll removes a directory, if it is there, and all below it. Of a link it
+// removes only the link.
 func RemoveAll(fsys FS, dir string) error {
-	entries, err := fsys.List(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+	if err := Remove(fsys, dir); !errors.Is(err, fs.ErrExist) { // which says "not empty"
+		return err
 	}
+	entries, err := fsys.List(dir)
 	for _, e := range entries {
 		remove := Remove
 		if e.Dir {

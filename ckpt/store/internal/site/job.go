@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"path/filepath"
 	"regexp"
 
@@ -30,6 +31,15 @@ func (s Site) Unmark(file string) error { return disk.Remove(s.FS, filepath.Join
 
 // Marked reports whether it is there.
 func (s Site) Marked(file string) bool { return disk.Exists(s.FS, filepath.Join(s.Root, file)) }
+
+// Lacks reports whether it is certainly not there, which a failure to look does not show.
+func (s Site) Lacks(file string) bool {
+	f, err := s.FS.Open(filepath.Join(s.Root, file), disk.Read)
+	if err == nil {
+		_ = f.Close() // it was not even read
+	}
+	return errors.Is(err, fs.ErrNotExist)
+}
 
 // Lock keeps other jobs and tools off the site. Any error but fault.ErrLocked
 // means that it cannot be locked at all.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"syscall"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
@@ -17,7 +18,8 @@ type Held struct {
 }
 
 // Inventory lists the copies at some sites. It leaves out those in a newer
-// format, which are not this release's to judge.
+// format, which are not this release's to judge, and those whose manifest the
+// system would not read, which may be sound.
 func Inventory(sites ...Site) ([]Held, error) {
 	var all []Held
 	for _, s := range sites {
@@ -26,7 +28,9 @@ func Inventory(sites ...Site) ([]Held, error) {
 			return nil, err
 		}
 		for _, h := range holdings {
-			if m, err := s.Manifest(h.Name); !errors.Is(err, fault.ErrNewerFormat) {
+			m, err := s.Manifest(h.Name)
+			errno, refused := errors.AsType[syscall.Errno](err)
+			if !errors.Is(err, fault.ErrNewerFormat) && (!refused || errno == syscall.ENOENT) {
 				all = append(all, Held{s, h, m})
 			}
 		}

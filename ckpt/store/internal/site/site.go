@@ -177,7 +177,7 @@ func (s Site) Recycle(h Holding) error {
 	}
 	if disk.MkdirAll(s.FS, s.spare("")) == nil {
 		for _, file := range h.Files {
-			if strings.HasPrefix(file, "rank-") {
+			if recyclable(file) {
 				_ = s.FS.Rename(s.Path(h.Name, file), s.spare(file)) // or else it is removed below
 			}
 		}
@@ -185,8 +185,31 @@ func (s Site) Recycle(h Holding) error {
 	return disk.RemoveAll(s.FS, s.Path(h.Name, ""))
 }
 
-// DropSpares removes what Recycle has left.
-func (s Site) DropSpares() error { return disk.RemoveAll(s.FS, s.spare("")) }
+// DropSpares removes what Recycle has left, and nothing else: the directory may
+// be one that its owner also uses.
+func (s Site) DropSpares() error {
+	dir := s.spare("")
+	entries, err := s.FS.List(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if err := s.FS.Remove(dir); !errors.Is(err, fs.ErrExist) { // it was empty, or a link
+		return err
+	}
+	for _, e := range entries {
+		if recyclable(e.Name) {
+			err = errors.Join(err, disk.Remove(s.FS, s.spare(e.Name)))
+		}
+	}
+	if last := s.FS.Remove(dir); !errors.Is(last, fs.ErrExist) {
+		err = errors.Join(err, last)
+	}
+	return err
+}
+
+func recyclable(file string) bool { return strings.HasPrefix(file, "rank-") }
 
 // Create opens a new file in a copy's directory. It may hold old bytes, so its
 // writer must truncate it.
