@@ -14,7 +14,7 @@ const ackChunks, ackBytes = windowChunks / 4, 1 << 20
 type pull struct {
 	op      *op
 	getting *bml.Path
-	// The first chunk to arrive says how long they are.
+	// The first chunk to arrive says how long they are, until the sender recuts.
 	chunking
 	verified chunkWindow
 	partial  partialSum
@@ -35,8 +35,14 @@ func (e *Engine) chunkTarget(p *peer, h header, size int) (t *pull, index uint64
 	}
 	t, index = o.pull, h.u64(atIndex)
 	chunk := int(h.u32(atChunkSize))
-	if t.chunk == 0 {
+	switch {
+	case t.chunk == 0:
 		t.chunk = chunk
+	case chunk > t.chunk && chunk%t.chunk == 0:
+		return nil, 0, nil // from before the transfer was recut
+	case chunk > 0 && chunk < t.chunk && t.chunk%chunk == 0:
+		t.verified.reset(t.verified.base*uint64(t.chunk/chunk), [2]uint64{})
+		t.chunk, t.partial = chunk, partialSum{}
 	}
 	if chunk == 0 || chunk != t.chunk || index >= t.count() || !t.verified.spans(index) || size != t.length(index) {
 		e.fault(p, "it sent a chunk that is no part of its message")
@@ -71,7 +77,7 @@ func (e *Engine) sendChunkAcks(p *peer) {
 		}
 		b := e.out.body()
 		b.putU64(atHandle, uint64(t.op.token()))
-		b.putU64(atSend-4, uint64(t.op.remote)<<32)
+		b.putU64(atChunkSize, uint64(t.chunk)|uint64(t.op.remote)<<32)
 		b.putU64(atIndex, t.verified.base)
 		b.putU64(atChunkMask, t.verified.words[0])
 		b.putU64(atChunkMask+8, t.verified.words[1])

@@ -11,6 +11,8 @@ const (
 	pushBurst = 1 << 20
 	// maxStripe is the longest chunk when there are several rails to share them.
 	maxStripe = 256 << 10
+	// shortChunk is as far as recutting goes, for a rail whose chunks are longer.
+	shortChunk = 16 << 10
 )
 
 // cut returns the chunks in which size bytes go to the peer.
@@ -76,12 +78,42 @@ func (e *Engine) sendChunks(p *peer) {
 				e.schedule(p)
 				return
 			}
+			if i < t.next && t.flight(i).resent && e.recut(p, t) {
+				continue
+			}
 			sent, again := e.sendChunk(p, t, i, backlog-burst)
 			if sent {
 				burst += t.length(i)
 			} else if !again {
 				return
 			}
+		}
+	}
+}
+
+// recut starts the rest of a transfer again in chunks a quarter as long, because
+// one has been lost twice. A stream that damages every nth packet would never
+// deliver a chunk of n packets, however often it was sent.
+func (e *Engine) recut(p *peer, t *push) bool {
+	const parts = 4
+	best := p.route.Best()
+	if best == nil || best.Delivery() == btl.BestEffort || t.chunk%parts != 0 || t.chunk/parts < min(shortChunk, p.limits.Chunk/parts) {
+		return false
+	}
+	e.groundChunks(p, t)
+	e.stats.ChunksResent++
+	t.chunk /= parts
+	t.next, t.lost = t.acked.base*parts, 0
+	t.acked.reset(t.next, [2]uint64{})
+	return true
+}
+
+// groundChunks ends the flights of a transfer's chunks, as if none had arrived.
+func (e *Engine) groundChunks(p *peer, t *push) {
+	for i := t.acked.base; i < t.next; i++ {
+		if f := t.flight(i); f.path != nil {
+			f.path.WriteOff(t.length(i))
+			e.ground(p, f)
 		}
 	}
 }
@@ -124,8 +156,8 @@ func (e *Engine) sendChunk(p *peer, t *push, i uint64, backlog int) (sent, again
 
 func (e *Engine) chunkAckArrived(p *peer, h header) {
 	o := e.ops.byIndex(h.u32(atSend))
-	if o == nil || o.peer != p || o.push == nil || o.push.handle != h.u64(atHandle) {
-		return // its transfer is over, or its acceptance is still on the way
+	if o == nil || o.peer != p || o.push == nil || o.push.handle != h.u64(atHandle) || o.push.chunk != int(h.u32(atChunkSize)) {
+		return // its transfer is over, has been recut, or has yet to be accepted
 	}
 	t, theirs := o.push, &e.out.window
 	theirs.reset(h.u64(atIndex), [2]uint64{h.u64(atChunkMask), h.u64(atChunkMask + 8)})
@@ -154,17 +186,13 @@ func (e *Engine) dropPush(p *peer, o *op, arrived bool) {
 		return
 	}
 	now := e.sched.Now()
-	for i := t.acked.base; i < t.next; i++ {
-		switch f := t.flight(i); {
-		case f.path == nil:
-		case arrived:
+	for i := t.acked.base; arrived && i < t.next; i++ {
+		if f := t.flight(i); f.path != nil {
 			f.path.Landed(t.length(i), now)
 			e.land(p, f)
-		default:
-			f.path.WriteOff(t.length(i))
-			e.ground(p, f)
 		}
 	}
+	e.groundChunks(p, t)
 	p.pushes = slices.DeleteFunc(p.pushes, func(other *push) bool { return other == t })
 	o.push, t.op = nil, nil
 	e.pushes.put(t)

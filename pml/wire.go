@@ -45,7 +45,7 @@ const (
 	// These are not, and may be lost or repeated.
 
 	kindChunk    // handle, index, chunk size; the payload is the chunk
-	kindChunkAck // handle, send, base, mask
+	kindChunkAck // handle, chunk size, send, base, mask
 	kindStatus   // a mask of the frames after ack that have arrived
 
 	kinds
