@@ -38,8 +38,10 @@ func (d Delivery) String() string {
 const (
 	// MaxHeader is the longest frame header. No header is empty.
 	MaxHeader = 64
-	// MinPayloadLimit and MaxPayloadLimit bound Info.MaxPayload.
-	MinPayloadLimit, MaxPayloadLimit = 128, 4 << 20
+	// MinPayloadLimit is the least that Info.MaxPayload may be, other than 0.
+	MinPayloadLimit = 128
+	// MaxPayloadLimit is the most.
+	MaxPayloadLimit = 4 << 20
 	// MaxCard is the longest address card.
 	MaxCard = 1024
 )

@@ -102,7 +102,7 @@ func (Base) Memory() Memory { return nil }
 // Dump returns nothing.
 func (Base) Dump() []string { return nil }
 
-func (Base) embedsBase() {}
+func (Base) embedsBase() {} //nolint:unused // it is there to be required by Module
 
 // A Peer is a rank as a module first meets it.
 type Peer struct {

@@ -146,6 +146,7 @@ type rank struct {
 	ctx      context.Context
 	world    *mpi.Comm
 	me, size int
+	sum      byte // of what was read, so that the reading is not optimised away
 }
 
 const (

@@ -26,8 +26,6 @@ func fill[T byte | float64](out, in []T) {
 	}
 }
 
-var sink byte
-
 func (r *rank) pingPong(out, in []byte, touch bool) (float64, error) {
 	ctx, world, me := r.ctx, r.world, r.me
 	t, err := r.micros(func() error {
@@ -48,9 +46,7 @@ func (r *rank) pingPong(out, in []byte, touch bool) (float64, error) {
 			for i := 0; touch && i < len(in); i += cacheLine {
 				sum += in[i]
 			}
-			if touch && me == 0 {
-				sink = sum
-			}
+			r.sum = sum
 		}
 		return nil
 	})

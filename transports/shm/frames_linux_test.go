@@ -120,8 +120,12 @@ func TestWriterOutOfBlocksIsWokenByAnotherReader(t *testing.T) {
 func TestPollTakesABoundedBatch(t *testing.T) {
 	a, b := newPair(t)
 	a.fill(1, 0)
-	if b.Poll(); len(b.frames) != pollBatch {
-		t.Errorf("one Poll took %d frames", len(b.frames))
+	// The pair has just taken turns, so the first frame may be an answer.
+	if b.Poll(); len(b.frames) != 1 {
+		t.Errorf("the first Poll took %d frames", len(b.frames))
+	}
+	if b.Poll(); len(b.frames) != 1+pollBatch {
+		t.Errorf("the second Poll took %d frames", len(b.frames)-1)
 	}
 }
 
