@@ -259,6 +259,14 @@ func (c *Comm) Remove() {
 	e := c.e
 	e.enter()
 	defer e.unlock()
+	if c.planes[planeProgram].frozen() {
+		e.gateRemoval(c)
+	} else {
+		e.remove(c)
+	}
+}
+
+func (e *Engine) remove(c *Comm) {
 	if c.removed || e.closer.begun {
 		return
 	}

@@ -105,6 +105,10 @@ func (e *Engine) abandon(o *op, why error) {
 		p.announced--
 		e.dropPush(p, o, false)
 	case statePosted:
+		if o.comm.frozen() {
+			e.cut.doomed = append(e.cut.doomed, doomedOp{o.request(), why})
+			return
+		}
 		e.unpost(o)
 	case stateAssembling:
 		p.assembly.op = nil

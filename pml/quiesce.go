@@ -31,6 +31,9 @@ type Checkpointer struct {
 	clock    uint64    // counts the messages that have arrived
 	arrivals []arrival // by entry
 	absorbed absorbedTable
+	// guessed is the last order that is not known to be true: that of a message
+	// which a receive or a matched probe took before there was a checkpointer.
+	guessed uint64
 }
 
 // Checkpointer returns the engine's checkpointer. From the first call on, the
@@ -124,6 +127,7 @@ type Cut struct {
 	over    bool
 
 	gated    []gatedOp
+	doomed   []doomedOp
 	frozen   []*op // the receives that had matched, and had not been reported
 	leaving  []Request
 	messages []captured

@@ -2,6 +2,7 @@ package pml
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/railyard-mpi/railyard/internal/slab"
 )
@@ -28,6 +29,7 @@ func (a *absorbed) drop() {
 }
 
 // absorb starts to pull each message of the cut that has only been announced.
+// Until then its sender can withdraw it, and it leaves the cut.
 func (c *Cut) absorb(room Room) error {
 	k, e := c.k, c.k.e
 	for i := range c.messages {
@@ -49,6 +51,7 @@ func (c *Cut) absorb(room Room) error {
 			return ErrClosed
 		}
 	}
+	c.messages = slices.DeleteFunc(c.messages, func(m captured) bool { return m.op == nil && !k.holds(&m) && m.Comm.broken == nil })
 	return nil
 }
 

@@ -27,39 +27,40 @@ type captured struct {
 	order uint64
 	op    *op
 	entry slab.Ref
+	asked Envelope // the Comm, Source and Tag of what has taken it, if anything
 }
+
+func (o *op) asked() Envelope { return Envelope{Comm: o.comm, Source: o.rank, Tag: o.tag} }
 
 func (m *captured) String() string {
 	return fmt.Sprintf("a message of %d bytes from rank %d with tag %d on communicator %s", m.Size, m.Source, m.Tag, m.Comm.label())
 }
 
-// collect lists the messages of the cut in the order in which they arrived. From
-// now on their senders cannot withdraw them.
+// collect lists the messages of the cut in the order in which they arrived.
 func (c *Cut) collect(x *expected, saves func(*Comm) bool) error {
 	k, e := c.k, c.k.e
-	stored := func(comm *Comm, r slab.Ref) {
+	stored := func(comm *Comm, r slab.Ref, asked Envelope) {
 		entry, p := e.entries.At(r), e.senderOf(r)
 		if entry.Flags&entryOrphaned != 0 && x.counts[p] == 0 || k.arrivals[r].count > x.counts[p] {
 			return // it is lost with a rank outside the cut, or comes after its sender's
 		}
-		entry.Flags |= entrySeen
 		envelope := Envelope{comm, comm.rankOf(p.rank), int(entry.Key.Tag()), int(entry.Size), entry.Signature}
-		c.messages = append(c.messages, captured{Envelope: envelope, order: k.arrivals[r].order, entry: r})
+		c.messages = append(c.messages, captured{Envelope: envelope, order: k.arrivals[r].order, entry: r, asked: asked})
 	}
 	for _, o := range c.frozen {
 		envelope := Envelope{o.comm, o.status.Source, o.status.Tag, o.stored(), o.status.Signature}
-		c.messages = append(c.messages, captured{Envelope: envelope, order: o.arrival, op: o})
+		c.messages = append(c.messages, captured{Envelope: envelope, order: o.arrival, op: o, asked: o.asked()})
 	}
 	for _, o := range e.ops.all {
 		if o.holdsMessage() && o.comm.inCut() {
-			stored(o.comm, o.entry)
+			stored(o.comm, o.entry, o.asked())
 		}
 	}
 	for _, comm := range e.comms.sorted() {
 		// Nothing can receive what a failed collective has left behind.
 		if comm.inCut() && (comm.id&planeBits != planeCollective || !comm.failed.Any()) {
 			for r := range comm.unexpected.All(&e.entries) {
-				stored(comm, r)
+				stored(comm, r, Envelope{})
 			}
 		}
 	}
@@ -68,24 +69,32 @@ func (c *Cut) collect(x *expected, saves func(*Comm) bool) error {
 }
 
 func (c *Cut) savable(saves func(*Comm) bool) error {
-	unordered := make(map[Envelope]bool)
+	// fitting counts, for each possible receive, the messages of unknown order that fit it.
+	fitting := make(map[Envelope]int)
 	for i := range c.messages {
 		m := &c.messages[i]
 		if !m.Comm.added || saves != nil && !saves(m.Comm) {
 			return invalid("%v is waiting, and that communicator is not protected", m)
 		}
-		if key := (Envelope{Comm: m.Comm, Source: m.Source, Tag: m.Tag}); m.order == 0 {
-			if unordered[key] {
-				return invalid("%v and another like it met their receives before checkpointing began; wait for those first", m)
+		if m.order > c.k.guessed {
+			continue
+		}
+		for _, source := range [...]int{m.Source, AnySource} {
+			for _, tag := range [...]int{m.Tag, AnyTag} {
+				fitting[Envelope{Comm: m.Comm, Source: source, Tag: tag}]++
 			}
-			unordered[key] = true
+		}
+	}
+	for i := range c.messages {
+		if m := &c.messages[i]; m.order <= c.k.guessed && fitting[m.asked] > 1 {
+			return invalid("%v and another like it met their receives before checkpointing began; wait for those first", m)
 		}
 	}
 	return nil
 }
 
-// holds reports whether a captured entry is still there. Only revoking or
-// removing its communicator takes it away.
+// holds reports whether a captured entry is still there. Once absorb has
+// run, only revoking its communicator takes it away.
 func (k *Checkpointer) holds(m *captured) bool { return k.arrivals[m.entry].order == m.order }
 
 // settled reports whether a message is whole, or never will be.

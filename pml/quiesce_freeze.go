@@ -28,11 +28,27 @@ func (e *Engine) gateAccess(o *op, w *Window, a Access) {
 	e.gate(o, func(e *Engine, o *op) { e.beginAccess(o, w, &a) })
 }
 
+// gateRemoval keeps a communicator until the operations before it have begun, and
+// its receives have met the messages that came meanwhile.
+func (e *Engine) gateRemoval(c *Comm) {
+	e.gate(e.newOp(opTask, nil, Undefined, Undefined), func(e *Engine, o *op) {
+		e.release(o)
+		e.remove(c)
+	})
+}
+
 // gateClaimed holds the receive of a claimed message. Until it begins, the op
 // stays a claim, so that the message is still part of the cut.
 func (e *Engine) gateClaimed(o *op) {
 	o.extras().promised = true
 	e.cut.gated = append(e.cut.gated, gatedOp{o.request(), (*Engine).receiveClaimed})
+}
+
+// A doomedOp is a receive or a probe whose peer went during a cut. It fails when
+// that is over, unless the peer has left a message for it.
+type doomedOp struct {
+	Request
+	why error
 }
 
 // freeze makes the cut. It returns the first reason why it cannot be saved.
@@ -146,12 +162,17 @@ func (c *Cut) thaw() {
 			e.rematch(comm)
 		}
 	}
+	for _, d := range c.doomed {
+		if o := d.o; o.generation == d.generation && o.state == statePosted {
+			e.withdraw(o, d.why)
+		}
+	}
 	for _, g := range c.gated {
 		if o := g.o; o.generation == g.generation && (o.state == stateGated || o.promised) {
 			g.begin(e, o)
 		}
 	}
-	c.gated, c.frozen, c.leaving = nil, nil, nil
+	c.gated, c.doomed, c.frozen, c.leaving = nil, nil, nil, nil
 	e.waiters.wake(c.sleeper)
 	e.sendDue()
 	e.flush()

@@ -52,6 +52,7 @@ func (k *Checkpointer) catchUp() {
 			k.noteEntry(o.entry, 0)
 		}
 	}
+	k.guessed = k.clock
 	for _, c := range e.comms.sorted() {
 		for _, l := range c.lanes {
 			l.peer.count.received += l.received - l.firstHeard

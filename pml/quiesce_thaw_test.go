@@ -1,0 +1,138 @@
+package pml_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/railyard-mpi/railyard/pml"
+)
+
+// quiesceBoth has a job of two attempt a cut. The error is that of either rank.
+func quiesceBoth(ctx context.Context, engines []*pml.Engine, opts pml.CutOptions) (cuts [2]*pml.Cut, err error) {
+	errs := make(chan error)
+	for rank, e := range engines {
+		go func() {
+			var err error
+			cuts[rank], err = e.Checkpointer().Quiesce(ctx, e.World(), opts)
+			errs <- err
+		}()
+	}
+	return cuts, errors.Join(<-errs, <-errs)
+}
+
+func TestAReceiveGetsWhatItsSenderLeftDuringACut(t *testing.T) {
+	ctx, engines := bounded(t), newJob(t, 2, nil)
+	world, got := engines[0].World(), []byte{0}
+	sent, unsent := world.Irecv(got, pml.Layout{}, 1, 7), world.Irecv(nil, pml.Layout{}, 1, 7)
+	cuts, err := quiesceBoth(ctx, engines, pml.CutOptions{})
+	check(t, err)
+	cuts[1].Resume()
+	sendTag(t, engines[1].World(), 7)
+	check(t, engines[1].Close(ctx))
+	if _, err := engines[0].System().Recv(ctx, nil, pml.Layout{}, 1, 0); !errors.Is(err, pml.ErrPeerClosed) {
+		t.Fatalf("a receive outside the cut gave %v", err)
+	}
+	cuts[0].Resume()
+	if _, err := sent.Wait(ctx); err != nil || got[0] != 7 {
+		t.Errorf("the receive of the message gave %v, %v", got, err)
+	}
+	if _, err := unsent.Wait(ctx); !errors.Is(err, pml.ErrPeerClosed) {
+		t.Errorf("a receive with no message gave %v", err)
+	}
+}
+
+func TestASendCanBeWithdrawnAfterACutHasFailed(t *testing.T) {
+	for name, opts := range map[string]pml.CutOptions{
+		"not protected": {Saves: func(*pml.Comm) bool { return false }},
+		"no room":       {Room: func(int) ([]byte, func(), error) { return nil, nil, pml.ErrInvalid }},
+	} {
+		ctx, engines := bounded(t), newJob(t, 2, nil)
+		send := engines[1].World().Isend(make([]byte, 8<<20), pml.Layout{}, 0, 1, pml.Standard)
+		if _, err := quiesceBoth(ctx, engines, opts); !errors.Is(err, pml.ErrInvalid) {
+			t.Fatalf("%s: the cut gave %v", name, err)
+		}
+		send.Cancel()
+		catchUp(ctx, t, engines)
+		if _, found, err := engines[0].World().Iprobe(1, 1); found || err != nil {
+			t.Fatalf("%s: a probe for the withdrawn message gave %v, %v", name, found, err)
+		}
+		if _, err := send.Wait(ctx); !errors.Is(err, pml.ErrCancelled) {
+			t.Errorf("%s: the send gave %v", name, err)
+		}
+	}
+}
+
+func TestAMessageWithdrawnBeforeItIsPulledIsNotSaved(t *testing.T) {
+	ctx, engines := bounded(t), newJob(t, 2, nil)
+	send := engines[1].World().Isend(make([]byte, 8<<20), pml.Layout{}, 0, 1, pml.Standard)
+	cuts, err := quiesceBoth(ctx, engines, pml.CutOptions{Room: func(size int) ([]byte, func(), error) {
+		send.Cancel()
+		catchUp(ctx, t, engines)
+		return make([]byte, size), nil, nil
+	}})
+	check(t, err)
+	check(t, cuts[0].Capture(func(pml.Envelope, []byte) error { return errors.New("it was saved") }))
+	cuts[0].Resume()
+	cuts[1].Resume()
+	if _, err := send.Wait(ctx); !errors.Is(err, pml.ErrCancelled) {
+		t.Errorf("the send gave %v", err)
+	}
+}
+
+// catchUp returns when rank 0 has heard all that rank 1 has said so far.
+func catchUp(ctx context.Context, t *testing.T, engines []*pml.Engine) {
+	t.Helper()
+	sent := engines[1].System().Send(ctx, nil, pml.Layout{}, 0, 0, pml.Standard)
+	if _, err := engines[0].System().Recv(ctx, nil, pml.Layout{}, 1, 0); sent != nil || err != nil {
+		t.Error(sent, err)
+	}
+}
+
+func TestACutRefusesAnOrderThatItCannotKnow(t *testing.T) {
+	for name, take := range map[string]func(*pml.Comm){
+		"receive": func(c *pml.Comm) { <-c.Irecv(make([]byte, 1), pml.Layout{}, 1, pml.AnyTag).Done() },
+		"matched probe": func(c *pml.Comm) {
+			_, _, err := c.Claim(t.Context(), 1, pml.AnyTag)
+			check(t, err)
+		},
+	} {
+		engines := newJob(t, 2, nil)
+		for _, tag := range []int{1, 2} {
+			sendTag(t, engines[1].World(), tag)
+			take(engines[0].World())
+		}
+		if tags, err := cutTags(t.Context(), engines); !errors.Is(err, pml.ErrInvalid) {
+			t.Errorf("each taken by a %s of any tag before there was a checkpointer: got %v, %v", name, tags, err)
+		}
+	}
+}
+
+func TestRemovingACommunicatorDuringACutSparesItsOperations(t *testing.T) {
+	ctx, engines := bounded(t), newJob(t, 2, nil)
+	var comms [2]*pml.Comm
+	for rank, e := range engines {
+		var err error
+		comms[rank], err = e.AddComm(e.World().ID().Child(0), []int{0, 1})
+		check(t, err)
+	}
+	got := []byte{0}
+	receive := comms[0].Irecv(got, pml.Layout{}, 1, 7)
+	cuts, err := quiesceBoth(ctx, engines, pml.CutOptions{})
+	check(t, err)
+	send := comms[1].Isend([]byte{7}, pml.Layout{}, 0, 7, pml.Standard)
+	comms[1].Remove()
+	late := comms[1].Isend(nil, pml.Layout{}, 0, 8, pml.Standard)
+	cuts[1].Resume()
+	_, err = send.Wait(ctx)
+	check(t, err)
+	if _, err := late.Wait(ctx); !errors.Is(err, pml.ErrInvalid) {
+		t.Errorf("a send after the removal gave %v", err)
+	}
+	catchUp(ctx, t, engines)
+	comms[0].Remove()
+	cuts[0].Resume()
+	if _, done, err := receive.Test(); !done || err != nil || got[0] != 7 {
+		t.Errorf("the receive gave %v, %v, %v", got, done, err)
+	}
+}
