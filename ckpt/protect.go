@@ -36,7 +36,8 @@ type variables struct {
 // Protect makes what pointer points to part of every checkpoint, under a name
 // which is any text of up to 4000 bytes. The pointer is followed afresh each time,
 // so the program may assign to the variable. It is not collective, and ranks may
-// protect different things. pointer is one of these:
+// protect different things, but a communicator or a window is protected by all of
+// its ranks or by none. pointer is one of these:
 //
 //   - A pointer to a slice whose elements hold no pointers. It is written from where
 //     it lies. Restore fills it in place if it has the capacity, and otherwise makes

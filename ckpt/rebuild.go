@@ -124,23 +124,32 @@ func (r *restart) checkRequest(v *variable, it *item) error {
 func (r *restart) checkMembersAgree(ctx context.Context) (base pml.CommID, err error) {
 	own, _ := door.Comm(r.own)
 	base = own.Group.NextChild()
-	// The first member of each takes away what all the others add.
-	sum := []uint64{0}
-	for i, saved := range r.saved.Comms {
-		id := base.Child(saved.ID)
+	same, err := membersAgree(ctx, r.own, r.saved.Comms, func(i int) pml.CommID {
 		if in, live := door.Comm(r.comms[i]); live {
-			id = in.P.ID()
+			return in.P.ID()
 		}
-		share := uint64(id.Child(saved.ID))
-		if saved.Members[0] == r.own.Rank() {
-			share *= uint64(1 - len(saved.Members))
-		}
-		sum[0] += share
-	}
-	if err = mpi.Allreduce(ctx, r.own, sum, sum, mpi.Sum); err == nil && sum[0] != 0 {
+		return base.Child(r.saved.Comms[i].ID)
+	})
+	if err == nil && !same {
 		err = mismatchf("a communicator or a window was protected, or has been made again, by only some of its ranks")
 	}
 	return base, err
+}
+
+// membersAgree is collective over own. It reports whether every member of each
+// communicator lists it, and gives it the same id.
+func membersAgree(ctx context.Context, own *mpi.Comm, comms []commRecord, id func(i int) pml.CommID) (bool, error) {
+	// The first member of each takes away what all the others add.
+	sum := []uint64{0}
+	for i, c := range comms {
+		share := uint64(id(i).Child(c.ID).Child(uint64(c.Members[0])))
+		if c.Members[0] == own.Rank() {
+			share *= uint64(1 - len(c.Members))
+		}
+		sum[0] += share
+	}
+	err := mpi.Allreduce(ctx, own, sum, sum, mpi.Sum)
+	return sum[0] == 0, err
 }
 
 // makeObjects makes what the program has not, once its memory is back.

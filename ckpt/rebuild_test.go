@@ -192,3 +192,21 @@ func TestPersistentRequestsComeBackInactive(t *testing.T) {
 		r.cannotRestore(ckpt.ErrMismatch, `"send"`, "make it before Restore")
 	})
 }
+
+func TestWhatOnlySomeMembersProtectFailsTheSave(t *testing.T) {
+	live(t, fresh(t), 4, func(r *rank) {
+		pair := get(r.world.Split(r.ctx, r.me/2, r.me))
+		pair.SetName("pair")
+		// The first of one pair, and the second of the other.
+		early := r.me == 0 || r.me == 3
+		if early {
+			must(r.Protect("pair", &pair))
+		}
+		fails(r.Save(r.ctx), mpi.ErrInvalid, `"pair"`, "not on rank 1")
+		if !early {
+			must(r.Protect("pair", &pair))
+		}
+		r.save()
+		r.restore()
+	})
+}

@@ -2,6 +2,7 @@ package ckpt
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,9 +22,10 @@ import (
 //
 // It fails on every rank, saying why, if one has a collective open, has not waited
 // for a synchronous send or a receive that did not fit, or has a message waiting on a
-// communicator that is not protected; if ctx or [Config.Timeout] ends before all have
-// come; or if the storage fails. The earlier checkpoints are then as they were, and
-// the program can go on. Once all ranks have come, ctx has no effect.
+// communicator that is not protected; if only some ranks of a communicator or a window
+// protect it; if ctx or [Config.Timeout] ends before all have come; or if the storage
+// fails. The earlier checkpoints are then as they were, and the program can go on.
+// Once all ranks have come, ctx has no effect.
 func (m *Manager) Save(ctx context.Context) error {
 	return m.call("Save", func() error { return m.save(ctx) })
 }
@@ -44,10 +46,7 @@ func (m *Manager) save(ctx context.Context) (err error) {
 	defer cut.Resume()
 	ctx = context.WithoutCancel(ctx)
 	w := m.store.Begin()
-	err = s.write(w, cut)
-	if differ := s.compareShared(ctx); err == nil {
-		err = differ
-	}
+	err = cmp.Or(s.write(w, cut), s.compareShared(ctx), s.compareComms(ctx))
 	if err = agree(ctx, m.own, err); err != nil {
 		_ = w.Abort(ctx, err) // it returns the same, without the causes that only this package knows
 		return err
@@ -165,6 +164,31 @@ func (s *snapshot) compareShared(ctx context.Context) error {
 		for _, sum := range lists[0] {
 			if !slices.Contains(lists[1], sum) {
 				return invalidf("%.100q is shared, but is not the same on rank %d as on rank 0", sum.Name, s.m.own.Rank())
+			}
+		}
+	}
+	return nil
+}
+
+// compareComms is collective. It fails on a rank that saves a communicator which
+// another of its members does not, since no program could restore that.
+func (s *snapshot) compareComms(ctx context.Context) error {
+	own := s.m.own
+	if same, err := membersAgree(ctx, own, s.Comms, func(i int) pml.CommID { return pml.CommID(s.Comms[i].ID) }); same || err != nil {
+		return err
+	}
+	ids := make([]uint64, len(s.Comms))
+	for i, c := range s.Comms {
+		ids[i] = c.ID
+	}
+	all, err := mpi.AllgatherValues(ctx, own, ids)
+	if err != nil {
+		return err
+	}
+	for _, c := range s.Comms {
+		for _, member := range c.Members {
+			if !slices.Contains(all[member], c.ID) {
+				return invalidf("communicator %q, or its window, is protected on rank %d and not on rank %d", c.Name, own.Rank(), member)
 			}
 		}
 	}
