@@ -30,7 +30,7 @@ func Settings() []btl.Setting {
 		Key:   advertiseKey,
 		Usage: "hosts or host:ports at which peers reach this rank through NAT; a port stands for the first of the range",
 	}, {
-		Key: "unsent_limit", Kind: btl.Size, Default: "128 KiB", Max: 1 << 30,
+		Key: "unsent_limit", Kind: btl.Size, Default: "1 MiB", Max: 1 << 30,
 		Usage: "bytes that the kernel may hold unsent for a connection, so that a slow rail hoards little; 0 for the system's limit",
 	}, {
 		Key: "ack_timeout", Kind: btl.Duration, Default: "3s", Max: int64(math.MaxInt32 * time.Millisecond),

@@ -13,6 +13,6 @@ func ExampleTransport() {
 	// Output:
 	// ports = ""
 	// advertise = ""
-	// unsent_limit = "128 KiB"
+	// unsent_limit = "1 MiB"
 	// ack_timeout = "3s"
 }

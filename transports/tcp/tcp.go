@@ -18,7 +18,7 @@
 //
 //	RAILYARD_TCP_PORTS          the ports to listen on, as in 40000-40099 (any)
 //	RAILYARD_TCP_ADVERTISE      hosts or host:ports at which peers reach this rank through NAT
-//	RAILYARD_TCP_UNSENT_LIMIT   bytes that the kernel may hold unsent for a connection (128 KiB)
+//	RAILYARD_TCP_UNSENT_LIMIT   bytes that the kernel may hold unsent for a connection (1 MiB)
 //	RAILYARD_TCP_ACK_TIMEOUT    how long bytes may wait for the peer before a redial (3s)
 package tcp
 
