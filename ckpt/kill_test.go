@@ -71,6 +71,8 @@ func mix(sum uint64, words []uint64) uint64 {
 	return sum
 }
 
+const resumed = "resumed from a checkpoint"
+
 // chatter saves in every step, between its sends and the waits for its receives. A
 // message that is lost, repeated or out of order changes what it prints.
 func chatter(ctx context.Context, world *mpi.Comm) error {
@@ -87,6 +89,8 @@ func chatter(ctx context.Context, world *mpi.Comm) error {
 	restored := get(m.Restore(ctx))
 	if !restored {
 		ring = get(world.Dup(ctx))
+	} else {
+		fmt.Fprintln(os.Stderr, resumed)
 	}
 	for ; state.Step < steps; state.Step++ {
 		var sends []mpi.Request
@@ -142,6 +146,7 @@ func TestAJobKilledAtAnyMomentEndsWithTheSameAnswer(t *testing.T) {
 	if err != nil || strings.Count(want, "\n") != 3 {
 		t.Fatalf("undisturbed: %v\n%s%s", err, want, complaints)
 	}
+	planned, resumptions := kills, 0
 	for span, dir := time.Since(began), t.TempDir(); ; {
 		var env []string
 		if kills > 0 {
@@ -149,6 +154,9 @@ func TestAJobKilledAtAnyMomentEndsWithTheSameAnswer(t *testing.T) {
 		}
 		env = append(env, "RAILYARD_TRANSPORTS="+[]string{"^tcp", "tcp"}[kills%2])
 		got, complaints, err := run(t, job(t, "chatter", dir, env...))
+		if strings.Contains(complaints, resumed) {
+			resumptions++
+		}
 		if f, ok := errors.AsType[*launch.Failure](err); ok && f.Code == 128+int(syscall.SIGKILL) && kills > 0 {
 			kills--
 			continue
@@ -157,6 +165,10 @@ func TestAJobKilledAtAnyMomentEndsWithTheSameAnswer(t *testing.T) {
 			t.Fatalf("with %v: %v\n%s\ngot\n%swant\n%s", env, err, complaints, got, want)
 		}
 		if kills == 0 {
+			// A few kills may all come before the first save, but many cannot.
+			if t.Logf("%d runs resumed after %d kills", resumptions, planned); resumptions < planned/10 {
+				t.Error("too few runs had a checkpoint to resume from")
+			}
 			return
 		}
 		span, dir = span-span/50, t.TempDir() // in case the first run was slow

@@ -32,9 +32,12 @@ type Manager struct {
 	variables variables
 	schedule  schedule
 
-	busy    atomic.Bool
-	closed  bool
-	release []func() // at Close
+	busy   atomic.Bool
+	closed bool
+	// underWay says that a checkpoint's messages are already in this job: it
+	// has saved one, or restored one.
+	underWay bool
+	release  []func() // at Close
 }
 
 // Open is collective over c, which is the world, or what is left of it after

@@ -236,3 +236,21 @@ func TestHooksRunAroundSavesAndRestarts(t *testing.T) {
 		fails(r.Save(r.ctx), mpi.ErrInvalid, "not now")
 	})
 }
+
+func TestMessagesAreNotRestoredIntoAJobThatHasThem(t *testing.T) {
+	cfg := fresh(t)
+	for _, begin := range []func(*rank){
+		func(r *rank) {
+			must(mpi.Send(r.ctx, r.world, series(1, 3), r.next, 1))
+			r.save()
+		},
+		(*rank).restore,
+	} {
+		live(t, cfg, 2, func(r *rank) {
+			begin(r)
+			r.cannotRestore(ckpt.ErrMismatch, "delivered twice")
+			r.expect(r.world, r.previous, 1, series(1, 3))
+			r.expectNothing(r.world)
+		})
+	}
+}

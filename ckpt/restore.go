@@ -27,8 +27,9 @@ const maxBytes = 1 << 48
 // It is an error if checkpoints exist and none is usable. It is ErrMismatch, and
 // nothing has been changed, if the protected names or their types are not those of the
 // checkpoint. A job with another number of ranks, or other blocks, can restore only a
-// checkpoint that holds nothing but blocks and shared variables. After an error in
-// reading, the protected variables may hold anything.
+// checkpoint that holds nothing but blocks and shared variables, and one that has saved
+// or restored already only a checkpoint without messages. After an error in reading, the
+// protected variables may hold anything.
 func (m *Manager) Restore(ctx context.Context) (restored bool, err error) {
 	err = m.call("Restore", func() error {
 		c, err := m.store.Restore(ctx)
@@ -41,7 +42,7 @@ func (m *Manager) Restore(ctx context.Context) (restored bool, err error) {
 		if err := errors.Join(r.run(ctx), c.Close(ctx)); err != nil {
 			return fmt.Errorf("checkpoint %d: %w", c.ID, err)
 		}
-		restored, m.schedule.savedAt = true, m.schedule.clock.Now()
+		restored, m.underWay, m.schedule.savedAt = true, true, m.schedule.clock.Now()
 		m.cuts.Restarted()
 		return nil
 	})
@@ -104,6 +105,9 @@ func (r *restart) eachItem(visit func(*variable, *item) error) error {
 }
 
 func (r *restart) check() error {
+	if r.underWay && r.saved.Messages > 0 {
+		return mismatchf("its %d messages would be delivered twice, since this job has saved or restored already", r.saved.Messages)
+	}
 	if err := r.checkNames(r.saved.Items); err != nil {
 		return err
 	}

@@ -27,7 +27,11 @@ import (
 // fails. The earlier checkpoints are then as they were, and the program can go on.
 // Once all ranks have come, ctx has no effect.
 func (m *Manager) Save(ctx context.Context) error {
-	return m.call("Save", func() error { return m.save(ctx) })
+	return m.call("Save", func() error {
+		err := m.save(ctx)
+		m.underWay = m.underWay || err == nil
+		return err
+	})
 }
 
 func (m *Manager) save(ctx context.Context) (err error) {
