@@ -22,7 +22,8 @@ type Sink interface {
 	Place(from int, header []byte, size int) []byte
 	// Placing says that the first stored bytes of such a payload are in place,
 	// and will not be written again. A module need not call it. It lets the
-	// stack check them while they are in the cache and the rest is on its way.
+	// stack check them while they are in the cache and the rest is on its way,
+	// and shows that the path is alive.
 	Placing(from int, header []byte, size, stored int)
 	// Placed says that the last byte of such a payload has been read. It is
 	// called for a discarded one too.

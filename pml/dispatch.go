@@ -15,7 +15,7 @@ type railOwner Engine
 var errBadHeader = errors.New("a frame's header is corrupt")
 
 func (e *Engine) frameArrived(path *bml.Path, h header, payload []byte) {
-	p, k, ack := e.admit(path, h)
+	p, k, ack := e.admit(path, h, true)
 	if p == nil {
 		return
 	}
@@ -52,10 +52,11 @@ func (e *Engine) frameArrived(path *bml.Path, h header, payload []byte) {
 	}
 }
 
-// admit verifies a header and takes its stamps. It returns a nil peer if the
-// frame is to be dropped. The header may lie in memory that the peer can still
+// admit verifies a header, and takes its stamps if it is fresh, which means that
+// bytes of its frame have just arrived. It returns a nil peer if the frame is to
+// be dropped. The header may lie in memory that the peer can still
 // write, so whatever has been checked is returned and not read again.
-func (e *Engine) admit(path *bml.Path, h header) (p *peer, k kind, ack uint32) {
+func (e *Engine) admit(path *bml.Path, h header, fresh bool) (p *peer, k kind, ack uint32) {
 	p = e.peer(path.Rank())
 	size := len(h)
 	if e.checks(path) {
@@ -79,6 +80,9 @@ func (e *Engine) admit(path *bml.Path, h header) (p *peer, k kind, ack uint32) {
 	}
 	if p.faulted {
 		return nil, 0, 0
+	}
+	if !fresh {
+		return p, k, ack
 	}
 	if p.lastPath != path {
 		p.lastPath, p.unchecked = path, nil
@@ -154,25 +158,25 @@ func (e *Engine) act(p *peer, k kind, h header, payload []byte) {
 	}
 }
 
+// Place is no sign of life, since the rail may go on to find nothing to read.
 func (r *railOwner) Place(path *bml.Path, head []byte, size int) []byte {
-	_, _, _, dst := (*Engine)(r).placement(path, head, size)
+	_, _, _, dst := (*Engine)(r).placement(path, head, size, false)
 	return dst
 }
 
 func (r *railOwner) Placing(path *bml.Path, head []byte, size, stored int) {
 	e := (*Engine)(r)
+	_, t, index, dst := e.placement(path, head, size, true)
+	e.waiters.bulk++
 	// A rail that may repeat a frame may also write over what has been summed.
-	if !e.checks(path) || path.Delivery() == btl.BestEffort {
-		return
-	}
-	if _, t, index, dst := e.placement(path, head, size); stored > 0 && stored <= len(dst) {
+	if e.checks(path) && path.Delivery() != btl.BestEffort && stored > 0 && stored <= len(dst) {
 		t.sumPart(index, dst[:stored])
 	}
 }
 
 func (r *railOwner) Placed(path *bml.Path, head []byte, size int) {
 	e := (*Engine)(r)
-	p, t, index, dst := e.placement(path, head, size)
+	p, t, index, dst := e.placement(path, head, size, true)
 	switch {
 	case dst == nil:
 	case e.checks(path) && !header(head).hasSum(t.sumRest(index, dst)):
@@ -185,8 +189,8 @@ func (r *railOwner) Placed(path *bml.Path, head []byte, size int) {
 // placement looks the chunk up afresh for every read. That is the fence: once a
 // chunk has been verified, or its receive has ended, a rail that had stalled in
 // the middle of it is told to discard the rest.
-func (e *Engine) placement(path *bml.Path, h header, size int) (p *peer, t *pull, index uint64, dst []byte) {
-	p, k, _ := e.admit(path, h)
+func (e *Engine) placement(path *bml.Path, h header, size int, fresh bool) (p *peer, t *pull, index uint64, dst []byte) {
+	p, k, _ := e.admit(path, h, fresh)
 	if p == nil || p.gone != nil {
 		return nil, nil, 0, nil
 	}

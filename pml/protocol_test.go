@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/sched"
@@ -197,5 +198,26 @@ func TestTheInlineWayLeavesTheStateThatTheGeneralWayDoes(t *testing.T) {
 		if inline != general[i] {
 			t.Fatalf("after message %d:\n inline %+v\ngeneral %+v", i, inline, general[i])
 		}
+	}
+}
+
+func TestAskingWhereAStalledChunkGoesIsNoSignOfLife(t *testing.T) {
+	r := newRig(t, soundRail)
+	r.World().Irecv(make([]byte, 4), Layout{}, 1, 0)
+	announce := r.header(kindAnnounce)
+	announce.putU64(atSize, 4)
+	r.arrive(announce, nil)
+	chunk := r.header(kindChunk)
+	chunk.putU64(atHandle, r.rail.last().u64(atHandle))
+	chunk.putU32(atChunkSize, 4)
+	chunk = sealed(chunk, []byte("data"))
+	r.pass(100 * time.Millisecond)
+	r.pass(100 * time.Millisecond)
+	path := r.peer(1).lastPath
+	if r.inPoll(func(s btl.Sink) { s.Place(1, chunk, 4) }); path.Stamp().Echo {
+		t.Error("a silent path counts as heard")
+	}
+	if r.inPoll(func(s btl.Sink) { s.Placing(1, chunk, 4, 2) }); !path.Stamp().Echo {
+		t.Error("a path that has brought bytes does not count as heard")
 	}
 }

@@ -48,7 +48,6 @@ func (e *Engine) chunkTarget(p *peer, h header, size int) (t *pull, index uint64
 		e.fault(p, "it sent a chunk that is no part of its message")
 		return nil, 0, nil
 	}
-	e.waiters.bulk++
 	if t.verified.has(index) {
 		t.ackDue = true // the first ack may have been lost
 		e.schedule(p)
@@ -60,6 +59,7 @@ func (e *Engine) chunkTarget(p *peer, h header, size int) (t *pull, index uint64
 // chunkArrived records a chunk that is in place and verified.
 func (e *Engine) chunkArrived(p *peer, t *pull, index uint64, h header) {
 	t.verified.add(index)
+	e.waiters.bulk++
 	if t.verified.base == t.count() {
 		e.received(p, t.op)
 		return

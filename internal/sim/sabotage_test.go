@@ -39,8 +39,8 @@ var sabotages = map[string]sabotage{
 	},
 	// A rail that stalled in the middle of a chunk is given the same place again.
 	"FenceForPlacing": {
-		"pml/dispatch.go", "_, _, _, dst := (*Engine)(r).placement(path, head, size)\n\treturn dst\n}",
-		`_, _, _, dst := (*Engine)(r).placement(path, head, size)
+		"pml/dispatch.go", "_, _, _, dst := (*Engine)(r).placement(path, head, size, false)\n\treturn dst\n}",
+		`_, _, _, dst := (*Engine)(r).placement(path, head, size, false)
 			if key := (place{path, string(head)}); dst == nil {
 				dst = places[key]
 			} else {
