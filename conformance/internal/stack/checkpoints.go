@@ -60,6 +60,9 @@ func (p *player) checkpoint(beforeSave func()) {
 		}
 	}
 
+	p.must(m.Close(p.ctx))
+	m, err = ckpt.Open(p.ctx, p.comm, ckpt.Config{Dir: dir})
+	p.must(err)
 	_, err = m.Restore(p.ctx)
 	p.must(err)
 	p.send(next, len(p.sizes), 1)
