@@ -29,6 +29,11 @@ type Job struct {
 	// Piecemeal is true if Get costs a round trip for each card. A rank of a
 	// large job then gets only a few that way, and the rest in bulk from its peers.
 	Piecemeal bool
+	// Replaces is true, on every rank or on none, if a rank that dies is started
+	// again with a greater Incarnation. The Bootstrap is then a [Watcher]. A
+	// replacement's Fence waits for no other rank, and its Get returns the latest
+	// card of each. The others are told that it has [Joined].
+	Replaces bool
 }
 
 // A Bootstrap is one rank's connection to whatever started the job. Its user
@@ -83,4 +88,7 @@ const (
 	Left
 	// Joined means that a new incarnation of the rank has published a card.
 	Joined
+	// Ended means that the job cannot go on, for the Reason, and that nothing else
+	// will end the rank that is told. Rank is the one that caused it.
+	Ended
 )

@@ -161,11 +161,27 @@ const (
 	RecoverNone     Recovery = "none"     // the job ends
 	RecoverContinue Recovery = "continue" // only that rank ends, and the others see ErrPeerFailed
 	RecoverRestart  Recovery = "restart"  // the job ends, and railyard run starts it again
+	RecoverReplay   Recovery = "replay"   // a replacement catches up from the others' logs, and they wait for it
 )
 
 // WithRecovery says what follows a rank's failure. The launcher, if there is
 // one, must also let the survivors live.
 func WithRecovery(r Recovery) Option { return setting("WithRecovery", settings.Recover, string(r)) }
+
+// WithReplayTries sets the most times that one rank is replaced in a job that has
+// no launcher. It is rank 0's value that counts.
+func WithReplayTries(n int) Option {
+	return setting("WithReplayTries", settings.ReplayTries, strconv.Itoa(n))
+}
+
+// WithReplayMemory sets the bytes of memory for the log of sent messages that
+// [RecoverReplay] keeps. At half of it a save is due, and the rest goes to files.
+func WithReplayMemory(bytes int) Option {
+	return setting("WithReplayMemory", settings.ReplayMemory, strconv.Itoa(bytes))
+}
+
+// WithReplayDir names the directory for those files, which have no names.
+func WithReplayDir(dir string) Option { return setting("WithReplayDir", settings.ReplayDir, dir) }
 
 // WithNode names this rank's node, which is its failure domain. Ranks on
 // different nodes share no memory.

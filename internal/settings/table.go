@@ -4,6 +4,7 @@
 package settings
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -91,11 +92,11 @@ func Table() []Entry {
 		}},
 		{Option: "WithStartTimeout", Setting: btl.Setting{
 			Key: StartTimeout, Kind: btl.Duration, Default: "5m",
-			Usage: "how long a rank waits for the others to start; 0 sets no limit",
+			Usage: "how long a rank waits for the others to start, or for a replacement; 0 sets no limit",
 		}},
 		{Option: "WithRecovery", Setting: btl.Setting{
-			Key: Recover, Kind: btl.Choice, Choices: []string{"none", "continue", "restart"}, Default: "none",
-			Usage: "what follows a rank's failure: none (the job ends), continue (the survivors go on) or restart (it starts again)",
+			Key: Recover, Kind: btl.Choice, Choices: []string{"none", "continue", "restart", "replay"}, Default: "none",
+			Usage: "what follows a rank's failure: none (the job ends), continue (the survivors go on), restart (it starts again) or replay (only that rank does)",
 		}},
 		{Option: "WithNode", Setting: btl.Setting{
 			Key:   Node,
@@ -141,5 +142,5 @@ func Table() []Entry {
 			Key:   SecretFile,
 			Usage: "with no launcher: a file that holds the secret",
 		}},
-	}, append(storeTable(), scheduleTable()...)...)
+	}, slices.Concat(storeTable(), scheduleTable(), replayTable())...)
 }

@@ -139,3 +139,7 @@ func Aborted(code int, reason string) string {
 // CodeStopped is the exit code of a rank, and of a job, that has saved a
 // checkpoint and stopped on request. It is EX_TEMPFAIL of sysexits.h.
 const CodeStopped = 75
+
+// CodeNoReplay is the code with which a rank aborts, and exits, when a dead rank
+// cannot be replaced by replay. All ranks are then to start again from the checkpoint.
+const CodeNoReplay = 76
