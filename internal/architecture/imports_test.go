@@ -22,6 +22,7 @@ var layers = map[string][]string{
 	"bootstrap/":  {"bootstrap"},
 	"mpi":         upToMPI[1:],
 	"mpi/mpitest": upToMPI,
+	"metrics":     upToMPI,
 	"ckpt/store":  nil,
 	"ckpt":        append([]string{"ckpt/store"}, upToMPI...),
 	"conformance": append([]string{"ckpt", "ckpt/store"}, upToMPI...),
@@ -93,12 +94,19 @@ func TestPackagesStayLight(t *testing.T) {
 			t.Errorf("btl depends on %s, and so must every transport", dep)
 		}
 	}
-	for pkg, unwanted := range map[string]string{
-		"mpi":          "github.com/ebitengine/purego", // it makes a binary dynamic
-		"cmd/railyard": "testing",
+	const purego, prometheus = "github.com/ebitengine/purego", "github.com/prometheus/client_golang/prometheus"
+	if !slices.Contains(all["transports/ofi"], purego) || !slices.Contains(all["metrics"], prometheus) {
+		t.Error("a module that this test looks for has another name now")
+	}
+	for pkg, unwanted := range map[string][]string{
+		"mpi":          {purego, prometheus}, // purego makes a binary dynamic
+		"ckpt":         {purego, prometheus},
+		"cmd/railyard": {"testing", prometheus},
 	} {
-		if len(all[pkg]) == 0 || slices.Contains(all[pkg], unwanted) {
-			t.Errorf("%s is missing, or depends on %s", pkg, unwanted)
+		for _, dep := range unwanted {
+			if len(all[pkg]) == 0 || slices.Contains(all[pkg], dep) {
+				t.Errorf("%s is missing, or depends on %s", pkg, dep)
+			}
 		}
 	}
 }
