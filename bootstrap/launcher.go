@@ -81,11 +81,15 @@ func readTicket(fd int) (Job, error) {
 	if err != nil {
 		return Job{}, errTaken
 	}
-	m, err := control.Read(bytes.NewReader(ticket[:n]))
+	r := bytes.NewReader(ticket[:n])
+	m, err := control.Read(r)
 	if err != nil || m.Kind != control.Welcome || m.Rank >= m.Number || m.Number > MaxRanks || len(m.Body) == 0 {
 		return Job{}, errors.New("the ticket from railyard run is malformed")
 	}
-	return Job{Rank: m.Rank, Size: m.Number, Incarnation: m.Incarnation, Secret: m.Body, OneMachine: true}, nil
+	job := Job{Rank: m.Rank, Size: m.Number, Incarnation: m.Incarnation, Secret: m.Body, OneMachine: true}
+	m, _ = control.Read(r) // there may be no more
+	job.Replaces = m.Kind == control.Replacing
+	return job, nil
 }
 
 // A launcherSource talks to railyard run.
@@ -114,16 +118,9 @@ func (s *launcherSource) listen() {
 		if err != nil || m.Kind == control.Abort {
 			return
 		}
-		kind, known := noticeKinds[m.Kind]
-		if known && m.Rank < s.job.Size && m.Rank != s.job.Rank {
-			s.notices.add(Notice{Kind: kind, Rank: m.Rank, Incarnation: m.Incarnation, Reason: string(m.Body)})
-			// A watcher that aborts needs this goroutine to hear the answer.
-			go s.notices.deliver()
-		}
+		s.notices.hear(s.job, m)
 	}
 }
-
-var noticeKinds = map[control.Kind]NoticeKind{control.Died: Died, control.Left: Left}
 
 func (s *launcherSource) send(m control.Message) error {
 	_ = s.socket.SetWriteDeadline(time.Now().Add(launcherTimeout))

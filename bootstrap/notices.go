@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/railyard-mpi/railyard/internal/launch/control"
 	"github.com/railyard-mpi/railyard/internal/sched"
 )
 
@@ -26,6 +27,24 @@ func (q *notices) add(n Notice) {
 	if !q.stopped {
 		q.queue = append(q.queue, n)
 	}
+}
+
+var noticeKinds = map[control.Kind]NoticeKind{control.Died: Died, control.Left: Left, control.Joined: Joined}
+
+// hear passes m on if it is a notice for this rank of job. It does not wait for the
+// watcher, which may abort and then needs the caller to hear the answer.
+func (q *notices) hear(job Job, m control.Message) {
+	n := Notice{Kind: noticeKinds[m.Kind], Rank: m.Rank, Incarnation: m.Incarnation}
+	switch {
+	case n.Kind == 0 || n.Rank >= job.Size || n.Rank == job.Rank:
+		return
+	case n.Kind == Joined:
+		n.Card = m.Body
+	default:
+		n.Reason = string(m.Body)
+	}
+	q.add(n)
+	go q.deliver()
 }
 
 func (q *notices) watch(notify func(Notice)) {

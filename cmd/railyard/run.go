@@ -30,7 +30,7 @@ var runSettings = []btl.Setting{
 		Key: "save_time", Kind: btl.Duration, Min: 1, Default: launch.DefaultSaveTime.String(),
 		Usage: "time that a job which takes checkpoints has to save and stop after SIGTERM",
 	},
-	{Key: "restarts", Kind: btl.Count, Default: "10", Usage: "the most times that --recover restart starts the job again"},
+	{Key: "restarts", Kind: btl.Count, Default: "10", Usage: "the most times that --recover restart or replay starts the job again"},
 	{
 		Key: "bind", Kind: btl.Choice, Choices: []string{"auto", "none"}, Default: "auto",
 		Usage: "auto (each rank gets its own CPUs, if there are enough) or none",
@@ -174,7 +174,7 @@ func applyPassed(job *launch.Config, passed map[string]*settingValue) error {
 	if err != nil {
 		return err
 	}
-	job.Recover = launch.Recovery(s.Text(settings.Recover))
+	job.Recover, job.ReplayTries = launch.Recovery(s.Text(settings.Recover)), s.Int(settings.ReplayTries)
 	if text := s.Text(settings.Faults); text != "" {
 		if _, err := faulty.Parse(text); err != nil {
 			return s.Blame(settings.Faults, err)

@@ -100,6 +100,26 @@ func TestNoEndingLeavesAProcess(t *testing.T) {
 	})
 }
 
+func TestNoEndingLeavesAReplacement(t *testing.T) {
+	// Each rank's first process leaves a child behind, and fails.
+	const script = `mkdir "$0/$PMI_RANK" 2>&- && { sleep 300 & exit 3; }; ` + stubborn
+	start := func(t *testing.T, flags ...string) *background {
+		return startRun(t, nil, append(flags, "-n", "3", "--recover", "replay", "--grace", "20ms", "sh", "-c", script, t.TempDir())...)
+	}
+	for signal, code := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143, syscall.SIGKILL: -1} {
+		t.Run(signal.String(), func(t *testing.T) {
+			b := start(t)
+			b.await(t, 3)
+			_ = b.Process.Signal(signal)
+			b.leavesNothing(t, code, "")
+		})
+	}
+	t.Run("timeout", func(t *testing.T) { start(t, "--timeout", "0.1").leavesNothing(t, 124, "timed out") })
+	t.Run("no tries", func(t *testing.T) {
+		start(t, "--replay-tries", "0").leavesNothing(t, 3, "giving up after 0 replacements")
+	})
+}
+
 func TestRanksGetTimeToEndUntilASecondInterrupt(t *testing.T) {
 	b := startRun(t, nil, "-n", "2", "--grace", "1h", "sh", "-c", `trap "echo saving" INT; echo ready; while :; do sleep 1; done`)
 	for range 2 {

@@ -3,6 +3,7 @@ package launch
 import (
 	"bufio"
 	"errors"
+	"io"
 	"net"
 	"sync"
 	"syscall"
@@ -65,9 +66,9 @@ func (j *job) serveControl(r *rank) {
 			return
 		case m.Kind == control.Card && !carded:
 			carded = true
-			j.tell(func() { j.fence.arrive(r.number, m.Body, j.broadcast) })
+			j.tell(func() { j.carded(r, m.Body) })
 		case m.Kind == control.Saving:
-			j.tell(func() { r.saving = m.Number == 1 })
+			j.tell(func() { j.saves(r, m.Number == 1) })
 		case m.Kind == control.Left:
 			j.tell(func() { j.leave(r) })
 			return
@@ -81,7 +82,10 @@ func (j *job) serveControl(r *rank) {
 func (j *job) servePMI(r *rank) {
 	defer r.pmi.Close()
 	var abort *pmi.AbortError
-	if err := j.pmi.Serve(r.pmi); err == nil {
+	conn := &noticed{ReadWriter: r.pmi, first: func() {
+		j.tell(func() { j.replays.obstacle = "the ranks use PMI, which knows no replacements" })
+	}}
+	if err := j.pmi.Serve(conn); err == nil {
 		j.tell(func() { j.leave(r) })
 	} else if errors.As(err, &abort) {
 		// The rank waits for no answer, but some wait for the socket to close.
@@ -94,9 +98,24 @@ func (j *job) servePMI(r *rank) {
 	}
 }
 
+// A noticed connection calls first when something is first read from it.
+type noticed struct {
+	io.ReadWriter
+	first func()
+}
+
+func (c *noticed) Read(p []byte) (int, error) {
+	n, err := c.ReadWriter.Read(p)
+	if n > 0 && c.first != nil {
+		c.first()
+		c.first = nil
+	}
+	return n, err
+}
+
 // An outbox holds what waits to be written to a rank, so that one which does not
-// read holds up no other. It is bounded by the cards and one notice for each rank,
-// and shares those bytes with the other outboxes.
+// read holds up no other. It is bounded by the cards and two notices for each
+// process of the job, and shares those bytes with the other outboxes.
 type outbox struct {
 	mu     sync.Mutex
 	filled sync.Cond
@@ -113,7 +132,7 @@ func newOutbox() *outbox {
 func (o *outbox) send(b []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if !o.closed {
+	if !o.closed && len(b) > 0 {
 		o.queue = append(o.queue, b)
 		o.filled.Signal()
 	}

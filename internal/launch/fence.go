@@ -11,6 +11,8 @@ type fence struct {
 	answer []byte
 	// breaker is the rank that went, if one did.
 	breaker *rank
+	// roster takes over the cards once all have come.
+	roster *control.Roster
 }
 
 func newFence(ranks int) fence { return fence{cards: make([][]byte, ranks), missing: ranks} }
@@ -21,8 +23,17 @@ func (f *fence) arrive(rank int, card []byte, broadcast func([]byte)) {
 	}
 	f.cards[rank] = card
 	if f.missing--; f.missing == 0 {
-		f.answer, f.cards = control.AppendCards(nil, f.cards), nil
+		f.answer, f.roster, f.cards = control.AppendCards(nil, f.cards), control.NewRoster(f.cards), nil
 		broadcast(f.answer)
+	}
+}
+
+// withdraw takes back the card, if any, of a rank that will come again to a fence
+// that is still open.
+func (f *fence) withdraw(rank int) {
+	if f.cards[rank] != nil {
+		f.cards[rank] = nil
+		f.missing++
 	}
 }
 

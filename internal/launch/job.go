@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,13 +37,17 @@ type job struct {
 	events         chan func()
 	done           chan struct{}
 
-	ranks    []*rank // those started so far
-	spawning bool
-	alive    int // ranks that have not exited
-	writing  int // goroutines that still have output to write
+	// wanted asks for replacements. It has room for one of each rank.
+	wanted chan birth
+
+	ranks    []*rank // the latest process of each rank started so far
+	spawning int     // orders to start ranks that have not been carried out
+	alive    int     // ranks that have not exited
+	writing  int     // goroutines that still have output to write
 	fence    fence
 	leavers  []byte // Left notices not yet sent
 	verdict  verdict
+	replays  replays
 
 	stopSpawning context.CancelFunc
 	// ending is the signal that the ranks were last sent to end them, or 0.
@@ -58,7 +63,8 @@ func newJob(c *Config, p *program, g *guard) *job {
 	j := &job{
 		Config: c, program: p, guard: g, secret: control.NewSecret(), pmi: pmi.NewServer(c.Ranks),
 		hangUps: recordHangUps(), events: make(chan func(), 64), done: make(chan struct{}),
-		fence: newFence(c.Ranks), spawning: true,
+		wanted: make(chan birth, c.Ranks), fence: newFence(c.Ranks), spawning: 1,
+		replays: replays{deaths: make(map[int]*Failure)},
 	}
 	j.stdout, j.stderr = newSinks(c.Stdout, c.Stderr, func(err error) { j.tell(func() { j.outputFailed(err) }) })
 	return j
@@ -93,8 +99,8 @@ func (j *job) run(ctx context.Context) *Failure {
 		defer j.after(time.Until(j.deadline), func() { j.interrupt(timedOut, syscall.SIGTERM) }).Stop()
 	}
 	var impatient <-chan time.Time
-	for j.spawning || j.alive > 0 || j.writing > 0 {
-		if j.hurried && !j.spawning && j.alive == 0 && impatient == nil {
+	for j.spawning > 0 || j.alive > 0 || j.writing > 0 {
+		if j.hurried && j.spawning == 0 && j.alive == 0 && impatient == nil {
 			impatient = time.After(j.Grace + outputPatience)
 		}
 		select {
@@ -124,29 +130,40 @@ func (j *job) release() {
 
 func (j *job) broadcast(message []byte) {
 	for _, r := range j.ranks {
-		if !r.left && !r.exited {
+		if !r.left && !r.exited && !r.late {
 			r.outbox.send(message)
 		}
 	}
 }
 
 func (j *job) started(r *rank) {
-	j.ranks = append(j.ranks, r)
+	if r.tries == 0 {
+		j.ranks = append(j.ranks, r)
+	} else {
+		j.ranks[r.number] = r
+	}
 	j.alive++
 	j.writing++
 	if j.ending != 0 {
 		r.end(j.ending)
-	} else if j.fence.answer != nil {
+	} else if j.fence.answer != nil && !r.late {
 		r.outbox.send(j.fence.answer)
 	}
 	go j.attend(r)
 }
 
 func (j *job) spawned(f *Failure) {
-	j.spawning = false
+	j.spawning--
 	if f != nil {
-		j.verdict.impose(f)
-		j.end(syscall.SIGTERM)
+		j.failWith(f)
+	}
+}
+
+func (j *job) carded(r *rank, card []byte) {
+	if r.late {
+		j.rejoin(r, card)
+	} else {
+		j.fence.arrive(r.number, card, j.broadcast)
 	}
 }
 
@@ -156,6 +173,7 @@ func (j *job) leave(r *rank) {
 		return
 	}
 	r.left = true
+	j.retire(r, "left")
 	j.fence.abandon(r, control.LeftEarly, j.broadcast)
 	j.pmi.Break(&Failure{Rank: r.number, Reason: "has left"})
 	if j.leavers == nil {
@@ -164,13 +182,17 @@ func (j *job) leave(r *rank) {
 			j.leavers = nil
 		})
 	}
-	j.leavers = control.Message{Kind: control.Left, Rank: r.number}.Append(j.leavers)
+	j.leavers = control.Message{Kind: control.Left, Rank: r.number, Incarnation: r.incarnation}.Append(j.leavers)
 }
 
 func (j *job) aborted(r *rank, code int, reason string) {
 	if r.spared && r.failure == nil {
 		r.failure = &Failure{Rank: r.number, Code: abortCode(code), Reason: control.Aborted(code, reason)}
-		j.fail(r)
+		if j.Recover == RecoverReplay && code == control.CodeNoReplay {
+			j.refuse(r, cmp.Or(control.Reason(reason), "no reason was given"))
+		} else {
+			j.fail(r)
+		}
 	}
 	r.outbox.send(control.Message{Kind: control.Abort}.Append(nil))
 }
@@ -189,33 +211,38 @@ func (j *job) exited(r *rank, status syscall.WaitStatus, err error) {
 	}
 	r.linger <- childLinger
 	switch {
+	case r.failure != nil && j.Recover == RecoverReplay:
+		j.died(r)
 	case r.failure != nil && (r.left || j.Recover != RecoverContinue):
 		j.fail(r)
 	case r.failure != nil:
 		r.group.sweep() // What is declared dead must be, even behind a wrapper.
 		j.verdict.outlive(r)
+		r.epilogue = "the job goes on"
 		if j.Lost != nil {
 			j.Lost(r.failure)
 		}
 		j.announceDeath(r, ending.Reason)
 	case !r.left:
-		j.announceDeath(r, "exited without calling Close")
+		if j.retire(r, control.Vanished); j.ending == 0 {
+			j.announceDeath(r, control.Vanished)
+		}
 	}
 }
 
 func (j *job) announceDeath(r *rank, how string) {
 	j.fence.abandon(r, how, j.broadcast)
-	j.broadcast(control.Message{Kind: control.Died, Rank: r.number, Body: []byte(how)}.Append(nil))
+	j.broadcast(control.Message{Kind: control.Died, Rank: r.number, Incarnation: r.incarnation, Body: []byte(how)}.Append(nil))
 }
 
 // drained hears that a rank's output is out. Word of its loss comes after that.
 func (j *job) drained(r *rank) {
-	if !j.verdict.outlived(r) {
+	if r.epilogue == "" {
 		j.writing--
 		return
 	}
 	go func() {
-		j.stderr.write(&source{}, fmt.Appendf(nil, "railyard: %v; the job goes on\n", r.failure))
+		j.stderr.write(&source{}, fmt.Appendf(nil, "railyard: %v; %s\n", r.failure, r.epilogue))
 		j.tell(func() { j.writing-- })
 	}()
 }
@@ -234,6 +261,12 @@ func (j *job) fail(r *rank) {
 	}
 	j.verdict.suspect(suspects)
 	j.end(syscall.SIGTERM, suspects...)
+}
+
+// failWith ends the job with a failure that is beyond doubt.
+func (j *job) failWith(f *Failure) {
+	j.verdict.impose(f)
+	j.end(syscall.SIGTERM)
 }
 
 // interrupt ends the job for a reason from outside.

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"time"
 )
@@ -45,7 +46,12 @@ const (
 	RecoverContinue Recovery = "continue"
 	// RecoverRestart ends the job and starts it again, up to Config.Restarts times.
 	RecoverRestart Recovery = "restart"
+	// RecoverReplay starts only the dead rank again, up to Config.ReplayTries times,
+	// and tells the others. Where that cannot work it is RecoverRestart.
+	RecoverReplay Recovery = "replay"
 )
+
+var recoveries = []Recovery{RecoverNone, RecoverContinue, RecoverRestart, RecoverReplay}
 
 // A Config describes a job.
 type Config struct {
@@ -60,8 +66,11 @@ type Config struct {
 	// Nodes names pretended nodes, to which the ranks are dealt in blocks.
 	Nodes   []string
 	Recover Recovery
-	// Restarts is the most times that RecoverRestart starts the job again.
+	// Restarts is the most times that the whole job is started again.
 	Restarts int
+	// ReplayTries is the most times that RecoverReplay replaces one rank between two
+	// starts of the job. That rank's next death ends the job for good.
+	ReplayTries int
 	// Timeout, if not 0, bounds the time from the start of the first rank.
 	Timeout time.Duration
 	// Grace is the time from asking ranks to end until killing them. 0 means
@@ -75,14 +84,14 @@ type Config struct {
 	// Bind gives each rank an equal block of the CPUs, if there are enough.
 	Bind bool
 
-	// Stdin goes to rank 0. Nil is empty.
+	// Stdin goes to rank 0, but not to a replacement for it. Nil is empty.
 	Stdin io.Reader
 	// Stdout and Stderr get whole lines. They may be the same; nil discards.
 	Stdout, Stderr io.Writer
 	// Signals carries those of [Signals] that the caller has received.
 	Signals <-chan os.Signal
-	// Lost, if not nil, is told of each death that does not end the job for good. It
-	// must not block.
+	// Lost, if not nil, is told of each death that the job outlives, and of the cause
+	// of each restart. It must not block.
 	Lost func(*Failure)
 }
 
@@ -106,6 +115,13 @@ func (f *Failure) Error() string {
 }
 
 func (f *Failure) Unwrap() error { return f.cause }
+
+// and returns f with another clause.
+func (f *Failure) and(format string, args ...any) *Failure {
+	longer := *f
+	longer.Reason += "; " + fmt.Sprintf(format, args...)
+	return &longer
+}
 
 // failed makes err the failure of a job as a whole.
 func failed(code int, err error) *Failure {
@@ -148,10 +164,10 @@ func (c *Config) check() error {
 		return fmt.Errorf("the number of ranks must be from 1 to %d, not %d", MaxRanks, c.Ranks)
 	case c.Program == "":
 		return errors.New("there is no program to run")
-	case c.Recover != "" && c.Recover != RecoverNone && c.Recover != RecoverContinue && c.Recover != RecoverRestart:
-		return fmt.Errorf("recovery %q is not one of %s, %s, %s", c.Recover, RecoverNone, RecoverContinue, RecoverRestart)
-	case c.Restarts < 0:
-		return errors.New("the number of restarts cannot be negative")
+	case c.Recover != "" && !slices.Contains(recoveries, c.Recover):
+		return fmt.Errorf("recovery %q is not one of %v", c.Recover, recoveries)
+	case c.Restarts < 0 || c.ReplayTries < 0:
+		return errors.New("the number of restarts or replacements cannot be negative")
 	case c.Timeout < 0 || c.Grace < 0 || c.SaveTime < 0:
 		return errors.New("a time limit cannot be negative")
 	case len(c.Nodes) > c.Ranks:

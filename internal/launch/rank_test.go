@@ -101,6 +101,7 @@ func childOfARank() {
 
 var roles = map[string]func(rank int){
 	"join": func(int) { leave(join()) },
+	"obey": obey,
 	"try": func(int) {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 		defer cancel()

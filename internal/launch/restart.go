@@ -13,20 +13,20 @@ import (
 // This file is the launcher's part in checkpoints: starting a job again, and
 // giving one time to save.
 
-// runLives runs a job, and under RecoverRestart again each time that a rank fails.
-// Nothing is left of one life when the next begins.
+// runLives runs a job, and under RecoverRestart or RecoverReplay again each time that
+// a rank makes it fail. Nothing is left of one life when the next begins.
 func runLives(ctx context.Context, c *Config, p *program, g *guard) *Failure {
 	deadline := time.Now().Add(c.Timeout)
 	for restarts := 0; ; restarts++ {
 		j := newJob(c, p, g)
 		j.deadline = deadline
 		f := j.run(ctx)
-		if f == nil || f.Rank < 0 || c.Recover != RecoverRestart || j.hurried || j.stopping {
+		again := c.Recover == RecoverRestart || c.Recover == RecoverReplay && !j.replays.spent
+		if f == nil || f.Rank < 0 || !again || j.hurried || j.stopping {
 			return f
 		}
 		if restarts == c.Restarts {
-			f.Reason += fmt.Sprintf("; giving up after %d restarts", restarts)
-			return f
+			return f.and("giving up after %d restarts", restarts)
 		}
 		fmt.Fprintf(c.Stderr, "railyard: %v; starting the job again (%d of %d)\n", f, restarts+1, c.Restarts)
 		if c.Lost != nil {
@@ -44,7 +44,7 @@ func (j *job) askToStop() bool {
 	for _, r := range j.ranks {
 		if r.saving && !r.exited {
 			j.stopping = true
-			r.group.signal(syscall.SIGTERM)
+			r.askToStop()
 		}
 	}
 	if j.stopping {
@@ -55,9 +55,24 @@ func (j *job) askToStop() bool {
 	return j.stopping
 }
 
+// saves hears whether a rank answers SIGTERM by saving. A replacement that has missed
+// the request to stop gets it now, since the others cannot save without it.
+func (j *job) saves(r *rank, on bool) {
+	if r.saving = on; on && r.tries > 0 && j.stopping && j.ending == 0 {
+		r.askToStop()
+	}
+}
+
+func (r *rank) askToStop() {
+	if !r.asked {
+		r.asked = true
+		r.group.signal(syscall.SIGTERM)
+	}
+}
+
 // result returns why the job did not run to its end, or nil.
 func (j *job) result() *Failure {
-	f := j.verdict.result(j.ranks)
+	f := j.replays.explain(j.verdict.result(j.ranks))
 	if f == nil && slices.ContainsFunc(j.ranks, func(r *rank) bool { return r.stopped }) {
 		return &Failure{Rank: -1, Code: control.CodeStopped, Reason: "the job has stopped at a checkpoint; run it again to go on"}
 	}

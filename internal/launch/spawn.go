@@ -28,10 +28,18 @@ const (
 // job has.
 const cpusVariable = "RAILYARD_LAUNCHER_CPUS"
 
+// A birth says which of a rank's processes is meant.
+type birth struct {
+	number      int
+	incarnation uint32
+	// tries counts the earlier ones, also those that were given the same incarnation.
+	tries int
+}
+
 // A rank is one process of the job.
 type rank struct {
-	number int
-	group  *group
+	birth
+	group *group
 
 	pmi, control, stdout, stderr *end
 	outbox                       *outbox
@@ -40,77 +48,106 @@ type rank struct {
 
 	// The rest belongs to the job's loop.
 	left, exited bool
-	// saving is true while it answers SIGTERM by saving a checkpoint, and stopped
-	// once it has exited for that reason.
-	saving, stopped bool
+	// late is true while it is a replacement that has missed the fence and has not
+	// been given the cards. It is told nothing until then.
+	late bool
+	// saving is true while it answers SIGTERM by saving a checkpoint, asked once it
+	// has been sent that, and stopped once it has exited for that reason.
+	saving, asked, stopped bool
 	// spared is true while the launcher has done nothing to end the rank.
 	spared bool
 	// failure is how it failed by itself, if it has.
 	failure *Failure
 	// struck is true if that was by a signal which no peer's failure can cause.
 	struck bool
+	// epilogue says what follows a failure that the job outlives.
+	epilogue string
 }
 
-// spawn starts the ranks, and reports each and then the outcome as events. It
-// needs a goroutine of its own, which lasts as long as the job: Linux sends the
-// parent-death signal when the thread that forked ends. That thread's CPUs change
-// on the way, so it is never unlocked and Go discards it.
+// spawn starts the ranks and then their replacements, and reports each process and
+// the outcome of each order as events. It needs a goroutine of its own, which lasts
+// as long as the job: Linux sends the parent-death signal when the thread that forked
+// ends. That thread's CPUs change on the way, so it is never unlocked and Go discards it.
 func (j *job) spawn(ctx context.Context) {
 	runtime.LockOSThread()
-	f := j.spawnAll(ctx)
-	j.tell(func() { j.spawned(f) })
-	<-j.done
+	cpus := allowedCPUs()
+	s := spawner{job: j, cpus: cpus, env: j.sharedEnv(len(cpus))}
+	if j.Bind && j.Ranks > 1 && j.Ranks <= len(cpus) {
+		s.blocks = dealCPUs(byCore(cpus), j.Ranks, os.Getpid())
+	}
+	order := make([]birth, j.Ranks)
+	for number := range order {
+		order[number].number = number
+	}
+	for {
+		f := s.spawnAll(ctx, order)
+		j.tell(func() { j.spawned(f) })
+		select {
+		case next := <-j.wanted:
+			order = []birth{next}
+		case <-j.done:
+			return
+		}
+	}
 }
 
-func (j *job) spawnAll(ctx context.Context) *Failure {
+// A spawner holds what is the same for every process of a rank.
+type spawner struct {
+	job    *job
+	env    []string
+	cpus   []int
+	blocks [][]int // each rank's CPUs, or nil if they are not bound
+}
+
+func (s *spawner) spawnAll(ctx context.Context, order []birth) *Failure {
+	j := s.job
 	null, err := os.Open(os.DevNull)
 	if err != nil {
 		return failed(1, err)
 	}
 	defer null.Close()
 	defer reserveDescriptors(null, control.HighFD(j.Ranks))()
-
-	cpus := allowedCPUs()
-	var blocks [][]int
-	if j.Bind && j.Ranks > 1 && j.Ranks <= len(cpus) {
-		blocks = dealCPUs(byCore(cpus), j.Ranks, os.Getpid())
-		defer bindThread(cpus)
+	if s.blocks != nil {
+		defer bindThread(s.cpus)
 	}
-	env := j.sharedEnv(len(cpus))
-	for number := 0; number < j.Ranks && ctx.Err() == nil; number++ {
-		if blocks != nil {
-			bindThread(blocks[number])
+	for _, b := range order {
+		if ctx.Err() != nil {
+			break
 		}
-		r, err := j.spawnRank(number, env, int(null.Fd()))
+		if s.blocks != nil {
+			bindThread(s.blocks[b.number])
+		}
+		r, err := j.spawnRank(b, s.env, int(null.Fd()))
 		switch {
 		case errors.Is(err, syscall.EMFILE):
-			return failed(1, fmt.Errorf("starting rank %d: %w: the launcher needs 4 for each rank, so raise ulimit -n", number, err))
-		case err != nil && number == 0:
+			return failed(1, fmt.Errorf("starting rank %d: %w: the launcher needs 4 for each rank, so raise ulimit -n", b.number, err))
+		case err != nil && b == birth{}:
 			return cannotRun(j.program.name, err)
 		case err != nil:
-			return failed(1, fmt.Errorf("starting rank %d: %w", number, err))
+			return failed(1, fmt.Errorf("starting rank %d: %w", b.number, err))
 		}
 		j.tell(func() { j.started(r) })
 	}
 	return nil
 }
 
-func (j *job) spawnRank(number int, env []string, stdin int) (r *rank, err error) {
+func (j *job) spawnRank(b birth, env []string, stdin int) (r *rank, err error) {
 	var w wiring
 	defer func() { w.finish(err == nil) }()
-	r = &rank{number: number, spared: true, outbox: newOutbox(), linger: make(chan time.Duration, 1)}
+	number, reads := b.number, b == birth{}
+	r = &rank{birth: b, late: b.incarnation > 0, spared: true, outbox: newOutbox(), linger: make(chan time.Duration, 1)}
 	fds := [...]int{0: stdin, controlFD: 0}
 	var feed *end
-	if f, isFile := j.Stdin.(*os.File); number == 0 && isFile && !isTerminal(f) {
+	if f, isFile := j.Stdin.(*os.File); reads && isFile && !isTerminal(f) {
 		fds[0] = int(f.Fd())
-	} else if number == 0 && j.Stdin != nil {
+	} else if reads && j.Stdin != nil {
 		feed, fds[0] = w.connect(pipeToRank)
 	}
 	r.stdout, fds[1] = w.connect(pipeFromRank)
 	r.stderr, fds[2] = w.connect(pipeFromRank)
 	r.pmi, fds[pmiFD] = w.connect(socketPair)
 	r.control, fds[controlFD] = w.connect(socketPair)
-	fds[ticketFD] = w.filled(control.Message{Kind: control.Welcome, Rank: number, Number: j.Ranks, Body: j.secret}.Append(nil))
+	fds[ticketFD] = w.filled(j.ticket(b))
 	if w.err != nil {
 		return nil, w.err
 	}
@@ -142,6 +179,14 @@ func (j *job) spawnRank(number int, env []string, stdin int) (r *rank, err error
 		go forwardInput(feed, j.Stdin, j.done)
 	}
 	return r, nil
+}
+
+func (j *job) ticket(b birth) []byte {
+	ticket := control.Message{Kind: control.Welcome, Rank: b.number, Incarnation: b.incarnation, Number: j.Ranks, Body: j.secret}.Append(nil)
+	if j.Recover == RecoverReplay {
+		ticket = control.Message{Kind: control.Replacing}.Append(ticket)
+	}
+	return ticket
 }
 
 // sharedEnv returns the variables that all ranks get, each once.

@@ -21,7 +21,7 @@ type verdict struct {
 
 func (v *verdict) open() bool { return v.imposed == nil && v.suspects == nil }
 
-// impose blames something other than a rank.
+// impose gives a failure that needs no inquiry.
 func (v *verdict) impose(f *Failure) {
 	if v.open() {
 		v.imposed = f
@@ -35,8 +35,7 @@ func (v *verdict) suspect(ranks []*rank) {
 	}
 }
 
-func (v *verdict) outlive(r *rank)       { v.lost = append(v.lost, r) }
-func (v *verdict) outlived(r *rank) bool { return slices.Contains(v.lost, r) }
+func (v *verdict) outlive(r *rank) { v.lost = append(v.lost, r) }
 
 // result returns why the job of these ranks failed, or nil.
 func (v *verdict) result(ranks []*rank) *Failure {

@@ -4,6 +4,9 @@
 // A rank sends its Card. Once all have, it is sent every rank's Card and then
 // Fenced, or else Failed. Under railyard run it then hears of the others through
 // Died and Left, and ends with Left or Abort of its own.
+//
+// In a job that replaces ranks, the card of a replacement is answered at once, and
+// the others hear of it through Joined. A [Roster] keeps that in order.
 package control
 
 import (
@@ -26,7 +29,8 @@ type Kind uint8
 
 // The kinds of message.
 const (
-	// Welcome is a ticket: Number is the job's size, and Body its secret.
+	// Welcome is a ticket: Number is the job's size, and Body its secret. Replacing
+	// follows it in a job that replaces ranks.
 	Welcome Kind = iota + 1
 	// Card holds the card of Rank in Body.
 	Card
@@ -50,6 +54,10 @@ const (
 	// Saving tells the launcher that the rank answers SIGTERM by saving a
 	// checkpoint, if Number is 1, or that it no longer does.
 	Saving
+	// Replacing says that a rank which dies is replaced.
+	Replacing
+	// Joined holds in Body the card of a replacement for Rank.
+	Joined
 )
 
 // A Message is one unit of the conversation.
@@ -126,6 +134,10 @@ func Reason(text string) string {
 
 // LeftEarly says, after a rank's name, how its Close broke the fence.
 const LeftEarly = "left before the job had started"
+
+// Vanished says, after a rank's name, that it ended with success but did not leave.
+// It is the one death that no replacement follows in a job that replaces ranks.
+const Vanished = "exited without calling Close"
 
 // Aborted describes an abort, in words that follow the rank's name.
 func Aborted(code int, reason string) string {
