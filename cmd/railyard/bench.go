@@ -5,16 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
-	"regexp"
 	"runtime/pprof"
 	"strconv"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/railyard-mpi/railyard/internal/bench"
-	"github.com/railyard-mpi/railyard/internal/bench/rivals"
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
@@ -36,6 +32,7 @@ func benchCommand() *cobra.Command {
 	cmd.Flags().StringVar(&profile, "profile", "", "write each rank's CPU profile to `FILE`.RANK")
 	cmd.AddCommand(
 		benchCompareCommand(),
+		benchPlotCommand(),
 		benchStoreCommand(),
 		benchRMACommand(),
 	)
@@ -84,50 +81,4 @@ func profiled(path string, rank int, f func() error) error {
 		pprof.StopCPUProfile()
 	}
 	return errors.Join(err, file.Close())
-}
-
-func benchCompareCommand() *cobra.Command {
-	var (
-		cfg    rivals.Config
-		rows   string
-		asJSON bool
-	)
-	cmd := &cobra.Command{
-		Use:   "compare [flags]",
-		Short: "Time Railyard and the installed C MPIs in turn, and print the ratios",
-		Long: `Time Railyard, Open MPI and MPICH in turn, for several rounds, and compare best
-with best. Each median follows its best in brackets. It needs a C compiler, and a
-machine on which nothing else is running.`,
-		Args: cobra.NoArgs,
-	}
-	flags := cmd.Flags()
-	flags.IntVar(&cfg.Rounds, "rounds", 7, "number of rounds")
-	flags.StringVar(&rows, "rows", "", "measure only the rows that match this regular expression")
-	flags.StringVar(&cfg.OpenMPI, "openmpi", "", "`DIR` in which Open MPI is installed, if it is not on PATH")
-	flags.StringVar(&cfg.MPICH, "mpich", "", "`DIR` in which MPICH is installed, if it is not on PATH")
-	flags.BoolVar(&asJSON, "json", false, "print every contestant's figures as JSON")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if cfg.Rows, err = regexp.Compile(rows); err != nil {
-			return usageError{fmt.Errorf("--rows: %w", err)}
-		}
-		if cfg.Rounds < 1 {
-			return usageError{errors.New("--rounds must be at least 1")}
-		}
-		if cfg.Railyard, err = os.Executable(); err != nil {
-			return err
-		}
-		cfg.Progress = cmd.ErrOrStderr()
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-		defer stop()
-		table, err := rivals.Compare(ctx, cfg)
-		if err != nil {
-			return err
-		}
-		if asJSON {
-			return writeJSON(cmd.OutOrStdout(), table)
-		}
-		_, err = fmt.Fprint(cmd.OutOrStdout(), table)
-		return err
-	}
-	return cmd
 }

@@ -28,18 +28,21 @@ type Config struct {
 	// anywhere.
 	OpenMPI, MPICH string
 	Rounds         int
-	// Rows chooses rows by their names.
-	Rows *regexp.Regexp
 	// Progress is told of each round, and of each contestant that fails.
 	Progress io.Writer
 }
 
-// Compare runs the rounds, and returns a line for each row.
-func Compare(ctx context.Context, cfg Config) (Table, error) {
-	groups := jobs(cfg.Rows)
+// Compare runs the rounds, and returns a line for each row whose name matches.
+func Compare(ctx context.Context, cfg Config, chosen *regexp.Regexp) (Table, error) {
+	groups := jobs(chosen)
 	if len(groups) == 0 {
-		return nil, fmt.Errorf("no row matches %q", cfg.Rows)
+		return nil, fmt.Errorf("no row matches %q", chosen)
 	}
+	return contest(ctx, cfg, groups)
+}
+
+// contest gives every contestant a job for each group of rows, in each round.
+func contest(ctx context.Context, cfg Config, groups [][]row) (Table, error) {
 	dir, err := os.MkdirTemp("", "railyard-bench")
 	if err != nil {
 		return nil, err

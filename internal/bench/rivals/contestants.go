@@ -17,6 +17,8 @@ import (
 //go:embed c/p2p.c
 var yardstick []byte
 
+const ourName = "Railyard"
+
 // A contestant is one MPI, set up for some links.
 type contestant struct {
 	name  string
@@ -28,7 +30,7 @@ type contestant struct {
 
 func railyard(executable string) (all []*contestant) {
 	for _, l := range []link{shm, tcp, ofi} {
-		all = append(all, &contestant{name: "Railyard", ours: true, links: []link{l}, command: func(ranks int) []string {
+		all = append(all, &contestant{name: ourName, ours: true, links: []link{l}, command: func(ranks int) []string {
 			env := []string{"env"}
 			switch l {
 			case shm: // the default settings

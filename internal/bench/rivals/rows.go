@@ -55,7 +55,7 @@ var rows = []row{
 }
 
 // higherIsBetter tells the rows that measure a rate from those that measure a time.
-func (r row) higherIsBetter() bool { return r.test == "rate" }
+func (r row) higherIsBetter() bool { return r.test == "rate" || r.test == "bw" }
 
 // testFor returns the test to run. A C MPI has no memory faster than malloc's.
 func (r row) testFor(c *contestant) string {

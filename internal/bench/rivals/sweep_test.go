@@ -1,0 +1,39 @@
+package rivals
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/railyard-mpi/railyard/internal/bench"
+	"github.com/railyard-mpi/railyard/internal/bench/chart"
+)
+
+func TestTheFigureHasEachContestantsBest(t *testing.T) {
+	const maxSize = 20 // 4 and 16
+	ours, slow, fast := &contestant{name: ourName, ours: true}, &contestant{name: "A"}, &contestant{name: "B"}
+	var all []row
+	s := make(samples)
+	for _, p := range panels {
+		for _, r := range p.rows(maxSize) {
+			all = append(all, r)
+			for who, value := range map[*contestant]float64{ours: 2, slow: 3, fast: 1} {
+				if value *= float64(r.size); r.link == shm || who != slow {
+					s[entrant{r.name, who}] = []bench.Result{{Value: value}, {Value: 10 * value}}
+				}
+			}
+		}
+	}
+	curve := func(name string, value float64) chart.Curve {
+		return chart.Curve{Name: name, Points: []chart.Point{{Size: 4, Value: 4 * value}, {Size: 16, Value: 16 * value}}}
+	}
+	want := []chart.Panel{
+		{Title: "shm latency, lower is better", Unit: "µs", Curves: []chart.Curve{curve(ourName, 2), curve("A", 3), curve("B", 1)}},
+		{Title: "shm bandwidth, higher is better", Unit: "MB/s", Curves: []chart.Curve{curve(ourName, 20), curve("A", 30), curve("B", 10)}},
+		{Title: "tcp latency, lower is better", Unit: "µs", Curves: []chart.Curve{curve(ourName, 2), curve("B", 1)}},
+		{Title: "tcp bandwidth, higher is better", Unit: "MB/s", Curves: []chart.Curve{curve(ourName, 20), curve("B", 10)}},
+	}
+	if diff := cmp.Diff(want, figure(s.table(all, []*contestant{ours, slow, fast}), maxSize, 2).Panels); diff != "" {
+		t.Error(diff)
+	}
+}
