@@ -37,10 +37,10 @@ func benchStoreCommand() *cobra.Command {
 	}
 	job.addFlags(cmd, 4, "number of ranks (also -np)")
 	flags := cmd.Flags()
-	flags.StringVar(&cfg.Dir, "dir", memory, "where to write, with room for five times the data of all ranks")
+	flags.StringVar(&cfg.Dir, "dir", memory, "`DIR` to write in, with room for five times the data of all ranks")
 	flags.StringVar(&size, "size", "256M", "bytes for each rank")
 	flags.IntVar(&cfg.Rounds, "rounds", 5, "number of rounds")
-	flags.StringSliceVar(&schemes, "schemes", []string{"direct", "single", "partner", "xor", "rs"}, "the schemes to time")
+	flags.StringSliceVar(&schemes, "schemes", []string{"direct", "single", "partner", "xor", "rs"}, "the `SCHEMES` to time")
 	flags.BoolVar(&asJSON, "json", false, "print the results as JSON")
 	flags.StringVar(&profile, "profile", "", "write each rank's CPU profile to `FILE`.RANK")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -18,9 +18,12 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "railyard",
 		Short:         "Run parallel Go programs that pass messages as in MPI",
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.Flags().Bool("version", false, "print the version") // cobra's own would take -v for good
+	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
 	root.AddCommand(
 		runCommand(),
@@ -29,6 +32,7 @@ func rootCommand() *cobra.Command {
 		conformCommand(),
 		ckptCommand(),
 	)
+	addCompletion(root)
 	return root
 }
 
@@ -39,7 +43,11 @@ type usageError struct{ error }
 // for a mistake on the command line, and 1 for any other error.
 func execute(args []string) int {
 	root := rootCommand()
-	root.SetArgs(spellOutNP(root, args))
+	if len(args) > 0 && (args[0] == cobra.ShellCompRequestCmd || args[0] == cobra.ShellCompNoDescRequestCmd) {
+		root.SetArgs(append([]string{args[0]}, spellOutNP(root, args[1:])...))
+	} else {
+		root.SetArgs(spellOutNP(root, args))
+	}
 	cmd, err := root.ExecuteC()
 	if err == nil {
 		return 0

@@ -70,6 +70,14 @@ func find(name string) *test {
 	return nil
 }
 
+// Names returns the names of the tests.
+func Names() (names []string) {
+	for _, t := range tests {
+		names = append(names, t.name)
+	}
+	return names
+}
+
 // Usage describes the tests, a line for each.
 func Usage() string {
 	var b strings.Builder
