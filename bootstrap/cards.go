@@ -26,7 +26,7 @@ func readCards(size int, r io.Reader) ([][]byte, error) {
 				return nil, fmt.Errorf("%d cards came for %d ranks", len(cards), size)
 			}
 			return cards, nil
-		case control.Failed:
+		case control.Failed, control.Ended:
 			return nil, refusal(control.Reason(string(m.Body)))
 		case control.Abort:
 			return nil, errEnded

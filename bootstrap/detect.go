@@ -23,7 +23,8 @@ const startTimeout = 5 * time.Minute
 //   - RAILYARD_SIZE=1 with no RAILYARD_ROOT: a job of one rank, whatever started it;
 //   - RAILYARD_RANK (or Kubernetes' JOB_COMPLETION_INDEX), RAILYARD_SIZE,
 //     RAILYARD_ROOT and RAILYARD_SECRET (or RAILYARD_SECRET_FILE): the ranks meet at
-//     rank 0, which listens at ROOT;
+//     rank 0, which listens at ROOT. With RAILYARD_RECOVER=replay that gives a
+//     [Watcher], and Detect waits for rank 0;
 //   - railyard run, which gives a [Watcher];
 //   - a launcher that speaks PMI-1, such as srun --mpi=pmi2 or MPICH's mpiexec;
 //   - a launcher that speaks PMIx, such as Open MPI's mpirun or srun --mpi=pmix, if

@@ -43,22 +43,14 @@ func newGathering(size int) *gathering {
 
 // gather returns once the guests have their answer.
 func (s *rootSource) gather(ctx context.Context, card []byte) ([][]byte, error) {
-	var limit unix.Rlimit
-	if need := uint64(s.job.Size + spareDescriptors); unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && limit.Cur < need {
-		err := fmt.Errorf("rank 0 would run out of descriptors: it needs %d to gather %d ranks, and may open %d: raise ulimit -n", need, s.job.Size, limit.Cur)
+	if err := s.checkDescriptors(); err != nil {
 		s.turnAway(err)
 		return nil, err
 	}
 	g := s.gathering
 	g.arrive(0, s.job.Size, card, s.address)
 	defer s.receive(ctx, func() {})()
-	if !s.job.OneMachine { // where a second rank 0 could not have listened
-		search, stop := context.WithCancel(ctx)
-		var searching sync.WaitGroup
-		searching.Go(func() { s.seekTwin(search) })
-		defer searching.Wait()
-		defer stop()
-	}
+	defer s.watchForTwin(ctx, g.refuse)()
 	select {
 	case <-g.settled:
 	case <-ctx.Done():
@@ -67,17 +59,44 @@ func (s *rootSource) gather(ctx context.Context, card []byte) ([][]byte, error) 
 	return g.cards, g.failure
 }
 
-// seekTwin calls the root's address. If anyone but this process admits the call,
-// the job has two ranks 0, and both fail.
-func (s *rootSource) seekTwin(ctx context.Context) {
-	conn, err := s.reach(ctx)
-	if err != nil {
-		return
+func (s *rootSource) checkDescriptors() error {
+	var limit unix.Rlimit
+	if need := uint64(s.job.Size + spareDescriptors); unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && limit.Cur < need {
+		return fmt.Errorf("rank 0 would run out of descriptors: it needs %d to gather %d ranks, and may open %d: raise ulimit -n", need, s.job.Size, limit.Cur)
 	}
-	defer conn.Close()
-	why := twice(0, conn.RemoteAddr().String(), conn.LocalAddr().String())
-	_, _ = conn.Write(control.Failure(why).Append(nil)) // fits the socket's empty buffer
-	s.gathering.refuse(why)
+	return nil
+}
+
+// watchForTwin calls the root's address, until stop is called. If anyone but this
+// process admits the call, the job has two ranks 0: that one is told, and so is found.
+func (s *rootSource) watchForTwin(ctx context.Context, found func(why error)) (stop func()) {
+	if s.job.OneMachine { // where a second rank 0 could not have listened
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var searching sync.WaitGroup
+	searching.Go(func() {
+		conn, err := s.reach(ctx)
+		if err != nil {
+			return
+		}
+		defer conn.Close()
+		why := twice(0, conn.RemoteAddr().String(), conn.LocalAddr().String())
+		_, _ = conn.Write(control.Failure(why).Append(nil)) // fits the socket's empty buffer
+		found(why)
+	})
+	return func() {
+		cancel()
+		searching.Wait()
+	}
+}
+
+func sizeDisputed(rank int, origin string, size, rootSize int) error {
+	return fmt.Errorf("sizes disagree: rank %d at %s has %s=%d, and rank 0 has %d", rank, origin, sizeVariable, size, rootSize)
+}
+
+func replayDisputed(with, without int) error {
+	return fmt.Errorf("rank %d has %s=replay and rank %d has not: give every rank the same", with, recoverVariable, without)
 }
 
 func twice(rank int, one, other string) error {
@@ -102,16 +121,24 @@ func (s *rootSource) turnAway(why error) {
 // receive hosts guests, and calls served after each, until stop is called. That
 // waits for those who have come.
 func (s *rootSource) receive(ctx context.Context, served func()) (stop func()) {
+	return s.accept(func(_ context.Context, r *handshake.Request) {
+		s.gathering.host(ctx, r)
+		served()
+	}, func(err error) { s.gathering.giveUp(fmt.Errorf("rank 0 could not accept connections (%w)", err)) })
+}
+
+// accept calls host for each process that proves the secret, and broken if the
+// listener fails. stop ends the context of those calls, and waits for them.
+func (s *rootSource) accept(host func(context.Context, *handshake.Request), broken func(error)) (stop func()) {
 	g := s.gathering
 	acceptor := handshake.Acceptor{
 		Key: s.key,
-		Handle: func(_ context.Context, r *handshake.Request) {
+		Handle: func(ctx context.Context, r *handshake.Request) {
 			if r.From.Rank == 0 && r.Serial == s.mark {
 				r.Refuse(ctx, handshake.Refusal{Reason: "rank 0 has called itself"})
 				return
 			}
-			g.host(ctx, r)
-			served()
+			host(ctx, r)
 		},
 		Stalled: g.note,
 		Refused: func(why error) {
@@ -120,12 +147,12 @@ func (s *rootSource) receive(ctx context.Context, served func()) (stop func()) {
 			}
 		},
 	}
-	open, shut := context.WithCancel(context.WithoutCancel(ctx))
+	open, shut := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
 	serving.Go(func() {
 		err := acceptor.Serve(open, s.listener)
 		if s.life.Err() == nil && err != nil { // else release closed the listener
-			g.giveUp(fmt.Errorf("rank 0 could not accept connections (%w)", err))
+			broken(err)
 		}
 	})
 	return func() {
@@ -147,7 +174,9 @@ func (g *gathering) host(ctx context.Context, r *handshake.Request) {
 	if hello.Kind == control.Failed {
 		g.refuse(errors.New(control.Reason(string(hello.Body))))
 	}
-	if err != nil || hello.Kind != control.Hello {
+	if hello.Kind == control.Knock {
+		g.refuse(replayDisputed(r.From.Rank, 0))
+	} else if err != nil || hello.Kind != control.Hello {
 		return
 	}
 	_ = conn.SetDeadline(time.Time{})
@@ -195,7 +224,7 @@ func (g *gathering) arrive(rank, size int, card []byte, origin string) {
 	switch {
 	case g.done():
 	case size != len(g.cards) || rank >= size:
-		g.fail(fmt.Errorf("sizes disagree: rank %d at %s has %s=%d, and rank 0 has %d", rank, origin, sizeVariable, size, len(g.cards)))
+		g.fail(sizeDisputed(rank, origin, size, len(g.cards)))
 	case g.origins[rank] != "":
 		g.fail(twice(rank, g.origins[rank], origin))
 	default:

@@ -29,14 +29,14 @@ func (q *notices) add(n Notice) {
 	}
 }
 
-var noticeKinds = map[control.Kind]NoticeKind{control.Died: Died, control.Left: Left, control.Joined: Joined}
+var noticeKinds = map[control.Kind]NoticeKind{control.Died: Died, control.Left: Left, control.Joined: Joined, control.Ended: Ended}
 
 // hear passes m on if it is a notice for this rank of job. It does not wait for the
 // watcher, which may abort and then needs the caller to hear the answer.
 func (q *notices) hear(job Job, m control.Message) {
 	n := Notice{Kind: noticeKinds[m.Kind], Rank: m.Rank, Incarnation: m.Incarnation}
 	switch {
-	case n.Kind == 0 || n.Rank >= job.Size || n.Rank == job.Rank:
+	case n.Kind == 0 || n.Rank >= job.Size || n.Rank == job.Rank && n.Kind != Ended:
 		return
 	case n.Kind == Joined:
 		n.Card = m.Body

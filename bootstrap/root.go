@@ -25,9 +25,14 @@ const (
 	rootVariable       = "RAILYARD_ROOT"
 	secretVariable     = "RAILYARD_SECRET"
 	secretFileVariable = "RAILYARD_SECRET_FILE"
+	recoverVariable    = "RAILYARD_RECOVER"
+	triesVariable      = "RAILYARD_REPLAY_TRIES"
 	// indexVariable is the number of a pod in a Kubernetes Indexed Job.
 	indexVariable = "JOB_COMPLETION_INDEX"
 )
+
+// The default and the limit of triesVariable, as in the table of settings.
+const defaultTries, maxTries = 10, 1 << 16
 
 // spareDescriptors is what the root needs besides one for each guest.
 const spareDescriptors = 32
@@ -37,7 +42,8 @@ const partingTimeout = 2 * time.Second
 
 // A rootSource exchanges cards at rank 0, the root, to which every other rank is
 // a guest. They always speak TLS. No connection outlives the fence, so the
-// root is then a rank like any.
+// root is then a rank like any. A job that replaces ranks keeps its connections,
+// in a hub and in stays, which are built on this.
 type rootSource struct {
 	job     Job
 	address string
@@ -78,6 +84,13 @@ func joinRoot(ctx context.Context, e environment) (Bootstrap, error) {
 	}
 	// Only an address counts: a host's name often means loopback on that host alone.
 	job.OneMachine = ip.IsLoopback() || job.Size == 1
+	job.Replaces = strings.EqualFold(strings.Join(strings.Fields(e.get(recoverVariable)), ""), "replay")
+	tries := defaultTries
+	if job.Replaces && e.hasAny(triesVariable) {
+		if tries, err = e.number(triesVariable, 0, maxTries); err != nil {
+			return nil, err
+		}
+	}
 
 	s := newRootSource(job, net.JoinHostPort(host, port))
 	if job.Rank == 0 && job.Size > 1 {
@@ -91,7 +104,13 @@ func joinRoot(ctx context.Context, e environment) (Bootstrap, error) {
 			return nil, fmt.Errorf("rank 0 cannot listen for %s=%s (is there a second rank 0, or another job?): %w", rootVariable, s.address, err)
 		}
 	}
-	return &ordered{job: job, source: s}, nil
+	switch {
+	case !job.Replaces:
+		return &ordered{job: job, source: s}, nil
+	case job.Rank == 0:
+		return openHub(s, tries), nil
+	}
+	return beginStay(ctx, s)
 }
 
 func newRootSource(job Job, address string) *rootSource {

@@ -36,16 +36,20 @@ func (s *rootSource) visit(ctx context.Context, card []byte) ([][]byte, error) {
 	})()
 
 	cards, err := readCards(s.job.Size, conn)
-	var refused refusal
+	return cards, s.explain(ctx, err)
+}
+
+// explain puts into words the outcome of a wait under ctx for the root's cards.
+func (s *rootSource) explain(ctx context.Context, err error) error {
 	switch {
 	case err == nil:
-		return cards, nil
-	case errors.As(err, &refused):
-		return nil, explained{err.Error(), ctx.Err()}
+		return nil
+	case errors.As(err, new(refusal)):
+		return explained{err.Error(), ctx.Err()}
 	case ctx.Err() != nil:
-		return nil, fmt.Errorf("%w while rank 0 at %s was silent", s.givingUp(ctx), s.address)
+		return fmt.Errorf("%w while rank 0 at %s was silent", s.givingUp(ctx), s.address)
 	}
-	return nil, fmt.Errorf("the connection to rank 0 at %s failed: %w", s.address, err)
+	return fmt.Errorf("the connection to rank 0 at %s failed: %w", s.address, err)
 }
 
 // excuse spends a moment on telling the root why this rank will not come.

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"io"
-	"net"
 	"sync"
 	"syscall"
 	"time"
@@ -19,7 +18,7 @@ func (j *job) attend(r *rank) {
 	var talk, output sync.WaitGroup
 	talk.Go(func() { j.serveControl(r) })
 	talk.Go(func() { j.servePMI(r) })
-	talk.Go(func() { r.outbox.deliver(r.control) })
+	talk.Go(func() { r.outbox.Deliver(r.control) })
 	output.Go(func() { j.stdout.copyLines(r.stdout, j.source(r.number)) })
 	output.Go(func() { j.stderr.copyLines(r.stderr, j.source(r.number)) })
 
@@ -27,7 +26,7 @@ func (j *job) attend(r *rank) {
 	j.pmi.Break(&Failure{Rank: r.number, Reason: "has ended"})
 	r.pmi.cut()
 	r.control.cut()
-	r.outbox.close()
+	r.outbox.Close()
 	talk.Wait()
 	j.tell(func() { j.exited(r, status, err) })
 
@@ -111,53 +110,4 @@ func (c *noticed) Read(p []byte) (int, error) {
 		c.first = nil
 	}
 	return n, err
-}
-
-// An outbox holds what waits to be written to a rank, so that one which does not
-// read holds up no other. It is bounded by the cards and two notices for each
-// process of the job, and shares those bytes with the other outboxes.
-type outbox struct {
-	mu     sync.Mutex
-	filled sync.Cond
-	queue  net.Buffers
-	closed bool
-}
-
-func newOutbox() *outbox {
-	o := new(outbox)
-	o.filled.L = &o.mu
-	return o
-}
-
-func (o *outbox) send(b []byte) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if !o.closed && len(b) > 0 {
-		o.queue = append(o.queue, b)
-		o.filled.Signal()
-	}
-}
-
-func (o *outbox) close() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.closed, o.queue = true, nil
-	o.filled.Signal()
-}
-
-// deliver writes until the outbox is closed or the rank stops listening.
-func (o *outbox) deliver(to *end) {
-	defer o.close()
-	for {
-		o.mu.Lock()
-		for len(o.queue) == 0 && !o.closed {
-			o.filled.Wait()
-		}
-		batch := o.queue
-		o.queue = nil
-		o.mu.Unlock()
-		if n, err := batch.WriteTo(to.File); n == 0 || err != nil {
-			return
-		}
-	}
 }

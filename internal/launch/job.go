@@ -131,7 +131,7 @@ func (j *job) release() {
 func (j *job) broadcast(message []byte) {
 	for _, r := range j.ranks {
 		if !r.left && !r.exited && !r.late {
-			r.outbox.send(message)
+			r.outbox.Send(message)
 		}
 	}
 }
@@ -147,7 +147,7 @@ func (j *job) started(r *rank) {
 	if j.ending != 0 {
 		r.end(j.ending)
 	} else if j.fence.answer != nil && !r.late {
-		r.outbox.send(j.fence.answer)
+		r.outbox.Send(j.fence.answer)
 	}
 	go j.attend(r)
 }
@@ -194,7 +194,7 @@ func (j *job) aborted(r *rank, code int, reason string) {
 			j.fail(r)
 		}
 	}
-	r.outbox.send(control.Message{Kind: control.Abort}.Append(nil))
+	r.outbox.Send(control.Message{Kind: control.Abort}.Append(nil))
 }
 
 func (j *job) exited(r *rank, status syscall.WaitStatus, err error) {

@@ -69,7 +69,7 @@ func (j *job) rejoin(r *rank, card []byte) {
 	}
 	answer, notice := j.fence.roster.Join(r.number, card)
 	j.broadcast(notice)
-	r.outbox.send(answer)
+	r.outbox.Send(answer)
 	r.late = false
 }
 

@@ -42,7 +42,7 @@ type rank struct {
 	group *group
 
 	pmi, control, stdout, stderr *end
-	outbox                       *outbox
+	outbox                       *control.Outbox
 	// linger tells the rank's goroutine how long its children may outlive it.
 	linger chan time.Duration
 
@@ -135,7 +135,7 @@ func (j *job) spawnRank(b birth, env []string, stdin int) (r *rank, err error) {
 	var w wiring
 	defer func() { w.finish(err == nil) }()
 	number, reads := b.number, b == birth{}
-	r = &rank{birth: b, late: b.incarnation > 0, spared: true, outbox: newOutbox(), linger: make(chan time.Duration, 1)}
+	r = &rank{birth: b, late: b.incarnation > 0, spared: true, outbox: control.NewOutbox(), linger: make(chan time.Duration, 1)}
 	fds := [...]int{0: stdin, controlFD: 0}
 	var feed *end
 	if f, isFile := j.Stdin.(*os.File); reads && isFile && !isTerminal(f) {

@@ -58,6 +58,13 @@ const (
 	Replacing
 	// Joined holds in Body the card of a replacement for Rank.
 	Joined
+	// Knock opens the conversation with a root that replaces ranks, and Card follows
+	// later. Number is the job's size. The answer is Welcome, Failed, or Ended if the
+	// rank should wait for another root.
+	Knock
+	// Ended is a root's last word, that the job cannot go on because of Rank. Body
+	// says why.
+	Ended
 )
 
 // A Message is one unit of the conversation.
