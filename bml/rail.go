@@ -67,6 +67,8 @@ type rail struct {
 	reasons   reasons
 	failed    error
 	refused   atomic.Uint64
+	resends   uint64
+	past      struct{ frames, bytes uint64 } // of the paths that have been removed
 }
 
 // describe asks the module about itself, and checks the answers.
@@ -110,6 +112,10 @@ func (r *rail) whyNot(rank int) error {
 }
 
 func (r *rail) removePeer(rank int) {
+	if p := r.paths[rank]; p != nil {
+		r.past.frames += p.frames
+		r.past.bytes += p.bytes
+	}
 	if r.reaches.Test(uint(rank)) {
 		r.module.RemovePeer(rank)
 	}

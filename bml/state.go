@@ -97,16 +97,19 @@ func (m *Manager) Paths(rank int) []PathState {
 			continue
 		}
 		p := all[i]
-		s := PathState{Rail: r.name, Role: Standby, Reason: p.down, FramesSent: p.frames, BytesSent: p.bytes}
-		switch {
-		case p.down != nil:
-			s.Role = Down
-		case r.info.MaxPayload == 0:
-			s.Role = MemoryOnly
-		case slices.Contains(route.active, p):
-			s.Role = Active
-		}
-		states = append(states, s)
+		states = append(states, PathState{Rail: r.name, Role: p.role(), Reason: p.down, FramesSent: p.frames, BytesSent: p.bytes})
 	}
 	return states
+}
+
+func (p *Path) role() Role {
+	switch {
+	case p.down != nil:
+		return Down
+	case p.rail.info.MaxPayload == 0:
+		return MemoryOnly
+	case slices.Contains(p.route.active, p):
+		return Active
+	}
+	return Standby
 }

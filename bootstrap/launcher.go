@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"go.uber.org/atomic"
 	"golang.org/x/sys/unix"
 
 	"github.com/railyard-mpi/railyard/internal/launch/control"
@@ -102,6 +103,8 @@ type launcherSource struct {
 	cards   [][]byte
 	failure error
 	deaf    chan struct{} // closed when listen returns
+
+	dump atomic.Pointer[func() []byte] // what answers a question, once there is a runtime
 }
 
 // listen reads until the socket closes or an abort is answered.
@@ -118,8 +121,19 @@ func (s *launcherSource) listen() {
 		if err != nil || m.Kind == control.Abort {
 			return
 		}
+		if m.Kind == control.Question {
+			go s.answer() // The next question comes only after the answer.
+		}
 		s.notices.hear(s.job, m)
 	}
+}
+
+func (s *launcherSource) answer() {
+	m := control.Message{Kind: control.Answer}
+	if dump := s.dump.Load(); dump != nil {
+		m.Body = (*dump)()
+	}
+	_ = s.send(m) // the launcher waits only so long
 }
 
 func (s *launcherSource) send(m control.Message) error {
@@ -171,6 +185,10 @@ type launched struct {
 	*watched
 	launcher *launcherSource
 }
+
+// Answer has dump called, from any goroutine, when the launcher asks what this rank
+// is doing. What it returns must fit one message.
+func (l launched) Answer(dump func() []byte) { l.launcher.dump.Store(&dump) }
 
 // Saving tells the launcher whether this rank answers SIGTERM by saving.
 func (l launched) Saving(on bool) {

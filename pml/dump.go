@@ -2,6 +2,7 @@ package pml
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,8 +17,13 @@ type Snapshot struct {
 	// Rank is the rank in the job.
 	Rank int
 	// Pending lists operations that are not complete, and Unexpected lists
-	// messages that no receive has taken: at most 64 of each.
+	// messages that no receive has taken: at most 64 of each. The program's own
+	// come first, and of those the ones that it sleeps for.
 	Pending, Unexpected []Pending
+	// NearMisses pairs entries of those two lists.
+	NearMisses []NearMiss
+	// Traffic has each rail's state and counters.
+	Traffic []bml.Traffic
 	// Rails holds what the transports have to tell, such as XPMEM's attachments.
 	Rails []string
 	Stats Stats
@@ -30,10 +36,17 @@ type Pending struct {
 	// Comm is the communicator's name, and Peer is a rank in it.
 	Comm      string
 	Peer, Tag int
+	// WorldRank is Peer's rank in the job, or the same wildcard.
+	WorldRank int
 	// Size is the length of the buffer or the message, in bytes.
 	Size int
-	// Waited is how long a goroutine has slept for the operation.
+	// Waited is how long a goroutine has slept for the operation. A wait for any
+	// of several does not count.
 	Waited time.Duration
+	// Unmatched is true if the operation cannot go on until its peer makes a call.
+	Unmatched bool
+	// Internal is true for the library's own traffic about checkpoints and failures.
+	Internal bool
 }
 
 // Stats holds a rank's counters. Later releases may add more.
@@ -71,36 +84,77 @@ func (e *Engine) Dump() Snapshot {
 		s.Stats.EarlyBytes += p.in.bytes
 	}
 	if !e.closer.ended {
-		s.Rails = e.rails.Dump()
+		s.Rails, s.Traffic = e.rails.Dump(), e.rails.Traffic()
 	}
+	ops, messages := e.listOps(&s.Stats), e.listMessages(&s.Stats)
+	for _, o := range ops {
+		s.Pending = append(s.Pending, o.Pending)
+	}
+	for _, m := range messages {
+		s.Unexpected = append(s.Unexpected, m.Pending)
+	}
+	s.NearMisses = nearMisses(ops, messages)
+	return s
+}
+
+// listOps counts the operations that are not complete, and lists the most telling.
+func (e *Engine) listOps(stats *Stats) []listed {
+	var awaited, others, internal []listed
 	now := e.sched.Now()
 	for _, o := range e.ops.all {
 		if o.state == stateFree || o.state == stateDone || o.kind == opTask && o.detached {
 			continue
 		}
-		if s.Stats.PendingOperations++; len(s.Pending) < maxListed {
-			s.Pending = append(s.Pending, o.pending(now))
+		stats.PendingOperations++
+		list := &others
+		if o.comm != nil && o.comm.exempt {
+			list = &internal
+		} else if o.since != 0 {
+			list = &awaited
+		}
+		if len(*list) < maxListed {
+			*list = append(*list, listed{o.pending(now), o.comm, o.state == statePosted && o.comm.ofProgram()})
 		}
 	}
+	all := slices.Concat(awaited, others, internal)
+	return all[:min(len(all), maxListed)]
+}
+
+// listMessages does the same for the messages that no receive has taken.
+func (e *Engine) listMessages(stats *Stats) []listed {
+	var own, internal []listed
 	for _, c := range e.comms.sorted() {
-		s.Stats.UnexpectedMessages += c.unexpected.Len()
+		stats.UnexpectedMessages += c.unexpected.Len()
+		list := &own
+		if c.exempt {
+			list = &internal
+		}
 		for r := range c.unexpected.All(&e.entries) {
-			if len(s.Unexpected) == maxListed {
+			if len(*list) == maxListed {
 				break
 			}
 			entry := e.entries.At(r)
-			s.Unexpected = append(s.Unexpected, Pending{
-				Op: "message", Comm: c.label(), Peer: c.rankOf(int(entry.Key.Source())), Tag: int(entry.Key.Tag()), Size: int(entry.Size),
-			})
+			source := int(entry.Key.Source())
+			*list = append(*list, listed{Pending{
+				Op: "message", Comm: c.label(), Peer: c.rankOf(source), WorldRank: source,
+				Tag: int(entry.Key.Tag()), Size: int(entry.Size), Internal: c.exempt,
+			}, c, c.ofProgram()})
 		}
 	}
-	return s
+	all := slices.Concat(own, internal)
+	return all[:min(len(all), maxListed)]
 }
 
+// ofProgram reports whether the program itself chooses the sources and tags on c.
+func (c *Comm) ofProgram() bool { return c.id&planeBits == planeProgram && !c.exempt }
+
 func (o *op) pending(now time.Duration) Pending {
-	p := Pending{Op: o.kind.String(), Peer: o.rank, Tag: o.tag, Size: len(o.buf)}
+	p := Pending{Op: o.kind.String(), Peer: o.rank, WorldRank: o.rank, Tag: o.tag, Size: len(o.buf)}
+	p.Unmatched = o.state == statePosted || o.state == stateAnnounced
 	if o.comm != nil {
-		p.Comm = o.comm.label()
+		if p.Comm, p.Internal = o.comm.label(), o.comm.exempt; o.rank >= 0 {
+			p.WorldRank = o.comm.Peer(o.rank)
+		}
 	}
 	if o.since != 0 && now > o.since {
 		p.Waited = now - o.since
@@ -117,7 +171,11 @@ func (p Pending) String() string {
 			direction = "to"
 		}
 		if p.Peer != Undefined {
-			s += fmt.Sprintf(" %s rank %s,", direction, number(p.Peer))
+			s += fmt.Sprintf(" %s rank %s", direction, number(p.Peer))
+			if p.WorldRank != p.Peer {
+				s += fmt.Sprintf(" (%s of the world)", number(p.WorldRank))
+			}
+			s += ","
 			if p.Tag != Undefined {
 				s += fmt.Sprintf(" tag %s,", number(p.Tag))
 			}
@@ -135,11 +193,23 @@ func (p Pending) String() string {
 func (s Snapshot) String() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "rank %d: %d pending, %d unexpected", s.Rank, s.Stats.PendingOperations, s.Stats.UnexpectedMessages)
-	for _, p := range s.Pending {
-		fmt.Fprintf(&b, "\n  pending: %v", p)
+	if s.Stats.UnexpectedBytes > 0 {
+		fmt.Fprintf(&b, " in %d bytes", s.Stats.UnexpectedBytes)
 	}
-	for _, p := range s.Unexpected {
-		fmt.Fprintf(&b, "\n  unexpected: %v", p)
+	list := func(kind string, entries []Pending) {
+		for _, p := range entries {
+			if fmt.Fprintf(&b, "\n  %s: %v", kind, p); p.Internal {
+				b.WriteString(" (the library's own)")
+			}
+		}
+	}
+	list("pending", s.Pending)
+	list("unexpected", s.Unexpected)
+	for _, m := range s.NearMisses {
+		fmt.Fprintf(&b, "\n  near miss: %v", m)
+	}
+	for _, t := range s.Traffic {
+		fmt.Fprintf(&b, "\n  rail %v", t)
 	}
 	for _, line := range s.Rails {
 		fmt.Fprintf(&b, "\n  %s", line)
@@ -173,4 +243,63 @@ func (e *Engine) Node(rank int) string {
 	e.lock()
 	defer e.unlock()
 	return e.rails.Node(rank)
+}
+
+// A NearMiss is a receive or a probe that waits, and a waiting message that it would
+// take but for one thing. It may be a mistake, or the message's turn may be yet to come.
+type NearMiss struct {
+	Receive, Message Pending
+	// Differs is "tag", "communicator" or "source".
+	Differs string
+}
+
+// String describes the near miss in one line.
+func (m NearMiss) String() string {
+	m.Receive.Waited = 0
+	return fmt.Sprintf("the %v would take the %v but for its %s", m.Receive, m.Message, m.Differs)
+}
+
+// A listed is an entry of a snapshot with its communicator, whose name may be
+// another's too.
+type listed struct {
+	Pending
+	comm *Comm
+	// matching is true for a message or a posted receive of the program's own.
+	matching bool
+}
+
+// differences are in the order of how likely each is to be a mistake: messages from
+// other sources wait in many a sound program.
+var differences = [...]string{"tag", "communicator", "source"}
+
+// nearMisses finds at most one for each receive.
+func nearMisses(receives, messages []listed) (misses []NearMiss) {
+	for _, r := range receives {
+		best, nearest := len(differences), Pending{}
+		for _, m := range messages {
+			if d := r.difference(&m); d < best {
+				best, nearest = d, m.Pending
+			}
+		}
+		if best < len(differences) {
+			misses = append(misses, NearMiss{r.Pending, nearest, differences[best]})
+		}
+	}
+	return misses
+}
+
+// difference returns the index in differences of all that keeps a receive from a
+// message, or their number if that is not one thing.
+func (r *listed) difference(m *listed) int {
+	tag, comm, source := r.Tag == AnyTag || r.Tag == m.Tag, r.comm == m.comm, r.Peer == AnySource || r.WorldRank == m.WorldRank
+	switch {
+	case !r.matching || !m.matching:
+	case !tag && comm && source:
+		return 0
+	case tag && !comm && source:
+		return 1
+	case tag && comm && !source:
+		return 2
+	}
+	return len(differences)
 }

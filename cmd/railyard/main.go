@@ -27,6 +27,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
 	root.AddCommand(
 		runCommand(),
+		statusCommand(),
 		infoCommand(),
 		benchCommand(),
 		conformCommand(),

@@ -89,6 +89,7 @@ func runJob(cmd *cobra.Command, job launch.Config) error {
 	// Caught, SIGPIPE becomes an error of the write, and the job ends in good order.
 	signal.Notify(brokenPipes, syscall.SIGPIPE)
 	job.Stdin, job.Stdout, job.Stderr, job.Signals = os.Stdin, os.Stdout, os.Stderr, signals
+	job.Status = true
 	return launch.Run(cmd.Context(), job)
 }
 

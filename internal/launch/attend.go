@@ -53,7 +53,7 @@ func wait(pid int) (status syscall.WaitStatus, err error) {
 	}
 }
 
-// serveControl turns a rank's messages into events. Each kind but Saving is heard once.
+// serveControl turns a rank's messages into events. Its card and its last word are heard once.
 func (j *job) serveControl(r *rank) {
 	input := bufio.NewReader(r.control)
 	for carded := false; ; {
@@ -68,6 +68,8 @@ func (j *job) serveControl(r *rank) {
 			j.tell(func() { j.carded(r, m.Body) })
 		case m.Kind == control.Saving:
 			j.tell(func() { j.saves(r, m.Number == 1) })
+		case m.Kind == control.Answer:
+			j.tell(func() { j.answered(r, m.Body) })
 		case m.Kind == control.Left:
 			j.tell(func() { j.leave(r) })
 			return

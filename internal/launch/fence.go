@@ -28,10 +28,13 @@ func (f *fence) arrive(rank int, card []byte, broadcast func([]byte)) {
 	}
 }
 
+// holds reports whether a rank is waiting at the fence.
+func (f *fence) holds(rank int) bool { return f.answer == nil && f.cards[rank] != nil }
+
 // withdraw takes back the card, if any, of a rank that will come again to a fence
 // that is still open.
 func (f *fence) withdraw(rank int) {
-	if f.cards[rank] != nil {
+	if f.holds(rank) {
 		f.cards[rank] = nil
 		f.missing++
 	}

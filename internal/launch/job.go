@@ -11,6 +11,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/internal/launch/control"
 	"github.com/railyard-mpi/railyard/internal/pmi"
+	"github.com/railyard-mpi/railyard/internal/status"
 )
 
 const (
@@ -48,6 +49,7 @@ type job struct {
 	leavers  []byte // Left notices not yet sent
 	verdict  verdict
 	replays  replays
+	inquiry  *inquiry // the one under way, if any
 
 	stopSpawning context.CancelFunc
 	// ending is the signal that the ranks were last sent to end them, or 0.
@@ -55,15 +57,17 @@ type job struct {
 	// hurried is true once the job has been told from outside to end.
 	hurried bool
 	// stopping is true once it has been asked to save and stop.
-	stopping bool
-	deadline time.Time // if there is a Timeout
+	stopping  bool
+	began     time.Time
+	deadline  time.Time // if there is a Timeout
+	inquiries inquiries // if there is Status
 }
 
 func newJob(c *Config, p *program, g *guard) *job {
 	j := &job{
 		Config: c, program: p, guard: g, secret: control.NewSecret(), pmi: pmi.NewServer(c.Ranks),
 		hangUps: recordHangUps(), events: make(chan func(), 64), done: make(chan struct{}),
-		wanted: make(chan birth, c.Ranks), fence: newFence(c.Ranks), spawning: 1,
+		wanted: make(chan birth, c.Ranks), fence: newFence(c.Ranks), spawning: 1, began: time.Now(),
 		replays: replays{deaths: make(map[int]*Failure)},
 	}
 	j.stdout, j.stderr = newSinks(c.Stdout, c.Stderr, func(err error) { j.tell(func() { j.outputFailed(err) }) })
@@ -96,7 +100,7 @@ func (j *job) run(ctx context.Context) *Failure {
 	defer context.AfterFunc(ctx, func() { j.tell(func() { j.interrupt(cancelled(ctx), syscall.SIGTERM) }) })()
 	if j.Timeout > 0 {
 		timedOut := &Failure{Rank: -1, Code: CodeTimeout, Reason: fmt.Sprintf("the job timed out after %v", j.Timeout)}
-		defer j.after(time.Until(j.deadline), func() { j.interrupt(timedOut, syscall.SIGTERM) }).Stop()
+		defer j.after(time.Until(j.deadline), func() { j.reportAndInterrupt(timedOut, syscall.SIGTERM) }).Stop()
 	}
 	var impatient <-chan time.Time
 	for j.spawning > 0 || j.alive > 0 || j.writing > 0 {
@@ -108,6 +112,8 @@ func (j *job) run(ctx context.Context) *Failure {
 			event()
 		case s := <-j.Signals:
 			j.signalled(s)
+		case reply := <-j.inquiries:
+			j.inquire(func(report status.Report) { reply <- report })
 		case <-impatient:
 			return j.result()
 		}
@@ -173,6 +179,7 @@ func (j *job) leave(r *rank) {
 		return
 	}
 	r.left = true
+	defer j.excuse(r)
 	j.retire(r, "left")
 	j.fence.abandon(r, control.LeftEarly, j.broadcast)
 	j.pmi.Break(&Failure{Rank: r.number, Reason: "has left"})
@@ -197,13 +204,14 @@ func (j *job) aborted(r *rank, code int, reason string) {
 	r.outbox.Send(control.Message{Kind: control.Abort}.Append(nil))
 }
 
-func (j *job) exited(r *rank, status syscall.WaitStatus, err error) {
+func (j *job) exited(r *rank, how syscall.WaitStatus, err error) {
 	r.exited = true
 	j.alive--
-	ending := describeExit(r.number, status, err)
+	defer j.excuse(r)
+	ending := describeExit(r.number, how, err)
 	r.stopped = ending.Code == control.CodeStopped && r.left
 	if ending.Code != 0 && !r.stopped && r.spared && r.failure == nil {
-		r.failure, r.struck = ending, struckDown(status)
+		r.failure, r.struck = ending, struckDown(how)
 	}
 	if j.ending != 0 {
 		r.linger <- j.Grace
@@ -211,7 +219,7 @@ func (j *job) exited(r *rank, status syscall.WaitStatus, err error) {
 	}
 	r.linger <- childLinger
 	switch {
-	case r.failure != nil && j.Recover == RecoverReplay:
+	case r.failure != nil && j.Recover == RecoverReplay && !j.hurried:
 		j.died(r)
 	case r.failure != nil && (r.left || j.Recover != RecoverContinue):
 		j.fail(r)
@@ -321,6 +329,8 @@ func (j *job) signalled(received os.Signal) {
 			j.kill()
 		}
 	case s == syscall.SIGTERM && j.askToStop():
+	case s == syscall.SIGQUIT:
+		j.reportAndInterrupt(interrupted(s), s)
 	case endsJob(s):
 		j.interrupt(interrupted(s), s)
 	default:

@@ -71,7 +71,8 @@ type Config struct {
 	// ReplayTries is the most times that RecoverReplay replaces one rank between two
 	// starts of the job. That rank's next death ends the job for good.
 	ReplayTries int
-	// Timeout, if not 0, bounds the time from the start of the first rank.
+	// Timeout, if not 0, bounds the time from the start of the first rank. Like
+	// SIGQUIT, it prints a report on the ranks to Stderr before it ends them.
 	Timeout time.Duration
 	// Grace is the time from asking ranks to end until killing them. 0 means
 	// DefaultGrace.
@@ -83,6 +84,8 @@ type Config struct {
 	Tag bool
 	// Bind gives each rank an equal block of the CPUs, if there are enough.
 	Bind bool
+	// Status lets railyard status attach to the job, by this process's id.
+	Status bool
 
 	// Stdin goes to rank 0, but not to a replacement for it. Nil is empty.
 	Stdin io.Reader

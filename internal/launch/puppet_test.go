@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/bootstrap"
+	"github.com/railyard-mpi/railyard/internal/status"
+	"github.com/railyard-mpi/railyard/pml"
 )
 
 // obey is the role of a rank that calls the test, does what it is told, and
@@ -47,6 +49,9 @@ func obey(int) {
 			signal.Notify(stops, syscall.SIGTERM)
 			b.(interface{ Saving(bool) }).Saving(true)
 			go func() { fmt.Fprintln(test, <-stops) }()
+		case "await":
+			b.(interface{ Answer(func() []byte) }).Answer(func() []byte { return awaiting(code) })
+			fmt.Fprintln(test, "waiting")
 		case "close":
 			leave(b)
 		case "abort":
@@ -58,6 +63,15 @@ func obey(int) {
 			must(syscall.Kill(os.Getpid(), syscall.SIGKILL))
 		}
 	}
+}
+
+// awaiting returns the answer of a rank that waits for a peer. With none, it hangs.
+func awaiting(peer int) []byte {
+	if peer < 0 {
+		time.Sleep(time.Hour)
+	}
+	receive := pml.Pending{Op: "receive", Comm: "world", Peer: peer, WorldRank: peer, Waited: time.Hour, Unmatched: true}
+	return status.Encode(pml.Snapshot{Pending: []pml.Pending{receive}}, "n")
 }
 
 func joinAndReport(b bootstrap.Bootstrap, test io.Writer) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/internal/launch/control"
+	"github.com/railyard-mpi/railyard/internal/status"
 )
 
 // This file is the launcher's part in checkpoints: starting a job again, and
@@ -17,9 +18,16 @@ import (
 // a rank makes it fail. Nothing is left of one life when the next begins.
 func runLives(ctx context.Context, c *Config, p *program, g *guard) *Failure {
 	deadline := time.Now().Add(c.Timeout)
+	requests := make(inquiries)
+	if c.Status {
+		// A job runs as well unseen.
+		if stop, err := status.Serve(requests.ask); err == nil {
+			defer stop()
+		}
+	}
 	for restarts := 0; ; restarts++ {
 		j := newJob(c, p, g)
-		j.deadline = deadline
+		j.deadline, j.inquiries = deadline, requests
 		f := j.run(ctx)
 		again := c.Recover == RecoverRestart || c.Recover == RecoverReplay && !j.replays.spent
 		if f == nil || f.Rank < 0 || !again || j.hurried || j.stopping {

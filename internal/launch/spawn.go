@@ -54,6 +54,8 @@ type rank struct {
 	// saving is true while it answers SIGTERM by saving a checkpoint, asked once it
 	// has been sent that, and stopped once it has exited for that reason.
 	saving, asked, stopped bool
+	// questioned is true while it owes an answer to an inquiry.
+	questioned bool
 	// spared is true while the launcher has done nothing to end the rank.
 	spared bool
 	// failure is how it failed by itself, if it has.

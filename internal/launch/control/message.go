@@ -65,6 +65,10 @@ const (
 	// Ended is a root's last word, that the job cannot go on because of Rank. Body
 	// says why.
 	Ended
+	// Question asks a rank that has the cards what it is doing.
+	Question
+	// Answer holds that in Body, which is empty if the rank has no runtime.
+	Answer
 )
 
 // A Message is one unit of the conversation.
