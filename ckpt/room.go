@@ -1,12 +1,11 @@
 package ckpt
 
 import (
-	"fmt"
-	"os"
 	"sync"
 
 	"go.uber.org/atomic"
-	"golang.org/x/sys/unix"
+
+	"github.com/railyard-mpi/railyard/internal/spill"
 )
 
 // Short messages share a file, which is as large as all that are in use, within
@@ -23,11 +22,11 @@ type room struct {
 	mapped atomic.Int64
 
 	mu     sync.Mutex
-	used   int    // of the budget
-	filled *spill // the file that new messages go to, if any
+	used   int        // of the budget
+	filled *spillFile // the file that new messages go to, if any
 }
 
-type spill struct {
+type spillFile struct {
 	memory   []byte
 	end      int
 	messages int
@@ -40,12 +39,12 @@ func (r *room) take(size int) (buf []byte, free func(), err error) {
 	}
 	s, buf := r.carve(nil, size)
 	if s == nil {
-		memory, err := mapFile(r.dir, max(size, minSpill, min(int(r.mapped.Load()), maxSpill)))
+		memory, err := spill.Map(r.dir, max(size, minSpill, min(int(r.mapped.Load()), maxSpill)))
 		if err != nil {
-			return nil, nil, fmt.Errorf("spilling to %s: %w", r.dir, err)
+			return nil, nil, err
 		}
 		r.mapped.Add(int64(len(memory)))
-		s, buf = r.carve(&spill{memory: memory}, size)
+		s, buf = r.carve(&spillFile{memory: memory}, size)
 	}
 	return buf, func() { r.release(s) }, nil
 }
@@ -62,7 +61,7 @@ func (r *room) reserve(size int) bool {
 
 // carve takes bytes from the file that is being filled, or from a fresh one that
 // takes its place. It returns nil if they are not there.
-func (r *room) carve(fresh *spill, size int) (*spill, []byte) {
+func (r *room) carve(fresh *spillFile, size int) (*spillFile, []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if fresh != nil {
@@ -77,7 +76,7 @@ func (r *room) carve(fresh *spill, size int) (*spill, []byte) {
 	return s, s.memory[s.end-size : s.end : s.end]
 }
 
-func (r *room) release(s *spill) {
+func (r *room) release(s *spillFile) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if s.messages--; s.messages > 0 {
@@ -87,25 +86,5 @@ func (r *room) release(s *spill) {
 		r.filled = nil
 	}
 	r.mapped.Sub(int64(len(s.memory)))
-	_ = unix.Munmap(s.memory) // it fails only for a range that is not mapped
-}
-
-// mapFile maps a new file of dir. The file is written first, so that a full disk is
-// an error here and not a fault later.
-func mapFile(dir string, size int) ([]byte, error) {
-	f, err := os.CreateTemp(dir, ".spill-")
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	if err := os.Remove(f.Name()); err != nil {
-		return nil, err
-	}
-	zeros := make([]byte, minSpill)
-	for left := size; left > 0; left -= len(zeros) {
-		if _, err := f.Write(zeros[:min(left, len(zeros))]); err != nil {
-			return nil, err
-		}
-	}
-	return unix.Mmap(int(f.Fd()), 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	spill.Unmap(s.memory)
 }
