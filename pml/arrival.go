@@ -17,6 +17,7 @@ const (
 	entrySeen                  // it has been probed, and cannot be withdrawn
 	entryOrphaned              // its sender went before it was whole
 	entryAbsorbed              // the checkpointer has its bytes
+	entryHole                  // its sender's replacement is to send it again
 )
 
 // An assembly is the pipelined message that a peer is in the middle of. Its
@@ -32,6 +33,11 @@ type assembly struct {
 // The communicator is nil if the peer has broken the protocol.
 func (e *Engine) envelope(p *peer, h header) (*Comm, match.Key) {
 	id, tag, number := CommID(h.u64(atComm)), h.u32(atTag), h.u64(atNumber)
+	if r := e.replay; r != nil {
+		if r.arrivals.place, r.arrivals.filling = (place{}), nil; tag&loggedTag != 0 {
+			return r.envelope(p, id, tag, number)
+		}
+	}
 	l := p.recvLane
 	if l == nil || l.comm.id != id {
 		if l = e.openLane(p, id, number); l == nil {
@@ -50,10 +56,19 @@ func (e *Engine) envelope(p *peer, h header) (*Comm, match.Key) {
 	return l.comm, match.KeyOf(uint32(p.rank), tag)
 }
 
-func (e *Engine) openLane(p *peer, id CommID, number uint64) *lane {
+// commFrom returns the communicator on which a peer has sent, or nil if it cannot have.
+func (e *Engine) commFrom(p *peer, id CommID) *Comm {
 	c := e.comms.named(e, id)
 	if c == nil || c.added && c.rankOf(p.rank) == Undefined {
 		e.fault(p, "it sent on a communicator that cannot be its own")
+		return nil
+	}
+	return c
+}
+
+func (e *Engine) openLane(p *peer, id CommID, number uint64) *lane {
+	c := e.commFrom(p, id)
+	if c == nil {
 		return nil
 	}
 	l := c.lane(p)
@@ -67,9 +82,15 @@ func (e *Engine) openLane(p *peer, id CommID, number uint64) *lane {
 
 // takePosted returns the receive or matched probe that a message goes to.
 func (e *Engine) takePosted(c *Comm, key match.Key) *op {
+	if e.replay != nil && e.replay.arrivals.filling != nil {
+		return e.replay.resumed()
+	}
 	r := c.posted.Find(key)
 	if r == nil || c.frozen() {
 		return nil
+	}
+	if n := r.Owner.note; n != nil {
+		n.place = e.replay.arrivals.place
 	}
 	if k := e.checkpointer; k != nil {
 		k.clock++
@@ -155,13 +176,14 @@ func (e *Engine) partArrived(p *peer, part []byte) {
 func (e *Engine) keepUnexpected(p *peer, c *Comm, message *match.Entry, data []byte, claim *op) {
 	var chain slab.Chain
 	e.store.Append(&chain, data)
-	r := e.entries.New()
+	r, queued := e.entryFor(p, message)
 	entry := e.entries.At(r)
-	*entry = *message
-	entry.Data = chain.Head
-	if k := e.checkpointer; k != nil {
-		k.noteEntry(r, p.count.received)
+	if queued {
+		entry.Flags, entry.ID = message.Flags|entrySeen, message.ID
+	} else if *entry = *message; e.checkpointer != nil {
+		e.checkpointer.noteEntry(r, p.count.received)
 	}
+	entry.Data = chain.Head
 	if entry.Flags&entryPartial != 0 {
 		p.assembly.entry, p.assembly.chain = r, chain
 	}
@@ -169,6 +191,7 @@ func (e *Engine) keepUnexpected(p *peer, c *Comm, message *match.Entry, data []b
 		e.fault(p, fmt.Sprintf("it made this rank hold over %d bytes of unreceived messages", maxHeld))
 	}
 	switch {
+	case queued:
 	case claim != nil:
 		e.claim(claim, r)
 	case c.revoked && !c.exempt:
@@ -187,10 +210,19 @@ func (e *Engine) keepUnexpected(p *peer, c *Comm, message *match.Entry, data []b
 	}
 }
 
+// entryFor returns the entry for a message that is arriving. It is in a queue already
+// if the message fills a hole.
+func (e *Engine) entryFor(p *peer, message *match.Entry) (r slab.Ref, queued bool) {
+	if e.replay != nil {
+		return e.replay.entryFor(p, message)
+	}
+	return e.entries.New(), false
+}
+
 // footprint returns the memory that an unexpected message takes.
 func footprint(entry *match.Entry) int {
 	switch {
-	case entry.Flags&entryAbsorbed != 0:
+	case entry.Flags&(entryAbsorbed|entryHole) != 0:
 	case entry.Flags&entryAnnounced == 0:
 		return costOf(int(entry.Size))
 	case entry.Data != 0:
@@ -237,6 +269,7 @@ func (e *Engine) consume(o *op, r slab.Ref) {
 		o.arrival = k.arrivals[r].order
 	}
 	switch entry := e.entries.At(r); {
+	case e.replay != nil && e.replay.consumes(o, r):
 	case entry.Flags&entryOrphaned != 0:
 		o.err, o.status.Count = p.orphanCause(), 0
 		p.fate.told = true
@@ -269,7 +302,9 @@ func (e *Engine) freeMessage(p *peer, r slab.Ref) {
 		p.assembly.entry = 0
 	}
 	if k := e.checkpointer; k != nil {
-		k.forget(r)
+		if k.forget(r); e.replay != nil {
+			e.replay.forget(r)
+		}
 	}
 	e.store.FreeFrom(entry.Data)
 	e.entries.Free(r)

@@ -135,6 +135,9 @@ func (e *Engine) runTimers(now time.Duration) {
 		for _, p := range e.peers.used {
 			e.tickPeer(p, now)
 		}
+		if e.replay != nil {
+			e.replay.tick(now)
+		}
 		if e.closer.op != nil {
 			e.closer.patience -= min(elapsed, 4*bml.TickInterval)
 			e.linger(now)

@@ -13,23 +13,35 @@ import (
 //	0 wire version u16
 //	2 checksum     u8
 //	3 credit floor u32
-//	7 TLS          u8
+//	7 switches     u8
 const cardPrefix = 8
+
+// The switches.
+const (
+	cardTLS = 1 << iota
+	cardReplay
+)
 
 // Card returns what other ranks need to reach this one.
 func (e *Engine) Card() []byte {
 	card := le.AppendUint16(nil, wireVersion)
 	card = append(card, byte(e.cfg.Checksum))
 	card = le.AppendUint32(card, uint32(e.credit.floor))
-	card = append(card, e.tlsByte())
+	card = append(card, e.switches())
 	return append(card, e.rails.Card()...)
 }
 
-func (e *Engine) tlsByte() byte {
-	if e.cfg.Rails.TLS {
-		return 1
+func (e *Engine) switches() byte {
+	return byte(bit(e.cfg.Rails.TLS)*cardTLS | bit(e.replay != nil)*cardReplay)
+}
+
+// disagree describes a switch that this rank and another have set differently.
+func (e *Engine) disagree(other int, flag byte, name, variable string) error {
+	on, off := other, e.cfg.Rails.Rank
+	if e.switches()&flag != 0 {
+		on, off = off, on
 	}
-	return 0
+	return fmt.Errorf("rank %d has %s on, and rank %d has it off: give every rank the same %s", on, name, off, variable)
 }
 
 // AddPeers makes the ranks of the cards reachable, and opens no connection. The
@@ -100,12 +112,10 @@ func (e *Engine) parseCard(data []byte) (card bml.Card, floor uint32, err error)
 		err = fmt.Errorf("rank %d is in a job of %d ranks, and this rank in one of %d", card.Rank, card.Size, e.cfg.Rails.Size)
 	case theirs != e.cfg.Checksum:
 		err = fmt.Errorf("rank %d has the checksum setting %q, and this rank %q: give every rank the same", card.Rank, theirs, e.cfg.Checksum)
-	case data[7] != e.tlsByte():
-		on, off := card.Rank, e.cfg.Rails.Rank
-		if e.cfg.Rails.TLS {
-			on, off = off, on
-		}
-		err = fmt.Errorf("rank %d has TLS on, and rank %d has it off: give every rank the same RAILYARD_TLS", on, off)
+	case (data[7]^e.switches())&cardTLS != 0:
+		err = e.disagree(card.Rank, cardTLS, "TLS", "RAILYARD_TLS")
+	case (data[7]^e.switches())&cardReplay != 0:
+		err = e.disagree(card.Rank, cardReplay, "replay", "RAILYARD_RECOVER")
 	case floor > maxFloor:
 		err = fmt.Errorf("malformed card: rank %d grants %d bytes of credit; the limit is %d", card.Rank, floor, maxFloor)
 	}

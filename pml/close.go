@@ -235,6 +235,9 @@ func (e *Engine) shutDown() error {
 			e.abandon(o, ErrClosed)
 		}
 	}
+	if e.replay != nil {
+		e.replay.shutDown()
+	}
 	for _, p := range e.peers.used {
 		p.out.kept, p.in.early, p.in.bytes = ring[keptFrame]{}, nil, 0
 	}

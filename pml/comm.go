@@ -83,6 +83,7 @@ type group struct {
 	acknowledged            uint          // how many of them the program knows of
 
 	outside   bool   // of every cut
+	unlogged  bool   // even under replay
 	forgotten bool   // it has left the table
 	cuts      uint64 // attempted among its members
 

@@ -153,6 +153,12 @@ func (e *Engine) act(p *peer, k kind, h header, payload []byte) {
 		e.deathArrived(p, h)
 	case kindRemote:
 		e.remoteArrived(p, h, payload)
+	case kindReplay:
+		if e.replay == nil {
+			e.fault(p, "it has replay on, and this rank has not")
+		} else {
+			e.replay.noticeArrived(p, h)
+		}
 	case kindGoodbye:
 		e.goodbyeArrived(p)
 	}

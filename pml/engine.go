@@ -61,9 +61,10 @@ type Engine struct {
 	stats       Stats
 
 	// These never change.
-	cfg   Config
-	sched sched.Scheduler
-	first uint32 // where every counter on the wire starts
+	replay *Replayer // nil unless it is on
+	cfg    Config
+	sched  sched.Scheduler
+	first  uint32 // where every counter on the wire starts
 }
 
 // outgoing is where the next frame is put together.
@@ -94,6 +95,10 @@ func New(ctx context.Context, cfg Config) (*Engine, error) {
 	e.waiters.init(e.sched)
 	e.tasks.init(e.sched)
 	e.comms.init(e)
+	if cfg.Replay != nil {
+		e.replay = newReplayer(e, *cfg.Replay)
+		e.Checkpointer()
+	}
 	if err := e.addPeers([][]byte{e.Card()}); err != nil {
 		_ = rails.Close() // the first error is the one that matters
 		return nil, fmt.Errorf("adding this rank to itself: %w", err)

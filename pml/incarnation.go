@@ -32,5 +32,7 @@ func (e *Engine) succeed(rank int) {
 	e.peers.byRank[rank] = nil
 	p := e.peer(rank)
 	p.fate.before, p.account.held, p.account.borrowed = old.gone, old.account.held, old.account.borrowed
-	e.peers.byRank[rank] = p
+	if e.peers.byRank[rank] = p; e.replay != nil {
+		e.replay.replaced(old, p)
+	}
 }

@@ -47,6 +47,9 @@ const (
 	stateAbsorbing // a receive whose message an earlier cut is still pulling
 	stateFrozen    // a receive that is done, but is not reported during a cut
 
+	stateLogged    // a send that waits for the carrier of its copy in the log
+	stateSuspended // a receive whose message a dead peer's replacement will finish
+
 	stateRunning // a task, a detach, or Close
 	stateRemote  // a one-sided access
 
@@ -106,6 +109,7 @@ type opExtras struct {
 	then       func(Status, error)
 	cancel     func()
 	since      time.Duration // when a goroutine first slept for it
+	note       *opNote       // under replay
 
 	// These are for cuts.
 	refill      func([]byte)
@@ -176,6 +180,9 @@ func (e *Engine) release(o *op) {
 	o.state, o.blocking, o.detached = stateFree, false, false
 	o.peer, o.buf, o.err = nil, nil, nil
 	if !o.plain {
+		if o.note != nil {
+			e.replay.notes.put(o.note)
+		}
 		o.opExtras, o.plain = opExtras{}, true
 	}
 	e.ops.free = append(e.ops.free, o)
@@ -214,7 +221,9 @@ func (e *Engine) notify(o *op) {
 		o.state = stateFrozen
 		return
 	}
-	e.dropRegion(o)
+	if e.dropRegion(o); o.isCarrier() {
+		e.replay.carried(o)
+	}
 	if o.then != nil {
 		o.then(o.status, o.failure())
 	}
@@ -254,6 +263,9 @@ func (e *Engine) report(o *op) (status Status, err error) {
 
 // withdraw takes an op back, with the given error, unless it has committed.
 func (e *Engine) withdraw(o *op, why error) {
+	if o.note != nil && e.replay.withdraw(o, why) {
+		return
+	}
 	switch o.state {
 	case stateQueued:
 		o.peer.backlog.remove(o)

@@ -1,6 +1,7 @@
 package pml
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -76,6 +77,9 @@ func (e *Engine) part(p *peer, why error) {
 	if p.remote != nil {
 		e.partRemote(p)
 	}
+	if e.replay != nil && !errors.Is(why, errAwaitsReplacement) {
+		e.replay.parted(p.rank, why)
+	}
 	if p.account.held > 0 {
 		for _, c := range e.comms.sorted() {
 			for r := range c.unexpected.All(&e.entries) {
@@ -104,7 +108,15 @@ func (e *Engine) abandon(o *op, why error) {
 	case stateAnnounced, statePushing:
 		p.announced--
 		e.dropPush(p, o, false)
+	case stateSuspended:
+		if o.outlives(why) {
+			return
+		}
+		o.note.place.dig().op = nil
 	case statePosted:
+		if o.outlives(why) {
+			return
+		}
 		if o.comm.frozen() {
 			e.cut.doomed = append(e.cut.doomed, doomedOp{o.request(), why})
 			return

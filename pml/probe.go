@@ -54,7 +54,14 @@ func (c *Comm) iprobe(k opKind, source, tag int) (Message, Status, bool, error) 
 		e.unlock()
 		return Message{}, Status{}, false, nil
 	}
-	o := e.post(c, k, nil, Layout{}, source, tag)
+	var o *op
+	if !c.logged() {
+		o = e.post(c, k, nil, Layout{}, source, tag)
+	} else if o = e.replay.iprobe(c, k, source, tag); o == nil {
+		e.relax(worked)
+		e.unlock()
+		return Message{}, Status{}, false, nil
+	}
 	if o.state == statePosted {
 		e.unpost(o)
 		if o.peer != nil {

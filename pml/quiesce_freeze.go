@@ -104,7 +104,7 @@ func (o *op) obstacle() error {
 	switch c := o.comm; {
 	case o.kind == opTask && o.cancel != nil && !o.detached:
 		return invalid("it has not waited for a nonblocking collective")
-	case c == nil || !c.inCut():
+	case c == nil || !c.inCut() || o.isCarrier():
 	case c.id&planeBits == planeCollective && c.broken == nil:
 		return invalid("it has a collective open on %s", c.planes[planeProgram].label())
 	case o.synchronous && o.err == nil:
@@ -128,7 +128,7 @@ func (c *Cut) allLeft() bool {
 			c.findNotifications()
 		}
 	}
-	return true
+	return c.k.e.replay == nil || c.k.e.replay.unsent() == Undefined
 }
 
 // findNotifications finds the sends that accesses have queued as they ended.
@@ -143,6 +143,9 @@ func (c *Cut) findNotifications() {
 }
 
 func (c *Cut) whatIsLeaving() string {
+	if len(c.leaving) == 0 {
+		return fmt.Sprint("is held up by its log for rank ", c.k.e.replay.unsent())
+	}
 	return fmt.Sprint("is held up by its ", c.leaving[0].o.pending(0))
 }
 

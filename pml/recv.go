@@ -90,6 +90,12 @@ func (e *Engine) beginRecv(o *op) {
 		e.gate(o, (*Engine).beginRecv)
 		return
 	}
+	if c.logged() {
+		if e.replay.begin(o) {
+			return
+		}
+		source = o.rank
+	}
 	key := o.key()
 	if r := c.unexpected.Find(&e.entries, key); r != 0 {
 		e.found(o, r)
@@ -100,7 +106,7 @@ func (e *Engine) beginRecv(o *op) {
 		if err == nil && c.failed.Any() {
 			err = c.unacknowledgedFailure()
 		}
-	} else if o.peer = e.peer(int(key.Source())); err == nil {
+	} else if o.peer = e.peer(int(key.Source())); err == nil && o.peer.gone != nil && !o.outlives(o.peer.gone) {
 		err = o.peer.gone
 	}
 	if err != nil {
@@ -156,7 +162,9 @@ func (e *Engine) unpost(o *op) {
 func (o *op) describe(from *peer, tag uint32, size int, signature uint32) {
 	source := o.rank
 	if source == AnySource {
-		source = o.comm.rankOf(from.rank)
+		if source = o.comm.rankOf(from.rank); o.note != nil {
+			o.e.replay.matched(o, source)
+		}
 	}
 	o.peer = from
 	o.status = Status{Source: source, Tag: int(tag), Count: size, Signature: signature}

@@ -70,6 +70,9 @@ func (c *Comm) AddWindow(l Layout, operators []Operator) (*Window, error) {
 	if err != nil {
 		return nil, c.errorOf("add window", err)
 	}
+	if e.replay != nil {
+		e.replay.forbid(errors.New("the program uses windows"), true)
+	}
 	l.Size = max(l.Size, 1)
 	w := &Window{comm: c, layout: l, operators: slices.Clone(operators), regions: make(map[uint64]*exposure)}
 	if e.windows == nil {

@@ -290,6 +290,9 @@ func (e *Engine) withdrawalArrived(p *peer, h header) {
 	c := &g.planes[id&planeBits]
 	for r := range c.unexpected.With(&e.entries, match.KeyOf(uint32(p.rank), tag)) {
 		if entry := e.entries.At(r); entry.Flags == entryAnnounced && entry.ID == send {
+			if c.logged() {
+				e.replay.forbid(fmt.Errorf("rank %d has withdrawn a synchronous send", p.rank), false)
+			}
 			c.unexpected.Remove(&e.entries, r)
 			e.discardMessage(c, r, refusedWithdrawn)
 			return

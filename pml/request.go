@@ -77,7 +77,14 @@ func (r Request) Test() (Status, bool, error) {
 	if e == nil {
 		return nullStatus, true, nil
 	}
-	if e.flush(); r.o.state != stateDone {
+	if r.o.named() {
+		worked := e.progress()
+		if !e.replay.shows(r) || r.spent() {
+			e.relax(worked)
+			e.unlock()
+			return Status{}, false, nil
+		}
+	} else if e.flush(); r.o.state != stateDone {
 		if worked := e.progress(); r.o.state != stateDone {
 			e.relax(worked)
 			e.unlock()
@@ -107,6 +114,9 @@ func (r Request) Active() bool {
 
 // Ready reports whether Wait would return at once. It makes no progress.
 func (r Request) Ready() bool {
+	if r.o != nil && r.o.e.replay != nil {
+		return r.o.e.replay.isReady(r)
+	}
 	active, done := r.peek()
 	return done || !active
 }

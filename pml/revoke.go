@@ -1,5 +1,9 @@
 package pml
 
+import "errors"
+
+var errRevocation = errors.New("a communicator has been revoked")
+
 // Revoke ends the communicator and its Collective for every member: operations
 // that have not committed fail with ErrRevoked, as do all later ones. It returns
 // at once, and reaches every living member even if this rank then dies, provided
@@ -31,7 +35,9 @@ func (e *Engine) revoke(g *group) {
 	if g.revoked {
 		return
 	}
-	g.revoked = true
+	if g.revoked = true; e.replay != nil && g.added && !g.unlogged {
+		e.replay.forbid(errRevocation, false)
+	}
 	e.comms.revocations++
 	if g.added {
 		e.spreadRevocation(g)

@@ -45,7 +45,7 @@ const (
 // Send sends a message to a member, and returns when the send is complete.
 func (c *Comm) Send(ctx context.Context, buf []byte, l Layout, dest, tag int, m Mode) error {
 	e := c.e
-	if err := ctx.Err(); err != nil {
+	if err := ctx.Err(); err != nil && c.refuses(dest, tag, err) {
 		return &Error{Op: opSend.String(), Rank: c.rank, Peer: dest, Tag: tag, Err: err}
 	}
 	e.enter()
@@ -67,6 +67,11 @@ func (c *Comm) Send(ctx context.Context, buf []byte, l Layout, dest, tag int, m 
 	}
 	e.unlock()
 	return err
+}
+
+// refuses reports whether a send whose context has ended is to fail for that.
+func (c *Comm) refuses(dest, tag int, why error) bool {
+	return c.e.replay == nil || c.e.replay.refuses(c, dest, tag, why)
 }
 
 // Isend starts a send. After the first to a peer, small ones may be gathered
@@ -93,7 +98,7 @@ func (c *Comm) SendRecv(ctx context.Context, send []byte, sl Layout, dest, sendT
 	recv []byte, rl Layout, source, recvTag int,
 ) (Status, error) {
 	e := c.e
-	if err := ctx.Err(); err != nil {
+	if err := ctx.Err(); err != nil && c.refuses(dest, sendTag, err) {
 		return Status{Source: source, Tag: recvTag}, &Error{Op: opSend.String(), Rank: c.rank, Peer: dest, Tag: sendTag, Err: err}
 	}
 	if !c.validSource(source, recvTag) {
@@ -141,6 +146,10 @@ func (e *Engine) startSend(c *Comm, buf []byte, l Layout, dest, tag int, m Mode,
 
 func (e *Engine) beginSend(o *op) {
 	c := o.comm
+	logged := c.logged() && !c.frozen()
+	if logged && e.replay.begin(o) {
+		return
+	}
 	if uint(o.rank) >= uint(c.size) || uint(o.tag) > MaxTag || o.mode > Synchronous || c.broken != nil {
 		e.refuseSend(o)
 		return
@@ -151,6 +160,10 @@ func (e *Engine) beginSend(o *op) {
 	}
 	if o.mode == Synchronous {
 		o.extras().synchronous = true
+	}
+	if logged {
+		e.replay.send(o)
+		return
 	}
 	p := e.peer(c.member(o.rank))
 	o.peer, o.state = p, stateQueued
@@ -227,7 +240,10 @@ func (e *Engine) advance(p *peer, o *op, more bool) bool {
 	b := e.out.body()
 	b.putU64(atComm, uint64(c.id))
 	b.putU64(atTag, uint64(o.tag)|uint64(o.layout.Signature)<<32)
-	b.putU64(atNumber, l.sent)
+	if b.putU64(atNumber, l.sent); o.note != nil {
+		b.putU32(atTag, uint32(o.tag)|loggedTag)
+		b.putU64(atNumber, o.note.number)
+	}
 
 	cost, limit := costOf(size), p.limits.Pipeline
 	if c.exempt {

@@ -130,7 +130,9 @@ func (e *Engine) pump(p *peer) {
 	}
 	if p.gone == nil {
 		e.startPulls(p)
-		e.sendChunkAcks(p)
+		if e.sendChunkAcks(p); e.replay != nil {
+			e.replay.tend(p)
+		}
 	}
 	e.sendStatus(p)
 	if p.gone != nil {

@@ -145,6 +145,8 @@ func (e *Engine) carryOut(v verdict) {
 		e.part(p, closedError(p))
 		e.disconnect(p)
 	case v.hearsay && !v.proof && p.route != nil && p.route.Exposed():
+	case e.replay != nil && !e.closer.begun:
+		e.replay.died(p, v)
 	default:
 		e.condemn(p, v)
 	}

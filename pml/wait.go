@@ -7,7 +7,7 @@ import "context"
 // WaitWhileSound waits for the requests at(0) to at(n-1) in turn, and spends
 // those that succeed. It returns n, or else the index of the first that has failed
 // or that was pending when ctx ended, which it leaves as it is. It is the fast way
-// to wait for many. An engine may be locked while at is called.
+// to wait for many, and under replay it stops at once if ctx can end. An engine may be locked while at is called.
 func WaitWhileSound(ctx context.Context, n int, at func(i int) Request) int {
 	var e *Engine
 	i := 0
@@ -22,7 +22,9 @@ func WaitWhileSound(ctx context.Context, n int, at func(i int) Request) int {
 			}
 			e = r.o.e
 			e.enter()
-			e.flush()
+			if e.flush(); e.replay != nil && ctx.Done() != nil {
+				break
+			}
 		}
 		if !r.settled() && !e.spinBriefly(r.o) && !e.await(ctx, r.o, r.settled) {
 			break
@@ -45,6 +47,33 @@ func WaitWhileSound(ctx context.Context, n int, at func(i int) Request) int {
 // withdraws any. Those that are pending must be of one engine, which may be
 // locked while at is called.
 func WaitAny(ctx context.Context, n int, at func(i int) Request) (int, error) {
+	if r := replayerOf(n, at); r != nil {
+		return r.waitAny(ctx, n, at, true)
+	}
+	return waitAny(ctx, n, at)
+}
+
+// Ended returns an error if ctx has ended. A loop that waits for the requests at(0)
+// to at(n-1) calls it in the place of ctx.Err, so that a replay gets the same answer.
+func Ended(ctx context.Context, n int, at func(i int) Request) error {
+	if r := replayerOf(n, at); r != nil {
+		_, err := r.waitAny(ctx, n, at, false)
+		return err
+	}
+	return ctx.Err()
+}
+
+// replayerOf returns the replayer, if any, of the first request that belongs to a rank.
+func replayerOf(n int, at func(int) Request) *Replayer {
+	for i := range n {
+		if o := at(i).o; o != nil && o.e.rails != &noRails {
+			return o.e.replay
+		}
+	}
+	return nil
+}
+
+func waitAny(ctx context.Context, n int, at func(int) Request) (int, error) {
 	for {
 		var e *Engine
 		mixed := false
@@ -65,15 +94,15 @@ func WaitAny(ctx context.Context, n int, at func(i int) Request) (int, error) {
 		if mixed {
 			return -1, e.errorOf("wait", invalid("the requests are of different ranks or jobs"))
 		}
-		if !e.awaitAny(ctx, n, at) {
+		if !e.awaitAny(ctx, n, at, nil) {
 			return -1, e.errorOf("wait", ctx.Err())
 		}
 	}
 }
 
 // awaitAny reports whether one of the requests is done, or was spent by another
-// goroutine, before ctx ended.
-func (e *Engine) awaitAny(ctx context.Context, n int, at func(int) Request) bool {
+// goroutine, before ctx ended. So it does if there is an enough, and that reports true.
+func (e *Engine) awaitAny(ctx context.Context, n int, at func(int) Request, enough func() bool) bool {
 	e.enter()
 	pending := func() (count int) {
 		for i := range n {
@@ -91,7 +120,7 @@ func (e *Engine) awaitAny(ctx context.Context, n int, at func(int) Request) bool
 		if !changed && seen != e.ops.completions {
 			changed, seen = pending() != before, e.ops.completions
 		}
-		return changed
+		return changed || enough != nil && enough()
 	})
 	e.unlock()
 	return ok

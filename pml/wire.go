@@ -40,6 +40,7 @@ const (
 	kindRevoke                   // communicator
 	kindDeath                    // rank, incarnation, proof
 	kindRemote                   // see remoteBody
+	kindReplay                   // see notice
 	kindGoodbye                  // nothing; it is the last of its sequence
 
 	// These are not, and may be lost or repeated.
@@ -79,6 +80,8 @@ const (
 	atIncarnation = 20 // u32
 	atProof       = 24 // u32
 
+	atNotice = 16 // u32 kind, u32 epoch, 3 × u64
+
 	atFrameMask = 16 // 4 × u64, of a status: bit i is frame ack+1+i
 
 	maxBodySize  = 40
@@ -89,7 +92,7 @@ const (
 var headerSize = [256]uint8{
 	kindEager: 40, kindFirst: 48, kindNext: 16, kindAnnounce: 56,
 	kindAccept: 40, kindDone: 32, kindRefuse: 32, kindWithdraw: 32,
-	kindRevoke: 24, kindDeath: 32, kindRemote: 56, kindGoodbye: 16,
+	kindRevoke: 24, kindDeath: 32, kindRemote: 56, kindReplay: 48, kindGoodbye: 16,
 	kindChunk: 40, kindChunkAck: 56, kindStatus: 48,
 }
 

@@ -1,0 +1,238 @@
+package pml
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/railyard-mpi/railyard/internal/crc"
+	"github.com/railyard-mpi/railyard/internal/msglog"
+)
+
+// A logged send is two ops. The program's copies the message into the peer's log and
+// waits. A carrier takes the copy to the peer by the usual protocols, and completes
+// the first. If the peer dies, new carriers take the whole log to its replacement.
+
+// spareCarriers is how many more carriers a peer may have at once than the program
+// has ever had sends to it. It keeps a long log from being announced all at once.
+const spareCarriers = 4096
+
+// A feed is the sending side of a correspondent.
+type feed struct {
+	log  *msglog.Log
+	sent map[laneKey]*sentLane
+
+	waiting   map[uint64]*op  // the program's sends, by the serials of their records
+	withdrawn map[uint64]bool // records that are not to be carried
+	peak      int             // of waiting
+	carriers  int
+}
+
+func (f *feed) init(pool *msglog.Pool) {
+	f.log, f.sent = msglog.New(pool), make(map[laneKey]*sentLane)
+	f.waiting, f.withdrawn = make(map[uint64]*op), make(map[uint64]bool)
+}
+
+// A sentLane numbers the messages to one peer, on one communicator, in one epoch.
+type sentLane struct {
+	comm   *Comm
+	count  uint64
+	digest uint32
+
+	// The rest is what the peer had from an earlier incarnation of this rank.
+	owed      []mark // what the digest must come to, in order
+	delivered uint64
+	holes     map[uint64]bool // those of the delivered that are not whole
+}
+
+// A mark is the digest of a lane's first messages.
+type mark struct {
+	count  uint64
+	digest uint32
+}
+
+func (f *feed) lane(key laneKey) *sentLane {
+	l := f.sent[key]
+	if l == nil {
+		l = new(sentLane)
+		f.sent[key] = l
+	}
+	return l
+}
+
+// send logs a message whose arguments are valid.
+func (r *Replayer) send(o *op) {
+	e, c := r.e, o.comm
+	rank := c.member(o.rank)
+	if p := e.peer(rank); p.gone == nil && p.lacksCredit(o) {
+		e.progress() // more may be waiting on the rails
+	}
+	p, to := e.peer(rank), r.with(rank)
+	if p.gone != nil && !to.down || e.closer.begun {
+		o.peer = p
+		e.fail(o, errors.Join(p.gone, c.broken))
+		return
+	}
+	l := to.lane(laneKey{c.id, r.steps.epoch})
+	record := msglog.Record{
+		Comm: uint64(c.id), Epoch: r.steps.epoch, Number: l.count,
+		Tag: uint32(o.tag), Signature: o.layout.Signature, Needs: r.records.made, Payload: o.buf,
+	}
+	label := le.AppendUint64(le.AppendUint32(le.AppendUint32(r.scratch[:0], record.Tag), record.Signature), uint64(len(o.buf)))
+	record.Digest = crc.Update(crc.Update(l.digest, label), o.buf)
+	l.comm, l.count, l.digest = c, l.count+1, record.Digest
+	if r.rejoin.catchingUp {
+		r.verify(o, l)
+	}
+	serial, grown, err := to.log.Append(&record)
+	if err != nil {
+		r.forbid(fmt.Errorf("rank %d could not keep its log: %w", e.cfg.Rails.Rank, err), false)
+	}
+	if rank != e.cfg.Rails.Rank {
+		r.steps.logged += grown
+	}
+	r.steps.sends++
+	o.state, r.noteOf(o).serial, to.waiting[serial] = stateLogged, serial, o
+	to.peak = max(to.peak, len(to.waiting))
+	if p.gone == nil {
+		if e.pump(p); o.blocking || !e.gathers(p) {
+			e.rails.Flush()
+		}
+	}
+}
+
+// verify holds a replacement's newest message against what its receiver remembers.
+func (r *Replayer) verify(o *op, l *sentLane) {
+	rank := o.comm.member(o.rank)
+	which := func() string {
+		return fmt.Sprintf("message %d to rank %d on communicator %s (tag %d, %d bytes)", l.count, rank, o.comm.label(), o.tag, len(o.buf))
+	}
+	switch job := r.steps.job; {
+	case len(l.owed) == 0:
+		// A checkpoint has drained all that was sent before Restore.
+		if r.steps.epoch < job.resume && job.base > job.resume && !r.with(rank).replaced && rank != r.e.cfg.Rails.Rank {
+			r.diverge("its first life never sent " + which())
+		}
+	case l.owed[0].count > l.count:
+	case l.owed[0].digest != l.digest:
+		r.diverge("the checksum differs from that of its first life, at or before " + which())
+	default:
+		if l.owed = l.owed[1:]; len(l.owed) == 0 {
+			r.rejoin.behind--
+			r.review()
+		}
+	}
+}
+
+func (r *Replayer) diverge(how string) {
+	r.giveUp(fmt.Errorf("the replacement of rank %d has diverged: %s", r.e.cfg.Rails.Rank, how))
+}
+
+// carry starts carriers for the records that may go to a living peer.
+func (r *Replayer) carry(p *peer, to *correspondent) {
+	self := p.rank == r.e.cfg.Rails.Rank
+	for !to.log.Exhausted() && !to.awaited && r.failure == nil && (to.carriers < to.peak+spareCarriers || r.steps.inside) {
+		record, segment := to.log.Peek()
+		// The holder gets the outcomes ahead of the message.
+		if record.Needs > r.records.safe && !self && to != r.records.holder || to.early && r.steps.job.follows(record.Epoch) {
+			break
+		}
+		l := to.sent[laneKey{CommID(record.Comm), record.Epoch}]
+		switch {
+		case to.withdrawn[record.Serial]:
+			delete(to.withdrawn, record.Serial)
+		case record.Number < l.delivered && !l.holes[record.Number]:
+			to.finish(r.e, record.Serial, nil)
+		default:
+			r.startCarrier(p, to, l.comm, &record, segment)
+		}
+		to.log.Advance(&record)
+	}
+	switch {
+	case self || r.forGood:
+		to.log.TrimPassed(0)
+	case r.forbidden != nil:
+		to.log.TrimPassed(r.steps.job.resume)
+	}
+	if r.steps.entering && to.log.Exhausted() {
+		r.nudge()
+	}
+}
+
+func (r *Replayer) startCarrier(p *peer, to *correspondent, c *Comm, record *msglog.Record, segment *msglog.Segment) {
+	o := r.e.newOp(opSend, c, c.rankOf(p.rank), int(record.Tag))
+	o.buf, o.layout, o.mode, o.status = record.Payload, Layout{Signature: record.Signature}, Standard, nullStatus
+	o.peer, o.state, o.detached = p, stateQueued, true
+	n := r.noteOf(o)
+	n.to, n.serial, n.segment, n.number = to, record.Serial, segment, uint64(record.Digest)<<32|uint64(record.Epoch)
+	if sender := to.waiting[record.Serial]; sender != nil {
+		o.mode, sender.note.carrier = sender.mode, o.request()
+	}
+	segment.Hold()
+	to.carriers++
+	p.backlog.push(o)
+}
+
+// isCarrier reports whether the op takes a record of the log to its peer.
+func (o *op) isCarrier() bool { return o.note != nil && o.note.to != nil }
+
+// carried hears that a carrier is done. Its error is the program's send's, if anyone's.
+func (r *Replayer) carried(o *op) {
+	n, to := o.note, o.note.to
+	n.segment.Release()
+	to.carriers--
+	if !errors.Is(o.err, errAwaitsReplacement) {
+		to.finish(r.e, n.serial, o.err)
+	}
+	if o.err = nil; !to.log.Exhausted() {
+		r.e.schedule(r.e.peer(to.rank))
+	}
+}
+
+// finish completes the program's send for a record, if there still is one.
+func (f *feed) finish(e *Engine, serial uint64, err error) {
+	o := f.waiting[serial]
+	if delete(f.waiting, serial); o == nil {
+		return
+	}
+	if err != nil {
+		e.fail(o, err)
+	} else {
+		e.complete(o)
+	}
+}
+
+func (f *feed) finishAll(e *Engine, err error) {
+	for _, serial := range slices.Sorted(maps.Keys(f.waiting)) {
+		f.finish(e, serial, err)
+	}
+}
+
+// withdrawSend lets a standard send complete, since the log has it. A synchronous
+// one can only be taken back, which leaves a gap that no replay could find again.
+func (r *Replayer) withdrawSend(o *op, why error) {
+	e, n, to := r.e, o.note, r.with(o.comm.member(o.rank))
+	if o.mode == Standard && !e.closer.begun {
+		to.finish(e, n.serial, nil)
+		return
+	}
+	r.forbid(fmt.Errorf("rank %d has withdrawn a synchronous send", e.cfg.Rails.Rank), false)
+	if c := n.carrier; c.o != nil && c.o.generation == c.generation {
+		e.withdraw(c.o, why)
+		return
+	}
+	to.withdrawn[n.serial] = true
+	to.finish(e, n.serial, why)
+}
+
+// unsent returns a rank for which a logged message has yet to be numbered, or Undefined.
+func (r *Replayer) unsent() int {
+	for _, to := range r.inUse {
+		p := r.e.peers.byRank[to.rank]
+		if p != nil && (p.gone == nil || to.down) && (!to.log.Exhausted() || to.carriers > 0 && p.backlog.head != nil) {
+			return to.rank
+		}
+	}
+	return Undefined
+}

@@ -1,0 +1,230 @@
+package pml
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// A StepKind says what a step does. A step is work that all ranks do together and
+// that no replacement can repeat, such as taking a checkpoint. It talks only on
+// communicators that are excluded from replay, and a death inside it ends the job.
+//
+// The steps divide the run into epochs, each with its own numbers for messages and
+// outcomes. A replacement runs the epochs before Restoring again, skipping the steps
+// between them. From there it goes straight to the epoch after the last Saving.
+type StepKind uint8
+
+// The kinds of step.
+const (
+	// Opening and Closing keep every log.
+	Opening StepKind = iota
+	Closing
+	// Restoring happens at most once. What was logged before it is kept for good.
+	Restoring
+	// Saving has committed a checkpoint of a cut, so the logs since Restoring go.
+	Saving
+)
+
+// String says what a job is doing in such a step.
+func (k StepKind) String() string {
+	if names := [...]string{"opening its checkpoints", "closing", "restoring", "saving"}; int(k) < len(names) {
+		return names[k]
+	}
+	return fmt.Sprintf("StepKind(%d)", uint8(k))
+}
+
+// A Step describes a step that has been entered.
+type Step struct {
+	// Past says that the job did this step before this rank was replaced. The
+	// caller must reach the same state by itself, and then Leave.
+	Past bool
+	// Note is what the latest step of Restoring or Saving gave to Leave.
+	Note uint64
+	// Deaths counts the replacements so far. Unless the step is past, it is the
+	// same on every rank.
+	Deaths uint64
+}
+
+// A position is how far the job has come.
+type position struct {
+	epoch  uint32
+	resume uint32 // the epoch after Restoring, or 0
+	base   uint32 // the epoch after the latest Restoring or Saving
+	note   uint64
+}
+
+// follows reports whether an epoch comes after Restoring.
+func (p position) follows(epoch uint32) bool { return p.resume != 0 && epoch >= p.resume }
+
+type steps struct {
+	epoch uint32 // this rank's
+	job   position
+
+	entering, inside, past bool
+	kind                   StepKind
+
+	logged int    // bytes since the latest Restoring or Saving
+	sends  uint64 // ever logged
+}
+
+// Enter begins a step. Every rank must have come to it, as a barrier on a logged
+// communicator shows. It waits for any replacement that is on its way, as long as
+// ReplayConfig.Patience allows. After an error no step has begun.
+func (r *Replayer) Enter(kind StepKind) (Step, error) {
+	e, s := r.e, &r.steps
+	e.enter()
+	var err error
+	if s.inside || s.entering || kind > Saving {
+		err = invalid("a step has begun already, or its kind is unknown")
+	} else {
+		s.entering, s.past, s.kind = true, s.epoch < s.job.epoch, kind
+		err = r.enter()
+		s.entering, s.inside = false, err == nil
+	}
+	step := Step{Past: s.past, Note: s.job.note}
+	for _, known := range e.peers.known {
+		step.Deaths += uint64(known.incarnation)
+	}
+	e.sendDue()
+	e.unlock()
+	if err != nil {
+		return Step{}, e.errorOf("enter a step", err)
+	}
+	return step, nil
+}
+
+func (r *Replayer) enter() error {
+	s := &r.steps
+	r.finishEpoch()
+	switch {
+	case r.failure != nil:
+		return r.failure
+	case !s.past:
+		r.review()
+		if err := r.await(context.Background(), func() bool { return r.rejoin.awaited == 0 }); err != nil {
+			return err
+		}
+		// From here no carrier is held back, and a death ends the job.
+		s.inside = true
+		r.secured(0)
+		return r.await(context.Background(), func() bool {
+			return !slices.ContainsFunc(r.inUse, func(to *correspondent) bool { return !to.log.Exhausted() && r.e.peer(to.rank).gone == nil })
+		})
+	case s.kind == Saving || (s.kind == Restoring) != (s.epoch+1 == s.job.resume):
+		r.diverge(fmt.Sprintf("it is %v where its first life was not", s.kind))
+		return r.failure
+	case s.kind == Restoring:
+		s.epoch = s.job.base
+	default:
+		s.epoch++
+	}
+	s.inside = true
+	r.renameAll()
+	return nil
+}
+
+// finishEpoch makes sure that a replacement owes nothing more of this epoch.
+func (r *Replayer) finishEpoch() {
+	if !r.rejoin.catchingUp {
+		return
+	}
+	epoch := r.steps.epoch
+	maps.DeleteFunc(r.outcomes.past, func(_ CommID, o outcome) bool { return o.epoch <= epoch })
+	for _, to := range r.inUse {
+		for _, key := range slices.SortedFunc(maps.Keys(to.sent), laneKey.compare) {
+			if l := to.sent[key]; len(l.owed) > 0 && key.epoch <= epoch {
+				r.diverge(fmt.Sprintf("it has sent rank %d only %d of the %d messages that its first life did on one communicator",
+					to.rank, l.count, l.owed[len(l.owed)-1].count))
+			}
+		}
+	}
+}
+
+// Leave ends the step, and returns the number of the epoch that follows. No rank may
+// go on before all have left, as a barrier on a logged communicator shows, and in a
+// step of Saving it comes before Cut.Resume. A step that has failed, on every rank,
+// begins no epoch, and rules replay out until the next checkpoint.
+func (r *Replayer) Leave(note uint64, failure error) (epoch uint32) {
+	e, s := r.e, &r.steps
+	e.enter()
+	defer e.unlock()
+	switch {
+	case !s.inside:
+	case failure != nil:
+		r.forbid(fmt.Errorf("%v failed: %w", s.kind, failure), false)
+	case s.past:
+		if s.inside = false; s.kind == Restoring {
+			r.records.pinned = r.countPinned()
+			r.announceReady()
+		}
+		r.review()
+	default:
+		r.advance(note)
+	}
+	s.inside = false
+	e.sendDue()
+	return s.epoch
+}
+
+func (r *Replayer) advance(note uint64) {
+	s := &r.steps
+	s.epoch++
+	s.job.epoch = s.epoch
+	switch {
+	case s.kind == Restoring && s.job.resume == 0:
+		s.job.resume, s.job.base, s.job.note, s.logged = s.epoch, s.epoch, note, 0
+		r.records.pinned = len(r.records.own)
+	case s.kind == Restoring:
+		r.forbid(errors.New("the program has restored twice"), true)
+	case s.kind == Saving:
+		if s.job.resume == 0 {
+			r.forbid(errors.New("the program saves without having called Restore"), true)
+		}
+		s.job.base, s.job.note, s.logged = s.epoch, note, 0
+		r.trim()
+	}
+	r.renameAll()
+}
+
+func (r *Replayer) countPinned() (n int) {
+	for _, o := range r.records.own {
+		n += int(bit(!r.steps.job.follows(o.epoch)))
+	}
+	return n
+}
+
+// trim forgets what a checkpoint has made needless.
+func (r *Replayer) trim() {
+	job := r.steps.job
+	needless := func(epoch uint32) bool { return epoch >= job.resume && epoch < job.base }
+	stale := func(o outcome) bool { return needless(o.epoch) }
+	for _, to := range r.inUse {
+		to.finishAll(r.e, nil) // the cut has taken their messages
+		to.log.Trim(job.resume, job.base)
+		maps.DeleteFunc(to.sent, func(key laneKey, _ *sentLane) bool { return needless(key.epoch) })
+		maps.DeleteFunc(to.heard, func(key laneKey, _ *heardLane) bool { return needless(key.epoch) })
+		to.ward.outcomes = slices.DeleteFunc(to.ward.outcomes, stale)
+	}
+	r.records.own = slices.DeleteFunc(r.records.own, stale)
+	if r.forbidden != nil && !r.forGood {
+		r.forbidden = nil
+		r.entrust()
+	}
+}
+
+// Activity counts the messages that the program has sent on logged communicators, and
+// the receives and probes there that have been reported to it.
+func (r *Replayer) Activity() uint64 {
+	r.e.lock()
+	defer r.e.unlock()
+	n := r.steps.sends + r.outcomes.named
+	for _, o := range r.e.ops.all {
+		if o.note != nil && o.note.order != 0 {
+			n--
+		}
+	}
+	return n
+}
