@@ -25,9 +25,12 @@ type Manager struct {
 	cuts *pml.Checkpointer
 	// root is the communicator that Open was given. The others have its ranks
 	// and lie outside the cut: one is the manager's own, and one the store's.
-	root, own, stores *mpi.Comm
+	// Due talks on pace, which is own unless there is replay.
+	root, own, stores, pace *mpi.Comm
 
-	store     *store.Store
+	kept      store.Config
+	store     *store.Store // nil in a replacement, until its first step with the others
+	replay    *replay      // nil unless the job has it
 	room      *room
 	variables variables
 	schedule  schedule
@@ -52,26 +55,37 @@ func Open(ctx context.Context, c *mpi.Comm, cfg Config) (*Manager, error) {
 	m.cuts = m.rt.Engine.Checkpointer()
 	if err := m.open(ctx); err != nil {
 		m.free()
-		return nil, failed(c, op, err)
+		return nil, failed(c, op, m.unlessFatal(err))
 	}
 	return m, nil
 }
 
 func (m *Manager) open(ctx context.Context) (err error) {
 	m.release = append(m.release, m.rt.Trap(m.RequestSave, m.RequestStop))
-	if m.own, err = m.aside(ctx, "ckpt"); err != nil {
+	if m.pace, err = m.aside(ctx, "ckpt"); err != nil {
 		return err
 	}
-	if m.stores, err = m.aside(ctx, "ckpt store"); err != nil {
-		return err
+	switch r := m.rt.Engine.Replayer(); {
+	case r == nil:
+	case m.root.Size() < m.root.Runtime().World().Size():
+		r.Forbid("only some ranks take part in the checkpoints")
+	default:
+		first, _ := door.Comm(m.pace)
+		m.replay = &replay{Replayer: r, base: first.P.ID()}
 	}
-	kept, err := m.cfg.complete(&m.rt, m.root.Runtime().Node(m.root.WorldRank(m.root.Rank())))
-	if err := agree(ctx, m.own, err); err != nil {
+	m.kept, err = m.cfg.complete(&m.rt, m.root.Runtime().Node(m.root.WorldRank(m.root.Rank())))
+	if err := agree(ctx, m.pace, err); err != nil {
 		return err
 	}
 	m.room = &room{budget: m.cfg.MessageMemory, dir: m.cfg.Dir}
-	m.schedule.init(&m.cfg, sched.From(ctx))
-	m.store, err = store.Open(ctx, storelink.Group(m.stores), kept)
+	if m.schedule.init(&m.cfg, sched.From(ctx), m.firstOpened()); m.replay != nil {
+		return m.openReplay(ctx)
+	}
+	m.own = m.pace
+	if m.stores, err = m.aside(ctx, "ckpt store"); err != nil {
+		return err
+	}
+	m.store, err = store.Open(ctx, storelink.Group(m.stores), m.kept)
 	return err
 }
 
@@ -84,11 +98,15 @@ func (m *Manager) aside(ctx context.Context, name string) (*mpi.Comm, error) {
 	c.SetName(name)
 	in, _ := door.Comm(c)
 	m.cuts.Exclude(in.P)
-	m.release = append(m.release, func() { _ = c.Free() }) // nobody else can have freed it
 	return c, nil
 }
 
+// freeStoreComms frees the communicators of a step's work. Some may be nil, or freed.
+func (m *Manager) freeStoreComms() { _, _ = m.own.Free(), m.stores.Free() }
+
 func (m *Manager) free() {
+	m.freeStoreComms()
+	_ = m.pace.Free()
 	for _, release := range m.release {
 		release()
 	}
@@ -107,7 +125,15 @@ func (m *Manager) call(op string, body func() error) error {
 	if m.closed {
 		return failed(m.root, op, errManagerClosed)
 	}
-	return failed(m.root, op, body())
+	return failed(m.root, op, m.unlessFatal(body()))
+}
+
+// unlessFatal ends the job if err says that it must start again.
+func (m *Manager) unlessFatal(err error) error {
+	if errors.Is(err, mpi.ErrNoReplay) {
+		m.rt.GiveUp(err)
+	}
+	return err
 }
 
 var errManagerClosed = invalidf("the manager has been closed")
@@ -127,15 +153,32 @@ func (m *Manager) AddHooks(h Hooks) error {
 // Close is collective. It waits for the newest checkpoint to be flushed to the
 // durable directory, and lets go of that. A later call does nothing.
 func (m *Manager) Close(ctx context.Context) error {
-	err := m.call("ckpt.Close", func() error { return m.close(ctx) })
+	err := m.call("ckpt.Close", func() error {
+		defer m.free()
+		switch step, err := m.enter(ctx, pml.Closing); {
+		case err != nil:
+			return errors.Join(err, m.abandonStore(ctx))
+		case step.Past:
+			return m.leave(ctx, 0, nil)
+		}
+		return m.leave(ctx, 0, errors.Join(m.findNewest(ctx), m.closeStore(ctx)))
+	})
 	if errors.Is(err, errManagerClosed) {
 		return nil
 	}
 	return err
 }
 
-func (m *Manager) close(ctx context.Context) error {
-	defer m.free()
+// abandonStore closes the store, if there is one, without the other ranks.
+func (m *Manager) abandonStore(ctx context.Context) error {
+	if m.store == nil {
+		return nil
+	}
+	m.stores.Revoke()
+	return m.store.Close(ctx)
+}
+
+func (m *Manager) closeStore(ctx context.Context) error {
 	var cleared error
 	if m.schedule.halted {
 		cleared = store.ClearHalt(m.cfg.Dir)
@@ -149,13 +192,22 @@ func (m *Manager) close(ctx context.Context) error {
 // open and the program can go on.
 func (m *Manager) Stop(ctx context.Context) error {
 	return cmp.Or(m.call("Stop", func() error {
-		if err := m.save(ctx); err != nil {
+		timeout, err := m.enterSave(ctx)
+		if err != nil {
+			return err
+		}
+		// No replacement could go on from here as the others do.
+		defer func() { _ = m.leave(ctx, 0, errStopping) }()
+		if err := m.save(ctx, timeout, func(_ uint64, err error) error { return err }); err != nil {
 			return err
 		}
 		ctx := context.WithoutCancel(ctx)
 		if err := m.store.Flush(ctx); err != nil {
 			return err
 		}
-		return m.close(ctx)
+		defer m.free()
+		return m.closeStore(ctx)
 	}), ErrStopped)
 }
+
+var errStopping = errors.New("the job is stopping")

@@ -118,22 +118,37 @@ func (r *restart) checkRequest(v *variable, it *item) error {
 }
 
 // checkMembersAgree is collective. It makes sure that all the members of each saved
-// communicator will take the same one for it, and returns the id from which those
-// that are rebuilt derive theirs. The saved ids cannot be used again: the program may
-// have given them to others since it started.
-func (r *restart) checkMembersAgree(ctx context.Context) (base pml.CommID, err error) {
-	own, _ := door.Comm(r.own)
-	base = own.Group.NextChild()
+// communicator will take the same one for it, and returns what gives those that are
+// rebuilt their ids. The saved ids cannot be used again, except by a replacement in the
+// job that saved them: the program may have given them to others since it started.
+func (r *restart) checkMembersAgree(ctx context.Context) (idOf func(saved uint64) pml.CommID, err error) {
+	switch {
+	case r.how == bySaving:
+		for i, c := range r.comms {
+			if in, live := door.Comm(c); live && uint64(in.P.ID()) != r.saved.Comms[i].ID {
+				err = mismatchf("communicator %q is not the one that the other ranks have", c.Name())
+			}
+		}
+		return func(saved uint64) pml.CommID { return pml.CommID(saved) }, err
+	case r.replay != nil && !r.replay.hasRestored:
+		idOf = r.replay.base.Child(childRebuilt).Child
+	default:
+		own, _ := door.Comm(r.own)
+		idOf = own.Group.NextChild().Child
+	}
+	if r.alone {
+		return idOf, nil
+	}
 	same, err := membersAgree(ctx, r.own, r.saved.Comms, func(i int) pml.CommID {
 		if in, live := door.Comm(r.comms[i]); live {
 			return in.P.ID()
 		}
-		return base.Child(r.saved.Comms[i].ID)
+		return idOf(r.saved.Comms[i].ID)
 	})
 	if err == nil && !same {
 		err = mismatchf("a communicator or a window was protected, or has been made again, by only some of its ranks")
 	}
-	return base, err
+	return idOf, err
 }
 
 // membersAgree is collective over own. It reports whether every member of each
@@ -153,9 +168,9 @@ func membersAgree(ctx context.Context, own *mpi.Comm, comms []commRecord, id fun
 }
 
 // makeObjects makes what the program has not, once its memory is back.
-func (r *restart) makeObjects(ctx context.Context, base pml.CommID) error {
+func (r *restart) makeObjects(ctx context.Context, idOf func(uint64) pml.CommID) error {
 	for i := range r.saved.Comms {
-		if err := r.makeComm(i, base); err != nil {
+		if err := r.makeComm(i, idOf); err != nil {
 			return err
 		}
 	}
@@ -173,14 +188,14 @@ func (r *restart) makeObjects(ctx context.Context, base pml.CommID) error {
 	})
 }
 
-func (r *restart) makeComm(i int, base pml.CommID) error {
+func (r *restart) makeComm(i int, idOf func(uint64) pml.CommID) error {
 	saved := &r.saved.Comms[i]
 	if r.comms[i] == nil {
 		peers := make([]int, len(saved.Members))
 		for j, rank := range saved.Members {
 			peers[j] = r.root.WorldRank(rank)
 		}
-		p, err := r.rt.Engine.AddComm(base.Child(saved.ID), peers)
+		p, err := r.rt.Engine.AddComm(idOf(saved.ID), peers)
 		if err != nil {
 			return err
 		}
@@ -231,7 +246,7 @@ func (r *restart) readRegion(ctx context.Context, name string, region regionReco
 	if region.At != nil {
 		return r.variables.at(region.At, region.Bytes)
 	}
-	f, err := r.open(ctx, r.own.Rank(), regionFile(name, region.Number))
+	f, err := r.open(ctx, r.root.Rank(), regionFile(name, region.Number))
 	if err == nil {
 		err = checkSize(f, region.Bytes)
 	}

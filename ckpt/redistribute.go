@@ -31,13 +31,19 @@ func (r *restart) blocksHaveMoved() bool {
 // redistribute restores onto ranks that are not those that saved, for the reason
 // given. Each journal is read by one rank, and each rank reads only its own cells.
 func (r *restart) redistribute(ctx context.Context, why string) error {
+	if r.how == bySaving {
+		return mismatchf("%s", why)
+	}
+	r.how = byRedistributing
 	mine, err := r.readShares(ctx, why)
-	if err := agree(ctx, r.own, err); err != nil {
+	if err := r.agree(ctx, err); err != nil {
 		return err
 	}
-	all, err := mpi.AllgatherValues(ctx, r.own, mine)
-	if err != nil {
-		return err
+	all := [][]share{mine}
+	if !r.alone {
+		if all, err = mpi.AllgatherValues(ctx, r.own, mine); err != nil {
+			return err
+		}
 	}
 	var items []item
 	pieces := make(map[string][]piece)
@@ -50,10 +56,10 @@ func (r *restart) redistribute(ctx context.Context, why string) error {
 	if err = r.checkNames(items); err == nil {
 		err = r.eachVariable(func(v *variable) error { return r.checkPieces(v, pieces[v.name]) })
 	}
-	if err := agree(ctx, r.own, err); err != nil {
+	if err := r.agree(ctx, err); err != nil {
 		return err
 	}
-	return agree(ctx, r.own, r.eachVariable(func(v *variable) error {
+	return r.agree(ctx, r.eachVariable(func(v *variable) error {
 		if v.Kind == kindBlock {
 			return r.readPieces(ctx, v, pieces[v.name])
 		}
@@ -71,7 +77,11 @@ func (r *restart) eachVariable(visit func(*variable) error) error {
 }
 
 func (r *restart) readShares(ctx context.Context, why string) (shares []share, err error) {
-	for rank := r.own.Rank(); rank < r.from.Ranks; rank += r.own.Size() {
+	first, readers := r.root.Rank(), r.root.Size()
+	if r.alone {
+		first, readers = 0, 1
+	}
+	for rank := first; rank < r.from.Ranks; rank += readers {
 		j, err := r.readJournal(ctx, rank)
 		if err != nil {
 			return nil, err

@@ -32,21 +32,47 @@ const maxBytes = 1 << 48
 // protected variables may hold anything.
 func (m *Manager) Restore(ctx context.Context) (restored bool, err error) {
 	err = m.call("Restore", func() error {
-		c, err := m.store.Restore(ctx)
-		if errors.Is(err, store.ErrNoCheckpoint) {
-			return nil
-		} else if err != nil {
+		step, err := m.enter(ctx, pml.Restoring)
+		if err != nil {
 			return err
 		}
-		r := &restart{Manager: m, from: c}
-		if err := errors.Join(r.run(ctx), c.Close(ctx)); err != nil {
-			return fmt.Errorf("checkpoint %d: %w", c.ID, err)
+		var id uint64
+		var how provenance
+		if step.Past {
+			how, err = m.restoreAlone(ctx, step.Note)
+		} else {
+			id, how, err = m.restoreTogether(ctx)
 		}
-		restored, m.underWay, m.schedule.savedAt = true, true, m.schedule.clock.Now()
-		m.cuts.Restarted()
+		if err := m.leave(ctx, noteOf(id, how), err); err != nil {
+			return err
+		}
+		if restored = how != noCheckpoint; restored {
+			m.underWay, m.schedule.savedAt = true, m.schedule.clock.Now()
+			m.cuts.Restarted()
+		}
+		if r := m.replay; r != nil {
+			if r.hasRestored = true; how == bySaving {
+				r.reentry = m.newReentry()
+			}
+		}
 		return nil
 	})
 	return restored, err
+}
+
+func (m *Manager) restoreTogether(ctx context.Context) (id uint64, how provenance, err error) {
+	c, err := m.store.Restore(ctx)
+	if errors.Is(err, store.ErrNoCheckpoint) {
+		return 0, noCheckpoint, nil
+	} else if err != nil {
+		return 0, noCheckpoint, err
+	}
+	r := &restart{Manager: m, from: c, how: byRestoring}
+	if err := errors.Join(r.run(ctx), c.Close(ctx)); err != nil {
+		return 0, noCheckpoint, fmt.Errorf("checkpoint %d: %w", c.ID, err)
+	}
+	m.tookCheckpoint()
+	return c.ID, r.how, nil
 }
 
 // A restart is one rank's reading of a checkpoint.
@@ -57,39 +83,54 @@ type restart struct {
 	saved *journal
 	// comms are those that stand for the journal's, or nil until they are made.
 	comms []*mpi.Comm
+	// alone is set in a replacement, which does what the job did before it.
+	alone bool
+	how   provenance
+}
+
+func (r *restart) agree(ctx context.Context, err error) error {
+	if r.alone {
+		return err
+	}
+	return agree(ctx, r.own, err)
 }
 
 // run agrees after each step, so no rank changes a variable before all know that
 // the checkpoint fits, and none sends before all have their messages back.
 func (r *restart) run(ctx context.Context) (err error) {
-	if r.from.Ranks != r.own.Size() {
-		return r.redistribute(ctx, fmt.Sprintf("it was saved by %d ranks and this job has %d", r.from.Ranks, r.own.Size()))
+	if r.from.Ranks != r.root.Size() {
+		return r.redistribute(ctx, fmt.Sprintf("it was saved by %d ranks and this job has %d", r.from.Ranks, r.root.Size()))
 	}
-	r.saved, err = r.readJournal(ctx, r.own.Rank())
-	if err := agree(ctx, r.own, err); err != nil {
+	r.saved, err = r.readJournal(ctx, r.root.Rank())
+	if err := r.agree(ctx, err); err != nil {
 		return err
 	}
-	moved := []bool{r.blocksHaveMoved()}
-	if err := mpi.Allreduce(ctx, r.own, moved, moved, mpi.Or); err != nil {
-		return err
+	moved := []bool{r.blocksHaveMoved() || r.how == byRedistributing}
+	if !r.alone {
+		if err := mpi.Allreduce(ctx, r.own, moved, moved, mpi.Or); err != nil {
+			return err
+		}
 	}
 	if moved[0] {
 		return r.redistribute(ctx, "this job's blocks are not those that were saved")
 	}
-	if err := agree(ctx, r.own, r.check()); err != nil {
+	if err := r.agree(ctx, r.check()); err != nil {
 		return err
 	}
-	base, err := r.checkMembersAgree(ctx)
+	idOf, err := r.checkMembersAgree(ctx)
 	if err != nil {
 		return err
 	}
-	if err := agree(ctx, r.own, r.eachItem(func(v *variable, it *item) error { return r.readVariable(ctx, v, it) })); err != nil {
+	if err := r.agree(ctx, r.eachItem(func(v *variable, it *item) error { return r.readVariable(ctx, v, it) })); err != nil {
 		return err
 	}
-	if err = r.makeObjects(ctx, base); err == nil {
+	if err = r.makeObjects(ctx, idOf); err == nil {
 		err = r.readMessages(ctx)
 	}
-	return agree(ctx, r.own, err)
+	if err == nil && r.how == bySaving {
+		err = r.readPlaces(ctx)
+	}
+	return r.agree(ctx, err)
 }
 
 func (r *restart) eachItem(visit func(*variable, *item) error) error {
@@ -164,7 +205,7 @@ func (r *restart) readVariable(ctx context.Context, v *variable, it *item) error
 	if !v.isData() && v.Kind != kindFile {
 		return nil
 	}
-	owner := r.own.Rank()
+	owner := r.root.Rank()
 	if v.Shared {
 		owner = 0
 	}
@@ -199,7 +240,7 @@ func (r *restart) readMessages(ctx context.Context) error {
 	if r.saved.Messages == 0 {
 		return nil
 	}
-	f, err := r.open(ctx, r.own.Rank(), envelopeFile)
+	f, err := r.open(ctx, r.root.Rank(), envelopeFile)
 	if err != nil {
 		return err
 	}
@@ -207,7 +248,7 @@ func (r *restart) readMessages(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if f, err = r.open(ctx, r.own.Rank(), payloadFile); err != nil {
+	if f, err = r.open(ctx, r.root.Rank(), payloadFile); err != nil {
 		return err
 	}
 	envelopes, err := r.saved.decodeEnvelopes(data, f.Size)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/crc"
@@ -28,22 +29,28 @@ import (
 // Once all ranks have come, ctx has no effect.
 func (m *Manager) Save(ctx context.Context) error {
 	return m.call("Save", func() error {
-		err := m.save(ctx)
-		m.underWay = m.underWay || err == nil
-		return err
+		if m.reentering(true) {
+			return nil
+		}
+		timeout, err := m.enterSave(ctx)
+		if err != nil {
+			return err
+		}
+		return m.save(ctx, timeout, func(id uint64, err error) error { return m.leave(ctx, noteOf(id, bySaving), err) })
 	})
 }
 
-func (m *Manager) save(ctx context.Context) (err error) {
+// save passes its outcome through conclude, while the cut still stands.
+func (m *Manager) save(ctx context.Context, timeout time.Duration, conclude func(id uint64, err error) error) (err error) {
 	began := m.schedule.clock.Now()
 	defer func() { m.schedule.attempted(began, err == nil) }()
 
 	s := &snapshot{m: m}
 	own, _ := door.Comm(m.own)
-	cut, err := m.cuts.Quiesce(ctx, own.P, pml.CutOptions{Timeout: m.cfg.Timeout, Check: s.describe, Saves: s.saves, Room: m.room.take})
+	cut, err := m.cuts.Quiesce(ctx, own.P, pml.CutOptions{Timeout: timeout, Check: s.describe, Saves: s.saves, Room: m.room.take})
 	m.schedule.saveWanted.Store(false)
 	if err != nil {
-		return err
+		return conclude(0, err)
 	}
 	// The commit is also what keeps a rank from reaching into a window that
 	// another is still writing.
@@ -53,9 +60,17 @@ func (m *Manager) save(ctx context.Context) (err error) {
 	err = cmp.Or(s.write(w, cut), s.compareShared(ctx), s.compareComms(ctx))
 	if err = agree(ctx, m.own, err); err != nil {
 		_ = w.Abort(ctx, err) // it returns the same, without the causes that only this package knows
-		return err
+	} else if err = w.Commit(ctx); err == nil {
+		m.tookCheckpoint()
 	}
-	return w.Commit(ctx)
+	return conclude(w.ID(), err)
+}
+
+// tookCheckpoint notes that the store has just saved or restored.
+func (m *Manager) tookCheckpoint() {
+	if m.underWay = true; m.replay != nil {
+		m.replay.reopened = false
+	}
 }
 
 // A snapshot is one rank's share of a checkpoint that is being taken.
@@ -97,7 +112,7 @@ func (s *snapshot) write(w *store.Writer, cut *pml.Cut) error {
 			return err
 		}
 	}
-	if err := s.writeMessages(w, cut); err != nil {
+	if err := cmp.Or(s.writeMessages(w, cut), s.m.writePlaces(w)); err != nil {
 		return err
 	}
 	data, err := s.encode()

@@ -33,12 +33,13 @@ type schedule struct {
 	halted bool
 }
 
-func (s *schedule) init(cfg *Config, clock sched.Scheduler) {
+// init starts the clocks, of which the time limit's has run for a while already.
+func (s *schedule) init(cfg *Config, clock sched.Scheduler, spent time.Duration) {
 	now := clock.Now()
 	s.clock, s.interval, s.mtbf, s.savedAt = clock, cfg.Interval, cfg.MTBF, now
 	left := sched.Forever - now
 	if cfg.TimeLimit > 0 {
-		left = min(left, cfg.TimeLimit)
+		left = min(left, max(cfg.TimeLimit-spent, 0))
 	}
 	if !cfg.Deadline.IsZero() {
 		left = min(left, max(time.Until(cfg.Deadline), 0))
@@ -82,13 +83,17 @@ func optimum(cost, mtbf time.Duration) time.Duration {
 
 // Due is collective, and costs one small Allreduce. It gives every rank the same
 // answers: whether to call Save now, and whether to call Stop. A save is due by
-// [Config.Interval] or [Config.MTBF], or on SIGUSR1. A stop is due before the
-// deadline, on SIGTERM, or after `railyard ckpt halt`, and then save is true too.
+// [Config.Interval] or [Config.MTBF], or on SIGUSR1; under replay also when a log has
+// grown, or a rank has been replaced. A stop is due before the deadline, on SIGTERM,
+// or after `railyard ckpt halt`, and then save is true too.
 func (m *Manager) Due(ctx context.Context) (save, stop bool, err error) {
 	err = m.call("Due", func() error {
+		if m.reentering(false) {
+			return nil
+		}
 		s := &m.schedule
-		flags := [2]bool{s.saveWanted.Load(), s.stopWanted.Load()}
-		if m.own.Rank() == 0 {
+		flags := [2]bool{s.saveWanted.Load() || m.replay != nil && m.replay.Crowded(), s.stopWanted.Load()}
+		if m.root.Rank() == 0 {
 			now := s.clock.Now()
 			if now >= s.lookAt && !s.halted {
 				s.halted, s.lookAt = store.HaltRequested(m.cfg.Dir), now+haltTick
@@ -96,13 +101,28 @@ func (m *Manager) Due(ctx context.Context) (save, stop bool, err error) {
 			timeToSave, timeToStop := s.due(now)
 			flags[0], flags[1] = flags[0] || timeToSave, flags[1] || timeToStop || s.halted
 		}
-		if err := mpi.Allreduce(ctx, m.own, flags[:], flags[:], mpi.Or); err != nil {
+		pace, _ := door.Comm(m.pace)
+		all := [1]uint64{pace.P.Choose(wish(flags[0], wishSave) | wish(flags[1], wishStop))}
+		if err := mpi.Allreduce(ctx, m.pace, all[:], all[:], mpi.BitOr); err != nil {
 			return err
 		}
-		save, stop = flags[0] || flags[1], flags[1]
+		save, stop = all[0] != 0, all[0]&wishStop != 0
 		return nil
 	})
 	return save, stop, err
+}
+
+// What a rank may ask for in Due.
+const (
+	wishSave = 1 << iota
+	wishStop
+)
+
+func wish(wanted bool, what uint64) uint64 {
+	if wanted {
+		return what
+	}
+	return 0
 }
 
 // RequestSave makes a save due on every rank, as SIGUSR1 does under mpi.Main. Any

@@ -17,7 +17,7 @@ const defaultSendBuffer = 64 << 20
 const BsendOverhead = 256
 
 // A sendBuffer accounts for the copies that buffered sends hold. A reservation
-// never takes used above limit.
+// never takes used above limit, except in a replay.
 type sendBuffer struct{ limit, used atomic.Int64 }
 
 func (b *sendBuffer) reserve(size int64) bool {
@@ -52,8 +52,11 @@ func Bsend[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
 	if !c.accepts(t) {
 		return c.refusal("Bsend", t, dest, tag)
 	}
-	if err := ctx.Err(); err != nil {
-		return c.errorf("Bsend", dest, tag, err)
+	// A send to nobody fails if ctx has ended, and does the same in a replay.
+	if ctx.Err() != nil || c.rt.replay != nil {
+		if err := c.p.Send(ctx, nil, pml.Layout{}, ProcNull, 0, pml.Standard); err != nil {
+			return c.errorf("Bsend", dest, tag, causeOf(err))
+		}
 	}
 	return c.bsend("Bsend", layout.Bytes(buf), wireLayout(t), dest, tag)
 }
@@ -73,12 +76,9 @@ func (c *Comm) bsend(op string, memory []byte, l pml.Layout, dest, tag int) erro
 		return err
 	}
 	buffer, size := &c.rt.buffered, int64(len(memory))+BsendOverhead
-	if !buffer.reserve(size) {
-		c.rt.engine.Progress() // earlier sends may have finished unseen
-		if !buffer.reserve(size) {
-			return c.errorf(op, dest, tag, fmt.Errorf("%w: %d bytes are needed, and %d of %d are in use; see Runtime.SetSendBuffer",
-				ErrBufferFull, size, buffer.used.Load(), buffer.limit.Load()))
-		}
+	if !c.reserve(size) {
+		return c.errorf(op, dest, tag, fmt.Errorf("%w: %d bytes are needed, and %d of %d are in use; see Runtime.SetSendBuffer",
+			ErrBufferFull, size, buffer.used.Load(), buffer.limit.Load()))
 	}
 	held := c.rt.staging.get(len(memory))
 	copy(held.bytes, memory)
@@ -94,4 +94,20 @@ func (c *Comm) bsend(op string, memory []byte, l pml.Layout, dest, tag int) erro
 	})
 	r.Detach()
 	return nil
+}
+
+// reserve takes room in the send buffer. A replay finds it if the first life did.
+func (c *Comm) reserve(size int64) bool {
+	buffer, full := &c.rt.buffered, uint64(0)
+	if !buffer.reserve(size) {
+		c.rt.engine.Progress() // earlier sends may have finished unseen
+		if !buffer.reserve(size) {
+			full = 1
+		}
+	}
+	was := c.p.Choose(full)
+	if was != full {
+		buffer.used.Add((int64(full) - int64(was)) * size)
+	}
+	return was == 0
 }

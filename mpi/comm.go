@@ -35,7 +35,11 @@ type Comm struct {
 	cart  *cartesian
 }
 
-func newComm(rt *Runtime, p *pml.Comm) *Comm { return &Comm{rt: rt, p: p} }
+func newComm(rt *Runtime, p *pml.Comm) *Comm {
+	c := &Comm{rt: rt, p: p}
+	rt.replay.add(c)
+	return c
+}
 
 // exists reports whether c came from this package, freed or not.
 func (c *Comm) exists() bool { return c != nil && c.p != nil }
@@ -115,6 +119,7 @@ func (c *Comm) Free() error {
 	case !c.exists() || c.freed.Swap(true):
 		return c.usable("Free")
 	}
+	c.rt.replay.remove(c)
 	c.remove()
 	return nil
 }

@@ -52,6 +52,7 @@ func (c *Comm) Agree(ctx context.Context, flags uint64) (uint64, error) {
 	if err := c.usable("Agree"); err != nil {
 		return 0, err
 	}
+	c.rt.replay.forbid("the program calls Agree")
 	return c.group().Agree(ctx, flags)
 }
 
@@ -69,6 +70,7 @@ func (c *Comm) Shrink(ctx context.Context) (*Comm, error) {
 	if err := c.usable("Shrink"); err != nil {
 		return nil, err
 	}
+	c.rt.replay.forbid("the program calls Shrink")
 	p, err := c.group().Shrink(ctx)
 	if err != nil {
 		return nil, err

@@ -24,18 +24,17 @@ const farewellTimeout = 2 * time.Second
 // With no launcher, root address or bootstrap, the job has one rank.
 func Init(ctx context.Context, opts ...Option) (*Runtime, error) {
 	o := gatherOptions(opts)
-	rt, err := join(ctx, o, o.environment())
-	if err != nil {
-		rt.abort(1, err)
+	rt := newRuntime(o.bootstrap)
+	if err := rt.join(ctx, o, o.environment()); err != nil {
+		rt.abort(exitCode(err), err)
 		return nil, &Error{Op: "Init", Rank: rt.rank(), Peer: Undefined, Tag: Undefined, Err: err}
 	}
 	return rt, nil
 }
 
-// join always returns a runtime. After an error it holds whatever was made so
-// far, and the caller must abort it.
-func join(ctx context.Context, o *options, env settings.Environment) (*Runtime, error) {
-	rt := newRuntime(o.bootstrap)
+// join starts a runtime. After an error that holds whatever was made so far, and
+// the caller must abort it.
+func (rt *Runtime) join(ctx context.Context, o *options, env settings.Environment) error {
 	rt.listener = o.listener
 	cfg, err := newConfig(o, env)
 	if err != nil {
@@ -46,7 +45,7 @@ func join(ctx context.Context, o *options, env settings.Environment) (*Runtime, 
 				rt.boot = boot
 			}
 		}
-		return rt, err
+		return err
 	}
 
 	ctx, cancel := cfg.boundStart(ctx)
@@ -54,11 +53,11 @@ func join(ctx context.Context, o *options, env settings.Environment) (*Runtime, 
 	if rt.boot == nil {
 		boot, err := bootstrap.Detect(ctx, env.Lookup)
 		if err != nil {
-			return rt, explainLate(ctx, err)
+			return explainLate(ctx, err)
 		}
 		rt.boot = boot
 	}
-	return rt, explainLate(ctx, rt.start(ctx, cfg))
+	return explainLate(ctx, rt.start(ctx, cfg))
 }
 
 // errStartTimeout tells the start timeout from a deadline of the caller's.
@@ -90,6 +89,7 @@ func (rt *Runtime) start(ctx context.Context, cfg *config) error {
 		return err
 	}
 	rt.logger, rt.settings, rt.continues = engineConfig.Rails.Logger, cfg.settings, cfg.continues()
+	engineConfig.Replay = rt.replayConfig(job)
 	if rt.engine, err = pml.New(ctx, engineConfig); err != nil {
 		return err
 	}
@@ -106,12 +106,19 @@ func (rt *Runtime) start(ctx context.Context, cfg *config) error {
 	if watcher, ok := rt.boot.(bootstrap.Watcher); ok {
 		watcher.Watch(rt.notice)
 	}
+	if err := rt.joinReplay(ctx); err != nil {
+		return err
+	}
 	rt.world = newComm(rt, rt.engine.World())
 	return nil
 }
 
 // notice passes on to the engine what the bootstrap knows of another rank.
 func (rt *Runtime) notice(n bootstrap.Notice) {
+	if n.Kind == bootstrap.Ended {
+		rt.giveUp(fmt.Errorf("%w: %s", ErrNoReplay, n.Reason))
+		return
+	}
 	if job := rt.boot.Job(); n.Rank == job.Rank || n.Rank < 0 || n.Rank >= job.Size {
 		return
 	}

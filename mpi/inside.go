@@ -18,7 +18,9 @@ func init() { inside.Register[*Comm, *Persistent](door{}) }
 
 func (door) Runtime(c *Comm) inside.Runtime {
 	rt := c.rt
-	return inside.Runtime{Engine: rt.engine, Logger: rt.logger, Settings: rt.settings, Lent: rt.persistents.use, Trap: rt.trap}
+	return inside.Runtime{
+		Engine: rt.engine, Logger: rt.logger, Settings: rt.settings, Lent: rt.persistents.use, GiveUp: rt.giveUp, Trap: rt.trap,
+	}
 }
 
 func (door) Comm(c *Comm) (inside.Comm, bool) {
@@ -31,6 +33,8 @@ func (door) Comm(c *Comm) (inside.Comm, bool) {
 	}
 	return in, true
 }
+
+func (door) Comms(of *Comm) []*Comm { return of.rt.replay.live() }
 
 func (door) NewComm(like *Comm, p *pml.Comm, grid *inside.Grid) *Comm {
 	c := newComm(like.rt, p)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime/debug"
 	"strings"
+	"sync"
 
 	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
@@ -27,13 +28,11 @@ func Main(fn func(context.Context, *Comm) error, opts ...Option) {
 	o := gatherOptions(opts)
 	env := o.environment()
 	_, ownLauncher := env.Lookup(control.HandleVariable)
-	p := process{launcherReports: ownLauncher && o.bootstrap == nil}
-
-	var err error
-	if p.rt, err = join(ctx, o, env); err != nil {
-		p.abort(1, fmt.Errorf("cannot start: %w", err))
-	}
+	p := process{rt: newRuntime(o.bootstrap), launcherReports: ownLauncher && o.bootstrap == nil}
 	p.rt.onAbort, p.rt.ownsProcess = p.abort, true
+	if err := p.rt.join(ctx, o, env); err != nil {
+		p.abort(exitCode(err), fmt.Errorf("cannot start: %w", err))
+	}
 	guard(func() error { return p.rt.run(ctx, fn) }, func(err error) {
 		switch {
 		case err == nil:
@@ -45,7 +44,7 @@ func Main(fn func(context.Context, *Comm) error, opts ...Option) {
 			os.Exit(1)
 		default:
 			printStack(err)
-			p.abort(1, err)
+			p.abort(exitCode(err), err)
 		}
 	})
 }
@@ -69,9 +68,11 @@ func (rt *Runtime) run(ctx context.Context, fn func(context.Context, *Comm) erro
 type process struct {
 	rt              *Runtime
 	launcherReports bool // the launcher prints the cause of an abort
+	aborting        sync.Mutex
 }
 
 func (p *process) abort(code int, cause error) {
+	p.aborting.Lock() // for good: a second caller must not exit before the first is heard
 	// Another launcher may kill this process before it answers.
 	if !p.launcherReports {
 		p.report(cause)

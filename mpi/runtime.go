@@ -29,6 +29,7 @@ type Runtime struct {
 	onAbort func(code int, cause error)
 
 	closing  atomic.Bool // Close has been called
+	finished atomic.Bool // and has got so far that no other rank needs this one
 	departed atomic.Bool // the bootstrap has been closed or aborted
 	buffered sendBuffer
 	staging  stagingPool
@@ -37,6 +38,7 @@ type Runtime struct {
 	ownsProcess bool // it runs under Main
 	traps       atomic.Int32
 	persistents persistents
+	replay      *replay
 }
 
 func newRuntime(boot bootstrap.Bootstrap) *Runtime {
@@ -62,14 +64,24 @@ func (rt *Runtime) World() *Comm { return rt.world }
 // released and operations fail with ErrClosed, as does another Close.
 //
 // Requests never waited on, messages never received and buffered sends that
-// failed give ErrUnfinished.
+// failed give ErrUnfinished. Under [RecoverReplay] it first waits for every
+// rank to call it, since a replacement would need this rank's log.
 func (rt *Runtime) Close(ctx context.Context) error {
 	if rt.closing.Swap(true) || rt.departed.Load() {
 		return rt.world.errorf("Close", Undefined, Undefined, ErrClosed)
 	}
+	early := rt.replay.awaitOthers(ctx)
+	if errors.Is(early, ErrNoReplay) {
+		rt.giveUp(early)
+		return early
+	}
+	rt.finished.Store(true)
 	// The others learn from the bootstrap that this rank has left, so that
 	// must wait until they have its messages.
 	err := rt.engine.Close(ctx)
+	if early != nil {
+		err = errors.Join(early, err)
+	}
 	rt.closeListener()
 	if rt.departed.Swap(true) {
 		return err

@@ -19,11 +19,15 @@ func (c *Comm) Dup(ctx context.Context) (*Comm, error) {
 	if err := c.group().Barrier(ctx, collective.Dup); err != nil {
 		return nil, err
 	}
-	ranks := make([]int, c.Size())
+	return c.child("Dup", c.group().NextChild(), allRanks(c.Size()), c.cart)
+}
+
+func allRanks(size int) []int {
+	ranks := make([]int, size)
 	for rank := range ranks {
 		ranks[rank] = rank
 	}
-	return c.child("Dup", c.group().NextChild(), ranks, c.cart)
+	return ranks
 }
 
 // Split returns a new communicator of the ranks that give the same color,

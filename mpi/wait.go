@@ -35,14 +35,15 @@ func waitAll(ctx context.Context, statuses []Status, reqs []Request) error {
 		}
 	}
 	var errs []error
-	canEnd, withdrawn, told := ctx.Done() != nil, false, false
+	var ended error // why the rest have been withdrawn
+	canEnd, told := ctx.Done() != nil, false
 	for i, r := range reqs {
 		// Wait would withdraw only r, and might then outlast ctx while the
 		// others went on matching.
-		if canEnd && !withdrawn && !r.p.Ready() {
+		if canEnd && ended == nil {
 			if _, err := waitReady(ctx, reqs[i:i+1]); err != nil {
 				withdraw(reqs[i:])
-				withdrawn = true
+				ended = causeOf(err)
 			}
 		}
 		s, err := r.p.Wait(ctx)
@@ -52,9 +53,9 @@ func waitAll(ctx context.Context, statuses []Status, reqs []Request) error {
 		if err == nil {
 			continue
 		}
-		if withdrawn {
-			err = blameContext(ctx, err)
-			if errors.Is(err, ctx.Err()) {
+		if ended != nil {
+			err = blame(ended, err)
+			if errors.Is(err, ended) {
 				if told {
 					continue
 				}
@@ -84,14 +85,23 @@ func withdraw(reqs []Request) {
 	}
 }
 
-// blameContext gives ctx's error to a request that was withdrawn because ctx ended.
-func blameContext(ctx context.Context, err error) error {
+// causeOf returns the context's error from that of a wait. A replay may have that
+// although its own context has not ended.
+func causeOf(err error) error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Err
+	}
+	return err
+}
+
+// blame gives a context's error to a request that was withdrawn because of it.
+func blame(ended, err error) error {
 	e, ok := errors.AsType[*Error](err)
 	if !ok || !errors.Is(err, ErrCancelled) {
 		return err
 	}
 	blamed := *e
-	blamed.Err = ctx.Err()
+	blamed.Err = ended
 	return &blamed
 }
 
@@ -147,8 +157,13 @@ func completed(reqs []Request) iter.Seq[Completion] {
 // is waited for too.
 func Completions(ctx context.Context, reqs ...Request) iter.Seq[Completion] {
 	return func(yield func(Completion) bool) {
-		for ctx.Err() == nil {
-			if i, err := waitReady(ctx, reqs); err != nil {
+		var ended error
+		for {
+			i := 0
+			if ended = pml.Ended(ctx, len(reqs), func(i int) pml.Request { return reqs[i].p }); ended == nil {
+				i, ended = waitReady(ctx, reqs)
+			}
+			if ended != nil {
 				break
 			} else if i < 0 {
 				return
@@ -163,7 +178,7 @@ func Completions(ctx context.Context, reqs ...Request) iter.Seq[Completion] {
 		for i := range reqs {
 			// Once each, or a loop that replaces every request would never end.
 			if r := reqs[i]; r.p.Active() {
-				if status, err := r.Wait(ctx); !yield(Completion{i, status, blameContext(ctx, err)}) {
+				if status, err := r.Wait(ctx); !yield(Completion{i, status, blame(causeOf(ended), err)}) {
 					return
 				}
 			}

@@ -129,7 +129,7 @@ func (g *Group) start(h header, signature uint32, run func(context.Context) erro
 	if err != nil {
 		return pml.Failed(err)
 	}
-	return g.engine.Go(func(ctx context.Context) (pml.Status, error) {
+	return g.comm.Go(func(ctx context.Context) (pml.Status, error) {
 		g.turns.await(ctx, t, g.comm.Revoke)
 		err := g.begin(ctx, t, signature)
 		if err == nil {

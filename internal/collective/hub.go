@@ -2,7 +2,9 @@ package collective
 
 import (
 	"context"
+	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"github.com/railyard-mpi/railyard/internal/sched"
 )
@@ -46,6 +48,11 @@ func (c *call) chooseShape(ctx context.Context) error {
 	}
 	if sched.From(ctx).Spins() { // a simulation must not depend on its host
 		markCores(cores)
+	}
+	// A replacement may be on another node, or on other cores.
+	*spread = byte(c.comm.Choose(uint64(*spread)))
+	for word := range slices.Chunk(cores, 8) {
+		binary.LittleEndian.PutUint64(word, c.comm.Choose(binary.LittleEndian.Uint64(word)))
 	}
 	if err := c.mergeSurveys(ctx, survey); err != nil {
 		return err

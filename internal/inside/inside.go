@@ -21,6 +21,8 @@ type Door[C, P any] interface {
 	Runtime(of C) Runtime
 	// Comm reports false for one that is nil or freed.
 	Comm(C) (Comm, bool)
+	// Comms lists the runtime's live communicators under replay, and otherwise none.
+	Comms(of C) []C
 	// NewComm wraps a communicator of the same runtime as like.
 	NewComm(like C, p *pml.Comm, grid *Grid) C
 	// Persistent reports false for one that is nil, freed or refused.
@@ -46,6 +48,8 @@ type Runtime struct {
 	Settings *settings.Settings
 	// Lent reports whether any of buf is a persistent request's.
 	Lent func(buf []byte) bool
+	// GiveUp ends a job that cannot go on by replay. Under mpi.Main it does not return.
+	GiveUp func(why error)
 	// Trap has SIGUSR1 call save, and the first SIGTERM call stop, until release
 	// is called. Unless the rank runs under mpi.Main it does nothing.
 	Trap func(save, stop func()) (release func())

@@ -55,6 +55,22 @@ func newRank(w *world, number int, node string, boot bootstrap.Bootstrap) *Rank 
 	return r
 }
 
+func (r *Rank) start(program Program) {
+	if born := r.world.cfg.Born; born != nil {
+		born(r)
+	}
+	r.process.Go(func() { r.main(program) })
+}
+
+// Number returns the rank in the world, which it has even before Init.
+func (r *Rank) Number() int { return r.number }
+
+// Node returns the name of the rank's node.
+func (r *Rank) Node() string { return r.node }
+
+// Incarnation counts the times that the rank has been replaced.
+func (r *Rank) Incarnation() uint32 { return r.boot.Job().Incarnation }
+
 func (r *Rank) main(program Program) {
 	ctx := sched.With(context.Background(), r.process)
 	ctx = quirk.With(ctx, quirk.Set{FirstNumber: r.world.firstNumber})
@@ -67,7 +83,7 @@ func (r *Rank) main(program Program) {
 		return
 	}
 	if r.state == running {
-		if err := r.Close(ctx); err != nil && len(r.world.killed) == 0 {
+		if err := r.Close(ctx); err != nil && (len(r.world.killed) == 0 || r.world.cfg.Replay) {
 			r.fail(fmt.Errorf("in Close: %w", err))
 			return
 		}
@@ -111,7 +127,11 @@ func (r *Rank) init(ctx context.Context) (err error) {
 	return err
 }
 
-func (r *Rank) fail(err error) { r.world.loop.Fail(fmt.Errorf("rank %d: %w", r.number, err)) }
+func (r *Rank) fail(err error) {
+	if r.world.fellBack == "" { // or else it is being ended
+		r.world.loop.Fail(fmt.Errorf("rank %d: %w", r.number, err))
+	}
+}
 
 // Close closes the rank, after which its process counts as gone. A program calls
 // it in place of Runtime.Close if it wants to see the error.
@@ -121,7 +141,9 @@ func (r *Rank) Close(ctx context.Context) error {
 	err := r.Runtime.Close(ctx)
 	r.Tracef("has closed: %v", err)
 	r.state = closed
-	r.world.net.CheckClosed(r.number)
+	if r.world.fellBack == "" {
+		r.world.net.CheckClosed(r.number)
+	}
 	r.world.net.Exited(r.number, true)
 	return err
 }
@@ -187,6 +209,17 @@ func (r *Rank) Kill(turns int, how Death) {
 	}
 }
 
+// KillAfter kills this rank when some virtual time has passed, unless it has closed.
+// It calls dying first.
+func (r *Rank) KillAfter(d time.Duration, how Death, dying func()) {
+	r.world.loop.After(d, func() {
+		if r.state != closed && r.state != killed && r.world.fellBack == "" {
+			dying()
+			r.die(how)
+		}
+	})
+}
+
 // Killed reports whether a rank, by its number in World, has been killed yet.
 // It is the truth, which the stack may not know.
 func (r *Rank) Killed(rank int) bool { return r.world.ranks[rank].state == killed }
@@ -201,7 +234,9 @@ func (r *Rank) die(how Death) {
 	w := r.world
 	w.killed = append(w.killed, r.number)
 	w.net.Exited(r.number, how == WithProof)
-	if how == WithProof && !r.boot.left {
+	if w.roster != nil {
+		w.roster.died(r)
+	} else if how == WithProof && !r.boot.left {
 		if err := r.boot.Bootstrap.Abort(137, "killed"); err != nil {
 			r.fail(errors.Join(errors.New("the bootstrap could not report the death"), err))
 		}

@@ -44,6 +44,9 @@ import (
 // run together are much shorter, so no living rank may be declared dead.
 const PeerTimeout = 6 * time.Second
 
+// Patience is how long a run with Replay waits for a replacement that is stuck.
+const Patience = 10 * PeerTimeout
+
 const (
 	outageBudget = PeerTimeout / 4
 	deadline     = 20 * PeerTimeout
@@ -68,6 +71,10 @@ type Config struct {
 	// Options are given to every rank's Init, after the simulator's own.
 	// WithFaults cannot be among them: the network has faults of its own.
 	Options []mpi.Option
+	// Replay has a rank that is killed replaced, as under --recover replay.
+	Replay bool
+	// Born, unless nil, is called for each life of a rank, before its Init.
+	Born func(*Rank)
 }
 
 // A Program is what every rank runs. Its context never ends. An error fails
@@ -85,6 +92,8 @@ type Result struct {
 	Counts fabric.Counts
 	// Killed lists the ranks that were killed.
 	Killed []int
+	// FellBack says why a run with Replay was ended, to be started again; or is "".
+	FellBack string
 }
 
 // A world is one run.
@@ -98,6 +107,8 @@ type world struct {
 	// announced is whether ranks are told of those that leave in good order.
 	announced bool
 	killed    []int
+	roster    *roster // nil without Replay
+	fellBack  string
 }
 
 // Run runs program on every rank, and then closes the rank if the program did
@@ -111,15 +122,18 @@ func Run(cfg Config, program Program) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	if w.roster != nil {
+		w.roster.program = program
+	}
 	for _, r := range w.ranks {
-		r.process.Go(func() { r.main(program) })
+		r.start(program)
 	}
 
 	var failure atomic.Error
 	ended := make(chan Result, 1)
 	go func() {
 		err := w.loop.Run(deadline, turnsPerRank*len(w.ranks))
-		result := Result{w.loop.Digest(), w.loop.Now(), w.loop.Turns(), w.net.Counts(), w.killed}
+		result := Result{w.loop.Digest(), w.loop.Now(), w.loop.Turns(), w.net.Counts(), w.killed, w.fellBack}
 		if err != nil {
 			failure.Store(err) // first, since a dump can block on a broken stack
 			failure.Store(fmt.Errorf("%w\n%s", err, w.describe(!errors.Is(err, coro.ErrPanic))))
@@ -160,6 +174,13 @@ func newWorld(cfg Config) (*world, error) {
 	}
 
 	w := &world{cfg: cfg, loop: loop, firstNumber: -uint32(random.IntN(40)), announced: random.IntN(2) == 0 && !cfg.Unannounced}
+	if cfg.Replay {
+		w.roster = newRoster(w, cfg.Ranks)
+		for i, s := range w.roster.seats {
+			boots[i] = s
+		}
+		w.cfg.Options = append([]mpi.Option{mpi.WithRecovery(mpi.RecoverReplay), mpi.WithStartTimeout(Patience)}, cfg.Options...)
+	}
 	nodes := 1 + random.IntN(cfg.Ranks)
 	processes := make([]*coro.Process, cfg.Ranks)
 	for i, boot := range boots {

@@ -36,9 +36,9 @@ type packet struct {
 
 // link returns the link to a rank, which is made on first use.
 func (m *module) link(rank int) *link {
-	l := m.linkTo[rank]
+	peer := m.peer(rank)
+	l := m.linkTo[peer]
 	if l == nil {
-		peer := m.peers[rank]
 		l = m.newLink(peer)
 		l.back = peer.newLink(m)
 		l.back.back = l
@@ -52,15 +52,21 @@ func (m *module) newLink(to *module) *link {
 		l.wakeAt(l.silentUntil)
 	}
 	if m.linkTo == nil {
-		m.linkTo = make(map[int]*link)
+		m.linkTo = make(map[*module]*link)
 	}
-	m.linkTo[to.rank], m.links = l, append(m.links, l)
+	m.linkTo[to], m.links = l, append(m.links, l)
 	return l
 }
 
 // known and shunned say whether the far end has added or removed the sender.
-func (l *link) known() bool   { return l.to.added.Test(uint(l.from.rank)) }
-func (l *link) shunned() bool { return l.to.removed.Test(uint(l.from.rank)) }
+func (l *link) known() bool {
+	return l.to.added.Test(uint(l.from.rank)) && l.to.peer(l.from.rank) == l.from
+}
+
+func (l *link) shunned() bool {
+	latest := l.to.peer(l.from.rank)
+	return l.to.removed.Test(uint(l.from.rank)) && latest == l.from || latest.incarnation > l.from.incarnation
+}
 
 func (l *link) now() time.Duration      { return l.from.net.loop.Now() }
 func (l *link) promise() btl.Delivery   { return l.from.rail.Info.Delivery }
@@ -257,7 +263,11 @@ func (l *link) offerRoom() {
 }
 
 // fail has the sending module report that the path has failed.
-func (l *link) fail(err error) { l.from.fail(l.to.rank, err) }
+func (l *link) fail(err error) {
+	if l.from.peer(l.to.rank) == l.to {
+		l.from.fail(l.to.rank, err)
+	}
+}
 
 // hangUp closes the sender's end and ends its loans. Frames stay on their way.
 func (l *link) hangUp() {

@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"slices"
 	"time"
 
 	"github.com/bits-and-blooms/bitset"
@@ -23,10 +24,12 @@ type module struct {
 	notices []notice
 	memory  memory
 
-	peers          []*module // by rank
+	incarnation    uint32
+	peers          []*module       // the first incarnations, by rank
+	successors     map[int]*module // the later ones that have been added
 	added, removed bitset.BitSet
 	links          []*link // in order of first use
-	linkTo         map[int]*link
+	linkTo         map[*module]*link
 	downUntil      time.Duration // Send fails
 
 	inside  string // the method that is running
@@ -115,16 +118,38 @@ func (m *module) AddPeers(peers []btl.Peer) (reach btl.Reach) {
 		case m.added.Test(uint(p.Rank)):
 			m.breach("rank %d was added twice", p.Rank)
 		default:
+			if p.Incarnation > 0 {
+				m.succeed(m.net.lives[life{m.rail, p.Rank, p.Incarnation}])
+			}
 			m.added.Set(uint(p.Rank))
 			m.removed.Clear(uint(p.Rank))
 			reach.Set(i, nil)
-			if m.peers[p.Rank].exited && m.rail.Info.SharesMemory {
+			if m.peer(p.Rank).exited && m.rail.Info.SharesMemory {
 				m.fail(p.Rank, errGone)
 			}
 		}
 	}
 	m.signal()
 	return reach
+}
+
+// peer returns the incarnation of a rank that the module knows.
+func (m *module) peer(rank int) *module {
+	if p := m.successors[rank]; p != nil {
+		return p
+	}
+	return m.peers[rank]
+}
+
+// succeed has the module know a new incarnation, and say no more of the last.
+func (m *module) succeed(p *module) {
+	if m.successors == nil {
+		m.successors = make(map[int]*module)
+	}
+	m.successors[p.rank] = p
+	m.notices = slices.DeleteFunc(m.notices, func(n notice) bool {
+		return n.kind != done && n.rank == p.rank && btl.ScopeOf(n.error) != btl.ScopeModule
+	})
 }
 
 func (m *module) RemovePeer(rank int) {
@@ -135,7 +160,7 @@ func (m *module) RemovePeer(rank int) {
 	m.net.loop.Tracef("%v: remove %d", m, rank)
 	m.added.Clear(uint(rank))
 	m.removed.Set(uint(rank))
-	if l := m.linkTo[rank]; l != nil {
+	if l := m.linkTo[m.peer(rank)]; l != nil {
 		l.abandon()
 		l.back.drop(0)
 		m.handBackIfPrompt()
@@ -147,7 +172,7 @@ func (m *module) Reset(rank int) {
 		return
 	}
 	defer m.leave()
-	if l := m.linkTo[rank]; l != nil {
+	if l := m.linkTo[m.peer(rank)]; l != nil {
 		m.net.loop.Tracef("%v: reset path to %d", m, rank)
 		l.abandon()
 		m.handBackIfPrompt()

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
@@ -37,24 +38,42 @@ var (
 type Network struct {
 	loop      *coro.Loop
 	shape     Shape
-	processes []*coro.Process
-	modules   [][]*module // by rail, then rank
-	incidents int         // still to come
+	modules   [][]*module      // the latest, by rail and then rank
+	lives     map[life]*module // those of replacements
+	incidents int              // still to come
 	outage    time.Duration
 	counts    Counts
 }
 
 // New returns a network with one rank for each process.
 func New(loop *coro.Loop, shape Shape, processes []*coro.Process) *Network {
-	n := &Network{loop: loop, shape: shape, processes: processes, incidents: shape.Incidents, outage: shape.Outage}
+	n := &Network{loop: loop, shape: shape, lives: make(map[life]*module), incidents: shape.Incidents, outage: shape.Outage}
 	for i := range shape.Rails {
 		modules := make([]*module, len(processes))
 		for rank, p := range processes {
 			modules[rank] = &module{net: n, rail: &shape.Rails[i], rank: rank, process: p, peers: modules}
 		}
-		n.modules = append(n.modules, modules)
+		n.modules = append(n.modules, slices.Clone(modules))
 	}
 	return n
+}
+
+type life struct {
+	rail        *Rail
+	rank        int
+	incarnation uint32
+}
+
+// Replace gives a rank that has exited a new process, on a node whose rails are as
+// they were. An incarnation of which nobody has had a card can be used again.
+func (n *Network) Replace(rank int, incarnation uint32, p *coro.Process) {
+	for _, rail := range n.modules {
+		old := rail[rank]
+		m := &module{net: n, rail: old.rail, rank: rank, incarnation: incarnation, process: p, peers: old.peers}
+		if rail[rank], n.lives[life{m.rail, rank, incarnation}] = m, m; incarnation == 0 {
+			m.peers[rank] = m
+		}
+	}
 }
 
 // Transport returns the transport that every rank opens, once.
@@ -88,9 +107,9 @@ func (n *Network) Exited(rank int, nodeUp bool) {
 			continue
 		}
 		for _, peer := range rail {
-			if l := peer.linkTo[rank]; l == nil {
+			if l := peer.linkTo[m]; l == nil && peer.peer(rank) == m {
 				peer.fail(rank, errGone)
-			} else {
+			} else if l != nil {
 				// What is left in shared memory is read before the death is seen.
 				n.loop.After(l.back.drainTime(), func() { l.back.drop(0); l.fail(errGone) })
 			}

@@ -76,6 +76,11 @@ func (r Remote) ReadAt(ctx context.Context, name format.Name, file string, p []b
 // Close implements Volume.
 func (Remote) Close() {}
 
+// HangUp has the rank's Answer close its files and return.
+func (r Remote) HangUp(ctx context.Context) error {
+	return team.Tell(ctx, team.Team{Group: r.Group, Channel: team.Requests}, r.Rank, request{Verb: verbStop})
+}
+
 // A Server answers the Remotes of other ranks in the background.
 type Server struct {
 	requests team.Team
@@ -85,20 +90,21 @@ type Server struct {
 // Serve starts serving a node's caches.
 func Serve(ctx context.Context, g team.Group, caches []site.Site) *Server {
 	s := &Server{requests: team.Team{Group: g, Channel: team.Requests}}
-	s.task = team.Go(ctx, s.requests, func(ctx context.Context) error { return s.run(ctx, caches) })
+	s.task = team.Go(ctx, s.requests, func(ctx context.Context) error { return Answer(ctx, g, caches) })
 	return s
 }
 
-func (s *Server) run(ctx context.Context, caches []site.Site) error {
+// Answer serves a node's caches until it is told to stop, or a transfer fails.
+func Answer(ctx context.Context, g team.Group, caches []site.Site) error {
 	volumes := make([]Local, len(caches))
 	for i := range volumes {
 		volumes[i].Site = caches[i]
 		defer volumes[i].Close()
 	}
-	replies := team.Team{Group: s.requests.Group, Channel: team.Replies}
+	requests, replies := team.Team{Group: g, Channel: team.Requests}, team.Team{Group: g, Channel: team.Replies}
 	var buf []byte
 	for {
-		q, asker, err := team.Hear[request](ctx, s.requests, team.Anyone)
+		q, asker, err := team.Hear[request](ctx, requests, team.Anyone)
 		if err != nil || q.Verb == verbStop {
 			return err
 		}

@@ -1,0 +1,75 @@
+package ckpt
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/railyard-mpi/railyard/ckpt/store"
+	"github.com/railyard-mpi/railyard/internal/collective"
+	"github.com/railyard-mpi/railyard/internal/value"
+	"github.com/railyard-mpi/railyard/mpi"
+)
+
+// After a restart, a communicator that is not protected numbers its collectives afresh
+// on all ranks. A replacement must instead take up the numbers of the others. So under
+// replay a checkpoint has one more file, which only a replacement in the same job reads.
+
+const placesFile = "places"
+
+// A place is how far a communicator's collectives had come.
+type place struct {
+	ID    uint64
+	State collective.State
+}
+
+// programComms returns the live communicators other than the manager's, by id.
+func (m *Manager) programComms(visit func(id uint64, g *collective.Group)) {
+	for _, c := range door.Comms(m.root) {
+		if in, live := door.Comm(c); live && !m.owns(c) {
+			visit(uint64(in.P.ID()), in.Group)
+		}
+	}
+}
+
+func (m *Manager) owns(c *mpi.Comm) bool { return c == m.pace || c == m.own || c == m.stores }
+
+func (m *Manager) writePlaces(w *store.Writer) error {
+	if m.replay == nil {
+		return nil
+	}
+	var places []place
+	m.programComms(func(id uint64, g *collective.Group) { places = append(places, place{id, g.State()}) })
+	data, err := value.Marshal(places)
+	if err != nil {
+		return err
+	}
+	return w.Put(placesFile, nil, data)
+}
+
+func (r *restart) readPlaces(ctx context.Context) error {
+	f, err := r.from.Open(ctx, r.root.Rank(), placesFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return mismatchf("this job has not saved it")
+	} else if err != nil {
+		return err
+	}
+	data, err := readAll(f, maxJournal)
+	if err != nil {
+		return err
+	}
+	places, err := value.Unmarshal[[]place](data)
+	if err != nil {
+		return damagedf("%w", err)
+	}
+	states := make(map[uint64]collective.State, len(places))
+	for _, p := range places {
+		states[p.ID] = p.State
+	}
+	r.programComms(func(id uint64, g *collective.Group) {
+		if state, ok := states[id]; ok {
+			g.Restore(state)
+		}
+	})
+	return nil
+}

@@ -1,0 +1,134 @@
+package mpi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/railyard-mpi/railyard/bootstrap"
+	"github.com/railyard-mpi/railyard/internal/launch/control"
+	"github.com/railyard-mpi/railyard/internal/settings"
+	"github.com/railyard-mpi/railyard/pml"
+)
+
+// ErrNoReplay says that a dead rank cannot be replaced under [RecoverReplay], so that
+// all ranks must start again from the checkpoint. The job has been aborted.
+var ErrNoReplay = pml.ErrNoReplay
+
+// A replay is a runtime's part in RecoverReplay. Nil stands for off.
+type replay struct {
+	*pml.Replayer
+	// finish is where the ranks wait for each other in Close.
+	finish *Comm
+
+	mu    sync.Mutex
+	comms map[pml.CommID]*Comm // all that are live, since each has a place in its collectives
+}
+
+// replayConfig returns nil unless replay is wanted, and something will replace a rank.
+func (rt *Runtime) replayConfig(job bootstrap.Job) *pml.ReplayConfig {
+	s := rt.settings
+	if Recovery(s.Text(settings.Recover)) != RecoverReplay {
+		return nil
+	}
+	if !job.Replaces {
+		if job.Rank == 0 && job.Size > 1 {
+			rt.logger.Warn("replay is off, since this job's launcher replaces no rank: use railyard run --recover replay, or RAILYARD_ROOT")
+		}
+		return nil
+	}
+	return &pml.ReplayConfig{
+		Memory: s.Int(settings.ReplayMemory),
+		// Not /tmp, which often is memory.
+		Dir:      cmp.Or(s.Text(settings.ReplayDir), os.Getenv("TMPDIR"), "/var/tmp"),
+		Patience: s.Duration(settings.StartTimeout),
+		GiveUp:   rt.giveUp,
+	}
+}
+
+// giveUp ends a job that cannot go on by replay.
+func (rt *Runtime) giveUp(why error) {
+	if rt.finished.Load() {
+		return
+	}
+	if !rt.ownsProcess && !rt.departed.Load() {
+		rt.logger.Error("the job must start again from its checkpoint", "error", why)
+	}
+	rt.onAbort(control.CodeNoReplay, why)
+}
+
+// exitCode returns the code with which an error ends a job.
+func exitCode(err error) int {
+	if errors.Is(err, ErrNoReplay) {
+		return control.CodeNoReplay
+	}
+	return 1
+}
+
+func (rt *Runtime) joinReplay(ctx context.Context) error {
+	r := rt.engine.Replayer()
+	if r == nil {
+		return nil
+	}
+	if err := r.Join(ctx); err != nil {
+		return err
+	}
+	world := rt.engine.World()
+	// A communicator's children, and those of its child 0, are numbered from 1.
+	p, err := rt.engine.AddComm(world.ID().Child(0).Child(0), allRanks(world.Size()))
+	if err != nil {
+		return err
+	}
+	p.SetName("close")
+	rt.replay = &replay{Replayer: r, finish: newComm(rt, p), comms: make(map[pml.CommID]*Comm)}
+	return nil
+}
+
+// awaitOthers returns when no rank can need this one's log.
+func (r *replay) awaitOthers(ctx context.Context) error {
+	if r == nil {
+		return nil
+	}
+	if err := r.finish.Barrier(ctx); err != nil {
+		return renamed(err, "Close")
+	}
+	_, err := r.Enter(pml.Closing)
+	return err
+}
+
+// forbid notes that the program has done what no replacement could do again.
+func (r *replay) forbid(why string) {
+	if r != nil {
+		r.Forbid(why)
+	}
+}
+
+func (r *replay) add(c *Comm) {
+	if r != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.comms[c.p.ID()] = c
+	}
+}
+
+func (r *replay) remove(c *Comm) {
+	if r != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		delete(r.comms, c.p.ID())
+	}
+}
+
+// live returns the communicators in the order of their ids.
+func (r *replay) live() []*Comm {
+	if r == nil {
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.SortedFunc(maps.Values(r.comms), func(a, b *Comm) int { return cmp.Compare(a.p.ID(), b.p.ID()) })
+}
