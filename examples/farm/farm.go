@@ -20,8 +20,9 @@ type farm struct {
 	primes  int
 }
 
-func (f *farm) run(ctx context.Context, tasks int) (primes int, err error) {
-	for task := range tasks {
+// run does the tasks from first up to end.
+func (f *farm) run(ctx context.Context, first, end int) (primes int, err error) {
+	for task := first; task < end; task++ {
 		f.waiting = append(f.waiting, task)
 	}
 	for worker := 1; worker < f.world.Size(); worker++ {

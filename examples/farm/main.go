@@ -2,6 +2,11 @@
 // when one of those dies it gives the range to another.
 //
 //	railyard run -n 4 --recover continue ./examples/farm -kill 2
+//
+// Given a directory for checkpoints, it works in batches and saves between them. Then
+// any rank can be killed and replaced, the farmer too.
+//
+//	railyard run -n 4 --recover replay --ckpt-dir ckpt --ckpt-interval 1s ./examples/farm -tasks 2000
 package main
 
 import (
@@ -12,6 +17,7 @@ import (
 	"math/big"
 	"os"
 
+	"github.com/railyard-mpi/railyard/ckpt"
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
@@ -22,8 +28,10 @@ const (
 	// Task i is to count the primes among span numbers from i*span on.
 	span     = 10000
 	maxTasks = 1 << 20
-	// noTask tells a worker to stop.
+	// noTask tells a worker that the batch is done.
 	noTask = -1
+	// A save can come after every so many tasks.
+	batch = 20
 )
 
 func main() {
@@ -32,25 +40,70 @@ func main() {
 	flag.Parse()
 
 	mpi.Main(func(ctx context.Context, world *mpi.Comm) error {
-		return run(ctx, world, *tasks, *victim, os.Stdout)
+		if os.Getenv("RAILYARD_CKPT_DIR") == "" {
+			return run(ctx, world, nil, *tasks, *victim, os.Stdout)
+		}
+		m, err := ckpt.Open(ctx, world, ckpt.Config{})
+		if err != nil {
+			return err
+		}
+		if err := run(ctx, world, m, *tasks, *victim, os.Stdout); err != nil {
+			return err
+		}
+		return m.Close(ctx)
 	})
 }
 
-func run(ctx context.Context, world *mpi.Comm, tasks, victim int, out io.Writer) error {
+// run takes checkpoints unless m is nil.
+func run(ctx context.Context, world *mpi.Comm, m *ckpt.Manager, tasks, victim int, out io.Writer) error {
 	switch {
 	case tasks < 0 || tasks > maxTasks:
 		return fmt.Errorf("-tasks is %d, and must be from 0 to %d", tasks, maxTasks)
 	case victim < 0 || victim >= world.Size():
 		return fmt.Errorf("-kill is %d, and there is no such worker", victim)
-	case world.Rank() != farmer:
-		return work(ctx, world, world.Rank() == victim)
 	}
-	f := farm{world: world, out: out, holding: make(map[int]int)}
-	primes, err := f.run(ctx, tasks)
-	if err == nil {
-		fmt.Fprintf(out, "%d primes below %d\n", primes, tasks*span)
+	var done struct{ Tasks, Primes int }
+	step := tasks
+	if m != nil {
+		if err := m.Protect("done", &done); err != nil {
+			return err
+		}
+		if _, err := m.Restore(ctx); err != nil {
+			return err
+		}
+		step = batch
 	}
-	return err
+	for done.Tasks < tasks {
+		end, primes := min(done.Tasks+step, tasks), 0
+		var err error
+		if world.Rank() == farmer {
+			f := farm{world: world, out: out, holding: make(map[int]int)}
+			primes, err = f.run(ctx, done.Tasks, end)
+		} else {
+			err = work(ctx, world, world.Rank() == victim)
+		}
+		if done.Tasks, done.Primes = end, done.Primes+primes; err == nil && m != nil {
+			err = saveIfDue(ctx, m)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if world.Rank() == farmer {
+		fmt.Fprintf(out, "%d primes below %d\n", done.Primes, tasks*span)
+	}
+	return nil
+}
+
+func saveIfDue(ctx context.Context, m *ckpt.Manager) error {
+	switch save, stop, err := m.Due(ctx); {
+	case stop:
+		return m.Stop(ctx)
+	case save:
+		return m.Save(ctx)
+	default:
+		return err
+	}
 }
 
 func work(ctx context.Context, world *mpi.Comm, doomed bool) error {

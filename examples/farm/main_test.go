@@ -16,7 +16,7 @@ const answer = "9592 primes below 100000\n"
 func expect(victim int, lines ...string) func(context.Context, *mpi.Comm) error {
 	return func(ctx context.Context, world *mpi.Comm) error {
 		var out strings.Builder
-		if err := run(ctx, world, 10, victim, &out); err != nil || world.Rank() != farmer {
+		if err := run(ctx, world, nil, 10, victim, &out); err != nil || world.Rank() != farmer {
 			return err
 		}
 		if want := strings.Join(lines, ""); out.String() != want {
