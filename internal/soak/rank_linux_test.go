@@ -64,6 +64,10 @@ func runRank(ctx context.Context, world *mpi.Comm, p plan) error {
 	return errors.Join(err, r.manager.Close(ctx), os.WriteFile(p.reportFile(r.me), text, 0o600))
 }
 
+// warmRounds come before the soak's time starts. They fill the table in which a
+// rank remembers the last 1,024 communicators that it has freed.
+const warmRounds = 2500
+
 // rounds goes on until the last sample has been taken, which rank 0's clock decides.
 func (r *rank) rounds(ctx context.Context) error {
 	var deck []int
@@ -75,8 +79,11 @@ func (r *rank) rounds(ctx context.Context) error {
 	}
 	start := time.Now()
 	for taken := 0; taken < samples; r.round++ {
+		if r.round == warmRounds {
+			start = time.Now()
+		}
 		a := activities[deck[r.dice.IntN(len(deck))]]
-		due := []bool{time.Since(start) > r.Time/samples*time.Duration(taken+1)}
+		due := []bool{r.round >= warmRounds && time.Since(start) > r.Time/samples*time.Duration(taken+1)}
 		err := r.watched(ctx, func(ctx context.Context) error {
 			if err := a.run(r, ctx); err != nil {
 				return err
@@ -88,7 +95,7 @@ func (r *rank) rounds(ctx context.Context) error {
 			return r.sample(ctx)
 		})
 		if err != nil {
-			return fmt.Errorf("round %d, one of the %s, after %v: %w", r.round, a.name, time.Since(start).Round(time.Second), err)
+			return fmt.Errorf("round %d, one of the %s: %w", r.round, a.name, err)
 		}
 		r.Counts[a.name]++
 	}

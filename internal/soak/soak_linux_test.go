@@ -25,6 +25,8 @@ const (
 	defaultTime, minTime = 20 * time.Minute, time.Minute
 	// roundLimit is the time after which a round has hung.
 	roundLimit = time.Minute
+	// overtime is for the first rounds and the end, on a slow machine.
+	overtime = 5 * time.Minute
 )
 
 // planVariable holds a plan, and makes this program a rank.
@@ -71,7 +73,7 @@ func readPlan(t *testing.T) plan {
 	if err != nil {
 		t.Fatal("SOAK_SEED must be a whole number")
 	}
-	if deadline, ok := t.Deadline(); ok && time.Until(deadline) < length+3*roundLimit {
+	if deadline, ok := t.Deadline(); ok && time.Until(deadline) < length+overtime {
 		leave := t.Fatalf
 		if os.Getenv("SOAK_TIME") == "" { // it is only one of the long tests
 			leave = t.Skipf
@@ -95,7 +97,7 @@ func TestSoak(t *testing.T) {
 	}
 	err = launch.Run(t.Context(), launch.Config{
 		Ranks: ranks, Nodes: []string{"a", "b"}, Program: self, Env: append(os.Environ(), planVariable+"="+string(text)),
-		Timeout: p.Time + 2*roundLimit, Tag: true, Stdout: t.Output(), Stderr: t.Output(),
+		Timeout: p.Time + overtime, Tag: true, Stdout: t.Output(), Stderr: t.Output(),
 	})
 	if err != nil {
 		t.Fatal(err)

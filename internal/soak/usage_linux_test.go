@@ -24,15 +24,22 @@ type resource struct {
 	measure func() (int, error)
 }
 
+// spareKiB is what the two network rails may keep in spare buffers. Those grow
+// with the worst backlog so far, and so at any time. They are few and large, which
+// leaves the number of objects as the keen measure of the heap.
+const spareKiB = 2 * 8 << 10
+
+func liveHeap() (m runtime.MemStats) {
+	runtime.GC() // pools are emptied by the second collection
+	debug.FreeOSMemory()
+	runtime.ReadMemStats(&m)
+	return m
+}
+
 var resources = []resource{
-	{"KiB of live heap", 2 << 10, func() (int, error) {
-		runtime.GC() // pools are emptied by the second collection
-		debug.FreeOSMemory()
-		var m runtime.MemStats
-		runtime.ReadMemStats(&m)
-		return int(m.HeapAlloc >> 10), nil
-	}},
-	{"KiB resident", 8 << 10, func() (int, error) {
+	{"live objects", 2000, func() (int, error) { return int(liveHeap().HeapObjects), nil }},
+	{"KiB of live heap", spareKiB, func() (int, error) { return int(liveHeap().HeapAlloc >> 10), nil }},
+	{"KiB resident", spareKiB + 8<<10, func() (int, error) {
 		text, err := os.ReadFile("/proc/self/statm")
 		var size, resident int
 		if err == nil {
@@ -64,7 +71,7 @@ func settle() {
 }
 
 // growth compares the second quarter of a resource's samples with the last. The
-// first is the warm-up. Medians pass over a path that was down or being redialled.
+// first ends the warm-up. Medians pass over a path that was down or being redialled.
 func growth(series []int, slack int) (early, late int, grew bool) {
 	quarter := len(series) / 4
 	median := func(part []int) int { return slices.Sorted(slices.Values(part))[len(part)/2] }
