@@ -137,7 +137,7 @@ func (r *Replayer) with(rank int) *correspondent {
 	to := r.correspondents[rank]
 	if to == nil {
 		to = &correspondent{rank: rank, heard: make(map[laneKey]*heardLane)}
-		to.feed.init(&r.pool)
+		to.init(&r.pool)
 		r.correspondents[rank], r.inUse = to, append(r.inUse, to)
 	}
 	return to

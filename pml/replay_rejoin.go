@@ -248,7 +248,8 @@ func (r *Replayer) welcome(to *correspondent) {
 // ready reports whether this rank can take the messages that follow Restore.
 func (r *Replayer) ready() bool {
 	s := &r.steps
-	return r.e.cfg.Rails.Incarnation == 0 || r.rejoin.joined && (s.job.resume == 0 || s.job.follows(s.epoch) && !(s.inside && s.kind == Restoring))
+	restoring := s.inside && s.kind == Restoring
+	return r.e.cfg.Rails.Incarnation == 0 || r.rejoin.joined && (s.job.resume == 0 || s.job.follows(s.epoch) && !restoring)
 }
 
 func (r *Replayer) announceReady() {

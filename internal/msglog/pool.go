@@ -36,7 +36,7 @@ type Segment struct {
 	epoch   uint32
 	spilled bool
 	sealed  bool // no record will be added
-	holders int // the log, and the readers of its payloads
+	holders int  // the log, and the readers of its payloads
 }
 
 // take returns a segment for at least need bytes that follows one of a given size.
