@@ -94,6 +94,7 @@ func (rt *Runtime) start(ctx context.Context, cfg *config) error {
 		return err
 	}
 
+	rt.answerLauncher()
 	if err := rt.boot.Put(ctx, rt.engine.Card()); err != nil {
 		return fmt.Errorf("publishing this rank's card: %w", err)
 	}

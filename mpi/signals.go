@@ -16,12 +16,13 @@ func (rt *Runtime) trap(save, stop func()) (release func()) {
 		return func() {}
 	}
 	saves, stops, done := make(chan os.Signal, 1), make(chan os.Signal, 1), make(chan struct{})
+	signal.Notify(saves, syscall.SIGUSR1)
+	signal.Notify(stops, syscall.SIGTERM)
+	// Only now, since a launcher that is stopping the job answers with SIGTERM at once.
 	launcher, launched := rt.boot.(savingBootstrap)
 	if launched && rt.traps.Inc() == 1 {
 		launcher.Saving(true)
 	}
-	signal.Notify(saves, syscall.SIGUSR1)
-	signal.Notify(stops, syscall.SIGTERM)
 	go func() {
 		for {
 			select {

@@ -145,6 +145,7 @@ func (e *Engine) dropOldestKept(p *peer) {
 func (e *Engine) lose(p *peer, verdict func(*flight) bool) {
 	for i := range p.out.kept.len {
 		if f := &p.out.kept.at(i).flight; f.path != nil && verdict(f) {
+			f.path.Dropped()
 			e.ground(p, f)
 			p.out.lost++
 			e.schedule(p)
@@ -153,6 +154,7 @@ func (e *Engine) lose(p *peer, verdict func(*flight) bool) {
 	for _, t := range p.pushes {
 		for i := t.acked.base; i < t.next; i++ {
 			if f := t.flight(i); f.path != nil && verdict(f) {
+				f.path.Dropped()
 				f.path.WriteOff(t.length(i))
 				e.ground(p, f)
 				t.lost++

@@ -2,12 +2,17 @@ package main
 
 import (
 	"bufio"
+	"encoding/json"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/railyard-mpi/railyard/internal/netlab"
+	"github.com/railyard-mpi/railyard/internal/status"
 )
 
 func TestStatusFindsTheOnlyJobAndListsSeveral(t *testing.T) {
@@ -41,4 +46,58 @@ func TestStatusFindsTheOnlyJobAndListsSeveral(t *testing.T) {
 	expect("railyard __complete status ''", fmt.Sprint(second.Process.Pid, "\trailyard run"))
 	_, _ = first.Process.Kill(), first.Wait()
 	expect("railyard status", fmt.Sprintf("job %d: ", second.Process.Pid))
+}
+
+// askUntil returns the first report on a job that shows something.
+func (b *background) askUntil(t *testing.T, what string, seen func(status.Report) bool) (r status.Report) {
+	t.Helper()
+	for begin := time.Now(); time.Since(begin) < time.Minute; time.Sleep(20 * time.Millisecond) {
+		out, err := exec.Command("railyard", "status", "--json", fmt.Sprint(b.Process.Pid)).Output()
+		if r = (status.Report{}); err != nil || json.Unmarshal(out, &r) != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+		if seen(r) {
+			return r
+		}
+	}
+	t.Fatalf("gave up waiting for %s: %v", what, r)
+	return r
+}
+
+func TestStatusSeesADeadlockAndAStoppedRank(t *testing.T) {
+	b := startRun(t, nil, "-n", "3", "--transports", "tcp", "--faults", "drop=0.5,seed=1", "./testdata/deadlock")
+	b.await(t, 3)
+	r := b.askUntil(t, "the deadlock", func(r status.Report) bool {
+		return r.AllWaiting && fmt.Sprint(r.Cycles) == "[[0 1]]" && len(r.Ranks[0].NearMisses) == 1
+	})
+	rails := slices.Concat(r.Ranks[0].Rails, r.Ranks[1].Rails, r.Ranks[2].Rails)
+	if !slices.ContainsFunc(rails, func(rail status.Rail) bool { return rail.Bytes > 0 && rail.Resends > 0 }) {
+		t.Errorf("got %v", r)
+	}
+
+	_ = syscall.Kill(r.Ranks[2].PID, syscall.SIGSTOP)
+	b.askUntil(t, "silence", func(r status.Report) bool {
+		return r.Ranks[2].State == status.Silent && r.Ranks[1].State == status.Answered
+	})
+	_ = syscall.Kill(r.Ranks[2].PID, syscall.SIGCONT)
+	b.askUntil(t, "an answer", func(r status.Report) bool { return r.AllWaiting })
+
+	_ = b.Process.Signal(syscall.SIGQUIT)
+	b.leavesNothing(t, 131, "waits for the next: 0 -> 1 -> 0\n")
+}
+
+func TestStatusSeesACycleOfLoggedSendsAndAReplacement(t *testing.T) {
+	b := startRun(t, nil, "-n", "3", "--recover", "replay", "./testdata/deadlock", "long")
+	b.await(t, 3)
+	deadlocked := func(r status.Report) bool {
+		return r.AllWaiting && fmt.Sprint(r.Cycles) == "[[0 1]]" && r.Ranks[0].Pending[0].Op == "send"
+	}
+	r := b.askUntil(t, "the deadlock", deadlocked)
+	if sends := slices.DeleteFunc(r.Ranks[0].Pending, func(e status.Entry) bool { return e.Op != "send" }); len(sends) != 1 {
+		t.Errorf("one send is listed %d times", len(sends))
+	}
+	_ = syscall.Kill(r.Ranks[1].PID, syscall.SIGKILL)
+	b.askUntil(t, "its return", func(r status.Report) bool { return deadlocked(r) && r.Ranks[1].Incarnation == 1 })
+	_ = b.Process.Signal(syscall.SIGINT)
+	b.leavesNothing(t, 130, "replacing it (1 of 10)")
 }
