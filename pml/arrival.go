@@ -115,6 +115,9 @@ func (e *Engine) messageArrived(p *peer, h header, size int, part []byte) {
 	if c == nil {
 		return
 	}
+	if e.recorder != nil {
+		e.traceArrived(p, c, key.Tag(), uint64(size))
+	}
 	review := !c.exempt && p.account.spend(costOf(size))
 	if review && p.account.unspent() < 0 {
 		e.fault(p, "it sent more than its credit")

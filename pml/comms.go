@@ -107,7 +107,7 @@ func (c *Comm) lane(p *peer) *lane {
 func (c *Comm) laneTo(rank int, p *peer) *lane {
 	l := &c.recent[uint(rank)%uint(len(c.recent))]
 	if *l == nil || (*l).peer != p {
-		if c.frozen() || c.logged() { // the inline protocol knows of neither
+		if c.frozen() || c.logged() || c.e.recorder != nil { // the inline protocol knows of none
 			return c.lane(p)
 		}
 		*l = c.lane(p)

@@ -34,7 +34,7 @@ func (e *Engine) frameArrived(path *bml.Path, h header, payload []byte) {
 			return
 		}
 		p.in.next++
-		if e.act(p, k, h, payload); k == kindEager && !p.faulted && !e.checks(path) && e.checkpointer == nil {
+		if e.act(p, k, h, payload); k == kindEager && !p.faulted && !e.checks(path) && e.checkpointer == nil && e.recorder == nil {
 			p.unchecked = path
 		}
 		if len(p.in.early) > 0 {

@@ -13,6 +13,7 @@ import (
 	"github.com/railyard-mpi/railyard/internal/quirk"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/slab"
+	"github.com/railyard-mpi/railyard/internal/trace"
 )
 
 // An Engine is one rank's end of a job.
@@ -61,10 +62,11 @@ type Engine struct {
 	stats       Stats
 
 	// These never change.
-	replay *Replayer // nil unless it is on
-	cfg    Config
-	sched  sched.Scheduler
-	first  uint32 // where every counter on the wire starts
+	replay   *Replayer       // nil unless it is on
+	recorder *trace.Recorder // nil unless the job is traced
+	cfg      Config
+	sched    sched.Scheduler
+	first    uint32 // where every counter on the wire starts
 }
 
 // outgoing is where the next frame is put together.
@@ -83,7 +85,7 @@ func New(ctx context.Context, cfg Config) (*Engine, error) {
 	if err := cfg.complete(); err != nil {
 		return nil, err
 	}
-	e := &Engine{cfg: cfg, sched: sched.From(ctx), first: quirk.From(ctx).FirstNumber}
+	e := &Engine{cfg: cfg, sched: sched.From(ctx), recorder: trace.From(ctx), first: quirk.From(ctx).FirstNumber}
 	e.background.bell = e.sched.NewBell()
 	rails, err := bml.Open(ctx, cfg.Rails, (*railOwner)(e))
 	if err != nil {

@@ -109,6 +109,7 @@ type opExtras struct {
 	then       func(Status, error)
 	cancel     func()
 	since      time.Duration // when a goroutine first slept for it
+	began      time.Duration // on the recorder's clock, if there is one
 	note       *opNote       // under replay
 
 	// These are for cuts.
@@ -223,6 +224,9 @@ func (e *Engine) notify(o *op) {
 	}
 	if e.dropRegion(o); o.isCarrier() {
 		e.replay.carried(o)
+	}
+	if o.began != 0 {
+		e.traceEnd(o)
 	}
 	if o.then != nil {
 		o.then(o.status, o.failure())

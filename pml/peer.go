@@ -46,6 +46,7 @@ type peer struct {
 
 	remote *remote // nil until a window is used
 	count  messageCount
+	traced messageCount
 
 	due       bool // it is on the list of those with something to send
 	contacted bool // a frame has passed

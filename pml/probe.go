@@ -131,6 +131,9 @@ func (m Message) Irecv(buf []byte, l Layout) Request {
 }
 
 func (e *Engine) receiveClaimed(o *op) {
+	if e.recorder != nil {
+		e.traceBegin(o)
+	}
 	if o.kind = opRecv; o.entry == 0 {
 		e.fail(o, ErrClosed)
 	} else {

@@ -82,6 +82,9 @@ func (e *Engine) post(c *Comm, k opKind, buf []byte, l Layout, source, tag int) 
 
 func (e *Engine) beginRecv(o *op) {
 	c, source := o.comm, o.rank
+	if e.recorder != nil {
+		e.traceBegin(o)
+	}
 	if !c.validSource(source, o.tag) || source == ProcNull {
 		e.refuseRecv(o)
 		return

@@ -123,6 +123,9 @@ func (e *Engine) announcementArrived(p *peer, h header, offer []byte) {
 	if c == nil {
 		return
 	}
+	if e.recorder != nil {
+		e.traceArrived(p, c, key.Tag(), size)
+	}
 	if o := e.takePosted(c, key); o != nil && o.kind == opRecv {
 		o.describe(p, key.Tag(), int(size), h.u32(atSignature))
 		o.bind()

@@ -2,6 +2,7 @@ package pml
 
 import (
 	"context"
+	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
 )
@@ -146,6 +147,9 @@ func (e *Engine) startSend(c *Comm, buf []byte, l Layout, dest, tag int, m Mode,
 
 func (e *Engine) beginSend(o *op) {
 	c := o.comm
+	if e.recorder != nil {
+		e.traceBegin(o)
+	}
 	logged := c.logged() && !c.frozen()
 	if logged && e.replay.begin(o) {
 		return
@@ -245,6 +249,10 @@ func (e *Engine) advance(p *peer, o *op, more bool) bool {
 		b.putU64(atNumber, o.note.number)
 	}
 
+	var offered time.Duration
+	if e.recorder != nil {
+		offered = e.recorder.Now() // since the frame may arrive before the module returns
+	}
 	cost, limit := costOf(size), p.limits.Pipeline
 	if c.exempt {
 		cost, limit = 0, maxExempt
@@ -270,7 +278,9 @@ func (e *Engine) advance(p *peer, o *op, more bool) bool {
 		p.count.sent++
 	}
 	p.allowance.spend(cost)
-	e.stats.MessagesSent++
+	if e.stats.MessagesSent++; e.recorder != nil {
+		e.traceSent(p, o, offered)
+	}
 	return o.state != stateStreaming || e.sendParts(p, o, more)
 }
 
