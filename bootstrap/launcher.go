@@ -36,7 +36,7 @@ func joinLauncher(ctx context.Context, e environment) (Bootstrap, error) {
 	if fd, err := strconv.Atoi(e.get(pmi.FDVariable)); err == nil && !(control.Descriptor{FD: fd, Inode: handle.PMI.Inode}).Held() {
 		return joinPMI(ctx, e) // railyard run started another launcher, which started us
 	}
-	job, err := readTicket(handle.Ticket.FD)
+	job, traced, err := readTicket(handle.Ticket.FD)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func joinLauncher(ctx context.Context, e environment) (Bootstrap, error) {
 	}
 	w.source = s
 	go s.listen()
-	return launched{w, s}, nil
+	return launched{w, s, traced}, nil
 }
 
 // raise moves a descriptor to a high number if it can, and keeps it from child
@@ -71,26 +71,27 @@ func raise(fd, least int) int {
 	return high
 }
 
-func readTicket(fd int) (Job, error) {
+func readTicket(fd int) (job Job, traced bool, err error) {
 	if err := claim(fd); err != nil {
-		return Job{}, err
+		return Job{}, false, err
 	}
 	pipe := os.NewFile(uintptr(fd), "launcher's ticket")
 	defer pipe.Close()
 	ticket := make([]byte, maxTicket)
 	n, err := pipe.Read(ticket)
 	if err != nil {
-		return Job{}, errTaken
+		return Job{}, false, errTaken
 	}
 	r := bytes.NewReader(ticket[:n])
 	m, err := control.Read(r)
 	if err != nil || m.Kind != control.Welcome || m.Rank >= m.Number || m.Number > MaxRanks || len(m.Body) == 0 {
-		return Job{}, errors.New("the ticket from railyard run is malformed")
+		return Job{}, false, errors.New("the ticket from railyard run is malformed")
 	}
-	job := Job{Rank: m.Rank, Size: m.Number, Incarnation: m.Incarnation, Secret: m.Body, OneMachine: true}
-	m, _ = control.Read(r) // there may be no more
-	job.Replaces = m.Kind == control.Replacing
-	return job, nil
+	job = Job{Rank: m.Rank, Size: m.Number, Incarnation: m.Incarnation, Secret: m.Body, OneMachine: true}
+	for m, err := control.Read(r); err == nil; m, err = control.Read(r) {
+		job.Replaces, traced = job.Replaces || m.Kind == control.Replacing, traced || m.Kind == control.Trace
+	}
+	return job, traced, nil
 }
 
 // A launcherSource talks to railyard run.
@@ -184,6 +185,20 @@ func (s *launcherSource) hangUp() {
 type launched struct {
 	*watched
 	launcher *launcherSource
+	traced   bool
+}
+
+// Tracer returns what sends the launcher a batch of events, or nil if it wants none.
+func (l launched) Tracer() func(batch []byte) {
+	if !l.traced {
+		return nil
+	}
+	return func(batch []byte) {
+		// No deadline, since half a batch would garble all that follows. A launcher that
+		// has gone fails the write.
+		_ = l.launcher.socket.SetWriteDeadline(time.Time{})
+		_, _ = l.launcher.socket.Write(control.Message{Kind: control.Trace, Body: batch}.Append(nil))
+	}
 }
 
 // Answer has dump called, from any goroutine, when the launcher asks what this rank

@@ -27,8 +27,6 @@ type plague struct {
 	dir   string
 	// took is how long the job lasts when it is left alone.
 	took time.Duration
-	// strike is called at each birth, and may doom the rank.
-	strike func(p *plague, r *sim.Rank)
 
 	deaths int
 }
@@ -144,7 +142,7 @@ func suffer(t *testing.T, seeds int, excuses string, strike func(*plague, *sim.R
 
 // memoryDir returns a directory where a sync costs nothing, if there is one.
 func memoryDir(t *testing.T) string {
-	dir, err := os.MkdirTemp("/dev/shm", "railyard-test-")
+	dir, err := os.MkdirTemp("/dev/shm", "railyard-test-") //nolint:usetesting // t.TempDir may be on a disk
 	if err != nil {
 		return t.TempDir()
 	}

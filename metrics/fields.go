@@ -27,6 +27,8 @@ var help = map[string]string{
 	"UnexpectedBytes":    "Memory of the messages that no receive has taken, with bookkeeping.",
 	"KeptBytes":          "Payload of the frames kept for resending.",
 	"EarlyBytes":         "Size of the frames that arrived ahead of their turn.",
+	"LogBytes":           "Heap that the log for replay takes.",
+	"SpilledBytes":       "Files that the log for replay takes.",
 }
 
 // A field is a field of mpi.Stats as a metric.

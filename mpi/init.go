@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/bootstrap"
+	"github.com/railyard-mpi/railyard/internal/launch/control"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/pml"
@@ -90,7 +91,7 @@ func (rt *Runtime) start(ctx context.Context, cfg *config) error {
 	}
 	rt.logger, rt.settings, rt.continues = engineConfig.Rails.Logger, cfg.settings, cfg.continues()
 	engineConfig.Replay = rt.replayConfig(job)
-	if rt.engine, err = pml.New(ctx, engineConfig); err != nil {
+	if rt.engine, err = pml.New(rt.startTrace(ctx), engineConfig); err != nil {
 		return err
 	}
 
@@ -116,8 +117,12 @@ func (rt *Runtime) start(ctx context.Context, cfg *config) error {
 
 // notice passes on to the engine what the bootstrap knows of another rank.
 func (rt *Runtime) notice(n bootstrap.Notice) {
-	if n.Kind == bootstrap.Ended {
+	switch {
+	case n.Kind == bootstrap.Ended:
 		rt.giveUp(fmt.Errorf("%w: %s", ErrNoReplay, n.Reason))
+		return
+	case n.Kind == bootstrap.Died && n.Reason == control.Vanished && rt.engine.Replayer() != nil:
+		rt.giveUp(fmt.Errorf("%w: rank %d %s", ErrNoReplay, n.Rank, n.Reason))
 		return
 	}
 	if job := rt.boot.Job(); n.Rank == job.Rank || n.Rank < 0 || n.Rank >= job.Size {

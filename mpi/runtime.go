@@ -12,6 +12,7 @@ import (
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/bootstrap"
 	"github.com/railyard-mpi/railyard/internal/settings"
+	"github.com/railyard-mpi/railyard/internal/trace"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
@@ -23,6 +24,7 @@ type Runtime struct {
 	listener  net.Listener
 	logger    *slog.Logger
 	settings  *settings.Settings
+	recorder  *trace.Recorder // nil unless the job is traced
 	world     *Comm
 	continues bool // the job outlives a failed rank
 	// onAbort is what Comm.Abort does, which depends on how the rank began.
@@ -83,6 +85,7 @@ func (rt *Runtime) Close(ctx context.Context) error {
 		err = errors.Join(early, err)
 	}
 	rt.closeListener()
+	rt.recorder.Close()
 	if rt.departed.Swap(true) {
 		return err
 	}
@@ -134,6 +137,7 @@ func (rt *Runtime) abort(code int, cause error) (told bool) {
 }
 
 func (rt *Runtime) tellAbort(code int, cause error) (told bool) {
+	rt.recorder.Close()
 	return rt.boot != nil && !rt.departed.Swap(true) && rt.boot.Abort(code, cause.Error()) == nil
 }
 

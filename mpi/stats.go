@@ -8,4 +8,4 @@ type Stats = pml.Stats
 
 // Stats returns this rank's counters. It waits for no other rank, and still works
 // after Close. [github.com/railyard-mpi/railyard/metrics] gives them to Prometheus.
-func (rt *Runtime) Stats() Stats { return rt.engine.Dump().Stats }
+func (rt *Runtime) Stats() Stats { return rt.engine.Stats() }

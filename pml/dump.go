@@ -49,44 +49,15 @@ type Pending struct {
 	Internal bool
 }
 
-// Stats holds a rank's counters. Later releases may add more.
-type Stats struct {
-	// MessagesSent and MessagesReceived count messages as they are numbered
-	// and as they arrive, the library's own among them.
-	MessagesSent, MessagesReceived uint64
-	// RemoteReads counts the messages that remote memory has moved here.
-	RemoteReads uint64
-	// AccessesDirect and AccessesFramed count this rank's one-sided accesses that
-	// remote memory has carried out, and that frames have. PutsFenced counts the
-	// puts that remote memory failed, and that waited for their key to be void.
-	AccessesDirect, AccessesFramed, PutsFenced uint64
-	// FramesResent and ChunksResent count what was sent again.
-	FramesResent, ChunksResent uint64
-	// FramesDuplicate and FramesCorrupt count what was dropped on arrival.
-	FramesDuplicate, FramesCorrupt uint64
-
-	// The rest tell how things stand now.
-	PendingOperations, UnexpectedMessages int
-	// UnexpectedBytes is the memory of unexpected messages, with bookkeeping.
-	UnexpectedBytes int
-	// KeptBytes is the payload of frames kept for resending, and EarlyBytes
-	// the size of those that arrived ahead of their turn.
-	KeptBytes, EarlyBytes int
-}
-
 // Dump returns a snapshot of the engine.
 func (e *Engine) Dump() Snapshot {
 	e.lock()
 	defer e.unlock()
-	s := Snapshot{Rank: e.cfg.Rails.Rank, Stats: e.stats}
-	s.Stats.UnexpectedBytes, s.Stats.KeptBytes = e.credit.held, e.sent.keptBytes
-	for _, p := range e.peers.used {
-		s.Stats.EarlyBytes += p.in.bytes
-	}
+	s := Snapshot{Rank: e.cfg.Rails.Rank, Stats: e.currentStats()}
 	if !e.closer.ended {
 		s.Rails, s.Traffic = e.rails.Dump(), e.rails.Traffic()
 	}
-	ops, messages := e.listOps(&s.Stats), e.listMessages(&s.Stats)
+	ops, messages := e.listOps(), e.listMessages()
 	for _, o := range ops {
 		s.Pending = append(s.Pending, o.Pending)
 	}
@@ -98,14 +69,13 @@ func (e *Engine) Dump() Snapshot {
 }
 
 // listOps counts the operations that are not complete, and lists the most telling.
-func (e *Engine) listOps(stats *Stats) []listed {
+func (e *Engine) listOps() []listed {
 	var awaited, others, internal []listed
 	now := e.sched.Now()
 	for _, o := range e.ops.all {
-		if o.state == stateFree || o.state == stateDone || o.kind == opTask && o.detached || o.isCarrier() {
+		if !o.underWay() {
 			continue
 		}
-		stats.PendingOperations++
 		list := &others
 		if o.comm != nil && o.comm.exempt {
 			list = &internal
@@ -121,10 +91,9 @@ func (e *Engine) listOps(stats *Stats) []listed {
 }
 
 // listMessages does the same for the messages that no receive has taken.
-func (e *Engine) listMessages(stats *Stats) []listed {
+func (e *Engine) listMessages() []listed {
 	var own, internal []listed
 	for _, c := range e.comms.sorted() {
-		stats.UnexpectedMessages += c.unexpected.Len()
 		list := &own
 		if c.exempt {
 			list = &internal

@@ -54,6 +54,7 @@ goes to rank 0. The exit code is that of the first rank to fail.`,
 	flags.SortFlags = false
 	flags.IntVarP(&job.Ranks, "np", "n", 0, "number of ranks (also -np)")
 	flags.BoolVar(&job.Tag, "tag", false, "start each line of output with its rank")
+	flags.StringVar(&job.Trace, "trace", "", "write a timeline of all ranks to `FILE`, for Perfetto")
 	own := make(map[string]*settingValue)
 	for _, s := range runSettings {
 		own[s.Key] = addSettingFlag(flags, strings.ReplaceAll(s.Key, "_", "-"), s)

@@ -70,6 +70,8 @@ func (j *job) serveControl(r *rank) {
 			j.tell(func() { j.saves(r, m.Number == 1) })
 		case m.Kind == control.Answer:
 			j.tell(func() { j.answered(r, m.Body) })
+		case m.Kind == control.Trace:
+			j.traced(r, m.Body)
 		case m.Kind == control.Left:
 			j.tell(func() { j.leave(r) })
 			return

@@ -12,6 +12,7 @@ import (
 	"github.com/railyard-mpi/railyard/internal/launch/control"
 	"github.com/railyard-mpi/railyard/internal/pmi"
 	"github.com/railyard-mpi/railyard/internal/status"
+	"github.com/railyard-mpi/railyard/internal/trace"
 )
 
 const (
@@ -33,6 +34,8 @@ type job struct {
 	guard          *guard
 	secret         []byte
 	pmi            *pmi.Server
+	timeline       *trace.Writer // nil unless one is wanted
+	restarts       int           // before this job
 	hangUps        hangUps
 	stdout, stderr *sink
 	events         chan func()

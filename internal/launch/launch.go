@@ -80,6 +80,8 @@ type Config struct {
 	// SaveTime is the time from a SIGTERM until ranks that answer it by saving
 	// are killed. 0 means DefaultSaveTime.
 	SaveTime time.Duration
+	// Trace, unless it is "", is the file to which a timeline of the job is written.
+	Trace string
 	// Tag starts each line of output with its rank.
 	Tag bool
 	// Bind gives each rank an equal block of the CPUs, if there are enough.
@@ -158,7 +160,7 @@ func run(ctx context.Context, c *Config) *Failure {
 			return f
 		}
 	}
-	return runLives(ctx, c, p, g)
+	return runTraced(ctx, c, p, g)
 }
 
 func (c *Config) check() error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/internal/launch/control"
 	"github.com/railyard-mpi/railyard/internal/status"
+	"github.com/railyard-mpi/railyard/internal/trace"
 )
 
 // This file is the launcher's part in checkpoints: starting a job again, and
@@ -16,7 +17,7 @@ import (
 
 // runLives runs a job, and under RecoverRestart or RecoverReplay again each time that
 // a rank makes it fail. Nothing is left of one life when the next begins.
-func runLives(ctx context.Context, c *Config, p *program, g *guard) *Failure {
+func runLives(ctx context.Context, c *Config, p *program, g *guard, timeline *trace.Writer) *Failure {
 	deadline := time.Now().Add(c.Timeout)
 	requests := make(inquiries)
 	if c.Status {
@@ -27,7 +28,7 @@ func runLives(ctx context.Context, c *Config, p *program, g *guard) *Failure {
 	}
 	for restarts := 0; ; restarts++ {
 		j := newJob(c, p, g)
-		j.deadline, j.inquiries = deadline, requests
+		j.deadline, j.inquiries, j.timeline, j.restarts = deadline, requests, timeline, restarts
 		f := j.run(ctx)
 		again := c.Recover == RecoverRestart || c.Recover == RecoverReplay && !j.replays.spent
 		if f == nil || f.Rank < 0 || !again || j.hurried || j.stopping {

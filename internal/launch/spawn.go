@@ -188,6 +188,9 @@ func (j *job) ticket(b birth) []byte {
 	if j.Recover == RecoverReplay {
 		ticket = control.Message{Kind: control.Replacing}.Append(ticket)
 	}
+	if j.timeline != nil {
+		ticket = control.Message{Kind: control.Trace}.Append(ticket)
+	}
 	return ticket
 }
 

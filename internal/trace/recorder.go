@@ -92,7 +92,8 @@ func (r *Recorder) run() {
 
 func (r *Recorder) flush() {
 	r.mu.Lock()
-	batches := append(r.full, r.filling)
+	r.full = append(r.full, r.filling)
+	batches := r.full
 	if now := r.Now(); r.lost > 0 {
 		batches = append(batches, (&Event{Kind: Lost, Start: now, End: now, Peer: -1, Number: r.lost}).append(nil))
 	}
@@ -105,11 +106,16 @@ func (r *Recorder) flush() {
 	}
 }
 
-// Close returns when what has been recorded is sent. It does nothing to a nil recorder.
+// Close returns when what has been recorded is sent, or after a minute. It does nothing
+// to a nil recorder.
 func (r *Recorder) Close() {
-	if r != nil {
-		r.closing.Do(func() { close(r.stop) })
-		<-r.stopped
+	if r == nil {
+		return
+	}
+	r.closing.Do(func() { close(r.stop) })
+	select {
+	case <-r.stopped:
+	case <-time.After(time.Minute):
 	}
 }
 

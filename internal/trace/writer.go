@@ -66,13 +66,14 @@ func (w *Writer) Add(from Source, batch []byte) error {
 	return nil
 }
 
-// entry writes one entry of a track. Process 0 means the kernel to a viewer.
+// entry writes one entry of a track. To a viewer process 0 is the kernel, and a thread
+// with the id of a process belongs to it.
 func (w *Writer) entry(rank, track int, format string, args ...any) {
 	separator := ",\n"
 	if w.count++; w.count == 1 {
 		separator = "[\n"
 	}
-	fmt.Fprintf(w.out, `%s{"pid":%d,"tid":%d,`, separator, rank+1, 4*(rank+1)+track)
+	fmt.Fprintf(w.out, `%s{"pid":%d,"tid":%d,`, separator, rank+1, 1<<20+4*rank+track)
 	fmt.Fprintf(w.out, format, args...)
 	_ = w.out.WriteByte('}') // Close reports the first error
 }
@@ -92,14 +93,15 @@ func (w *Writer) event(from Source, e *Event) {
 	start, end := microseconds(e.Start-w.origin), microseconds(max(e.Start, e.End)-w.origin)
 	args := fmt.Sprintf(`"args":{"peer":%d,"tag":%d,"bytes":%d,"communicator":%s,"failed":%t}`, max(e.Peer, -1), max(e.Tag, -1), e.Size, w.quote(e.Comm), e.Failed)
 	const mark = `"ph":"X","cat":"message","name":"%s %d","ts":%v,"dur":%v,%s`
-	const arrow = `"ph":%s,"cat":"message","name":"message","id":"%d.%d.%d.%d.%d.%d","ts":%v`
+	const arrow = `"ph":%s,"cat":"message","name":"message","id":"%#x","ts":%v`
+	peer := Source{from.Start, e.Peer, e.Life}
 	switch e.Kind {
 	case Sent:
 		w.entry(from.Rank, trackSent, mark, "to", e.Peer, start, microseconds(markLength), args)
-		w.entry(from.Rank, trackSent, arrow, `"s"`, from.Start, from.Rank, from.Life, e.Peer, e.Life, e.Number, start)
+		w.entry(from.Rank, trackSent, arrow, `"s"`, arrowID(from, peer, e.Number), start)
 	case Arrived:
 		w.entry(from.Rank, trackArrived, mark, "from", e.Peer, start, microseconds(markLength), args)
-		w.entry(from.Rank, trackArrived, arrow, `"f","bp":"e"`, from.Start, e.Peer, e.Life, from.Rank, from.Life, e.Number, start)
+		w.entry(from.Rank, trackArrived, arrow, `"f","bp":"e"`, arrowID(peer, from, e.Number), start)
 	case Lost:
 		w.lost += e.Number
 		w.entry(from.Rank, trackSent, `"ph":"i","s":"p","name":"%d events lost","ts":%v`, e.Number, start)
@@ -109,6 +111,15 @@ func (w *Writer) event(from Source, e *Event) {
 		w.entry(from.Rank, trackSent, span+",%s", "b", name, id, start, args)
 		w.entry(from.Rank, trackSent, span, "e", name, id, end)
 	}
+}
+
+// arrowID returns the same at both ends of a message. Perfetto takes only a number.
+func arrowID(from, to Source, number uint64) (id uint64) {
+	for _, word := range [...]uint64{uint64(from.Start), uint64(from.Rank)<<32 | uint64(from.Life), uint64(to.Rank)<<32 | uint64(to.Life), number} {
+		id = (id ^ word) * 0x9e3779b97f4a7c15
+		id ^= id >> 32
+	}
+	return id
 }
 
 func (w *Writer) quote(name string) []byte {

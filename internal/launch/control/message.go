@@ -69,6 +69,8 @@ const (
 	Question
 	// Answer holds that in Body, which is empty if the rank has no runtime.
 	Answer
+	// Trace in a ticket asks for the rank's events. From the rank it holds a batch of them.
+	Trace
 )
 
 // A Message is one unit of the conversation.
