@@ -73,3 +73,31 @@ func (r *restart) readPlaces(ctx context.Context) error {
 	})
 	return nil
 }
+
+// findObjects is checkObjects for a replacement in the job that saved. It needs the very
+// communicators that the other ranks have, whichever the variables stand for now: between
+// Restore and Save its first life may have freed some, and made or chosen others.
+func (r *restart) findObjects() error {
+	live := make(map[uint64]*mpi.Comm)
+	for _, c := range door.Comms(r.root) {
+		if in, ok := door.Comm(c); ok {
+			live[uint64(in.P.ID())] = c
+		}
+	}
+	ranks := ranksOf(r.root)
+	for i, saved := range r.saved.Comms {
+		if c := live[saved.ID]; c != nil {
+			if err := r.bindComm(i, c, ranks); err != nil {
+				return err
+			}
+		}
+	}
+	r.outdated = make(map[*variable]bool)
+	return r.eachItem(func(v *variable, it *item) error {
+		err := r.checkRequest(v, it)
+		if r.outdated[v] = err != nil; err != nil && it.Comm != noComm && (it.Request.At != nil || it.Request.Bytes == 0) {
+			return nil
+		}
+		return err
+	})
+}

@@ -19,6 +19,9 @@ import (
 // made again, and checks all that it has made.
 func (r *restart) checkObjects() error {
 	r.comms = make([]*mpi.Comm, len(r.saved.Comms))
+	if r.how == bySaving {
+		return r.findObjects()
+	}
 	ranks := ranksOf(r.root)
 	if err := r.bindComm(0, r.root, ranks); err != nil {
 		return err
@@ -124,12 +127,7 @@ func (r *restart) checkRequest(v *variable, it *item) error {
 func (r *restart) checkMembersAgree(ctx context.Context) (idOf func(saved uint64) pml.CommID, err error) {
 	switch {
 	case r.how == bySaving:
-		for i, c := range r.comms {
-			if in, live := door.Comm(c); live && uint64(in.P.ID()) != r.saved.Comms[i].ID {
-				err = mismatchf("communicator %q is not the one that the other ranks have", c.Name())
-			}
-		}
-		return func(saved uint64) pml.CommID { return pml.CommID(saved) }, err
+		return func(saved uint64) pml.CommID { return pml.CommID(saved) }, nil
 	case r.replay != nil && !r.replay.hasRestored:
 		idOf = r.replay.base.Child(childRebuilt).Child
 	default:
@@ -260,7 +258,7 @@ func (r *restart) readRegion(ctx context.Context, name string, region regionReco
 }
 
 func (r *restart) makeRequest(v *variable, it *item) (err error) {
-	if _, live := v.request(); live {
+	if _, live := v.request(); live && !r.outdated[v] {
 		return nil
 	}
 	saved := it.Request

@@ -2,7 +2,10 @@ package ckpt
 
 import (
 	"hash/crc32"
+	"reflect"
+	"slices"
 
+	"github.com/railyard-mpi/railyard/internal/layout"
 	"github.com/railyard-mpi/railyard/internal/value"
 )
 
@@ -14,17 +17,20 @@ import (
 // The two are told apart by whether anything has happened since Restore: a message
 // sent or reported, or a change in what is protected. If nothing has, then passing over
 // a call is right in either kind of loop, since the program is where it was.
+//
+// What a receive writes before it is reported is no change of the program's. So a
+// variable that one may write is left out, and is not even read.
 
 // A reentry is the state of a replacement just after Restore.
 type reentry struct {
 	activity uint64
-	sum      uint32
+	sums     map[*variable]uint32
 	// The calls that have yet to be passed over.
 	due, save bool
 }
 
 func (m *Manager) newReentry() *reentry {
-	return &reentry{activity: m.replay.Activity(), sum: m.variables.sum(), due: true, save: true}
+	return &reentry{activity: m.replay.Activity(), sums: m.sums(), due: true, save: true}
 }
 
 // reentering reports whether a call of Save, or else of Due, is to be passed over.
@@ -33,27 +39,123 @@ func (m *Manager) reentering(save bool) bool {
 		return false
 	}
 	r := m.replay.reentry
-	if (save && r.save || !save && r.due) && r.activity == m.replay.Activity() && r.sum == m.variables.sum() {
+	if (save && r.save || !save && r.due) && r.activity == m.replay.Activity() && !r.differs(m.sums()) {
 		r.due, r.save = false, !save
+		m.replay.Unask()
 		return true
 	}
 	m.replay.reentry = nil
 	return false
 }
 
-// sum returns a checksum of the protected data. What cannot be saved adds nothing.
-func (vs *variables) sum() uint32 {
-	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
-	for _, v := range vs.all {
-		switch {
-		case v.Kind == kindFile:
-			_ = v.write(sum)
-		case v.Kind == kindEncoded:
-			data, _ := value.MarshalVariable(v.v)
-			sum.Write(data)
-		case v.isData():
-			sum.Write(v.memory())
+func (r *reentry) differs(sums map[*variable]uint32) bool {
+	for v, sum := range sums {
+		if was, known := r.sums[v]; known && was != sum {
+			return true
 		}
 	}
-	return sum.Sum32()
+	return false
+}
+
+// sums returns a checksum of each protected variable that no receive can change. What
+// cannot be saved adds nothing.
+func (m *Manager) sums() map[*variable]uint32 {
+	receiving := m.replay.Receiving()
+	unplaced := slices.Clone(receiving)
+	sums, table := make(map[*variable]uint32), crc32.MakeTable(crc32.Castagnoli)
+	for _, v := range m.variables.all {
+		if !v.isData() {
+			continue
+		}
+		written := false
+		if len(receiving) > 0 {
+			visitMemory(v.v, func(memory []byte) {
+				overlaps := func(buf []byte) bool { return layout.Overlap(memory, buf) }
+				written, unplaced = written || slices.ContainsFunc(receiving, overlaps), slices.DeleteFunc(unplaced, overlaps)
+			})
+		}
+		switch {
+		case written:
+		case v.Kind == kindEncoded:
+			data, _ := value.MarshalVariable(v.v)
+			sums[v] = crc32.Checksum(data, table)
+		default:
+			sums[v] = crc32.Checksum(v.memory(), table)
+		}
+	}
+	for _, v := range m.variables.all {
+		// Any memory that is in no other variable may be what a file is written from.
+		if v.Kind == kindFile && len(unplaced) == 0 {
+			sum := crc32.New(table)
+			_ = v.write(sum)
+			sums[v] = sum.Sum32()
+		}
+	}
+	return sums
+}
+
+// A walk finds the memory that a variable's saved value lies in.
+type walk struct {
+	found func(memory []byte)
+	seen  map[reference]bool
+	plain map[reflect.Type]bool // whether it holds no pointers
+}
+
+// A reference is a pointer, a slice or a map.
+type reference struct {
+	at     uintptr
+	length int
+	of     reflect.Type
+}
+
+func visitMemory(v reflect.Value, found func([]byte)) {
+	w := walk{found, make(map[reference]bool), make(map[reflect.Type]bool)}
+	w.visit(v)
+}
+
+func (w *walk) isPlain(t reflect.Type) bool {
+	plain, known := w.plain[t]
+	if !known {
+		plain = layout.Describe(t).Err == nil
+		w.plain[t] = plain
+	}
+	return plain
+}
+
+// again reports whether v is a reference that has been followed before.
+func (w *walk) again(v reflect.Value) bool {
+	var here reference
+	switch v.Kind() {
+	case reflect.Slice:
+		here = reference{v.Pointer(), v.Len(), v.Type()}
+	case reflect.Pointer, reflect.Map:
+		here = reference{v.Pointer(), 0, v.Type()}
+	default:
+		return false
+	}
+	seen := w.seen[here]
+	w.seen[here] = true
+	return seen
+}
+
+func (w *walk) visit(v reflect.Value) {
+	switch kind := v.Kind(); {
+	case kind == reflect.Invalid:
+	case kind == reflect.Slice && w.isPlain(v.Type().Elem()), v.CanAddr() && w.isPlain(v.Type()):
+		w.found(layout.Memory(v))
+	case w.again(v):
+	case kind == reflect.Pointer, kind == reflect.Interface:
+		w.visit(v.Elem())
+	case kind == reflect.Struct:
+		for f, field := range v.Fields() {
+			// A field that is not saved may lead to what other goroutines are using.
+			if tag := f.Tag.Get("msgpack"); tag != "-" && (f.IsExported() || f.Anonymous || tag != "") {
+				w.visit(field)
+			}
+		}
+	case kind == reflect.Slice, kind == reflect.Array, kind == reflect.Map:
+		for _, element := range v.Seq2() {
+			w.visit(element)
+		}
+	}
 }

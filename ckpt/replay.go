@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
+	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/storelink"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/pml"
@@ -121,7 +122,8 @@ func (m *Manager) enter(ctx context.Context, kind pml.StepKind) (pml.Step, error
 }
 
 // enterSave is enter for a save, which can be given up and tried again. It returns
-// how long the cut may take. If some rank is late, the cut is what says which.
+// how long the cut may take. If some rank is late, the cut is what says which. Nobody is
+// late after a death, since catching up takes as long as the work that was lost.
 func (m *Manager) enterSave(ctx context.Context) (timeout time.Duration, err error) {
 	if m.replay == nil {
 		return m.cfg.Timeout, nil
@@ -129,9 +131,15 @@ func (m *Manager) enterSave(ctx context.Context) (timeout time.Duration, err err
 	if !m.replay.hasRestored {
 		m.replay.Forbid("the program saves without having called Restore")
 	}
-	timeout = m.cfg.Timeout
-	patient, cancel := context.WithTimeout(ctx, timeout)
+	timeout, deaths := m.cfg.Timeout, m.replay.deaths
+	patient, cancel := context.WithCancel(ctx)
 	defer cancel()
+	m.rt.Engine.Go(func(task context.Context) (pml.Status, error) {
+		if sched.From(task).NewBell().Wait(patient, m.cfg.Timeout); m.replay.Deaths() == deaths {
+			cancel()
+		}
+		return pml.Status{}, nil
+	}).Detach()
 	own, _ := door.Comm(m.pace)
 	barrier := own.Group.Ibarrier()
 	if _, late := pml.WaitAny(patient, 1, func(int) pml.Request { return barrier }); late != nil {
@@ -140,7 +148,7 @@ func (m *Manager) enterSave(ctx context.Context) (timeout time.Duration, err err
 	} else if _, err := barrier.Wait(context.WithoutCancel(ctx)); err != nil {
 		return 0, err
 	}
-	_, err = m.begin(patient, pml.Saving)
+	_, err = m.begin(ctx, pml.Saving)
 	return timeout, err
 }
 

@@ -86,6 +86,8 @@ type restart struct {
 	// alone is set in a replacement, which does what the job did before it.
 	alone bool
 	how   provenance
+	// outdated are the requests that its first life had replaced by the time it saved.
+	outdated map[*variable]bool
 }
 
 func (r *restart) agree(ctx context.Context, err error) error {

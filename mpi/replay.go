@@ -93,8 +93,12 @@ func (r *replay) awaitOthers(ctx context.Context) error {
 	if r == nil {
 		return nil
 	}
-	if err := r.finish.Barrier(ctx); err != nil {
-		return renamed(err, "Close")
+	// A rank that dies as it waits may have sent all that the others need to pass one
+	// barrier. Only once all have come can it have done that for a second.
+	for range 2 {
+		if err := r.finish.Barrier(ctx); err != nil {
+			return renamed(err, "Close")
+		}
 	}
 	_, err := r.Enter(pml.Closing)
 	return err

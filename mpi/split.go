@@ -54,7 +54,8 @@ func (c *Comm) SplitByNode(ctx context.Context) (*Comm, error) {
 	for c.rt.engine.Node(c.WorldRank(first)) != node {
 		first++
 	}
-	return c.split(ctx, "SplitByNode", placement{Color: int64(first)}, nil)
+	// A replacement may be on another node than its first life.
+	return c.split(ctx, "SplitByNode", placement{Color: int64(c.p.Choose(uint64(first)))}, nil)
 }
 
 // Subset returns a new communicator whose rank i is rank ranks[i] of c, or nil

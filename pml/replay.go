@@ -36,7 +36,8 @@ type ReplayConfig struct {
 	Memory int
 	Dir    string
 	// Patience, unless it is 0, bounds the wait for a replacement, and a
-	// replacement's wait for a message that its first life had.
+	// replacement's wait for a message that its first life had. To the second is
+	// added twice the time that the first life may have spent computing.
 	Patience time.Duration
 	// GiveUp must end the job. It is called at most once, in a goroutine of its
 	// own, with an error that wraps ErrNoReplay. No logged message leaves after that.
@@ -74,6 +75,7 @@ type correspondent struct {
 	rank int
 	feed
 	heard map[laneKey]*heardLane
+	pace  pace
 	ward  ward
 
 	down      bool // it has died, and has no replacement yet
@@ -99,7 +101,8 @@ func (k laneKey) compare(other laneKey) int {
 // An opNote is what replay knows of an op on a logged communicator.
 type opNote struct {
 	sighting
-	place place // of a receive's message
+	place     place  // of a receive's message
+	scattered []byte // see Request.Scatters
 
 	serial  uint64          // of a send's record
 	number  uint64          // what a carrier sends in the place of one
@@ -114,6 +117,7 @@ func newReplayer(e *Engine, cfg ReplayConfig) *Replayer {
 	r.pool = msglog.Pool{Budget: cfg.Memory, Dir: cfg.Dir}
 	r.arrivals.partial = make(map[slab.Ref]place)
 	r.outcomes.streams, r.outcomes.past = make(map[CommID]uint64), make(map[CommID]outcome)
+	r.steps.based = e.sched.Now()
 	r.rejoin.catchingUp = e.cfg.Rails.Incarnation > 0
 	return r
 }
@@ -187,7 +191,8 @@ func (r *Replayer) Crowded() bool {
 	r.e.lock()
 	defer r.e.unlock()
 	return r.forbidden == nil && r.steps.job.resume != 0 &&
-		(r.steps.logged >= r.cfg.Memory/2 || max(len(r.records.own)-r.records.pinned, len(r.outcomes.streams)) >= maxOutcomes/8)
+		(r.steps.logged >= r.cfg.Memory/2 || r.steps.lanes >= maxLanes*3/4 ||
+			max(len(r.records.own)-r.records.pinned, len(r.outcomes.streams)) >= maxOutcomes/8)
 }
 
 // nudge wakes those who wait for something other than an op.

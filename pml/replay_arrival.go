@@ -21,9 +21,6 @@ const loggedTag = 1 << 31
 // maxMarks is the most digests that a lane remembers besides its last.
 const maxMarks = 256
 
-// maxHeardLanes is the most lanes that one peer may use between two checkpoints.
-const maxHeardLanes = 1 << 22
-
 // A heardLane is what has arrived of one of a peer's sentLanes.
 type heardLane struct {
 	last mark
@@ -76,11 +73,14 @@ func (r *Replayer) envelope(p *peer, id CommID, tag uint32, number uint64) (*Com
 	}
 	key := laneKey{id, uint32(number)}
 	l := from.heard[key]
-	if p.assembly.missing > 0 || c.exempt || l == nil && len(from.heard) >= maxHeardLanes {
-		e.fault(p, "it sent a logged message out of turn, or on too many lanes")
+	if p.assembly.missing > 0 || !c.logged() {
+		e.fault(p, "it sent a logged message out of turn, or on a communicator that has no log")
 		return nil, 0
 	}
 	if l == nil {
+		if len(from.heard) >= maxLanes {
+			shedLanes(r, from.heard, p.rank, e.cfg.Rails.Rank)
+		}
 		l = &heardLane{stride: 1}
 		from.heard[key] = l
 	}
@@ -208,5 +208,33 @@ func (r *Replayer) keepOpen(p *peer) {
 	}
 	for _, l := range r.with(p.rank).heard {
 		l.due = slices.Sorted(maps.Keys(l.holes))
+	}
+}
+
+// A pace is how many messages had come from a peer at the last tick, and when this rank
+// last asked it for more.
+type pace struct{ ticked, asked uint64 }
+
+// askForMore asks each peer whose spare carriers may all lie here unmatched, if the
+// program wants a message that is not among them.
+func (r *Replayer) askForMore() {
+	e := r.e
+	for _, from := range r.inUse {
+		p := e.peers.byRank[from.rank]
+		if p == nil || p.gone != nil || p.account.held < spareCarriers*entryCost || from.pace.asked == p.count.received {
+			continue
+		}
+		if from.pace.ticked != p.count.received {
+			from.pace.ticked, e.timers.restless = p.count.received, true
+			continue
+		}
+		wants := func(o *op) bool {
+			return o.state == statePosted && o.note != nil && (o.peer == p || o.peer == nil) &&
+				(o.sleeper != nil || e.waiters.forAny > 0 || o.note.looks > 0)
+		}
+		if p.polled > 0 || e.comms.polled > 0 || slices.ContainsFunc(e.ops.all, wants) {
+			from.pace.asked = p.count.received
+			r.tell(from, notice{kind: noticeMore})
+		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -26,6 +27,9 @@ const (
 	streamTask
 	streamChoice
 )
+
+// ofIprobes marks the id of a streamIprobe. No child has the bit.
+const ofIprobes CommID = 1
 
 // The keys of an operation's outcomes are these children of its name.
 const (
@@ -55,6 +59,7 @@ type outcome struct {
 type outcomes struct {
 	streams map[CommID]uint64
 	named   uint64             // counts the receives
+	news    uint64             // counts the Iprobes that succeed, and the waits for any that are given up
 	past    map[CommID]outcome // of earlier lives, and not yet repeated
 }
 
@@ -77,6 +82,9 @@ func (r *Replayer) name(s stream, c *Comm, rank, tag int) CommID {
 		clear(streams)
 	}
 	id := c.id.Child(uint64(r.steps.epoch)<<8 | uint64(s)).Child(uint64(uint32(rank))<<32 | uint64(uint32(tag)))
+	if s == streamIprobe {
+		id |= ofIprobes
+	}
 	streams[id]++
 	return id.Child(streams[id])
 }
@@ -127,11 +135,12 @@ func (r *Replayer) rename(o *op) *opNote {
 	return n
 }
 
-// renameAll is for the start of an epoch. The receives that have not been reported
+// renameAll is for the epoch after a checkpoint. The receives that have not been reported
 // get the names that they would if they were posted now, as after a restart they are.
+// Across any other step an op keeps its name: a replacement must know its outcomes when
+// it starts it, since the messages of the next epoch may be there already.
 func (r *Replayer) renameAll() {
 	e := r.e
-	clear(r.outcomes.streams)
 	var receives []*op
 	for _, o := range e.ops.all {
 		switch n := o.note; {
@@ -162,6 +171,22 @@ func (r *Replayer) renameAll() {
 			n.told = true
 		} else if o.state != statePosted {
 			r.matched(o, o.status.Source)
+		} else if o.rank != AnySource { // it was dictated, so no match will record it
+			r.matched(o, o.rank)
+		}
+	}
+}
+
+// Unask forgets the tests and the probes of this epoch, which must all have been in vain.
+// It is for a replacement that finds that it has made them on its way back to the
+// checkpoint, where its first life made them before that.
+func (r *Replayer) Unask() {
+	r.e.lock()
+	defer r.e.unlock()
+	maps.DeleteFunc(r.outcomes.streams, func(id CommID, _ uint64) bool { return id&ofIprobes != 0 })
+	for _, o := range r.e.ops.all {
+		if o.note != nil {
+			o.note.looks = 0
 		}
 	}
 }
@@ -260,13 +285,18 @@ func (r *Replayer) iprobe(c *Comm, k opKind, source, tag int) *op {
 	}
 	o := e.newOp(k, c, source, tag)
 	o.buf, o.layout = nil, Layout{}
-	r.noteOf(o)
-	if e.beginRecv(o); known {
+	n := r.noteOf(o)
+	e.beginRecv(o)
+	switch n.name = key; { // for the receive of a message that it claims
+	case known:
 		o.blocking = true
 		e.settle(context.Background(), o)
-	} else if o.state != statePosted {
+	case o.state == statePosted:
+		return o
+	default:
 		r.record(key, uint64(uint32(o.status.Source)))
 	}
+	r.outcomes.news++
 	return o
 }
 
@@ -307,7 +337,7 @@ func (r *Replayer) waitAny(ctx context.Context, n int, at func(int) Request, wai
 
 	switch {
 	case known && value < chosenBase:
-		return -1, e.errorOf("wait", withdrawals[value])
+		index, err = -1, e.errorOf("wait", withdrawals[value])
 	case known:
 		index = int(value - chosenBase)
 		_, err = waitAny(context.WithoutCancel(ctx), 1, func(int) Request { return at(index) })
@@ -325,7 +355,9 @@ func (r *Replayer) waitAny(ctx context.Context, n int, at func(int) Request, wai
 	e.enter()
 	defer e.unlock()
 	if how, ended := withdrawalOf(err); ended && first != nil {
-		r.record(key, how)
+		if r.outcomes.news++; !known {
+			r.record(key, how)
+		}
 	}
 	if err == nil && index >= 0 {
 		if req := at(index); req.o != nil && req.o.e == e && !req.spent() && req.o.named() {

@@ -37,14 +37,17 @@ const (
 	noticeRecall                    // key, value
 	noticeMark                      // communicator, count, digest
 	noticeHole                      // communicator, number
-	noticeWelcome                   // resume and base, note, welcomeFlags
+	noticeWelcome                   // resume and base, note, the flags below and steps.span
 	noticeReady
+	noticeMore // the sender waits, and none of what has been announced to it will do
 )
 
 const (
 	welcomeInformed = 1 << iota // the sender knows where the job stands
 	welcomeHolds                // it has recalled all of the receiver's outcomes
 	welcomeEarly                // it is not ready
+
+	spanShift = 32 // the bits from here on are seconds
 )
 
 // maxOwed is the most marks and holes that a replacement takes from all its peers.
@@ -65,6 +68,9 @@ type rejoin struct {
 
 	progress uint64 // a sum of counters, which changes whenever catching up gets on
 	since    time.Duration
+	// span is the longest that one goroutine of a replacement may rightly wait while
+	// another computes, were it as fast as its first life.
+	span time.Duration
 }
 
 func (r *Replayer) tell(to *correspondent, n notice) {
@@ -163,6 +169,7 @@ func (r *Replayer) died(p *peer, v verdict) {
 	e.rails.PeerFailed(p.rank, v.cause)
 
 	to.log.Rewind()
+	to.asked, to.pace = 0, pace{}
 	to.ward.owed, r.records.orphaned = 0, r.records.orphaned || to == r.records.holder
 	for _, l := range to.sent {
 		l.delivered, l.holes = 0, nil
@@ -242,6 +249,7 @@ func (r *Replayer) welcome(to *correspondent) {
 	job := r.steps.job
 	informed := r.rejoin.joined || r.e.cfg.Rails.Incarnation == 0
 	flags := bit(informed)*welcomeInformed | bit(to.ward.whole)*welcomeHolds | bit(!r.ready())*welcomeEarly
+	flags |= uint64(max(r.steps.span(r.e.sched.Now()), r.rejoin.span)/time.Second) << spanShift
 	r.tell(to, notice{noticeWelcome, job.epoch, uint64(job.resume)<<32 | uint64(job.base), job.note, flags})
 }
 
@@ -270,7 +278,11 @@ func (r *Replayer) noticeArrived(p *peer, h header) {
 	case noticeOutcome, noticeEntrust:
 		r.recordsArrived(p, from, n)
 	case noticeSecured:
-		r.secured(n.c)
+		if from != r.records.holder || n.c > r.records.made {
+			r.e.fault(p, "it acknowledged outcomes that it was never given")
+		} else {
+			r.secured(n.c)
+		}
 	case noticeRecall, noticeMark, noticeHole:
 		if j.owed++; j.joined || !j.catchingUp || j.owed > maxOwed {
 			r.e.fault(p, "it told of an earlier life out of turn, or at too great a length")
@@ -282,6 +294,11 @@ func (r *Replayer) noticeArrived(p *peer, h header) {
 	case noticeReady:
 		from.early = false
 		r.e.schedule(p)
+	case noticeMore:
+		if from.saturated() {
+			from.asked += spareCarriers
+			r.e.schedule(p)
+		}
 	default:
 		r.e.fault(p, "it sent a notice of an unknown kind")
 	}
@@ -309,13 +326,15 @@ func (r *Replayer) learn(from *correspondent, n notice) {
 
 func (r *Replayer) welcomeArrived(p *peer, from *correspondent, n notice) {
 	j := &r.rejoin
-	if from.greeted {
-		r.e.fault(p, "it sent a second welcome")
+	job := position{epoch: n.epoch, resume: uint32(n.a >> 32), base: uint32(n.a), note: n.b}
+	if from.greeted || job.resume > job.base || job.base > job.epoch {
+		r.e.fault(p, "it sent a second welcome, or one that makes no sense")
 		return
 	}
 	if j.catchingUp && !j.joined {
+		j.span = max(j.span, time.Duration(n.c>>spanShift)*time.Second)
 		if n.c&welcomeInformed != 0 && n.epoch >= r.steps.job.epoch {
-			r.steps.job = position{epoch: n.epoch, resume: uint32(n.a >> 32), base: uint32(n.a), note: n.b}
+			r.steps.job = job
 		}
 		if n.c&welcomeHolds != 0 {
 			r.records.holder = from
@@ -355,7 +374,7 @@ func (r *Replayer) review() {
 // tick gives up on a replacement that does not come, or that does not get on.
 func (r *Replayer) tick(now time.Duration) {
 	e, j := r.e, &r.rejoin
-	if j.awaited == 0 && !j.catchingUp {
+	if r.askForMore(); j.awaited == 0 && !j.catchingUp {
 		return
 	}
 	e.timers.restless = true
@@ -370,8 +389,8 @@ func (r *Replayer) tick(now time.Duration) {
 	progress := r.steps.sends + r.outcomes.named + j.recalled + e.waiters.bulk
 	if progress != j.progress || !j.catchingUp || j.awaited > 0 || !slices.ContainsFunc(e.ops.all, blocked) {
 		j.progress, j.since = progress, now
-	} else if now-j.since > r.cfg.Patience {
+	} else if (now-j.since-r.cfg.Patience)/2 > j.span {
 		o := e.ops.all[slices.IndexFunc(e.ops.all, blocked)]
-		r.diverge(fmt.Sprintf("it has waited for %v where its first life went on: %v", r.cfg.Patience, o.pending(0)))
+		r.diverge(fmt.Sprintf("it has waited for %v where its first life went on: %v", r.cfg.Patience+2*j.span, o.pending(0)))
 	}
 }

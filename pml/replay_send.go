@@ -16,7 +16,13 @@ import (
 
 // spareCarriers is how many more carriers a peer may have at once than the program
 // has ever had sends to it. It keeps a long log from being announced all at once.
+// A peer that waits for a message from further on asks for as many again.
 const spareCarriers = 4096
+
+// maxLanes is the most lanes that a rank uses to one peer with no checkpoint, and that
+// it remembers from one. A replacement hears of them all before it has made their
+// communicators.
+const maxLanes = maxEarlyGroups / 2
 
 // A feed is the sending side of a correspondent.
 type feed struct {
@@ -27,7 +33,10 @@ type feed struct {
 	withdrawn map[uint64]bool // records that are not to be carried
 	peak      int             // of waiting
 	carriers  int
+	asked     int // for carriers beyond the spare ones
 }
+
+func (f *feed) saturated() bool { return f.carriers >= f.peak+spareCarriers+f.asked }
 
 func (f *feed) init(pool *msglog.Pool) {
 	f.log, f.sent = msglog.New(pool), make(map[laneKey]*sentLane)
@@ -61,6 +70,17 @@ func (f *feed) lane(key laneKey) *sentLane {
 	return l
 }
 
+// shedLanes rules replay out, and forgets the lanes that no later one could need.
+func shedLanes[L any](r *Replayer, lanes map[laneKey]*L, from, to int) {
+	why := fmt.Errorf("rank %d has sent to rank %d on too many communicators with no checkpoint", from, to)
+	r.forbid(why, false)
+	maps.DeleteFunc(lanes, func(key laneKey, _ *L) bool { return r.forGood || r.steps.job.follows(key.epoch) })
+	if len(lanes) > maxLanes/2 {
+		r.forbid(why, true)
+		clear(lanes)
+	}
+}
+
 // send logs a message whose arguments are valid.
 func (r *Replayer) send(o *op) {
 	e, c := r.e, o.comm
@@ -74,7 +94,14 @@ func (r *Replayer) send(o *op) {
 		e.fail(o, errors.Join(p.gone, c.broken))
 		return
 	}
+	// The records that are yet to be carried need their lanes.
+	if len(to.sent) >= maxLanes && to.log.Exhausted() {
+		shedLanes(r, to.sent, e.cfg.Rails.Rank, rank)
+	}
 	l := to.lane(laneKey{c.id, r.steps.epoch})
+	if l.count == 0 {
+		r.steps.lanes = max(r.steps.lanes, len(to.sent))
+	}
 	record := msglog.Record{
 		Comm: uint64(c.id), Epoch: r.steps.epoch, Number: l.count,
 		Tag: uint32(o.tag), Signature: o.layout.Signature, Needs: r.records.made, Payload: o.buf,
@@ -132,7 +159,7 @@ func (r *Replayer) diverge(how string) {
 // carry starts carriers for the records that may go to a living peer.
 func (r *Replayer) carry(p *peer, to *correspondent) {
 	self := p.rank == r.e.cfg.Rails.Rank
-	for !to.log.Exhausted() && !to.awaited && r.failure == nil && (to.carriers < to.peak+spareCarriers || r.steps.inside) {
+	for !to.log.Exhausted() && !to.awaited && r.failure == nil && (!to.saturated() || r.steps.inside) {
 		record, segment := to.log.Peek()
 		// The holder gets the outcomes ahead of the message.
 		if record.Needs > r.records.safe && !self && to != r.records.holder || to.early && r.steps.job.follows(record.Epoch) {

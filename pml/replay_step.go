@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 )
 
 // A StepKind says what a step does. A step is work that all ranks do together and
@@ -67,7 +68,32 @@ type steps struct {
 	kind                   StepKind
 
 	logged int    // bytes since the latest Restoring or Saving
+	lanes  int    // the most to one peer, when one was last added since then
 	sends  uint64 // ever logged
+
+	// A replacement runs again what came before Restoring, which took prologue, and
+	// what has come since the time based.
+	prologue, based time.Duration
+}
+
+// span returns the longest that any rank can have computed at a stretch, in the part of
+// the run that a replacement repeats.
+func (s *steps) span(now time.Duration) time.Duration { return max(s.prologue, now-s.based) }
+
+// Deaths counts the ranks that this one knows to have died, whether or not they have
+// been replaced yet.
+func (r *Replayer) Deaths() uint64 {
+	r.e.lock()
+	defer r.e.unlock()
+	return r.deaths()
+}
+
+func (r *Replayer) deaths() uint64 {
+	n := uint64(r.rejoin.down)
+	for _, known := range r.e.peers.known {
+		n += uint64(known.incarnation)
+	}
+	return n
 }
 
 // Enter begins a step. Every rank must have come to it, as a barrier on a logged
@@ -84,10 +110,7 @@ func (r *Replayer) Enter(kind StepKind) (Step, error) {
 		err = r.enter()
 		s.entering, s.inside = false, err == nil
 	}
-	step := Step{Past: s.past, Note: s.job.note}
-	for _, known := range e.peers.known {
-		step.Deaths += uint64(known.incarnation)
-	}
+	step := Step{Past: s.past, Note: s.job.note, Deaths: r.deaths()}
 	e.sendDue()
 	e.unlock()
 	if err != nil {
@@ -122,7 +145,9 @@ func (r *Replayer) enter() error {
 		s.epoch++
 	}
 	s.inside = true
-	r.renameAll()
+	if clear(r.outcomes.streams); s.kind == Restoring && s.job.base > s.job.resume {
+		r.renameAll()
+	}
 	return nil
 }
 
@@ -173,10 +198,12 @@ func (r *Replayer) advance(note uint64) {
 	s := &r.steps
 	s.epoch++
 	s.job.epoch = s.epoch
-	switch {
+	clear(r.outcomes.streams)
+	switch now := r.e.sched.Now(); {
 	case s.kind == Restoring && s.job.resume == 0:
 		s.job.resume, s.job.base, s.job.note, s.logged = s.epoch, s.epoch, note, 0
 		r.records.pinned = len(r.records.own)
+		s.prologue, s.based, s.lanes = s.span(now), now, 0
 	case s.kind == Restoring:
 		r.forbid(errors.New("the program has restored twice"), true)
 	case s.kind == Saving:
@@ -184,9 +211,10 @@ func (r *Replayer) advance(note uint64) {
 			r.forbid(errors.New("the program saves without having called Restore"), true)
 		}
 		s.job.base, s.job.note, s.logged = s.epoch, note, 0
+		s.based, s.lanes = now, 0
 		r.trim()
+		r.renameAll()
 	}
-	r.renameAll()
 }
 
 func (r *Replayer) countPinned() (n int) {
@@ -204,6 +232,7 @@ func (r *Replayer) trim() {
 	for _, to := range r.inUse {
 		to.finishAll(r.e, nil) // the cut has taken their messages
 		to.log.Trim(job.resume, job.base)
+		to.asked = 0
 		maps.DeleteFunc(to.sent, func(key laneKey, _ *sentLane) bool { return needless(key.epoch) })
 		maps.DeleteFunc(to.heard, func(key laneKey, _ *heardLane) bool { return needless(key.epoch) })
 		to.ward.outcomes = slices.DeleteFunc(to.ward.outcomes, stale)
@@ -220,11 +249,38 @@ func (r *Replayer) trim() {
 func (r *Replayer) Activity() uint64 {
 	r.e.lock()
 	defer r.e.unlock()
-	n := r.steps.sends + r.outcomes.named
+	n := r.steps.sends + r.outcomes.named + r.outcomes.news
 	for _, o := range r.e.ops.all {
 		if o.note != nil && o.note.order != 0 {
 			n--
 		}
 	}
 	return n
+}
+
+// Receiving returns the memory that the receives on logged communicators may have
+// written, or may yet write, without the program having been told.
+func (r *Replayer) Receiving() (memory [][]byte) {
+	r.e.lock()
+	defer r.e.unlock()
+	for _, o := range r.e.ops.all {
+		if o.note != nil && o.kind == opRecv {
+			memory = append(memory, o.buf, o.note.scattered)
+		}
+	}
+	return slices.DeleteFunc(memory, func(m []byte) bool { return len(m) == 0 })
+}
+
+// Scatters is for an active receive whose message a function for Then copies into parts
+// of memory. It matters only to [Replayer.Receiving].
+func (r Request) Scatters(memory []byte) {
+	if r.o == nil || r.o.e.replay == nil {
+		return
+	}
+	if e := r.enter(); e != nil {
+		defer e.unlock()
+		if n := r.o.note; n != nil {
+			n.scattered = memory
+		}
+	}
 }

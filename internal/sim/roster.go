@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -69,7 +70,11 @@ func (r *roster) died(old *Rank) {
 	r.seats[old.number] = next
 	r.process.Go(func() {
 		if r.process.Sleep(w.loop.Between(time.Millisecond, 50*time.Millisecond)); w.fellBack == "" {
-			rank := newRank(w, old.number, old.node, next)
+			node := old.node
+			if w.cfg.Moves {
+				node = fmt.Sprintf("spare%d.%d", old.number, next.job.Incarnation)
+			}
+			rank := newRank(w, old.number, node, next)
 			w.ranks[old.number] = rank
 			w.net.Replace(old.number, next.job.Incarnation, rank.process)
 			rank.start(r.program)

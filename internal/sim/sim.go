@@ -73,6 +73,8 @@ type Config struct {
 	Options []mpi.Option
 	// Replay has a rank that is killed replaced, as under --recover replay.
 	Replay bool
+	// Moves starts each replacement on a node that the job has not used.
+	Moves bool
 	// Born, unless nil, is called for each life of a rank, before its Init.
 	Born func(*Rank)
 }
