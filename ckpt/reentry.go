@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/railyard-mpi/railyard/internal/crc"
 	"github.com/railyard-mpi/railyard/internal/layout"
 	"github.com/railyard-mpi/railyard/internal/value"
 )
@@ -18,16 +19,25 @@ import (
 // sent or reported, or a change in what is protected. If nothing has, then passing over
 // a call is right in either kind of loop, since the program is where it was.
 //
-// What a receive writes before it is reported is no change of the program's. So a
-// variable that one may write is left out, and is not even read.
+// What a receive writes before it is reported is no change of the program's. So what
+// one may write is left out, and is not even read.
 
 // A reentry is the state of a replacement just after Restore.
 type reentry struct {
 	activity uint64
-	sums     map[*variable]uint32
+	sums     map[stretch]uint32
 	// The calls that have yet to be passed over.
 	due, save bool
 }
+
+// A stretch is a part of a variable, by its offset. That at -1 stands for its length.
+type stretch struct {
+	of *variable
+	at int
+}
+
+// maxStretches is the most parts into which a variable in one piece is divided.
+const maxStretches = 512
 
 func (m *Manager) newReentry() *reentry {
 	return &reentry{activity: m.replay.Activity(), sums: m.sums(), due: true, save: true}
@@ -48,47 +58,48 @@ func (m *Manager) reentering(save bool) bool {
 	return false
 }
 
-func (r *reentry) differs(sums map[*variable]uint32) bool {
-	for v, sum := range sums {
-		if was, known := r.sums[v]; known && was != sum {
+func (r *reentry) differs(sums map[stretch]uint32) bool {
+	for part, sum := range sums {
+		if was, known := r.sums[part]; known && was != sum {
 			return true
 		}
 	}
 	return false
 }
 
-// sums returns a checksum of each protected variable that no receive can change. What
-// cannot be saved adds nothing.
-func (m *Manager) sums() map[*variable]uint32 {
+// sums returns checksums of the protected data that no receive can change. What cannot
+// be saved adds nothing.
+func (m *Manager) sums() map[stretch]uint32 {
 	receiving := m.replay.Receiving()
 	unplaced := slices.Clone(receiving)
-	sums, table := make(map[*variable]uint32), crc32.MakeTable(crc32.Castagnoli)
+	written := func(memory []byte) bool {
+		overlaps := func(buf []byte) bool { return layout.Overlap(memory, buf) }
+		unplaced = slices.DeleteFunc(unplaced, overlaps)
+		return slices.ContainsFunc(receiving, overlaps)
+	}
+	sums := make(map[stretch]uint32)
 	for _, v := range m.variables.all {
-		if !v.isData() {
+		if v.Kind == kindEncoded {
+			if len(receiving) == 0 || !reaches(v.v, written) {
+				data, _ := value.MarshalVariable(v.v)
+				sums[stretch{of: v}] = crc.Sum(data)
+			}
 			continue
 		}
-		written := false
-		if len(receiving) > 0 {
-			visitMemory(v.v, func(memory []byte) {
-				overlaps := func(buf []byte) bool { return layout.Overlap(memory, buf) }
-				written, unplaced = written || slices.ContainsFunc(receiving, overlaps), slices.DeleteFunc(unplaced, overlaps)
-			})
-		}
-		switch {
-		case written:
-		case v.Kind == kindEncoded:
-			data, _ := value.MarshalVariable(v.v)
-			sums[v] = crc32.Checksum(data, table)
-		default:
-			sums[v] = crc32.Checksum(v.memory(), table)
+		memory := v.memory()
+		sums[stretch{v, -1}] = uint32(len(memory))
+		for at, size := 0, 1+len(memory)/maxStretches; at < len(memory); at += size {
+			if part := memory[at:min(at+size, len(memory))]; !written(part) {
+				sums[stretch{v, at}] = crc.Sum(part)
+			}
 		}
 	}
 	for _, v := range m.variables.all {
 		// Any memory that is in no other variable may be what a file is written from.
 		if v.Kind == kindFile && len(unplaced) == 0 {
-			sum := crc32.New(table)
+			sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
 			_ = v.write(sum)
-			sums[v] = sum.Sum32()
+			sums[stretch{of: v}] = sum.Sum32()
 		}
 	}
 	return sums
@@ -108,9 +119,11 @@ type reference struct {
 	of     reflect.Type
 }
 
-func visitMemory(v reflect.Value, found func([]byte)) {
-	w := walk{found, make(map[reference]bool), make(map[reflect.Type]bool)}
+// reaches calls is with each piece of v's memory, and reports whether it was true of any.
+func reaches(v reflect.Value, is func([]byte) bool) (some bool) {
+	w := walk{func(memory []byte) { some = is(memory) || some }, make(map[reference]bool), make(map[reflect.Type]bool)}
 	w.visit(v)
+	return some
 }
 
 func (w *walk) isPlain(t reflect.Type) bool {

@@ -207,14 +207,15 @@ func TestReceivesIntoProtectedMemoryAreNoProgress(t *testing.T) {
 // A receive into something else does not hide the work of a loop that saves at its bottom.
 func TestWorkIsProgressWhileAReceiveIsPending(t *testing.T) {
 	ordeal{Config: sim.Config{Ranks: 2}}.run(t, func(r *mortal) {
-		steps, inbox := map[string]int{}, []int{0}
-		m := r.open(&steps, &inbox)
+		var flat [2]int
+		encoded := new(int)
+		m := r.open(&flat, &encoded)
 		get(m.Restore(r.ctx))
-		request := mpi.Irecv(r.World, [][]int{inbox, {0}}[r.seed%2], r.previous, 0)
-		for steps[""] < 3 {
-			steps[""]++
+		request := mpi.Irecv(r.World, [][]int{flat[1:], {0}}[r.seed%2], r.previous, 0)
+		for step := []*int{&flat[0], encoded}[r.seed/2%2]; *step < 3; {
+			*step++
 			_, _, err := m.Due(r.ctx)
-			if must(err); steps[""] == 1 {
+			if must(err); *step == 1 {
 				must(m.Save(r.ctx))
 			}
 		}
@@ -290,6 +291,16 @@ func TestRankThatDiesWaitingInCloseIsReplayed(t *testing.T) {
 			r.Sleep(3 * time.Second)
 		} else if r.first() {
 			r.doom(r.Rank, 2*time.Second)
+		}
+	})
+}
+
+// Once all have come to Close, a death may end the job, but it may not hang it.
+func TestDeathAtTheEndOfClose(t *testing.T) {
+	ordeal{seeds: 40, excuses: inAStep}.run(t, func(r *mortal) {
+		r.confide(0)
+		if r.me == int(r.seed%2) && r.first() {
+			r.Kill(1+r.Rand.IntN(30), r.Rand.IntN(2) == 0)
 		}
 	})
 }

@@ -151,7 +151,7 @@ func memoryDir(t *testing.T) string {
 }
 
 const (
-	inAStep     = `died while the job was \w+|died after another had left|left while another was down`
+	inAStep     = `died while the job was \w+|died after another had left|left while another was down|has left the job|after it had left|has not welcomed`
 	recordsLost = `was lost with the rank that held it`
 	// What a rank has had only from another dead one has no witness.
 	unwitnessed = `has diverged`

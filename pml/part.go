@@ -66,6 +66,9 @@ func (e *Engine) part(p *peer, why error) {
 	if e.comms.revocations > 0 {
 		e.spreadAround(p)
 	}
+	if e.replay != nil && !errors.Is(why, errAwaitsReplacement) {
+		defer e.replay.parted(p.rank, why)
+	}
 	if p.route == nil {
 		return // it was never used
 	}
@@ -76,9 +79,6 @@ func (e *Engine) part(p *peer, why error) {
 	}
 	if p.remote != nil {
 		e.partRemote(p)
-	}
-	if e.replay != nil && !errors.Is(why, errAwaitsReplacement) {
-		e.replay.parted(p.rank, why)
 	}
 	if p.account.held > 0 {
 		for _, c := range e.comms.sorted() {

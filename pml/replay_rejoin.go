@@ -90,11 +90,14 @@ func (r *Replayer) Join(ctx context.Context) error {
 	if j.catchingUp {
 		for rank := range e.cfg.Rails.Size {
 			if to := r.with(rank); rank != e.cfg.Rails.Rank && !to.greeted {
+				to.downSince = e.sched.Now()
 				r.expectWelcome(to)
 			}
 		}
 		e.timers.restless = true
-		err = r.await(ctx, func() bool { return j.awaited == 0 })
+		if err = r.await(ctx, func() bool { return j.awaited == 0 }); errors.Is(err, context.DeadlineExceeded) {
+			err = fmt.Errorf("%w: %d ranks have not welcomed the replacement: %w", ErrNoReplay, j.awaited, err)
+		}
 	}
 	if err == nil {
 		err = r.settleIn()
@@ -115,7 +118,7 @@ func (r *Replayer) settleIn() error {
 	case k.holder != nil:
 		r.entrust()
 	case j.behind > 0:
-		r.giveUp(fmt.Errorf("the record of what rank %d did was lost with the rank that held it", r.e.cfg.Rails.Rank))
+		r.giveUp(fmt.Errorf("the record of what rank %d did was lost with the rank that held it, or was never kept", r.e.cfg.Rails.Rank))
 	default:
 		clear(r.outcomes.past)
 		k.own = nil
@@ -379,8 +382,12 @@ func (r *Replayer) tick(now time.Duration) {
 	}
 	e.timers.restless = true
 	for _, to := range r.inUse {
-		if to.awaited && j.joined && now-to.downSince > r.cfg.Patience {
+		switch {
+		case !to.awaited || now-to.downSince <= r.cfg.Patience:
+		case j.joined:
 			r.giveUp(fmt.Errorf("no replacement for rank %d has come in %v", to.rank, r.cfg.Patience))
+		default:
+			r.giveUp(fmt.Errorf("rank %d has not welcomed the replacement in %v", to.rank, r.cfg.Patience))
 		}
 	}
 	blocked := func(o *op) bool {

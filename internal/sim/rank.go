@@ -83,7 +83,9 @@ func (r *Rank) main(program Program) {
 		return
 	}
 	if r.state == running {
-		if err := r.Close(ctx); err != nil && (len(r.world.killed) == 0 || r.world.cfg.Replay) {
+		// Under replay only a death in the last moments of Close can show.
+		err := r.Close(ctx)
+		if err != nil && (len(r.world.killed) == 0 || r.world.cfg.Replay && !errors.Is(err, mpi.ErrPeerFailed)) {
 			r.fail(fmt.Errorf("in Close: %w", err))
 			return
 		}
