@@ -535,6 +535,79 @@ func TestMessagesOfEveryKindAreCutShort(t *testing.T) {
 	})
 }
 
+// A persistent wildcard is active across Restore and every Save, and in half the runs a
+// claimed message is waiting too.
+func TestReceivesThatArePendingAcrossSavesAreReplayed(t *testing.T) {
+	ordeal{excuses: inAStep}.run(t, func(r *mortal) {
+		size := r.World.Size()
+		if r.Incarnation() < 2 && r.me == int(r.seed)%size {
+			r.KillAfter(time.Duration(r.luck.IntN(60000))*time.Microsecond<<(4*r.Incarnation()), r.seed%2 == 0, r.unlock)
+		}
+		var st struct{ Step, Mood, Sent, Got int }
+		inbox := make([]int, 2000)
+		listen := mpi.RecvInit(r.World, inbox, mpi.AnySource, 0)
+		must(listen.Start())
+		m := r.open(&st, &inbox)
+		get(m.Restore(r.ctx))
+		say := func(to, tag int) {
+			st.Mood = st.Mood*31 + 7
+			out := make([]int, []int{1, 30, 2000}[uint(st.Mood)>>3%3])
+			out[len(out)-1] = st.Mood
+			st.Sent += st.Mood
+			must(mpi.Bsend(r.ctx, r.World, out, to, tag))
+		}
+		for ; st.Step <= 10; st.Step++ {
+			var claimed mpi.Message[int]
+			if st.Step > 0 && r.seed%2 == 0 {
+				var err error
+				claimed, _, err = mpi.Mprobe[int](r.ctx, r.World, mpi.AnySource, st.Step)
+				must(err)
+			}
+			r.dawdle()
+			if st.Step%3 == 1 {
+				must(m.Save(r.ctx))
+			}
+			if st.Step > 0 {
+				for i := range size {
+					buf := make([]int, 2000)
+					var req mpi.Request
+					if i == 0 && r.seed%2 == 0 {
+						req = claimed.Irecv(buf)
+					} else {
+						req = mpi.Irecv(r.World, buf, mpi.AnySource, st.Step)
+					}
+					s := get(req.Wait(r.ctx))
+					st.Got += buf[s.Count-1]
+					st.Mood += s.Source + buf[s.Count-1]
+					for tries := 0; ; tries++ {
+						s, done, err := listen.Test()
+						if must(err); done {
+							st.Got += inbox[s.Count-1]
+							st.Mood += s.Source + tries
+							break
+						}
+						r.Sleep(time.Duration(1+min(tries, 100)) * 100 * time.Microsecond)
+					}
+					must(listen.Start())
+				}
+			}
+			for _, to := range rand.New(rand.NewPCG(r.seed, uint64(st.Mood))).Perm(size) {
+				if r.dawdle(); st.Step < 10 {
+					say(to, 0)
+					say(to, st.Step+1)
+				}
+			}
+		}
+		listen.Request().Cancel()
+		_, err := listen.Wait(r.ctx)
+		fails(err, mpi.ErrCancelled)
+		b := []int{st.Sent - st.Got}
+		must(mpi.Allreduce(r.ctx, r.World, b, b, mpi.Sum))
+		equal("what was sent less what was received", 0, b[0])
+		must(m.Close(r.ctx))
+	})
+}
+
 func same(want, got []int32) error {
 	if !slices.Equal(want, got) {
 		return errors.New("a message is not as it was sent")
