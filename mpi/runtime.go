@@ -34,7 +34,7 @@ type Runtime struct {
 	finished atomic.Bool // and has got so far that no other rank needs this one
 	departed atomic.Bool // the bootstrap has been closed or aborted
 	buffered sendBuffer
-	staging  stagingPool
+	staging  *stagingPool // apart, or the collector would keep the runtime as long as it does the pools
 
 	// These are for checkpoints.
 	ownsProcess bool // it runs under Main
@@ -44,7 +44,7 @@ type Runtime struct {
 }
 
 func newRuntime(boot bootstrap.Bootstrap) *Runtime {
-	rt := &Runtime{boot: boot}
+	rt := &Runtime{boot: boot, staging: new(stagingPool)}
 	rt.onAbort = func(code int, cause error) { rt.abort(code, cause) }
 	rt.buffered.limit.Store(defaultSendBuffer)
 	return rt
