@@ -1,9 +1,10 @@
-// Package bml manages rails. It opens the transports, works out which rails
-// reach each peer, chooses a path for each frame, and takes a failed path out
-// of use until it heals.
+// Package bml is the rail manager. It opens the transports, works out which rails
+// reach each peer, chooses a path for each frame, stripes long messages, and takes a
+// failed path out of use until it heals.
 //
-// Programs meet this package only through [Config], [Event] and the state that
-// `railyard info` shows. [Manager] is driven by package pml, under its lock.
+// Each pml.Engine runs one. This package has what a program gives it, which is a
+// [Config], and what it tells: an [Event] for each change, and the state of its
+// transports, rails and paths. The machinery is in internal/rails.
 //
 // # Slow is not dead
 //

@@ -9,6 +9,8 @@ import (
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/inside"
+	"github.com/railyard-mpi/railyard/internal/replay"
+	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/storelink"
 	"github.com/railyard-mpi/railyard/mpi"
@@ -30,7 +32,7 @@ type Manager struct {
 
 	kept      store.Config
 	store     *store.Store // nil in a replacement, until its first step with the others
-	replay    *replay      // nil unless the job has it
+	replay    *replaying   // nil unless the job has it
 	room      *room
 	variables variables
 	schedule  schedule
@@ -65,13 +67,13 @@ func (m *Manager) open(ctx context.Context) (err error) {
 	if m.pace, err = m.aside(ctx, "ckpt"); err != nil {
 		return err
 	}
-	switch r := m.rt.Engine.Replayer(); {
+	switch r := replayer.Of(m.rt.Engine); {
 	case r == nil:
 	case m.root.Size() < m.root.Runtime().World().Size():
 		r.Forbid("only some ranks take part in the checkpoints")
 	default:
 		first, _ := door.Comm(m.pace)
-		m.replay = &replay{Replayer: r, base: first.P.ID()}
+		m.replay = &replaying{Replayer: r, base: first.P.ID()}
 	}
 	m.kept, err = m.cfg.complete(&m.rt, m.root.Runtime().Node(m.root.WorldRank(m.root.Rank())))
 	if err := agree(ctx, m.pace, err); err != nil {
@@ -155,7 +157,7 @@ func (m *Manager) AddHooks(h Hooks) error {
 func (m *Manager) Close(ctx context.Context) error {
 	err := m.call("ckpt.Close", func() error {
 		defer m.free()
-		switch step, err := m.enter(ctx, pml.Closing); {
+		switch step, err := m.enter(ctx, replay.Closing); {
 		case err != nil:
 			return errors.Join(err, m.abandonStore(ctx))
 		case step.Past:

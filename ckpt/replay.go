@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
+	"github.com/railyard-mpi/railyard/internal/replay"
+	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/storelink"
 	"github.com/railyard-mpi/railyard/mpi"
@@ -14,7 +16,7 @@ import (
 )
 
 // Under replay, each collective call of a manager but Due is a step in the sense of
-// pml.Replayer. It lies between two barriers that a replacement can replay:
+// replay.Replayer. It lies between two barriers that a replacement can replay:
 //
 //	barrier, Enter, the work, Leave, barrier
 //
@@ -23,14 +25,14 @@ import (
 // replacement skips the work of the steps that are past, and reads its checkpoint
 // through a lifeline. After a death the next step opens the store afresh on all ranks.
 
-// A replay is a manager's part in that.
-type replay struct {
-	*pml.Replayer
+// A replaying is a manager's part in that.
+type replaying struct {
+	replayer.Replayer
 	base     pml.CommID // from which the ids of the manager's communicators derive
 	lifeline *store.Lifeline
 
 	// These describe the latest step.
-	kind pml.StepKind
+	kind replay.StepKind
 	past bool
 
 	// The store was opened, at the given try, when there had been so many deaths.
@@ -41,7 +43,7 @@ type replay struct {
 	reentry     *reentry // set in a replacement that has just restored
 }
 
-// The children of replay.base.
+// The children of replaying.base.
 const (
 	childPace = iota
 	childOwn
@@ -82,7 +84,7 @@ func (m *Manager) child(id pml.CommID, name string, logged bool) (*mpi.Comm, err
 
 // openReplay is the rest of open under replay.
 func (m *Manager) openReplay(ctx context.Context) error {
-	step, err := m.enter(ctx, pml.Opening)
+	step, err := m.enter(ctx, replay.Opening)
 	if err != nil {
 		return err
 	}
@@ -111,12 +113,12 @@ func (m *Manager) serve() error {
 }
 
 // enter begins a step, if there is replay. Unless it fails, leave must follow.
-func (m *Manager) enter(ctx context.Context, kind pml.StepKind) (pml.Step, error) {
+func (m *Manager) enter(ctx context.Context, kind replay.StepKind) (replay.Step, error) {
 	if m.replay == nil {
-		return pml.Step{}, nil
+		return replay.Step{}, nil
 	}
 	if err := m.pace.Barrier(ctx); err != nil {
-		return pml.Step{}, err
+		return replay.Step{}, err
 	}
 	return m.begin(ctx, kind)
 }
@@ -148,11 +150,11 @@ func (m *Manager) enterSave(ctx context.Context) (timeout time.Duration, err err
 	} else if _, err := barrier.Wait(context.WithoutCancel(ctx)); err != nil {
 		return 0, err
 	}
-	_, err = m.begin(ctx, pml.Saving)
+	_, err = m.begin(ctx, replay.Saving)
 	return timeout, err
 }
 
-func (m *Manager) begin(ctx context.Context, kind pml.StepKind) (pml.Step, error) {
+func (m *Manager) begin(ctx context.Context, kind replay.StepKind) (replay.Step, error) {
 	r := m.replay
 	step, err := r.Enter(kind)
 	if r.kind, r.past = kind, step.Past; err != nil || step.Past || m.store != nil && step.Deaths == r.deaths {
@@ -249,7 +251,7 @@ func (m *Manager) firstOpened() time.Duration {
 	}
 	own, _ := door.Comm(m.pace)
 	now := time.Now().UnixNano()
-	if first := int64(own.P.Choose(uint64(now))); first != 0 {
+	if first := int64(replayer.Choose(own.P, uint64(now))); first != 0 {
 		return time.Duration(max(now-first, 0))
 	}
 	return 0

@@ -11,6 +11,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/replay"
 	"github.com/railyard-mpi/railyard/internal/value"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/pml"
@@ -32,7 +33,7 @@ const maxBytes = 1 << 48
 // protected variables may hold anything.
 func (m *Manager) Restore(ctx context.Context) (restored bool, err error) {
 	err = m.call("Restore", func() error {
-		step, err := m.enter(ctx, pml.Restoring)
+		step, err := m.enter(ctx, replay.Restoring)
 		if err != nil {
 			return err
 		}

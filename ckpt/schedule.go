@@ -8,6 +8,7 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
+	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/mpi"
 )
@@ -102,7 +103,7 @@ func (m *Manager) Due(ctx context.Context) (save, stop bool, err error) {
 			flags[0], flags[1] = flags[0] || timeToSave, flags[1] || timeToStop || s.halted
 		}
 		pace, _ := door.Comm(m.pace)
-		all := [1]uint64{pace.P.Choose(wish(flags[0], wishSave) | wish(flags[1], wishStop))}
+		all := [1]uint64{replayer.Choose(pace.P, wish(flags[0], wishSave)|wish(flags[1], wishStop))}
 		if err := mpi.Allreduce(ctx, m.pace, all[:], all[:], mpi.BitOr); err != nil {
 			return err
 		}

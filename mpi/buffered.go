@@ -7,6 +7,7 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
@@ -105,7 +106,7 @@ func (c *Comm) reserve(size int64) bool {
 			full = 1
 		}
 	}
-	was := c.p.Choose(full)
+	was := replayer.Choose(c.p, full)
 	if was != full {
 		buffer.used.Add((int64(full) - int64(was)) * size)
 	}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/railyard-mpi/railyard/bootstrap"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
+	"github.com/railyard-mpi/railyard/internal/replay"
+	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/pml"
@@ -90,8 +92,7 @@ func (rt *Runtime) start(ctx context.Context, cfg *config) error {
 		return err
 	}
 	rt.logger, rt.settings, rt.continues = engineConfig.Rails.Logger, cfg.settings, cfg.continues()
-	engineConfig.Replay = rt.replayConfig(job)
-	if rt.engine, err = pml.New(rt.startTrace(ctx), engineConfig); err != nil {
+	if rt.engine, err = pml.New(replay.With(rt.startTrace(ctx), rt.replayConfig(job)), engineConfig); err != nil {
 		return err
 	}
 
@@ -121,7 +122,7 @@ func (rt *Runtime) notice(n bootstrap.Notice) {
 	case n.Kind == bootstrap.Ended:
 		rt.giveUp(fmt.Errorf("%w: %s", ErrNoReplay, n.Reason))
 		return
-	case n.Kind == bootstrap.Died && n.Reason == control.Vanished && rt.engine.Replayer() != nil:
+	case n.Kind == bootstrap.Died && n.Reason == control.Vanished && replayer.Of(rt.engine) != nil:
 		rt.giveUp(fmt.Errorf("%w: rank %d %s", ErrNoReplay, n.Rank, n.Reason))
 		return
 	}

@@ -92,7 +92,7 @@ func Sendrecv[S, R any](ctx context.Context, c *Comm, send []S, dest, sendTag in
 	if dest != ProcNull && source != ProcNull && layout.Overlap(out, in) {
 		return noMessage(), c.errorf("Sendrecv", dest, sendTag, invalidf("the buffers overlap; use SendrecvReplace"))
 	}
-	s, err := c.p.SendRecv(ctx, out, wireLayout(st), dest, sendTag, in, wireLayout(rt), source, recvTag)
+	s, err := c.p.Sendrecv(ctx, out, wireLayout(st), dest, sendTag, in, wireLayout(rt), source, recvTag)
 	return statusOf(s), err
 }
 
@@ -107,6 +107,6 @@ func SendrecvReplace[T any](ctx context.Context, c *Comm, buf []T, dest, sendTag
 	out := c.rt.staging.get(len(memory))
 	defer out.release()
 	copy(out.bytes, memory)
-	s, err := c.p.SendRecv(ctx, out.bytes, wireLayout(t), dest, sendTag, memory, wireLayout(t), source, recvTag)
+	s, err := c.p.Sendrecv(ctx, out.bytes, wireLayout(t), dest, sendTag, memory, wireLayout(t), source, recvTag)
 	return statusOf(s), err
 }

@@ -11,17 +11,19 @@ import (
 
 	"github.com/railyard-mpi/railyard/bootstrap"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
+	"github.com/railyard-mpi/railyard/internal/replay"
+	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
 // ErrNoReplay says that a dead rank cannot be replaced under [RecoverReplay], so that
 // all ranks must start again from the checkpoint. The job has been aborted.
-var ErrNoReplay = pml.ErrNoReplay
+var ErrNoReplay = replay.ErrImpossible
 
-// A replay is a runtime's part in RecoverReplay. Nil stands for off.
-type replay struct {
-	*pml.Replayer
+// A replaying is a runtime's part in RecoverReplay. Nil stands for off.
+type replaying struct {
+	replayer.Replayer
 	// finish is where the ranks wait for each other in Close.
 	finish *Comm
 
@@ -30,7 +32,7 @@ type replay struct {
 }
 
 // replayConfig returns nil unless replay is wanted, and something will replace a rank.
-func (rt *Runtime) replayConfig(job bootstrap.Job) *pml.ReplayConfig {
+func (rt *Runtime) replayConfig(job bootstrap.Job) *replay.Config {
 	s := rt.settings
 	if Recovery(s.Text(settings.Recover)) != RecoverReplay {
 		return nil
@@ -41,7 +43,7 @@ func (rt *Runtime) replayConfig(job bootstrap.Job) *pml.ReplayConfig {
 		}
 		return nil
 	}
-	return &pml.ReplayConfig{
+	return &replay.Config{
 		Memory: s.Int(settings.ReplayMemory),
 		// Not /tmp, which often is memory.
 		Dir:      cmp.Or(s.Text(settings.ReplayDir), os.Getenv("TMPDIR"), "/var/tmp"),
@@ -70,7 +72,7 @@ func exitCode(err error) int {
 }
 
 func (rt *Runtime) joinReplay(ctx context.Context) error {
-	r := rt.engine.Replayer()
+	r := replayer.Of(rt.engine)
 	if r == nil {
 		return nil
 	}
@@ -84,12 +86,12 @@ func (rt *Runtime) joinReplay(ctx context.Context) error {
 		return err
 	}
 	p.SetName("close")
-	rt.replay = &replay{Replayer: r, finish: newComm(rt, p), comms: make(map[pml.CommID]*Comm)}
+	rt.replay = &replaying{Replayer: r, finish: newComm(rt, p), comms: make(map[pml.CommID]*Comm)}
 	return nil
 }
 
 // awaitOthers returns when no rank can need this one's log.
-func (r *replay) awaitOthers(ctx context.Context) error {
+func (r *replaying) awaitOthers(ctx context.Context) error {
 	if r == nil {
 		return nil
 	}
@@ -100,18 +102,18 @@ func (r *replay) awaitOthers(ctx context.Context) error {
 			return renamed(err, "Close")
 		}
 	}
-	_, err := r.Enter(pml.Closing)
+	_, err := r.Enter(replay.Closing)
 	return err
 }
 
 // forbid notes that the program has done what no replacement could do again.
-func (r *replay) forbid(why string) {
+func (r *replaying) forbid(why string) {
 	if r != nil {
 		r.Forbid(why)
 	}
 }
 
-func (r *replay) add(c *Comm) {
+func (r *replaying) add(c *Comm) {
 	if r != nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -119,7 +121,7 @@ func (r *replay) add(c *Comm) {
 	}
 }
 
-func (r *replay) remove(c *Comm) {
+func (r *replaying) remove(c *Comm) {
 	if r != nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -128,7 +130,7 @@ func (r *replay) remove(c *Comm) {
 }
 
 // live returns the communicators in the order of their ids.
-func (r *replay) live() []*Comm {
+func (r *replaying) live() []*Comm {
 	if r == nil {
 		return nil
 	}

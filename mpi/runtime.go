@@ -40,7 +40,7 @@ type Runtime struct {
 	ownsProcess bool // it runs under Main
 	traps       atomic.Int32
 	persistents persistents
-	replay      *replay
+	replay      *replaying
 }
 
 func newRuntime(boot bootstrap.Bootstrap) *Runtime {

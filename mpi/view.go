@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/internal/strided"
 	"github.com/railyard-mpi/railyard/pml"
 )
@@ -163,7 +164,7 @@ func IrecvView[T any](c *Comm, v View[T], source, tag int) Request {
 	}
 	r := c.p.Irecv(t.bytes, t.layout, source, tag)
 	if t.copy != nil {
-		r.Scatters(layout.Bytes(v.buf))
+		replayer.Scatters(r, layout.Bytes(v.buf))
 		r.Refill(func(dst []byte) { v.Pack(layout.Slice[T](dst, len(dst)/int(t.layout.Size))) })
 		r.Then(func(s pml.Status, err error) { v.arrive(t, s, err) })
 	}

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
@@ -160,7 +161,7 @@ func Completions(ctx context.Context, reqs ...Request) iter.Seq[Completion] {
 		var ended error
 		for {
 			i := 0
-			if ended = pml.Ended(ctx, len(reqs), func(i int) pml.Request { return reqs[i].p }); ended == nil {
+			if ended = replayer.Ended(ctx, len(reqs), func(i int) pml.Request { return reqs[i].p }); ended == nil {
 				i, ended = waitReady(ctx, reqs)
 			}
 			if ended != nil {

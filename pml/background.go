@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/railyard-mpi/railyard/bml"
+	"github.com/railyard-mpi/railyard/internal/rails"
 	"github.com/railyard-mpi/railyard/internal/sched"
 )
 
@@ -112,7 +112,7 @@ func (t *timers) next(now time.Duration, resends bool) time.Duration {
 	case resends:
 		return tick
 	case t.restless:
-		return max(t.tickedAt+bml.TickInterval-now, 1)
+		return max(t.tickedAt+rails.TickInterval-now, 1)
 	}
 	return sched.Forever
 }
@@ -128,7 +128,7 @@ func (e *Engine) runTimers(now time.Duration) {
 			e.loseOverdue(p, now)
 		}
 	}
-	if elapsed := now - t.tickedAt; elapsed >= bml.TickInterval {
+	if elapsed := now - t.tickedAt; elapsed >= rails.TickInterval {
 		t.tickedAt = now
 		t.restless = e.rails.Tick(elapsed) || e.closer.op != nil
 		e.comms.polled = max(e.comms.polled-1, 0)
@@ -139,7 +139,7 @@ func (e *Engine) runTimers(now time.Duration) {
 			e.replay.tick(now)
 		}
 		if e.closer.op != nil {
-			e.closer.patience -= min(elapsed, 4*bml.TickInterval)
+			e.closer.patience -= min(elapsed, 4*rails.TickInterval)
 			e.linger(now)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/rails"
 )
 
 // Config describes one rank's engine. Only Rails is required.
@@ -23,8 +24,6 @@ type Config struct {
 	// UnexpectedLimit bounds the memory for messages that arrive before their
 	// receives: from 16 KiB to 1 GiB, and 64 MiB if it is zero.
 	UnexpectedLimit int
-	// Replay, unless it is nil, has a dead peer waited for and fed from a log.
-	Replay *ReplayConfig
 }
 
 const (
@@ -64,14 +63,12 @@ func (cfg *Config) complete() error {
 			cfg.EagerLimit, cfg.PipelineLimit, cfg.ChunkSize, btl.MaxPayloadLimit)
 	case cfg.UnexpectedLimit < minUnexpectedLimit || cfg.UnexpectedLimit > maxUnexpectedLimit:
 		return invalid("the unexpected limit %d must be from %d to %d", cfg.UnexpectedLimit, minUnexpectedLimit, maxUnexpectedLimit)
-	case cfg.Replay != nil && (cfg.Replay.GiveUp == nil || cfg.Replay.Memory < 0 || cfg.Replay.Patience < 0):
-		return invalid("replay needs a function to give up with, and no size or time that is negative")
 	}
 	return nil
 }
 
 // limits returns the thresholds for a route, after the user's wishes.
-func (cfg *Config) limits(r *bml.Route) bml.Limits {
+func (cfg *Config) limits(r *rails.Route) rails.Limits {
 	l := r.Limits()
 	l.Eager = min(cmp.Or(cfg.EagerLimit, l.Eager), l.Payload)
 	l.Chunk = min(cmp.Or(cfg.ChunkSize, l.Chunk), l.Payload)

@@ -3,7 +3,7 @@ package pml
 import (
 	"time"
 
-	"github.com/railyard-mpi/railyard/bml"
+	"github.com/railyard-mpi/railyard/internal/rails"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 type flight struct {
 	// path is where it is in flight. It is nil if it must be sent again, or
 	// if it has arrived.
-	path    *bml.Path
+	path    *rails.Path
 	sentAt  time.Duration
 	timed   bool // it is on a best-effort rail, and in the congestion window
 	resent  bool

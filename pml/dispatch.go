@@ -5,6 +5,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/rails"
 )
 
 // A railOwner is the engine as the rails see it. A frame that they hand up is
@@ -14,7 +15,7 @@ type railOwner Engine
 
 var errBadHeader = errors.New("a frame's header is corrupt")
 
-func (e *Engine) frameArrived(path *bml.Path, h header, payload []byte) {
+func (e *Engine) frameArrived(path *rails.Path, h header, payload []byte) {
 	p, k, ack := e.admit(path, h, true)
 	if p == nil {
 		return
@@ -56,7 +57,7 @@ func (e *Engine) frameArrived(path *bml.Path, h header, payload []byte) {
 // bytes of its frame have just arrived. It returns a nil peer if the frame is to
 // be dropped. The header may lie in memory that the peer can still
 // write, so whatever has been checked is returned and not read again.
-func (e *Engine) admit(path *bml.Path, h header, fresh bool) (p *peer, k kind, ack uint32) {
+func (e *Engine) admit(path *rails.Path, h header, fresh bool) (p *peer, k kind, ack uint32) {
 	p = e.peer(path.Rank())
 	size := len(h)
 	if e.checks(path) {
@@ -102,7 +103,7 @@ func (e *Engine) admit(path *bml.Path, h header, fresh bool) (p *peer, k kind, a
 
 // discardFrame asks again for a frame whose payload is corrupt. On a best-effort
 // rail the sender's timer sees to that.
-func (e *Engine) discardFrame(p *peer, path *bml.Path) {
+func (e *Engine) discardFrame(p *peer, path *rails.Path) {
 	e.stats.FramesCorrupt++
 	if path.Delivery() != btl.BestEffort {
 		path.Discarded()
@@ -165,12 +166,12 @@ func (e *Engine) act(p *peer, k kind, h header, payload []byte) {
 }
 
 // Place is no sign of life, since the rail may go on to find nothing to read.
-func (r *railOwner) Place(path *bml.Path, head []byte, size int) []byte {
+func (r *railOwner) Place(path *rails.Path, head []byte, size int) []byte {
 	_, _, _, dst := (*Engine)(r).placement(path, head, size, false)
 	return dst
 }
 
-func (r *railOwner) Placing(path *bml.Path, head []byte, size, stored int) {
+func (r *railOwner) Placing(path *rails.Path, head []byte, size, stored int) {
 	e := (*Engine)(r)
 	_, t, index, dst := e.placement(path, head, size, true)
 	e.waiters.bulk++
@@ -180,7 +181,7 @@ func (r *railOwner) Placing(path *bml.Path, head []byte, size, stored int) {
 	}
 }
 
-func (r *railOwner) Placed(path *bml.Path, head []byte, size int) {
+func (r *railOwner) Placed(path *rails.Path, head []byte, size int) {
 	e := (*Engine)(r)
 	p, t, index, dst := e.placement(path, head, size, true)
 	switch {
@@ -195,7 +196,7 @@ func (r *railOwner) Placed(path *bml.Path, head []byte, size int) {
 // placement looks the chunk up afresh for every read. That is the fence: once a
 // chunk has been verified, or its receive has ended, a rail that had stalled in
 // the middle of it is told to discard the rest.
-func (e *Engine) placement(path *bml.Path, h header, size int, fresh bool) (p *peer, t *pull, index uint64, dst []byte) {
+func (e *Engine) placement(path *rails.Path, h header, size int, fresh bool) (p *peer, t *pull, index uint64, dst []byte) {
 	p, k, _ := e.admit(path, h, fresh)
 	if p == nil || p.gone != nil {
 		return nil, nil, 0, nil
@@ -233,12 +234,12 @@ func (r *railOwner) Done(token btl.Token, err error) {
 	}
 }
 
-func (r *railOwner) Ready(route *bml.Route) {
+func (r *railOwner) Ready(route *rails.Route) {
 	e := (*Engine)(r)
 	e.schedule(e.peer(route.Rank()))
 }
 
-func (r *railOwner) Lost(path *bml.Path) {
+func (r *railOwner) Lost(path *rails.Path) {
 	e := (*Engine)(r)
 	e.losePath(e.peer(path.Rank()), path)
 }
@@ -248,7 +249,7 @@ func (r *railOwner) Dead(rank int, cause error, proof bool) {
 	e.verdicts.add(verdict{rank: rank, incarnation: e.peers.known[rank].incarnation, cause: cause, proof: proof})
 }
 
-func (r *railOwner) Interest(route *bml.Route) bml.Interest {
+func (r *railOwner) Interest(route *rails.Route) rails.Interest {
 	e := (*Engine)(r)
 	return e.interest(e.peers.byRank[route.Rank()])
 }

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/rails"
 )
 
 // A script for FuzzFrames is a list of steps of this many bytes:
@@ -250,7 +250,7 @@ func play(t *testing.T, rail byte, script []byte) {
 	}
 	x.PeerFailed(1, 0, nil)
 	x.World().Revoke() // a peer that has said goodbye ends no wildcard
-	x.pass(bml.TickInterval + retireAfter)
+	x.pass(rails.TickInterval + retireAfter)
 	x.Progress()
 	if x.check(); len(x.pending) > 0 {
 		t.Fatalf("operations outlive their peer: %v", x.Dump())

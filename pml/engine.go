@@ -11,6 +11,8 @@ import (
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/match"
 	"github.com/railyard-mpi/railyard/internal/quirk"
+	"github.com/railyard-mpi/railyard/internal/rails"
+	"github.com/railyard-mpi/railyard/internal/replay"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/slab"
 	"github.com/railyard-mpi/railyard/internal/trace"
@@ -24,7 +26,7 @@ type Engine struct {
 	mu         sync.Mutex
 	contenders atomic.Int32
 
-	rails *bml.Manager
+	rails *rails.Manager
 	peers peerTable
 	ops   opTable
 	comms commTable
@@ -62,7 +64,7 @@ type Engine struct {
 	stats       Stats
 
 	// These never change.
-	replay   *Replayer       // nil unless it is on
+	replay   *replayer       // nil unless it is on
 	recorder *trace.Recorder // nil unless the job is traced
 	cfg      Config
 	sched    sched.Scheduler
@@ -87,22 +89,22 @@ func New(ctx context.Context, cfg Config) (*Engine, error) {
 	}
 	e := &Engine{cfg: cfg, sched: sched.From(ctx), recorder: trace.From(ctx), first: quirk.From(ctx).FirstNumber}
 	e.background.bell = e.sched.NewBell()
-	rails, err := bml.Open(ctx, cfg.Rails, (*railOwner)(e))
+	manager, err := rails.Open(ctx, cfg.Rails, (*railOwner)(e))
 	if err != nil {
 		return nil, err
 	}
-	e.rails = rails
+	e.rails = manager
 	e.peers.init(cfg.Rails.Size)
 	e.credit.init(cfg.UnexpectedLimit, cfg.Rails.Size)
 	e.waiters.init(e.sched)
 	e.tasks.init(e.sched)
 	e.comms.init(e)
-	if cfg.Replay != nil {
-		e.replay = newReplayer(e, *cfg.Replay)
+	if wanted := replay.From(ctx); wanted != nil {
+		e.replay = newReplayer(e, *wanted)
 		e.Checkpointer()
 	}
 	if err := e.addPeers([][]byte{e.Card()}); err != nil {
-		_ = rails.Close() // the first error is the one that matters
+		_ = manager.Close() // the first error is the one that matters
 		return nil, fmt.Errorf("adding this rank to itself: %w", err)
 	}
 	return e, nil

@@ -1,9 +1,9 @@
 package pml
 
 import (
-	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/match"
+	"github.com/railyard-mpi/railyard/internal/rails"
 )
 
 // The inline protocol is the eager protocol for a message to which nothing
@@ -93,7 +93,7 @@ func (e *Engine) startRecv(c *Comm, buf []byte, layout Layout, source, tag int) 
 
 // Frame takes a frame from the rails. The ordinary one is eager, unchecked, next
 // in its sequence and on its lane, and has a receive waiting for it.
-func (r *railOwner) Frame(path *bml.Path, head, payload []byte) {
+func (r *railOwner) Frame(path *rails.Path, head, payload []byte) {
 	e := (*Engine)(r)
 	p := e.peers.byRank[path.Rank()]
 	if p == nil || p.unchecked != path || len(head) != len(eagerHeader{}) {

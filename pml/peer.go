@@ -4,29 +4,29 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/railyard-mpi/railyard/bml"
+	"github.com/railyard-mpi/railyard/internal/rails"
 )
 
 // A peer is this rank's dealings with one incarnation of another rank, or with
 // itself. It is made on first use.
 type peer struct {
 	rank  int
-	route *bml.Route // nil once the rails have forgotten the peer
+	route *rails.Route // nil once the rails have forgotten the peer
 	// gone is why no operation with the peer can start, and never changes once
 	// it is set.
 	gone   error
-	limits bml.Limits
+	limits rails.Limits
 
 	// Sending.
 	out        outbox
 	allowance  allowance
 	congestion congestion
 	control    controlQueue
-	backlog    opQueue   // the sends that are yet to be numbered, or wholly sent
-	trusted    *bml.Path // the last trusted path to take a frame
-	burst      uint64    // the flush since which a nonblocking send has gone out
-	announced  int       // the sends that wait for the receiver's answer
-	ending     int       // the operations that wait for a module to hand their buffer back
+	backlog    opQueue     // the sends that are yet to be numbered, or wholly sent
+	trusted    *rails.Path // the last trusted path to take a frame
+	burst      uint64      // the flush since which a nonblocking send has gone out
+	announced  int         // the sends that wait for the receiver's answer
+	ending     int         // the operations that wait for a module to hand their buffer back
 	pushes     []*push
 
 	// Receiving.
@@ -38,11 +38,11 @@ type peer struct {
 	polled   int     // the health ticks for which a failed Iprobe counts as waiting
 	matched  opQueue // the rendezvous receives that wait for their turn to pull
 	pulls    []*pull
-	lastPath *bml.Path // where its last frame arrived
+	lastPath *rails.Path // where its last frame arrived
 	// unchecked is lastPath, if an eager frame has come that way without
 	// checksums and the peer is in good standing.
-	unchecked *bml.Path
-	answers   []*bml.Path // the paths on which it is owed a status
+	unchecked *rails.Path
+	answers   []*rails.Path // the paths on which it is owed a status
 
 	remote *remote // nil until a window is used
 	count  messageCount
@@ -132,18 +132,18 @@ func (p *peer) stranded() bool {
 	return p.ending > 0
 }
 
-func (e *Engine) interest(p *peer) bml.Interest {
+func (e *Engine) interest(p *peer) rails.Interest {
 	switch {
 	case p == nil || p.gone != nil:
-		return bml.Idle
+		return rails.Idle
 	case p.busy() || p.ending > 0 || p.askedAck && p.out.acked != p.out.next:
-		return bml.Sending
+		return rails.Sending
 	case p.waiting > 0 || p.polled > 0 || p.announced > 0 || p.assembly.missing > 0:
-		return bml.Waiting
+		return rails.Waiting
 	case (e.comms.wildcards > 0 || e.comms.polled > 0) && p.contacted:
 		// Only a peer in contact is sure to say goodbye. The silence of any
 		// other may just mean that it has finished.
-		return bml.Waiting
+		return rails.Waiting
 	}
-	return bml.Idle
+	return rails.Idle
 }

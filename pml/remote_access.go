@@ -4,8 +4,8 @@ import (
 	"context"
 	"math"
 
-	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/rails"
 )
 
 // An Action is what an access does.
@@ -70,7 +70,7 @@ type access struct {
 	// committed is set once it may have had an effect.
 	committed bool
 
-	path *bml.Path // whose remote memory is moving it
+	path *rails.Path // whose remote memory is moving it
 	way  *way
 	load int // what it has added to the path's load
 

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/match"
+	"github.com/railyard-mpi/railyard/internal/rails"
 )
 
 // A rendezvous moves a message only once its receive is known:
@@ -48,7 +48,7 @@ func (r *region) isOf(transport string) bool {
 }
 
 // pathIn returns the path of the transport that the sender chose, or nil.
-func (r *region) pathIn(route *bml.Route) *bml.Path {
+func (r *region) pathIn(route *rails.Route) *rails.Path {
 	for path := range route.Memories() {
 		if r.isOf(path.Transport()) {
 			return path

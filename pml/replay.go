@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/internal/msglog"
+	"github.com/railyard-mpi/railyard/internal/replay"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/slab"
 )
@@ -21,35 +22,16 @@ import (
 //	replay_records.go  keep those records on another rank
 //	replay_rejoin.go   see a peer die, and tell its replacement where it stands
 //	replay_step.go     divide the run into epochs, which a replacement can skip
+//	replay_door.go     let mpi and ckpt in
 //
 // That the result is right rests on one check: the replacement must send again,
 // bit for bit, every message that a living rank has had from it. It then is a rank
 // that could have been there all along. All the rest only helps it to.
 
-// ErrNoReplay is in the reason for which a job must start again from its checkpoint.
-var ErrNoReplay = errors.New("replay is not possible")
-
-// ReplayConfig turns replay on. Every rank of the job must have one.
-type ReplayConfig struct {
-	// Memory is the most bytes of the heap for the log of sent messages. The
-	// rest lies in files of Dir that have no names.
-	Memory int
-	Dir    string
-	// Patience, unless it is 0, bounds the wait for a replacement, and a
-	// replacement's wait for a message that its first life had. To the second is
-	// added twice the time that the first life may have spent computing.
-	Patience time.Duration
-	// GiveUp must end the job. It is called at most once, in a goroutine of its
-	// own, with an error that wraps ErrNoReplay. No logged message leaves after that.
-	GiveUp func(why error)
-}
-
-// A Replayer is an engine's part in replay. While there is one, a peer's death fails
-// no operation of a logged communicator: they wait for its next incarnation, which
-// AddPeers brings. A standard send commits when it starts, as it goes into the log.
-type Replayer struct {
+// A replayer is an engine's part in replay. [replay.Replayer] describes its exported methods.
+type replayer struct {
 	e   *Engine
-	cfg ReplayConfig
+	cfg replay.Config
 
 	pool           msglog.Pool
 	correspondents []*correspondent // by rank; nil until one is needed
@@ -102,7 +84,7 @@ func (k laneKey) compare(other laneKey) int {
 type opNote struct {
 	sighting
 	place     place  // of a receive's message
-	scattered []byte // see Request.Scatters
+	scattered []byte // see replayDoor.Scatters
 
 	serial  uint64          // of a send's record
 	number  uint64          // what a carrier sends in the place of one
@@ -111,8 +93,8 @@ type opNote struct {
 	carrier Request         // of the program's send, once it has one
 }
 
-func newReplayer(e *Engine, cfg ReplayConfig) *Replayer {
-	r := &Replayer{e: e, cfg: cfg, correspondents: make([]*correspondent, e.cfg.Rails.Size)}
+func newReplayer(e *Engine, cfg replay.Config) *replayer {
+	r := &replayer{e: e, cfg: cfg, correspondents: make([]*correspondent, e.cfg.Rails.Size)}
 	r.cfg.Patience = cmp.Or(cfg.Patience, sched.Forever)
 	r.pool = msglog.Pool{Budget: cfg.Memory, Dir: cfg.Dir}
 	r.arrivals.partial = make(map[slab.Ref]place)
@@ -122,22 +104,16 @@ func newReplayer(e *Engine, cfg ReplayConfig) *Replayer {
 	return r
 }
 
-// Replayer returns the engine's replayer, or nil if Config.Replay was nil.
-func (e *Engine) Replayer() *Replayer { return e.replay }
-
 // logged reports whether the communicator's messages go through the log.
 func (c *Comm) logged() bool { return c.e.replay != nil && !c.exempt && !c.unlogged }
 
-// Exclude leaves a communicator out of replay, as System and every Recovery are. Its
-// messages are not logged, those of a rank that dies are dropped, and an operation
-// fails while its peer is dead. Each member calls it before using the communicator.
-func (r *Replayer) Exclude(c *Comm) {
+func (r *replayer) Exclude(c *Comm) {
 	r.e.lock()
 	defer r.e.unlock()
 	c.unlogged = true
 }
 
-func (r *Replayer) with(rank int) *correspondent {
+func (r *replayer) with(rank int) *correspondent {
 	to := r.correspondents[rank]
 	if to == nil {
 		to = &correspondent{rank: rank, heard: make(map[laneKey]*heardLane)}
@@ -147,7 +123,7 @@ func (r *Replayer) with(rank int) *correspondent {
 	return to
 }
 
-func (r *Replayer) noteOf(o *op) *opNote {
+func (r *replayer) noteOf(o *op) *opNote {
 	if o.note == nil {
 		o.extras().note = r.notes.get()
 		*o.note = opNote{}
@@ -155,9 +131,7 @@ func (r *Replayer) noteOf(o *op) *opNote {
 	return o.note
 }
 
-// Forbid says that the program has done something which a replacement could not
-// repeat, as in "the program uses windows". Any later death ends the job.
-func (r *Replayer) Forbid(why string) {
+func (r *replayer) Forbid(why string) {
 	r.e.enter()
 	defer r.e.unlock()
 	r.forbid(errors.New(why), true)
@@ -165,7 +139,7 @@ func (r *Replayer) Forbid(why string) {
 
 // forbid rules replay out until the next checkpoint, or for good. What happens
 // before Restore is run again by every replacement, and so counts for good.
-func (r *Replayer) forbid(why error, forGood bool) {
+func (r *replayer) forbid(why error, forGood bool) {
 	if r.rejoin.catchingUp || r.rejoin.down > 0 {
 		r.giveUp(why)
 	}
@@ -176,18 +150,16 @@ func (r *Replayer) forbid(why error, forGood bool) {
 	r.forGood = r.forGood || forGood || r.steps.job.resume == 0
 }
 
-func (r *Replayer) giveUp(why error) {
+func (r *replayer) giveUp(why error) {
 	if r.failure != nil || r.e.closer.begun {
 		return
 	}
-	r.failure = fmt.Errorf("%w: %w", ErrNoReplay, why)
+	r.failure = fmt.Errorf("%w: %w", replay.ErrImpossible, why)
 	r.e.sched.Go(func() { r.cfg.GiveUp(r.failure) })
 	r.nudge()
 }
 
-// Crowded reports whether so much has been kept since the last checkpoint that it
-// is time for another.
-func (r *Replayer) Crowded() bool {
+func (r *replayer) Crowded() bool {
 	r.e.lock()
 	defer r.e.unlock()
 	return r.forbidden == nil && r.steps.job.resume != 0 &&
@@ -196,7 +168,7 @@ func (r *Replayer) Crowded() bool {
 }
 
 // nudge wakes those who wait for something other than an op.
-func (r *Replayer) nudge() {
+func (r *replayer) nudge() {
 	w := &r.e.waiters
 	for _, s := range w.parked {
 		if s.forAny {
@@ -206,7 +178,7 @@ func (r *Replayer) nudge() {
 }
 
 // shutDown fails the sends that were never carried, and frees the logs.
-func (r *Replayer) shutDown() {
+func (r *replayer) shutDown() {
 	for _, to := range r.inUse {
 		to.finishAll(r.e, ErrClosed)
 		to.log.Trim(0, math.MaxUint32)

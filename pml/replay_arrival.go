@@ -65,7 +65,7 @@ type arrivals struct {
 }
 
 // envelope is Engine.envelope for a logged message.
-func (r *Replayer) envelope(p *peer, id CommID, tag uint32, number uint64) (*Comm, match.Key) {
+func (r *replayer) envelope(p *peer, id CommID, tag uint32, number uint64) (*Comm, match.Key) {
 	e, from := r.e, r.with(p.rank)
 	c := e.commFrom(p, id)
 	if c == nil {
@@ -101,7 +101,7 @@ func (r *Replayer) envelope(p *peer, id CommID, tag uint32, number uint64) (*Com
 }
 
 // resumed returns the receive that waits for the hole which is being filled, if any.
-func (r *Replayer) resumed() *op {
+func (r *replayer) resumed() *op {
 	o := r.arrivals.filling.op
 	if o == nil {
 		return nil
@@ -117,7 +117,7 @@ func (r *Replayer) resumed() *op {
 
 // entryFor returns the entry in which a message that is arriving is to be stored, and
 // whether that is a hole, which is in its queue already.
-func (r *Replayer) entryFor(p *peer, message *match.Entry) (ref slab.Ref, queued bool) {
+func (r *replayer) entryFor(p *peer, message *match.Entry) (ref slab.Ref, queued bool) {
 	e, a := r.e, &r.arrivals
 	if queued = a.filling != nil && a.filling.entry != 0; !queued {
 		ref = e.entries.New()
@@ -138,7 +138,7 @@ func (r *Replayer) entryFor(p *peer, message *match.Entry) (ref slab.Ref, queued
 
 // consumes hears that a receive takes a stored message, and reports whether that is
 // a hole, for which the receive then waits.
-func (r *Replayer) consumes(o *op, ref slab.Ref) bool {
+func (r *replayer) consumes(o *op, ref slab.Ref) bool {
 	at, ok := r.arrivals.partial[ref]
 	if !ok {
 		return false
@@ -151,7 +151,7 @@ func (r *Replayer) consumes(o *op, ref slab.Ref) bool {
 }
 
 // forget hears that an entry is being freed.
-func (r *Replayer) forget(ref slab.Ref) {
+func (r *replayer) forget(ref slab.Ref) {
 	if at, ok := r.arrivals.partial[ref]; ok {
 		if h := at.lane.holes[at.number]; h != nil {
 			h.entry = 0
@@ -171,13 +171,13 @@ func (at place) dig() *hole {
 	return l.holes[at.number]
 }
 
-func (r *Replayer) suspend(o *op) {
+func (r *replayer) suspend(o *op) {
 	o.state, o.note.place.dig().op = stateSuspended, o
 	o.peer.waiting++
 }
 
 // keepOpen makes holes of the messages that a peer which has died left unfinished.
-func (r *Replayer) keepOpen(p *peer) {
+func (r *replayer) keepOpen(p *peer) {
 	e := r.e
 	for _, o := range e.ops.all {
 		if o.peer != p || o.note == nil || o.note.place.lane == nil {
@@ -217,7 +217,7 @@ type pace struct{ ticked, asked uint64 }
 
 // askForMore asks each peer whose spare carriers may all lie here unmatched, if the
 // program wants a message that is not among them.
-func (r *Replayer) askForMore() {
+func (r *replayer) askForMore() {
 	e := r.e
 	for _, from := range r.inUse {
 		p := e.peers.byRank[from.rank]

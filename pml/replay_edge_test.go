@@ -4,13 +4,15 @@ import (
 	"errors"
 	"strings"
 	"testing"
+
+	"github.com/railyard-mpi/railyard/internal/replay"
 )
 
 // newReplayRig returns a rig whose outcomes rank 1 holds, and has acknowledged.
 func newReplayRig(t *testing.T) *rig {
 	t.Helper()
 	r := newRig(t, trustedRail)
-	r.replay = newReplayer(r.Engine, ReplayConfig{Memory: 1 << 30, GiveUp: func(error) {}})
+	r.replay = newReplayer(r.Engine, replay.Config{Memory: 1 << 30, GiveUp: func(error) {}})
 	r.Checkpointer()
 	r.replay.records.holder = r.replay.with(1)
 	return r
@@ -36,7 +38,7 @@ func TestSenselessNoticesEndTheJob(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newReplayRig(t)
 			r.notice(n)
-			if err := r.replay.failure; !errors.Is(err, ErrNoReplay) || !strings.Contains(err.Error(), "broke the protocol") {
+			if err := r.replay.failure; !errors.Is(err, replay.ErrImpossible) || !strings.Contains(err.Error(), "broke the protocol") {
 				t.Errorf("it has given up for: %v", err)
 			}
 		})

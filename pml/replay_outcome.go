@@ -75,7 +75,7 @@ type sighting struct {
 	deferred error
 }
 
-func (r *Replayer) name(s stream, c *Comm, rank, tag int) CommID {
+func (r *replayer) name(s stream, c *Comm, rank, tag int) CommID {
 	streams := r.outcomes.streams
 	if len(streams) >= maxOutcomes {
 		r.forbid(fmt.Errorf("rank %d has used %d tags with no checkpoint", r.e.cfg.Rails.Rank, maxOutcomes), false)
@@ -90,7 +90,7 @@ func (r *Replayer) name(s stream, c *Comm, rank, tag int) CommID {
 }
 
 // recall returns an earlier life's outcome, once.
-func (r *Replayer) recall(key CommID) (value uint64, ok bool) {
+func (r *replayer) recall(key CommID) (value uint64, ok bool) {
 	o, ok := r.outcomes.past[key]
 	if ok {
 		delete(r.outcomes.past, key)
@@ -101,7 +101,7 @@ func (r *Replayer) recall(key CommID) (value uint64, ok bool) {
 
 // begin names a send, a receive or a probe, and does to it what an earlier life has
 // recorded. It reports whether that has ended it.
-func (r *Replayer) begin(o *op) (ended bool) {
+func (r *replayer) begin(o *op) (ended bool) {
 	if o.note != nil && o.note.name == 0 {
 		return false // the probe of an Iprobe
 	}
@@ -120,7 +120,7 @@ func (r *Replayer) begin(o *op) (ended bool) {
 	return ended
 }
 
-func (r *Replayer) rename(o *op) *opNote {
+func (r *replayer) rename(o *op) *opNote {
 	n := r.noteOf(o)
 	if o.kind == opSend {
 		n.name = r.name(streamSend, o.comm, o.rank, o.tag)
@@ -139,7 +139,7 @@ func (r *Replayer) rename(o *op) *opNote {
 // get the names that they would if they were posted now, as after a restart they are.
 // Across any other step an op keeps its name: a replacement must know its outcomes when
 // it starts it, since the messages of the next epoch may be there already.
-func (r *Replayer) renameAll() {
+func (r *replayer) renameAll() {
 	e := r.e
 	var receives []*op
 	for _, o := range e.ops.all {
@@ -177,10 +177,7 @@ func (r *Replayer) renameAll() {
 	}
 }
 
-// Unask forgets the tests and the probes of this epoch, which must all have been in vain.
-// It is for a replacement that finds that it has made them on its way back to the
-// checkpoint, where its first life made them before that.
-func (r *Replayer) Unask() {
+func (r *replayer) Unask() {
 	r.e.lock()
 	defer r.e.unlock()
 	maps.DeleteFunc(r.outcomes.streams, func(id CommID, _ uint64) bool { return id&ofIprobes != 0 })
@@ -192,7 +189,7 @@ func (r *Replayer) Unask() {
 }
 
 // matched hears that a receive or a probe has met a message.
-func (r *Replayer) matched(o *op, source int) {
+func (r *replayer) matched(o *op, source int) {
 	if n := o.note; n.wild && !n.told && n.name != 0 {
 		n.told = true
 		r.record(n.name.Child(keySource), uint64(source))
@@ -200,7 +197,7 @@ func (r *Replayer) matched(o *op, source int) {
 }
 
 // refuses reports whether a send whose context has ended is to fail.
-func (r *Replayer) refuses(c *Comm, dest, tag int, why error) bool {
+func (r *replayer) refuses(c *Comm, dest, tag int, why error) bool {
 	r.e.enter()
 	defer r.e.unlock()
 	how, _ := withdrawalOf(why)
@@ -215,7 +212,7 @@ func (r *Replayer) refuses(c *Comm, dest, tag int, why error) bool {
 }
 
 // withdraw reports whether it has seen to the withdrawal of an op that has a note.
-func (r *Replayer) withdraw(o *op, why error) bool {
+func (r *replayer) withdraw(o *op, why error) bool {
 	n := o.note
 	how, chosen := withdrawalOf(why)
 	switch {
@@ -243,7 +240,7 @@ func (o *op) look() CommID {
 
 // shows reports whether a test is to find a named op done. The request may be spent
 // when it returns.
-func (r *Replayer) shows(req Request) bool {
+func (r *replayer) shows(req Request) bool {
 	o := req.o
 	if o.note.seen {
 		return o.state == stateDone
@@ -263,7 +260,7 @@ func (r *Replayer) shows(req Request) bool {
 }
 
 // isReady is Request.Ready.
-func (r *Replayer) isReady(req Request) bool {
+func (r *replayer) isReady(req Request) bool {
 	r.e.enter()
 	ready := req.settled()
 	if !req.spent() && req.o.named() {
@@ -274,7 +271,7 @@ func (r *Replayer) isReady(req Request) bool {
 }
 
 // iprobe posts the probe of an Iprobe, or returns nil if that is to find nothing.
-func (r *Replayer) iprobe(c *Comm, k opKind, source, tag int) *op {
+func (r *replayer) iprobe(c *Comm, k opKind, source, tag int) *op {
 	e, key := r.e, r.name(streamIprobe, c, source, tag)
 	met, known := r.recall(key)
 	if known {
@@ -302,7 +299,7 @@ func (r *Replayer) iprobe(c *Comm, k opKind, source, tag int) *op {
 
 // firstNamed returns the first named op among some active requests, if any, and how
 // many are active.
-func (r *Replayer) firstNamed(n int, at func(int) Request) (first *op, active int) {
+func (r *replayer) firstNamed(n int, at func(int) Request) (first *op, active int) {
 	for i := range n {
 		switch req := at(i); {
 		case req.o == nil:
@@ -319,7 +316,7 @@ func (r *Replayer) firstNamed(n int, at func(int) Request) (first *op, active in
 
 // waitAny is WaitAny, or Ended if wait is false, for requests of which some are this
 // engine's.
-func (r *Replayer) waitAny(ctx context.Context, n int, at func(int) Request, wait bool) (index int, err error) {
+func (r *replayer) waitAny(ctx context.Context, n int, at func(int) Request, wait bool) (index int, err error) {
 	e := r.e
 	e.enter()
 	first, active := r.firstNamed(n, at)
@@ -368,43 +365,4 @@ func (r *Replayer) waitAny(ctx context.Context, n int, at func(int) Request, wai
 		}
 	}
 	return index, err
-}
-
-// Choose returns value, which may be different in each run, as a clock's is. In a
-// replacement it returns what the same call on this communicator did in the rank's
-// first life. Make 0 the usual value: it costs nothing to remember.
-func (c *Comm) Choose(value uint64) uint64 {
-	r := c.e.replay
-	if r == nil {
-		return value
-	}
-	c.e.enter()
-	defer c.e.unlock()
-	if !c.logged() {
-		return value
-	}
-	key := r.name(streamChoice, c, 0, 0)
-	if r.rejoin.catchingUp {
-		value, _ = r.recall(key)
-		r.review()
-	} else if value != 0 {
-		r.record(key, value)
-	}
-	return value
-}
-
-// Go is Engine.Go for one of a series of tasks that belong to the communicator, and
-// that every life of this rank starts in the same order. Under replay, tests of its
-// request have the outcomes that they had.
-func (c *Comm) Go(fn func(context.Context) (Status, error)) Request {
-	e := c.e
-	req := e.Go(fn)
-	if e.replay != nil && req.o.e == e {
-		e.lock()
-		defer e.unlock()
-		if c.logged() {
-			e.replay.noteOf(req.o).name = e.replay.name(streamTask, c, 0, 0)
-		}
-	}
-	return req
 }

@@ -31,7 +31,7 @@ type ward struct {
 
 // chooseHolder prefers a rank on another node, and spreads a node's ranks over the
 // ranks of the next.
-func (r *Replayer) chooseHolder() {
+func (r *replayer) chooseHolder() {
 	e := r.e
 	self, size, node := e.cfg.Rails.Rank, e.cfg.Rails.Size, e.cfg.Rails.Node
 	neighbours := 0
@@ -52,7 +52,7 @@ func (r *Replayer) chooseHolder() {
 	}
 }
 
-func (r *Replayer) record(key CommID, value uint64) {
+func (r *replayer) record(key CommID, value uint64) {
 	k := &r.records
 	if r.forbidden == nil && len(k.own) >= maxOutcomes {
 		r.forbid(fmt.Errorf("rank %d has had %d outcomes to record, with no checkpoint", r.e.cfg.Rails.Rank, maxOutcomes), false)
@@ -67,7 +67,7 @@ func (r *Replayer) record(key CommID, value uint64) {
 }
 
 // entrust tells the holder whether what it has so far is enough.
-func (r *Replayer) entrust() {
+func (r *replayer) entrust() {
 	if k := &r.records; k.holder != nil {
 		k.made++
 		r.tell(k.holder, notice{kind: noticeEntrust, a: bit(r.forbidden == nil), c: k.made})
@@ -75,7 +75,7 @@ func (r *Replayer) entrust() {
 }
 
 // entrustAll is for a holder that has nothing.
-func (r *Replayer) entrustAll() {
+func (r *replayer) entrustAll() {
 	if k := &r.records; k.holder != nil {
 		for _, o := range k.own {
 			r.tell(k.holder, notice{noticeOutcome, o.epoch, uint64(o.key), o.value, 0})
@@ -84,7 +84,7 @@ func (r *Replayer) entrustAll() {
 	}
 }
 
-func (r *Replayer) recordsArrived(p *peer, from *correspondent, n notice) {
+func (r *replayer) recordsArrived(p *peer, from *correspondent, n notice) {
 	w := &from.ward
 	switch {
 	case n.kind == noticeEntrust:
@@ -99,7 +99,7 @@ func (r *Replayer) recordsArrived(p *peer, from *correspondent, n notice) {
 }
 
 // secured takes the holder's acknowledgement, which lets messages go.
-func (r *Replayer) secured(count uint64) {
+func (r *replayer) secured(count uint64) {
 	r.records.safe = max(r.records.safe, count)
 	for _, to := range r.inUse {
 		if !to.log.Exhausted() {
@@ -109,7 +109,7 @@ func (r *Replayer) secured(count uint64) {
 }
 
 // parted hears that a peer has gone, and will not be replaced.
-func (r *Replayer) parted(rank int, why error) {
+func (r *replayer) parted(rank int, why error) {
 	to := r.with(rank)
 	to.finishAll(r.e, why)
 	r.forbid(why, true)
@@ -119,7 +119,7 @@ func (r *Replayer) parted(rank int, why error) {
 }
 
 // tend queues what is due to a living peer.
-func (r *Replayer) tend(p *peer) {
+func (r *replayer) tend(p *peer) {
 	to := r.correspondents[p.rank]
 	if to == nil {
 		return

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/railyard-mpi/railyard/internal/replay"
 	"github.com/railyard-mpi/railyard/internal/slab"
 )
 
@@ -73,7 +74,7 @@ type rejoin struct {
 	span time.Duration
 }
 
-func (r *Replayer) tell(to *correspondent, n notice) {
+func (r *replayer) tell(to *correspondent, n notice) {
 	b := r.e.tell(r.e.peer(to.rank), kindReplay)
 	b.putU64(atNotice, uint64(n.kind)|uint64(n.epoch)<<32)
 	for i, word := range [...]uint64{n.a, n.b, n.c} {
@@ -81,9 +82,7 @@ func (r *Replayer) tell(to *correspondent, n notice) {
 	}
 }
 
-// Join is called once, when every rank has been added and before the first send. A
-// replacement waits here until the others have told it what they know of it.
-func (r *Replayer) Join(ctx context.Context) error {
+func (r *replayer) Join(ctx context.Context) error {
 	e, j := r.e, &r.rejoin
 	e.enter()
 	var err error
@@ -96,7 +95,7 @@ func (r *Replayer) Join(ctx context.Context) error {
 		}
 		e.timers.restless = true
 		if err = r.await(ctx, func() bool { return j.awaited == 0 }); errors.Is(err, context.DeadlineExceeded) {
-			err = fmt.Errorf("%w: %d ranks have not welcomed the replacement: %w", ErrNoReplay, j.awaited, err)
+			err = fmt.Errorf("%w: %d ranks have not welcomed the replacement: %w", replay.ErrImpossible, j.awaited, err)
 		}
 	}
 	if err == nil {
@@ -110,7 +109,7 @@ func (r *Replayer) Join(ctx context.Context) error {
 	return nil
 }
 
-func (r *Replayer) settleIn() error {
+func (r *replayer) settleIn() error {
 	j, k := &r.rejoin, &r.records
 	switch {
 	case k.orphaned:
@@ -132,7 +131,7 @@ func (r *Replayer) settleIn() error {
 }
 
 // await makes progress until ready reports true, or says why it never will.
-func (r *Replayer) await(ctx context.Context, ready func() bool) error {
+func (r *replayer) await(ctx context.Context, ready func() bool) error {
 	e := r.e
 	e.sendDue()
 	switch over := func() bool { return r.failure != nil || e.closer.begun || ready() }; {
@@ -144,7 +143,7 @@ func (r *Replayer) await(ctx context.Context, ready func() bool) error {
 	return r.failure
 }
 
-func (r *Replayer) expectWelcome(to *correspondent) {
+func (r *replayer) expectWelcome(to *correspondent) {
 	if !to.awaited {
 		to.awaited = true
 		r.rejoin.awaited++
@@ -152,7 +151,7 @@ func (r *Replayer) expectWelcome(to *correspondent) {
 }
 
 // died is what follows a verdict, in the place of Engine.condemn.
-func (r *Replayer) died(p *peer, v verdict) {
+func (r *replayer) died(p *peer, v verdict) {
 	e, to := r.e, r.with(p.rank)
 	switch {
 	case p.faulted:
@@ -188,7 +187,7 @@ func (r *Replayer) died(p *peer, v verdict) {
 }
 
 // eachStored visits the messages from a rank that are queued or claimed.
-func (r *Replayer) eachStored(rank int, visit func(c *Comm, ref slab.Ref, queued bool)) {
+func (r *replayer) eachStored(rank int, visit func(c *Comm, ref slab.Ref, queued bool)) {
 	e := r.e
 	for _, c := range e.comms.sorted() {
 		for ref := range c.unexpected.All(&e.entries) {
@@ -208,7 +207,7 @@ func (r *Replayer) eachStored(rank int, visit func(c *Comm, ref slab.Ref, queued
 func (o *op) outlives(why error) bool { return o.comm.logged() && errors.Is(why, errAwaitsReplacement) }
 
 // replaced hands what waited for a peer over to its next incarnation.
-func (r *Replayer) replaced(old, p *peer) {
+func (r *replayer) replaced(old, p *peer) {
 	e, to := r.e, r.with(p.rank)
 	if !to.down {
 		r.giveUp(fmt.Errorf("rank %d has come back after it had left", p.rank))
@@ -229,7 +228,7 @@ func (r *Replayer) replaced(old, p *peer) {
 	}
 }
 
-func (r *Replayer) welcome(to *correspondent) {
+func (r *replayer) welcome(to *correspondent) {
 	to.welcomed = true
 	if !to.ward.whole {
 		to.ward.outcomes = nil
@@ -257,13 +256,13 @@ func (r *Replayer) welcome(to *correspondent) {
 }
 
 // ready reports whether this rank can take the messages that follow Restore.
-func (r *Replayer) ready() bool {
+func (r *replayer) ready() bool {
 	s := &r.steps
-	restoring := s.inside && s.kind == Restoring
+	restoring := s.inside && s.kind == replay.Restoring
 	return r.e.cfg.Rails.Incarnation == 0 || r.rejoin.joined && (s.job.resume == 0 || s.job.follows(s.epoch) && !restoring)
 }
 
-func (r *Replayer) announceReady() {
+func (r *replayer) announceReady() {
 	if r.e.cfg.Rails.Incarnation == 0 || !r.ready() {
 		return
 	}
@@ -274,7 +273,7 @@ func (r *Replayer) announceReady() {
 	}
 }
 
-func (r *Replayer) noticeArrived(p *peer, h header) {
+func (r *replayer) noticeArrived(p *peer, h header) {
 	n := notice{noticeKind(h.u32(atNotice)), h.u32(atNotice + 4), h.u64(atNotice + 8), h.u64(atNotice + 16), h.u64(atNotice + 24)}
 	from, j := r.with(p.rank), &r.rejoin
 	switch n.kind {
@@ -308,7 +307,7 @@ func (r *Replayer) noticeArrived(p *peer, h header) {
 }
 
 // learn takes what a peer knows of this rank's earlier lives.
-func (r *Replayer) learn(from *correspondent, n notice) {
+func (r *replayer) learn(from *correspondent, n notice) {
 	if n.kind == noticeRecall {
 		o := outcome{CommID(n.a), n.b, n.epoch}
 		r.outcomes.past[o.key], r.records.own = o, append(r.records.own, o)
@@ -327,7 +326,7 @@ func (r *Replayer) learn(from *correspondent, n notice) {
 	l.holes[n.b] = true
 }
 
-func (r *Replayer) welcomeArrived(p *peer, from *correspondent, n notice) {
+func (r *replayer) welcomeArrived(p *peer, from *correspondent, n notice) {
 	j := &r.rejoin
 	job := position{epoch: n.epoch, resume: uint32(n.a >> 32), base: uint32(n.a), note: n.b}
 	if from.greeted || job.resume > job.base || job.base > job.epoch {
@@ -357,7 +356,7 @@ func (r *Replayer) welcomeArrived(p *peer, from *correspondent, n notice) {
 }
 
 // review ends the catching up, if nothing of the past is left.
-func (r *Replayer) review() {
+func (r *replayer) review() {
 	j, s := &r.rejoin, &r.steps
 	if !j.catchingUp || !j.joined || j.behind > 0 || len(r.outcomes.past) > 0 || s.epoch < s.job.epoch || s.inside && s.past {
 		return
@@ -375,7 +374,7 @@ func (r *Replayer) review() {
 }
 
 // tick gives up on a replacement that does not come, or that does not get on.
-func (r *Replayer) tick(now time.Duration) {
+func (r *replayer) tick(now time.Duration) {
 	e, j := r.e, &r.rejoin
 	if r.askForMore(); j.awaited == 0 && !j.catchingUp {
 		return

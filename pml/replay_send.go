@@ -71,7 +71,7 @@ func (f *feed) lane(key laneKey) *sentLane {
 }
 
 // shedLanes rules replay out, and forgets the lanes that no later one could need.
-func shedLanes[L any](r *Replayer, lanes map[laneKey]*L, from, to int) {
+func shedLanes[L any](r *replayer, lanes map[laneKey]*L, from, to int) {
 	why := fmt.Errorf("rank %d has sent to rank %d on too many communicators with no checkpoint", from, to)
 	r.forbid(why, false)
 	maps.DeleteFunc(lanes, func(key laneKey, _ *L) bool { return r.forGood || r.steps.job.follows(key.epoch) })
@@ -82,7 +82,7 @@ func shedLanes[L any](r *Replayer, lanes map[laneKey]*L, from, to int) {
 }
 
 // send logs a message whose arguments are valid.
-func (r *Replayer) send(o *op) {
+func (r *replayer) send(o *op) {
 	e, c := r.e, o.comm
 	rank := c.member(o.rank)
 	if p := e.peer(rank); p.gone == nil && p.lacksCredit(o) {
@@ -130,7 +130,7 @@ func (r *Replayer) send(o *op) {
 }
 
 // verify holds a replacement's newest message against what its receiver remembers.
-func (r *Replayer) verify(o *op, l *sentLane) {
+func (r *replayer) verify(o *op, l *sentLane) {
 	rank := o.comm.member(o.rank)
 	which := func() string {
 		return fmt.Sprintf("message %d to rank %d on communicator %s (tag %d, %d bytes)", l.count, rank, o.comm.label(), o.tag, len(o.buf))
@@ -152,12 +152,12 @@ func (r *Replayer) verify(o *op, l *sentLane) {
 	}
 }
 
-func (r *Replayer) diverge(how string) {
+func (r *replayer) diverge(how string) {
 	r.giveUp(fmt.Errorf("the replacement of rank %d has diverged: %s", r.e.cfg.Rails.Rank, how))
 }
 
 // carry starts carriers for the records that may go to a living peer.
-func (r *Replayer) carry(p *peer, to *correspondent) {
+func (r *replayer) carry(p *peer, to *correspondent) {
 	self := p.rank == r.e.cfg.Rails.Rank
 	for !to.log.Exhausted() && !to.awaited && r.failure == nil && (!to.saturated() || r.steps.inside) {
 		record, segment := to.log.Peek()
@@ -187,7 +187,7 @@ func (r *Replayer) carry(p *peer, to *correspondent) {
 	}
 }
 
-func (r *Replayer) startCarrier(p *peer, to *correspondent, c *Comm, record *msglog.Record, segment *msglog.Segment) {
+func (r *replayer) startCarrier(p *peer, to *correspondent, c *Comm, record *msglog.Record, segment *msglog.Segment) {
 	o := r.e.newOp(opSend, c, c.rankOf(p.rank), int(record.Tag))
 	o.buf, o.layout, o.mode, o.status = record.Payload, Layout{Signature: record.Signature}, Standard, nullStatus
 	o.peer, o.state, o.detached = p, stateQueued, true
@@ -205,7 +205,7 @@ func (r *Replayer) startCarrier(p *peer, to *correspondent, c *Comm, record *msg
 func (o *op) isCarrier() bool { return o.note != nil && o.note.to != nil }
 
 // carried hears that a carrier is done. Its error is the program's send's, if anyone's.
-func (r *Replayer) carried(o *op) {
+func (r *replayer) carried(o *op) {
 	n, to := o.note, o.note.to
 	n.segment.Release()
 	to.carriers--
@@ -238,7 +238,7 @@ func (f *feed) finishAll(e *Engine, err error) {
 
 // withdrawSend lets a standard send complete, since the log has it. A synchronous
 // one can only be taken back, which leaves a gap that no replay could find again.
-func (r *Replayer) withdrawSend(o *op, why error) {
+func (r *replayer) withdrawSend(o *op, why error) {
 	e, n, to := r.e, o.note, r.with(o.comm.member(o.rank))
 	if o.mode == Standard && !e.closer.begun {
 		to.finish(e, n.serial, nil)
@@ -254,7 +254,7 @@ func (r *Replayer) withdrawSend(o *op, why error) {
 }
 
 // unsent returns a rank for which a logged message has yet to be numbered, or Undefined.
-func (r *Replayer) unsent() int {
+func (r *replayer) unsent() int {
 	for _, to := range r.inUse {
 		p := r.e.peers.byRank[to.rank]
 		if p != nil && (p.gone == nil || to.down) && (!to.log.Exhausted() || to.carriers > 0 && p.backlog.head != nil) {

@@ -7,53 +7,15 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/railyard-mpi/railyard/internal/replay"
 )
-
-// A StepKind says what a step does. A step is work that all ranks do together and
-// that no replacement can repeat, such as taking a checkpoint. It talks only on
-// communicators that are excluded from replay, and a death inside it ends the job.
-//
-// The steps divide the run into epochs, each with its own numbers for messages and
-// outcomes. A replacement runs the epochs before Restoring again, skipping the steps
-// between them. From there it goes straight to the epoch after the last Saving.
-type StepKind uint8
-
-// The kinds of step.
-const (
-	// Opening and Closing keep every log.
-	Opening StepKind = iota
-	Closing
-	// Restoring happens at most once. What was logged before it is kept for good.
-	Restoring
-	// Saving has committed a checkpoint of a cut, so the logs since Restoring go.
-	Saving
-)
-
-// String says what a job is doing in such a step.
-func (k StepKind) String() string {
-	if names := [...]string{"opening its checkpoints", "closing", "restoring", "saving"}; int(k) < len(names) {
-		return names[k]
-	}
-	return fmt.Sprintf("StepKind(%d)", uint8(k))
-}
-
-// A Step describes a step that has been entered.
-type Step struct {
-	// Past says that the job did this step before this rank was replaced. The
-	// caller must reach the same state by itself, and then Leave.
-	Past bool
-	// Note is what the latest step of Restoring or Saving gave to Leave.
-	Note uint64
-	// Deaths counts the replacements so far. Unless the step is past, it is the
-	// same on every rank.
-	Deaths uint64
-}
 
 // A position is how far the job has come.
 type position struct {
 	epoch  uint32
-	resume uint32 // the epoch after Restoring, or 0
-	base   uint32 // the epoch after the latest Restoring or Saving
+	resume uint32 // the epoch after replay.Restoring, or 0
+	base   uint32 // the epoch after the latest replay.Restoring or replay.Saving
 	note   uint64
 }
 
@@ -65,9 +27,9 @@ type steps struct {
 	job   position
 
 	entering, inside, past bool
-	kind                   StepKind
+	kind                   replay.StepKind
 
-	logged int    // bytes since the latest Restoring or Saving
+	logged int    // bytes since the latest replay.Restoring or replay.Saving
 	lanes  int    // the most to one peer, when one was last added since then
 	sends  uint64 // ever logged
 
@@ -80,15 +42,13 @@ type steps struct {
 // the run that a replacement repeats.
 func (s *steps) span(now time.Duration) time.Duration { return max(s.prologue, now-s.based) }
 
-// Deaths counts the ranks that this one knows to have died, whether or not they have
-// been replaced yet.
-func (r *Replayer) Deaths() uint64 {
+func (r *replayer) Deaths() uint64 {
 	r.e.lock()
 	defer r.e.unlock()
 	return r.deaths()
 }
 
-func (r *Replayer) deaths() uint64 {
+func (r *replayer) deaths() uint64 {
 	n := uint64(r.rejoin.down)
 	for _, known := range r.e.peers.known {
 		n += uint64(known.incarnation)
@@ -96,30 +56,27 @@ func (r *Replayer) deaths() uint64 {
 	return n
 }
 
-// Enter begins a step. Every rank must have come to it, as a barrier on a logged
-// communicator shows. It waits for any replacement that is on its way, as long as
-// ReplayConfig.Patience allows. After an error no step has begun.
-func (r *Replayer) Enter(kind StepKind) (Step, error) {
+func (r *replayer) Enter(kind replay.StepKind) (replay.Step, error) {
 	e, s := r.e, &r.steps
 	e.enter()
 	var err error
-	if s.inside || s.entering || kind > Saving {
+	if s.inside || s.entering || kind > replay.Saving {
 		err = invalid("a step has begun already, or its kind is unknown")
 	} else {
 		s.entering, s.past, s.kind = true, s.epoch < s.job.epoch, kind
 		err = r.enter()
 		s.entering, s.inside = false, err == nil
 	}
-	step := Step{Past: s.past, Note: s.job.note, Deaths: r.deaths()}
+	step := replay.Step{Past: s.past, Note: s.job.note, Deaths: r.deaths()}
 	e.sendDue()
 	e.unlock()
 	if err != nil {
-		return Step{}, e.errorOf("enter a step", err)
+		return replay.Step{}, e.errorOf("enter a step", err)
 	}
 	return step, nil
 }
 
-func (r *Replayer) enter() error {
+func (r *replayer) enter() error {
 	s := &r.steps
 	r.finishEpoch()
 	switch {
@@ -136,23 +93,23 @@ func (r *Replayer) enter() error {
 		return r.await(context.Background(), func() bool {
 			return !slices.ContainsFunc(r.inUse, func(to *correspondent) bool { return !to.log.Exhausted() && r.e.peer(to.rank).gone == nil })
 		})
-	case s.kind == Saving || (s.kind == Restoring) != (s.epoch+1 == s.job.resume):
+	case s.kind == replay.Saving || (s.kind == replay.Restoring) != (s.epoch+1 == s.job.resume):
 		r.diverge(fmt.Sprintf("it is %v where its first life was not", s.kind))
 		return r.failure
-	case s.kind == Restoring:
+	case s.kind == replay.Restoring:
 		s.epoch = s.job.base
 	default:
 		s.epoch++
 	}
 	s.inside = true
-	if clear(r.outcomes.streams); s.kind == Restoring && s.job.base > s.job.resume {
+	if clear(r.outcomes.streams); s.kind == replay.Restoring && s.job.base > s.job.resume {
 		r.renameAll()
 	}
 	return nil
 }
 
 // finishEpoch makes sure that a replacement owes nothing more of this epoch.
-func (r *Replayer) finishEpoch() {
+func (r *replayer) finishEpoch() {
 	if !r.rejoin.catchingUp {
 		return
 	}
@@ -168,11 +125,7 @@ func (r *Replayer) finishEpoch() {
 	}
 }
 
-// Leave ends the step, and returns the number of the epoch that follows. No rank may
-// go on before all have left, as a barrier on a logged communicator shows, and in a
-// step of Saving it comes before Cut.Resume. A step that has failed, on every rank,
-// begins no epoch, and rules replay out until the next checkpoint.
-func (r *Replayer) Leave(note uint64, failure error) (epoch uint32) {
+func (r *replayer) Leave(note uint64, failure error) (epoch uint32) {
 	e, s := r.e, &r.steps
 	e.enter()
 	defer e.unlock()
@@ -181,7 +134,7 @@ func (r *Replayer) Leave(note uint64, failure error) (epoch uint32) {
 	case failure != nil:
 		r.forbid(fmt.Errorf("%v failed: %w", s.kind, failure), false)
 	case s.past:
-		if s.inside = false; s.kind == Restoring {
+		if s.inside = false; s.kind == replay.Restoring {
 			r.records.pinned = r.countPinned()
 			r.announceReady()
 		}
@@ -194,19 +147,19 @@ func (r *Replayer) Leave(note uint64, failure error) (epoch uint32) {
 	return s.epoch
 }
 
-func (r *Replayer) advance(note uint64) {
+func (r *replayer) advance(note uint64) {
 	s := &r.steps
 	s.epoch++
 	s.job.epoch = s.epoch
 	clear(r.outcomes.streams)
 	switch now := r.e.sched.Now(); {
-	case s.kind == Restoring && s.job.resume == 0:
+	case s.kind == replay.Restoring && s.job.resume == 0:
 		s.job.resume, s.job.base, s.job.note, s.logged = s.epoch, s.epoch, note, 0
 		r.records.pinned = len(r.records.own)
 		s.prologue, s.based, s.lanes = s.span(now), now, 0
-	case s.kind == Restoring:
+	case s.kind == replay.Restoring:
 		r.forbid(errors.New("the program has restored twice"), true)
-	case s.kind == Saving:
+	case s.kind == replay.Saving:
 		if s.job.resume == 0 {
 			r.forbid(errors.New("the program saves without having called Restore"), true)
 		}
@@ -217,7 +170,7 @@ func (r *Replayer) advance(note uint64) {
 	}
 }
 
-func (r *Replayer) countPinned() (n int) {
+func (r *replayer) countPinned() (n int) {
 	for _, o := range r.records.own {
 		n += int(bit(!r.steps.job.follows(o.epoch)))
 	}
@@ -225,7 +178,7 @@ func (r *Replayer) countPinned() (n int) {
 }
 
 // trim forgets what a checkpoint has made needless.
-func (r *Replayer) trim() {
+func (r *replayer) trim() {
 	job := r.steps.job
 	needless := func(epoch uint32) bool { return epoch >= job.resume && epoch < job.base }
 	stale := func(o outcome) bool { return needless(o.epoch) }
@@ -244,9 +197,7 @@ func (r *Replayer) trim() {
 	}
 }
 
-// Activity counts the messages that the program has sent on logged communicators, and
-// the receives and probes there that have been reported to it.
-func (r *Replayer) Activity() uint64 {
+func (r *replayer) Activity() uint64 {
 	r.e.lock()
 	defer r.e.unlock()
 	n := r.steps.sends + r.outcomes.named + r.outcomes.news
@@ -258,9 +209,7 @@ func (r *Replayer) Activity() uint64 {
 	return n
 }
 
-// Receiving returns the memory that the receives on logged communicators may have
-// written, or may yet write, without the program having been told.
-func (r *Replayer) Receiving() (memory [][]byte) {
+func (r *replayer) Receiving() (memory [][]byte) {
 	r.e.lock()
 	defer r.e.unlock()
 	for _, o := range r.e.ops.all {
@@ -269,18 +218,4 @@ func (r *Replayer) Receiving() (memory [][]byte) {
 		}
 	}
 	return slices.DeleteFunc(memory, func(m []byte) bool { return len(m) == 0 })
-}
-
-// Scatters is for an active receive whose message a function for Then copies into parts
-// of memory. It matters only to [Replayer.Receiving].
-func (r Request) Scatters(memory []byte) {
-	if r.o == nil || r.o.e.replay == nil {
-		return
-	}
-	if e := r.enter(); e != nil {
-		defer e.unlock()
-		if n := r.o.note; n != nil {
-			n.scattered = memory
-		}
-	}
 }

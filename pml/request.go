@@ -3,7 +3,7 @@ package pml
 import (
 	"context"
 
-	"github.com/railyard-mpi/railyard/bml"
+	"github.com/railyard-mpi/railyard/internal/rails"
 )
 
 // A Request names an operation that has been started. It is a small value. The
@@ -35,7 +35,7 @@ func Failed(err error) Request {
 	return o.request()
 }
 
-var noRails bml.Manager
+var noRails rails.Manager
 
 // enter locks the request's engine and returns it, unless the request is zero
 // or spent.

@@ -3,15 +3,15 @@ package pml
 import (
 	"time"
 
-	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/rails"
 	"github.com/railyard-mpi/railyard/internal/slab"
 )
 
 // This file follows a kept frame from its first sending, through any losses, to
 // its acknowledgement. A chunk's flight is launched and lost in the same way.
 
-func (e *Engine) sendKept(p *peer, path *bml.Path, d departure, payload []byte, lender *op) bool {
+func (e *Engine) sendKept(p *peer, path *rails.Path, d departure, payload []byte, lender *op) bool {
 	out := &p.out
 	if out.lost > 0 || !out.hasRoom(len(payload), &e.sent) || !p.admits(path) {
 		return false
@@ -41,11 +41,11 @@ func (e *Engine) sendKept(p *peer, path *bml.Path, d departure, payload []byte, 
 }
 
 // admits reports whether the congestion window lets a frame onto a path.
-func (p *peer) admits(path *bml.Path) bool {
+func (p *peer) admits(path *rails.Path) bool {
 	return path.Delivery() != btl.BestEffort || p.congestion.open()
 }
 
-func (e *Engine) launch(p *peer, f *flight, path *bml.Path) {
+func (e *Engine) launch(p *peer, f *flight, path *rails.Path) {
 	f.path = path
 	if path.Delivery() == btl.BestEffort {
 		p.congestion.launch(f, e.sched.Now())
@@ -165,7 +165,7 @@ func (e *Engine) lose(p *peer, verdict func(*flight) bool) {
 }
 
 // losePath has everything that is in flight on a path sent again.
-func (e *Engine) losePath(p *peer, path *bml.Path) {
+func (e *Engine) losePath(p *peer, path *rails.Path) {
 	if !e.trusts(path) {
 		e.lose(p, func(f *flight) bool { return f.path == path })
 	}

@@ -92,10 +92,10 @@ func (c *Comm) Isend(buf []byte, l Layout, dest, tag int, m Mode) Request {
 	return r
 }
 
-// SendRecv sends and receives at once, so that two ranks can exchange messages
+// Sendrecv sends and receives at once, so that two ranks can exchange messages
 // of any size. If the send fails the receive is withdrawn, and if both fail the
 // error is the first cause.
-func (c *Comm) SendRecv(ctx context.Context, send []byte, sl Layout, dest, sendTag int,
+func (c *Comm) Sendrecv(ctx context.Context, send []byte, sl Layout, dest, sendTag int,
 	recv []byte, rl Layout, source, recvTag int,
 ) (Status, error) {
 	e := c.e

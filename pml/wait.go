@@ -7,7 +7,8 @@ import "context"
 // WaitWhileSound waits for the requests at(0) to at(n-1) in turn, and spends
 // those that succeed. It returns n, or else the index of the first that has failed
 // or that was pending when ctx ended, which it leaves as it is. It is the fast way
-// to wait for many, and under replay it stops at once if ctx can end. An engine may be locked while at is called.
+// to wait for many, but may stop sooner than it must, so wait for the rest one by one.
+// An engine may be locked while at is called.
 func WaitWhileSound(ctx context.Context, n int, at func(i int) Request) int {
 	var e *Engine
 	i := 0
@@ -23,7 +24,7 @@ func WaitWhileSound(ctx context.Context, n int, at func(i int) Request) int {
 			e = r.o.e
 			e.enter()
 			if e.flush(); e.replay != nil && ctx.Done() != nil {
-				break
+				break // the end of ctx must be recorded for each request
 			}
 		}
 		if !r.settled() && !e.spinBriefly(r.o) && !e.await(ctx, r.o, r.settled) {
@@ -53,18 +54,8 @@ func WaitAny(ctx context.Context, n int, at func(i int) Request) (int, error) {
 	return waitAny(ctx, n, at)
 }
 
-// Ended returns an error if ctx has ended. A loop that waits for the requests at(0)
-// to at(n-1) calls it in the place of ctx.Err, so that a replay gets the same answer.
-func Ended(ctx context.Context, n int, at func(i int) Request) error {
-	if r := replayerOf(n, at); r != nil {
-		_, err := r.waitAny(ctx, n, at, false)
-		return err
-	}
-	return ctx.Err()
-}
-
 // replayerOf returns the replayer, if any, of the first request that belongs to a rank.
-func replayerOf(n int, at func(int) Request) *Replayer {
+func replayerOf(n int, at func(int) Request) *replayer {
 	for i := range n {
 		if o := at(i).o; o != nil && o.e.rails != &noRails {
 			return o.e.replay

@@ -14,7 +14,7 @@ import (
 )
 
 // growing lists the interfaces that only Railyard implements, and so may add to.
-var growing = []string{"btl.Sink", "bml.Owner"}
+var growing = []string{"btl.Sink"}
 
 // Describe returns the promises of some packages of a module, in order. A type that
 // is internal or unexported is described too if they lead to it, by the name of its

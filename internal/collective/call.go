@@ -80,7 +80,7 @@ func (c *call) recv(ctx context.Context, buf []byte, source int) error {
 
 func (c *call) exchange(ctx context.Context, out []byte, dest int, in []byte, source int) error {
 	c.await(dest, source)
-	status, err := c.comm.SendRecv(ctx, out, c.layout, dest, int(c.header), in, c.layout, source, pml.AnyTag)
+	status, err := c.comm.Sendrecv(ctx, out, c.layout, dest, int(c.header), in, c.layout, source, pml.AnyTag)
 	if err == nil && status.Tag == int(c.header) && status.Count == len(in) {
 		return nil
 	}

@@ -17,6 +17,7 @@ import (
 
 	"go.uber.org/atomic"
 
+	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/pml"
 )
@@ -129,7 +130,7 @@ func (g *Group) start(h header, signature uint32, run func(context.Context) erro
 	if err != nil {
 		return pml.Failed(err)
 	}
-	return g.comm.Go(func(ctx context.Context) (pml.Status, error) {
+	return replayer.Go(g.comm, func(ctx context.Context) (pml.Status, error) {
 		g.turns.await(ctx, t, g.comm.Revoke)
 		err := g.begin(ctx, t, signature)
 		if err == nil {

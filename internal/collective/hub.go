@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/internal/sched"
 )
 
@@ -50,9 +51,9 @@ func (c *call) chooseShape(ctx context.Context) error {
 		markCores(cores)
 	}
 	// A replacement may be on another node, or on other cores.
-	*spread = byte(c.comm.Choose(uint64(*spread)))
+	*spread = byte(replayer.Choose(c.comm, uint64(*spread)))
 	for word := range slices.Chunk(cores, 8) {
-		binary.LittleEndian.PutUint64(word, c.comm.Choose(binary.LittleEndian.Uint64(word)))
+		binary.LittleEndian.PutUint64(word, replayer.Choose(c.comm, binary.LittleEndian.Uint64(word)))
 	}
 	if err := c.mergeSurveys(ctx, survey); err != nil {
 		return err

@@ -1,9 +1,10 @@
-package bml
+package rails
 
 import (
 	"fmt"
 	"time"
 
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 )
 
@@ -58,7 +59,7 @@ func (m *Manager) failRail(r *rail, why error) {
 		return
 	}
 	r.failed = why
-	m.report(Event{Kind: RailDown, Peer: -1, Rail: r.name, Err: why})
+	m.report(bml.Event{Kind: bml.RailDown, Peer: -1, Rail: r.name, Err: why})
 	for _, route := range m.used {
 		if p := r.paths[route.rank]; p != nil {
 			m.resetPath(p, why)
@@ -93,7 +94,7 @@ func (m *Manager) failPath(p *Path, why error) {
 		h.tries, h.probeAt = 0, h.heldUntil
 		p.route.choose()
 		if p.rail.failed == nil && !p.route.retired && !m.leaving {
-			m.report(Event{Kind: PathDown, Peer: p.rank, Rail: p.rail.name, Err: why})
+			m.report(bml.Event{Kind: bml.PathDown, Peer: p.rank, Rail: p.rail.name, Err: why})
 		}
 		if p.route.best == nil && !p.route.retired {
 			m.redial(p.route)
@@ -121,7 +122,7 @@ func (m *Manager) heal(p *Path) {
 	p.down, h.silent, h.upSince = nil, 0, m.now
 	r.choose()
 	if !r.retired && !m.leaving {
-		m.report(Event{Kind: PathUp, Peer: p.rank, Rail: p.rail.name})
+		m.report(bml.Event{Kind: bml.PathUp, Peer: p.rank, Rail: p.rail.name})
 	}
 	m.owner.Ready(r)
 }

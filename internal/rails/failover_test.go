@@ -1,4 +1,4 @@
-package bml
+package rails
 
 import (
 	"testing"

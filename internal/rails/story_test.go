@@ -1,4 +1,4 @@
-package bml
+package rails
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 )
 
@@ -61,7 +62,7 @@ func (l *link) Send(int, *btl.Frame) (btl.Result, error) {
 	return btl.Copied, nil
 }
 
-func using(name string, modules ...btl.Module) Use { return opening(name, nil, modules...) }
+func using(name string, modules ...btl.Module) bml.Use { return opening(name, nil, modules...) }
 
 const storyTimeout = 10 * time.Second
 
@@ -69,7 +70,7 @@ const storyTimeout = 10 * time.Second
 func tell(t *testing.T, links ...*link) *story {
 	t.Helper()
 	s := &story{t: t, links: make(map[string]*link), woken: make(chan struct{}, 1)}
-	cfg := Config{Size: 3, Secret: []byte("s"), PeerTimeout: storyTimeout}
+	cfg := bml.Config{Size: 3, Secret: []byte("s"), PeerTimeout: storyTimeout}
 	for _, l := range links {
 		s.links[l.name], cfg.Transports = l, append(cfg.Transports, using(l.name, l))
 	}
@@ -154,7 +155,7 @@ func (*storyOwner) Placed(*Path, []byte, int)       {}
 func (o *storyOwner) Done(btl.Token, error)         { o.told = append(o.told, "done") }
 func (*storyOwner) Ready(*Route)                    {}
 func (o *storyOwner) Lost(*Path)                    { o.lost++ }
-func (o *storyOwner) Event(e Event)                 { o.told = append(o.told, fmt.Sprint(e.Kind, " ", e.Rail)) }
+func (o *storyOwner) Event(e bml.Event)             { o.told = append(o.told, fmt.Sprint(e.Kind, " ", e.Rail)) }
 
 func (o *storyOwner) Dead(rank int, _ error, proof bool) {
 	o.told = append(o.told, fmt.Sprintf("rank %d dead, proof %v", rank, proof))

@@ -1,4 +1,4 @@
-package bml
+package rails
 
 import (
 	"errors"
@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 )
 
@@ -28,7 +29,7 @@ type Owner interface {
 	// Interest says how much hangs on hearing from a peer.
 	Interest(r *Route) Interest
 	// Event tells of a change in the health of a path or a rail.
-	Event(Event)
+	Event(bml.Event)
 	// Wake ends a sleep that began with Arm. It is called from any goroutine.
 	Wake()
 }
@@ -36,7 +37,7 @@ type Owner interface {
 // A Manager holds the rails of one rank. It has no lock: calls to it, and to
 // its routes and paths, must not overlap.
 type Manager struct {
-	cfg   Config
+	cfg   bml.Config
 	owner Owner
 
 	polled   []*rail

@@ -1,4 +1,4 @@
-package bml
+package rails
 
 import (
 	"context"
@@ -9,19 +9,20 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 )
 
 // Open opens the transports of cfg, and starts their modules.
-func Open(ctx context.Context, cfg Config, owner Owner) (*Manager, error) {
-	if err := cfg.check(); err != nil {
+func Open(ctx context.Context, cfg bml.Config, owner Owner) (*Manager, error) {
+	if err := check(&cfg); err != nil {
 		return nil, err
 	}
 	if cfg.Logger == nil {
 		cfg.Logger = slog.New(slog.DiscardHandler)
 	}
 	if cfg.PeerTimeout == 0 {
-		cfg.PeerTimeout = DefaultPeerTimeout
+		cfg.PeerTimeout = bml.DefaultPeerTimeout
 	}
 	m := &Manager{cfg: cfg, owner: owner, known: make([]identity, cfg.Size), routes: make([]*Route, cfg.Size)}
 	m.inbox.init(owner.Wake)
@@ -49,10 +50,10 @@ func guard(doing string, f func() error) (err error) {
 	return f()
 }
 
-func (cfg *Config) check() error {
+func check(cfg *bml.Config) error {
 	switch {
-	case cfg.Size < 1 || cfg.Size > MaxRanks:
-		return fmt.Errorf("a job has from 1 to %d ranks, not %d", MaxRanks, cfg.Size)
+	case cfg.Size < 1 || cfg.Size > bml.MaxRanks:
+		return fmt.Errorf("a job has from 1 to %d ranks, not %d", bml.MaxRanks, cfg.Size)
 	case cfg.Rank < 0 || cfg.Rank >= cfg.Size:
 		return fmt.Errorf("there is no rank %d in a job of %d", cfg.Rank, cfg.Size)
 	case len(cfg.Secret) == 0:
@@ -74,7 +75,7 @@ func (cfg *Config) check() error {
 // open adds the rails of one transport. That it cannot work here is an error
 // only if it was named or the user can mend it, but that it breaks the contract
 // always is.
-func (m *Manager) open(ctx context.Context, use Use) error {
+func (m *Manager) open(ctx context.Context, use bml.Use) error {
 	cfg, err := m.transportConfig(use)
 	if err != nil {
 		return err
@@ -127,7 +128,7 @@ func admitOnlyConfidential(modules []btl.Module) error {
 	return errors.New("it does not encrypt, and the job asks for TLS")
 }
 
-func (m *Manager) transportConfig(use Use) (*btl.Config, error) {
+func (m *Manager) transportConfig(use bml.Use) (*btl.Config, error) {
 	settings, err := btl.ParseSettings(use.Transport.Settings, use.Settings)
 	if err != nil {
 		return nil, err

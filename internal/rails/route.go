@@ -1,4 +1,4 @@
-package bml
+package rails
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 )
 
@@ -105,7 +106,7 @@ func (m *Manager) noPath(rank int) error {
 	for _, s := range m.Paths(rank) {
 		if s.Reason != nil {
 			tried = append(tried, s.Rail+": "+s.Reason.Error())
-		} else if s.Role != MemoryOnly {
+		} else if s.Role != bml.MemoryOnly {
 			tried = append(tried, s.Rail+": silent")
 		}
 	}

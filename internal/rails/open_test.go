@@ -1,4 +1,4 @@
-package bml
+package rails
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 )
 
@@ -28,13 +29,13 @@ func (m *idleModule) Close() error       { m.closed = true; return nil }
 // An idleOwner is never called.
 type idleOwner struct{ Owner }
 
-func opening(name string, err error, modules ...btl.Module) Use {
-	return Use{Transport: btl.Transport{Name: name, Open: func(context.Context, *btl.Config) ([]btl.Module, error) { return modules, err }}}
+func opening(name string, err error, modules ...btl.Module) bml.Use {
+	return bml.Use{Transport: btl.Transport{Name: name, Open: func(context.Context, *btl.Config) ([]btl.Module, error) { return modules, err }}}
 }
 
 func TestTLSLeavesOutATransportWithAnyRailThatCanBeRead(t *testing.T) {
 	safe, sibling, readable := &idleModule{confidential: true}, &idleModule{confidential: true}, new(idleModule)
-	m, err := Open(t.Context(), Config{Size: 1, Secret: []byte("s"), TLS: true, Transports: []Use{
+	m, err := Open(t.Context(), bml.Config{Size: 1, Secret: []byte("s"), TLS: true, Transports: []bml.Use{
 		opening("safe", nil, safe), opening("mixed", nil, sibling, readable),
 	}}, idleOwner{})
 	if err != nil {
@@ -52,7 +53,7 @@ func TestAFailureToOpenThatTheUserCanMendStopsTheStart(t *testing.T) {
 		"bad setting: x": fmt.Errorf("%w: x", btl.ErrSetting),
 		"rank 1 has run out of descriptors: raise ulimit -n": syscall.EMFILE,
 	} {
-		_, err := Open(t.Context(), Config{Rank: 1, Size: 2, Secret: []byte("s"), Transports: []Use{opening("a", cause)}}, idleOwner{})
+		_, err := Open(t.Context(), bml.Config{Rank: 1, Size: 2, Secret: []byte("s"), Transports: []bml.Use{opening("a", cause)}}, idleOwner{})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -66,8 +67,8 @@ func (panickyModule) Start(btl.Sink) { panic("no start") }
 func (panickyModule) Close() error   { panic("no end") }
 
 func TestAPluginThatPanicsOrDeclaresTheImpossibleIsNamedAndTheRestAreClosed(t *testing.T) {
-	declaring := func(info btl.Info) Use { return using("bad", &link{info: info}) }
-	for want, bad := range map[string]Use{
+	declaring := func(info btl.Info) bml.Use { return using("bad", &link{info: info}) }
+	for want, bad := range map[string]bml.Use{
 		"panicked while opening: no":        {Transport: btl.Transport{Name: "bad", Open: func(context.Context, *btl.Config) ([]btl.Module, error) { panic("no") }}},
 		"panicked while starting: no start": using("bad", panickyModule{network("a", 1)}),
 		"no Open function":                  {Transport: btl.Transport{Name: "bad"}},
@@ -78,7 +79,7 @@ func TestAPluginThatPanicsOrDeclaresTheImpossibleIsNamedAndTheRestAreClosed(t *t
 		"neither frames":                    declaring(btl.Info{}),
 	} {
 		good := network("good", 1)
-		_, err := Open(t.Context(), Config{Size: 1, Secret: []byte("s"), Transports: []Use{using("good", good), bad}}, idleOwner{})
+		_, err := Open(t.Context(), bml.Config{Size: 1, Secret: []byte("s"), Transports: []bml.Use{using("good", good), bad}}, idleOwner{})
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), `transport "bad"`) {
 			t.Errorf("got %v, want %q", err, want)
 		}

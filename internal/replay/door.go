@@ -1,0 +1,65 @@
+// Package replay is what packages mpi and ckpt need of the pml to replace a dead rank,
+// and programs do not. It lies below pml, which registers its side when it is
+// initialized, so type parameters stand for pml's own types. Package replayer has the
+// same calls with those types filled in.
+package replay
+
+import "context"
+
+// A Replayer is an engine's part in replay. While there is one, a peer's death fails
+// no operation of a logged communicator: they wait for its next incarnation, which
+// AddPeers brings. A standard send commits when it starts, as it goes into the log.
+type Replayer[Comm any] interface {
+	// Join is called once, when every rank has been added and before the first send. A
+	// replacement waits here until the others have told it what they know of it.
+	Join(ctx context.Context) error
+	// Exclude leaves a communicator out of replay, as System and every Recovery are. Its
+	// messages are not logged, those of a rank that dies are dropped, and an operation
+	// fails while its peer is dead. Each member calls it before using the communicator.
+	Exclude(c Comm)
+	// Forbid says that the program has done something which a replacement could not
+	// repeat, as in "the program uses windows". Any later death ends the job.
+	Forbid(why string)
+	// Enter begins a step. Every rank must have come to it, as a barrier on a logged
+	// communicator shows. It waits for any replacement that is on its way, as long as
+	// Config.Patience allows. After an error no step has begun.
+	Enter(kind StepKind) (Step, error)
+	// Leave ends the step, and returns the number of the epoch that follows. No rank may
+	// go on before all have left, as a barrier on a logged communicator shows, and in a
+	// step of Saving it comes before Cut.Resume. A step that has failed, on every rank,
+	// begins no epoch, and rules replay out until the next checkpoint.
+	Leave(note uint64, failure error) (epoch uint32)
+	// Crowded reports whether so much has been kept since the last checkpoint that it
+	// is time for another.
+	Crowded() bool
+	// Deaths counts the ranks that this one knows to have died, whether or not they have
+	// been replaced yet.
+	Deaths() uint64
+	// Activity counts the messages that the program has sent on logged communicators, and
+	// the receives and probes there that have been reported to it.
+	Activity() uint64
+	// Receiving returns the memory that the receives on logged communicators may have
+	// written, or may yet write, without the program having been told.
+	Receiving() (memory [][]byte)
+	// Unask forgets the tests and the probes of this epoch, which must all have been in vain.
+	// It is for a replacement that finds that it has made them on its way back to the
+	// checkpoint, where its first life made them before that.
+	Unask()
+}
+
+// A Door opens the pml. Package replayer describes its methods.
+type Door[Engine, Comm, Request, Status any] interface {
+	Of(Engine) Replayer[Comm]
+	Choose(c Comm, value uint64) uint64
+	Go(c Comm, fn func(context.Context) (Status, error)) Request
+	Ended(ctx context.Context, n int, at func(i int) Request) error
+	Scatters(r Request, memory []byte)
+}
+
+var door any
+
+// Register is called once, by pml.
+func Register[E, C, R, S any](d Door[E, C, R, S]) { door = d }
+
+// Open returns the door that pml has registered.
+func Open[E, C, R, S any]() Door[E, C, R, S] { return door.(Door[E, C, R, S]) }
