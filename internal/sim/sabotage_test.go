@@ -41,15 +41,15 @@ var sabotages = map[string]sabotage{
 	"FenceForPlacing": {
 		"pml/dispatch.go", "_, _, _, dst := (*Engine)(r).placement(path, head, size, false)\n\treturn dst\n}",
 		`_, _, _, dst := (*Engine)(r).placement(path, head, size, false)
-			if key := (place{path, string(head)}); dst == nil {
+			if key := (stalled{path, string(head)}); dst == nil {
 				dst = places[key]
 			} else {
 				places[key] = dst
 			}
 			return dst
 		}
-		type place struct { path *bml.Path; header string }
-		var places = map[place][]byte{}`,
+		type stalled struct { path *rails.Path; header string }
+		var places = map[stalled][]byte{}`,
 		"written after its call had returned",
 	},
 }
