@@ -35,7 +35,7 @@ func (d *description) spell(t types.Type) string {
 	case *types.Map:
 		return "map[" + d.spell(t.Key()) + "]" + d.spell(t.Elem())
 	case *types.Chan:
-		return [...]string{types.Sendrecv: "chan ", types.SendOnly: "chan<- ", types.RecvOnly: "<-chan "}[t.Dir()] + d.spell(t.Elem())
+		return [...]string{types.SendRecv: "chan ", types.SendOnly: "chan<- ", types.RecvOnly: "<-chan "}[t.Dir()] + d.spell(t.Elem())
 	case *types.Signature:
 		return "func" + d.typeParameters(t.TypeParams()) + d.signature(t)
 	case *types.Struct:

@@ -89,7 +89,9 @@ func TestAJobCrossesAnAwkwardNetwork(t *testing.T) {
 			t.Parallel()
 			s := newSite(t)
 			captures := []func() (int, int){startCapture(t, s.router), startCapture(t, s.a)}
-			outputs := finish(t, startJob(t, "10.1.0.2:7400", s.members(), "RAILYARD_TLS="+tls))
+			members := s.members()
+			members[0].role, members[1].role = "stripe:2", "stripe:2"
+			outputs := finish(t, startJob(t, "10.1.0.2:7400", members, "RAILYARD_TLS="+tls))
 
 			wantAll(t, outputs[0], "to 1 by tcp rail1", "to 1 by tcp uplink", "to 2 by tcp uplink", "to 3 by tcp uplink")
 			wantAll(t, outputs[3], "to 2 by tcp uplink", "to 4 by shm")

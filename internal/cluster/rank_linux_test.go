@@ -35,6 +35,13 @@ func TestMain(m *testing.M) {
 			log.Fatal(err)
 		}
 		mpi.Main(exchange)
+	case "stripe":
+		mpi.Main(func(ctx context.Context, world *mpi.Comm) error {
+			if err := stripe(ctx, world, number); err != nil {
+				return err
+			}
+			return exchange(ctx, world)
+		})
 	case "starve":
 		mpi.Main(func(ctx context.Context, world *mpi.Comm) error { return starve(ctx, world, number) })
 	case "collectives":
@@ -72,6 +79,29 @@ func exchange(ctx context.Context, world *mpi.Comm) error {
 		}
 	}
 	return world.Barrier(ctx)
+}
+
+// stripe has rank 0 send long messages to rank 1 until so many rails have carried
+// some. One message would not show that: it may be gone before the second has connected.
+func stripe(ctx context.Context, world *mpi.Comm, rails int) (err error) {
+	const more, enough, most = 0, 1, 2000
+	buf := make([]byte, 600<<10)
+	if world.Rank() == 1 {
+		for status := (mpi.Status{Tag: more}); status.Tag == more && err == nil; {
+			status, err = mpi.Recv(ctx, world, buf, 0, mpi.AnyTag)
+		}
+		return err
+	}
+	unused := func(p mpi.PathState) bool { return p.FramesSent == 0 }
+	for range most {
+		if len(slices.DeleteFunc(world.Runtime().Paths(1), unused)) >= rails {
+			break
+		}
+		if err := mpi.Send(ctx, world, buf, 1, more); err != nil {
+			return err
+		}
+	}
+	return mpi.Send(ctx, world, buf[:0], 1, enough)
 }
 
 // starve leaves rank 0 only so many free descriptors before it first meets the
