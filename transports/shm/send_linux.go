@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/bulk"
 	"github.com/railyard-mpi/railyard/transports/shm/internal/pool"
 	"github.com/railyard-mpi/railyard/transports/shm/internal/segment"
 )
@@ -133,7 +134,7 @@ func (o *outbox) writePooled(l *link, f *btl.Frame) bool {
 		return false
 	}
 	offset := first * segment.BlockSize
-	copy(o.blocks[offset:], f.Payload)
+	bulk.Copy(o.blocks[offset:], f.Payload)
 	var place [placeSize]byte
 	binary.NativeEndian.PutUint64(place[:], uint64(offset)<<32|uint64(len(f.Payload)))
 	l.out.Write(pooledRecord, f.Header, place[:])

@@ -3,6 +3,8 @@ package ring
 import (
 	"encoding/binary"
 	"math"
+
+	"github.com/railyard-mpi/railyard/internal/bulk"
 )
 
 const (
@@ -86,7 +88,7 @@ func (w *Writer) writeCells(kind Kind, header, payload []byte) bool {
 	// The polled line goes last, or the reader would take it back meanwhile.
 	record := w.cells[(pos&w.mask)*cellSize+wordSize:][:size]
 	first := min(max(cellSize-wordSize-len(header), 0), len(payload))
-	copy(record[len(header)+first:], payload[first:])
+	bulk.Copy(record[len(header)+first:], payload[first:])
 	copy(record, header)
 	copy(record[len(header):], payload[:first])
 	publish(w.word(pos), control(pos, kind, len(header), len(payload)))
