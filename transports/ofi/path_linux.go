@@ -22,8 +22,8 @@ type path struct {
 	epoch uint64
 
 	session session
-	// retired is the last session, whose peer may have to be told that it is
-	// over. offered is the one in the last Welcome, until the peer takes it up.
+	// retired holds the tickets of the session that ended, whose peer may have to
+	// be told so. offered holds those of the last Welcome, until the peer takes them up.
 	retired, offered tickets
 	welcome          wire.Greeting
 	nonce            wire.Nonce // of the dial in progress

@@ -17,7 +17,7 @@ type Identity struct{ Rank, Incarnation uint32 }
 // A Hello challenges the peer with Caller. The Welcome repeats it under the job's
 // key, which answers the challenge, and adds Callee. The tickets are made of both
 // nonces and the key, so the caller's first message answers that one, and no
-// recording of an earlier session is of any use.
+// recording of another handshake is of any use.
 type Greeting struct {
 	From, To       Identity
 	Caller, Callee Nonce
