@@ -47,7 +47,7 @@ func failed(c *mpi.Comm, op string, err error) error {
 
 // causes are the errors that errors.Is still finds in another rank's.
 var causes = []error{
-	ErrMismatch, mpi.ErrInvalid, mpi.ErrType, mpi.ErrPeerFailed, store.ErrDamaged, store.ErrNewerFormat,
+	ErrMismatch, mpi.ErrInvalid, mpi.ErrType, mpi.ErrPeerFailed, store.ErrDamaged, store.ErrNewerFormat, mpi.ErrNoReplay,
 }
 
 // A hearsay is another rank's error.

@@ -157,13 +157,13 @@ func (m *Manager) AddHooks(h Hooks) error {
 func (m *Manager) Close(ctx context.Context) error {
 	err := m.call("ckpt.Close", func() error {
 		defer m.free()
-		switch step, err := m.enter(ctx, replay.Closing); {
-		case err != nil:
-			return errors.Join(err, m.abandonStore(ctx))
-		case step.Past:
-			return m.leave(ctx, 0, nil)
+		err := m.step(ctx, replay.Closing, func() (uint64, error) {
+			return 0, errors.Join(m.findNewest(ctx), m.closeStore(ctx))
+		}, func(uint64) error { return nil })
+		if err != nil && m.replay != nil {
+			err = errors.Join(err, m.abandonStore(ctx))
 		}
-		return m.leave(ctx, 0, errors.Join(m.findNewest(ctx), m.closeStore(ctx)))
+		return err
 	})
 	if errors.Is(err, errManagerClosed) {
 		return nil
@@ -199,7 +199,7 @@ func (m *Manager) Stop(ctx context.Context) error {
 			return err
 		}
 		// No replacement could go on from here as the others do.
-		defer func() { _ = m.leave(ctx, 0, errStopping) }()
+		defer func() { _ = m.leave(ctx, replay.Saving, 0, errStopping) }()
 		if err := m.save(ctx, timeout, func(_ uint64, err error) error { return err }); err != nil {
 			return err
 		}

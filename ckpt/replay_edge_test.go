@@ -35,8 +35,10 @@ type ordeal struct {
 	sim.Config
 	seeds   int
 	excuses string
-	// earlier, if there is one, leaves the checkpoint from which the job begins.
-	earlier func(*mortal)
+	// earlier, if there is one, leaves the checkpoint from which the job begins. The seed
+	// picks its size, unless that is given.
+	earlier      func(*mortal)
+	earlierRanks int
 }
 
 func (o ordeal) run(t *testing.T, program func(*mortal)) {
@@ -51,7 +53,7 @@ func (o ordeal) run(t *testing.T, program func(*mortal)) {
 		cfg.Seed, cfg.Calm, cfg.Replay = seed, cfg.Calm || seed%4 != 0, true
 		cfg.Options = append([]mpi.Option{mpi.WithReplayDir(p.dir)}, cfg.Options...)
 		if o.earlier != nil {
-			if _, err := p.live(sim.Config{Seed: seed, Ranks: 2 + int(seed%3), Calm: true}, o.earlier); err != nil {
+			if _, err := p.live(sim.Config{Seed: seed, Ranks: cmp.Or(o.earlierRanks, 2+int(seed%3)), Calm: true}, o.earlier); err != nil {
 				return err
 			}
 		}
@@ -297,7 +299,7 @@ func TestRankThatDiesWaitingInCloseIsReplayed(t *testing.T) {
 
 // Once all have come to Close, a death may end the job, but it may not hang it.
 func TestDeathAtTheEndOfClose(t *testing.T) {
-	ordeal{seeds: 40, excuses: inAStep}.run(t, func(r *mortal) {
+	ordeal{seeds: 40, excuses: tooLate}.run(t, func(r *mortal) {
 		r.confide(0)
 		if r.me == int(r.seed%2) && r.first() {
 			r.Kill(1+r.Rand.IntN(30), r.Rand.IntN(2) == 0)
@@ -477,7 +479,7 @@ func TestMessagesOfEveryKindAreCutShort(t *testing.T) {
 			r.KillAfter(time.Duration(r.Rand.IntN(20_000))*time.Microsecond<<r.Incarnation(), r.Rand.IntN(2) == 0, func() {})
 		}
 	}
-	ordeal{Config: sim.Config{Born: born}, seeds: 4, excuses: inAStep}.run(t, func(r *mortal) {
+	ordeal{Config: sim.Config{Born: born}, seeds: 4, excuses: tooLate}.run(t, func(r *mortal) {
 		ways := []func(c *mpi.Comm, want []int32){
 			func(c *mpi.Comm, want []int32) {
 				got := make([]int32, len(want)/2)
@@ -538,7 +540,7 @@ func TestMessagesOfEveryKindAreCutShort(t *testing.T) {
 // A persistent wildcard is active across Restore and every Save, and in half the runs a
 // claimed message is waiting too.
 func TestReceivesThatArePendingAcrossSavesAreReplayed(t *testing.T) {
-	ordeal{excuses: inAStep}.run(t, func(r *mortal) {
+	ordeal{excuses: tooLate}.run(t, func(r *mortal) {
 		size := r.World.Size()
 		if r.Incarnation() < 2 && r.me == int(r.seed)%size {
 			r.KillAfter(time.Duration(r.luck.IntN(60000))*time.Microsecond<<(4*r.Incarnation()), r.seed%2 == 0, r.unlock)

@@ -33,18 +33,17 @@ const maxBytes = 1 << 48
 // protected variables may hold anything.
 func (m *Manager) Restore(ctx context.Context) (restored bool, err error) {
 	err = m.call("Restore", func() error {
-		step, err := m.enter(ctx, replay.Restoring)
-		if err != nil {
-			return err
-		}
-		var id uint64
 		var how provenance
-		if step.Past {
-			how, err = m.restoreAlone(ctx, step.Note)
-		} else {
-			id, how, err = m.restoreTogether(ctx)
-		}
-		if err := m.leave(ctx, noteOf(id, how), err); err != nil {
+		soFar := new(intake)
+		err := m.step(ctx, replay.Restoring, func() (note uint64, err error) {
+			var id uint64
+			id, how, err = m.restoreTogether(ctx, soFar)
+			return noteOf(id, how), err
+		}, func(note uint64) (err error) {
+			how, err = m.restoreAlone(ctx, note)
+			return err
+		})
+		if err != nil {
 			return err
 		}
 		if restored = how != noCheckpoint; restored {
@@ -61,25 +60,42 @@ func (m *Manager) Restore(ctx context.Context) (restored bool, err error) {
 	return restored, err
 }
 
-func (m *Manager) restoreTogether(ctx context.Context) (id uint64, how provenance, err error) {
+func (m *Manager) restoreTogether(ctx context.Context, soFar *intake) (id uint64, how provenance, err error) {
 	c, err := m.store.Restore(ctx)
 	if errors.Is(err, store.ErrNoCheckpoint) {
 		return 0, noCheckpoint, nil
 	} else if err != nil {
 		return 0, noCheckpoint, err
 	}
-	r := &restart{Manager: m, from: c, how: byRestoring}
+	r := &restart{Manager: m, intake: soFar, from: c, how: byRestoring}
 	if err := errors.Join(r.run(ctx), c.Close(ctx)); err != nil {
 		return 0, noCheckpoint, fmt.Errorf("checkpoint %d: %w", c.ID, err)
 	}
-	m.tookCheckpoint()
+	m.replay.foundNewest()
 	return c.ID, r.how, nil
+}
+
+// An intake is what the tries at one Restore have done to this rank, which cannot be undone.
+type intake struct {
+	of uint64 // the checkpoint, or 0
+	// whole says that its messages are back, so a receive may have written to a variable.
+	whole bool
+}
+
+// choose makes sure that all tries read the same checkpoint.
+func (in *intake) choose(id uint64) error {
+	if in.of != 0 && in.of != id {
+		return fmt.Errorf("%w: checkpoint %d was lost with a rank that died while the job was restoring it", mpi.ErrNoReplay, in.of)
+	}
+	in.of = id
+	return nil
 }
 
 // A restart is one rank's reading of a checkpoint.
 type restart struct {
 	*Manager
-	from *store.Checkpoint
+	intake *intake
+	from   *store.Checkpoint
 	// saved is this rank's journal, if the job has the same size.
 	saved *journal
 	// comms are those that stand for the journal's, or nil until they are made.
@@ -101,6 +117,11 @@ func (r *restart) agree(ctx context.Context, err error) error {
 // run agrees after each step, so no rank changes a variable before all know that
 // the checkpoint fits, and none sends before all have their messages back.
 func (r *restart) run(ctx context.Context) (err error) {
+	if r.replay != nil {
+		if err := r.agree(ctx, r.intake.choose(r.from.ID)); err != nil {
+			return err
+		}
+	}
 	if r.from.Ranks != r.root.Size() {
 		return r.redistribute(ctx, fmt.Sprintf("it was saved by %d ranks and this job has %d", r.from.Ranks, r.root.Size()))
 	}
@@ -124,16 +145,30 @@ func (r *restart) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := r.agree(ctx, r.eachItem(func(v *variable, it *item) error { return r.readVariable(ctx, v, it) })); err != nil {
+	if !r.intake.whole {
+		err = r.eachItem(func(v *variable, it *item) error { return r.readVariable(ctx, v, it) })
+	}
+	if err := r.agree(ctx, err); err != nil {
 		return err
 	}
-	if err = r.makeObjects(ctx, idOf); err == nil {
-		err = r.readMessages(ctx)
-	}
-	if err == nil && r.how == bySaving {
-		err = r.readPlaces(ctx)
+	if !r.intake.whole {
+		err = r.revive(ctx, idOf)
 	}
 	return r.agree(ctx, err)
+}
+
+// revive brings back the objects and the messages.
+func (r *restart) revive(ctx context.Context, idOf func(uint64) pml.CommID) error {
+	if err := r.makeObjects(ctx, idOf); err != nil {
+		return err
+	}
+	if err := r.readMessages(ctx); err != nil {
+		return err
+	}
+	if r.intake.whole = true; r.how == bySaving {
+		return r.readPlaces(ctx)
+	}
+	return nil
 }
 
 func (r *restart) eachItem(visit func(*variable, *item) error) error {

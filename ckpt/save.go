@@ -11,6 +11,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/crc"
+	"github.com/railyard-mpi/railyard/internal/replay"
 	"github.com/railyard-mpi/railyard/internal/value"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/pml"
@@ -36,7 +37,9 @@ func (m *Manager) Save(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return m.save(ctx, timeout, func(id uint64, err error) error { return m.leave(ctx, noteOf(id, bySaving), err) })
+		return m.save(ctx, timeout, func(id uint64, err error) error {
+			return m.leave(ctx, replay.Saving, noteOf(id, bySaving), err)
+		})
 	})
 }
 
@@ -61,16 +64,10 @@ func (m *Manager) save(ctx context.Context, timeout time.Duration, conclude func
 	if err = agree(ctx, m.own, err); err != nil {
 		_ = w.Abort(ctx, err) // it returns the same, without the causes that only this package knows
 	} else if err = w.Commit(ctx); err == nil {
-		m.tookCheckpoint()
+		m.underWay = true
+		m.replay.foundNewest()
 	}
 	return conclude(w.ID(), err)
-}
-
-// tookCheckpoint notes that the store has just saved or restored.
-func (m *Manager) tookCheckpoint() {
-	if m.underWay = true; m.replay != nil {
-		m.replay.reopened = false
-	}
 }
 
 // A snapshot is one rank's share of a checkpoint that is being taken.

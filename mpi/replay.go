@@ -102,7 +102,7 @@ func (r *replaying) awaitOthers(ctx context.Context) error {
 			return renamed(err, "Close")
 		}
 	}
-	_, err := r.Enter(replay.Closing)
+	_, err := r.Enter(replay.Leaving)
 	return err
 }
 

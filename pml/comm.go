@@ -84,6 +84,7 @@ type group struct {
 
 	outside   bool   // of every cut
 	unlogged  bool   // even under replay
+	mortal    bool   // it is to be revoked at the next death
 	forgotten bool   // it has left the table
 	cuts      uint64 // attempted among its members
 

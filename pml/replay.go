@@ -113,6 +113,15 @@ func (r *replayer) Exclude(c *Comm) {
 	c.unlogged = true
 }
 
+func (r *replayer) RevokeAfter(c *Comm, deaths uint64) {
+	r.e.enter()
+	defer r.e.unlock()
+	if c.mortal = true; r.deaths() != deaths && !r.e.closer.ended {
+		r.e.revoke(c.group)
+		r.e.sendDue()
+	}
+}
+
 func (r *replayer) with(rank int) *correspondent {
 	to := r.correspondents[rank]
 	if to == nil {

@@ -125,7 +125,6 @@ func (r *replayer) settleIn() error {
 		r.entrustAll()
 	}
 	j.joined = true
-	r.announceReady()
 	r.review()
 	return r.failure
 }
@@ -158,7 +157,7 @@ func (r *replayer) died(p *peer, v verdict) {
 		r.giveUp(fmt.Errorf("rank %d: %w", p.rank, v.cause))
 	case r.forbidden != nil:
 		r.giveUp(r.forbidden)
-	case r.steps.inside && !r.steps.past:
+	case r.steps.inside && r.steps.kind.Fragile():
 		r.giveUp(fmt.Errorf("rank %d died while the job was %s", p.rank, r.steps.kind))
 	}
 	to.down, to.downSince, to.welcomed, to.greeted = true, e.sched.Now(), false, false
@@ -169,6 +168,11 @@ func (r *replayer) died(p *peer, v verdict) {
 	e.part(p, fmt.Errorf("%w, and %w", v.explain(p), errAwaitsReplacement))
 	e.disconnect(p)
 	e.rails.PeerFailed(p.rank, v.cause)
+	for _, c := range e.comms.sorted() {
+		if c.mortal {
+			e.revoke(c.group)
+		}
+	}
 
 	to.log.Rewind()
 	to.asked, to.pace = 0, pace{}
@@ -255,11 +259,12 @@ func (r *replayer) welcome(to *correspondent) {
 	r.tell(to, notice{noticeWelcome, job.epoch, uint64(job.resume)<<32 | uint64(job.base), job.note, flags})
 }
 
-// ready reports whether this rank can take the messages that follow Restore.
+// ready reports whether this rank can take the messages that follow Restore. The others may
+// have passed that without a replacement, even if they had not when they welcomed it.
 func (r *replayer) ready() bool {
 	s := &r.steps
 	restoring := s.inside && s.kind == replay.Restoring
-	return r.e.cfg.Rails.Incarnation == 0 || r.rejoin.joined && (s.job.resume == 0 || s.job.follows(s.epoch) && !restoring)
+	return r.e.cfg.Rails.Incarnation == 0 || s.job.follows(s.epoch) && !restoring
 }
 
 func (r *replayer) announceReady() {

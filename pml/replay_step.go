@@ -56,11 +56,42 @@ func (r *replayer) deaths() uint64 {
 	return n
 }
 
+func (r *replayer) Muster(c *Comm) (uint64, error) {
+	r.e.enter()
+	deaths, err := r.muster(r.name(streamChoice, c, 0, 0))
+	r.e.unlock()
+	if err != nil {
+		return 0, r.e.errorOf("begin a step", err)
+	}
+	return deaths, nil
+}
+
+func (r *replayer) muster(key CommID) (deaths uint64, err error) {
+	if deaths, known := r.recall(key); known {
+		r.review()
+		return deaths, nil
+	}
+	r.finishEpoch()
+	if r.review(); r.rejoin.catchingUp {
+		r.diverge("it calls its checkpoint manager where its first life did not")
+	}
+	if err := r.awaitReplacements(); err != nil {
+		return 0, err
+	}
+	deaths = r.deaths()
+	r.record(key, deaths)
+	return deaths, nil
+}
+
+func (r *replayer) awaitReplacements() error {
+	return r.await(context.Background(), func() bool { return r.rejoin.awaited == 0 })
+}
+
 func (r *replayer) Enter(kind replay.StepKind) (replay.Step, error) {
 	e, s := r.e, &r.steps
 	e.enter()
 	var err error
-	if s.inside || s.entering || kind > replay.Saving {
+	if s.inside || s.entering || kind > replay.Leaving {
 		err = invalid("a step has begun already, or its kind is unknown")
 	} else {
 		s.entering, s.past, s.kind = true, s.epoch < s.job.epoch, kind
@@ -82,9 +113,11 @@ func (r *replayer) enter() error {
 	switch {
 	case r.failure != nil:
 		return r.failure
+	case !s.past && !s.kind.Fragile():
+		return nil
 	case !s.past:
 		r.review()
-		if err := r.await(context.Background(), func() bool { return r.rejoin.awaited == 0 }); err != nil {
+		if err := r.awaitReplacements(); err != nil {
 			return err
 		}
 		// From here no carrier is held back, and a death ends the job.
@@ -93,7 +126,7 @@ func (r *replayer) enter() error {
 		return r.await(context.Background(), func() bool {
 			return !slices.ContainsFunc(r.inUse, func(to *correspondent) bool { return !to.log.Exhausted() && r.e.peer(to.rank).gone == nil })
 		})
-	case s.kind == replay.Saving || (s.kind == replay.Restoring) != (s.epoch+1 == s.job.resume):
+	case s.kind.Fragile() || (s.kind == replay.Restoring) != (s.epoch+1 == s.job.resume):
 		r.diverge(fmt.Sprintf("it is %v where its first life was not", s.kind))
 		return r.failure
 	case s.kind == replay.Restoring:
@@ -133,14 +166,15 @@ func (r *replayer) Leave(note uint64, failure error) (epoch uint32) {
 	case !s.inside:
 	case failure != nil:
 		r.forbid(fmt.Errorf("%v failed: %w", s.kind, failure), false)
-	case s.past:
-		if s.inside = false; s.kind == replay.Restoring {
+	default:
+		if s.inside = false; !s.past {
+			r.advance(note)
+		}
+		if s.kind == replay.Restoring {
 			r.records.pinned = r.countPinned()
 			r.announceReady()
 		}
 		r.review()
-	default:
-		r.advance(note)
 	}
 	s.inside = false
 	e.sendDue()
@@ -155,7 +189,6 @@ func (r *replayer) advance(note uint64) {
 	switch now := r.e.sched.Now(); {
 	case s.kind == replay.Restoring && s.job.resume == 0:
 		s.job.resume, s.job.base, s.job.note, s.logged = s.epoch, s.epoch, note, 0
-		r.records.pinned = len(r.records.own)
 		s.prologue, s.based, s.lanes = s.span(now), now, 0
 	case s.kind == replay.Restoring:
 		r.forbid(errors.New("the program has restored twice"), true)

@@ -37,9 +37,8 @@ func times(short, long int) int {
 	return short
 }
 
-// together is a fall-back for a death while all ranks were in one call of package
-// ckpt, or had finished.
-var together = regexp.MustCompile(`died while the job was (opening|restoring|saving|closing)|had left|left before`)
+// together is a fall-back for a death while all ranks were saving, or had finished.
+var together = regexp.MustCompile(`died while the job was (saving|leaving)|had left|left before`)
 
 // varied starts a job on one node or on four, over shared memory or TCP, with
 // frequent checkpoints or none.

@@ -17,12 +17,20 @@ type Replayer[Comm any] interface {
 	// messages are not logged, those of a rank that dies are dropped, and an operation
 	// fails while its peer is dead. Each member calls it before using the communicator.
 	Exclude(c Comm)
+	// RevokeAfter has an excluded communicator revoked as soon as Deaths is not deaths.
+	// Otherwise an operation could wait for a replacement that knows nothing of it.
+	RevokeAfter(c Comm, deaths uint64)
 	// Forbid says that the program has done something which a replacement could not
 	// repeat, as in "the program uses windows". Any later death ends the job.
 	Forbid(why string)
+	// Muster comes before each try at the work of a step that is not fragile. It waits
+	// for any replacement that is on its way, as long as Config.Patience allows, and returns
+	// Deaths. That is an outcome on c: a replacement gets what its first life did, or else
+	// has caught up.
+	Muster(c Comm) (deaths uint64, err error)
 	// Enter begins a step. Every rank must have come to it, as a barrier on a logged
-	// communicator shows. It waits for any replacement that is on its way, as long as
-	// Config.Patience allows. After an error no step has begun.
+	// communicator shows. For a fragile one it waits as Muster does. After an error no step
+	// has begun.
 	Enter(kind StepKind) (Step, error)
 	// Leave ends the step, and returns the number of the epoch that follows. No rank may
 	// go on before all have left, as a barrier on a logged communicator shows, and in a

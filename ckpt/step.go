@@ -1,0 +1,176 @@
+package ckpt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/railyard-mpi/railyard/internal/replay"
+	"github.com/railyard-mpi/railyard/internal/replay/replayer"
+	"github.com/railyard-mpi/railyard/internal/sched"
+	"github.com/railyard-mpi/railyard/mpi"
+	"github.com/railyard-mpi/railyard/pml"
+)
+
+// Under replay, each collective call of a manager but Due is a step in the sense of
+// replay.Replayer. Its work cannot be replayed, and lies between collectives that can:
+//
+//	Save:       barrier, Enter, the work, Leave, barrier
+//	the others: (muster, the work, vote) until no death interrupts; Enter, Leave, barrier
+//
+// So a rank that waits for the others to come to a step can still wait for a replacement,
+// and none leaves a step before all know that it is done. A replacement repeats the musters
+// and the votes of its first life, without the work. Where the vote says that the work is
+// done, it reaches the same state alone.
+
+// step does the work of a step on all ranks, and returns its error. together must allow
+// for a try before it. A replacement calls alone instead, with the note that together gave.
+func (m *Manager) step(ctx context.Context, kind replay.StepKind, together func() (note uint64, err error), alone func(note uint64) error) error {
+	if m.replay == nil {
+		_, err := together()
+		return err
+	}
+	t, err := m.persist(ctx, together)
+	if err != nil {
+		return err
+	}
+	step, err := m.replay.Enter(kind)
+	if err != nil {
+		return err
+	}
+	if step.Past {
+		t.note = step.Note
+	}
+	switch {
+	case t.worked && t.done:
+	case t.worked:
+		err = cmp.Or(t.err, fmt.Errorf("another rank failed in %v", kind))
+	case !t.done:
+		err = fmt.Errorf("%w: rank %d died when %v had failed", mpi.ErrNoReplay, m.root.Rank(), kind)
+	default:
+		if err = alone(t.note); err != nil {
+			err = fmt.Errorf("%w: the replacement of rank %d failed in %v: %w", mpi.ErrNoReplay, m.root.Rank(), kind, err)
+		}
+	}
+	return m.leave(ctx, kind, t.note, err)
+}
+
+// A try is one attempt at the work of a step.
+type try struct {
+	done bool // on every rank
+	note uint64
+
+	worked bool  // this life of this rank took part
+	err    error // of its part
+}
+
+// persist tries until the work is done, or has failed with no death to blame. The rank
+// that fails may not be one that has heard of the death, so it takes a muster to tell.
+func (m *Manager) persist(ctx context.Context, work func() (uint64, error)) (t try, err error) {
+	least, most, err := m.muster(ctx)
+	for err == nil {
+		deaths, tried := most, least == most
+		if tried {
+			if t, err = m.try(ctx, deaths, work); t.done || err != nil {
+				break
+			}
+		}
+		if least, most, err = m.muster(context.WithoutCancel(ctx)); tried && most == deaths {
+			break
+		}
+	}
+	return t, err
+}
+
+// muster is collective. It returns the least and the most deaths that a rank knows of.
+func (m *Manager) muster(ctx context.Context) (least, most uint64, err error) {
+	pace, _ := door.Comm(m.pace)
+	deaths, err := m.replay.Muster(pace.P)
+	if err != nil {
+		return 0, 0, err
+	}
+	bounds := []uint64{^deaths, deaths}
+	err = mpi.Allreduce(ctx, m.pace, bounds, bounds, mpi.Max)
+	return ^bounds[0], bounds[1], err
+}
+
+// try is collective. Its error says that the ranks could not vote.
+func (m *Manager) try(ctx context.Context, deaths uint64, work func() (uint64, error)) (t try, _ error) {
+	// A rank that stays out knows of a further death. The others' work fails when they hear.
+	// It makes their communicators all the same, which come revoked, to be rid of their messages.
+	t.worked = m.replay.Deaths() == deaths
+	if t.err = m.reopen(ctx, deaths); t.worked && t.err == nil {
+		t.note, t.err = work()
+	}
+	var vote uint64 // 0 is against, and so is that of a rank which died before it voted
+	if t.worked && t.err == nil {
+		vote = 1 + t.note
+	}
+	pace, _ := door.Comm(m.pace)
+	least := []uint64{replayer.Choose(pace.P, vote)}
+	err := mpi.Allreduce(context.WithoutCancel(ctx), m.pace, least, least, mpi.Min)
+	t.done, t.note = least[0] > 0, least[0]-1
+	return t, err
+}
+
+// enterSave begins a save, which can be given up and tried again. Unless it fails,
+// leave must follow. It returns how long the cut may take. If some rank is late, the cut is
+// what says which. Nobody is late after a death, since catching up takes as long as the
+// work that was lost.
+func (m *Manager) enterSave(ctx context.Context) (timeout time.Duration, err error) {
+	if m.replay == nil {
+		return m.cfg.Timeout, nil
+	}
+	if !m.replay.hasRestored {
+		m.replay.Forbid("the program saves without having called Restore")
+	}
+	timeout, deaths := m.cfg.Timeout, m.replay.deaths
+	patient, cancel := context.WithCancel(ctx)
+	defer cancel()
+	m.rt.Engine.Go(func(task context.Context) (pml.Status, error) {
+		if sched.From(task).NewBell().Wait(patient, m.cfg.Timeout); m.replay.Deaths() == deaths {
+			cancel()
+		}
+		return pml.Status{}, nil
+	}).Detach()
+	own, _ := door.Comm(m.pace)
+	barrier := own.Group.Ibarrier()
+	if _, late := pml.WaitAny(patient, 1, func(int) pml.Request { return barrier }); late != nil {
+		barrier.Detach()
+		timeout = time.Nanosecond
+	} else if _, err := barrier.Wait(context.WithoutCancel(ctx)); err != nil {
+		return 0, err
+	}
+	step, err := m.replay.Enter(replay.Saving)
+	if err != nil {
+		return 0, err
+	}
+	if err := m.reopen(ctx, step.Deaths); err != nil {
+		return 0, m.leave(ctx, replay.Saving, 0, err)
+	}
+	return timeout, nil
+}
+
+// leave ends a step whose work has had the given outcome, and returns that.
+func (m *Manager) leave(ctx context.Context, kind replay.StepKind, note uint64, err error) error {
+	if m.replay == nil {
+		return err
+	}
+	r := m.replay
+	epoch := r.Leave(note, err)
+	switch {
+	case err == nil:
+	case kind.Fragile() && ctx.Err() == nil && (errors.Is(err, mpi.ErrPeerFailed) || errors.Is(err, mpi.ErrRevoked)):
+		return fmt.Errorf("%w: a rank died while the job was %v: %w", mpi.ErrNoReplay, kind, err)
+	default:
+		return err
+	}
+	// A communicator for each epoch starts its collectives where a replacement does.
+	_ = m.pace.Free() // nobody else can have freed it
+	if m.pace, err = m.child(r.base.Child(childPace).Child(uint64(epoch)), "ckpt pace", true); err != nil {
+		return err
+	}
+	return m.pace.Barrier(context.WithoutCancel(ctx))
+}
