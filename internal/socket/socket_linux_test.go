@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/railyard-mpi/railyard/internal/railtest"
+	"github.com/railyard-mpi/railyard/internal/testenv"
 )
 
 func connected(t *testing.T) (FD, net.Conn) {
@@ -60,6 +61,9 @@ func TestReadsAndWritesTakeTwoPiecesAndNeverBlock(t *testing.T) {
 
 func TestUndeliveredCountsWhatThePeerHasNoRoomFor(t *testing.T) {
 	fd, far := connected(t)
+	if _, err := unix.IoctlGetInt(int(fd), unix.SIOCOUTQNSD); err != nil {
+		testenv.Unavailable(t, "SIOCOUTQNSD: "+err.Error())
+	}
 	total := 0
 	for n := 1; n > 0; total += n {
 		var err error

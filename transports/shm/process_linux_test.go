@@ -94,7 +94,6 @@ func (r *rank) lend(buf []byte) {
 
 // needCMAToChild skips a test where the system keeps processes apart.
 func (r *rank) needCMAToChild() {
-	r.needCMA()
 	r.send(1, []byte{0}, nil)
 	if err := r.peers[1].link.remote.noRead; err != nil {
 		testenv.Unavailable(r.t, err.Error())
@@ -124,6 +123,7 @@ func forbidCMA(t *testing.T) {
 }
 
 func TestProcessesCopyEachOthersMemory(t *testing.T) {
+	testenv.NeedCMA(t)
 	content := pattern(4*mebibyte + 1)
 	withChild(t, nil, func(r *rank) {
 		r.lend(r.memory(content, true))
@@ -188,6 +188,7 @@ func TestOwnerKilledInMidCopyFailsTheGet(t *testing.T) {
 }
 
 func TestCMARefusedFromTheStart(t *testing.T) {
+	testenv.NeedCMA(t)
 	withChild(t, forbidCMA, func(r *rank) {
 		if note := r.Info().Notes[0]; !strings.Contains(note, "CMA is off") {
 			t.Errorf("the note is %q", note)
@@ -205,6 +206,7 @@ func TestCMARefusedFromTheStart(t *testing.T) {
 }
 
 func TestCMARefusedLater(t *testing.T) {
+	testenv.NeedCMA(t)
 	content := pattern(mebibyte)
 	withChild(t, nil, func(r *rank) {
 		r.needCMA()

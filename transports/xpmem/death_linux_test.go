@@ -45,6 +45,7 @@ func startOwner(t *testing.T, region []byte) (*exec.Cmd, offer) {
 }
 
 func TestOwnerDiesInMidCopy(t *testing.T) {
+	Device(t) // or else the owner would be the one to skip
 	region := filled(3, 2*maxPiece)
 	for round := range 6 {
 		owner, o := startOwner(t, region)

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/testenv"
 	"github.com/railyard-mpi/railyard/transports/xpmem/internal/driver"
 	"github.com/railyard-mpi/railyard/transports/xpmem/internal/fake"
 )
@@ -50,6 +51,7 @@ func failing(operation string) *fake.Device {
 }
 
 func TestBadDriverStepsAsideWithAReason(t *testing.T) {
+	testenv.NeedCMA(t)
 	for want, device := range map[string]driver.Device{
 		"no make": failing("make"), "no attach": failing("attach"), "no read": failing("read"), "no write": failing("write"),
 		"does not show": deaf{fake.New()}, "outlives": sticky{fake.New()},
@@ -72,6 +74,7 @@ func mustHoldNothing(t *testing.T, d *fake.Device) {
 }
 
 func TestCacheKeepsOnlyTheLatestExactRanges(t *testing.T) {
+	testenv.NeedCMA(t)
 	device, attaches := fake.New(), 0
 	a, b := pair(t, device, "3") // the table and two regions
 	device.Before = func(op string) error {
@@ -260,6 +263,7 @@ func FuzzCard(f *testing.F) {
 }
 
 func FuzzKey(f *testing.F) {
+	testenv.NeedCMA(f)
 	a, b := pair(f, fake.New(), "")
 	const size = 100
 	good := b.register(filled(5, 3*size)[size:2*size], btl.Readable)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/testenv"
 	"github.com/railyard-mpi/railyard/transports/xpmem/internal/driver"
 	"github.com/railyard-mpi/railyard/transports/xpmem/internal/fake"
 )
@@ -24,6 +25,7 @@ func On(device driver.Device) btl.Transport {
 // Device returns the fake, or with -driver the real one.
 func Device(t testing.TB) driver.Device {
 	if !*realDriver {
+		testenv.NeedCMA(t)
 		return fake.New()
 	}
 	device, err := driver.Open()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/conformance"
+	"github.com/railyard-mpi/railyard/internal/testenv"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/transports/xpmem"
 	"github.com/railyard-mpi/railyard/transports/xpmem/internal/fake"
@@ -24,7 +25,10 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func TestConformance(t *testing.T) { conformance.Test(t, harness) }
+func TestConformance(t *testing.T) {
+	testenv.NeedCMA(t)
+	conformance.Test(t, harness)
+}
 
 // full is a module whose table has no room.
 type full struct{ btl.Module }

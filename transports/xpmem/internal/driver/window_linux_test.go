@@ -9,6 +9,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/railyard-mpi/railyard/internal/testenv"
 )
 
 // halfGone maps two pages of a file of one. The second raises SIGBUS, as the
@@ -30,8 +32,21 @@ func halfGone(t *testing.T) []byte {
 	return mem
 }
 
+// needFaultAddress ends a test where a SIGBUS does not say for which address it is, as in
+// some emulators.
+func needFaultAddress(t *testing.T, gone *byte) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if _, told := recover().(interface{ Addr() uintptr }); !told {
+			testenv.Unavailable(t, "a SIGBUS comes without its address")
+		}
+	}()
+	*gone = 1
+}
+
 func TestFaultInMidCopyIsAnError(t *testing.T) {
 	w := &window{mem: halfGone(t)}
+	needFaultAddress(t, &w.mem[len(w.mem)-1])
 	buf := make([]byte, len(w.mem))
 	_, load := w.Load(uint64(len(buf) / 2))
 	for name, err := range map[string]error{"Load": load, "Read": w.Read(buf, 0), "Write": w.Write(buf, 0)} {
