@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/railyard-mpi/railyard/internal/layout"
 	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/pml"
 )
@@ -30,8 +31,7 @@ func tooFewStatuses(op string, statuses []Status, reqs []Request) error {
 
 func waitAll(ctx context.Context, statuses []Status, reqs []Request) error {
 	if statuses == nil {
-		all := reqs
-		if reqs = all[pml.WaitWhileSound(ctx, len(all), func(i int) pml.Request { return all[i].p }):]; len(reqs) == 0 {
+		if reqs = reqs[pml.WaitWhileSound(ctx, layout.Unwrap[pml.Request](reqs)):]; len(reqs) == 0 {
 			return nil
 		}
 	}

@@ -3,6 +3,7 @@ package mpi_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
 
 	"github.com/railyard-mpi/railyard/mpi"
@@ -51,6 +52,30 @@ func TestWaitsAcceptEmptyZeroAndSpentRequests(t *testing.T) {
 	}
 	arrive(t, world, 0)
 	expectCause(t, mpi.WaitAll(ctx, pending...), nil)
+}
+
+// WaitAll spends runs of complete requests at once, and must stop at any that is different.
+func TestWaitAllOfCompleteRequestsMissesNoneThatIsOdd(t *testing.T) {
+	ctx, world := t.Context(), soleRank(t)
+	var reqs []mpi.Request
+	for tag, size := range []int{1, 1, 2, 1} {
+		reqs = append(reqs, mpi.Irecv(world, []int{0}, 0, tag), mpi.Isend(world, make([]int, size), 0, tag))
+	}
+	<-reqs[len(reqs)-2].Done()
+	expectCause(t, mpi.WaitAll(ctx, slices.Insert(reqs, 2, reqs[1], mpi.Request{})...), mpi.ErrTruncated, "tag 2")
+
+	// Had one been spent twice, two of these would share an operation.
+	got := make([]int, 4*len(reqs))
+	reqs = nil
+	for i := range got {
+		reqs = append(reqs, mpi.Irecv(world, got[i:i+1], 0, i))
+	}
+	for i := range got {
+		reqs = append(reqs, mpi.Isend(world, []int{i}, 0, i))
+	}
+	if err := mpi.WaitAll(ctx, reqs...); err != nil || !slices.IsSorted(got) || got[1] != 1 {
+		t.Errorf("got %v, %v", got, err)
+	}
 }
 
 func TestWaitAllSettlesEveryRequestDespiteErrors(t *testing.T) {

@@ -24,6 +24,13 @@ type background struct {
 	handed         bool // it has been handed over to since then
 }
 
+// note is rouse for the first call since the last look.
+func (b *background) note(e *Engine) {
+	if !b.called {
+		b.rouse(e)
+	}
+}
+
 // rouse notes a call. The first starts the goroutine.
 func (b *background) rouse(e *Engine) {
 	b.called = true
@@ -72,7 +79,7 @@ func (e *Engine) lookIn() time.Duration {
 		bulk := w.bulk
 		for rounds := 0; !busy && e.progress(); rounds++ {
 			e.timers.restless = true
-			busy = rounds == busyRounds || e.contenders.Load() > 0
+			busy = rounds == busyRounds || e.mu.Wanted()
 		}
 		// A long message moves faster with a waiter spinning on it.
 		if bulk != w.bulk && len(w.parked) > 0 && w.pacer != nil {

@@ -3,12 +3,10 @@ package pml
 import (
 	"context"
 	"fmt"
-	"sync"
-
-	"go.uber.org/atomic"
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/latch"
 	"github.com/railyard-mpi/railyard/internal/match"
 	"github.com/railyard-mpi/railyard/internal/quirk"
 	"github.com/railyard-mpi/railyard/internal/rails"
@@ -21,10 +19,9 @@ import (
 // An Engine is one rank's end of a job.
 type Engine struct {
 	// mu guards everything below, and every call into the rails. A goroutine
-	// that spins keeps it, until contenders says that another wants it. A call
-	// that waits lets go of it meanwhile, and so must not defer its unlocking.
-	mu         sync.Mutex
-	contenders atomic.Int32
+	// that spins keeps it, until another wants it. A call that waits lets go of
+	// it meanwhile, and so must not defer its unlocking.
+	mu latch.Latch
 
 	rails *rails.Manager
 	peers peerTable
@@ -112,14 +109,8 @@ func New(ctx context.Context, cfg Config) (*Engine, error) {
 
 func (e *Engine) lock() {
 	if !e.mu.TryLock() {
-		e.contend()
+		e.mu.Lock()
 	}
-}
-
-func (e *Engine) contend() {
-	e.contenders.Inc()
-	e.mu.Lock()
-	e.contenders.Dec()
 }
 
 func (e *Engine) unlock() { e.mu.Unlock() }
@@ -128,11 +119,9 @@ func (e *Engine) unlock() { e.mu.Unlock() }
 // that the background goroutine will look for it.
 func (e *Engine) enter() {
 	if !e.mu.TryLock() {
-		e.contend()
+		e.mu.Lock()
 	}
-	if !e.background.called {
-		e.background.rouse(e)
-	}
+	e.background.note(e)
 }
 
 // errorOf returns the error of a call that concerns no peer and no tag.

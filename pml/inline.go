@@ -16,6 +16,9 @@ import (
 // eagerHeader is the header of an eager frame without checksums.
 type eagerHeader = [40]byte
 
+// wordSize is the length of the commonest payload, which is stored without a call.
+const wordSize = 8
+
 // recentLane returns the lane to a member, if it has been used lately.
 func (c *Comm) recentLane(rank int) *lane {
 	if l := c.recent[uint(rank)%uint(len(c.recent))]; l != nil && l.rank == rank && c.broken == nil && l.peer.gone == nil {
@@ -68,7 +71,8 @@ func (e *Engine) sendInline(c *Comm, buf []byte, signature uint32, dest, tag int
 		return nil, true
 	}
 	e.ops.free = e.ops.free[:len(e.ops.free)-1]
-	o.kind, o.state, o.blocking, o.comm, o.rank, o.tag, o.status = opSend, stateDone, blocking, c, dest, tag, nullStatus
+	o.kind, o.state, o.blocking, o.comm, o.rank, o.tag = opSend, stateDone, blocking, c, dest, tag
+	o.status = Status{Source: ProcNull, Tag: AnyTag}
 	if o.loans > 0 {
 		o.peer, o.buf = p, buf
 		e.end(o)
@@ -95,44 +99,85 @@ func (e *Engine) startRecv(c *Comm, buf []byte, layout Layout, source, tag int) 
 // in its sequence and on its lane, and has a receive waiting for it.
 func (r *railOwner) Frame(path *rails.Path, head, payload []byte) {
 	e := (*Engine)(r)
-	p := e.peers.byRank[path.Rank()]
-	if p == nil || p.unchecked != path || len(head) != len(eagerHeader{}) {
+	if p := e.unchecked(path, head); p == nil || !e.receiveInline(p, (*eagerHeader)(head), payload) {
 		e.frameArrived(path, head, payload)
+	}
+}
+
+func (r *railOwner) Shortcut(sink btl.Sink, paths []*rails.Path) btl.Sink {
+	return &shortcut{sink, (*Engine)(r), paths}
+}
+
+// A shortcut is a rail's sink with railOwner.Frame written into it.
+type shortcut struct {
+	btl.Sink
+	e     *Engine
+	paths []*rails.Path
+}
+
+func (s *shortcut) Frame(from int, head, payload []byte) {
+	if uint(from) >= uint(len(s.paths)) || s.paths[from] == nil {
+		s.Sink.Frame(from, head, payload)
 		return
 	}
-	h, l := (*eagerHeader)(head), p.recvLane
-	word, counters, label := le.Uint64(h[0:]), le.Uint64(h[8:]), le.Uint64(h[atTag:])
-	stamp, tag, signature := stampOf(word), int(uint32(label)), uint32(label>>32)
-	c, cost := l.comm, costOf(len(payload))
-	var place *match.Receive[*op]
-	if word == leadingWord(kindEager, 0, stamp, p.in.next) && path.Expects(stamp) && tag <= MaxTag &&
-		CommID(le.Uint64(h[atComm:])) == c.id && le.Uint64(h[atNumber:]) == l.received &&
-		p.assembly.missing|p.in.bytes|p.out.kept.len == 0 && !after(uint32(counters), p.out.next) &&
-		p.account.unspent()-cost >= p.account.low && !c.exempt {
-		key := match.KeyOf(uint32(p.rank), uint32(tag))
-		if place = c.posted.Oldest(); place == nil || place.Key != key && place.Key != key|match.Any {
-			place = c.posted.Find(key)
+	e, path := s.e, s.paths[from]
+	if p := e.unchecked(path, head); p == nil || !e.receiveInline(p, (*eagerHeader)(head), payload) {
+		e.frameArrived(path, head, payload)
+	}
+}
+
+// unchecked returns the sender of a frame that may be for receiveInline.
+func (e *Engine) unchecked(path *rails.Path, head []byte) *peer {
+	if p := e.peers.byRank[path.Rank()]; p != nil && p.unchecked == path && len(head) == len(eagerHeader{}) {
+		return p
+	}
+	return nil
+}
+
+// receiveInline reports whether it has taken a frame that came by the peer's unchecked path.
+// Each word of the header is read once, since the peer can still write it.
+func (e *Engine) receiveInline(p *peer, h *eagerHeader, payload []byte) bool {
+	word, l := le.Uint64(h[0:]), p.recvLane
+	stamp, c := stampOf(word), l.comm
+	if uint32(word>>32) != p.in.next || uint16(word)&^(uint16(flagEcho)<<8) != uint16(kindEager) || !p.unchecked.Expects(stamp) ||
+		CommID(le.Uint64(h[atComm:])) != c.id || le.Uint64(h[atNumber:]) != l.received || c.exempt ||
+		p.assembly.missing|p.in.bytes|p.out.kept.len != 0 {
+		return false
+	}
+	label := le.Uint64(h[atTag:])
+	tag, signature := uint32(label), uint32(label>>32)
+	if tag > MaxTag {
+		return false
+	}
+	key, place := match.KeyOf(uint32(p.rank), tag), c.posted.Oldest()
+	if place == nil || place.Key != key && place.Key != key|match.Any {
+		if place = c.posted.Find(key); place == nil {
+			return false
 		}
 	}
-	if place == nil || !place.Owner.takes(p, len(payload), signature) {
-		e.frameArrived(path, head, payload)
-		return
+	o, counters, cost := place.Owner, le.Uint64(h[8:]), costOf(len(payload))
+	if !o.takes(p, len(payload), signature) || after(uint32(counters), p.out.next) || p.account.unspent()-cost < p.account.low {
+		return false
 	}
-	o := place.Owner
-	copy(o.buf, payload)
-	o.status = Status{Source: o.rank, Tag: tag, Count: o.layout.count(len(payload)), Signature: signature}
-	c.posted.Remove(place)
-	p.waiting--
-	path.Note(stamp)
+	p.unchecked.Note(stamp)
 	if ack := uint32(counters); after(ack, p.out.acked) {
 		p.out.acked = ack
 	}
 	p.allowance.update(uint32(counters >> 32))
 	p.account.spend(cost)
 	p.in.next++
+	p.waiting--
 	l.received++
 	e.stats.MessagesReceived++
+	o.status = Status{Source: o.rank, Tag: int(tag), Count: o.layout.count(len(payload)), Signature: signature}
+	if len(payload) == wordSize {
+		le.PutUint64(o.buf, le.Uint64(payload))
+	} else {
+		copy(o.buf, payload)
+	}
+	o.comm.posted.Remove(&o.place)
 	e.complete(o)
+	return true
 }
 
 // takes reports whether the op is a receive that names the peer, and stores a

@@ -120,7 +120,7 @@ func (e *Engine) spinBriefly(o *op) bool {
 		if worked && o.state == stateDone {
 			return true
 		}
-		if e.contenders.Load() != 0 {
+		if e.mu.Wanted() {
 			break
 		}
 	}
@@ -170,10 +170,10 @@ func (e *Engine) spin(ctx context.Context, ready func() bool) {
 				since, bulk = 0, w.bulk
 			}
 			idle = w.pacer.Spin()
-			if busy--; busy > 0 && !w.woke && e.contenders.Load() == 0 {
+			if busy--; busy > 0 && !w.woke && !e.mu.Wanted() {
 				continue
 			}
-		} else if idle--; idle > 0 && e.contenders.Load() == 0 {
+		} else if idle--; idle > 0 && !e.mu.Wanted() {
 			continue
 		}
 		if ready() || ctx.Err() != nil {
@@ -196,7 +196,7 @@ func (e *Engine) spin(ctx context.Context, ready func() bool) {
 func (e *Engine) pause() (now time.Duration) {
 	w := &e.waiters
 	w.woke = false
-	contended := e.contenders.Load() > 0
+	contended := e.mu.Wanted()
 	e.unlock()
 	if contended {
 		e.sched.YieldGoroutine()

@@ -40,7 +40,7 @@ func TestNoModuleIsCalledAfterItsClose(t *testing.T) {
 	r.waiters.briefSpin = 1
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if WaitWhileSound(ctx, 1, func(int) Request { return task }) != 0 {
+	if WaitWhileSound(ctx, []Request{task}) != 0 {
 		t.Error("a task that never ran is complete")
 	}
 }

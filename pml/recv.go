@@ -43,10 +43,13 @@ func (c *Comm) Recv(ctx context.Context, buf []byte, l Layout, source, tag int) 
 // Irecv starts a receive. A message goes to the earliest receive that it fits.
 func (c *Comm) Irecv(buf []byte, l Layout, source, tag int) Request {
 	e := c.e
-	e.enter()
+	if !e.mu.TryLock() { // this is enter, which is too long to be inlined
+		e.mu.Lock()
+	}
+	e.background.note(e)
 	r := e.startRecv(c, buf, l, source, tag).request()
 	e.sendDue()
-	e.unlock()
+	e.mu.Unlock()
 	return r
 }
 

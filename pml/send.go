@@ -18,7 +18,7 @@ type Layout struct {
 
 func (l Layout) count(bytes int) int {
 	if l.Size > 1 {
-		return bytes / int(l.Size)
+		return int(uint(bytes) / uint(l.Size))
 	}
 	return bytes
 }
@@ -79,7 +79,10 @@ func (c *Comm) refuses(dest, tag int, why error) bool {
 // until the next blocking call, wait or test, or for about a millisecond.
 func (c *Comm) Isend(buf []byte, l Layout, dest, tag int, m Mode) Request {
 	e := c.e
-	e.enter()
+	if !e.mu.TryLock() { // as in Irecv
+		e.mu.Lock()
+	}
+	e.background.note(e)
 	var o *op
 	if m == Standard {
 		o, _ = e.sendInline(c, buf, l.Signature, dest, tag, false)
@@ -88,7 +91,7 @@ func (c *Comm) Isend(buf []byte, l Layout, dest, tag int, m Mode) Request {
 		o = e.startSend(c, buf, l, dest, tag, m, false)
 	}
 	r := o.request()
-	e.unlock()
+	e.mu.Unlock()
 	return r
 }
 

@@ -4,16 +4,15 @@ import "context"
 
 // This file waits for many requests at once.
 
-// WaitWhileSound waits for the requests at(0) to at(n-1) in turn, and spends
-// those that succeed. It returns n, or else the index of the first that has failed
-// or that was pending when ctx ended, which it leaves as it is. It is the fast way
-// to wait for many, but may stop sooner than it must, so wait for the rest one by one.
-// An engine may be locked while at is called.
-func WaitWhileSound(ctx context.Context, n int, at func(i int) Request) int {
+// WaitWhileSound waits for the requests in turn, and spends those that succeed. It returns
+// their number, or else the index of the first that has failed or that was pending when ctx
+// ended, which it leaves as it is. It is the fast way to wait for many, but may stop sooner
+// than it must, so wait for the rest one by one.
+func WaitWhileSound(ctx context.Context, reqs []Request) int {
 	var e *Engine
 	i := 0
-	for ; i < n; i++ {
-		r := at(i)
+	for ; i < len(reqs); i++ {
+		r := reqs[i]
 		if r.o == nil {
 			continue
 		}
@@ -36,11 +35,30 @@ func WaitWhileSound(ctx context.Context, n int, at func(i int) Request) int {
 			}
 			e.release(r.o)
 		}
+		i += e.releaseSound(reqs[i+1:])
 	}
 	if e != nil {
 		e.unlock()
 	}
 	return i
+}
+
+// releaseSound spends the requests at the front that are plain and have succeeded, and
+// returns their number. It is release, for ops of which that much is known.
+func (e *Engine) releaseSound(reqs []Request) (n int) {
+	free := e.ops.free
+	for _, r := range reqs[:min(len(reqs), cap(free)-len(free))] {
+		o := r.o
+		if o == nil || o.e != e || o.generation != r.generation || o.state != stateDone || !o.plain || o.err != nil {
+			break
+		}
+		o.generation++
+		o.state, o.blocking, o.peer, o.buf = stateFree, false, nil, nil
+		free = free[:len(free)+1]
+		free[len(free)-1] = o
+	}
+	n, e.ops.free = len(free)-len(e.ops.free), free
+	return n
 }
 
 // WaitAny waits until one of the active requests among at(0) to at(n-1) is

@@ -2,7 +2,8 @@
 // without pointers as bytes.
 //
 // Its use of unsafe is sound because memory without pointers means nothing to
-// the garbage collector, so that any bytes may be written to it.
+// the garbage collector, so that any bytes may be written to it, and because a
+// struct with one field lies in memory as that field does.
 package layout
 
 import (
@@ -114,6 +115,9 @@ func findPointer(t reflect.Type) (path string, found bool) {
 func Bytes[T any](s []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), uintptr(len(s))*unsafe.Sizeof(s[0]))
 }
+
+// Unwrap views structs as their fields. W must have one field, whose type is T.
+func Unwrap[T, W any](s []W) []T { return *(*[]T)(unsafe.Pointer(&s)) }
 
 // BytesAt returns the memory of *p, which must hold no pointers.
 func BytesAt[T any](p *T) []byte { return Bytes(unsafe.Slice(p, 1)) }

@@ -20,6 +20,9 @@ type Owner interface {
 	Placing(p *Path, header []byte, size, stored int)
 	Placed(p *Path, header []byte, size int)
 	Done(token btl.Token, err error)
+	// Shortcut returns the sink for a polled module: the given one, or one that spares it
+	// a call for each frame whose path is in paths. That is by rank, and is kept up to date.
+	Shortcut(sink btl.Sink, paths []*Path) btl.Sink
 	// Ready says that a route may take frames again, or has a probe due.
 	Ready(r *Route)
 	// Lost says that frames which p had accepted may not have arrived.

@@ -29,6 +29,8 @@ func (m *idleModule) Close() error       { m.closed = true; return nil }
 // An idleOwner is never called.
 type idleOwner struct{ Owner }
 
+func (idleOwner) Shortcut(sink btl.Sink, _ []*Path) btl.Sink { return sink }
+
 func opening(name string, err error, modules ...btl.Module) bml.Use {
 	return bml.Use{Transport: btl.Transport{Name: name, Open: func(context.Context, *btl.Config) ([]btl.Module, error) { return modules, err }}}
 }

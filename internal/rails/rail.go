@@ -94,7 +94,7 @@ func (r *rail) start() {
 	r.paths = make([]*Path, r.m.cfg.Size)
 	if r.info.Polled {
 		r.m.polled = append(r.m.polled, r)
-		r.module.Start(r)
+		r.module.Start(r.m.owner.Shortcut(r, r.paths))
 	} else {
 		r.module.Start(queuedSink{r})
 	}
@@ -144,9 +144,7 @@ func (r *rail) firstContact(rank int) *Path {
 }
 
 func (r *rail) Frame(from int, header, payload []byte) {
-	if uint(from) < uint(len(r.paths)) && r.paths[from] != nil { // path is too long to inline
-		r.m.owner.Frame(r.paths[from], header, payload)
-	} else if p := r.firstContact(from); p != nil {
+	if p := r.path(from); p != nil {
 		r.m.owner.Frame(p, header, payload)
 	}
 }

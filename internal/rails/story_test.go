@@ -174,3 +174,5 @@ func (o *storyOwner) Wake() {
 	default:
 	}
 }
+
+func (*storyOwner) Shortcut(sink btl.Sink, _ []*Path) btl.Sink { return sink }

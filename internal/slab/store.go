@@ -11,7 +11,7 @@ type cell struct {
 
 // Footprint returns the memory that a Store uses for size bytes: the cells and
 // their links.
-func Footprint(size int) int { return (size + cellData - 1) / cellData * (cellData + 4) }
+func Footprint(size int) int { return int((uint(size) + cellData - 1) / cellData * (cellData + 4)) }
 
 // A Store holds byte strings as chains of cells. A chain is named by its first
 // cell, and the zero Ref is the empty chain. The zero Store is empty, and must

@@ -102,6 +102,13 @@ func (l *link) mark() {
 	}
 }
 
+// release gives the peer back the cells that have been read.
+func (l *link) release() {
+	if l.in.Release() {
+		l.wake()
+	}
+}
+
 // wake rings the peer's doorbell if it sleeps. It ends the nap only afterwards,
 // so that a rank stopped halfway does not keep the others from ringing.
 func (l *link) wake() {

@@ -148,21 +148,24 @@ func (m *module) pollCold() (worked bool) {
 
 // receive takes up to limit records from a link, and at least looks for one.
 func (m *module) receive(l *link, limit int) {
-	l.recent = true
-	for {
+	for l.recent = true; limit > 0; limit-- {
+		if header, payload := l.in.Short(inlineRecord); len(header) > 0 {
+			m.sink.Frame(l.rank, header, payload)
+			continue
+		}
 		kind, header, payload := l.in.Next()
 		if kind == inlineRecord {
 			m.sink.Frame(l.rank, header, payload)
 		} else if !m.receiveOther(l, kind, header, payload) {
-			return
+			break
 		}
 		// Blocks are scarcer than cells, so they go back at once.
-		if (kind == pooledRecord || l.in.Due()) && l.in.Release() {
-			l.wake()
+		if kind == pooledRecord || l.in.Due() {
+			l.release()
 		}
-		if limit--; limit == 0 || !l.in.Ready() {
-			return
-		}
+	}
+	if l.in.Due() && !l.left {
+		l.release()
 	}
 }
 

@@ -1,8 +1,10 @@
 package ring
 
+import "sync/atomic"
+
 const (
 	// convoyCells is the length at which a convoy leaves without a Fence.
-	convoyCells = 8
+	convoyCells = 16
 	// maxFollowers is the most that a control word can tell of.
 	maxFollowers = 15
 )
@@ -46,4 +48,13 @@ func (w *Writer) dispatch() {
 	*(*[cellSize - wordSize]byte)(w.cell(c.pos)[wordSize:]) = c.first
 	publish(w.word(c.pos), c.word|min(w.pos-c.pos-1, maxFollowers)<<followersShift)
 	c.word = 0
+}
+
+// fetch asks at once for the rest of the convoy that is next, and for the line after it,
+// which overlaps their transfers. It goes backwards, or else the processor would read on
+// by itself, into the lines that the writer is filling.
+func (r *Reader) fetch(followers uint64) {
+	for i := followers + 1; i > 0; i-- {
+		atomic.LoadUint64(r.word(r.pos + i))
+	}
 }

@@ -29,6 +29,20 @@ func (r *Reader) Ready() bool {
 	return uint32(word) != r.stale && word != 0
 }
 
+// Short is Next for a record of the given kind that has one cell and leads no convoy. For
+// anything else it returns no header, and takes nothing.
+func (r *Reader) Short(kind Kind) (header, payload []byte) {
+	word := atomic.LoadUint64(r.next)
+	split := uint64(uint8(word >> 40))
+	size := split + word>>48
+	if word<<24 != control(r.pos, kind, 0, 0)<<24 || split == 0 || size > cellSize-wordSize {
+		return nil, nil
+	}
+	record := r.cell(r.pos)[wordSize:]
+	r.seek(r.pos + 1)
+	return record[:split:split], record[split:size:size]
+}
+
 // Next takes the next record, or returns None or Corrupt. The slices point into
 // the ring, and are good until Release.
 func (r *Reader) Next() (kind Kind, header, payload []byte) {
@@ -52,9 +66,8 @@ func (r *Reader) Next() (kind Kind, header, payload []byte) {
 		if kind == None || kind > MaxKind || split == 0 || split > MaxHeader || at+n > r.mask+1 {
 			return Corrupt, nil, nil
 		}
-		// Asking for all the lines of a convoy at once overlaps their transfers.
-		for i := word >> followersShift & maxFollowers; i > 0; i-- {
-			atomic.LoadUint64(r.word(r.pos + i))
+		if followers := word >> followersShift & maxFollowers; followers > 0 {
+			r.fetch(followers)
 		}
 		record := r.cells[at*cellSize+wordSize:]
 		r.seek(r.pos + n)

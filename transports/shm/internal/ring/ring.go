@@ -66,7 +66,9 @@ func (v *view) cell(pos uint64) *[cellSize]byte {
 }
 
 // word returns the control word of the cell at a position.
-func (v *view) word(pos uint64) *uint64 { return (*uint64)(unsafe.Pointer(v.cell(pos))) }
+func (v *view) word(pos uint64) *uint64 { return wordOf(v.cell(pos)) }
+
+func wordOf(cell *[cellSize]byte) *uint64 { return (*uint64)(unsafe.Pointer(cell)) }
 
 // Cells returns the number of cells, and so the most records that can wait.
 func (v *view) Cells() int { return int(v.mask + 1) }

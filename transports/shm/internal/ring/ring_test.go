@@ -148,6 +148,7 @@ func TestBadControlWordsAreCorrupt(t *testing.T) {
 		_, r, _ := newRing(8)
 		*r.word(0) = word
 		ready := r.Ready()
+		r.Short(1)
 		if kind, _, _ := r.Next(); !ready || kind != Corrupt {
 			t.Errorf("%s: ready %v, kind %d", name, ready, kind)
 		}
@@ -164,7 +165,12 @@ func FuzzReader(f *testing.F) {
 		_, r, mem := newRing(cells)
 		copy(mem[Overhead:], data)
 		for range 2*cells + 1 {
+			twin, before := r, r.pos
 			kind, header, payload := r.Next()
+			if h, p := twin.Short(1); h == nil && twin.pos != before ||
+				h != nil && (kind != 1 || twin.pos != r.pos || !bytes.Equal(h, header) || !bytes.Equal(p, payload)) {
+				t.Fatalf("at %d, Short gives %x %x and goes to %d; Next gives kind %d, %x %x", before, h, p, twin.pos, kind, header, payload)
+			}
 			if kind == None || kind == Corrupt {
 				return
 			}

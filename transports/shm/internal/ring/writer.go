@@ -3,6 +3,7 @@ package ring
 import (
 	"encoding/binary"
 	"math"
+	"unsafe"
 
 	"github.com/railyard-mpi/railyard/internal/bulk"
 )
@@ -11,7 +12,7 @@ const (
 	// usualHeader is the length of header that is copied without a call.
 	usualHeader = 40
 	// lookahead is how many cells ahead of a burst Prefetch stays, at the least.
-	lookahead = 8
+	lookahead = 4
 )
 
 // A Writer is the writing end of a ring. Its calls must not overlap.
@@ -40,6 +41,35 @@ func (w *Writer) MaxRecord() int { return min(int(w.batch())*cellSize-wordSize, 
 // reader sees it without any further call, unless it joins a convoy.
 func (w *Writer) Write(kind Kind, header, payload []byte) bool {
 	pos := w.pos
+	// The usual record takes no call, and so leaves everything in registers.
+	if len(header) != usualHeader || len(payload) != wordSize || pos == w.limit || w.dirty[(pos+1)&w.mask] {
+		return w.writeCell(kind, header, payload)
+	}
+	w.pos = pos + 1
+	cell := w.cell(pos)
+	putHeader(cell, header)
+	native.PutUint64(cell[wordSize+usualHeader:], native.Uint64(payload))
+	publish(wordOf(cell), control(pos, kind, usualHeader, wordSize))
+	w.extendConvoy()
+	return true
+}
+
+var native = binary.NativeEndian
+
+// putHeader copies a usual header by words, as it was written: wider loads would stall
+// on those stores.
+func putHeader(cell *[cellSize]byte, header []byte) {
+	to, from := (*[1 + usualHeader/wordSize]uint64)(unsafe.Pointer(cell)), (*[usualHeader]byte)(header)
+	to[1] = native.Uint64(from[0:])
+	to[2] = native.Uint64(from[8:])
+	to[3] = native.Uint64(from[16:])
+	to[4] = native.Uint64(from[24:])
+	to[5] = native.Uint64(from[32:])
+}
+
+// writeCell is Write for any record, and is quick for one that fits in a cell.
+func (w *Writer) writeCell(kind Kind, header, payload []byte) bool {
+	pos := w.pos
 	if len(header)+len(payload) > cellSize-wordSize || pos == w.limit {
 		return w.writeCells(kind, header, payload)
 	}
@@ -47,23 +77,12 @@ func (w *Writer) Write(kind Kind, header, payload []byte) bool {
 	w.clean(pos + 1)
 	cell := w.cell(pos)
 	if len(header) == usualHeader {
-		// By words, as it was written: wider loads would stall on those stores.
-		order := binary.NativeEndian
-		order.PutUint64(cell[8:], order.Uint64(header))
-		order.PutUint64(cell[16:], order.Uint64(header[8:]))
-		order.PutUint64(cell[24:], order.Uint64(header[16:]))
-		order.PutUint64(cell[32:], order.Uint64(header[24:]))
-		order.PutUint64(cell[40:], order.Uint64(header[32:]))
-		if len(payload) == wordSize {
-			order.PutUint64(cell[48:], order.Uint64(payload))
-		} else {
-			copy(cell[48:], payload)
-		}
+		putHeader(cell, header)
 	} else {
 		copy(cell[wordSize:], header)
-		copy(cell[wordSize+len(header):], payload)
 	}
-	publish(w.word(pos), control(pos, kind, len(header), len(payload)))
+	copy(cell[wordSize+len(header):], payload)
+	publish(wordOf(cell), control(pos, kind, len(header), len(payload)))
 	w.extendConvoy()
 	return true
 }
