@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -12,15 +13,19 @@ import (
 // plate is the heat example as it runs with no arguments.
 var plate = example{heat.name, nil, heat.result}
 
-// BenchmarkLogging runs heat with replay on and off in turn, with a save every second.
+// BenchmarkLogging runs heat with replay on and off in turn. The log's memory is fresh
+// until the first save, so the interval decides how much of the run pays for new pages.
 func BenchmarkLogging(b *testing.B) {
-	for name, size := range map[string]int{"2 ranks": 2, "4 ranks": 4} {
-		b.Run(name, func(b *testing.B) {
+	for _, run := range []struct {
+		ranks    int
+		interval string
+	}{{2, "1s"}, {4, "1s"}, {4, "200ms"}} {
+		b.Run(fmt.Sprintf("%d ranks %s", run.ranks, run.interval), func(b *testing.B) {
 			took := map[launch.Recovery][]float64{}
 			for b.Loop() {
 				for _, recovery := range []launch.Recovery{launch.RecoverRestart, launch.RecoverReplay} {
 					began := time.Now()
-					start(b, plate, func(c *launch.Config) { c.Ranks, c.Recover = size, recovery }, "RAILYARD_CKPT_INTERVAL=1s").finish()
+					start(b, plate, func(c *launch.Config) { c.Ranks, c.Recover = run.ranks, recovery }, "RAILYARD_CKPT_INTERVAL="+run.interval).finish()
 					took[recovery] = append(took[recovery], time.Since(began).Seconds())
 				}
 			}
