@@ -84,11 +84,20 @@ func (h Host) Lock(path string) (io.Closer, error) {
 			return nil, err
 		}
 	}
-	if err = syscall.Flock(int(f.(hostFile).Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
-		return f, nil
+	lock := hostLock{f.(hostFile).File}
+	if err = lock.flock(syscall.LOCK_EX | syscall.LOCK_NB); err == nil {
+		return lock, nil
 	}
 	if errors.Is(err, syscall.EWOULDBLOCK) {
 		err = fault.ErrLocked
 	}
 	return nil, errors.Join(&fs.PathError{Op: "lock", Path: path, Err: err}, f.Close())
 }
+
+type hostLock struct{ *os.File }
+
+func (l hostLock) flock(how int) error { return syscall.Flock(int(l.Fd()), how) }
+
+// Close unlocks first. A child that the program is starting shares the open file until
+// it calls exec, and closing alone would leave the lock to it.
+func (l hostLock) Close() error { return errors.Join(l.flock(syscall.LOCK_UN), l.File.Close()) }

@@ -5,6 +5,8 @@ import (
 	"os"
 	"syscall"
 	"testing"
+
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 )
 
 func TestLinksAndPipesAreNeitherFollowedNorWaitedFor(t *testing.T) {
@@ -27,5 +29,32 @@ func TestLinksAndPipesAreNeitherFollowedNorWaitedFor(t *testing.T) {
 	}
 	if err := RemoveAll(Host{}, inside); err != nil || !Exists(Host{}, outside+"/file") {
 		t.Errorf("RemoveAll gave %v, or followed a link", err)
+	}
+}
+
+func TestLockEndsWithCloseThoughAChildHasTheFile(t *testing.T) {
+	path := t.TempDir() + "/lock"
+	first, err := Host{}.Lock(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// A child has such a copy of every descriptor between fork and exec.
+	inherited, err := syscall.Dup(int(first.(interface{ Fd() uintptr }).Fd()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer syscall.Close(inherited)
+	if _, err := (Host{}).Lock(path); !errors.Is(err, fault.ErrLocked) {
+		t.Errorf("a second lock beside the first gave %v", err)
+	}
+	if err := first.Close(); err != nil {
+		t.Fatal(err)
+	}
+	second, err := Host{}.Lock(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := second.Close(); err != nil {
+		t.Error(err)
 	}
 }
