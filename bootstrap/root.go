@@ -16,6 +16,7 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/railyard-mpi/railyard/internal/launch/control"
+	"github.com/railyard-mpi/railyard/internal/socket"
 )
 
 // The variables of a job that has no launcher.
@@ -99,7 +100,7 @@ func joinRoot(ctx context.Context, e environment) (Bootstrap, error) {
 		if ip.IsLoopback() {
 			local = s.address
 		}
-		if s.listener, err = net.Listen("tcp", local); err != nil {
+		if s.listener, err = socket.Listen(ctx, net.ListenConfig{}, local); err != nil {
 			s.release(err)
 			return nil, fmt.Errorf("rank 0 cannot listen for %s=%s (is there a second rank 0, or another job?): %w", rootVariable, s.address, err)
 		}

@@ -29,6 +29,15 @@ func Detach(conn net.Conn) (FD, error) {
 	default:
 		return -1, errors.ErrUnsupported
 	}
+	fd, err := duplicate(owner)
+	if err == nil {
+		conn.Close()
+	}
+	return fd, err
+}
+
+// duplicate returns a second descriptor for a socket, which no child keeps after exec.
+func duplicate(owner syscall.Conn) (FD, error) {
 	raw, err := owner.SyscallConn()
 	if err != nil {
 		return -1, err
@@ -42,7 +51,6 @@ func Detach(conn net.Conn) (FD, error) {
 	if err := errors.Join(err, os.NewSyscallError("fcntl", dupErr)); err != nil {
 		return -1, err
 	}
-	conn.Close()
 	return FD(dup), nil
 }
 

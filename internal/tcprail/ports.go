@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/socket"
 )
 
 const portsKey = "ports"
@@ -55,7 +56,7 @@ func (r portRange) listen(ctx context.Context, addr netip.Addr) (l net.Listener,
 	lc.SetMultipathTCP(false)
 	count := r.last - r.first + 1
 	for i := range count {
-		l, err = lc.Listen(ctx, "tcp", netip.AddrPortFrom(addr, uint16(r.first+(r.start+i)%count)).String())
+		l, err = socket.Listen(ctx, lc, netip.AddrPortFrom(addr, uint16(r.first+(r.start+i)%count)).String())
 		if r.first == 0 || !errors.Is(err, syscall.EADDRINUSE) && !errors.Is(err, syscall.EACCES) {
 			return l, err
 		}
