@@ -12,7 +12,7 @@ func TestCheckpointScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/ckpt",
 		Setup: func(env *testscript.Env) error {
-			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			prepare(env)
 			return os.CopyFS(env.WorkDir, os.DirFS("../../ckpt/store/testdata/v1"))
 		},
 	})

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -11,6 +12,12 @@ import (
 // TestMain puts this binary on PATH as "railyard".
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"railyard": main}) }
 
+// prepare sets what every script needs, since a script inherits no environment.
+func prepare(env *testscript.Env) {
+	env.Setenv("GORACE", "atexit_sleep_ms=0")
+	env.Setenv("QEMU_LD_PREFIX", os.Getenv("QEMU_LD_PREFIX")) // where an emulator finds the loader
+}
+
 func TestScripts(t *testing.T) {
 	cache, err := exec.Command("go", "env", "GOCACHE").Output()
 	if err != nil {
@@ -20,7 +27,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GOCACHE", strings.TrimSpace(string(cache)))
-			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			prepare(env)
 			return nil
 		},
 	})

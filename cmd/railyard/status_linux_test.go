@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
+	"regexp"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -17,12 +17,12 @@ import (
 
 func TestStatusFindsTheOnlyJobAndListsSeveral(t *testing.T) {
 	host := netlab.NewHost(t) // where no other test's job can be seen
-	expect := func(command string, parts ...string) {
+	expect := func(command string, patterns ...string) {
 		t.Helper()
 		out := string(host.Run("", "sh", "-c", command))
-		for _, part := range parts {
-			if !strings.Contains(out, part) {
-				t.Errorf("%s does not print %q: %s", command, part, out)
+		for _, pattern := range patterns {
+			if !regexp.MustCompile(pattern).MatchString(out) {
+				t.Errorf("%s does not print %q: %s", command, pattern, out)
 			}
 		}
 	}
@@ -41,9 +41,10 @@ func TestStatusFindsTheOnlyJobAndListsSeveral(t *testing.T) {
 	first := start()
 	expect("railyard status", fmt.Sprintf("job %d: sh, size 1", first.Process.Pid))
 	second := start()
-	expect("railyard status", "2 jobs", fmt.Sprint(first.Process.Pid, "  railyard run -n 1 sh"), fmt.Sprint(second.Process.Pid, "  railyard"))
+	// An emulator puts its own name before a command line.
+	expect("railyard status", "2 jobs", fmt.Sprint(first.Process.Pid, "  .*railyard run -n 1 sh"), fmt.Sprint(second.Process.Pid, "  .*railyard"))
 	expect("railyard status --json", `"jobs"`, fmt.Sprint(`"pid": `, second.Process.Pid))
-	expect("railyard __complete status ''", fmt.Sprint(second.Process.Pid, "\trailyard run"))
+	expect("railyard __complete status ''", fmt.Sprint(second.Process.Pid, "\t.*railyard run"))
 	_, _ = first.Process.Kill(), first.Wait()
 	expect("railyard status", fmt.Sprintf("job %d: ", second.Process.Pid))
 }
