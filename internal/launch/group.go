@@ -1,6 +1,8 @@
 package launch
 
 import (
+	"io"
+	"os/exec"
 	"sync"
 	"syscall"
 )
@@ -18,6 +20,26 @@ type group struct {
 func guardGroup(leader int, p post) *group {
 	p.watch(leader)
 	return &group{leader: leader, post: p}
+}
+
+// startGuarded starts a command that takes no input, as the leader of a group. A shell
+// holds it back until the guard has been told, and drops it if the launcher dies first.
+func startGuarded(c *exec.Cmd, p post) (*group, error) {
+	c.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	gate, err := c.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	defer gate.Close()
+	if p.input != io.Discard { // or else there is neither a guard nor a shell
+		c.Path, c.Args = shellPath, append([]string{shellPath, "-c", `read -r open && exec "$0" "$@"`, c.Path}, c.Args[1:]...)
+	}
+	if err := c.Start(); err != nil {
+		return nil, err
+	}
+	g := guardGroup(c.Process.Pid, p)
+	_, _ = io.WriteString(gate, "\n") // it fails only if the command has ended, which Wait reports
+	return g, nil
 }
 
 func (g *group) signal(s syscall.Signal) {

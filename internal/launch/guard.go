@@ -8,6 +8,8 @@ import (
 	"syscall"
 )
 
+const shellPath = "/bin/sh"
+
 // guardScript reads lines of "POST GROUP" until its input ends, which happens
 // however the launcher dies. Then it kills the process group at each of its $1
 // posts and removes the directory $2. The second rm is for what a dying compiler
@@ -37,7 +39,7 @@ type guard struct {
 // startGuard starts a guard of so many process groups, and of a directory
 // unless that is "".
 func startGuard(posts int, directory string) *guard {
-	shell := exec.Command("/bin/sh", "-c", guardScript, "railyard-guard", strconv.Itoa(posts), directory)
+	shell := exec.Command(shellPath, "-c", guardScript, "railyard-guard", strconv.Itoa(posts), directory)
 	shell.Env = []string{}
 	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	input, err := shell.StdinPipe()

@@ -81,11 +81,11 @@ func (p *program) build(ctx context.Context, c *Config, at post) *Failure {
 		piped := struct{ *os.File }{f}
 		compiler.Stdout, compiler.Stderr = piped, piped
 	}
-	compiler.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if err := compiler.Start(); err != nil {
+	g, err := startGuarded(compiler, at)
+	if err != nil {
 		return failed(CodeCannotRun, fmt.Errorf("building %s needs the go command: %w", p.name, err))
 	}
-	if f := p.await(ctx, compiler, guardGroup(compiler.Process.Pid, at), c.Signals); f != nil {
+	if f := p.await(ctx, compiler, g, c.Signals); f != nil {
 		return f
 	}
 	built, _ := os.ReadDir(bin)
