@@ -6,6 +6,9 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/railyard-mpi/railyard/internal/launch/control"
 	"github.com/railyard-mpi/railyard/internal/pmi"
@@ -20,6 +23,9 @@ const (
 
 // maxJobValue bounds what rank 0 tells the others: a flag, then the secret.
 const maxJobValue = 256
+
+// outputTimeout bounds the time for which unread output holds up an abort.
+const outputTimeout = 5 * time.Second
 
 // A storeSource keeps cards in a launcher's key-value store.
 type storeSource struct {
@@ -89,7 +95,13 @@ func (s storeSource) card(ctx context.Context, rank int) ([]byte, error) {
 	return s.store.Get(ctx, rank, cardKey, MaxCard)
 }
 
+// abort first lets the launcher take what this process has printed, which
+// usually says why. Hydra ends the job at once, and drops what it has not read.
 func (s storeSource) abort(code int, reason string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), outputTimeout)
+	defer cancel()
+	awaitRead(ctx, unix.Stderr)
+	awaitRead(ctx, unix.Stdout)
 	return s.store.Abort(code, control.Reason(reason))
 }
 
