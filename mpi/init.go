@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"os"
 	"time"
 
 	"github.com/railyard-mpi/railyard/bootstrap"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
+	"github.com/railyard-mpi/railyard/internal/pmi"
 	"github.com/railyard-mpi/railyard/internal/replay"
 	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/internal/sched"
@@ -22,17 +25,29 @@ const farewellTimeout = 2 * time.Second
 // Init joins a job from inside a larger program, and returns once every rank
 // has. It never exits the process and takes over no signal. ctx bounds start-up
 // only. If Init fails it holds nothing, and it aborts the job so that the other
-// ranks do not wait for this one.
+// ranks do not wait for this one. Slurm, Hydra and mpirun may then kill the
+// process before Init returns, so under them it logs the error first.
 //
 // With no launcher, root address or bootstrap, the job has one rank.
 func Init(ctx context.Context, opts ...Option) (*Runtime, error) {
 	o := gatherOptions(opts)
-	rt := newRuntime(o.bootstrap)
-	if err := rt.join(ctx, o, o.environment()); err != nil {
+	rt, env := newRuntime(o.bootstrap), o.environment()
+	if err := rt.join(ctx, o, env); err != nil {
+		if rt.boot != nil && underScheduler(env) {
+			cmp.Or(rt.logger, o.logger, slog.New(slog.NewTextHandler(os.Stderr, nil))).Error("this rank cannot start", "error", err)
+		}
 		rt.abort(exitCode(err), err)
 		return nil, &Error{Op: "Init", Rank: rt.rank(), Peer: Undefined, Tag: Undefined, Err: err}
 	}
 	return rt, nil
+}
+
+// underScheduler reports whether the launcher is one that does not print the cause of an abort.
+func underScheduler(env settings.Environment) bool {
+	_, speaksPMI := env.Lookup(pmi.FDVariable)
+	_, speaksPMIx := env.Lookup(pmi.PMIxRankVariable)
+	_, own := env.Lookup(control.HandleVariable)
+	return (speaksPMI || speaksPMIx) && !own
 }
 
 // join starts a runtime. After an error that holds whatever was made so far, and
@@ -50,6 +65,7 @@ func (rt *Runtime) join(ctx context.Context, o *options, env settings.Environmen
 		}
 		return err
 	}
+	rt.logger = cfg.logger
 
 	ctx, cancel := cfg.boundStart(ctx)
 	defer cancel()

@@ -162,6 +162,40 @@ func TestAFailedInitReleasesEverythingAndHangsNobody(t *testing.T) {
 	}
 }
 
+func TestAFailedInitLogsItsCauseBeforeASchedulerCanKillIt(t *testing.T) {
+	broken := btl.Transport{Name: "broken", Open: func(context.Context, *btl.Config) ([]btl.Module, error) {
+		return nil, errors.New("no such device")
+	}}
+	for cause, bad := range map[string]mpi.Option{"WithEagerLimit": mpi.WithEagerLimit(-1), "no such device": mpi.WithPlugin(broken)} {
+		for env, want := range map[string]bool{"PMI_FD=5": true, "PMIX_RANK=0": true, "HOME=/": false} {
+			boots, err := bootstrap.InProcess(1)
+			if err != nil {
+				t.Fatal(err)
+			}
+			logger, log := recordLog()
+			var lastWords string
+			boot := killingBootstrap{boots[0], func() { lastWords = log() }}
+			if _, err := mpi.Init(t.Context(), mpi.WithEnv([]string{env}), mpi.WithBootstrap(boot), logger, bad); err == nil {
+				t.Fatalf("Init did not fail with %s", cause)
+			}
+			if strings.Contains(lastWords, cause) != want {
+				t.Errorf("with %s and %s, the log at the abort was %q", env, cause, lastWords)
+			}
+		}
+	}
+}
+
+// A killingBootstrap calls kill where a scheduler would end the process.
+type killingBootstrap struct {
+	bootstrap.Bootstrap
+	kill func()
+}
+
+func (b killingBootstrap) Abort(code int, reason string) error {
+	b.kill()
+	return b.Bootstrap.Abort(code, reason)
+}
+
 func TestTheHostsListenerIsUsedAndClosed(t *testing.T) {
 	var listeners []net.Listener
 	var opts [][]mpi.Option
