@@ -4,16 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"syscall"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
+	"github.com/railyard-mpi/railyard/internal/cause"
 	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
-// For errors.Is, on any rank. So are mpi's causes, and the store's.
+// For errors.Is. A collective call's error has the same causes on every rank: these,
+// mpi's, the store's, and those of an error that the program's own function returned.
 var (
 	// ErrMismatch is a checkpoint that is whole, but is not of this program or
 	// cannot be fitted to this job. A changed type is also mpi.ErrType.
@@ -26,8 +26,8 @@ var (
 // It tells a job script to queue the job again.
 const ExitStopped = control.CodeStopped
 
-func causef(cause error, format string, args ...any) error {
-	return fmt.Errorf("%w: %w", cause, fmt.Errorf(format, args...))
+func causef(kind error, format string, args ...any) error {
+	return fmt.Errorf("%w: %w", kind, fmt.Errorf(format, args...))
 }
 
 func invalidf(format string, args ...any) error  { return causef(mpi.ErrInvalid, format, args...) }
@@ -45,32 +45,6 @@ func failed(c *mpi.Comm, op string, err error) error {
 	return &mpi.Error{Op: op, Rank: c.Rank(), Peer: mpi.Undefined, Tag: mpi.Undefined, Err: err}
 }
 
-// causes are the errors that errors.Is still finds in another rank's.
-var causes = []error{
-	ErrMismatch, mpi.ErrInvalid, mpi.ErrType, mpi.ErrPeerFailed, store.ErrDamaged, store.ErrNewerFormat, mpi.ErrNoReplay,
-}
-
-// A hearsay is another rank's error.
-type hearsay struct {
-	Text   string
-	Causes uint64 // a bit for each of causes
-	Errno  syscall.Errno
-}
-
-func (h *hearsay) Error() string { return h.Text }
-
-func (h *hearsay) Unwrap() error {
-	if h.Errno == 0 {
-		return nil
-	}
-	return h.Errno
-}
-
-func (h *hearsay) Is(target error) bool {
-	i := slices.Index(causes, target)
-	return i >= 0 && h.Causes&(1<<i) != 0
-}
-
 // agree is collective. It returns nil if err is nil on every rank, and otherwise
 // the error of the first rank that has one.
 func agree(ctx context.Context, c *mpi.Comm, err error) error {
@@ -81,20 +55,14 @@ func agree(ctx context.Context, c *mpi.Comm, err error) error {
 	if lost := mpi.Allreduce(ctx, c, first, first, mpi.Min); lost != nil || first[0] == c.Size() {
 		return errors.Join(err, lost)
 	}
-	var told hearsay
+	var packed cause.Packed
 	if first[0] == c.Rank() {
 		err = fmt.Errorf("on rank %d: %w", c.Rank(), err)
-		told.Text = err.Error()
-		told.Errno, _ = errors.AsType[syscall.Errno](err)
-		for i, cause := range causes {
-			if errors.Is(err, cause) {
-				told.Causes |= 1 << i
-			}
-		}
+		packed = cause.Pack(err)
 	}
-	told, lost := mpi.BcastValue(ctx, c, told, first[0])
+	packed, lost := mpi.BcastValue(ctx, c, packed, first[0])
 	if lost != nil || first[0] == c.Rank() {
 		return errors.Join(err, lost)
 	}
-	return &told
+	return packed.Unpack()
 }

@@ -62,7 +62,7 @@ func (m *Manager) save(ctx context.Context, timeout time.Duration, conclude func
 	w := m.store.Begin()
 	err = cmp.Or(s.write(w, cut), s.compareShared(ctx), s.compareComms(ctx))
 	if err = agree(ctx, m.own, err); err != nil {
-		_ = w.Abort(ctx, err) // it returns the same, without the causes that only this package knows
+		_ = w.Abort(ctx, err) // it returns the same
 	} else if err = w.Commit(ctx); err == nil {
 		m.underWay = true
 		m.replay.foundNewest()

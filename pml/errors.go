@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/railyard-mpi/railyard/internal/cause"
 )
 
 // The causes of failure, for errors.Is.
 var (
 	// ErrInvalid is a bad argument or a misuse. Nothing was done.
-	ErrInvalid = errors.New("invalid argument")
+	ErrInvalid = cause.New("invalid argument")
 	// ErrTruncated is a message longer than its receive. It has been consumed,
 	// and the buffer holds its first part.
 	ErrTruncated = errors.New("message truncated")

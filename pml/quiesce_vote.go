@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/railyard-mpi/railyard/internal/cause"
 	"github.com/railyard-mpi/railyard/internal/sched"
 )
 
@@ -20,8 +21,6 @@ const (
 	// maxBallot is the longest message of a vote: the counts of 8,192 ranks that
 	// have all sent to each other.
 	maxBallot = 1<<30 + 1
-	// maxReason is the longest reason for giving up that is passed on.
-	maxReason = 4096
 	// staleAttempts is how far back the leftovers of failed attempts are recognized.
 	staleAttempts = 1 << 16
 )
@@ -31,11 +30,8 @@ const (
 	ballotCounts  = iota // counts follow
 	ballotDrained        // going up: all below have their messages; going down: all have
 	ballotLate           // going up: I am out of time, and wait only for you
-	ballotFailed         // an index of voteCauses follows, and then the reason
+	ballotFailed         // the reason follows, as package cause packs it
 )
-
-// voteCauses are the errors that errors.Is still finds on another rank.
-var voteCauses = [...]error{nil, ErrInvalid, ErrPeerFailed, ErrPeerClosed, ErrClosed, context.DeadlineExceeded, context.Canceled}
 
 // A vote is one attempt's two trips up and down a tree of the members: one for
 // the counts, and one to say that all have drained. A failure goes at once to
@@ -128,8 +124,8 @@ func (v *vote) own(err error) error {
 	return v.failure(err, fmt.Sprintf("rank %d cannot take part: %v", v.e.cfg.Rails.Rank, err))
 }
 
-func (v *vote) failure(cause error, reason string) error {
-	return &failedVote{fmt.Sprintf("attempt %d: %s", v.cut.attempt, reason), cause}
+func (v *vote) failure(why error, reason string) error {
+	return &failedVote{fmt.Sprintf("attempt %d: %s", v.cut.attempt, reason), why}
 }
 
 // heard returns a neighbour whose ballot, or end, is yet to be read.
@@ -152,27 +148,27 @@ func (v *vote) wait(ctx context.Context, ready func() bool, late func() string) 
 	if !errors.Is(err, errLate) {
 		return err
 	}
-	cause := ctx.Err()
-	if cause == nil {
-		cause = context.DeadlineExceeded
+	why := ctx.Err()
+	if why == nil {
+		why = context.DeadlineExceeded
 	}
 	rank := v.e.cfg.Rails.Rank
 	if late != nil {
-		return v.failure(cause, fmt.Sprintf("the cut was not reached in time: rank %d %s: %v", rank, late(), cause))
+		return v.failure(why, fmt.Sprintf("the cut was not reached in time: rank %d %s: %v", rank, late(), why))
 	}
 	end := v.e.sched.Now() + lateGrace
 	if v.bound {
 		end = sched.Forever
-	} else if errors.Is(cause, context.Canceled) {
-		return v.own(cause)
+	} else if errors.Is(why, context.Canceled) {
+		return v.own(why)
 	}
 	for v.send(v.parent, []byte{ballotLate}); v.e.sched.Now() < end; {
 		if err := v.waitUntil(context.WithoutCancel(ctx), end, ready); !errors.Is(err, errLate) {
 			return err
 		}
 	}
-	return v.failure(cause, fmt.Sprintf("the cut was not reached in time: rank %d waits for rank %d: %v",
-		rank, v.among.member(v.parent.member), cause))
+	return v.failure(why, fmt.Sprintf("the cut was not reached in time: rank %d waits for rank %d: %v",
+		rank, v.among.member(v.parent.member), why))
 }
 
 func (v *vote) waitUntil(ctx context.Context, deadline time.Duration, ready func() bool) error {
@@ -234,8 +230,8 @@ func (l *link) take(ballot []byte, members int) error {
 		return nil
 	case ballot[0] == ballotLate:
 		return errLate
-	case ballot[0] == ballotFailed && len(ballot) >= 2 && len(ballot) <= 2+maxReason && int(ballot[1]) < len(voteCauses):
-		return &failedVote{string(ballot[2:]), voteCauses[ballot[1]]}
+	case ballot[0] == ballotFailed && len(ballot) > 1:
+		return cause.Packed(ballot[1:]).Unpack()
 	}
 	return errBadBallot
 }
@@ -300,9 +296,7 @@ func (v *vote) conclude(ctx context.Context, err error) error {
 	}
 	ballot, audience := []byte{ballotDrained}, v.children
 	if err != nil {
-		cause := slices.IndexFunc(voteCauses[:], func(cause error) bool { return errors.Is(err, cause) })
-		reason := err.Error()
-		ballot, audience = append([]byte{ballotFailed, byte(max(cause, 0))}, reason[:min(len(reason), maxReason)]...), v.links
+		ballot, audience = append([]byte{ballotFailed}, cause.Pack(err)...), v.links
 	}
 	for _, l := range audience {
 		v.send(l, ballot)

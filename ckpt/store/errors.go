@@ -2,8 +2,8 @@ package store
 
 import "github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 
-// Errors to test for with errors.Is. They keep their kind from rank to rank, and
-// so does a syscall.Errno.
+// Errors to test for with errors.Is. An error that reaches another rank keeps these,
+// and its other causes too.
 var (
 	// ErrNoCheckpoint says that the job has never committed a checkpoint.
 	ErrNoCheckpoint = fault.ErrNoCheckpoint

@@ -53,7 +53,7 @@ func (a Archive) List(ctx context.Context) ([]Summary, error) {
 	for _, c := range v.candidates {
 		s := Summary{ID: c.ID}
 		if m := c.Manifest(); m == nil {
-			s.Problem = c.Fault.Text
+			s.Problem = c.Fault.Unpack().Error()
 		} else {
 			s.Time, s.Ranks, s.Size = time.Unix(0, m.Time), len(m.Parts), m.Size()
 			for _, one := range c.Copies {

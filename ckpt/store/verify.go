@@ -65,7 +65,7 @@ type flaw struct {
 func (v *view) judge(ctx context.Context, c source.Candidate) (Verdict, []flaw) {
 	verdict := Verdict{ID: c.ID}
 	if c.Fault != nil {
-		verdict.Unusable = c.Fault.Text
+		verdict.Unusable = c.Fault.Unpack().Error()
 		return verdict, nil
 	}
 	var total int64

@@ -1,14 +1,11 @@
-// Package fault holds the store's kinds of error, and a form of error that keeps
-// its kind on the way to another rank.
+// Package fault holds the store's kinds of error.
 package fault
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
-	"syscall"
 )
 
 // The kinds of error. Package store documents those that it exports.
@@ -20,10 +17,6 @@ var (
 	ErrInvalid      = errors.New("invalid")
 	ErrAbandoned    = errors.New("the ranks have lost touch")
 )
-
-func kinds() []error {
-	return []error{ErrNoCheckpoint, ErrDamaged, ErrNewerFormat, ErrLocked, ErrInvalid, context.Canceled, context.DeadlineExceeded}
-}
 
 // Damaged returns an ErrDamaged that reads as the formatted text.
 func Damaged(format string, args ...any) error {
@@ -41,59 +34,6 @@ type kinded struct {
 }
 
 func (k *kinded) Unwrap() []error { return []error{k.error, k.kind} }
-
-// A Portable is an error that can be encoded.
-type Portable struct {
-	Text  string
-	Kinds uint32 // a bit for each of kinds
-	Errno uint32
-}
-
-const maxText = 2048
-
-// Pack returns err in portable form, or nil for nil.
-func Pack(err error) *Portable {
-	if err == nil {
-		return nil
-	}
-	p := &Portable{Text: err.Error()}
-	if len(p.Text) > maxText {
-		p.Text = strings.ToValidUTF8(p.Text[:maxText], "") + "..."
-	}
-	for i, kind := range kinds() {
-		if errors.Is(err, kind) {
-			p.Kinds |= 1 << i
-		}
-	}
-	errno, _ := errors.AsType[syscall.Errno](err)
-	p.Errno = uint32(errno)
-	return p
-}
-
-// Unpack returns the error that was packed, or nil for nil.
-func (p *Portable) Unpack() error {
-	if p == nil {
-		return nil
-	}
-	u := &unpacked{text: p.Text}
-	for i, kind := range kinds() {
-		if p.Kinds&(1<<i) != 0 {
-			u.causes = append(u.causes, kind)
-		}
-	}
-	if p.Errno != 0 {
-		u.causes = append(u.causes, syscall.Errno(p.Errno))
-	}
-	return u
-}
-
-type unpacked struct {
-	text   string
-	causes []error
-}
-
-func (u *unpacked) Error() string   { return u.text }
-func (u *unpacked) Unwrap() []error { return u.causes }
 
 // ByRank gathers the errors of several ranks, which are added in rising order.
 type ByRank struct {
@@ -121,8 +61,16 @@ func (b *ByRank) Err() error {
 	if len(b.errs) > quoted {
 		texts = append(texts, "also "+Ranks(b.ranks[quoted:]))
 	}
-	return &unpacked{strings.Join(texts, "; "), b.errs}
+	return &gathered{strings.Join(texts, "; "), b.errs}
 }
+
+type gathered struct {
+	text string
+	errs []error
+}
+
+func (g *gathered) Error() string   { return g.text }
+func (g *gathered) Unwrap() []error { return g.errs }
 
 // Ranks names rising ranks, as in "rank 3" or "ranks 0-4, 7".
 func Ranks(ranks []int) string {

@@ -9,6 +9,7 @@ import (
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
+	"github.com/railyard-mpi/railyard/internal/cause"
 )
 
 // A Candidate is a checkpoint of which something committed has been found.
@@ -17,7 +18,7 @@ type Candidate struct {
 	// Copies has the latest first. If no manifest could be read there is one copy,
 	// and Fault says why.
 	Copies []Copy
-	Fault  *fault.Portable
+	Fault  cause.Packed
 }
 
 // A Copy is one directory name, and the volumes that have a directory of that name.
@@ -68,7 +69,7 @@ func Discover(ctx context.Context, volumes []Volume, lost func(error)) ([]Candid
 		case err != nil && fatal(ctx, err):
 			return nil, err
 		case err != nil:
-			candidates = append(candidates, Candidate{c.Name.ID, []Copy{c}, fault.Pack(err)})
+			candidates = append(candidates, Candidate{c.Name.ID, []Copy{c}, cause.Pack(err)})
 		case c.Manifest != nil:
 			candidates = join(candidates, c)
 		}

@@ -3,10 +3,10 @@ package source
 import (
 	"context"
 
-	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/team"
+	"github.com/railyard-mpi/railyard/internal/cause"
 )
 
 type verb uint8
@@ -29,7 +29,7 @@ type request struct {
 
 // A reply to verbRead is followed by the bytes, unless it has a fault.
 type reply struct {
-	Fault    *fault.Portable
+	Fault    cause.Packed
 	Holdings []site.Holding
 	Manifest *format.Manifest
 }
@@ -120,7 +120,7 @@ func Answer(ctx context.Context, g team.Group, caches []site.Site) error {
 			}
 			err = v.ReadAt(ctx, q.Name, q.File, buf[:q.Length], q.Offset)
 		}
-		a.Fault = fault.Pack(err)
+		a.Fault = cause.Pack(err)
 		if err = team.Tell(ctx, replies, asker, a); err == nil && q.Verb == verbRead && a.Fault == nil {
 			err = replies.Fail(replies.Send(team.Replies, asker, buf[:q.Length]).Wait(ctx))
 		}

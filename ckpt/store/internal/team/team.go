@@ -7,6 +7,7 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
+	"github.com/railyard-mpi/railyard/internal/cause"
 )
 
 // A Team is a group on one channel. One goroutine uses it at a time. Whenever
@@ -70,7 +71,7 @@ type entry[T any] struct {
 	_msgpack struct{} `msgpack:",as_array"` //nolint:unused // the encoder reads its tag
 	Rank     int
 	Value    T
-	Fault    *fault.Portable
+	Fault    cause.Packed
 }
 
 // pool gives every rank the entries of all, in order, or else their faults.
@@ -104,7 +105,7 @@ func pool[T any](ctx context.Context, t Team, entries []entry[T]) ([]entry[T], e
 
 // All gives every rank the value of each, or else the errors that any brought.
 func All[T any](ctx context.Context, t Team, v T, mine error) ([]T, error) {
-	entries, err := pool(ctx, t, []entry[T]{{Rank: t.Rank(), Value: v, Fault: fault.Pack(mine)}})
+	entries, err := pool(ctx, t, []entry[T]{{Rank: t.Rank(), Value: v, Fault: cause.Pack(mine)}})
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +120,7 @@ func All[T any](ctx context.Context, t Team, v T, mine error) ([]T, error) {
 func Agree(ctx context.Context, t Team, mine error) error {
 	var entries []entry[bool]
 	if mine != nil {
-		entries = append(entries, entry[bool]{Rank: t.Rank(), Fault: fault.Pack(mine)})
+		entries = append(entries, entry[bool]{Rank: t.Rank(), Fault: cause.Pack(mine)})
 	}
 	_, err := pool(ctx, t, entries)
 	return err
@@ -130,7 +131,7 @@ func Ask[T any](ctx context.Context, t Team, f func() (T, error)) (T, error) {
 	var e entry[T]
 	if t.Rank() == 0 {
 		v, err := f()
-		e = entry[T]{Value: v, Fault: fault.Pack(err)}
+		e = entry[T]{Value: v, Fault: cause.Pack(err)}
 	}
 	e, err := spread(ctx, t, e)
 	if err != nil {
