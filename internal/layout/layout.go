@@ -24,6 +24,8 @@ type Type struct {
 	Signature uint32
 	// Size is the size of a value in bytes.
 	Size uint32
+	// Padding is nil if the type has none.
+	Padding *Padding
 
 	key  uintptr
 	next *Type
@@ -77,7 +79,7 @@ func remember(chain *atomic.Pointer[Type], key uintptr, rt reflect.Type) *Type {
 	}
 }
 
-// Describe is Of for a type known only at run time. It caches nothing.
+// Describe is Of for a type known only at run time. It looks at the type each time.
 func Describe(t reflect.Type) *Type {
 	if path, found := findPointer(t); found {
 		if path == "" {
@@ -88,7 +90,11 @@ func Describe(t reflect.Type) *Type {
 	if uint64(t.Size()) > math.MaxUint32 {
 		return &Type{Err: fmt.Errorf("%v takes %d bytes, and an element must be under 4 GiB", t, t.Size())}
 	}
-	return &Type{Signature: signature(t), Size: uint32(t.Size())}
+	described := &Type{Signature: signature(t), Size: uint32(t.Size()), Padding: paddingOf(t)}
+	if p := described.Padding; p != nil && !p.blank {
+		paddings.LoadOrStore(described.Signature, p)
+	}
+	return described
 }
 
 // findPointer returns the path to the first field of t that holds a pointer.
