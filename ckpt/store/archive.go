@@ -26,7 +26,7 @@ type Archive struct {
 	medium medium
 }
 
-// All stands for every checkpoint, and Newest for the newest that is whole,
+// All stands for every checkpoint, and Newest for the one that a job would restore,
 // where a method takes an ID.
 const (
 	All    = 0
@@ -39,6 +39,7 @@ type view struct {
 	sites      []site.Site // the durable one first
 	volumes    []source.Volume
 	candidates []source.Candidate
+	line       site.Line
 }
 
 func (a Archive) durable() site.Site { return site.Site{FS: a.medium.orDefault().fs, Root: a.Dir} }
@@ -47,8 +48,14 @@ func (a Archive) durable() site.Site { return site.Site{FS: a.medium.orDefault()
 func (a Archive) look(ctx context.Context) (*view, error) {
 	durable := a.durable()
 	v := &view{Archive: a, sites: []site.Site{source.Durable: durable}}
+	if err := checkDurable(durable); err != nil {
+		return v, err
+	}
 	job, err := durable.Job()
 	if err != nil {
+		return v, err
+	}
+	if v.line, err = durable.Line(); err != nil {
 		return v, err
 	}
 	for _, cache := range a.Caches {
@@ -73,15 +80,29 @@ func (a Archive) look(ctx context.Context) (*view, error) {
 
 func (v *view) close() { closeAll(v.volumes) }
 
-// pick returns the checkpoints with an ID, or all of them.
+// pick returns the checkpoints with an ID, or all that are in line.
 func (v *view) pick(id uint64) ([]source.Candidate, error) {
-	picked := slices.DeleteFunc(slices.Clone(v.candidates), func(c source.Candidate) bool { return id != All && c.ID != id })
+	return v.some(id, source.Choose(v.candidates, v.line, id))
+}
+
+// pickStored is pick, but All leaves out only what a cache may as well have lost.
+func (v *view) pickStored(id uint64) ([]source.Candidate, error) {
+	if id != All {
+		return v.pick(id)
+	}
+	return v.some(id, slices.DeleteFunc(slices.Clone(v.candidates), func(c source.Candidate) bool {
+		return !c.Durable() && c.Standing(v.line) == site.Abandoned
+	}))
+}
+
+// some returns what has been picked for an ID, or says why that is nothing.
+func (v *view) some(id uint64, picked []source.Candidate) ([]source.Candidate, error) {
 	switch {
 	case len(picked) > 0:
 		return picked, nil
 	case id != All:
 		return nil, fault.Invalid("%s has no checkpoint %d", v.Dir, id)
-	case !v.durable().Lacks(site.Saved):
+	case !v.durable().NeverSaved():
 		return nil, fault.Damaged("the job of %s has saved checkpoints, but none is here: they are in its caches, or lost", v.Dir)
 	}
 	return nil, fmt.Errorf("%s: %w", v.Dir, ErrNoCheckpoint)
@@ -93,6 +114,9 @@ func (a Archive) meter(ctx context.Context, operation string, id uint64, total i
 
 // locked runs f with the directory locked, where it can be.
 func (a Archive) locked(f func() error) error {
+	if err := checkDurable(a.durable()); err != nil {
+		return err
+	}
 	lock, err := a.durable().Lock()
 	if errors.Is(err, ErrLocked) {
 		return err
@@ -199,7 +223,7 @@ func (v *view) surplus(ctx context.Context, keep int, durable bool) (surplus []s
 			if one.Durable() != durable {
 				continue
 			}
-			h := site.Held{Holding: site.Holding{Name: one.Name}}
+			h := site.Held{Holding: site.Holding{Name: one.Name}, Standing: min(c.Standing(v.line), site.Abandoned)}
 			switch err := v.whole(ctx, source.Candidate{ID: c.ID, Copies: []source.Copy{one}, Fault: c.Fault}); {
 			case err == nil:
 				h.Manifest = one.Manifest

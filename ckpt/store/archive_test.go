@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -114,7 +115,7 @@ func TestANewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 		data[8]++
 		binary.LittleEndian.PutUint32(data[len(data)-4:], format.Sum(data[:len(data)-4]))
 	}
-	j.fails(restoring(), ErrNewerFormat, "checkpoint 2", "version 2")
+	j.fails(restoring(), ErrNewerFormat, "checkpoint 2", fmt.Sprint("version ", format.Version+1))
 	j.save(3)
 	if _, err := j.archive().Prune(t.Context(), 1); err != nil {
 		t.Fatal(err)

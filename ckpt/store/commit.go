@@ -20,10 +20,13 @@ import (
 //  1. the ranks tell each other their sizes;
 //  2. they write their parts and parity, and sync them;
 //  3. each site gets the manifest, which is the commit point;
-//  4. each site drops the copies that are no longer needed.
+//  4. the durable directory records a new checkpoint as the last in its line;
+//  5. each site drops the copies that are no longer needed.
 type draft struct {
 	store     *Store
 	name      format.Name
+	fresh     bool // it is of a new checkpoint
+	unchanged bool // see Writer.Unchanged
 	plan      plan
 	site      site.Site
 	blockSize int64
@@ -59,10 +62,11 @@ func (d *draft) tends() bool {
 
 // A share is what a rank has written.
 type share struct {
-	Blob   format.Blob
-	Index  int64
-	Parity []format.Blob // in the order of its sets
-	Time   int64
+	Blob      format.Blob
+	Index     int64
+	Parity    []format.Blob // in the order of its sets
+	Time      int64
+	Unchanged bool
 }
 
 // commit fills in m, of which the caller has set what all copies have in common.
@@ -80,7 +84,7 @@ func (d *draft) commit(ctx context.Context, m *format.Manifest, indexAt int64) e
 	if errors.Is(err, ErrAbandoned) {
 		return err
 	}
-	mine.Index, mine.Time = indexAt, m.Time
+	mine.Index, mine.Time, mine.Unchanged = indexAt, m.Time, d.unchanged
 	shares, err := team.All(ctx, s.front, mine, err)
 	if err != nil {
 		return d.discard(ctx, err)
@@ -89,16 +93,29 @@ func (d *draft) commit(ctx context.Context, m *format.Manifest, indexAt int64) e
 	if d.tends() {
 		err = d.site.Commit(m)
 	}
-	if err = team.Agree(ctx, s.front, err); err == nil && !s.marked {
-		err = team.Agree(ctx, s.front, s.markSaved())
+	if err = team.Agree(ctx, s.front, err); err == nil && d.fresh {
+		err = d.enterLine(ctx)
 	}
 	if err != nil {
 		return d.discard(ctx, err)
 	}
-	if s.marked = true; d.tends() {
+	if d.tends() {
 		d.evict()
 	}
 	return team.Agree(ctx, s.front, nil)
+}
+
+// enterLine is collective. It makes a new checkpoint the last that was saved.
+func (d *draft) enterLine(ctx context.Context) (err error) {
+	s := d.store
+	run := s.runWith(d.name.ID)
+	if s.rank() == 0 {
+		err = s.record(run)
+	}
+	if err = team.Agree(ctx, s.front, err); err == nil {
+		s.line, s.base = s.line.With(run), d.name.ID
+	}
+	return err
 }
 
 // An offer is what a rank is about to write.
@@ -173,6 +190,9 @@ func (d *draft) finish(ctx context.Context, w *blob.Writer, file disk.File) (for
 func (d *draft) describe(m *format.Manifest, shares []share) {
 	m.Token, m.Time, m.BlockSize = d.name.Token, shares[0].Time, d.blockSize
 	m.Level, m.Scheme = d.plan.every, string(d.plan.scheme)
+	if n := d.store.newest; n != nil && n.manifest.ID == d.store.base && !slices.ContainsFunc(shares, func(sh share) bool { return !sh.Unchanged }) {
+		m.Repeats = n.manifest.State()
+	}
 	for rank, sh := range shares {
 		m.Parts = append(m.Parts, format.Part{Blob: sh.Blob, Index: sh.Index, Node: d.store.layout.nodeOf[rank], Domain: d.store.layout.domainOf[rank]})
 	}
@@ -200,46 +220,9 @@ func (d *draft) discard(ctx context.Context, cause error) error {
 	if team.Agree(ctx, d.store.front, err) == nil && d.tends() {
 		d.store.tidy(d.site.Remove(d.name))
 	}
+	if d.fresh && OutOfSpace(cause) {
+		cause = errors.Join(cause, d.makeRoom(ctx))
+	}
 	// The space is free on every node before any rank tries again.
 	return errors.Join(cause, team.Agree(ctx, d.store.front, nil))
-}
-
-// evict applies retention to the sites of the draft's kind.
-func (d *draft) evict() {
-	s, sites := d.store, d.store.caches
-	if d.plan.cache == direct {
-		sites = []site.Site{s.durable}
-	}
-	for _, h := range s.surplus(sites...) {
-		if h.Name != d.name && !s.flushing.reads(h.Name) {
-			s.tidy(h.Site.Recycle(h.Holding))
-		}
-	}
-}
-
-// surplus returns the copies that retention lets go. Each site decides for itself:
-// it evicts only for copies that it has seen committed, so the outcome is safe
-// whatever the others hold.
-func (s *Store) surplus(sites ...site.Site) []site.Held {
-	held, err := site.Inventory(sites...)
-	s.tidy(err)
-	for i, h := range held {
-		if s.unusable[h.Name] {
-			held[i].Manifest = nil
-		}
-	}
-	return site.Surplus(held, s.cfg.Keep)
-}
-
-// markSaved sees to it that the loss of every checkpoint is not taken for a first run.
-// If it fails, it leaves no mark, so that a first run is not taken for such a loss.
-func (s *Store) markSaved() error {
-	if s.rank() != 0 {
-		return nil
-	}
-	before := !s.durable.Lacks(site.Saved)
-	if err := s.durable.Mark(site.Saved); err != nil && !before {
-		return errors.Join(err, s.durable.Unmark(site.Saved))
-	}
-	return nil
 }

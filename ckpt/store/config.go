@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/disk"
@@ -45,6 +44,9 @@ type Config struct {
 	Window int
 	// Rate limits flushing and fetching, in bytes a second for the job; 0 for no limit.
 	Rate int64
+	// Launch names the start of a job that is started again without being asked, so that
+	// [Store.SavedInThisLaunch] can tell its lives from other jobs. Rank 0's counts.
+	Launch string
 	// Logger hears of what was skipped, rebuilt or weakened, and of the progress of
 	// long steps. If it is nil, slog's default does.
 	Logger *slog.Logger
@@ -102,7 +104,7 @@ func (c Config) resolve() (_ Config, err error) {
 	case len(c.Levels) > maxLevels:
 		return c, fault.Invalid("there are %d levels; the limit is %d", len(c.Levels), maxLevels)
 	}
-	if c.Dir, err = filepath.Abs(c.Dir); err != nil {
+	if c.Dir, err = absolute(c.Dir); err != nil {
 		return c, err
 	}
 	c.Levels = append([]Level{{Every: 1}}, c.Levels...)
@@ -118,7 +120,7 @@ func (c Config) resolve() (_ Config, err error) {
 			}
 		}
 		if l.Cache = cmp.Or(l.Cache, c.Cache); l.Cache != "" {
-			if l.Cache, err = filepath.Abs(l.Cache); err != nil {
+			if l.Cache, err = absolute(l.Cache); err != nil {
 				return c, err
 			}
 		}

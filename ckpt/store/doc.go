@@ -13,6 +13,9 @@
 // a failure of the [Group] itself, or a context that ends in a collective call,
 // is final.
 //
+// A job that saves without having restored sets the earlier checkpoints aside, unless it
+// says otherwise by [Store.Follow].
+//
 // Outside a job, an [Archive] lists, verifies, repairs and scavenges checkpoints.
 //
 // Most programs want package ckpt, which adds their variables and the messages

@@ -1,31 +1,62 @@
 package store
 
 import (
+	"errors"
+	"flag"
 	"os"
+	"path/filepath"
 	"testing"
-
-	"github.com/railyard-mpi/railyard/ckpt/store/internal/disk"
 )
 
-// testdata/v1 was written by the first release: four ranks on nodes a, a, b and
-// c, with Reed-Solomon parity, and a flush. It must never be written again, and
-// stateOf, which says what is in it, must never change.
-func TestVersion1IsStillRead(t *testing.T) {
-	for _, lost := range [][]string{nil, {"cache"}, {"cache/a", "cache/c", "dir/ckpt-00000001-c77016999fa9ec04"}} {
-		root := t.TempDir()
-		if err := os.CopyFS(root, os.DirFS("testdata/v1")); err != nil {
-			t.Fatal(err)
-		}
-		j := newJob(t, "aabc", ReedSolomon).with(nil)
-		j.cfg.Dir, j.cfg.Cache = root+"/dir", root+"/cache"
-		if got, err := j.archive().Verify(t.Context(), All); err != nil || !got[0].Sound() {
-			t.Fatalf("%+v, %v", got, err)
-		}
-		for _, path := range lost {
-			if err := disk.RemoveAll(disk.Host{}, root+"/"+path); err != nil {
+var newFixture = flag.String("fixture", "", "write a checkpoint to this new `directory`, to be kept under testdata")
+
+// fixtureJob returns the job that wrote a fixture, with a copy of its files: four ranks on
+// nodes a, a, b and c, with Reed-Solomon parity, and a flush.
+func fixtureJob(t *testing.T, version string) job {
+	root := t.TempDir()
+	if err := os.CopyFS(root, os.DirFS(filepath.Join("testdata", version))); err != nil {
+		t.Fatal(err)
+	}
+	return fixtureAt(t, root)
+}
+
+func fixtureAt(t *testing.T, root string) job {
+	j := newJob(t, "aabc", ReedSolomon).with(nil)
+	j.cfg.Dir, j.cfg.Cache = filepath.Join(root, "dir"), filepath.Join(root, "cache")
+	return j
+}
+
+func removeCopies(dir string) error {
+	copies, err := filepath.Glob(filepath.Join(dir, "ckpt-*"))
+	for _, path := range copies {
+		err = errors.Join(err, os.RemoveAll(path))
+	}
+	return err
+}
+
+// A fixture must never be written again, and stateOf, which says what is in it, must never change.
+func TestEveryVersionIsStillRead(t *testing.T) {
+	if *newFixture != "" {
+		fixtureAt(t, *newFixture).run(then(saving(1), flushing))
+	}
+	for _, version := range []string{"v1", "v2"} {
+		for _, lose := range []func(Config) error{
+			func(Config) error { return nil },
+			func(c Config) error { return os.RemoveAll(c.Cache) },
+			func(c Config) error {
+				return errors.Join(os.RemoveAll(c.Cache+"/a"), os.RemoveAll(c.Cache+"/c"), removeCopies(c.Dir))
+			},
+		} {
+			j := fixtureJob(t, version)
+			if got, err := j.archive().Verify(t.Context(), All); err != nil || !got[0].Sound() {
+				t.Fatalf("%s: %+v, %v", version, got, err)
+			}
+			if err := lose(j.cfg); err != nil {
 				t.Fatal(err)
 			}
+			j.run(then(restoring(1), saving(1)))
+			j.run(restoringID(1))
+			j.expect(2)
 		}
-		j.expect(1)
 	}
 }

@@ -45,10 +45,10 @@ func (s *Store) flushIfDue(ctx context.Context) error {
 	own := source.Holder{Volume: 1, Holding: site.Holding{Files: []string{m.Parts[s.rank()].Blob.Path}}}
 	cache := &source.Local{Site: s.caches[n.cache]}
 	reader := source.NewReader(source.Candidate{Copies: []source.Copy{{Name: m.Name(), Manifest: m, Holders: []source.Holder{own}}}}, []source.Volume{1: cache})
-	back := team.Team{Group: s.front.Group, Channel: team.Background}
+	back, line := team.Team{Group: s.front.Group, Channel: team.Background}, s.line
 	s.flushing = &flush{n, team.Go(ctx, back, func(ctx context.Context) error {
 		defer cache.Close()
-		err := s.copyOut(ctx, back, reader, name)
+		err := s.copyOut(ctx, back, line, reader, name)
 		if err != nil {
 			s.warnOnce("cannot flush a checkpoint", "checkpoint", m.ID, "error", err)
 		}
@@ -70,6 +70,12 @@ func (s *Store) awaitFlush(ctx context.Context) error {
 		return err
 	}
 	return nil
+}
+
+// Unflushed reports whether Close would have a checkpoint to flush, or a flush to wait
+// for. The answer is the same on every rank.
+func (s *Store) Unflushed() bool {
+	return s.newest != nil && !s.newest.flushed && s.cfg.FlushEvery != Never
 }
 
 // Flush is collective. It returns when the newest checkpoint, saved or restored,
@@ -100,12 +106,19 @@ func (r *reach) flush(ctx context.Context, m *format.Manifest) error {
 	if at < 0 {
 		return fault.Damaged("checkpoint %d is no longer in any cache", m.ID)
 	}
-	return r.store.copyOut(ctx, r.store.front, source.NewReader(candidates[at], r.volumes), r.store.newName(m.ID))
+	return r.store.copyOut(ctx, r.store.front, r.store.line, source.NewReader(candidates[at], r.volumes), r.store.newName(m.ID))
 }
 
 // copyOut is collective. The ranks take turns in lanes, each of which fills one
 // container, so no file ever has two writers. Rank 0 then commits and prunes.
-func (s *Store) copyOut(ctx context.Context, t team.Team, reader *source.Reader, name format.Name) error {
+func (s *Store) copyOut(ctx context.Context, t team.Team, line site.Line, reader *source.Reader, name format.Name) error {
+	if t.Rank() == 0 { // a crash, or saves straight to the directory, may have left more than is kept
+		s.pruneDurable(line)
+		s.tidy(s.durable.DropSpares())
+	}
+	if err := team.Agree(ctx, t, nil); err != nil {
+		return err
+	}
 	old := reader.Manifest
 	lanes := int(min(int64(min(t.Size(), len(old.Parts), s.cfg.Window)), 1+old.Size()/s.cfg.medium.laneSize))
 	p := newPacking(s.durable, reader, name, func(rank int) int { return rank % t.Size() % lanes })
@@ -120,9 +133,7 @@ func (s *Store) copyOut(ctx context.Context, t team.Team, reader *source.Reader,
 		if err := p.end(failure); err != nil {
 			return false, err
 		}
-		for _, h := range s.surplus(s.durable) {
-			s.tidy(h.Site.Remove(h.Name))
-		}
+		s.pruneDurable(line)
 		return true, nil
 	})
 	return err

@@ -7,7 +7,15 @@ import (
 
 // Halt leaves in a durable directory a request that its job save and stop. The
 // request stays until ClearHalt; obeying it is up to the job.
-func Halt(dir string) error { return hostSite(dir).Mark(site.Halt) }
+func Halt(dir string) error {
+	if err := checkDurable(hostSite(dir)); err != nil {
+		return err
+	}
+	return hostSite(dir).Mark(site.Halt)
+}
+
+// Idle reports whether it is certain that no job has a durable directory open.
+func Idle(dir string) bool { return disk.Host{}.Unlocked(hostSite(dir).LockFile()) }
 
 // HaltRequested reports whether there is a request. It costs one look at the
 // directory, so a job has one rank ask, now and then.

@@ -21,10 +21,20 @@ func (j job) refuse(op, words string, errno syscall.Errno, when func() bool) {
 	}
 }
 
+// runFile returns the path of the last run's record.
+func (j job) runFile() string {
+	line, err := j.archive().durable().Line()
+	if err != nil || len(line) == 0 {
+		j.t.Fatalf("there is no run: %v", err)
+	}
+	return filepath.Join(j.cfg.Dir, line[0].String())
+}
+
 func always() bool { return true }
 
 func TestAMarkThatCannotBeReadIsNoFreshStart(t *testing.T) {
 	j := newJob(t, "ab", XOR).save(1).lose("ab")
+	j.fs.erase(j.runFile()) // as version 1 leaves it
 	j.refuse("open", "/dir/saved", syscall.EIO, always)
 	j.fails(restoring(0), ErrDamaged)
 	if _, err := j.archive().Verify(t.Context(), All); !errors.Is(err, ErrDamaged) {
@@ -35,12 +45,13 @@ func TestAMarkThatCannotBeReadIsNoFreshStart(t *testing.T) {
 func TestASaveThatCannotLeaveItsMarkFails(t *testing.T) {
 	for _, op := range []string{"create", "sync"} {
 		j := newJob(t, "ab", XOR)
-		j.refuse(op, "/dir/saved", syscall.ENOSPC, always)
+		j.refuse(op, "/dir/run-", syscall.ENOSPC, always)
 		j.fails(saving(1), syscall.ENOSPC)
 		j.expect(0)
 		j.fs.before = nil
-		j.save(1).refuse(op, "/dir/saved", syscall.ENOSPC, always)
-		j.save(1).expect(2) // the mark is there already
+		j.save(1).refuse(op, "/dir/run-", syscall.ENOSPC, always)
+		j.fails(saving(1), syscall.ENOSPC)
+		j.expect(1)
 	}
 }
 
@@ -100,10 +111,6 @@ func TestACacheThatComesBackDisplacesNoNewCheckpoint(t *testing.T) {
 			}
 			return errors.Join(err, p.save())
 		})
-		if restores {
-			j.expect(6)
-		} else {
-			equal(t, "kept", j.kept(false), 5, 4, 1)
-		}
+		j.expect(6)
 	}
 }

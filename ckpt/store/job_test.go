@@ -179,6 +179,13 @@ func fileName(i int) string { return fmt.Sprintf("../\x00é/%d", i) }
 
 // save writes odd files as streams, by turns, and even ones as slices.
 func (p proc) save() error {
+	if p.base == Unrelated { // as if it had restored
+		p.Follow(p.lastID)
+	}
+	return p.saveAsItIs()
+}
+
+func (p proc) saveAsItIs() error {
 	w := p.Begin()
 	var rest []func()
 	for i, data := range stateOf(w.ID(), p.rank()) {

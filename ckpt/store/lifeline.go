@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,7 +80,9 @@ func (l *Lifeline) Fetch(ctx context.Context, id uint64, nodes []string) (*Check
 		return nil
 	}
 	candidates, err := source.Discover(ctx, volumes, func(err error) { l.cfg.Logger.Warn("cannot list a checkpoint cache", "error", err) })
-	at := slices.IndexFunc(candidates, func(c source.Candidate) bool { return c.ID == id && c.Fault == nil })
+	line, unread := l.durable.Line()
+	candidates, err = source.Choose(candidates, line, id), cmp.Or(err, unread)
+	at := slices.IndexFunc(candidates, func(c source.Candidate) bool { return c.Fault == nil })
 	if err == nil && at < 0 {
 		err = fault.Damaged("nothing of it is left")
 	}

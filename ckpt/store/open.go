@@ -15,12 +15,13 @@ import (
 )
 
 // Open is collective. It makes the directory if need be, locks it, and clears away
-// what a killed job left half written.
+// what a killed job left half written. It refuses a directory that it cannot write to,
+// and one that is plainly a mistake, such as a URL or one checkpoint.
 func Open(ctx context.Context, g Group, cfg Config) (*Store, error) {
 	if g == nil {
 		return nil, fault.Invalid("open the checkpoint store: there is no group")
 	}
-	s := &Store{front: team.Team{Group: g, Channel: team.Foreground}, unusable: make(map[format.Name]bool)}
+	s := &Store{front: team.Team{Group: g, Channel: team.Foreground}, base: Unrelated, unusable: make(map[format.Name]bool)}
 	if err := s.open(ctx, cfg); err != nil {
 		s.unlock()
 		return nil, fmt.Errorf("open the checkpoint store: %w", err)
@@ -30,8 +31,9 @@ func Open(ctx context.Context, g Group, cfg Config) (*Store, error) {
 
 // A charter is what rank 0 decides for the run.
 type charter struct {
-	Job   string
-	Token uint64
+	Job           string
+	Token, Launch uint64
+	Line          site.Line
 }
 
 func (s *Store) open(ctx context.Context, cfg Config) error {
@@ -52,13 +54,14 @@ func (s *Store) open(ctx context.Context, cfg Config) error {
 		return err
 	}
 	// Otherwise saves would succeed, and leave nothing that could be restored.
-	if c.Job != "" && s.durable.Lacks(c.Job) {
+	if s.durable.Lacks(c.Job) {
 		err = fault.Invalid("%s on node %q is not the directory that rank 0 sees: it must be on a file system that all ranks share", cfg.Dir, cfg.Node)
 	}
 	if err = team.Agree(ctx, s.front, err); err != nil {
 		return err
 	}
-	s.token = c.Token
+	s.token, s.run, s.launch = c.Token, c.Token, c.Launch
+	s.line, s.lastID = c.Line, c.Line.Last()
 	for _, cache := range cfg.caches() {
 		s.caches = append(s.caches, site.Cache(cfg.medium.fs, cache, cfg.Node, c.Job))
 	}
@@ -66,15 +69,23 @@ func (s *Store) open(ctx context.Context, cfg Config) error {
 }
 
 func (s *Store) claimDirectory() (c charter, err error) {
-	if err = disk.MkdirAll(s.durable.FS, s.durable.Root); err == nil {
-		err = s.lock(s.durable)
+	if err := checkDurable(s.durable); err != nil {
+		return c, err
 	}
-	if err == nil {
-		if c.Job, err = s.durable.NameJob(); err != nil && len(s.cfg.caches()) == 0 {
-			c.Job, err = "", nil // a directory that cannot be written to can still be restored from
-		}
+	if err := disk.MkdirAll(s.durable.FS, s.durable.Root); err != nil {
+		return c, err
 	}
-	c.Token = rand.Uint64()
+	if err := checkWritable(s.durable); err != nil {
+		return c, err
+	}
+	if err := s.lock(s.durable); err != nil {
+		return c, err
+	}
+	if c.Job, err = s.durable.NameJob(); err != nil {
+		return c, err
+	}
+	c.Token, c.Launch = rand.Uint64(), launchOf(s.cfg.Launch)
+	c.Line, err = s.durable.Line()
 	return c, err
 }
 
@@ -84,7 +95,7 @@ func (s *Store) lock(at site.Site) error {
 	case errors.Is(err, ErrLocked):
 		return err
 	case err != nil:
-		s.cfg.Logger.Warn("cannot lock the checkpoints, so a second job would go unnoticed", "error", err)
+		s.cfg.Logger.Warn("cannot lock the checkpoints, so a second job would be noticed only when it saves", "error", err)
 	default:
 		s.locks = append(s.locks, lock)
 	}

@@ -9,33 +9,34 @@ import (
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
-	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/source"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/team"
 )
 
-// Restore is collective. It opens the newest checkpoint that is whole on every
-// rank. The error is ErrNoCheckpoint if there never was one, and ErrDamaged, with
-// the ranks, if none is usable.
+// Restore is collective. It opens the last checkpoint that was saved for this directory
+// or, if that is not whole on every rank, the latest of those that led to it. The error is
+// ErrNoCheckpoint if there never was one, and ErrDamaged, with the ranks, if none is usable.
 //
 // If the job has as many ranks as the checkpoint and uses a cache, each rank's
 // files are first brought to its node, from wherever they can be read or rebuilt,
 // and protected again. Otherwise they are verified, and read where they lie.
-func (s *Store) Restore(ctx context.Context) (*Checkpoint, error) {
+func (s *Store) Restore(ctx context.Context) (*Checkpoint, error) { return s.RestoreID(ctx, Newest) }
+
+// RestoreID is Restore for one checkpoint, which may be one that the job has since gone
+// on without. It is ErrInvalid if there is none of that ID.
+func (s *Store) RestoreID(ctx context.Context, id uint64) (*Checkpoint, error) {
 	if err := team.Agree(ctx, s.front, errors.Join(s.idle(), s.awaitFlush(ctx))); err != nil {
 		return nil, fmt.Errorf("restore: %w", err)
 	}
 	r := s.reach(ctx)
-	reader, skipped, err := r.choose(ctx)
+	reader, skipped, err := r.choose(ctx, id)
 	if err != nil {
 		if closing := r.close(ctx); !errors.Is(err, ErrAbandoned) && closing != nil {
 			err = closing
 		}
 		return nil, fmt.Errorf("restore from %s: %w", s.cfg.Dir, err)
 	}
-	if err := s.markSaved(); err != nil {
-		s.cfg.Logger.Warn("cannot write to the checkpoint directory", "error", err)
-	}
+	s.base = reader.Manifest.ID
 	s.reading = newCheckpoint(reader, skipped, func(ctx context.Context) error {
 		s.reading = nil
 		if err := r.close(ctx); err != nil {
@@ -46,24 +47,28 @@ func (s *Store) Restore(ctx context.Context) (*Checkpoint, error) {
 	return s.reading, nil
 }
 
-// choose tries the checkpoints from the newest.
-func (r *reach) choose(ctx context.Context) (_ *source.Reader, skipped []error, _ error) {
+// choose tries the checkpoints that may stand for an ID, from the newest.
+func (r *reach) choose(ctx context.Context, id uint64) (_ *source.Reader, skipped []error, _ error) {
 	s := r.store
-	candidates, err := r.discover(ctx)
+	all, err := r.discover(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, c := range candidates {
+	for _, c := range all {
 		s.lastID = max(s.lastID, c.ID) // Open may have been unable to list its cache
+	}
+	candidates := source.Choose(all, s.line, id)
+	if last := s.line.Last(); id == Newest && len(candidates) > 0 && candidates[0].ID < last {
+		s.warnOnce("the last checkpoint is neither in the directory nor in these nodes' caches, so the job goes back further", "checkpoint", last)
+	}
+	for i, c := range candidates {
 		err := c.Fault.Unpack()
 		if err == nil {
 			c, err = r.recover(ctx, c)
 		}
-		for _, one := range c.Copies {
-			s.unusable[one.Name] = damage(err)
-		}
+		s.noteDamage(c, err)
 		if err == nil {
-			return source.NewReader(c, r.volumes), skipped, nil
+			return source.NewReader(c, r.volumes), skipped, r.protectStronger(ctx, candidates[i+1:])
 		}
 		if err = fmt.Errorf("checkpoint %d: %w", c.ID, err); !damage(err) {
 			return nil, nil, err
@@ -71,23 +76,50 @@ func (r *reach) choose(ctx context.Context) (_ *source.Reader, skipped []error, 
 		s.warnOnce("skipping a checkpoint that is not whole", "error", err)
 		skipped = append(skipped, err)
 	}
-	if len(skipped) > 0 {
+	switch {
+	case len(skipped) > 0:
 		return nil, nil, fmt.Errorf("no checkpoint is usable: %w", errors.Join(skipped...))
+	case id != Newest:
+		var ids []uint64
+		for _, c := range all {
+			ids = append(ids, c.ID)
+		}
+		return nil, nil, fault.Invalid("there is no checkpoint %d here or in these nodes' caches, which have %v", id, ids)
 	}
 	_, err = team.Ask(ctx, s.front, func() (bool, error) { return false, s.absence() })
 	return nil, nil, err
 }
 
-// absence explains why no checkpoint was found.
-func (s *Store) absence() error {
-	if s.durable.Lacks(site.Saved) {
-		return ErrNoCheckpoint
+func (s *Store) noteDamage(c source.Candidate, err error) {
+	for _, one := range c.Copies {
+		s.unusable[one.Name] = damage(err)
 	}
-	all := make([]int, s.front.Size())
-	for rank := range all {
-		all[rank] = rank
+}
+
+// protectStronger does for the older checkpoints that stay because of their levels what
+// recover has done for the newest. They are there for the losses that it cannot survive.
+func (r *reach) protectStronger(ctx context.Context, older []source.Candidate) error {
+	s := r.store
+	best := s.planFor(s.newest.manifest.ID)
+	losses, level := best.scheme.losses(), best.every
+	for _, c := range older {
+		p := s.planFor(c.ID)
+		if c.Fault != nil || c.Durable() || p.cache == direct || len(c.Manifest().Parts) != s.front.Size() ||
+			p.scheme.losses() <= losses && p.every <= level {
+			continue
+		}
+		_, _, err := r.settle(ctx, c, source.NewReader(c, r.volumes), p)
+		s.noteDamage(c, err)
+		switch {
+		case errors.Is(err, ErrAbandoned):
+			return err
+		case err != nil:
+			s.warnOnce("cannot protect an older checkpoint again", "checkpoint", c.ID, "error", err)
+		default:
+			losses, level = max(losses, p.scheme.losses()), max(level, p.every)
+		}
 	}
-	return fault.Damaged("the job has saved checkpoints, but nothing is left for %s here or in these nodes' caches; to start afresh, empty the directory", fault.Ranks(all))
+	return nil
 }
 
 // damage reports whether err is a reason to try an older checkpoint.
@@ -101,14 +133,10 @@ func (r *reach) recover(ctx context.Context, c source.Candidate) (source.Candida
 	s, m, p := r.store, c.Manifest(), r.store.planFor(c.ID)
 	reader := source.NewReader(c, r.volumes)
 	if p.cache != direct && len(m.Parts) == s.front.Size() {
-		placed, err := r.intact(ctx, c, reader, p)
-		if errors.Is(err, ErrDamaged) {
-			placed, err = r.resettle(ctx, c, reader)
-			c = r.with(c, placed, p)
-		}
+		settled, placed, err := r.settle(ctx, c, reader, p)
 		if err == nil {
 			s.newest = &newest{manifest: placed, cache: p.cache, flushed: c.Durable()}
-			return c, nil
+			return settled, nil
 		}
 		if errors.Is(err, ErrDamaged) || errors.Is(err, ErrNewerFormat) || errors.Is(err, ErrAbandoned) {
 			return c, err
@@ -120,6 +148,17 @@ func (r *reach) recover(ctx context.Context, c source.Candidate) (source.Candida
 		s.newest = &newest{manifest: m, cache: direct, flushed: c.Durable()}
 	}
 	return c, err
+}
+
+// settle sees to it that the caches have a copy for this layout, and returns its manifest
+// and the candidate as it then lies.
+func (r *reach) settle(ctx context.Context, c source.Candidate, reader *source.Reader, p plan) (source.Candidate, *format.Manifest, error) {
+	placed, err := r.intact(ctx, c, reader, p)
+	if errors.Is(err, ErrDamaged) {
+		placed, err = r.resettle(ctx, c, reader)
+		c = r.with(c, placed, p)
+	}
+	return c, placed, err
 }
 
 // intact returns the manifest of a cached copy that is just as this job would
@@ -164,7 +203,7 @@ func (r *reach) resettle(ctx context.Context, c source.Candidate, reader *source
 		s.cfg.Logger.Info("rebuilt this rank's checkpoint from redundancy", "checkpoint", c.ID)
 	}
 	closeAll(r.volumes)
-	m := &format.Manifest{ID: old.ID, Origin: old.Origin, Generation: old.Generation + 1, Time: old.Time}
+	m := &format.Manifest{ID: old.ID, Origin: old.Origin, Run: old.Run, Repeats: old.Repeats, Generation: old.Generation + 1, Time: old.Time}
 	switch err := d.commit(ctx, m, old.Parts[s.rank()].Index); {
 	case damage(err): // to the new copy, which says nothing against the checkpoint
 		return nil, errors.New(err.Error())

@@ -306,6 +306,7 @@ func TestTwoCheckpointsWithOneIDAreNotMixed(t *testing.T) {
 		w := p.Begin()
 		return errors.Join(w.Put("other", nil, []byte("lineage")), w.Commit(p.ctx))
 	})
+	j.fs.erase(j.runFile()) // version 1 did not record which IDs it had used
 	j.on("xy").save(1)
 	j.fork().on("ay").fails(restoring(), ErrDamaged)
 	j.on("abxy").expect(1)

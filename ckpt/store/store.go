@@ -17,20 +17,22 @@ import (
 // A Store is one rank's view of the job's checkpoints. Its calls must not overlap.
 type Store struct {
 	// Fixed by Open, and shared with the flush.
-	cfg     Config
-	front   team.Team
-	layout  layout
-	plans   []plan
-	durable site.Site
-	caches  []site.Site // of this node
-	leads   bool        // this rank looks after them
+	cfg         Config
+	front       team.Team
+	layout      layout
+	plans       []plan
+	durable     site.Site
+	caches      []site.Site // of this node
+	leads       bool        // this rank looks after them
+	run, launch uint64      // as in a format.Run
 
 	// The same on every rank.
 	lastID   uint64
 	token    uint64               // the last one given to a copy
 	unusable map[format.Name]bool // copies that Restore passed over; changed only while no flush runs
 	newest   *newest              // nil until a Commit or a Restore
-	marked   bool                 // a commit has seen to site.Saved
+	line     site.Line
+	base     uint64 // see Follow
 
 	locks    []io.Closer
 	encoder  erasure.Encoder

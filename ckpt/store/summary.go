@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/source"
 )
 
@@ -17,6 +18,8 @@ type Summary struct {
 	Ranks  int       `json:"ranks"`
 	Size   int64     `json:"size"`
 	Copies []Copy    `json:"copies,omitempty"` // from the latest
+	// OutOfLine says that the job has gone on without it, so it is restored only by its ID.
+	OutOfLine bool `json:"out_of_line,omitempty"`
 	// Problem, if it is not empty, says why nothing more is known than the ID.
 	Problem string `json:"problem,omitempty"`
 }
@@ -51,7 +54,7 @@ func (a Archive) List(ctx context.Context) ([]Summary, error) {
 	}
 	summaries := make([]Summary, 0, len(v.candidates))
 	for _, c := range v.candidates {
-		s := Summary{ID: c.ID}
+		s := Summary{ID: c.ID, OutOfLine: c.Standing(v.line) != site.InLine}
 		if m := c.Manifest(); m == nil {
 			s.Problem = c.Fault.Unpack().Error()
 		} else {

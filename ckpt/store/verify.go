@@ -42,7 +42,7 @@ func (a Archive) Verify(ctx context.Context, id uint64) (verdicts []Verdict, _ e
 	if err != nil {
 		return nil, err
 	}
-	candidates, err := v.pick(id)
+	candidates, err := v.pickStored(id)
 	if err != nil {
 		return nil, err
 	}

@@ -37,6 +37,7 @@ type lent struct {
 func (s *Store) Begin() *Writer {
 	refusal := s.idle()
 	w := &Writer{store: s, names: make(map[string]bool), draft: s.newDraft(s.lastID+1, s.cfg.medium.blockSize, refusal)}
+	w.draft.fresh = true
 	if refusal == nil {
 		s.writing = w
 	}
@@ -45,6 +46,11 @@ func (s *Store) Begin() *Writer {
 
 // ID returns the number that the checkpoint will have: one more than any known.
 func (w *Writer) ID() uint64 { return w.draft.name.ID }
+
+// Unchanged says that this rank's state is that of the checkpoint last saved or restored.
+// If all ranks say so, the new checkpoint takes that one's place among those that are kept,
+// so that a job which crashes again and again does not push out the one before.
+func (w *Writer) Unchanged() { w.draft.unchanged = true }
 
 // Put adds a file made of the given slices, one after another. They are written
 // from where they lie, by Commit, and must not change until that returns. A name
@@ -119,7 +125,7 @@ func (w *Writer) Commit(ctx context.Context) error {
 	if s.writing == w {
 		s.writing = nil
 	}
-	m := format.Manifest{ID: w.ID(), Origin: w.draft.name.Token, Time: time.Now().UnixNano()}
+	m := format.Manifest{ID: w.ID(), Origin: w.draft.name.Token, Run: s.run, Time: time.Now().UnixNano()}
 	err := w.draft.commit(ctx, &m, w.seal())
 	if err == nil {
 		s.lastID, s.newest = m.ID, &newest{manifest: &m, cache: w.draft.plan.cache, flushed: w.draft.plan.cache == direct}

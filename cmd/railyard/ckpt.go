@@ -229,7 +229,13 @@ func ckptHaltCommand() *cobra.Command {
 		} else if cancel {
 			return store.ClearHalt(dir)
 		}
-		return store.Halt(dir)
+		if err := store.Halt(dir); err != nil {
+			return err
+		}
+		if store.Idle(dir) {
+			fmt.Fprintf(cmd.ErrOrStderr(), "railyard: no job has %s open; only one that is being restarted or requeued will obey\n", dir)
+		}
+		return nil
 	}
 	return cmd
 }

@@ -34,6 +34,9 @@ func ckptListCommand() *cobra.Command {
 			for _, one := range s.Copies {
 				places = append(places, placeOf(one))
 			}
+			if s.OutOfLine {
+				places = append(places, "restored only by its number")
+			}
 			fmt.Fprintf(table, "%d\t%s\t%d\t%s\t%s\n", s.ID, s.Time.Format(time.DateTime), s.Ranks, byteCount(s.Size), strings.Join(places, ", "))
 		}
 		return table.Flush()
@@ -65,7 +68,7 @@ func ckptShowCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		at := slices.IndexFunc(summaries, func(s store.Summary) bool { return id == 0 || s.ID == id })
+		at := slices.IndexFunc(summaries, func(s store.Summary) bool { return id == 0 && !s.OutOfLine || s.ID == id })
 		if at < 0 {
 			return fmt.Errorf("%s has no such checkpoint", c.Dir)
 		}

@@ -6,8 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
-
-	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 )
 
 // Host is the operating system's FS.
@@ -73,31 +71,3 @@ func (Host) SyncDir(dir string) error {
 	}
 	return nil
 }
-
-// Lock implements FS.
-func (h Host) Lock(path string) (io.Closer, error) {
-	f, err := h.Open(path, Write)
-	if err != nil {
-		// A directory that we may only read can still have a live job.
-		var again error
-		if f, again = h.Open(path, Read); again != nil {
-			return nil, err
-		}
-	}
-	lock := hostLock{f.(hostFile).File}
-	if err = lock.flock(syscall.LOCK_EX | syscall.LOCK_NB); err == nil {
-		return lock, nil
-	}
-	if errors.Is(err, syscall.EWOULDBLOCK) {
-		err = fault.ErrLocked
-	}
-	return nil, errors.Join(&fs.PathError{Op: "lock", Path: path, Err: err}, f.Close())
-}
-
-type hostLock struct{ *os.File }
-
-func (l hostLock) flock(how int) error { return syscall.Flock(int(l.Fd()), how) }
-
-// Close unlocks first. A child that the program is starting shares the open file until
-// it calls exec, and closing alone would leave the lock to it.
-func (l hostLock) Close() error { return errors.Join(l.flock(syscall.LOCK_UN), l.File.Close()) }

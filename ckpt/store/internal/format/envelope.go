@@ -16,7 +16,7 @@ import (
 )
 
 // Version is the newest format that this release reads, and the one that it writes.
-const Version = 1
+const Version = 2
 
 // Limits on a manifest or an index.
 const (

@@ -1,7 +1,9 @@
 package format
 
 import (
+	"cmp"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"sync"
@@ -28,6 +30,10 @@ type Manifest struct {
 	// Origin is the same in every copy of a checkpoint, and tells it from another
 	// that took the same ID in a run that knew nothing of it.
 	Origin uint64 `msgpack:"origin"`
+	// Run is the token of the run that saved it, or 0 in version 1.
+	Run uint64 `msgpack:"run"`
+	// Repeats, unless it is 0, is the ID of the first checkpoint that held this one's state.
+	Repeats uint64 `msgpack:"repeats"`
 	// Token is this copy's own. With the ID it names the directory.
 	Token uint64 `msgpack:"token"`
 	// Generation rises when a restart makes a copy for a new layout.
@@ -118,6 +124,16 @@ func (m *Manifest) SameCheckpoint(o *Manifest) bool {
 		slices.EqualFunc(m.Parts, o.Parts, func(a, b Part) bool {
 			return a.Blob.Size == b.Blob.Size && a.Blob.Sum == b.Blob.Sum && a.Index == b.Index
 		})
+}
+
+// State returns the ID of the first checkpoint that held this one's state.
+func (m *Manifest) State() uint64 { return cmp.Or(m.Repeats, m.ID) }
+
+// LooksLikeManifest reports whether a file begins as a manifest does, of any version.
+func LooksLikeManifest(f io.ReaderAt) bool {
+	magic := make([]byte, len(manifestMagic))
+	_, err := f.ReadAt(magic, 0)
+	return err == nil && string(magic) == manifestMagic
 }
 
 // Encode returns the manifest as it is stored.

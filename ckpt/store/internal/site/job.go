@@ -16,8 +16,7 @@ import (
 
 // Empty files in the durable directory, which say all by being there.
 const (
-	// Saved says that the job has committed a checkpoint, though perhaps only to
-	// caches that have since been lost.
+	// Saved is what version 1 has for a Line: the job has committed some checkpoint.
 	Saved = "saved"
 	// Halt asks the job to save and stop.
 	Halt = "halt"
@@ -41,10 +40,13 @@ func (s Site) Lacks(file string) bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
+// LockFile returns the path of the file that Lock locks.
+func (s Site) LockFile() string { return filepath.Join(s.Root, "lock") }
+
 // Lock keeps other jobs and tools off the site. Any error but fault.ErrLocked
 // means that it cannot be locked at all.
 func (s Site) Lock() (io.Closer, error) {
-	lock, err := s.FS.Lock(filepath.Join(s.Root, "lock"))
+	lock, err := s.FS.Lock(s.LockFile())
 	if errors.Is(err, fault.ErrLocked) {
 		return nil, fmt.Errorf("%s is %w", s.Root, fault.ErrLocked)
 	}

@@ -15,6 +15,7 @@ type Held struct {
 	Site Site
 	Holding
 	Manifest *format.Manifest // nil if it is not known to be usable
+	Standing Standing
 }
 
 // Inventory lists the copies at some sites. It leaves out those in a newer
@@ -31,7 +32,7 @@ func Inventory(sites ...Site) ([]Held, error) {
 			m, err := s.Manifest(h.Name)
 			errno, refused := errors.AsType[syscall.Errno](err)
 			if !errors.Is(err, fault.ErrNewerFormat) && (!refused || errno == syscall.ENOENT) {
-				all = append(all, Held{s, h, m})
+				all = append(all, Held{Site: s, Holding: h, Manifest: m})
 			}
 		}
 	}
@@ -44,8 +45,9 @@ func Newer(a, b *format.Manifest) int {
 }
 
 // Surplus returns the copies that may go. Those that stay are:
-//   - the latest copy of each of the newest keep checkpoints;
-//   - any copy that outlives more losses, or is of a rarer level, than all newer ones;
+//   - the latest copy of each of the newest keep checkpoints. Those that hold the same
+//     state count as one, and those that are not in line count as older than all that are;
+//   - any copy in line that outlives more losses, or is of a rarer level, than all newer ones;
 //   - any copy with no manifest, until keep checkpoints are newer. It takes none of
 //     their places, and may yet be mended.
 func Surplus(all []Held, keep int) (surplus []Held) {
@@ -57,21 +59,24 @@ func Surplus(all []Held, keep int) (surplus []Held) {
 			doubtful = append(doubtful, h)
 		}
 	}
-	slices.SortStableFunc(usable, func(a, b Held) int { return Newer(a.Manifest, b.Manifest) })
+	slices.SortStableFunc(usable, func(a, b Held) int {
+		return cmp.Or(cmp.Compare(a.Standing, b.Standing), Newer(a.Manifest, b.Manifest))
+	})
 	var (
 		horizon       uint64 // the ID of the last of the newest keep
 		seen          int    // checkpoints, as against copies
 		losses, level int
 	)
 	for i, h := range usable {
-		m, newest := h.Manifest, false
-		if i == 0 || !m.SameCheckpoint(usable[i-1].Manifest) {
-			if seen++; seen == keep {
+		m, inLine, newest := h.Manifest, h.Standing == InLine, false
+		if i == 0 || !supersedes(usable[i-1].Manifest, m) {
+			seen++
+			if seen == keep && inLine {
 				horizon = m.ID
 			}
 			newest = seen <= keep
 		}
-		if !newest && m.Losses() <= losses && m.Level <= level {
+		if !newest && (!inLine || m.Losses() <= losses && m.Level <= level) {
 			surplus = append(surplus, h)
 		}
 		losses, level = max(losses, m.Losses()), max(level, m.Level)
@@ -82,4 +87,9 @@ func Surplus(all []Held, keep int) (surplus []Held) {
 		}
 	}
 	return surplus
+}
+
+// supersedes reports whether a copy holds all that an earlier one does.
+func supersedes(m, earlier *format.Manifest) bool {
+	return m.SameCheckpoint(earlier) || m.Repeats == earlier.State()
 }

@@ -40,6 +40,27 @@ func (c *Candidate) Manifest() *format.Manifest { return c.Copies[0].Manifest }
 // Durable reports whether a copy is in the durable directory.
 func (c *Candidate) Durable() bool { return slices.ContainsFunc(c.Copies, Copy.Durable) }
 
+// Standing returns what the checkpoint is to a line.
+func (c *Candidate) Standing(line site.Line) site.Standing {
+	if c.Durable() {
+		return line.Standing(c.ID, nil)
+	}
+	return line.Standing(c.ID, c.Manifest())
+}
+
+// Choose returns the candidates that may stand for an ID, the likeliest first. For 0 those
+// are all that are in line.
+func Choose(candidates []Candidate, line site.Line, id uint64) []Candidate {
+	chosen := slices.DeleteFunc(slices.Clone(candidates), func(c Candidate) bool {
+		if id == 0 {
+			return c.Standing(line) != site.InLine
+		}
+		return c.ID != id
+	})
+	slices.SortStableFunc(chosen, func(a, b Candidate) int { return cmp.Compare(a.Standing(line), b.Standing(line)) })
+	return chosen
+}
+
 // Durable reports whether the copy is in the durable directory.
 func (c Copy) Durable() bool { return c.Holders[0].Volume == Durable }
 

@@ -1,0 +1,119 @@
+package site
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
+)
+
+// A Line is a durable directory's record of its runs, from the latest. It says which
+// checkpoints led to the last one saved. The highest ID does not: a node that was away may
+// come back with checkpoints that the job has since gone on without, and a copy of the
+// directory shares its caches with the original. A Line is never changed in place.
+type Line []format.Run
+
+// A Standing is what a checkpoint is to a line.
+type Standing uint8
+
+const (
+	// InLine is the last checkpoint saved, or one that led to it.
+	InLine Standing = iota
+	// Abandoned is one that the job has gone on without, or that is not this directory's.
+	Abandoned
+	// SetAside is one that a later run has ignored, perhaps by mistake.
+	SetAside
+)
+
+// Last returns the ID of the last checkpoint saved, or 0.
+func (l Line) Last() uint64 {
+	if len(l) == 0 {
+		return 0
+	}
+	return l[0].Last
+}
+
+// Standing judges a checkpoint by its ID, and a cached one also by its manifest. Give nil
+// for one that is in the directory itself, or whose manifest is lost.
+func (l Line) Standing(id uint64, cached *format.Manifest) Standing {
+	// Version 1 recorded no runs. Its checkpoints are those of one before all the others.
+	own := format.Run{Last: id}
+	reach := uint64(math.MaxUint64) // the line goes on from here, towards its beginning
+	otherwise := Abandoned
+	for _, r := range l {
+		if r.First <= id {
+			own = r
+			break
+		}
+		base := r.Base
+		if base == format.Unrelated {
+			base, otherwise = 0, SetAside
+		}
+		if r.First <= reach {
+			reach = base
+		}
+	}
+	if id > reach || cached != nil && (cached.Run != own.Token || id > own.Last) {
+		return otherwise
+	}
+	return InLine
+}
+
+// With returns the line with a run as its latest, in the place of any earlier record of it.
+func (l Line) With(r format.Run) Line {
+	if len(l) > 0 && l[0].First == r.First {
+		l = l[1:]
+	}
+	return slices.Concat(Line{r}, l)
+}
+
+// records lists the files that record runs, from the latest. A crash may have left two of one.
+func (s Site) records() (runs []format.Run, _ error) {
+	entries, err := s.FS.List(s.Root)
+	for _, e := range entries {
+		if r, ok := format.ParseRun(e.Name); ok {
+			runs = append(runs, r)
+		}
+	}
+	slices.SortFunc(runs, func(a, b format.Run) int {
+		return cmp.Or(cmp.Compare(b.First, a.First), cmp.Compare(b.Last, a.Last))
+	})
+	return runs, err
+}
+
+// Line reads the record of runs.
+func (s Site) Line() (Line, error) {
+	runs, err := s.records()
+	return slices.CompactFunc(runs, func(a, b format.Run) bool { return a.First == b.First }), err
+}
+
+// Record makes a run the latest. If it fails, the line is as it was.
+func (s Site) Record(r format.Run) error {
+	if err := s.Mark(r.String()); err != nil {
+		return errors.Join(err, s.Unmark(r.String()))
+	}
+	return nil
+}
+
+// maxRuns is how many runs are remembered, besides those that have set others aside.
+const maxRuns = 64
+
+// TrimLine removes the records that are out of date.
+func (s Site) TrimLine() error {
+	runs, err := s.records()
+	for i, r := range runs {
+		if i > 0 && r.First == runs[i-1].First || i >= maxRuns && r.Base != format.Unrelated {
+			err = errors.Join(err, s.Unmark(r.String()))
+		}
+	}
+	return err
+}
+
+// NeverSaved reports whether it is certain that the job has committed no checkpoint, not
+// even to caches that have since been lost.
+func (s Site) NeverSaved() bool {
+	line, err := s.Line()
+	return err == nil && len(line) == 0 && s.Lacks(Saved)
+}
