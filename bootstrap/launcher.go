@@ -209,7 +209,16 @@ func (l launched) Answer(dump func() []byte) { l.launcher.dump.Store(&dump) }
 func (l launched) Saving(on bool) {
 	m := control.Message{Kind: control.Saving}
 	if on {
-		m.Number = 1
+		m.Number = os.Getpid()
 	}
 	_ = l.launcher.send(m) // a launcher that has gone sends no signal
+}
+
+// Futile tells the launcher whether starting the job again would be of no use.
+func (l launched) Futile(is bool) {
+	m := control.Message{Kind: control.Futile}
+	if is {
+		m.Number = 1
+	}
+	_ = l.launcher.send(m) // a launcher that has gone starts nothing
 }

@@ -86,7 +86,7 @@ func runJob(cmd *cobra.Command, job launch.Config) error {
 			signal.Notify(signals, s)
 		}
 	}
-	defer signal.Stop(signals)
+	// They stay caught to the end, or a late SIGTERM would hide the exit code of a job that has stopped.
 	// Caught, SIGPIPE becomes an error of the write, and the job ends in good order.
 	signal.Notify(brokenPipes, syscall.SIGPIPE)
 	job.Stdin, job.Stdout, job.Stderr, job.Signals = os.Stdin, os.Stdout, os.Stderr, signals

@@ -67,7 +67,9 @@ func (j *job) serveControl(r *rank) {
 			carded = true
 			j.tell(func() { j.carded(r, m.Body) })
 		case m.Kind == control.Saving:
-			j.tell(func() { j.saves(r, m.Number == 1) })
+			j.tell(func() { j.saves(r, m.Number) })
+		case m.Kind == control.Futile:
+			j.tell(func() { r.futile = m.Number == 1 })
 		case m.Kind == control.Answer:
 			j.tell(func() { j.answered(r, m.Body) })
 		case m.Kind == control.Trace:

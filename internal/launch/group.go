@@ -50,6 +50,16 @@ func (g *group) signal(s syscall.Signal) {
 	}
 }
 
+// signalMember signals one process of the group. If it has none of that id, as when the id is
+// from another namespace, it signals them all.
+func (g *group) signalMember(pid int, s syscall.Signal) {
+	if leader, err := syscall.Getpgid(pid); pid <= 0 || err != nil || leader != g.leader {
+		g.signal(s)
+		return
+	}
+	_ = syscall.Kill(pid, s) // it may have ended
+}
+
 // sweep kills what is left of the group, and never signals its id again.
 func (g *group) sweep() {
 	g.mu.Lock()

@@ -13,8 +13,9 @@ const shellPath = "/bin/sh"
 // guardScript reads lines of "POST GROUP" until its input ends, which happens
 // however the launcher dies. Then it kills the process group at each of its $1
 // posts and removes the directory $2. The second rm is for what a dying compiler
-// wrote during the first.
+// wrote during the first. A scheduler sends SIGTERM to every process, and the job may outlive that.
 const guardScript = `
+trap '' TERM
 while read -r post group; do eval "at$post=\$group"; done
 post=0
 while [ $post -lt "$1" ]; do

@@ -23,19 +23,16 @@ func isTerminal(f *os.File) (is bool) {
 	return is
 }
 
-// forwardInput feeds rank 0 an input that it cannot be handed: a Go reader, or a
+// forwardInput feeds rank 0 an input that it cannot be handed: a Go reader, a tape, or a
 // terminal, which stops a background process group that reads it.
-func forwardInput(to *end, from io.Reader, done <-chan struct{}) {
+func forwardInput(to *end, from io.Reader) {
 	defer to.Close()
-	if f, ok := from.(*os.File); ok {
-		from = terminal{int(f.Fd()), done}
-	}
 	_, _ = io.Copy(struct{ io.Writer }{to}, from) // A rank need not read it all.
 }
 
 // A terminal is read only while the launcher is in its foreground, so that a job
 // in the background is not stopped, and only until done is closed, so that nothing
-// typed later is taken.
+// typed later is taken. It also serves to read a pipe until then.
 type terminal struct {
 	fd   int
 	done <-chan struct{}

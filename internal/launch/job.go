@@ -62,7 +62,8 @@ type job struct {
 	// stopping is true once it has been asked to save and stop.
 	stopping  bool
 	began     time.Time
-	deadline  time.Time // if there is a Timeout
+	launched  time.Time // when the first life of the job began
+	input     *stdin
 	inquiries inquiries // if there is Status
 }
 
@@ -103,7 +104,7 @@ func (j *job) run(ctx context.Context) *Failure {
 	defer context.AfterFunc(ctx, func() { j.tell(func() { j.interrupt(cancelled(ctx), syscall.SIGTERM) }) })()
 	if j.Timeout > 0 {
 		timedOut := &Failure{Rank: -1, Code: CodeTimeout, Reason: fmt.Sprintf("the job timed out after %v", j.Timeout)}
-		defer j.after(time.Until(j.deadline), func() { j.reportAndInterrupt(timedOut, syscall.SIGTERM) }).Stop()
+		defer j.after(time.Until(j.launched.Add(j.Timeout)), func() { j.reportAndInterrupt(timedOut, syscall.SIGTERM) }).Stop()
 	}
 	var impatient <-chan time.Time
 	for j.spawning > 0 || j.alive > 0 || j.writing > 0 {
@@ -212,8 +213,10 @@ func (j *job) exited(r *rank, how syscall.WaitStatus, err error) {
 	j.alive--
 	defer j.excuse(r)
 	ending := describeExit(r.number, how, err)
-	r.stopped = ending.Code == control.CodeStopped && r.left
-	if ending.Code != 0 && !r.stopped && r.spared && r.failure == nil {
+	if r.left && (ending.Code == control.CodeStopped || ending.Code == control.CodeHalted) {
+		r.stopped = ending.Code
+	}
+	if ending.Code != 0 && r.stopped == 0 && r.spared && r.failure == nil {
 		r.failure, r.struck = ending, struckDown(how)
 	}
 	if j.ending != 0 {
@@ -315,7 +318,8 @@ func (j *job) kill() {
 
 // end signals a rank. Whatever becomes of it then is no failure of its own.
 func (r *rank) end(s syscall.Signal) {
-	if r.spared = false; r.saving && s == syscall.SIGTERM {
+	r.spared = false
+	if r.saving != 0 && s == syscall.SIGTERM {
 		s = syscall.SIGKILL // it would try to save, and it is too late for that
 	}
 	r.group.signal(s)

@@ -89,7 +89,7 @@ type Config struct {
 	// Status lets railyard status attach to the job, by this process's id.
 	Status bool
 
-	// Stdin goes to rank 0, but not to a replacement for it. Nil is empty.
+	// Stdin goes to rank 0, from its beginning each time that is started. Nil is empty.
 	Stdin io.Reader
 	// Stdout and Stderr get whole lines. They may be the same; nil discards.
 	Stdout, Stderr io.Writer

@@ -33,6 +33,10 @@ func (j *job) died(r *rank) {
 		j.fallBack(r, j.replays.obstacle)
 	case j.Ranks == 1:
 		j.fallBack(r, "the job has no other rank")
+	case r.futile:
+		j.fail(r)
+	case r.number == 0 && j.input.spent():
+		j.fallBack(r, "its input cannot be rewound")
 	case r.failure.Code == control.CodeNoReplay:
 		j.fallBack(r, "its exit code says so")
 	case r.tries == j.ReplayTries:

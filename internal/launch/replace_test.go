@@ -34,12 +34,12 @@ func TestADeadRankIsReplacedWhileTheOthersRunOn(t *testing.T) {
 	o.complains(t, "railyard: rank 2 exited with code 3; replacing it (2 of 10)\n")
 }
 
-func TestAReplacementHasTheNodeAndCPUsButNotTheInput(t *testing.T) {
+func TestAReplacementHasTheNodeTheCPUsAndTheInput(t *testing.T) {
 	s := newStage(t, 2, func(c *Config) { c.Nodes, c.Bind, c.Stdin = []string{"a", "b"}, true, strings.NewReader("hello") })
 	all := s.cast(2)
 	for _, p := range all {
 		p.do("describe", "die")
-		want := strings.TrimSuffix(p.says(), "hello")
+		want := p.says()
 		all[p.rank] = s.enter(p.String())[0]
 		all[p.rank].do("describe")
 		if got := all[p.rank].says(); got != want {

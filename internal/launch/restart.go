@@ -18,7 +18,9 @@ import (
 // runLives runs a job, and under RecoverRestart or RecoverReplay again each time that
 // a rank makes it fail. Nothing is left of one life when the next begins.
 func runLives(ctx context.Context, c *Config, p *program, g *guard, timeline *trace.Writer) *Failure {
-	deadline := time.Now().Add(c.Timeout)
+	began, done := time.Now(), make(chan struct{})
+	defer close(done)
+	input := newStdin(c.Stdin, c.Recover == RecoverRestart || c.Recover == RecoverReplay, done)
 	requests := make(inquiries)
 	if c.Status {
 		// A job runs as well unseen.
@@ -28,13 +30,18 @@ func runLives(ctx context.Context, c *Config, p *program, g *guard, timeline *tr
 	}
 	for restarts := 0; ; restarts++ {
 		j := newJob(c, p, g)
-		j.deadline, j.inquiries, j.timeline, j.restarts = deadline, requests, timeline, restarts
+		j.launched, j.input, j.inquiries, j.timeline, j.restarts = began, input, requests, timeline, restarts
 		f := j.run(ctx)
 		again := c.Recover == RecoverRestart || c.Recover == RecoverReplay && !j.replays.spent
 		if f == nil || f.Rank < 0 || !again || j.hurried || j.stopping {
 			return f
 		}
-		if restarts == c.Restarts {
+		switch {
+		case slices.ContainsFunc(j.ranks, func(r *rank) bool { return r.futile }):
+			return f.and("starting the job again would not help")
+		case input.spent():
+			return f.and("the job is not started again, since it has read over %d MiB of an input that cannot be rewound", maxTape>>20)
+		case restarts == c.Restarts:
 			return f.and("giving up after %d restarts", restarts)
 		}
 		fmt.Fprintf(c.Stderr, "railyard: %v; starting the job again (%d of %d)\n", f, restarts+1, c.Restarts)
@@ -48,10 +55,11 @@ func runLives(ctx context.Context, c *Config, p *program, g *guard, timeline *tr
 // reports whether there are any. The job goes on as usual until their time is up.
 func (j *job) askToStop() bool {
 	if j.stopping {
-		return true // they would take a second for impatience
+		return true
 	}
 	for _, r := range j.ranks {
-		if r.saving && !r.exited {
+		// A rank may have had its own SIGTERM, and have stopped already.
+		if r.saving != 0 && !r.exited || r.stopped != 0 {
 			j.stopping = true
 			r.askToStop()
 		}
@@ -64,26 +72,31 @@ func (j *job) askToStop() bool {
 	return j.stopping
 }
 
-// saves hears whether a rank answers SIGTERM by saving. A replacement that has missed
+// saves hears which process of a rank answers SIGTERM by saving, or 0. One that has missed
 // the request to stop gets it now, since the others cannot save without it.
-func (j *job) saves(r *rank, on bool) {
-	if r.saving = on; on && r.tries > 0 && j.stopping && j.ending == 0 {
+func (j *job) saves(r *rank, pid int) {
+	r.saving = pid
+	if pid != 0 && j.stopping && j.ending == 0 {
 		r.askToStop()
 	}
 }
 
 func (r *rank) askToStop() {
-	if !r.asked {
+	if !r.asked && !r.exited {
 		r.asked = true
-		r.group.signal(syscall.SIGTERM)
+		r.group.signalMember(r.saving, syscall.SIGTERM) // a wrapper would die of it, and take the rank along
 	}
 }
 
 // result returns why the job did not run to its end, or nil.
 func (j *job) result() *Failure {
 	f := j.replays.explain(j.verdict.result(j.ranks))
-	if f == nil && slices.ContainsFunc(j.ranks, func(r *rank) bool { return r.stopped }) {
-		return &Failure{Rank: -1, Code: control.CodeStopped, Reason: "the job has stopped at a checkpoint; run it again to go on"}
+	stopped := slices.IndexFunc(j.ranks, func(r *rank) bool { return r.stopped != 0 })
+	switch {
+	case f != nil || stopped < 0:
+		return f
+	case j.ranks[stopped].stopped == control.CodeHalted:
+		return &Failure{Rank: -1, Code: control.CodeHalted, Reason: "the job has been halted at a checkpoint; run it again to go on"}
 	}
-	return f
+	return &Failure{Rank: -1, Code: control.CodeStopped, Reason: "the job has stopped at a checkpoint; run it again to go on"}
 }

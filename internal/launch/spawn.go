@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"runtime"
 	"slices"
@@ -51,9 +52,12 @@ type rank struct {
 	// late is true while it is a replacement that has missed the fence and has not
 	// been given the cards. It is told nothing until then.
 	late bool
-	// saving is true while it answers SIGTERM by saving a checkpoint, asked once it
-	// has been sent that, and stopped once it has exited for that reason.
-	saving, asked, stopped bool
+	// saving is the id of its process that answers SIGTERM by saving a checkpoint, or 0.
+	// asked is true once it has been sent that, and stopped is its exit code once it has stopped.
+	saving, stopped int
+	asked           bool
+	// futile is true while it holds that starting the job again would be of no use.
+	futile bool
 	// questioned is true while it owes an answer to an inquiry.
 	questioned bool
 	// spared is true while the launcher has done nothing to end the rank.
@@ -136,13 +140,22 @@ func (s *spawner) spawnAll(ctx context.Context, order []birth) *Failure {
 func (j *job) spawnRank(b birth, env []string, stdin int) (r *rank, err error) {
 	var w wiring
 	defer func() { w.finish(err == nil) }()
-	number, reads := b.number, b == birth{}
+	number := b.number
 	r = &rank{birth: b, late: b.incarnation > 0, spared: true, outbox: control.NewOutbox(), linger: make(chan time.Duration, 1)}
 	fds := [...]int{0: stdin, controlFD: 0}
-	var feed *end
-	if f, isFile := j.Stdin.(*os.File); reads && isFile && !isTerminal(f) {
-		fds[0] = int(f.Fd())
-	} else if reads && j.Stdin != nil {
+	var (
+		feed  *end
+		file  *os.File
+		input io.Reader
+	)
+	if number == 0 {
+		if file, input, err = j.input.rewind(); err != nil {
+			return nil, err
+		}
+	}
+	if file != nil {
+		fds[0] = int(file.Fd())
+	} else if input != nil {
 		feed, fds[0] = w.connect(pipeToRank)
 	}
 	r.stdout, fds[1] = w.connect(pipeFromRank)
@@ -178,7 +191,7 @@ func (j *job) spawnRank(b birth, env []string, stdin int) (r *rank, err error) {
 	}
 	r.group = guardGroup(pid, j.guard.post(number))
 	if feed != nil {
-		go forwardInput(feed, j.Stdin, j.done)
+		go forwardInput(feed, input)
 	}
 	return r, nil
 }
@@ -205,6 +218,8 @@ func (j *job) sharedEnv(cpus int) []string {
 		pmi.FDVariable+"="+strconv.Itoa(pmiFD),
 		pmi.SizeVariable+"="+strconv.Itoa(j.Ranks),
 		control.PIDVariable+"="+strconv.Itoa(os.Getpid()),
+		control.BeganVariable+"="+strconv.FormatInt(j.launched.UnixNano(), 10),
+		control.RestartsVariable+"="+strconv.Itoa(j.restarts),
 		cpusVariable+"="+strconv.Itoa(cpus))
 	// The last value of a name is the one that is meant, but the first is found.
 	seen := make(map[string]bool, len(env))

@@ -52,7 +52,7 @@ const (
 	// Failed.
 	GiveUp
 	// Saving tells the launcher that the rank answers SIGTERM by saving a
-	// checkpoint, if Number is 1, or that it no longer does.
+	// checkpoint, if Number is its process id, or with 0 that it no longer does.
 	Saving
 	// Replacing says that a rank which dies is replaced.
 	Replacing
@@ -71,6 +71,9 @@ const (
 	Answer
 	// Trace in a ticket asks for the rank's events. From the rank it holds a batch of them.
 	Trace
+	// Futile tells the launcher that the job would fail in the same way if it were started
+	// again, if Number is 1, or that this is no longer so.
+	Futile
 )
 
 // A Message is one unit of the conversation.
@@ -164,6 +167,9 @@ func Aborted(code int, reason string) string {
 // CodeStopped is the exit code of a rank, and of a job, that has saved a
 // checkpoint and stopped on request. It is EX_TEMPFAIL of sysexits.h.
 const CodeStopped = 75
+
+// CodeHalted is CodeStopped for a job that its user has halted, which is not to be queued again.
+const CodeHalted = 77
 
 // CodeNoReplay is the code with which a rank aborts, and exits, when a dead rank
 // cannot be replaced by replay. All ranks are then to start again from the checkpoint.
