@@ -84,8 +84,6 @@ func TestWhatIsTiedToItsRankIsNotRedistributed(t *testing.T) {
 		`the plain value "seed" of rank 0 is neither`: {more: func(r *rank) { must(r.Protect("seed", new(1))) }},
 		"1 messages that were saved for rank":         {more: func(r *rank) { must(mpi.Send(r.ctx, r.world, []int{1}, r.next, 0)) }},
 		"had the size [6], and now has [4]":           {block: func(rank int) ckpt.Block { return blockOf(rank, []int{6}, []int{2}, 0) }},
-		"overlaps another":                            {block: func(int) ckpt.Block { return whole(4) }},
-		"only 2 of this rank's 4 cells":               {block: func(rank int) ckpt.Block { return blockOf(rank, []int{4}, []int{4}, 0) }},
 	} {
 		t.Run(text, func(t *testing.T) {
 			cfg := fresh(t)
@@ -104,6 +102,21 @@ func TestWhatIsTiedToItsRankIsNotRedistributed(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestBlocksThatDoNotMakeUpTheirArrayFailTheSave(t *testing.T) {
+	live(t, fresh(t), 2, func(r *rank) {
+		try := func(global, grid, at int) error {
+			b := blockOf(at, []int{global}, []int{grid}, 0)
+			must(r.ProtectBlock("cells", new(make([]int, b.Size[0])), b))
+			defer func() { must(r.Unprotect("cells")) }()
+			return r.Save(r.ctx)
+		}
+		must(try(4, 2, r.me))
+		fails(try(4, 1+r.me, r.me), mpi.ErrInvalid, `"cells"`, "overlaps that of rank 1")
+		fails(try(4, 4, r.me), mpi.ErrInvalid, "leave out 2 cells")
+		fails(try(4+r.me, 2, r.me), mpi.ErrInvalid, "[4] here, and [5] on rank 1")
+	})
 }
 
 func TestASharedValueThatDiffersFailsTheSave(t *testing.T) {

@@ -2,6 +2,10 @@ package ckpt
 
 import (
 	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
@@ -11,7 +15,8 @@ import (
 )
 
 // A Config says where checkpoints are kept, and when they are due. A field that is
-// left zero comes from the RAILYARD_CKPT_ variable of its name.
+// left zero comes from the RAILYARD_CKPT_ variable of its name. Open warns of a variable
+// or a flag that a field overrides.
 type Config struct {
 	// Dir is the durable directory, which identifies the job. It is required.
 	Dir string
@@ -22,14 +27,24 @@ type Config struct {
 	SetSize, Keep, FlushEvery, Window int
 	Rate                              int64
 
+	// Identity says which computation this is, in any text of up to 1 MiB. Restore refuses the
+	// checkpoint of another. Under mpi.Main it is by default the program's arguments, so give
+	// one if some of those may change from run to run, or if the input comes from elsewhere.
+	// It has no variable.
+	Identity string
+	// Resume chooses what Restore brings back.
+	Resume Resume
+
 	// Interval makes a save due that long after the last.
 	Interval time.Duration
 	// MTBF is the job's mean time between failures. It makes a save due at
 	// the interval that loses the least time, by Young's and Daly's formula
-	// and the measured cost of the last save. The first is due at once.
+	// and the measured cost of the last save. The first is due at once, unless
+	// the job has restored.
 	MTBF time.Duration
 	// TimeLimit, counted from Open, and Deadline make a stop due early enough
-	// for it to be over by then. Deadline has no variable.
+	// for it to be over by then. When railyard run starts a job again, TimeLimit
+	// counts from its first start. Deadline has no variable.
 	TimeLimit time.Duration
 	Deadline  time.Time
 
@@ -40,12 +55,26 @@ type Config struct {
 	MessageMemory int
 }
 
+const maxIdentity = 1 << 20
+
 // complete fills in what the settings say, and returns the store's part.
 func (c *Config) complete(rt *inside.Runtime, node string) (store.Config, error) {
 	if min(c.Interval, c.MTBF, c.TimeLimit, c.Timeout) < 0 || c.MessageMemory < 0 {
 		return store.Config{}, invalidf("no time and no size in the Config can be negative")
 	}
+	if len(c.Identity) > maxIdentity {
+		return store.Config{}, invalidf("the identity has %d bytes, and the limit is %d", len(c.Identity), maxIdentity)
+	}
+	if c.Identity != "" {
+		c.Identity = fmt.Sprintf("the identity %q", c.Identity)
+	}
+	c.Identity = cmp.Or(c.Identity, rt.Identity)
 	s := rt.Settings
+	resume, err := settings.ParseResume(cmp.Or(string(c.Resume), s.Text(settings.CkptResume)))
+	if err != nil {
+		return store.Config{}, invalidf("Config.Resume: %w", err)
+	}
+	c.Resume = Resume(resume)
 	c.Interval = cmp.Or(c.Interval, s.Duration(settings.CkptInterval))
 	c.MTBF = cmp.Or(c.MTBF, s.Duration(settings.CkptMTBF))
 	c.TimeLimit = cmp.Or(c.TimeLimit, s.Duration(settings.CkptTimeLimit))
@@ -59,4 +88,55 @@ func (c *Config) complete(rt *inside.Runtime, node string) (store.Config, error)
 		err = invalidf("checkpoints need a directory: set Config.Dir or %sCKPT_DIR", settings.Prefix)
 	}
 	return kept, err
+}
+
+// reportOverrides warns of each setting that was given in vain. It comes before complete.
+func (m *Manager) reportOverrides() {
+	c, s := &m.cfg, m.rt.Settings
+	// Whatever is wrong with these, complete reports it.
+	given, _ := storelink.Configure(store.Config{}, s)
+	resume, _ := settings.ParseResume(s.Text(settings.CkptResume))
+	for _, f := range []override{
+		overrideOf("Dir", settings.CkptDir, cleanPath(c.Dir), cleanPath(given.Dir)),
+		overrideOf("Cache", settings.CkptCache, cleanPath(c.Cache), cleanPath(given.Cache)),
+		overrideOf("Domain", settings.CkptDomain, c.Domain, given.Domain),
+		overrideOf("Scheme", settings.CkptScheme, c.Scheme, given.Scheme),
+		{"Levels", settings.CkptLevels, fmt.Sprint(c.Levels), c.Levels != nil && !slices.Equal(c.Levels, given.Levels)},
+		overrideOf("SetSize", settings.CkptSetSize, c.SetSize, given.SetSize),
+		overrideOf("Keep", settings.CkptKeep, c.Keep, given.Keep),
+		overrideOf("FlushEvery", settings.CkptFlush, c.FlushEvery, given.FlushEvery),
+		overrideOf("Window", settings.CkptWindow, c.Window, given.Window),
+		overrideOf("Rate", settings.CkptRate, c.Rate, given.Rate),
+		overrideOf("Resume", settings.CkptResume, c.Resume, Resume(resume)),
+		overrideOf("Interval", settings.CkptInterval, c.Interval, s.Duration(settings.CkptInterval)),
+		overrideOf("MTBF", settings.CkptMTBF, c.MTBF, s.Duration(settings.CkptMTBF)),
+		overrideOf("TimeLimit", settings.CkptTimeLimit, c.TimeLimit, s.Duration(settings.CkptTimeLimit)),
+		overrideOf("Timeout", settings.CkptTimeout, c.Timeout, s.Duration(settings.CkptTimeout)),
+		overrideOf("MessageMemory", settings.CkptMessageMemory, c.MessageMemory, s.Int(settings.CkptMessageMemory)),
+	} {
+		if f.differs && s.Given(f.key) {
+			text, _ := s.Lookup(settings.Variable(f.key))
+			m.warnOnce(fmt.Sprintf("%s, or --%s, has no effect: the program sets ckpt.Config.%s",
+				settings.Variable(f.key), strings.ReplaceAll(f.key, "_", "-"), f.field), "given", text, "used", f.value)
+		}
+	}
+}
+
+// An override is a field of a Config, beside its setting.
+type override struct {
+	field, key, value string
+	differs           bool
+}
+
+func overrideOf[T comparable](field, key string, own, given T) override {
+	var zero T
+	return override{field, key, fmt.Sprint(own), own != zero && own != given}
+}
+
+// cleanPath returns the same for two ways of writing one path, and "" for none.
+func cleanPath(path string) string {
+	if abs, err := filepath.Abs(path); err == nil && path != "" {
+		return abs
+	}
+	return path
 }

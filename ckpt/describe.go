@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/railyard-mpi/railyard/internal/inside"
+	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/value"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/pml"
 )
@@ -25,9 +27,10 @@ func (s *snapshot) describe() error {
 			return err
 		}
 	}
+	s.Identity = m.cfg.Identity
 	s.Items = make([]item, len(m.variables.all))
 	for i, v := range m.variables.all {
-		s.Items[i] = item{Name: v.name, Form: v.form, Block: v.block, Comm: noComm}
+		s.Items[i] = item{Name: v.name, Form: v.form, Block: v.block, Fields: v.fields, Steady: v.steadyLengths(), Comm: noComm}
 		if err := s.describeVariable(v, &s.Items[i]); err != nil {
 			return fmt.Errorf("%.100q: %w", v.name, err)
 		}
@@ -36,6 +39,19 @@ func (s *snapshot) describe() error {
 	for i, v := range m.variables.all {
 		if v.Kind == kindRequest {
 			s.describeRequest(v, &s.Items[i])
+		}
+	}
+	return s.checkFetched()
+}
+
+// checkFetched refuses a one-sided read whose result would be in no checkpoint. It cannot
+// be made again after a restart, since its source may have changed.
+func (s *snapshot) checkFetched() error {
+	for _, buf := range s.m.cuts.Fetched() {
+		inRegion := func(r regionFileData) bool { _, within := layout.Offset(r.data, buf); return within }
+		inValue := func(v *variable) bool { return v.Kind == kindEncoded && value.Holds(v.v, buf) }
+		if s.m.variables.locate(buf) == nil && !slices.ContainsFunc(s.regions, inRegion) && !slices.ContainsFunc(s.m.variables.all, inValue) {
+			return invalidf("it has not waited for an Iget of %d bytes, whose buffer is not protected: wait for it first, or protect the buffer", len(buf))
 		}
 	}
 	return nil

@@ -20,11 +20,16 @@ var (
 	ErrMismatch = errors.New("the checkpoint does not fit")
 	// ErrStopped is the result of [Manager.Stop], for the program to return.
 	ErrStopped = inside.ErrStopped
+	// ErrHalted is that result after railyard ckpt halt. It is also ErrStopped.
+	ErrHalted = inside.ErrHalted
 )
 
 // ExitStopped is the exit code of a job whose ranks return ErrStopped to mpi.Main.
 // It tells a job script to queue the job again.
 const ExitStopped = control.CodeStopped
+
+// ExitHalted is the code for ErrHalted. Such a job is not to be queued again.
+const ExitHalted = control.CodeHalted
 
 func causef(kind error, format string, args ...any) error {
 	return fmt.Errorf("%w: %w", kind, fmt.Errorf(format, args...))

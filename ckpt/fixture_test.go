@@ -35,10 +35,9 @@ func fixtureOf(r *rank) *fixture {
 	}
 }
 
-func TestTheFixtureStillRestores(t *testing.T) {
-	cfg := fresh(t)
+func TestTheFixturesStillRestore(t *testing.T) {
 	if *newFixture != "" {
-		live(t, ckpt.Config{Dir: *newFixture}, 2, func(r *rank) {
+		live(t, ckpt.Config{Dir: *newFixture, Identity: "fixture"}, 2, func(r *rank) {
 			f := fixtureOf(r)
 			f.reversed, f.window = get(r.world.Split(r.ctx, 0, -r.me)), get(mpi.NewWindow(r.ctx, r.world, []int{r.me + 70}))
 			f.request = mpi.RecvInit(f.reversed, f.Cells[1:2], mpi.AnySource, 2)
@@ -46,7 +45,15 @@ func TestTheFixtureStillRestores(t *testing.T) {
 			must(mpi.Send(r.ctx, r.world, series(r.me, 3), r.next, 1), mpi.Send(r.ctx, f.reversed, []int{r.me + 50}, r.me, 2), r.Save(r.ctx))
 		}, mpi.WithNode("a"))
 	}
-	must(os.CopyFS(cfg.Dir, os.DirFS("testdata/version1")))
+	for _, version := range []string{"version1", "version2"} {
+		t.Run(version, func(t *testing.T) { restoreFixture(t, version) })
+	}
+}
+
+func restoreFixture(t *testing.T, version string) {
+	cfg := fresh(t)
+	cfg.Identity = "fixture"
+	must(os.CopyFS(cfg.Dir, os.DirFS("testdata/"+version)))
 	live(t, cfg, 2, func(r *rank) {
 		got, want := new(fixture), fixtureOf(r)
 		got.protect(r)
@@ -56,6 +63,6 @@ func TestTheFixtureStillRestores(t *testing.T) {
 		must(got.request.Start(), mpi.Get(r.ctx, got.window, got.Cells[:1], got.window.Region(r.next), 0))
 		equal("the sender", r.me, get(got.request.Wait(r.ctx)).Source)
 		equal("the window's element and the message", []int{r.next + 70, r.next + 50}, got.Cells[:2])
-		must(got.window.Free(r.ctx))
+		must(r.Save(r.ctx), got.window.Free(r.ctx))
 	})
 }

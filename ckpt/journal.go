@@ -19,7 +19,7 @@ import (
 
 const (
 	journalMagic   = "RYJL"
-	journalVersion = 1
+	journalVersion = 2
 	// maxJournal is the length of the longest journal.
 	maxJournal = 256 << 20
 )
@@ -37,7 +37,9 @@ func regionFile(name string, number uint64) string { return fmt.Sprintf("region/
 
 // A journal says what one rank has saved.
 type journal struct {
-	Items []item
+	// Identity is that of the computation, or "" if it had none.
+	Identity string
+	Items    []item
 	// Comms starts with the communicator that Open was given.
 	Comms    []commRecord
 	Messages int
@@ -83,6 +85,10 @@ type item struct {
 	Form   form
 	Length int // in elements, of a slice or a block
 	Block  *Block
+	// Fields spells out the types without pointers in it, by their paths. It is nil in version 1.
+	Fields map[string]string
+	// Steady has the lengths of its slices that never changed, by their paths. It is nil in version 1.
+	Steady map[string]int
 	// Absent says that an object was nil or freed.
 	Absent bool
 	// Comm is the index of the object's communicator, or noComm if that of a

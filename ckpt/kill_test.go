@@ -37,7 +37,7 @@ func TestMain(m *testing.M) {
 		time.AfterFunc(get(time.ParseDuration(os.Getenv(delayVariable))), die)
 	}
 	mpi.Main(map[string]func(context.Context, *mpi.Comm) error{
-		"chatter": chatter, "loop": loop, "deaf": deaf, "quiesce": timeQuiesce, "save": timeSave,
+		"chatter": chatter, "loop": loop, "deaf": deaf, "pestered": pestered, "late": late, "quiesce": timeQuiesce, "save": timeSave,
 	}[role])
 	syscall.Exit(0) // os.Exit would wait a second under the race detector
 }
@@ -255,10 +255,10 @@ func TestSignalsSaveAndStop(t *testing.T) {
 	}{
 		{func() { signals <- syscall.SIGUSR1 }, 0},
 		{func() { signals <- syscall.SIGTERM; signals <- syscall.SIGTERM }, ckpt.ExitStopped},
-		{func() { must(store.Halt(dir)) }, ckpt.ExitStopped},
+		{func() { must(store.Halt(dir)) }, ckpt.ExitHalted},
 	} {
 		// The caches are lost each time, so only a flush can keep the count.
-		j := job(t, "loop", dir, "RAILYARD_CKPT_CACHE="+t.TempDir())
+		j := job(t, "loop", dir, "RAILYARD_CKPT_CACHE="+t.TempDir(), "RAILYARD_CKPT_RESUME=any", "RAILYARD_LOG=error")
 		var stdout, stderr strings.Builder
 		j.Args, j.Recover, j.Restarts, j.Grace, j.Signals = []string{fmt.Sprint(i + 1)}, launch.RecoverRestart, 1, time.Nanosecond, signals
 		j.Stdout, j.Stderr = io.MultiWriter(&stdout, &c.act), &stderr

@@ -1,7 +1,6 @@
 package ckpt
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -9,7 +8,6 @@ import (
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/inside"
-	"github.com/railyard-mpi/railyard/internal/replay"
 	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/storelink"
@@ -36,26 +34,31 @@ type Manager struct {
 	room      *room
 	variables variables
 	schedule  schedule
+	launch    launch
 
 	busy   atomic.Bool
 	closed bool
 	// underWay says that a checkpoint's messages are already in this job: it
-	// has saved one, or restored one.
-	underWay bool
-	release  []func() // at Close
+	// has saved one, or restored one. saved says the former.
+	underWay, saved bool
+	// base is the checkpoint from which the state has come, as store.Follow takes it.
+	base     uint64
+	restored *restored // nil once the state has changed
+	release  []func()  // at Close
 }
 
 // Open is collective over c, which is the world, or what is left of it after
 // Shrink. It makes the directory if need be, and fails with store.ErrLocked if
-// another live job is using it.
+// another live job is using it. It also fails if the directory cannot be written to.
 func Open(ctx context.Context, c *mpi.Comm, cfg Config) (*Manager, error) {
 	const op = "ckpt.Open"
 	if _, live := door.Comm(c); !live {
 		return nil, failed(c, op, invalidf("the communicator is nil, or has been freed"))
 	}
-	m := &Manager{cfg: cfg, rt: door.Runtime(c), root: c}
+	m := &Manager{cfg: cfg, rt: door.Runtime(c), root: c, base: store.Unrelated}
+	m.launch = launchOf(m.rt.Settings.Environment)
 	m.cuts = m.rt.Engine.Checkpointer()
-	if err := m.open(ctx); err != nil {
+	if err := m.adviseLauncher(m.open(ctx)); err != nil {
 		m.free()
 		return nil, failed(c, op, m.unlessFatal(err))
 	}
@@ -63,7 +66,7 @@ func Open(ctx context.Context, c *mpi.Comm, cfg Config) (*Manager, error) {
 }
 
 func (m *Manager) open(ctx context.Context) (err error) {
-	m.release = append(m.release, m.rt.Trap(m.RequestSave, m.RequestStop))
+	m.release = append(m.release, m.rt.Attach(&inside.Manager{Save: m.RequestSave, Stop: m.RequestStop, LeftOpen: m.leftOpen}))
 	if m.pace, err = m.aside(ctx, "ckpt"); err != nil {
 		return err
 	}
@@ -75,20 +78,32 @@ func (m *Manager) open(ctx context.Context) (err error) {
 		first, _ := door.Comm(m.pace)
 		m.replay = &replaying{Replayer: r, base: first.P.ID()}
 	}
+	m.reportOverrides()
 	m.kept, err = m.cfg.complete(&m.rt, m.root.Runtime().Node(m.root.WorldRank(m.root.Rank())))
+	m.kept.Launch = m.launch.name
 	if err := agree(ctx, m.pace, err); err != nil {
 		return err
 	}
 	m.room = &room{budget: m.cfg.MessageMemory, dir: m.cfg.Dir}
-	if m.schedule.init(&m.cfg, sched.From(ctx), m.firstOpened()); m.replay != nil {
+	m.schedule.init(&m.cfg, sched.From(ctx), max(m.firstOpened(), m.launch.spent))
+	if m.replay != nil {
 		return m.openReplay(ctx)
 	}
 	m.own = m.pace
 	if m.stores, err = m.aside(ctx, "ckpt store"); err != nil {
 		return err
 	}
-	m.store, err = store.Open(ctx, storelink.Group(m.stores), m.kept)
+	if m.store, err = store.Open(ctx, storelink.Group(m.stores), m.kept); err == nil {
+		m.dropStaleHalt()
+	}
 	return err
+}
+
+// warnOnce logs what every rank knows.
+func (m *Manager) warnOnce(msg string, args ...any) {
+	if m.root.Rank() == 0 {
+		m.rt.Logger.Warn(msg, args...)
+	}
 }
 
 // aside returns a new communicator that no cut touches.
@@ -151,65 +166,3 @@ func (m *Manager) AddHooks(h Hooks) error {
 		return nil
 	})
 }
-
-// Close is collective. It waits for the newest checkpoint to be flushed to the
-// durable directory, and lets go of that. A later call does nothing.
-func (m *Manager) Close(ctx context.Context) error {
-	err := m.call("ckpt.Close", func() error {
-		defer m.free()
-		err := m.step(ctx, replay.Closing, func() (uint64, error) {
-			return 0, errors.Join(m.findNewest(ctx), m.closeStore(ctx))
-		}, func(uint64) error { return nil })
-		if err != nil && m.replay != nil {
-			err = errors.Join(err, m.abandonStore(ctx))
-		}
-		return err
-	})
-	if errors.Is(err, errManagerClosed) {
-		return nil
-	}
-	return err
-}
-
-// abandonStore closes the store, if there is one, without the other ranks.
-func (m *Manager) abandonStore(ctx context.Context) error {
-	if m.store == nil {
-		return nil
-	}
-	m.stores.Revoke()
-	return m.store.Close(ctx)
-}
-
-func (m *Manager) closeStore(ctx context.Context) error {
-	var cleared error
-	if m.schedule.halted {
-		cleared = store.ClearHalt(m.cfg.Dir)
-	}
-	return errors.Join(m.store.Close(ctx), cleared)
-}
-
-// Stop is collective. It saves, flushes that checkpoint to the durable directory,
-// and closes the manager. If all of that succeeds it returns ErrStopped, which the
-// program passes on to mpi.Main. If the checkpoint is not safe, the manager stays
-// open and the program can go on.
-func (m *Manager) Stop(ctx context.Context) error {
-	return cmp.Or(m.call("Stop", func() error {
-		timeout, err := m.enterSave(ctx)
-		if err != nil {
-			return err
-		}
-		// No replacement could go on from here as the others do.
-		defer func() { _ = m.leave(ctx, replay.Saving, 0, errStopping) }()
-		if err := m.save(ctx, timeout, func(_ uint64, err error) error { return err }); err != nil {
-			return err
-		}
-		ctx := context.WithoutCancel(ctx)
-		if err := m.store.Flush(ctx); err != nil {
-			return err
-		}
-		defer m.free()
-		return m.closeStore(ctx)
-	}), ErrStopped)
-}
-
-var errStopping = errors.New("the job is stopping")

@@ -23,6 +23,12 @@ type place struct {
 	State collective.State
 }
 
+// places is what that file holds.
+type places struct {
+	Comms    []place
+	Landmark landmark
+}
+
 // programComms returns the live communicators other than the manager's, by id.
 func (m *Manager) programComms(visit func(id uint64, g *collective.Group)) {
 	for _, c := range door.Comms(m.root) {
@@ -34,13 +40,15 @@ func (m *Manager) programComms(visit func(id uint64, g *collective.Group)) {
 
 func (m *Manager) owns(c *mpi.Comm) bool { return c == m.pace || c == m.own || c == m.stores }
 
-func (m *Manager) writePlaces(w *store.Writer) error {
+func (s *snapshot) writePlaces(w *store.Writer) error {
+	m := s.m
 	if m.replay == nil {
 		return nil
 	}
-	var places []place
-	m.programComms(func(id uint64, g *collective.Group) { places = append(places, place{id, g.State()}) })
-	data, err := value.Marshal(places)
+	s.landmark = m.landmark()
+	all := places{Landmark: s.landmark}
+	m.programComms(func(id uint64, g *collective.Group) { all.Comms = append(all.Comms, place{id, g.State()}) })
+	data, err := value.Marshal(all)
 	if err != nil {
 		return err
 	}
@@ -58,12 +66,13 @@ func (r *restart) readPlaces(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	places, err := value.Unmarshal[[]place](data)
+	all, err := value.Unmarshal[places](data)
 	if err != nil {
 		return damagedf("%w", err)
 	}
-	states := make(map[uint64]collective.State, len(places))
-	for _, p := range places {
+	r.landmark = all.Landmark
+	states := make(map[uint64]collective.State, len(all.Comms))
+	for _, p := range all.Comms {
 		states[p.ID] = p.State
 	}
 	r.programComms(func(id uint64, g *collective.Group) {

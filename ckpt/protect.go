@@ -20,17 +20,24 @@ type variable struct {
 	name string
 	form
 	v reflect.Value // what the program's pointer points to
+	// fields and steady are as in an item.
+	fields  map[string]string
+	steady  map[string]int
+	padding *layout.Padding // of its memory, if that is in one piece
 
-	block  *Block
-	window inside.WindowVariable[*mpi.Comm]
-	write  func(io.Writer) error
-	read   func(io.Reader) error
+	block   *Block
+	window  inside.WindowVariable[*mpi.Comm]
+	write   func(io.Writer) error
+	read    func(io.Reader) error
+	fileSum runningSum // of what last went through either
 }
 
 // variables are in the order in which they were protected.
 type variables struct {
 	all    []*variable
 	byName map[string]*variable
+	// blocksFit says that the ranks have compared their blocks since this one's last changed.
+	blocksFit bool
 }
 
 // Protect makes what pointer points to part of every checkpoint, under a name
@@ -43,10 +50,15 @@ type variables struct {
 //     it lies. Restore fills it in place if it has the capacity, and otherwise makes
 //     a new one, which for memory of mpi.Alloc, a window or a persistent request is an
 //     error.
-//   - A pointer to any other value that mpi.SendValue could send.
+//   - A pointer to any other value that mpi.SendValue could send. Restore writes through the
+//     pointers, and into the slices and maps, that it has. Fields that are left out keep
+//     their contents.
 //   - A pointer to a *mpi.Comm. Its waiting messages are saved, as the world's always are.
 //   - A pointer to a *mpi.Window. Its regions and notifications are saved.
 //   - A pointer to a *mpi.Persistent. It comes back inactive.
+//
+// A slice that had one length throughout the run that saved it must have that length at
+// Restore, or be empty. One that has grown or shrunk gets the length that was saved.
 //
 // Restore checks a communicator, window or request that the program has made again,
 // and makes one that is nil. To make a request it needs the request's buffer and
@@ -68,7 +80,8 @@ func (m *Manager) ProtectShared(name string, pointer any) error {
 
 // ProtectBlock is Protect for a slice that holds this rank's block of a global
 // array, so that it can be restored onto ranks that divide the array differently.
-// The slice must have the length that the block gives, whenever it is saved.
+// Save fails unless the slice has the length that the block gives, and the ranks'
+// blocks make up the array.
 func (m *Manager) ProtectBlock(name string, pointer any, b Block) error {
 	return m.protect("ProtectBlock", name, pointer, func(v *variable) error {
 		if v.Kind != kindSlice {
@@ -85,6 +98,7 @@ func (m *Manager) ProtectBlock(name string, pointer any, b Block) error {
 // ProtectFile gives every checkpoint a file of the program's own. Save calls write
 // to fill it, while the rank's communication stands still, and Restore calls read.
 // Neither may communicate or call the manager. An error fails the call on every rank.
+// write must change nothing: it may be called twice in a save, and under replay by Due.
 func (m *Manager) ProtectFile(name string, write func(io.Writer) error, read func(io.Reader) error) error {
 	return m.call("ProtectFile", func() error {
 		if write == nil || read == nil {
@@ -103,6 +117,7 @@ func (m *Manager) Unprotect(name string) error {
 			return invalidf("%.100q is not protected", name)
 		}
 		delete(vs.byName, name)
+		vs.blocksFit = vs.blocksFit && gone.Kind != kindBlock
 		vs.all = slices.DeleteFunc(vs.all, func(v *variable) bool { return v == gone })
 		return nil
 	})
@@ -112,6 +127,9 @@ func (m *Manager) protect(op, name string, pointer any, refine func(*variable) e
 	return m.call(op, func() error {
 		v := &variable{name: name}
 		err := v.bind(reflect.ValueOf(pointer))
+		if err == nil {
+			err = v.spell()
+		}
 		if err == nil && refine != nil {
 			err = refine(v)
 		}
@@ -132,6 +150,7 @@ func (vs *variables) add(v *variable) error {
 		vs.byName = make(map[string]*variable)
 	}
 	vs.all, vs.byName[v.name] = append(vs.all, v), v
+	vs.blocksFit, v.steady = vs.blocksFit && v.Kind != kindBlock, v.lengths()
 	return nil
 }
 
@@ -153,7 +172,7 @@ func (v *variable) bind(pointer reflect.Value) error {
 		element, kind = t.Elem(), kindSlice
 	}
 	if l := layout.Describe(element); l.Err == nil {
-		v.form = form{Kind: kind, Type: uint64(l.Signature), Size: l.Size}
+		v.form, v.padding = form{Kind: kind, Type: uint64(l.Signature), Size: l.Size}, l.Padding
 		return nil
 	}
 	fingerprint, err := value.Fingerprint(t)
@@ -162,6 +181,17 @@ func (v *variable) bind(pointer reflect.Value) error {
 	}
 	v.form = form{Kind: kindEncoded, Type: fingerprint}
 	return nil
+}
+
+// spell notes the fields of the variable's types.
+func (v *variable) spell() (err error) {
+	switch {
+	case v.isData():
+		v.fields, err = value.Spellings(v.v.Type())
+	case v.Kind == kindWindow && v.Size > 0:
+		v.fields, err = value.Spellings(v.window.Element())
+	}
+	return err
 }
 
 // bindObject reports whether the variable holds one of mpi's objects.

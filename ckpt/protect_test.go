@@ -42,7 +42,7 @@ func TestVariablesComeBack(t *testing.T) {
 	for range 2 { // a second restart needs no checkpoint in between
 		live(t, cfg, 3, func(r *rank) {
 			memory, numbers, log := make([]int32, 20), make([]int, len(names)), ""
-			roomy, tight, value, step := memory[:1], make([]int32, 3), tree{Weights: map[string]complex128{"stale": 1}}, 0
+			roomy, tight, value, step := memory[:0], make([]int32, 0, 3), tree{Weights: map[string]complex128{"stale": 1}}, 0
 			must(r.Protect("step", &step), r.Protect("roomy", &roomy), r.Protect("tight", &tight), r.Protect("tree", &value))
 			for i, name := range names {
 				must(r.Protect(name, &numbers[i]))
@@ -112,7 +112,7 @@ func TestACheckpointOfAnotherProgramChangesNothing(t *testing.T) {
 		w, p := get(mpi.NewWindow(r.ctx, r.world, exposed)), mpi.RecvInit(r.world, lent[1:], 0, 0)
 		try("grid", &exposed, grid, ckpt.ErrMismatch, "cannot be replaced")
 		try("grid", &lent, grid, ckpt.ErrMismatch, "cannot be replaced")
-		must(w.Free(r.ctx), p.Free(), r.Protect("grid", &lent), r.Unprotect("state"))
+		must(w.Free(r.ctx), p.Free(), r.Protect("grid", new(lent[:0])), r.Unprotect("state"))
 		try("state", new(struct{ Name, More string }), new(state), mpi.ErrType, "another type")
 		must(r.Protect("state", new(struct{ Name string })), r.Protect("extra", new(1)))
 		r.cannotRestore(ckpt.ErrMismatch, `nothing named "extra"`)

@@ -1,6 +1,7 @@
 package ckpt
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -59,12 +60,12 @@ func (r *restart) redistribute(ctx context.Context, why string) error {
 	if err := r.agree(ctx, err); err != nil {
 		return err
 	}
-	return r.agree(ctx, r.eachVariable(func(v *variable) error {
-		if v.Kind == kindBlock {
-			return r.readPieces(ctx, v, pieces[v.name])
-		}
-		return r.readVariable(ctx, v, pieces[v.name][0].item)
-	}))
+	err = r.fillVariables(ctx, func(v *variable) *item { return pieces[v.name][0].item },
+		func(v *variable) error { return r.readPieces(ctx, v, pieces[v.name]) })
+	if err == nil {
+		r.noteRestored()
+	}
+	return r.agree(ctx, err)
 }
 
 func (r *restart) eachVariable(visit func(*variable) error) error {
@@ -86,6 +87,11 @@ func (r *restart) readShares(ctx context.Context, why string) (shares []share, e
 		if err != nil {
 			return nil, err
 		}
+		if rank == 0 && !r.alone { // the others' arguments may name their ranks
+			if err := r.checkIdentity(j); err != nil {
+				return nil, err
+			}
+		}
 		if j.Messages > 0 {
 			return nil, mismatchf("%s, so the %d messages that were saved for rank %d have no receiver", why, j.Messages, rank)
 		}
@@ -106,7 +112,7 @@ func (r *restart) readShares(ctx context.Context, why string) (shares []share, e
 // checkPieces makes sure that each of a variable's cells was saved, by one rank.
 func (r *restart) checkPieces(v *variable, pieces []piece) error {
 	if v.Kind != kindBlock {
-		return r.checkRoom(v, pieces[0].item)
+		return cmp.Or(r.checkLengths(v, pieces[0].item), r.checkRoom(v, pieces[0].item))
 	}
 	own, cells := v.block.interior(), 0
 	var parts []box
@@ -131,7 +137,6 @@ func (r *restart) checkPieces(v *variable, pieces []piece) error {
 
 func (r *restart) readPieces(ctx context.Context, v *variable, pieces []piece) error {
 	to, size := v.block.frame(), int(v.Size)
-	v.resize(to.volume())
 	memory := v.memory()
 	var rows rowReader
 	for _, p := range pieces {

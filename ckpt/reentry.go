@@ -1,174 +1,276 @@
 package ckpt
 
 import (
-	"hash/crc32"
-	"reflect"
+	"fmt"
+	"hash/fnv"
+	"maps"
+	"runtime"
 	"slices"
+	"strings"
 
-	"github.com/railyard-mpi/railyard/internal/crc"
-	"github.com/railyard-mpi/railyard/internal/layout"
-	"github.com/railyard-mpi/railyard/internal/value"
+	"github.com/railyard-mpi/railyard/internal/replay/replayer"
+	"github.com/railyard-mpi/railyard/mpi"
 )
 
-// A loop that saves at its top comes back to the same Due and Save after Restore. When
-// all ranks restart, that is one more collective for all. For a replacement it is one
-// that the others have done, so it must be passed over. A loop that saves at its
-// bottom does not come back, and its next call is a real one.
+// A loop that saves at its top comes back after Restore to the Due and the Save that it was
+// restored from. The other ranks have made those calls, so a replacement must pass over
+// them. A loop that saves at its bottom does a round first, and its next call is a real one.
+// A mistake either way would leave the rank one round out of step, and nothing in the call
+// says which it is. Nor does a change in the variables: that may be an elapsed time.
 //
-// The two are told apart by whether anything has happened since Restore: a message
-// sent or reported, or a change in what is protected. If nothing has, then passing over
-// a call is right in either kind of loop, since the program is where it was.
+// So the first life leaves evidence of what a round does, and a replacement has to match it:
 //
-// What a receive writes before it is reported is no change of the program's. So what
-// one may write is left out, and is not even read.
+//   - It has done a round if it has changed just what its first life had by that call, to the
+//     same counts. Where the first life died before the call, it must have changed all that
+//     changed between the last two checkpoints, and a counter among that.
+//   - It is back at the checkpoint if it has sent nothing and changed nothing, and a round
+//     would have shown. For Save it is enough to be at the same line, since at a Save the
+//     state is all that the program needs to go on.
+//
+// Whatever is neither makes the job fall back. Until then no checkpoint can be committed,
+// and the first message to leave must be one that the first life sent: see Replayer.Doubt.
 
-// A reentry is the state of a replacement just after Restore.
-type reentry struct {
+// A call is one of a manager's collective calls that may come first after Restore.
+type call string
+
+const (
+	callDue  call = "Due"
+	callSave call = "Save"
+	callStop call = "Stop"
+)
+
+// A landmark is what a checkpoint tells a replacement about the place where it was saved.
+type landmark struct {
+	State reading
+	// Moved names the parts that had changed since the checkpoint before, or Restore.
+	Moved []string
+	// Whole says that the loop is known to have gone round since then.
+	Whole bool
+	// Site stands for the program's stack at Save.
+	Site uint64
+	// Prompted says that Due had asked for the save when the counters were as they are in State.
+	Prompted bool
+}
+
+// A history is what a rank remembers for its next landmark.
+type history struct {
+	lastState   reading // at the last save, or else at Restore
+	lastWasSave bool
+	dues        int     // since then
+	prompt      reading // the counters at the last Due, if that asked for a save
+	site        uint64  // of the Save that is under way
+}
+
+// A trail follows a rank from a checkpoint to the first call by which it has done something.
+// A first life records what that was, and a replacement is held to it.
+type trail struct {
+	landmark
+	replacement bool
+	// activity is the engine's count when the manager last returned, and spoke says whether
+	// the program has communicated.
 	activity uint64
-	sums     map[stretch]uint32
-	// The calls that have yet to be passed over.
-	due, save bool
+	spoke    bool
+
+	// idled says that a Due has come with nothing done, and was real: the loop has Due
+	// right after Save. passedDue says that one has been passed over.
+	idled, passedDue bool
+	// evidence is the first life's, for the next real call, or 0 if it did not get so far.
+	evidence uint64
 }
 
-// A stretch is a part of a variable, by its offset. That at -1 stands for its length.
-type stretch struct {
-	of *variable
-	at int
+// A stride is what a rank has done since the checkpoint.
+type stride struct {
+	state   reading
+	changed []string
+	spoke   bool
 }
 
-// maxStretches is the most parts into which a variable in one piece is divided.
-const maxStretches = 512
+func (s stride) nothing() bool { return len(s.changed) == 0 && !s.spoke }
 
-func (m *Manager) newReentry() *reentry {
-	return &reentry{activity: m.replay.Activity(), sums: m.sums(), due: true, save: true}
-}
-
-// reentering reports whether a call of Save, or else of Due, is to be passed over.
-func (m *Manager) reentering(save bool) bool {
-	if m.replay == nil || m.replay.reentry == nil {
-		return false
+// evidence sums up a stride and the call that ends it, and is never 0. If it has counters,
+// the values of its other parts are left out: they may hold times.
+func (s stride) evidence(c call) uint64 {
+	h := fnv.New64a()
+	fmt.Fprintf(h, "%s %v %q", c, s.spoke, s.changed)
+	exact := s.state.only(partCounter, s.changed)
+	if len(exact) == 0 {
+		exact = s.changed
 	}
-	r := m.replay.reentry
-	if (save && r.save || !save && r.due) && r.activity == m.replay.Activity() && !r.differs(m.sums()) {
-		r.due, r.save = false, !save
-		m.replay.Unask()
-		return true
+	for _, name := range exact {
+		fmt.Fprint(h, s.state[name])
 	}
-	m.replay.reentry = nil
-	return false
+	return h.Sum64() | 1
 }
 
-func (r *reentry) differs(sums map[stretch]uint32) bool {
-	for part, sum := range sums {
-		if was, known := r.sums[part]; known && was != sum {
-			return true
+// A verdict says what a replacement's call is.
+type verdict uint8
+
+const (
+	unproven verdict = iota
+	inStep           // a real one, after a round
+	idle             // a real Due, before any
+	back             // one that the job has made already
+)
+
+func (t *trail) judge(c call, s stride, site uint64) verdict {
+	matches := t.evidence == s.evidence(c)
+	if !s.nothing() {
+		if t.didRound(s, matches) {
+			return inStep
+		}
+		return unproven
+	}
+	// A round would have shown if it changes something that can be seen.
+	visible := len(t.Moved) > len(s.state.only(partHidden, t.Moved))
+	switch {
+	case t.idled:
+	case c == callSave && site == t.Site && (visible || !s.state.hides() && !t.State.hides()):
+		return back
+	case c != callDue || t.passedDue:
+	case matches:
+		return idle
+	case t.evidence != 0, t.Prompted && visible:
+		return back
+	}
+	return unproven
+}
+
+func (t *trail) didRound(s stride, matches bool) bool {
+	switch {
+	case len(s.changed) == 0:
+		// Messages alone might be those that lead up to the checkpoint, sent once more. That
+		// cannot matter to a rank that has no state, nor be so after a Due passed over.
+		return len(t.State) == 0 && (matches || t.evidence == 0) || t.passedDue && matches
+	case t.evidence != 0:
+		return matches
+	}
+	expected := t.Moved
+	if !t.Whole { // any of the counters may be the one that a round advances
+		expected = append(t.State.only(partCounter, slices.Collect(maps.Keys(t.State))), expected...)
+	}
+	unchanged := func(name string) bool {
+		_, changed := slices.BinarySearch(s.changed, name)
+		return !changed && s.state[name].Kind != partHidden
+	}
+	return len(s.state.only(partCounter, expected)) > 0 && !slices.ContainsFunc(expected, unchanged)
+}
+
+// arrive begins a call, and reports whether it is one to pass over.
+func (m *Manager) arrive(c call) (pass bool, _ error) {
+	if m.replay == nil || m.replay.trail == nil {
+		return false, nil
+	}
+	r, t := m.replay, m.replay.trail
+	t.spoke = t.spoke || r.Activity() != t.activity
+	state := m.variables.read(r.Receiving(), true)
+	s := stride{state, state.changedSince(t.State), t.spoke}
+	if t.replacement && c == callSave && t.judge(c, s, r.site) == back {
+		// From here on it is as its first life was.
+		t.replacement = false
+		r.Unask()
+		r.Doubt(false)
+		return true, nil
+	}
+	m.exchangeEvidence(c, s)
+	if t.replacement {
+		switch t.judge(c, s, r.site) {
+		case unproven:
+			return false, m.outOfStep(c, s)
+		case back:
+			t.passedDue = true
+			r.Unask()
+			return true, nil
 		}
 	}
-	return false
-}
-
-// sums returns checksums of the protected data that no receive can change. What cannot
-// be saved adds nothing.
-func (m *Manager) sums() map[stretch]uint32 {
-	receiving := m.replay.Receiving()
-	unplaced := slices.Clone(receiving)
-	written := func(memory []byte) bool {
-		overlaps := func(buf []byte) bool { return layout.Overlap(memory, buf) }
-		unplaced = slices.DeleteFunc(unplaced, overlaps)
-		return slices.ContainsFunc(receiving, overlaps)
+	if t.idled || c != callDue || !s.nothing() {
+		r.endTrail()
 	}
-	sums := make(map[stretch]uint32)
-	for _, v := range m.variables.all {
-		if v.Kind == kindEncoded {
-			if len(receiving) == 0 || !reaches(v.v, written) {
-				data, _ := value.MarshalVariable(v.v)
-				sums[stretch{of: v}] = crc.Sum(data)
-			}
-			continue
-		}
-		memory := v.memory()
-		sums[stretch{v, -1}] = uint32(len(memory))
-		for at, size := 0, 1+len(memory)/maxStretches; at < len(memory); at += size {
-			if part := memory[at:min(at+size, len(memory))]; !written(part) {
-				sums[stretch{v, at}] = crc.Sum(part)
-			}
-		}
-	}
-	for _, v := range m.variables.all {
-		// Any memory that is in no other variable may be what a file is written from.
-		if v.Kind == kindFile && len(unplaced) == 0 {
-			sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
-			_ = v.write(sum)
-			sums[stretch{of: v}] = sum.Sum32()
-		}
-	}
-	return sums
+	t.idled, t.passedDue = true, false
+	return false, nil
 }
 
-// A walk finds the memory that a variable's saved value lies in.
-type walk struct {
-	found func(memory []byte)
-	seen  map[reference]bool
-	plain map[reflect.Type]bool // whether it holds no pointers
-}
-
-// A reference is a pointer, a slice or a map.
-type reference struct {
-	at     uintptr
-	length int
-	of     reflect.Type
-}
-
-// reaches calls is with each piece of v's memory, and reports whether it was true of any.
-func reaches(v reflect.Value, is func([]byte) bool) (some bool) {
-	w := walk{func(memory []byte) { some = is(memory) || some }, make(map[reference]bool), make(map[reflect.Type]bool)}
-	w.visit(v)
-	return some
-}
-
-func (w *walk) isPlain(t reflect.Type) bool {
-	plain, known := w.plain[t]
-	if !known {
-		plain = layout.Describe(t).Err == nil
-		w.plain[t] = plain
-	}
-	return plain
-}
-
-// again reports whether v is a reference that has been followed before.
-func (w *walk) again(v reflect.Value) bool {
-	var here reference
-	switch v.Kind() {
-	case reflect.Slice:
-		here = reference{v.Pointer(), v.Len(), v.Type()}
-	case reflect.Pointer, reflect.Map:
-		here = reference{v.Pointer(), 0, v.Type()}
+// exchangeEvidence records that of the next real call, or in a replacement recalls it. Every
+// life does so once for each such call, if need be ahead of one that it passes over.
+func (m *Manager) exchangeEvidence(c call, s stride) {
+	t := m.replay.trail
+	pace, _ := door.Comm(m.pace)
+	switch {
+	case t.passedDue:
+	case t.replacement:
+		t.evidence = replayer.Choose(pace.P, 0)
 	default:
-		return false
+		replayer.Choose(pace.P, s.evidence(c))
 	}
-	seen := w.seen[here]
-	w.seen[here] = true
-	return seen
 }
 
-func (w *walk) visit(v reflect.Value) {
-	switch kind := v.Kind(); {
-	case kind == reflect.Invalid:
-	case kind == reflect.Slice && w.isPlain(v.Type().Elem()), v.CanAddr() && w.isPlain(v.Type()):
-		w.found(layout.Memory(v))
-	case w.again(v):
-	case kind == reflect.Pointer, kind == reflect.Interface:
-		w.visit(v.Elem())
-	case kind == reflect.Struct:
-		for f, field := range v.Fields() {
-			// A field that is not saved may lead to what other goroutines are using.
-			if tag := f.Tag.Get("msgpack"); tag != "-" && (f.IsExported() || f.Anonymous || tag != "") {
-				w.visit(field)
-			}
-		}
-	case kind == reflect.Slice, kind == reflect.Array, kind == reflect.Map:
-		for _, element := range v.Seq2() {
-			w.visit(element)
-		}
+func (r *replaying) endTrail() {
+	if r != nil && r.trail != nil {
+		r.trail = nil
+		r.Doubt(false)
 	}
+}
+
+func (m *Manager) outOfStep(c call, s stride) error {
+	did := "changed nothing that is protected"
+	if len(s.changed) > 0 {
+		did = fmt.Sprintf("changed %.200s", strings.Join(s.changed, ", "))
+	}
+	if s.spoke {
+		did += ", and communicated"
+	}
+	return fmt.Errorf("%w: the replacement of rank %d may be out of step: between Restore and %s it has %s, "+
+		"which shows neither that it is back at the checkpoint nor that it has done the round after", mpi.ErrNoReplay, m.root.Rank(), c, did)
+}
+
+// asked ends a real Due, with its answer.
+func (m *Manager) asked(save bool) error {
+	r := m.replay
+	if r == nil {
+		return nil
+	}
+	r.dues++
+	r.prompt = nil
+	if save {
+		r.prompt = m.variables.counters(r.Receiving())
+	}
+	t := r.trail
+	if t == nil {
+		return nil
+	}
+	t.activity = r.Activity()
+	if t.replacement && save {
+		// An idle call is in step only if the next one bears that out.
+		return m.outOfStep(callDue, stride{})
+	}
+	return nil
+}
+
+// landmark describes the place of a save whose variables have been written.
+func (m *Manager) landmark() landmark {
+	r := m.replay
+	l := landmark{State: m.variables.read(r.Receiving(), false), Site: r.site, Whole: r.lastWasSave || r.dues > 1}
+	l.Moved = l.State.changedSince(r.lastState)
+	l.Prompted = len(l.State.only(partCounter, l.Moved)) > 0 && r.prompt != nil &&
+		len(l.State.only(partCounter, l.State.changedSince(r.prompt))) == 0
+	return l
+}
+
+// setOut starts a trail at a checkpoint that this rank has just saved, or restored alone.
+func (r *replaying) setOut(from landmark, replacement bool) {
+	r.history = history{lastState: from.State, lastWasSave: true}
+	r.trail = &trail{landmark: from, replacement: replacement, activity: r.Activity()}
+	r.Doubt(replacement)
+}
+
+// callSite stands for the stack of the caller's caller, alike in every process of a program.
+func callSite() uint64 {
+	h := fnv.New64a()
+	var stack [64]uintptr
+	frames := runtime.CallersFrames(stack[:runtime.Callers(3, stack[:])])
+	for more := true; more; {
+		var f runtime.Frame
+		f, more = frames.Next()
+		fmt.Fprintln(h, f.Function, f.Line)
+	}
+	return h.Sum64()
 }

@@ -24,8 +24,10 @@ type replaying struct {
 	deaths, tries uint64
 	reopened      bool // since it last saved or restored
 
-	hasRestored bool     // the program has called Restore
-	reentry     *reentry // set in a replacement that has just restored
+	hasRestored bool // the program has called Restore
+	history
+	restoredAt landmark // of the checkpoint that a replacement has read
+	trail      *trail   // nil unless the rank has yet to do something since a checkpoint
 }
 
 // The children of replaying.base.
@@ -69,7 +71,10 @@ func (m *Manager) child(id pml.CommID, name string, logged bool) (*mpi.Comm, err
 
 // openReplay is the rest of open under replay.
 func (m *Manager) openReplay(ctx context.Context) error {
-	err := m.step(ctx, replay.Opening, func() (uint64, error) { return 0, m.serve() }, func(uint64) error {
+	err := m.step(ctx, replay.Opening, func() (uint64, error) {
+		m.dropStaleHalt()
+		return 0, m.serve()
+	}, func(uint64) error {
 		m.RequestSave() // for the redundancy and the locks that went with the dead rank
 		return m.serve()
 	})
@@ -145,7 +150,7 @@ func (m *Manager) findNewest(ctx context.Context) error {
 	if m.replay == nil || !m.replay.reopened || !m.underWay {
 		return nil
 	}
-	c, err := m.store.Restore(ctx)
+	c, err := m.store.RestoreID(ctx, m.base)
 	if err != nil {
 		return err
 	}
@@ -153,10 +158,10 @@ func (m *Manager) findNewest(ctx context.Context) error {
 }
 
 // restoreAlone is a replacement's Restore.
-func (m *Manager) restoreAlone(ctx context.Context, note uint64) (how provenance, err error) {
-	id, how := note/uint64(provenances), provenance(note%uint64(provenances))
+func (m *Manager) restoreAlone(ctx context.Context, note uint64) (id uint64, how provenance, err error) {
+	id, how = note/uint64(provenances), provenance(note%uint64(provenances))
 	if how == noCheckpoint {
-		return how, nil
+		return id, how, nil
 	}
 	nodes := make([]string, m.root.Size())
 	for rank := range nodes {
@@ -164,13 +169,14 @@ func (m *Manager) restoreAlone(ctx context.Context, note uint64) (how provenance
 	}
 	c, err := m.replay.lifeline.Fetch(ctx, id, nodes)
 	if err != nil {
-		return how, err
+		return id, how, err
 	}
 	r := &restart{Manager: m, intake: new(intake), from: c, alone: true, how: how}
 	if err := errors.Join(r.run(ctx), c.Close(ctx)); err != nil {
-		return how, fmt.Errorf("checkpoint %d: %w", id, err)
+		return id, how, fmt.Errorf("checkpoint %d: %w", id, err)
 	}
-	return how, nil
+	m.replay.restoredAt = r.landmark
+	return id, how, nil
 }
 
 // firstOpened returns how long ago this rank's first life opened the manager.
@@ -184,4 +190,13 @@ func (m *Manager) firstOpened() time.Duration {
 		return time.Duration(max(now-first, 0))
 	}
 	return 0
+}
+
+// inStep explains the failure of one of the manager's own collectives. After a death, ranks
+// that disagree about one have come to different calls, and must not go on.
+func (m *Manager) inStep(err error) error {
+	if m.replay == nil || m.replay.Deaths() == 0 || !errors.Is(err, mpi.ErrInvalid) && !errors.Is(err, mpi.ErrRevoked) {
+		return err
+	}
+	return fmt.Errorf("%w: since a death the ranks are out of step in their calls of the manager: %w", mpi.ErrNoReplay, err)
 }

@@ -69,10 +69,14 @@ func (o ordeal) run(t *testing.T, program func(*mortal)) {
 
 func (p *plague) live(cfg sim.Config, program func(*mortal)) (sim.Result, error) {
 	return sim.Run(cfg, func(ctx context.Context, r *sim.Rank) error {
-		me, size := r.Number(), r.World.Size()
-		program(&mortal{r, p, ctx, me, (me + 1) % size, (me + size - 1) % size, rand.New(rand.NewPCG(r.Rand.Uint64(), uint64(r.Incarnation())))})
+		program(p.mortal(ctx, r))
 		return nil
 	})
+}
+
+func (p *plague) mortal(ctx context.Context, r *sim.Rank) *mortal {
+	me, size := r.Number(), r.World.Size()
+	return &mortal{r, p, ctx, me, (me + 1) % size, (me + size - 1) % size, rand.New(rand.NewPCG(r.Rand.Uint64(), uint64(r.Incarnation())))}
 }
 
 func (r *mortal) first() bool { return r.Incarnation() == 0 }
@@ -232,18 +236,18 @@ func TestWorkIsProgressWhileAReceiveIsPending(t *testing.T) {
 // A loop may come back to Due with nothing to show but a probe that found nothing.
 func TestProbeBeforeACallThatIsPassedOverIsNotCounted(t *testing.T) {
 	ordeal{Config: sim.Config{Ranks: 2, Calm: true}}.run(t, func(r *mortal) {
-		round := 0 // only rank 1 counts
+		round := 0
 		m := r.open(&round)
 		get(m.Restore(r.ctx))
-		for quit := false; !quit; {
+		for quit := false; !quit; round++ {
 			if r.Sleep(50 * time.Millisecond); r.me == 0 {
 				r.Sleep(50 * time.Millisecond)
 				_, found, err := mpi.Iprobe[int](r.World, 1, 0)
 				must(err)
 				quit = found
-			} else if round++; round == 1 {
+			} else if round == 0 {
 				m.RequestSave()
-			} else if round == 4 {
+			} else if round == 3 {
 				r.send(0, 0, 0)
 				quit = true
 			}
@@ -261,6 +265,14 @@ func TestProbeBeforeACallThatIsPassedOverIsNotCounted(t *testing.T) {
 		r.confide(0)
 		r.dies(0)
 		must(m.Close(r.ctx))
+	})
+}
+
+// Padding holds whatever the memory did, which differs from life to life.
+func TestPaddingInAMessageIsNoDivergence(t *testing.T) {
+	ordeal{Config: sim.Config{Ranks: 2}, seeds: 2}.run(t, func(r *mortal) {
+		get(mpi.Sendrecv(r.ctx, r.World, soiled(byte(r.Incarnation())), r.next, 0, make([]event, 2), r.previous, 0))
+		r.dies(0)
 	})
 }
 

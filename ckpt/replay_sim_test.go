@@ -151,15 +151,17 @@ func memoryDir(t *testing.T) string {
 }
 
 const (
-	tooLate     = `died while the job was (saving|leaving)|died after another had left|left while another was down|has left the job|after it had left|has not welcomed`
+	tooLate = `died while the job was (saving|leaving)|died after another had left|left while another was down|has left the job|after it had left|has not welcomed`
+	// The first life had left no evidence yet of how it went on from its checkpoint.
+	tooSoon     = `may be out of step`
 	recordsLost = `was lost with the rank that held it`
 	// What a rank has had only from another dead one has no witness.
 	unwitnessed = `has diverged`
 	serverDied  = `(restoring failed|failed in restoring).*peer failed`
 )
 
-func TestOneDeathIsReplayedUnlessItIsInASaveOrAtTheEnd(t *testing.T) {
-	suffer(t, 40, tooLate, func(p *plague, r *sim.Rank) {
+func TestOneDeathIsReplayedUnlessItIsAtASaveOrAtTheEnd(t *testing.T) {
+	suffer(t, 40, tooLate+"|"+tooSoon, func(p *plague, r *sim.Rank) {
 		if r.Number() == int(p.seed)%p.ranks && p.deaths == 0 {
 			p.doom(r, p.sometime())
 		}
@@ -167,7 +169,7 @@ func TestOneDeathIsReplayedUnlessItIsInASaveOrAtTheEnd(t *testing.T) {
 }
 
 func TestDeathsOneAfterAnother(t *testing.T) {
-	suffer(t, 20, tooLate+"|"+recordsLost+"|"+unwitnessed+"|"+serverDied, func(p *plague, r *sim.Rank) {
+	suffer(t, 20, tooLate+"|"+tooSoon+"|"+recordsLost+"|"+unwitnessed+"|"+serverDied, func(p *plague, r *sim.Rank) {
 		if p.deaths < 4 {
 			p.doom(r, 3*p.sometime())
 		}
@@ -175,7 +177,7 @@ func TestDeathsOneAfterAnother(t *testing.T) {
 }
 
 func TestTwoDeathsAtOnce(t *testing.T) {
-	suffer(t, 20, tooLate+"|"+recordsLost+"|"+unwitnessed, func(p *plague, r *sim.Rank) {
+	suffer(t, 20, tooLate+"|"+tooSoon+"|"+recordsLost+"|"+unwitnessed, func(p *plague, r *sim.Rank) {
 		if first := int(p.seed) % p.ranks; p.deaths == 0 && (r.Number() == first || r.Number() == (first+1+int(p.seed/8)%(p.ranks-1))%p.ranks) {
 			p.doom(r, time.Duration(rand.New(rand.NewPCG(p.seed, 2)).Int64N(int64(p.took))))
 		}
@@ -183,7 +185,7 @@ func TestTwoDeathsAtOnce(t *testing.T) {
 }
 
 func TestReplacementDiesWhileItRecovers(t *testing.T) {
-	suffer(t, 20, tooLate, func(p *plague, r *sim.Rank) {
+	suffer(t, 20, tooLate+"|"+tooSoon, func(p *plague, r *sim.Rank) {
 		switch {
 		case r.Number() != int(p.seed)%p.ranks:
 		case p.deaths == 0:

@@ -90,6 +90,20 @@ func TestReplacementThatWaitsForSomethingElseIsGivenUp(t *testing.T) {
 	})
 }
 
+func TestRanksThatComeToDifferentCallsFallBack(t *testing.T) {
+	t.Parallel()
+	ending(t, "replay is not possible", func(ctx context.Context, r *sim.Rank, cfg ckpt.Config) {
+		m := get(ckpt.Open(ctx, r.World, cfg))
+		get(m.Restore(ctx))
+		dieOnce(r)
+		if r.Incarnation() > 0 {
+			_, _, _ = m.Due(ctx)
+		}
+		_ = m.Save(ctx)
+		panic("the job went on")
+	})
+}
+
 func TestWhatCannotBeRepeatedFallsBackAndSaysWhy(t *testing.T) {
 	t.Parallel()
 	for reason, deed := range map[string]func(context.Context, *sim.Rank, ckpt.Config){

@@ -2,17 +2,18 @@ package ckpt
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"reflect"
+	"maps"
+	"slices"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/layout"
 	"github.com/railyard-mpi/railyard/internal/replay"
-	"github.com/railyard-mpi/railyard/internal/value"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/pml"
 )
@@ -20,66 +21,85 @@ import (
 // maxBytes is the size of the largest thing that can be restored.
 const maxBytes = 1 << 48
 
-// Restore is collective. It brings back the newest checkpoint that is whole on
-// every rank, logging any that it passes over, and reports false if there never was
-// one. The saved messages go to the receives that are posted, now or later. Call it
-// when everything is protected, and before sending anything that a save could meet.
+// Restore is collective. It brings back the checkpoint that [Config.Resume] chooses. By
+// default that is the last one saved that is whole on every rank, and it reports false if
+// there never was one. It logs which it has taken, and any that it passes over. The saved
+// messages go to the receives that are posted, now or later. Call it when everything is
+// protected, and before sending anything that a save could meet.
 //
-// It is an error if checkpoints exist and none is usable. It is ErrMismatch, and
-// nothing has been changed, if the protected names or their types are not those of the
-// checkpoint. A job with another number of ranks, or other blocks, can restore only a
-// checkpoint that holds nothing but blocks and shared variables, and one that has saved
-// or restored already only a checkpoint without messages. After an error in reading, the
-// protected variables may hold anything.
+// It is an error if checkpoints exist and none is usable. It is ErrMismatch, and nothing
+// has been changed, if the computation's identity, the protected names, their types or the
+// lengths of their slices are not those of the checkpoint. A job with another number of
+// ranks, or other blocks, can restore only a checkpoint that holds nothing but blocks and
+// shared variables, and one that has saved or restored already only a checkpoint without
+// messages. After an error in reading, the protected variables may hold anything.
 func (m *Manager) Restore(ctx context.Context) (restored bool, err error) {
 	err = m.call("Restore", func() error {
-		var how provenance
-		soFar := new(intake)
-		err := m.step(ctx, replay.Restoring, func() (note uint64, err error) {
-			var id uint64
-			id, how, err = m.restoreTogether(ctx, soFar)
-			return noteOf(id, how), err
-		}, func(note uint64) (err error) {
-			how, err = m.restoreAlone(ctx, note)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		if restored = how != noCheckpoint; restored {
-			m.underWay, m.schedule.savedAt = true, m.schedule.clock.Now()
-			m.cuts.Restarted()
-		}
-		if r := m.replay; r != nil {
-			if r.hasRestored = true; how == bySaving {
-				r.reentry = m.newReentry()
-			}
-		}
-		return nil
+		restored, err = m.restore(ctx)
+		return m.adviseLauncher(err)
 	})
 	return restored, err
 }
 
+func (m *Manager) restore(ctx context.Context) (restored bool, _ error) {
+	began := m.schedule.clock.Now()
+	if !m.underWay { // the run begins here
+		for _, v := range m.variables.all {
+			v.steady = v.lengths()
+		}
+	}
+	var (
+		id    uint64
+		how   provenance
+		soFar intake
+	)
+	err := m.step(ctx, replay.Restoring, func() (note uint64, err error) {
+		id, how, err = m.restoreTogether(ctx, &soFar)
+		return noteOf(id, how), err
+	}, func(note uint64) (err error) {
+		id, how, err = m.restoreAlone(ctx, note)
+		return err
+	})
+	if err != nil {
+		return false, err
+	}
+	m.base, restored = id, how != noCheckpoint
+	if restored {
+		m.underWay, m.saved = true, m.saved || how == bySaving
+		m.schedule.restored(began)
+		m.cuts.Restarted()
+	}
+	if r := m.replay; r != nil {
+		r.hasRestored = true
+		if how == bySaving {
+			r.setOut(r.restoredAt, true)
+		} else {
+			r.history = history{lastState: m.variables.read(r.Receiving(), false)}
+		}
+	}
+	return restored, nil
+}
+
 func (m *Manager) restoreTogether(ctx context.Context, soFar *intake) (id uint64, how provenance, err error) {
-	c, err := m.store.Restore(ctx)
-	if errors.Is(err, store.ErrNoCheckpoint) {
-		return 0, noCheckpoint, nil
-	} else if err != nil {
-		return 0, noCheckpoint, err
+	c, err := m.openChosen(ctx)
+	if c == nil {
+		return store.Afresh, noCheckpoint, err
 	}
 	r := &restart{Manager: m, intake: soFar, from: c, how: byRestoring}
 	if err := errors.Join(r.run(ctx), c.Close(ctx)); err != nil {
-		return 0, noCheckpoint, fmt.Errorf("checkpoint %d: %w", c.ID, err)
+		return 0, noCheckpoint, fmt.Errorf("checkpoint %d in %s: %w", c.ID, m.cfg.Dir, err)
 	}
 	m.replay.foundNewest()
+	m.announce(c)
 	return c.ID, r.how, nil
 }
 
 // An intake is what the tries at one Restore have done to this rank, which cannot be undone.
 type intake struct {
 	of uint64 // the checkpoint, or 0
-	// whole says that its messages are back, so a receive may have written to a variable.
-	whole bool
+	// begun says that the variables have been written to, and whole that the messages are
+	// back, so a receive may have written to a variable.
+	begun, whole bool
 }
 
 // choose makes sure that all tries read the same checkpoint.
@@ -105,6 +125,7 @@ type restart struct {
 	how   provenance
 	// outdated are the requests that its first life had replaced by the time it saved.
 	outdated map[*variable]bool
+	landmark landmark // where it saved
 }
 
 func (r *restart) agree(ctx context.Context, err error) error {
@@ -126,6 +147,9 @@ func (r *restart) run(ctx context.Context) (err error) {
 		return r.redistribute(ctx, fmt.Sprintf("it was saved by %d ranks and this job has %d", r.from.Ranks, r.root.Size()))
 	}
 	r.saved, err = r.readJournal(ctx, r.root.Rank())
+	if err == nil {
+		err = r.checkIdentity(r.saved)
+	}
 	if err := r.agree(ctx, err); err != nil {
 		return err
 	}
@@ -146,7 +170,11 @@ func (r *restart) run(ctx context.Context) (err error) {
 		return err
 	}
 	if !r.intake.whole {
-		err = r.eachItem(func(v *variable, it *item) error { return r.readVariable(ctx, v, it) })
+		items := make(map[string]*item, len(r.saved.Items))
+		for i, it := range r.saved.Items {
+			items[it.Name] = &r.saved.Items[i]
+		}
+		err = r.fillVariables(ctx, func(v *variable) *item { return items[v.name] }, nil)
 	}
 	if err := r.agree(ctx, err); err != nil {
 		return err
@@ -162,6 +190,7 @@ func (r *restart) revive(ctx context.Context, idOf func(uint64) pml.CommID) erro
 	if err := r.makeObjects(ctx, idOf); err != nil {
 		return err
 	}
+	r.noteRestored()
 	if err := r.readMessages(ctx); err != nil {
 		return err
 	}
@@ -190,7 +219,7 @@ func (r *restart) check() error {
 	if err := r.checkNames(r.saved.Items); err != nil {
 		return err
 	}
-	if err := r.eachItem(r.checkRoom); err != nil {
+	if err := cmp.Or(r.eachItem(r.checkRoom), r.eachItem(r.checkLengths)); err != nil {
 		return err
 	}
 	return r.checkObjects()
@@ -209,12 +238,32 @@ func (r *restart) checkNames(items []item) error {
 			return mismatchf("%w: %.100q was saved as a %v, and is now a %v", mpi.ErrType, it.Name, it.Form, v.form)
 		case v.form != it.Form:
 			return mismatchf("%w: %.100q was saved with another type than %v", mpi.ErrType, it.Name, v.v.Type())
+		default:
+			if err := v.checkFields(it.Fields); err != nil {
+				return mismatchf("%w: %.100q %w", mpi.ErrType, it.Name, err)
+			}
 		}
 	}
 	for _, v := range r.variables.all {
 		if !saved[v.name] {
 			return mismatchf("it holds nothing named %.100q", v.name)
 		}
+	}
+	return nil
+}
+
+// checkFields refuses types that have the saved layouts, but other fields in them.
+func (v *variable) checkFields(saved map[string]string) error {
+	if saved == nil { // version 1 does not say
+		return nil
+	}
+	for _, path := range slices.Sorted(maps.Keys(saved)) {
+		if was, is := nearDifference(saved[path], v.fields[path]); was != is {
+			return fmt.Errorf("was saved with %s%s, and now has %s: give it the fields that it had, in that order", was, atPath(path), cmp.Or(is, "a number"))
+		}
+	}
+	if len(saved) != len(v.fields) {
+		return errors.New("was saved with a number where it now has a struct or an array")
 	}
 	return nil
 }
@@ -229,49 +278,6 @@ func (r *restart) checkRoom(v *variable, it *item) error {
 			"it is memory of Alloc, a window or a persistent request", v.v.Cap(), it.Length)
 	}
 	return nil
-}
-
-func (v *variable) resize(length int) {
-	if length <= v.v.Cap() {
-		v.v.SetLen(length)
-	} else {
-		v.v.Set(reflect.MakeSlice(v.v.Type(), length, length))
-	}
-}
-
-func (r *restart) readVariable(ctx context.Context, v *variable, it *item) error {
-	if !v.isData() && v.Kind != kindFile {
-		return nil
-	}
-	owner := r.root.Rank()
-	if v.Shared {
-		owner = 0
-	}
-	f, err := r.open(ctx, owner, dataFile(v.name))
-	if err != nil {
-		return err
-	}
-	switch v.Kind {
-	case kindFile:
-		return v.read(stream(f))
-	case kindEncoded:
-		data, err := readAll(f, maxBytes)
-		if err != nil {
-			return err
-		}
-		decoded, err := value.UnmarshalVariable(v.v.Type(), data)
-		if err != nil {
-			return damagedf("%w", err)
-		}
-		v.v.Set(decoded)
-		return nil
-	case kindSlice, kindBlock:
-		if err := checkSize(f, it.Length*int(v.Size)); err != nil {
-			return err
-		}
-		v.resize(it.Length)
-	}
-	return fill(v.memory(), f)
 }
 
 func (r *restart) readMessages(ctx context.Context) error {

@@ -6,11 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
-	"github.com/railyard-mpi/railyard/internal/crc"
 	"github.com/railyard-mpi/railyard/internal/replay"
 	"github.com/railyard-mpi/railyard/internal/value"
 	"github.com/railyard-mpi/railyard/mpi"
@@ -23,15 +23,25 @@ import (
 // those goroutines must leave the protected variables alone.
 //
 // It fails on every rank, saying why, if one has a collective open, has not waited
-// for a synchronous send or a receive that did not fit, or has a message waiting on a
-// communicator that is not protected; if only some ranks of a communicator or a window
-// protect it; if ctx or [Config.Timeout] ends before all have come; or if the storage
-// fails. The earlier checkpoints are then as they were, and the program can go on.
-// Once all ranks have come, ctx has no effect.
+// for a synchronous send, a receive that did not fit or an Iget into memory that is not
+// protected, or has a message waiting on a communicator that is not protected; if only some
+// ranks of a communicator or a window protect it; if the blocks of an array overlap or leave
+// a gap; if ctx or [Config.Timeout] ends before all have come; or if the storage fails. The
+// earlier checkpoints are then as they were, and the program can go on. Once all ranks have
+// come, ctx has no effect.
+//
+// Unless Restore has succeeded, the checkpoints of earlier runs are set aside, and stay.
 func (m *Manager) Save(ctx context.Context) error {
+	var site uint64
+	if m != nil && m.replay != nil {
+		site = callSite()
+	}
 	return m.call("Save", func() error {
-		if m.reentering(true) {
-			return nil
+		if m.replay != nil {
+			m.replay.site = site
+		}
+		if pass, err := m.arrive(callSave); pass || err != nil {
+			return err
 		}
 		timeout, err := m.enterSave(ctx)
 		if err != nil {
@@ -59,25 +69,47 @@ func (m *Manager) save(ctx context.Context, timeout time.Duration, conclude func
 	// another is still writing.
 	defer cut.Resume()
 	ctx = context.WithoutCancel(ctx)
+	id, err := s.commit(ctx, cut)
+	if store.OutOfSpace(err) {
+		id, err = s.commit(ctx, cut)
+	}
+	if err == nil {
+		m.base, m.underWay, m.saved = id, true, true
+		m.replay.foundNewest()
+		m.rt.Futile(false)
+	}
+	if err = conclude(id, err); err == nil && m.replay != nil {
+		m.replay.setOut(s.landmark, false)
+	}
+	return err
+}
+
+// commit is collective. It is one try at storing the snapshot.
+func (s *snapshot) commit(ctx context.Context, cut *pml.Cut) (id uint64, _ error) {
+	m := s.m
+	s.shared, s.Messages = nil, 0
+	m.store.Follow(m.base)
 	w := m.store.Begin()
-	err = cmp.Or(s.write(w, cut), s.compareShared(ctx), s.compareComms(ctx))
+	err := cmp.Or(s.write(w, cut), s.compareShared(ctx), s.compareComms(ctx), m.compareBlocks(ctx))
 	if err = agree(ctx, m.own, err); err != nil {
 		_ = w.Abort(ctx, err) // it returns the same
-	} else if err = w.Commit(ctx); err == nil {
-		m.underWay = true
-		m.replay.foundNewest()
+		return 0, err
 	}
-	return conclude(w.ID(), err)
+	if m.repeats() {
+		w.Unchanged()
+	}
+	return w.ID(), w.Commit(ctx)
 }
 
 // A snapshot is one rank's share of a checkpoint that is being taken.
 type snapshot struct {
 	m *Manager
 	journal
-	comms   map[*pml.Comm]int // the index of each, and of its Collective
-	ranks   map[int]int       // in the first communicator, by rank in the world
-	regions []regionFileData
-	shared  []sharedSum
+	comms    map[*pml.Comm]int // the index of each, and of its Collective
+	ranks    map[int]int       // in the first communicator, by rank in the world
+	regions  []regionFileData
+	shared   []sharedSum
+	landmark landmark // under replay
 }
 
 type regionFileData struct {
@@ -109,7 +141,7 @@ func (s *snapshot) write(w *store.Writer, cut *pml.Cut) error {
 			return err
 		}
 	}
-	if err := cmp.Or(s.writeMessages(w, cut), s.m.writePlaces(w)); err != nil {
+	if err := cmp.Or(s.writeMessages(w, cut), s.writePlaces(w)); err != nil {
 		return err
 	}
 	data, err := s.encode()
@@ -125,7 +157,8 @@ func (s *snapshot) writeVariable(w *store.Writer, v *variable, it *item) (err er
 		if err != nil {
 			return err
 		}
-		return v.write(stream)
+		v.fileSum = 0
+		return v.write(io.MultiWriter(stream, &v.fileSum))
 	}
 	if !v.isData() {
 		return nil
@@ -140,7 +173,8 @@ func (s *snapshot) writeVariable(w *store.Writer, v *variable, it *item) (err er
 		}
 	}
 	if v.Shared {
-		if s.shared = append(s.shared, sharedSum{v.name, v.form, len(data), crc.Sum(data)}); s.m.own.Rank() != 0 {
+		s.shared = append(s.shared, sharedSum{v.name, v.form, len(data), v.padding.Sum(0, data)})
+		if s.m.own.Rank() != 0 {
 			return nil
 		}
 	}

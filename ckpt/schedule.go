@@ -1,6 +1,7 @@
 package ckpt
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/internal/sched"
+	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
@@ -60,6 +62,13 @@ func (s *schedule) attempted(began time.Duration, succeeded bool) {
 	}
 }
 
+// restored notes a restore that began at the given time. Until there has been a save, that
+// takes about as long: none is due at once, which would only save the same state again.
+func (s *schedule) restored(began time.Duration) {
+	s.savedAt = s.clock.Now()
+	s.cost = cmp.Or(s.cost, s.savedAt-began)
+}
+
 // due returns what the time calls for.
 func (s *schedule) due(now time.Duration) (save, stop bool) {
 	if s.askedAt != 0 {
@@ -87,12 +96,17 @@ func optimum(cost, mtbf time.Duration) time.Duration {
 // [Config.Interval] or [Config.MTBF], or on SIGUSR1; under replay also when a log has
 // grown, or a rank has been replaced. A stop is due before the deadline, on SIGTERM,
 // or after `railyard ckpt halt`, and then save is true too.
+//
+// Under replay it may read what is protected, so other goroutines must leave that alone.
 func (m *Manager) Due(ctx context.Context) (save, stop bool, err error) {
 	err = m.call("Due", func() error {
-		if m.reentering(false) {
-			return nil
+		if pass, err := m.arrive(callDue); pass || err != nil {
+			return err
 		}
 		s := &m.schedule
+		if s.askedAt == 0 {
+			m.warnIfNeverDue()
+		}
 		flags := [2]bool{s.saveWanted.Load() || m.replay != nil && m.replay.Crowded(), s.stopWanted.Load()}
 		if m.root.Rank() == 0 {
 			now := s.clock.Now()
@@ -105,12 +119,24 @@ func (m *Manager) Due(ctx context.Context) (save, stop bool, err error) {
 		pace, _ := door.Comm(m.pace)
 		all := [1]uint64{replayer.Choose(pace.P, wish(flags[0], wishSave)|wish(flags[1], wishStop))}
 		if err := mpi.Allreduce(ctx, m.pace, all[:], all[:], mpi.BitOr); err != nil {
+			return m.inStep(err)
+		}
+		if err := m.asked(all[0] != 0); err != nil {
 			return err
 		}
 		save, stop = all[0] != 0, all[0]&wishStop != 0
 		return nil
 	})
 	return save, stop, err
+}
+
+// warnIfNeverDue is for a program that asks when to save, in a job that counts on its saving.
+func (m *Manager) warnIfNeverDue() {
+	mode := mpi.Recovery(m.rt.Settings.Text(settings.Recover))
+	if (mode == mpi.RecoverRestart || mode == mpi.RecoverReplay) && m.cfg.Interval == 0 && m.cfg.MTBF == 0 && !m.saved {
+		m.warnOnce("nothing makes saves due at intervals, so a failure may lose all the work since the start: set "+
+			settings.Variable(settings.CkptInterval)+" or "+settings.Variable(settings.CkptMTBF), "recover", mode)
+	}
 }
 
 // What a rank may ask for in Due.

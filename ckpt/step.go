@@ -93,7 +93,7 @@ func (m *Manager) muster(ctx context.Context) (least, most uint64, err error) {
 	}
 	bounds := []uint64{^deaths, deaths}
 	err = mpi.Allreduce(ctx, m.pace, bounds, bounds, mpi.Max)
-	return ^bounds[0], bounds[1], err
+	return ^bounds[0], bounds[1], m.inStep(err)
 }
 
 // try is collective. Its error says that the ranks could not vote.
@@ -141,7 +141,7 @@ func (m *Manager) enterSave(ctx context.Context) (timeout time.Duration, err err
 		barrier.Detach()
 		timeout = time.Nanosecond
 	} else if _, err := barrier.Wait(context.WithoutCancel(ctx)); err != nil {
-		return 0, err
+		return 0, m.inStep(err)
 	}
 	step, err := m.replay.Enter(replay.Saving)
 	if err != nil {

@@ -19,7 +19,8 @@ func init() { inside.Register[*Comm, *Persistent](door{}) }
 func (door) Runtime(c *Comm) inside.Runtime {
 	rt := c.rt
 	return inside.Runtime{
-		Engine: rt.engine, Logger: rt.logger, Settings: rt.settings, Lent: rt.persistents.use, GiveUp: rt.giveUp, Trap: rt.trap,
+		Engine: rt.engine, Logger: rt.logger, Settings: rt.settings, Lent: rt.persistents.use, GiveUp: rt.giveUp,
+		Identity: rt.identity(), Attach: rt.attach, Stopping: rt.holdSIGTERM, Futile: rt.futile,
 	}
 }
 
@@ -101,6 +102,8 @@ func (*Window[T]) variable(v reflect.Value) (inside.WindowVariable[*Comm], bool)
 type windowVariable[T any] struct{ at **Window[T] }
 
 func (windowVariable[T]) Layout() pml.Layout { return wireLayout(layout.Of[T]()) }
+
+func (windowVariable[T]) Element() reflect.Type { return reflect.TypeFor[T]() }
 
 func (v windowVariable[T]) Get() (inside.Window[*Comm], bool) {
 	w := *v.at

@@ -20,9 +20,9 @@ import (
 // names the rank, after the panic's stack. Under [RecoverContinue] it ends only
 // this rank. Requests never waited on and messages never received draw a warning.
 //
-// While a checkpoint manager is open, SIGUSR1 asks it to save, and the first SIGTERM
-// to save and stop. If fn returns ckpt.ErrStopped, the rank leaves in good order
-// and exits with ckpt.ExitStopped.
+// While a checkpoint manager is open, SIGUSR1 asks it to save, and SIGTERM to save and
+// stop. No further SIGTERM ends the rank then. If fn returns ckpt.ErrStopped, the rank
+// leaves in good order and exits with ckpt.ExitStopped, or ckpt.ExitHalted for ckpt.ErrHalted.
 func Main(fn func(context.Context, *Comm) error, opts ...Option) {
 	ctx := context.Background()
 	o := gatherOptions(opts)
@@ -36,6 +36,8 @@ func Main(fn func(context.Context, *Comm) error, opts ...Option) {
 	guard(func() error { return p.rt.run(ctx, fn) }, func(err error) {
 		switch {
 		case err == nil:
+		case errors.Is(err, inside.ErrHalted):
+			os.Exit(control.CodeHalted)
 		case errors.Is(err, inside.ErrStopped):
 			os.Exit(control.CodeStopped)
 		case p.rt.continues:
@@ -59,6 +61,9 @@ func (rt *Runtime) run(ctx context.Context, fn func(context.Context, *Comm) erro
 		_ = rt.Close(ctx) // whatever is unfinished is in the checkpoint
 		return err
 	case err != nil:
+		return err
+	}
+	if err := rt.leaveManagers(ctx, !rt.closing.Load()); err != nil {
 		return err
 	}
 	return rt.closeAfterRun(ctx)

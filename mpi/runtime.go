@@ -38,7 +38,7 @@ type Runtime struct {
 
 	// These are for checkpoints.
 	ownsProcess bool // it runs under Main
-	traps       atomic.Int32
+	managers    managers
 	persistents persistents
 	replay      *replaying
 }
@@ -72,6 +72,7 @@ func (rt *Runtime) Close(ctx context.Context) error {
 	if rt.closing.Swap(true) || rt.departed.Load() {
 		return rt.world.errorf("Close", Undefined, Undefined, ErrClosed)
 	}
+	_ = rt.leaveManagers(ctx, false) // it only warns
 	early := rt.replay.awaitOthers(ctx)
 	if errors.Is(early, ErrNoReplay) {
 		rt.giveUp(early)

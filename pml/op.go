@@ -114,11 +114,12 @@ type opExtras struct {
 
 	// These are for cuts.
 	refill      func([]byte)
-	synchronous bool // a send in that mode
-	misfitted   bool // a receive whose message was too long, or of another type
-	frozen      bool // a receive that must not become done
-	notified    bool // it was done before it was frozen
-	promised    bool // a claim whose receive is gated
+	fetched     []byte // where an access that has a request puts what it reads
+	synchronous bool   // a send in that mode
+	misfitted   bool   // a receive whose message was too long, or of another type
+	frozen      bool   // a receive that must not become done
+	notified    bool   // it was done before it was frozen
+	promised    bool   // a claim whose receive is gated
 }
 
 // extras returns the op's extras, for changing.

@@ -59,6 +59,20 @@ func (k *Checkpointer) Exclude(c *Comm) {
 	c.outside = true
 }
 
+// Fetched returns the buffers of the one-sided reads that have been started, and not yet
+// reported. A cut lets those finish, and does not hold their results. So a checkpointer
+// must save that memory, or else refuse.
+func (k *Checkpointer) Fetched() (buffers [][]byte) {
+	k.e.lock()
+	defer k.e.unlock()
+	for _, o := range k.e.ops.all {
+		if len(o.fetched) > 0 && o.err == nil && o.rank != ProcNull && !o.detached {
+			buffers = append(buffers, o.fetched)
+		}
+	}
+	return buffers
+}
+
 // Hooks let a library that has state of its own take part in checkpoints. Any may
 // be nil. They run in the checkpointer's goroutine, and may communicate.
 type Hooks struct {

@@ -111,6 +111,7 @@ func (w *Window) Start(a *Access) Request {
 	e := w.comm.e
 	e.enter()
 	o := e.startAccess(w, a, false)
+	o.extras().fetched = a.answer()
 	r := o.request()
 	w.started.add(r)
 	if p := o.peer; p != nil && p.due && p.remote != nil && p.remote.burst != e.waiters.flushes {

@@ -13,7 +13,7 @@ func (p *peer) piece() int {
 }
 
 // answer returns where the bytes that the target sends back go.
-func (a *access) answer() []byte {
+func (a *Access) answer() []byte {
 	switch a.Action {
 	case Get, Load:
 		return a.Buf

@@ -180,6 +180,7 @@ func (r *replayer) renameAll() {
 func (r *replayer) Unask() {
 	r.e.lock()
 	defer r.e.unlock()
+	r.rejoin.unvouched = false
 	maps.DeleteFunc(r.outcomes.streams, func(id CommID, _ uint64) bool { return id&ofIprobes != 0 })
 	for _, o := range r.e.ops.all {
 		if o.note != nil {

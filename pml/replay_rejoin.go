@@ -54,6 +54,10 @@ const (
 // maxOwed is the most marks and holes that a replacement takes from all its peers.
 const maxOwed = 1 << 26
 
+// doubtedPatience bounds the patience with a replacement that waits on its way from Restore
+// to its first call of the manager.
+const doubtedPatience = 10 * time.Second
+
 var errAwaitsReplacement = errors.New("it is to be replaced")
 
 type rejoin struct {
@@ -64,6 +68,9 @@ type rejoin struct {
 	behind     int // the lanes on which it owes messages
 	owed       int
 	recalled   uint64
+	// doubted is true in a replacement that has restored and has yet to show that it is in
+	// step, and unvouched until a message or its state has shown how it went on from there.
+	doubted, unvouched bool
 
 	down, awaited int // correspondents
 
@@ -378,10 +385,19 @@ func (r *replayer) review() {
 	r.nudge()
 }
 
+func (r *replayer) Doubt(on bool) {
+	r.e.enter()
+	defer r.e.unlock()
+	r.rejoin.doubted, r.rejoin.unvouched = on, on
+	r.e.timers.restless = r.e.timers.restless || on
+}
+
 // tick gives up on a replacement that does not come, or that does not get on.
 func (r *replayer) tick(now time.Duration) {
 	e, j := r.e, &r.rejoin
-	if r.askForMore(); j.awaited == 0 && !j.catchingUp {
+	r.askForMore()
+	suspect := j.catchingUp || j.doubted
+	if j.awaited == 0 && !suspect {
 		return
 	}
 	e.timers.restless = true
@@ -398,10 +414,14 @@ func (r *replayer) tick(now time.Duration) {
 		return o.named() && o.state != stateDone && (o.sleeper != nil || e.waiters.forAny > 0)
 	}
 	progress := r.steps.sends + r.outcomes.named + j.recalled + e.waiters.bulk
-	if progress != j.progress || !j.catchingUp || j.awaited > 0 || !slices.ContainsFunc(e.ops.all, blocked) {
+	patience := r.cfg.Patience
+	if j.doubted && j.catchingUp { // all that it can rightly wait for is in the others' logs
+		patience = min(patience, doubtedPatience)
+	}
+	if progress != j.progress || !suspect || j.awaited > 0 || !slices.ContainsFunc(e.ops.all, blocked) {
 		j.progress, j.since = progress, now
-	} else if (now-j.since-r.cfg.Patience)/2 > j.span {
+	} else if (now-j.since-patience)/2 > j.span {
 		o := e.ops.all[slices.IndexFunc(e.ops.all, blocked)]
-		r.diverge(fmt.Sprintf("it has waited for %v where its first life went on: %v", r.cfg.Patience+2*j.span, o.pending(0)))
+		r.diverge(fmt.Sprintf("it has waited for %v where its first life went on: %v", patience+2*j.span, o.pending(0)))
 	}
 }

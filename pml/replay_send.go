@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/railyard-mpi/railyard/internal/crc"
+	"github.com/railyard-mpi/railyard/internal/layout"
 	"github.com/railyard-mpi/railyard/internal/msglog"
 )
 
@@ -107,8 +108,11 @@ func (r *replayer) send(o *op) {
 		Tag: uint32(o.tag), Signature: o.layout.Signature, Needs: r.records.made, Payload: o.buf,
 	}
 	label := le.AppendUint64(le.AppendUint32(le.AppendUint32(r.scratch[:0], record.Tag), record.Signature), uint64(len(o.buf)))
-	record.Digest = crc.Update(crc.Update(l.digest, label), o.buf)
+	record.Digest = layout.PaddingOf(record.Signature).Sum(crc.Update(l.digest, label), o.buf)
 	l.comm, l.count, l.digest = c, l.count+1, record.Digest
+	if r.rejoin.unvouched && rank != e.cfg.Rails.Rank {
+		r.vouch(o, l)
+	}
 	if r.rejoin.catchingUp {
 		r.verify(o, l)
 	}
@@ -126,6 +130,15 @@ func (r *replayer) send(o *op) {
 		if e.pump(p); o.blocking || !e.gathers(p) {
 			e.rails.Flush()
 		}
+	}
+}
+
+// vouch makes sure that a replacement's first message after Restore can be verified.
+func (r *replayer) vouch(o *op, l *sentLane) {
+	r.rejoin.unvouched = false
+	if len(l.owed) == 0 {
+		r.giveUp(fmt.Errorf("the replacement of rank %d may be out of step: its first message after Restore, to rank %d on communicator %s, "+
+			"is none that its first life is known to have sent after Save", r.e.cfg.Rails.Rank, o.comm.member(o.rank), o.comm.label()))
 	}
 }
 

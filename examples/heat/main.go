@@ -33,8 +33,10 @@ func main() {
 		if os.Getenv("RAILYARD_CKPT_DIR") == "" {
 			return run(ctx, world, cfg, *picture, os.Stdout)
 		}
+		// The other flags say only when to stop and what to write, so they may change.
+		identity := fmt.Sprint("heat -size ", cfg.Size)
 		var err error
-		if cfg.Checkpoints, err = ckpt.Open(ctx, world, ckpt.Config{}); err != nil {
+		if cfg.Checkpoints, err = ckpt.Open(ctx, world, ckpt.Config{Identity: identity}); err != nil {
 			return err
 		}
 		if err := run(ctx, world, cfg, *picture, os.Stdout); err != nil {

@@ -4,7 +4,9 @@
 package inside
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"reflect"
 
@@ -15,6 +17,9 @@ import (
 
 // ErrStopped is what a program returns when it has saved and stopped on request.
 var ErrStopped = errors.New("the job has stopped at a checkpoint")
+
+// ErrHalted is the ErrStopped of a job that its user has halted.
+var ErrHalted = fmt.Errorf("%w, since it was halted", ErrStopped)
 
 // A Door opens mpi's communicators, C, and its persistent requests, P.
 type Door[C, P any] interface {
@@ -50,9 +55,22 @@ type Runtime struct {
 	Lent func(buf []byte) bool
 	// GiveUp ends a job that cannot go on by replay. Under mpi.Main it does not return.
 	GiveUp func(why error)
-	// Trap has SIGUSR1 call save, and the first SIGTERM call stop, until release
-	// is called. Unless the rank runs under mpi.Main it does nothing.
-	Trap func(save, stop func()) (release func())
+	// Identity is the program's arguments under mpi.Main, and otherwise "".
+	Identity string
+	// Attach makes a checkpoint manager known, until detach is called.
+	Attach func(*Manager) (detach func())
+	// Stopping says that the job has stopped at a checkpoint, so no SIGTERM is to end the rank.
+	Stopping func()
+	// Futile tells the launcher whether starting the job again would be of no use.
+	Futile func(bool)
+}
+
+// A Manager is what a runtime needs of an open checkpoint manager.
+type Manager struct {
+	// Under mpi.Main, SIGUSR1 calls Save and SIGTERM calls Stop.
+	Save, Stop func()
+	// LeftOpen is called before the runtime closes. With flush it may be collective.
+	LeftOpen func(ctx context.Context, flush bool) error
 }
 
 // A Comm is the inside of an mpi.Comm.
@@ -92,6 +110,8 @@ type Persistent struct {
 type WindowVariable[C any] interface {
 	// Layout is that of the window's elements.
 	Layout() pml.Layout
+	// Element is their type.
+	Element() reflect.Type
 	// Get reports false if the window is nil or freed.
 	Get() (Window[C], bool)
 	// Rebuild sets the variable to a window on c with no regions yet, whose

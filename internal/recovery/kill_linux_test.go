@@ -37,8 +37,9 @@ func times(short, long int) int {
 	return short
 }
 
-// together is a fall-back for a death while all ranks were saving, or had finished.
-var together = regexp.MustCompile(`died while the job was (saving|leaving)|had left|left before`)
+// together is a fall-back for a death while all ranks were saving or had finished, or before the
+// rank had gone far enough from its checkpoint for a replacement to be held to that.
+var together = regexp.MustCompile(`died while the job was (saving|leaving)|had left|left before|may be out of step`)
 
 // varied starts a job on one node or on four, over shared memory or TCP, with
 // frequent checkpoints or none.

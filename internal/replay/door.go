@@ -53,6 +53,11 @@ type Replayer[Comm any] interface {
 	// It is for a replacement that finds that it has made them on its way back to the
 	// checkpoint, where its first life made them before that.
 	Unask()
+	// Doubt says whether a replacement that has restored has yet to show that it is in step.
+	// While it has, a wait that lasts too long counts as divergence. So does a first message
+	// that no other rank has had from its first life, unless Unask comes before that: it might
+	// be one that leads up to the checkpoint, and its receiver would take it for new.
+	Doubt(bool)
 }
 
 // A Door opens the pml. Package replayer describes its methods.

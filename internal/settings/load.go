@@ -104,7 +104,15 @@ func Load(env Environment, transports []btl.Transport) (*Settings, error) {
 	if s.Values, err = btl.ParseSettings(declared, texts); err != nil {
 		return nil, err
 	}
+	if _, err := ParseResume(s.Text(CkptResume)); err != nil {
+		return nil, s.Blame(CkptResume, err)
+	}
 	return s, nil
+}
+
+// Given reports whether a key has a value from an option or a variable, and not by default.
+func (s *Settings) Given(key string) bool {
+	return strings.TrimSpace(s.given[Variable(key)].Value) != ""
 }
 
 // Blame adds to err the option or the variable that gave a key its value.

@@ -1,18 +1,31 @@
 package settings
 
-import "github.com/railyard-mpi/railyard/btl"
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 
-// The keys of the settings that say when and how a cut is taken.
+	"github.com/railyard-mpi/railyard/btl"
+)
+
+// The keys of the settings that say what is restored, and when and how a cut is taken.
 const (
 	CkptInterval      = "ckpt_interval"
 	CkptMTBF          = "ckpt_mtbf"
 	CkptTimeLimit     = "ckpt_time_limit"
 	CkptTimeout       = "ckpt_timeout"
 	CkptMessageMemory = "ckpt_message_memory"
+	CkptResume        = "ckpt_resume"
 )
 
 func scheduleTable() []Entry {
 	return []Entry{
+		{Option: "ckpt.Config.Resume", Setting: btl.Setting{
+			Key: CkptResume, Default: "auto",
+			Usage: "what to restore: auto (the last checkpoint, if it is this computation's), any (whatever its arguments), must (as auto, and none is an error), never, or a checkpoint's number",
+		}},
 		{Option: "ckpt.Config.Interval", Setting: btl.Setting{
 			Key: CkptInterval, Kind: btl.Duration, Default: "0",
 			Usage: "time after one checkpoint until the next is due; 0 never",
@@ -34,4 +47,16 @@ func scheduleTable() []Entry {
 			Usage: "memory for the long messages that a checkpoint has taken in; the rest wait in files",
 		}},
 	}
+}
+
+// ParseResume reads a value of CkptResume, forgiving letter case, spaces and leading zeros.
+func ParseResume(text string) (string, error) {
+	word := cmp.Or(strings.ToLower(strings.TrimSpace(text)), "auto")
+	if id, err := strconv.ParseUint(word, 10, 64); err == nil && id > 0 {
+		return strconv.FormatUint(id, 10), nil
+	}
+	if !slices.Contains([]string{"auto", "any", "must", "never"}, word) {
+		return "", fmt.Errorf("%.80q is not auto, any, must, never, or the number of a checkpoint, from 1", text)
+	}
+	return word, nil
 }

@@ -26,6 +26,7 @@ type encoder struct {
 	depth  int
 	inside map[reference]bool // what the walk has entered and not left
 	memory uint64             // what the decoder will count
+	shun   func([]byte) bool  // see Sum; may be nil
 }
 
 type reference struct {
@@ -34,8 +35,9 @@ type reference struct {
 	length  int
 }
 
-func encode(p *plan, v reflect.Value) ([]byte, error) {
-	var e encoder
+func encode(p *plan, v reflect.Value) ([]byte, error) { return new(encoder).encode(p, v) }
+
+func (e *encoder) encode(p *plan, v reflect.Value) ([]byte, error) {
 	e.w = msgpack.NewEncoder(&e.out)
 	if err := e.value(p, v); err != nil {
 		return nil, err
@@ -52,7 +54,7 @@ func (e *encoder) value(p *plan, v reflect.Value) error {
 	case p.typ.Size() == 0:
 		return e.w.EncodeMapLen(0)
 	case p.raw:
-		return e.raw(p.signature, layout.Memory(v))
+		return e.raw(p, v)
 	case p.method != nil:
 		data, err := p.method.marshal(v.Addr())
 		if err != nil {
@@ -118,7 +120,7 @@ func (e *encoder) nested(p *plan, v reflect.Value) error {
 	case reflect.Slice:
 		e.memory += uint64(v.Len()) * uint64(p.elem.typ.Size())
 		if p.elem.raw {
-			return e.raw(p.elem.signature, layout.Memory(v))
+			return e.raw(p.elem, v)
 		}
 	}
 	return e.elements(p, v)
@@ -131,8 +133,17 @@ func checkLength(n int) error {
 	return nil
 }
 
-func (e *encoder) raw(signature uint32, memory []byte) error {
-	return e.extension(extMemory, binary.LittleEndian.AppendUint32(nil, signature), memory)
+// raw writes v, which is of elem's type or a slice of it, as memory with its padding zeroed.
+func (e *encoder) raw(elem *plan, v reflect.Value) error {
+	memory := layout.Memory(v)
+	if e.shun != nil && e.shun(memory) {
+		return errShunned
+	}
+	if err := e.extension(extMemory, binary.LittleEndian.AppendUint32(nil, elem.signature), memory); err != nil {
+		return err
+	}
+	elem.padding.Clear(e.out.Bytes()[e.out.Len()-len(memory):])
+	return nil
 }
 
 func (e *encoder) extension(ext int8, head, body []byte) error {
@@ -181,9 +192,7 @@ func (e *encoder) dynamic(v reflect.Value) error {
 		return err
 	}
 	e.memory += uint64(t.Size())
-	addressable := reflect.New(t).Elem()
-	addressable.Set(v)
-	return e.value(p, addressable)
+	return e.value(p, addressable(v))
 }
 
 func (e *encoder) fields(p *plan, v reflect.Value) error {
@@ -204,6 +213,9 @@ func (e *encoder) fields(p *plan, v reflect.Value) error {
 func (e *encoder) elements(p *plan, v reflect.Value) error {
 	if err := checkLength(v.Len()); err != nil {
 		return err
+	}
+	if p.elem.plain && e.shun != nil && e.shun(layout.Memory(v)) {
+		return errShunned
 	}
 	if p.elem.typ.Kind() == reflect.Uint8 {
 		return e.w.EncodeBytes(layout.Memory(v))

@@ -14,10 +14,11 @@ import (
 // A plan says how values of one type travel. It never changes once published.
 type plan struct {
 	typ reflect.Type
-	// raw is set for a struct, an array or a complex number without pointers,
-	// which travels as memory under signature.
-	raw       bool
-	signature uint32
+	// plain is set for a type without pointers, and raw if that is a struct, an array
+	// or a complex number, which travels as memory under signature.
+	plain, raw bool
+	signature  uint32
+	padding    *layout.Padding
 	// method is set for a type that marshals itself.
 	method *method
 
@@ -58,6 +59,7 @@ func (begun planner) plan(t reflect.Type) (*plan, error) {
 
 	kind := t.Kind()
 	if l := layout.Describe(t); l.Err == nil {
+		p.plain, p.padding = true, l.Padding
 		if l.Size == 0 {
 			return p, nil
 		}

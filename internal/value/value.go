@@ -68,11 +68,13 @@ func Signature[T any]() uint32 {
 	}
 }
 
-// Marshal returns the encoding of v, in which the keys of maps are sorted.
-// Memory that v reaches twice is encoded twice, and a cycle is an error.
+// Marshal returns the encoding of v, in which the keys of maps are sorted and padding
+// is zero. Memory that v reaches twice is encoded twice, and a cycle is an error.
 func Marshal[T any](v T) ([]byte, error) {
-	if layout.Of[T]().Err == nil {
-		return bytes.Clone(layout.BytesAt(&v)), nil
+	if t := layout.Of[T](); t.Err == nil {
+		data := bytes.Clone(layout.BytesAt(&v))
+		t.Padding.Clear(data)
+		return data, nil
 	}
 	p, err := planOf(reflect.TypeFor[T]())
 	if err != nil {

@@ -22,16 +22,6 @@ func MarshalVariable(v reflect.Value) ([]byte, error) {
 	return encode(p, v)
 }
 
-// UnmarshalVariable is the inverse of MarshalVariable. It returns a new value.
-func UnmarshalVariable(t reflect.Type, data []byte) (reflect.Value, error) {
-	p, err := planOf(t)
-	if err != nil {
-		return reflect.Value{}, err
-	}
-	v := reflect.New(t).Elem()
-	return v, decode(p, v, data)
-}
-
 // Fingerprint sums up the structure of a type: its kinds, and the names under
 // which its fields travel, in any order. The names of types count only for those
 // that marshal themselves. Fingerprints are stored, so none of this may change.
@@ -75,4 +65,37 @@ func (p *plan) outline(w io.Writer, within map[*plan]int) {
 		p.fields[p.byName[name]].plan.outline(w, within)
 	}
 	fmt.Fprint(w, ")")
+}
+
+// Spellings returns what a fingerprint leaves out: the spelling of each type without
+// pointers in t, by its path. That is where reordered fields would go unnoticed, since such
+// a type travels as memory. A type that is within itself is followed once.
+func Spellings(t reflect.Type) (map[string]string, error) {
+	p, err := planOf(t)
+	if err != nil {
+		return nil, err
+	}
+	spellings := make(map[string]string)
+	p.spell(spellings, "", make(map[*plan]bool))
+	return spellings, nil
+}
+
+func (p *plan) spell(spellings map[string]string, path string, within map[*plan]bool) {
+	switch {
+	case p == nil || within[p]:
+		return
+	case p.raw:
+		spellings[path] = layout.Spell(p.typ)
+		return
+	}
+	within[p] = true
+	defer delete(within, p)
+	for _, f := range p.fields {
+		f.plan.spell(spellings, path+"."+f.name, within)
+	}
+	p.key.spell(spellings, path+"[key]", within)
+	if p.typ.Kind() != reflect.Pointer {
+		path += "[]"
+	}
+	p.elem.spell(spellings, path, within)
 }

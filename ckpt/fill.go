@@ -1,0 +1,117 @@
+package ckpt
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"reflect"
+	"slices"
+
+	"github.com/railyard-mpi/railyard/ckpt/store"
+	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/value"
+)
+
+// This file fills the program's variables from a checkpoint's files, in the memory that they
+// have. Variables may share memory at the start of a run and not when they are saved, as
+// after `best := current`. So each claims what it writes, and one that comes second keeps the
+// shared memory only if that holds what it should.
+
+// fillVariables fills those of some items, and has readBlock fill the blocks if it is not nil.
+func (r *restart) fillVariables(ctx context.Context, itemOf func(*variable) *item, readBlock func(*variable) error) error {
+	r.intake.begun = true
+	var loader value.Loader
+	for _, v := range r.variables.all {
+		if v.Kind == kindPlain || v.Kind == kindEncoded {
+			loader.Written.Claim(layout.ExtentOf(v.v.Addr(), 1, v.v.Type()))
+		}
+	}
+	// Those that cannot move come first, and those that may refer to any of the others last.
+	for _, kinds := range [][]kind{{kindPlain}, {kindSlice, kindBlock}, {kindEncoded}} {
+		err := r.eachVariable(func(v *variable) error {
+			switch {
+			case !slices.Contains(kinds, v.Kind):
+				return nil
+			case v.Kind == kindBlock && readBlock != nil:
+				return v.fillSlice(v.block.frame().volume(), &loader.Written, func() error { return readBlock(v) })
+			}
+			return r.fillVariable(ctx, v, itemOf(v), &loader)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	loader.Finish()
+	// The program's own functions may count on the rest being back.
+	return r.eachVariable(func(v *variable) error {
+		v.inheritLengths(itemOf(v))
+		if v.Kind != kindFile {
+			return nil
+		}
+		return r.fillVariable(ctx, v, itemOf(v), &loader)
+	})
+}
+
+func (r *restart) fillVariable(ctx context.Context, v *variable, it *item, loader *value.Loader) error {
+	owner := r.root.Rank()
+	if v.Shared {
+		owner = 0
+	}
+	f, err := r.open(ctx, owner, dataFile(v.name))
+	if err != nil {
+		return err
+	}
+	switch v.Kind {
+	case kindFile:
+		return v.fillFile(f)
+	case kindEncoded:
+		data, err := readAll(f, maxBytes)
+		if err != nil {
+			return err
+		}
+		if err := loader.Load(v.v, data); err != nil {
+			return damagedf("%w", err)
+		}
+		return nil
+	case kindSlice, kindBlock:
+		if err := checkSize(f, it.Length*int(v.Size)); err != nil {
+			return err
+		}
+		return v.fillSlice(it.Length, &loader.Written, func() error { return fill(v.memory(), f) })
+	}
+	return fill(v.memory(), f)
+}
+
+func (v *variable) fillFile(f *store.File) error {
+	v.fileSum = 0
+	contents := io.TeeReader(stream(f), &v.fileSum)
+	if err := v.read(contents); err != nil {
+		return err
+	}
+	_, err := io.Copy(io.Discard, contents)
+	return err
+}
+
+// fillSlice gives a slice a length, and has read fill it.
+func (v *variable) fillSlice(length int, written *layout.Claims, read func() error) error {
+	fresh := func() reflect.Value { return reflect.MakeSlice(v.v.Type(), length, length) }
+	if length > v.v.Cap() {
+		v.v.Set(fresh())
+		return read()
+	}
+	v.v.SetLen(length)
+	if written.Claim(layout.ExtentOfBytes(v.memory())) {
+		return read()
+	}
+	shared := v.v.Slice(0, length)
+	v.v.Set(fresh())
+	reflect.Copy(v.v, shared) // a block may have ghost cells that are left alone
+	if err := read(); err != nil {
+		return err
+	}
+	written.Fill(layout.Memory(shared), v.memory())
+	if bytes.Equal(layout.Memory(shared), v.memory()) {
+		v.v.Set(shared)
+	}
+	return nil
+}

@@ -1,0 +1,60 @@
+package ckpt
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/railyard-mpi/railyard/internal/value"
+)
+
+// A slice that has had one length throughout a run is sized by the problem, and a new run
+// that gives it another has another problem. One that grows and shrinks is not.
+
+// lengths returns those of a variable's slices, by their paths within it.
+func (v *variable) lengths() map[string]int {
+	if v.Kind != kindSlice && v.Kind != kindEncoded {
+		return nil
+	}
+	return value.Lengths(v.v)
+}
+
+// steadyLengths returns the lengths that have not changed since the run began, and forgets the others.
+func (v *variable) steadyLengths() map[string]int {
+	if len(v.steady) > 0 {
+		now := v.lengths()
+		maps.DeleteFunc(v.steady, func(path string, n int) bool { return now[path] != n })
+	}
+	return v.steady
+}
+
+// checkLengths refuses a variable with a slice that the saved run would not have had. A job
+// that goes back to a checkpoint of its own has the lengths that it has come to since.
+func (r *restart) checkLengths(v *variable, it *item) error {
+	if r.underWay || r.alone || r.intake.begun {
+		return nil
+	}
+	now := v.lengths()
+	for _, path := range slices.Sorted(maps.Keys(it.Steady)) {
+		if was, is := it.Steady[path], now[path]; is != 0 && is != was {
+			return mismatchf("the slice%s had %d elements throughout the run that saved it, and now has %d: "+
+				"give it that length, or protect it empty to take whichever was saved", atPath(path), was, is)
+		}
+	}
+	return nil
+}
+
+// inheritLengths follows the reading of a variable. Version 1 does not say which lengths were
+// steady: those are taken to be that the program gave, and that the reading has left as they were.
+func (v *variable) inheritLengths(it *item) {
+	if it.Steady != nil {
+		v.steady = maps.Clone(it.Steady)
+	}
+	v.steadyLengths()
+}
+
+func atPath(path string) string {
+	if path == "" || path == "[]" {
+		return ""
+	}
+	return " at " + path
+}

@@ -1,0 +1,54 @@
+package ckpt
+
+import (
+	"github.com/railyard-mpi/railyard/internal/crc"
+)
+
+// A job that crashes soon after each restart may first save what it has just restored. If
+// those saves counted as new, they would push out the checkpoint before, which may be the
+// last good one. So from Restore until the state has changed, each save is compared with it.
+
+// A restored is the state that came from a checkpoint, for as long as the rank is in it.
+type restored struct {
+	state   reading
+	regions uint32 // the checksum of the windows' memory
+	resaved bool
+}
+
+// noteRestored comes when the state is back, and before any message can change it.
+func (m *Manager) noteRestored() {
+	m.restored = &restored{state: m.variables.read(nil, false), regions: m.variables.sumRegions()}
+}
+
+func (vs *variables) sumRegions() (sum uint32) {
+	for _, v := range vs.all {
+		if v.Kind != kindWindow {
+			continue
+		}
+		if w, live := v.window.Get(); live {
+			regions, _ := w.P.Regions()
+			for _, memory := range regions {
+				sum += crc.Sum(memory)
+			}
+		}
+	}
+	return sum
+}
+
+// repeats reports whether a save whose variables have been written holds the restored state.
+func (m *Manager) repeats() bool {
+	was := m.restored
+	if was == nil {
+		return false
+	}
+	now, regions := m.variables.read(nil, false), m.variables.sumRegions()
+	changed := now.changedSince(was.state)
+	// On its way back to the first save a program may well have looked at the clock.
+	same := len(changed) == 0 || !was.resaved && len(now.only(partMeasure, changed)) == len(changed)
+	if !same || regions != was.regions {
+		m.restored = nil
+		return false
+	}
+	was.state, was.resaved = now, true
+	return true
+}

@@ -1,0 +1,125 @@
+package value
+
+import (
+	"encoding/json"
+	"maps"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+// load gives into the contents of saved.
+func load[T any](t *testing.T, into *T, saved T) {
+	t.Helper()
+	data, err := MarshalVariable(reflect.ValueOf(&saved).Elem())
+	if err != nil {
+		t.Fatal(err)
+	}
+	var l Loader
+	if err := l.Load(reflect.ValueOf(into).Elem(), data); err != nil {
+		t.Fatal(err)
+	}
+	l.Finish()
+	if again, err := MarshalVariable(reflect.ValueOf(into).Elem()); err != nil || !slices.Equal(again, data) {
+		t.Fatalf("loaded %+v for %+v: %v", *into, saved, err)
+	}
+}
+
+type cell struct {
+	Values []int
+	Cache  string `msgpack:"-"`
+}
+
+func TestLoadKeepsWhatRefersToAValueTied(t *testing.T) {
+	type state struct {
+		Source  *rand.PCG
+		Grid    []float64
+		Cells   []*cell
+		ByName  map[string]*cell
+		Dynamic any
+		Gone    *int
+		Helper  func() `msgpack:"-"`
+	}
+	source, grid, first, named, dynamic := rand.NewPCG(1, 2), make([]float64, 2), &cell{Cache: "kept"}, &cell{}, []int{0}
+	byName := map[string]*cell{"a": named, "stale": {}}
+	s := state{source, grid, []*cell{first}, byName, dynamic, new(1), func() {}}
+	load(t, &s, state{rand.NewPCG(3, 4), []float64{5, 6}, []*cell{{Values: []int{7}}, {}}, map[string]*cell{"a": {Values: []int{8}}, "b": nil}, []int{9}, nil, nil})
+	want := []any{rand.NewPCG(3, 4).Uint64(), []float64{5, 6}, &cell{[]int{7}, "kept"}, []int{8}, []string{"a", "b"}, []int{9}, true}
+	got := []any{source.Uint64(), grid, first, named.Values, slices.Sorted(maps.Keys(byName)), dynamic, s.Helper != nil}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestLoadPartsReferencesOnlyWhereTheirContentsDiffer(t *testing.T) {
+	type state struct {
+		Inside        *int
+		Best, Current *cell
+		Rows          [][]int
+		Flat          []int
+		ByName        map[string]*cell
+	}
+	fresh := func() *state {
+		c, flat := &cell{Values: []int{0}}, make([]int, 4)
+		return &state{&flat[0], c, c, [][]int{flat[:2], flat[2:]}, flat, map[string]*cell{"": c}}
+	}
+	one, two := &cell{Values: []int{1}}, &cell{Values: []int{2}}
+
+	s := fresh()
+	load(t, s, state{new(1), one, one, [][]int{{1, 2}, {3, 4}}, []int{1, 2, 3, 4}, map[string]*cell{"": one}})
+	if s.Best != s.Current || s.Best != s.ByName[""] || &s.Rows[1][0] != &s.Flat[2] || s.Inside != &s.Flat[0] {
+		t.Errorf("what was the same is no longer shared: %+v", s)
+	}
+	// load checks the contents.
+	load(t, fresh(), state{new(9), one, two, [][]int{{1, 2}, {3, 4}}, []int{5, 6, 7, 8}, map[string]*cell{"": {}}})
+}
+
+func TestLoadEndsInAValueThatLeadsBackToItself(t *testing.T) {
+	type node struct {
+		N    int
+		Next *node
+	}
+	ring := &node{}
+	ring.Next = ring
+	load(t, &ring, &node{1, &node{2, &node{3, nil}}})
+}
+
+// A merging adds to what it has when it is unmarshaled.
+type merging struct{ seen map[string]bool }
+
+func (m *merging) MarshalBinary() ([]byte, error)    { return json.Marshal(m.seen) }
+func (m *merging) UnmarshalBinary(data []byte) error { return json.Unmarshal(data, &m.seen) }
+
+func TestLoadLeavesNothingOldInATypeThatMerges(t *testing.T) {
+	load(t, &merging{map[string]bool{"old": true}}, merging{map[string]bool{"new": true}})
+}
+
+func TestPartsLengthsAndSpellings(t *testing.T) {
+	type point struct{ X, Y int32 }
+	type state struct {
+		At    *point
+		Few   []int
+		Rows  [][]point
+		Names map[point]string
+	}
+	s := state{&point{}, []int{1, 2}, make([][]point, 9), nil}
+	s.Rows[0], s.Rows[8] = make([]point, 2), make([]point, 3)
+	v := reflect.ValueOf(&s).Elem()
+	var paths []string
+	for p := range Parts(v) {
+		paths = append(paths, p.Path)
+	}
+	spellings, err := Spellings(v.Type())
+	const spelt = "struct{X int32; Y int32}"
+	want := []any{
+		[]string{".At.X", ".At.Y", ".Few[0]", ".Few[1]", ".Rows", ".Names"},
+		map[string]int{".Few": 2, ".Rows": 9, ".Rows[]": 5},
+		map[string]string{".At": spelt, ".Rows[][]": spelt, ".Names[key]": spelt},
+	}
+	if diff := cmp.Diff(want, []any{paths, Lengths(v), spellings}); diff != "" || err != nil {
+		t.Error(diff, err)
+	}
+}

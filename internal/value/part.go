@@ -1,0 +1,152 @@
+package value
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"reflect"
+
+	"github.com/railyard-mpi/railyard/internal/crc"
+	"github.com/railyard-mpi/railyard/internal/layout"
+)
+
+// A Part is a piece of a variable that can be told to have changed, apart from the rest.
+type Part struct {
+	// Path leads to it from the variable, as in ".Stats.Counts[2]".
+	Path string
+	// Value is addressable.
+	Value reflect.Value
+}
+
+// Bounds on how finely Parts divides.
+const (
+	maxElements = 8
+	maxLevels   = 6
+	maxParts    = 4096 // beyond which it divides no further
+)
+
+// Parts divides an addressable value into its fields, through pointers, and a short list
+// into its elements. Together the parts are all of it that travels.
+func Parts(v reflect.Value) iter.Seq[Part] {
+	return func(yield func(Part) bool) {
+		d := divider{yield: yield}
+		d.divide(Part{Value: v}, 0)
+	}
+}
+
+type divider struct {
+	yield   func(Part) bool
+	count   int
+	stopped bool
+}
+
+func (d *divider) divide(whole Part, level int) {
+	v := whole.Value
+	p, err := planOf(v.Type())
+	if err != nil || d.stopped {
+		return
+	}
+	inner := func(step string, v reflect.Value) { d.divide(Part{whole.Path + step, v}, level+1) }
+	switch kind := v.Kind(); {
+	case level == maxLevels || d.count >= maxParts || p.method != nil:
+	case kind == reflect.Pointer && !v.IsNil():
+		inner("", v.Elem())
+		return
+	case kind == reflect.Struct && p.plain:
+		for i := range v.NumField() {
+			if name := p.typ.Field(i).Name; name != "_" {
+				inner("."+name, layout.Field(v, i))
+			}
+		}
+		return
+	case kind == reflect.Struct:
+		for _, f := range p.fields {
+			inner("."+f.name, layout.Field(v, f.index))
+		}
+		return
+	case (kind == reflect.Slice || kind == reflect.Array) && v.Len() > 0 && v.Len() <= maxElements:
+		for i := range v.Len() {
+			inner(fmt.Sprintf("[%d]", i), v.Index(i))
+		}
+		return
+	}
+	d.count++
+	d.stopped = !d.yield(whole)
+}
+
+var errShunned = errors.New("it has memory that is not to be read")
+
+// Sum returns a checksum of an addressable value, which its padding has no part in. It
+// first gives shun, unless that is nil, each stretch of memory without pointers that it is
+// about to read. It fails if shun reports true, or if the value cannot travel.
+func Sum(v reflect.Value, shun func(memory []byte) bool) (uint32, error) {
+	p, err := planOf(v.Type())
+	if err != nil {
+		return 0, err
+	}
+	element := p
+	if v.Kind() == reflect.Slice && p.method == nil {
+		element = p.elem
+	}
+	if element.plain {
+		memory := layout.Memory(v)
+		if shun != nil && shun(memory) {
+			return 0, errShunned
+		}
+		return element.padding.Sum(0, memory), nil
+	}
+	e := encoder{shun: shun}
+	data, err := e.encode(p, v)
+	return crc.Sum(data), err
+}
+
+// Holds reports whether all of buf is in memory that travels with an addressable value.
+func Holds(v reflect.Value, buf []byte) (held bool) {
+	_, _ = Sum(v, func(memory []byte) bool {
+		_, held = layout.Offset(memory, buf)
+		return held
+	})
+	return held
+}
+
+// Lengths returns the lengths of the slices in an addressable value, by their paths. Those
+// that are in the elements of a list have one path, as in ".Rows[]", and are added up. It
+// looks neither into maps and interfaces, nor into a type that is within itself.
+func Lengths(v reflect.Value) map[string]int {
+	m := measurer{make(map[string]int), make(map[*plan]bool)}
+	if p, err := planOf(v.Type()); err == nil {
+		m.measure(p, v, "")
+	}
+	return m.lengths
+}
+
+type measurer struct {
+	lengths map[string]int
+	within  map[*plan]bool
+}
+
+func (m measurer) measure(p *plan, v reflect.Value, path string) {
+	if p.plain || p.method != nil || m.within[p] {
+		return
+	}
+	m.within[p] = true
+	defer delete(m.within, p)
+	switch kind := v.Kind(); {
+	case kind == reflect.Pointer && !v.IsNil():
+		m.measure(p.elem, v.Elem(), path)
+	case kind == reflect.Struct:
+		for _, f := range p.fields {
+			if !f.plan.plain {
+				m.measure(f.plan, layout.Field(v, f.index), path+"."+f.name)
+			}
+		}
+	case kind == reflect.Slice, kind == reflect.Array:
+		if kind == reflect.Slice {
+			m.lengths[path] += v.Len()
+		}
+		path += "[]"
+		for i := 0; !p.elem.plain && i < v.Len(); i++ {
+			m.measure(p.elem, v.Index(i), path)
+		}
+	}
+}
