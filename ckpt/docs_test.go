@@ -1,6 +1,7 @@
 package ckpt_test
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,5 +22,20 @@ var m *ckpt.Manager
 	must(os.WriteFile(file, []byte(program), 0o600))
 	if output, err := exec.CommandContext(t.Context(), "go", "build", file).CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, output)
+	}
+}
+
+// The tests under Slurm run the script, and so vouch for the recipe.
+func TestTheManualsRecipeIsTheJobScripts(t *testing.T) {
+	t.Parallel()
+	recipe := regexp.MustCompile("(?s)```sh\n(.*?)```").FindSubmatch(get(os.ReadFile("../docs/checkpoints.md")))[1]
+	var script []byte
+	for line := range bytes.Lines(get(os.ReadFile("../deploy/job.sbatch"))) {
+		if regexp.MustCompile(`^[^#:\n]|^#SBATCH --(signal|requeue|open-mode)`).Match(line) {
+			script = append(script, line...)
+		}
+	}
+	if !bytes.Equal(recipe, script) {
+		t.Errorf("the manual has:\n%s\nand the script:\n%s", recipe, script)
 	}
 }

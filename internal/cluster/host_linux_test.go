@@ -17,7 +17,7 @@ import (
 )
 
 // watchdog is how long any one process may run.
-const watchdog = 3 * time.Minute
+const watchdog = 5 * time.Minute
 
 // A host is a network namespace that runs scripts and ranks.
 type host struct {

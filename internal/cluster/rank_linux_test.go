@@ -46,6 +46,8 @@ func TestMain(m *testing.M) {
 		mpi.Main(func(ctx context.Context, world *mpi.Comm) error { return starve(ctx, world, number) })
 	case "collectives":
 		mpi.Main(collectives)
+	case "solve":
+		mpi.Main(solveSlowlyAtFirst)
 	case "measure":
 		mpi.Main(measure)
 	}

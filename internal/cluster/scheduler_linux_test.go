@@ -75,7 +75,7 @@ func (m *machine) on(t *testing.T) *machine {
 const slurmConf = `ClusterName=test
 SlurmctldHost=node0(127.0.0.1)
 SlurmUser=root
-AuthInfo=socket=/run/munge.socket
+AuthInfo=socket=/run/munge.socket,cred_expire=5
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 SelectType=select/cons_tres
@@ -83,7 +83,7 @@ SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 MpiDefault=none
 MailProg=/bin/true
-KillWait=1
+KillWait=10
 StateSaveLocation=/run/state
 SlurmdSpoolDir=/run/spool
 SlurmctldPidFile=/run/slurmctld.pid
