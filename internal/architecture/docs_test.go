@@ -56,7 +56,7 @@ func TestEveryPageIsListedAndEveryLinkLeadsSomewhere(t *testing.T) {
 	}
 	code := regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
 	link := regexp.MustCompile(`\]\(([^)#:]+)(#[^)]*)?\)`)
-	for _, page := range append(pages, filepath.Join(root, "README.md"), filepath.Join(root, "DESIGN.md")) {
+	for _, page := range append(pages, filepath.Join(root, "README.md"), filepath.Join(root, "DESIGN.md"), filepath.Join(root, "CHANGELOG.md")) {
 		for _, m := range link.FindAllStringSubmatch(code.ReplaceAllString(read(t, page), ""), -1) {
 			if _, err := os.Stat(filepath.Join(filepath.Dir(page), m[1])); err != nil {
 				t.Errorf("%s: %v", page, err)
