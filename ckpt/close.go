@@ -45,6 +45,9 @@ func (m *Manager) leftOpen(ctx context.Context, flush bool) error {
 		return nil
 	case !m.unflushed():
 		m.warnOnce("the program has not closed its checkpoint manager")
+		if m.store != nil {
+			m.store.Release()
+		}
 		return nil
 	case !flush:
 		m.warnOnce("the program has not closed its checkpoint manager, so the last checkpoint is only in the caches")
@@ -86,9 +89,9 @@ func (m *Manager) closeStore(ctx context.Context) error {
 // after railyard ckpt halt, which the program passes on to mpi.Main. If the checkpoint
 // is not safe, the manager stays open and the program can go on.
 func (m *Manager) Stop(ctx context.Context) error {
-	outcome := ErrStopped
+	outcome, site := ErrStopped, m.callSite(callStop)
 	err := m.call("Stop", func() error {
-		if _, err := m.arrive(callStop); err != nil {
+		if _, err := m.arrive(callStop, site); err != nil {
 			return err
 		}
 		timeout, err := m.enterSave(ctx)

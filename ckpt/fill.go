@@ -1,7 +1,6 @@
 package ckpt
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"reflect"
@@ -22,8 +21,8 @@ func (r *restart) fillVariables(ctx context.Context, itemOf func(*variable) *ite
 	r.intake.begun = true
 	var loader value.Loader
 	for _, v := range r.variables.all {
-		if v.Kind == kindPlain || v.Kind == kindEncoded {
-			loader.Written.Claim(layout.ExtentOf(v.v.Addr(), 1, v.v.Type()))
+		if v.isData() {
+			loader.Written.Cover(layout.ExtentOf(v.v.Addr(), 1, v.v.Type()))
 		}
 	}
 	// Those that cannot move come first, and those that may refer to any of the others last.
@@ -33,7 +32,7 @@ func (r *restart) fillVariables(ctx context.Context, itemOf func(*variable) *ite
 			case !slices.Contains(kinds, v.Kind):
 				return nil
 			case v.Kind == kindBlock && readBlock != nil:
-				return v.fillSlice(v.block.frame().volume(), &loader.Written, func() error { return readBlock(v) })
+				return v.fillSlice(v.block.frame().volume(), &loader, func() error { return readBlock(v) })
 			}
 			return r.fillVariable(ctx, v, itemOf(v), &loader)
 		})
@@ -77,7 +76,7 @@ func (r *restart) fillVariable(ctx context.Context, v *variable, it *item, loade
 		if err := checkSize(f, it.Length*int(v.Size)); err != nil {
 			return err
 		}
-		return v.fillSlice(it.Length, &loader.Written, func() error { return fill(v.memory(), f) })
+		return v.fillSlice(it.Length, loader, func() error { return fill(v.memory(), f) })
 	}
 	return fill(v.memory(), f)
 }
@@ -93,14 +92,14 @@ func (v *variable) fillFile(f *store.File) error {
 }
 
 // fillSlice gives a slice a length, and has read fill it.
-func (v *variable) fillSlice(length int, written *layout.Claims, read func() error) error {
+func (v *variable) fillSlice(length int, loader *value.Loader, read func() error) error {
 	fresh := func() reflect.Value { return reflect.MakeSlice(v.v.Type(), length, length) }
 	if length > v.v.Cap() {
 		v.v.Set(fresh())
 		return read()
 	}
 	v.v.SetLen(length)
-	if written.Claim(layout.ExtentOfBytes(v.memory())) {
+	if loader.Written.Claim(layout.ExtentOfBytes(v.memory())) {
 		return read()
 	}
 	shared := v.v.Slice(0, length)
@@ -109,9 +108,8 @@ func (v *variable) fillSlice(length int, written *layout.Claims, read func() err
 	if err := read(); err != nil {
 		return err
 	}
-	written.Fill(layout.Memory(shared), v.memory())
-	if bytes.Equal(layout.Memory(shared), v.memory()) {
-		v.v.Set(shared)
-	}
-	return nil
+	contents := v.v.Slice(0, length)
+	loader.Written.Fill(layout.Memory(shared), v.memory())
+	v.v.Set(shared)
+	return loader.Expect(v.v, contents)
 }

@@ -37,7 +37,7 @@ func TestMain(m *testing.M) {
 		time.AfterFunc(get(time.ParseDuration(os.Getenv(delayVariable))), die)
 	}
 	mpi.Main(map[string]func(context.Context, *mpi.Comm) error{
-		"chatter": chatter, "loop": loop, "deaf": deaf, "pestered": pestered, "late": late, "quiesce": timeQuiesce, "save": timeSave,
+		"chatter": chatter, "loop": loop, "deaf": deaf, "pestered": pestered, "late": late, "reborn": reborn, "quiesce": timeQuiesce, "save": timeSave,
 	}[role])
 	syscall.Exit(0) // os.Exit would wait a second under the race detector
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
+	"github.com/railyard-mpi/railyard/internal/crc"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
 	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/mpi"
@@ -17,26 +18,48 @@ import (
 // A launch is one start of a job by its user. railyard run may start the job again after a
 // failure, and Slurm after a requeue, and to the user those are all one job.
 type launch struct {
-	name  string // or "", if nothing says
-	again bool   // this is not the first time
-	// spent is how long railyard run has been at it, if it has started the job again.
-	spent time.Duration
+	// slurm stands for Slurm's job and launcher for the railyard run, or is 0 if there is none.
+	// One job may have many of those, one after another.
+	slurm, launcher     uint32
+	requeued, restarted bool
+	// began is when railyard run first started the job, or else when this rank started.
+	began time.Time
 }
 
-func launchOf(env settings.Environment) (l launch) {
-	number := func(variable string) int64 {
+func launchOf(env settings.Environment, started time.Time) launch {
+	text := func(variable string) string {
 		text, _ := env.Lookup(variable)
-		n, _ := strconv.ParseInt(text, 10, 64)
+		return text
+	}
+	number := func(variable string) int64 {
+		n, _ := strconv.ParseInt(text(variable), 10, 64)
 		return n
 	}
-	l.name, _ = env.Lookup(control.BeganVariable)
-	if number(control.RestartsVariable) > 0 {
-		l.again, l.spent = true, time.Since(time.Unix(0, number(control.BeganVariable)))
+	l := launch{
+		slurm: crc.Sum([]byte(text("SLURM_JOB_ID"))), requeued: number("SLURM_RESTART_COUNT") > 0,
+		launcher: crc.Sum([]byte(text(control.BeganVariable))), restarted: number(control.RestartsVariable) > 0,
 	}
-	if job, ok := env.Lookup("SLURM_JOB_ID"); ok {
-		l.name, l.again = "Slurm job "+job, l.again || number("SLURM_RESTART_COUNT") > 0
+	l.began = started
+	if began := number(control.BeganVariable); began != 0 {
+		l.began = time.Unix(0, began)
 	}
 	return l
+}
+
+// spent returns how much of a time limit the job's earlier lives have used.
+func (l launch) spent() time.Duration {
+	if !l.restarted {
+		return 0
+	}
+	return time.Since(l.began)
+}
+
+// id is what the store records of a launch.
+func (l launch) id() uint64 { return uint64(l.slurm)<<32 | uint64(l.launcher) }
+
+// continues reports whether this is a later life of the job that recorded an id.
+func (l launch) continues(id uint64) bool {
+	return l.restarted && id == l.id() || l.requeued && l.slurm != 0 && uint32(id>>32) == l.slurm
 }
 
 // lasting are the causes of a failed Open or Restore that a restart would meet again.
@@ -55,7 +78,10 @@ func (m *Manager) adviseLauncher(err error) error {
 
 // dropStaleHalt withdraws a request to halt that was meant for an earlier job.
 func (m *Manager) dropStaleHalt() {
-	if m.root.Rank() != 0 || m.launch.again || !store.HaltRequested(m.cfg.Dir) {
+	if m.root.Rank() != 0 || m.launch.requeued {
+		return
+	}
+	if at := store.HaltTime(m.cfg.Dir); at.IsZero() || at.After(m.launch.began) {
 		return
 	}
 	m.rt.Logger.Warn("ignoring a request to halt from before this job began", "dir", m.cfg.Dir)

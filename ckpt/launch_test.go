@@ -120,3 +120,22 @@ func TestATimeLimitCountsAcrossRestarts(t *testing.T) {
 		t.Errorf("got %v\n%s%s", err, lines, complaints)
 	}
 }
+
+// reborn crashes with its manager open, and in its next life gets SIGTERM before it has opened one.
+func reborn(ctx context.Context, world *mpi.Comm) error {
+	if os.Getenv("RAILYARD_LAUNCHER_RESTARTS") == "0" {
+		get(ckpt.Open(ctx, world, ckpt.Config{}))
+		die()
+	}
+	must(syscall.Kill(os.Getpid(), syscall.SIGTERM))
+	select {}
+}
+
+func TestASIGTERMBetweenARestartAndOpenStopsTheJob(t *testing.T) {
+	t.Parallel()
+	j := job(t, "reborn", t.TempDir())
+	j.Ranks, j.Recover, j.Restarts = 1, launch.RecoverRestart, 3
+	if _, complaints, err := run(t, j); codeOf(err) != ckpt.ExitStopped {
+		t.Errorf("got %v\n%s", err, complaints)
+	}
+}

@@ -3,6 +3,7 @@ package ckpt
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/railyard-mpi/railyard/internal/value"
 )
@@ -36,8 +37,12 @@ func (r *restart) checkLengths(v *variable, it *item) error {
 	now := v.lengths()
 	for _, path := range slices.Sorted(maps.Keys(it.Steady)) {
 		if was, is := it.Steady[path], now[path]; is != 0 && is != was {
-			return mismatchf("the slice%s had %d elements throughout the run that saved it, and now has %d: "+
-				"give it that length, or protect it empty to take whichever was saved", atPath(path), was, is)
+			what := "the slice" + atPath(path)
+			if strings.Contains(path, "[]") {
+				what = "the slices at " + path + ", taken together,"
+			}
+			return mismatchf("%s had %d elements throughout the run that saved it, and now there are %d: "+
+				"give the lengths of that run, or leave them 0 to take whichever were saved", what, was, is)
 		}
 	}
 	return nil

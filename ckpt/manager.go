@@ -56,7 +56,7 @@ func Open(ctx context.Context, c *mpi.Comm, cfg Config) (*Manager, error) {
 		return nil, failed(c, op, invalidf("the communicator is nil, or has been freed"))
 	}
 	m := &Manager{cfg: cfg, rt: door.Runtime(c), root: c, base: store.Unrelated}
-	m.launch = launchOf(m.rt.Settings.Environment)
+	m.launch = launchOf(m.rt.Settings.Environment, m.rt.Started)
 	m.cuts = m.rt.Engine.Checkpointer()
 	if err := m.adviseLauncher(m.open(ctx)); err != nil {
 		m.free()
@@ -76,16 +76,16 @@ func (m *Manager) open(ctx context.Context) (err error) {
 		r.Forbid("only some ranks take part in the checkpoints")
 	default:
 		first, _ := door.Comm(m.pace)
-		m.replay = &replaying{Replayer: r, base: first.P.ID()}
+		m.replay = &replaying{Replayer: r, base: first.P.ID(), history: newHistory(nil, 0)}
 	}
 	m.reportOverrides()
 	m.kept, err = m.cfg.complete(&m.rt, m.root.Runtime().Node(m.root.WorldRank(m.root.Rank())))
-	m.kept.Launch = m.launch.name
+	m.kept.Launch = m.launch.id()
 	if err := agree(ctx, m.pace, err); err != nil {
 		return err
 	}
 	m.room = &room{budget: m.cfg.MessageMemory, dir: m.cfg.Dir}
-	m.schedule.init(&m.cfg, sched.From(ctx), max(m.firstOpened(), m.launch.spent))
+	m.schedule.init(&m.cfg, sched.From(ctx), max(m.firstOpened(), m.launch.spent()))
 	if m.replay != nil {
 		return m.openReplay(ctx)
 	}

@@ -19,7 +19,8 @@ import (
 type reading map[string]part
 
 type part struct {
-	Sum  uint32
+	// Sum is the checksum, or for a counter its value.
+	Sum  uint64
 	Kind partKind
 }
 
@@ -28,7 +29,8 @@ type partKind uint8
 const (
 	// A counter is one integer or boolean, which is what a loop keeps its place in.
 	partCounter partKind = iota
-	// A measure is one time or floating-point number, which may well come from a clock.
+	// A clock is one time.Time or time.Duration, and a measure one floating-point number.
+	partClock
 	partMeasure
 	// Bulk is anything larger.
 	partBulk
@@ -38,7 +40,9 @@ const (
 
 func kindOf(v reflect.Value) partKind {
 	switch t := v.Type(); {
-	case t == reflect.TypeFor[time.Duration](), t == reflect.TypeFor[time.Time](), v.CanFloat(), v.CanComplex():
+	case t == reflect.TypeFor[time.Duration](), t == reflect.TypeFor[time.Time]():
+		return partClock
+	case v.CanFloat(), v.CanComplex():
 		return partMeasure
 	case v.CanInt(), v.CanUint(), v.Kind() == reflect.Bool:
 		return partCounter
@@ -58,7 +62,7 @@ func (vs *variables) read(busy [][]byte, rewrite bool) reading {
 	r := make(reading)
 	for name, v := range vs.parts() {
 		sum, err := value.Sum(v, shun)
-		r[name] = partOf(sum, kindOf(v), err == nil)
+		r[name] = partOf(v, sum, err == nil)
 	}
 	for _, v := range vs.all {
 		if v.Kind != kindFile {
@@ -70,21 +74,25 @@ func (vs *variables) read(busy [][]byte, rewrite bool) reading {
 			sum = 0
 			readable = v.write(&sum) == nil
 		}
-		r[strconv.Quote(v.name)] = partOf(uint32(sum), partBulk, readable)
+		file := part{uint64(sum), partBulk}
+		if !readable {
+			file = part{Kind: partHidden}
+		}
+		r[strconv.Quote(v.name)] = file
 	}
 	return r
 }
 
-// counters is read for those parts alone, which costs next to nothing.
-func (vs *variables) counters(busy [][]byte) reading {
+// numbers is read for the parts that are no bulk, which costs next to nothing.
+func (vs *variables) numbers(busy [][]byte) reading {
 	shun := func(memory []byte) bool {
 		return slices.ContainsFunc(busy, func(buf []byte) bool { return layout.Overlap(memory, buf) })
 	}
 	r := make(reading)
 	for name, v := range vs.parts() {
-		if kindOf(v) == partCounter {
+		if kindOf(v) != partBulk {
 			sum, err := value.Sum(v, shun)
-			r[name] = partOf(sum, partCounter, err == nil)
+			r[name] = partOf(v, sum, err == nil)
 		}
 	}
 	return r
@@ -106,11 +114,22 @@ func (vs *variables) parts() iter.Seq2[string, reflect.Value] {
 	}
 }
 
-func partOf(sum uint32, kind partKind, readable bool) part {
-	if !readable {
+func partOf(v reflect.Value, sum uint32, readable bool) part {
+	switch kind := kindOf(v); {
+	case !readable:
 		return part{Kind: partHidden}
+	case kind == partCounter && v.CanInt():
+		return part{uint64(v.Int()), kind}
+	case kind == partCounter && v.CanUint():
+		return part{v.Uint(), kind}
+	default:
+		return part{uint64(sum), kind}
 	}
-	return part{sum, kind}
+}
+
+// mayBeTime reports whether the part could be what a clock has said. As an integer that has ten digits at least.
+func (p part) mayBeTime() bool {
+	return p.Kind == partClock || p.Kind == partMeasure || p.Kind == partCounter && int64(p.Sum) >= 1e9
 }
 
 // A runningSum is the checksum of what has been written to it.

@@ -20,12 +20,13 @@ import (
 //
 // So the first life leaves evidence of what a round does, and a replacement has to match it:
 //
-//   - It has done a round if it has changed just what its first life had by that call, to the
-//     same counts. Where the first life died before the call, it must have changed all that
-//     changed between the last two checkpoints, and a counter among that.
+//   - It has done a round if it has changed just what its first life had by that call, and
+//     alike but for clocks. Where the first life died before the call, it must have changed all that
+//     changed between the last two checkpoints, and advanced a counter at the same pace.
 //   - It is back at the checkpoint if it has sent nothing and changed nothing, and a round
 //     would have shown. For Save it is enough to be at the same line, since at a Save the
-//     state is all that the program needs to go on.
+//     state is all that the program needs to go on. For Due it may have changed its clocks,
+//     if its first life had changed a counter. Its next call must then show the round.
 //
 // Whatever is neither makes the job fall back. Until then no checkpoint can be committed,
 // and the first message to leave must be one that the first life sent: see Replayer.Doubt.
@@ -44,21 +45,43 @@ type landmark struct {
 	State reading
 	// Moved names the parts that had changed since the checkpoint before, or Restore.
 	Moved []string
-	// Whole says that the loop is known to have gone round since then.
-	Whole bool
+	// Advanced has how far each counter among those had gone, in so many calls of each kind.
+	Advanced map[string]uint64
+	Calls    map[call]uint64
+	// Whole says that the loop is known to have gone round since then, and Spoke that the
+	// program has communicated.
+	Whole, Spoke bool
 	// Site stands for the program's stack at Save.
 	Site uint64
-	// Prompted says that Due had asked for the save when the counters were as they are in State.
+	// Prompted says that Due had asked for the save when all single numbers were as they are in State.
 	Prompted bool
 }
 
 // A history is what a rank remembers for its next landmark.
 type history struct {
-	lastState   reading // at the last save, or else at Restore
-	lastWasSave bool
-	dues        int     // since then
-	prompt      reading // the counters at the last Due, if that asked for a save
-	site        uint64  // of the Save that is under way
+	lastState reading // at the last save, or else at Restore
+
+	// The rest is since then. The loop has gone round once two calls have come from one site.
+	calls     map[call]uint64
+	sites     map[uint64]bool
+	wentRound bool
+	site      uint64  // of the latest call
+	prompt    reading // the single numbers at the latest Due, if that asked for a save
+	// spoke says whether the program has communicated. Until it has, activity is the
+	// engine's count when the manager last returned.
+	spoke    bool
+	activity uint64
+}
+
+func newHistory(state reading, activity uint64) history {
+	return history{lastState: state, calls: make(map[call]uint64), sites: make(map[uint64]bool), activity: activity}
+}
+
+// note adds a real call.
+func (h *history) note(c call, site uint64) {
+	h.calls[c]++
+	h.wentRound = h.wentRound || h.sites[site]
+	h.site, h.sites[site] = site, true
 }
 
 // A trail follows a rank from a checkpoint to the first call by which it has done something.
@@ -66,11 +89,6 @@ type history struct {
 type trail struct {
 	landmark
 	replacement bool
-	// activity is the engine's count when the manager last returned, and spoke says whether
-	// the program has communicated.
-	activity uint64
-	spoke    bool
-
 	// idled says that a Due has come with nothing done, and was real: the loop has Due
 	// right after Save. passedDue says that one has been passed over.
 	idled, passedDue bool
@@ -78,8 +96,10 @@ type trail struct {
 	evidence uint64
 }
 
-// A stride is what a rank has done since the checkpoint.
+// A stride is what a rank has done from the checkpoint to a call.
 type stride struct {
+	call    call
+	site    uint64
 	state   reading
 	changed []string
 	spoke   bool
@@ -87,20 +107,29 @@ type stride struct {
 
 func (s stride) nothing() bool { return len(s.changed) == 0 && !s.spoke }
 
-// evidence sums up a stride and the call that ends it, and is never 0. If it has counters,
-// the values of its other parts are left out: they may hold times.
-func (s stride) evidence(c call) uint64 {
+// evidence sums up a stride and the call that ends it, and is never 0. Unless it has nothing
+// else, the values of its times and floating-point numbers are left out: they may come from a clock.
+func (s stride) evidence() uint64 {
 	h := fnv.New64a()
-	fmt.Fprintf(h, "%s %v %q", c, s.spoke, s.changed)
-	exact := s.state.only(partCounter, s.changed)
-	if len(exact) == 0 {
+	fmt.Fprintf(h, "%s %d %v %q", s.call, s.site, s.spoke, s.changed)
+	exact, flags := s.state.only(partCounter, s.changed), uint64(evidenceGiven)
+	if len(exact) > 0 {
+		flags |= evidenceCounts
+	}
+	if exact = append(exact, s.state.only(partBulk, s.changed)...); len(exact) == 0 {
 		exact = s.changed
 	}
 	for _, name := range exact {
 		fmt.Fprint(h, s.state[name])
 	}
-	return h.Sum64() | 1
+	return h.Sum64()<<2 | flags
 }
+
+// The low bits of evidence.
+const (
+	evidenceGiven = 1 << iota
+	evidenceCounts
+)
 
 // A verdict says what a replacement's call is.
 type verdict uint8
@@ -112,11 +141,15 @@ const (
 	back             // one that the job has made already
 )
 
-func (t *trail) judge(c call, s stride, site uint64) verdict {
-	matches := t.evidence == s.evidence(c)
+func (t *trail) judge(s stride) verdict {
+	c, matches := s.call, t.evidence == s.evidence()
 	if !s.nothing() {
-		if t.didRound(s, matches) {
+		onlyClocks := !s.spoke && len(s.state.only(partClock, s.changed)) == len(s.changed)
+		switch {
+		case t.didRound(s, matches):
 			return inStep
+		case onlyClocks && c == callDue && !t.passedDue && !t.idled && t.evidence&evidenceCounts != 0:
+			return back
 		}
 		return unproven
 	}
@@ -124,58 +157,83 @@ func (t *trail) judge(c call, s stride, site uint64) verdict {
 	visible := len(t.Moved) > len(s.state.only(partHidden, t.Moved))
 	switch {
 	case t.idled:
-	case c == callSave && site == t.Site && (visible || !s.state.hides() && !t.State.hides()):
+	case c == callSave && s.site == t.Site && (visible || !s.state.hides() && !t.State.hides()):
 		return back
 	case c != callDue || t.passedDue:
 	case matches:
 		return idle
-	case t.evidence != 0, t.Prompted && visible:
+	case t.evidence != 0, t.Prompted && len(s.state.only(partCounter, t.Moved)) > 0:
 		return back
 	}
 	return unproven
 }
 
 func (t *trail) didRound(s stride, matches bool) bool {
+	// left returns those of some parts that it is known not to have changed.
+	left := func(names []string) []string {
+		return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+			_, changed := slices.BinarySearch(s.changed, name)
+			return changed || s.state[name].Kind == partHidden
+		})
+	}
+	expected := t.Moved
+	if !t.Whole { // any part may be the one that a round changes
+		expected = slices.Collect(maps.Keys(t.State))
+	}
 	switch {
 	case len(s.changed) == 0:
 		// Messages alone might be those that lead up to the checkpoint, sent once more. That
 		// cannot matter to a rank that has no state, nor be so after a Due passed over.
 		return len(t.State) == 0 && (matches || t.evidence == 0) || t.passedDue && matches
 	case t.evidence != 0:
-		return matches
+		// What has not changed may be the real state, if that is protected only on the way to
+		// Save. A few numbers that have changed may then be mere statistics.
+		rest := left(expected)
+		current := len(rest) == 0 || t.Whole && t.Prompted && len(t.State.only(partBulk, rest)) == 0
+		return matches && (current || len(s.state.only(partBulk, s.changed)) > 0)
 	}
-	expected := t.Moved
-	if !t.Whole { // any of the counters may be the one that a round advances
-		expected = append(t.State.only(partCounter, slices.Collect(maps.Keys(t.State))), expected...)
+	// Bulk that has changed may hold both the loop's place and a clock, and so proves nothing.
+	// It takes a message that the others have vouched for, and Due can wait for better evidence.
+	opaque := len(s.state.only(partBulk, s.changed)) > 0
+	if opaque && s.call == callDue || (opaque || t.Spoke) && !s.spoke {
+		return false
 	}
-	unchanged := func(name string) bool {
-		_, changed := slices.BinarySearch(s.changed, name)
-		return !changed && s.state[name].Kind != partHidden
+	keepsPace := func(name string) bool {
+		return (s.state[name].Sum-t.State[name].Sum)*t.Calls[s.call] == t.Advanced[name]
 	}
-	return len(s.state.only(partCounter, expected)) > 0 && !slices.ContainsFunc(expected, unchanged)
+	return len(left(expected)) == 0 && slices.ContainsFunc(s.state.only(partCounter, t.Moved), keepsPace)
 }
 
 // arrive begins a call, and reports whether it is one to pass over.
-func (m *Manager) arrive(c call) (pass bool, _ error) {
-	if m.replay == nil || m.replay.trail == nil {
+func (m *Manager) arrive(c call, site uint64) (pass bool, _ error) {
+	r := m.replay
+	if r == nil {
 		return false, nil
 	}
-	r, t := m.replay, m.replay.trail
-	t.spoke = t.spoke || r.Activity() != t.activity
+	r.spoke = r.spoke || r.Activity() != r.activity
+	defer func() {
+		if !pass {
+			r.note(c, site)
+		}
+	}()
+	t := r.trail
+	if t == nil {
+		return false, nil
+	}
 	state := m.variables.read(r.Receiving(), true)
-	s := stride{state, state.changedSince(t.State), t.spoke}
-	if t.replacement && c == callSave && t.judge(c, s, r.site) == back {
+	s := stride{c, site, state, state.changedSince(t.State), r.spoke}
+	if t.replacement && c == callSave && t.judge(s) == back {
 		// From here on it is as its first life was.
 		t.replacement = false
 		r.Unask()
 		r.Doubt(false)
 		return true, nil
 	}
-	m.exchangeEvidence(c, s)
+	m.exchangeEvidence(s)
 	if t.replacement {
-		switch t.judge(c, s, r.site) {
+		switch t.judge(s) {
 		case unproven:
-			return false, m.outOfStep(c, s)
+			return false, m.outOfStep(s)
 		case back:
 			t.passedDue = true
 			r.Unask()
@@ -191,15 +249,16 @@ func (m *Manager) arrive(c call) (pass bool, _ error) {
 
 // exchangeEvidence records that of the next real call, or in a replacement recalls it. Every
 // life does so once for each such call, if need be ahead of one that it passes over.
-func (m *Manager) exchangeEvidence(c call, s stride) {
+func (m *Manager) exchangeEvidence(s stride) {
 	t := m.replay.trail
 	pace, _ := door.Comm(m.pace)
+	on := pace.P.Collective() // the manager's other choices are counted apart
 	switch {
 	case t.passedDue:
 	case t.replacement:
-		t.evidence = replayer.Choose(pace.P, 0)
+		t.evidence = replayer.Choose(on, 0)
 	default:
-		replayer.Choose(pace.P, s.evidence(c))
+		replayer.Choose(on, s.evidence())
 	}
 }
 
@@ -210,7 +269,7 @@ func (r *replaying) endTrail() {
 	}
 }
 
-func (m *Manager) outOfStep(c call, s stride) error {
+func (m *Manager) outOfStep(s stride) error {
 	did := "changed nothing that is protected"
 	if len(s.changed) > 0 {
 		did = fmt.Sprintf("changed %.200s", strings.Join(s.changed, ", "))
@@ -219,7 +278,7 @@ func (m *Manager) outOfStep(c call, s stride) error {
 		did += ", and communicated"
 	}
 	return fmt.Errorf("%w: the replacement of rank %d may be out of step: between Restore and %s it has %s, "+
-		"which shows neither that it is back at the checkpoint nor that it has done the round after", mpi.ErrNoReplay, m.root.Rank(), c, did)
+		"which shows neither that it is back at the checkpoint nor that it has done the round after", mpi.ErrNoReplay, m.root.Rank(), s.call, did)
 }
 
 // asked ends a real Due, with its answer.
@@ -228,19 +287,16 @@ func (m *Manager) asked(save bool) error {
 	if r == nil {
 		return nil
 	}
-	r.dues++
 	r.prompt = nil
 	if save {
-		r.prompt = m.variables.counters(r.Receiving())
+		r.prompt = m.variables.numbers(r.Receiving())
 	}
-	t := r.trail
-	if t == nil {
-		return nil
+	if !r.spoke {
+		r.activity = r.Activity()
 	}
-	t.activity = r.Activity()
-	if t.replacement && save {
+	if r.trail != nil && r.trail.replacement && save {
 		// An idle call is in step only if the next one bears that out.
-		return m.outOfStep(callDue, stride{})
+		return m.outOfStep(stride{call: callDue})
 	}
 	return nil
 }
@@ -248,22 +304,31 @@ func (m *Manager) asked(save bool) error {
 // landmark describes the place of a save whose variables have been written.
 func (m *Manager) landmark() landmark {
 	r := m.replay
-	l := landmark{State: m.variables.read(r.Receiving(), false), Site: r.site, Whole: r.lastWasSave || r.dues > 1}
+	l := landmark{State: m.variables.read(r.Receiving(), false), Site: r.site, Calls: r.calls, Whole: r.wentRound, Spoke: r.spoke}
 	l.Moved = l.State.changedSince(r.lastState)
-	l.Prompted = len(l.State.only(partCounter, l.Moved)) > 0 && r.prompt != nil &&
-		len(l.State.only(partCounter, l.State.changedSince(r.prompt))) == 0
+	l.Advanced = make(map[string]uint64)
+	for _, name := range l.State.only(partCounter, l.Moved) {
+		l.Advanced[name] = l.State[name].Sum - r.lastState[name].Sum
+	}
+	late := l.State.changedSince(r.prompt)
+	l.Prompted = r.prompt != nil && len(l.State.only(partBulk, late)) == len(late)
 	return l
 }
 
 // setOut starts a trail at a checkpoint that this rank has just saved, or restored alone.
 func (r *replaying) setOut(from landmark, replacement bool) {
-	r.history = history{lastState: from.State, lastWasSave: true}
-	r.trail = &trail{landmark: from, replacement: replacement, activity: r.Activity()}
+	r.history = newHistory(from.State, r.Activity())
+	r.sites[from.Site] = true
+	r.trail = &trail{landmark: from, replacement: replacement}
 	r.Doubt(replacement)
 }
 
-// callSite stands for the stack of the caller's caller, alike in every process of a program.
-func callSite() uint64 {
+// callSite stands for the stack from which a method was called, alike in every process of a
+// program. It is 0 where nothing depends on it, as for most calls of Due.
+func (m *Manager) callSite(c call) uint64 {
+	if m == nil || m.replay == nil || c == callDue && m.replay.wentRound && m.replay.trail == nil {
+		return 0
+	}
 	h := fnv.New64a()
 	var stack [64]uintptr
 	frames := runtime.CallersFrames(stack[:runtime.Callers(3, stack[:])])

@@ -1,12 +1,15 @@
 package ckpt
 
 import (
+	"slices"
+
 	"github.com/railyard-mpi/railyard/internal/crc"
 )
 
 // A job that crashes soon after each restart may first save what it has just restored. If
 // those saves counted as new, they would push out the checkpoint before, which may be the
 // last good one. So from Restore until the state has changed, each save is compared with it.
+// That decides only which checkpoint goes first, when there are more than are kept.
 
 // A restored is the state that came from a checkpoint, for as long as the rank is in it.
 type restored struct {
@@ -43,8 +46,13 @@ func (m *Manager) repeats() bool {
 	}
 	now, regions := m.variables.read(nil, false), m.variables.sumRegions()
 	changed := now.changedSince(was.state)
-	// On its way back to the first save a program may well have looked at the clock.
-	same := len(changed) == 0 || !was.resaved && len(now.only(partMeasure, changed)) == len(changed)
+	same := len(changed) == 0
+	if !was.resaved {
+		// On its way back to its first save a program may well look at the clock. After a crash
+		// that save is suspect whatever has changed, unless a round has come before it.
+		same = !slices.ContainsFunc(changed, func(name string) bool { return !now[name].mayBeTime() }) ||
+			m.launch.restarted && m.schedule.asked <= 1
+	}
 	if !same || regions != was.regions {
 		m.restored = nil
 		return false

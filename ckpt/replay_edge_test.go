@@ -218,10 +218,10 @@ func TestWorkIsProgressWhileAReceiveIsPending(t *testing.T) {
 		m := r.open(&flat, &encoded)
 		get(m.Restore(r.ctx))
 		request := mpi.Irecv(r.World, [][]int{flat[1:], {0}}[r.seed%2], r.previous, 0)
-		for step := []*int{&flat[0], encoded}[r.seed/2%2]; *step < 3; {
+		for step := []*int{&flat[0], encoded}[r.seed/2%2]; *step < 4; {
 			*step++
 			_, _, err := m.Due(r.ctx)
-			if must(err); *step == 1 {
+			if must(err); *step == 2 {
 				must(m.Save(r.ctx))
 			}
 		}
@@ -273,6 +273,58 @@ func TestPaddingInAMessageIsNoDivergence(t *testing.T) {
 	ordeal{Config: sim.Config{Ranks: 2}, seeds: 2}.run(t, func(r *mortal) {
 		get(mpi.Sendrecv(r.ctx, r.World, soiled(byte(r.Incarnation())), r.next, 0, make([]event, 2), r.previous, 0))
 		r.dies(0)
+	})
+}
+
+// A worker has no step of its own, and its tasks add nothing until after a checkpoint. All
+// that it changes before that is a number which has no part in the answer.
+func TestWorkerThatOnlyKeepsStatisticsIsNeverOutOfStep(t *testing.T) {
+	ordeal{Config: sim.Config{Ranks: 2}, excuses: tooSoon}.run(t, func(r *mortal) {
+		var step, statistic, sum int
+		m := r.open([]*int{&step, &statistic}[r.me], &sum)
+		get(m.Restore(r.ctx))
+		for ; ; step++ {
+			statistic += 1 + int(r.seed%2)*r.luck.IntN(1e9)
+			if request := map[int]func(){3: m.RequestSave, 6: m.RequestSave, 9: m.RequestStop}[step]; request != nil && r.me == 0 {
+				request()
+			}
+			save, stop, err := m.Due(r.ctx)
+			must(err)
+			if stop {
+				break
+			} else if save {
+				must(m.Save(r.ctx))
+			}
+			if r.me == 0 {
+				r.send(1, 0, btoi(step >= 6)*step)
+				continue
+			}
+			if step == 6 {
+				r.dies(1)
+			}
+			sum += r.recv(0, 0)
+		}
+		equal("the sum", r.me*(6+7+8), sum)
+		must(m.Close(r.ctx))
+	})
+}
+
+func TestDeathAfterASaveInTheLastRoundIsReplayed(t *testing.T) {
+	ordeal{Config: sim.Config{Ranks: 2}}.run(t, func(r *mortal) {
+		step := 0
+		m := r.open(&step)
+		for get(m.Restore(r.ctx)); step < 3; step++ {
+			if step == 2 {
+				m.RequestSave()
+			}
+			save, _, err := m.Due(r.ctx)
+			must(err)
+			if save {
+				must(m.Save(r.ctx))
+			}
+		}
+		must(m.Close(r.ctx))
+		r.dies(1)
 	})
 }
 

@@ -31,6 +31,8 @@ type shape struct {
 	Talk, Store string
 	// Noise is protected state that has no part in the answer, and Breaks the promise that it breaks.
 	Noise, Breaks string
+	// Timed puts an elapsed time in with the state itself.
+	Timed bool
 }
 
 func pick(random *rand.Rand, choices ...string) string { return choices[random.IntN(len(choices))] }
@@ -38,25 +40,33 @@ func pick(random *rand.Rand, choices ...string) string { return choices[random.I
 func shapeOf(random *rand.Rand) shape {
 	s := shape{
 		Ranks:   2 + random.IntN(2),
-		Place:   pick(random, "top", "top", "bottom", "bottom", "between phases", "after a barrier", "after a halo", "a round after Due"),
+		Place:   pick(random, "top", "top", "bottom", "bottom", "between phases", "after a barrier", "after a halo", "a round after Due", "top and bottom"),
 		Trigger: pick(random, "Due", "Due", "count", "Due or count", "distance"),
 		Talk:    pick(random, "none", "none", "ring", "ring", "ring now and then", "barrier", "allreduce"),
 		Store:   pick(random, "scalars", "struct", "pointers", "long slice", "map", "file", "copy"),
-		Noise: pick(random, "", "", "", "", "duration before", "nanoseconds before", "seconds after", "time in the state",
-			"time before Save", "lives", "calls", "saves"),
+		Noise: pick(random, "", "", "", "", "duration before", "nanoseconds before", "seconds after",
+			"time before Save", "whole seconds", "lives", "calls", "saves"),
 		Breaks: pick(random, "", "", "", "", "", "", "clock in a message", "Bcast after Restore", "send after Restore", "two senders", "two receivers"),
 	}
+	s.Timed = random.IntN(6) == 0
 	s.StopsByDue = s.Trigger != "count" && s.Place != "a round after Due" && random.IntN(2) == 0
-	if s.Store == "copy" && s.Noise == "calls" {
-		s.Noise = "lives" // Due would see a loop whose only state is that count
-	}
 	return s
 }
 
 // plain reports whether a death well after a checkpoint has to be replayed.
 func (s shape) plain() bool {
-	return s.Breaks == "" && (s.Noise == "" || s.Noise == "seconds after") && s.Place != "after a barrier" && s.Place != "after a halo" &&
-		(s.Store == "scalars" || s.Store == "struct" || s.Store == "pointers" || s.Noise == "" && s.Store != "copy" && s.Trigger != "count")
+	counts := s.Store == "scalars" || s.Store == "struct" || s.Store == "pointers"
+	switch {
+	case s.Breaks != "", s.Timed, s.Place == "top and bottom", s.Place == "after a barrier", s.Place == "after a halo", s.Store == "copy":
+		return false
+	case counts && (s.Trigger == "distance" || s.Talk == "ring now and then" && s.Place == "a round after Due"):
+		return false // a number changes now and then, and Due cannot tell that it is current
+	case s.Noise == "duration before":
+		return counts && s.Trigger == "Due" && s.Place != "a round after Due"
+	case s.Noise == "seconds after":
+		return counts
+	}
+	return s.Noise == "" && (counts || s.Trigger != "count")
 }
 
 const rounds, roundsPerSave = 12, 4
@@ -172,6 +182,12 @@ func (l *looper) round() bool {
 		l.work()
 		l.saveIf(save)
 		return true
+	case "top and bottom":
+		if !l.offerSave() {
+			return false
+		}
+		l.work()
+		return l.offerSave()
 	case "between phases":
 		if l.Phase == 0 {
 			l.talk()
@@ -204,10 +220,13 @@ func (l *looper) ask() (save, stop bool) {
 		l.noise.Duration += time.Duration(1 + l.luck.IntN(1000))
 	case "nanoseconds before":
 		l.noise.Nanoseconds += 1 + l.luck.Int64N(1e9)
-	case "time in the state":
-		l.Elapsed += 1 + l.luck.IntN(1e9)
+	case "whole seconds":
+		l.noise.Count += l.luck.IntN(2)
 	case "calls":
 		l.noise.Count++
+	}
+	if l.Timed {
+		l.Elapsed += 1 + l.luck.IntN(1e9)
 	}
 	if l.Store != "copy" {
 		l.publish()
@@ -215,7 +234,7 @@ func (l *looper) ask() (save, stop bool) {
 	if l.Trigger == "count" {
 		return false, false
 	}
-	if l.me == 0 && l.Trigger != "distance" && l.Step-l.SavedAt >= roundsPerSave {
+	if l.me == 0 && l.Trigger != "distance" && l.Step%roundsPerSave == 0 {
 		l.m.RequestSave()
 	}
 	if l.me == 0 && l.StopsByDue && l.Step == rounds {
@@ -243,7 +262,7 @@ func (l *looper) saveIf(due bool) {
 		l.noise.Duration += time.Duration(1 + l.luck.IntN(1000))
 	}
 	l.noise.Count += btoi(l.Noise == "saves")
-	if l.Trigger == "distance" || l.Trigger == "Due" && l.me == 0 && l.Place == "a round after Due" {
+	if l.Trigger == "distance" {
 		l.SavedAt = l.Step
 	}
 	l.publish()
@@ -257,9 +276,6 @@ func (l *looper) work() {
 	l.talk()
 	l.Step++
 	l.Sum += l.Step
-	if l.Trigger == "Due" || l.Trigger == "Due or count" {
-		l.SavedAt = (l.Step - 1) / roundsPerSave * roundsPerSave
-	}
 	if l.Noise == "seconds after" {
 		l.noise.Seconds += 1 + l.luck.Float64()
 	}
@@ -268,10 +284,10 @@ func (l *looper) work() {
 
 func (l *looper) talk() {
 	word := 1 + l.Step*100 + l.me
-	switch {
-	case l.Breaks == "clock in a message":
+	switch l.Breaks {
+	case "clock in a message":
 		word += l.luck.IntN(3) * 10
-	case l.Breaks == "two senders" || l.Breaks == "two receivers":
+	case "two senders", "two receivers":
 		l.race(word)
 	}
 	switch {

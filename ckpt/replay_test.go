@@ -162,9 +162,11 @@ func TestGrowingLogMakesASaveDueAndIsTrimmedByIt(t *testing.T) {
 	options := []mpi.Option{mpi.WithReplayMemory(320 << 10), mpi.WithReplayDir(filepath.Join(t.TempDir(), "missing"))}
 	ending(t, "", func(ctx context.Context, r *sim.Rank, cfg ckpt.Config) {
 		m, next, saves := get(ckpt.Open(ctx, r.World, cfg)), 0, 0
-		must(m.Protect("next", &next), m.Protect("saves", &saves))
+		field := make([]int, 100)
+		must(m.Protect("next", &next), m.Protect("saves", &saves), m.Protect("field", &field))
 		get(m.Restore(ctx))
 		stream(ctx, r, &next, 110, func() {
+			field[0] = next
 			if save, _, err := m.Due(ctx); save {
 				saves++
 				must(m.Save(ctx))

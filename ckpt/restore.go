@@ -74,7 +74,7 @@ func (m *Manager) restore(ctx context.Context) (restored bool, _ error) {
 		if how == bySaving {
 			r.setOut(r.restoredAt, true)
 		} else {
-			r.history = history{lastState: m.variables.read(r.Receiving(), false)}
+			r.history = newHistory(m.variables.read(r.Receiving(), false), r.Activity())
 		}
 	}
 	return restored, nil

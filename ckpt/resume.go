@@ -39,7 +39,7 @@ var resumeVariable = settings.Variable(settings.CkptResume)
 func (m *Manager) openChosen(ctx context.Context) (*store.Checkpoint, error) {
 	resume := m.cfg.Resume
 	id, _ := strconv.ParseUint(string(resume), 10, 64)
-	if (id != 0 || resume == ResumeNever) && (m.saved || m.launch.again && m.store.SavedInThisLaunch()) {
+	if (id != 0 || resume == ResumeNever) && (m.saved || m.launch.continues(m.store.LastLaunch())) {
 		resume, id = ResumeAuto, store.Newest
 	}
 	if resume == ResumeNever {

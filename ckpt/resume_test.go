@@ -7,9 +7,10 @@ import (
 	"io/fs"
 	"log/slog"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/layout"
 	"github.com/railyard-mpi/railyard/mpi"
+	"github.com/railyard-mpi/railyard/mpi/mpitest"
 )
 
 // count runs a job that restores a number, checks it, and saves the next so many.
@@ -80,6 +82,7 @@ func TestResumeChoosesWhereAJobBegins(t *testing.T) {
 	count(t, cfg, 1, 1, requeued...)
 	count(t, cfg, 0, 2, job...)
 	equal("the checkpoints", []uint64{7, 6}, kept(t, cfg.Dir))
+	count(t, cfg, 0, 0, append(job, "RAILYARD_LAUNCHER_BEGAN=1", "RAILYARD_LAUNCHER_RESTARTS=1")...) // a later step of the job
 
 	err := mpi.RunLocal(t.Context(), 1, nil, mpi.WithEnv([]string{"RAILYARD_CKPT_RESUME=newest"}))
 	fails(err, mpi.ErrInvalid, "RAILYARD_CKPT_RESUME", "auto, any, must, never")
@@ -88,13 +91,13 @@ func TestResumeChoosesWhereAJobBegins(t *testing.T) {
 func TestASliceThatNeverChangedItsLengthMustHaveIt(t *testing.T) {
 	cfg := fresh(t)
 	type state struct {
-		Rows [][]float64
-		Log  []string
+		Named map[string][]float64
+		Log   []string
 	}
 	var grid, queue []int
 	var s state
 	run := func(cells, columns int, body func(r *rank)) {
-		grid, queue, s = make([]int, cells), []int{1}, state{[][]float64{make([]float64, columns)}, []string{"begun"}}
+		grid, queue, s = make([]int, cells), []int{1}, state{map[string][]float64{"u": make([]float64, columns)}, []string{"begun"}}
 		live(t, cfg, 1, func(r *rank) {
 			must(r.Protect("grid", &grid), r.Protect("queue", &queue), r.Protect("state", &s))
 			body(r)
@@ -111,8 +114,8 @@ func TestASliceThatNeverChangedItsLengthMustHaveIt(t *testing.T) {
 			equal("the lengths", []int{4, 2, 0}, []int{len(grid), len(queue), len(s.Log)})
 			r.save()
 		})
-		run(5, 3, func(r *rank) { r.cannotRestore(ckpt.ErrMismatch, `"grid"`, "had 4 elements", "now has 5") })
-		run(4, 2, func(r *rank) { r.cannotRestore(ckpt.ErrMismatch, "at .Rows[] had 3 elements") })
+		run(5, 3, func(r *rank) { r.cannotRestore(ckpt.ErrMismatch, `"grid"`, "had 4 elements", "now there are 5") })
+		run(4, 2, func(r *rank) { r.cannotRestore(ckpt.ErrMismatch, "at .Named[], taken together, had 3 elements") })
 	}
 	run(4, 3, func(r *rank) {
 		r.restore()
@@ -144,6 +147,25 @@ func TestWhatRefersToProtectedStateStaysTied(t *testing.T) {
 		equal("the slice with a row that is protected too", []int{7, 8, 9}, flat)
 		equal("the state", []any{rand.NewPCG(3, 4).Uint64(), 2.0, true}, []any{random.Uint64(), second[0], s.Out != nil})
 		equal("the slices that began as one", []any{5, 6, true}, []any{current[0], best[0], &view[0] == &current[0]})
+	})
+}
+
+func TestVariablesThatReferToEachOtherComeBackRight(t *testing.T) {
+	cfg := fresh(t)
+	type holder struct {
+		Buf  [2]int
+		Name string
+	}
+	live(t, cfg, 1, func(r *rank) {
+		a, b, h := []int{1}, []int{2}, holder{Buf: [2]int{3, 4}}
+		must(r.Protect("a", &a), r.Protect("b", &b), r.Protect("front", new(&b)), r.Protect("view", new(h.Buf[:])), r.Protect("holder", &h), r.Save(r.ctx))
+	})
+	live(t, cfg, 1, func(r *rank) {
+		a, b, h := []int{0}, []int{0}, new(holder)
+		front, view := &a, h.Buf[:]
+		must(r.Protect("a", &a), r.Protect("b", &b), r.Protect("front", &front), r.Protect("view", &view), r.Protect("holder", h))
+		r.restore()
+		equal("the contents", []any{1, 2, 2, 4, true}, []any{a[0], b[0], (*front)[0], view[1], &view[0] == &h.Buf[0]})
 	})
 }
 
@@ -239,17 +261,19 @@ func TestACrashLoopDoesNotPushOutTheCheckpointBefore(t *testing.T) {
 	var state struct {
 		Step    int
 		Elapsed time.Duration
+		Stamp   int64
 	}
+	var env []string
 	life := func(steps ...int) {
 		live(t, cfg, 1, func(r *rank) {
 			must(r.Protect("state", &state), r.ProtectFile("file", writing(func() {}), ignoring))
 			get(r.Restore(r.ctx))
-			state.Elapsed++
+			state.Elapsed, state.Stamp = state.Elapsed+1, time.Now().UnixNano()
 			for _, n := range steps {
 				state.Step += n
 				r.save()
 			}
-		})
+		}, mpi.WithEnv(env))
 	}
 	life(1, 1)
 	life(0)
@@ -257,28 +281,23 @@ func TestACrashLoopDoesNotPushOutTheCheckpointBefore(t *testing.T) {
 	equal("the checkpoints", []uint64{5, 1}, kept(t, cfg.Dir))
 	life(1)
 	equal("the checkpoints after a step", []uint64{6, 5}, kept(t, cfg.Dir))
-}
-
-// A transcript is a log that ranks share.
-type transcript struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (l *transcript) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(p)
+	env = []string{"RAILYARD_LAUNCHER_RESTARTS=1"}
+	life(1)
+	equal("the checkpoints after a crash", []uint64{7, 5}, kept(t, cfg.Dir))
+	cfg.Keep = 3
+	life(0)
+	equal("the checkpoints while there is room", []uint64{8, 7, 5}, kept(t, cfg.Dir))
 }
 
 // logOf runs two ranks, which need not close their manager, and returns their lines of log.
 func logOf(t *testing.T, cfg ckpt.Config, body func(r *rank), env ...string) []string {
-	var log transcript
+	log := get(os.Create(filepath.Join(t.TempDir(), "log")))
+	defer log.Close()
 	must(mpi.RunLocal(t.Context(), 2, func(ctx context.Context, world *mpi.Comm) error {
 		body(&rank{Manager: get(ckpt.Open(ctx, world, cfg)), ctx: ctx, world: world, me: world.Rank()})
 		return nil
-	}, mpi.WithEnv(env), mpi.WithLogger(slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelWarn})))))
-	return slices.Collect(strings.Lines(log.text.String()))
+	}, mpi.WithEnv(env), mpi.WithLogger(slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn})))))
+	return slices.Collect(strings.Lines(string(get(os.ReadFile(log.Name())))))
 }
 
 func says(t *testing.T, lines []string, texts ...string) {
@@ -316,10 +335,15 @@ func TestAProgramThatDoesNotCloseItsManagerIsFlushed(t *testing.T) {
 	says(t, logOf(t, cfg, func(r *rank) { r.save() }), "flushing the last checkpoint")
 	equal("the durable checkpoints", []uint64{1}, kept(t, cfg.Dir))
 
+	for range 2 { // with nothing to flush, it only unlocks
+		says(t, logOf(t, cfg, func(*rank) {}), "has not closed")
+	}
+
 	// A rank that goes on asking does not wait for ever.
 	err := mpi.RunLocal(t.Context(), 2, func(ctx context.Context, world *mpi.Comm) error {
 		m := get(ckpt.Open(ctx, world, cfg))
-		if must(m.Save(ctx)); world.Rank() == 0 {
+		must(m.Save(ctx))
+		if world.Rank() == 0 {
 			return nil
 		}
 		_, _, err := m.Due(ctx)
@@ -332,7 +356,14 @@ func TestAProgramThatDoesNotCloseItsManagerIsFlushed(t *testing.T) {
 
 func TestAHaltEndsWithItsJob(t *testing.T) {
 	cfg := fresh(t)
-	live(t, cfg, 2, func(r *rank) { must(store.Halt(cfg.Dir)) })
+	mpitest.Run(t, 1, func(ctx context.Context, world *mpi.Comm) error {
+		time.Sleep(20 * time.Millisecond) // a file's time is coarser than the clock's
+		must(store.Halt(cfg.Dir))
+		m := get(ckpt.Open(ctx, world, cfg))
+		_, stop, err := m.Due(ctx)
+		equal("stop, after a request between the start and Open", true, stop)
+		return errors.Join(err, m.Close(ctx))
+	})
 	equal("a request after Close", false, store.HaltRequested(cfg.Dir))
 
 	// It holds for a job that is requeued, even one that is stopping for another reason.

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
@@ -32,15 +34,9 @@ import (
 //
 // Unless Restore has succeeded, the checkpoints of earlier runs are set aside, and stay.
 func (m *Manager) Save(ctx context.Context) error {
-	var site uint64
-	if m != nil && m.replay != nil {
-		site = callSite()
-	}
+	site := m.callSite(callSave)
 	return m.call("Save", func() error {
-		if m.replay != nil {
-			m.replay.site = site
-		}
-		if pass, err := m.arrive(callSave); pass || err != nil {
+		if pass, err := m.arrive(callSave, site); pass || err != nil {
 			return err
 		}
 		timeout, err := m.enterSave(ctx)
@@ -76,8 +72,8 @@ func (m *Manager) save(ctx context.Context, timeout time.Duration, conclude func
 	if err == nil {
 		m.base, m.underWay, m.saved = id, true, true
 		m.replay.foundNewest()
-		m.rt.Futile(false)
 	}
+	m.rt.Futile(errors.Is(err, syscall.EROFS) || errors.Is(err, fs.ErrPermission))
 	if err = conclude(id, err); err == nil && m.replay != nil {
 		m.replay.setOut(s.landmark, false)
 	}

@@ -29,6 +29,7 @@ type schedule struct {
 
 	savedAt time.Duration // when the last attempt ended
 	cost    time.Duration // of the last that succeeded; 0 before
+	asked   int           // how often Due has been called
 	askedAt time.Duration // when Due was last called, or 0
 	step    time.Duration // the longest time between two of its calls
 
@@ -99,14 +100,16 @@ func optimum(cost, mtbf time.Duration) time.Duration {
 //
 // Under replay it may read what is protected, so other goroutines must leave that alone.
 func (m *Manager) Due(ctx context.Context) (save, stop bool, err error) {
+	site := m.callSite(callDue)
 	err = m.call("Due", func() error {
-		if pass, err := m.arrive(callDue); pass || err != nil {
+		if pass, err := m.arrive(callDue, site); pass || err != nil {
 			return err
 		}
 		s := &m.schedule
-		if s.askedAt == 0 {
+		if s.asked == 0 {
 			m.warnIfNeverDue()
 		}
+		s.asked++
 		flags := [2]bool{s.saveWanted.Load() || m.replay != nil && m.replay.Crowded(), s.stopWanted.Load()}
 		if m.root.Rank() == 0 {
 			now := s.clock.Now()

@@ -20,7 +20,7 @@ func (door) Runtime(c *Comm) inside.Runtime {
 	rt := c.rt
 	return inside.Runtime{
 		Engine: rt.engine, Logger: rt.logger, Settings: rt.settings, Lent: rt.persistents.use, GiveUp: rt.giveUp,
-		Identity: rt.identity(), Attach: rt.attach, Stopping: rt.holdSIGTERM, Futile: rt.futile,
+		Started: rt.started, Identity: rt.identity(), Attach: rt.attach, Stopping: rt.holdSIGTERM, Futile: rt.futile,
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"slices"
+	"time"
 
 	"go.uber.org/atomic"
 
@@ -37,6 +38,7 @@ type Runtime struct {
 	staging  *stagingPool // apart, or the collector would keep the runtime as long as it does the pools
 
 	// These are for checkpoints.
+	started     time.Time
 	ownsProcess bool // it runs under Main
 	managers    managers
 	persistents persistents
@@ -44,7 +46,7 @@ type Runtime struct {
 }
 
 func newRuntime(boot bootstrap.Bootstrap) *Runtime {
-	rt := &Runtime{boot: boot, staging: new(stagingPool)}
+	rt := &Runtime{boot: boot, started: time.Now(), staging: new(stagingPool)}
 	rt.onAbort = func(code int, cause error) { rt.abort(code, cause) }
 	rt.buffered.limit.Store(defaultSendBuffer)
 	return rt

@@ -422,6 +422,10 @@ func (r *replayer) tick(now time.Duration) {
 		j.progress, j.since = progress, now
 	} else if (now-j.since-patience)/2 > j.span {
 		o := e.ops.all[slices.IndexFunc(e.ops.all, blocked)]
-		r.diverge(fmt.Sprintf("it has waited for %v where its first life went on: %v", patience+2*j.span, o.pending(0)))
+		where := "where its first life went on"
+		if !j.catchingUp {
+			where = "and has yet to show that it is in step"
+		}
+		r.diverge(fmt.Sprintf("it has waited for %v %s: %v", patience+2*j.span, where, o.pending(0)))
 	}
 }

@@ -44,9 +44,9 @@ type Config struct {
 	Window int
 	// Rate limits flushing and fetching, in bytes a second for the job; 0 for no limit.
 	Rate int64
-	// Launch names the start of a job that is started again without being asked, so that
-	// [Store.SavedInThisLaunch] can tell its lives from other jobs. Rank 0's counts.
-	Launch string
+	// Launch is recorded with the job's checkpoints, for [Store.LastLaunch]. By that a job
+	// which is started again can tell whether they are its own. Rank 0's counts.
+	Launch uint64
 	// Logger hears of what was skipped, rebuilt or weakened, and of the progress of
 	// long steps. If it is nil, slog's default does.
 	Logger *slog.Logger

@@ -25,8 +25,8 @@ func checkPath(path string) error {
 	switch {
 	case urlStart.MatchString(path):
 		return fault.Invalid("%s is a URL, and checkpoints need a directory: give the path at which that storage is mounted", path)
-	case path == "~" || strings.HasPrefix(path, "~/"):
-		return fault.Invalid("no shell has expanded the ~ in %s: write $HOME for it, or ./~ for a directory of that name", path)
+	case strings.HasPrefix(path, "~"), strings.HasPrefix(path, "$"):
+		return fault.Invalid("no shell has expanded %s: write the path out, or put ./ before it for a directory of that name", path)
 	}
 	return nil
 }
@@ -69,7 +69,7 @@ func checkWritable(at site.Site) error {
 // absence explains why no checkpoint was found.
 func (s *Store) absence() error {
 	if !s.durable.NeverSaved() {
-		return fault.Damaged("the job has saved checkpoints, but nothing is left for %s here or in these nodes' caches; to start afresh, empty the directory",
+		return fault.Damaged("the job has saved checkpoints, but nothing is left for %s here or in these nodes' caches; to start afresh, set RAILYARD_CKPT_RESUME=never",
 			fault.Ranks(dealt(s.front.Size(), 0, 1)))
 	}
 	if stray := s.durable.Stray(s.cfg.caches()); stray != "" {

@@ -1,6 +1,11 @@
 package store
 
 import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"time"
+
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/disk"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
 )
@@ -11,7 +16,17 @@ func Halt(dir string) error {
 	if err := checkDurable(hostSite(dir)); err != nil {
 		return err
 	}
-	return hostSite(dir).Mark(site.Halt)
+	// The file is made anew, since its time says whom it is meant for.
+	return cmp.Or(ClearHalt(dir), hostSite(dir).Mark(site.Halt))
+}
+
+// HaltTime returns when the request was made, or the zero time if there is none.
+func HaltTime(dir string) time.Time {
+	info, err := os.Stat(filepath.Join(dir, site.Halt))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }
 
 // Idle reports whether it is certain that no job has a durable directory open.

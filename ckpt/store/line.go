@@ -2,7 +2,6 @@ package store
 
 import (
 	"fmt"
-	"hash/fnv"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
 )
@@ -21,19 +20,12 @@ const (
 // Nothing changes in the directory until that save has been committed.
 func (s *Store) Follow(id uint64) { s.base = id }
 
-// SavedInThisLaunch reports whether the last checkpoint was saved under the same
-// [Config.Launch], if that is not empty.
-func (s *Store) SavedInThisLaunch() bool {
-	return s.launch != 0 && len(s.line) > 0 && s.line[0].Launch == s.launch
-}
-
-func launchOf(name string) uint64 {
-	if name == "" {
+// LastLaunch returns the [Config.Launch] under which the last checkpoint was saved, or 0.
+func (s *Store) LastLaunch() uint64 {
+	if len(s.line) == 0 {
 		return 0
 	}
-	h := fnv.New64a()
-	h.Write([]byte(name))
-	return h.Sum64()
+	return s.line[0].Launch
 }
 
 // runWith returns this job's run, as it will be with one more checkpoint.

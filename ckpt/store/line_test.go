@@ -118,7 +118,8 @@ func TestTheRecordOfRunsIsBounded(t *testing.T) {
 	for range 100 {
 		j.save(2)
 	}
-	if j.expect(200); len(j.fs.find("/dir").names) > 70 {
+	j.expect(200)
+	if len(j.fs.find("/dir").names) > 70 {
 		t.Errorf("the directory has %d entries", len(j.fs.find("/dir").names))
 	}
 }
@@ -132,25 +133,36 @@ func TestWithNoFileLocksTheSecondJobToSaveIsRefused(t *testing.T) {
 	equal(t, "kept", j.kept(true), 3, 2)
 }
 
+// repeating restores, and saves with so many ranks unchanged.
+func repeating(ranks int) func(proc) error {
+	return func(p proc) error {
+		c, err := p.Restore(p.ctx)
+		if err = errors.Join(err, c.Close(p.ctx)); err != nil {
+			return err
+		}
+		w := p.Begin()
+		if p.rank() < ranks {
+			w.Unchanged()
+		}
+		return w.Commit(p.ctx)
+	}
+}
+
 func TestACheckpointOfTheSameStateTakesTheOthersPlace(t *testing.T) {
 	j := newJob(t, "ab", "").save(2)
-	repeat := func(ranks int) func(proc) error {
-		return func(p proc) error {
-			c, err := p.Restore(p.ctx)
-			if err = errors.Join(err, c.Close(p.ctx)); err != nil {
-				return err
-			}
-			w := p.Begin()
-			if p.rank() < ranks {
-				w.Unchanged()
-			}
-			return w.Commit(p.ctx)
-		}
-	}
-	j.run(then(repeat(2), repeat(2), repeat(2)))
+	j.run(then(repeating(2), repeating(2), repeating(2)))
 	equal(t, "kept", j.kept(true), 5, 1)
-	j.run(repeat(1))
+	j.run(repeating(1))
 	equal(t, "kept once a rank has gone on", j.kept(true), 6, 5)
+}
+
+func TestALongCrashLoopLeavesTheCheckpointBeforeInLine(t *testing.T) {
+	j := newJob(t, "a", Single).save(2)
+	for range 70 {
+		j.run(repeating(1))
+	}
+	j.flip(j.find("00000072", "rank-0"), 0)
+	j.expect(1)
 }
 
 func TestAnOlderCheckpointOfAStrongerLevelIsProtectedAgain(t *testing.T) {

@@ -84,7 +84,7 @@ func (s *Store) claimDirectory() (c charter, err error) {
 	if c.Job, err = s.durable.NameJob(); err != nil {
 		return c, err
 	}
-	c.Token, c.Launch = rand.Uint64(), launchOf(s.cfg.Launch)
+	c.Token, c.Launch = rand.Uint64(), s.cfg.Launch
 	c.Line, err = s.durable.Line()
 	return c, err
 }

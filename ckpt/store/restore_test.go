@@ -51,7 +51,7 @@ func TestLossesBeyondTheSchemeNameTheRanks(t *testing.T) {
 		newJob(t, "abcd", scheme).save(2).lose(lost).fails(restoring(), ErrDamaged, "checkpoint 2", "checkpoint 1", "rank-", "is missing")
 	}
 	newJob(t, "abcdef", Single).save(1).lose("abcdf").fails(restoring(), ErrDamaged, "rank 0:", "rank 2:", "also ranks 3, 5")
-	newJob(t, "ab", XOR).save(1).lose("ab").fails(restoring(), ErrDamaged, "ranks 0-1", "empty the directory")
+	newJob(t, "ab", XOR).save(1).lose("ab").fails(restoring(), ErrDamaged, "ranks 0-1", "RAILYARD_CKPT_RESUME=never")
 }
 
 func TestSetsLoseIndependently(t *testing.T) {

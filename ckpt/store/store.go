@@ -98,6 +98,13 @@ func (s *Store) idle() error {
 	return nil
 }
 
+// Release unlocks a store that will never be closed, without the other ranks. Nothing may
+// be open, and no flush under way: see Unflushed.
+func (s *Store) Release() {
+	s.closed = true
+	s.unlock()
+}
+
 // Close is collective. It ends whatever is open, flushes the newest checkpoint
 // unless FlushEvery is Never, and unlocks. Even if it fails, nothing is left running.
 func (s *Store) Close(ctx context.Context) error {

@@ -48,7 +48,7 @@ func (s *Store) Begin() *Writer {
 func (w *Writer) ID() uint64 { return w.draft.name.ID }
 
 // Unchanged says that this rank's state is that of the checkpoint last saved or restored.
-// If all ranks say so, the new checkpoint takes that one's place among those that are kept,
+// If all ranks say so, that checkpoint is the first to go when there are more than are kept,
 // so that a job which crashes again and again does not push out the one before.
 func (w *Writer) Unchanged() { w.draft.unchanged = true }
 

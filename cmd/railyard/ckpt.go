@@ -233,7 +233,7 @@ func ckptHaltCommand() *cobra.Command {
 			return err
 		}
 		if store.Idle(dir) {
-			fmt.Fprintf(cmd.ErrOrStderr(), "railyard: no job has %s open; only one that is being restarted or requeued will obey\n", dir)
+			fmt.Fprintf(cmd.ErrOrStderr(), "railyard: no job has %s open; one that has not begun yet will not obey\n", dir)
 		}
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"reflect"
+	"time"
 
 	"github.com/railyard-mpi/railyard/internal/collective"
 	"github.com/railyard-mpi/railyard/internal/settings"
@@ -55,6 +56,8 @@ type Runtime struct {
 	Lent func(buf []byte) bool
 	// GiveUp ends a job that cannot go on by replay. Under mpi.Main it does not return.
 	GiveUp func(why error)
+	// Started is when the rank began to join its job.
+	Started time.Time
 	// Identity is the program's arguments under mpi.Main, and otherwise "".
 	Identity string
 	// Attach makes a checkpoint manager known, until detach is called.

@@ -28,10 +28,16 @@ func runLives(ctx context.Context, c *Config, p *program, g *guard, timeline *tr
 			defer stop()
 		}
 	}
+	checkpoints := false // an earlier life has had a manager open
 	for restarts := 0; ; restarts++ {
 		j := newJob(c, p, g)
 		j.launched, j.input, j.inquiries, j.timeline, j.restarts = began, input, requests, timeline, restarts
 		f := j.run(ctx)
+		unopened := slices.ContainsFunc(j.ranks, func(r *rank) bool { return !r.opened }) || len(j.ranks) < c.Ranks
+		if f != nil && f.Code == codeSignalBase+int(syscall.SIGTERM) && checkpoints && unopened {
+			return stoppedAtCheckpoint() // it had nothing to save yet
+		}
+		checkpoints = checkpoints || !unopened
 		again := c.Recover == RecoverRestart || c.Recover == RecoverReplay && !j.replays.spent
 		if f == nil || f.Rank < 0 || !again || j.hurried || j.stopping {
 			return f
@@ -75,7 +81,7 @@ func (j *job) askToStop() bool {
 // saves hears which process of a rank answers SIGTERM by saving, or 0. One that has missed
 // the request to stop gets it now, since the others cannot save without it.
 func (j *job) saves(r *rank, pid int) {
-	r.saving = pid
+	r.saving, r.opened = pid, true
 	if pid != 0 && j.stopping && j.ending == 0 {
 		r.askToStop()
 	}
@@ -98,5 +104,9 @@ func (j *job) result() *Failure {
 	case j.ranks[stopped].stopped == control.CodeHalted:
 		return &Failure{Rank: -1, Code: control.CodeHalted, Reason: "the job has been halted at a checkpoint; run it again to go on"}
 	}
+	return stoppedAtCheckpoint()
+}
+
+func stoppedAtCheckpoint() *Failure {
 	return &Failure{Rank: -1, Code: control.CodeStopped, Reason: "the job has stopped at a checkpoint; run it again to go on"}
 }

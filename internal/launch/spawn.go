@@ -56,6 +56,8 @@ type rank struct {
 	// asked is true once it has been sent that, and stopped is its exit code once it has stopped.
 	saving, stopped int
 	asked           bool
+	// opened is true once it has answered SIGTERM so.
+	opened bool
 	// futile is true while it holds that starting the job again would be of no use.
 	futile bool
 	// questioned is true while it owes an answer to an inquiry.

@@ -41,16 +41,24 @@ func (c *Claims) Claim(e Extent) bool {
 // Fill is copy for the parts of to that have not been claimed, and claims those. It reports
 // whether that was all of it.
 func (c *Claims) Fill(to, from []byte) bool {
-	whole := ExtentOfBytes(to)
-	taken, at := c.overlapping(whole), whole.start
-	for _, next := range append(taken, Extent{whole.end, whole.end}) {
-		if at < next.start {
-			copy(to[at-whole.start:next.start-whole.start], from[at-whole.start:])
-			c.add(Extent{at, next.start})
+	whole, filled := ExtentOfBytes(to), 0
+	for _, gap := range c.Cover(whole) {
+		filled += copy(to[gap.start-whole.start:gap.end-whole.start], from[gap.start-whole.start:])
+	}
+	return filled == len(to)
+}
+
+// Cover claims the parts of an extent that have not been claimed, and returns them.
+func (c *Claims) Cover(e Extent) (gaps []Extent) {
+	at := e.start
+	for _, next := range append(c.overlapping(e), Extent{e.end, e.end}) {
+		if gap := (Extent{at, next.start}); gap.start < gap.end {
+			gaps = append(gaps, gap)
+			c.add(gap)
 		}
 		at = next.end
 	}
-	return len(taken) == 0
+	return gaps
 }
 
 func byStart(a, b Extent) int { return cmp.Compare(a.start, b.start) }

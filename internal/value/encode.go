@@ -26,7 +26,6 @@ type encoder struct {
 	depth  int
 	inside map[reference]bool // what the walk has entered and not left
 	memory uint64             // what the decoder will count
-	shun   func([]byte) bool  // see Sum; may be nil
 }
 
 type reference struct {
@@ -35,9 +34,8 @@ type reference struct {
 	length  int
 }
 
-func encode(p *plan, v reflect.Value) ([]byte, error) { return new(encoder).encode(p, v) }
-
-func (e *encoder) encode(p *plan, v reflect.Value) ([]byte, error) {
+func encode(p *plan, v reflect.Value) ([]byte, error) {
+	var e encoder
 	e.w = msgpack.NewEncoder(&e.out)
 	if err := e.value(p, v); err != nil {
 		return nil, err
@@ -136,9 +134,6 @@ func checkLength(n int) error {
 // raw writes v, which is of elem's type or a slice of it, as memory with its padding zeroed.
 func (e *encoder) raw(elem *plan, v reflect.Value) error {
 	memory := layout.Memory(v)
-	if e.shun != nil && e.shun(memory) {
-		return errShunned
-	}
 	if err := e.extension(extMemory, binary.LittleEndian.AppendUint32(nil, elem.signature), memory); err != nil {
 		return err
 	}
@@ -213,9 +208,6 @@ func (e *encoder) fields(p *plan, v reflect.Value) error {
 func (e *encoder) elements(p *plan, v reflect.Value) error {
 	if err := checkLength(v.Len()); err != nil {
 		return err
-	}
-	if p.elem.plain && e.shun != nil && e.shun(layout.Memory(v)) {
-		return errShunned
 	}
 	if p.elem.typ.Kind() == reflect.Uint8 {
 		return e.w.EncodeBytes(layout.Memory(v))

@@ -3,6 +3,7 @@ package value
 import (
 	"bytes"
 	"reflect"
+	"slices"
 
 	"github.com/railyard-mpi/railyard/internal/layout"
 )
@@ -17,8 +18,16 @@ type Loader struct {
 	// Written holds the memory that has been filled, or that the caller will fill before Finish.
 	Written layout.Claims
 
-	// shared settles those second references, once all is written.
-	shared []func()
+	// shared are the values that others may have written to, which Finish settles.
+	shared []share
+	// stores put copies that have such values in them back into their maps and interfaces.
+	stores []func()
+}
+
+// A share is a value, and what it should be.
+type share struct {
+	*plan
+	to, from reflect.Value
 }
 
 // Load gives an addressable value the contents that data encodes. After an error it is as it was.
@@ -35,12 +44,32 @@ func (l *Loader) Load(v reflect.Value, data []byte) error {
 	return nil
 }
 
+// Expect has Finish set an addressable value to another, unless it has the same contents by then.
+func (l *Loader) Expect(v, contents reflect.Value) error {
+	p, err := planOf(v.Type())
+	l.shared = append(l.shared, share{p, v, addressable(contents)})
+	return err
+}
+
 // Finish follows the last Load.
 func (l *Loader) Finish() {
-	for _, settle := range l.shared {
-		settle()
+	// To part one reference may change what another leads to.
+	for before := -1; before != len(l.shared); {
+		before = len(l.shared)
+		l.shared = slices.DeleteFunc(l.shared, share.part)
+		for _, store := range l.stores {
+			store()
+		}
 	}
-	l.shared = nil
+}
+
+// part gives a value memory of its own if its contents are wrong, and reports whether they were.
+func (s share) part() bool {
+	wrong := !same(s.plan, s.to, s.from)
+	if wrong {
+		s.to.Set(s.from)
+	}
+	return wrong
 }
 
 // merge gives a value the contents of one that has just been decoded. Both are addressable.
@@ -49,7 +78,7 @@ func (l *Loader) merge(p *plan, to, from reflect.Value) {
 	case p.plain:
 		to.Set(from)
 	case p.method != nil:
-		mergeByMethod(p, to, from)
+		l.mergeByMethod(p, to, from)
 	case kind == reflect.Struct:
 		for _, f := range p.fields {
 			l.merge(f.plan, layout.Field(to, f.index), layout.Field(from, f.index))
@@ -78,23 +107,15 @@ func (l *Loader) claim(p *plan, to, from reflect.Value, at layout.Extent) bool {
 	if l.Written.Claim(at) {
 		return true
 	}
-	l.share(p, to, from)
+	l.shared = append(l.shared, share{p, to, from})
 	return false
 }
 
 // fill writes what it may of the memory without pointers that a reference leads to.
 func (l *Loader) fill(p *plan, to, from reflect.Value, memory, contents []byte) {
 	if !l.Written.Fill(memory, contents) {
-		l.share(p, to, from)
+		l.shared = append(l.shared, share{p, to, from})
 	}
-}
-
-func (l *Loader) share(p *plan, to, from reflect.Value) {
-	l.shared = append(l.shared, func() {
-		if !same(p, to, from) {
-			to.Set(from)
-		}
-	})
 }
 
 // mergeCopy is merge for a value that cannot be changed where it lies, and is put there by store.
@@ -103,11 +124,14 @@ func (l *Loader) mergeCopy(p *plan, old, from reflect.Value, store func(reflect.
 	l.merge(p, merged, addressable(from))
 	store(merged)
 	if len(l.shared) > unsettled {
-		l.shared = append(l.shared, func() { store(merged) })
+		l.stores = append(l.stores, func() { store(merged) })
 	}
 }
 
 func same(p *plan, a, b reflect.Value) bool {
+	if p.method == nil && a.Kind() == reflect.Slice && p.elem.plain && p.elem.padding == nil {
+		return bytes.Equal(layout.Memory(a), layout.Memory(b))
+	}
 	first, err := encode(p, a)
 	if err != nil {
 		return false
@@ -119,7 +143,7 @@ func same(p *plan, a, b reflect.Value) bool {
 func (l *Loader) slice(p *plan, to, from reflect.Value) {
 	had, n := to.Len(), from.Len()
 	if n > to.Cap() {
-		if p.elem.plain || had == 0 {
+		if p.elem.plain || had == 0 || !l.Written.Claim(layout.ExtentOf(to, had, p.elem.typ)) {
 			to.Set(from)
 			return
 		}
@@ -171,12 +195,14 @@ func (l *Loader) dynamic(to, from reflect.Value) {
 }
 
 // mergeByMethod lets a value unmarshal itself where it lies, which keeps what its methods
-// leave out. One that then is not the decoded value, since they add to what it had, is replaced.
-func mergeByMethod(p *plan, to, from reflect.Value) {
+// leave out. Finish checks it, since they may add to what it had, or write to shared memory.
+func (l *Loader) mergeByMethod(p *plan, to, from reflect.Value) {
 	data, err := p.method.marshal(from.Addr())
-	if err != nil || p.method.unmarshal(to.Addr(), bytes.Clone(data)) != nil || !same(p, to, from) {
+	if err != nil || p.method.unmarshal(to.Addr(), bytes.Clone(data)) != nil {
 		to.Set(from)
+		return
 	}
+	l.shared = append(l.shared, share{p, to, from})
 }
 
 func addressable(v reflect.Value) reflect.Value {

@@ -3,22 +3,29 @@ package value
 import (
 	"encoding/json"
 	"maps"
+	"math/big"
 	"math/rand/v2"
 	"reflect"
 	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/railyard-mpi/railyard/internal/layout"
 )
 
 // load gives into the contents of saved.
 func load[T any](t *testing.T, into *T, saved T) {
 	t.Helper()
+	loadBy(t, new(Loader), into, saved)
+}
+
+func loadBy[T any](t *testing.T, l *Loader, into *T, saved T) {
+	t.Helper()
 	data, err := MarshalVariable(reflect.ValueOf(&saved).Elem())
 	if err != nil {
 		t.Fatal(err)
 	}
-	var l Loader
 	if err := l.Load(reflect.ValueOf(into).Elem(), data); err != nil {
 		t.Fatal(err)
 	}
@@ -75,6 +82,42 @@ func TestLoadPartsReferencesOnlyWhereTheirContentsDiffer(t *testing.T) {
 	}
 	// load checks the contents.
 	load(t, fresh(), state{new(9), one, two, [][]int{{1, 2}, {3, 4}}, []int{5, 6, 7, 8}, map[string]*cell{"": {}}})
+}
+
+func TestLoadWritesNothingTwice(t *testing.T) {
+	rows := make([][]int, 1)
+	load(t, &[2][][]int{rows, rows}, [2][][]int{{{1}}, {{2}, {3}}})
+
+	n := *big.NewInt(1 << 40)
+	load(t, &[2]big.Int{n, n}, [2]big.Int{*big.NewInt(111), *big.NewInt(222)})
+
+	type state struct {
+		Best    *cell
+		Values  []int
+		Current cell
+	}
+	s := &state{Values: []int{0}}
+	s.Best, s.Current.Values = &s.Current, s.Values
+	var l Loader
+	l.Written.Cover(layout.ExtentOf(reflect.ValueOf(s), 1, reflect.TypeFor[state]()))
+	loadBy(t, &l, s, state{&cell{Values: []int{1}}, []int{1}, cell{Values: []int{2}}})
+}
+
+func TestSumTellsValuesApartAndCopiesNoBulk(t *testing.T) {
+	sums := make(map[uint32]bool)
+	for _, v := range []any{
+		map[string]int{"a": 1, "b": 2}, map[string]int{"a": 2, "b": 1}, []any{"a", "b"}, []any{"ab", ""}, []any{nil}, []any{[]int{0}}, []any{[]int{0, 0}},
+	} {
+		sum, err := Sum(reflect.ValueOf(&v).Elem(), nil)
+		if err != nil || sums[sum] {
+			t.Errorf("%v has the sum of another: %v", v, err)
+		}
+		sums[sum] = true
+	}
+	rows := slices.Repeat([][]float64{make([]float64, 1000)}, 1000)
+	if n := testing.AllocsPerRun(1, func() { _, _ = Sum(reflect.ValueOf(&rows).Elem(), nil) }); n > 4 {
+		t.Errorf("it made %v allocations", n)
+	}
 }
 
 func TestLoadEndsInAValueThatLeadsBackToItself(t *testing.T) {

@@ -1,12 +1,10 @@
 package value
 
 import (
-	"errors"
 	"fmt"
 	"iter"
 	"reflect"
 
-	"github.com/railyard-mpi/railyard/internal/crc"
 	"github.com/railyard-mpi/railyard/internal/layout"
 )
 
@@ -74,44 +72,9 @@ func (d *divider) divide(whole Part, level int) {
 	d.stopped = !d.yield(whole)
 }
 
-var errShunned = errors.New("it has memory that is not to be read")
-
-// Sum returns a checksum of an addressable value, which its padding has no part in. It
-// first gives shun, unless that is nil, each stretch of memory without pointers that it is
-// about to read. It fails if shun reports true, or if the value cannot travel.
-func Sum(v reflect.Value, shun func(memory []byte) bool) (uint32, error) {
-	p, err := planOf(v.Type())
-	if err != nil {
-		return 0, err
-	}
-	element := p
-	if v.Kind() == reflect.Slice && p.method == nil {
-		element = p.elem
-	}
-	if element.plain {
-		memory := layout.Memory(v)
-		if shun != nil && shun(memory) {
-			return 0, errShunned
-		}
-		return element.padding.Sum(0, memory), nil
-	}
-	e := encoder{shun: shun}
-	data, err := e.encode(p, v)
-	return crc.Sum(data), err
-}
-
-// Holds reports whether all of buf is in memory that travels with an addressable value.
-func Holds(v reflect.Value, buf []byte) (held bool) {
-	_, _ = Sum(v, func(memory []byte) bool {
-		_, held = layout.Offset(memory, buf)
-		return held
-	})
-	return held
-}
-
 // Lengths returns the lengths of the slices in an addressable value, by their paths. Those
-// that are in the elements of a list have one path, as in ".Rows[]", and are added up. It
-// looks neither into maps and interfaces, nor into a type that is within itself.
+// that are in the elements of a list or a map have one path, as in ".Rows[]", and are added
+// up. It looks neither into interfaces, nor into a type that is within itself.
 func Lengths(v reflect.Value) map[string]int {
 	m := measurer{make(map[string]int), make(map[*plan]bool)}
 	if p, err := planOf(v.Type()); err == nil {
@@ -139,6 +102,12 @@ func (m measurer) measure(p *plan, v reflect.Value, path string) {
 			if !f.plan.plain {
 				m.measure(f.plan, layout.Field(v, f.index), path+"."+f.name)
 			}
+		}
+	case kind == reflect.Map && !p.elem.plain:
+		elem, path := reflect.New(p.elem.typ).Elem(), path+"[]"
+		for it := v.MapRange(); it.Next(); {
+			elem.SetIterValue(it)
+			m.measure(p.elem, elem, path)
 		}
 	case kind == reflect.Slice, kind == reflect.Array:
 		if kind == reflect.Slice {

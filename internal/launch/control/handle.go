@@ -10,9 +10,10 @@ import (
 const (
 	// HandleVariable holds a Handle.
 	HandleVariable = "RAILYARD_LAUNCHER_FD"
-	// BeganVariable holds the time at which the launcher first started the job, in Unix
-	// nanoseconds, and RestartsVariable how often it has started it again.
-	BeganVariable, RestartsVariable = "RAILYARD_LAUNCHER_BEGAN", "RAILYARD_LAUNCHER_RESTARTS"
+	// BeganVariable holds the time at which the launcher first started the job, in Unix nanoseconds.
+	BeganVariable = "RAILYARD_LAUNCHER_BEGAN"
+	// RestartsVariable holds how often it has started the job again.
+	RestartsVariable = "RAILYARD_LAUNCHER_RESTARTS"
 	// PIDVariable holds the launcher's process id.
 	PIDVariable = "RAILYARD_LAUNCHER_PID"
 )

@@ -55,7 +55,8 @@ func (l Line) Standing(id uint64, cached *format.Manifest) Standing {
 			reach = base
 		}
 	}
-	if id > reach || cached != nil && (cached.Run != own.Token || id > own.Last) {
+	forgotten := own.First == 0 && len(l) >= maxRuns
+	if id > reach || cached != nil && !forgotten && (cached.Run != own.Token || id > own.Last) {
 		return otherwise
 	}
 	return InLine

@@ -45,8 +45,8 @@ func Newer(a, b *format.Manifest) int {
 }
 
 // Surplus returns the copies that may go. Those that stay are:
-//   - the latest copy of each of the newest keep checkpoints. Those that hold the same
-//     state count as one, and those that are not in line count as older than all that are;
+//   - the latest copy of each of the newest keep checkpoints. Those whose state a later one
+//     repeats count as older than the rest, and those that are not in line as older still;
 //   - any copy in line that outlives more losses, or is of a rarer level, than all newer ones;
 //   - any copy with no manifest, until keep checkpoints are newer. It takes none of
 //     their places, and may yet be mended.
@@ -59,8 +59,24 @@ func Surplus(all []Held, keep int) (surplus []Held) {
 			doubtful = append(doubtful, h)
 		}
 	}
+	latest := make(map[uint64]uint64) // the ID of the last in line to hold each state
+	for _, h := range usable {
+		if m := h.Manifest; h.Standing == InLine {
+			latest[m.State()] = max(latest[m.State()], m.ID)
+		}
+	}
+	// precedence is 0 for those that matter most.
+	precedence := func(h Held) int {
+		switch {
+		case h.Standing != InLine:
+			return 2
+		case h.Manifest.ID < latest[h.Manifest.State()]:
+			return 1
+		}
+		return 0
+	}
 	slices.SortStableFunc(usable, func(a, b Held) int {
-		return cmp.Or(cmp.Compare(a.Standing, b.Standing), Newer(a.Manifest, b.Manifest))
+		return cmp.Or(cmp.Compare(precedence(a), precedence(b)), Newer(a.Manifest, b.Manifest))
 	})
 	var (
 		horizon       uint64 // the ID of the last of the newest keep
@@ -69,9 +85,9 @@ func Surplus(all []Held, keep int) (surplus []Held) {
 	)
 	for i, h := range usable {
 		m, inLine, newest := h.Manifest, h.Standing == InLine, false
-		if i == 0 || !supersedes(usable[i-1].Manifest, m) {
+		if i == 0 || !m.SameCheckpoint(usable[i-1].Manifest) {
 			seen++
-			if seen == keep && inLine {
+			if seen == keep && precedence(h) == 0 {
 				horizon = m.ID
 			}
 			newest = seen <= keep
@@ -87,9 +103,4 @@ func Surplus(all []Held, keep int) (surplus []Held) {
 		}
 	}
 	return surplus
-}
-
-// supersedes reports whether a copy holds all that an earlier one does.
-func supersedes(m, earlier *format.Manifest) bool {
-	return m.SameCheckpoint(earlier) || m.Repeats == earlier.State()
 }

@@ -49,7 +49,8 @@ func (s Site) Stray(caches []string) string {
 				if !e.Dir && !named || slices.Contains(caches, below.Root) {
 					continue
 				}
-				if visits++; visits > strayVisits {
+				visits++
+				if visits > strayVisits {
 					return ""
 				}
 				if job, _ := below.Job(); below.IsCopy() || job != "" && !below.NeverSaved() {
