@@ -221,7 +221,8 @@ func TestWorkIsProgressWhileAReceiveIsPending(t *testing.T) {
 		for step := []*int{&flat[0], encoded}[r.seed/2%2]; *step < 4; {
 			*step++
 			_, _, err := m.Due(r.ctx)
-			if must(err); *step == 2 {
+			must(err)
+			if *step == 2 {
 				must(m.Save(r.ctx))
 			}
 		}
