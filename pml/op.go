@@ -65,8 +65,9 @@ type op struct {
 	e     *Engine
 	index uint32
 	// generation changes when the op is reported, which makes every Request
-	// and token that named it stale.
-	generation uint32
+	// and token that named it stale. It never wraps. A token has only its low
+	// half, which is enough for something that lasts no longer than a frame does.
+	generation uint64
 
 	kind     opKind
 	state    opState
@@ -154,7 +155,7 @@ func (e *Engine) newOp(k opKind, c *Comm, rank, tag int) *op {
 func (t *opTable) grow(e *Engine) {
 	ops := make([]op, min(max(8, len(t.all)), 1024))
 	for i := range ops {
-		ops[i] = op{e: e, index: uint32(len(t.all) + 1), plain: true}
+		ops[i] = op{e: e, index: uint32(len(t.all) + 1), generation: uint64(e.first), plain: true}
 		ops[i].place.Owner = &ops[i]
 		t.all = append(t.all, &ops[i])
 	}

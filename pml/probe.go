@@ -105,7 +105,7 @@ func (e *Engine) showProbes(c *Comm, r slab.Ref) {
 // empty one from ProcNull.
 type Message struct {
 	o          *op
-	generation uint32
+	generation uint64
 }
 
 // Irecv starts to receive the message. The receive has committed, so neither a

@@ -12,7 +12,7 @@ import (
 // another operation.
 type Request struct {
 	o          *op
-	generation uint32
+	generation uint64
 }
 
 // Completed returns a request that is complete, and whose wait reports err, which
