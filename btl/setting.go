@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,11 +19,11 @@ type Kind uint8
 // The kinds of setting. All but Text forgive letter case and spaces.
 const (
 	Text     Kind = iota // any text, trimmed
-	Choice               // one of Setting.Choices
+	Choice               // one of Setting.Choices; "warning" stands for "warn", and "err" for "error"
 	Switch               // on or off, true or false, yes or no, 1 or 0
 	Count                // a whole number, not negative
 	Size                 // bytes: 65536, 64k, 64 KiB, 1.5M; every unit is a power of 1024
-	Duration             // 250ms, 1m30s, or a number of seconds; not negative
+	Duration             // 250ms, 1m30s, 30 sec, 2 hours, or a number of seconds; not negative
 )
 
 // MaxSettingLength is the longest text of a setting's value.
@@ -46,7 +47,10 @@ type Setting struct {
 
 // Values holds parsed settings. Asking for a key that was not declared, or as
 // the wrong kind, gives a zero.
-type Values struct{ byKey map[string]value }
+type Values struct {
+	byKey map[string]value
+	env   func(string) (string, bool) // nil stands for the process's environment
+}
 
 type value struct {
 	text   string
@@ -65,13 +69,29 @@ func (v Values) Int(key string) int { return int(v.byKey[key].number) }
 // Duration returns the value of a Duration.
 func (v Values) Duration(key string) time.Duration { return time.Duration(v.byKey[key].number) }
 
+// LookupEnv is [os.LookupEnv] for the environment that the settings came from,
+// which a program may have put in place of the process's. A transport uses it
+// for variables that are not its own settings.
+func (v Values) LookupEnv(name string) (string, bool) {
+	if v.env == nil {
+		return os.LookupEnv(name)
+	}
+	return v.env(name)
+}
+
+// WithEnv returns the same values, with lookup as their [Values.LookupEnv].
+func (v Values) WithEnv(lookup func(name string) (string, bool)) Values {
+	v.env = lookup
+	return v
+}
+
 var validKey = regexp.MustCompile(`^[a-z][a-z0-9]*(_[a-z0-9]+)*$`)
 
 // ParseSettings returns a value for each declared setting: the one given under
 // its key, or its default where that is missing or blank. An error for a bad
 // value shows the accepted forms.
 func ParseSettings(declared []Setting, given map[string]string) (Values, error) {
-	values := Values{make(map[string]value, len(declared))}
+	values := Values{byKey: make(map[string]value, len(declared))}
 	for _, s := range declared {
 		if _, repeated := values.byKey[s.Key]; repeated || !validKey.MatchString(s.Key) {
 			return Values{}, fmt.Errorf("setting %q: a key must be unique, in lower-case words joined by underscores", s.Key)
@@ -115,6 +135,9 @@ func (s *Setting) parse(text string) (value, error) {
 	case Text:
 		return value{text: strings.TrimSpace(text)}, nil
 	case Choice:
+		if usual, ok := synonyms[word]; ok && !slices.Contains(s.Choices, word) {
+			word = usual
+		}
 		if !slices.Contains(s.Choices, word) {
 			return value{}, fmt.Errorf("%q is not one of %s", text, strings.Join(s.Choices, ", "))
 		}
@@ -130,7 +153,7 @@ func (s *Setting) parse(text string) (value, error) {
 		forms = "a size such as 4096, 64k or 1.5 MiB"
 	case Duration:
 		n, ok = parseDuration(word)
-		forms = "a duration such as 500ms, 30s or 1m30s"
+		forms = "a duration such as 500ms, 30s, 1m30s or 2 hours"
 	default:
 		return value{}, errors.New("unknown kind of setting")
 	}
@@ -156,6 +179,9 @@ func (s *Setting) bounds() string {
 	return ""
 }
 
+// synonyms gives the usual names of log levels for the others that people type.
+var synonyms = map[string]string{"warning": "warn", "warnings": "warn", "err": "error", "errors": "error"}
+
 var switchWords = map[string]int64{"on": 1, "true": 1, "yes": 1, "1": 1, "off": 0, "false": 0, "no": 0, "0": 0}
 
 func parseCount(word string) (int64, bool) {
@@ -179,10 +205,52 @@ func parseSize(word string) (int64, bool) {
 	return int64(n), err == nil && n < 1<<53
 }
 
+// timeUnits lists the names of each unit. The first is the one that time.ParseDuration
+// knows, and times is how many of those the unit is.
+var timeUnits = []struct {
+	names []string
+	times int64
+}{
+	{[]string{"ns", "nsec", "nsecs", "nanosecond", "nanoseconds"}, 1},
+	{[]string{"us", "µs", "μs", "usec", "usecs", "µsec", "μsec", "microsecond", "microseconds"}, 1},
+	{[]string{"ms", "msec", "msecs", "millis", "millisec", "millisecs", "millisecond", "milliseconds"}, 1},
+	{[]string{"s", "sec", "secs", "second", "seconds"}, 1},
+	{[]string{"m", "min", "mins", "minute", "minutes"}, 1},
+	{[]string{"h", "hr", "hrs", "hour", "hours"}, 1},
+	{[]string{"h", "d", "day", "days"}, 24},
+}
+
+// durationTerm matches the first number and unit of a duration, and what joins them to the next.
+var durationTerm = regexp.MustCompile(`^([0-9.]+)(\pL+?)(?:,|,?and)?([0-9.].*)?$`)
+
 func parseDuration(word string) (int64, bool) {
-	d, err := time.ParseDuration(word)
-	if err != nil && strings.Trim(word, "0123456789.") == "" {
-		d, err = time.ParseDuration(word + "s")
+	if strings.Trim(word, "0123456789.") == "" {
+		word += "s"
 	}
-	return int64(d), err == nil && d >= 0
+	if d, err := time.ParseDuration(word); err == nil {
+		return int64(d), d >= 0
+	}
+	var total int64
+	for word != "" {
+		m := durationTerm.FindStringSubmatch(word)
+		if m == nil {
+			return 0, false
+		}
+		n, ok := parseTerm(m[1], m[2])
+		if !ok || n > math.MaxInt64-total {
+			return 0, false
+		}
+		total, word = total+n, m[3]
+	}
+	return total, true
+}
+
+func parseTerm(number, name string) (int64, bool) {
+	for _, unit := range timeUnits {
+		if slices.Contains(unit.names, name) {
+			d, err := time.ParseDuration(number + unit.names[0])
+			return int64(d) * unit.times, err == nil && int64(d) <= math.MaxInt64/unit.times
+		}
+	}
+	return 0, false
 }

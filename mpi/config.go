@@ -1,6 +1,7 @@
 package mpi
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"net"
@@ -123,12 +124,23 @@ func (c *config) chooseTransports(available, plugins []btl.Transport) error {
 			t = faulty.Wrap(t, plan)
 		}
 		c.transports = append(c.transports, bml.Use{
-			Transport: t,
+			Transport: inEnvironment(t, c.settings.Environment),
 			Named:     choice.Named || hasTransport(plugins, t.Name),
 			Settings:  choice.Settings,
 		})
 	}
 	return nil
+}
+
+// inEnvironment returns a transport that sees env in place of the process's environment.
+func inEnvironment(t btl.Transport, env settings.Environment) btl.Transport {
+	open := t.Open
+	t.Open = func(ctx context.Context, cfg *btl.Config) ([]btl.Module, error) {
+		own := *cfg
+		own.Settings = cfg.Settings.WithEnv(env.Lookup)
+		return open(ctx, &own)
+	}
+	return t
 }
 
 // continues reports whether the job outlives a failed rank.

@@ -50,6 +50,10 @@ func setting(option, key, value string) Option {
 
 // WithEnv takes the place of the process's environment, which is then not read
 // at all. env has the form of os.Environ; nil is an empty environment.
+//
+// The C libraries behind packages ofi and pmix still read the process's own
+// FI_* and PMIX_* variables. If env names a PMI or PMIx launcher, the process's
+// environment is also where the rank is marked as taken, for its children to see.
 func WithEnv(env []string) Option {
 	return Option{func(o *options) { o.environ = func() []string { return env } }}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 
@@ -43,10 +42,11 @@ func (rt *Runtime) replayConfig(job bootstrap.Job) *replay.Config {
 		}
 		return nil
 	}
+	temporary, _ := s.Lookup("TMPDIR")
 	return &replay.Config{
 		Memory: s.Int(settings.ReplayMemory),
 		// Not /tmp, which often is memory.
-		Dir:      cmp.Or(s.Text(settings.ReplayDir), os.Getenv("TMPDIR"), "/var/tmp"),
+		Dir:      cmp.Or(s.Text(settings.ReplayDir), temporary, "/var/tmp"),
 		Patience: s.Duration(settings.StartTimeout),
 		GiveUp:   rt.giveUp,
 	}

@@ -104,6 +104,7 @@ func Load(env Environment, transports []btl.Transport) (*Settings, error) {
 	if s.Values, err = btl.ParseSettings(declared, texts); err != nil {
 		return nil, err
 	}
+	s.Values = s.WithEnv(env.Lookup)
 	if _, err := ParseResume(s.Text(CkptResume)); err != nil {
 		return nil, s.Blame(CkptResume, err)
 	}

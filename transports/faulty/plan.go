@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/railyard-mpi/railyard/btl"
 )
 
 // A Plan says which faults to inject. Each chance is from 0 to 1, and is drawn
@@ -109,10 +111,8 @@ func (p *Plan) set(key, value string) (err error) {
 	}
 	for _, f := range p.durations() {
 		if f.key == key {
-			if *f.value, err = time.ParseDuration(value); err != nil {
-				return errors.New("not a length of time")
-			}
-			return nil
+			*f.value, err = parseDuration(value)
+			return err
 		}
 	}
 	if key != "seed" {
@@ -122,6 +122,17 @@ func (p *Plan) set(key, value string) (err error) {
 		return errors.New("not a whole number")
 	}
 	return nil
+}
+
+// parseDuration takes the forms of a setting, except for a bare number: that would be
+// seconds, where a fault more often lasts milliseconds.
+func parseDuration(text string) (time.Duration, error) {
+	const key = "time"
+	values, err := btl.ParseSettings([]btl.Setting{{Key: key, Kind: btl.Duration}}, map[string]string{key: text})
+	if err != nil || text != "0" && !strings.ContainsFunc(text, unicode.IsLetter) {
+		return 0, errors.New("not a length of time")
+	}
+	return values.Duration(key), nil
 }
 
 func (p *Plan) validate() error {

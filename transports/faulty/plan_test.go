@@ -26,6 +26,13 @@ func TestParseSetsEveryField(t *testing.T) {
 	}
 }
 
+func TestDurationsMayBeSpelledOut(t *testing.T) {
+	got, err := faulty.Parse("lag=500 msec, outage=2 Minutes")
+	if want := (faulty.Plan{Lag: 500 * time.Millisecond, Outage: 2 * time.Minute}); got != want || err != nil {
+		t.Errorf("got %v, %v; want %v", got, err, want)
+	}
+}
+
 func TestABadPlanShowsTheAcceptedForms(t *testing.T) {
 	for _, text := range []string{
 		"drop", "drop=", "=1", "lose=0.1", "drop=1.5", "drop=-1", "drop=NaN", "drop=101%", "drop=0,drop=0",

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net/netip"
-	"os"
 	"slices"
 	"strings"
 
@@ -118,13 +117,13 @@ func list(offers []fabric.Offer, name func(*fabric.Offer) string) string {
 }
 
 // noProvider explains an empty list of offers.
-func noProvider(library *fabric.Library, provider string) error {
+func noProvider(library *fabric.Library, provider string, settings btl.Values) error {
 	text := "libfabric " + library.Version() + " has no provider"
 	if provider != "" {
 		text += fmt.Sprintf(" %q", provider)
 	}
 	text += " with reliable datagrams and RMA here"
-	if filter := os.Getenv("FI_PROVIDER"); filter != "" {
+	if filter, _ := settings.LookupEnv("FI_PROVIDER"); filter != "" {
 		text += fmt.Sprintf(", under FI_PROVIDER=%q", filter)
 	}
 	if others, release, err := library.Offers(""); err == nil {

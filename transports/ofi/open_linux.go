@@ -61,7 +61,7 @@ func openWith(ctx context.Context, cfg *btl.Config, adjust func(*profile)) ([]bt
 	}
 	defer release()
 	if len(offers) == 0 {
-		return nil, noProvider(library, want.provider)
+		return nil, noProvider(library, want.provider, cfg.Settings)
 	}
 	if offers, err = want.choose(offers); err != nil {
 		return nil, err

@@ -78,7 +78,7 @@ func prepareCMA(cfg *btl.Config) (notes []string, unusable error) {
 	}
 
 	notes = []string{"CMA works: long messages are copied once"}
-	switch err := admitLauncher(); {
+	switch err := admitLauncher(cfg.Settings); {
 	case scope == "2":
 		notes[0] = "CMA works only between ranks with CAP_SYS_PTRACE: kernel.yama.ptrace_scope is 2"
 	case scope == "1" && err != nil:
@@ -88,8 +88,8 @@ func prepareCMA(cfg *btl.Config) (notes []string, unusable error) {
 }
 
 // admitLauncher lets the launcher's other children reach this process.
-func admitLauncher() error {
-	text := os.Getenv(launcherVariable)
+func admitLauncher(settings btl.Values) error {
+	text, _ := settings.LookupEnv(launcherVariable)
 	if text == "" {
 		return errors.New("the rank was not started by railyard run")
 	}
