@@ -10,10 +10,10 @@ import (
 //
 // Like every collective it must be called by all ranks of c, in the same order
 // as their other collectives on c. Ranks that disagree about the operation, a
-// length, a type or a root get ErrInvalid, ErrType or ErrRevoked from that call
-// or a later one, or else an error from Close. A collective that has started
-// and fails, as when its context ends, revokes c so that no rank waits for it;
-// the exception is ErrPeerFailed, which all of them get. Two blocking
+// length, a type, a root or a built-in [Op] get ErrInvalid, ErrType or ErrRevoked
+// from that call or a later one, or else ErrInvalid from Close. A collective that
+// has started and fails, as when its context ends, revokes c so that no rank waits
+// for it; the exception is ErrPeerFailed, which all of them get. Two blocking
 // collectives at once on one communicator are ErrInvalid.
 func (c *Comm) Barrier(ctx context.Context) error {
 	if err := c.usable("Barrier"); err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/reduction"
 	"github.com/railyard-mpi/railyard/internal/vector"
 )
 
@@ -11,9 +12,12 @@ import (
 // the same element of acc, which is as long.
 //
 // It must be associative, but need not be commutative: acc always comes from
-// lower ranks than in. It may be given any stretch of the vectors, so it must
-// treat every element alike. It must not write to in, keep either slice, or
-// call a collective on the same communicator.
+// lower ranks than in. It may be given any stretch of the vectors, even an empty
+// one, so it must treat every element alike. It must not write to in, keep either
+// slice, or call a collective on the same communicator.
+//
+// Ranks that give different ones of this package's operations get ErrInvalid. A
+// function of the program's own is compared with nothing, even if it calls one of them.
 type Op[T any] func(acc, in []T)
 
 // combine applies op to the memory of elements.
@@ -35,6 +39,9 @@ type Number interface {
 
 // Sum is the [Op] that adds. Integers wrap round.
 func Sum[T Number](acc, in []T) {
+	if len(acc) == 0 {
+		reduction.Answer(reduction.Sum)
+	}
 	const worthVectors = 32
 	if len(acc) >= worthVectors {
 		switch floats := any(acc).(type) {
@@ -53,6 +60,9 @@ func Sum[T Number](acc, in []T) {
 
 // Prod is the [Op] that multiplies.
 func Prod[T Number](acc, in []T) {
+	if len(acc) == 0 {
+		reduction.Answer(reduction.Prod)
+	}
 	for i, x := range in[:len(acc)] {
 		acc[i] *= x
 	}
@@ -60,6 +70,9 @@ func Prod[T Number](acc, in []T) {
 
 // Min is the [Op] that keeps the least. As with Go's min, a NaN wins.
 func Min[T cmp.Ordered](acc, in []T) {
+	if len(acc) == 0 {
+		reduction.Answer(reduction.Min)
+	}
 	for i, x := range in[:len(acc)] {
 		acc[i] = min(acc[i], x)
 	}
@@ -67,6 +80,9 @@ func Min[T cmp.Ordered](acc, in []T) {
 
 // Max is the [Op] that keeps the greatest. As with Go's max, a NaN wins.
 func Max[T cmp.Ordered](acc, in []T) {
+	if len(acc) == 0 {
+		reduction.Answer(reduction.Max)
+	}
 	for i, x := range in[:len(acc)] {
 		acc[i] = max(acc[i], x)
 	}
@@ -74,6 +90,9 @@ func Max[T cmp.Ordered](acc, in []T) {
 
 // BitAnd is the [Op] that keeps the bits that are set on every rank.
 func BitAnd[T Integer](acc, in []T) {
+	if len(acc) == 0 {
+		reduction.Answer(reduction.BitAnd)
+	}
 	for i, x := range in[:len(acc)] {
 		acc[i] &= x
 	}
@@ -81,6 +100,9 @@ func BitAnd[T Integer](acc, in []T) {
 
 // BitOr is the [Op] that keeps the bits that are set on any rank.
 func BitOr[T Integer](acc, in []T) {
+	if len(acc) == 0 {
+		reduction.Answer(reduction.BitOr)
+	}
 	for i, x := range in[:len(acc)] {
 		acc[i] |= x
 	}
@@ -88,6 +110,9 @@ func BitOr[T Integer](acc, in []T) {
 
 // BitXor is the [Op] that keeps the bits that are set on an odd number of ranks.
 func BitXor[T Integer](acc, in []T) {
+	if len(acc) == 0 {
+		reduction.Answer(reduction.BitXor)
+	}
 	for i, x := range in[:len(acc)] {
 		acc[i] ^= x
 	}
@@ -95,6 +120,9 @@ func BitXor[T Integer](acc, in []T) {
 
 // And is the [Op] that gives true if every rank does.
 func And[T ~bool](acc, in []T) {
+	if len(acc) == 0 {
+		reduction.Answer(reduction.And)
+	}
 	for i, x := range in[:len(acc)] {
 		acc[i] = acc[i] && x
 	}
@@ -102,6 +130,9 @@ func And[T ~bool](acc, in []T) {
 
 // Or is the [Op] that gives true if any rank does.
 func Or[T ~bool](acc, in []T) {
+	if len(acc) == 0 {
+		reduction.Answer(reduction.Or)
+	}
 	for i, x := range in[:len(acc)] {
 		acc[i] = acc[i] || x
 	}
@@ -109,6 +140,9 @@ func Or[T ~bool](acc, in []T) {
 
 // Xor is the [Op] that gives true if an odd number of ranks do.
 func Xor[T ~bool](acc, in []T) {
+	if len(acc) == 0 {
+		reduction.Answer(reduction.Xor)
+	}
 	for i, x := range in[:len(acc)] {
 		acc[i] = acc[i] != x
 	}
@@ -123,6 +157,9 @@ type Located[T cmp.Ordered] struct {
 // MinLoc is the [Op] that keeps the least value and, among equals, the least
 // index. As in [Min], a NaN wins.
 func MinLoc[T cmp.Ordered](acc, in []Located[T]) {
+	if len(acc) == 0 {
+		reduction.Answer(reduction.MinLoc)
+	}
 	for i, x := range in[:len(acc)] {
 		if x.beats(acc[i], -1) {
 			acc[i] = x
@@ -133,6 +170,9 @@ func MinLoc[T cmp.Ordered](acc, in []Located[T]) {
 // MaxLoc is the [Op] that keeps the greatest value and, among equals, the least
 // index. As in [Max], a NaN wins.
 func MaxLoc[T cmp.Ordered](acc, in []Located[T]) {
+	if len(acc) == 0 {
+		reduction.Answer(reduction.MaxLoc)
+	}
 	for i, x := range in[:len(acc)] {
 		if x.beats(acc[i], +1) {
 			acc[i] = x

@@ -5,6 +5,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/internal/collective"
 	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/reduction"
 )
 
 // Allreduce combines the ranks' send element by element, in rank order, and
@@ -124,7 +125,9 @@ func checkReduction[T any](c *Comm, name string, send, recv []T, op Op[T]) (coll
 		return e, c.refusal(name, t, Undefined, Undefined)
 	case op == nil:
 		return e, c.invalid(name, "the operation is nil")
-	case len(send) == len(recv) && !layout.Overlap(layout.Bytes(send), layout.Bytes(recv)):
+	}
+	e.Op = reduction.Of(op)
+	if len(send) == len(recv) && !layout.Overlap(layout.Bytes(send), layout.Bytes(recv)) {
 		return e, nil
 	}
 	return e, checkPair(c, name, send, recv)

@@ -10,7 +10,7 @@ import (
 // Allreduce leaves the reduction of every rank's send in every rank's recv.
 // The two have the same length, and are the same buffer or do not overlap.
 func (g *Group) Allreduce(ctx context.Context, send, recv []byte, e Element, combine Combine) error {
-	if err := g.enter(ctx, newHeader(Allreduce, 0, len(send)), e.Signature); err != nil {
+	if err := g.enterReduction(ctx, newHeader(Allreduce, 0, len(send)), e); err != nil {
 		return err
 	}
 	return g.leave(g.call.allreduce(ctx, send, recv, e.Size, combine))
@@ -19,6 +19,7 @@ func (g *Group) Allreduce(ctx context.Context, send, recv []byte, e Element, com
 // Iallreduce starts an Allreduce.
 func (g *Group) Iallreduce(send, recv []byte, e Element, combine Combine) pml.Request {
 	return g.start(newHeader(Allreduce, 0, len(send)), e.Signature, func(ctx context.Context) error {
+		g.call.reduceWith(e.Op, g.call.rank)
 		return g.call.allreduce(ctx, send, recv, e.Size, combine)
 	})
 }

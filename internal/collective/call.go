@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/atomic"
 
+	"github.com/railyard-mpi/railyard/internal/reduction"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
@@ -22,6 +23,11 @@ type call struct {
 
 	header header
 	layout pml.Layout
+	// tag is the header with op in it. op is the built-in reduction that this rank
+	// gave, or else the first that it has heard of, and opFrom is whose it was.
+	tag    int
+	op     reduction.Op
+	opFrom int
 
 	// awaited tells the watchdog which two peers the call last waited for.
 	awaited atomic.Uint64
@@ -69,7 +75,7 @@ func (c *call) awaitedPeers() (a, b int) {
 
 func (c *call) send(ctx context.Context, buf []byte, dest int) error {
 	c.await(dest, dest)
-	return c.comm.Send(ctx, buf, c.layout, dest, int(c.header), pml.Standard)
+	return c.comm.Send(ctx, buf, c.layout, dest, c.tag, pml.Standard)
 }
 
 func (c *call) recv(ctx context.Context, buf []byte, source int) error {
@@ -80,21 +86,29 @@ func (c *call) recv(ctx context.Context, buf []byte, source int) error {
 
 func (c *call) exchange(ctx context.Context, out []byte, dest int, in []byte, source int) error {
 	c.await(dest, source)
-	status, err := c.comm.Sendrecv(ctx, out, c.layout, dest, int(c.header), in, c.layout, source, pml.AnyTag)
-	if err == nil && status.Tag == int(c.header) && status.Count == len(in) {
+	status, err := c.comm.Sendrecv(ctx, out, c.layout, dest, c.tag, in, c.layout, source, pml.AnyTag)
+	if err == nil && c.expected(status, len(in)) {
 		return nil
 	}
 	return c.check(status, err, source, len(in))
 }
 
+// expected reports whether a message is in every way like this rank's own.
+func (c *call) expected(status pml.Status, length int) bool {
+	return status.Tag == c.tag && status.Count == length && status.Signature == c.layout.Signature
+}
+
 // check turns the outcome of a receive into an error, unless the message was
 // the expected one.
 func (c *call) check(status pml.Status, err error, source, want int) error {
+	if err == nil && c.expected(status, want) {
+		return nil
+	}
 	truncated := errors.Is(err, pml.ErrTruncated)
 	if err != nil && !truncated && !errors.Is(err, pml.ErrType) {
 		return err
 	}
-	theirs := header(status.Tag)
+	theirs, op := splitTag(status.Tag)
 	var cause error
 	switch {
 	case (theirs^c.header)&^lengthMask != 0:
@@ -108,6 +122,9 @@ func (c *call) check(status pml.Status, err error, source, want int) error {
 	case theirs != c.header:
 		cause = c.header.differ(source, theirs)
 	default:
+		cause = c.compareOp(op, status.Signature, source)
+	}
+	if cause == nil {
 		return nil
 	}
 	return &pml.Error{Peer: source, Err: cause}
@@ -115,7 +132,7 @@ func (c *call) check(status pml.Status, err error, source, want int) error {
 
 // postSend and postRecv start messages, which settle must then finish.
 func (c *call) postSend(buf []byte, dest int) {
-	c.posted = append(c.posted, posted{c.comm.Isend(buf, c.layout, dest, int(c.header), pml.Standard), dest, outgoing})
+	c.posted = append(c.posted, posted{c.comm.Isend(buf, c.layout, dest, c.tag, pml.Standard), dest, outgoing})
 }
 
 func (c *call) postRecv(buf []byte, source int) {

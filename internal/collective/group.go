@@ -17,6 +17,7 @@ import (
 
 	"go.uber.org/atomic"
 
+	"github.com/railyard-mpi/railyard/internal/reduction"
 	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/pml"
@@ -124,6 +125,15 @@ func (g *Group) enter(ctx context.Context, h header, signature uint32) error {
 	return g.begin(ctx, t, signature)
 }
 
+// enterReduction is enter for a collective that reduces.
+func (g *Group) enterReduction(ctx context.Context, h header, e Element) error {
+	if err := g.enter(ctx, h, e.Signature); err != nil {
+		return err
+	}
+	g.call.reduceWith(e.Op, g.call.rank)
+	return nil
+}
+
 // start starts a nonblocking collective.
 func (g *Group) start(h header, signature uint32, run func(context.Context) error) pml.Request {
 	t, err := g.take(h, false)
@@ -174,6 +184,7 @@ func (g *Group) queue(ctx context.Context, t ticket) error {
 // turn.
 func (g *Group) begin(ctx context.Context, t ticket, signature uint32) error {
 	g.call.header, g.call.layout = t.header, pml.Layout{Signature: signature}
+	g.call.tag, g.call.op = int(t.header), reduction.Custom
 	if t.now && g.call.size > 1 && !g.call.spoiled {
 		return nil // the first message finds out the rest
 	}

@@ -9,7 +9,7 @@ import (
 // A Kind tells the collectives apart.
 type Kind uint8
 
-// The kinds. Their numbers are part of the wire format.
+// The kinds. Their numbers are part of the wire format, and stay below reduceKinds.
 const (
 	Barrier Kind = 1 + iota
 	Bcast

@@ -1,8 +1,11 @@
 package collective
 
-// An Element describes the elements of a reduction.
+import "github.com/railyard-mpi/railyard/internal/reduction"
+
+// An Element describes the elements of a reduction, and how they are combined.
 type Element struct {
 	Signature uint32
+	Op        reduction.Op
 	Size      int // at least 1
 }
 

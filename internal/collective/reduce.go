@@ -5,7 +5,7 @@ import "context"
 // Reduce leaves the reduction of every rank's send in the root's recv, which
 // is send or does not overlap it. Other ranks' recv is not used.
 func (g *Group) Reduce(ctx context.Context, send, recv []byte, root int, e Element, combine Combine) error {
-	if err := g.enter(ctx, newHeader(Reduce, root, len(send)), e.Signature); err != nil {
+	if err := g.enterReduction(ctx, newHeader(Reduce, root, len(send)), e); err != nil {
 		return err
 	}
 	if g.call.large(len(send)) {

@@ -16,7 +16,7 @@ func (g *Group) ReduceScatter(ctx context.Context, send, recv []byte, length fun
 	}
 	blocks := Blocks(func(rank int) []byte { return send[offsets[rank]:offsets[rank+1]] })
 	_, digest := blocks.measure(g.call.size)
-	if err := g.enter(ctx, newHeader(ReduceScatter, 0, digest), e.Signature); err != nil {
+	if err := g.enterReduction(ctx, newHeader(ReduceScatter, 0, digest), e); err != nil {
 		return err
 	}
 	c := &g.call

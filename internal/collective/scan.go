@@ -6,7 +6,7 @@ import "context"
 // Scan and not Exscan, of this one. Exscan leaves rank 0's recv alone. recv is
 // send or does not overlap it.
 func (g *Group) Scan(ctx context.Context, k Kind, send, recv []byte, e Element, combine Combine) error {
-	if err := g.enter(ctx, newHeader(k, 0, len(send)), e.Signature); err != nil {
+	if err := g.enterReduction(ctx, newHeader(k, 0, len(send)), e); err != nil {
 		return err
 	}
 	c := &g.call
