@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/bml"
+	"github.com/railyard-mpi/railyard/btl"
 )
 
 // maxListed is the most entries in each list of a Snapshot.
@@ -16,9 +17,11 @@ const maxListed = 64
 type Snapshot struct {
 	// Rank is the rank in the job.
 	Rank int
+	// Waits lists the places at which the program waits: the 64 longest at most.
+	Waits []Wait
 	// Pending lists operations that are not complete, and Unexpected lists
 	// messages that no receive has taken: at most 64 of each. The program's own
-	// come first, and of those the ones that it sleeps for.
+	// come first, and of those the ones that it waits for.
 	Pending, Unexpected []Pending
 	// NearMisses pairs entries of those two lists.
 	NearMisses []NearMiss
@@ -40,8 +43,8 @@ type Pending struct {
 	WorldRank int
 	// Size is the length of the buffer or the message, in bytes.
 	Size int
-	// Waited is how long a goroutine has slept for the operation. A wait for any
-	// of several does not count.
+	// Waited is how long the program has waited for the operation, in any of the ways
+	// that a Wait describes.
 	Waited time.Duration
 	// Unmatched is true if the operation cannot go on until its peer makes a call.
 	Unmatched bool
@@ -57,7 +60,12 @@ func (e *Engine) Dump() Snapshot {
 	if !e.closer.ended {
 		s.Rails, s.Traffic = e.rails.Dump(), e.rails.Traffic()
 	}
-	ops, messages := e.listOps(), e.listMessages()
+	now := e.sched.Now()
+	waits := e.findWaits(now)
+	for _, w := range waits[:min(len(waits), maxListed)] {
+		s.Waits = append(s.Waits, e.describeWait(w, now))
+	}
+	ops, messages := e.listOps(now, awaitedSince(waits)), e.listMessages()
 	for _, o := range ops {
 		s.Pending = append(s.Pending, o.Pending)
 	}
@@ -69,21 +77,25 @@ func (e *Engine) Dump() Snapshot {
 }
 
 // listOps counts the operations that are not complete, and lists the most telling.
-func (e *Engine) listOps() []listed {
+func (e *Engine) listOps(now time.Duration, since map[btl.Token]time.Duration) []listed {
 	var awaited, others, internal []listed
-	now := e.sched.Now()
 	for _, o := range e.ops.all {
 		if !o.underWay() {
 			continue
 		}
 		list := &others
+		began, waited := since[o.token()]
 		if o.comm != nil && o.comm.exempt {
 			list = &internal
-		} else if o.since != 0 {
+		} else if waited || o.since != 0 {
 			list = &awaited
 		}
 		if len(*list) < maxListed {
-			*list = append(*list, listed{o.pending(now), o.comm, o.state == statePosted && o.comm.ofProgram()})
+			p := o.pending(now)
+			if waited {
+				p.Waited = max(p.Waited, now-began)
+			}
+			*list = append(*list, listed{p, o.comm, o.state == statePosted && o.comm.ofProgram()})
 		}
 	}
 	all := slices.Concat(awaited, others, internal)
@@ -117,15 +129,19 @@ func (e *Engine) listMessages() []listed {
 // ofProgram reports whether the program itself chooses the sources and tags on c.
 func (c *Comm) ofProgram() bool { return c.id&planeBits == planeProgram && !c.exempt }
 
-func (o *op) pending(now time.Duration) Pending {
-	p := Pending{Op: o.kind.String(), Peer: o.rank, WorldRank: o.rank, Tag: o.tag, Size: len(o.buf)}
+// unmatched reports whether the op cannot go on until its peer makes a call.
+func (o *op) unmatched() bool {
 	state := o.state
 	if state == stateLogged {
 		if c := o.note.carrier; c.o != nil && c.o.generation == c.generation {
 			state = c.o.state
 		}
 	}
-	p.Unmatched = state == statePosted || state == stateAnnounced
+	return state == statePosted || state == stateAnnounced
+}
+
+func (o *op) pending(now time.Duration) Pending {
+	p := Pending{Op: o.kind.String(), Peer: o.rank, WorldRank: o.rank, Tag: o.tag, Size: len(o.buf), Unmatched: o.unmatched()}
 	if o.comm != nil {
 		if p.Comm, p.Internal = o.comm.label(), o.comm.exempt; o.rank >= 0 {
 			p.WorldRank = o.comm.Peer(o.rank)
@@ -177,6 +193,9 @@ func (s Snapshot) String() string {
 				b.WriteString(" (the library's own)")
 			}
 		}
+	}
+	for _, w := range s.Waits {
+		fmt.Fprintf(&b, "\n  waiting: %v", w)
 	}
 	list("pending", s.Pending)
 	list("unexpected", s.Unexpected)

@@ -2,6 +2,7 @@ package pml
 
 import (
 	"context"
+	"time"
 
 	"github.com/railyard-mpi/railyard/internal/slab"
 )
@@ -48,35 +49,50 @@ func (c *Comm) probe(ctx context.Context, k opKind, source, tag int) (Message, S
 func (c *Comm) iprobe(k opKind, source, tag int) (Message, Status, bool, error) {
 	e := c.e
 	e.enter()
+	// A program that has always found its messages waiting does not pay for the clock.
+	key, polls := pollKey{comm: c, source: source, tag: tag}, &e.waiters.polls
+	var began time.Duration
+	if c.unexpected.Len() == 0 || len(polls.all) > 0 {
+		began = e.sched.Now()
+	}
 	worked := e.progress()
-	if c.frozen() {
+	o := c.tryProbe(k, source, tag)
+	if o == nil {
 		e.relax(worked)
-		e.unlock()
-		return Message{}, Status{}, false, nil
-	}
-	var o *op
-	if !c.logged() {
-		o = e.post(c, k, nil, Layout{}, source, tag)
-	} else if o = e.replay.iprobe(c, k, source, tag); o == nil {
-		e.relax(worked)
-		e.unlock()
-		return Message{}, Status{}, false, nil
-	}
-	if o.state == statePosted {
-		e.unpost(o)
-		if o.peer != nil {
-			o.peer.polled = polledTicks
-		} else {
-			e.comms.polled = polledTicks
+		if !c.exempt {
+			e.testFailed(began, key, requestSet{})
 		}
-		e.release(o)
-		e.relax(worked)
 		e.unlock()
 		return Message{}, Status{}, false, nil
 	}
+	polls.end(key)
 	m, status, err := e.reportProbe(o)
 	e.unlock()
 	return m, status, err == nil, err
+}
+
+// tryProbe returns a probe that is done, or nil if one would have to wait.
+func (c *Comm) tryProbe(k opKind, source, tag int) *op {
+	e := c.e
+	var o *op
+	switch {
+	case c.frozen():
+	case c.logged():
+		o = e.replay.iprobe(c, k, source, tag)
+	default:
+		o = e.post(c, k, nil, Layout{}, source, tag)
+	}
+	if o == nil || o.state != statePosted {
+		return o
+	}
+	e.unpost(o)
+	if o.peer != nil {
+		o.peer.polled = polledTicks
+	} else {
+		e.comms.polled = polledTicks
+	}
+	e.release(o)
+	return nil
 }
 
 func (e *Engine) reportProbe(o *op) (Message, Status, error) {

@@ -131,8 +131,14 @@ func (e *Engine) spinBriefly(o *op) bool {
 // ended. One waiter at a time spins. It and the others park in the end, and are
 // woken by the completion of o, or of any op if that is nil.
 func (e *Engine) await(ctx context.Context, o *op, ready func() bool) bool {
+	return e.awaitSet(ctx, o, requestSet{}, allOf, ready)
+}
+
+// awaitSet is await for a wait that a dump is to show as one for a set of requests.
+func (e *Engine) awaitSet(ctx context.Context, o *op, set requestSet, need need, ready func() bool) (done bool) {
 	w := &e.waiters
-	for {
+	var b *blockage
+	for !done {
 		tired := !w.spinning
 		if tired && w.pacer != nil {
 			e.spin(ctx, ready)
@@ -141,16 +147,21 @@ func (e *Engine) await(ctx context.Context, o *op, ready func() bool) bool {
 				rounds++
 			}
 		}
-		if done := ready(); done || ctx.Err() != nil {
-			w.passOn()
-			return done
+		done = ready()
+		if done || ctx.Err() != nil {
+			break
+		}
+		if b == nil {
+			b = e.block(ctx, o, set, need)
 		}
 		e.park(ctx, o, tired)
-		if ready() {
-			w.passOn()
-			return true
-		}
+		done = ready()
 	}
+	if b != nil {
+		w.unblock(b)
+	}
+	w.passOn()
+	return done
 }
 
 // spin polls until ready reports true, ctx ends, or nothing has happened for

@@ -315,9 +315,26 @@ func (r *replayer) firstNamed(n int, at func(int) Request) (first *op, active in
 	return first, active
 }
 
-// waitAny is WaitAny, or Ended if wait is false, for requests of which some are this
-// engine's.
+// A goal is what a wait on several requests is for.
+type goal uint8
+
+const (
+	noWait       goal = iota // only whether the context has ended
+	firstDone                // one that is done
+	firstFailure             // one that has failed; that none does is the usual outcome
+)
+
+// waitAny is WaitAny, or Ended if wait is false.
 func (r *replayer) waitAny(ctx context.Context, n int, at func(int) Request, wait bool) (index int, err error) {
+	if wait {
+		return r.choose(ctx, n, at, firstDone)
+	}
+	return r.choose(ctx, n, at, noWait)
+}
+
+// choose returns the index of the request that meets a goal, or -1. Some of the requests
+// are this engine's.
+func (r *replayer) choose(ctx context.Context, n int, at func(int) Request, g goal) (index int, err error) {
 	e := r.e
 	e.enter()
 	first, active := r.firstNamed(n, at)
@@ -333,19 +350,25 @@ func (r *replayer) waitAny(ctx context.Context, n int, at func(int) Request, wai
 	hold := r.rejoin.catchingUp && first != nil
 	e.unlock()
 
+	caughtUp := func() bool { return !r.rejoin.catchingUp }
 	switch {
 	case known && value < chosenBase:
 		index, err = -1, e.errorOf("wait", withdrawals[value])
 	case known:
 		index = int(value - chosenBase)
 		_, err = waitAny(context.WithoutCancel(ctx), 1, func(int) Request { return at(index) })
-	case !wait && (hold || ctx.Err() == nil):
+	case g == noWait && (hold || ctx.Err() == nil):
 		return -1, nil
-	case !wait:
+	case g == noWait:
 		index, err = -1, e.errorOf("wait", ctx.Err())
+	case g == firstFailure:
+		if hold {
+			e.awaitFailure(context.WithoutCancel(ctx), requestSet{n, at}, caughtUp)
+		}
+		index, err = waitFailure(ctx, n, at)
 	default:
 		if hold {
-			e.awaitAny(context.WithoutCancel(ctx), n, at, func() bool { return !r.rejoin.catchingUp })
+			e.awaitAny(context.WithoutCancel(ctx), n, at, caughtUp)
 		}
 		index, err = waitAny(ctx, n, at)
 	}

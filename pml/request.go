@@ -77,23 +77,35 @@ func (r Request) Test() (Status, bool, error) {
 	if e == nil {
 		return nullStatus, true, nil
 	}
-	if r.o.named() {
-		worked := e.progress()
-		if !e.replay.shows(r) || r.spent() {
-			e.relax(worked)
-			e.unlock()
-			return Status{}, false, nil
-		}
-	} else if e.flush(); r.o.state != stateDone {
-		if worked := e.progress(); r.o.state != stateDone {
-			e.relax(worked)
-			e.unlock()
-			return Status{}, false, nil
-		}
+	if !r.o.named() {
+		e.flush()
+	}
+	if (r.o.named() || r.o.state != stateDone) && !e.test(r) {
+		e.unlock()
+		return Status{}, false, nil
 	}
 	status, err := e.report(r.o)
 	e.unlock()
 	return status, true, err
+}
+
+// test makes a round of progress, and reports whether the request is to be reported.
+func (e *Engine) test(r Request) (done bool) {
+	began, named := e.sched.Now(), r.o.named()
+	worked := e.progress()
+	if named {
+		done = e.replay.shows(r) && !r.spent()
+	} else {
+		done = r.o.state == stateDone
+	}
+	if done {
+		return true
+	}
+	e.relax(worked)
+	if !r.settled() {
+		e.testFailed(began, pollKey{first: r.o.token(), count: 1}, requestSet{1, func(int) Request { return r }})
+	}
+	return false
 }
 
 // Cancel asks for the operation to be withdrawn. Its wait then reports either
@@ -149,6 +161,7 @@ func (r Request) Done() <-chan struct{} {
 	}
 	if r.o.done == nil {
 		r.o.extras().done = make(chan struct{})
+		e.selected(r.o)
 	}
 	e.background.handOver()
 	return r.o.done

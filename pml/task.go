@@ -12,10 +12,38 @@ type tasks struct {
 	ctx     context.Context // it ends when Close begins
 	cancel  context.CancelFunc
 	running int
+	started uint64
+	byOp    map[*op]*task // those that are running
+}
+
+// A task is the context of a function that Go has started. By it a dump knows on whose
+// behalf a goroutine waits.
+type task struct {
+	context.Context
+	op    *op
+	stack shortStack // of the call that started it
+}
+
+// Value gives the task itself for the key of its engine's tasks.
+func (t *task) Value(key any) any {
+	if key == &t.op.e.tasks {
+		return t
+	}
+	return t.Context.Value(key)
+}
+
+// of returns the running task that ctx derives from, or nil.
+func (t *tasks) of(ctx context.Context) *task {
+	if t.running == 0 {
+		return nil
+	}
+	found, _ := ctx.Value(t).(*task)
+	return found
 }
 
 func (t *tasks) init(s sched.Scheduler) {
 	t.ctx, t.cancel = context.WithCancel(sched.With(context.Background(), s))
+	t.byOp = make(map[*op]*task)
 }
 
 // Go runs fn concurrently, and returns a request for its outcome. It is how an
@@ -33,6 +61,10 @@ func (e *Engine) Go(fn func(context.Context) (Status, error)) Request {
 	ctx, cancel := context.WithCancel(e.tasks.ctx)
 	o := e.newOp(opTask, nil, Undefined, Undefined)
 	o.state, o.extras().cancel = stateRunning, cancel
+	t := &task{Context: ctx, op: o}
+	takeStack(t.stack[:])
+	e.tasks.byOp[o] = t
+	e.tasks.started++
 	e.tasks.running++
 	e.sched.Go(func() {
 		status, err := nullStatus, errors.New("the goroutine exited")
@@ -40,7 +72,7 @@ func (e *Engine) Go(fn func(context.Context) (Status, error)) Request {
 			cancel()
 			e.endTask(o, status, err)
 		}()
-		status, err = fn(ctx)
+		status, err = fn(t)
 	})
 	return o.request()
 }
@@ -62,6 +94,7 @@ func (e *Engine) endTask(o *op, status Status, err error) {
 	}
 	o.status, o.err = status, err
 	e.complete(o)
+	delete(e.tasks.byOp, o)
 	e.tasks.running--
 	e.closer.stragglerEnded()
 }

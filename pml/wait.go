@@ -1,8 +1,31 @@
 package pml
 
-import "context"
+import (
+	"context"
+
+	"github.com/railyard-mpi/railyard/btl"
+)
 
 // This file waits for many requests at once.
+
+// A requestSet is the requests at(0) to at(n-1).
+type requestSet struct {
+	n  int
+	at func(i int) Request
+}
+
+// appendPending appends the tokens of the requests that are pending on e.
+func (s requestSet) appendPending(tokens []btl.Token, e *Engine) []btl.Token {
+	for i := range s.n {
+		if r := s.at(i); r.pendingOn(e) {
+			tokens = append(tokens, r.o.token())
+		}
+	}
+	return tokens
+}
+
+// pendingOn reports whether the request is one of e's that is not settled.
+func (r Request) pendingOn(e *Engine) bool { return r.o != nil && r.o.e == e && !r.settled() }
 
 // WaitWhileSound waits for the requests in turn, and spends those that succeed. It returns
 // their number, or else the index of the first that has failed or that was pending when ctx
@@ -110,12 +133,12 @@ func waitAny(ctx context.Context, n int, at func(int) Request) (int, error) {
 }
 
 // awaitAny reports whether one of the requests is done, or was spent by another
-// goroutine, before ctx ended. So it does if there is an enough, and that reports true.
+// goroutine, before ctx ended. It also returns true once enough, if not nil, reports true.
 func (e *Engine) awaitAny(ctx context.Context, n int, at func(int) Request, enough func() bool) bool {
 	e.enter()
 	pending := func() (count int) {
 		for i := range n {
-			if r := at(i); r.o != nil && r.o.e == e && !r.settled() {
+			if r := at(i); r.pendingOn(e) {
 				count++
 			} else if r.o != nil && r.o.e == e && !r.spent() {
 				return -1
@@ -125,7 +148,7 @@ func (e *Engine) awaitAny(ctx context.Context, n int, at func(int) Request, enou
 	}
 	before, seen := pending(), e.ops.completions
 	changed := before <= 0
-	ok := e.await(ctx, nil, func() bool {
+	ok := e.awaitSet(ctx, nil, requestSet{n, at}, anyOf, func() bool {
 		if !changed && seen != e.ops.completions {
 			changed, seen = pending() != before, e.ops.completions
 		}
@@ -135,13 +158,39 @@ func (e *Engine) awaitAny(ctx context.Context, n int, at func(int) Request, enou
 	return ok
 }
 
-// Poll makes one round of progress for the requests at(0) to at(n-1).
+// Poll makes one round of progress for the requests at(0) to at(n-1). The engine
+// may be locked while at is called.
 func Poll(n int, at func(i int) Request) {
 	var last *Engine
 	for i := range n {
-		if o := at(i).o; o != nil && o.e != last {
+		if o := at(i).o; o != nil && o.e != last && o.e.rails != &noRails {
 			last = o.e
-			last.Progress()
+			last.poll(requestSet{n, at}, i)
 		}
 	}
+}
+
+// poll is Progress for a test of a set, whose requests on e begin at from.
+func (e *Engine) poll(set requestSet, from int) {
+	e.enter()
+	for from < set.n && !set.at(from).pendingOn(e) {
+		from++
+	}
+	if from == set.n {
+		e.relax(e.progress())
+		e.unlock()
+		return
+	}
+	first, began := set.at(from), e.sched.Now()
+	e.relax(e.progress())
+	if !first.settled() {
+		key := pollKey{first: first.o.token(), count: set.n}
+		for i := from; i < set.n; i++ {
+			if r := set.at(i); r.pendingOn(e) {
+				key.digest += r.o.token()
+			}
+		}
+		e.testFailed(began, key, set)
+	}
+	e.unlock()
 }

@@ -2,7 +2,9 @@ package pml
 
 import (
 	"context"
+	"time"
 
+	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/sched"
 )
 
@@ -24,6 +26,13 @@ type waiters struct {
 	forAny   int // the parked that any completion wakes
 	standIns int // the parked that would have spun, had nobody else been
 	sleepers freeList[sleeper]
+
+	// The rest is only for telling what the program waits for.
+	blocked    []*blockage
+	blockages  freeList[blockage]
+	polls      polls
+	selections selections
+	movement   movement
 }
 
 // A sleeper is a parked goroutine.
@@ -31,6 +40,45 @@ type sleeper struct {
 	bell            sched.Bell
 	index           int // in parked
 	forAny, standIn bool
+	// A lookout is not parked. It only notes that one of its ops has failed.
+	lookout, failed bool
+}
+
+// A blockage describes a wait, from when its goroutine first parks until it returns.
+type blockage struct {
+	index int // in blocked
+	since time.Duration
+	ops   []btl.Token
+	need  need
+	task  *task // that the goroutine works for, if any
+	stack deepStack
+}
+
+// A need says how many of its operations a wait is for.
+type need bool
+
+const allOf, anyOf need = false, true
+
+// block notes a wait for an op, which may be nil, and for a set of requests.
+func (e *Engine) block(ctx context.Context, o *op, set requestSet, need need) *blockage {
+	w := &e.waiters
+	b := w.blockages.get()
+	b.index, b.since, b.need, b.task = len(w.blocked), e.sched.Now(), need, e.tasks.of(ctx)
+	b.ops = set.appendPending(b.ops[:0], e)
+	if o != nil {
+		b.ops = append(b.ops, o.token())
+	}
+	takeStack(b.stack[:])
+	w.blocked = append(w.blocked, b)
+	return b
+}
+
+func (w *waiters) unblock(b *blockage) {
+	last := w.blocked[len(w.blocked)-1]
+	w.blocked[b.index], last.index = last, b.index
+	w.blocked = w.blocked[:len(w.blocked)-1]
+	b.task = nil
+	w.blockages.put(b)
 }
 
 func (w *waiters) init(s sched.Scheduler) {
@@ -91,8 +139,12 @@ func (w *waiters) ring(s *sleeper) {
 
 // wake wakes those that wait for an op that is done.
 func (w *waiters) wake(o *op) {
-	if o.sleeper != nil {
-		w.ring(o.sleeper)
+	switch s := o.sleeper; {
+	case s == nil:
+	case s.lookout:
+		s.failed = s.failed || o.err != nil
+	default:
+		w.ring(s)
 	}
 	for i, left := 0, w.forAny; left > 0; i++ {
 		if s := w.parked[i]; s.forAny {

@@ -1,0 +1,61 @@
+package mpi_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/railyard-mpi/railyard/internal/sim"
+	"github.com/railyard-mpi/railyard/mpi"
+)
+
+// Ranks that wait long in a collective send each other notices, which are no sign of life.
+func TestOnlyTheProgramsOwnWorkCountsAsMoving(t *testing.T) {
+	for name, c := range map[string]struct {
+		moves bool
+		step  func(ctx context.Context, world, alone *mpi.Comm) error
+	}{
+		"nothing": {false, func(context.Context, *mpi.Comm, *mpi.Comm) error { return nil }},
+		"a message": {true, func(ctx context.Context, world, _ *mpi.Comm) error {
+			return mpi.WaitAll(ctx, mpi.Irecv(world, []int{0}, 0, 0), mpi.Isend(world, []int{1}, 0, 0))
+		}},
+		"an agreement": {true, func(ctx context.Context, _, alone *mpi.Comm) error { return lastOf2(alone.Agree(ctx, 1)) }},
+		"a withdrawal": {true, func(ctx context.Context, world, _ *mpi.Comm) error {
+			r := mpi.Irecv(world, []int{0}, 1, 0)
+			r.Cancel()
+			_, _ = r.Wait(ctx)
+			return nil
+		}},
+	} {
+		_, err := sim.Run(sim.Config{Seed: 1, Ranks: 2, Calm: true}, func(ctx context.Context, r *sim.Rank) error {
+			alone, err := r.World.Split(ctx, r.Number(), 0)
+			if err != nil {
+				return err
+			}
+			if r.Number() == 1 {
+				r.Sleep(40 * time.Second)
+				return r.World.Barrier(ctx)
+			}
+			defer r.Go(func() error {
+				r.Sleep(3 * time.Second)
+				before, sent := mpi.ActivityOf(r.Runtime), r.Runtime.Dump().Stats.MessagesSent
+				now := before
+				for range 6 {
+					err = errors.Join(err, c.step(ctx, r.World, alone))
+					r.Sleep(5 * time.Second)
+					now = mpi.ActivityOf(r.Runtime)
+				}
+				if !now.Waiting || now.Moves != before.Moves != c.moves || now.FailedTests > 0 || r.Runtime.Dump().Stats.MessagesSent == sent {
+					return fmt.Errorf("it went from %+v to %+v", before, now)
+				}
+				return err
+			})()
+			return r.World.Barrier(ctx)
+		})
+		if err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
