@@ -13,7 +13,8 @@ import (
 
 // WaitAll waits for every request, despite errors, and returns those joined.
 // If ctx ends, the requests that have not committed are withdrawn. Either way
-// all their buffers are the caller's again.
+// all their buffers are the caller's again. Where one failure may keep the others
+// from ever completing, use [WaitAllOrError].
 func WaitAll(ctx context.Context, reqs ...Request) error { return waitAll(ctx, nil, reqs) }
 
 // WaitAllStatus is [WaitAll] that puts the status of reqs[i] in statuses[i].
@@ -69,6 +70,29 @@ func waitAll(ctx context.Context, statuses []Status, reqs []Request) error {
 		return errs[0]
 	}
 	return errors.Join(errs...)
+}
+
+// WaitAllOrError waits until every request has succeeded or one has failed,
+// wherever that is among them. It withdraws nothing.
+//
+//   - If all succeed, it returns Undefined and nil. All are spent, and their
+//     buffers are the caller's again.
+//   - If one fails, it returns that one's index and error. Only that request is
+//     spent, and only its buffer is the caller's again.
+//   - If ctx ends first, it returns Undefined and ctx's error, and spends none.
+//
+// So after an error every other request keeps its buffer, whether or not it is
+// complete, and must still be waited on. Make sure that they end, by [Comm.Revoke]
+// or [Request.Cancel], and then pass the same requests to [WaitAll].
+//
+// As for [WaitAny], the pending requests must be of one rank. Otherwise it fails
+// with ErrInvalid, and spends none.
+func WaitAllOrError(ctx context.Context, reqs ...Request) (int, error) {
+	i, err := pml.WaitAllOrError(ctx, layout.Unwrap[pml.Request](reqs))
+	if i < 0 {
+		return Undefined, err
+	}
+	return i, err
 }
 
 // waitReady returns the index of a complete request, or -1 if all are spent.
