@@ -105,7 +105,8 @@ type launcherSource struct {
 	failure error
 	deaf    chan struct{} // closed when listen returns
 
-	dump atomic.Pointer[func() []byte] // what answers a question, once there is a runtime
+	// These answer the launcher's questions, once there is a runtime.
+	dump, pulse atomic.Pointer[func() []byte]
 }
 
 // listen reads until the socket closes or an abort is answered.
@@ -122,17 +123,21 @@ func (s *launcherSource) listen() {
 		if err != nil || m.Kind == control.Abort {
 			return
 		}
-		if m.Kind == control.Question {
-			go s.answer() // The next question comes only after the answer.
+		// The next question of each kind comes only after the answer.
+		switch m.Kind {
+		case control.Question:
+			go s.answer(control.Answer, s.dump.Load())
+		case control.Pulse:
+			go s.answer(control.Pulse, s.pulse.Load())
 		}
 		s.notices.hear(s.job, m)
 	}
 }
 
-func (s *launcherSource) answer() {
-	m := control.Message{Kind: control.Answer}
-	if dump := s.dump.Load(); dump != nil {
-		m.Body = (*dump)()
+func (s *launcherSource) answer(kind control.Kind, body *func() []byte) {
+	m := control.Message{Kind: kind}
+	if body != nil {
+		m.Body = (*body)()
 	}
 	_ = s.send(m) // the launcher waits only so long
 }
@@ -204,6 +209,9 @@ func (l launched) Tracer() func(batch []byte) {
 // Answer has dump called, from any goroutine, when the launcher asks what this rank
 // is doing. What it returns must fit one message.
 func (l launched) Answer(dump func() []byte) { l.launcher.dump.Store(&dump) }
+
+// Pulse is like Answer, for the launcher's regular question whether this rank is getting anywhere.
+func (l launched) Pulse(pulse func() []byte) { l.launcher.pulse.Store(&pulse) }
 
 // Saving tells the launcher whether this rank answers SIGTERM by saving.
 func (l launched) Saving(on bool) {

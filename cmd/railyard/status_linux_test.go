@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"regexp"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -71,6 +72,9 @@ func TestStatusSeesADeadlockAndAStoppedRank(t *testing.T) {
 	r := b.askUntil(t, "the deadlock", func(r status.Report) bool {
 		return r.AllWaiting && fmt.Sprint(r.Cycles) == "[[0 1]]" && len(r.Ranks[0].NearMisses) == 1
 	})
+	if w := r.Ranks[2].Waits[0]; w.Call != "Barrier" || w.Comm != "world" || !strings.HasSuffix(w.File, "deadlock/main.go") || w.Line != 22 {
+		t.Errorf("rank 2 waits %+v", w)
+	}
 	rails := slices.Concat(r.Ranks[0].Rails, r.Ranks[1].Rails, r.Ranks[2].Rails)
 	if !slices.ContainsFunc(rails, func(rail status.Rail) bool { return rail.Bytes > 0 && rail.Resends > 0 }) {
 		t.Errorf("got %v", r)

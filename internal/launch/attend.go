@@ -72,6 +72,8 @@ func (j *job) serveControl(r *rank) {
 			j.tell(func() { r.futile = m.Number == 1 })
 		case m.Kind == control.Answer:
 			j.tell(func() { j.answered(r, m.Body) })
+		case m.Kind == control.Pulse:
+			j.tell(func() { j.pulsed(r, m.Body) })
 		case m.Kind == control.Trace:
 			j.traced(r, m.Body)
 		case m.Kind == control.Left:

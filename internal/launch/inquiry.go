@@ -104,7 +104,7 @@ func (j *job) conclude(q *inquiry) {
 func (j *job) describe(r *rank, q *inquiry) status.Rank {
 	d := status.Rank{Rank: r.number, Incarnation: r.incarnation, PID: r.group.leader}
 	switch a, answered := q.answers[r]; {
-	case r.exited && r.failure != nil && r.failure == j.replays.deaths[r.number]:
+	case j.beingReplaced(r):
 		d.State, d.PID, d.Detail = status.Down, 0, r.failure.Reason+", and is being replaced"
 	case r.exited && r.failure != nil:
 		d.State, d.PID, d.Detail = status.Exited, 0, r.failure.Reason
@@ -117,6 +117,9 @@ func (j *job) describe(r *rank, q *inquiry) status.Rank {
 	case len(a.body) > 0:
 		var err error
 		d.State, d.Delay = status.Answered, a.delay
+		if !r.vitals.activeFrom.IsZero() {
+			d.Active = time.Since(r.vitals.activeFrom)
+		}
 		if d.Dump, err = status.Decode(a.body); err != nil {
 			d.State, d.Detail = status.Silent, err.Error()
 		}
@@ -128,6 +131,10 @@ func (j *job) describe(r *rank, q *inquiry) status.Rank {
 		d.State, d.Detail = status.Starting, "has not joined"
 	}
 	return d
+}
+
+func (j *job) beingReplaced(r *rank) bool {
+	return r.exited && r.failure != nil && r.failure == j.replays.deaths[r.number]
 }
 
 // reportAndInterrupt is interrupt, after printing what the ranks are doing.

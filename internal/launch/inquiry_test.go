@@ -30,8 +30,10 @@ func TestSIGQUITPrintsAReportBeforeTheRanksGetIt(t *testing.T) {
 	o.fails(t, 131, "SIGQUIT")
 	o.reports(t, `^railyard: job \d+: .*, size 4, running for .*
 rank 0 \(pid \d+, node n\): .*
+  waiting: in Recv, .*
   pending: receive from rank 1, .*
 rank 1 .*
+  waiting: in Recv, .*
   pending: receive from rank 0, .*
 rank 2 \(pid \d+\): has joined, and has no runtime yet
 rank 3 \(pid \d+\): has closed its runtime

@@ -53,6 +53,7 @@ type job struct {
 	verdict  verdict
 	replays  replays
 	inquiry  *inquiry // the one under way, if any
+	stall    stall
 
 	stopSpawning context.CancelFunc
 	// ending is the signal that the ranks were last sent to end them, or 0.
@@ -72,7 +73,7 @@ func newJob(c *Config, p *program, g *guard) *job {
 		Config: c, program: p, guard: g, secret: control.NewSecret(), pmi: pmi.NewServer(c.Ranks),
 		hangUps: recordHangUps(), events: make(chan func(), 64), done: make(chan struct{}),
 		wanted: make(chan birth, c.Ranks), fence: newFence(c.Ranks), spawning: 1, began: time.Now(),
-		replays: replays{deaths: make(map[int]*Failure)},
+		replays: replays{deaths: make(map[int]*Failure)}, stall: newStall(c.Patience, c.Ranks),
 	}
 	j.stdout, j.stderr = newSinks(c.Stdout, c.Stderr, func(err error) { j.tell(func() { j.outputFailed(err) }) })
 	return j
@@ -106,6 +107,8 @@ func (j *job) run(ctx context.Context) *Failure {
 		timedOut := &Failure{Rank: -1, Code: CodeTimeout, Reason: fmt.Sprintf("the job timed out after %v", j.Timeout)}
 		defer j.after(time.Until(j.launched.Add(j.Timeout)), func() { j.reportAndInterrupt(timedOut, syscall.SIGTERM) }).Stop()
 	}
+	rounds := time.NewTimer(j.stall.interval)
+	defer rounds.Stop()
 	var impatient <-chan time.Time
 	for j.spawning > 0 || j.alive > 0 || j.writing > 0 {
 		if j.hurried && j.spawning == 0 && j.alive == 0 && impatient == nil {
@@ -118,6 +121,9 @@ func (j *job) run(ctx context.Context) *Failure {
 			j.signalled(s)
 		case reply := <-j.inquiries:
 			j.inquire(func(report status.Report) { reply <- report })
+		case <-rounds.C:
+			j.watch()
+			rounds.Reset(j.stall.interval)
 		case <-impatient:
 			return j.result()
 		}

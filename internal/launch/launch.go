@@ -27,6 +27,9 @@ const DefaultGrace = 2 * time.Second
 // DefaultSaveTime is the time that a job which takes checkpoints gets after SIGTERM.
 const DefaultSaveTime = 5 * time.Minute
 
+// DefaultPatience is how long a job is stuck before the launcher says so.
+const DefaultPatience = time.Minute
+
 // Exit codes that are not a rank's own, as the shell and timeout(1) have them.
 const (
 	CodeTimeout    = 124
@@ -74,6 +77,9 @@ type Config struct {
 	// Timeout, if not 0, bounds the time from the start of the first rank. Like
 	// SIGQUIT, it prints a report on the ranks to Stderr before it ends them.
 	Timeout time.Duration
+	// Patience is how long all ranks must have waited, with nothing moving, before that
+	// report is printed unasked. The job goes on. 0 means DefaultPatience.
+	Patience time.Duration
 	// Grace is the time from asking ranks to end until killing them. 0 means
 	// DefaultGrace.
 	Grace time.Duration
@@ -173,7 +179,7 @@ func (c *Config) check() error {
 		return fmt.Errorf("recovery %q is not one of %v", c.Recover, recoveries)
 	case c.Restarts < 0 || c.ReplayTries < 0:
 		return errors.New("the number of restarts or replacements cannot be negative")
-	case c.Timeout < 0 || c.Grace < 0 || c.SaveTime < 0:
+	case c.Timeout < 0 || c.Grace < 0 || c.SaveTime < 0 || c.Patience < 0:
 		return errors.New("a time limit cannot be negative")
 	case len(c.Nodes) > c.Ranks:
 		return fmt.Errorf("%d nodes are too many for %d ranks: each needs at least one", len(c.Nodes), c.Ranks)
@@ -198,6 +204,9 @@ func (c *Config) fillDefaults() {
 	}
 	if c.Grace == 0 {
 		c.Grace = DefaultGrace
+	}
+	if c.Patience == 0 {
+		c.Patience = DefaultPatience
 	}
 	if c.SaveTime == 0 {
 		c.SaveTime = DefaultSaveTime

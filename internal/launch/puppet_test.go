@@ -71,7 +71,8 @@ func awaiting(peer int) []byte {
 		time.Sleep(time.Hour)
 	}
 	receive := pml.Pending{Op: "receive", Comm: "world", Peer: peer, WorldRank: peer, Waited: time.Hour, Unmatched: true}
-	return status.Encode(pml.Snapshot{Pending: []pml.Pending{receive}}, "n")
+	wait := pml.Wait{Call: "Recv", Peers: []int{peer}, Waited: time.Hour}
+	return status.Encode(pml.Snapshot{Waits: []pml.Wait{wait}, Pending: []pml.Pending{receive}}, "n")
 }
 
 func joinAndReport(b bootstrap.Bootstrap, test io.Writer) {

@@ -100,8 +100,9 @@ func childOfARank() {
 }
 
 var roles = map[string]func(rank int){
-	"join": func(int) { leave(join()) },
-	"obey": obey,
+	"join":  func(int) { leave(join()) },
+	"obey":  obey,
+	"stall": stallAndRecover,
 	"try": func(int) {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 		defer cancel()

@@ -62,6 +62,8 @@ type rank struct {
 	futile bool
 	// questioned is true while it owes an answer to an inquiry.
 	questioned bool
+	// vitals is what its pulses have shown.
+	vitals vitals
 	// spared is true while the launcher has done nothing to end the rank.
 	spared bool
 	// failure is how it failed by itself, if it has.

@@ -13,6 +13,7 @@ import (
 // A Dump is what one rank says of itself: a pml.Snapshot in the form of the report.
 type Dump struct {
 	Node       string     `json:"node"`
+	Waits      []Wait     `json:"waits"`
 	Pending    []Entry    `json:"pending"`
 	Unexpected []Entry    `json:"unexpected"`
 	NearMisses []NearMiss `json:"near_misses"`
@@ -23,6 +24,21 @@ type Dump struct {
 	UnexpectedBytes int `json:"unexpected_bytes"`
 	// Text is the snapshot in its own words.
 	Text string `json:"text"`
+}
+
+// A Wait is a pml.Wait.
+type Wait struct {
+	Call       string  `json:"call"`
+	Collective string  `json:"collective"`
+	Comm       string  `json:"comm"`
+	File       string  `json:"file"`
+	Line       int     `json:"line"`
+	Waited     float64 `json:"waited_seconds"`
+	Peers      []int   `json:"world_ranks"`
+	Any        bool    `json:"any"`
+	Open       bool    `json:"open"`
+	Moving     bool    `json:"moving"`
+	Polling    bool    `json:"polling"`
 }
 
 // An Entry is a pml.Pending. Its numbers are nil where there is a wildcard or nothing.
@@ -60,9 +76,9 @@ type Rail struct {
 // Encode returns a rank's answer to its launcher. It shortens the lists until that
 // fits one message.
 func Encode(s pml.Snapshot, node string) []byte {
-	for most := len(s.Pending) + len(s.Unexpected) + len(s.Rails) + len(s.Traffic); ; most /= 2 {
+	for most := len(s.Waits) + len(s.Pending) + len(s.Unexpected) + len(s.Rails) + len(s.Traffic); ; most /= 2 {
 		s.Pending, s.Unexpected, s.NearMisses = first(s.Pending, most), first(s.Unexpected, most), first(s.NearMisses, most)
-		s.Rails, s.Traffic = first(s.Rails, most), first(s.Traffic, most)
+		s.Waits, s.Rails, s.Traffic = first(s.Waits, most), first(s.Rails, most), first(s.Traffic, most)
 		answer, _ := json.Marshal(dumpOf(s, node)) // it holds nothing that JSON cannot
 		if len(answer) <= control.MaxBody || most == 0 {
 			return answer
@@ -90,7 +106,7 @@ func dumpOf(s pml.Snapshot, node string) Dump {
 	d.NearMisses = convert(s.NearMisses, func(m pml.NearMiss) NearMiss {
 		return NearMiss{entryOf(m.Receive), entryOf(m.Message), m.Differs}
 	})
-	d.Rails = convert(s.Traffic, railOf)
+	d.Waits, d.Rails = convert(s.Waits, waitOf), convert(s.Traffic, railOf)
 	return d
 }
 
@@ -101,6 +117,13 @@ func convert[From, To any](list []From, f func(From) To) []To {
 		out[i] = f(v)
 	}
 	return out
+}
+
+func waitOf(w pml.Wait) Wait {
+	return Wait{
+		Call: w.Call, Collective: w.Collective, Comm: w.Comm, File: w.File, Line: w.Line, Waited: w.Waited.Seconds(),
+		Peers: append([]int{}, w.Peers...), Any: w.Any, Open: w.Open, Moving: w.Moving, Polling: w.Polling,
+	}
 }
 
 func entryOf(p pml.Pending) Entry {

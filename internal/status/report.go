@@ -40,6 +40,9 @@ type Rank struct {
 
 	// Delay is how long the answer took.
 	Delay time.Duration `json:"-"`
+	// Active is 0 unless the rank has computed or moved between its last two pulses. Then
+	// it is the time since the first of them.
+	Active time.Duration `json:"-"`
 }
 
 // A State says why a rank has a Dump, or has none.

@@ -16,12 +16,14 @@ func receive(source int) pml.Pending {
 	return pml.Pending{Op: "receive", Comm: "world", Peer: source, WorldRank: source, Tag: 7, Waited: time.Second, Unmatched: true}
 }
 
+// answering returns a rank of a release that reports no waits.
 func answering(t *testing.T, pending ...pml.Pending) Rank {
 	t.Helper()
 	d, err := Decode(Encode(pml.Snapshot{Pending: pending, Stats: pml.Stats{PendingOperations: len(pending)}}, "a"))
 	if err != nil {
 		t.Fatal(err)
 	}
+	d.Waits = nil
 	return Rank{State: Answered, Dump: d}
 }
 

@@ -74,6 +74,9 @@ const (
 	// Futile tells the launcher that the job would fail in the same way if it were started
 	// again, if Number is 1, or that this is no longer so.
 	Futile
+	// Pulse asks a rank that has the cards whether it is getting anywhere. From the rank it
+	// holds the answer in Body, which is empty if the rank has no runtime.
+	Pulse
 )
 
 // A Message is one unit of the conversation.
