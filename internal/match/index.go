@@ -18,9 +18,13 @@ type index struct {
 
 const (
 	minSlots = 16
-	// idleSlots is the largest table that an empty index holds on to.
+	// idleSlots is the largest table that never shrinks.
 	idleSlots = 1 << 16
 )
+
+// sparse reports whether a table is large, and should shrink to a quarter now that
+// it has so few keys.
+func sparse(slots, keys int) bool { return slots > idleSlots && keys < slots/16 }
 
 func (x *index) home(k Key) int { return int(uint64(k^k>>29) * golden >> x.shift) }
 
@@ -35,7 +39,7 @@ func (x *index) slot(t *Entries, k Key, p pattern) int {
 
 func (x *index) add(t *Entries, r slab.Ref, e *Entry, p pattern) {
 	if 2*x.keys >= len(x.slots) {
-		x.grow(t, p)
+		x.resize(t, p, max(minSlots, 2*len(x.slots)))
 	}
 	head := &x.slots[x.slot(t, e.Key|wildcards[p], p)]
 	if *head == 0 {
@@ -44,9 +48,9 @@ func (x *index) add(t *Entries, r slab.Ref, e *Entry, p pattern) {
 	link(t, head, r, e, p)
 }
 
-func (x *index) grow(t *Entries, p pattern) {
+func (x *index) resize(t *Entries, p pattern, slots int) {
 	old := x.slots
-	x.slots = make([]slab.Ref, max(minSlots, 2*len(old)))
+	x.slots = make([]slab.Ref, slots)
 	x.shift = uint8(64 - bits.TrailingZeros(uint(len(x.slots))))
 	for _, r := range old {
 		if r != 0 {
@@ -60,8 +64,9 @@ func (x *index) remove(t *Entries, r slab.Ref, e *Entry, p pattern) {
 	if unlink(t, &x.slots[hole], r, e, p); x.slots[hole] != 0 {
 		return
 	}
-	if x.keys--; x.keys == 0 && len(x.slots) > idleSlots {
-		*x = index{}
+	x.keys--
+	if sparse(len(x.slots), x.keys) {
+		x.resize(t, p, len(x.slots)/4)
 		return
 	}
 	// Close the gap, so that no later key is cut off from its home.

@@ -9,7 +9,8 @@ type Receive[T any] struct {
 	Owner T
 	// next is the following receive in the list, or else the following one with
 	// the same key. The first with a key has the last as its prev, and is on
-	// the chain of its bucket.
+	// the chain of its bucket. All are nil outside a queue, or one record that is
+	// kept for reuse would keep alive all that were posted after it.
 	next, prev, chain *Receive[T]
 	order             uint64
 }
@@ -34,7 +35,8 @@ func (q *Posted[T]) Empty() bool { return q.first == nil && q.hashed == 0 }
 
 // Add queues a receive.
 func (q *Posted[T]) Add(r *Receive[T], k Key) {
-	if r.Key, r.next = k, nil; q.first == nil {
+	r.Key = k
+	if q.first == nil {
 		q.first = r
 	} else {
 		q.last.next = r
@@ -76,7 +78,7 @@ func (q *Posted[T]) Find(message Key) *Receive[T] {
 // Remove takes a receive out.
 func (q *Posted[T]) Remove(r *Receive[T]) {
 	if r == q.first {
-		q.first = r.next
+		q.first, r.next = r.next, nil
 	} else {
 		q.unhash(r)
 	}
@@ -104,7 +106,7 @@ func (q *Posted[T]) hashList() {
 		q.hashed++
 		q.patterns[r.Key.pattern()&3]++
 		if q.keys >= len(q.buckets) {
-			q.grow()
+			q.resize(max(minSlots, 2*len(q.buckets)))
 		}
 		link := q.link(r.Key)
 		if head := *link; head != nil {
@@ -114,11 +116,12 @@ func (q *Posted[T]) hashList() {
 			q.keys++
 		}
 	}
+	q.last = nil
 }
 
-func (q *Posted[T]) grow() {
+func (q *Posted[T]) resize(buckets int) {
 	old := q.buckets
-	q.buckets = make([]*Receive[T], max(minSlots, 2*len(old)))
+	q.buckets = make([]*Receive[T], buckets)
 	for _, r := range old {
 		for r != nil {
 			next := r.chain
@@ -144,8 +147,10 @@ func (q *Posted[T]) unhash(r *Receive[T]) {
 		*link, r.next.prev, r.next.chain = r.next, r.prev, r.chain
 	default:
 		*link = r.chain
-		if q.keys--; q.keys == 0 && len(q.buckets) > idleSlots {
-			q.buckets = nil
+		q.keys--
+		if sparse(len(q.buckets), q.keys) {
+			q.resize(len(q.buckets) / 4)
 		}
 	}
+	r.next, r.prev, r.chain = nil, nil, nil
 }

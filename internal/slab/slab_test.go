@@ -72,3 +72,74 @@ func TestFloodStaysOffTheHeapAndIsGivenBack(t *testing.T) {
 		t.Errorf("%d blocks are still mapped", len(s.cells.mapped))
 	}
 }
+
+func (t *Table[T]) heldBytes() (n int) {
+	for _, block := range t.blocks {
+		if block != nil {
+			n += t.blockBytes()
+		}
+	}
+	return n
+}
+
+func TestEntriesThatOutliveAFloodDoNotKeepItsMemory(t *testing.T) {
+	var table Table[[8]uint64]
+	defer table.Release()
+	kept := map[Ref]uint64{}
+	for round := range uint64(3) {
+		flood := make([]Ref, 1<<19)
+		for i := range flood {
+			flood[i] = table.New()
+			table.At(flood[i])[0] = round<<32 | uint64(i)
+		}
+		for i, r := range flood {
+			want := round<<32 | uint64(i)
+			if table.At(r)[0] != want {
+				t.Fatalf("round %d: entry %d was given out twice", round, r)
+			}
+			if i%100_000 == 7 {
+				kept[r] = want
+			} else {
+				table.Free(r)
+			}
+		}
+		if held := table.heldBytes(); held > idleBytes {
+			t.Errorf("round %d: %d entries keep %d bytes", round, len(kept), held)
+		}
+	}
+	for r, want := range kept {
+		if table.At(r)[0] != want {
+			t.Errorf("entry %d has changed", r)
+		}
+	}
+}
+
+func TestChainsThatOutliveAFloodDoNotKeepItsMemory(t *testing.T) {
+	var s Store
+	defer s.Release()
+	data := bytes.Repeat([]byte("railyard"), 125)
+	var kept []Chain
+	for round := range 3 {
+		flood := make([]Chain, 40_000)
+		for i := range flood {
+			s.Append(&flood[i], data)
+		}
+		for i, c := range flood {
+			if i%10_000 == 7 {
+				kept = append(kept, c)
+			} else {
+				s.Free(c)
+			}
+		}
+		if held := s.cells.heldBytes(); held > idleBytes {
+			t.Errorf("round %d: %d chains keep %d bytes", round, len(kept), held)
+		}
+	}
+	got := make([]byte, len(data))
+	for i, c := range kept {
+		s.Read(c.Head, got)
+		if !bytes.Equal(got, data) {
+			t.Errorf("chain %d has changed", i)
+		}
+	}
+}

@@ -71,9 +71,23 @@ func (s *Store) Free(c Chain) {
 		return
 	}
 	s.cells.At(c.tail).next, s.spare = s.spare, c.Head
-	if s.used -= (c.Len + cellData - 1) / cellData; s.used == 0 && s.cells.large() {
-		s.Release()
+	s.used -= (c.Len + cellData - 1) / cellData
+	if s.used < s.cells.low {
+		s.trim()
 	}
+}
+
+// trim hands the spare cells to the table, and has that give back what it can.
+func (s *Store) trim() {
+	if s.used == 0 {
+		s.Release()
+		return
+	}
+	for ; s.spare != 0; s.spare = s.cells.At(s.spare).next {
+		s.cells.free = append(s.cells.free, s.spare)
+	}
+	s.cells.used = s.used
+	s.cells.trim()
 }
 
 // FreeFrom gives back a chain of which only the head has been kept.
