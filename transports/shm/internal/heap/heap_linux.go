@@ -20,8 +20,8 @@ const (
 )
 
 // A Heap hands out parts of its file. It maps the file as it needs it, in
-// arenas that double in size, and never unmaps one: a slice that outlives Free
-// or Close is a mistake, but not a crash. Calls must not overlap.
+// arenas that double in size, and never gives up their addresses: a slice that
+// outlives Free or Close is a mistake, but not a crash. Calls must not overlap.
 type Heap struct {
 	file   *memfd.File
 	arenas []*arena
@@ -54,8 +54,20 @@ func New() (*Heap, error) {
 // Descriptor returns the descriptor from which a peer makes its View.
 func (h *Heap) Descriptor() int { return h.file.Descriptor() }
 
-// Close closes the file. What was allocated stays usable.
-func (h *Heap) Close() error { return h.file.Close() }
+// Close gives every page back to the system, even if a peer still has a View, and
+// closes the file. What was allocated can still be touched, and reads as zero.
+func (h *Heap) Close() error {
+	for _, a := range h.arenas {
+		h.file.Disown(a.mem, a.offset)
+	}
+	var err error
+	if h.mapped > 0 {
+		err = h.file.Punch(0, h.mapped)
+	}
+	h.arenas, h.mapped = nil, 0
+	clear(h.live)
+	return errors.Join(err, h.file.Close())
+}
 
 // Alloc returns size zeroed bytes, aligned to 64.
 func (h *Heap) Alloc(size int) ([]byte, error) {

@@ -88,6 +88,29 @@ func TestWritingAfterFreeHarmsNoLaterAllocation(t *testing.T) {
 	alloc(t, h, len(stale), 2)
 }
 
+func TestCloseGivesEveryPageBackAndLeavesTheAddresses(t *testing.T) {
+	h, err := New()
+	if err != nil {
+		t.Fatal(err)
+	}
+	peer, err := unix.Dup(h.Descriptor())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unix.Close(peer)
+	stale := [][]byte{alloc(t, h, 100, 1), alloc(t, h, 2*firstArena, 1)}
+	if err := h.Close(); err != nil {
+		t.Fatal(err)
+	}
+	for _, buf := range stale {
+		buf[0], buf[len(buf)-1] = 2, 2
+	}
+	var stat unix.Stat_t
+	if err := unix.Fstat(peer, &stat); err != nil || stat.Blocks != 0 {
+		t.Errorf("the file still has %d blocks, with error %v", stat.Blocks, err)
+	}
+}
+
 func TestMisuseIsAnError(t *testing.T) {
 	h := newHeap(t)
 	for _, size := range []int{-1, capacity + 1, math.MaxInt} {

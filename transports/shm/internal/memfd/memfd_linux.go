@@ -4,11 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-const sizeSeals = unix.F_SEAL_SHRINK | unix.F_SEAL_GROW
+const (
+	sizeSeals = unix.F_SEAL_SHRINK | unix.F_SEAL_GROW
+	readWrite = unix.PROT_READ | unix.PROT_WRITE
+	shared    = unix.MAP_SHARED | unix.MAP_NORESERVE
+)
 
 // A File is a sparse file in memory whose size cannot change.
 type File struct {
@@ -58,8 +63,24 @@ func (f *File) Map(offset, size int64) ([]byte, error) {
 	if offset < 0 || size <= 0 || size > f.size-offset {
 		return nil, fmt.Errorf("%d bytes at %d are outside a memfd of %d", size, offset, f.size)
 	}
-	mem, err := unix.Mmap(f.fd, offset, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_NORESERVE)
-	return mem, os.NewSyscallError("mmap", err)
+	// Not unix.Mmap, which keeps a record of each mapping until it is unmapped.
+	start, err := unix.MmapPtr(f.fd, offset, nil, uintptr(size), readWrite, shared)
+	if err != nil {
+		return nil, os.NewSyscallError("mmap", err)
+	}
+	return unsafe.Slice((*byte)(start), size), nil
+}
+
+// Disown puts private zeros, which take no memory until they are written, in place
+// of what Map gave for an offset. So the addresses stay valid, and hold on to nothing
+// of the file. If the system refuses that, they still map the file.
+func (f *File) Disown(mem []byte, offset int64) {
+	const private = unix.MAP_PRIVATE | unix.MAP_ANON | unix.MAP_NORESERVE
+	start, size := unsafe.Pointer(&mem[0]), uintptr(len(mem))
+	if _, err := unix.MmapPtr(-1, 0, start, size, readWrite, private|unix.MAP_FIXED); err != nil {
+		// Some kernels unmap before they refuse. If this one has not, the call changes nothing.
+		_, _ = unix.MmapPtr(f.fd, offset, start, size, readWrite, shared|unix.MAP_FIXED_NOREPLACE)
+	}
 }
 
 // Unmap undoes Map. It ignores a nil mapping.
@@ -67,7 +88,7 @@ func Unmap(mem []byte) error {
 	if mem == nil {
 		return nil
 	}
-	return os.NewSyscallError("munmap", unix.Munmap(mem))
+	return os.NewSyscallError("munmap", unix.MunmapPtr(unsafe.Pointer(&mem[0]), uintptr(len(mem))))
 }
 
 // Punch gives the pages of a range back to the system. They then read as zero.
