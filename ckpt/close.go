@@ -51,6 +51,7 @@ func (m *Manager) leftOpen(ctx context.Context, flush bool) error {
 		return nil
 	case !flush:
 		m.warnOnce("the program has not closed its checkpoint manager, so the last checkpoint is only in the caches")
+		_ = m.abandonStore(ctx) // it fails to flush, as the warning says, and unlocks
 		return nil
 	}
 	m.warnOnce("the program has not closed its checkpoint manager; flushing the last checkpoint for it")

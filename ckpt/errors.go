@@ -9,6 +9,7 @@ import (
 	"github.com/railyard-mpi/railyard/internal/cause"
 	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
+	"github.com/railyard-mpi/railyard/internal/memory"
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
@@ -37,7 +38,15 @@ func causef(kind error, format string, args ...any) error {
 
 func invalidf(format string, args ...any) error  { return causef(mpi.ErrInvalid, format, args...) }
 func mismatchf(format string, args ...any) error { return causef(ErrMismatch, format, args...) }
-func damagedf(format string, args ...any) error  { return causef(store.ErrDamaged, format, args...) }
+
+// damagedf blames the checkpoint for an error in reading it, unless memory ran out.
+func damagedf(format string, args ...any) error {
+	err := fmt.Errorf(format, args...)
+	if errors.Is(err, memory.ErrExhausted) {
+		return err
+	}
+	return causef(store.ErrDamaged, "%w", err)
+}
 
 // failed gives err, which may be nil, the context of a call.
 func failed(c *mpi.Comm, op string, err error) error {

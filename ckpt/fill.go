@@ -8,6 +8,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/memory"
 	"github.com/railyard-mpi/railyard/internal/value"
 )
 
@@ -93,9 +94,14 @@ func (v *variable) fillFile(f *store.File) error {
 
 // fillSlice gives a slice a length, and has read fill it.
 func (v *variable) fillSlice(length int, loader *value.Loader, read func() error) error {
-	fresh := func() reflect.Value { return reflect.MakeSlice(v.v.Type(), length, length) }
+	replace := func() error {
+		t := v.v.Type()
+		return memory.Guard(memory.Size(length, t.Elem().Size()), func() { v.v.Set(reflect.MakeSlice(t, length, length)) })
+	}
 	if length > v.v.Cap() {
-		v.v.Set(fresh())
+		if err := replace(); err != nil {
+			return err
+		}
 		return read()
 	}
 	v.v.SetLen(length)
@@ -103,7 +109,9 @@ func (v *variable) fillSlice(length int, loader *value.Loader, read func() error
 		return read()
 	}
 	shared := v.v.Slice(0, length)
-	v.v.Set(fresh())
+	if err := replace(); err != nil {
+		return err
+	}
 	reflect.Copy(v.v, shared) // a block may have ghost cells that are left alone
 	if err := read(); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/collective"
 	"github.com/railyard-mpi/railyard/internal/inside"
+	"github.com/railyard-mpi/railyard/internal/memory"
 	"github.com/railyard-mpi/railyard/internal/value"
 	"github.com/railyard-mpi/railyard/mpi"
 )
@@ -275,7 +276,11 @@ func (j *journal) decodeEnvelopes(data []byte, payloads int64) ([]envelope, erro
 	if len(data)%envelopeSize != 0 || len(data)/envelopeSize != j.Messages {
 		return nil, damagedf("%d bytes are not the envelopes of %d messages", len(data), j.Messages)
 	}
-	all := make([]envelope, 0, j.Messages)
+	all, err := memory.Make[envelope](j.Messages)
+	if err != nil {
+		return nil, err
+	}
+	all = all[:0]
 	for b := range slices.Chunk(data, envelopeSize) {
 		word := func(i int) int { return int(binary.LittleEndian.Uint32(b[4*i:])) }
 		size := binary.LittleEndian.Uint64(b[20:])

@@ -13,6 +13,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/memory"
 	"github.com/railyard-mpi/railyard/internal/replay"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/pml"
@@ -299,7 +300,10 @@ func (r *restart) readMessages(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	messages := make([]pml.Envelope, len(envelopes))
+	messages, err := memory.Make[pml.Envelope](len(envelopes))
+	if err != nil {
+		return err
+	}
 	for i, e := range envelopes {
 		in, _ := door.Comm(r.comms[e.comm])
 		if e.collective {
@@ -352,11 +356,11 @@ func checkSize(f *store.File, size int) error {
 }
 
 // fill reads the whole of a file into memory of its size.
-func fill(memory []byte, f *store.File) error {
-	if err := checkSize(f, len(memory)); err != nil {
+func fill(into []byte, f *store.File) error {
+	if err := checkSize(f, len(into)); err != nil {
 		return err
 	}
-	return readAt(f, memory, 0)
+	return readAt(f, into, 0)
 }
 
 func readAt(f io.ReaderAt, into []byte, offset int) error {
@@ -370,6 +374,9 @@ func readAll(f *store.File, limit int64) ([]byte, error) {
 	if f.Size > limit {
 		return nil, damagedf("the file %.100q has %d bytes, and the limit is %d", f.Name, f.Size, limit)
 	}
-	data := make([]byte, f.Size)
+	data, err := memory.Make[byte](int(f.Size))
+	if err != nil {
+		return nil, fmt.Errorf("the file %.100q: %w", f.Name, err)
+	}
 	return data, readAt(f, data, 0)
 }

@@ -5,6 +5,7 @@ import (
 
 	"go.uber.org/atomic"
 
+	"github.com/railyard-mpi/railyard/internal/memory"
 	"github.com/railyard-mpi/railyard/internal/spill"
 )
 
@@ -35,16 +36,19 @@ type spillFile struct {
 // take is a pml.Room.
 func (r *room) take(size int) (buf []byte, free func(), err error) {
 	if r.reserve(size) {
-		return make([]byte, size), func() { r.reserve(-size) }, nil
+		if buf, err := memory.Make[byte](size); err == nil {
+			return buf, func() { r.reserve(-size) }, nil
+		}
+		r.reserve(-size) // a file may still have room
 	}
 	s, buf := r.carve(nil, size)
 	if s == nil {
-		memory, err := spill.Map(r.dir, max(size, minSpill, min(int(r.mapped.Load()), maxSpill)))
+		mapped, err := spill.Map(r.dir, max(size, minSpill, min(int(r.mapped.Load()), maxSpill)))
 		if err != nil {
 			return nil, nil, err
 		}
-		r.mapped.Add(int64(len(memory)))
-		s, buf = r.carve(&spillFile{memory: memory}, size)
+		r.mapped.Add(int64(len(mapped)))
+		s, buf = r.carve(&spillFile{memory: mapped}, size)
 	}
 	return buf, func() { r.release(s) }, nil
 }

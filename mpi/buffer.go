@@ -41,7 +41,8 @@ func (c *Comm) refusal(op string, t *layout.Type, peer, tag int) error {
 // Alloc returns n zeroed elements of memory that ranks on the same node copy
 // from and to directly, which makes large messages faster. It is not
 // collective. Where no transport can share memory it comes from the Go heap.
-// It must not be used after [Free], or after the runtime is closed.
+// It must not be used after [Free], or after the runtime is closed or aborted,
+// which frees it too. Too little memory gives syscall.ENOMEM.
 func Alloc[T any](c *Comm, n int) ([]T, error) {
 	t := layout.Of[T]()
 	if !c.accepts(t) {

@@ -46,8 +46,9 @@ func (rt *Runtime) SetSendBuffer(bytes int) error {
 
 // Bsend is a buffered [Send]: it copies buf and never waits for the receiver.
 // It fails with ErrBufferFull if the copy would pass the limit of
-// [Runtime.SetSendBuffer]. [Runtime.Close] waits for the message to be
-// delivered, and reports a failure that came too late for Bsend.
+// [Runtime.SetSendBuffer], and with syscall.ENOMEM if there is no memory for it.
+// Then nothing is sent. [Runtime.Close] waits for the message to be delivered,
+// and reports a failure that came too late for Bsend.
 func Bsend[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
 	t := layout.Of[T]()
 	if !c.accepts(t) {
@@ -81,7 +82,11 @@ func (c *Comm) bsend(op string, memory []byte, l pml.Layout, dest, tag int) erro
 		return c.errorf(op, dest, tag, fmt.Errorf("%w: %d bytes are needed, and %d of %d are in use; see Runtime.SetSendBuffer",
 			ErrBufferFull, size, buffer.used.Load(), buffer.limit.Load()))
 	}
-	held := c.rt.staging.get(len(memory))
+	held, err := c.rt.staging.get(len(memory))
+	if err != nil {
+		buffer.used.Sub(size)
+		return c.errorf(op, dest, tag, err)
+	}
 	copy(held.bytes, memory)
 	r := c.p.Isend(held.bytes, l, dest, tag, pml.Standard)
 	if _, done, err := r.Test(); done {

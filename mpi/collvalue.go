@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/railyard-mpi/railyard/internal/collective"
+	"github.com/railyard-mpi/railyard/internal/memory"
 	"github.com/railyard-mpi/railyard/internal/value"
 )
 
@@ -16,7 +17,9 @@ const maxCollectedValue = math.MaxInt32
 //
 // The collectives of values take the types that [SendValue] takes, and up to
 // 2 GiB of encoding for each value. If a rank cannot encode a value, it and the
-// ranks that were to receive the value get ErrInvalid, and c stays usable.
+// ranks that were to receive the value get ErrInvalid, and c stays usable. A rank
+// that runs out of memory gets syscall.ENOMEM. If it could not even take in the
+// encodings, it revokes c so that no rank waits for it.
 // [Comm.Barrier] gives the rules that all collectives share.
 func BcastValue[T any](ctx context.Context, c *Comm, v T, root int) (T, error) {
 	var zero T
@@ -184,7 +187,7 @@ func (x *valueExchange[T]) encode(values ...T) (encodings [][]byte, lengths []in
 			err = fmt.Errorf("a value takes %d bytes, and the limit is %d", len(data), maxCollectedValue)
 		}
 		if err != nil {
-			x.refused, lengths[i] = x.c.invalid(x.name, "%w", err), unencoded
+			x.refused, lengths[i] = x.c.errorf(x.name, Undefined, Undefined, unencodable(err)), unencoded
 			continue
 		}
 		encodings[i], lengths[i] = data, int64(len(data))
@@ -199,9 +202,14 @@ func (x *valueExchange[T]) allocate(lengths []int64) ([][]byte, error) {
 		if n < unencoded || n > maxCollectedValue {
 			return nil, x.c.abandon(x.c.invalid(x.name, "a rank announced a value of %d bytes: it has called another collective", n))
 		}
-		if n != unencoded {
-			encodings[i] = make([]byte, n)
+		if n == unencoded {
+			continue
 		}
+		room, err := memory.Make[byte](int(n))
+		if err != nil {
+			return nil, x.c.abandon(x.c.errorf(x.name, Undefined, Undefined, err))
+		}
+		encodings[i] = room
 	}
 	return encodings, nil
 }
@@ -222,7 +230,7 @@ func (x *valueExchange[T]) decode(outcome error, encodings [][]byte, first int) 
 		}
 		v, err := value.Unmarshal[T](data)
 		if err != nil {
-			return nil, x.c.errorf(x.name, first+i, Undefined, fmt.Errorf("%w: %w", ErrType, err))
+			return nil, x.c.errorf(x.name, first+i, Undefined, undecodable(err))
 		}
 		values = append(values, v)
 	}

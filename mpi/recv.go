@@ -2,8 +2,11 @@ package mpi
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/memory"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
@@ -51,6 +54,11 @@ func Irecv[T any](c *Comm, buf []T, source, tag int) Request {
 
 // RecvSlice is [Recv] into a new slice of the message's own length. Bytes that
 // are not a whole number of T give ErrTruncated, as does a message above 1 TiB.
+//
+// If the system refuses the memory for the slice, as under ulimit -v, the error is
+// both ErrTruncated and syscall.ENOMEM. The message is then consumed and dropped,
+// its send succeeds, and the status has its source and tag. To choose what to do
+// with a long message, probe for it first.
 func RecvSlice[T any](ctx context.Context, c *Comm, source, tag int) ([]T, Status, error) {
 	t := layout.Of[T]()
 	if !c.accepts(t) {
@@ -66,12 +74,19 @@ func recvNew[T any](ctx context.Context, c *Comm, l pml.Layout, source, tag int)
 	if err != nil {
 		return nil, statusOf(s), err
 	}
-	var buf []T
+	var (
+		buf     []T
+		refused error
+	)
 	fits := s.Signature == 0 || l.Signature == 0 || s.Signature == l.Signature
 	if size := int(l.Size); fits && size > 0 && s.Count <= maxAllocation {
-		buf = make([]T, s.Count/size)
+		buf, refused = memory.Make[T](s.Count / size)
 	}
-	if s, err = m.Irecv(layout.Bytes(buf), l).Wait(ctx); err != nil {
+	s, err = m.Irecv(layout.Bytes(buf), l).Wait(ctx)
+	if refused != nil && errors.Is(err, ErrTruncated) {
+		err = c.errorf("recv", s.Source, s.Tag, fmt.Errorf("%w to nothing: %w", ErrTruncated, refused))
+	}
+	if err != nil {
 		return nil, statusOf(s), err
 	}
 	return buf, statusOf(s), nil
@@ -97,16 +112,20 @@ func Sendrecv[S, R any](ctx context.Context, c *Comm, send []S, dest, sendTag in
 }
 
 // SendrecvReplace is [Sendrecv] with one buffer, whose contents are sent and
-// then replaced.
+// then replaced. They are sent from a copy. With no memory for that it gives
+// syscall.ENOMEM, and neither sends nor receives.
 func SendrecvReplace[T any](ctx context.Context, c *Comm, buf []T, dest, sendTag, source, recvTag int) (Status, error) {
 	t := layout.Of[T]()
 	if !c.accepts(t) {
 		return noMessage(), c.refusal("SendrecvReplace", t, dest, sendTag)
 	}
-	memory := layout.Bytes(buf)
-	out := c.rt.staging.get(len(memory))
+	in := layout.Bytes(buf)
+	out, err := c.rt.staging.get(len(in))
+	if err != nil {
+		return noMessage(), c.errorf("SendrecvReplace", dest, sendTag, err)
+	}
 	defer out.release()
-	copy(out.bytes, memory)
-	s, err := c.p.Sendrecv(ctx, out.bytes, wireLayout(t), dest, sendTag, memory, wireLayout(t), source, recvTag)
+	copy(out.bytes, in)
+	s, err := c.p.Sendrecv(ctx, out.bytes, wireLayout(t), dest, sendTag, in, wireLayout(t), source, recvTag)
 	return statusOf(s), err
 }

@@ -1,8 +1,11 @@
 package mpi
 
 import (
+	"fmt"
 	"math/bits"
 	"sync"
+
+	"github.com/railyard-mpi/railyard/internal/memory"
 )
 
 // The sizes of pooled copies are the powers of two from 1<<minStagingShift,
@@ -19,18 +22,26 @@ type staged struct {
 	home  *sync.Pool // nil if it is too large to keep
 }
 
-func (p *stagingPool) get(size int) *staged {
+func (p *stagingPool) get(size int) (*staged, error) {
 	shift := max(bits.Len(uint(max(size, 1)-1)), minStagingShift)
 	if shift > maxStagingShift {
-		return &staged{bytes: make([]byte, size)}
+		return newStaged(size, size, nil)
 	}
 	home := &p[shift-minStagingShift]
 	s, ok := home.Get().(*staged)
 	if !ok {
-		s = &staged{bytes: make([]byte, 1<<shift), home: home}
+		return newStaged(size, 1<<shift, home)
 	}
 	s.bytes = s.bytes[:size]
-	return s
+	return s, nil
+}
+
+func newStaged(size, capacity int, home *sync.Pool) (*staged, error) {
+	bytes, err := memory.Make[byte](capacity)
+	if err != nil {
+		return nil, fmt.Errorf("copying the message: %w", err)
+	}
+	return &staged{bytes: bytes[:size], home: home}, nil
 }
 
 func (s *staged) release() {

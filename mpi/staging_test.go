@@ -20,7 +20,11 @@ func TestClosedRuntimeIsNotKeptByItsPools(t *testing.T) {
 		if err := rt.Close(context.Background()); err != nil {
 			t.Fatal(err)
 		}
-		rt.staging.get(1).release()
+		held, err := rt.staging.get(1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		held.release()
 		return weak.Make(rt)
 	}()
 	if runtime.GC(); closed.Value() != nil {

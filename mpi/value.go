@@ -2,8 +2,10 @@ package mpi
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
+	"github.com/railyard-mpi/railyard/internal/memory"
 	"github.com/railyard-mpi/railyard/internal/value"
 	"github.com/railyard-mpi/railyard/pml"
 )
@@ -11,6 +13,18 @@ import (
 // valueLayout is the layout of a message that holds value.Marshal of a T. It
 // counts in bytes.
 func valueLayout[T any]() pml.Layout { return pml.Layout{Signature: value.Signature[T](), Size: 1} }
+
+// unencodable and undecodable give an error of package value its cause. Want of memory
+// is no fault of the value's.
+func unencodable(err error) error { return blameValue(ErrInvalid, "encoding", err) }
+func undecodable(err error) error { return blameValue(ErrType, "decoding", err) }
+
+func blameValue(cause error, doing string, err error) error {
+	if errors.Is(err, memory.ErrExhausted) {
+		return fmt.Errorf("%s the value: %w", doing, err)
+	}
+	return fmt.Errorf("%w: %w", cause, err)
+}
 
 // SendValue sends v, which may hold strings, slices, maps and pointers, to be
 // received by [RecvValue]. A type without pointers travels as its memory, and
@@ -25,14 +39,15 @@ func valueLayout[T any]() pml.Layout { return pml.Layout{Signature: value.Signat
 //   - a cycle, or nesting more than 10,000 levels deep.
 //
 // A type with marshaling methods, such as time.Time or big.Int, travels by them.
-// Memory that v reaches twice arrives as two copies.
+// Memory that v reaches twice arrives as two copies. With no memory for the
+// encoding it gives syscall.ENOMEM, and sends nothing.
 func SendValue[T any](ctx context.Context, c *Comm, v T, dest, tag int) error {
 	if !c.live() {
 		return c.errorf("SendValue", dest, tag, c.whyUnusable())
 	}
 	data, err := value.Marshal(v)
 	if err != nil {
-		return c.errorf("SendValue", dest, tag, invalidf("%w", err))
+		return c.errorf("SendValue", dest, tag, unencodable(err))
 	}
 	return c.p.Send(ctx, data, valueLayout[T](), dest, tag, pml.Standard)
 }
@@ -41,7 +56,8 @@ func SendValue[T any](ctx context.Context, c *Comm, v T, dest, tag int) error {
 // ProcNull. If the message holds anything that a T has no place for, such as
 // an unknown field or a number out of range, it is consumed and gives ErrType.
 // So does one whose value would take more than 1 MiB and 64 times the message's
-// own size.
+// own size. With no memory for the message or for its value, it is consumed too,
+// and gives syscall.ENOMEM. None of these affects the sender.
 func RecvValue[T any](ctx context.Context, c *Comm, source, tag int) (T, Status, error) {
 	var zero T
 	if !c.live() {
@@ -57,7 +73,7 @@ func RecvValue[T any](ctx context.Context, c *Comm, source, tag int) (T, Status,
 	}
 	v, err := value.Unmarshal[T](data)
 	if err != nil {
-		return zero, status, c.errorf("RecvValue", status.Source, status.Tag, fmt.Errorf("%w: %w", ErrType, err))
+		return zero, status, c.errorf("RecvValue", status.Source, status.Tag, undecodable(err))
 	}
 	status.Count = 1
 	return v, status, nil

@@ -17,6 +17,9 @@ import (
 // A View refers to its slice, and can be made once and used many times. One
 // made with bad arguments is empty, and reports them when it is used. The zero
 // View is empty.
+//
+// Elements that are not contiguous travel in a copy. With no memory for that, a
+// call gives syscall.ENOMEM, and sends or receives nothing.
 type View[T any] struct {
 	buf   []T
 	shape strided.Shape
@@ -94,7 +97,10 @@ func (v View[T]) stage(op string, c *Comm, peer, tag int) (transit, error) {
 	if start, ok := v.shape.Contiguous(); ok {
 		return transit{bytes: layout.Bytes(v.buf[start : start+v.Len()]), layout: wireLayout(t)}, nil
 	}
-	held := c.rt.staging.get(v.Len() * int(t.Size))
+	held, err := c.rt.staging.get(v.Len() * int(t.Size))
+	if err != nil {
+		return transit{}, c.errorf(op, peer, tag, err)
+	}
 	return transit{held.bytes, wireLayout(t), held}, nil
 }
 

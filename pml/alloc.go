@@ -1,11 +1,13 @@
 package pml
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 
-	"golang.org/x/sys/unix"
+	"github.com/railyard-mpi/railyard/internal/memory"
 )
 
 // An allocation is memory that Alloc has returned and Free has not taken back.
@@ -20,13 +22,23 @@ type allocator struct {
 	mu      sync.Mutex
 	live    map[*byte]allocation
 	freeing sync.WaitGroup // a module's Free, which its Close must not overlap
+	closed  bool
+}
+
+// close lets go of the memory from the Go heap, which a closed engine would otherwise
+// keep for as long as the program keeps the engine. A rail takes back its own.
+func (a *allocator) close() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.closed = true
+	maps.DeleteFunc(a.live, func(_ *byte, own allocation) bool { return own.free == nil })
 }
 
 const allocAlign = 64
 
 // Alloc returns size zeroed bytes, aligned to 64. Where a rail has such memory,
 // ranks on the same node copy from and to it directly. Otherwise it comes from
-// the Go heap.
+// the Go heap. Close and Abort take back what has not been freed.
 func (e *Engine) Alloc(size int) ([]byte, error) {
 	if size < 0 || size > maxMessage {
 		return nil, e.errorOf("alloc", invalid("%d bytes cannot be allocated", size))
@@ -35,11 +47,12 @@ func (e *Engine) Alloc(size int) ([]byte, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	buf, free, err := e.allocFromRails(size)
-	if errors.Is(err, errors.ErrUnsupported) {
+	onHeap := errors.Is(err, errors.ErrUnsupported)
+	if onHeap {
 		buf, err = allocHeap(size)
 	}
 	switch {
-	case errors.Is(err, ErrClosed):
+	case errors.Is(err, ErrClosed), err != nil && onHeap:
 		return nil, e.errorOf("alloc", err)
 	case err != nil:
 		return nil, e.errorOf("alloc", fmt.Errorf("%d bytes: %w", size, err))
@@ -47,6 +60,7 @@ func (e *Engine) Alloc(size int) ([]byte, error) {
 		return []byte{}, nil
 	case a.live == nil:
 		a.live = make(map[*byte]allocation)
+		context.AfterFunc(e.tasks.ctx, a.close)
 	}
 	a.live[&buf[0]] = allocation{buf[:size], free}
 	return buf[:size:size], nil
@@ -67,15 +81,7 @@ func (e *Engine) allocFromRails(size int) (buf []byte, free func([]byte) error, 
 // allocHeap relies on the runtime's aligning an object to any power of two that
 // divides its size, up to a page.
 func allocHeap(size int) ([]byte, error) {
-	// The runtime dies when the system refuses it memory, so ask first.
-	if size >= 1<<30 {
-		trial, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
-		if err != nil {
-			return nil, err
-		}
-		_ = unix.Munmap(trial) // it fails only for a range that is not mapped
-	}
-	return make([]byte, (size+allocAlign-1)&^(allocAlign-1)), nil
+	return memory.Make[byte]((size + allocAlign - 1) &^ (allocAlign - 1))
 }
 
 // Free takes back exactly what Alloc returned. No operation may be using it.
@@ -87,6 +93,9 @@ func (e *Engine) Free(buf []byte) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	own, ok := a.live[&buf[0]]
+	if !ok && a.closed {
+		return nil
+	}
 	if !ok || len(own.buf) != len(buf) {
 		return e.errorOf("free", invalid("the slice is not one that Alloc returned, or has been freed already"))
 	}

@@ -39,7 +39,10 @@ func (c *call) circulate(ctx context.Context, blocks Blocks, place, n, next, pre
 // allgatherInRounds is Bruck's algorithm. A rank holds, packed, its own block
 // and those of the ranks ahead of it, and doubles their number in each round.
 func (c *call) allgatherInRounds(ctx context.Context, blocks Blocks, total int) error {
-	packed := c.buffer(slotInbox, total)
+	packed, err := c.buffer(slotInbox, total)
+	if err != nil {
+		return err
+	}
 	held := copy(packed, blocks(c.rank))
 	for distance := 1; distance < c.size; distance *= 2 {
 		out, in := 0, 0

@@ -62,8 +62,12 @@ func (c *call) allreduceInRounds(ctx context.Context, send, recv []byte, combine
 		}
 		return c.recv(ctx, recv, c.rank-1)
 	}
+	spare, err := c.buffer(slotInbox, len(send))
+	if err != nil {
+		return err
+	}
 	var sum partial // set field by field: a literal would be built aside and copied
-	sum.value, sum.home, sum.spare = send, recv, c.buffer(slotInbox, len(send))
+	sum.value, sum.home, sum.spare = send, recv, spare
 	if paired {
 		if err := c.recv(ctx, sum.inbox(false), c.rank+1); err != nil {
 			return err

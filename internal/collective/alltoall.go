@@ -39,11 +39,7 @@ func (c *call) alltoallInPairs(ctx context.Context, send, recv Blocks) error {
 		var err error
 		switch out, in := send(peer), recv(peer); {
 		case same(out, in):
-			staged := c.buffer(slotInbox, len(out))
-			copy(staged, out)
-			c.postRecv(in, peer)
-			c.postSend(staged, peer)
-			err = c.settle(ctx)
+			err = c.swap(ctx, out, in, peer)
 		case c.size == 2:
 			err = c.exchange(ctx, out, peer, in, peer)
 		default:
@@ -59,11 +55,36 @@ func (c *call) alltoallInPairs(ctx context.Context, send, recv Blocks) error {
 	return c.settle(ctx)
 }
 
+// swap sends a peer a copy of out, so that it can receive into the same memory. It
+// settles the messages that were posted before, whatever happens.
+func (c *call) swap(ctx context.Context, out, in []byte, peer int) error {
+	staged, err := c.buffer(slotInbox, len(out))
+	if err != nil {
+		c.release(err)
+		_ = c.settle(ctx) // they fail for the release, which says less than err does
+		return err
+	}
+	copy(staged, out)
+	c.postRecv(in, peer)
+	c.postSend(staged, peer)
+	return c.settle(ctx)
+}
+
 // alltoallInRounds is Bruck's algorithm, for blocks of n bytes. The block in
 // place k has k ranks to go, and travels by each power of two that is in k.
 func (c *call) alltoallInRounds(ctx context.Context, send, recv Blocks, n int) error {
-	places := c.buffer(slotResult, c.size*n)
-	out, in := c.buffer(slotHigher, c.size/2*n), c.buffer(slotInbox, c.size/2*n)
+	places, err := c.buffer(slotResult, c.size*n)
+	if err != nil {
+		return err
+	}
+	out, err := c.buffer(slotHigher, c.size/2*n)
+	if err != nil {
+		return err
+	}
+	in, err := c.buffer(slotInbox, c.size/2*n)
+	if err != nil {
+		return err
+	}
 	for k := range c.size {
 		copy(places[k*n:], send(c.ahead(k)))
 	}

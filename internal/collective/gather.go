@@ -41,7 +41,11 @@ func (c *call) gatherUpTree(ctx context.Context, send, recv []byte, root int) er
 	t, n := c.tree(root), len(send)
 	own := t.subtree()
 	if c.rank != root {
-		recv = c.buffer(slotInbox, own.ranks()*n)
+		held, err := c.buffer(slotInbox, own.ranks()*n)
+		if err != nil {
+			return err
+		}
+		recv = held
 	}
 	copy(recv[(c.rank-own.lo)*n:], send)
 	for level := range t.height {

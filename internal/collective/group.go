@@ -209,6 +209,7 @@ func (g *Group) leave(err error) error {
 func (g *Group) abandon(err error) error {
 	g.call.spoiled = true
 	g.call.release(err)
+	g.call.scratch.release(g.engine)
 	if cause := g.mismatch.Load(); cause != nil && errors.Is(err, pml.ErrRevoked) {
 		err = fmt.Errorf("%w: %w", pml.ErrRevoked, cause)
 	}

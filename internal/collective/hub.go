@@ -76,7 +76,10 @@ const surveyFanOut = 64
 func (c *call) mergeSurveys(ctx context.Context, survey []byte) error {
 	first := c.rank*surveyFanOut + 1
 	end := min(first+surveyFanOut, c.size)
-	theirs := c.buffer(slotInbox, len(survey))
+	theirs, err := c.buffer(slotInbox, len(survey))
+	if err != nil {
+		return err
+	}
 	for child := first; child < end; child++ {
 		if err := c.recv(ctx, theirs, child); err != nil {
 			return err
@@ -110,7 +113,10 @@ func (c *call) allreduceAtHub(ctx context.Context, send, recv []byte, combine Co
 		}
 		return c.recv(ctx, recv, 0)
 	}
-	all := c.buffer(slotInbox, c.size*len(send))
+	all, err := c.buffer(slotInbox, c.size*len(send))
+	if err != nil {
+		return err
+	}
 	of := func(rank int) []byte { return all[rank*len(send):][:len(send)] }
 	copy(all, send)
 	for rank := 1; rank < c.size; rank++ {

@@ -16,9 +16,17 @@ func (g *Group) Reduce(ctx context.Context, send, recv []byte, root int, e Eleme
 
 func (c *call) reduceUpTree(ctx context.Context, send, recv []byte, root int, combine Combine) error {
 	if c.rank != root {
-		recv = c.buffer(slotResult, len(send))
+		held, err := c.buffer(slotResult, len(send))
+		if err != nil {
+			return err
+		}
+		recv = held
 	}
-	sum := partial{value: send, home: recv, spare: c.buffer(slotInbox, len(send))}
+	spare, err := c.buffer(slotInbox, len(send))
+	if err != nil {
+		return err
+	}
+	sum := partial{value: send, home: recv, spare: spare}
 	t := c.tree(root)
 	for level := range t.height {
 		if child, ok := t.child(level); ok {
@@ -44,7 +52,11 @@ func (c *call) reduceInBlocks(ctx context.Context, send, recv []byte, root, unit
 		if c.rank == root {
 			result = s.results(root)
 		} else {
-			result = c.buffer(slotResult, len(s.operands(c.rank)))
+			held, err := c.buffer(slotResult, len(s.operands(c.rank)))
+			if err != nil {
+				return err
+			}
+			result = held
 		}
 		if err := c.reduceBlocks(ctx, s.operands, result, unit, combine); err != nil {
 			return err

@@ -23,8 +23,11 @@ func (g *Group) ReduceScatter(ctx context.Context, send, recv []byte, length fun
 	if c.large(len(send)) {
 		return g.leave(c.reduceScatterInPieces(ctx, blocks, recv, layout.Overlap(send, recv), e.Size, combine))
 	}
-	all := c.buffer(slotResult, len(send))
-	err := c.allreduce(ctx, send, all, e.Size, combine)
+	all, err := c.buffer(slotResult, len(send))
+	if err != nil {
+		return g.leave(err)
+	}
+	err = c.allreduce(ctx, send, all, e.Size, combine)
 	if err == nil {
 		copy(recv, all[offsets[c.rank]:])
 	}
@@ -34,7 +37,11 @@ func (g *Group) ReduceScatter(ctx context.Context, send, recv []byte, length fun
 func (c *call) reduceScatterInPieces(ctx context.Context, blocks Blocks, recv []byte, inPlace bool, unit int, combine Combine) error {
 	result := recv
 	if inPlace && !same(recv, blocks(c.rank)) {
-		result = c.buffer(slotResult, len(recv)) // recv holds operands that are still to be sent
+		held, err := c.buffer(slotResult, len(recv)) // recv holds operands that are still to be sent
+		if err != nil {
+			return err
+		}
+		result = held
 	}
 	longest := 0
 	for rank := range c.size {
@@ -61,16 +68,23 @@ func (c *call) reduceScatterInPieces(ctx context.Context, blocks Blocks, recv []
 func (c *call) reduceBlocks(ctx context.Context, operands Blocks, result []byte, unit int, combine Combine) error {
 	higher := operands(c.rank) // the reduction from this rank upwards, so far
 	higherHome, lower := result, result
+	var err error
 	if c.rank > 0 && same(result, higher) {
-		lower = c.buffer(slotLower, len(result))
+		lower, err = c.buffer(slotLower, len(result))
 	} else if c.rank > 0 && c.rank < c.size-1 {
-		higherHome = c.buffer(slotHigher, len(result))
+		higherHome, err = c.buffer(slotHigher, len(result))
+	}
+	if err != nil {
+		return err
 	}
 	for k := 1; k < c.size; k++ {
 		source, dest := c.ahead(k), c.behind(k)
 		in := lower
 		if source > 0 {
-			in = c.buffer(slotInbox, len(result))
+			in, err = c.buffer(slotInbox, len(result))
+			if err != nil {
+				return err
+			}
 		}
 		if err := c.exchange(ctx, operands(dest), dest, in, source); err != nil {
 			return err

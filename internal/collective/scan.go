@@ -16,7 +16,10 @@ func (g *Group) Scan(ctx context.Context, k Kind, send, recv []byte, e Element, 
 	case k == Scan:
 		return g.leave(c.scanInRounds(ctx, send, recv, combine))
 	}
-	inclusive := c.buffer(slotResult, len(send))
+	inclusive, err := c.buffer(slotResult, len(send))
+	if err != nil {
+		return g.leave(err)
+	}
 	if err := c.scanInRounds(ctx, send, inclusive, combine); err != nil {
 		return g.leave(err)
 	}
@@ -39,7 +42,11 @@ func (c *call) shift(ctx context.Context, out, in []byte, distance int) error {
 
 // scanInRounds doubles, in each round, the run of ranks that a sum covers.
 func (c *call) scanInRounds(ctx context.Context, send, recv []byte, combine Combine) error {
-	sum := partial{value: send, home: recv, spare: c.buffer(slotInbox, len(send))}
+	spare, err := c.buffer(slotInbox, len(send))
+	if err != nil {
+		return err
+	}
+	sum := partial{value: send, home: recv, spare: spare}
 	for distance := 1; distance < c.size; distance *= 2 {
 		if err := c.shift(ctx, sum.value, sum.inbox(true), distance); err != nil {
 			return err
@@ -62,13 +69,21 @@ func (c *call) scanInChain(ctx context.Context, k Kind, send, recv []byte, unit 
 		if c.rank > 0 {
 			lower := result
 			if same(result, own) {
-				lower = c.buffer(slotInbox, len(own))
+				held, err := c.buffer(slotInbox, len(own))
+				if err != nil {
+					return err
+				}
+				lower = held
 			}
 			if err := c.recv(ctx, lower, c.rank-1); err != nil {
 				return err
 			}
 			if inclusive = result; k == Exscan {
-				inclusive = c.buffer(slotResult, len(own))
+				held, err := c.buffer(slotResult, len(own))
+				if err != nil {
+					return err
+				}
+				inclusive = held
 			}
 			combineInto(inclusive, lower, own, unit, combine)
 			if k == Exscan {

@@ -44,7 +44,11 @@ func (c *call) scatterDownTree(ctx context.Context, send, recv []byte, root int)
 	t, n := c.tree(root), len(recv)
 	own := t.subtree()
 	if c.rank != root {
-		send = c.buffer(slotInbox, own.ranks()*n)
+		held, err := c.buffer(slotInbox, own.ranks()*n)
+		if err != nil {
+			return err
+		}
+		send = held
 	}
 	err := c.descend(ctx, t, func(b branch) []byte { return send[(b.lo-own.lo)*n:][:b.ranks()*n] })
 	if err == nil {

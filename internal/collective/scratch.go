@@ -1,6 +1,11 @@
 package collective
 
-import "github.com/railyard-mpi/railyard/pml"
+import (
+	"fmt"
+
+	"github.com/railyard-mpi/railyard/internal/memory"
+	"github.com/railyard-mpi/railyard/pml"
+)
 
 // A slot names one of the buffers that a collective may use at once.
 type slot int
@@ -22,7 +27,7 @@ const (
 )
 
 // scratch is a group's working memory. It is kept while collectives follow
-// each other, and released by the watchdog when they stop.
+// each other, and released by the watchdog when they stop or the engine closes.
 type scratch struct {
 	bufs     [slots][]byte
 	shared   [slots]bool
@@ -31,14 +36,16 @@ type scratch struct {
 
 // buffer returns n bytes, aligned for any type and holding anything. They
 // replace what the slot gave out before.
-func (c *call) buffer(s slot, n int) []byte {
+func (c *call) buffer(s slot, n int) ([]byte, error) {
 	if len(c.scratch.bufs[s]) < n {
-		c.grow(s, n)
+		if err := c.grow(s, n); err != nil {
+			return nil, err
+		}
 	}
-	return c.scratch.bufs[s][:n]
+	return c.scratch.bufs[s][:n], nil
 }
 
-func (c *call) grow(s slot, n int) {
+func (c *call) grow(s slot, n int) error {
 	m, e := &c.scratch, c.engine
 	const cacheLine = 64
 	n = max(n, min(2*len(m.bufs[s]), keptScratch))
@@ -48,10 +55,15 @@ func (c *call) grow(s slot, n int) {
 	if n >= sharedScratch {
 		if buf, err := e.Alloc(n); err == nil {
 			m.bufs[s], m.shared[s] = buf, true
-			return
+			return nil
 		}
 	}
-	m.bufs[s] = make([]byte, n)
+	buf, err := memory.Make[byte](n)
+	if err != nil {
+		return fmt.Errorf("making scratch space: %w", err)
+	}
+	m.bufs[s] = buf
+	return nil
 }
 
 // trim releases the memory if there is too much of it to keep.
@@ -70,7 +82,7 @@ func (m *scratch) release(e *pml.Engine) {
 
 func (m *scratch) free(e *pml.Engine, s slot) {
 	if m.shared[s] {
-		_ = e.Free(m.bufs[s]) // fails only once the engine has closed and taken it back
+		_ = e.Free(m.bufs[s]) // at worst its pages stay until the engine closes
 	}
 	m.bufs[s], m.shared[s] = nil, false
 }

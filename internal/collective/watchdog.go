@@ -31,7 +31,9 @@ func (g *Group) watch(ctx context.Context) (pml.Status, error) {
 	timer := sched.From(ctx).NewBell()
 	last, stuck := g.turns.served.Load(), 0
 	for {
-		if timer.Wait(ctx, watchdogTick); ctx.Err() != nil {
+		timer.Wait(ctx, watchdogTick)
+		if ctx.Err() != nil {
+			g.retire() // a collective that is still open releases the scratch as it fails
 			return pml.Status{}, nil
 		}
 		g.readNotices(ctx)
@@ -39,13 +41,18 @@ func (g *Group) watch(ctx context.Context) (pml.Status, error) {
 			last, stuck = served, 0
 			continue
 		}
-		if g.turns.retire(func() { g.call.scratch.release(g.engine) }) {
+		if g.retire() {
 			return pml.Status{}, nil
 		}
 		if stuck++; stuck&(stuck-1) == 0 {
 			g.sendNotices(ctx, last)
 		}
 	}
+}
+
+// retire releases the scratch and reports true, unless a collective is open.
+func (g *Group) retire() bool {
+	return g.turns.retire(func() { g.call.scratch.release(g.engine) })
 }
 
 func (g *Group) sendNotices(ctx context.Context, number uint64) {

@@ -14,6 +14,7 @@ import (
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 
 	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/memory"
 )
 
 var errShort = errors.New("the data ends in the middle of a value")
@@ -27,6 +28,8 @@ type decoder struct {
 	r      *msgpack.Decoder // reads from in, and never ahead
 	depth  int
 	memory uint64 // what may still be allocated
+	// unguarded is what has been allocated in pieces too small for memory.Guard to count.
+	unguarded int
 }
 
 func decode(p *plan, v reflect.Value, data []byte) error {
@@ -89,6 +92,27 @@ func (d *decoder) reserve(n int, size uintptr) error {
 	return nil
 }
 
+// allocate calls f, which takes size bytes from the heap, unless the process has no
+// room for them.
+func (d *decoder) allocate(size int, f func()) error {
+	d.unguarded += size
+	if d.unguarded < memory.Small {
+		f()
+		return nil
+	}
+	size, d.unguarded = d.unguarded, 0
+	return memory.Guard(size, f)
+}
+
+// newValue returns a pointer to a zero value of a type.
+func (d *decoder) newValue(t reflect.Type) (pointer reflect.Value, err error) {
+	if err := d.reserve(1, t.Size()); err != nil {
+		return pointer, err
+	}
+	err = d.allocate(int(t.Size()), func() { pointer = reflect.New(t) })
+	return pointer, err
+}
+
 func mismatch(code byte, t reflect.Type) error {
 	if found := naturalType(code); found != nil {
 		return fmt.Errorf("a value like %v does not fit %v", found, t)
@@ -133,10 +157,11 @@ func (d *decoder) nested(p *plan, v reflect.Value, code byte) error {
 	switch kind := v.Kind(); {
 	case kind == reflect.Pointer:
 		d.takeMark(extPointer)
-		if err := d.reserve(1, p.elem.typ.Size()); err != nil {
+		pointer, err := d.newValue(p.elem.typ)
+		if err != nil {
 			return err
 		}
-		v.Set(reflect.New(p.elem.typ))
+		v.Set(pointer)
 		return d.value(p.elem, v.Elem())
 	case kind == reflect.Interface:
 		return d.dynamic(v, code)
@@ -147,11 +172,11 @@ func (d *decoder) nested(p *plan, v reflect.Value, code byte) error {
 	case kind == reflect.Slice && p.elem.raw:
 		return d.raw(p.elem, v, code)
 	case kind == reflect.Slice && p.elem.typ.Kind() == reflect.Uint8 && msgpcode.IsBin(code):
-		memory, err := d.text()
+		contents, err := d.text()
 		if err != nil {
 			return err
 		}
-		return d.fill(v, memory)
+		return d.fill(v, contents)
 	case (kind == reflect.Slice || kind == reflect.Array) && isArray(code):
 		return d.elements(p, v)
 	}
@@ -166,8 +191,10 @@ func (d *decoder) scalar(v reflect.Value, code byte) error {
 		return err
 	case kind == reflect.String && msgpcode.IsString(code):
 		text, err := d.text()
-		v.SetString(string(text))
-		return err
+		if err != nil {
+			return err
+		}
+		return d.allocate(len(text), func() { v.SetString(string(text)) })
 	case kind == reflect.Float32 && code == msgpcode.Float:
 		f, err := d.r.DecodeFloat32()
 		layout.Slice[float32](layout.Memory(v), 1)[0] = f
@@ -222,7 +249,10 @@ func (d *decoder) method(p *plan, v reflect.Value, code byte) error {
 	if err != nil {
 		return err
 	}
-	if err := p.method.unmarshal(v.Addr(), bytes.Clone(data)); err != nil {
+	if err := d.allocate(len(data), func() { data = bytes.Clone(data) }); err != nil {
+		return err
+	}
+	if err := p.method.unmarshal(v.Addr(), data); err != nil {
 		return fmt.Errorf("unmarshaling a %v: %w", p.typ, err)
 	}
 	return nil
@@ -240,18 +270,18 @@ func (d *decoder) raw(elem *plan, v reflect.Value, code byte) error {
 	return d.fill(v, data[4:])
 }
 
-// fill copies memory to v, and first gives it its length if it is a slice.
-func (d *decoder) fill(v reflect.Value, memory []byte) error {
+// fill copies contents to v, and first gives it its length if it is a slice.
+func (d *decoder) fill(v reflect.Value, contents []byte) error {
 	if v.Kind() == reflect.Slice {
-		if err := d.makeSlice(v, len(memory)/int(v.Type().Elem().Size())); err != nil {
+		if err := d.makeSlice(v, len(contents)/int(v.Type().Elem().Size())); err != nil {
 			return err
 		}
 	}
 	target := layout.Memory(v)
-	if len(target) != len(memory) {
-		return fmt.Errorf("%d bytes do not fit %v", len(memory), v.Type())
+	if len(target) != len(contents) {
+		return fmt.Errorf("%d bytes do not fit %v", len(contents), v.Type())
 	}
-	copy(target, memory)
+	copy(target, contents)
 	return nil
 }
 
@@ -259,8 +289,7 @@ func (d *decoder) makeSlice(v reflect.Value, n int) error {
 	if err := d.reserve(n, v.Type().Elem().Size()); err != nil {
 		return err
 	}
-	v.Set(reflect.MakeSlice(v.Type(), n, n))
-	return nil
+	return d.allocate(n*int(v.Type().Elem().Size()), func() { v.Set(reflect.MakeSlice(v.Type(), n, n)) })
 }
 
 func (d *decoder) dynamic(v reflect.Value, code byte) error {
@@ -278,10 +307,11 @@ func (d *decoder) dynamic(v reflect.Value, code byte) error {
 	if err != nil {
 		return err
 	}
-	if err := d.reserve(1, t.Size()); err != nil {
+	pointer, err := d.newValue(t)
+	if err != nil {
 		return err
 	}
-	content := reflect.New(t).Elem()
+	content := pointer.Elem()
 	if err := d.value(p, content); err != nil {
 		return err
 	}
@@ -346,7 +376,11 @@ func (d *decoder) entries(p *plan, v reflect.Value) error {
 	if err := cmp.Or(d.reserve(1, mapCost), d.reserve(n, p.key.typ.Size()+p.elem.typ.Size())); err != nil {
 		return err
 	}
-	v.Set(reflect.MakeMapWithSize(p.typ, n))
+	// A map has a byte of control for each slot, and up to three slots for each entry.
+	size := mapCost + 3*n*int(p.key.typ.Size()+p.elem.typ.Size()+1)
+	if err := d.allocate(size, func() { v.Set(reflect.MakeMapWithSize(p.typ, n)) }); err != nil {
+		return err
+	}
 	if n == 0 {
 		return nil
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 
 	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/memory"
 )
 
 // shallow is the depth to which the encoder goes before it looks for cycles,
@@ -21,7 +22,7 @@ const shallow = 16
 
 // An encoder walks one value. Every reflect.Value given to it is addressable.
 type encoder struct {
-	out    bytes.Buffer
+	out    output
 	w      *msgpack.Encoder // writes to out
 	depth  int
 	inside map[reference]bool // what the walk has entered and not left
@@ -40,11 +41,11 @@ func encode(p *plan, v reflect.Value) ([]byte, error) {
 	if err := e.value(p, v); err != nil {
 		return nil, err
 	}
-	if e.memory > memoryLimit(e.out.Len()) {
+	if e.memory > memoryLimit(len(e.out.data)) {
 		return nil, fmt.Errorf("the value takes %d bytes of memory for %d encoded, and no receiver accepts more than %d for each",
-			e.memory, e.out.Len(), MaxExpansion)
+			e.memory, len(e.out.data), MaxExpansion)
 	}
-	return e.out.Bytes(), nil
+	return e.out.data, nil
 }
 
 func (e *encoder) value(p *plan, v reflect.Value) error {
@@ -133,11 +134,11 @@ func checkLength(n int) error {
 
 // raw writes v, which is of elem's type or a slice of it, as memory with its padding zeroed.
 func (e *encoder) raw(elem *plan, v reflect.Value) error {
-	memory := layout.Memory(v)
-	if err := e.extension(extMemory, binary.LittleEndian.AppendUint32(nil, elem.signature), memory); err != nil {
+	contents := layout.Memory(v)
+	if err := e.extension(extMemory, binary.LittleEndian.AppendUint32(nil, elem.signature), contents); err != nil {
 		return err
 	}
-	elem.padding.Clear(e.out.Bytes()[e.out.Len()-len(memory):])
+	elem.padding.Clear(e.out.data[len(e.out.data)-len(contents):])
 	return nil
 }
 
@@ -146,26 +147,28 @@ func (e *encoder) extension(ext int8, head, body []byte) error {
 	if err := checkLength(n); err != nil {
 		return err
 	}
-	err := e.w.EncodeExtHeader(ext, n)
-	e.out.Write(head)
-	e.out.Write(body)
+	if err := e.w.EncodeExtHeader(ext, n); err != nil {
+		return err
+	}
+	if _, err := e.out.Write(head); err != nil {
+		return err
+	}
+	_, err := e.out.Write(body)
 	return err
 }
 
 func (e *encoder) pointer(p *plan, v reflect.Value) error {
 	e.memory += uint64(p.elem.typ.Size())
-	start := e.out.Len()
+	start := len(e.out.data)
 	if err := e.value(p.elem, v.Elem()); err != nil {
 		return err
 	}
 	// A pointer is written as what it points to, unless that could be taken
 	// for the pointer's own nil or mark.
-	target := e.out.Bytes()[start:]
+	target := e.out.data[start:]
 	if _, again := marked(target, extPointer); again || target[0] == msgpcode.Nil {
 		m := newMark(extPointer, 0)
-		target = slices.Concat(m[:], target)
-		e.out.Truncate(start)
-		e.out.Write(target)
+		return e.out.insert(start, m[:])
 	}
 	return nil
 }
@@ -180,7 +183,9 @@ func (e *encoder) dynamic(v reflect.Value) error {
 				"predeclared types, time.Time, time.Duration, and slices and string-keyed maps of those", t)
 		}
 		m := newMark(extDynamicType, byte(code))
-		e.out.Write(m[:])
+		if _, err := e.out.Write(m[:]); err != nil {
+			return err
+		}
 	}
 	p, err := planOf(t)
 	if err != nil {
@@ -233,11 +238,15 @@ func (e *encoder) entries(p *plan, v reflect.Value) error {
 		key        reflect.Value
 		start, end int
 	}
-	entries := make([]entry, 0, v.Len())
-	first := e.out.Len()
+	var entries []entry
+	size := memory.Size(v.Len(), reflect.TypeFor[entry]().Size()+p.key.typ.Size()) // the keys are copied too
+	if err := memory.Guard(size, func() { entries = make([]entry, 0, v.Len()) }); err != nil {
+		return err
+	}
+	first := len(e.out.data)
 	elem := reflect.New(p.elem.typ).Elem()
 	for it := v.MapRange(); it.Next(); {
-		key, start := reflect.New(p.key.typ).Elem(), e.out.Len()
+		key, start := reflect.New(p.key.typ).Elem(), len(e.out.data)
 		key.SetIterKey(it)
 		elem.SetIterValue(it)
 		if err := e.value(p.key, key); err != nil {
@@ -246,22 +255,24 @@ func (e *encoder) entries(p *plan, v reflect.Value) error {
 		if err := e.value(p.elem, elem); err != nil {
 			return err
 		}
-		entries = append(entries, entry{key, start - first, e.out.Len() - first})
+		entries = append(entries, entry{key, start - first, len(e.out.data) - first})
 	}
 	if len(entries) < 2 {
 		return nil
 	}
 
-	written := bytes.Clone(e.out.Bytes()[first:])
+	written, err := clone(e.out.data[first:])
+	if err != nil {
+		return err
+	}
 	slices.SortFunc(entries, func(a, b entry) int {
 		if order := compareKeys(a.key, b.key); order != 0 {
 			return order
 		}
 		return bytes.Compare(written[a.start:a.end], written[b.start:b.end])
 	})
-	e.out.Truncate(first)
 	for _, entry := range entries {
-		e.out.Write(written[entry.start:entry.end])
+		first += copy(e.out.data[first:], written[entry.start:entry.end])
 	}
 	return nil
 }

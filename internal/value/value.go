@@ -14,7 +14,6 @@
 package value
 
 import (
-	"bytes"
 	"fmt"
 	"reflect"
 
@@ -72,7 +71,10 @@ func Signature[T any]() uint32 {
 // is zero. Memory that v reaches twice is encoded twice, and a cycle is an error.
 func Marshal[T any](v T) ([]byte, error) {
 	if t := layout.Of[T](); t.Err == nil {
-		data := bytes.Clone(layout.BytesAt(&v))
+		data, err := clone(layout.BytesAt(&v))
+		if err != nil {
+			return nil, err
+		}
 		t.Padding.Clear(data)
 		return data, nil
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/erasure"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
+	"github.com/railyard-mpi/railyard/internal/memory"
 )
 
 // A Reader reads the parts of one checkpoint. For each block it tries the caches,
@@ -261,7 +262,10 @@ func (r *Reader) loadEdge(ctx context.Context, rank int, i int64, n int) error {
 // Index reads the list of a rank's files.
 func (r *Reader) Index(ctx context.Context, rank int) (*format.Index, error) {
 	p := r.Manifest.Parts[rank]
-	data := make([]byte, p.Blob.Size-p.Index)
+	data, err := memory.Make[byte](int(p.Blob.Size - p.Index))
+	if err != nil {
+		return nil, fmt.Errorf("the index in %s: %w", p.Blob.Path, err)
+	}
 	if err := r.ReadAt(ctx, rank, data, p.Index); err != nil {
 		return nil, err
 	}
