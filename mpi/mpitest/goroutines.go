@@ -17,6 +17,7 @@ func (j *job) runGoroutines(ctx context.Context) outcome {
 		mu       sync.Mutex
 		worlds   = make([]*mpi.Comm, j.ranks)
 		finished = make([]bool, j.ranks)
+		closings = make([]string, j.ranks)
 	)
 	rank := func(ctx context.Context, world *mpi.Comm) error {
 		mu.Lock()
@@ -28,6 +29,7 @@ func (j *job) runGoroutines(ctx context.Context) outcome {
 		mu.Lock()
 		finished[world.Rank()] = true
 		mu.Unlock()
+		closings[world.Rank()] = j.leave(ctx, world)
 		return nil
 	}
 
@@ -39,7 +41,11 @@ func (j *job) runGoroutines(ctx context.Context) outcome {
 	go func() { done <- mpi.RunLocal(ctx, j.ranks, rank, options...) }()
 	select {
 	case err := <-done:
-		return j.sortFailures(err, worlds)
+		o := j.sortFailures(err, worlds)
+		for rank := range o.fates {
+			o.fates[rank].Closing = closings[rank]
+		}
+		return o
 	case <-time.After(j.timeout):
 	}
 

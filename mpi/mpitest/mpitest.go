@@ -41,6 +41,9 @@ type Option struct{ apply func(*job) }
 // this call of Run, passing over earlier ones that have this option. So the
 // test must get there the same way each time, without depending on what those
 // did, and ranks share no variables, temporary directories or listeners.
+//
+// The processes get the test's own flags and arguments, and its -short, -cpu,
+// -parallel and -fullpath. From this call on, [testing.Verbose] is the test's too.
 func Processes() Option { return Option{func(j *job) { j.processes = true }} }
 
 // Env adds variables, as "NAME=value", to the environment that the ranks take
@@ -86,10 +89,16 @@ type fate struct {
 	Finished bool
 	// Detail says why it failed or, in a hung job, what it waited for.
 	Detail string
+	// Closing says what was wrong as a rank that had finished was closed.
+	Closing string
 }
 
 // Run runs fn on each of a job's ranks, and ends the test with t.Fatal unless
 // they all succeed. fn should return its error; it may also call t.Error.
+//
+// Any error of [mpi.Runtime.Close] fails the test too: a request that was never
+// waited on, a message that was never received, or collectives that did not match.
+// A rank that means to leave such things calls Close itself, and judges the error.
 func Run(t testing.TB, ranks int, fn func(context.Context, *mpi.Comm) error, opts ...Option) {
 	t.Helper()
 	j := &job{ranks: ranks, fn: fn, timeout: defaultTimeout}
@@ -163,13 +172,17 @@ func (j *job) judge(o outcome) string {
 		case o.hung && f.Finished:
 			problems = append(problems, fmt.Sprintf("rank %d has finished", rank))
 		case o.hung || !f.Finished && !doomed:
-			problems = append(problems, fmt.Sprintf("rank %d: %s", rank, strings.ReplaceAll(strings.TrimSpace(f.Detail), "\n", "\n\t")))
+			problems = append(problems, fmt.Sprintf("rank %d: %s", rank, indent(f.Detail)))
 		case f.Finished && doomed:
 			problems = append(problems, fmt.Sprintf("rank %d was expected to die, and did not", rank))
+		case f.Closing != "":
+			problems = append(problems, fmt.Sprintf("rank %d: %s", rank, indent(f.Closing)))
 		}
 	}
 	return strings.Join(problems, "\n")
 }
+
+func indent(text string) string { return strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n\t") }
 
 // waitingFor describes a rank of a hung job.
 func waitingFor(world *mpi.Comm) string {

@@ -143,6 +143,50 @@ func TestARankMayBeExpectedToDie(t *testing.T) {
 	})
 }
 
+func TestWhatARankLeavesBehindFailsTheTest(t *testing.T) {
+	for report, leave := range map[string]func(context.Context, *mpi.Comm) error{
+		"requests never waited on": func(_ context.Context, c *mpi.Comm) error {
+			if c.Rank() == 1 {
+				mpi.Irecv(c, []int{0}, 1, 0)
+			}
+			return nil
+		},
+		"messages never received": func(ctx context.Context, c *mpi.Comm) error {
+			if c.Rank() == 0 {
+				return errors.Join(mpi.Send(ctx, c, []int{0}, 1, 0), mpi.Send(ctx, c, []int{}, 1, 4242))
+			}
+			return receiveFrom(ctx, c, 0)
+		},
+	} {
+		t.Run(report, func(t *testing.T) {
+			bothWays(t, func(t *testing.T, way mpitest.Option) {
+				mustFail(t, 2, leave, []mpitest.Option{way}, "FATAL rank 1", report)
+			})
+		})
+	}
+}
+
+func TestLeavingSomethingBehindIsNoDeath(t *testing.T) {
+	bothWays(t, func(t *testing.T, way mpitest.Option) {
+		mustFail(t, 1, func(_ context.Context, c *mpi.Comm) error {
+			mpi.Irecv(c, []int{0}, 0, 0)
+			return nil
+		}, []mpitest.Option{way, mpitest.ExpectDeath(0)}, "expected to die")
+	})
+}
+
+func TestARankThatClosesItselfJudgesWhatItLeft(t *testing.T) {
+	bothWays(t, func(t *testing.T, way mpitest.Option) {
+		mpitest.Run(t, 1, func(ctx context.Context, c *mpi.Comm) error {
+			mpi.Irecv(c, []int{0}, 0, 0)
+			if err := c.Runtime().Close(ctx); !errors.Is(err, mpi.ErrUnfinished) {
+				return fmt.Errorf("it was closed with %w", err)
+			}
+			return nil
+		}, way)
+	})
+}
+
 func TestAProcessThatNeverReachesTheCallFailsTheTest(t *testing.T) {
 	if os.Getenv("STRAY") != "" {
 		return

@@ -6,10 +6,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,6 +32,7 @@ const (
 	callVariable     = "MPITEST_CALL"     // which call of Run they are ranks of
 	dirVariable      = "MPITEST_DIR"      // where each writes its fate
 	deadlineVariable = "MPITEST_DEADLINE" // when the job has hung, in Unix nanoseconds
+	verboseVariable  = "MPITEST_VERBOSE"  // whether the test itself is verbose
 )
 
 // maxOutput bounds what is kept of the ranks' output.
@@ -62,6 +65,15 @@ func selectTest(t testing.TB) []string {
 	return append(args, "-test.run="+pattern)
 }
 
+// processorsOfTest returns the environment that gives a rank the value of -cpu with
+// which the test is now running, if there is one.
+func processorsOfTest() []string {
+	if f := flag.Lookup("test.cpu"); f == nil || f.Value.String() == "" {
+		return nil
+	}
+	return []string{"GOMAXPROCS=" + strconv.Itoa(runtime.GOMAXPROCS(0))}
+}
+
 func (j *job) runProcesses(t testing.TB, call string) outcome {
 	t.Helper()
 	program, err := os.Executable()
@@ -75,14 +87,15 @@ func (j *job) runProcesses(t testing.TB, call string) outcome {
 	config := launch.Config{
 		Ranks:   j.ranks,
 		Program: program,
-		Args:    selectTest(t),
+		Args:    append(selectTest(t), passOn(commandLine, flag.CommandLine)...),
 		Env: slices.Concat(os.Environ(), []string{
 			callVariable + "=" + call,
 			dirVariable + "=" + dir,
 			deadlineVariable + "=" + strconv.FormatInt(deadline.UnixNano(), 10),
+			verboseVariable + "=" + strconv.FormatBool(testing.Verbose()),
 			"GOTMPDIR=" + dir, // for t.TempDir, whose cleanup a rank never runs
 			"GORACE=atexit_sleep_ms=0 " + os.Getenv("GORACE"),
-		}, j.env),
+		}, processorsOfTest(), j.env),
 		Tag:    true,
 		Stdout: &output,
 		Stderr: &output,
@@ -145,8 +158,9 @@ func fatePath(dir string, rank int) string {
 // beRank is the life of a rank's process. It does not return.
 func (j *job) beRank(t testing.TB) {
 	var (
-		world *mpi.Comm
-		mu    sync.Mutex // orders the writes
+		world   *mpi.Comm
+		closing string
+		mu      sync.Mutex // orders the writes
 	)
 	record := func(f fate) {
 		mu.Lock()
@@ -159,6 +173,8 @@ func (j *job) beRank(t testing.TB) {
 			fmt.Fprintln(os.Stderr, "mpitest:", err)
 		}
 	}
+	// Package testing has chosen by now to print each message at once, and goes on doing so.
+	_ = flag.Set("test.v", os.Getenv(verboseVariable)) // at worst the rank stays verbose
 	mpi.Main(func(ctx context.Context, c *mpi.Comm) error {
 		world = c
 		if deadline, err := strconv.ParseInt(os.Getenv(deadlineVariable), 10, 64); err == nil {
@@ -169,11 +185,13 @@ func (j *job) beRank(t testing.TB) {
 			err = errors.New("the test failed in this rank's process: see its output")
 		}
 		if err != nil {
-			record(fate{Detail: strings.TrimPrefix(err.Error(), fmt.Sprintf("rank %d: ", world.Rank()))})
+			record(fate{Detail: withoutRank(err, world)})
+			return err
 		}
-		return err
+		closing = j.leave(ctx, world)
+		return nil
 	}, j.options...)
-	record(fate{Finished: true})
+	record(fate{Finished: true, Closing: closing})
 	os.Exit(0)
 }
 
