@@ -95,6 +95,7 @@ func TestWhatIsTiedToItsRankIsNotRedistributed(t *testing.T) {
 					c.more(r)
 				}
 				must(r.ProtectBlock("cells", new(make([]int, b.Size[0])), b), r.Save(r.ctx))
+				r.interrupt()
 			})
 			live(t, cfg, 1, func(r *rank) {
 				must(r.ProtectBlock("cells", new([]int), whole(4)))

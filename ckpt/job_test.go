@@ -73,6 +73,15 @@ func (r *rank) save()    { must(r.Save(r.ctx)) }
 func (r *rank) restore() { equal("restored", true, get(r.Restore(r.ctx))) }
 func (r *rank) barrier() { must(r.world.Barrier(r.ctx)) }
 
+// interrupt ends a life that has saved messages or requests for the next one to finish.
+func (r *rank) interrupt() {
+	must(r.Close(r.ctx))
+	// A collective's message that is left over is ErrInvalid.
+	if err := r.world.Runtime().Close(r.ctx); !errors.Is(err, mpi.ErrUnfinished) && !errors.Is(err, mpi.ErrInvalid) {
+		must(err)
+	}
+}
+
 func (r *rank) cannotRestore(cause error, texts ...string) {
 	_, err := r.Restore(r.ctx)
 	fails(err, cause, texts...)

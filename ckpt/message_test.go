@@ -88,10 +88,12 @@ func TestRestoredMessagesAreSavedAgain(t *testing.T) {
 		send := mpi.Isend(r.world, series(r.me, 90_000), r.next, 1)
 		r.save()
 		get(send.Wait(r.ctx))
+		r.interrupt()
 	})
 	live(t, cfg, 2, func(r *rank) {
 		r.restore()
 		must(mpi.Send(r.ctx, r.world, series(2, 2), r.next, 2), r.Save(r.ctx))
+		r.interrupt()
 	})
 	live(t, cfg, 2, func(r *rank) {
 		r.restore()
@@ -108,6 +110,7 @@ func TestARankThatIsEarlyTakesInAFlood(t *testing.T) {
 			mpi.Isend(r.world, series(tag, 300), 0, tag)
 		}
 		r.save()
+		r.interrupt()
 	}, mpi.WithUnexpectedLimit(64<<10))
 	live(t, cfg, 2, func(r *rank) {
 		r.restore()
@@ -155,6 +158,7 @@ func TestWhatCannotBeTakenUpAgainFailsEveryRank(t *testing.T) {
 		}
 		fails(r.Save(r.ctx), mpi.ErrInvalid, "rank 2 cannot", "tag 4 on communicator halos", "not protected")
 		must(r.Protect("other", other), r.Save(r.ctx))
+		r.interrupt()
 	})
 }
 

@@ -24,6 +24,7 @@ func TestCommunicatorsComeBackWithTheirMessages(t *testing.T) {
 			must(mpi.Send(r.ctx, grid, series(grid.Rank(), 4), (grid.Rank()+1)%3, 3))
 		}
 		r.save()
+		r.interrupt()
 	})
 	for _, again := range []bool{false, true, false} {
 		live(t, cfg, 4, func(r *rank) {
@@ -70,6 +71,7 @@ func TestACollectiveThatOnlyItsRootHasFinishedGoesOn(t *testing.T) {
 			must(mpi.Bcast(r.ctx, c, series(1, 3), 0))
 		}
 		r.save()
+		r.interrupt()
 	})
 	live(t, cfg, 2, func(r *rank) {
 		var c *mpi.Comm
@@ -111,6 +113,7 @@ func TestWindowsComeBackWithNewKeys(t *testing.T) {
 		mpi.IputNotify(w, series(r.me, 4), w.Region(r.next), 0, 8)
 		r.save()
 		must(w.Free(r.ctx))
+		r.interrupt()
 	})
 	for _, again := range []bool{false, true, false} {
 		live(t, cfg, 3, func(r *rank) {
@@ -162,6 +165,7 @@ func TestPersistentRequestsComeBackInactive(t *testing.T) {
 		p := prepare(r, 1)
 		protect(r, p)
 		must(mpi.StartAll(p.send, p.recv), r.Save(r.ctx))
+		r.interrupt()
 	})
 	for _, again := range []bool{false, true} {
 		live(t, cfg, 2, func(r *rank) {
@@ -179,6 +183,8 @@ func TestPersistentRequestsComeBackInactive(t *testing.T) {
 				must(p.send.Start())
 				get(p.send.Wait(r.ctx))
 			}
+			must(p.recv.Start())
+			get(p.recv.Wait(r.ctx))
 			r.barrier()
 		})
 	}
