@@ -4,7 +4,7 @@ import "time"
 
 const (
 	// roundsPerPatience is how often the ranks are asked within the patience, unless that
-	// would take more than pulsesPerPatience questions: 200 a second, by default.
+	// would take more than pulsesPerPatience questions: by default 200 a second.
 	roundsPerPatience, pulsesPerPatience = 12, 12000
 	// maxDoublings bounds the growth of the patience.
 	maxDoublings = 6

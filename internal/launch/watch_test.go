@@ -2,6 +2,7 @@ package launch
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -48,6 +49,7 @@ func stallAndRecover(int) {
 func work(ctx context.Context, c *mpi.Comm, kind string) {
 	compute := func(d time.Duration) {
 		for begin := time.Now(); time.Since(begin) < d; {
+			_ = sha256.Sum256(nil)
 		}
 	}
 	for begin := time.Now(); kind != "nothing" && time.Since(begin) < 3*testPatience; {
@@ -92,7 +94,7 @@ func TestAStuckJobIsReportedOnlyOnceItsWorkIsDoneAndGoesOn(t *testing.T) {
 railyard: the job seems to be stuck: for 600ms every rank has waited, and nothing has moved; it is left running
 job \d+: .*
 rank 0 .*
-  waiting: in Recv on three, at .*/watch_test.go:\d+, for .*
+(  waiting: in Iprobe .*\n)?  waiting: in Recv on three, at .*/watch_test.go:\d+, for .*
 (  .*\n)+rank 1 .*
   waiting: in Test on three, at .*/watch_test.go:\d+, for .*
 (  .*\n)+rank 2 .*
