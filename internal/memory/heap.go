@@ -44,7 +44,9 @@ func (h *heapRoom) reuse(size int, allocate func()) bool {
 	allocate()
 	freeNow, objectsNow := heapBytes()
 	if freeNow+objectsNow > free+objects+chunk/2 {
-		h.scattered = free // the heap grew after all, into the margin that systemHas leaves
+		// The heap grew after all, into the margin that systemHas leaves. What it
+		// has gained must not pass for room, or it would soon grow again.
+		h.scattered = freeNow + chunk
 	}
 	return true
 }
