@@ -59,3 +59,31 @@ func TestOnlyTheProgramsOwnWorkCountsAsMoving(t *testing.T) {
 		}
 	}
 }
+
+func TestALongMessageMovesAllTheWay(t *testing.T) {
+	var most uint64 // a rail with remote memory takes one step
+	for seed := range uint64(5) {
+		_, err := sim.Run(sim.Config{Seed: seed + 1, Ranks: 2, Calm: true}, func(ctx context.Context, r *sim.Rank) error {
+			message := make([]byte, 1<<20)
+			if r.Number() == 1 {
+				return mpi.Send(ctx, r.World, message, 0, 0)
+			}
+			done := false
+			defer r.Go(func() error {
+				for ; !done; r.Sleep(20 * time.Microsecond) {
+					most = max(most, mpi.ActivityOf(r.Runtime).Moves)
+				}
+				return nil
+			})()
+			_, err := mpi.Recv(ctx, r.World, message, 1, 0)
+			done = true
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if most < 20 {
+		t.Errorf("it was seen to move %d times", most)
+	}
+}

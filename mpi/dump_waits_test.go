@@ -235,3 +235,49 @@ func TestALoopThatHasStoppedTestingIsNoWait(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestAProbeThatFindsItsMessageEndsItsWait(t *testing.T) {
+	_, err := sim.Run(sim.Config{Seed: 1, Ranks: 2, Calm: true}, func(ctx context.Context, r *sim.Rank) (err error) {
+		if r.Number() == 1 {
+			r.Sleep(time.Second)
+			return mpi.Send(ctx, r.World, []int{1}, 0, 0)
+		}
+		for found := false; !found && err == nil; r.Sleep(50 * time.Millisecond) {
+			_, found, err = mpi.Iprobe[int](r.World, 1, 0)
+		}
+		if waits := r.Runtime.Dump().Waits; len(waits) > 0 {
+			return fmt.Errorf("it still shows %v", waits)
+		}
+		return errors.Join(err, lastOf2(mpi.Recv(ctx, r.World, []int{0}, 1, 0)))
+	})
+	if err != nil {
+		t.Error(err)
+	}
+}
+
+func TestALoopOverMoreRequestsThanAreFollowedIsOpen(t *testing.T) {
+	_, err := sim.Run(sim.Config{Seed: 1, Ranks: 2, Calm: true}, func(ctx context.Context, r *sim.Rank) error {
+		if r.Number() == 1 {
+			return nil
+		}
+		reqs, _ := postReceives(r.World, 1500)
+		for range 10 {
+			for _, req := range reqs {
+				_, _, _ = req.Test()
+			}
+			r.Sleep(100 * time.Millisecond)
+		}
+		waits := r.Runtime.Dump().Waits
+		for _, req := range reqs {
+			req.Cancel()
+		}
+		_ = mpi.WaitAll(ctx, reqs...)
+		if len(waits) != 1 || !waits[0].Open {
+			return fmt.Errorf("it shows %+v", waits)
+		}
+		return nil
+	})
+	if err != nil {
+		t.Error(err)
+	}
+}
