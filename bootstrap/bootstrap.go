@@ -29,6 +29,9 @@ type Job struct {
 	// Piecemeal is true if Get costs a round trip for each card. A rank of a
 	// large job then gets only a few that way, and the rest in bulk from its peers.
 	Piecemeal bool
+	// Supervised is true, on every rank or on none, if the Bootstrap is a [Watcher] that
+	// tells how each rank ends. Otherwise the ranks watch each other, over a few connections.
+	Supervised bool
 	// Replaces is true, on every rank or on none, if a rank that dies is started
 	// again with a greater Incarnation. The Bootstrap is then a [Watcher]. A
 	// replacement's Fence waits for no other rank, and its Get returns the latest

@@ -22,7 +22,7 @@ func InProcess(n int) ([]Bootstrap, error) {
 	all := make([]Bootstrap, n)
 	for rank := range all {
 		w := &m.ranks[rank]
-		w.job = Job{Rank: rank, Size: n, Secret: secret, OneMachine: true}
+		w.job = Job{Rank: rank, Size: n, Secret: secret, OneMachine: true, Supervised: true}
 		w.source = attendee{m, rank}
 		all[rank] = w
 	}

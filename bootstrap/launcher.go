@@ -87,7 +87,7 @@ func readTicket(fd int) (job Job, traced bool, err error) {
 	if err != nil || m.Kind != control.Welcome || m.Rank >= m.Number || m.Number > MaxRanks || len(m.Body) == 0 {
 		return Job{}, false, errors.New("the ticket from railyard run is malformed")
 	}
-	job = Job{Rank: m.Rank, Size: m.Number, Incarnation: m.Incarnation, Secret: m.Body, OneMachine: true}
+	job = Job{Rank: m.Rank, Size: m.Number, Incarnation: m.Incarnation, Secret: m.Body, OneMachine: true, Supervised: true}
 	for m, err := control.Read(r); err == nil; m, err = control.Read(r) {
 		job.Replaces, traced = job.Replaces || m.Kind == control.Replacing, traced || m.Kind == control.Trace
 	}
@@ -229,4 +229,15 @@ func (l launched) Futile(is bool) {
 		m.Number = 1
 	}
 	_ = l.launcher.send(m) // a launcher that has gone starts nothing
+}
+
+// Erred tells the launcher why this rank is about to exit, though the job may go on.
+func (l launched) Erred(reason string) {
+	_ = l.launcher.send(control.Message{Kind: control.Erred, Body: []byte(control.Reason(reason))}) // the rank has printed it too
+}
+
+// GivenUp asks the launcher to end a rank that this one has given up.
+func (l launched) GivenUp(rank int, incarnation uint32, reason string) {
+	m := control.Message{Kind: control.GivenUp, Rank: rank, Incarnation: incarnation, Body: []byte(control.Reason(reason))}
+	_ = l.launcher.send(m) // a launcher that has gone has taken its ranks with it
 }

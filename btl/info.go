@@ -80,6 +80,10 @@ type Info struct {
 	// without its help. Such a peer is never given up for silence, so the
 	// module must report its death with ScopePeer.
 	SharesMemory bool
+	// Revocable promises that a region may be deregistered while a peer is in the middle of
+	// a Get: that then fails, or has only bytes from before. A send that has offered its
+	// buffer can then end with its context, though the peer never answers.
+	Revocable bool
 	// Polled says that the module works inside Poll. Otherwise it is
 	// event-driven, and Poll and Arm are never called.
 	Polled bool

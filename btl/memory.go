@@ -10,7 +10,8 @@ type Memory interface {
 	// cannot serve is refused, here or in Get, with ScopeOperation.
 	Register(buf []byte, access Access) (Key, error)
 	// Deregister takes a region back. The caller has made sure that no living
-	// peer is still using it. A Get or a Put that starts later fails.
+	// peer is still using it, unless Info.Revocable lets it leave a Get under
+	// way. A Get or a Put that starts later fails.
 	Deregister(Key)
 
 	// Get starts copying len(buf) bytes, from offset in a peer's region, into

@@ -15,8 +15,9 @@ type Error = pml.Error
 var (
 	// ErrInvalid is a bad argument or setting. Nothing was sent or received.
 	ErrInvalid = pml.ErrInvalid
-	// ErrTruncated is a message longer than the receive's buffer, which holds
-	// its first part. The message is consumed, and the sender is not affected.
+	// ErrTruncated is a message longer than the receive's buffer, or bytes that are
+	// not a whole number of its elements. The buffer holds those that fit. The message
+	// is consumed, and the sender is not affected.
 	ErrTruncated = pml.ErrTruncated
 	// ErrType is a receive whose element type differs in layout from the
 	// send's. The message is consumed, and the sender is not affected.
@@ -32,11 +33,23 @@ var (
 	ErrRevoked = pml.ErrRevoked
 	// ErrClosed means that this rank's runtime has been closed or aborted.
 	ErrClosed = pml.ErrClosed
+	// ErrGivenUp comes with ErrClosed if the other ranks have given this one up, as they
+	// do when it has been stopped or cut off for the peer timeout.
+	ErrGivenUp = pml.ErrGivenUp
 	// ErrCancelled is the outcome of a request that [Request.Cancel] withdrew.
 	ErrCancelled = pml.ErrCancelled
 	// ErrUnfinished is how [Runtime.Close] reports requests never waited on
 	// and messages never received.
 	ErrUnfinished = pml.ErrUnfinished
+	// ErrMismatch is in that report if the ranks have not made the same collective
+	// calls, and then fails [Main] and [RunLocal]. It is an ErrInvalid.
+	ErrMismatch = pml.ErrMismatch
+	// ErrSent is in the error of a [Sendrecv] whose send succeeded. To try again,
+	// only receive.
+	ErrSent = pml.ErrSent
+	// ErrReceived is in the error of a [Sendrecv] whose receive succeeded, so that
+	// its status and buffer hold the message. To try again, only send.
+	ErrReceived = pml.ErrReceived
 	// ErrBufferFull means that a buffered send found no room, and sent nothing.
 	ErrBufferFull = errors.New("the send buffer is full")
 )

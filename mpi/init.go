@@ -108,6 +108,7 @@ func (rt *Runtime) start(ctx context.Context, cfg *config) error {
 		return err
 	}
 	rt.logger, rt.settings, rt.continues = engineConfig.Rails.Logger, cfg.settings, cfg.continues()
+	engineConfig.OnEnding, engineConfig.OnGivenUp = rt.onEnding, rt.tellGivenUp
 	if rt.engine, err = pml.New(replay.With(rt.startTrace(ctx), rt.replayConfig(job)), engineConfig); err != nil {
 		return err
 	}
@@ -124,6 +125,9 @@ func (rt *Runtime) start(ctx context.Context, cfg *config) error {
 	}
 	if watcher, ok := rt.boot.(bootstrap.Watcher); ok {
 		watcher.Watch(rt.notice)
+	}
+	if !job.Supervised && !job.Replaces {
+		rt.engine.Watch()
 	}
 	if err := rt.joinReplay(ctx); err != nil {
 		return err
@@ -154,5 +158,17 @@ func (rt *Runtime) notice(n bootstrap.Notice) {
 		if err := rt.engine.AddPeers(n.Card); err != nil {
 			rt.logger.Warn("a rank's replacement was refused", "peer", n.Rank, "error", err)
 		}
+	}
+}
+
+// A judgingBootstrap has a launcher that wants to know why a rank is out of the job.
+type judgingBootstrap interface {
+	Erred(reason string)
+	GivenUp(rank int, incarnation uint32, reason string)
+}
+
+func (rt *Runtime) tellGivenUp(rank int, incarnation uint32, cause error) {
+	if launcher, ok := rt.boot.(judgingBootstrap); ok {
+		launcher.GivenUp(rank, incarnation, cause.Error())
 	}
 }

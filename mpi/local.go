@@ -139,6 +139,7 @@ func (j *localJob) runRank(ctx context.Context, rt *Runtime, fn func(context.Con
 			_ = j.record(rt, err) // it has left in good order, as the others will
 		} else if err != nil {
 			j.fail(rt, 1, err, rt.world == nil || !rt.continues)
+			_ = rt.leaveManagers(ctx, false) // for their locks; it only warns
 		}
 		j.mu.Lock()
 		j.running--

@@ -1,6 +1,7 @@
 package mpi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
+	"github.com/railyard-mpi/railyard/pml"
 )
 
 // Main joins the job, runs fn on the world, and leaves. It returns only if all
@@ -18,7 +20,11 @@ import (
 //
 // An error or a panic in fn ends the job with exit code 1 and one line that
 // names the rank, after the panic's stack. Under [RecoverContinue] it ends only
-// this rank. Requests never waited on and messages never received draw a warning.
+// this rank, and the job's exit code still tells of it. A collective that did not match
+// is such an error. Requests never waited on and messages never received draw a warning.
+//
+// The process also exits, whatever fn is doing, when another rank ends the job, or when
+// the job has given this rank up.
 //
 // While a checkpoint manager is open, SIGUSR1 asks it to save, and SIGTERM to save and
 // stop. No further SIGTERM ends the rank then. If fn returns ckpt.ErrStopped, the rank
@@ -29,7 +35,7 @@ func Main(fn func(context.Context, *Comm) error, opts ...Option) {
 	env := o.environment()
 	_, ownLauncher := env.Lookup(control.HandleVariable)
 	p := process{rt: newRuntime(o.bootstrap), launcherReports: ownLauncher && o.bootstrap == nil}
-	p.rt.onAbort, p.rt.ownsProcess = p.abort, true
+	p.rt.onAbort, p.rt.onEnding, p.rt.ownsProcess = p.abort, p.obey, true
 	if err := p.rt.join(ctx, o, env); err != nil {
 		p.abort(exitCode(err), fmt.Errorf("cannot start: %w", err))
 	}
@@ -42,8 +48,7 @@ func Main(fn func(context.Context, *Comm) error, opts ...Option) {
 			os.Exit(control.CodeStopped)
 		case p.rt.continues:
 			printStack(err)
-			p.report(err)
-			os.Exit(1)
+			p.fail(err)
 		default:
 			printStack(err)
 			p.abort(exitCode(err), err)
@@ -73,11 +78,39 @@ func (rt *Runtime) run(ctx context.Context, fn func(context.Context, *Comm) erro
 type process struct {
 	rt              *Runtime
 	launcherReports bool // the launcher prints the cause of an abort
-	aborting        sync.Mutex
+	exiting         sync.Mutex
+}
+
+// beginExit lets one goroutine through, for good: a second must not exit before the first is
+// heard. If the rank has been told to end, what it has met since is only an echo of that.
+func (p *process) beginExit() {
+	p.exiting.Lock()
+	if p.rt.engine == nil {
+		return
+	}
+	if news, told := p.rt.engine.Ending(); told {
+		p.report(news.Err)
+		p.rt.recorder.Close()
+		p.rt.resign(0, news.Err)
+		os.Exit(cmp.Or(news.Code, 1))
+	}
+}
+
+func (p *process) obey(pml.Ending) { p.beginExit() }
+
+// fail ends this rank alone.
+func (p *process) fail(cause error) {
+	p.beginExit()
+	p.report(cause)
+	if launcher, ok := p.rt.boot.(judgingBootstrap); ok {
+		launcher.Erred(p.rt.unnamed(cause).Error())
+	}
+	p.rt.resign(0, cause)
+	os.Exit(1)
 }
 
 func (p *process) abort(code int, cause error) {
-	p.aborting.Lock() // for good: a second caller must not exit before the first is heard
+	p.beginExit()
 	// Another launcher may kill this process before it answers.
 	if !p.launcherReports {
 		p.report(cause)
@@ -85,6 +118,7 @@ func (p *process) abort(code int, cause error) {
 	if !p.rt.tellAbort(code, cause) && p.launcherReports {
 		p.report(cause)
 	}
+	p.rt.resign(code, cause)
 	os.Exit(code)
 }
 
@@ -107,6 +141,11 @@ func nameRank(rank int, err error) error {
 		return err
 	}
 	return fmt.Errorf("rank %d: %w", rank, err)
+}
+
+// unnamed takes this rank's number off the front of its error, for a reader who will add it.
+func (rt *Runtime) unnamed(err error) error {
+	return errors.New(strings.TrimPrefix(err.Error(), fmt.Sprintf("rank %d: ", rt.rank())))
 }
 
 // guard runs f and gives its outcome to done, also if f panics or ends its

@@ -30,6 +30,8 @@ type Runtime struct {
 	continues bool // the job outlives a failed rank
 	// onAbort is what Comm.Abort does, which depends on how the rank began.
 	onAbort func(code int, cause error)
+	// onEnding ends a rank under Main that the others have told to. Elsewhere it is nil.
+	onEnding func(pml.Ending)
 
 	closing  atomic.Bool // Close has been called
 	finished atomic.Bool // and has got so far that no other rank needs this one
@@ -68,13 +70,15 @@ func (rt *Runtime) World() *Comm { return rt.world }
 // released and operations fail with ErrClosed, as does another Close.
 //
 // Requests never waited on, messages never received and buffered sends that
-// failed give ErrUnfinished. Under [RecoverReplay] it first waits for every
-// rank to call it, since a replacement would need this rank's log.
+// failed give ErrUnfinished, and a collective that did not match ErrMismatch too.
+// Under [RecoverReplay] it first waits for every rank to call it, since a
+// replacement would need this rank's log.
 func (rt *Runtime) Close(ctx context.Context) error {
-	if rt.closing.Swap(true) || rt.departed.Load() {
+	again := rt.closing.Swap(true)
+	_ = rt.leaveManagers(ctx, false) // it only warns
+	if again || rt.departed.Load() {
 		return rt.world.errorf("Close", Undefined, Undefined, ErrClosed)
 	}
-	_ = rt.leaveManagers(ctx, false) // it only warns
 	early := rt.replay.awaitOthers(ctx)
 	if errors.Is(early, ErrNoReplay) {
 		rt.giveUp(early)
@@ -99,13 +103,13 @@ func (rt *Runtime) Close(ctx context.Context) error {
 }
 
 // closeAfterRun is Close for Main and RunLocal, which only warn of unfinished
-// business: a message that is never received is legal in MPI.
+// business: a message that is never received is legal in MPI. Half a collective is not.
 func (rt *Runtime) closeAfterRun(ctx context.Context) error {
 	if rt.closing.Load() {
 		return nil // the program closed it, and saw the outcome
 	}
 	return errors.Join(slices.DeleteFunc(splitErrors(rt.Close(ctx)), func(err error) bool {
-		unfinished := errors.Is(err, ErrUnfinished)
+		unfinished := errors.Is(err, ErrUnfinished) && !errors.Is(err, ErrMismatch)
 		if unfinished {
 			rt.logger.Warn("the rank left unfinished business", "error", err)
 		}
@@ -133,10 +137,23 @@ func splitErrors(err error) []error {
 func (rt *Runtime) abort(code int, cause error) (told bool) {
 	told = rt.tellAbort(code, cause)
 	if rt.engine != nil {
+		rt.resign(code, cause)
 		rt.engine.Abort()
 	}
 	rt.closeListener()
 	return told
+}
+
+// resign tells the other ranks why this one has failed. A code other than 0 ends those that
+// run under Main, unless that is left to whatever supervises the job.
+func (rt *Runtime) resign(code int, cause error) {
+	if rt.engine == nil {
+		return
+	}
+	if job := rt.boot.Job(); job.Supervised || job.Replaces {
+		code = 0
+	}
+	rt.engine.Resign(code, rt.unnamed(cause))
 }
 
 func (rt *Runtime) tellAbort(code int, cause error) (told bool) {

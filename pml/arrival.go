@@ -18,6 +18,7 @@ const (
 	entryOrphaned              // its sender went before it was whole
 	entryAbsorbed              // the checkpointer has its bytes
 	entryHole                  // its sender's replacement is to send it again
+	entryReserved              // its sender may retract it
 )
 
 // An assembly is the pipelined message that a peer is in the middle of. Its
@@ -203,7 +204,7 @@ func (e *Engine) keepUnexpected(p *peer, c *Comm, message *match.Entry, data []b
 		e.discardMessage(c, r, refusedClosed)
 	case c.frozen() && (!c.removed || !c.posted.Empty() || len(c.probes) > 0):
 		c.unexpected.Add(&e.entries, r)
-	case c.removed && len(c.probes) == 0:
+	case c.removed && len(c.probes)+len(c.postponed) == 0:
 		e.discardMessage(c, r, refusedRemoved)
 	default:
 		c.unexpected.Add(&e.entries, r)
@@ -320,6 +321,9 @@ func (e *Engine) reviewCredit(p *peer) {
 	if p.account.review(&e.credit) && p.lastPath != nil {
 		e.answer(p, p.lastPath)
 	}
+	if p.room.wanted && p.gone == nil {
+		e.giveRoom(p)
+	}
 }
 
 // discardMessage drops a stored message that is in no queue, and tells a sender
@@ -334,19 +338,20 @@ func (e *Engine) discardMessage(c *Comm, r slab.Ref, reason uint32) {
 			e.fault(p, "it goes on announcing messages, and takes none of the refusals")
 		}
 	}
-	// After a failure or a revocation, messages are left over as a matter of course.
-	expected := c.exempt || c.revoked || entry.Flags&entryOrphaned != 0 || c.id&planeBits == planeCollective && c.failed.Any()
-	if reason != refusedWithdrawn && !expected {
-		e.closer.unreceived.note(func() error {
-			return fmt.Errorf("%d bytes from rank %d with tag %d on %s", entry.Size, p.rank, entry.Key.Tag(), c.label())
-		})
+	if reason != refusedWithdrawn && entry.Flags&entryOrphaned == 0 {
+		e.noteUnreceived(c, r)
 	}
 	e.freeMessage(p, r)
 }
 
 func (e *Engine) discardUnexpected(c *Comm, reason uint32) {
+	if reason == refusedRemoved && len(c.postponed) > 0 {
+		return
+	}
 	for r := range c.unexpected.All(&e.entries) {
-		c.unexpected.Remove(&e.entries, r)
-		e.discardMessage(c, r, reason)
+		if e.entries.At(r).Flags&entryReserved == 0 {
+			c.unexpected.Remove(&e.entries, r)
+			e.discardMessage(c, r, reason)
+		}
 	}
 }

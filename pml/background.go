@@ -2,6 +2,7 @@ package pml
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/railyard-mpi/railyard/internal/rails"
@@ -112,6 +113,11 @@ type timers struct {
 	resentAt, tickedAt time.Duration
 	// restless says that something may be waiting for the next health tick.
 	restless bool
+	// watching says that the last tick wanted the next, and stalledAt is when one last came
+	// so late that this rank may have been given up.
+	watching  bool
+	stalledAt time.Duration
+	overdue   ring[overdueSend]
 }
 
 func (t *timers) next(now time.Duration, resends bool) time.Duration {
@@ -135,27 +141,41 @@ func (e *Engine) runTimers(now time.Duration) {
 			e.loseOverdue(p, now)
 		}
 	}
-	if elapsed := now - t.tickedAt; elapsed >= rails.TickInterval {
-		t.tickedAt = now
-		t.restless = e.rails.Tick(elapsed) || e.closer.op != nil
-		e.comms.polled = max(e.comms.polled-1, 0)
-		for _, p := range e.peers.used {
-			e.tickPeer(p, now)
-		}
-		if e.replay != nil {
-			e.replay.tick(now)
-		}
-		if e.closer.op != nil {
-			e.closer.patience -= min(elapsed, 4*rails.TickInterval)
-			e.linger(now)
-		}
+	if now-t.tickedAt >= rails.TickInterval {
+		e.tickHealth(now)
 	}
 	e.sendDue()
 }
 
+// tickHealth does all that is measured in health ticks.
+func (e *Engine) tickHealth(now time.Duration) {
+	t := &e.timers
+	elapsed := now - t.tickedAt
+	step := rails.Step(elapsed)
+	if t.watching && elapsed > e.cfg.Rails.PeerTimeout/2 {
+		t.stalledAt = now
+	}
+	t.tickedAt, t.restless = now, false
+	t.watching = e.rails.Tick(elapsed) || len(e.watch.links) > 0
+	e.comms.polled = max(e.comms.polled-1, 0)
+	for _, p := range e.peers.used {
+		e.tickPeer(p, now, step)
+	}
+	if e.replay != nil {
+		e.replay.tick(now)
+	}
+	e.tickWatch(step)
+	again := [...]bool{t.watching, e.tickOverdue(now), e.tickDeserted(step), e.tickOps(), e.closer.op != nil}
+	t.restless = t.restless || slices.Contains(again[:], true)
+	if e.closer.op != nil {
+		e.closer.patience -= step
+		e.linger(now)
+	}
+}
+
 // tickPeer sends the acks that have found no frame to ride on, and repeats those
 // of chunks, which nothing else would if one were lost.
-func (e *Engine) tickPeer(p *peer, now time.Duration) {
+func (e *Engine) tickPeer(p *peer, now, step time.Duration) {
 	switch {
 	case p.route == nil:
 		return
@@ -164,6 +184,15 @@ func (e *Engine) tickPeer(p *peer, now time.Duration) {
 		return
 	case p.in.reported != p.in.next && !e.trusts(p.lastPath):
 		e.answer(p, p.lastPath)
+	}
+	e.tickFate(p, step)
+	if p.fate.dismissal != nil {
+		return
+	}
+	stalled, size := e.tickHeadway(p, step)
+	e.tickDoubt(p, stalled, size)
+	if p.room.wanted {
+		e.reviewCredit(p)
 	}
 	if p.stranded() {
 		p.route.WatchAll()

@@ -1,6 +1,7 @@
 package pml
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,22 +24,18 @@ type closer struct {
 	// is renewed whenever mark changes.
 	patience time.Duration
 	mark     uint64
+	leftAt   time.Duration // when it began to look for a keeper, or 0
 
-	unwaited, unreceived, undelivered tally
-	stragglers                        []sched.Bell // of those who wait for the engine's goroutines to end
+	resigned bool  // the others have been told that this rank fails
+	cause    error // what operations report, if the engine has ended by itself
+	ending   Ending
+
+	leftovers
+	stragglers []sched.Bell // of those who wait for the engine's goroutines to end
 }
 
-// A tally counts things that went wrong, and describes the first.
-type tally struct {
-	count int
-	first error
-}
-
-func (t *tally) note(describe func() error) {
-	if t.count++; t.count == 1 {
-		t.first = describe()
-	}
-}
+// closed returns the error of an operation that the end of the engine cuts short.
+func (c *closer) closed() error { return cmp.Or(c.cause, ErrClosed) }
 
 func (c *closer) stragglerEnded() {
 	for _, bell := range c.stragglers {
@@ -52,8 +49,9 @@ func (c *closer) stragglerEnded() {
 // goodbye, and releases everything.
 //
 // The error says what was not acknowledged. It also tells, with ErrUnfinished,
-// of requests never waited on and of messages never received. A later call
-// waits for the first, and returns nil.
+// of requests never waited on and of messages never received, and with ErrMismatch
+// besides if such a message was on a [Comm.Collective]. A later call waits for the
+// first, and returns nil.
 func (e *Engine) Close(ctx context.Context) error {
 	e.enter()
 	c := &e.closer
@@ -67,38 +65,22 @@ func (e *Engine) Close(ctx context.Context) error {
 		e.linger(e.sched.Now())
 		e.await(ctx, o, o.request().settled)
 		if !c.ended {
-			errs = append(e.unacknowledged(ctx.Err()), e.shutDown())
+			errs = e.unacknowledged(ctx.Err())
+			e.hurryGoodbyes()
+			errs = append(errs, e.shutDown())
 		}
 		errs = append(errs, e.unfinished()...)
 	}
+	errs = append(errs, c.cause)
 	e.awaitStragglers(ctx)
 	e.unlock()
+	e.log.Flush()
 	for i, err := range errs {
 		if err != nil {
 			errs[i] = e.errorOf(opClose.String(), err)
 		}
 	}
 	return errors.Join(errs...)
-}
-
-// Abort releases everything at once. Pending operations fail with ErrClosed, and
-// to its peers this rank has failed.
-func (e *Engine) Abort() {
-	e.lock()
-	defer e.unlock()
-	if e.closer.ended {
-		return
-	}
-	for _, p := range e.peers.used {
-		if p.contacted && p.rank != e.cfg.Rails.Rank {
-			e.tellDeath(p, e.cfg.Rails.Rank, e.cfg.Rails.Incarnation, true)
-		}
-	}
-	e.sendDue()
-	if !e.closer.begun {
-		e.beginClose()
-	}
-	_ = e.shutDown() // nobody is left to tell
 }
 
 func (e *Engine) beginClose() {
@@ -115,67 +97,110 @@ func (e *Engine) beginClose() {
 		if o.holdsMessage() {
 			e.discardMessage(o.comm, o.entry, refusedClosed)
 			if o.entry = 0; o.state == stateDone {
-				o.err = ErrClosed
+				o.err = c.closed()
 			}
 		} else if !o.blocking && !o.detached && o.sleeper == nil && (o.comm == nil || !o.comm.exempt) {
 			c.unwaited.note(func() error { return errors.New(o.pending(0).String()) })
 		}
 		if o.kind != opTask && (o.kind != opSend || !o.detached) {
-			e.withdraw(o, ErrClosed)
+			e.withdraw(o, c.closed())
 		}
 	}
 	for _, comm := range e.comms.sorted() {
-		comm.broken = ErrClosed
+		comm.broken = c.closed()
 		e.discardUnexpected(comm, refusedClosed)
 	}
 	e.closeWindows()
 	e.rails.Leave()
 }
 
-// linger says goodbye to each peer with which nothing is left to do, and ends
-// the lingering when all have acknowledged it, or patience has run out.
+// linger says goodbye to each peer with which nothing is left to do, and ends the lingering
+// when all have acknowledged it, or patience has run out. Under the watch the goodbyes come
+// last, since a rank that has had one can be no keeper.
 func (e *Engine) linger(now time.Duration) {
-	c := &e.closer
-	finished, mark := true, e.waiters.bulk
+	c, w := &e.closer, &e.watch
+	idle, mark := true, e.waiters.bulk
 	for _, p := range e.peers.used {
 		mark += uint64(p.out.acked)
+		idle = e.isIdle(p) && idle
+	}
+	if mark != c.mark && (c.leftAt == 0 || !w.on) {
+		c.mark, c.patience = mark, e.cfg.Rails.PeerTimeout
+	}
+	if c.leftAt == 0 && (idle || c.patience <= 0 || !w.on) {
+		c.leftAt = max(now, 1)
+		e.beginLeave()
+	}
+	if c.leftAt == 0 || !w.released && now-c.leftAt < leaveTime {
+		return
+	}
+	w.released = true
+	finished := true
+	for _, p := range e.peers.used {
 		if p.gone != nil {
 			continue
 		}
-		idle := !p.busy() && p.announced == 0 && p.assembly.op == nil
-		if idle && p.goodbyeAt == 0 && p.rank != e.cfg.Rails.Rank && p.owesAck() {
-			// Frames on a trusted path have not been acknowledged. That must come
-			// before the goodbye, after which the peer may go without a word.
-			if idle = false; !p.askedAck {
-				p.askedAck = true
-				p.route.Probe()
-			}
+		if !e.isIdle(p) {
+			finished = finished && c.patience <= 0
+			continue
 		}
-		if p.goodbyeAt == 0 && idle && p.contacted && p.rank != e.cfg.Rails.Rank {
-			e.tell(p, kindGoodbye)
-			p.goodbyeAt = max(now, 1)
+		if p.contacted || p.link.linked {
+			e.sayGoodbye(p, now)
 		}
-		finished = finished && (p.goodbyeAt == 0 && idle || p.goodbyeAt != 0 && p.saidGoodbye(now))
+		finished = finished && (p.goodbyeAt == 0 || p.saidGoodbye(now))
 	}
-	if mark != c.mark {
-		c.mark, c.patience = mark, e.cfg.Rails.PeerTimeout
-	}
-	if finished || c.patience <= 0 {
+	if finished {
 		o := c.op
 		c.op = nil
 		e.complete(o)
 	}
 }
 
-// saidGoodbye reports whether the goodbye that has been queued needs no more time.
-func (p *peer) saidGoodbye(now time.Duration) bool {
-	return p.control.len == 0 && p.out.acked == p.out.next || !p.owesAck() && now-p.goodbyeAt > goodbyeTime
+// hurryGoodbyes says those that are due, though the lingering has been cut short.
+func (e *Engine) hurryGoodbyes() {
+	for _, p := range e.peers.used {
+		if p.contacted && e.isIdle(p) {
+			e.sayGoodbye(p, e.sched.Now())
+		}
+	}
 }
 
-// owesAck reports whether a frame other than the goodbye is unacknowledged.
-func (p *peer) owesAck() bool {
-	unacked := int(p.out.next-p.out.acked) + p.control.len
-	return unacked > 1 || unacked == 1 && p.goodbyeAt == 0
+// isIdle reports whether all that a program could care about is over with a peer.
+func (e *Engine) isIdle(p *peer) bool {
+	switch {
+	case p.gone != nil:
+		return true
+	case p.occupied():
+		return false
+	case p.rank == e.cfg.Rails.Rank || !p.owesAck():
+		return true
+	}
+	// Frames on a trusted path are not acknowledged unless that is asked for. It must come
+	// before the goodbye, after which the peer may go without a word.
+	if !p.askedAck {
+		p.askedAck = true
+		p.route.Probe()
+	}
+	return false
+}
+
+func (e *Engine) sayGoodbye(p *peer, now time.Duration) {
+	if p.goodbyeAt == 0 && p.rank != e.cfg.Rails.Rank {
+		e.tell(p, kindGoodbye)
+		p.goodbyeAt = max(now, 1)
+	}
+}
+
+// saidGoodbye reports whether the goodbye that has been queued needs no more time. A peer
+// that has never been heard has had only news, and may have left itself.
+func (p *peer) saidGoodbye(now time.Duration) bool {
+	switch {
+	case p.control.len == 0 && p.out.acked == p.out.next:
+		return true
+	case !p.heard():
+		return p.route.Best() == nil || now-p.goodbyeAt > goodbyeTime/20
+	}
+	return now-p.goodbyeAt > goodbyeTime
 }
 
 // unacknowledged says what the lingering has left undone.
@@ -199,24 +224,6 @@ func (e *Engine) unacknowledged(cause error) (errs []error) {
 	return errs
 }
 
-func (e *Engine) unfinished() (errs []error) {
-	c := &e.closer
-	for _, t := range []struct {
-		*tally
-		what string
-	}{{&c.unwaited, "requests never waited on"}, {&c.unreceived, "messages never received"}, {&c.undelivered, "detached sends that failed"}} {
-		if t.count > 0 {
-			errs = append(errs, fmt.Errorf("%w: %s: %d, such as %w", ErrUnfinished, t.what, t.count, t.first))
-		}
-	}
-	for _, p := range e.peers.used {
-		if p.fate.unacked > 0 && !p.fate.told {
-			errs = append(errs, fmt.Errorf("%w: %d frames of messages were never acknowledged: %w", ErrUnfinished, p.fate.unacked, p.gone))
-		}
-	}
-	return errs
-}
-
 // shutDown closes the rails, which is the fence for every buffer, and then fails
 // what is left.
 func (e *Engine) shutDown() error {
@@ -232,7 +239,7 @@ func (e *Engine) shutDown() error {
 		case o.state == stateEnding, o.state == stateRunning && o.kind == opClose:
 			e.complete(o)
 		case o.peer != nil:
-			e.abandon(o, ErrClosed)
+			e.abandon(o, c.closed())
 		}
 	}
 	if e.replay != nil {
@@ -243,6 +250,7 @@ func (e *Engine) shutDown() error {
 	}
 	e.dropWindows()
 	e.sent = sentTotals{}
+	e.dropSpares(0)
 	e.entries.Release()
 	e.store.Release()
 	e.closeSubscriptions()

@@ -68,6 +68,10 @@ type Comm struct {
 	unexpected match.Unexpected
 	probes     []*op
 	lanes      map[int]*lane // by rank in the job
+	// reserved counts the messages that may yet be retracted, and postponed lists the receives
+	// and probes that wait to know.
+	reserved  int
+	postponed []*op
 }
 
 // A group is what the planes of one communicator share. It may hear from a
@@ -98,6 +102,7 @@ type lane struct {
 	rank           int // the member's, once this rank has named it
 	sent, received uint64
 	heard          bool
+	lastFrame      uint32 // the sequence number with which the last message sent began
 	firstHeard     uint64 // the number of the first message received
 }
 
@@ -273,6 +278,9 @@ func (e *Engine) remove(c *Comm) {
 		return
 	}
 	c.removed = true
+	if !c.planes[planeProgram].posted.Empty() {
+		e.dropDiscards(c.group)
+	}
 	for i := range c.planes {
 		plane := &c.planes[i]
 		if !errors.Is(plane.broken, ErrRevoked) {

@@ -22,6 +22,7 @@ type commTable struct {
 	early         int // the groups that have not been added
 	buried        ring[*group]
 	revocations   int
+	reservations  int // see withdrawal.go
 	wildcards     int // the receives and probes that wait for any source
 	polled        int // the health ticks for which a failed Iprobe of any source counts as one
 }
@@ -69,7 +70,7 @@ func (t *commTable) bury(g *group) {
 		oldest := *t.buried.at(0)
 		*t.buried.at(0) = nil
 		t.buried.pop()
-		if slices.ContainsFunc(oldest.planes[:], func(c Comm) bool { return !c.posted.Empty() || len(c.probes) > 0 }) {
+		if slices.ContainsFunc(oldest.planes[:], func(c Comm) bool { return !c.posted.Empty() || len(c.probes)+c.reserved > 0 }) {
 			*t.buried.push() = oldest
 		} else {
 			oldest.retireLanes()

@@ -24,6 +24,12 @@ type Config struct {
 	// UnexpectedLimit bounds the memory for messages that arrive before their
 	// receives: from 16 KiB to 1 GiB, and 64 MiB if it is zero.
 	UnexpectedLimit int
+
+	// OnEnding, if not nil, is called when this rank is to end. OnGivenUp is called when this
+	// rank has given another up without proof, so that a launcher can make sure of its end. Each
+	// call has a goroutine of its own.
+	OnEnding  func(Ending)
+	OnGivenUp func(rank int, incarnation uint32, cause error)
 }
 
 const (

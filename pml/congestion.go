@@ -20,7 +20,8 @@ type flight struct {
 	// if it has arrived.
 	path    *rails.Path
 	sentAt  time.Duration
-	timed   bool // it is on a best-effort rail, and in the congestion window
+	order   uint64 // among the peer's flights
+	timed   bool   // it is on a best-effort rail, and in the congestion window
 	resent  bool
 	arrived bool
 }

@@ -27,6 +27,8 @@ type creditPool struct {
 	floor int
 	free  int // negative while announcements overdraw it
 	held  int // by all peers
+
+	limitLogged bool
 }
 
 func (c *creditPool) init(limit, ranks int) {
@@ -75,6 +77,11 @@ func (a *account) review(pool *creditPool) (granted bool) {
 	a.borrowed = max(0, a.held+a.unspent()-pool.floor)
 	pool.free -= a.borrowed
 	return granted
+}
+
+// full reports whether the peer's messages take most of what it may have. It follows a review.
+func (a *account) full(pool *creditPool) bool {
+	return a.held+a.unspent() >= (pool.floor+max(pool.free+a.borrowed, 0)/2)/4*3 && a.held > a.unspent()
 }
 
 // close gives back what a peer that has gone will never spend.

@@ -48,6 +48,10 @@ func (e *Engine) frameArrived(path *rails.Path, h header, payload []byte) {
 		}
 	case k == kindChunkAck:
 		e.chunkAckArrived(p, h)
+	case k == kindTrial:
+		e.trialArrived(p, path, h)
+	case k == kindDismissal:
+		e.dismissalArrived(p, h, payload)
 	default:
 		e.statusArrived(p, h, ack)
 	}
@@ -79,7 +83,10 @@ func (e *Engine) admit(path *rails.Path, h header, fresh bool) (p *peer, k kind,
 	if size != int(headerSize[k]) {
 		e.fault(p, "it sent a header of an unknown kind or the wrong length")
 	}
-	if p.faulted {
+	if p.fate.dismissal != nil && k != kindDismissal && fresh {
+		e.answer(p, path)
+	}
+	if p.faulted || p.fate.dismissal != nil {
 		return nil, 0, 0
 	}
 	if !fresh {
@@ -89,7 +96,6 @@ func (e *Engine) admit(path *rails.Path, h header, fresh bool) (p *peer, k kind,
 		p.lastPath, p.unchecked = path, nil
 		e.contact(p)
 	}
-	path.Heard(stampOf(word))
 	// Credit wraps within seconds, so a frame that has been held up must not be
 	// believed. Its ack shows its age.
 	if !after(p.out.acked, ack) {
@@ -98,6 +104,7 @@ func (e *Engine) admit(path *rails.Path, h header, fresh bool) (p *peer, k kind,
 	if ack != p.out.acked {
 		e.ackArrived(p, ack)
 	}
+	path.Heard(stampOf(word)) // after the ack, so that what has arrived is not taken for lost
 	return p, k, ack
 }
 
@@ -148,10 +155,25 @@ func (e *Engine) act(p *peer, k kind, h header, payload []byte) {
 		e.answerArrived(p, k, h)
 	case kindWithdraw:
 		e.withdrawalArrived(p, h)
+	case kindReserved:
+		e.reservationArrived(p, h)
+	case kindRetract:
+		e.retractionArrived(p, h)
+	case kindAskRoom:
+		p.room.wanted = true
+		e.reviewCredit(p)
+	case kindRoom:
+		e.roomArrived(p, h)
 	case kindRevoke:
 		e.revocationArrived(CommID(h.u64(atComm)))
 	case kindDeath:
-		e.deathArrived(p, h)
+		e.deathArrived(p, h, payload)
+	case kindLeavers:
+		e.leaversArrived(p, payload)
+	case kindLeave:
+		e.leaveArrived(p, h, payload)
+	case kindRelease:
+		e.releaseArrived(p)
 	case kindRemote:
 		e.remoteArrived(p, h, payload)
 	case kindReplay:
@@ -175,6 +197,9 @@ func (r *railOwner) Placing(path *rails.Path, head []byte, size, stored int) {
 	e := (*Engine)(r)
 	_, t, index, dst := e.placement(path, head, size, true)
 	e.waiters.bulk++
+	if t != nil {
+		t.placing = true
+	}
 	// A rail that may repeat a frame may also write over what has been summed.
 	if e.checks(path) && path.Delivery() != btl.BestEffort && stored > 0 && stored <= len(dst) {
 		t.sumPart(index, dst[:stored])
@@ -244,9 +269,24 @@ func (r *railOwner) Lost(path *rails.Path) {
 	e.losePath(e.peer(path.Rank()), path)
 }
 
-func (r *railOwner) Dead(rank int, cause error, proof bool) {
+func (r *railOwner) Refused(path *rails.Path) {
 	e := (*Engine)(r)
-	e.verdicts.add(verdict{rank: rank, incarnation: e.peers.known[rank].incarnation, cause: cause, proof: proof})
+	e.chargeLoss(e.peer(path.Rank()), func(*flight) bool { return false }, path)
+}
+
+func (r *railOwner) Vanished(route *rails.Route, cause error) {
+	e := (*Engine)(r)
+	e.vanished(e.peer(route.Rank()), cause)
+}
+
+func (r *railOwner) Silent(route *rails.Route, cause error) {
+	e := (*Engine)(r)
+	e.giveUpOn(e.peer(route.Rank()), cause)
+}
+
+func (r *railOwner) Short(route *rails.Route, cause error) {
+	e := (*Engine)(r)
+	e.short(e.peer(route.Rank()), cause)
 }
 
 func (r *railOwner) Interest(route *rails.Route) rails.Interest {

@@ -23,6 +23,6 @@
 //
 // A goroutine that waits polls the rails itself. When nobody has polled for a
 // millisecond, a background goroutine takes over, so a rank that computes still
-// communicates. Every method is safe to call from many goroutines. The logger is
-// called with the engine locked, so its handler must not call the engine.
+// communicates. Every method is safe to call from many goroutines. The log's
+// handler runs on a goroutine of its own, so it may call the engine too.
 package pml

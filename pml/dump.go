@@ -137,7 +137,7 @@ func (o *op) unmatched() bool {
 			state = c.o.state
 		}
 	}
-	return state == statePosted || state == stateAnnounced
+	return state == statePosted || state == stateAnnounced || state == stateQueued && o.peer != nil && o.peer.room.asked
 }
 
 func (o *op) pending(now time.Duration) Pending {

@@ -1,12 +1,16 @@
 package pml
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
+	"slices"
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/latch"
+	"github.com/railyard-mpi/railyard/internal/logqueue"
 	"github.com/railyard-mpi/railyard/internal/match"
 	"github.com/railyard-mpi/railyard/internal/quirk"
 	"github.com/railyard-mpi/railyard/internal/rails"
@@ -41,6 +45,7 @@ type Engine struct {
 	background background
 	timers     timers
 	verdicts   verdicts
+	watch      watch
 	closer     closer
 
 	pushes  freeList[push]
@@ -63,6 +68,7 @@ type Engine struct {
 	// These never change.
 	replay   *replayer       // nil unless it is on
 	recorder *trace.Recorder // nil unless the job is traced
+	log      *logqueue.Queue // between cfg's logger and the program's handler
 	cfg      Config
 	sched    sched.Scheduler
 	first    uint32 // where every counter on the wire starts
@@ -85,8 +91,10 @@ func New(ctx context.Context, cfg Config) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{cfg: cfg, sched: sched.From(ctx), recorder: trace.From(ctx), first: quirk.From(ctx).FirstNumber}
-	e.background.bell = e.sched.NewBell()
-	manager, err := rails.Open(ctx, cfg.Rails, (*railOwner)(e))
+	e.background.bell, e.ops.generation = e.sched.NewBell(), uint64(e.first)
+	e.log, e.cfg.Rails.Logger = logqueue.New(e.sched, cmp.Or(cfg.Rails.Logger, slog.New(slog.DiscardHandler)))
+	defer e.log.Flush()
+	manager, err := rails.Open(ctx, e.cfg.Rails, (*railOwner)(e))
 	if err != nil {
 		return nil, err
 	}
@@ -144,3 +152,6 @@ func (l *freeList[T]) get() *T {
 }
 
 func (l *freeList[T]) put(v *T) { l.free = append(l.free, v) }
+
+// trim lets go of all but some of the values.
+func (l *freeList[T]) trim(keep int) { l.free = slices.Clone(l.free[:min(keep, len(l.free))]) }

@@ -12,8 +12,8 @@ import (
 var (
 	// ErrInvalid is a bad argument or a misuse. Nothing was done.
 	ErrInvalid = cause.New("invalid argument")
-	// ErrTruncated is a message longer than its receive. It has been consumed,
-	// and the buffer holds its first part.
+	// ErrTruncated is a message that is longer than its receive, or ends in the middle
+	// of an element. It has been consumed, and the buffer holds its first part.
 	ErrTruncated = errors.New("message truncated")
 	// ErrType is a message whose elements differ in layout from its receive's.
 	// It has been consumed, and nothing was stored.
@@ -28,12 +28,26 @@ var (
 	ErrRevoked = errors.New("communicator revoked")
 	// ErrClosed means that this rank has closed.
 	ErrClosed = errors.New("runtime closed")
+	// ErrGivenUp comes with ErrClosed if the other ranks have given this one up.
+	ErrGivenUp = errors.New("the job has given this rank up")
 	// ErrCancelled means that Request.Cancel withdrew the operation.
 	ErrCancelled = errors.New("request cancelled")
 	// ErrUnfinished is Close's report of requests that were never waited on,
 	// and of messages that were never received.
 	ErrUnfinished = errors.New("unfinished communication")
+	// ErrMismatch is in that report if the ranks have not made the same collective calls.
+	// It is an ErrInvalid.
+	ErrMismatch error = mismatch{}
+	// ErrSent is in the error of a Sendrecv whose send succeeded, and ErrReceived in
+	// that of one whose receive did.
+	ErrSent     = errors.New("the outgoing message was sent")
+	ErrReceived = errors.New("the incoming message was received")
 )
+
+type mismatch struct{}
+
+func (mismatch) Error() string { return "a collective did not match" }
+func (mismatch) Unwrap() error { return ErrInvalid }
 
 // An Error is the failure of one operation.
 type Error struct {
@@ -43,6 +57,8 @@ type Error struct {
 	// Undefined where they do not apply.
 	Rank, Peer, Tag int
 	Err             error
+
+	half error // ErrSent, ErrReceived or nil
 }
 
 func (e *Error) Error() string {
@@ -62,11 +78,17 @@ func (e *Error) Error() string {
 		fmt.Fprintf(&b, " (%s)", strings.Join(details, ", "))
 	}
 	fmt.Fprintf(&b, ": %v", e.Err)
+	if e.half != nil {
+		fmt.Fprintf(&b, ", but %v", e.half)
+	}
 	return b.String()
 }
 
 // Unwrap returns e.Err.
 func (e *Error) Unwrap() error { return e.Err }
+
+// Is reports whether target is the half of a Sendrecv that succeeded.
+func (e *Error) Is(target error) bool { return e.half != nil && target == e.half }
 
 // number writes a rank or a tag.
 func number(n int) string {

@@ -63,6 +63,7 @@ func (e *Engine) sendInline(c *Comm, buf []byte, signature uint32, dest, tag int
 	if result == btl.Full {
 		return nil, false
 	}
+	l.lastFrame = p.out.next
 	p.out.next++
 	p.allowance.spend(cost)
 	l.sent++
@@ -156,7 +157,8 @@ func (e *Engine) receiveInline(p *peer, h *eagerHeader, payload []byte) bool {
 		}
 	}
 	o, counters, cost := place.Owner, le.Uint64(h[8:]), costOf(len(payload))
-	if !o.takes(p, len(payload), signature) || after(uint32(counters), p.out.next) || p.account.unspent()-cost < p.account.low {
+	count := o.layout.count(len(payload))
+	if !o.takes(p, len(payload), signature) || !o.layout.fills(count, len(payload)) || after(uint32(counters), p.out.next) || p.account.unspent()-cost < p.account.low {
 		return false
 	}
 	p.unchecked.Note(stamp)
@@ -169,7 +171,7 @@ func (e *Engine) receiveInline(p *peer, h *eagerHeader, payload []byte) bool {
 	p.waiting--
 	l.received++
 	e.stats.MessagesReceived++
-	o.status = Status{Source: o.rank, Tag: int(tag), Count: o.layout.count(len(payload)), Signature: signature}
+	o.status = Status{Source: o.rank, Tag: int(tag), Count: count, Signature: signature}
 	if len(payload) == wordSize {
 		le.PutUint64(o.buf, le.Uint64(payload))
 	} else {

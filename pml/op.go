@@ -112,6 +112,13 @@ type opExtras struct {
 	since      time.Duration // when a goroutine first slept for it
 	began      time.Duration // on the recorder's clock, if there is one
 	note       *opNote       // under replay
+	postponed  bool          // see withdrawal.go
+	deserted   time.Duration // see deserted.go
+	discards   bool          // a receive that wants none of its message
+
+	// These are for sends that outlast their contexts.
+	hurried                bool
+	successor, predecessor *op
 
 	// These are for cuts.
 	refill      func([]byte)
@@ -133,51 +140,6 @@ func (o *op) token() btl.Token { return btl.Token(o.generation)<<32 | btl.Token(
 
 func (o *op) request() Request { return Request{o, o.generation} }
 
-// An opTable gives each op an index, by which the matcher, the modules and the
-// peers name it. No op has the index 0.
-type opTable struct {
-	all         []*op
-	free        []*op
-	completions uint64
-}
-
-func (e *Engine) newOp(k opKind, c *Comm, rank, tag int) *op {
-	t := &e.ops
-	if len(t.free) == 0 {
-		t.grow(e)
-	}
-	o := t.free[len(t.free)-1]
-	t.free = t.free[:len(t.free)-1]
-	o.kind, o.comm, o.rank, o.tag = k, c, rank, tag
-	return o
-}
-
-func (t *opTable) grow(e *Engine) {
-	ops := make([]op, min(max(8, len(t.all)), 1024))
-	for i := range ops {
-		ops[i] = op{e: e, index: uint32(len(t.all) + 1), generation: uint64(e.first), plain: true}
-		ops[i].place.Owner = &ops[i]
-		t.all = append(t.all, &ops[i])
-	}
-	for i := range ops {
-		t.free = append(t.free, &ops[len(ops)-1-i])
-	}
-}
-
-func (t *opTable) byIndex(index uint32) *op {
-	if i := uint(index - 1); i < uint(len(t.all)) {
-		return t.all[i]
-	}
-	return nil
-}
-
-func (t *opTable) byToken(token btl.Token) *op {
-	if o := t.byIndex(uint32(token)); o != nil && o.token() == token {
-		return o
-	}
-	return nil
-}
-
 func (e *Engine) release(o *op) {
 	o.generation++
 	o.state, o.blocking, o.detached = stateFree, false, false
@@ -185,6 +147,13 @@ func (e *Engine) release(o *op) {
 	if !o.plain {
 		if o.note != nil {
 			e.replay.notes.put(o.note)
+		}
+		if o.predecessor != nil {
+			e.releaseName(o)
+		}
+		if o.successor != nil {
+			o.opExtras = opExtras{successor: o.successor}
+			return
 		}
 		o.opExtras, o.plain = opExtras{}, true
 	}
@@ -272,6 +241,7 @@ func (e *Engine) withdraw(o *op, why error) {
 	if o.note != nil && e.replay.withdraw(o, why) {
 		return
 	}
+	e.hurry(o)
 	switch o.state {
 	case stateQueued:
 		o.peer.backlog.remove(o)
@@ -304,6 +274,17 @@ func (q *opQueue) push(o *op) {
 		q.tail.next = o
 	}
 	q.tail = o
+}
+
+func (q *opQueue) replaceHead(o *op) {
+	q.remove(q.head)
+	o.extras().next = q.head
+	if q.head == nil {
+		q.tail = o
+	} else {
+		q.head.prev = o
+	}
+	q.head = o
 }
 
 func (q *opQueue) remove(o *op) {

@@ -16,14 +16,38 @@ const retireAfter = 250 * time.Millisecond
 
 // A fate is what became of a peer that has gone.
 type fate struct {
-	incarnation uint32
-	failed      bool
-	proof       bool
-	told        bool          // the program has heard of it
-	unacked     int           // the frames of messages that it never acknowledged
-	retireAt    time.Duration // when the rails are to forget it
+	failed   bool
+	proof    bool
+	told     bool          // the program has heard of it
+	unacked  int           // the frames of messages that it never acknowledged
+	retireAt time.Duration // when the rails are to forget it
 	// before is why its previous incarnation went.
 	before error
+	// dismissal is what it is told, if it has been given up and may be alive.
+	dismissal *verdict
+	// delayed is a verdict to carry out when the running time left has passed.
+	delayed *verdict
+	left    time.Duration
+}
+
+// delay has a verdict wait, unless one waits already.
+func (f *fate) delay(v verdict, d time.Duration) {
+	if f.delayed == nil {
+		f.delayed, f.left = &v, d
+	}
+}
+
+func (e *Engine) tickFate(p *peer, step time.Duration) {
+	f := &p.fate
+	if f.delayed == nil {
+		return
+	}
+	f.left -= step
+	if f.left <= 0 {
+		e.verdicts.add(*f.delayed)
+		f.delayed = nil
+	}
+	e.timers.restless = true
 }
 
 // orphanCause returns why a message from the peer will never be whole.
@@ -39,7 +63,10 @@ func closedError(p *peer) error {
 }
 
 func (e *Engine) goodbyeArrived(p *peer) {
+	e.noteUnheeded(p, true)
 	e.part(p, closedError(p))
+	e.noteClosed(p.rank)
+	e.tendWatch()
 	p.route.Retire()
 	p.fate.retireAt = e.sched.Now() + retireAfter
 	e.timers.restless = true
@@ -47,22 +74,27 @@ func (e *Engine) goodbyeArrived(p *peer) {
 
 // retire has the rails forget a peer that said goodbye, when it is time.
 func (e *Engine) retire(p *peer, now time.Duration) {
-	if now >= p.fate.retireAt {
+	switch {
+	case p.fate.dismissal != nil:
+	case now >= p.fate.retireAt:
 		e.disconnect(p)
-	} else {
+	default:
 		e.timers.restless = true
 	}
 }
 
 // disconnect has the rails refuse a peer, and hand back what was lent to it.
 func (e *Engine) disconnect(p *peer) {
-	p.route, p.lastPath, p.answers = nil, nil, nil
+	p.route, p.lastPath, p.answers, p.trials = nil, nil, nil, nil
 	e.rails.RemovePeer(p.rank)
 }
 
 // part ends every dealing with a peer. Its messages that are whole stay queued.
 func (e *Engine) part(p *peer, why error) {
 	p.gone, p.unchecked = why, nil
+	e.peers.gone++
+	e.watch.passOver(p.rank)
+	e.timers.restless = true
 	if e.comms.revocations > 0 {
 		e.spreadAround(p)
 	}
@@ -98,6 +130,7 @@ func (e *Engine) part(p *peer, why error) {
 	p.out.kept, p.out.lost, p.control = ring[keptFrame]{}, 0, controlQueue{}
 	p.in.early, p.in.bytes, p.assembly = nil, 0, assembly{}
 	p.account.close(&e.credit)
+	e.endReservations(p)
 }
 
 // abandon fails an op, committed or not, whose peer will do no more for it.
@@ -114,7 +147,7 @@ func (e *Engine) abandon(o *op, why error) {
 		}
 		o.note.place.dig().op = nil
 	case statePosted:
-		if o.outlives(why) {
+		if o.outlives(why) || o.postponed && !e.closer.ended { // a message may be waiting for it
 			return
 		}
 		if o.comm.frozen() {

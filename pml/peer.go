@@ -28,6 +28,7 @@ type peer struct {
 	announced  int         // the sends that wait for the receiver's answer
 	ending     int         // the operations that wait for a module to hand their buffer back
 	pushes     []*push
+	headways   headways
 
 	// Receiving.
 	in       inbox
@@ -44,6 +45,9 @@ type peer struct {
 	unchecked *rails.Path
 	answers   []*rails.Path // the paths on which it is owed a status
 
+	room        room
+	withdrawals withdrawalState
+
 	remote *remote // nil until a window is used
 	count  messageCount
 	traced messageCount
@@ -52,6 +56,9 @@ type peer struct {
 	contacted bool // a frame has passed
 	faulted   bool // it has broken the protocol, and is no longer listened to
 	askedAck  bool // Close is waiting for its acknowledgements
+	link      watchLink
+	doubt     doubt
+	trials    []trial // to be sent to it
 	fate      fate
 	goodbyeAt time.Duration // when ours was sent, or 0
 }
@@ -68,6 +75,7 @@ type peerTable struct {
 	known  []identity
 	used   []*peer
 	due    []*peer
+	gone   int // how many have gone
 }
 
 func (t *peerTable) init(size int) {
@@ -80,6 +88,16 @@ func (e *Engine) peer(rank int) *peer {
 		return p
 	}
 	return e.newPeer(rank)
+}
+
+// sound is peer for a rank that the program may have no use for, and that may have left.
+func (e *Engine) sound(rank int) *peer {
+	fresh := e.peers.byRank[rank] == nil
+	p := e.peer(rank)
+	if fresh && p.route != nil {
+		p.route.Sound()
+	}
+	return p
 }
 
 func (e *Engine) newPeer(rank int) *peer {
@@ -112,13 +130,36 @@ func (e *Engine) schedule(p *peer) {
 	}
 }
 
+// heard reports whether a frame has come from the peer.
+func (p *peer) heard() bool { return p.lastPath != nil }
+
 // counters returns the second word of a header for the peer.
 func (p *peer) counters() uint64 { return uint64(p.in.next) | uint64(p.account.granted)<<32 }
 
 // busy reports whether anything is being sent to the peer or pulled from it.
 func (p *peer) busy() bool {
-	return p.out.kept.len > 0 || p.control.len > 0 || p.backlog.head != nil ||
+	return p.out.kept.len > 0 || p.control.len > 0 || p.backlog.head != nil && (!p.room.asked || p.headways.frames.refused > 0) ||
 		len(p.pushes) > 0 || len(p.pulls) > 0 || p.matched.head != nil || p.remote.busy()
+}
+
+// occupied reports whether an operation that has started needs more of the peer.
+func (p *peer) occupied() bool {
+	return p.backlog.head != nil || p.announced > 0 || p.assembly.op != nil || len(p.pulls) > 0 || p.matched.head != nil || p.remote.busy()
+}
+
+// owesAck reports whether a frame other than news is unacknowledged, or yet to be sent.
+func (p *peer) owesAck() bool {
+	for i := range p.control.len {
+		if !p.control.at(i).kind.isNews() {
+			return true
+		}
+	}
+	return int(p.out.next-p.out.acked) > p.out.unackedNews()
+}
+
+// owesNews reports whether any news is.
+func (p *peer) owesNews() bool {
+	return p.out.unackedNews() > 0 || p.control.len > 0 && p.control.at(p.control.len-1).kind.isNews()
 }
 
 // stranded reports whether something may be stuck on a path that is not the
@@ -134,15 +175,16 @@ func (p *peer) stranded() bool {
 
 func (e *Engine) interest(p *peer) rails.Interest {
 	switch {
-	case p == nil || p.gone != nil:
+	case p == nil || p.gone != nil || p.fate.dismissal != nil:
 		return rails.Idle
 	case p.busy() || p.ending > 0 || p.askedAck && p.out.acked != p.out.next:
 		return rails.Sending
-	case p.waiting > 0 || p.polled > 0 || p.announced > 0 || p.assembly.missing > 0:
+	case p.waiting > 0 || p.polled > 0 || p.announced > 0 || p.assembly.missing > 0 || len(p.withdrawals.reserved) > 0:
+		return rails.Waiting
+	case p.link.linked || p.doubt.accused:
 		return rails.Waiting
 	case (e.comms.wildcards > 0 || e.comms.polled > 0) && p.contacted:
-		// Only a peer in contact is sure to say goodbye. The silence of any
-		// other may just mean that it has finished.
+		// Of the others, it is the launcher or their neighbours that tell.
 		return rails.Waiting
 	}
 	return rails.Idle

@@ -88,7 +88,7 @@ func (c *Comm) tryProbe(k opKind, source, tag int) *op {
 	e.unpost(o)
 	if o.peer != nil {
 		o.peer.polled = polledTicks
-	} else {
+	} else if !c.exempt { // the library only looks
 		e.comms.polled = polledTicks
 	}
 	e.release(o)

@@ -188,7 +188,7 @@ func TestTheInlineWayLeavesTheStateThatTheGeneralWayDoes(t *testing.T) {
 			r.ack, r.granted = sent+1, r.granted+400
 			h := r.header(kindEager)
 			h.putU64(atTag, uint64(i)|7<<32)
-			r.arrive(h, make([]byte, i%17))
+			r.arrive(h, make([]byte, i%9*2))
 			states = append(states, state{p.in.next, p.out.acked, p.account, p.allowance, p.waiting, r.stats, r.expect(recv, nil), frame})
 		}
 		return states

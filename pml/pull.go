@@ -20,6 +20,7 @@ type pull struct {
 	partial  partialSum
 	unacked  int // chunks
 	ackDue   bool
+	placing  bool // part of a chunk has arrived since the last acknowledgement
 }
 
 func (t *pull) reset(o *op) {
@@ -85,9 +86,10 @@ func (e *Engine) sendChunkAcks(p *peer) {
 		if path.Full() || path.Down() {
 			path = p.route.Best()
 		}
-		if path == nil || path.Full() || !e.emit(p, path, departure{kind: kindChunkAck, more: true}, 0, nil, nil) {
+		d := departure{kind: kindChunkAck, flags: flags(bit(t.placing)) * flagPlacing, more: true}
+		if path == nil || path.Full() || !e.emit(p, path, d, 0, nil, nil) {
 			return
 		}
-		t.ackDue, t.unacked = false, 0
+		t.ackDue, t.unacked, t.placing = false, 0, false
 	}
 }

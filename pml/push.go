@@ -155,9 +155,12 @@ func (e *Engine) sendChunk(p *peer, t *push, i uint64, backlog int) (sent, again
 }
 
 func (e *Engine) chunkAckArrived(p *peer, h header) {
-	o := e.ops.byIndex(h.u32(atSend))
+	o := e.sendNamed(h.u32(atSend))
 	if o == nil || o.peer != p || o.push == nil || o.push.handle != h.u64(atHandle) || o.push.chunk != int(h.u32(atChunkSize)) {
 		return // its transfer is over, has been recut, or has yet to be accepted
+	}
+	if h.flags()&flagPlacing != 0 {
+		p.headways.frames.moving, p.headways.chunks.moving = true, true
 	}
 	t, theirs := o.push, &e.out.window
 	theirs.reset(h.u64(atIndex), [2]uint64{h.u64(atChunkMask), h.u64(atChunkMask + 8)})

@@ -34,6 +34,7 @@ type Checkpointer struct {
 	// guessed is the last order that is not known to be true: that of a message
 	// which a receive or a matched probe took before there was a checkpointer.
 	guessed uint64
+	saved   uint64 // the order of the last message that has been captured
 }
 
 // Checkpointer returns the engine's checkpointer. From the first call on, the
@@ -224,6 +225,10 @@ func (c *Cut) drain(ctx context.Context, v *vote, opts *CutOptions) error {
 	}
 	expected := c.k.expect(v.among, counts)
 	if err := v.wait(ctx, expected.allArrived, expected.whatIsMissing); err != nil {
+		return err
+	}
+	decided := func() bool { return c.k.e.comms.reservations == 0 }
+	if err := v.wait(ctx, decided, func() string { return "has yet to hear whether a send is withdrawn" }); err != nil {
 		return err
 	}
 	if err := c.collect(expected, opts.Saves); err != nil {

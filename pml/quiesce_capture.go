@@ -150,9 +150,12 @@ func (c *Cut) Capture(save func(m Envelope, payload []byte) error) error {
 			e.unlock()
 			return e.errorOf("capture", err)
 		}
-		payload, held := c.k.payload(m, &scratch)
+		c.k.saved = max(c.k.saved, m.order)
+		payload, held, err := c.k.payload(m, &scratch)
 		e.unlock()
-		err := save(m.Envelope, payload)
+		if err == nil {
+			err = save(m.Envelope, payload)
+		}
 		if held != nil {
 			e.lock()
 			held.drop()
@@ -167,16 +170,18 @@ func (c *Cut) Capture(save func(m Envelope, payload []byte) error) error {
 
 // payload returns a message's bytes, from where they lie if that is one piece.
 // The caller drops held, if there is one, when it has read them.
-func (k *Checkpointer) payload(m *captured, scratch *[]byte) (payload []byte, held *absorbed) {
+func (k *Checkpointer) payload(m *captured, scratch *[]byte) (payload []byte, held *absorbed, err error) {
 	if o := m.op; o != nil && (o.refill == nil || !o.notified) {
-		return o.buf[:m.Size], nil
+		return o.buf[:m.Size], nil, nil
 	}
 	if a := k.absorbed[m.entry]; a != nil {
 		a.users++
-		return a.buf, a
+		return a.buf, a, nil
 	}
 	if len(*scratch) < m.Size {
-		*scratch = make([]byte, (m.Size+allocAlign-1)&^(allocAlign-1))
+		if *scratch, err = allocHeap(m.Size); err != nil {
+			return nil, nil, fmt.Errorf("there is no room for %v: %w", m, err)
+		}
 	}
 	payload = (*scratch)[:m.Size]
 	if m.op != nil {
@@ -184,7 +189,7 @@ func (k *Checkpointer) payload(m *captured, scratch *[]byte) (payload []byte, he
 	} else {
 		k.e.store.Read(k.e.entries.At(m.entry).Data, payload)
 	}
-	return payload, nil
+	return payload, nil, nil
 }
 
 // Restore queues saved messages, all or none, as if they had just arrived in that

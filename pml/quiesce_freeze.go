@@ -72,8 +72,9 @@ func (c *Cut) freeze() (obstacle error) {
 		}
 		switch {
 		case o.leaving():
+			e.schedule(o.peer) // it may have been waiting for room
 			c.leaving = append(c.leaving, o.request())
-		case o.kind == opRecv && o.matched():
+		case o.kind == opRecv && o.matched() && !o.discards:
 			x := o.extras()
 			x.frozen, x.notified = true, o.state == stateDone
 			if c.frozen = append(c.frozen, o); x.notified {
@@ -189,9 +190,7 @@ func (e *Engine) rematch(c *Comm) {
 		}
 		e.offer(c, r)
 	}
-	if c.removed {
-		e.discardUnexpected(c, refusedRemoved)
-	}
+	e.resume(c)
 }
 
 func (e *Engine) offer(c *Comm, r slab.Ref) {

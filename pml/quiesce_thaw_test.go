@@ -63,7 +63,7 @@ func TestASendCanBeWithdrawnAfterACutHasFailed(t *testing.T) {
 	}
 }
 
-func TestAMessageWithdrawnBeforeItIsPulledIsNotSaved(t *testing.T) {
+func TestASendThatIsCancelledDuringACutIsSavedAndSucceeds(t *testing.T) {
 	ctx, engines := bounded(t), newJob(t, 2, nil)
 	send := engines[1].World().Isend(make([]byte, 8<<20), pml.Layout{}, 0, 1, pml.Standard)
 	cuts, err := quiesceBoth(ctx, engines, pml.CutOptions{Room: func(size int) ([]byte, func(), error) {
@@ -72,11 +72,12 @@ func TestAMessageWithdrawnBeforeItIsPulledIsNotSaved(t *testing.T) {
 		return make([]byte, size), nil, nil
 	}})
 	check(t, err)
-	check(t, cuts[0].Capture(func(pml.Envelope, []byte) error { return errors.New("it was saved") }))
+	saved := 0
+	check(t, cuts[0].Capture(func(pml.Envelope, []byte) error { saved++; return nil }))
 	cuts[0].Resume()
 	cuts[1].Resume()
-	if _, err := send.Wait(ctx); !errors.Is(err, pml.ErrCancelled) {
-		t.Errorf("the send gave %v", err)
+	if _, err := send.Wait(ctx); err != nil || saved != 1 {
+		t.Errorf("the send gave %v, and was saved %d times", err, saved)
 	}
 }
 

@@ -2,6 +2,7 @@ package pml
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -53,6 +54,33 @@ func (c *Comm) Irecv(buf []byte, l Layout, source, tag int) Request {
 	return r
 }
 
+// Discard drops the message that Recv would take, now or when it comes, and does not
+// wait. It lapses if Recv would fail, or when the communicator is removed.
+func (c *Comm) Discard(source, tag int) (err error) {
+	e := c.e
+	e.enter()
+	defer e.unlock()
+	o := e.newOp(opRecv, c, source, tag)
+	o.layout, o.extras().discards = Layout{}, true
+	e.beginRecv(o)
+	if o.state != stateDone {
+		o.detached = true
+	} else if _, err = e.report(o); !errors.Is(err, ErrInvalid) && !errors.Is(err, ErrClosed) {
+		err = nil // the message will never come, which is as good
+	}
+	e.sendDue()
+	return err
+}
+
+// dropDiscards ends the discards that wait on a communicator which is being removed.
+func (e *Engine) dropDiscards(g *group) {
+	for _, o := range e.ops.all {
+		if o.discards && o.comm.group == g {
+			e.withdraw(o, errRemoved)
+		}
+	}
+}
+
 func (c *Comm) validSource(source, tag int) bool {
 	return (uint(source) < uint(c.size) || source == AnySource || source == ProcNull) &&
 		(uint(tag) <= MaxTag || tag == AnyTag)
@@ -96,20 +124,30 @@ func (e *Engine) beginRecv(o *op) {
 		e.gate(o, (*Engine).beginRecv)
 		return
 	}
-	if c.logged() {
-		if e.replay.begin(o) {
-			return
-		}
-		source = o.rank
+	if !c.logged() || !e.replay.begin(o) {
+		e.match(o, c.broken)
 	}
-	key := o.key()
-	if r := c.unexpected.Find(&e.entries, key); r != 0 {
+}
+
+// match gives a receive or a probe the first message that fits, or else has it wait for one,
+// unless err is not nil.
+func (e *Engine) match(o *op, err error) {
+	c, source, key := o.comm, o.rank, o.key()
+	r := c.unexpected.Find(&e.entries, key)
+	if c.reserved > 0 && err == nil && e.mustPostpone(o, r) {
+		if source != AnySource {
+			o.peer = e.peer(int(key.Source()))
+		}
+		o.state, o.extras().postponed, c.postponed = statePosted, true, append(c.postponed, o)
+		e.countWaiter(o, 1)
+		return
+	}
+	if r != 0 && (c.reserved == 0 || e.entries.At(r).Flags&entryReserved == 0) {
 		e.found(o, r)
 		return
 	}
-	err := c.broken
 	if source == AnySource {
-		if err == nil && c.failed.Any() {
+		if err == nil && c.failed.Any() && !o.discards {
 			err = c.unacknowledgedFailure()
 		}
 	} else if o.peer = e.peer(int(key.Source())); err == nil && o.peer.gone != nil && !o.outlives(o.peer.gone) {
@@ -157,9 +195,12 @@ func (e *Engine) countWaiter(o *op, n int) {
 // unpost takes a waiting receive or probe out of its communicator.
 func (e *Engine) unpost(o *op) {
 	e.countWaiter(o, -1)
-	if c := o.comm; o.kind == opProbe {
-		c.probes = slices.DeleteFunc(c.probes, func(other *op) bool { return other == o })
-	} else {
+	switch c, it := o.comm, func(other *op) bool { return other == o }; {
+	case o.postponed:
+		c.postponed, o.postponed = slices.DeleteFunc(c.postponed, it), false
+	case o.kind == opProbe:
+		c.probes = slices.DeleteFunc(c.probes, it)
+	default:
 		c.posted.Remove(&o.place)
 	}
 }
@@ -180,20 +221,27 @@ func (o *op) describe(from *peer, tag uint32, size int, signature uint32) {
 // buffer to the bytes that are to be stored.
 func (o *op) bind() {
 	s := &o.status
-	if s.Count > len(o.buf) || s.Signature != o.layout.Signature {
+	count := o.layout.count(s.Count)
+	if s.Count > len(o.buf) || s.Signature != o.layout.Signature || !o.layout.fills(count, s.Count) {
 		o.misfit()
+		count = o.layout.count(s.Count)
 	}
-	o.buf, s.Count = o.buf[:s.Count], o.layout.count(s.Count)
+	o.buf, s.Count = o.buf[:s.Count], count
 }
 
 func (o *op) misfit() {
 	switch s := &o.status; {
+	case o.discards:
+		s.Count = 0
 	case s.Signature != o.layout.Signature && s.Signature != 0 && o.layout.Signature != 0:
 		o.err = fmt.Errorf("%w: the %d bytes that were sent have another element type", ErrType, s.Count)
 		s.Count = 0
 	case s.Count > len(o.buf):
 		o.err = fmt.Errorf("%w: %d bytes were sent, and the buffer holds %d", ErrTruncated, s.Count, len(o.buf))
 		s.Count = len(o.buf)
+	case !o.layout.fills(o.layout.count(s.Count), s.Count):
+		o.err = fmt.Errorf("%w: %d bytes were sent, which is no whole number of elements of %d", ErrTruncated, s.Count, o.layout.Size)
+		s.Count -= s.Count % int(o.layout.Size)
 	}
 	if o.err != nil {
 		o.extras().misfitted = true

@@ -279,7 +279,7 @@ func (e *Engine) startDirect(o *op) bool {
 		if err == nil {
 			if o.access == a && a.path != nil { // it did not end at once, so the path must be watched
 				a.load = len(o.buf)
-				path.Launched(a.load, e.sched.Now())
+				path.StartCopy(a.load, e.sched.Now())
 			}
 			return true
 		}
@@ -297,7 +297,9 @@ func (e *Engine) startDirect(o *op) bool {
 }
 
 func (a *access) leavePath() {
-	a.path.WriteOff(a.load)
+	if a.load > 0 {
+		a.path.EndCopy(a.load)
+	}
 	a.lease.direct--
 	a.path, a.way, a.load = nil, nil, 0
 }

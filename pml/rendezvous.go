@@ -19,8 +19,8 @@ import (
 //	chunks                           →
 //	                               ← done
 //
-// Instead of matching, the receiver may refuse. The sender gets exactly one done
-// or refusal for each announcement, and until then its name for the send stands.
+// Instead of matching, the receiver may refuse. The sender gets exactly one done or refusal
+// for each announcement that it does not retract, and until then its name for the send stands.
 
 const (
 	// maxPulls is the most transfers that move from one peer at a time.
@@ -34,8 +34,9 @@ const (
 
 // A region is a send's buffer as remote memory.
 type region struct {
-	memory btl.Memory // where it is registered; nil at the receiver
-	offer  [regionSize]byte
+	memory    btl.Memory // where it is registered; nil at the receiver
+	revocable bool
+	offer     [regionSize]byte
 }
 
 func (r *region) key() btl.Key { return btl.Key(r.offer[:]) }
@@ -85,13 +86,13 @@ func (e *Engine) deregisterStale() {
 
 // announce sends an announcement, whose envelope is already in e.out.
 func (e *Engine) announce(p *peer, o *op, more bool) bool {
-	if p.announced >= maxAnnounced {
+	if !e.mayAnnounce(p) {
 		return false
 	}
 	if o.region == nil && len(o.buf) > p.limits.Pipeline {
 		if path, key := p.route.Register(o.buf, btl.Readable); path != nil {
 			r := e.regions.get()
-			r.memory, o.extras().region = path.Memory(), r
+			r.memory, r.revocable, o.extras().region = path.Memory(), path.Revocable(), r
 			copy(r.offer[:], key[:])
 			copy(r.transport(), path.Transport())
 		}
@@ -109,7 +110,7 @@ func (e *Engine) announce(p *peer, o *op, more bool) bool {
 		return false
 	}
 	o.state = stateAnnounced
-	p.announced++
+	p.countAnnouncement()
 	return true
 }
 
@@ -136,6 +137,9 @@ func (e *Engine) announcementArrived(p *peer, h header, offer []byte) {
 	}
 	if p.account.spend(0) {
 		e.reviewCredit(p) // perhaps it was announced for want of credit
+		if size <= uint64(p.limits.Pipeline) && p.account.unspent() < costOf(int(size)) {
+			e.logLimit(p)
+		}
 	}
 }
 
@@ -179,11 +183,11 @@ func (e *Engine) get(p *peer, o *op) bool {
 	}
 	t, size := o.pull, len(o.buf)
 	t.getting = path
-	path.Launched(size, e.sched.Now())
+	path.StartCopy(size, e.sched.Now())
 	o.loans++
 	if err := path.Memory().Get(p.rank, o.buf, o.region.key(), 0, o.token()); err != nil {
 		o.loans--
-		path.WriteOff(size)
+		path.EndCopy(size)
 		t.getting = nil
 		if btl.ScopeOf(err) != btl.ScopeOperation {
 			path.Reset(err)
@@ -195,7 +199,7 @@ func (e *Engine) get(p *peer, o *op) bool {
 
 // getEnded finishes a pull by remote memory, or falls back to chunks.
 func (e *Engine) getEnded(o *op, err error) {
-	o.pull.getting.WriteOff(len(o.buf))
+	o.pull.getting.EndCopy(len(o.buf))
 	o.pull.getting = nil
 	if err != nil {
 		e.askForChunks(o.peer, o)
@@ -226,7 +230,7 @@ func (e *Engine) dropPull(p *peer, o *op) {
 		return
 	}
 	if t.getting != nil {
-		t.getting.WriteOff(len(o.buf))
+		t.getting.EndCopy(len(o.buf))
 	}
 	p.pulls = slices.DeleteFunc(p.pulls, func(other *pull) bool { return other == t })
 	o.pull, t.op = nil, nil
@@ -237,7 +241,7 @@ var errNeverReceived = fmt.Errorf("%w: the receiver has freed the communicator",
 
 // answerArrived takes the receiver's answer to an announcement.
 func (e *Engine) answerArrived(p *peer, k kind, h header) {
-	o := e.ops.byIndex(h.u32(atSend))
+	o := e.sendNamed(h.u32(atSend))
 	if o == nil || o.peer != p || o.state != stateAnnounced && (o.state != statePushing || k != kindDone) {
 		e.fault(p, "it answered an announcement that was never made")
 		return
@@ -268,37 +272,5 @@ func (e *Engine) answerArrived(p *peer, k kind, h header) {
 	default:
 		e.fault(p, "it refused a message for no reason")
 		e.fail(o, errors.Join(ErrPeerFailed, errors.New("it refused the message for no reason")))
-	}
-}
-
-// askWithdrawal asks the receiver to refuse an announcement. If it has seen the
-// message it says nothing, and the send goes on.
-func (e *Engine) askWithdrawal(o *op, why error) {
-	if o.withdrawal != nil {
-		return
-	}
-	o.extras().withdrawal = why
-	b := e.tell(o.peer, kindWithdraw)
-	b.putU64(atComm, uint64(o.comm.id))
-	b.putU32(atTag, uint32(o.tag))
-	b.putU32(atSend, o.index)
-}
-
-func (e *Engine) withdrawalArrived(p *peer, h header) {
-	id, tag, send := CommID(h.u64(atComm)), h.u32(atTag), h.u32(atSend)
-	g := e.comms.groups[id&^planeBits]
-	if g == nil || id&planeBits >= planes || tag > MaxTag {
-		return
-	}
-	c := &g.planes[id&planeBits]
-	for r := range c.unexpected.With(&e.entries, match.KeyOf(uint32(p.rank), tag)) {
-		if entry := e.entries.At(r); entry.Flags == entryAnnounced && entry.ID == send {
-			if c.logged() {
-				e.replay.forbid(fmt.Errorf("rank %d has withdrawn a synchronous send", p.rank), false)
-			}
-			c.unexpected.Remove(&e.entries, r)
-			e.discardMessage(c, r, refusedWithdrawn)
-			return
-		}
 	}
 }

@@ -156,7 +156,7 @@ func (r *replayer) expectWelcome(to *correspondent) {
 	}
 }
 
-// died is what follows a verdict, in the place of Engine.condemn.
+// died is what follows a verdict under replay.
 func (r *replayer) died(p *peer, v verdict) {
 	e, to := r.e, r.with(p.rank)
 	switch {
@@ -173,8 +173,7 @@ func (r *replayer) died(p *peer, v verdict) {
 	r.expectWelcome(to)
 	r.keepOpen(p)
 	e.part(p, fmt.Errorf("%w, and %w", v.explain(p), errAwaitsReplacement))
-	e.disconnect(p)
-	e.rails.PeerFailed(p.rank, v.cause)
+	e.shutOut(p, v)
 	for _, c := range e.comms.sorted() {
 		if c.mortal {
 			e.revoke(c.group)
@@ -374,9 +373,7 @@ func (r *replayer) review() {
 		return
 	}
 	j.catchingUp = false
-	if log := r.e.cfg.Rails.Logger; log != nil {
-		log.Info("the replacement has caught up")
-	}
+	r.e.cfg.Rails.Logger.Info("the replacement has caught up")
 	for _, o := range r.e.ops.all {
 		if o.note != nil && o.note.deferred != nil {
 			r.e.withdraw(o, o.note.deferred)

@@ -46,7 +46,8 @@ func (p *peer) admits(path *rails.Path) bool {
 }
 
 func (e *Engine) launch(p *peer, f *flight, path *rails.Path) {
-	f.path = path
+	p.headways.launches++
+	f.path, f.order = path, p.headways.launches
 	if path.Delivery() == btl.BestEffort {
 		p.congestion.launch(f, e.sched.Now())
 		e.sent.timed++
@@ -58,6 +59,10 @@ func (e *Engine) land(p *peer, f *flight) {
 	if f.timed {
 		p.congestion.arrived(f, e.sched.Now())
 		e.sent.timed--
+	}
+	if !f.arrived {
+		p.headways.frames.landed(f)
+		p.headways.chunks.landed(f)
 	}
 	f.path, f.arrived = nil, true
 }
@@ -113,7 +118,11 @@ func (e *Engine) ackArrived(p *peer, ack uint32) {
 		e.fault(p, "it acknowledged a frame that was never sent")
 		return
 	}
-	if out.acked = ack; out.kept.len == 0 {
+	out.acked = ack
+	if len(e.watch.noted) > 0 {
+		defer e.tendWatch()
+	}
+	if out.kept.len == 0 {
 		return
 	}
 	for range out.acknowledged() {
@@ -166,9 +175,9 @@ func (e *Engine) lose(p *peer, verdict func(*flight) bool) {
 
 // losePath has everything that is in flight on a path sent again.
 func (e *Engine) losePath(p *peer, path *rails.Path) {
-	if !e.trusts(path) {
-		e.lose(p, func(f *flight) bool { return f.path == path })
-	}
+	lost := func(f *flight) bool { return f.path == path && !e.trusts(path) }
+	e.chargeLoss(p, lost, path)
+	e.lose(p, lost)
 }
 
 // loseOverdue does the timed resends of best-effort rails.
@@ -177,8 +186,10 @@ func (e *Engine) loseOverdue(p *peer, now time.Duration) {
 		return
 	}
 	before := p.congestion // so that one loss does not change the test for the next
+	overdue := func(f *flight) bool { return f.timed && before.overdue(f, now) }
+	e.chargeLoss(p, overdue, nil)
 	e.lose(p, func(f *flight) bool {
-		if !f.timed || !before.overdue(f, now) {
+		if !overdue(f) {
 			return false
 		}
 		p.congestion.lose(f, now)

@@ -2,6 +2,7 @@ package pml
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
@@ -22,6 +23,9 @@ func (l Layout) count(bytes int) int {
 	}
 	return bytes
 }
+
+// fills reports whether count elements are exactly that many bytes.
+func (l Layout) fills(count, bytes int) bool { return count*int(max(l.Size, 1)) == bytes }
 
 // A Mode says when a send is complete.
 type Mode uint8
@@ -97,7 +101,7 @@ func (c *Comm) Isend(buf []byte, l Layout, dest, tag int, m Mode) Request {
 
 // Sendrecv sends and receives at once, so that two ranks can exchange messages
 // of any size. If the send fails the receive is withdrawn, and if both fail the
-// error is the first cause.
+// error is the first cause. If only one fails, the error is also ErrSent or ErrReceived.
 func (c *Comm) Sendrecv(ctx context.Context, send []byte, sl Layout, dest, sendTag int,
 	recv []byte, rl Layout, source, recvTag int,
 ) (Status, error) {
@@ -134,10 +138,21 @@ func (c *Comm) Sendrecv(ctx context.Context, send []byte, sl Layout, dest, sendT
 	e.settle(ctx, r)
 	status, err := e.report(r)
 	e.unlock()
-	if sendErr != nil {
-		err = sendErr
+	switch {
+	case sendErr == nil:
+		return status, halfDone(err, ErrSent)
+	case err == nil:
+		return status, halfDone(sendErr, ErrReceived)
 	}
-	return status, err
+	return status, sendErr
+}
+
+// halfDone adds to the error of one half of a Sendrecv, if any, that the other succeeded.
+func halfDone(err, other error) error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		e.half = other
+	}
+	return err
 }
 
 func (e *Engine) startSend(c *Comm, buf []byte, l Layout, dest, tag int, m Mode, blocking bool) *op {
@@ -177,6 +192,10 @@ func (e *Engine) beginSend(o *op) {
 	if p.gone != nil {
 		e.fail(o, p.gone)
 		return
+	}
+	if c.exempt && (p.backlog.head != nil || len(o.buf) > maxExempt) {
+		p.room.urgent = true
+		e.schedule(p)
 	}
 	if p.backlog.head == nil && p.control.len == 0 && !p.lacksCredit(o) {
 		if e.advance(p, o, !o.blocking && e.gathers(p)) {
@@ -226,6 +245,7 @@ func (e *Engine) sendBacklog(p *peer) {
 		p.backlog.remove(o)
 		e.settleSent(o)
 	}
+	p.room.urgent = p.room.urgent && p.backlog.head != nil
 }
 
 // settleSent completes a send whose last frame has gone, unless that was only
@@ -277,7 +297,8 @@ func (e *Engine) advance(p *peer, o *op, more bool) bool {
 		}
 		o.state, o.offset = stateStreaming, p.limits.Eager
 	}
-	if l.sent++; c.forgotten {
+	l.sent, l.lastFrame = l.sent+1, p.out.next-1
+	if c.forgotten {
 		p.count.sent++
 	}
 	p.allowance.spend(cost)

@@ -33,6 +33,8 @@ type outbox struct {
 	lost        int    // the kept frames that must be sent again
 	safeFrom    uint32 // this and later frames went by trusted paths
 	unasked     int    // the weight of the frames since an ack was last asked for
+	// news is the last run of frames that are news, if it may be unacknowledged.
+	news struct{ from, to uint32 }
 }
 
 type keptFrame struct {
@@ -43,7 +45,26 @@ type keptFrame struct {
 	body    body
 }
 
-func (o *outbox) init(first uint32) { o.next, o.acked = first, first }
+func (o *outbox) init(first uint32) {
+	o.next, o.acked, o.safeFrom, o.news.from, o.news.to = first, first, first, first, first
+}
+
+// sentNews notes that the last frame was news.
+func (o *outbox) sentNews() {
+	if o.news.to != o.next-1 {
+		o.news.from = o.next - 1
+	}
+	o.news.to = o.next
+}
+
+// unackedNews returns how many frames of the last run of news are unacknowledged.
+func (o *outbox) unackedNews() int {
+	n := o.news.to - o.acked
+	if n > o.next-o.acked {
+		return 0
+	}
+	return int(min(n, o.news.to-o.news.from))
+}
 
 // oldest returns the number of the first kept frame.
 func (o *outbox) oldest() uint32 { return o.next - uint32(o.kept.len) }

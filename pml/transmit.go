@@ -56,7 +56,7 @@ func (e *Engine) emit(p *peer, path *rails.Path, d departure, sequence uint32, p
 		return false
 	}
 	p.in.reported = p.in.next
-	if !p.contacted {
+	if !p.contacted && d.kind != kindTrial {
 		e.contact(p)
 	}
 	return true
@@ -64,19 +64,19 @@ func (e *Engine) emit(p *peer, path *rails.Path, d departure, sequence uint32, p
 
 // sendSequenced sends the next frame of the peer's sequence, if it can go now.
 func (e *Engine) sendSequenced(p *peer, d departure, payload []byte, lender *op) bool {
-	path := p.route.Best()
-	if path == nil || path.Full() {
-		return false
+	switch path := p.route.Best(); {
+	case path == nil || path.Full() || p.headways.resting:
+	case p.out.kept.len > 0 || !e.trusts(path):
+		if e.sendKept(p, path, d, payload, lender) {
+			return true
+		}
+	case e.emit(p, path, d, p.out.next, payload, lender):
+		p.out.next++
+		p.trusted = path
+		return true
 	}
-	if p.out.kept.len > 0 || !e.trusts(path) {
-		return e.sendKept(p, path, d, payload, lender)
-	}
-	if !e.emit(p, path, d, p.out.next, payload, lender) {
-		return false
-	}
-	p.out.next++
-	p.trusted = path
-	return true
+	p.headways.frames.refused = len(payload) + 1
+	return false
 }
 
 // maxControl is the most frames that wait for a peer: an answer to each of its
@@ -88,18 +88,21 @@ const maxControl = 2 * maxAnnounced
 type controlQueue = ring[controlFrame]
 
 type controlFrame struct {
-	kind kind
-	body body
+	kind    kind
+	body    body
+	payload []byte
 }
 
 // tell queues a control frame, and returns its body for the caller to fill.
-func (e *Engine) tell(p *peer, k kind) *body {
+func (e *Engine) tell(p *peer, k kind) *body { return e.tellWith(p, k, nil) }
+
+func (e *Engine) tellWith(p *peer, k kind, payload []byte) *body {
 	if p.gone != nil || p.goodbyeAt != 0 {
 		return new(body)
 	}
 	e.schedule(p)
 	f := p.control.push()
-	*f = controlFrame{kind: k}
+	*f = controlFrame{kind: k, payload: payload}
 	return &f.body
 }
 
@@ -108,11 +111,14 @@ func (e *Engine) sendControl(p *peer) (all bool) {
 		f := p.control.at(0)
 		*e.out.body() = f.body
 		d := departure{kind: f.kind, more: true}
-		if f.kind == kindGoodbye {
+		if f.kind.isNews() {
 			d.flags = flagAckNow
 		}
-		if !e.sendSequenced(p, d, nil, nil) {
+		if !e.sendSequenced(p, d, f.payload, nil) {
 			return false
+		}
+		if d.kind.isNews() {
+			p.out.sentNews()
 		}
 		p.control.pop()
 	}
@@ -128,6 +134,10 @@ func (e *Engine) pump(p *peer) {
 	if p.route == nil {
 		return
 	}
+	if p.fate.dismissal != nil {
+		e.sendDismissals(p)
+		return
+	}
 	if p.gone == nil {
 		e.startPulls(p)
 		if e.sendChunkAcks(p); e.replay != nil {
@@ -138,6 +148,13 @@ func (e *Engine) pump(p *peer) {
 	if p.gone != nil {
 		return
 	}
+	if len(p.trials) > 0 {
+		e.sendTrials(p)
+	}
+	if p.headways.resting {
+		return
+	}
+	p.headways.frames.refused = 0
 	if e.resend(p) && e.sendControl(p) {
 		if p.remote.queued() {
 			e.sendRemote(p)

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 )
 
 const (
@@ -11,6 +13,10 @@ const (
 	// rounds in a row find nothing, or for drainRounds, so that the peer's
 	// last messages are not lost.
 	drainIdle, drainRounds = 64, 1 << 14
+	// maxReason is the most bytes of a cause that are passed on.
+	maxReason = 2048
+	// noticeTime is how long a launcher may take to tell that a rank has left.
+	noticeTime = 500 * time.Millisecond
 )
 
 // A verdict is the news that a peer has failed or left.
@@ -18,8 +24,38 @@ type verdict struct {
 	rank        int
 	incarnation uint32
 	cause       error // nil if it left in good order
+	code        int   // not 0 if it has aborted the job
 	proof       bool
+	witnessed   bool // see dismissal.go
 	hearsay     bool // another rank's conclusion
+}
+
+// The bits of a verdict on the wire.
+const (
+	verdictProved = 1 << iota
+	verdictWitnessed
+)
+
+func (v *verdict) encode(b *body) {
+	b.putU32(atRank, uint32(v.rank))
+	b.putU32(atIncarnation, v.incarnation)
+	b.putU32(atGrounds, uint32(bit(v.proof)*verdictProved|bit(v.witnessed)*verdictWitnessed))
+	b.putU32(atCode, uint32(v.code))
+}
+
+// reason returns as much of the cause as a frame to the peer can hold.
+func (v *verdict) reason(to *peer) []byte {
+	text := v.cause.Error()
+	return []byte(text[:min(len(text), maxReason, to.limits.Payload)])
+}
+
+func decodeVerdict(h header, reason []byte) verdict {
+	grounds := h.u32(atGrounds)
+	return verdict{
+		rank: int(h.u32(atRank)), incarnation: h.u32(atIncarnation), code: int(int32(h.u32(atCode))),
+		cause: errors.New(strings.ToValidUTF8(string(reason[:min(len(reason), maxReason)]), "")),
+		proof: grounds&verdictProved != 0, witnessed: grounds&verdictWitnessed != 0, hearsay: true,
+	}
 }
 
 // explain returns the error for operations with the peer.
@@ -36,6 +72,7 @@ func (v *verdict) explain(p *peer) error {
 type verdicts struct {
 	pending []verdict
 	failed  []*peer
+	spread  []verdict // what every acquaintance is told
 }
 
 func (v *verdicts) add(news verdict) { v.pending = append(v.pending, news) }
@@ -46,8 +83,17 @@ func (e *Engine) PeerFailed(rank int, incarnation uint32, cause error) {
 	if cause == nil {
 		cause = errors.New("it died")
 	}
-	e.hear(verdict{rank: rank, incarnation: incarnation, cause: cause, proof: true})
+	e.hear(verdict{rank: rank, incarnation: incarnation, cause: worded{cause.Error(), cause}, proof: true})
 }
+
+// A worded error has had its text taken, so that printing it runs no code of the program's.
+type worded struct {
+	text string
+	err  error
+}
+
+func (w worded) Error() string { return w.text }
+func (w worded) Unwrap() error { return w.err }
 
 // PeerLeft says that an incarnation of a rank has closed its engine. A rank says
 // goodbye itself, but only to those that it has been in contact with.
@@ -69,29 +115,41 @@ func (e *Engine) fault(p *peer, what string) {
 	if !p.faulted {
 		p.faulted, p.unchecked = true, nil
 		cause := errors.New("it broke the protocol: " + what)
-		e.verdicts.add(verdict{rank: p.rank, incarnation: e.peers.known[p.rank].incarnation, cause: cause})
+		e.verdicts.add(verdict{rank: p.rank, incarnation: e.peers.known[p.rank].incarnation, cause: cause, witnessed: true})
 	}
 }
 
-func (e *Engine) deathArrived(from *peer, h header) {
-	rank := h.u32(atRank)
-	if rank >= uint32(e.cfg.Rails.Size) {
+// vanished takes a rail's proof that a peer's process has gone. One that has never been heard
+// says no goodbye, so the news that it had closed is given time to come.
+func (e *Engine) vanished(p *peer, cause error) {
+	v := verdict{rank: p.rank, incarnation: e.peers.known[p.rank].incarnation, cause: cause, proof: true}
+	switch {
+	case p.heard():
+		e.verdicts.add(v)
+	case e.watch.on:
+		p.fate.delay(v, e.cfg.Rails.PeerTimeout/4*3)
+	default:
+		p.fate.delay(v, min(noticeTime, e.cfg.Rails.PeerTimeout/2))
+	}
+	e.timers.restless = true
+}
+
+func (e *Engine) deathArrived(from *peer, h header, reason []byte) {
+	v := decodeVerdict(h, reason)
+	switch {
+	case v.rank >= e.cfg.Rails.Size:
 		e.fault(from, "it reported the death of a rank that does not exist")
-		return
+	case v.proof || v.witnessed || e.isNear(from.rank):
+		e.verdicts.add(v)
+	case v.rank != e.cfg.Rails.Rank && v.incarnation == e.peers.known[v.rank].incarnation:
+		e.sound(v.rank).doubt.accused = true
+		e.timers.restless = true
 	}
-	cause := fmt.Errorf("so says rank %d", from.rank)
-	if int(rank) == from.rank {
-		cause = errors.New("it aborted")
-	}
-	e.verdicts.add(verdict{int(rank), h.u32(atIncarnation), cause, h.u32(atProof) != 0, true})
 }
 
-func (e *Engine) tellDeath(to *peer, rank int, incarnation uint32, proof bool) {
-	b := e.tell(to, kindDeath)
-	b.putU32(atRank, uint32(rank))
-	b.putU32(atIncarnation, incarnation)
-	if proof {
-		b.putU32(atProof, 1)
+func (e *Engine) tellDeath(to *peer, v *verdict) {
+	if to.rank != v.rank && to.rank != e.cfg.Rails.Rank {
+		v.encode(e.tellWith(to, kindDeath, v.reason(to)))
 	}
 }
 
@@ -102,8 +160,8 @@ func (e *Engine) contact(p *peer) {
 		return
 	}
 	p.contacted = true
-	for _, dead := range e.verdicts.failed {
-		e.tellDeath(p, dead.rank, dead.fate.incarnation, dead.fate.proof)
+	for i := range e.verdicts.spread {
+		e.tellDeath(p, &e.verdicts.spread[i])
 	}
 }
 
@@ -116,10 +174,12 @@ func (e *Engine) carryOutVerdicts() {
 				idle = 0
 			}
 		}
+		e.sendDue() // the last answers, while the rails still take them
 	}
 	for _, v := range batch {
 		e.carryOut(v)
 	}
+	e.tendWatch()
 }
 
 // isNews reports whether a verdict is on a peer that may still have frames on
@@ -138,26 +198,79 @@ func (e *Engine) carryOut(v verdict) {
 		p = &peer{rank: v.rank}
 		e.peers.byRank[v.rank] = p
 	}
+	if v.code != 0 && e.closer.ending.Err == nil {
+		e.noteEnding(Ending{v.code, fmt.Errorf("rank %d has ended the job: %w", v.rank, v.cause)})
+		if p.gone != nil {
+			e.spread(v) // it was known to have gone, but not how
+		}
+	}
 	switch {
 	case p.gone != nil:
+		if v.proof && p.fate.dismissal != nil {
+			e.disconnect(p)
+		}
 		p.fate.proof = p.fate.proof || v.proof
-	case v.cause == nil, p.goodbyeAt != 0: // one that has had our goodbye owes us none
+	// One that has had our goodbye owes us none.
+	case v.cause == nil, p.goodbyeAt != 0, e.watch.closed.Test(uint(p.rank)) && v.code == 0:
+		e.noteUnheeded(p, false)
 		e.part(p, closedError(p))
 		e.disconnect(p)
-	case v.hearsay && !v.proof && p.route != nil && p.route.Exposed():
-	case e.replay != nil && !e.closer.begun:
-		e.replay.died(p, v)
-	default:
+	case v.proof:
 		e.condemn(p, v)
+	case !v.hearsay && (e.watch.leaving || e.closer.cause != nil): // a rank on its way out judges nobody
+		e.part(p, v.explain(p))
+		e.disconnect(p)
+	default:
+		e.giveUp(p, v)
+	}
+}
+
+// giveUp carries out a verdict without proof.
+func (e *Engine) giveUp(p *peer, v verdict) {
+	if p.fate.dismissal == nil {
+		told := v
+		if !v.hearsay {
+			told.cause = fmt.Errorf("rank %d gave it up: %w", e.cfg.Rails.Rank, v.cause)
+			if tell := e.cfg.OnGivenUp; tell != nil {
+				e.sched.Go(func() { tell(v.rank, v.incarnation, told.cause) })
+			}
+		}
+		if p.route != nil {
+			e.dismiss(p, told)
+		}
+		e.spread(told)
+	}
+	if !p.faulted && e.pinned(p) {
+		p.fate.delay(v, 0) // until it has ended, as it was told to
+		return
+	}
+	e.condemn(p, v)
+}
+
+func (e *Engine) spread(v verdict) {
+	if e.replay != nil && !e.closer.begun {
+		return // each rank must see a death for itself, in its place among the replacements
+	}
+	e.verdicts.spread = append(e.verdicts.spread, v)
+	for _, other := range e.peers.used {
+		if other.contacted {
+			e.tellDeath(other, &v)
+		}
 	}
 }
 
 func (e *Engine) condemn(p *peer, v verdict) {
+	if v.proof {
+		e.spread(v)
+	}
+	if e.replay != nil && !e.closer.begun {
+		e.replay.died(p, v)
+		return
+	}
 	err := v.explain(p)
-	p.fate.incarnation, p.fate.failed, p.fate.proof = v.incarnation, true, v.proof
+	p.fate.failed, p.fate.proof = true, v.proof
 	e.part(p, err)
-	e.disconnect(p)
-	e.rails.PeerFailed(p.rank, v.cause)
+	e.shutOut(p, v)
 
 	e.verdicts.failed = append(e.verdicts.failed, p)
 	for _, g := range e.comms.groups {
@@ -169,13 +282,24 @@ func (e *Engine) condemn(p *peer, v verdict) {
 		if o.state == stateFree || o.comm == nil || o.comm.exempt || o.comm.rankOf(p.rank) == Undefined {
 			continue
 		}
-		if o.rank == AnySource || o.comm.id&planeBits == planeCollective {
+		if o.rank == AnySource && !o.discards || o.comm.isCollective() {
 			e.withdraw(o, err)
 		}
 	}
-	for _, other := range e.peers.used {
-		if other.contacted {
-			e.tellDeath(other, p.rank, v.incarnation, v.proof)
+}
+
+// shutOut has the rails hand back what was lent to a peer that has failed. They go on listening
+// to one that may be alive, so that it can be dismissed, unless that would leave it a way into
+// this rank's memory.
+func (e *Engine) shutOut(p *peer, v verdict) {
+	if p.fate.dismissal != nil && !v.proof && !p.route.SharesMemory() {
+		p.route.Abandon()
+	} else {
+		if p.fate.dismissal != nil && !v.proof {
+			e.sendDismissals(p)
+			e.flush()
 		}
+		e.disconnect(p)
 	}
+	e.rails.PeerFailed(p.rank, v.cause)
 }

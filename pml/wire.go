@@ -8,7 +8,7 @@ import (
 )
 
 // wireVersion changes whenever two ranks could misread each other's frames.
-const wireVersion = 1
+const wireVersion = 2
 
 // A header is the header of a frame. Its numbers are little-endian. Every kind
 // starts with the same 16 bytes:
@@ -36,23 +36,37 @@ const (
 	kindAccept                   // send, handle, size: push that much in chunks
 	kindDone                     // send: the receiver has what it wants
 	kindRefuse                   // send, reason: the message will never be received
-	kindWithdraw                 // communicator, tag, send: refuse it, if nobody has seen it
+	kindWithdraw                 // communicator, tag, send, tentative: see withdrawal.go
+	kindReserved                 // send, yes: the answer to one that is tentative
+	kindRetract                  // send, yes: the sender's last word
+	kindAskRoom                  // nothing: see room.go
+	kindRoom                     // count
 	kindRevoke                   // communicator
-	kindDeath                    // rank, incarnation, proof
 	kindRemote                   // see remoteBody
 	kindReplay                   // see notice
-	kindGoodbye                  // nothing; it is the last of its sequence
+
+	// So are these, which are news: no program waits for them to arrive.
+
+	kindDeath   // a verdict; the payload is its cause
+	kindLeavers // nothing; the payload is runs of ranks that have closed
+	kindLeave   // a verdict on the sender, unless it closes: see leave.go
+	kindRelease // nothing
+	kindGoodbye // nothing; it is the last of its sequence
 
 	// These are not, and may be lost or repeated.
 
-	kindChunk    // handle, index, chunk size; the payload is the chunk
-	kindChunkAck // handle, chunk size, send, base, mask
-	kindStatus   // a mask of the frames after ack that have arrived
+	kindChunk     // handle, index, chunk size; the payload is the chunk
+	kindChunkAck  // handle, chunk size, send, base, mask
+	kindStatus    // a mask of the frames after ack that have arrived
+	kindTrial     // rank, yes if it is the answer; the payload is padding: see dismissal.go
+	kindDismissal // a verdict on the receiver; the payload is its cause
 
 	kinds
 )
 
 func (k kind) sequenced() bool { return k <= kindGoodbye }
+
+func (k kind) isNews() bool { return k >= kindDeath && k <= kindGoodbye }
 
 // The offsets of the fields of the bodies.
 const (
@@ -75,10 +89,15 @@ const (
 	atIndex     = 32 // u64: a chunk's index, or the first that is missing
 	atChunkMask = 40 // 2 × u64: see chunkWindow
 
-	// A death.
+	atTentative = 32 // u32, of a withdrawal
+	atYes       = 24 // u32
+	atCount     = 16 // u32
+
+	// A verdict.
 	atRank        = 16 // u32
 	atIncarnation = 20 // u32
-	atProof       = 24 // u32
+	atGrounds     = 24 // u32: whether it is proved, and witnessed
+	atCode        = 28 // u32
 
 	atNotice = 16 // u32 kind, u32 epoch, 3 × u64
 
@@ -91,17 +110,19 @@ const (
 // headerSize holds the length of each kind's header, without checksums.
 var headerSize = [256]uint8{
 	kindEager: 40, kindFirst: 48, kindNext: 16, kindAnnounce: 56,
-	kindAccept: 40, kindDone: 32, kindRefuse: 32, kindWithdraw: 32,
-	kindRevoke: 24, kindDeath: 32, kindRemote: 56, kindReplay: 48, kindGoodbye: 16,
-	kindChunk: 40, kindChunkAck: 56, kindStatus: 48,
+	kindAccept: 40, kindDone: 32, kindRefuse: 32, kindWithdraw: 40, kindReserved: 32, kindRetract: 32,
+	kindAskRoom: 16, kindRoom: 24, kindRevoke: 24, kindRemote: 56, kindReplay: 48,
+	kindDeath: 32, kindLeavers: 16, kindLeave: 32, kindRelease: 16, kindGoodbye: 16,
+	kindChunk: 40, kindChunkAck: 56, kindStatus: 48, kindTrial: 32, kindDismissal: 32,
 }
 
 type flags uint8
 
 const (
-	flagEcho   flags = 1 << iota // see rails.Stamp
-	flagAckNow                   // answer at once, on this path
-	flagDoubt                    // see rails.DoubtProbe
+	flagEcho    flags = 1 << iota // see rails.Stamp
+	flagAckNow                    // answer at once, on this path
+	flagDoubt                     // see rails.DoubtProbe
+	flagPlacing                   // part of a chunk has arrived since the last acknowledgement
 )
 
 // The reasons for a refusal.

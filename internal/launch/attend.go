@@ -2,6 +2,7 @@ package launch
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"io"
 	"sync"
@@ -74,6 +75,10 @@ func (j *job) serveControl(r *rank) {
 			j.tell(func() { j.answered(r, m.Body) })
 		case m.Kind == control.Pulse:
 			j.tell(func() { j.pulsed(r, m.Body) })
+		case m.Kind == control.Erred:
+			j.tell(func() { r.erred = cmp.Or(control.Reason(string(m.Body)), "no reason was given") })
+		case m.Kind == control.GivenUp:
+			j.tell(func() { j.givenUp(r, m) })
 		case m.Kind == control.Trace:
 			j.traced(r, m.Body)
 		case m.Kind == control.Left:

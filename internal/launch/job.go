@@ -203,7 +203,7 @@ func (j *job) leave(r *rank) {
 }
 
 func (j *job) aborted(r *rank, code int, reason string) {
-	if r.spared && r.failure == nil {
+	if r.spared && r.failure == nil && r.givenUp == "" {
 		r.failure = &Failure{Rank: r.number, Code: abortCode(code), Reason: control.Aborted(code, reason)}
 		if j.Recover == RecoverReplay && code == control.CodeNoReplay {
 			j.refuse(r, cmp.Or(control.Reason(reason), "no reason was given"))
@@ -214,11 +214,30 @@ func (j *job) aborted(r *rank, code int, reason string) {
 	r.outbox.Send(control.Message{Kind: control.Abort}.Append(nil))
 }
 
+// givenUp kills a rank that another has given up. It may be stopped, and would then hold up
+// the job, or come back to one that has gone on without it. Of two that give each other up,
+// the one that is heard first stays.
+func (j *job) givenUp(by *rank, m control.Message) {
+	if m.Rank >= len(j.ranks) || by.givenUp != "" || j.ending != 0 {
+		return
+	}
+	if r := j.ranks[m.Rank]; r != by && r.incarnation == m.Incarnation && !r.exited && !r.left && r.givenUp == "" {
+		r.givenUp = cmp.Or(control.Reason(string(m.Body)), "it was given up")
+		r.group.signal(syscall.SIGKILL)
+	}
+}
+
 func (j *job) exited(r *rank, how syscall.WaitStatus, err error) {
 	r.exited = true
 	j.alive--
 	defer j.excuse(r)
 	ending := describeExit(r.number, how, err)
+	switch {
+	case r.givenUp != "":
+		ending.Code, ending.Reason, r.erred = 1, "was ended, since "+r.givenUp, ""
+	case r.erred != "":
+		ending.Code, ending.Reason = cmp.Or(ending.Code, 1), "failed: "+r.erred
+	}
 	if r.left && (ending.Code == control.CodeStopped || ending.Code == control.CodeHalted) {
 		r.stopped = ending.Code
 	}

@@ -68,6 +68,9 @@ type rank struct {
 	spared bool
 	// failure is how it failed by itself, if it has.
 	failure *Failure
+	// erred is the error that its program has returned, and givenUp why another rank has had it
+	// killed. Each is "" if there is none.
+	erred, givenUp string
 	// struck is true if that was by a signal which no peer's failure can cause.
 	struck bool
 	// epilogue says what follows a failure that the job outlives.

@@ -43,8 +43,14 @@ func (v *verdict) result(ranks []*rank) *Failure {
 		return v.imposed
 	}
 	suspects := v.suspects
-	if suspects == nil && len(v.lost) == len(ranks) {
-		return v.lost[0].failure
+	if suspects == nil {
+		// A job outlives deaths, but an error that the program has returned is its own word.
+		switch i := slices.IndexFunc(v.lost, func(r *rank) bool { return r.erred != "" }); {
+		case len(v.lost) == len(ranks):
+			return v.lost[0].failure
+		case i >= 0:
+			return v.lost[i].failure
+		}
 	}
 	i := slices.IndexFunc(suspects, func(r *rank) bool { return r.struck })
 	if i < 0 {

@@ -13,6 +13,11 @@ func (m *Manager) PeerFailed(rank int, cause error) {
 }
 
 func (m *Manager) report(e bml.Event) {
+	m.log(e)
+	m.owner.Event(e)
+}
+
+func (m *Manager) log(e bml.Event) {
 	var attrs []slog.Attr
 	if e.Peer >= 0 {
 		attrs = append(attrs, slog.Int("peer", e.Peer))
@@ -25,5 +30,4 @@ func (m *Manager) report(e bml.Event) {
 	}
 	// Whoever is told that a path is down should be told that it is back.
 	m.cfg.Logger.LogAttrs(context.Background(), slog.LevelWarn, e.Kind.String(), attrs...)
-	m.owner.Event(e)
 }

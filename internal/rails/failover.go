@@ -1,7 +1,9 @@
 package rails
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/railyard-mpi/railyard/bml"
@@ -40,9 +42,10 @@ func (m *Manager) settleFailures() {
 		case scope == btl.ScopePeer && !p.route.inContact():
 			p.route.vanished = fmt.Errorf("%s: %w", f.rail.name, f.err)
 		case scope == btl.ScopePeer:
-			m.owner.Dead(p.rank, fmt.Errorf("%s: %w", f.rail.name, f.err), true)
+			m.owner.Vanished(p.route, fmt.Errorf("%s: %w", f.rail.name, f.err))
 		case scope == btl.ScopeOperation:
 			p.health.retrySend = true
+			m.owner.Refused(p)
 		case f.reset:
 			m.resetPath(p, f.err)
 		default:
@@ -77,7 +80,7 @@ func (m *Manager) failPath(p *Path, why error) {
 	h, wasUp := &p.health, p.down == nil
 	h.everHeard = h.everHeard || p.heard != 0
 	if p.heard&roundTrip != 0 {
-		p.route.silent = 0 // the peer answered, even if the path did not last a tick
+		p.route.silent, p.route.short = 0, 0 // the peer answered, even if the path did not last a tick
 	}
 	// A path that fails again as soon as it is tried rests until the next tick.
 	h.retrySend = p.full && !wasUp
@@ -93,9 +96,7 @@ func (m *Manager) failPath(p *Path, why error) {
 		h.flaps++
 		h.tries, h.probeAt = 0, h.heldUntil
 		p.route.choose()
-		if p.rail.failed == nil && !p.route.retired && !m.leaving {
-			m.report(bml.Event{Kind: bml.PathDown, Peer: p.rank, Rail: p.rail.name, Err: why})
-		}
+		m.reportPath(p)
 		if p.route.best == nil && !p.route.retired {
 			m.redial(p.route)
 		}
@@ -121,8 +122,43 @@ func (m *Manager) heal(p *Path) {
 	}
 	p.down, h.silent, h.upSince = nil, 0, m.now
 	r.choose()
-	if !r.retired && !m.leaving {
-		m.report(bml.Event{Kind: bml.PathUp, Peer: p.rank, Rail: p.rail.name})
-	}
+	m.reportPath(p)
 	m.owner.Ready(r)
+}
+
+// Leave fails a path that answers and does not deliver, if there is another to turn to, and
+// reports whether there is. It may be called from inside the owner's methods.
+func (p *Path) Leave(why error) bool {
+	if !slices.ContainsFunc(p.route.paths, func(other *Path) bool { return other != p && other.down == nil }) {
+		return false
+	}
+	// One that does not answer is judged by its silence, which may be the peer's.
+	if p.down == nil && (p.heard&roundTrip != 0 || p.health.everHeard && p.rail.m.now-p.health.answeredAt <= maxStep) {
+		p.Reset(why)
+	}
+	return true
+}
+
+var errRecalled = errors.New("a send that had run out of time needed its buffer back")
+
+// Recall has the buffers that are lent towards the peer handed back, without its help.
+func (r *Route) Recall() {
+	for _, p := range r.paths {
+		if p.borrows {
+			p.borrows = false
+			p.Reset(errRecalled)
+		}
+	}
+}
+
+// Abandon retires the route of a peer that has been given up, and resets its paths. The
+// peer can open them again.
+func (r *Route) Abandon() {
+	r.Retire()
+	for _, p := range slices.Concat(r.paths, r.memory) {
+		if p.opened() || p.full || p.load.copies > 0 {
+			p.module.Reset(p.rank)
+			p.full = false
+		}
+	}
 }

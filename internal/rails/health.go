@@ -3,6 +3,7 @@ package rails
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
@@ -55,9 +56,11 @@ const (
 type health struct {
 	everHeard bool
 	retrySend bool // a Send failed, and no Room will follow
-	probe     Probe
-	probeAt   time.Duration // no probe before this
-	tries     int           // probes since the path went down
+	// refusedWith is the error of the last Send that refused a frame, if it had one.
+	refusedWith error
+	probe       Probe
+	probeAt     time.Duration // no probe before this
+	tries       int           // probes since the path went down
 
 	silent     time.Duration // since it last answered, while that mattered
 	unanswered time.Duration // since the first probe of that silence
@@ -91,10 +94,21 @@ func (r *Route) Probe() {
 // to send. A failover then costs one detection time, and not one for each end.
 func (r *Route) Alert() { r.alert = true }
 
+// Step returns what the time between two ticks counts for.
+func Step(elapsed time.Duration) time.Duration { return min(elapsed, maxStep) }
+
+// Silence returns for how long the peer has not answered, while that mattered.
+func (r *Route) Silence() time.Duration { return r.silent + r.short }
+
+// Answered reports whether the peer answered between the last two ticks.
+func (r *Route) Answered() bool {
+	return slices.ContainsFunc(r.paths, func(p *Path) bool { return p.heardBefore&roundTrip != 0 })
+}
+
 // Tick advances the health of every route by the time since the last tick. It
 // reports whether further ticks are needed even if nothing else happens.
 func (m *Manager) Tick(elapsed time.Duration) (again bool) {
-	step := min(elapsed, maxStep)
+	step := Step(elapsed)
 	m.now += step
 	for _, r := range m.used {
 		if m.tickRoute(r, step) {
@@ -109,15 +123,18 @@ func (m *Manager) tickRoute(r *Route, step time.Duration) (again bool) {
 	interest := m.interest(r)
 	if r.vanished != nil && !r.condemned && !r.retired && m.owner.Interest(r) != Idle {
 		r.condemned = true
-		m.owner.Dead(r.rank, r.vanished, true)
+		m.owner.Vanished(r, r.vanished)
 	}
 	if heard&roundTrip != 0 || interest == Idle {
-		r.silent = 0
-	} else if r.silent += step; r.silent >= m.cfg.PeerTimeout && !r.condemned && !r.Exposed() {
-		r.condemned = true
-		m.owner.Dead(r.rank, fmt.Errorf("silent for %v: %w", m.cfg.PeerTimeout, m.noPath(r.rank)), false)
+		r.silent, r.short = 0, 0
+	} else {
+		m.countSilence(r, step)
+	}
+	for _, p := range r.memory {
+		m.watchCopies(p, step)
 	}
 	for _, p := range r.paths {
+		again = m.tickJournal(p) || again
 		h := &p.health
 		inUse := p == r.best || p.load.bytes > 0 || r.watchAll && p.frames > 0
 		switch {
@@ -133,7 +150,41 @@ func (m *Manager) tickRoute(r *Route, step time.Duration) (again bool) {
 		}
 	}
 	r.watchAll = false
-	return interest != Idle || heard != 0
+	return again || interest != Idle || heard != 0
+}
+
+func (m *Manager) countSilence(r *Route, step time.Duration) {
+	if cause := r.shortage(); cause != nil {
+		r.short += step
+		if r.short >= m.cfg.PeerTimeout {
+			r.silent, r.short = 0, 0
+			m.owner.Short(r, cause)
+		}
+		return
+	}
+	r.silent += step
+	if r.silent >= m.cfg.PeerTimeout && !r.condemned && !r.Exposed() {
+		r.condemned = true
+		m.owner.Silent(r, fmt.Errorf("silent for %v: %w", m.cfg.PeerTimeout, r.NoPath(errors.New("silent"))))
+	}
+}
+
+var errCopyStuck = errors.New("it answers, but a copy by remote memory does not end")
+
+// watchCopies resets a path whose peer answers, and whose copies by remote memory take far
+// longer than any network needs. They then end with an error, and frames do their work.
+// Where memory is shared, it is this rank that copies.
+func (m *Manager) watchCopies(p *Path, step time.Duration) {
+	const slowest = 1e6 // bytes a second
+	l := &p.load
+	if l.copies == 0 || p.SharesMemory() || p.route.Silence() >= m.cfg.PeerTimeout/4 {
+		return
+	}
+	l.copyWaited += step
+	if l.copyWaited.Seconds() > m.cfg.PeerTimeout.Seconds()/2+float64(l.bytes)/slowest {
+		l.copyWaited = 0
+		m.resetPath(p, errCopyStuck)
+	}
 }
 
 // gather starts a new period of evidence, and returns that of the last.

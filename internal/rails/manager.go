@@ -27,8 +27,14 @@ type Owner interface {
 	Ready(r *Route)
 	// Lost says that frames which p had accepted may not have arrived.
 	Lost(p *Path)
-	// Dead says that a peer has failed, with proof or for silence.
-	Dead(rank int, cause error, proof bool)
+	// Refused says that p has answered a frame with an error, and is as good as before.
+	Refused(p *Path)
+	// Vanished gives proof that a peer's process has gone.
+	Vanished(r *Route, cause error)
+	// Silent says that a peer has not answered for the peer timeout.
+	Silent(r *Route, cause error)
+	// Short says that as long has passed, and that a shortage of this rank's own is to blame.
+	Short(r *Route, cause error)
 	// Interest says how much hangs on hearing from a peer.
 	Interest(r *Route) Interest
 	// Event tells of a change in the health of a path or a rail.
@@ -57,6 +63,7 @@ type Manager struct {
 	used       []*Route
 	now        time.Duration // the running time that Tick has counted
 	leaving    bool
+	first      uint32 // where the counters on the wire start
 }
 
 // An identity is what is known of a rank before it is used.
@@ -89,6 +96,7 @@ func (m *Manager) RemovePeer(rank int) {
 	}
 	m.known[rank].added = false
 	if route := m.routes[rank]; route != nil {
+		m.closeJournals(route)
 		m.routes[rank] = nil
 		m.used = slices.DeleteFunc(m.used, func(r *Route) bool { return r == route })
 	}
@@ -167,7 +175,12 @@ func (m *Manager) flush() {
 
 // Leave says that this rank is closing, so that a path which its peer closes in
 // answer is no news.
-func (m *Manager) Leave() { m.leaving = true }
+func (m *Manager) Leave() {
+	m.leaving = true
+	for _, r := range m.used {
+		m.closeJournals(r)
+	}
+}
 
 // Close closes every module. When it returns, none of them touches a lent
 // buffer, whether or not Owner.Done was called for it.

@@ -53,6 +53,9 @@ func (r *Route) Register(buf []byte, access btl.Access) (*Path, btl.Key) {
 // SharesMemory reports whether the rail's peers reach memory without its help.
 func (p *Path) SharesMemory() bool { return p.rail.info.SharesMemory }
 
+// Revocable reports whether a region may be taken back while a peer reads it.
+func (p *Path) Revocable() bool { return p.rail.info.Revocable }
+
 // Alloc returns memory that peers reach faster than other memory, and the
 // function that frees it. The error is errors.ErrUnsupported if no rail has any.
 func (m *Manager) Alloc(size int) (buf []byte, free func([]byte) error, err error) {

@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"syscall"
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/quirk"
 )
 
 // Open opens the transports of cfg, and starts their modules.
@@ -24,7 +26,7 @@ func Open(ctx context.Context, cfg bml.Config, owner Owner) (*Manager, error) {
 	if cfg.PeerTimeout == 0 {
 		cfg.PeerTimeout = bml.DefaultPeerTimeout
 	}
-	m := &Manager{cfg: cfg, owner: owner, known: make([]identity, cfg.Size), routes: make([]*Route, cfg.Size)}
+	m := &Manager{cfg: cfg, owner: owner, first: quirk.From(ctx).FirstNumber, known: make([]identity, cfg.Size), routes: make([]*Route, cfg.Size)}
 	m.inbox.init(owner.Wake)
 	for _, use := range cfg.Transports {
 		if err := guard("opening", func() error { return m.open(ctx, use) }); err != nil {
@@ -90,7 +92,7 @@ func (m *Manager) open(ctx context.Context, use bml.Use) error {
 		err = admitOnlyConfidential(modules)
 	}
 	if err != nil {
-		if t.err = err; use.Named || errors.Is(err, btl.ErrSetting) || outOfDescriptors(err) {
+		if t.err = err; use.Named || errors.Is(err, btl.ErrSetting) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
 			return m.withRemedy(err)
 		}
 		m.cfg.Logger.Debug("transport left out", "transport", t.name, "reason", err)

@@ -16,6 +16,8 @@ type Path struct {
 	intact   bool
 	// full is set from a refused frame until the module has room.
 	full bool
+	// borrows says that the module has borrowed a payload, which it may still have.
+	borrows bool
 
 	// heard is the evidence since the last tick, and heardBefore that of the
 	// tick before.
@@ -28,6 +30,7 @@ type Path struct {
 	down          error  // why the path is out of use
 	health        health
 	load          load
+	journal       journal
 }
 
 // evidence is what arriving frames have shown of a path.
@@ -53,6 +56,7 @@ func newPath(r *Route, rail *rail) *Path {
 	p := &Path{
 		module: rail.module, rail: rail, route: r, rank: r.rank,
 		delivery: rail.info.Delivery, intact: rail.info.Intact, down: rail.failed,
+		losses: uint16(rail.m.first), peerLosses: uint16(rail.m.first),
 	}
 	p.load.init(float64(cmp.Or(rail.info.Bandwidth, defaultBandwidth)))
 	return p
@@ -75,6 +79,10 @@ func (p *Path) Memory() btl.Memory { return p.rail.memory }
 
 // Full reports whether the path is known to refuse frames. Owner.Ready follows.
 func (p *Path) Full() bool { return p.full }
+
+// Opening reports whether the last frame that the path refused may yet be taken, since it was
+// refused for want of room and not with an error.
+func (p *Path) Opening() bool { return p.health.refusedWith == nil && p.rail.failed == nil }
 
 // Down reports whether the path has been taken out of use.
 func (p *Path) Down() bool { return p.down != nil }
@@ -108,13 +116,15 @@ func (p *Path) Took(f *btl.Frame) bool {
 // Offered takes note of the module's answer to a frame, and returns Send's.
 func (p *Path) Offered(f *btl.Frame, result btl.Result, err error) btl.Result {
 	if err != nil || result == btl.Full {
-		if p.full = true; err != nil {
+		p.full, p.health.refusedWith = true, err
+		if err != nil {
 			p.rail.Fail(p.rank, err)
 		}
 		return btl.Full
 	}
 	p.frames++
 	p.bytes += uint64(len(f.Payload))
+	p.borrows = p.borrows || result == btl.Borrowed
 	if r := p.rail; f.More && !r.holding {
 		r.holding, r.m.holding = true, append(r.m.holding, r)
 	}

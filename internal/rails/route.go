@@ -21,6 +21,7 @@ type Route struct {
 	memory []*Path // all that have remote memory, by priority
 
 	silent   time.Duration // since any path last answered
+	short    time.Duration // the same, while a shortage kept this rank from asking
 	alert    bool          // the peer doubts a path, so this end checks its own
 	retired  bool
 	watchAll bool // see WatchAll
@@ -50,7 +51,7 @@ func (m *Manager) Route(rank int) (*Route, error) {
 	}
 	r := m.plan(rank)
 	if len(r.paths) == 0 {
-		return nil, m.noPath(rank)
+		return nil, m.noPath(rank, nil)
 	}
 	for _, p := range slices.Concat(r.paths, r.memory) {
 		p.rail.paths[rank] = p
@@ -100,14 +101,17 @@ func (r *Route) choose() {
 	}
 }
 
-// noPath says what became of each rail that might have reached a rank.
-func (m *Manager) noPath(rank int) error {
+// NoPath says what became of each rail that might have reached the peer. trouble is that of
+// the paths which are up.
+func (r *Route) NoPath(trouble error) error { return r.paths[0].rail.m.noPath(r.rank, trouble) }
+
+func (m *Manager) noPath(rank int, trouble error) error {
 	var tried []string
 	for _, s := range m.Paths(rank) {
 		if s.Reason != nil {
 			tried = append(tried, s.Rail+": "+s.Reason.Error())
 		} else if s.Role != bml.MemoryOnly {
-			tried = append(tried, s.Rail+": silent")
+			tried = append(tried, fmt.Sprint(s.Rail, ": ", trouble))
 		}
 	}
 	return fmt.Errorf("no path to rank %d (node %s): %s", rank, m.Node(rank), strings.Join(tried, "; "))
@@ -142,6 +146,11 @@ func (r *Route) Exposed() bool {
 		return p.rail.info.SharesMemory && p.down == nil && (p.opened() || p.rail.info.MaxPayload == 0 && r.inContact())
 	}
 	return slices.ContainsFunc(r.paths, shares) || slices.ContainsFunc(r.memory, shares)
+}
+
+// SharesMemory reports whether any of the route's rails could let the peer reach this rank's memory.
+func (r *Route) SharesMemory() bool {
+	return slices.ContainsFunc(r.paths, (*Path).SharesMemory) || slices.ContainsFunc(r.memory, (*Path).SharesMemory)
 }
 
 // Retire says that the peer has said goodbye. Its paths are no longer probed,

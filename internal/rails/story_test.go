@@ -157,8 +157,14 @@ func (*storyOwner) Ready(*Route)                    {}
 func (o *storyOwner) Lost(*Path)                    { o.lost++ }
 func (o *storyOwner) Event(e bml.Event)             { o.told = append(o.told, fmt.Sprint(e.Kind, " ", e.Rail)) }
 
-func (o *storyOwner) Dead(rank int, _ error, proof bool) {
-	o.told = append(o.told, fmt.Sprintf("rank %d dead, proof %v", rank, proof))
+func (*storyOwner) Refused(*Path) {}
+
+func (o *storyOwner) Vanished(r *Route, _ error) { o.tellOf(r, "dead, proof true") }
+func (o *storyOwner) Silent(r *Route, _ error)   { o.tellOf(r, "dead, proof false") }
+func (o *storyOwner) Short(r *Route, _ error)    { o.tellOf(r, "out of this rank's reach") }
+
+func (o *storyOwner) tellOf(r *Route, news string) {
+	o.told = append(o.told, fmt.Sprint("rank ", r.Rank(), " ", news))
 }
 
 func (o *storyOwner) Interest(r *Route) Interest {

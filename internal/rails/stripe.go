@@ -21,6 +21,9 @@ type load struct {
 	since time.Duration // when the path last became busy or landed a chunk
 	// landed bytes took busy seconds. Both fade together.
 	landed, busy float64
+	// copies counts the Gets and Puts among it, and copyWaited the time since one ended.
+	copies     int
+	copyWaited time.Duration
 }
 
 func (l *load) init(speed float64) {
@@ -88,3 +91,15 @@ func (p *Path) Landed(size int, now time.Duration) {
 // WriteOff records that bulk data is no longer in flight, and says nothing of
 // the path's speed.
 func (p *Path) WriteOff(size int) { p.load.bytes -= size }
+
+// StartCopy is Launched for a Get or a Put.
+func (p *Path) StartCopy(size int, now time.Duration) {
+	p.Launched(size, now)
+	p.load.copies++
+}
+
+// EndCopy records that it is over, whatever came of it.
+func (p *Path) EndCopy(size int) {
+	p.WriteOff(size)
+	p.load.copies, p.load.copyWaited = p.load.copies-1, 0
+}

@@ -117,6 +117,10 @@ func (j *job) runProcesses(t testing.TB, call string) outcome {
 	select {
 	case o.err = <-done:
 		o.fates = j.readFates(dir, lost)
+		// That a lost rank fails the job is no news. The test has its own word, and may expect it.
+		if f, ok := errors.AsType[*launch.Failure](o.err); ok && f.Rank >= 0 && lost[f.Rank].Load() != "" {
+			o.err = nil
+		}
 	case <-time.After(j.timeout):
 		o.hung = true
 		silent := func(f fate) bool { return f == fate{} }

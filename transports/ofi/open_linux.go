@@ -140,7 +140,7 @@ func openRail(cfg *btl.Config, p *profile) (*module, error) {
 
 func (p *profile) info(payload int) btl.Info {
 	info := btl.Info{
-		Rail: p.Domain, Priority: priority, Delivery: btl.Sound, Polled: true, MaxPayload: payload,
+		Rail: p.Domain, Priority: priority, Delivery: btl.Sound, Polled: true, Revocable: true, MaxPayload: payload,
 		Confidential: isLocal(p.Provider), Latency: 10 * time.Microsecond, Bandwidth: 1e9,
 	}
 	if p.hardware || isLocal(p.Provider) {

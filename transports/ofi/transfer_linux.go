@@ -17,7 +17,9 @@ import (
 // RMA, between the region and the staging buffers.
 //
 // A software provider goes on writing into a region whose registration has been
-// closed, so there a long Put is requests too, and the owner does the writing.
+// closed, so there a long Put is requests too, and the owner does the writing. It
+// may go on reading too, so a long Get ends by asking the owner for its last byte
+// again, which shows that the region was there throughout.
 
 // maxRequests is the most requests that a path may have unanswered.
 const maxRequests = 128
@@ -290,6 +292,11 @@ func (m *module) moved(p *path, s *slot, err error) {
 	}
 	i := slices.Index(x.moving, s)
 	x.moving = slices.Delete(x.moving, i, i+1)
+	if t := c.transfer; t.holds == 1 && !t.writes && t.err == nil && err == nil {
+		m.endpoint.Release(t.remote)
+		t.way, t.started = byRequests, len(t.buf)-1
+		x.waiting.push(t)
+	}
 	m.release(c.transfer, err)
 }
 

@@ -34,7 +34,7 @@ type path struct {
 
 func (m *module) Info() btl.Info {
 	return btl.Info{
-		Priority: m.priority, Delivery: btl.Durable, Intact: true, Confidential: true, SharesMemory: true, Polled: true,
+		Priority: m.priority, Delivery: btl.Durable, Intact: true, Confidential: true, SharesMemory: true, Revocable: true, Polled: true,
 		MaxPayload: maxPayload,
 	}
 }

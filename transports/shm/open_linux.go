@@ -43,6 +43,7 @@ func open(_ context.Context, cfg *btl.Config) ([]btl.Module, error) {
 			Intact:        true,
 			Confidential:  true,
 			SharesMemory:  true,
+			Revocable:     true,
 			Polled:        true,
 			MaxPayload:    maxPayload,
 			EagerLimit:    eagerLimit,

@@ -36,6 +36,7 @@ func (m *module) Info() btl.Info {
 		Intact:       true,
 		Confidential: true,
 		SharesMemory: true,
+		Revocable:    true,
 		Polled:       true,
 		Notes:        []string{fmt.Sprintf("driver %s passed the self-test: long messages are copied once", m.device.Version())},
 	}

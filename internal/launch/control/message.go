@@ -77,6 +77,10 @@ const (
 	// Pulse asks a rank that has the cards whether it is getting anywhere. From the rank it
 	// holds the answer in Body, which is empty if the rank has no runtime.
 	Pulse
+	// Erred says in Body what error the rank's program has returned. The rank then exits.
+	Erred
+	// GivenUp says in Body why the sender has given up Rank, which may be alive.
+	GivenUp
 )
 
 // A Message is one unit of the conversation.

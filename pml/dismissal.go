@@ -1,0 +1,167 @@
+package pml
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/railyard-mpi/railyard/internal/rails"
+)
+
+// A rank that is given up without proof may be alive, and the fault may lie with the rank that
+// gives it up. So while it doubts a peer, a rank tries whether it can reach some others, with
+// frames as long as the one that does not arrive. If one answers, its verdict is witnessed, and
+// counts everywhere. If none does, it counts only on this rank's own node.
+//
+// From then on nothing that the peer says is heeded, and all of it is answered with a dismissal.
+
+// doubt is this rank's search for a witness against one peer.
+type doubt struct {
+	lasted    time.Duration // for how long the peer has been silent, or has taken nothing
+	triedAt   time.Duration // the same, when the last trials were sent
+	witnessed bool
+	// accused says that a rank with no witness has given the peer up, so this one checks.
+	accused bool
+}
+
+// A trial is a frame that tests whether a witness is reached, or its answer.
+type trial struct {
+	path          *rails.Path
+	accused, size int
+	answer        bool
+}
+
+// maxTrials is the most that wait for one peer's paths to have room.
+const maxTrials = 64
+
+// tickDoubt follows a peer's silence, or that of a front of the given length. Only the second
+// half of the peer timeout counts, and not its very end: a network that heals just then may
+// bring a witness's answer before the peer's.
+func (e *Engine) tickDoubt(p *peer, stalled time.Duration, size int) {
+	d, timeout := &p.doubt, e.cfg.Rails.PeerTimeout
+	if p.route.Silence() > stalled {
+		stalled, size = p.route.Silence(), 0
+	}
+	if stalled < timeout/2 {
+		*d = doubt{accused: d.accused && !p.route.Answered()}
+		return
+	}
+	d.lasted = stalled
+	if d.witnessed || stalled < d.triedAt+timeout/16 || stalled > timeout/8*7 || p.route.Exposed() && size == 0 {
+		return
+	}
+	d.triedAt = stalled
+	for _, w := range e.witnesses(p) {
+		for _, path := range w.route.Paths() {
+			e.queueTrial(w, trial{path: path, accused: p.rank, size: min(size, w.limits.Payload)})
+		}
+	}
+}
+
+// witnesses returns the first fit rank at each power of two around the ring of ranks. One on
+// this rank's own node would say nothing of the network.
+func (e *Engine) witnesses(against *peer) (fit []*peer) {
+	self, size := e.cfg.Rails.Rank, e.cfg.Rails.Size
+	for step := 1; step < size; step *= 2 {
+		for i := step; i < min(2*step, size); i++ {
+			rank := (self + i) % size
+			if rank == against.rank || e.isNear(rank) && !e.isNear(against.rank) {
+				continue
+			}
+			if w := e.sound(rank); w.gone == nil && w.doubt.lasted == 0 {
+				fit = append(fit, w)
+				break
+			}
+		}
+	}
+	return fit
+}
+
+func (e *Engine) isNear(rank int) bool { return e.rails.Node(rank) == e.cfg.Rails.Node }
+
+func (e *Engine) queueTrial(p *peer, t trial) {
+	if len(p.trials) < maxTrials && !slices.Contains(p.trials, t) {
+		p.trials = append(p.trials, t)
+		e.schedule(p)
+	}
+}
+
+func (e *Engine) sendTrials(p *peer) {
+	p.trials = slices.DeleteFunc(p.trials, func(t trial) bool {
+		if t.path.Full() {
+			return false
+		}
+		b := e.out.body()
+		*b = body{}
+		b.putU32(atRank, uint32(t.accused))
+		b.putU32(atYes, uint32(bit(t.answer)))
+		return e.emit(p, t.path, departure{kind: kindTrial}, 0, make([]byte, t.size), nil) || t.size > 0 && !t.path.Opening()
+	})
+}
+
+func (e *Engine) trialArrived(p *peer, path *rails.Path, h header) {
+	rank := int(h.u32(atRank))
+	switch {
+	case rank >= e.cfg.Rails.Size:
+		e.fault(p, "it doubts a rank that does not exist")
+	case h.u32(atYes) == 0:
+		e.queueTrial(p, trial{path: path, accused: rank, answer: true})
+	case e.peers.byRank[rank] != nil:
+		d := &e.peers.byRank[rank].doubt
+		d.witnessed = d.witnessed || d.lasted > 0 && d.lasted <= e.cfg.Rails.PeerTimeout/8*7
+	}
+}
+
+// giveUpOn passes a verdict without proof.
+func (e *Engine) giveUpOn(p *peer, cause error) {
+	e.verdicts.add(verdict{rank: p.rank, incarnation: e.peers.known[p.rank].incarnation, cause: cause, witnessed: p.doubt.witnessed})
+}
+
+// dismiss stops heeding a peer, and tells it so.
+func (e *Engine) dismiss(p *peer, v verdict) {
+	p.fate.dismissal, p.unchecked = &v, nil
+	if best := p.route.Best(); best != nil && p.heard() {
+		e.answer(p, best)
+	}
+}
+
+// sendDismissals takes the place of all other sending to a peer that has been dismissed.
+func (e *Engine) sendDismissals(p *peer) {
+	v := p.fate.dismissal
+	p.answers = slices.DeleteFunc(p.answers, func(path *rails.Path) bool {
+		if path.Full() {
+			return false
+		}
+		v.encode(e.out.body())
+		return e.emit(p, path, departure{kind: kindDismissal}, 0, v.reason(p), nil) || !path.Opening()
+	})
+}
+
+// dismissalArrived ends this rank, unless it is the peer that has been cut off: the peer has no
+// witness, and this rank has been running, and watching, all along.
+func (e *Engine) dismissalArrived(p *peer, h header, reason []byte) {
+	v, timeout := decodeVerdict(h, reason), e.cfg.Rails.PeerTimeout
+	stalled := e.timers.stalledAt != 0 && e.sched.Now()-e.timers.stalledAt < timeout
+	if v.witnessed || stalled || !e.watch.on {
+		e.expire(fmt.Errorf("%w: %w", ErrGivenUp, v.cause))
+		return
+	}
+	p.faulted = true
+	e.verdicts.add(verdict{
+		rank: p.rank, incarnation: e.peers.known[p.rank].incarnation, witnessed: true,
+		cause: fmt.Errorf("it reaches no other node, and blames this rank: %w", v.cause),
+	})
+}
+
+// pinned reports whether a peer that is alive could still touch memory which the program would
+// take back if the peer were failed now.
+func (e *Engine) pinned(p *peer) bool {
+	if p.route == nil || !p.route.Exposed() {
+		return false
+	}
+	reads := func(o *op) bool {
+		return o.peer == p && o.region != nil && o.region.memory != nil && !o.region.revocable
+	}
+	leases := func(x *exposure) bool { return slices.Contains(x.holders, p) }
+	return slices.ContainsFunc(e.ops.all, reads) || slices.ContainsFunc(e.exposures(), leases)
+}
