@@ -64,6 +64,7 @@ func (e *Engine) commFrom(p *peer, id CommID) *Comm {
 		e.fault(p, "it sent on a communicator that cannot be its own")
 		return nil
 	}
+	p.messaged = true
 	return c
 }
 

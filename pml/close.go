@@ -10,10 +10,6 @@ import (
 	"github.com/railyard-mpi/railyard/internal/sched"
 )
 
-// goodbyeTime is how long a goodbye, and nothing else, is waited for. The last
-// acknowledgement of any exchange can be lost.
-const goodbyeTime = 2 * time.Second
-
 // closer is the state of closing.
 type closer struct {
 	begun bool // no new operation starts
@@ -147,7 +143,7 @@ func (e *Engine) linger(now time.Duration) {
 		if p.contacted || p.link.linked {
 			e.sayGoodbye(p, now)
 		}
-		finished = finished && (p.goodbyeAt == 0 || p.saidGoodbye(now))
+		finished = finished && (p.goodbyeAt == 0 || e.saidGoodbye(p, now))
 	}
 	if finished {
 		o := c.op
@@ -191,16 +187,20 @@ func (e *Engine) sayGoodbye(p *peer, now time.Duration) {
 	}
 }
 
-// saidGoodbye reports whether the goodbye that has been queued needs no more time. A peer
-// that has never been heard has had only news, and may have left itself.
-func (p *peer) saidGoodbye(now time.Duration) bool {
-	switch {
-	case p.control.len == 0 && p.out.acked == p.out.next:
-		return true
-	case !p.heard():
-		return p.route.Best() == nil || now-p.goodbyeAt > goodbyeTime/20
+// saidGoodbye reports whether the goodbye that has been queued needs no more time.
+func (e *Engine) saidGoodbye(p *peer, now time.Duration) bool {
+	left := p.route.Best() == nil && (!p.heard() || e.watch.closed.Test(uint(p.rank)))
+	return left || p.control.len == 0 && p.out.acked == p.out.next || now-p.goodbyeAt > p.goodbyeTime()
+}
+
+// goodbyeTime returns how long a goodbye, and nothing else, is waited for. The last
+// acknowledgement of any exchange can be lost. A peer that has never been heard has had only
+// news, and may have left already.
+func (p *peer) goodbyeTime() time.Duration {
+	if p.heard() {
+		return 2 * time.Second
 	}
-	return now-p.goodbyeAt > goodbyeTime
+	return 100 * time.Millisecond
 }
 
 // unacknowledged says what the lingering has left undone.

@@ -84,7 +84,8 @@ type group struct {
 
 	added, removed, revoked bool
 	failed                  bitset.BitSet // members
-	acknowledged            uint          // how many of them the program knows of
+	lastFailure             error
+	acknowledged            uint // how many of them the program knows of
 
 	outside   bool   // of every cut
 	unlogged  bool   // even under replay

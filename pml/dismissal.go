@@ -9,9 +9,9 @@ import (
 )
 
 // A rank that is given up without proof may be alive, and the fault may lie with the rank that
-// gives it up. So while it doubts a peer, a rank tries whether it can reach some others, with
-// frames as long as the one that does not arrive. If one answers, its verdict is witnessed, and
-// counts everywhere. If none does, it counts only on this rank's own node.
+// gives it up. So while it doubts a peer, a rank tries whether long frames pass both ways between
+// itself and some others. If they do with one, its verdict is witnessed, and counts everywhere.
+// If not, it counts only on this rank's own node.
 //
 // From then on nothing that the peer says is heeded, and all of it is answered with a dismissal.
 
@@ -31,8 +31,13 @@ type trial struct {
 	answer        bool
 }
 
-// maxTrials is the most that wait for one peer's paths to have room.
-const maxTrials = 64
+const (
+	// minTrial is the length of a trial, unless the frame that does not arrive is longer. It is
+	// more than any packet holds.
+	minTrial = 16 << 10
+	// maxTrials is the most that wait for one peer's paths to have room.
+	maxTrials = 64
+)
 
 // tickDoubt follows a peer's silence, or that of a front of the given length. Only the second
 // half of the peer timeout counts, and not its very end: a network that heals just then may
@@ -53,7 +58,7 @@ func (e *Engine) tickDoubt(p *peer, stalled time.Duration, size int) {
 	d.triedAt = stalled
 	for _, w := range e.witnesses(p) {
 		for _, path := range w.route.Paths() {
-			e.queueTrial(w, trial{path: path, accused: p.rank, size: min(size, w.limits.Payload)})
+			e.queueTrial(w, trial{path: path, accused: p.rank, size: min(max(size, minTrial), w.limits.Payload)})
 		}
 	}
 }
@@ -95,17 +100,17 @@ func (e *Engine) sendTrials(p *peer) {
 		*b = body{}
 		b.putU32(atRank, uint32(t.accused))
 		b.putU32(atYes, uint32(bit(t.answer)))
-		return e.emit(p, t.path, departure{kind: kindTrial}, 0, make([]byte, t.size), nil) || t.size > 0 && !t.path.Opening()
+		return e.emit(p, t.path, departure{kind: kindTrial}, 0, make([]byte, t.size), nil) || !t.path.Opening()
 	})
 }
 
-func (e *Engine) trialArrived(p *peer, path *rails.Path, h header) {
+func (e *Engine) trialArrived(p *peer, path *rails.Path, h header, size int) {
 	rank := int(h.u32(atRank))
 	switch {
 	case rank >= e.cfg.Rails.Size:
 		e.fault(p, "it doubts a rank that does not exist")
 	case h.u32(atYes) == 0:
-		e.queueTrial(p, trial{path: path, accused: rank, answer: true})
+		e.queueTrial(p, trial{path: path, accused: rank, size: min(size, p.limits.Payload), answer: true})
 	case e.peers.byRank[rank] != nil:
 		d := &e.peers.byRank[rank].doubt
 		d.witnessed = d.witnessed || d.lasted > 0 && d.lasted <= e.cfg.Rails.PeerTimeout/8*7
@@ -133,23 +138,23 @@ func (e *Engine) sendDismissals(p *peer) {
 			return false
 		}
 		v.encode(e.out.body())
-		return e.emit(p, path, departure{kind: kindDismissal}, 0, v.reason(p), nil) || !path.Opening()
+		return e.emit(p, path, departure{kind: kindDismissal}, 0, nil, nil) || !path.Opening()
 	})
 }
 
 // dismissalArrived ends this rank, unless it is the peer that has been cut off: the peer has no
 // witness, and this rank has been running, and watching, all along.
-func (e *Engine) dismissalArrived(p *peer, h header, reason []byte) {
-	v, timeout := decodeVerdict(h, reason), e.cfg.Rails.PeerTimeout
+func (e *Engine) dismissalArrived(p *peer, h header) {
+	v, timeout := decodeVerdict(h, nil), e.cfg.Rails.PeerTimeout
 	stalled := e.timers.stalledAt != 0 && e.sched.Now()-e.timers.stalledAt < timeout
 	if v.witnessed || stalled || !e.watch.on {
-		e.expire(fmt.Errorf("%w: %w", ErrGivenUp, v.cause))
+		e.expire(fmt.Errorf("%w, says rank %d: it was stopped, cut off or failed to deliver for RAILYARD_PEER_TIMEOUT (%v)", ErrGivenUp, p.rank, timeout))
 		return
 	}
 	p.faulted = true
 	e.verdicts.add(verdict{
 		rank: p.rank, incarnation: e.peers.known[p.rank].incarnation, witnessed: true,
-		cause: fmt.Errorf("it reaches no other node, and blames this rank: %w", v.cause),
+		cause: fmt.Errorf("it has given rank %d up, and reaches no other node either", e.cfg.Rails.Rank),
 	})
 }
 

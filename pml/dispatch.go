@@ -49,9 +49,9 @@ func (e *Engine) frameArrived(path *rails.Path, h header, payload []byte) {
 	case k == kindChunkAck:
 		e.chunkAckArrived(p, h)
 	case k == kindTrial:
-		e.trialArrived(p, path, h)
+		e.trialArrived(p, path, h, len(payload))
 	case k == kindDismissal:
-		e.dismissalArrived(p, h, payload)
+		e.dismissalArrived(p, h)
 	default:
 		e.statusArrived(p, h, ack)
 	}
@@ -173,7 +173,7 @@ func (e *Engine) act(p *peer, k kind, h header, payload []byte) {
 	case kindLeave:
 		e.leaveArrived(p, h, payload)
 	case kindRelease:
-		e.releaseArrived(p)
+		e.releaseArrived(p, h)
 	case kindRemote:
 		e.remoteArrived(p, h, payload)
 	case kindReplay:

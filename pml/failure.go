@@ -7,6 +7,7 @@ import "fmt"
 func (g *group) noteFailure(p *peer) {
 	if rank := g.rankOf(p.rank); rank != Undefined {
 		g.failed.Set(uint(rank))
+		g.lastFailure = p.gone
 		g.acknowledged = min(g.acknowledged, g.failed.Count()-1) // a replaced rank can die twice
 		if c := &g.planes[planeCollective]; c.broken == nil {
 			c.broken = p.gone
@@ -57,5 +58,5 @@ func (c *Comm) unacknowledgedFailure() error {
 	if c.exempt || c.acknowledged == c.failed.Count() {
 		return nil
 	}
-	return fmt.Errorf("%w: of the members %v; acknowledge that to go on receiving from any source", ErrPeerFailed, &c.failed)
+	return fmt.Errorf("%w; acknowledge the deaths of the members %v to go on receiving from any source", c.lastFailure, &c.failed)
 }

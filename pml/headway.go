@@ -5,7 +5,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/rails"
 )
 
@@ -40,8 +39,9 @@ func (f front) path() *rails.Path {
 type headway struct {
 	place  frontPlace
 	losses int
-	// waited is the time for which the peer has answered, and nothing ahead of the front has moved.
-	waited, resetAt time.Duration
+	// waited is the time for which nothing ahead of the front has moved. answered is that part
+	// of it in which the peer was not silent, and resetAt its value at the last loss.
+	waited, answered, resetAt time.Duration
 	// order is the front's among the flights. One before it that lands shows that the path is
 	// only slow.
 	order  uint64
@@ -111,8 +111,8 @@ func (e *Engine) chargeLoss(p *peer, lost func(*flight) bool, failed *rails.Path
 		default:
 			return
 		}
-		h.losses++
-		if h.losses >= maxLosses && !path.Leave(f.trouble(h)) && path.Delivery() != btl.BestEffort {
+		h.losses, h.resetAt = h.losses+1, h.answered
+		if h.losses >= maxLosses && !path.Leave(f.trouble(h), 0) && failed != nil { // a timer backs off by itself
 			p.headways.resting = true
 			e.timers.restless = true
 		}
@@ -136,9 +136,11 @@ func (e *Engine) tickHeadway(p *peer, step time.Duration) (longest time.Duration
 	timeout := e.cfg.Rails.PeerTimeout
 	p.eachFront(func(h *headway, f front) {
 		switch {
-		case h.moving && h.losses < maxLosses:
-			h.waited, h.resetAt = 0, 0
-		case p.route.Silence() < timeout/4 && p.rank != e.cfg.Rails.Rank: // a longer silence is judged as such
+		case h.moving && h.losses < maxLosses || p.rank == e.cfg.Rails.Rank:
+			h.waited, h.answered, h.resetAt = 0, 0, 0
+		case p.route.Silence() < timeout/4:
+			h.waited, h.answered = h.waited+step, h.answered+step
+		case !p.route.SilenceExcused():
 			h.waited += step
 		}
 		h.moving = false
@@ -146,15 +148,17 @@ func (e *Engine) tickHeadway(p *peer, step time.Duration) (longest time.Duration
 			longest, size = h.waited, f.size
 		}
 		switch path := f.path(); {
+		case h.waited >= timeout && p.route.Silence() >= timeout/2:
+			e.giveUpOn(p, p.route.Silent())
 		case h.waited >= timeout:
 			e.giveUpOn(p, fmt.Errorf("nothing has been delivered for %v: %w", timeout, p.route.NoPath(f.trouble(h))))
-		case h.waited >= max(h.resetAt, timeout/4)+timeout/8 && h.losses < maxLosses && p.route.Silence() == 0:
-			h.resetAt = h.waited
+		case h.answered >= max(h.resetAt, timeout/4)+timeout/8 && p.route.Silence() == 0:
+			h.resetAt = h.answered
 			if path == nil {
 				path = p.route.Best()
 			}
-			if path != nil {
-				path.Reset(f.trouble(h))
+			if path != nil && !path.Leave(f.trouble(h), h.answered) {
+				path.Reset(f.trouble(h)) // so that all on it is sent again
 			}
 		}
 	})

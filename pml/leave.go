@@ -16,7 +16,8 @@ import (
 //	goodbye, to all that it has met  →
 //
 // A rank that has asked to leave is nobody's keeper. Those who ask it get its goodbye instead,
-// and turn to their next parent. If the root and the next root ask each other, the root stays.
+// and turn to their next parent. Only a lower rank, which it may itself be waiting for, is
+// declined at once.
 
 // leaveTime bounds the wait for a keeper.
 const leaveTime = 5 * time.Second
@@ -29,9 +30,8 @@ type leave struct {
 	// failure is how this rank ends, unless it closes.
 	failure *verdict
 	keeper  *peer // whom it has asked
-	// unfit says that a keeper has been given up. That one may yet tell the others that this
-	// rank has gone, after which they would not listen to it.
-	unfit bool
+	// declined says that the last one would not, so that the next is asked only after a tick.
+	declined bool
 
 	askers []asker
 	// noted are those whose leaving this rank has recorded. They are let go when a second
@@ -54,14 +54,14 @@ func (e *Engine) beginLeave() {
 
 func (e *Engine) askToLeave() {
 	w := &e.watch
-	if !w.leaving || w.keeper != nil || len(w.noted) > 0 {
+	if !w.leaving || w.keeper != nil || w.declined || len(w.noted) > 0 {
 		return
 	}
 	if w.first == nil {
-		w.released = true
+		w.released = !slices.ContainsFunc(w.links, func(p *peer) bool { return p.gone == nil && !w.closed.Test(uint(p.rank)) })
 		return
 	}
-	w.keeper, w.first.link.waited = w.first, 0
+	w.keeper = w.first
 	if w.failure == nil {
 		e.tell(w.keeper, kindLeave)
 		return
@@ -70,9 +70,9 @@ func (e *Engine) askToLeave() {
 	w.failure.encode(e.tellWith(w.keeper, kindLeave, w.failure.reason(w.keeper)))
 }
 
-func (w *watch) giveUpKeeper(p *peer) {
+func (w *watch) forgetKeeper(p *peer) {
 	if w.keeper == p {
-		w.keeper, w.unfit = nil, true
+		w.keeper = nil
 	}
 }
 
@@ -82,10 +82,11 @@ func (e *Engine) leaveArrived(p *peer, h header, reason []byte) {
 		v.rank, v.incarnation = p.rank, e.peers.known[p.rank].incarnation
 		a.failure = &v
 	}
-	w.askers = append(slices.DeleteFunc(w.askers, func(other asker) bool { return other.peer == p }), a)
-	if w.keeper == p && p.rank > e.cfg.Rails.Rank {
-		w.keeper = nil
+	if w.keeper != nil && p.rank < e.cfg.Rails.Rank {
+		e.tell(p, kindRelease)
+		return
 	}
+	w.askers = append(slices.DeleteFunc(w.askers, func(other asker) bool { return other.peer == p }), a)
 	e.tendWatch()
 }
 
@@ -95,15 +96,16 @@ func (e *Engine) serveLeavers() {
 	if w.keeper != nil && w.keeper.gone != nil {
 		w.keeper = nil
 	}
-	if w.keeper != nil || w.unfit {
+	if w.keeper != nil {
 		return
 	}
 	for _, a := range w.askers {
+		w.declined = false
 		if a.failure == nil {
 			e.noteClosed(a.rank)
 			w.noted = append(w.noted, a.peer)
 		} else {
-			e.tell(a.peer, kindRelease)
+			e.tell(a.peer, kindRelease).putU32(atYes, 1)
 			e.verdicts.add(*a.failure)
 			w.passOver(a.rank)
 		}
@@ -117,20 +119,23 @@ func (e *Engine) releaseLeavers() {
 		return
 	}
 	informed := func(p *peer) bool { return p.gone == nil && !w.closed.Test(uint(p.rank)) && !p.owesNews() }
-	if w.first != nil && w.notedFor < min(linkPatience, e.cfg.Rails.PeerTimeout/4)/2 && !slices.ContainsFunc(w.links, informed) {
+	if w.first != nil && w.notedFor < 2*e.linkPatience() && !slices.ContainsFunc(w.links, informed) {
 		return
 	}
 	for _, p := range w.noted {
-		e.tell(p, kindRelease)
+		e.tell(p, kindRelease).putU32(atYes, 1)
 	}
 	w.noted, w.notedFor = nil, 0
 }
 
-func (e *Engine) releaseArrived(p *peer) {
-	w := &e.watch
-	if !w.leaving {
+func (e *Engine) releaseArrived(p *peer, h header) {
+	switch w := &e.watch; {
+	case !w.leaving:
 		e.fault(p, "it released a rank that had not asked to leave")
-		return
+	case h.u32(atYes) != 0:
+		w.released = true
+	case w.keeper == p:
+		w.keeper, w.declined = nil, len(w.askers) == 0
+		e.tendWatch()
 	}
-	w.released = true
 }

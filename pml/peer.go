@@ -54,6 +54,7 @@ type peer struct {
 
 	due       bool // it is on the list of those with something to send
 	contacted bool // a frame has passed
+	messaged  bool // a message has come from it
 	faulted   bool // it has broken the protocol, and is no longer listened to
 	askedAck  bool // Close is waiting for its acknowledgements
 	link      watchLink
@@ -177,7 +178,7 @@ func (e *Engine) interest(p *peer) rails.Interest {
 	switch {
 	case p == nil || p.gone != nil || p.fate.dismissal != nil:
 		return rails.Idle
-	case p.busy() || p.ending > 0 || p.askedAck && p.out.acked != p.out.next:
+	case p.busy() || p.ending > 0 || p.askedAck && p.out.acked != p.out.next || p == e.watch.keeper || p.link.linked && p.owesNews():
 		return rails.Sending
 	case p.waiting > 0 || p.polled > 0 || p.announced > 0 || p.assembly.missing > 0 || len(p.withdrawals.reserved) > 0:
 		return rails.Waiting

@@ -13,8 +13,9 @@ const (
 	// rounds in a row find nothing, or for drainRounds, so that the peer's
 	// last messages are not lost.
 	drainIdle, drainRounds = 64, 1 << 14
-	// maxReason is the most bytes of a cause that are passed on.
-	maxReason = 2048
+	// maxReason is the most bytes of a cause that are passed on. They fit any packet, since
+	// the news may be of a link that loses what is long.
+	maxReason = 512
 	// noticeTime is how long a launcher may take to tell that a rank has left.
 	noticeTime = 500 * time.Millisecond
 )
@@ -119,12 +120,12 @@ func (e *Engine) fault(p *peer, what string) {
 	}
 }
 
-// vanished takes a rail's proof that a peer's process has gone. One that has never been heard
-// says no goodbye, so the news that it had closed is given time to come.
+// vanished takes a rail's proof that a peer's process has gone. One that has never heard this
+// rank may have left with no goodbye, so the news that it had closed is given time to come.
 func (e *Engine) vanished(p *peer, cause error) {
 	v := verdict{rank: p.rank, incarnation: e.peers.known[p.rank].incarnation, cause: cause, proof: true}
 	switch {
-	case p.heard():
+	case p.messaged || p.out.acked != e.first:
 		e.verdicts.add(v)
 	case e.watch.on:
 		p.fate.delay(v, e.cfg.Rails.PeerTimeout/4*3)
@@ -204,6 +205,8 @@ func (e *Engine) carryOut(v verdict) {
 			e.spread(v) // it was known to have gone, but not how
 		}
 	}
+	// The others may know that this rank is on its way out, and that alone be why they ignore it.
+	voiceless := !v.hearsay && (e.watch.on && e.watch.leaving || e.closer.resigned || e.closer.cause != nil)
 	switch {
 	case p.gone != nil:
 		if v.proof && p.fate.dismissal != nil {
@@ -211,15 +214,15 @@ func (e *Engine) carryOut(v verdict) {
 		}
 		p.fate.proof = p.fate.proof || v.proof
 	// One that has had our goodbye owes us none.
-	case v.cause == nil, p.goodbyeAt != 0, e.watch.closed.Test(uint(p.rank)) && v.code == 0:
+	case v.cause == nil, p.goodbyeAt != 0, e.watch.closed.Test(uint(p.rank)) && v.code == 0, voiceless && !p.occupied() && !p.owesAck() && p.waiting == 0:
 		e.noteUnheeded(p, false)
 		e.part(p, closedError(p))
 		e.disconnect(p)
-	case v.proof:
+	case voiceless:
 		e.condemn(p, v)
-	case !v.hearsay && (e.watch.leaving || e.closer.cause != nil): // a rank on its way out judges nobody
-		e.part(p, v.explain(p))
-		e.disconnect(p)
+	case v.proof:
+		e.spread(v)
+		e.condemn(p, v)
 	default:
 		e.giveUp(p, v)
 	}
@@ -260,9 +263,6 @@ func (e *Engine) spread(v verdict) {
 }
 
 func (e *Engine) condemn(p *peer, v verdict) {
-	if v.proof {
-		e.spread(v)
-	}
 	if e.replay != nil && !e.closer.begun {
 		e.replay.died(p, v)
 		return

@@ -15,8 +15,9 @@ import (
 // is never lost with the ranks that hold it.
 
 const (
-	// linkPatience is how long a neighbour may sit on news before the tree is mended around it.
-	linkPatience = time.Second
+	// maxLinkPatience is how long a neighbour that has news due may be silent, before the tree
+	// is mended around it.
+	maxLinkPatience = time.Second
 	// runSize is a run of ranks on the wire: the first (4) and their number (4).
 	runSize = 8
 )
@@ -42,9 +43,8 @@ type watch struct {
 
 // A watchLink is a peer's part in the watch.
 type watchLink struct {
-	linked bool
-	told   int           // how many of the leavers it has been given
-	waited time.Duration // for it to take news, or to let this rank go
+	linked, bypassed bool
+	told             int // how many of the leavers it has been given
 }
 
 // Watch makes the ranks keep each other informed of how they end. Without it, a rank learns
@@ -73,10 +73,14 @@ func (w *watch) passOver(rank int) {
 	}
 }
 
-// noteClosed records that another rank has left in good order.
+// noteClosed records that a rank has left in good order.
 func (e *Engine) noteClosed(rank int) {
 	w := &e.watch
-	if rank == e.cfg.Rails.Rank || w.closed.Test(uint(rank)) {
+	if rank == e.cfg.Rails.Rank {
+		w.released = w.released || w.leaving // a keeper has passed it on, and the release may be lost
+		return
+	}
+	if w.closed.Test(uint(rank)) {
 		return
 	}
 	w.closed.Set(uint(rank))
@@ -85,11 +89,11 @@ func (e *Engine) noteClosed(rank int) {
 	v := verdict{rank: rank, incarnation: e.peers.known[rank].incarnation}
 	switch p := e.peers.byRank[rank]; {
 	case p != nil && p.gone != nil:
-	case p == nil || !p.heard():
+	case p == nil || !p.contacted:
 		e.verdicts.add(v)
-	default:
-		e.timers.restless = true
-		p.fate.delay(v, 2*goodbyeTime) // its goodbye is on its way, and wants an answer
+	default: // its goodbye may be on its way, and wants an answer
+		p.fate.delayed, e.timers.restless = nil, true
+		p.fate.delay(v, p.goodbyeTime())
 	}
 }
 
@@ -182,8 +186,8 @@ func (e *Engine) tellLeavers(p *peer) {
 	e.tellWith(p, kindLeavers, runs)
 }
 
-// tickWatch goes round the links that hold things up. They may be slow or dead, which the
-// peer timeout will tell.
+// tickWatch has news go round the neighbours that do not answer, for as long as they do not.
+// They may be slow or dead, which the peer timeout will tell.
 func (e *Engine) tickWatch(step time.Duration) {
 	w := &e.watch
 	if !w.on {
@@ -191,20 +195,26 @@ func (e *Engine) tickWatch(step time.Duration) {
 	}
 	w.passed = false
 	w.links = slices.DeleteFunc(w.links, func(p *peer) bool { return p.gone != nil })
-	patience := min(linkPatience, e.cfg.Rails.PeerTimeout/4)
+	news := w.leaving || len(w.leavers)+len(e.verdicts.spread) > 0
 	for _, p := range w.links {
-		if !p.owesNews() && p != w.keeper {
-			p.link.waited = 0
-			continue
-		}
-		p.link.waited += step
-		if p.link.waited >= patience {
+		refused := !p.heard() && p.route.Best() == nil
+		switch l := &p.link; {
+		case l.bypassed && p.route.Answered() && !w.closed.Test(uint(p.rank)):
+			l.bypassed, w.stale = false, true
+			w.tree.Restore(p.rank)
+		case news && (p.owesNews() || p == w.keeper) && (refused || p.route.Silence() >= e.linkPatience()):
+			l.bypassed = true
 			w.passOver(p.rank)
-			w.giveUpKeeper(p)
+			w.forgetKeeper(p)
 		}
 	}
 	if len(w.noted) > 0 {
 		w.notedFor += step
 	}
+	w.declined = false
 	e.tendWatch()
+}
+
+func (e *Engine) linkPatience() time.Duration {
+	return min(maxLinkPatience, e.cfg.Rails.PeerTimeout/16)
 }

@@ -50,7 +50,7 @@ const (
 	kindDeath   // a verdict; the payload is its cause
 	kindLeavers // nothing; the payload is runs of ranks that have closed
 	kindLeave   // a verdict on the sender, unless it closes: see leave.go
-	kindRelease // nothing
+	kindRelease // yes, unless the sender declines
 	kindGoodbye // nothing; it is the last of its sequence
 
 	// These are not, and may be lost or repeated.
@@ -59,7 +59,7 @@ const (
 	kindChunkAck  // handle, chunk size, send, base, mask
 	kindStatus    // a mask of the frames after ack that have arrived
 	kindTrial     // rank, yes if it is the answer; the payload is padding: see dismissal.go
-	kindDismissal // a verdict on the receiver; the payload is its cause
+	kindDismissal // a verdict on the receiver
 
 	kinds
 )
@@ -112,7 +112,7 @@ var headerSize = [256]uint8{
 	kindEager: 40, kindFirst: 48, kindNext: 16, kindAnnounce: 56,
 	kindAccept: 40, kindDone: 32, kindRefuse: 32, kindWithdraw: 40, kindReserved: 32, kindRetract: 32,
 	kindAskRoom: 16, kindRoom: 24, kindRevoke: 24, kindRemote: 56, kindReplay: 48,
-	kindDeath: 32, kindLeavers: 16, kindLeave: 32, kindRelease: 16, kindGoodbye: 16,
+	kindDeath: 32, kindLeavers: 16, kindLeave: 32, kindRelease: 32, kindGoodbye: 16,
 	kindChunk: 40, kindChunkAck: 56, kindStatus: 48, kindTrial: 32, kindDismissal: 32,
 }
 

@@ -19,7 +19,7 @@ func simulate(t *testing.T, ranks int) uint64 {
 		Rail: "a", Latency: 20 * time.Microsecond, Bandwidth: 1e9, Delivery: btl.Sound, Polled: true, MaxPayload: 4096,
 	}}}}
 	var memory runtime.MemStats
-	_, err := sim.Run(sim.Config{Seed: 1, Ranks: ranks, Shape: network, Unannounced: true}, func(ctx context.Context, r *sim.Rank) error {
+	_, err := sim.Run(sim.Config{Seed: 1, Ranks: ranks, Shape: network, Launcher: sim.NoLauncher}, func(ctx context.Context, r *sim.Rank) error {
 		err := sumRanks(ctx, r.World)
 		if memory.HeapAlloc == 0 {
 			runtime.GC()

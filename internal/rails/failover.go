@@ -14,6 +14,8 @@ const (
 	// A healed path is held out of use for holdDown, twice as long for each
 	// recent failure, so that a flapping one does little harm.
 	holdDown, maxHoldDown = 125 * time.Millisecond, 4 * time.Second
+	// maxBarrenHold takes the place of maxHoldDown for a path that has been left.
+	maxBarrenHold = 10 * time.Minute
 	// steadyAfter is how long a path must work for its failures to be
 	// forgotten.
 	steadyAfter = 10 * time.Second
@@ -89,11 +91,7 @@ func (m *Manager) failPath(p *Path, why error) {
 	p.losses++
 	h.silent, h.outvoted, h.probe = 0, 0, NoProbe
 	if wasUp {
-		if m.now-h.upSince > steadyAfter {
-			h.flaps = 0
-		}
-		h.heldUntil = m.now + min(holdDown<<min(h.flaps, 8), maxHoldDown)
-		h.flaps++
+		h.heldUntil = m.now + h.holdFor(m.now)
 		h.tries, h.probeAt = 0, h.heldUntil
 		p.route.choose()
 		m.reportPath(p)
@@ -127,16 +125,44 @@ func (m *Manager) heal(p *Path) {
 }
 
 // Leave fails a path that answers and does not deliver, if there is another to turn to, and
-// reports whether there is. It may be called from inside the owner's methods.
-func (p *Path) Leave(why error) bool {
-	if !slices.ContainsFunc(p.route.paths, func(other *Path) bool { return other != p && other.down == nil }) {
+// reports whether there is. Finding that out has cost the given time, and will again, since no
+// probe can show that the path has healed. So it is held down for much longer.
+//
+// Like Reset, it may be called from inside the owner's methods.
+func (p *Path) Leave(why error, cost time.Duration) bool {
+	m := p.rail.m
+	if !p.hasSpare() {
+		for _, other := range p.route.paths {
+			h := &other.health
+			h.heldUntil, h.probeAt = min(h.heldUntil, m.now+holdDown), min(h.probeAt, m.now+holdDown)
+		}
 		return false
 	}
 	// One that does not answer is judged by its silence, which may be the peer's.
-	if p.down == nil && (p.heard&roundTrip != 0 || p.health.everHeard && p.rail.m.now-p.health.answeredAt <= maxStep) {
+	if p.down == nil && (p.heard&roundTrip != 0 || p.health.everHeard && m.now-p.health.answeredAt <= 2*maxStep) {
+		p.health.wasted = max(cost, holdDown)
 		p.Reset(why)
 	}
 	return true
+}
+
+// hasSpare reports whether another path to the peer is up.
+func (p *Path) hasSpare() bool {
+	return slices.ContainsFunc(p.route.paths, func(other *Path) bool { return other != p && other.down == nil })
+}
+
+// holdFor returns for how long a path that has just failed stays out of use.
+func (h *health) holdFor(now time.Duration) time.Duration {
+	if now-h.upSince > steadyAfter+h.wasted {
+		h.flaps = 0
+	}
+	h.flaps++
+	doubled := time.Duration(1) << min(h.flaps-1, 16)
+	if wasted := h.wasted; wasted > 0 {
+		h.wasted = 0
+		return min(8*wasted*doubled, maxBarrenHold)
+	}
+	return min(holdDown*doubled, maxHoldDown)
 }
 
 var errRecalled = errors.New("a send that had run out of time needed its buffer back")

@@ -70,6 +70,7 @@ type health struct {
 
 	flaps              int
 	upSince, heldUntil time.Duration
+	wasted             time.Duration // see Leave
 }
 
 // ProbeDue returns the probe that is to be sent on the path.
@@ -99,6 +100,14 @@ func Step(elapsed time.Duration) time.Duration { return min(elapsed, maxStep) }
 
 // Silence returns for how long the peer has not answered, while that mattered.
 func (r *Route) Silence() time.Duration { return r.silent + r.short }
+
+// SilenceExcused reports whether no silence could be held against the peer just now.
+func (r *Route) SilenceExcused() bool { return r.Exposed() || r.shortage() != nil }
+
+// Silent returns the cause for giving up a peer that does not answer.
+func (r *Route) Silent() error {
+	return fmt.Errorf("silent for %v: %w", r.paths[0].rail.m.cfg.PeerTimeout, r.NoPath(errors.New("silent")))
+}
 
 // Answered reports whether the peer answered between the last two ticks.
 func (r *Route) Answered() bool {
@@ -165,7 +174,7 @@ func (m *Manager) countSilence(r *Route, step time.Duration) {
 	r.silent += step
 	if r.silent >= m.cfg.PeerTimeout && !r.condemned && !r.Exposed() {
 		r.condemned = true
-		m.owner.Silent(r, fmt.Errorf("silent for %v: %w", m.cfg.PeerTimeout, r.NoPath(errors.New("silent"))))
+		m.owner.Silent(r, r.Silent())
 	}
 }
 
@@ -182,7 +191,7 @@ func (m *Manager) watchCopies(p *Path, step time.Duration) {
 	}
 	l.copyWaited += step
 	if l.copyWaited.Seconds() > m.cfg.PeerTimeout.Seconds()/2+float64(l.bytes)/slowest {
-		l.copyWaited = 0
+		p.health.wasted, l.copyWaited = l.copyWaited, 0
 		m.resetPath(p, errCopyStuck)
 	}
 }
@@ -246,11 +255,13 @@ func (m *Manager) watchSilent(p *Path, interest Interest, step time.Duration) {
 	if h.unanswered < patience {
 		return
 	}
+	// One that flaps is better than one that is silent, but one that has not failed comes first.
+	desperate := p == r.best && (!p.hasSpare() || h.unanswered > patience+4*outvoteAfter)
 	outvoted := false
 	for _, other := range r.paths {
 		if other != p {
-			if o := &other.health; p == r.best && other.down != nil && o.heldUntil > m.now {
-				o.heldUntil, o.probeAt = m.now, m.now // one that flaps is better than one that is silent
+			if o := &other.health; desperate && other.down != nil && o.heldUntil > m.now {
+				o.heldUntil, o.probeAt = m.now, m.now
 			}
 			m.probe(other, DoubtProbe, interval)
 			since := m.now - other.health.answeredAt

@@ -75,9 +75,13 @@ func (m *Manager) tickJournal(p *Path) (again bool) {
 
 func (m *Manager) summarise(p *Path) {
 	j := &p.journal
-	if j.failures == 0 || j.failures == 1 && p.Down() && !j.down {
+	switch {
+	case j.failures == 0 || j.failures == 1 && p.Down() && !j.down:
 		m.log(p.event())
-	} else {
+	case j.failures == 1 && !p.Down() && !j.down:
+		m.log(bml.Event{Kind: bml.PathDown, Peer: p.rank, Rail: p.rail.name, Err: j.cause})
+		m.log(p.event())
+	default:
 		m.cfg.Logger.Warn("path flapping", slog.Int("peer", p.rank), slog.String("rail", p.rail.name),
 			slog.Int("failures", j.failures), slog.Bool("up", !p.Down()), slog.String("reason", j.cause.Error()))
 	}

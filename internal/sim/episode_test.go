@@ -79,7 +79,7 @@ func (s *script) gather() episode {
 			total, longest = total+1, max(longest, len(m.data))
 		}
 	}
-	// A wildcard notices a death without proof only in a rank that it has met.
+	// Under a launcher that supervises, every death but of a rank that has been met has proof.
 	var calls []message
 	for to := range s.ranks {
 		if _, dies := s.victims[to]; dies && to != root {
@@ -377,7 +377,7 @@ func checkMemory(r *Rank) error {
 // farewell has rank 0 send a last message and close. Rank 1 must get it even
 // afterwards, and must then learn that nothing more will come.
 func (s *script) farewell(a *actor) error {
-	if len(s.victims) > 0 {
+	if len(s.victims)+len(a.world.cfg.AtFault) > 0 {
 		return nil
 	}
 	m := message{0, 1, mpi.MaxTag, noise[:s.tags*97%200]}

@@ -7,6 +7,24 @@ import (
 	"github.com/railyard-mpi/railyard/bootstrap"
 )
 
+// A Launcher says how much the ranks are told of each other's ends.
+type Launcher uint8
+
+// The launchers. If a run names none, the seed picks one of the first two.
+const (
+	// Supervising tells of every rank that leaves, or dies with proof. The seed picks whether it
+	// also kills a rank that has been given up, as railyard run does.
+	Supervising Launcher = iota + 1
+	// TellingDeaths tells only of deaths with proof, as a host program's bootstrap may.
+	TellingDeaths
+	// NoLauncher tells nothing, as with RAILYARD_ROOT or under Slurm.
+	NoLauncher
+)
+
+func (l Launcher) String() string {
+	return [...]string{"any launcher", "a supervising launcher", "a launcher that tells of deaths", "no launcher"}[l]
+}
+
 // A launcher is a rank's bootstrap. It makes notices come late, and on a
 // goroutine of the rank that gets them, as they do from a real launcher.
 type launcher struct {
@@ -14,6 +32,12 @@ type launcher struct {
 	rank   *Rank
 	left   bool
 	latest time.Duration // when the last notice is due
+}
+
+func (l *launcher) Job() bootstrap.Job {
+	job := l.Bootstrap.Job()
+	job.Supervised = l.rank.world.cfg.Launcher == Supervising
+	return job
 }
 
 func (l *launcher) Watch(notify func(bootstrap.Notice)) {
@@ -28,7 +52,7 @@ func (l *launcher) Watch(notify func(bootstrap.Notice)) {
 		}
 	}
 	l.Bootstrap.(bootstrap.Watcher).Watch(func(n bootstrap.Notice) {
-		if n.Kind == bootstrap.Left && !w.announced {
+		if w.cfg.Launcher == NoLauncher || w.cfg.Launcher == TellingDeaths && n.Kind == bootstrap.Left {
 			return
 		}
 		l.latest = max(l.latest, w.loop.Now()+w.loop.Between(time.Microsecond, 20*time.Millisecond))
@@ -37,6 +61,17 @@ func (l *launcher) Watch(notify func(bootstrap.Notice)) {
 				l.rank.process.Go(deliver)
 			}
 		})
+	})
+}
+
+func (l *launcher) Erred(string) {}
+
+func (l *launcher) GivenUp(rank int, incarnation uint32, _ string) {
+	w := l.rank.world
+	w.loop.After(w.loop.Between(time.Microsecond, 20*time.Millisecond), func() {
+		if r := w.ranks[rank]; w.kills && l.rank.state != killed && r.Incarnation() == incarnation && w.fellBack == "" {
+			r.die(WithProof)
+		}
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/railyard-mpi/railyard/mpi"
 )
@@ -24,6 +25,11 @@ type script struct {
 	victims map[int]victim
 	tags    int
 	ledger  ledger
+
+	// These are for lasting faults.
+	bound   time.Duration // on each episode, unless it is 0
+	stall   func(*Rank)
+	staying int // the healthy ranks that are yet to finish, if all are to wait for them
 }
 
 type victim struct {
@@ -70,7 +76,7 @@ func runScript(seed uint64) (Result, error) {
 	if s.rand.IntN(8) == 0 {
 		options = append(options, mpi.WithChecksum(mpi.ChecksumAlways))
 	}
-	result, err := Run(Config{Seed: seed, Ranks: s.ranks, Options: options}, s.play)
+	result, err := Run(Config{Seed: seed, Ranks: s.ranks, Launcher: Launcher(1 + s.rand.IntN(3)), Options: options}, s.play)
 	if err == nil {
 		err = s.ledger.checkPoison()
 	}
@@ -101,7 +107,7 @@ func (s *script) play(ctx context.Context, r *Rank) error {
 	for _, wait := range waits {
 		wait()
 	}
-	if err := checkVerdicts(r); err != nil {
+	if err := r.checkVerdicts(); err != nil {
 		return err
 	}
 	a := &actor{r, &s.ledger, ctx, r.World, r.number}
@@ -127,7 +133,12 @@ func (s *script) playLane(ctx context.Context, r *Rank, comm *mpi.Comm, lane []e
 	for i, play := range lane {
 		a.Tracef("starts episode %d of %d", i, len(lane))
 		a.dawdle()
-		if err := play(a); err != nil {
+		began := r.Now()
+		err := play(a)
+		if took := r.Now() - began; s.bound > 0 && took > s.bound {
+			return wrong("episode %d took %v", i, took)
+		}
+		if err != nil {
 			return giveUp(r, comm, fmt.Errorf("episode %d: %w", i, err))
 		}
 	}
@@ -146,17 +157,7 @@ func giveUp(r *Rank, comm *mpi.Comm, err error) error {
 }
 
 func (r *Rank) excuses(err error) bool {
-	return len(r.world.killed) > 0 && !errors.Is(err, errWrong) && slices.ContainsFunc(
-		[]error{mpi.ErrPeerFailed, mpi.ErrRevoked, mpi.ErrPeerClosed},
+	return r.world.troubled() && !errors.Is(err, errWrong) && slices.ContainsFunc(
+		[]error{mpi.ErrPeerFailed, mpi.ErrRevoked, mpi.ErrPeerClosed, mpi.ErrUnreachable, mpi.ErrGivenUp},
 		func(target error) bool { return errors.Is(err, target) })
-}
-
-// checkVerdicts fails if the rank has condemned one that lives.
-func checkVerdicts(r *Rank) error {
-	for _, rank := range r.World.Failed() {
-		if state := r.world.ranks[rank].state; state != killed && state != closed {
-			return wrong("rank %d was declared dead, but is %s", rank, state)
-		}
-	}
-	return nil
 }

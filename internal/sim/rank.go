@@ -23,6 +23,8 @@ type Rank struct {
 	Runtime *mpi.Runtime
 	// Rand is this rank's own series of random numbers.
 	Rand *rand.Rand
+	// Logged counts the lines of its log.
+	Logged int
 
 	world   *world
 	number  int
@@ -39,6 +41,7 @@ const (
 	running  state = "running"
 	closing  state = "in Close"
 	closed   state = "closed"
+	aborted  state = "aborted"
 	killed   state = "killed"
 )
 
@@ -85,10 +88,14 @@ func (r *Rank) main(program Program) {
 	if r.state == running {
 		// Under replay only a death in the last moments of Close can show.
 		err := r.Close(ctx)
-		if err != nil && (len(r.world.killed) == 0 || r.world.cfg.Replay && !errors.Is(err, mpi.ErrPeerFailed)) {
+		if err != nil && (!r.world.troubled() || r.world.cfg.Replay && !errors.Is(err, mpi.ErrPeerFailed)) {
 			r.fail(fmt.Errorf("in Close: %w", err))
 			return
 		}
+	}
+	if err := r.checkVerdicts(); err != nil {
+		r.fail(err)
+		return
 	}
 	// A goroutine that has said it is done may still need a turn to return.
 	for turns := 0; r.process.Goroutines() > 1; turns++ {
@@ -102,18 +109,6 @@ func (r *Rank) main(program Program) {
 
 func (r *Rank) init(ctx context.Context) (err error) {
 	w := r.world
-	log := slog.DiscardHandler
-	if w.loop.Trace != nil {
-		log = slog.NewTextHandler(w.loop.Trace, &slog.HandlerOptions{
-			Level: slog.LevelDebug,
-			ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
-				if a.Key == slog.TimeKey {
-					return slog.Duration(a.Key, w.loop.Now())
-				}
-				return a
-			},
-		})
-	}
 	r.Runtime, err = mpi.Init(ctx, slices.Concat([]mpi.Option{
 		mpi.WithEnv(nil),
 		mpi.WithBootstrap(r.boot),
@@ -121,7 +116,7 @@ func (r *Rank) init(ctx context.Context) (err error) {
 		mpi.WithTransports(fabric.Name),
 		mpi.WithNode(r.node),
 		mpi.WithPeerTimeout(PeerTimeout),
-		mpi.WithLogger(slog.New(log)),
+		mpi.WithLogger(slog.New(newLogHandler(r))),
 	}, w.cfg.Options)...)
 	if err == nil {
 		r.World, r.state = r.Runtime.World(), running
@@ -135,6 +130,30 @@ func (r *Rank) fail(err error) {
 	}
 }
 
+// checkVerdicts fails if a healthy rank has failed another that is, or has been given up itself.
+func (r *Rank) checkVerdicts() error {
+	w := r.world
+	if slices.Contains(w.cfg.AtFault, r.number) || w.cfg.Replay {
+		return nil
+	}
+	for _, rank := range r.World.Failed() {
+		if !slices.Contains(w.killed, rank) && !slices.Contains(w.cfg.AtFault, rank) {
+			return fmt.Errorf("rank %d was declared dead, but is %s", rank, w.ranks[rank].state)
+		}
+	}
+	if slices.Contains(w.givenUp, r.number) {
+		return errors.New("it was given up, but is healthy")
+	}
+	return nil
+}
+
+// Abort aborts the job, after which the rank's process counts as gone. Its program must return.
+func (r *Rank) Abort(code int) {
+	r.World.Abort(code)
+	r.state = aborted
+	r.world.net.Exited(r.number, true)
+}
+
 // Close closes the rank, after which its process counts as gone. A program calls
 // it in place of Runtime.Close if it wants to see the error.
 func (r *Rank) Close(ctx context.Context) error {
@@ -143,6 +162,9 @@ func (r *Rank) Close(ctx context.Context) error {
 	err := r.Runtime.Close(ctx)
 	r.Tracef("has closed: %v", err)
 	r.state = closed
+	if errors.Is(err, mpi.ErrGivenUp) {
+		r.world.givenUp = append(r.world.givenUp, r.number)
+	}
 	if r.world.fellBack == "" {
 		r.world.net.CheckClosed(r.number)
 	}
@@ -161,6 +183,20 @@ func (r *Rank) Stop(d time.Duration) {
 	r.process.Stop(d)
 	r.Sleep(0)
 }
+
+// StopAfter is Stop once the rank's goroutines have had the given number of further turns.
+func (r *Rank) StopAfter(turns int, d time.Duration) {
+	r.process.AfterTurns(turns+1, func() {
+		r.Tracef("stops for %v", d)
+		r.process.Stop(d)
+	})
+}
+
+// CutOff takes every rail of the rank down for d.
+func (r *Rank) CutOff(d time.Duration) { r.world.net.CutOff(r.number, d) }
+
+// RunShort leaves the rank with no descriptor for a new path, or gives it some again.
+func (r *Rank) RunShort(short bool) { r.world.net.RunShort(r.number, short) }
 
 // WithTimeout is context.WithTimeout on the virtual clock.
 func (r *Rank) WithTimeout(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
@@ -227,7 +263,7 @@ func (r *Rank) KillAfter(d time.Duration, how Death, dying func()) {
 func (r *Rank) Killed(rank int) bool { return r.world.ranks[rank].state == killed }
 
 func (r *Rank) die(how Death) {
-	if r.state == closed || r.state == killed {
+	if r.state == closed || r.state == aborted || r.state == killed {
 		return
 	}
 	r.Tracef("is killed; with proof: %v", how)

@@ -49,7 +49,7 @@ func TestSlowIsNotDead(t *testing.T) {
 				}
 				r.Sleep(100 * time.Millisecond) // until both have left the barrier
 				pause(r)
-				return errors.Join(mpi.Send(ctx, r.World, []byte{1}, peer, 0), mpi.WaitAll(ctx, reply), checkVerdicts(r))
+				return errors.Join(mpi.Send(ctx, r.World, []byte{1}, peer, 0), mpi.WaitAll(ctx, reply))
 			})
 		})
 	}

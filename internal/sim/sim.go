@@ -63,9 +63,12 @@ type Config struct {
 	Ranks int
 	// Calm turns off the network's faults. The rails are random all the same.
 	Calm bool
-	// Unannounced keeps the launcher from telling of ranks that leave in good
-	// order. Otherwise the seed picks whether it does.
-	Unannounced bool
+	// Nodes is the number of nodes, to which the ranks are dealt in turn.
+	Nodes int
+	// Launcher starts the job.
+	Launcher Launcher
+	// AtFault lists the ranks that may be declared dead though they have not been killed.
+	AtFault []int
 	// Shape, if it has any rails, is the network.
 	Shape fabric.Shape
 	// Options are given to every rank's Init, after the simulator's own.
@@ -94,6 +97,10 @@ type Result struct {
 	Counts fabric.Counts
 	// Killed lists the ranks that were killed.
 	Killed []int
+	// GivenUp lists those that were told to end.
+	GivenUp []int
+	// Links counts the pairs that a rail has joined, or tried to.
+	Links int
 	// FellBack says why a run with Replay was ended, to be started again; or is "".
 	FellBack string
 }
@@ -106,16 +113,16 @@ type world struct {
 	ranks []*Rank
 	// firstNumber is where the stack's counters start.
 	firstNumber uint32
-	// announced is whether ranks are told of those that leave in good order.
-	announced bool
-	killed    []int
-	roster    *roster // nil without Replay
-	fellBack  string
+	// kills is whether the launcher kills a rank that has been given up.
+	kills           bool
+	killed, givenUp []int
+	roster          *roster // nil without Replay
+	fellBack        string
 }
 
 // Run runs program on every rank, and then closes the rank if the program did
 // not. It fails if a program fails or panics; if Close fails although nobody was
-// killed; if the stack breaks the transport contract or leaves a goroutine; or
+// killed or at fault; if a healthy rank is declared dead; if the stack breaks the transport contract or leaves a goroutine; or
 // if the ranks never finish, and then it tells what each was waiting for.
 //
 // With SIM_TRACE set, it writes every frame, fault and log line to stderr.
@@ -135,7 +142,7 @@ func Run(cfg Config, program Program) (Result, error) {
 	ended := make(chan Result, 1)
 	go func() {
 		err := w.loop.Run(deadline, turnsPerRank*len(w.ranks))
-		result := Result{w.loop.Digest(), w.loop.Now(), w.loop.Turns(), w.net.Counts(), w.killed, w.fellBack}
+		result := Result{w.loop.Digest(), w.loop.Now(), w.loop.Turns(), w.net.Counts(), w.killed, w.givenUp, w.net.Links(), w.fellBack}
 		if err != nil {
 			failure.Store(err) // first, since a dump can block on a broken stack
 			failure.Store(fmt.Errorf("%w\n%s", err, w.describe(!errors.Is(err, coro.ErrPanic))))
@@ -175,7 +182,9 @@ func newWorld(cfg Config) (*world, error) {
 		return nil, err
 	}
 
-	w := &world{cfg: cfg, loop: loop, firstNumber: -uint32(random.IntN(40)), announced: random.IntN(2) == 0 && !cfg.Unannounced}
+	w := &world{cfg: cfg, loop: loop, firstNumber: -uint32(random.IntN(40))}
+	w.cfg.Launcher = cmp.Or(cfg.Launcher, Launcher(1+random.IntN(2)))
+	w.kills = w.cfg.Launcher == Supervising && random.IntN(2) == 0
 	if cfg.Replay {
 		w.roster = newRoster(w, cfg.Ranks)
 		for i, s := range w.roster.seats {
@@ -183,7 +192,7 @@ func newWorld(cfg Config) (*world, error) {
 		}
 		w.cfg.Options = append([]mpi.Option{mpi.WithRecovery(mpi.RecoverReplay), mpi.WithStartTimeout(Patience)}, cfg.Options...)
 	}
-	nodes := 1 + random.IntN(cfg.Ranks)
+	nodes := cmp.Or(cfg.Nodes, 1+random.IntN(cfg.Ranks))
 	processes := make([]*coro.Process, cfg.Ranks)
 	for i, boot := range boots {
 		r := newRank(w, i, fmt.Sprintf("node%d", i%nodes), boot)
@@ -193,10 +202,13 @@ func newWorld(cfg Config) (*world, error) {
 	return w, nil
 }
 
+// troubled reports whether a rank has been killed, or is at fault.
+func (w *world) troubled() bool { return len(w.killed)+len(w.cfg.AtFault) > 0 }
+
 // describe tells what the network was, and what has become of each rank.
 func (w *world) describe(dumps bool) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%v\nnumbers start at %#x; departures announced: %v\n", w.cfg.Shape, w.firstNumber, w.announced)
+	fmt.Fprintf(&b, "%v\nnumbers start at %#x; %v, which kills: %v; at fault: %v\n", w.cfg.Shape, w.firstNumber, w.cfg.Launcher, w.kills, w.cfg.AtFault)
 	for _, r := range w.ranks {
 		fmt.Fprintf(&b, "rank %d on %s: %s\n", r.number, r.node, r.state)
 		if dumps && r.Runtime != nil && !r.process.Killed() {

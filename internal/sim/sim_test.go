@@ -38,9 +38,13 @@ func TestRandomProgramsKeepEveryPromise(t *testing.T) {
 	})
 	t.Logf("%d seeds, %d turns, %d kills", ran, turns, kills)
 	for kind, n := range total {
-		t.Logf("%10d %v", n, fabric.Kind(kind))
-		if n == 0 && ran >= 2000 && fabric.Kind(kind) != fabric.Puts { // messages move only by Get
-			t.Errorf("%d seeds had no %v", ran, fabric.Kind(kind))
+		kind := fabric.Kind(kind)
+		if kind == fabric.Puts || kind >= fabric.LongCorrupted && kind <= fabric.EndlessCopies {
+			continue // messages move only by Get, and flaws have a test of their own
+		}
+		t.Logf("%10d %v", n, kind)
+		if n == 0 && ran >= 2000 {
+			t.Errorf("%d seeds had no %v", ran, kind)
 		}
 	}
 }

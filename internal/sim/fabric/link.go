@@ -3,6 +3,7 @@ package fabric
 import (
 	"hash/crc32"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
@@ -83,7 +84,9 @@ func (l *link) deliverable() bool {
 func (l *link) drainTime() time.Duration {
 	last := l.now()
 	for _, p := range l.queue {
-		last = max(last, p.due)
+		if p.due != never {
+			last = max(last, p.due)
+		}
 	}
 	return last - l.now() + l.from.net.loop.Between(l.from.rail.Info.Latency, 2*time.Millisecond)
 }
@@ -95,6 +98,8 @@ func (l *link) refusal() error {
 		return errBroken
 	case l.now() < l.from.downUntil:
 		return errDown
+	case l.from.short && !l.open:
+		return syscall.EMFILE
 	case l.promise() == btl.Durable && (l.to.broken || l.shunned()):
 		return errRefused // accepting a frame would promise its arrival
 	}
@@ -105,6 +110,9 @@ func (l *link) send(f *btl.Frame) (btl.Result, error) {
 	n, rail := l.from.net, l.from.rail
 	if err := l.refusal(); err != nil {
 		l.reset()
+		return btl.Copied, err
+	}
+	if err := l.refuseLong(f); err != nil {
 		return btl.Copied, err
 	}
 	if !l.open {
@@ -182,6 +190,9 @@ func (l *link) transmit(p *packet) {
 	if l.promise() == btl.Sound && l.deaf() {
 		p.due = never
 		l.queue = append(l.queue, p)
+		return
+	}
+	if l.spoil(p) {
 		return
 	}
 	size := int64(len(p.header) + len(p.payload))
@@ -294,6 +305,9 @@ func (l *link) reset() {
 		if l.queue[0].placed > 0 {
 			keep = max(keep, 1) // the receiver, not knowing, goes on reading
 		}
+	}
+	if stuck := slices.IndexFunc(l.queue, func(p *packet) bool { return p.due == never }); stuck >= 0 {
+		keep = min(keep, stuck)
 	}
 	l.drop(keep)
 	l.back.drop(0)

@@ -121,6 +121,10 @@ func (m *memory) start(rank int, t *transfer, key btl.Key, offset int64) error {
 		takes += max(l.now(), l.silentUntil, l.back.silentUntil) - l.now()
 	}
 	l.copies = append(l.copies, t)
+	if l.flaw(int(size)) == EndlessCopies {
+		n.counts[EndlessCopies]++
+		return nil
+	}
 	n.loop.After(takes, func() { l.finishCopy(t) })
 	return nil
 }
@@ -142,8 +146,9 @@ func (l *link) finishCopy(t *transfer) {
 	case l.to.gone:
 		err = errCopyFailed
 	case l.to.memory.regions[t.region].buf == nil:
-		// A device can refuse a key that was taken back. Shared memory cannot.
-		if err = errBadKey; l.from.rail.Info.SharesMemory {
+		// A device can refuse a key that was taken back. Shared memory cannot, but can tell afterwards.
+		err = errBadKey
+		if info := l.from.rail.Info; info.SharesMemory && (t.put || !info.Revocable) {
 			l.to.breach("a region was taken back while rank %d was copying", l.from.rank)
 		}
 	case n.loop.Chance(l.from.rail.CopyFailure):

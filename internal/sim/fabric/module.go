@@ -34,6 +34,7 @@ type module struct {
 
 	inside  string // the method that is running
 	closed  bool
+	short   bool // it has no descriptor with which to dial
 	broken  bool // it has failed for good
 	gone    bool // closed or killed
 	exited  bool // its process has gone

@@ -95,6 +95,28 @@ func (n *Network) Transport() btl.Transport {
 // Counts returns what has happened so far.
 func (n *Network) Counts() Counts { return n.counts }
 
+// Links returns how many pairs of modules have had to do with each other.
+func (n *Network) Links() (pairs int) {
+	for _, m := range slices.Concat(n.modules...) {
+		pairs += len(m.links)
+	}
+	return pairs / 2
+}
+
+// CutOff silences every rail of a rank for d.
+func (n *Network) CutOff(rank int, d time.Duration) {
+	for _, rail := range n.modules {
+		rail[rank].takeDown(d)
+	}
+}
+
+// RunShort keeps a rank from opening paths, for want of descriptors, or lets it again.
+func (n *Network) RunShort(rank int, short bool) {
+	for _, rail := range n.modules {
+		rail[rank].short = short
+	}
+}
+
 // Exited says that a rank's process has gone, after closing its modules or not.
 // Some of what it had sent is lost. Rails that share memory report its death.
 // Others refuse connections if its node is still up, and else are silent.
@@ -130,7 +152,7 @@ func (n *Network) CheckClosed(rank int) {
 type Kind int
 
 // What a network counts: first the ordinary things, then the faults of single
-// frames, then the incidents.
+// frames, then what flaws do, then the incidents.
 const (
 	Sent Kind = iota
 	Borrowed
@@ -148,6 +170,13 @@ const (
 	Stalled
 	FailedCopies
 
+	LongCorrupted
+	LongResets
+	LongRefused
+	LongDropped
+	LongStuck
+	EndlessCopies
+
 	Silences
 	OneWaySilences
 	Resets
@@ -164,6 +193,7 @@ const (
 var kindNames = [kinds]string{
 	"frames sent", "payloads borrowed", "full paths", "pieces placed", "pieces discarded", "gets", "puts",
 	"frames lost", "frames repeated", "frames reordered", "bad headers", "bad payloads", "stalls", "failed copies",
+	"long frames corrupted", "long frames that reset", "long frames refused", "long frames dropped", "long frames stuck", "endless copies",
 	"silences", "one-way silences", "resets", "one-sided resets", "rails down", "blackouts", "cuts for good",
 	"module failures", "stopped ranks",
 }

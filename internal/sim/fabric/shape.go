@@ -42,6 +42,8 @@ type Rail struct {
 	Borrow, Loss, Repeat, Reorder, Corrupt, Stall float64
 	// CopyFailure is the chance that a Get or a Put fails.
 	CopyFailure float64
+	// Flaw is what is wrong with the rail for good.
+	Flaw Flaw
 }
 
 // RandomShape returns one to three rails that carry frames, and sometimes one
@@ -57,7 +59,7 @@ func RandomShape(r *rand.Rand, outage time.Duration) Shape {
 	if r.IntN(8) == 0 {
 		s.Rails = append(s.Rails, Rail{Memory: true, Local: true, Info: btl.Info{
 			Rail: "m", Priority: btl.PriorityNode, Latency: time.Microsecond, Bandwidth: 1e10,
-			Delivery: btl.Durable, Intact: true, SharesMemory: true, Polled: true,
+			Delivery: btl.Durable, Intact: true, SharesMemory: true, Revocable: coin(r), Polled: true,
 		}})
 	}
 	if outage > 0 {
@@ -95,6 +97,7 @@ func randomRail(r *rand.Rand) Rail {
 		Borrow:  oneOf(r, 0, 0.5, 1),
 	}
 	info.SharesMemory = rail.Memory && info.Delivery == btl.Durable
+	info.Revocable = rail.Memory && r.IntN(4) > 0
 	rail.Info = info
 	return rail
 }

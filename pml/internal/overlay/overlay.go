@@ -29,6 +29,9 @@ func (t *Tree) Remove(rank int) bool {
 	return true
 }
 
+// Restore undoes Remove.
+func (t *Tree) Restore(rank int) { t.removed.Clear(uint(rank)) }
+
 // Neighbours returns the parent and the children, in ascending order. The first is thus the
 // parent, or at the root the rank that would be the root without it.
 func (t *Tree) Neighbours() (ranks []int) {
