@@ -190,7 +190,7 @@ func (e *Engine) tickPeer(p *peer, now, step time.Duration) {
 		return
 	}
 	stalled, size := e.tickHeadway(p, step)
-	e.tickDoubt(p, stalled, size)
+	e.tickDoubt(p, step, stalled, size)
 	if p.room.wanted {
 		e.reviewCredit(p)
 	}

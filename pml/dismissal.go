@@ -19,7 +19,10 @@ import (
 type doubt struct {
 	lasted    time.Duration // for how long the peer has been silent, or has taken nothing
 	triedAt   time.Duration // the same, when the last trials were sent
+	rounds    int
 	witnessed bool
+	// forsaken says that the peer, with no witness, has given this rank up. One of them must go.
+	forsaken bool
 	// accused says that a rank with no witness has given the peer up, so this one checks.
 	accused bool
 }
@@ -42,9 +45,15 @@ const (
 // tickDoubt follows a peer's silence, or that of a front of the given length. Only the second
 // half of the peer timeout counts, and not its very end: a network that heals just then may
 // bring a witness's answer before the peer's.
-func (e *Engine) tickDoubt(p *peer, stalled time.Duration, size int) {
+func (e *Engine) tickDoubt(p *peer, step, stalled time.Duration, size int) {
 	d, timeout := &p.doubt, e.cfg.Rails.PeerTimeout
-	if p.route.Silence() > stalled {
+	switch {
+	case d.forsaken && (d.witnessed || d.lasted > timeout/8*7):
+		e.giveUpOn(p, fmt.Errorf("it has given rank %d up, and reaches no other node either", e.cfg.Rails.Rank))
+		return
+	case d.forsaken:
+		stalled = max(d.lasted, timeout/8*5) + step
+	case p.route.Silence() > stalled:
 		stalled, size = p.route.Silence(), 0
 	}
 	if stalled < timeout/2 {
@@ -52,25 +61,29 @@ func (e *Engine) tickDoubt(p *peer, stalled time.Duration, size int) {
 		return
 	}
 	d.lasted = stalled
-	if d.witnessed || stalled < d.triedAt+timeout/16 || stalled > timeout/8*7 || p.route.Exposed() && size == 0 {
+	if d.witnessed || stalled < d.triedAt+timeout/16 || stalled > timeout/8*7 || p.route.SilenceExcused() && size == 0 && !d.forsaken {
 		return
 	}
 	d.triedAt = stalled
-	for _, w := range e.witnesses(p) {
+	for _, w := range e.witnesses(p, d.rounds) {
 		for _, path := range w.route.Paths() {
 			e.queueTrial(w, trial{path: path, accused: p.rank, size: min(max(size, minTrial), w.limits.Payload)})
 		}
 	}
+	d.rounds++
 }
 
-// witnesses returns the first fit rank at each power of two around the ring of ranks. One on
-// this rank's own node would say nothing of the network.
-func (e *Engine) witnesses(against *peer) (fit []*peer) {
+// witnesses returns a rank at about each power of two around the ring of ranks, and others in
+// each round. One on this rank's own node would say nothing of the network. Those on the peer's
+// may share its fault, so they are asked only in every other round.
+func (e *Engine) witnesses(against *peer, round int) (fit []*peer) {
 	self, size := e.cfg.Rails.Rank, e.cfg.Rails.Size
 	for step := 1; step < size; step *= 2 {
-		for i := step; i < min(2*step, size); i++ {
-			rank := (self + i) % size
-			if rank == against.rank || e.isNear(rank) && !e.isNear(against.rank) {
+		span := min(step, size-step)
+		for i := range span {
+			rank := (self + step + (i+round/2)%span) % size
+			beside := e.rails.Node(rank) == e.rails.Node(against.rank)
+			if rank == against.rank || !e.isNear(against.rank) && (e.isNear(rank) || beside && round%2 == 0) {
 				continue
 			}
 			if w := e.sound(rank); w.gone == nil && w.doubt.lasted == 0 {
@@ -122,12 +135,27 @@ func (e *Engine) giveUpOn(p *peer, cause error) {
 	e.verdicts.add(verdict{rank: p.rank, incarnation: e.peers.known[p.rank].incarnation, cause: cause, witnessed: p.doubt.witnessed})
 }
 
-// dismiss stops heeding a peer, and tells it so.
-func (e *Engine) dismiss(p *peer, v verdict) {
-	p.fate.dismissal, p.unchecked = &v, nil
+// dismiss tells a peer that it has been given up, without waiting for it to speak.
+func (e *Engine) dismiss(p *peer) {
 	if best := p.route.Best(); best != nil && p.heard() {
 		e.answer(p, best)
 	}
+}
+
+// dismissedSpoke answers a frame from such a peer. If each rank is waiting for the other to
+// end, the higher one does.
+func (e *Engine) dismissedSpoke(p *peer, path *rails.Path, k kind) {
+	switch {
+	case k != kindDismissal:
+		e.answer(p, path)
+	case p.gone == nil && p.rank < e.cfg.Rails.Rank:
+		e.obey(p)
+	}
+}
+
+func (e *Engine) obey(p *peer) {
+	e.expire(fmt.Errorf("%w, says rank %d: it was stopped, cut off or failed to deliver for RAILYARD_PEER_TIMEOUT (%v)",
+		ErrGivenUp, p.rank, e.cfg.Rails.PeerTimeout))
 }
 
 // sendDismissals takes the place of all other sending to a peer that has been dismissed.
@@ -142,20 +170,16 @@ func (e *Engine) sendDismissals(p *peer) {
 	})
 }
 
-// dismissalArrived ends this rank, unless it is the peer that has been cut off: the peer has no
-// witness, and this rank has been running, and watching, all along.
+// dismissalArrived ends this rank, unless it may be the peer that has been cut off: the peer has
+// no witness, and this rank has been running, and watching, all along.
 func (e *Engine) dismissalArrived(p *peer, h header) {
 	v, timeout := decodeVerdict(h, nil), e.cfg.Rails.PeerTimeout
 	stalled := e.timers.stalledAt != 0 && e.sched.Now()-e.timers.stalledAt < timeout
 	if v.witnessed || stalled || !e.watch.on {
-		e.expire(fmt.Errorf("%w, says rank %d: it was stopped, cut off or failed to deliver for RAILYARD_PEER_TIMEOUT (%v)", ErrGivenUp, p.rank, timeout))
+		e.obey(p)
 		return
 	}
-	p.faulted = true
-	e.verdicts.add(verdict{
-		rank: p.rank, incarnation: e.peers.known[p.rank].incarnation, witnessed: true,
-		cause: fmt.Errorf("it has given rank %d up, and reaches no other node either", e.cfg.Rails.Rank),
-	})
+	p.doubt.forsaken, e.timers.restless = true, true
 }
 
 // pinned reports whether a peer that is alive could still touch memory which the program would

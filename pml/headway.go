@@ -1,6 +1,7 @@
 package pml
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -61,14 +62,19 @@ func (h *headway) follow(f front) {
 	}
 }
 
-func (h *headway) landed(f *flight) { h.moving = h.moving || f.order < h.order }
-
 // headways is the two that a peer has.
 type headways struct {
 	frames, chunks headway
 	launches       uint64
+	futile         int // the losses since anything last arrived
 	// resting holds back what is sent again until the next tick. The only path keeps losing it.
 	resting bool
+}
+
+func (hs *headways) landed(f *flight) {
+	hs.frames.moving = hs.frames.moving || f.order < hs.frames.order
+	hs.chunks.moving = hs.chunks.moving || f.order < hs.chunks.order
+	hs.futile = 0
 }
 
 // eachFront visits the fronts that there are.
@@ -112,11 +118,31 @@ func (e *Engine) chargeLoss(p *peer, lost func(*flight) bool, failed *rails.Path
 			return
 		}
 		h.losses, h.resetAt = h.losses+1, h.answered
-		if h.losses >= maxLosses && !path.Leave(f.trouble(h), 0) && failed != nil { // a timer backs off by itself
-			p.headways.resting = true
-			e.timers.restless = true
+		switch {
+		case h.losses < maxLosses:
+		case failed == nil: // a timer backs off by itself
+			path.Leave(f.trouble(h), 0)
+		default:
+			e.leaveOrRest(p, path, f.trouble(h))
 		}
 	})
+}
+
+var errFutile = errors.New("it answers, but loses or damages all that is sent again")
+
+// chargeFutility hears that a path has lost something. The front may be held up elsewhere,
+// while what follows it goes round and round.
+func (e *Engine) chargeFutility(p *peer, path *rails.Path) {
+	p.headways.futile++
+	if p.headways.futile > 2*maxLosses {
+		e.leaveOrRest(p, path, errFutile)
+	}
+}
+
+func (e *Engine) leaveOrRest(p *peer, path *rails.Path, why error) {
+	if !path.Leave(why, 0) {
+		p.headways.resting, e.timers.restless = true, true
+	}
 }
 
 func (f front) trouble(h *headway) error {

@@ -182,7 +182,7 @@ func (e *Engine) interest(p *peer) rails.Interest {
 		return rails.Sending
 	case p.waiting > 0 || p.polled > 0 || p.announced > 0 || p.assembly.missing > 0 || len(p.withdrawals.reserved) > 0:
 		return rails.Waiting
-	case p.link.linked || p.doubt.accused:
+	case p.link.linked || p.doubt.accused || p.doubt.forsaken:
 		return rails.Waiting
 	case (e.comms.wildcards > 0 || e.comms.polled > 0) && p.contacted:
 		// Of the others, it is the launcher or their neighbours that tell.

@@ -61,8 +61,7 @@ func (e *Engine) land(p *peer, f *flight) {
 		e.sent.timed--
 	}
 	if !f.arrived {
-		p.headways.frames.landed(f)
-		p.headways.chunks.landed(f)
+		p.headways.landed(f)
 	}
 	f.path, f.arrived = nil, true
 }
@@ -150,14 +149,14 @@ func (e *Engine) dropOldestKept(p *peer) {
 }
 
 // lose marks for resending each frame and chunk whose flight the verdict
-// condemns.
-func (e *Engine) lose(p *peer, verdict func(*flight) bool) {
+// condemns, and reports whether there was any.
+func (e *Engine) lose(p *peer, verdict func(*flight) bool) (found bool) {
 	for i := range p.out.kept.len {
 		if f := &p.out.kept.at(i).flight; f.path != nil && verdict(f) {
 			f.path.Dropped()
 			e.ground(p, f)
 			p.out.lost++
-			e.schedule(p)
+			found = true
 		}
 	}
 	for _, t := range p.pushes {
@@ -167,17 +166,23 @@ func (e *Engine) lose(p *peer, verdict func(*flight) bool) {
 				f.path.WriteOff(t.length(i))
 				e.ground(p, f)
 				t.lost++
-				e.schedule(p)
+				found = true
 			}
 		}
 	}
+	if found {
+		e.schedule(p)
+	}
+	return found
 }
 
 // losePath has everything that is in flight on a path sent again.
 func (e *Engine) losePath(p *peer, path *rails.Path) {
 	lost := func(f *flight) bool { return f.path == path && !e.trusts(path) }
 	e.chargeLoss(p, lost, path)
-	e.lose(p, lost)
+	if e.lose(p, lost) {
+		e.chargeFutility(p, path)
+	}
 }
 
 // loseOverdue does the timed resends of best-effort rails.

@@ -239,12 +239,16 @@ func (e *Engine) giveUp(p *peer, v verdict) {
 			}
 		}
 		if p.route != nil {
-			e.dismiss(p, told)
+			p.fate.dismissal, p.unchecked = &told, nil
 		}
 		e.spread(told)
 	}
+	if p.route != nil {
+		e.dismiss(p)
+	}
 	if !p.faulted && e.pinned(p) {
-		p.fate.delay(v, 0) // until it has ended, as it was told to
+		p.fate.delay(v, e.linkPatience()) // until it has ended, as it was told to
+		e.timers.restless = true
 		return
 	}
 	e.condemn(p, v)

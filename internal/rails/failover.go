@@ -118,7 +118,7 @@ func (m *Manager) heal(p *Path) {
 	if p.rail.failed != nil || r.best != nil && m.now < h.heldUntil {
 		return
 	}
-	p.down, h.silent, h.upSince = nil, 0, m.now
+	p.down, h.silent, h.upSince, h.probeAt = nil, 0, m.now, m.now
 	r.choose()
 	m.reportPath(p)
 	m.owner.Ready(r)

@@ -255,6 +255,12 @@ func (m *Manager) watchSilent(p *Path, interest Interest, step time.Duration) {
 	if h.unanswered < patience {
 		return
 	}
+	if h.unanswered >= m.cfg.PeerTimeout/2 && p.delivery != btl.Durable && r.Exposed() {
+		// This silence will never fail the peer, so it must not be the connection's.
+		h.probed, h.unanswered = false, 0
+		m.resetPath(p, errors.New("silent"))
+		return
+	}
 	// One that flaps is better than one that is silent, but one that has not failed comes first.
 	desperate := p == r.best && (!p.hasSpare() || h.unanswered > patience+4*outvoteAfter)
 	outvoted := false

@@ -21,6 +21,9 @@ const (
 	maxLogged = 16
 )
 
+// wholeChunks cannot be cut shorter. Shorter ones would pass a flaw, and a run then crawls to its end.
+var wholeChunks = mpi.WithChunkSize(125)
+
 // lastingFaults each set a run up. The seed picks one.
 var lastingFaults = []func(*script, *Config){
 	flawedBesideAHealthyRail, flawedBesideAHealthyRail, flawedAtOneNode, flawedEverywhere, stalledRank, stalledRank,
@@ -52,7 +55,7 @@ func flawedAtOneNode(s *script, cfg *Config) {
 		rail.Flaw.Node, rail.Flaw.In, rail.Flaw.Out = fmt.Sprint("node", node), way != 0, way != 1
 		rail.Local = rail.Local || rail.Info.SharesMemory && rail != &cfg.Shape.Rails[0]
 	}
-	s.staying = s.ranks - len(cfg.AtFault)
+	s.staying, cfg.Options = s.ranks-len(cfg.AtFault), append(cfg.Options, wholeChunks)
 }
 
 func flawedEverywhere(s *script, cfg *Config) {
@@ -62,6 +65,7 @@ func flawedEverywhere(s *script, cfg *Config) {
 	for rank := range s.ranks {
 		cfg.AtFault = append(cfg.AtFault, rank)
 	}
+	cfg.Options = append(cfg.Options, wholeChunks)
 }
 
 // stalledRank stops one for about the peer timeout or for much longer, and lets it go on.
