@@ -152,10 +152,11 @@ func (e *Engine) linger(now time.Duration) {
 	}
 }
 
-// hurryGoodbyes says those that are due, though the lingering has been cut short.
+// hurryGoodbyes says those that the lingering has left unsaid. A peer with which something is
+// unfinished would otherwise take this rank's going for a death.
 func (e *Engine) hurryGoodbyes() {
 	for _, p := range e.peers.used {
-		if p.contacted && e.isIdle(p) {
+		if p.contacted && p.gone == nil {
 			e.sayGoodbye(p, e.sched.Now())
 		}
 	}

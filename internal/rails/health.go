@@ -95,6 +95,10 @@ func (r *Route) Probe() {
 // to send. A failover then costs one detection time, and not one for each end.
 func (r *Route) Alert() { r.alert = true }
 
+// Unsupervised says that no launcher ends a rank which has been given up. Even a path that
+// loses nothing is then probed, since the peer may have shut this rank out unheard.
+func (m *Manager) Unsupervised() { m.unsupervised = true }
+
 // Step returns what the time between two ticks counts for.
 func Step(elapsed time.Duration) time.Duration { return min(elapsed, maxStep) }
 
@@ -223,7 +227,7 @@ func (m *Manager) interest(r *Route) Interest {
 	switch {
 	case interest == Waiting && r.alert:
 		return Sending
-	case interest == Waiting && r.durable() && r.Exposed():
+	case interest == Waiting && !m.unsupervised && r.durable() && r.Exposed():
 		return Idle // nothing can be lost, and its death will be proved
 	}
 	return interest

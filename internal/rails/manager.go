@@ -64,6 +64,8 @@ type Manager struct {
 	now        time.Duration // the running time that Tick has counted
 	leaving    bool
 	first      uint32 // where the counters on the wire start
+
+	unsupervised bool
 }
 
 // An identity is what is known of a rank before it is used.

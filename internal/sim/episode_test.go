@@ -31,10 +31,12 @@ func (s *script) batch() episode {
 			m.to = from
 		}
 		source, tag := from, m.tag
+		// Any rank's failure ends a receive from any source, and leaves its message to the next.
+		orphan := func(st step) bool { return st.source == mpi.AnySource && st.from == from && st.to == m.to }
 		switch n := s.rand.IntN(6); {
-		case n == 0:
+		case n == 0 && !slices.ContainsFunc(steps[:i], orphan):
 			tag = mpi.AnyTag
-		case n == 1 && len(s.victims) == 0: // a death would fail it, and leave m to the next
+		case n == 1:
 			m.tag = s.newTags(1)
 			source, tag = mpi.AnySource, m.tag
 		}

@@ -55,7 +55,8 @@ func flawedAtOneNode(s *script, cfg *Config) {
 		rail.Flaw.Node, rail.Flaw.In, rail.Flaw.Out = fmt.Sprint("node", node), way != 0, way != 1
 		rail.Local = rail.Local || rail.Info.SharesMemory && rail != &cfg.Shape.Rails[0]
 	}
-	s.staying, cfg.Options = s.ranks-len(cfg.AtFault), append(cfg.Options, wholeChunks)
+	s.stays, s.staying = true, s.ranks-len(cfg.AtFault)
+	cfg.Options = append(cfg.Options, wholeChunks)
 }
 
 func flawedEverywhere(s *script, cfg *Config) {

@@ -183,8 +183,14 @@ func (a *actor) recv(m message, source, tag int) error {
 	case 0:
 		probed, err = mpi.Probe[byte](a.ctx, a.comm, source, tag)
 	case 1:
+		end := a.Now() + 2*PeerTimeout
 		a.poll(func() (found bool) {
 			probed, found, err = mpi.Iprobe[byte](a.comm, source, tag)
+			if !found && err == nil && source == mpi.AnySource && a.Now() > end {
+				// Only one who sleeps is told that nobody is left to send.
+				probed, err = mpi.Probe[byte](a.ctx, a.comm, source, tag)
+				return true
+			}
 			return found || err != nil
 		})
 	case 2:
@@ -228,10 +234,14 @@ func (a *actor) finish(err error, ops []pending) error {
 				i = 0 // the rest were complete from the start
 			}
 		case 1:
-			a.poll(func() (done bool) {
+			done, end := false, a.Now()+2*PeerTimeout
+			a.poll(func() bool {
 				status, done, outcome = ops[0].request.Test()
-				return done
+				return done || a.Now() > end
 			})
+			if !done {
+				status, outcome = ops[0].request.Wait(a.ctx)
+			}
 		default:
 			status, outcome = ops[0].request.Wait(a.ctx)
 		}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +30,8 @@ type script struct {
 	// These are for lasting faults.
 	bound   time.Duration // on each episode, unless it is 0
 	stall   func(*Rank)
-	staying int // the healthy ranks that are yet to finish, if all are to wait for them
+	stays   bool // every rank waits for the healthy ones to finish
+	staying int  // how many of those have yet to
 }
 
 type victim struct {
@@ -93,6 +95,9 @@ func (s *script) play(ctx context.Context, r *Rank) error {
 	for i, lane := range s.lanes[1:] {
 		// One rank may use the communicator before another has finished making it.
 		comm, err := s.newComm(ctx, r, i)
+		if s.stays {
+			err = everywhere(ctx, r, err)
+		}
 		if err != nil {
 			if err = giveUp(r, r.World, err); err != nil {
 				return err
@@ -126,6 +131,20 @@ func (s *script) newComm(ctx context.Context, r *Rank, lane int) (*mpi.Comm, err
 		return r.World.Dup(ctx)
 	}
 	return r.World.Split(ctx, 0, -r.number)
+}
+
+// everywhere returns err, or an error if another rank has one. A rank that has no communicator
+// cannot revoke it, and those who have would wait for as long as it stays.
+func everywhere(ctx context.Context, r *Rank, err error) error {
+	var succeeded uint64
+	if err == nil {
+		succeeded = 1
+	}
+	all, failure := r.World.Agree(ctx, succeeded)
+	if err == nil && all == 0 {
+		return cmp.Or(failure, mpi.ErrRevoked)
+	}
+	return err
 }
 
 func (s *script) playLane(ctx context.Context, r *Rank, comm *mpi.Comm, lane []episode) error {
