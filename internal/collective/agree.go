@@ -99,7 +99,7 @@ func (g *Group) agree(ctx context.Context, p purpose, flags uint64) (verdict, ui
 	}
 	defer g.agreements.busy.Store(false)
 	number := g.agreements.started.Inc()
-	w := recoveryWire{g.comm, firstBallotTag + int(number%ballotTags)}
+	w := newRecoveryWire(g.comm, number)
 	view := g.view(p, flags)
 
 	var v verdict
@@ -171,19 +171,30 @@ func (g *Group) learnDeaths(ctx context.Context, v verdict) {
 type recoveryWire struct {
 	comm *pml.Comm
 	tag  int
+	// lap counts the times that the tags have come round. It travels as the messages'
+	// signature, and tells them from those that an agreement with the same tag left behind.
+	lap uint32
+}
+
+func newRecoveryWire(c *pml.Comm, number uint64) recoveryWire {
+	return recoveryWire{c, firstBallotTag + int(number%ballotTags), uint32(number / ballotTags)}
 }
 
 func (w recoveryWire) send(ctx context.Context, b ballot, dest int) error {
-	return w.comm.Recovery().Send(ctx, b.encode(), pml.Layout{}, dest, w.tag, pml.Standard)
+	return w.comm.Recovery().Send(ctx, b.encode(), pml.Layout{Signature: w.lap}, dest, w.tag, pml.Standard)
 }
 
 func (w recoveryWire) recv(ctx context.Context, source int) (ballot, error) {
 	data := make([]byte, ballotHeader+w.comm.Size())
-	status, err := w.comm.Recovery().Recv(ctx, data, pml.Layout{}, source, w.tag)
-	if err != nil {
-		return ballot{}, err
+	for {
+		status, err := w.comm.Recovery().Recv(ctx, data, pml.Layout{}, source, w.tag)
+		if err != nil {
+			return ballot{}, err
+		}
+		if status.Signature == w.lap {
+			return decodeBallot(data[:status.Count], w.comm.Size())
+		}
 	}
-	return decodeBallot(data[:status.Count], w.comm.Size())
 }
 
 func (w recoveryWire) suspected() []int { return w.comm.Suspected() }

@@ -17,6 +17,7 @@ import (
 
 	"go.uber.org/atomic"
 
+	"github.com/railyard-mpi/railyard/internal/quirk"
 	"github.com/railyard-mpi/railyard/internal/reduction"
 	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/internal/sched"
@@ -54,6 +55,16 @@ type State struct {
 	Collectives, Children, Agreements uint64
 	Digest                            uint32 // of the collectives so far
 	Shape                             Shape
+}
+
+// FirstState returns the state in which a job with the given quirks starts every group. Its
+// numbers are ordinary ones, so a checkpoint may hold them and any job may restore them.
+func FirstState(q quirk.Set) State {
+	if q.FirstNumber == 0 {
+		return State{}
+	}
+	// A program makes few agreements, so one of the first four has to reach the wrap.
+	return State{Collectives: uint64(q.FirstNumber), Agreements: ballotTags - 1 - uint64(q.FirstNumber%4)}
 }
 
 // State returns the group's state. No collective may be open.

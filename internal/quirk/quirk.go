@@ -6,8 +6,9 @@ import "context"
 
 // A Set holds the quirks of one job. Every rank must have the same.
 type Set struct {
-	// FirstNumber is where frame sequences, message numbers and credit
-	// counters start.
+	// FirstNumber is where the stack's counters start: frame sequences, message
+	// numbers, credit, losses, the generations of operations and the numbers of
+	// collectives. Agreements then start just below the wrap of their tags.
 	FirstNumber uint32
 }
 
