@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"math"
 	"math/rand/v2"
 	"sync"
 	"testing"
@@ -232,5 +233,16 @@ func TestRingsThatShareAReadyBitAreAllRead(t *testing.T) {
 	hub.until("every frame", func() bool { return len(hub.frames) == sent })
 	if len(hub.inbox.hot) != maxHot {
 		t.Errorf("%d rings are watched", len(hub.inbox.hot))
+	}
+}
+
+func TestASleeperIsWokenWhileItsCountOfNapsWraps(t *testing.T) {
+	a, b := newPair(t)
+	b.inbox.naps = math.MaxUint32 - 3
+	for n := range 4 {
+		b.arm()
+		a.send(1, []byte{1}, nil)
+		b.sleep("a frame")
+		b.until("the frame", func() bool { return len(b.frames) > n })
 	}
 }

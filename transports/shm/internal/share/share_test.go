@@ -90,3 +90,21 @@ func TestLeaderChecksTheWord(t *testing.T) {
 		}
 	}
 }
+
+func TestRoundsWrap(t *testing.T) {
+	// The word holds fewer bits of a round than an invitation does, so there are two wraps.
+	for _, wrap := range []uint32{1 << (64 - roundShift), 0} {
+		var word atomic.Uint64
+		for round := wrap - 2; round != wrap+2; round++ {
+			l := Lead(1 << 20)
+			l.Invite(&word, round)
+			late, invited := Help(&word, round-1, 1<<20), Help(&word, round, 1<<20)
+			if _, _, ok := late.Claim(); ok {
+				t.Errorf("in round %#x the helper of the one before got a piece", round)
+			}
+			if _, _, ok := invited.Claim(); !ok {
+				t.Errorf("in round %#x the helper got nothing", round)
+			}
+		}
+	}
+}
