@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"time"
 
+	"go.uber.org/atomic"
+
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
@@ -18,6 +20,9 @@ type stage struct {
 	comm   *mpi.Comm
 	number int
 	actors []*actor
+
+	revocable bool        // ErrRevoked is to be expected
+	revoked   atomic.Bool // a call has given it
 }
 
 // An actor is the state of one goroutine.
@@ -33,16 +38,27 @@ type actor struct {
 func (s *stage) newActor() *actor {
 	id := uint32(s.comm.Rank()<<4 | len(s.actors))
 	a := &actor{stage: s, id: id, random: s.job.random(s.number, id)}
+	if a.random.IntN(4) == 0 {
+		a.shelf.alloc = func(size int) []byte {
+			buf, err := mpi.Alloc[byte](s.comm, size)
+			if !s.must(err) {
+				return make([]byte, size)
+			}
+			return buf
+		}
+	}
 	s.actors = append(s.actors, a)
 	return a
 }
 
-// going reports whether the job has yet to fail.
-func (s *stage) going() bool { return s.ctx.Err() == nil }
+// going reports whether the job has yet to fail, and the communicator to be found revoked.
+func (s *stage) going() bool { return s.ctx.Err() == nil && !s.revoked.Load() }
 
-// must fails the job unless err is nil, and reports whether it is.
+// must reports whether err is nil. Any error but an expected revocation fails the job.
 func (s *stage) must(err error) bool {
-	if err != nil {
+	if s.revocable && errors.Is(err, mpi.ErrRevoked) {
+		s.revoked.Store(true)
+	} else if err != nil {
 		s.job.fail(fmt.Errorf("rank %d in %s: %w", s.comm.Rank(), s.comm.Name(), err))
 	}
 	return err == nil
@@ -58,8 +74,12 @@ func (s *stage) happened(ctx context.Context, cancelled bool, err error) bool {
 func (s *stage) left() int  { return (s.comm.Rank() + s.comm.Size() - 1) % s.comm.Size() }
 func (s *stage) right() int { return (s.comm.Rank() + 1) % s.comm.Size() }
 
-func (s *stage) checkPoison() error {
+// checkPoison checks the buffers of every actor, apart from those that Close has freed.
+func (s *stage) checkPoison(closed bool) error {
 	for _, a := range s.actors {
+		if closed && a.shelf.alloc != nil {
+			continue
+		}
 		if err := a.shelf.check(); err != nil {
 			return fmt.Errorf("rank %d in %s: %w", s.comm.Rank(), s.comm.Name(), err)
 		}

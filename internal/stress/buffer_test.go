@@ -11,6 +11,8 @@ const (
 	maxSize = 256 << 10
 	// quarantine is how many buffers an actor gives back before it uses the first again.
 	quarantine = 8
+	// minAlloc is the shortest buffer that may come from mpi.Alloc.
+	minAlloc = 4 << 10
 )
 
 var (
@@ -34,6 +36,7 @@ func poisoned(buf []byte) bool { return bytes.Equal(buf, poison[:len(buf)]) }
 type shelf struct {
 	buffers [][]byte // the oldest first
 	touched bool
+	alloc   func(size int) []byte // where long buffers come from, if not from the Go heap
 }
 
 // take returns a buffer full of poison.
@@ -45,7 +48,12 @@ func (s *shelf) take(size int) []byte {
 			return buf[:size:size]
 		}
 	}
-	return bytes.Clone(poison[:size])
+	if s.alloc == nil || size < minAlloc {
+		return bytes.Clone(poison[:size])
+	}
+	buf := s.alloc(size)
+	copy(buf, poison)
+	return buf
 }
 
 func (s *shelf) put(buf []byte) {

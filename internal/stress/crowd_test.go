@@ -21,9 +21,7 @@ func (c *crowd) play(s *stage) {
 		a := s.newActor()
 		sending.Go(func() {
 			for i := 0; i < 25 && a.going(); i++ {
-				a.sendSomehow(6, func() (dest, tag, size int) {
-					return a.random.IntN(a.comm.Size()), a.random.IntN(crowdTags), a.size()
-				})
+				a.sendToAnyone()
 			}
 		})
 	}
@@ -31,6 +29,12 @@ func (c *crowd) play(s *stage) {
 	s.must(s.comm.Barrier(s.ctx))
 	stop()
 	c.close(s)
+}
+
+func (a *actor) sendToAnyone() {
+	a.sendSomehow(6, func() (dest, tag, size int) {
+		return a.random.IntN(a.comm.Size()), a.random.IntN(crowdTags), a.size()
+	})
 }
 
 // startReceivers has goroutines receive whatever comes, until the function that it returns is called.
@@ -41,7 +45,7 @@ func startReceivers(s *stage) (stop func()) {
 	for range count {
 		a := s.newActor()
 		receiving.Go(func() {
-			for open.Err() == nil {
+			for open.Err() == nil && a.going() {
 				a.recvAnything(open, count == 1)
 			}
 		})

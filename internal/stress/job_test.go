@@ -64,7 +64,7 @@ func newJob(n network, seed uint64) *job {
 	}
 
 	// The scenes that take long come by turns, so that any three seeds in a row have both.
-	j.scenes = []scene{new(crowd), new(pipe), new(ring), new(window)}
+	j.scenes = []scene{new(crowd), new(pipe), new(ring), new(window), new(revocation)}
 	random.Shuffle(len(j.scenes), func(a, b int) { j.scenes[a], j.scenes[b] = j.scenes[b], j.scenes[a] })
 	switch seed % 3 {
 	case 1:
@@ -167,12 +167,24 @@ func (j *job) playRank(ctx context.Context, world *mpi.Comm) error {
 	}
 	playing.Wait()
 
-	err := world.Runtime().Close(ctx)
 	for _, s := range stages {
-		err = errors.Join(err, s.checkPoison())
+		s.must(s.checkPoison(false))
 	}
+	err := exceptRevoked(world.Runtime().Close(ctx))
 	if err != nil {
 		j.fail(err)
+	}
+	for _, s := range stages {
+		s.must(s.checkPoison(true))
+	}
+	return err
+}
+
+// exceptRevoked leaves out Close's report of the buffered sends that a revocation has ended.
+func exceptRevoked(err error) error {
+	// Each report has a line of its own.
+	if errors.Is(err, mpi.ErrUnfinished) && errors.Is(err, mpi.ErrRevoked) && !strings.Contains(err.Error(), "\n") {
+		return nil
 	}
 	return err
 }

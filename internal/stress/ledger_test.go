@@ -71,7 +71,11 @@ func (l *ledger) close(s *stage) {
 		}
 	}
 	s.must(mpi.WaitAll(s.ctx, last...))
+	l.collect(s)
+}
 
+// collect takes the records of a rank whose actors have ended.
+func (l *ledger) collect(s *stage) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, a := range s.actors {
@@ -81,6 +85,15 @@ func (l *ledger) close(s *stage) {
 
 // audit checks that the messages received are those whose sends succeeded, once each and in order.
 func (l *ledger) audit() error {
+	lost, err := l.undelivered()
+	if len(lost) > 0 {
+		return fmt.Errorf("%d messages never arrived although their sends succeeded, such as %+v", len(lost), *lost[0])
+	}
+	return err
+}
+
+// undelivered checks the messages that have arrived, and returns the successful sends of those that have not.
+func (l *ledger) undelivered() (lost []*send, err error) {
 	sends, arrived := make(map[messageID]*send), make(map[messageID]bool)
 	for _, r := range l.records {
 		for _, s := range r.sends {
@@ -94,24 +107,24 @@ func (l *ledger) audit() error {
 			}
 			switch s := sends[got.id]; {
 			case s == nil || s.message != got.message:
-				return fmt.Errorf("%+v arrived, and what was sent is %+v", got.message, s)
+				return nil, fmt.Errorf("%+v arrived, and what was sent is %+v", got.message, s)
 			case !s.delivered:
-				return fmt.Errorf("%v arrived although its send was withdrawn: %+v", s.id, *s)
+				return nil, fmt.Errorf("%v arrived although its send was withdrawn: %+v", s.id, *s)
 			case arrived[s.id]:
-				return fmt.Errorf("%v arrived twice: %+v", s.id, *s)
+				return nil, fmt.Errorf("%v arrived twice: %+v", s.id, *s)
 			}
 			arrived[got.id] = true
 		}
 		if err := r.checkOrder(); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	for _, s := range sends {
 		if s.delivered && !arrived[s.id] {
-			return fmt.Errorf("%v never arrived although its send succeeded: %+v", s.id, *s)
+			lost = append(lost, s)
 		}
 	}
-	return nil
+	return lost, nil
 }
 
 // checkOrder checks that no receive passed over a message which fitted it, and which a later one took.
