@@ -15,7 +15,7 @@ const crowdTags = 3
 type crowd struct{ ledger }
 
 func (c *crowd) play(s *stage) {
-	stop := startReceivers(s)
+	stop := startReceivers(s, 0)
 	var sending sync.WaitGroup
 	for range 3 {
 		a := s.newActor()
@@ -37,8 +37,9 @@ func (a *actor) sendToAnyone() {
 	})
 }
 
-// startReceivers has goroutines receive whatever comes, until the function that it returns is called.
-func startReceivers(s *stage) (stop func()) {
+// startReceivers has goroutines receive whatever comes, until the function that it returns
+// is called. It adds some that do nothing but keep receives posted.
+func startReceivers(s *stage, posters int) (stop func()) {
 	open, end := context.WithCancel(s.ctx)
 	var receiving sync.WaitGroup
 	count := 1 + s.job.random(s.number, s.comm.Rank(), "receivers").IntN(3)
@@ -46,7 +47,19 @@ func startReceivers(s *stage) (stop func()) {
 		a := s.newActor()
 		receiving.Go(func() {
 			for open.Err() == nil && a.going() {
-				a.recvAnything(open, count == 1)
+				a.recvAnything(open, count+posters == 1)
+			}
+		})
+	}
+	for range posters {
+		a := s.newActor()
+		receiving.Go(func() {
+			for open.Err() == nil && a.going() {
+				var batch []pending
+				for range 1 + a.random.IntN(16) {
+					batch = append(batch, a.irecv(mpi.AnySource, a.random.IntN(crowdTags), a.longest()))
+				}
+				a.await(open, batch)
 			}
 		})
 	}

@@ -8,14 +8,18 @@ import (
 	"github.com/railyard-mpi/railyard/btl"
 )
 
-// A freezer stops one rank as SIGSTOP would. The rank blocks in its next call into a
+// A freezer stops one rank as SIGSTOP would. The rank blocks in a call into a
 // module, where it holds its engine's lock.
 type freezer struct {
 	rank   int
 	thawed atomic.Pointer[chan struct{}] // nil unless the rank is frozen
+	frames atomic.Int64                  // that it may still send before it stops
 }
 
-func (f *freezer) freeze() {
+// freeze stops the rank once it has sent some more frames. That catches it just after an
+// answer, such as one which asks for a message's chunks.
+func (f *freezer) freeze(frames int) {
+	f.frames.Store(int64(frames))
 	thawed := make(chan struct{})
 	f.thawed.Store(&thawed)
 }
@@ -29,7 +33,7 @@ func (f *freezer) thaw() {
 }
 
 func (f *freezer) wait() {
-	if thawed := f.thawed.Load(); thawed != nil {
+	if thawed := f.thawed.Load(); thawed != nil && f.frames.Load() <= 0 {
 		<-*thawed
 	}
 }
@@ -61,5 +65,6 @@ func (m freezable) Poll() bool {
 
 func (m freezable) Send(rank int, f *btl.Frame) (btl.Result, error) {
 	m.freezer.wait()
+	m.freezer.frames.Dec()
 	return m.Module.Send(rank, f)
 }

@@ -14,12 +14,14 @@ const grace = 500 * time.Millisecond
 type frozen struct{ ledger }
 
 func (f *frozen) play(s *stage) {
-	stop := func() {}
-	switch victim := s.job.freezer.rank; s.comm.Rank() {
+	stop, long, victim := func() {}, newHaul(s), s.job.freezer.rank
+	director := (victim + 1) % s.comm.Size()
+	switch s.comm.Rank() {
 	case victim:
-		stop = startReceivers(s)
-	case (victim + 1) % s.comm.Size():
-		f.direct(s, victim)
+		stop = startReceivers(s, 2)
+		long.receive(director)
+	case director:
+		f.direct(s, victim, long.prepare(victim))
 	}
 	s.must(s.comm.Barrier(s.ctx))
 	stop()
@@ -27,7 +29,7 @@ func (f *frozen) play(s *stage) {
 }
 
 // direct sends to the victim from several goroutines, and freezes and thaws it meanwhile.
-func (f *frozen) direct(s *stage, victim int) {
+func (f *frozen) direct(s *stage, victim int, sendHaul func(meanwhile func())) {
 	freezer, director := &s.job.freezer, s.newActor()
 	senders := make([]*actor, 6)
 	for i := range senders {
@@ -52,11 +54,14 @@ func (f *frozen) direct(s *stage, victim int) {
 	}
 	warm.Wait()
 	time.Sleep(director.moment())
-	freezer.freeze()
-	close(stopped)
+	freezer.freeze(director.random.IntN(12))
 	if director.random.IntN(3) == 0 {
 		defer time.AfterFunc(grace+50*director.moment(), freezer.thaw).Stop()
 	}
+	sendHaul(func() {
+		time.Sleep(director.moment())
+		close(stopped)
+	})
 	sending.Wait()
 
 	// These queue behind the copies that the stack has made, and the thaw finds them withdrawing.
@@ -83,7 +88,7 @@ func (*frozen) sendBriefly(a *actor, victim int) {
 	// Each Wait could take the whole grace, so all are cancelled before the first.
 	var batch []pending
 	for range 1 + a.random.IntN(12) {
-		batch = append(batch, a.isend(istandard, victim, a.random.IntN(crowdTags), a.size()))
+		batch = append(batch, a.isend(istandard, victim, a.random.IntN(crowdTags), pick(a.random, a.size(), a.longest())))
 	}
 	<-ctx.Done()
 	for _, p := range batch {

@@ -106,6 +106,10 @@ func (j *job) options() []mpi.Option {
 	for _, transport := range j.network.transports {
 		t := j.freezer.wrap(transport())
 		opts, names = append(opts, mpi.WithPlugin(t)), append(names, t.Name)
+		if t.Name == "tcp" && j.seed%2 == 0 {
+			// The kernel then takes so little that a frozen peer leaves buffers on loan.
+			opts = append(opts, mpi.WithTransportSetting(t.Name, "unsent_limit", "64k"))
+		}
 	}
 	if j.network.faults != "" {
 		opts = append(opts, mpi.WithFaults(fmt.Sprintf("%s,seed=%d", j.network.faults, j.seed)))

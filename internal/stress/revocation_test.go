@@ -8,7 +8,7 @@ type revocation struct{ ledger }
 
 func (r *revocation) play(s *stage) {
 	s.revocable = true
-	stop := startReceivers(s)
+	stop := startReceivers(s, 0)
 	var sending sync.WaitGroup
 	for range 3 {
 		a := s.newActor()
