@@ -64,7 +64,7 @@ func newJob(n network, seed uint64) *job {
 	}
 
 	// The scenes that take long come by turns, so that any three seeds in a row have both.
-	j.scenes = []scene{new(crowd), new(pipe), new(ring), new(window), new(revocation)}
+	j.scenes = []scene{new(crowd), new(pipe), new(ring), new(window), new(retraction), new(revocation)}
 	random.Shuffle(len(j.scenes), func(a, b int) { j.scenes[a], j.scenes[b] = j.scenes[b], j.scenes[a] })
 	switch seed % 3 {
 	case 1:

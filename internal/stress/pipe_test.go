@@ -57,6 +57,9 @@ func (p *pipe) audit() error {
 		receiver, _ := p.receivers.Load(rank)
 		due := sender.(*record).delivered()
 		for _, got := range receiver.(*record).receipts {
+			if len(due) == 0 {
+				break // the ledger finds whatever else has arrived
+			}
 			if got.discarded {
 				got.message, got.filled = due[0], true
 			}
