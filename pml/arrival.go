@@ -212,6 +212,9 @@ func (e *Engine) keepUnexpected(p *peer, c *Comm, message *match.Entry, data []b
 		if len(c.probes) > 0 {
 			e.showProbes(c, r)
 		}
+		if len(c.postponed) > 0 && !p.withdrawals.reserves(c) {
+			e.resume(c)
+		}
 	}
 }
 

@@ -229,6 +229,7 @@ func (e *Engine) unacknowledged(cause error) (errs []error) {
 // what is left.
 func (e *Engine) shutDown() error {
 	c := &e.closer
+	e.dropReserved()
 	e.sendDue()
 	e.flush()
 	c.ended, c.op = true, nil

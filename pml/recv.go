@@ -135,6 +135,10 @@ func (e *Engine) match(o *op, err error) {
 	c, source, key := o.comm, o.rank, o.key()
 	r := c.unexpected.Find(&e.entries, key)
 	if c.reserved > 0 && err == nil && e.mustPostpone(o, r) {
+		if other := e.firstSettled(c, key); other != 0 {
+			e.found(o, other)
+			return
+		}
 		if source != AnySource {
 			o.peer = e.peer(int(key.Source()))
 		}

@@ -2,6 +2,7 @@ package pml
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/railyard-mpi/railyard/internal/match"
@@ -156,11 +157,52 @@ func (e *Engine) endReservations(p *peer) {
 	}
 }
 
+// dropReserved frees the messages whose last word an engine that is ending will never hear.
+// It refuses none, since their senders may have retracted them and used their names again.
+func (e *Engine) dropReserved() {
+	for _, p := range e.peers.used {
+		for _, send := range slices.Sorted(maps.Keys(p.withdrawals.reserved)) {
+			held := p.withdrawals.reserved[send]
+			e.endReservation(p, send)
+			held.comm.unexpected.Remove(&e.entries, held.entry)
+			e.freeMessage(p, held.entry)
+		}
+	}
+}
+
 // mustPostpone reports whether a receive or a probe, whose first fit is r, has to wait for
 // a reservation to end. So it does behind any other that may want the same message.
 func (e *Engine) mustPostpone(o *op, r slab.Ref) bool {
 	rival := func(other *op) bool { return other.rank == o.rank || other.rank == AnySource || o.rank == AnySource }
 	return r != 0 && e.entries.At(r).Flags&entryReserved != 0 || slices.ContainsFunc(o.comm.postponed, rival)
+}
+
+// reserves reports whether any of the peer's messages on a communicator is reserved.
+func (w *withdrawalState) reserves(c *Comm) bool {
+	for _, held := range w.reserved {
+		if held.comm == c {
+			return true
+		}
+	}
+	return false
+}
+
+// firstSettled returns the first message that fits a key from some sender that has none reserved,
+// so that one which stalls before its last word holds up nobody else. No postponed
+// receive fits such a message, since they are all matched again when one appears.
+func (e *Engine) firstSettled(c *Comm, key match.Key) slab.Ref {
+	if source := key.Source(); source != match.Any {
+		if e.peer(int(source)).withdrawals.reserves(c) {
+			return 0
+		}
+		return c.unexpected.Find(&e.entries, key)
+	}
+	for _, p := range e.peers.used {
+		if r := e.firstSettled(c, match.KeyOf(uint32(p.rank), key.Tag())); r != 0 {
+			return r
+		}
+	}
+	return 0
 }
 
 // resume matches what has been postponed, in order, and then drops the messages that were
