@@ -20,7 +20,9 @@ func (c *Comm) group() *collective.Group {
 	if g := c.coll.group.Load(); g != nil {
 		return g
 	}
-	c.coll.group.CompareAndSwap(nil, collective.NewGroup(c.rt.engine, c.p))
+	g := collective.NewGroup(c.rt.engine, c.p)
+	g.Restore(collective.FirstState(c.rt.quirks))
+	c.coll.group.CompareAndSwap(nil, g)
 	return c.coll.group.Load()
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/railyard-mpi/railyard/bootstrap"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
 	"github.com/railyard-mpi/railyard/internal/pmi"
+	"github.com/railyard-mpi/railyard/internal/quirk"
 	"github.com/railyard-mpi/railyard/internal/replay"
 	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/internal/sched"
@@ -108,6 +109,7 @@ func (rt *Runtime) start(ctx context.Context, cfg *config) error {
 		return err
 	}
 	rt.logger, rt.settings, rt.continues = engineConfig.Rails.Logger, cfg.settings, cfg.continues()
+	rt.quirks = quirk.From(ctx)
 	engineConfig.OnEnding, engineConfig.OnGivenUp = rt.onEnding, rt.tellGivenUp
 	if rt.engine, err = pml.New(replay.With(rt.startTrace(ctx), rt.replayConfig(job)), engineConfig); err != nil {
 		return err

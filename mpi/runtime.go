@@ -12,6 +12,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/bootstrap"
+	"github.com/railyard-mpi/railyard/internal/quirk"
 	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/internal/trace"
 	"github.com/railyard-mpi/railyard/pml"
@@ -26,6 +27,7 @@ type Runtime struct {
 	logger    *slog.Logger
 	settings  *settings.Settings
 	recorder  *trace.Recorder // nil unless the job is traced
+	quirks    quirk.Set
 	world     *Comm
 	continues bool // the job outlives a failed rank
 	// onAbort is what Comm.Abort does, which depends on how the rank began.

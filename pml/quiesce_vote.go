@@ -76,9 +76,11 @@ func (f *failedVote) Unwrap() error { return f.cause }
 
 func (c *Cut) newVote(among *Comm, timeout time.Duration) *vote {
 	e := c.k.e
+	// The world's tags start where the other counters do, and any other's at a place of its own.
+	start := (uint64(among.id.Child(0)) >> 2) - (uint64(e.World().id.Child(0)) >> 2) + uint64(e.first)
 	v := &vote{
 		cut: c, e: e, among: among, plane: e.comms.system.Recovery(), deadline: sched.Forever,
-		tag: int((uint64(among.id.Child(0))>>2 + c.attempt) & MaxTag),
+		tag: int((start + c.attempt) & MaxTag),
 	}
 	if now := e.sched.Now(); timeout > 0 && timeout < sched.Forever-now {
 		v.deadline = now + timeout
