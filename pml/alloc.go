@@ -71,7 +71,7 @@ func (e *Engine) allocFromRails(size int) (buf []byte, free func([]byte) error, 
 	defer e.unlock()
 	switch {
 	case e.closer.begun:
-		return nil, nil, ErrClosed
+		return nil, nil, e.closer.closed()
 	case size == 0:
 		return nil, nil, nil
 	}

@@ -186,6 +186,7 @@ func (e *Engine) tickPeer(p *peer, now, step time.Duration) {
 		e.answer(p, p.lastPath)
 	}
 	e.tickFate(p, step)
+	e.ageMarks(p)
 	if p.fate.dismissal != nil {
 		return
 	}

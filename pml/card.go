@@ -52,7 +52,7 @@ func (e *Engine) AddPeers(cards ...[]byte) error {
 	e.enter()
 	defer e.unlock()
 	if e.closer.begun {
-		return e.errorOf("add peers", ErrClosed)
+		return e.errorOf("add peers", e.closer.closed())
 	}
 	if err := e.addPeers(cards); err != nil {
 		return e.errorOf("add peers", err)

@@ -195,10 +195,10 @@ func (e *Engine) saidGoodbye(p *peer, now time.Duration) bool {
 }
 
 // goodbyeTime returns how long a goodbye, and nothing else, is waited for. The last
-// acknowledgement of any exchange can be lost. A peer that has never been heard has had only
-// news, and may have left already.
+// acknowledgement of any exchange can be lost. A peer that has never been heard, and has had
+// only news, may have left already.
 func (p *peer) goodbyeTime() time.Duration {
-	if p.heard() {
+	if p.heard() || p.owesAck() {
 		return 2 * time.Second
 	}
 	return 100 * time.Millisecond

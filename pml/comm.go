@@ -193,7 +193,7 @@ func (e *Engine) AddComm(id CommID, peers []int) (*Comm, error) {
 	switch g := e.comms.groups[id]; {
 	case err != nil:
 	case e.closer.begun:
-		err = ErrClosed
+		err = e.closer.closed()
 	case id&planeBits != 0 || id>>63 == 0:
 		err = invalid("%#x is not an id from CommID.Child", uint64(id))
 	case g != nil && g.added:

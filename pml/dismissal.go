@@ -137,18 +137,23 @@ func (e *Engine) giveUpOn(p *peer, cause error) {
 
 // dismiss tells a peer that it has been given up, without waiting for it to speak.
 func (e *Engine) dismiss(p *peer) {
-	if best := p.route.Best(); best != nil && p.heard() {
-		e.answer(p, best)
+	if !p.heard() {
+		return
+	}
+	for _, path := range p.route.Paths() {
+		e.answer(p, path)
 	}
 }
 
 // dismissedSpoke answers a frame from such a peer. If each rank is waiting for the other to
-// end, the higher one does.
-func (e *Engine) dismissedSpoke(p *peer, path *rails.Path, k kind) {
-	switch {
-	case k != kindDismissal:
+// end, the one with no witness does, or else the higher.
+func (e *Engine) dismissedSpoke(p *peer, path *rails.Path, h header) {
+	if h.kind() != kindDismissal {
 		e.answer(p, path)
-	case p.gone == nil && p.rank < e.cfg.Rails.Rank:
+		return
+	}
+	mine, theirs := p.fate.dismissal.witnessed, decodeVerdict(h, nil).witnessed
+	if p.gone == nil && (theirs && !mine || theirs == mine && p.rank < e.cfg.Rails.Rank) {
 		e.obey(p)
 	}
 }

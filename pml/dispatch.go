@@ -83,8 +83,8 @@ func (e *Engine) admit(path *rails.Path, h header, fresh bool) (p *peer, k kind,
 	if size != int(headerSize[k]) {
 		e.fault(p, "it sent a header of an unknown kind or the wrong length")
 	}
-	if p.fate.dismissal != nil && fresh {
-		e.dismissedSpoke(p, path, k)
+	if p.fate.dismissal != nil && fresh && size == int(headerSize[k]) {
+		e.dismissedSpoke(p, path, h)
 	}
 	if p.faulted || p.fate.dismissal != nil {
 		return nil, 0, 0

@@ -119,7 +119,7 @@ func (e *Engine) chargeLoss(p *peer, lost func(*flight) bool, failed *rails.Path
 		}
 		h.losses, h.resetAt = h.losses+1, h.answered
 		switch {
-		case h.losses < maxLosses:
+		case h.losses < maxLosses && (failed != nil || h.answered < e.cfg.Rails.PeerTimeout/4):
 		case failed == nil: // a timer backs off by itself
 			path.Leave(f.trouble(h), 0)
 		default:

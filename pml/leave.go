@@ -119,7 +119,7 @@ func (e *Engine) releaseLeavers() {
 		return
 	}
 	informed := func(p *peer) bool { return p.gone == nil && !w.closed.Test(uint(p.rank)) && !p.owesNews() }
-	if w.first != nil && w.notedFor < 2*e.linkPatience() && !slices.ContainsFunc(w.links, informed) {
+	if w.first != nil && w.notedFor < e.linkPatience()*3/2 && !slices.ContainsFunc(w.links, informed) {
 		return
 	}
 	for _, p := range w.noted {

@@ -43,7 +43,8 @@ func (e *Engine) tickFate(p *peer, step time.Duration) {
 		return
 	}
 	f.left -= step
-	if f.left <= 0 {
+	refuses := f.delayed.cause == nil && !p.heard() && p.route.Best() == nil
+	if f.left <= 0 || refuses {
 		e.verdicts.add(*f.delayed)
 		f.delayed = nil
 	}

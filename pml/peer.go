@@ -151,7 +151,7 @@ func (p *peer) occupied() bool {
 // owesAck reports whether a frame other than news is unacknowledged, or yet to be sent.
 func (p *peer) owesAck() bool {
 	for i := range p.control.len {
-		if !p.control.at(i).kind.isNews() {
+		if !p.control.at(i).news {
 			return true
 		}
 	}
@@ -160,7 +160,7 @@ func (p *peer) owesAck() bool {
 
 // owesNews reports whether any news is.
 func (p *peer) owesNews() bool {
-	return p.out.unackedNews() > 0 || p.control.len > 0 && p.control.at(p.control.len-1).kind.isNews()
+	return p.out.unackedNews() > 0 || p.control.len > 0 && p.control.at(p.control.len-1).news
 }
 
 // stranded reports whether something may be stuck on a path that is not the

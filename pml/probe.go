@@ -151,7 +151,7 @@ func (e *Engine) receiveClaimed(o *op) {
 		e.traceBegin(o)
 	}
 	if o.kind = opRecv; o.entry == 0 {
-		e.fail(o, ErrClosed)
+		e.fail(o, e.closer.closed())
 	} else {
 		e.consume(o, o.entry)
 	}

@@ -173,7 +173,7 @@ func (k *Checkpointer) Quiesce(ctx context.Context, among *Comm, opts CutOptions
 	case among == nil || among.e != e:
 		err = invalid("the communicator is nil, or is not this rank's")
 	case e.closer.begun:
-		err = ErrClosed
+		err = e.closer.closed()
 	case e.cut != nil:
 		err = invalid("a cut is being taken already")
 	default:

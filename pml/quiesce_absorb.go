@@ -48,7 +48,7 @@ func (c *Cut) absorb(room Room) error {
 			k.pull(m, a)
 		}
 		if a.drop(); c.over {
-			return ErrClosed
+			return c.k.e.closer.closed()
 		}
 	}
 	c.messages = slices.DeleteFunc(c.messages, func(m captured) bool { return m.op == nil && !k.holds(&m) && m.Comm.broken == nil })

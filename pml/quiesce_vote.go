@@ -178,7 +178,7 @@ func (v *vote) waitUntil(ctx context.Context, deadline time.Duration, ready func
 		timely := v.cut.await(ctx, deadline, func() bool { return ready() || v.heard() != nil || v.hurried })
 		switch {
 		case v.cut.over:
-			return v.own(ErrClosed)
+			return v.own(v.e.closer.closed())
 		case ready():
 			return nil
 		case !timely || v.heard() == nil:
@@ -207,7 +207,7 @@ func (v *vote) read(ctx context.Context, l *link) error {
 		return v.failure(errors.Unwrap(err), errors.Unwrap(err).Error())
 	}
 	if v.cut.over {
-		return v.own(ErrClosed)
+		return v.own(v.e.closer.closed())
 	}
 	v.listen(l)
 	err := l.take(ballot, v.among.size)

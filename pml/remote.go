@@ -126,7 +126,7 @@ func (w *Window) Detach(ctx context.Context, region uint64) error {
 	case x != nil:
 		_, err = e.finish(ctx, e.startDetach(x))
 	case e.closer.begun:
-		err = w.comm.errorOf(opDetach.String(), ErrClosed)
+		err = w.comm.errorOf(opDetach.String(), e.closer.closed())
 	default:
 		err = w.comm.errorOf(opDetach.String(), detachedError(w.comm.rank, region))
 	}
@@ -238,6 +238,6 @@ func (e *Engine) closeWindows() {
 func (e *Engine) dropWindows() {
 	for _, x := range e.exposures() {
 		x.keys = nil
-		e.unexpose(x, ErrClosed)
+		e.unexpose(x, e.closer.closed())
 	}
 }

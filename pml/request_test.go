@@ -17,3 +17,23 @@ func TestASpentRequestNeverComesAliveAgain(t *testing.T) {
 		t.Error("a spent request has touched another operation")
 	}
 }
+
+func TestAMessageLongAcknowledgedStaysSoWhenTheSequenceComesRound(t *testing.T) {
+	r := newRig(t, trustedRail)
+	r.expect(r.World().Isend(nil, Layout{}, 1, 0, Standard), nil)
+	r.lock()
+	defer r.unlock()
+	p := r.peer(1)
+	for range 3 {
+		p.out.next += 1 << 30
+		p.out.acked = p.out.next
+		r.ageMarks(p)
+	}
+	p.out.next += 1 << 30
+	p.out.acked = p.out.next - 1
+	r.noteUnheeded(p, true)
+	p.out.acked++
+	if len(r.closer.unheeded) > 0 {
+		t.Error("it is taken for unacknowledged")
+	}
+}

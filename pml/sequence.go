@@ -34,7 +34,8 @@ type outbox struct {
 	safeFrom    uint32 // this and later frames went by trusted paths
 	unasked     int    // the weight of the frames since an ack was last asked for
 	// news is the last run of frames that are news, if it may be unacknowledged.
-	news struct{ from, to uint32 }
+	news   struct{ from, to uint32 }
+	agedAt uint32 // acked, when ageMarks last did its work
 }
 
 type keptFrame struct {
@@ -46,7 +47,29 @@ type keptFrame struct {
 }
 
 func (o *outbox) init(first uint32) {
-	o.next, o.acked, o.safeFrom, o.news.from, o.news.to = first, first, first, first, first
+	o.next, o.acked, o.safeFrom, o.agedAt = first, first, first, first
+	o.news.from, o.news.to = first, first
+}
+
+// unacked reports whether a frame has been sent and not acknowledged.
+func (o *outbox) unacked(frame uint32) bool { return frame-o.acked < o.next-o.acked }
+
+// ageMarks moves up the numbers that are kept of frames long acknowledged, before the sequence
+// comes round to them again.
+func (e *Engine) ageMarks(p *peer) {
+	o := &p.out
+	if o.acked-o.agedAt < 1<<30 {
+		return
+	}
+	o.agedAt = o.acked
+	if o.unackedNews() == 0 {
+		o.news.from, o.news.to = o.acked, o.acked
+	}
+	for _, c := range e.comms.sorted() {
+		if l := c.lanes[p.rank]; l != nil && !o.unacked(l.lastFrame) {
+			l.lastFrame = o.acked - 1
+		}
+	}
 }
 
 // sentNews notes that the last frame was news.

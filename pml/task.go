@@ -56,7 +56,7 @@ func (e *Engine) Go(fn func(context.Context) (Status, error)) Request {
 	case fn == nil:
 		return Failed(e.errorOf(opTask.String(), invalid("the function is nil")))
 	case e.closer.begun:
-		return Failed(e.errorOf(opTask.String(), ErrClosed))
+		return Failed(e.errorOf(opTask.String(), e.closer.closed()))
 	}
 	ctx, cancel := context.WithCancel(e.tasks.ctx)
 	o := e.newOp(opTask, nil, Undefined, Undefined)
@@ -84,7 +84,7 @@ func (e *Engine) endTask(o *op, status Status, err error) {
 	if errors.Is(err, context.Canceled) {
 		why := o.withdrawal
 		if why == nil && e.closer.begun {
-			why = ErrClosed
+			why = e.closer.closed()
 		}
 		if cause, ok := errors.AsType[*Error](err); ok && why != nil {
 			err = &Error{Op: cause.Op, Rank: cause.Rank, Peer: cause.Peer, Tag: cause.Tag, Err: why}

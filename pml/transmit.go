@@ -88,7 +88,9 @@ const maxControl = 2 * maxAnnounced
 type controlQueue = ring[controlFrame]
 
 type controlFrame struct {
-	kind    kind
+	kind kind
+	// news says that a close need not wait for it. All is news once a keeper has been sought.
+	news    bool
 	body    body
 	payload []byte
 }
@@ -102,7 +104,7 @@ func (e *Engine) tellWith(p *peer, k kind, payload []byte) *body {
 	}
 	e.schedule(p)
 	f := p.control.push()
-	*f = controlFrame{kind: k, payload: payload}
+	*f = controlFrame{kind: k, news: k.isNews() || e.watch.on && e.watch.leaving, payload: payload}
 	return &f.body
 }
 
@@ -111,13 +113,13 @@ func (e *Engine) sendControl(p *peer) (all bool) {
 		f := p.control.at(0)
 		*e.out.body() = f.body
 		d := departure{kind: f.kind, more: true}
-		if f.kind.isNews() {
+		if f.news {
 			d.flags = flagAckNow
 		}
 		if !e.sendSequenced(p, d, f.payload, nil) {
 			return false
 		}
-		if d.kind.isNews() {
+		if f.news {
 			p.out.sentNews()
 		}
 		p.control.pop()

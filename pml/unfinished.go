@@ -68,7 +68,7 @@ func (e *Engine) noteUnheeded(p *peer, saidGoodbye bool) {
 		return
 	}
 	for _, c := range e.comms.sorted() {
-		if l := c.lanes[p.rank]; l != nil && l.sent != uint64(e.first) && l.lastFrame-p.out.acked < p.out.next-p.out.acked {
+		if l := c.lanes[p.rank]; l != nil && l.sent != uint64(e.first) && p.out.unacked(l.lastFrame) {
 			e.closer.unheeded = append(e.closer.unheeded, unheededLane{l, saidGoodbye || !p.heard()})
 		}
 	}

@@ -125,7 +125,7 @@ func (e *Engine) fault(p *peer, what string) {
 func (e *Engine) vanished(p *peer, cause error) {
 	v := verdict{rank: p.rank, incarnation: e.peers.known[p.rank].incarnation, cause: cause, proof: true}
 	switch {
-	case p.messaged || p.out.acked != e.first:
+	case p.messaged || p.out.acked != e.first || p.fate.dismissal != nil:
 		e.verdicts.add(v)
 	case e.watch.on:
 		p.fate.delay(v, e.cfg.Rails.PeerTimeout/4*3)

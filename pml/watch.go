@@ -77,10 +77,6 @@ func (w *watch) passOver(rank int) {
 // noteClosed records that a rank has left in good order.
 func (e *Engine) noteClosed(rank int) {
 	w := &e.watch
-	if rank == e.cfg.Rails.Rank {
-		w.released = w.released || w.leaving // a keeper has passed it on, and the release may be lost
-		return
-	}
 	if w.closed.Test(uint(rank)) {
 		return
 	}
@@ -108,7 +104,12 @@ func (e *Engine) leaversArrived(p *peer, runs []byte) {
 			return
 		}
 		for i := range le.Uint32(run[4:]) {
-			e.noteClosed(int(le.Uint32(run) + i))
+			switch rank := int(le.Uint32(run) + i); {
+			case rank != e.cfg.Rails.Rank:
+				e.noteClosed(rank)
+			case p != w.keeper && w.leaving: // a keeper has passed it on, and the release may be lost
+				w.released = true
+			}
 		}
 	}
 	if current {

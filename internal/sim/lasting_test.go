@@ -52,6 +52,10 @@ func flawedAtOneNode(s *script, cfg *Config) {
 	}
 	for _, rail := range s.framed(cfg) {
 		rail.Flaw = rail.RandomFlaw(s.rand)
+		// Frames would pass this one, and it may be cut between two ranks alone. Neither is then at fault.
+		for rail.Flaw.Kind == fabric.EndlessCopies && rail != &cfg.Shape.Rails[0] {
+			rail.Flaw = rail.RandomFlaw(s.rand)
+		}
 		rail.Flaw.Node, rail.Flaw.In, rail.Flaw.Out = fmt.Sprint("node", node), way != 0, way != 1
 		rail.Local = rail.Local || rail.Info.SharesMemory && rail != &cfg.Shape.Rails[0]
 	}
