@@ -20,6 +20,7 @@ func memoryCases() []Case {
 		{"memory-bounds", refuses, memory, keepsBounds},
 		{"memory-access", refuses, memory, keepsAccess},
 		{"memory-stale-key", "A Get or a Put that starts later fails.", memory, refusesStaleKey},
+		{"memory-revoked", "a region may be deregistered while a peer is in the middle of a Get: that then fails, or has only bytes from before", memory, revokes},
 		{"memory-bad-key", "It travels between ranks, so a module checks a key before it trusts it.", memory, distrustsKeys},
 		{"memory-alloc", "Alloc returns size zeroed bytes, aligned to 64, that peers can reach faster than other memory.", memory, allocates},
 		{"memory-fence", "also when its path fails or the module closes, and is never touched afterwards", memory, fencesTransfers},
@@ -103,6 +104,24 @@ func refusesStaleKey(r *rig) {
 	r.mustRefuse(a, "Put", g, old.key, 0, 100, "a stale key")
 	r.checkRegion(old, "after a Put with its stale key")
 	r.mustPut(a, g, 0, 200)
+}
+
+func revokes(r *rig) {
+	if !r.Info.Revocable {
+		r.t.Skipf("the rail does not promise that its regions are revocable")
+	}
+	a, b := r.pair()
+	for _, size := range transferSizes {
+		g := r.expose(b, size, btl.Readable)
+		r.mustGet(a, g, 0, 1) // so that the next has no path to open
+		x := r.begin(a, "Get", g, g.key, 0, size)
+		g.deregister()
+		check.Fill(g.whole, 0)
+		if r.finish(x) == nil {
+			x.name += ", whose region was deregistered and changed meanwhile"
+			r.checkGet(x, g, 0, size)
+		}
+	}
 }
 
 func distrustsKeys(r *rig) {

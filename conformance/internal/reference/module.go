@@ -56,7 +56,7 @@ type parcel struct {
 }
 
 func (m *module) Info() btl.Info {
-	info := btl.Info{Rail: fmt.Sprint(m.rail), Delivery: m.n.Delivery, Intact: true, SharesMemory: true, Polled: !m.n.EventDriven}
+	info := btl.Info{Rail: fmt.Sprint(m.rail), Delivery: m.n.Delivery, Intact: true, SharesMemory: true, Revocable: true, Polled: !m.n.EventDriven}
 	if !m.n.MemoryOnly {
 		info.MaxPayload = maxPayload
 	}
