@@ -8,8 +8,9 @@
 //
 // # Slow is not dead
 //
-// A path fails on an error from its module, or for silence while another path
-// to the same peer answers. A peer fails on proof, or when every path has been
-// silent for the peer timeout, counted only while this rank itself runs. A peer
-// that can reach this rank's memory fails on proof alone.
+// A path fails on an error from its module, for silence while another path to the
+// same peer answers, or when it answers and delivers nothing. A peer fails on proof,
+// or when it has been silent or taken nothing for the peer timeout, counted only
+// while this rank itself runs. Silence is not held against a peer that can reach
+// this rank's memory.
 package bml

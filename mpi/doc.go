@@ -22,7 +22,8 @@
 //
 // When its context ends, a call withdraws what has not committed and finishes
 // what has. So the context's error means that the message was not delivered or
-// consumed, and a call that had committed may return later, and succeed.
+// consumed, and a call that had committed may return later, and succeed. A standard
+// send does so within a second, even if its peer is frozen.
 //
 // Everything in this package is safe for use by many goroutines.
 package mpi

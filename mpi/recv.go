@@ -95,6 +95,8 @@ func recvNew[T any](ctx context.Context, c *Comm, l pml.Layout, source, tag int)
 // Sendrecv sends one message and receives another at the same time, so that
 // ranks which exchange or shift data cannot deadlock. The buffers must not
 // overlap. The status is the receive's.
+//
+// If only one half succeeds, the error is also [ErrSent] or [ErrReceived].
 func Sendrecv[S, R any](ctx context.Context, c *Comm, send []S, dest, sendTag int, recv []R, source, recvTag int) (Status, error) {
 	st, rt := layout.Of[S](), layout.Of[R]()
 	switch {

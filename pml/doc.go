@@ -15,9 +15,10 @@
 // When its context ends, a call withdraws what has not committed and finishes
 // what has. The context's error therefore means that the message was neither
 // delivered nor consumed. A receive commits at its match, and an eager send when
-// it is numbered. For a rendezvous the receiver decides, so a call can outlast
-// its context until the peer answers or fails. After [ErrPeerFailed], delivery
-// is unknown.
+// it is numbered. A rendezvous commits when the receiving program has seen it. If
+// the receiver does not answer, a standard send succeeds within a second and goes
+// on from a copy. A synchronous send and a matched receive last until the peer
+// answers or fails. After [ErrPeerFailed], delivery is unknown.
 //
 // # Progress
 //
