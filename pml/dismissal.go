@@ -175,12 +175,12 @@ func (e *Engine) sendDismissals(p *peer) {
 	})
 }
 
-// dismissalArrived ends this rank, unless it may be the peer that has been cut off: the peer has
-// no witness, and this rank has been running, and watching, all along.
+// dismissalArrived ends this rank, unless it may be the peer that has been cut off: the peer is on
+// another node and has no witness, and this rank has been running, and watching, all along.
 func (e *Engine) dismissalArrived(p *peer, h header) {
 	v, timeout := decodeVerdict(h, nil), e.cfg.Rails.PeerTimeout
 	stalled := e.timers.stalledAt != 0 && e.sched.Now()-e.timers.stalledAt < timeout
-	if v.witnessed || stalled || !e.watch.on {
+	if v.witnessed || e.isNear(p.rank) || stalled || !e.watch.on {
 		e.obey(p)
 		return
 	}

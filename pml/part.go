@@ -43,8 +43,7 @@ func (e *Engine) tickFate(p *peer, step time.Duration) {
 		return
 	}
 	f.left -= step
-	refuses := f.delayed.cause == nil && !p.heard() && p.route.Best() == nil
-	if f.left <= 0 || refuses {
+	if f.left <= 0 {
 		e.verdicts.add(*f.delayed)
 		f.delayed = nil
 	}
