@@ -42,6 +42,9 @@ func Main(fn func(context.Context, *Comm) error, opts ...Option) {
 	guard(func() error { return p.rt.run(ctx, fn) }, func(err error) {
 		switch {
 		case err == nil:
+			if _, told := p.rt.engine.Ending(); told {
+				p.beginExit()
+			}
 		case errors.Is(err, inside.ErrHalted):
 			os.Exit(control.CodeHalted)
 		case errors.Is(err, inside.ErrStopped):

@@ -98,6 +98,10 @@ func (rt *Runtime) Close(ctx context.Context) error {
 	if rt.departed.Swap(true) {
 		return err
 	}
+	if errors.Is(err, ErrGivenUp) { // the launcher may not have heard yet, and would say that this rank has left
+		job := rt.boot.Job()
+		rt.tellGivenUp(job.Rank, job.Incarnation, err)
+	}
 	if leaveErr := rt.boot.Close(ctx); leaveErr != nil {
 		err = errors.Join(err, rt.world.errorf("Close", Undefined, Undefined, leaveErr))
 	}

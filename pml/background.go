@@ -115,9 +115,9 @@ type timers struct {
 	restless bool
 	// watching says that the last tick wanted the next, and stalledAt is when one last came
 	// so late that this rank may have been given up.
-	watching  bool
-	stalledAt time.Duration
-	overdue   ring[overdueSend]
+	watching              bool
+	stalledAt, stalledFor time.Duration
+	overdue               ring[overdueSend]
 }
 
 func (t *timers) next(now time.Duration, resends bool) time.Duration {
@@ -153,7 +153,7 @@ func (e *Engine) tickHealth(now time.Duration) {
 	elapsed := now - t.tickedAt
 	step := rails.Step(elapsed)
 	if t.watching && elapsed > e.cfg.Rails.PeerTimeout/2 {
-		t.stalledAt = now
+		t.stalledAt, t.stalledFor = now, elapsed
 	}
 	t.tickedAt, t.restless = now, false
 	t.watching = e.rails.Tick(elapsed) || len(e.watch.links) > 0

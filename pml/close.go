@@ -20,6 +20,7 @@ type closer struct {
 	// is renewed whenever mark changes.
 	patience time.Duration
 	mark     uint64
+	overdue  []error       // what was unacknowledged when patience ran out
 	leftAt   time.Duration // when it began to look for a keeper, or 0
 
 	resigned bool  // the others have been told that this rank fails
@@ -61,7 +62,10 @@ func (e *Engine) Close(ctx context.Context) error {
 		e.linger(e.sched.Now())
 		e.await(ctx, o, o.request().settled)
 		if !c.ended {
-			errs = e.unacknowledged(ctx.Err())
+			errs = c.overdue
+			if errs == nil {
+				errs = e.unacknowledged(ctx.Err())
+			}
 			e.hurryGoodbyes()
 			errs = append(errs, e.shutDown())
 		}
@@ -123,6 +127,13 @@ func (e *Engine) linger(now time.Duration) {
 	if mark != c.mark && (c.leftAt == 0 || !w.on) {
 		c.mark, c.patience = mark, e.cfg.Rails.PeerTimeout
 	}
+	if c.patience <= 0 && !idle && c.overdue == nil {
+		c.overdue = e.unacknowledged(nil)
+		e.giveUpOnDebtors()
+	}
+	if len(e.verdicts.pending) > 0 && c.overdue != nil {
+		return // they are passed while this rank still has a voice
+	}
 	if c.leftAt == 0 && (idle || c.patience <= 0 || !w.on) {
 		c.leftAt = max(now, 1)
 		e.beginLeave()
@@ -149,6 +160,16 @@ func (e *Engine) linger(now time.Duration) {
 		o := c.op
 		c.op = nil
 		e.complete(o)
+	}
+}
+
+// giveUpOnDebtors gives up the peers that have not taken their messages for the peer timeout. Those
+// will be lost, and a peer that woke could otherwise wait for them for ever, from any source.
+func (e *Engine) giveUpOnDebtors() {
+	for _, p := range e.peers.used {
+		if p.gone == nil && p.rank != e.cfg.Rails.Rank && p.owesAck() && (p.route.Exposed() || !p.route.SilenceExcused()) {
+			e.giveUpOn(p, fmt.Errorf("it has taken nothing for %v from a rank that is closing", e.cfg.Rails.PeerTimeout))
+		}
 	}
 }
 
@@ -219,7 +240,7 @@ func (e *Engine) unacknowledged(cause error) (errs []error) {
 		}
 		if sends > 0 || p.owesAck() {
 			errs = append(errs, fmt.Errorf("rank %d has not acknowledged %d frames, and %d sends to it are unfinished: %w",
-				p.rank, p.out.next-p.out.acked, sends, cause))
+				p.rank, int(p.out.next-p.out.acked)+p.control.len, sends, cause))
 		}
 	}
 	return errs

@@ -61,7 +61,7 @@ func (e *Engine) tickDoubt(p *peer, step, stalled time.Duration, size int) {
 		return
 	}
 	d.lasted = stalled
-	if d.witnessed || stalled < d.triedAt+timeout/16 || stalled > timeout/8*7 || p.route.SilenceExcused() && size == 0 && !d.forsaken {
+	if d.witnessed || stalled < d.triedAt+timeout/16 || stalled > timeout/8*7 || p.route.SilenceExcused() && size == 0 && !d.forsaken && !e.closer.begun {
 		return
 	}
 	d.triedAt = stalled
@@ -130,8 +130,14 @@ func (e *Engine) trialArrived(p *peer, path *rails.Path, h header, size int) {
 	}
 }
 
-// giveUpOn passes a verdict without proof.
+// giveUpOn passes a verdict without proof. A rank that has itself just been stopped for the peer
+// timeout, and finds no witness, concludes instead that the job has gone on, and ended, without it.
 func (e *Engine) giveUpOn(p *peer, cause error) {
+	t, timeout := &e.timers, e.cfg.Rails.PeerTimeout
+	if t.stalledFor >= timeout && e.sched.Now()-t.stalledAt < 2*timeout && !p.doubt.witnessed && e.watch.on {
+		e.expire(fmt.Errorf("%w, it seems: it was stopped for %v, and rank %d no longer answers", ErrGivenUp, t.stalledFor.Round(time.Second), p.rank))
+		return
+	}
 	e.verdicts.add(verdict{rank: p.rank, incarnation: e.peers.known[p.rank].incarnation, cause: cause, witnessed: p.doubt.witnessed})
 }
 

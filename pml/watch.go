@@ -64,6 +64,7 @@ func (e *Engine) Watch() {
 		w.tree.Remove(int(rank))
 	}
 	e.tendWatch()
+	e.tickHealth(e.sched.Now()) // so that a stall is noticed from now on
 	e.sendDue()
 }
 

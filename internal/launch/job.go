@@ -183,9 +183,9 @@ func (j *job) carded(r *rank, card []byte) {
 	}
 }
 
-// leave hears that a rank has closed in good order.
+// leave hears that a rank has closed. That is in good order unless it has been given up.
 func (j *job) leave(r *rank) {
-	if r.left {
+	if r.left || r.givenUp != "" {
 		return
 	}
 	r.left = true
@@ -216,12 +216,12 @@ func (j *job) aborted(r *rank, code int, reason string) {
 
 // givenUp kills a rank that another has given up. It may be stopped, and would then hold up
 // the job, or come back to one that has gone on without it. Of two that give each other up,
-// the one that is heard first stays.
+// the one that is heard first stays. A rank may also say so of itself.
 func (j *job) givenUp(by *rank, m control.Message) {
 	if m.Rank >= len(j.ranks) || by.givenUp != "" || j.ending != 0 {
 		return
 	}
-	if r := j.ranks[m.Rank]; r != by && r.incarnation == m.Incarnation && !r.exited && !r.left && r.givenUp == "" {
+	if r := j.ranks[m.Rank]; r.incarnation == m.Incarnation && !r.exited && !r.left && r.givenUp == "" {
 		r.givenUp = cmp.Or(control.Reason(string(m.Body)), "it was given up")
 		r.group.signal(syscall.SIGKILL)
 	}

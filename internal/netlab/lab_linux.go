@@ -71,6 +71,12 @@ func (h *Host) Corrupt(offset, oneIn int) {
 		ipHeader+max(offset, 60), oneIn, 8*offset))
 }
 
+// DropLong silently drops the packets of more than some length that the host receives on a
+// rail, until Heal, as a link does whose MTU is smaller than its ends believe.
+func (h *Host) DropLong(rail string, length int) {
+	h.filter(fmt.Sprintf("iifname %q meta length > %d counter drop", rail, length))
+}
+
 func (h *Host) filter(rule string) {
 	h.Run(fmt.Sprintf("table ip faults {\nchain input {\ntype filter hook input priority 0;\n%s\n}\n}\n", rule), "nft", "-f", "-")
 }

@@ -20,6 +20,7 @@ func TestTwoHosts(t *testing.T) {
 		"StreamSurvivesARailSetDown":           railSetDown,
 		"StreamSurvivesASilentRail":            func(t *testing.T, lab netlab.Lab) { silentRail(t, lab, lab[:]) },
 		"StreamSurvivesARailSilentOneWay":      func(t *testing.T, lab netlab.Lab) { silentRail(t, lab, lab[1:]) },
+		"StreamLeavesARailThatDropsWhatIsLong": dropsLong,
 		"StreamSurvivesRepeatedResets":         repeatedResets,
 		"StreamSurvivesCorruption":             corruption,
 		"CorruptionGetsThroughWithoutChecksum": corruptionUnchecked,
@@ -73,6 +74,17 @@ func silentRail(t *testing.T, lab netlab.Lab, deaf []*netlab.Host) {
 			t.Error("no packet was dropped")
 		}
 	})
+}
+
+func dropsLong(t *testing.T, lab netlab.Lab) {
+	j, rail := start(t, lab, light), netlab.Rails[0]
+	j.carries(rail)
+	for _, h := range lab {
+		h.DropLong(rail, 600)
+	}
+	j.await(rail+" to be given up", func(rs reports) bool { return rs.count(bml.PathDown, rail) > 0 })
+	j.flows(200)
+	j.finish()
 }
 
 // repeatedResets also resets the connection to the root, which proves nothing

@@ -59,6 +59,9 @@ func (s *script) batch() episode {
 				err = a.recv(st.message, st.source, st.tag)
 			default:
 				ops = append(ops, a.irecv(st.message, st.source, st.tag))
+				if st.source == mpi.AnySource {
+					blocking = 0 // its failure must be seen, or its sender waits for ever
+				}
 			}
 			if err != nil {
 				break

@@ -155,7 +155,7 @@ func TestAPeerThatTakesNothingLongFailsAtItsTimeoutWithTheCause(t *testing.T) {
 			rail := likeTCP
 			rail.Flaw = fabric.Flaw{Kind: kind, Longer: 100}
 			Seeds(t, 10, func(seed uint64) error {
-				cfg := Config{Seed: seed, Ranks: 2, Shape: fabric.Shape{Rails: []fabric.Rail{rail}}, AtFault: []int{0, 1}}
+				cfg := Config{Seed: seed, Ranks: 2, Nodes: 2, Shape: fabric.Shape{Rails: []fabric.Rail{rail}}, AtFault: []int{0, 1}}
 				_, err := Run(cfg, func(ctx context.Context, r *Rank) error {
 					if r.number == 1 {
 						r.Sleep(2 * PeerTimeout)

@@ -12,8 +12,8 @@ type Launcher uint8
 
 // The launchers. If a run names none, the seed picks one of the first two.
 const (
-	// Supervising tells of every rank that leaves, or dies with proof. The seed picks whether it
-	// also kills a rank that has been given up, as railyard run does.
+	// Supervising tells of every rank that leaves, or dies with proof. It kills a rank that has
+	// been given up, as railyard run does, and the seed picks whether it is slow to.
 	Supervising Launcher = iota + 1
 	// TellingDeaths tells only of deaths with proof, as a host program's bootstrap may.
 	TellingDeaths
@@ -31,6 +31,7 @@ type launcher struct {
 	bootstrap.Bootstrap
 	rank   *Rank
 	left   bool
+	doomed bool          // the launcher has heard that the rank has been given up
 	latest time.Duration // when the last notice is due
 }
 
@@ -68,14 +69,22 @@ func (l *launcher) Erred(string) {}
 
 func (l *launcher) GivenUp(rank int, incarnation uint32, _ string) {
 	w := l.rank.world
-	w.loop.After(w.loop.Between(time.Microsecond, 20*time.Millisecond), func() {
-		if r := w.ranks[rank]; w.kills && l.rank.state != killed && r.Incarnation() == incarnation && w.fellBack == "" {
-			r.die(WithProof)
+	r := w.ranks[rank]
+	if w.cfg.Launcher != Supervising || l.doomed || r.Incarnation() != incarnation {
+		return
+	}
+	r.boot.doomed = true
+	w.loop.After(w.loop.Between(time.Microsecond, w.killTime), func() {
+		if w.ranks[rank].Incarnation() == incarnation && w.fellBack == "" {
+			w.ranks[rank].die(WithProof)
 		}
 	})
 }
 
 func (l *launcher) Close(ctx context.Context) error {
+	if l.doomed {
+		return l.Abort(137, "killed")
+	}
 	l.left = true
 	return l.Bootstrap.Close(ctx)
 }

@@ -112,9 +112,8 @@ type world struct {
 	net   *fabric.Network
 	ranks []*Rank
 	// firstNumber is where the stack's counters start.
-	firstNumber uint32
-	// kills is whether the launcher kills a rank that has been given up.
-	kills           bool
+	firstNumber     uint32
+	killTime        time.Duration // the longest that a supervising launcher takes to kill a rank
 	killed, givenUp []int
 	roster          *roster // nil without Replay
 	fellBack        string
@@ -184,7 +183,7 @@ func newWorld(cfg Config) (*world, error) {
 
 	w := &world{cfg: cfg, loop: loop, firstNumber: -uint32(random.IntN(40))}
 	w.cfg.Launcher = cmp.Or(cfg.Launcher, Launcher(1+random.IntN(2)))
-	w.kills = w.cfg.Launcher == Supervising && random.IntN(2) == 0
+	w.killTime = []time.Duration{20 * time.Millisecond, 4 * PeerTimeout}[random.IntN(2)]
 	if cfg.Replay {
 		w.roster = newRoster(w, cfg.Ranks)
 		for i, s := range w.roster.seats {
@@ -208,7 +207,7 @@ func (w *world) troubled() bool { return len(w.killed)+len(w.cfg.AtFault) > 0 }
 // describe tells what the network was, and what has become of each rank.
 func (w *world) describe(dumps bool) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%v\nnumbers start at %#x; %v, which kills: %v; at fault: %v\n", w.cfg.Shape, w.firstNumber, w.cfg.Launcher, w.kills, w.cfg.AtFault)
+	fmt.Fprintf(&b, "%v\nnumbers start at %#x; %v; at fault: %v\n", w.cfg.Shape, w.firstNumber, w.cfg.Launcher, w.cfg.AtFault)
 	for _, r := range w.ranks {
 		fmt.Fprintf(&b, "rank %d on %s: %s\n", r.number, r.node, r.state)
 		if dumps && r.Runtime != nil && !r.process.Killed() {
