@@ -52,6 +52,8 @@ func obey(int) {
 		case "await":
 			b.(interface{ Answer(func() []byte) }).Answer(func() []byte { return awaiting(code) })
 			fmt.Fprintln(test, "waiting")
+		case "dismiss":
+			b.(interface{ GivenUp(int, uint32, string) }).GivenUp(code, 0, rest)
 		case "close":
 			leave(b)
 		case "abort":
@@ -98,6 +100,8 @@ type stage struct {
 	door    *net.TCPListener
 	signals chan os.Signal
 	outcome chan outcome
+
+	replaces bool
 }
 
 // A puppet is the test's end of a rank that obeys.
@@ -123,6 +127,7 @@ func newStage(t *testing.T, ranks int, changes ...func(*Config)) *stage {
 	for _, change := range changes {
 		change(&c)
 	}
+	s.replaces = c.Recover == RecoverReplay
 	go func() { s.outcome <- launch(t, c) }()
 	return s
 }
@@ -140,7 +145,7 @@ func (s *stage) enter(names ...string) []*puppet {
 		s.t.Cleanup(func() { conn.Close() })
 		_ = conn.SetDeadline(time.Now().Add(time.Minute))
 		p := &puppet{t: s.t, conn: conn, lines: bufio.NewScanner(conn)}
-		if _, err := fmt.Sscanf(p.says(), "%d %d true", &p.rank, &p.incarnation); err != nil {
+		if _, err := fmt.Sscanf(p.says(), "%d %d "+strconv.FormatBool(s.replaces), &p.rank, &p.incarnation); err != nil {
 			s.t.Fatal(err)
 		}
 		came[p.String()] = p

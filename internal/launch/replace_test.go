@@ -178,3 +178,12 @@ func TestAReplacementIsAskedToStopOnceItCanSave(t *testing.T) {
 	tell(all, "close", "exit 75")
 	(<-s.outcome).fails(t, 75, "stopped at a checkpoint")
 }
+
+func TestARankThatWasGivenUpIsBlamedBeforeOneThatFailsOfIt(t *testing.T) {
+	for range 20 {
+		s := newStage(t, 2, func(c *Config) { c.Recover, c.Restarts = RecoverNone, 0 })
+		all := s.begin(2)
+		all[0].do("dismiss 1 it was silent", "abort 3 a peer has failed")
+		(<-s.outcome).fails(t, 1, "rank 1 was ended, since it was silent")
+	}
+}

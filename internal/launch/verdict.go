@@ -72,6 +72,11 @@ func (j *job) departing(seen *rank) []*rank {
 			listed[r], order = true, append(order, r)
 		}
 	}
+	for _, r := range j.ranks {
+		if r.givenUp != "" { // the others may fail of that before the signal has struck it
+			add(r)
+		}
+	}
 	for _, number := range j.hangUps.order(j.Ranks) {
 		if number < len(j.ranks) {
 			add(j.ranks[number])
