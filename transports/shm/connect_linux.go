@@ -127,9 +127,14 @@ func (s *switchboard) answer(ctx context.Context, r *handshake.Request) {
 		err = s.join(l)
 	}
 	// The caller reports the failure, but only this end may know its cause.
-	if err != nil && ctx.Err() == nil {
+	if err != nil && ctx.Err() == nil && !hungUp(err) {
 		s.log.Warn("shm: a peer's call failed", "peer", r.From.Rank, "error", err)
 	}
+}
+
+// hungUp reports whether the other end has left the call, as a rank does that closes meanwhile.
+func hungUp(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, unix.EPIPE) || errors.Is(err, unix.ECONNRESET)
 }
 
 // admit returns the contact that a caller may now join as, or why it may not.

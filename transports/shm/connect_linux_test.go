@@ -3,6 +3,7 @@ package shm
 import (
 	"bytes"
 	"io"
+	"log/slog"
 	"net"
 	"os"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/handshake"
 )
 
 func TestEachUnreachablePeerHasItsReason(t *testing.T) {
@@ -262,4 +264,25 @@ func FuzzHello(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestCallerThatHangsUpDrawsNoWarning(t *testing.T) {
+	var logged bytes.Buffer
+	a := newRank(t, 0, 2)
+	b := newRank(t, 1, 2, func(cfg *btl.Config) { cfg.Logger = slog.New(slog.NewTextHandler(&logged, nil)) })
+	a.meet(b.asPeer())
+	b.meet(a.asPeer())
+	conn, err := net.Dial("unix", b.board.card.address())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	if _, err := handshake.Dial(t.Context(), conn, a.board.key, handshake.Hello{From: a.board.self, To: b.board.self}); err != nil {
+		t.Fatal(err)
+	}
+	conn.Close()
+	connect(a, b) // which it allows only when it has done with the first call
+	if b.close(); logged.Len() > 0 {
+		t.Errorf("it logged %s", &logged)
+	}
 }
