@@ -98,6 +98,7 @@ func (rt *Runtime) Close(ctx context.Context) error {
 	if rt.departed.Swap(true) {
 		return err
 	}
+	rt.engine.RepeatGivenUp()
 	if errors.Is(err, ErrGivenUp) { // the launcher may not have heard yet, and would say that this rank has left
 		job := rt.boot.Job()
 		rt.tellGivenUp(job.Rank, job.Incarnation, err)
@@ -164,7 +165,10 @@ func (rt *Runtime) resign(code int, cause error) {
 
 func (rt *Runtime) tellAbort(code int, cause error) (told bool) {
 	rt.recorder.Close()
-	return rt.boot != nil && !rt.departed.Swap(true) && rt.boot.Abort(code, cause.Error()) == nil
+	if rt.engine != nil {
+		rt.engine.RepeatGivenUp()
+	}
+	return rt.boot != nil && !rt.departed.Swap(true) && rt.boot.Abort(code, rt.unnamed(cause).Error()) == nil
 }
 
 // closeListener is for when no transport took the listener. Usually one did,

@@ -20,7 +20,7 @@ type closer struct {
 	// is renewed whenever mark changes.
 	patience time.Duration
 	mark     uint64
-	overdue  []error       // what was unacknowledged when patience ran out
+	judged   bool          // patience has run out, and the debtors have been given up
 	leftAt   time.Duration // when it began to look for a keeper, or 0
 
 	resigned bool  // the others have been told that this rank fails
@@ -62,10 +62,7 @@ func (e *Engine) Close(ctx context.Context) error {
 		e.linger(e.sched.Now())
 		e.await(ctx, o, o.request().settled)
 		if !c.ended {
-			errs = c.overdue
-			if errs == nil {
-				errs = e.unacknowledged(ctx.Err())
-			}
+			errs = e.unacknowledged(ctx.Err())
 			e.hurryGoodbyes()
 			errs = append(errs, e.shutDown())
 		}
@@ -127,11 +124,11 @@ func (e *Engine) linger(now time.Duration) {
 	if mark != c.mark && (c.leftAt == 0 || !w.on) {
 		c.mark, c.patience = mark, e.cfg.Rails.PeerTimeout
 	}
-	if c.patience <= 0 && !idle && c.overdue == nil {
-		c.overdue = e.unacknowledged(nil)
+	if c.patience <= 0 && !c.judged {
+		c.judged = true
 		e.giveUpOnDebtors()
 	}
-	if len(e.verdicts.pending) > 0 && c.overdue != nil {
+	if c.judged && len(e.verdicts.pending) > 0 {
 		return // they are passed while this rank still has a voice
 	}
 	if c.leftAt == 0 && (idle || c.patience <= 0 || !w.on) {
@@ -167,7 +164,10 @@ func (e *Engine) linger(now time.Duration) {
 // will be lost, and a peer that woke could otherwise wait for them for ever, from any source.
 func (e *Engine) giveUpOnDebtors() {
 	for _, p := range e.peers.used {
-		if p.gone == nil && p.rank != e.cfg.Rails.Rank && p.owesAck() && (p.route.Exposed() || !p.route.SilenceExcused()) {
+		if e.isIdle(p) || p.rank == e.cfg.Rails.Rank || p.route.SilenceExcused() && !p.route.Exposed() {
+			continue
+		}
+		if p.owesAck() || p.withdrawals.ignored {
 			e.giveUpOn(p, fmt.Errorf("it has taken nothing for %v from a rank that is closing", e.cfg.Rails.PeerTimeout))
 		}
 	}
@@ -211,7 +211,8 @@ func (e *Engine) sayGoodbye(p *peer, now time.Duration) {
 
 // saidGoodbye reports whether the goodbye that has been queued needs no more time.
 func (e *Engine) saidGoodbye(p *peer, now time.Duration) bool {
-	left := p.route.Best() == nil && (!p.heard() || e.watch.closed.Test(uint(p.rank)))
+	// Under the watch, a peer that has had only news learns of this rank's end from the keeper.
+	left := p.route.Best() == nil && (!p.heard() || e.watch.closed.Test(uint(p.rank)) || e.watch.on && !p.messaged)
 	return left || p.control.len == 0 && p.out.acked == p.out.next || now-p.goodbyeAt > p.goodbyeTime()
 }
 

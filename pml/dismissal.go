@@ -185,7 +185,9 @@ func (e *Engine) sendDismissals(p *peer) {
 // another node and has no witness, and this rank has been running, and watching, all along.
 func (e *Engine) dismissalArrived(p *peer, h header) {
 	v, timeout := decodeVerdict(h, nil), e.cfg.Rails.PeerTimeout
-	stalled := e.timers.stalledAt != 0 && e.sched.Now()-e.timers.stalledAt < timeout
+	t, now := &e.timers, e.sched.Now()
+	// A rank that has just woken may read this before the tick that would note its stall.
+	stalled := t.stalledAt != 0 && now-t.stalledAt < timeout || t.watching && now-t.tickedAt > timeout/2
 	if v.witnessed || e.isNear(p.rank) || stalled || !e.watch.on {
 		e.obey(p)
 		return

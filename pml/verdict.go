@@ -74,6 +74,7 @@ type verdicts struct {
 	pending []verdict
 	failed  []*peer
 	spread  []verdict // what every acquaintance is told
+	givenUp []verdict // those without proof
 }
 
 func (v *verdicts) add(news verdict) { v.pending = append(v.pending, news) }
@@ -241,6 +242,7 @@ func (e *Engine) giveUp(p *peer, v verdict) {
 		if p.route != nil {
 			p.fate.dismissal, p.unchecked = &told, nil
 		}
+		e.verdicts.givenUp = append(e.verdicts.givenUp, told)
 		e.spread(told)
 	}
 	if p.route != nil {
@@ -252,6 +254,19 @@ func (e *Engine) giveUp(p *peer, v verdict) {
 		return
 	}
 	e.condemn(p, v)
+}
+
+// RepeatGivenUp calls Config.OnGivenUp, on this goroutine, for each rank that this one knows to
+// have been given up. A rank that is about to fail does so first, so that it is not taken for the cause.
+func (e *Engine) RepeatGivenUp() {
+	e.lock()
+	all := slices.Clone(e.verdicts.givenUp)
+	e.unlock()
+	if tell := e.cfg.OnGivenUp; tell != nil {
+		for _, v := range all {
+			tell(v.rank, v.incarnation, v.cause)
+		}
+	}
 }
 
 func (e *Engine) spread(v verdict) {
@@ -296,13 +311,15 @@ func (e *Engine) condemn(p *peer, v verdict) {
 // to one that may be alive, so that it can be dismissed, unless that would leave it a way into
 // this rank's memory.
 func (e *Engine) shutOut(p *peer, v verdict) {
-	if p.fate.dismissal != nil && !v.proof && !p.route.SharesMemory() {
+	alive := p.fate.dismissal != nil && !v.proof
+	if alive {
+		// A stopped peer finds this when it wakes, even if every other rank has ended by then.
+		e.sendDismissals(p)
+		e.flush()
+	}
+	if alive && !p.route.SharesMemory() {
 		p.route.Abandon()
 	} else {
-		if p.fate.dismissal != nil && !v.proof {
-			e.sendDismissals(p)
-			e.flush()
-		}
 		e.disconnect(p)
 	}
 	e.rails.PeerFailed(p.rank, v.cause)

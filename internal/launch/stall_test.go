@@ -60,7 +60,7 @@ func TestARoundIsStillOnlyIfEveryRankOnlyWaits(t *testing.T) {
 		"has exited":   {&rank{exited: true}, false, true},
 		"is replaced":  {&rank{exited: true, failure: dead}, false, false},
 		"has no pulse": {new(rank), false, false},
-		"is silent":    {silent, false, false},
+		"is silent":    {silent, false, true},
 		"is elsewhere": {then(status.Pulse{}), false, false},
 		"computes too": {then(status.Pulse{Activity: waits.Activity, CPU: 200 * time.Millisecond}), false, false},
 		"moves too":    {then(status.Pulse{Activity: pml.Activity{Waiting: true, Moves: 1}}), true, false},

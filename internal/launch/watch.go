@@ -70,7 +70,7 @@ func (j *job) watch() {
 }
 
 // judgePulses reports whether any rank has moved, and whether all that are still in the
-// job have only waited.
+// job, and answer, have only waited.
 func (j *job) judgePulses() (moved, still bool) {
 	waiting, busy, work := false, j.spawning > 0, 0.0
 	for _, r := range j.ranks {
@@ -78,8 +78,7 @@ func (j *job) judgePulses() (moved, still bool) {
 		case j.beingReplaced(r):
 			busy = true
 		case r.exited || r.left:
-		case v.owed:
-			busy = true
+		case v.owed: // it is stopped, which may be just what holds the others up
 		default:
 			moved, waiting, work = moved || v.moved, true, work+v.work
 			busy = busy || !v.waited || v.work > workingCores
@@ -93,7 +92,7 @@ func (j *job) reportStall(lasted time.Duration) {
 		if j.ending != 0 || j.hurried {
 			return
 		}
-		text := fmt.Appendf(nil, "railyard: the job seems to be stuck: for %v every rank has waited, and nothing has moved; it is left running\n%v", lasted, report)
+		text := fmt.Appendf(nil, "railyard: the job seems to be stuck: for %v every running rank has waited, and nothing has moved; it is left running\n%v", lasted, report)
 		j.writing++
 		go func() {
 			j.stderr.write(&source{}, text)

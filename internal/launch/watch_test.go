@@ -57,7 +57,7 @@ func work(ctx context.Context, c *mpi.Comm, kind string) {
 		case "computing":
 			compute(time.Millisecond)
 		case "computing between probes":
-			compute(200 * time.Microsecond)
+			compute(2 * time.Millisecond)
 			_, _, _ = mpi.Iprobe[int](c, mpi.AnySource, 9)
 		case "messages":
 			time.Sleep(testPatience / 4)
@@ -91,7 +91,7 @@ func TestAStuckJobIsReportedOnlyOnceItsWorkIsDoneAndGoesOn(t *testing.T) {
 			o := outcome{stderr: stderr.text.String(), err: err}
 			o.prints(t)
 			o.reports(t, `^the work is done
-railyard: the job seems to be stuck: for 600ms every rank has waited, and nothing has moved; it is left running
+railyard: the job seems to be stuck: for 600ms every running rank has waited, and nothing has moved; it is left running
 job \d+: .*
 rank 0 .*
 (  waiting: in Iprobe .*\n)?  waiting: in Recv on three, at .*/watch_test.go:\d+, for .*
