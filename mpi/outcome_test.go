@@ -141,3 +141,20 @@ func TestTheLimitIsLoggedOnceWithItsCauseToAHandlerThatCallsTheRuntime(t *testin
 	expectEqual(t, []string{attrs["source"], attrs["tag"], attrs["comm"]}, []string{"0", fmt.Sprint(heavy), "world"})
 	expectEqual(t, len(handled), 0)
 }
+
+func TestARankMayLeaveBeforeACollectiveThatThenFails(t *testing.T) {
+	sim.Seeds(t, 100, func(seed uint64) error {
+		_, err := sim.Run(sim.Config{Seed: seed, Ranks: 3}, func(ctx context.Context, r *sim.Rank) error {
+			r.Sleep(time.Duration(r.Rand.IntN(1 << r.Rand.IntN(24))))
+			if r.Number() == 0 {
+				return nil
+			}
+			if mpi.Allreduce(ctx, r.World, []int{1}, []int{0}, mpi.Sum) == nil {
+				return errors.New("it succeeded without rank 0")
+			}
+			r.World.Revoke()
+			return nil
+		})
+		return err
+	})
+}

@@ -62,7 +62,10 @@ func (e *Engine) Close(ctx context.Context) error {
 		e.linger(e.sched.Now())
 		e.await(ctx, o, o.request().settled)
 		if !c.ended {
-			errs = e.unacknowledged(ctx.Err())
+			// What has come since the lingering ended by itself is owed no answer.
+			if c.op != nil || c.judged {
+				errs = e.unacknowledged(ctx.Err())
+			}
 			e.hurryGoodbyes()
 			errs = append(errs, e.shutDown())
 		}

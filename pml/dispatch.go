@@ -166,6 +166,8 @@ func (e *Engine) act(p *peer, k kind, h header, payload []byte) {
 		e.roomArrived(p, h)
 	case kindRevoke:
 		e.revocationArrived(CommID(h.u64(atComm)))
+	case kindStray:
+		e.strayArrived(p, CommID(h.u64(atComm)))
 	case kindDeath:
 		e.deathArrived(p, h, payload)
 	case kindLeavers:

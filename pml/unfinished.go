@@ -12,8 +12,7 @@ import (
 // leftovers is that account.
 type leftovers struct {
 	unwaited, unreceived, undelivered tally
-	// strays counts the messages of collectives that this rank never called.
-	strays tally
+	strays                            []stray
 	// unheeded lists the lanes whose peer left before their last message had arrived.
 	unheeded []unheededLane
 }
@@ -29,6 +28,50 @@ func (t *tally) note(describe func() error) {
 	if t.count == 1 {
 		t.first = describe()
 	}
+}
+
+// A stray is a message of a collective that its receiver never called.
+//
+// A receiver that is closing cannot tell whether that is a mismatch. The sender's call may
+// be about to fail for want of it, and the program to go on without it. So it tells the
+// sender, and reports the stray itself only if the sender is the first to go.
+type stray struct {
+	comm       *Comm // nil if it has been removed
+	peer       *peer
+	sent, told bool
+}
+
+func (l *leftovers) addStray(s stray) (added bool) {
+	// One for each peer would do, but for the communicators that turn out to be excused.
+	const most = 1024
+	added = len(l.strays) < most && !slices.Contains(l.strays, s)
+	if added {
+		l.strays = append(l.strays, s)
+	}
+	return added
+}
+
+func (e *Engine) strayArrived(p *peer, id CommID) {
+	s := stray{peer: p, sent: true}
+	if g := e.comms.groups[id&^planeBits]; g != nil {
+		s.comm = &g.planes[planeCollective]
+	}
+	e.closer.addStray(s)
+}
+
+// mismatch returns what the stray shows, or nil if it is not this rank's to report.
+func (s stray) mismatch() error {
+	name := "a communicator that has been freed"
+	if s.comm != nil {
+		name = s.comm.planes[planeProgram].label()
+	}
+	switch {
+	case s.comm != nil && s.comm.excused(), s.told && s.peer.goodbyeAt != 0:
+		return nil
+	case s.sent:
+		return fmt.Errorf("rank %d has left without a call that this rank made on %s, or not with the same root", s.peer.rank, name)
+	}
+	return fmt.Errorf("rank %d has made a call on %s that this rank has not, or not with the same root", s.peer.rank, name)
 }
 
 type unheededLane struct {
@@ -50,10 +93,11 @@ func (e *Engine) noteUnreceived(c *Comm, r slab.Ref) {
 	switch {
 	case c.excused():
 	case c.isCollective() && (k == nil || k.arrivals[r].order > k.saved):
-		l.strays.note(func() error {
-			return fmt.Errorf("rank %d has made a call on %s that this rank has not, or not with the same root",
-				from.rank, c.planes[planeProgram].label())
-		})
+		// A call that is still among this rank's requests is no mismatch, and is reported here.
+		tell := e.closer.begun && l.unwaited.count == 0
+		if l.addStray(stray{comm: c, peer: from, told: tell}) && tell {
+			e.tell(from, kindStray).putU64(atComm, uint64(c.id))
+		}
 	default:
 		l.unreceived.note(func() error {
 			return fmt.Errorf("%d bytes from rank %d with tag %d on %s", entry.Size, from.rank, entry.Key.Tag(), c.label())
@@ -78,20 +122,23 @@ func (e *Engine) noteUnheeded(p *peer, saidGoodbye bool) {
 func (e *Engine) unfinished() (errs []error) {
 	l := &e.closer.leftovers
 	for _, u := range slices.DeleteFunc(l.unheeded, func(u unheededLane) bool { return u.comm.excused() }) {
-		switch name := u.comm.planes[planeProgram].label(); {
+		switch {
 		case u.comm.isCollective() && u.certain:
-			l.strays.note(func() error {
-				return fmt.Errorf("rank %d has left without a call that this rank made on %s", u.peer.rank, name)
-			})
+			l.addStray(stray{comm: u.comm, peer: u.peer, sent: true})
 		case !u.peer.fate.told:
 			errs = append(errs, fmt.Errorf("%w: a message on %s was never acknowledged: %w", ErrUnfinished, u.comm.label(), u.peer.gone))
 		}
 	}
-	switch {
-	case l.strays.count > 0 && l.unwaited.count > 0: // the call may be among the requests
-		errs = append(errs, fmt.Errorf("%w: %w", ErrUnfinished, l.strays.first))
-	case l.strays.count > 0:
-		errs = append(errs, fmt.Errorf("%w: %w: %w", ErrUnfinished, ErrMismatch, l.strays.first))
+	for _, s := range l.strays {
+		err := s.mismatch()
+		if err == nil {
+			continue
+		}
+		if l.unwaited.count == 0 { // or else the call may be among the requests
+			err = fmt.Errorf("%w: %w", ErrMismatch, err)
+		}
+		errs = append(errs, fmt.Errorf("%w: %w", ErrUnfinished, err))
+		break
 	}
 	for _, t := range []struct {
 		*tally

@@ -42,6 +42,7 @@ const (
 	kindAskRoom                  // nothing: see room.go
 	kindRoom                     // count
 	kindRevoke                   // communicator
+	kindStray                    // communicator: the sender has closed without a collective call on it
 	kindRemote                   // see remoteBody
 	kindReplay                   // see notice
 
@@ -111,7 +112,7 @@ const (
 var headerSize = [256]uint8{
 	kindEager: 40, kindFirst: 48, kindNext: 16, kindAnnounce: 56,
 	kindAccept: 40, kindDone: 32, kindRefuse: 32, kindWithdraw: 40, kindReserved: 32, kindRetract: 32,
-	kindAskRoom: 16, kindRoom: 24, kindRevoke: 24, kindRemote: 56, kindReplay: 48,
+	kindAskRoom: 16, kindRoom: 24, kindRevoke: 24, kindStray: 24, kindRemote: 56, kindReplay: 48,
 	kindDeath: 32, kindLeavers: 16, kindLeave: 32, kindRelease: 32, kindGoodbye: 16,
 	kindChunk: 40, kindChunkAck: 56, kindStatus: 48, kindTrial: 32, kindDismissal: 32,
 }
