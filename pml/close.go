@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/railyard-mpi/railyard/internal/sched"
@@ -55,17 +56,14 @@ func (e *Engine) Close(ctx context.Context) error {
 	var errs []error
 	if !c.begun {
 		e.beginClose()
-		o := e.newOp(opClose, nil, Undefined, Undefined)
-		o.state, o.blocking = stateRunning, true
-		c.op, c.patience = o, e.cfg.Rails.PeerTimeout
-		e.timers.restless = true
-		e.linger(e.sched.Now())
-		e.await(ctx, o, o.request().settled)
+		c.patience = e.cfg.Rails.PeerTimeout
+		e.awaitLingering(ctx)
+		// A rank may have spoken for the first time since it ended.
+		for !c.ended && !c.judged && ctx.Err() == nil && slices.ContainsFunc(e.peers.used, e.owesGoodbye) {
+			e.awaitLingering(ctx)
+		}
 		if !c.ended {
-			// What has come since the lingering ended by itself is owed no answer.
-			if c.op != nil || c.judged {
-				errs = e.unacknowledged(ctx.Err())
-			}
+			errs = e.unacknowledged(ctx.Err())
 			e.hurryGoodbyes()
 			errs = append(errs, e.shutDown())
 		}
@@ -81,6 +79,18 @@ func (e *Engine) Close(ctx context.Context) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+func (e *Engine) awaitLingering(ctx context.Context) {
+	o := e.newOp(opClose, nil, Undefined, Undefined)
+	o.state, o.blocking = stateRunning, true
+	e.closer.op, e.timers.restless = o, true
+	e.linger(e.sched.Now())
+	e.await(ctx, o, o.request().settled)
+}
+
+func (e *Engine) owesGoodbye(p *peer) bool {
+	return p.contacted && p.gone == nil && p.goodbyeAt == 0 && p.rank != e.cfg.Rails.Rank
 }
 
 func (e *Engine) beginClose() {
@@ -180,7 +190,7 @@ func (e *Engine) giveUpOnDebtors() {
 // unfinished would otherwise take this rank's going for a death.
 func (e *Engine) hurryGoodbyes() {
 	for _, p := range e.peers.used {
-		if p.contacted && p.gone == nil {
+		if e.owesGoodbye(p) {
 			e.sayGoodbye(p, e.sched.Now())
 		}
 	}
