@@ -181,6 +181,7 @@ func (e *Engine) giveUpOnDebtors() {
 			continue
 		}
 		if p.owesAck() || p.withdrawals.ignored {
+			e.noteUnheeded(p, false)
 			e.giveUpOn(p, fmt.Errorf("it has taken nothing for %v from a rank that is closing", e.cfg.Rails.PeerTimeout))
 		}
 	}

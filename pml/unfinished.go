@@ -125,7 +125,7 @@ func (e *Engine) unfinished() (errs []error) {
 		switch {
 		case u.comm.isCollective() && u.certain:
 			l.addStray(stray{comm: u.comm, peer: u.peer, sent: true})
-		case !u.peer.fate.told:
+		case u.peer.gone != nil && !u.peer.fate.told:
 			errs = append(errs, fmt.Errorf("%w: a message on %s was never acknowledged: %w", ErrUnfinished, u.comm.label(), u.peer.gone))
 		}
 	}

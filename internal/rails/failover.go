@@ -157,12 +157,12 @@ func (h *health) holdFor(now time.Duration) time.Duration {
 		h.flaps = 0
 	}
 	h.flaps++
-	doubled := time.Duration(1) << min(h.flaps-1, 16)
+	doublings := min(h.flaps-1, 16)
 	if wasted := h.wasted; wasted > 0 {
 		h.wasted = 0
-		return min(8*wasted*doubled, maxBarrenHold)
+		return min(8*wasted<<doublings, maxBarrenHold)
 	}
-	return min(holdDown*doubled, maxHoldDown)
+	return min(holdDown<<doublings, maxHoldDown)
 }
 
 var errRecalled = errors.New("a send that had run out of time needed its buffer back")

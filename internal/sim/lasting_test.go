@@ -255,3 +255,26 @@ func TestAShortageIsTheRanksOwnError(t *testing.T) {
 		return err
 	})
 }
+
+// Silence alone would never fail the peer, since it shares memory.
+func TestAPeerThatTakesNothingFromAClosingRankIsGivenUp(t *testing.T) {
+	Seeds(t, 30, func(seed uint64) error {
+		cfg := Config{Seed: seed, Ranks: 2, Nodes: 1, Launcher: Launcher(1 + seed%3), AtFault: []int{1}, Shape: fabric.Shape{Rails: []fabric.Rail{likeShm}}}
+		_, err := Run(cfg, func(ctx context.Context, r *Rank) error {
+			if err := r.World.Barrier(ctx); err != nil {
+				return err
+			}
+			if r.number == 1 {
+				r.Stop(2 * PeerTimeout)
+				return nil
+			}
+			r.Sleep(time.Second)
+			sent := mpi.Send(ctx, r.World, []byte{0}, 1, 0)
+			if err := r.Close(ctx); sent != nil || !errors.Is(err, mpi.ErrPeerFailed) {
+				return wrong("the send gave %v, and in Close it got %v", sent, err)
+			}
+			return nil
+		})
+		return err
+	})
+}

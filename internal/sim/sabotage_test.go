@@ -19,7 +19,42 @@ type sabotage struct {
 	symptom string
 }
 
-var sabotages = map[string]sabotage{
+// stuck is how a run that does not end is reported.
+const stuck = "not finished|deadlock|livelock|took"
+
+// sabotages holds them by the start of the name of the test that is to catch them.
+var sabotages = map[string]map[string]sabotage{
+	"TestRandomPrograms": safety,
+	"TestUnderALastingFault": {
+		"JudgingByProgress":      {"pml/headway.go", "		visit(h, f)\n", "", stuck},
+		"LeavingABarrenPath":     {"internal/rails/failover.go", "		p.health.wasted = max(cost, holdDown)\n		p.Reset(why)\n", "", "nothing has been delivered|declared dead|given up"},
+		"TimeoutOfABarrenPeer":   {"pml/headway.go", "case h.waited >= timeout:", "case false:", stuck},
+		"EndOfAStuckCopy":        {"internal/rails/health.go", "m.watchCopies(p, step)", "_ = p", stuck},
+		"SummaryOfAFlappingPath": {"internal/rails/journal.go", "case j.lines < freshLines:\n		j.lines,", "case true:\n		j.lines,", "lines were logged"},
+	},
+	"TestWithNoLauncherEveryRank": {
+		"Watch":                  {"pml/watch.go", "if w.on || e.closer.begun {", "if true {", "broken promise|declared dead|" + stuck},
+		"Keeper":                 {"pml/leave.go", "true, w.released || !w.on", "true, true", "broken promise|declared dead|" + stuck},
+		"EndOfADesertedWildcard": {"pml/deserted.go", "o.deserted >= desertedGrace", "false", stuck},
+	},
+	"TestARankThatHasBeenGivenUp": {
+		"Dismissal": {"pml/dismissal.go", "	v, timeout := decodeVerdict(h, nil), e.cfg.Rails.PeerTimeout\n", "	v, timeout := decodeVerdict(h, nil), e.cfg.Rails.PeerTimeout\n	if p != nil { return }\n", "after it woke"},
+	},
+	"TestARankThatWasCutOff": {
+		"Witness": {"pml/verdict.go", "v.proof || v.witnessed || e.isNear(from.rank)", "true", "declared dead|is healthy"},
+	},
+	"TestAShortage": {
+		"OwnShortage": {"internal/rails/health.go", "cause := r.shortage(); cause != nil {", "cause := r.shortage(); false {", "it got|declared dead|is healthy"},
+	},
+	"TestASendEndsWithItsContext": {
+		"EndOfAnOverdueSend": {"pml/overdue.go", "e.endOverdue(s.o)", "", "after its deadline"},
+	},
+	"TestAPeerThatTakesNothingFromAClosingRank": {
+		"GivingUpAtClose": {"pml/close.go", "		e.giveUpOnDebtors()\n", "", "nothing moved"},
+	},
+}
+
+var safety = map[string]sabotage{
 	"DuplicateSuppression": {
 		"pml/dispatch.go", "e.stats.FramesDuplicate++", "e.act(p, h.kind(), h, payload)",
 		"broke the protocol|broken promise",
@@ -68,30 +103,35 @@ func (s sabotage) apply(t *testing.T) (path, text string) {
 }
 
 func TestSabotageIsCaught(t *testing.T) {
-	for name, s := range sabotages {
-		t.Run(name, func(t *testing.T) {
-			path, text := s.apply(t)
-			if os.Getenv("CI") == "" {
-				testenv.Long(t)
-			}
-			dir := t.TempDir()
-			changed, overlay := filepath.Join(dir, "changed.go"), filepath.Join(dir, "overlay.json")
-			replacement, err := json.Marshal(map[string]map[string]string{"Replace": {path: changed}})
-			must(t, err)
-			must(t, os.WriteFile(changed, []byte(text), 0o600))
-			must(t, os.WriteFile(overlay, replacement, 0o600))
-
-			cmd := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-count=1", "-cpu=1", "-timeout=5m",
-				"-run=^TestRandomProgramsKeepEveryPromise$", ".")
-			cmd.Env = append(os.Environ(), "SIM_FIRST=1", "SIM_COUNT=2000", "SIM_TRACE=")
-			output, err := cmd.CombinedOutput()
-			caught := regexp.MustCompile(`seed \d+: .*(` + s.symptom + `).*`).Find(output)
-			if err == nil || caught == nil {
-				t.Fatalf("no seed reported %q; the run ended with %v:\n%s", s.symptom, err, output)
-			}
-			t.Logf("%s", caught)
-		})
+	for test, group := range sabotages {
+		for name, s := range group {
+			t.Run(name, func(t *testing.T) { s.mustFail(t, test) })
+		}
 	}
+}
+
+func (s sabotage) mustFail(t *testing.T, test string) {
+	t.Helper()
+	path, text := s.apply(t)
+	if os.Getenv("CI") == "" {
+		testenv.Long(t)
+	}
+	dir := t.TempDir()
+	changed, overlay := filepath.Join(dir, "changed.go"), filepath.Join(dir, "overlay.json")
+	replacement, err := json.Marshal(map[string]map[string]string{"Replace": {path: changed}})
+	must(t, err)
+	must(t, os.WriteFile(changed, []byte(text), 0o600))
+	must(t, os.WriteFile(overlay, replacement, 0o600))
+
+	cmd := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-count=1", "-cpu=1", "-timeout=5m",
+		"-run=^"+test, ".")
+	cmd.Env = append(os.Environ(), "SIM_FIRST=1", "SIM_COUNT=2000", "SIM_TRACE=")
+	output, err := cmd.CombinedOutput()
+	caught := regexp.MustCompile(`seed \d+: .*(` + s.symptom + `).*`).Find(output)
+	if err == nil || caught == nil {
+		t.Fatalf("no seed reported %q; the run ended with %v:\n%s", s.symptom, err, output)
+	}
+	t.Logf("%s", caught)
 }
 
 func must(t *testing.T, err error) {
