@@ -114,10 +114,22 @@ type timers struct {
 	// restless says that something may be waiting for the next health tick.
 	restless bool
 	// watching says that the last tick wanted the next, and stalledAt is when one last came
-	// so late that this rank may have been given up.
+	// so late that others may have stopped waiting for this rank.
 	watching              bool
 	stalledAt, stalledFor time.Duration
 	overdue               ring[overdueSend]
+}
+
+// stalled returns for how long this rank did not run, if that ended within the given time. It
+// may have woken only now, before the tick that would note that.
+func (t *timers) stalled(now, within time.Duration) (lasted time.Duration) {
+	if now-t.stalledAt < within {
+		lasted = t.stalledFor
+	}
+	if t.watching {
+		lasted = max(lasted, now-t.tickedAt)
+	}
+	return lasted
 }
 
 func (t *timers) next(now time.Duration, resends bool) time.Duration {
@@ -152,7 +164,7 @@ func (e *Engine) tickHealth(now time.Duration) {
 	t := &e.timers
 	elapsed := now - t.tickedAt
 	step := rails.Step(elapsed)
-	if t.watching && elapsed > e.cfg.Rails.PeerTimeout/2 {
+	if t.watching && elapsed > min(time.Second, e.cfg.Rails.PeerTimeout/2) {
 		t.stalledAt, t.stalledFor = now, elapsed
 	}
 	t.tickedAt, t.restless = now, false
@@ -168,8 +180,9 @@ func (e *Engine) tickHealth(now time.Duration) {
 	again := [...]bool{t.watching, e.tickOverdue(now), e.tickDeserted(step), e.tickOps(), e.closer.op != nil}
 	t.restless = t.restless || slices.Contains(again[:], true)
 	if e.closer.op != nil {
+		e.closer.ran += step
 		e.closer.patience -= step
-		e.linger(now)
+		e.linger()
 	}
 }
 

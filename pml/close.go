@@ -17,6 +17,8 @@ type closer struct {
 	ended bool // the rails are closed
 	op    *op  // the lingering, while it lasts
 
+	// ran is the running time of the lingering, and the clock of leftAt and of each peer's goodbyeAt.
+	ran time.Duration
 	// patience is the running time left for something to be acknowledged. It
 	// is renewed whenever mark changes.
 	patience time.Duration
@@ -85,7 +87,7 @@ func (e *Engine) awaitLingering(ctx context.Context) {
 	o := e.newOp(opClose, nil, Undefined, Undefined)
 	o.state, o.blocking = stateRunning, true
 	e.closer.op, e.timers.restless = o, true
-	e.linger(e.sched.Now())
+	e.linger()
 	e.await(ctx, o, o.request().settled)
 }
 
@@ -127,15 +129,15 @@ func (e *Engine) beginClose() {
 // linger says goodbye to each peer with which nothing is left to do, and ends the lingering
 // when all have acknowledged it, or patience has run out. Under the watch the goodbyes come
 // last, since a rank that has had one can be no keeper.
-func (e *Engine) linger(now time.Duration) {
+func (e *Engine) linger() {
 	c, w := &e.closer, &e.watch
-	idle, mark := true, e.waiters.bulk
+	idle, mark := true, e.waiters.bulk+uint64(e.peers.gone)
 	for _, p := range e.peers.used {
 		mark += uint64(p.out.acked)
 		idle = e.isIdle(p) && idle
 	}
 	if mark != c.mark && (c.leftAt == 0 || !w.on) {
-		c.mark, c.patience = mark, e.cfg.Rails.PeerTimeout
+		c.mark, c.patience, c.judged = mark, e.cfg.Rails.PeerTimeout, false
 	}
 	if c.patience <= 0 && !c.judged {
 		c.judged = true
@@ -145,10 +147,10 @@ func (e *Engine) linger(now time.Duration) {
 		return // they are passed while this rank still has a voice
 	}
 	if c.leftAt == 0 && (idle || c.patience <= 0 || !w.on) {
-		c.leftAt = max(now, 1)
+		c.leftAt = max(c.ran, 1)
 		e.beginLeave()
 	}
-	if c.leftAt == 0 || !w.released && now-c.leftAt < leaveTime {
+	if c.leftAt == 0 || !w.released && c.ran-c.leftAt < leaveTime {
 		return
 	}
 	w.released = true
@@ -162,9 +164,9 @@ func (e *Engine) linger(now time.Duration) {
 			continue
 		}
 		if p.contacted || p.link.linked {
-			e.sayGoodbye(p, now)
+			e.sayGoodbye(p)
 		}
-		finished = finished && (p.goodbyeAt == 0 || e.saidGoodbye(p, now))
+		finished = finished && (p.goodbyeAt == 0 || e.saidGoodbye(p))
 	}
 	if finished {
 		o := c.op
@@ -177,10 +179,7 @@ func (e *Engine) linger(now time.Duration) {
 // will be lost, and a peer that woke could otherwise wait for them for ever, from any source.
 func (e *Engine) giveUpOnDebtors() {
 	for _, p := range e.peers.used {
-		if e.isIdle(p) || p.rank == e.cfg.Rails.Rank || p.route.SilenceExcused() && !p.route.Exposed() {
-			continue
-		}
-		if p.owesAck() || p.withdrawals.ignored {
+		if !e.isIdle(p) && p.doubt.lasted > 0 && (p.route.Exposed() || !p.route.SilenceExcused()) {
 			e.noteUnheeded(p, false)
 			e.giveUpOn(p, fmt.Errorf("it has taken nothing for %v from a rank that is closing", e.cfg.Rails.PeerTimeout))
 		}
@@ -192,7 +191,7 @@ func (e *Engine) giveUpOnDebtors() {
 func (e *Engine) hurryGoodbyes() {
 	for _, p := range e.peers.used {
 		if e.owesGoodbye(p) {
-			e.sayGoodbye(p, e.sched.Now())
+			e.sayGoodbye(p)
 		}
 	}
 }
@@ -216,18 +215,20 @@ func (e *Engine) isIdle(p *peer) bool {
 	return false
 }
 
-func (e *Engine) sayGoodbye(p *peer, now time.Duration) {
+func (e *Engine) sayGoodbye(p *peer) {
 	if p.goodbyeAt == 0 && p.rank != e.cfg.Rails.Rank {
 		e.tell(p, kindGoodbye)
-		p.goodbyeAt = max(now, 1)
+		p.goodbyeAt = max(e.closer.ran, 1)
 	}
 }
 
 // saidGoodbye reports whether the goodbye that has been queued needs no more time.
-func (e *Engine) saidGoodbye(p *peer, now time.Duration) bool {
-	// Under the watch, a peer that has had only news learns of this rank's end from the keeper.
-	left := p.route.Best() == nil && (!p.heard() || e.watch.closed.Test(uint(p.rank)) || e.watch.on && !p.messaged)
-	return left || p.control.len == 0 && p.out.acked == p.out.next || now-p.goodbyeAt > p.goodbyeTime()
+func (e *Engine) saidGoodbye(p *peer) bool {
+	// Under the watch, a peer that has had only news learns of this rank's end from the keeper,
+	// unless it sees the process go first.
+	informed := e.watch.on && !p.messaged && !p.route.SharesMemory()
+	left := p.route.Best() == nil && (!p.heard() || e.watch.closed.Test(uint(p.rank)) || informed)
+	return left || p.control.len == 0 && p.out.acked == p.out.next || e.closer.ran-p.goodbyeAt > p.goodbyeTime()
 }
 
 // goodbyeTime returns how long a goodbye, and nothing else, is waited for. The last

@@ -133,9 +133,9 @@ func (e *Engine) trialArrived(p *peer, path *rails.Path, h header, size int) {
 // giveUpOn passes a verdict without proof. A rank that has itself just been stopped for the peer
 // timeout, and finds no witness, concludes instead that the job has gone on, and ended, without it.
 func (e *Engine) giveUpOn(p *peer, cause error) {
-	t, timeout := &e.timers, e.cfg.Rails.PeerTimeout
-	if t.stalledFor >= timeout && e.sched.Now()-t.stalledAt < 2*timeout && !p.doubt.witnessed && e.watch.on {
-		e.expire(fmt.Errorf("%w, it seems: it was stopped for %v, and rank %d no longer answers", ErrGivenUp, t.stalledFor.Round(time.Second), p.rank))
+	timeout := e.cfg.Rails.PeerTimeout
+	if stalled := e.timers.stalled(e.sched.Now(), 2*timeout); stalled >= timeout && !p.doubt.witnessed && e.watch.on {
+		e.expire(fmt.Errorf("%w, it seems: it was stopped for %v, and rank %d no longer answers", ErrGivenUp, stalled.Round(time.Second), p.rank))
 		return
 	}
 	e.verdicts.add(verdict{rank: p.rank, incarnation: e.peers.known[p.rank].incarnation, cause: cause, witnessed: p.doubt.witnessed})
@@ -185,9 +185,7 @@ func (e *Engine) sendDismissals(p *peer) {
 // another node and has no witness, and this rank has been running, and watching, all along.
 func (e *Engine) dismissalArrived(p *peer, h header) {
 	v, timeout := decodeVerdict(h, nil), e.cfg.Rails.PeerTimeout
-	t, now := &e.timers, e.sched.Now()
-	// A rank that has just woken may read this before the tick that would note its stall.
-	stalled := t.stalledAt != 0 && now-t.stalledAt < timeout || t.watching && now-t.tickedAt > timeout/2
+	stalled := e.timers.stalled(e.sched.Now(), timeout) > timeout/2
 	if v.witnessed || e.isNear(p.rank) || stalled || !e.watch.on {
 		e.obey(p)
 		return

@@ -90,7 +90,7 @@ func (e *Engine) tellOwnEnd() {
 		case e.watch.failure != nil:
 			e.tellDeath(p, e.watch.failure)
 		default:
-			e.sayGoodbye(p, e.sched.Now())
+			e.sayGoodbye(p)
 		}
 	}
 	e.sendDue()

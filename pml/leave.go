@@ -19,8 +19,13 @@ import (
 // and turn to their next parent. Only a lower rank, which it may itself be waiting for, is
 // declined at once.
 
-// leaveTime bounds the wait for a keeper.
-const leaveTime = 5 * time.Second
+const (
+	// leaveTime bounds the wait for a keeper.
+	leaveTime = 5 * time.Second
+	// holdTime bounds a keeper's wait for a second rank to have the news. It is less than the
+	// time for which the leaver's goodbye is awaited.
+	holdTime = 1750 * time.Millisecond
+)
 
 // leave is the state of that exchange.
 //
@@ -119,7 +124,7 @@ func (e *Engine) releaseLeavers() {
 		return
 	}
 	informed := func(p *peer) bool { return p.gone == nil && !w.closed.Test(uint(p.rank)) && !p.owesNews() }
-	if w.first != nil && w.notedFor < e.linkPatience()*3/2 && !slices.ContainsFunc(w.links, informed) {
+	if w.first != nil && w.notedFor < holdTime && !slices.ContainsFunc(w.links, informed) {
 		return
 	}
 	for _, p := range w.noted {

@@ -55,7 +55,7 @@ func (e *Engine) followUp(worked bool) bool {
 	worked = worked || len(e.peers.due) > 0
 	e.sendDue()
 	if worked && e.closer.op != nil {
-		e.linger(e.sched.Now())
+		e.linger()
 	}
 	return worked
 }

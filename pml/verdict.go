@@ -121,17 +121,21 @@ func (e *Engine) fault(p *peer, what string) {
 	}
 }
 
-// vanished takes a rail's proof that a peer's process has gone. One that has never heard this
-// rank may have left with no goodbye, so the news that it had closed is given time to come.
+// vanished takes a rail's proof that a peer's process has gone. It may have left with no goodbye,
+// if it had never heard this rank or had tired of waiting for it. So the news that it had closed is
+// given time to come. A launcher's comes at once, and so does its word of a death.
 func (e *Engine) vanished(p *peer, cause error) {
 	v := verdict{rank: p.rank, incarnation: e.peers.known[p.rank].incarnation, cause: cause, proof: true}
+	timeout := e.cfg.Rails.PeerTimeout
 	switch {
-	case p.messaged || p.out.acked != e.first || p.fate.dismissal != nil:
+	case p.fate.dismissal != nil:
 		e.verdicts.add(v)
-	case e.watch.on:
-		p.fate.delay(v, e.cfg.Rails.PeerTimeout/4*3)
+	case !e.watch.on || e.timers.stalled(e.sched.Now(), noticeTime) > time.Second && p.heard():
+		p.fate.delay(v, min(noticeTime, timeout/2))
+	case p.messaged || p.out.acked != e.first:
+		e.verdicts.add(v)
 	default:
-		p.fate.delay(v, min(noticeTime, e.cfg.Rails.PeerTimeout/2))
+		p.fate.delay(v, timeout/4*3)
 	}
 	e.timers.restless = true
 }

@@ -205,7 +205,8 @@ func (e *Engine) tickWatch(step time.Duration) {
 		case l.bypassed && p.route.Answered() && !w.closed.Test(uint(p.rank)):
 			l.bypassed, w.stale = false, true
 			w.tree.Restore(p.rank)
-		case news && (p.owesNews() || p == w.keeper) && (refused || p.route.Silence() >= e.linkPatience()):
+		case news && (p.owesNews() || p == w.keeper) && (refused || p.route.Silence() >= e.linkPatience()),
+			news && p.route.Silence() >= e.cfg.Rails.PeerTimeout/2: // it may have taken news, and not passed it on
 			l.bypassed = true
 			w.passOver(p.rank)
 			w.forgetKeeper(p)

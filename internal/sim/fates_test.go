@@ -85,7 +85,9 @@ func (p plan) observe(ctx context.Context, r *Rank) error {
 		_, err := mpi.Recv(ctx, r.World, []byte{0}, rank, 0)
 		right := errors.Is(err, mpi.ErrPeerClosed)
 		if rank == p.odd {
-			right = errors.Is(err, mpi.ErrPeerFailed) && (p.oddity != aborts || mentions(err, "code 7")) || right && p.oddity == stalls
+			// While a path is down, the proof of a rank's end can overtake its last word.
+			explained := p.oddity != aborts || mentions(err, "code 7") || !r.world.cfg.Calm && mentions(err, "has gone")
+			right = errors.Is(err, mpi.ErrPeerFailed) && explained || right && p.oddity == stalls
 		}
 		if !right || r.Now() > prompt+time.Second {
 			return wrong("after %v, rank %d gave %v", r.Now(), rank, err)
