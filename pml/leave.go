@@ -37,6 +37,9 @@ type leave struct {
 	keeper  *peer // whom it has asked
 	// declined says that the last one would not, so that the next is asked only after a tick.
 	declined bool
+	// reported says that one has gone silent or died, and may have told others that this rank
+	// has closed. They would no longer listen to it, so it can be nobody's keeper.
+	reported bool
 
 	askers []asker
 	// noted are those whose leaving this rank has recorded. They are let go when a second
@@ -77,7 +80,7 @@ func (e *Engine) askToLeave() {
 
 func (w *watch) forgetKeeper(p *peer) {
 	if w.keeper == p {
-		w.keeper = nil
+		w.keeper, w.reported = nil, w.failure == nil
 	}
 }
 
@@ -98,18 +101,24 @@ func (e *Engine) leaveArrived(p *peer, h header, reason []byte) {
 // serveLeavers becomes the keeper of those who have asked, if it may.
 func (e *Engine) serveLeavers() {
 	w := &e.watch
-	if w.keeper != nil && w.keeper.gone != nil {
+	switch k := w.keeper; {
+	case k == nil:
+	case k.fate.failed:
+		w.forgetKeeper(k)
+	case k.gone != nil || w.closed.Test(uint(k.rank)):
 		w.keeper = nil
-	}
-	if w.keeper != nil {
+	default:
 		return
 	}
 	for _, a := range w.askers {
 		w.declined = false
-		if a.failure == nil {
+		switch {
+		case w.reported:
+			e.tellWith(a.peer, kindLeavers, appendRun(nil, uint32(e.cfg.Rails.Rank), 1))
+		case a.failure == nil:
 			e.noteClosed(a.rank)
 			w.noted = append(w.noted, a.peer)
-		} else {
+		default:
 			e.tell(a.peer, kindRelease).putU32(atYes, 1)
 			e.verdicts.add(*a.failure)
 			w.passOver(a.rank)

@@ -184,9 +184,13 @@ func (e *Engine) tellLeavers(p *peer) {
 			e.tellWith(p, kindLeavers, runs)
 			runs = nil
 		}
-		runs, ranks = le.AppendUint32(le.AppendUint32(runs, ranks[0]), uint32(n)), ranks[n:]
+		runs, ranks = appendRun(runs, ranks[0], n), ranks[n:]
 	}
 	e.tellWith(p, kindLeavers, runs)
+}
+
+func appendRun(runs []byte, first uint32, n int) []byte {
+	return le.AppendUint32(le.AppendUint32(runs, first), uint32(n))
 }
 
 // tickWatch has news go round the neighbours that do not answer, for as long as they do not.
