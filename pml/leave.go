@@ -38,7 +38,7 @@ type leave struct {
 	// declined says that the last one would not, so that the next is asked only after a tick.
 	declined bool
 	// reported says that one has gone silent or died, and may have told others that this rank
-	// has closed. They would no longer listen to it, so it can be nobody's keeper.
+	// has gone. They would no longer listen to it, so it can be nobody's keeper.
 	reported bool
 
 	askers []asker
@@ -66,7 +66,7 @@ func (e *Engine) askToLeave() {
 		return
 	}
 	if w.first == nil {
-		w.released = !slices.ContainsFunc(w.links, func(p *peer) bool { return p.gone == nil && !w.closed.Test(uint(p.rank)) })
+		w.released = !slices.ContainsFunc(w.links, w.stays)
 		return
 	}
 	w.keeper = w.first
@@ -78,9 +78,11 @@ func (e *Engine) askToLeave() {
 	w.failure.encode(e.tellWith(w.keeper, kindLeave, w.failure.reason(w.keeper)))
 }
 
+func (w *watch) stays(p *peer) bool { return p.gone == nil && !w.closed.Test(uint(p.rank)) }
+
 func (w *watch) forgetKeeper(p *peer) {
 	if w.keeper == p {
-		w.keeper, w.reported = nil, w.failure == nil
+		w.keeper, w.reported = nil, true
 	}
 }
 
@@ -113,6 +115,8 @@ func (e *Engine) serveLeavers() {
 	for _, a := range w.askers {
 		w.declined = false
 		switch {
+		case w.reported && w.failure != nil:
+			e.tellDeath(a.peer, w.failure)
 		case w.reported:
 			e.tellWith(a.peer, kindLeavers, appendRun(nil, uint32(e.cfg.Rails.Rank), 1))
 		case a.failure == nil:
@@ -132,8 +136,8 @@ func (e *Engine) releaseLeavers() {
 	if len(w.noted) == 0 {
 		return
 	}
-	informed := func(p *peer) bool { return p.gone == nil && !w.closed.Test(uint(p.rank)) && !p.owesNews() }
-	if w.first != nil && w.notedFor < holdTime && !slices.ContainsFunc(w.links, informed) {
+	informed := func(p *peer) bool { return w.stays(p) && !p.owesNews() }
+	if slices.ContainsFunc(w.links, w.stays) && w.notedFor < holdTime && !slices.ContainsFunc(w.links, informed) {
 		return
 	}
 	for _, p := range w.noted {
