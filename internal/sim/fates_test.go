@@ -89,7 +89,7 @@ func (p plan) observe(ctx context.Context, r *Rank) error {
 			explained := p.oddity != aborts || mentions(err, "code 7") || !r.world.cfg.Calm && mentions(err, "has gone")
 			right = errors.Is(err, mpi.ErrPeerFailed) && explained || right && p.oddity == stalls
 		}
-		if !right || r.Now() > prompt+time.Second {
+		if !right || r.Now() > prompt+outageBudget { // it may be stopped itself
 			return wrong("after %v, rank %d gave %v", r.Now(), rank, err)
 		}
 	}
