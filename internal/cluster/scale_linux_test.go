@@ -41,7 +41,7 @@ func TestRunningOutOfDescriptorsIsNamed(t *testing.T) {
 			t.Run(fmt.Sprint(transport, " with ", spare), func(t *testing.T) {
 				t.Parallel()
 				_, err := launchJob(t, 6, fmt.Sprint("starve:", spare), "RAILYARD_TRANSPORTS="+transport, "RAILYARD_PEER_TIMEOUT=1s", "RAILYARD_LOG=off")
-				wantAll(t, fmt.Sprint(err), "rank 0: ", "no path to rank", "descriptors: raise", "ulimit -n")
+				wantAll(t, fmt.Sprint(err), "rank 0 aborted", "no path to rank", "rank 0 has run out of descriptors: raise ulimit -n")
 			})
 		}
 	}

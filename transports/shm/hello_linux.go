@@ -58,7 +58,7 @@ func receiveHello(conn *net.UnixConn) (h hello, segment, heap *memfd.File, err e
 	case n == 0:
 		err = io.ErrUnexpectedEOF
 	case flags&unix.MSG_CTRUNC != 0 && len(fds) < helloFiles:
-		err = errors.New("out of file descriptors: raise the limit (ulimit -n)")
+		err = fmt.Errorf("receiving its hello: %w", unix.EMFILE)
 	case n != len(message) || len(fds) != helloFiles:
 		err = fmt.Errorf("its hello has %d bytes and %d descriptors", n, len(fds))
 	default:

@@ -30,6 +30,10 @@ type Error struct {
 
 func (e *Error) Error() string { return e.text }
 
+// Unwrap returns the code, by which the stack tells a shortage of this rank's own
+// from a fault of the peer.
+func (e *Error) Unwrap() error { return e.Code }
+
 // CodeOf returns the code of the *Error in err's tree, or 0.
 func CodeOf(err error) Code {
 	if e, ok := errors.AsType[*Error](err); ok {
