@@ -101,7 +101,7 @@ func suffer(t *testing.T, seeds int, excuses string, strike func(*plague, *sim.R
 	t.Helper()
 	t.Parallel()
 	toll, root, excused := &toll{count: make(map[string]int)}, memoryDir(t), regexp.MustCompile(excuses)
-	sim.Seeds(t, seeds, func(seed uint64) (err error) {
+	ran := sim.Seeds(t, seeds, func(seed uint64) (err error) {
 		p := &plague{seed: seed, rand: rand.New(rand.NewPCG(seed, 1)), took: 100 * time.Millisecond, dir: filepath.Join(root, fmt.Sprint(seed))}
 		p.ranks = 2 + p.rand.IntN(4)
 		defer os.RemoveAll(p.dir)
@@ -134,7 +134,8 @@ func suffer(t *testing.T, seeds int, excuses string, strike func(*plague, *sim.R
 	for _, ending := range slices.Sorted(maps.Keys(toll.count)) {
 		t.Logf("%4d %s", toll.count[ending], ending)
 	}
-	if total := toll.count[replayed]; !t.Failed() && total == 0 && os.Getenv("SIM_COUNT") == "" {
+	// A handful of seeds, as under the race detector, may all fall back.
+	if !t.Failed() && ran >= seeds && toll.count[replayed] == 0 {
 		t.Errorf("no run was replayed")
 	}
 	return toll.count

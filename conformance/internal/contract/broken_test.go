@@ -306,18 +306,25 @@ var memoryFlaws = []flaw{
 		}
 	}},
 	{"never deregisters", "memory-stale-key", "despite a stale key", sound, func(b *broken) { b.deregister = func(btl.Key) {} }},
-	{"reads on after Deregister", "memory-revoked", "changed meanwhile", eventDriven, func(b *broken) {
+	{"reads on after Deregister", "memory-revoked", "changed meanwhile", sound, func(b *broken) {
+		var late func()
 		b.register = func(buf []byte, access btl.Access) (btl.Key, error) {
 			*b.lastLoan = buf
 			return b.Module.Memory().Register(buf, access)
 		}
 		b.get = func(_ int, buf []byte, _ btl.Key, _ int64, token btl.Token) error {
 			region := *b.lastLoan
-			time.AfterFunc(time.Millisecond, func() {
+			late = func() {
 				copy(buf, region)
 				b.sink.Done(token, nil)
-			})
+			}
 			return nil
+		}
+		b.polling = func() {
+			if read := late; read != nil {
+				late = nil
+				read()
+			}
 		}
 	}},
 	{"fails the path for a bad key", "memory-bad-key", "other than ScopeOperation", sound, func(b *broken) {

@@ -18,6 +18,7 @@ type broken struct {
 
 type hooks struct {
 	info    func(*btl.Info)
+	polling func()
 	closing func()
 
 	addPeers   func(peers []btl.Peer) btl.Reach
@@ -93,6 +94,13 @@ func (b *broken) Start(s btl.Sink) {
 }
 
 func (b *broken) Memory() btl.Memory { return brokenMemory{b.Module.Memory(), &b.hooks} }
+
+func (b *broken) Poll() bool {
+	if b.polling != nil {
+		b.polling()
+	}
+	return b.Module.Poll()
+}
 
 func (b *broken) Close() error {
 	if b.closing != nil {
