@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/railyard-mpi/railyard/internal/handshake"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
+	"github.com/railyard-mpi/railyard/internal/net/handshake"
 )
 
 // A hub is the root of a job that replaces ranks. It listens from Detect until it

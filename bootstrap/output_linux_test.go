@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/railyard-mpi/railyard/internal/pmi"
+	"github.com/railyard-mpi/railyard/internal/launch/pmi"
 )
 
 // lastWordsVariable makes the test binary a rank that prints to this descriptor

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/railyard-mpi/railyard/internal/pmi"
+	"github.com/railyard-mpi/railyard/internal/launch/pmi"
 )
 
 var pmiVariables = []string{pmi.FDVariable, pmi.RankVariable, pmi.SizeVariable}

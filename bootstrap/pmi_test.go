@@ -11,7 +11,7 @@ import (
 	"go.uber.org/atomic"
 	"golang.org/x/sys/unix"
 
-	"github.com/railyard-mpi/railyard/internal/pmi"
+	"github.com/railyard-mpi/railyard/internal/launch/pmi"
 )
 
 type countingConn struct {

@@ -16,7 +16,7 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/railyard-mpi/railyard/internal/launch/control"
-	"github.com/railyard-mpi/railyard/internal/socket"
+	"github.com/railyard-mpi/railyard/internal/net/socket"
 )
 
 // The variables of a job that has no launcher.

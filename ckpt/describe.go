@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
+	"github.com/railyard-mpi/railyard/internal/encoding/value"
 	"github.com/railyard-mpi/railyard/internal/inside"
-	"github.com/railyard-mpi/railyard/internal/layout"
-	"github.com/railyard-mpi/railyard/internal/value"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/pml"
 )

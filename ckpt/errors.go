@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
-	"github.com/railyard-mpi/railyard/internal/cause"
+	"github.com/railyard-mpi/railyard/internal/encoding/cause"
 	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
 	"github.com/railyard-mpi/railyard/internal/memory"

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
-	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
+	"github.com/railyard-mpi/railyard/internal/encoding/value"
 	"github.com/railyard-mpi/railyard/internal/memory"
-	"github.com/railyard-mpi/railyard/internal/value"
 )
 
 // This file fills the program's variables from a checkpoint's files, in the memory that they

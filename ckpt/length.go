@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/railyard-mpi/railyard/internal/value"
+	"github.com/railyard-mpi/railyard/internal/encoding/value"
 )
 
 // A slice that has had one length throughout a run is sized by the problem, and a new run

@@ -7,7 +7,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/collective"
-	"github.com/railyard-mpi/railyard/internal/value"
+	"github.com/railyard-mpi/railyard/internal/encoding/value"
 	"github.com/railyard-mpi/railyard/mpi"
 )
 

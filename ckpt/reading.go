@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/railyard-mpi/railyard/internal/crc"
-	"github.com/railyard-mpi/railyard/internal/layout"
-	"github.com/railyard-mpi/railyard/internal/value"
+	"github.com/railyard-mpi/railyard/internal/encoding/crc"
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
+	"github.com/railyard-mpi/railyard/internal/encoding/value"
 )
 
 // A reading is the checksums of a rank's protected state at one moment, part by part, so

@@ -3,7 +3,7 @@ package ckpt
 import (
 	"slices"
 
-	"github.com/railyard-mpi/railyard/internal/crc"
+	"github.com/railyard-mpi/railyard/internal/encoding/crc"
 )
 
 // A job that crashes soon after each restart may first save what it has just restored. If

@@ -6,7 +6,7 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/railyard-mpi/railyard/internal/memory"
-	"github.com/railyard-mpi/railyard/internal/spill"
+	"github.com/railyard-mpi/railyard/internal/memory/spill"
 )
 
 // Short messages share a file, which is as large as all that are in use, within

@@ -3,7 +3,7 @@ package mpi
 import (
 	"context"
 
-	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 )
 
 // Alltoall cuts send and recv into Size equal blocks. Block j of rank i's send

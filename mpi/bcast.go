@@ -3,7 +3,7 @@ package mpi
 import (
 	"context"
 
-	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 )
 
 // Bcast copies the root's buf into every other rank's, which must be as long.

@@ -6,8 +6,8 @@ import (
 	"math"
 
 	"github.com/railyard-mpi/railyard/internal/collective"
+	"github.com/railyard-mpi/railyard/internal/encoding/value"
 	"github.com/railyard-mpi/railyard/internal/memory"
-	"github.com/railyard-mpi/railyard/internal/value"
 )
 
 // maxCollectedValue bounds the encoding of one value in a collective.

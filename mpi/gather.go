@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/railyard-mpi/railyard/internal/collective"
-	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 )
 
 // Gather collects the ranks' send, all of one length, in rank order in the

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"weak"
 
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 	"github.com/railyard-mpi/railyard/internal/inside"
-	"github.com/railyard-mpi/railyard/internal/layout"
 	"github.com/railyard-mpi/railyard/pml"
 )
 

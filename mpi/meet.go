@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/railyard-mpi/railyard/bootstrap"
-	"github.com/railyard-mpi/railyard/internal/spread"
+	"github.com/railyard-mpi/railyard/mpi/internal/spread"
 )
 
 // cardsAtOnce bounds the cards that are decoded at a time, and so the garbage

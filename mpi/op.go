@@ -3,9 +3,9 @@ package mpi
 import (
 	"cmp"
 
-	"github.com/railyard-mpi/railyard/internal/layout"
-	"github.com/railyard-mpi/railyard/internal/reduction"
-	"github.com/railyard-mpi/railyard/internal/vector"
+	"github.com/railyard-mpi/railyard/internal/collective/reduction"
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
+	"github.com/railyard-mpi/railyard/mpi/internal/vector"
 )
 
 // An Op is the operation of a reduction. It combines each element of in into

@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync"
 
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 	"github.com/railyard-mpi/railyard/internal/inside"
-	"github.com/railyard-mpi/railyard/internal/layout"
 	"github.com/railyard-mpi/railyard/pml"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 	"github.com/railyard-mpi/railyard/internal/memory"
 	"github.com/railyard-mpi/railyard/pml"
 )

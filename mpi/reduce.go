@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/railyard-mpi/railyard/internal/collective"
-	"github.com/railyard-mpi/railyard/internal/layout"
-	"github.com/railyard-mpi/railyard/internal/reduction"
+	"github.com/railyard-mpi/railyard/internal/collective/reduction"
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 )
 
 // Allreduce combines the ranks' send element by element, in rank order, and

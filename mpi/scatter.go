@@ -3,7 +3,7 @@ package mpi
 import (
 	"context"
 
-	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 )
 
 // Scatter deals the root's send out in equal blocks, the i-th into rank i's

@@ -1,6 +1,6 @@
 package mpi
 
-import "github.com/railyard-mpi/railyard/internal/status"
+import "github.com/railyard-mpi/railyard/internal/launch/status"
 
 // A questionedBootstrap has a launcher that asks its ranks what they are doing.
 type questionedBootstrap interface {

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/railyard-mpi/railyard/internal/encoding/value"
 	"github.com/railyard-mpi/railyard/internal/memory"
-	"github.com/railyard-mpi/railyard/internal/value"
 	"github.com/railyard-mpi/railyard/pml"
 )
 

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 	"github.com/railyard-mpi/railyard/internal/replay/replayer"
-	"github.com/railyard-mpi/railyard/internal/strided"
+	"github.com/railyard-mpi/railyard/mpi/internal/strided"
 	"github.com/railyard-mpi/railyard/pml"
 )
 

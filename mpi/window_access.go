@@ -4,7 +4,7 @@ import (
 	"context"
 	"math"
 
-	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 	"github.com/railyard-mpi/railyard/pml"
 )
 

@@ -7,7 +7,7 @@ import (
 	"reflect"
 	"sync"
 
-	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 	"github.com/railyard-mpi/railyard/pml"
 )
 

@@ -3,8 +3,8 @@ package pml
 import (
 	"fmt"
 
-	"github.com/railyard-mpi/railyard/internal/match"
-	"github.com/railyard-mpi/railyard/internal/slab"
+	"github.com/railyard-mpi/railyard/pml/internal/match"
+	"github.com/railyard-mpi/railyard/pml/internal/slab"
 )
 
 // This file takes a message from its first frame to its receive: at once if

@@ -7,7 +7,7 @@ import (
 
 	"github.com/bits-and-blooms/bitset"
 
-	"github.com/railyard-mpi/railyard/internal/match"
+	"github.com/railyard-mpi/railyard/pml/internal/match"
 )
 
 // The special ranks and tags are far from -1, so that rank-1 on rank 0 is an

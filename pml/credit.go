@@ -1,6 +1,6 @@
 package pml
 
-import "github.com/railyard-mpi/railyard/internal/slab"
+import "github.com/railyard-mpi/railyard/pml/internal/slab"
 
 const (
 	// entryCost is the memory for one unexpected message besides its payload:

@@ -9,15 +9,15 @@ import (
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/latch"
-	"github.com/railyard-mpi/railyard/internal/logqueue"
-	"github.com/railyard-mpi/railyard/internal/match"
 	"github.com/railyard-mpi/railyard/internal/quirk"
 	"github.com/railyard-mpi/railyard/internal/rails"
 	"github.com/railyard-mpi/railyard/internal/replay"
 	"github.com/railyard-mpi/railyard/internal/sched"
-	"github.com/railyard-mpi/railyard/internal/slab"
 	"github.com/railyard-mpi/railyard/internal/trace"
+	"github.com/railyard-mpi/railyard/pml/internal/latch"
+	"github.com/railyard-mpi/railyard/pml/internal/logqueue"
+	"github.com/railyard-mpi/railyard/pml/internal/match"
+	"github.com/railyard-mpi/railyard/pml/internal/slab"
 )
 
 // An Engine is one rank's end of a job.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/railyard-mpi/railyard/internal/cause"
+	"github.com/railyard-mpi/railyard/internal/encoding/cause"
 )
 
 // The causes of failure, for errors.Is.

@@ -2,8 +2,8 @@ package pml
 
 import (
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/match"
 	"github.com/railyard-mpi/railyard/internal/rails"
+	"github.com/railyard-mpi/railyard/pml/internal/match"
 )
 
 // The inline protocol is the eager protocol for a message to which nothing

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/match"
-	"github.com/railyard-mpi/railyard/internal/slab"
+	"github.com/railyard-mpi/railyard/pml/internal/match"
+	"github.com/railyard-mpi/railyard/pml/internal/slab"
 )
 
 type opKind uint8

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/railyard-mpi/railyard/internal/slab"
+	"github.com/railyard-mpi/railyard/pml/internal/slab"
 )
 
 // This file ends the dealings with a peer that has gone, for whatever reason.

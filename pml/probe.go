@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/railyard-mpi/railyard/internal/slab"
+	"github.com/railyard-mpi/railyard/pml/internal/slab"
 )
 
 // polledTicks is the number of health ticks for which a rank that asked for a

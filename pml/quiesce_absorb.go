@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/railyard-mpi/railyard/internal/slab"
+	"github.com/railyard-mpi/railyard/pml/internal/slab"
 )
 
 // An absorbed is the payload of a queued message that lies in a Room: one that a

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/railyard-mpi/railyard/internal/match"
-	"github.com/railyard-mpi/railyard/internal/slab"
+	"github.com/railyard-mpi/railyard/pml/internal/match"
+	"github.com/railyard-mpi/railyard/pml/internal/slab"
 )
 
 // An Envelope describes a message of a cut.

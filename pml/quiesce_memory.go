@@ -1,6 +1,6 @@
 package pml
 
-import "github.com/railyard-mpi/railyard/internal/layout"
+import "github.com/railyard-mpi/railyard/internal/encoding/layout"
 
 // Pinned reports whether any of buf came from Alloc or is attached to a window, so
 // that other memory could not take its place.

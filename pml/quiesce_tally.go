@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/railyard-mpi/railyard/internal/slab"
+	"github.com/railyard-mpi/railyard/pml/internal/slab"
 )
 
 // The messages from one rank to another arrive in the order in which they were

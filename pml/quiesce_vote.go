@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/railyard-mpi/railyard/internal/cause"
+	"github.com/railyard-mpi/railyard/internal/encoding/cause"
 	"github.com/railyard-mpi/railyard/internal/sched"
 )
 

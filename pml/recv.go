@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/railyard-mpi/railyard/internal/match"
+	"github.com/railyard-mpi/railyard/pml/internal/match"
 )
 
 // A Status describes a message that has been received or probed. That of a

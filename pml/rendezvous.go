@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/match"
 	"github.com/railyard-mpi/railyard/internal/rails"
+	"github.com/railyard-mpi/railyard/pml/internal/match"
 )
 
 // A rendezvous moves a message only once its receive is known:

@@ -7,10 +7,10 @@ import (
 	"math"
 	"time"
 
-	"github.com/railyard-mpi/railyard/internal/msglog"
 	"github.com/railyard-mpi/railyard/internal/replay"
 	"github.com/railyard-mpi/railyard/internal/sched"
-	"github.com/railyard-mpi/railyard/internal/slab"
+	"github.com/railyard-mpi/railyard/pml/internal/msglog"
+	"github.com/railyard-mpi/railyard/pml/internal/slab"
 )
 
 // Replay lets a new incarnation of a rank run its program again, and catch up with

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/railyard-mpi/railyard/internal/match"
-	"github.com/railyard-mpi/railyard/internal/slab"
+	"github.com/railyard-mpi/railyard/pml/internal/match"
+	"github.com/railyard-mpi/railyard/pml/internal/slab"
 )
 
 // A logged message has loggedTag in its tag, and its epoch and its lane's digest in

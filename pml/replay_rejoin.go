@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/internal/replay"
-	"github.com/railyard-mpi/railyard/internal/slab"
+	"github.com/railyard-mpi/railyard/pml/internal/slab"
 )
 
 // A rank that is given the card of a replacement welcomes it, and is welcomed back:

@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/railyard-mpi/railyard/internal/crc"
-	"github.com/railyard-mpi/railyard/internal/layout"
-	"github.com/railyard-mpi/railyard/internal/msglog"
+	"github.com/railyard-mpi/railyard/internal/encoding/crc"
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
+	"github.com/railyard-mpi/railyard/pml/internal/msglog"
 )
 
 // A logged send is two ops. The program's copies the message into the peer's log and

@@ -5,7 +5,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/rails"
-	"github.com/railyard-mpi/railyard/internal/slab"
+	"github.com/railyard-mpi/railyard/pml/internal/slab"
 )
 
 // This file follows a kept frame from its first sending, through any losses, to

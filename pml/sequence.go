@@ -3,7 +3,7 @@ package pml
 import (
 	"bytes"
 
-	"github.com/railyard-mpi/railyard/internal/slab"
+	"github.com/railyard-mpi/railyard/pml/internal/slab"
 )
 
 const (

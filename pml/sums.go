@@ -2,7 +2,7 @@ package pml
 
 import (
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/crc"
+	"github.com/railyard-mpi/railyard/internal/encoding/crc"
 )
 
 // This file moves the checksums of a long message to times when its two ends

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/railyard-mpi/railyard/internal/slab"
+	"github.com/railyard-mpi/railyard/pml/internal/slab"
 )
 
 // This file keeps account of what a program has left undone, for Close to report.

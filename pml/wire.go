@@ -3,7 +3,7 @@ package pml
 import (
 	"encoding/binary"
 
-	"github.com/railyard-mpi/railyard/internal/crc"
+	"github.com/railyard-mpi/railyard/internal/encoding/crc"
 	"github.com/railyard-mpi/railyard/internal/rails"
 )
 

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/railyard-mpi/railyard/internal/match"
-	"github.com/railyard-mpi/railyard/internal/slab"
+	"github.com/railyard-mpi/railyard/pml/internal/match"
+	"github.com/railyard-mpi/railyard/pml/internal/slab"
 )
 
 // A send that has been announced can be taken back until the receiving program has seen

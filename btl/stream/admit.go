@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/railyard-mpi/railyard/internal/handshake"
+	"github.com/railyard-mpi/railyard/internal/net/handshake"
 )
 
 const (

@@ -3,8 +3,8 @@ package stream
 import (
 	"net"
 
-	"github.com/railyard-mpi/railyard/internal/poller"
-	"github.com/railyard-mpi/railyard/internal/socket"
+	"github.com/railyard-mpi/railyard/internal/net/poller"
+	"github.com/railyard-mpi/railyard/internal/net/socket"
 )
 
 // descriptors holds the sockets that a module reads and writes itself.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/railyard-mpi/railyard/internal/handshake"
+	"github.com/railyard-mpi/railyard/internal/net/handshake"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 
 	"go.uber.org/atomic"
 
-	"github.com/railyard-mpi/railyard/internal/socket"
+	"github.com/railyard-mpi/railyard/internal/net/socket"
 )
 
 const (

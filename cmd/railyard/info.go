@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/railyard-mpi/railyard/internal/survey"
+	"github.com/railyard-mpi/railyard/cmd/railyard/internal/survey"
 	"github.com/railyard-mpi/railyard/mpi"
 )
 

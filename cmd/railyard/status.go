@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/railyard-mpi/railyard/internal/status"
+	"github.com/railyard-mpi/railyard/internal/launch/status"
 )
 
 func statusCommand() *cobra.Command {

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/railyard-mpi/railyard/internal/launch/status"
 	"github.com/railyard-mpi/railyard/internal/netlab"
-	"github.com/railyard-mpi/railyard/internal/status"
 )
 
 func TestStatusFindsTheOnlyJobAndListsSeveral(t *testing.T) {

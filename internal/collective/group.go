@@ -17,8 +17,8 @@ import (
 
 	"go.uber.org/atomic"
 
+	"github.com/railyard-mpi/railyard/internal/collective/reduction"
 	"github.com/railyard-mpi/railyard/internal/quirk"
-	"github.com/railyard-mpi/railyard/internal/reduction"
 	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/pml"

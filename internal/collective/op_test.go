@@ -3,7 +3,7 @@ package collective
 import (
 	"testing"
 
-	"github.com/railyard-mpi/railyard/internal/reduction"
+	"github.com/railyard-mpi/railyard/internal/collective/reduction"
 	"github.com/railyard-mpi/railyard/pml"
 )
 

@@ -1,6 +1,6 @@
 package collective
 
-import "github.com/railyard-mpi/railyard/internal/reduction"
+import "github.com/railyard-mpi/railyard/internal/collective/reduction"
 
 // An Element describes the elements of a reduction, and how they are combined.
 type Element struct {

@@ -3,7 +3,7 @@ package collective
 import (
 	"context"
 
-	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 )
 
 // ReduceScatter reduces every rank's send, and leaves in recv the part that

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/internal/launch/control"
-	"github.com/railyard-mpi/railyard/internal/pmi"
+	"github.com/railyard-mpi/railyard/internal/launch/pmi"
 )
 
 // attend follows one rank from its start until nothing is left of it. The loop

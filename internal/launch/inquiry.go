@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/internal/launch/control"
-	"github.com/railyard-mpi/railyard/internal/status"
+	"github.com/railyard-mpi/railyard/internal/launch/status"
 )
 
 // An inquiry asks the ranks what they are doing. There is one at a time, and whoever

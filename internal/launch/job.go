@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/internal/launch/control"
-	"github.com/railyard-mpi/railyard/internal/pmi"
-	"github.com/railyard-mpi/railyard/internal/status"
+	"github.com/railyard-mpi/railyard/internal/launch/pmi"
+	"github.com/railyard-mpi/railyard/internal/launch/status"
 	"github.com/railyard-mpi/railyard/internal/trace"
 )
 

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/bootstrap"
-	"github.com/railyard-mpi/railyard/internal/status"
+	"github.com/railyard-mpi/railyard/internal/launch/status"
 	"github.com/railyard-mpi/railyard/pml"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/internal/launch/control"
-	"github.com/railyard-mpi/railyard/internal/status"
+	"github.com/railyard-mpi/railyard/internal/launch/status"
 	"github.com/railyard-mpi/railyard/internal/trace"
 )
 

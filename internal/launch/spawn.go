@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/internal/launch/control"
-	"github.com/railyard-mpi/railyard/internal/pmi"
+	"github.com/railyard-mpi/railyard/internal/launch/pmi"
 	"github.com/railyard-mpi/railyard/internal/settings"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/railyard-mpi/railyard/internal/status"
+	"github.com/railyard-mpi/railyard/internal/launch/status"
 	"github.com/railyard-mpi/railyard/pml"
 )
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/internal/launch/control"
-	"github.com/railyard-mpi/railyard/internal/status"
+	"github.com/railyard-mpi/railyard/internal/launch/status"
 )
 
 // This file watches for a job that is stuck. In each round the launcher judges the pulses

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/tcprail"
+	"github.com/railyard-mpi/railyard/transports/internal/tcprail"
 	"github.com/railyard-mpi/railyard/transports/ofi/internal/fabric"
 	"github.com/railyard-mpi/railyard/transports/ofi/internal/stage"
 	"github.com/railyard-mpi/railyard/transports/ofi/internal/wire"

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/bulk"
+	"github.com/railyard-mpi/railyard/transports/shm/internal/bulk"
 	"github.com/railyard-mpi/railyard/transports/shm/internal/pool"
 	"github.com/railyard-mpi/railyard/transports/shm/internal/segment"
 )

@@ -27,7 +27,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/btl/stream"
-	"github.com/railyard-mpi/railyard/internal/tcprail"
+	"github.com/railyard-mpi/railyard/transports/internal/tcprail"
 )
 
 const (

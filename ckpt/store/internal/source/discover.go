@@ -9,7 +9,7 @@ import (
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
-	"github.com/railyard-mpi/railyard/internal/cause"
+	"github.com/railyard-mpi/railyard/internal/encoding/cause"
 )
 
 // A Candidate is a checkpoint of which something committed has been found.

@@ -7,7 +7,7 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
-	"github.com/railyard-mpi/railyard/internal/cause"
+	"github.com/railyard-mpi/railyard/internal/encoding/cause"
 )
 
 // A Team is a group on one channel. One goroutine uses it at a time. Whenever

@@ -5,7 +5,7 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/railyard-mpi/railyard/internal/bulk"
+	"github.com/railyard-mpi/railyard/transports/shm/internal/bulk"
 )
 
 const (

@@ -3,7 +3,7 @@ package reduction_test
 import (
 	"testing"
 
-	"github.com/railyard-mpi/railyard/internal/reduction"
+	"github.com/railyard-mpi/railyard/internal/collective/reduction"
 	"github.com/railyard-mpi/railyard/mpi"
 )
 

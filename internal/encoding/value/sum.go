@@ -5,8 +5,8 @@ import (
 	"errors"
 	"reflect"
 
-	"github.com/railyard-mpi/railyard/internal/crc"
-	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/encoding/crc"
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 )
 
 var errShunned = errors.New("it has memory that is not to be read")

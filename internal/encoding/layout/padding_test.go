@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/railyard-mpi/railyard/internal/crc"
+	"github.com/railyard-mpi/railyard/internal/encoding/crc"
 )
 
 type padded struct {

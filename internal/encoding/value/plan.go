@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 )
 
 // A plan says how values of one type travel. It never changes once published.

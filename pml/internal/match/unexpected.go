@@ -3,7 +3,7 @@ package match
 import (
 	"iter"
 
-	"github.com/railyard-mpi/railyard/internal/slab"
+	"github.com/railyard-mpi/railyard/pml/internal/slab"
 )
 
 // An Entry is an unexpected message. It fills one cache line, because a

@@ -86,7 +86,7 @@ func Of[T any](f func(acc, in []T)) Op {
 // The full names of this package and of the one that has the built-in reductions.
 var (
 	self     = reflect.TypeFor[Op]().PkgPath()
-	builtins = strings.TrimSuffix(self, "internal/reduction") + "mpi"
+	builtins = strings.TrimSuffix(self, "internal/collective/reduction") + "mpi"
 )
 
 // worthAsking spares the program's own functions the question, as far as their

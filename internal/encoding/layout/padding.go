@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"sync"
 
-	"github.com/railyard-mpi/railyard/internal/crc"
+	"github.com/railyard-mpi/railyard/internal/encoding/crc"
 )
 
 // Padding is the bytes of a type without pointers that are no part of its values: those

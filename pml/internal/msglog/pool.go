@@ -1,6 +1,6 @@
 package msglog
 
-import "github.com/railyard-mpi/railyard/internal/spill"
+import "github.com/railyard-mpi/railyard/internal/memory/spill"
 
 // A log's segments double in size from the least to the greatest of their kind, so
 // a quiet peer costs little and a busy one takes few. A longer record has its own.

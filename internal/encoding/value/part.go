@@ -5,7 +5,7 @@ import (
 	"iter"
 	"reflect"
 
-	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 )
 
 // A Part is a piece of a variable that can be told to have changed, apart from the rest.

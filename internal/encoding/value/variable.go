@@ -9,7 +9,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 )
 
 // MarshalVariable is Marshal for an addressable value whose type is known only at

@@ -3,7 +3,7 @@ package match
 import (
 	"math/bits"
 
-	"github.com/railyard-mpi/railyard/internal/slab"
+	"github.com/railyard-mpi/railyard/pml/internal/slab"
 )
 
 // An index finds the oldest entry with a given key under one pattern. It is a

@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/railyard-mpi/railyard/internal/layout"
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 )
 
 // A Loader is the inverse of MarshalVariable, for several variables that may share memory.
