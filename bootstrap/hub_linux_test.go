@@ -3,8 +3,8 @@ package bootstrap
 import (
 	"testing"
 
-	"github.com/railyard-mpi/railyard/internal/netlab"
-	"github.com/railyard-mpi/railyard/internal/testenv"
+	"github.com/railyard-mpi/railyard/internal/testing/netlab"
+	"github.com/railyard-mpi/railyard/internal/testing/testenv"
 )
 
 // comesTo starts a rank of a job of three on a host, with the root on the lab's first.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/ckpt"
 	"github.com/railyard-mpi/railyard/ckpt/store"
-	"github.com/railyard-mpi/railyard/internal/memory/memorytest"
+	"github.com/railyard-mpi/railyard/internal/testing/memorytest"
 )
 
 func TestAVariableTooLargeToRestoreIsAnErrorAndNotDamage(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/ckpt"
-	"github.com/railyard-mpi/railyard/internal/sim"
+	"github.com/railyard-mpi/railyard/internal/testing/sim"
 	"github.com/railyard-mpi/railyard/mpi"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/ckpt"
 	"github.com/railyard-mpi/railyard/ckpt/store"
-	"github.com/railyard-mpi/railyard/internal/sim"
+	"github.com/railyard-mpi/railyard/internal/testing/sim"
 	"github.com/railyard-mpi/railyard/mpi"
 )
 

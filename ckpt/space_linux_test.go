@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/railyard-mpi/railyard/ckpt"
-	"github.com/railyard-mpi/railyard/internal/testenv"
+	"github.com/railyard-mpi/railyard/internal/testing/testenv"
 )
 
 // volume returns a file system of its own, with room for so many bytes.

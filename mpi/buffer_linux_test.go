@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/railyard-mpi/railyard/internal/memory/memorytest"
+	"github.com/railyard-mpi/railyard/internal/testing/memorytest"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/mpi/mpitest"
 )

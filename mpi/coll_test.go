@@ -13,7 +13,7 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/railyard-mpi/railyard/internal/collective"
-	"github.com/railyard-mpi/railyard/internal/sim"
+	"github.com/railyard-mpi/railyard/internal/testing/sim"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/mpi/mpitest"
 )

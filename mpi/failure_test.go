@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/sim"
-	"github.com/railyard-mpi/railyard/internal/sim/fabric"
+	"github.com/railyard-mpi/railyard/internal/testing/sim"
+	"github.com/railyard-mpi/railyard/internal/testing/sim/fabric"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/mpi/mpitest"
 )

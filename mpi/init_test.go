@@ -22,7 +22,7 @@ import (
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/settings"
-	"github.com/railyard-mpi/railyard/internal/sim/coro"
+	"github.com/railyard-mpi/railyard/internal/testing/sim/coro"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/transports/self"
 )

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/railyard-mpi/railyard/internal/sim"
+	"github.com/railyard-mpi/railyard/internal/testing/sim"
 	"github.com/railyard-mpi/railyard/mpi"
 )
 

@@ -7,7 +7,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/railyard-mpi/railyard/internal/sim"
+	"github.com/railyard-mpi/railyard/internal/testing/sim"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/mpi/mpitest"
 )

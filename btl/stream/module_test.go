@@ -13,7 +13,7 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/railtest"
+	"github.com/railyard-mpi/railyard/internal/testing/railtest"
 )
 
 func TestFramesOfEveryKindArriveWholeAndInOrder(t *testing.T) {

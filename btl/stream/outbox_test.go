@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/railtest"
+	"github.com/railyard-mpi/railyard/internal/testing/railtest"
 )
 
 // A narrow wire takes as much of each write as room says.

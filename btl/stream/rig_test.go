@@ -11,7 +11,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/railtest"
+	"github.com/railyard-mpi/railyard/internal/testing/railtest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

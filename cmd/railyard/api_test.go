@@ -11,15 +11,15 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/api"
 	"github.com/railyard-mpi/railyard/internal/settings"
+	"github.com/railyard-mpi/railyard/internal/testing/api"
 )
 
 var record = flag.Bool("record", false, "write the record of the API anew")
 
 func TestTheAPIKeepsItsPromises(t *testing.T) {
 	t.Parallel()
-	const module, path = "github.com/railyard-mpi/railyard", "../../internal/api/record.txt"
+	const module, path = "github.com/railyard-mpi/railyard", "../../internal/testing/api/record.txt"
 	packages, err := api.Load(t.Context(), module)
 	if err != nil {
 		t.Fatal(err)

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/railyard-mpi/railyard/internal/testenv"
+	"github.com/railyard-mpi/railyard/internal/testing/testenv"
 )
 
 func openTerminal(t *testing.T) (keyboard, terminal *os.File) {

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/internal/launch/status"
-	"github.com/railyard-mpi/railyard/internal/netlab"
+	"github.com/railyard-mpi/railyard/internal/testing/netlab"
 )
 
 func TestStatusFindsTheOnlyJobAndListsSeveral(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/railyard-mpi/railyard/internal/testenv"
+	"github.com/railyard-mpi/railyard/internal/testing/testenv"
 )
 
 func TestDealCPUs(t *testing.T) {

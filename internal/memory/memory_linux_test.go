@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/railyard-mpi/railyard/internal/memory"
-	"github.com/railyard-mpi/railyard/internal/memory/memorytest"
+	"github.com/railyard-mpi/railyard/internal/testing/memorytest"
 )
 
 const room = 512 << 20

@@ -9,8 +9,8 @@ import (
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/sched"
-	"github.com/railyard-mpi/railyard/internal/sim/coro"
-	"github.com/railyard-mpi/railyard/internal/sim/fabric"
+	"github.com/railyard-mpi/railyard/internal/testing/sim/coro"
+	"github.com/railyard-mpi/railyard/internal/testing/sim/fabric"
 	"github.com/railyard-mpi/railyard/transports/faulty"
 )
 

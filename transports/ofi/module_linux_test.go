@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/railtest"
+	"github.com/railyard-mpi/railyard/internal/testing/railtest"
 	"github.com/railyard-mpi/railyard/transports/ofi/internal/fabric"
 	"github.com/railyard-mpi/railyard/transports/ofi/internal/wire"
 )

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/railyard-mpi/railyard/internal/railtest"
+	"github.com/railyard-mpi/railyard/internal/testing/railtest"
 )
 
 // raceDetector makes sync.Pool drop things, so that purego allocates.

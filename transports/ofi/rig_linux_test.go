@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/railtest"
-	"github.com/railyard-mpi/railyard/internal/testenv"
+	"github.com/railyard-mpi/railyard/internal/testing/railtest"
+	"github.com/railyard-mpi/railyard/internal/testing/testenv"
 	"github.com/railyard-mpi/railyard/transports/ofi/internal/fabric"
 )
 

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/testenv"
+	"github.com/railyard-mpi/railyard/internal/testing/testenv"
 )
 
 // cardVariable holds the parent's card, and marks a process as the child.

@@ -11,7 +11,7 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/testenv"
+	"github.com/railyard-mpi/railyard/internal/testing/testenv"
 )
 
 // patience only turns a hang into a failure.

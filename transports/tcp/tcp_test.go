@@ -9,8 +9,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/railtest"
-	"github.com/railyard-mpi/railyard/internal/testenv"
+	"github.com/railyard-mpi/railyard/internal/testing/railtest"
+	"github.com/railyard-mpi/railyard/internal/testing/testenv"
 	"github.com/railyard-mpi/railyard/transports/tcp"
 )
 

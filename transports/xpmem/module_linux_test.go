@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/testenv"
+	"github.com/railyard-mpi/railyard/internal/testing/testenv"
 	"github.com/railyard-mpi/railyard/transports/xpmem/internal/driver"
 	"github.com/railyard-mpi/railyard/transports/xpmem/internal/fake"
 )

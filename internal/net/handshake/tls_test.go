@@ -7,7 +7,7 @@ import (
 	"net"
 	"testing"
 
-	"github.com/railyard-mpi/railyard/internal/railtest"
+	"github.com/railyard-mpi/railyard/internal/testing/railtest"
 )
 
 // overTLS returns what the server read and the errors of both ends.

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/railyard-mpi/railyard/internal/railtest"
-	"github.com/railyard-mpi/railyard/internal/testenv"
+	"github.com/railyard-mpi/railyard/internal/testing/railtest"
+	"github.com/railyard-mpi/railyard/internal/testing/testenv"
 )
 
 func connected(t *testing.T) (FD, net.Conn) {

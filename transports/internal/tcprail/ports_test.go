@@ -10,7 +10,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/btl/stream"
-	"github.com/railyard-mpi/railyard/internal/railtest"
+	"github.com/railyard-mpi/railyard/internal/testing/railtest"
 )
 
 func TestPortRangesAreParsed(t *testing.T) {

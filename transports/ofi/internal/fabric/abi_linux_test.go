@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/railyard-mpi/railyard/internal/testenv"
+	"github.com/railyard-mpi/railyard/internal/testing/testenv"
 )
 
 const headers = `

@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/railyard-mpi/railyard/internal/testenv"
+	"github.com/railyard-mpi/railyard/internal/testing/testenv"
 )
 
 func TestProbeKnowsTheRightProcess(t *testing.T) {

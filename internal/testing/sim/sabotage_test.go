@@ -1,0 +1,142 @@
+package sim
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/railyard-mpi/railyard/internal/testing/testenv"
+)
+
+// A sabotage removes one of the stack's safeguards, by changing one passage.
+type sabotage struct {
+	file, before, after string
+	// symptom is what the simulator must then report, for at least one seed.
+	symptom string
+}
+
+// stuck is how a run that does not end is reported.
+const stuck = "not finished|deadlock|livelock|took"
+
+// sabotages holds them by the start of the name of the test that is to catch them.
+var sabotages = map[string]map[string]sabotage{
+	"TestRandomPrograms": safety,
+	"TestUnderALastingFault": {
+		"JudgingByProgress":      {"pml/headway.go", "		visit(h, f)\n", "", stuck},
+		"LeavingABarrenPath":     {"internal/rails/failover.go", "		p.health.wasted = max(cost, holdDown)\n		p.Reset(why)\n", "", "nothing has been delivered|declared dead|given up"},
+		"TimeoutOfABarrenPeer":   {"pml/headway.go", "case h.waited >= timeout:", "case false:", stuck},
+		"EndOfAStuckCopy":        {"internal/rails/health.go", "m.watchCopies(p, step)", "_ = p", stuck},
+		"SummaryOfAFlappingPath": {"internal/rails/journal.go", "case j.lines < freshLines:\n		j.lines,", "case true:\n		j.lines,", "lines were logged"},
+	},
+	"TestWithNoLauncherEveryRank": {
+		"Watch":                  {"pml/watch.go", "if w.on || e.closer.begun {", "if true {", "broken promise|declared dead|" + stuck},
+		"Keeper":                 {"pml/leave.go", "true, w.released || !w.on", "true, true", "broken promise|declared dead|" + stuck},
+		"EndOfADesertedWildcard": {"pml/deserted.go", "o.deserted >= desertedGrace", "false", stuck},
+	},
+	"TestARankThatHasBeenGivenUp": {
+		"Dismissal": {"pml/dismissal.go", "	v, timeout := decodeVerdict(h, nil), e.cfg.Rails.PeerTimeout\n", "	v, timeout := decodeVerdict(h, nil), e.cfg.Rails.PeerTimeout\n	if p != nil { return }\n", "after it woke"},
+	},
+	"TestARankThatWasCutOff": {
+		"Witness": {"pml/verdict.go", "v.proof || v.witnessed || e.isNear(from.rank)", "true", "declared dead|is healthy"},
+	},
+	"TestAShortage": {
+		"OwnShortage": {"internal/rails/health.go", "cause := r.shortage(); cause != nil {", "cause := r.shortage(); false {", "it got|declared dead|is healthy"},
+	},
+	"TestASendEndsWithItsContext": {
+		"EndOfAnOverdueSend": {"pml/overdue.go", "e.endOverdue(s.o)", "", "after its deadline"},
+	},
+	"TestAPeerThatTakesNothingFromAClosingRank": {
+		"GivingUpAtClose": {"pml/close.go", "		e.giveUpOnDebtors()\n", "", "nothing moved"},
+	},
+}
+
+var safety = map[string]sabotage{
+	"DuplicateSuppression": {
+		"pml/dispatch.go", "e.stats.FramesDuplicate++", "e.act(p, h.kind(), h, payload)",
+		"broke the protocol|broken promise",
+	},
+	"Checksum": {
+		"pml/wire.go", "hasSum(payloadSum uint32) bool {", "hasSum(uint32) bool { return true }\nfunc (h header) unused(payloadSum uint32) bool {",
+		"arrived damaged",
+	},
+	"CreditLimit": {
+		"pml/credit.go", "min(maxFloor, limit/2/ranks)", "maxFloor",
+		"too much is held",
+	},
+	// A request completes while a module still has its buffer.
+	"FenceForLoans": {
+		"pml/op.go", "if o.loans > 0 {", "if o.loans = 0; false {",
+		"changed before they were handed back",
+	},
+	// A rail that stalled in the middle of a chunk is given the same place again.
+	"FenceForPlacing": {
+		"pml/dispatch.go", "_, _, _, dst := (*Engine)(r).placement(path, head, size, false)\n\treturn dst\n}",
+		`_, _, _, dst := (*Engine)(r).placement(path, head, size, false)
+			if key := (stalled{path, string(head)}); dst == nil {
+				dst = places[key]
+			} else {
+				places[key] = dst
+			}
+			return dst
+		}
+		type stalled struct { path *rails.Path; header string }
+		var places = map[stalled][]byte{}`,
+		"written after its call had returned",
+	},
+}
+
+// apply returns the path of the sabotaged file, and what it is to hold.
+func (s sabotage) apply(t *testing.T) (path, text string) {
+	t.Helper()
+	path, err := filepath.Abs(filepath.Join("..", "..", "..", s.file))
+	must(t, err)
+	source, err := os.ReadFile(path)
+	must(t, err)
+	if n := strings.Count(string(source), s.before); n != 1 {
+		t.Fatalf("%s holds %q %d times, and not once: bring the sabotage up to date", s.file, s.before, n)
+	}
+	return path, strings.Replace(string(source), s.before, s.after, 1)
+}
+
+func TestSabotageIsCaught(t *testing.T) {
+	for test, group := range sabotages {
+		for name, s := range group {
+			t.Run(name, func(t *testing.T) { s.mustFail(t, test) })
+		}
+	}
+}
+
+func (s sabotage) mustFail(t *testing.T, test string) {
+	t.Helper()
+	path, text := s.apply(t)
+	if os.Getenv("CI") == "" {
+		testenv.Long(t)
+	}
+	dir := t.TempDir()
+	changed, overlay := filepath.Join(dir, "changed.go"), filepath.Join(dir, "overlay.json")
+	replacement, err := json.Marshal(map[string]map[string]string{"Replace": {path: changed}})
+	must(t, err)
+	must(t, os.WriteFile(changed, []byte(text), 0o600))
+	must(t, os.WriteFile(overlay, replacement, 0o600))
+
+	cmd := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-count=1", "-cpu=1", "-timeout=5m",
+		"-run=^"+test, ".")
+	cmd.Env = append(os.Environ(), "SIM_FIRST=1", "SIM_COUNT=2000", "SIM_TRACE=")
+	output, err := cmd.CombinedOutput()
+	caught := regexp.MustCompile(`seed \d+: .*(` + s.symptom + `).*`).Find(output)
+	if err == nil || caught == nil {
+		t.Fatalf("no seed reported %q; the run ended with %v:\n%s", s.symptom, err, output)
+	}
+	t.Logf("%s", caught)
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
