@@ -229,7 +229,8 @@ func (g *gathering) arrive(rank, size int, card []byte, origin string) {
 		g.fail(twice(rank, g.origins[rank], origin))
 	default:
 		g.cards[rank], g.origins[rank] = card, origin
-		if g.missing--; g.missing == 0 {
+		g.missing--
+		if g.missing == 0 {
 			g.answer = control.AppendCards(nil, g.cards)
 			close(g.settled)
 		}

@@ -69,7 +69,8 @@ func (h *hub) leave(context.Context) (err error) {
 func (h *hub) host(ctx context.Context, request *handshake.Request) {
 	defer request.Conn.Close()
 	r, over := h.register, false
-	if r.do(func() { over = r.over != nil }); over && request.From.Rank == 0 {
+	r.do(func() { over = r.over != nil })
+	if over && request.From.Rank == 0 {
 		request.Refuse(ctx, handshake.Refusal{Reason: "this rank 0 is making way for the next"})
 		return
 	}

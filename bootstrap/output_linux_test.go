@@ -131,7 +131,8 @@ func TestOutputThatNobodyReadsIsNotAwaitedForEver(t *testing.T) {
 	if !timesOut(w, 10*time.Millisecond) {
 		t.Error("a pipe with an idle reader was not awaited")
 	}
-	if r.Close(); timesOut(w, time.Minute) {
+	r.Close()
+	if timesOut(w, time.Minute) {
 		t.Error("a pipe with no reader was awaited")
 	}
 	if timesOut(file, time.Minute) {

@@ -78,7 +78,8 @@ func (r *register) seat(l *line) {
 		old.dismiss(ending(0, fmt.Errorf("rank %d %s, which takes this process's place", l.rank, how)))
 	}
 	if r.roster != nil {
-		if r.lose(l.rank, how); r.over != nil {
+		r.lose(l.rank, how)
+		if r.over != nil {
 			l.dismiss(ending(l.rank, r.over))
 			return
 		}
@@ -130,7 +131,8 @@ func (r *register) hangUp(l *line) {
 	if !r.seated(l) {
 		return
 	}
-	if r.vacate(l); r.roster != nil {
+	r.vacate(l)
+	if r.roster != nil {
 		r.lose(l.rank, "lost its connection to rank 0")
 	}
 }

@@ -30,7 +30,8 @@ func answerDNS(conn net.Conn, exists bool) {
 	}
 	message = message[:end+5] // the name's last byte, the type and the class
 	clear(message[6:header])
-	switch be.PutUint16(message[2:], answered); {
+	be.PutUint16(message[2:], answered)
+	switch {
 	case !exists:
 		message[3] |= noSuchName
 	case be.Uint16(message[end+1:]) == typeA:

@@ -271,7 +271,8 @@ func TestNeitherSecretNorCardsCanBeReadOnTheWire(t *testing.T) {
 	spy := func(w io.Writer) io.Writer {
 		var seen []byte
 		return writerFunc(func(p []byte) (int, error) {
-			if seen = append(seen, p...); bytes.Contains(seen, root.Job().Secret) || bytes.Contains(seen, cardOf(0)) {
+			seen = append(seen, p...)
+			if bytes.Contains(seen, root.Job().Secret) || bytes.Contains(seen, cardOf(0)) {
 				t.Errorf("on the wire: %q", seen)
 			}
 			return w.Write(p)

@@ -34,7 +34,8 @@ func beginStay(ctx context.Context, s *rootSource) (Bootstrap, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the job could not start: %w", errors.Join(err, last))
 		}
-		if last = s.knock(ctx, conn); last == nil {
+		last = s.knock(ctx, conn)
+		if last == nil {
 			w := &watched{ordered: ordered{job: s.job}}
 			t := &stay{rootSource: s, conn: conn, notices: &w.notices, settled: make(chan struct{}), deaf: make(chan struct{})}
 			w.source = t

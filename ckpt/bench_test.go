@@ -103,7 +103,8 @@ func timeSave(ctx context.Context, world *mpi.Comm) error {
 // peakMemory returns the most that the process has had resident, in MiB.
 func peakMemory() float64 {
 	var usage syscall.Rusage
-	if must(syscall.Getrusage(syscall.RUSAGE_SELF, &usage)); runtime.GOOS == "darwin" {
+	must(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	if runtime.GOOS == "darwin" {
 		usage.Maxrss >>= 10
 	}
 	return float64(usage.Maxrss) / 1024

@@ -63,7 +63,8 @@ type box struct{ low, high []int }
 func (b *Block) grown(take func(atEdge bool) bool) box {
 	x := box{slices.Clone(b.Offset), slices.Clone(b.Offset)}
 	for d, ghost := range b.Ghost {
-		if x.high[d] += b.Size[d]; take(x.high[d] == b.Global[d]) {
+		x.high[d] += b.Size[d]
+		if take(x.high[d] == b.Global[d]) {
 			x.high[d] += ghost
 		}
 		if take(x.low[d] == 0) {
@@ -124,7 +125,8 @@ func (x box) rows() iter.Seq[[]int] {
 		for more := !x.empty(); more && yield(cell); {
 			more = false
 			for d := len(cell) - 2; d >= 0 && !more; d-- {
-				if cell[d]++; cell[d] < x.high[d] {
+				cell[d]++
+				if cell[d] < x.high[d] {
 					more = true
 				} else {
 					cell[d] = x.low[d]

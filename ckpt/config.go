@@ -84,7 +84,8 @@ func (c *Config) complete(rt *inside.Runtime, node string) (store.Config, error)
 		Dir: c.Dir, Cache: c.Cache, Node: node, Domain: c.Domain, Scheme: c.Scheme, Levels: c.Levels, SetSize: c.SetSize,
 		Keep: c.Keep, FlushEvery: c.FlushEvery, Window: c.Window, Rate: c.Rate, Logger: rt.Logger,
 	}, s)
-	if c.Dir = kept.Dir; err == nil && c.Dir == "" {
+	c.Dir = kept.Dir
+	if err == nil && c.Dir == "" {
 		err = invalidf("checkpoints need a directory: set Config.Dir or %sCKPT_DIR", settings.Prefix)
 	}
 	return kept, err

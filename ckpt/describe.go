@@ -74,12 +74,14 @@ func (s *snapshot) describeVariable(v *variable, it *item) (err error) {
 		}
 	case kindComm:
 		_, live := door.Comm(v.comm())
-		if it.Absent = !live; live {
+		it.Absent = !live
+		if live {
 			it.Comm, err = s.addComm(v.comm())
 		}
 	case kindWindow:
 		w, live := v.window.Get()
-		if it.Absent = !live; live {
+		it.Absent = !live
+		if live {
 			it.Window = s.describeWindow(v.name, w)
 			it.Comm, err = s.addComm(w.Comm)
 		}
@@ -101,7 +103,11 @@ func (s *snapshot) addComm(c *mpi.Comm) (int, error) {
 		return 0, err
 	}
 	state := in.Group.State()
-	r.Collectives, r.Children, r.Agreements, r.Digest, r.Shape = state.Collectives, state.Children, state.Agreements, state.Digest, uint8(state.Shape)
+	r.Collectives = state.Collectives
+	r.Children = state.Children
+	r.Agreements = state.Agreements
+	r.Digest = state.Digest
+	r.Shape = uint8(state.Shape)
 	i := len(s.Comms)
 	s.Comms, s.comms[in.P], s.comms[in.P.Collective()] = append(s.Comms, r), i, i
 	return i, nil
@@ -119,7 +125,9 @@ func recordOf(c, root *mpi.Comm, ranks map[int]int) (commRecord, error) {
 		r.Members[i] = rank
 	}
 	if in.Grid != nil {
-		r.HasGrid, r.Dims, r.Periodic = true, in.Grid.Dims, in.Grid.Periodic
+		r.HasGrid = true
+		r.Dims = in.Grid.Dims
+		r.Periodic = in.Grid.Periodic
 	}
 	return r, nil
 }
@@ -130,7 +138,8 @@ func (s *snapshot) describeWindow(name string, w inside.Window[*mpi.Comm]) *wind
 	for _, number := range slices.Sorted(maps.Keys(regions)) {
 		buf := regions[number]
 		at := s.m.variables.locate(buf)
-		if r.Regions = append(r.Regions, regionRecord{number, len(buf), at}); at == nil {
+		r.Regions = append(r.Regions, regionRecord{number, len(buf), at})
+		if at == nil {
 			s.regions = append(s.regions, regionFileData{regionFile(name, number), buf})
 		}
 	}
@@ -139,7 +148,8 @@ func (s *snapshot) describeWindow(name string, w inside.Window[*mpi.Comm]) *wind
 
 func (s *snapshot) describeRequest(v *variable, it *item) {
 	p, live := v.request()
-	if it.Absent = !live; !live {
+	it.Absent = !live
+	if !live {
 		return
 	}
 	it.Request = s.m.variables.recordOf(p)

@@ -39,7 +39,8 @@ func ExampleManager_Due() {
 			fmt.Println("starting after step", step)
 		}
 		for step < 5 {
-			if step++; step == 3 && world.Rank() == 1 {
+			step++
+			if step == 3 && world.Rank() == 1 {
 				m.RequestStop()
 			}
 			save, stop, err := m.Due(ctx)

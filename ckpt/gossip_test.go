@@ -72,7 +72,8 @@ func (g *gossip) run(cfg ckpt.Config) {
 	get(m.Restore(g.ctx))
 	saveIfDue := func() {
 		save, _, err := m.Due(g.ctx)
-		if must(err); save {
+		must(err)
+		if save {
 			must(m.Save(g.ctx))
 		}
 	}
@@ -91,7 +92,8 @@ func (g *gossip) run(cfg ckpt.Config) {
 		}
 		g.stepped(g.books.Step)
 		g.step(rand.New(rand.NewPCG(g.seed, uint64(g.books.Step))))
-		if g.books.Step++; g.books.Step < gossipSteps {
+		g.books.Step++
+		if g.books.Step < gossipSteps {
 			must(mpi.Bsend(g.ctx, g.World, g.say(), (g.me+g.books.Step)%g.size, carryTag+g.books.Step))
 		}
 		if !atTop {
@@ -127,7 +129,8 @@ func (g *gossip) step(plan *rand.Rand) {
 func (g *gossip) exchange(tag int, receive func(tag int)) {
 	var sends []mpi.Request
 	for to := range g.size {
-		if g.dawdle(); g.books.Mood>>40%4 == 0 {
+		g.dawdle()
+		if g.books.Mood>>40%4 == 0 {
 			sends = append(sends, mpi.Issend(g.World, g.say(), to, tag))
 		} else {
 			sends = append(sends, mpi.Isend(g.World, g.say(), to, tag))
@@ -189,7 +192,8 @@ func (g *gossip) byIprobe(tag int) {
 	buf := make([]uint64, longest)
 	for left, tries := g.size, 0; left > 0; tries++ {
 		s, found, err := mpi.Iprobe[uint64](g.World, mpi.AnySource, tag)
-		if must(err); found {
+		must(err)
+		if found {
 			g.feel(tries)
 			g.hear(buf, get(mpi.Recv(g.ctx, g.World, buf, s.Source, tag)))
 			left--

@@ -289,7 +289,8 @@ func (j *journal) decodeEnvelopes(data []byte, payloads int64) ([]envelope, erro
 			e.tag > mpi.MaxTag || size > uint64(max(payloads, 0)) {
 			return nil, damagedf("the envelope of message %d makes no sense", len(all))
 		}
-		all, payloads = append(all, e), payloads-int64(size)
+		all = append(all, e)
+		payloads = payloads - int64(size)
 	}
 	if payloads != 0 {
 		return nil, damagedf("%d bytes of payloads belong to no message", payloads)

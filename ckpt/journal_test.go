@@ -63,7 +63,8 @@ func FuzzJournal(f *testing.F) {
 		all, _ := j.decodeEnvelopes(envelopes, payloads)
 		var again []byte
 		for _, e := range all {
-			if again = e.append(again); j.Comms[e.comm].Members[e.source] > 1 {
+			again = e.append(again)
+			if j.Comms[e.comm].Members[e.source] > 1 {
 				t.Fatalf("%+v is from outside the job", e)
 			}
 		}

@@ -114,7 +114,8 @@ func chatter(ctx context.Context, world *mpi.Comm) error {
 			if err != nil {
 				return err
 			}
-			if state.BySender[status.Source] = mix(state.BySender[status.Source], words); left == 1 {
+			state.BySender[status.Source] = mix(state.BySender[status.Source], words)
+			if left == 1 {
 				break
 			}
 			left--
@@ -166,7 +167,8 @@ func TestAJobKilledAtAnyMomentEndsWithTheSameAnswer(t *testing.T) {
 		}
 		if kills == 0 {
 			// A few kills may all come before the first save, but many cannot.
-			if t.Logf("%d runs resumed after %d kills", resumptions, planned); resumptions < planned/10 {
+			t.Logf("%d runs resumed after %d kills", resumptions, planned)
+			if resumptions < planned/10 {
 				t.Error("too few runs had a checkpoint to resume from")
 			}
 			return
@@ -180,7 +182,8 @@ func TestAJobKilledAtAnyMomentEndsWithTheSameAnswer(t *testing.T) {
 func loop(ctx context.Context, world *mpi.Comm) error {
 	m, saves := get(ckpt.Open(ctx, world, ckpt.Config{})), 0
 	must(m.ProtectShared("saves", &saves))
-	if get(m.Restore(ctx)); world.Rank() == 0 {
+	get(m.Restore(ctx))
+	if world.Rank() == 0 {
 		fmt.Println("began after", saves)
 	}
 	for goal := get(strconv.Atoi(os.Args[1])); saves < goal; time.Sleep(time.Millisecond) {

@@ -127,7 +127,9 @@ func (m *Manager) free() {
 	for _, release := range m.release {
 		release()
 	}
-	m.closed, m.release, m.variables = true, nil, variables{}
+	m.closed = true
+	m.release = nil
+	m.variables = variables{}
 }
 
 // call runs the body of a method, if the manager can take one.

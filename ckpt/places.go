@@ -104,7 +104,8 @@ func (r *restart) findObjects() error {
 	r.outdated = make(map[*variable]bool)
 	return r.eachItem(func(v *variable, it *item) error {
 		err := r.checkRequest(v, it)
-		if r.outdated[v] = err != nil; err != nil && it.Comm != noComm && (it.Request.At != nil || it.Request.Bytes == 0) {
+		r.outdated[v] = err != nil
+		if err != nil && it.Comm != noComm && (it.Request.At != nil || it.Request.Bytes == 0) {
 			return nil
 		}
 		return err

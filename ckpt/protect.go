@@ -71,7 +71,8 @@ func (m *Manager) Protect(name string, pointer any) error {
 // that it can be restored onto any number of them. Save fails if it is not the same.
 func (m *Manager) ProtectShared(name string, pointer any) error {
 	return m.protect("ProtectShared", name, pointer, func(v *variable) error {
-		if v.Shared = true; !v.isData() {
+		v.Shared = true
+		if !v.isData() {
 			return invalidf("a %s cannot be shared", v.Kind)
 		}
 		return nil
@@ -149,7 +150,8 @@ func (vs *variables) add(v *variable) error {
 	case vs.byName == nil:
 		vs.byName = make(map[string]*variable)
 	}
-	vs.all, vs.byName[v.name] = append(vs.all, v), v
+	vs.all = append(vs.all, v)
+	vs.byName[v.name] = v
 	vs.blocksFit, v.steady = vs.blocksFit && v.Kind != kindBlock, v.lengths()
 	return nil
 }
@@ -159,20 +161,24 @@ func (v *variable) bind(pointer reflect.Value) error {
 		return invalidf("what is protected is given by a pointer that is not nil, as in &grid")
 	}
 	// A communicator, say, that is given as it is can be checked, but not made.
-	if v.v = reflect.New(pointer.Type()).Elem(); v.bindObject() {
+	v.v = reflect.New(pointer.Type()).Elem()
+	if v.bindObject() {
 		v.v.Set(pointer)
 		return nil
 	}
-	if v.v = pointer.Elem(); v.bindObject() {
+	v.v = pointer.Elem()
+	if v.bindObject() {
 		return nil
 	}
 	t := v.v.Type()
 	element, kind := t, kindPlain
 	if t.Kind() == reflect.Slice {
-		element, kind = t.Elem(), kindSlice
+		element = t.Elem()
+		kind = kindSlice
 	}
 	if l := layout.Describe(element); l.Err == nil {
-		v.form, v.padding = form{Kind: kind, Type: uint64(l.Signature), Size: l.Size}, l.Padding
+		v.form = form{Kind: kind, Type: uint64(l.Signature), Size: l.Size}
+		v.padding = l.Padding
 		return nil
 	}
 	fingerprint, err := value.Fingerprint(t)
@@ -199,7 +205,8 @@ func (v *variable) bindObject() bool {
 	switch w, isWindow := door.Window(v.v); {
 	case isWindow:
 		l := w.Layout()
-		v.form, v.window = form{Kind: kindWindow, Type: uint64(l.Signature), Size: l.Size}, w
+		v.form = form{Kind: kindWindow, Type: uint64(l.Signature), Size: l.Size}
+		v.window = w
 	case v.v.Type() == reflect.TypeFor[*mpi.Comm]():
 		v.Kind = kindComm
 	case v.v.Type() == reflect.TypeFor[*mpi.Persistent]():

@@ -110,7 +110,8 @@ func (r *restart) checkRequest(v *variable, it *item) error {
 	}
 	saved, now := *it.Request, *r.variables.recordOf(p)
 	same := saved.At.equal(now.At)
-	if saved.At, now.At = nil, nil; it.Comm != noComm {
+	saved.At, now.At = nil, nil
+	if it.Comm != noComm {
 		in, _ := door.Comm(r.comms[it.Comm])
 		same = same && in.P == p.Comm
 	}

@@ -56,7 +56,8 @@ func TestCommunicatorsComeBackWithTheirMessages(t *testing.T) {
 		grid := get(r.world.Dup(r.ctx))
 		must(r.Protect("grid", &grid), r.Protect("alias", &grid))
 		r.cannotRestore(ckpt.ErrMismatch, `"grid"`, "had the ranks [3 2 1]")
-		if grid = makeGrid(r); r.me == 2 {
+		grid = makeGrid(r)
+		if r.me == 2 {
 			grid = nil
 		}
 		r.cannotRestore(ckpt.ErrMismatch, "only some of its ranks")
@@ -67,7 +68,8 @@ func TestACollectiveThatOnlyItsRootHasFinishedGoesOn(t *testing.T) {
 	cfg := fresh(t)
 	live(t, cfg, 2, func(r *rank) {
 		c := get(r.world.Dup(r.ctx))
-		if must(r.Protect("c", &c), c.Barrier(r.ctx)); r.me == 0 {
+		must(r.Protect("c", &c), c.Barrier(r.ctx))
+		if r.me == 0 {
 			must(mpi.Bcast(r.ctx, c, series(1, 3), 0))
 		}
 		r.save()
@@ -76,7 +78,8 @@ func TestACollectiveThatOnlyItsRootHasFinishedGoesOn(t *testing.T) {
 	live(t, cfg, 2, func(r *rank) {
 		var c *mpi.Comm
 		must(r.Protect("c", &c))
-		if r.restore(); r.me == 1 {
+		r.restore()
+		if r.me == 1 {
 			got := make([]int32, 3)
 			must(mpi.Bcast(r.ctx, c, got, 0))
 			equal("the broadcast", series(1, 3), got)

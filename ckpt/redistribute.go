@@ -151,7 +151,8 @@ func (r *restart) readPieces(ctx context.Context, v *variable, pieces []piece) e
 		if err != nil {
 			return err
 		}
-		rows.file, rows.held = f, rows.held[:0]
+		rows.file = f
+		rows.held = rows.held[:0]
 		last := len(part.low) - 1
 		for cell := range part.rows() {
 			row := memory[to.index(cell)*size:][:(part.high[last]-part.low[last])*size]
@@ -176,7 +177,8 @@ func (r *rowReader) read(row []byte, offset int) error {
 	}
 	if offset < r.start || offset+len(row) > r.start+len(r.held) {
 		n := min(readSize, int(r.file.Size)-offset)
-		r.held, r.start = slices.Grow(r.held[:0], n)[:n], offset
+		r.held = slices.Grow(r.held[:0], n)[:n]
+		r.start = offset
 		if err := readAt(r.file, r.held, offset); err != nil {
 			return err
 		}

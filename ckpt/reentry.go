@@ -116,7 +116,8 @@ func (s stride) evidence() uint64 {
 	if len(exact) > 0 {
 		flags |= evidenceCounts
 	}
-	if exact = append(exact, s.state.only(partBulk, s.changed)...); len(exact) == 0 {
+	exact = append(exact, s.state.only(partBulk, s.changed)...)
+	if len(exact) == 0 {
 		exact = s.changed
 	}
 	for _, name := range exact {

@@ -63,7 +63,8 @@ func (m *Manager) child(id pml.CommID, name string, logged bool) (*mpi.Comm, err
 		return nil, err
 	}
 	p.SetName(name)
-	if m.cuts.Exclude(p); !logged {
+	m.cuts.Exclude(p)
+	if !logged {
 		m.replay.Exclude(p)
 	}
 	return door.NewComm(m.root, p, nil), nil

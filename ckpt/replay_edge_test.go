@@ -135,7 +135,8 @@ func TestTestsOfAnImprobedMessageAreReplayed(t *testing.T) {
 			var message mpi.Message[int32]
 			var err error
 			message, _, found, err = mpi.Improbe[int32](r.World, mpi.AnySource, 0)
-			if must(err); found {
+			must(err)
+			if found {
 				r.confide(r.tests(message.Irecv(make([]int32, 5000))))
 			}
 		}
@@ -198,7 +199,8 @@ func TestReceivesIntoProtectedMemoryAreNoProgress(t *testing.T) {
 			}
 			r.Sleep(100 * time.Millisecond)
 			_, _, err := m.Due(r.ctx)
-			if must(err); step == 1 {
+			must(err)
+			if step == 1 {
 				must(m.Save(r.ctx))
 			}
 			r.send(r.next, 0, 1+step)
@@ -241,7 +243,8 @@ func TestProbeBeforeACallThatIsPassedOverIsNotCounted(t *testing.T) {
 		m := r.open(&round)
 		get(m.Restore(r.ctx))
 		for quit := false; !quit; round++ {
-			if r.Sleep(50 * time.Millisecond); r.me == 0 {
+			r.Sleep(50 * time.Millisecond)
+			if r.me == 0 {
 				r.Sleep(50 * time.Millisecond)
 				_, found, err := mpi.Iprobe[int](r.World, 1, 0)
 				must(err)
@@ -256,7 +259,8 @@ func TestProbeBeforeACallThatIsPassedOverIsNotCounted(t *testing.T) {
 				break
 			}
 			save, _, err := m.Due(r.ctx)
-			if must(err); save {
+			must(err)
+			if save {
 				must(m.Save(r.ctx))
 			}
 		}
@@ -339,7 +343,8 @@ func TestSaveWaitsForAReplacementBeyondItsTimeout(t *testing.T) {
 				r.Sleep(4 * time.Second)
 				r.confide(step)
 			}
-			if step++; step == 2 {
+			step++
+			if step == 2 {
 				r.dies(int(r.seed % 3))
 			}
 			must(m.Save(r.ctx))
@@ -389,7 +394,8 @@ func TestReplacementTakesTheCommunicatorsThatWereSaved(t *testing.T) {
 			must(request.Start(), mpi.Send(r.ctx, renewed, []int{step}, r.next, 0), chosen.Barrier(r.ctx))
 			get(request.Wait(r.ctx))
 			equal("the message", step, inbox[0])
-			if step++; step == 2 {
+			step++
+			if step == 2 {
 				r.dies(0)
 			}
 			must(m.Save(r.ctx))
@@ -409,7 +415,8 @@ func TestLongLogIsFedAsFarAsTheReplacementNeeds(t *testing.T) {
 			}
 			r.recv(0, 0)
 			for i := range late {
-				if must(mpi.Bsend(r.ctx, r.World, []byte{}, 0, 1)); i%100 == 0 {
+				must(mpi.Bsend(r.ctx, r.World, []byte{}, 0, 1))
+				if i%100 == 0 {
 					r.Sleep(10 * time.Millisecond)
 				}
 			}
@@ -457,7 +464,8 @@ func TestReplacementOnAnotherNode(t *testing.T) {
 		for step < 6 {
 			must(local.Barrier(r.ctx))
 			r.confide(local.Size())
-			if step++; step%2 == 0 {
+			step++
+			if step%2 == 0 {
 				r.dies(step / 2)
 			}
 			must(m.Save(r.ctx))
@@ -479,7 +487,8 @@ func TestJobThatBeganFromACheckpointIsReplayed(t *testing.T) {
 				block[i] += r.me*each + i
 			}
 			r.confide(step)
-			if step++; step == 3 || step == 5 {
+			step++
+			if step == 3 || step == 5 {
 				r.dies(step / 2)
 			}
 			if step%2 == 0 {
@@ -501,7 +510,8 @@ func TestDeathAfterAFailedSaveAndAGoodOne(t *testing.T) {
 		for step < 4 {
 			r.send(r.next, 0, step)
 			equal("the message", step, r.recv(mpi.AnySource, 0))
-			switch step++; {
+			step++
+			switch {
 			case step == 1 && r.me == 1:
 				r.Sleep(11 * time.Second)
 			case step == 3:
@@ -526,7 +536,8 @@ func TestOnlyRankIsReplaced(t *testing.T) {
 			if step > 0 {
 				equal("the message", step, r.recv(mpi.AnySource, 0))
 			}
-			if step++; step < 3 {
+			step++
+			if step < 3 {
 				must(mpi.Bsend(r.ctx, r.World, []int{step}, 0, 0))
 			}
 			must(m.Save(r.ctx))
@@ -648,7 +659,8 @@ func TestReceivesThatArePendingAcrossSavesAreReplayed(t *testing.T) {
 					st.Mood += s.Source + buf[s.Count-1]
 					for tries := 0; ; tries++ {
 						s, done, err := listen.Test()
-						if must(err); done {
+						must(err)
+						if done {
 							st.Got += inbox[s.Count-1]
 							st.Mood += s.Source + tries
 							break
@@ -659,7 +671,8 @@ func TestReceivesThatArePendingAcrossSavesAreReplayed(t *testing.T) {
 				}
 			}
 			for _, to := range rand.New(rand.NewPCG(r.seed, uint64(st.Mood))).Perm(size) {
-				if r.dawdle(); st.Step < 10 {
+				r.dawdle()
+				if st.Step < 10 {
 					say(to, 0)
 					say(to, st.Step+1)
 				}

@@ -135,7 +135,8 @@ func TestWhatCannotBeRepeatedFallsBackAndSaysWhy(t *testing.T) {
 // stream has rank 0 send rank 1 a number of long messages, and calls between after each.
 func stream(ctx context.Context, r *sim.Rank, next *int, count int, between func()) {
 	for words := make([]int, 1000); *next < count; between() {
-		if words[999] = *next; r.Number() == 0 {
+		words[999] = *next
+		if r.Number() == 0 {
 			must(mpi.Send(ctx, r.World, words, 1, 0))
 		} else {
 			get(mpi.Recv(ctx, r.World, words, 0, 0))

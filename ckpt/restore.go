@@ -64,9 +64,11 @@ func (m *Manager) restore(ctx context.Context) (restored bool, _ error) {
 	if err != nil {
 		return false, err
 	}
-	m.base, restored = id, how != noCheckpoint
+	m.base = id
+	restored = how != noCheckpoint
 	if restored {
-		m.underWay, m.saved = true, m.saved || how == bySaving
+		m.underWay = true
+		m.saved = m.saved || how == bySaving
 		m.schedule.restored(began)
 		m.cuts.Restarted()
 	}
@@ -195,7 +197,8 @@ func (r *restart) revive(ctx context.Context, idOf func(uint64) pml.CommID) erro
 	if err := r.readMessages(ctx); err != nil {
 		return err
 	}
-	if r.intake.whole = true; r.how == bySaving {
+	r.intake.whole = true
+	if r.how == bySaving {
 		return r.readPlaces(ctx)
 	}
 	return nil

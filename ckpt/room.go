@@ -83,7 +83,8 @@ func (r *room) carve(fresh *spillFile, size int) (*spillFile, []byte) {
 func (r *room) release(s *spillFile) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if s.messages--; s.messages > 0 {
+	s.messages--
+	if s.messages > 0 {
 		return
 	}
 	if r.filled == s {

@@ -70,7 +70,9 @@ func (m *Manager) save(ctx context.Context, timeout time.Duration, conclude func
 		id, err = s.commit(ctx, cut)
 	}
 	if err == nil {
-		m.base, m.underWay, m.saved = id, true, true
+		m.base = id
+		m.underWay = true
+		m.saved = true
 		m.replay.foundNewest()
 	}
 	m.rt.Futile(errors.Is(err, syscall.EROFS) || errors.Is(err, fs.ErrPermission))

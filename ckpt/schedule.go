@@ -40,7 +40,10 @@ type schedule struct {
 // init starts the clocks, of which the time limit's has run for a while already.
 func (s *schedule) init(cfg *Config, clock sched.Scheduler, spent time.Duration) {
 	now := clock.Now()
-	s.clock, s.interval, s.mtbf, s.savedAt = clock, cfg.Interval, cfg.MTBF, now
+	s.clock = clock
+	s.interval = cfg.Interval
+	s.mtbf = cfg.MTBF
+	s.savedAt = now
 	left := sched.Forever - now
 	if cfg.TimeLimit > 0 {
 		left = min(left, max(cfg.TimeLimit-spent, 0))
@@ -114,7 +117,8 @@ func (m *Manager) Due(ctx context.Context) (save, stop bool, err error) {
 		if m.root.Rank() == 0 {
 			now := s.clock.Now()
 			if now >= s.lookAt && !s.halted {
-				s.halted, s.lookAt = store.HaltRequested(m.cfg.Dir), now+haltTick
+				s.halted = store.HaltRequested(m.cfg.Dir)
+				s.lookAt = now + haltTick
 			}
 			timeToSave, timeToStop := s.due(now)
 			flags[0], flags[1] = flags[0] || timeToSave, flags[1] || timeToStop || s.halted
@@ -127,7 +131,8 @@ func (m *Manager) Due(ctx context.Context) (save, stop bool, err error) {
 		if err := m.asked(all[0] != 0); err != nil {
 			return err
 		}
-		save, stop = all[0] != 0, all[0]&wishStop != 0
+		save = all[0] != 0
+		stop = all[0]&wishStop != 0
 		return nil
 	})
 	return save, stop, err

@@ -36,7 +36,8 @@ func TestSavesAndStopsAreDueOnTime(t *testing.T) {
 				}
 				r.Sleep(time.Second)
 				save, stop, err := m.Due(ctx)
-				if must(err); save {
+				must(err)
+				if save {
 					saves = append(saves, step)
 				}
 				if stop {

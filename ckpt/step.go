@@ -101,7 +101,8 @@ func (m *Manager) try(ctx context.Context, deaths uint64, work func() (uint64, e
 	// A rank that stays out knows of a further death. The others' work fails when they hear.
 	// It makes their communicators all the same, which come revoked, to be rid of their messages.
 	t.worked = m.replay.Deaths() == deaths
-	if t.err = m.reopen(ctx, deaths); t.worked && t.err == nil {
+	t.err = m.reopen(ctx, deaths)
+	if t.worked && t.err == nil {
 		t.note, t.err = work()
 	}
 	var vote uint64 // 0 is against, and so is that of a rank which died before it voted
@@ -111,7 +112,8 @@ func (m *Manager) try(ctx context.Context, deaths uint64, work func() (uint64, e
 	pace, _ := door.Comm(m.pace)
 	least := []uint64{replayer.Choose(pace.P, vote)}
 	err := mpi.Allreduce(context.WithoutCancel(ctx), m.pace, least, least, mpi.Min)
-	t.done, t.note = least[0] > 0, least[0]-1
+	t.done = least[0] > 0
+	t.note = least[0] - 1
 	return t, err
 }
 
@@ -130,7 +132,8 @@ func (m *Manager) enterSave(ctx context.Context) (timeout time.Duration, err err
 	patient, cancel := context.WithCancel(ctx)
 	defer cancel()
 	m.rt.Engine.Go(func(task context.Context) (pml.Status, error) {
-		if sched.From(task).NewBell().Wait(patient, m.cfg.Timeout); m.replay.Deaths() == deaths {
+		sched.From(task).NewBell().Wait(patient, m.cfg.Timeout)
+		if m.replay.Deaths() == deaths {
 			cancel()
 		}
 		return pml.Status{}, nil

@@ -61,7 +61,8 @@ func Command(ctx context.Context, args []string, out io.Writer, harnesses ...Har
 		if harnesses[i], err = harnesses[i].resolve(); err != nil {
 			return err
 		}
-		if names[i] = harnesses[i].Name; slices.Contains(names[:i], names[i]) {
+		names[i] = harnesses[i].Name
+		if slices.Contains(names[:i], names[i]) {
 			return fmt.Errorf("two harnesses are named %q", names[i])
 		}
 	}
@@ -135,7 +136,8 @@ func runAll(ctx context.Context, harnesses []Harness, named []string, o Options)
 				report[i].Status = Skip
 			}
 		}
-		if all = append(all, report...); err != nil {
+		all = append(all, report...)
+		if err != nil {
 			return all, err
 		}
 	}

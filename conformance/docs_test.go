@@ -55,7 +55,8 @@ func TestDocsShowTheRealCode(t *testing.T) {
 	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(readFile(t, "docs/writing-a-transport.md")+readFile(t, "docs/conformance.md"), -1)
 	var shown string
 	for _, block := range blocks {
-		if shown += block[1]; !strings.Contains(sources, block[1]) {
+		shown += block[1]
+		if !strings.Contains(sources, block[1]) {
 			t.Errorf("no example contains:\n%s", block[1])
 		}
 	}

@@ -49,7 +49,8 @@ func (j *job) run(ctx context.Context, h Harness, report func(verdict)) {
 				continue
 			}
 			outcome := check.Run(ctx, j.Timeout, func(t *check.T) { c.Run(t, h.subject()) })
-			if report(verdict{Case: c.Name, Outcome: outcome}); outcome.Status == check.Fail {
+			report(verdict{Case: c.Name, Outcome: outcome})
+			if outcome.Status == check.Fail {
 				return
 			}
 		}

@@ -213,7 +213,8 @@ type fewRounds struct {
 func (b fewRounds) Run(name string, f func(fewRounds)) bool {
 	return b.T.Run(name, func(t *testing.T) {
 		sub := fewRounds{t, new(int)}
-		if f(sub); *sub.rounds != 4 {
+		f(sub)
+		if *sub.rounds != 4 {
 			t.Errorf("Loop was called %d times, want 4", *sub.rounds)
 		}
 	})

@@ -15,7 +15,8 @@ func TestARailsCountsDoNotFallWhenAPeerIsReplaced(t *testing.T) {
 		{1, traffic{9, 90}, traffic{17, 170}},
 		{1, traffic{2, 100}, traffic{19, 270}},
 	} {
-		if r.count(path{"tcp", step.peer}, step.now); r.sent["tcp"] != step.want {
+		r.count(path{"tcp", step.peer}, step.now)
+		if r.sent["tcp"] != step.want {
 			t.Fatalf("after %v to rank %d the rail has %v, and not %v", step.now, step.peer, r.sent["tcp"], step.want)
 		}
 	}

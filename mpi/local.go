@@ -74,7 +74,8 @@ func newLocalJob(o *options, ranks int) (*localJob, error) {
 	env, heap := o.environment(), self.Group()
 	var extra []btl.Transport
 	choice, _ := env.Lookup(settings.Variable(settings.Transports))
-	switch choice = strings.TrimSpace(choice); {
+	choice = strings.TrimSpace(choice)
+	switch {
 	case choice == "" && len(o.plugins) > 0:
 		var names []string
 		for _, t := range o.plugins {

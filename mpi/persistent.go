@@ -37,7 +37,8 @@ func (c *Comm) persistent(what inside.Persistent) *Persistent {
 	what.Comm = c.p
 	p := &Persistent{comm: c, peer: what.Peer, tag: what.Tag, what: what}
 	var inner pml.Persistent
-	switch p.begin = inner.Start; what.Operation {
+	p.begin = inner.Start
+	switch what.Operation {
 	case inside.Send:
 		inner = c.p.SendInit(what.Buf, what.Layout, what.Peer, what.Tag, pml.Standard)
 	case inside.Ssend:

@@ -76,7 +76,8 @@ func (c *Comm) Subset(ctx context.Context, ranks []int) (*Comm, error) {
 		if seen[rank] {
 			return nil, c.invalid(name, "rank %d is listed twice", rank)
 		}
-		if seen[rank] = true; rank == c.Rank() {
+		seen[rank] = true
+		if rank == c.Rank() {
 			own.Color, own.Key = 0, int64(i)
 		}
 	}

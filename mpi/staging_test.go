@@ -27,7 +27,8 @@ func TestClosedRuntimeIsNotKeptByItsPools(t *testing.T) {
 		held.release()
 		return weak.Make(rt)
 	}()
-	if runtime.GC(); closed.Value() != nil {
+	runtime.GC()
+	if closed.Value() != nil {
 		t.Error("the runtime has outlived a collection")
 	}
 }

@@ -32,7 +32,8 @@ func tooFewStatuses(op string, statuses []Status, reqs []Request) error {
 
 func waitAll(ctx context.Context, statuses []Status, reqs []Request) error {
 	if statuses == nil {
-		if reqs = reqs[pml.WaitWhileSound(ctx, layout.Unwrap[pml.Request](reqs)):]; len(reqs) == 0 {
+		reqs = reqs[pml.WaitWhileSound(ctx, layout.Unwrap[pml.Request](reqs)):]
+		if len(reqs) == 0 {
 			return nil
 		}
 	}
@@ -185,7 +186,8 @@ func Completions(ctx context.Context, reqs ...Request) iter.Seq[Completion] {
 		var ended error
 		for {
 			i := 0
-			if ended = replayer.Ended(ctx, len(reqs), func(i int) pml.Request { return reqs[i].p }); ended == nil {
+			ended = replayer.Ended(ctx, len(reqs), func(i int) pml.Request { return reqs[i].p })
+			if ended == nil {
 				i, ended = waitReady(ctx, reqs)
 			}
 			if ended != nil {

@@ -141,7 +141,8 @@ func TestEachCompletionIsReportedOnce(t *testing.T) {
 	expectEqual(t, []any{i, done, err}, []any{0, true, nil})
 
 	reqs[2].Cancel()
-	if some = mpi.TestSome(reqs...); len(some) != 1 || some[0].Index != 2 || !errors.Is(some[0].Err, mpi.ErrCancelled) {
+	some = mpi.TestSome(reqs...)
+	if len(some) != 1 || some[0].Index != 2 || !errors.Is(some[0].Err, mpi.ErrCancelled) {
 		t.Errorf("got %+v", some)
 	}
 
@@ -161,7 +162,8 @@ func TestCompletionsFollowsArrivalsAndWithdrawsTheRest(t *testing.T) {
 	arrive(t, world, 2)
 	var order []int
 	for c := range mpi.Completions(ctx, reqs...) {
-		switch order = append(order, c.Index); len(order) {
+		order = append(order, c.Index)
+		switch len(order) {
 		case 1:
 			reqs[2] = mpi.Irecv(world, got[2:], 0, 7)
 			arrive(t, world, 7)

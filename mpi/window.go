@@ -103,7 +103,8 @@ func (w *Window[T]) open(ctx context.Context, t *layout.Type, buf []T) error {
 	}
 	for rank, s := range all {
 		w.lengths = append(w.lengths, int(s.Length))
-		if s.Length = own.Length; s != own {
+		s.Length = own.Length
+		if s != own {
 			return c.errorf("NewWindow", rank, Undefined, fmt.Errorf("%w: rank %d has other elements than %T", ErrType, rank, *new(T)))
 		}
 	}

@@ -13,7 +13,8 @@ func (w *Window[T]) aim(a *pml.Access, op string, r Region, offset, n int) error
 	if err := w.usable(op); err != nil {
 		return err
 	}
-	if a.Rank, a.Region = r.Rank(), r.number; !w.owns(r) {
+	a.Rank, a.Region = r.Rank(), r.number
+	if !w.owns(r) {
 		return w.comm.invalid(op, "the region is not of this window")
 	}
 	if uint(a.Rank) >= uint(len(w.lengths)) {

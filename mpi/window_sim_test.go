@@ -115,7 +115,8 @@ func (a *actor) put(ctx context.Context, target int) (err error) {
 		err = mpi.Put(ctx, a.w, values, a.w.Region(target), offset)
 	}
 	if err == nil {
-		if copy(model, values); notify {
+		copy(model, values)
+		if notify {
 			a.ledger[target].notified[a.me]++
 		}
 	}
@@ -284,7 +285,8 @@ func TestARankThatGoesHangsNoAccessAndNoDetach(t *testing.T) {
 				}
 				_ = r.Close(ctx) // it may have notifications left
 				closed := slices.Clone(memory)
-				if r.Sleep(sim.PeerTimeout / 4); !slices.Equal(memory, closed) {
+				r.Sleep(sim.PeerTimeout / 4)
+				if !slices.Equal(memory, closed) {
 					return errors.New("the window's memory changed after Close")
 				}
 				return nil

@@ -118,7 +118,8 @@ func TestAtomicsFromManyGoroutinesLoseNothingWhileTheTargetComputes(t *testing.T
 						}
 					})
 				}
-				if workers.Wait(); c.Rank() == 1 {
+				workers.Wait()
+				if c.Rank() == 1 {
 					errs = append(errs, mpi.Send[byte](ctx, c, nil, 0, 0))
 				}
 			}

@@ -35,13 +35,16 @@ type assembly struct {
 func (e *Engine) envelope(p *peer, h header) (*Comm, match.Key) {
 	id, tag, number := CommID(h.u64(atComm)), h.u32(atTag), h.u64(atNumber)
 	if r := e.replay; r != nil {
-		if r.arrivals.place, r.arrivals.filling = (place{}), nil; tag&loggedTag != 0 {
+		r.arrivals.place = (place{})
+		r.arrivals.filling = nil
+		if tag&loggedTag != 0 {
 			return r.envelope(p, id, tag, number)
 		}
 	}
 	l := p.recvLane
 	if l == nil || l.comm.id != id {
-		if l = e.openLane(p, id, number); l == nil {
+		l = e.openLane(p, id, number)
+		if l == nil {
 			return nil, 0
 		}
 	}
@@ -76,7 +79,9 @@ func (e *Engine) openLane(p *peer, id CommID, number uint64) *lane {
 	l := c.lane(p)
 	if !l.heard {
 		// This may be a straggler on a communicator long since forgotten.
-		l.heard, l.received, l.firstHeard = true, number, number
+		l.heard = true
+		l.received = number
+		l.firstHeard = number
 	}
 	p.recvLane = l
 	return l
@@ -149,7 +154,9 @@ func (e *Engine) assemble(p *peer, o *op) {
 		e.complete(o)
 		return
 	}
-	o.state, p.assembly.op, p.assembly.entry = stateAssembling, o, 0
+	o.state = stateAssembling
+	p.assembly.op = o
+	p.assembly.entry = 0
 }
 
 func (e *Engine) partArrived(p *peer, part []byte) {
@@ -162,14 +169,16 @@ func (e *Engine) partArrived(p *peer, part []byte) {
 	e.waiters.bulk++
 	switch o := a.op; {
 	case o != nil:
-		if o.offset += copy(o.buf[o.offset:], part); a.missing == 0 {
+		o.offset += copy(o.buf[o.offset:], part)
+		if a.missing == 0 {
 			a.op = nil
 			e.complete(o)
 		}
 	case a.entry != 0:
 		e.store.Append(&a.chain, part)
 		entry := e.entries.At(a.entry)
-		if entry.Data = a.chain.Head; a.missing == 0 {
+		entry.Data = a.chain.Head
+		if a.missing == 0 {
 			entry.Flags &^= entryPartial
 			a.entry = 0
 		}
@@ -184,7 +193,8 @@ func (e *Engine) keepUnexpected(p *peer, c *Comm, message *match.Entry, data []b
 	r, queued := e.entryFor(p, message)
 	entry := e.entries.At(r)
 	if queued {
-		entry.Flags, entry.ID = message.Flags|entrySeen, message.ID
+		entry.Flags = message.Flags | entrySeen
+		entry.ID = message.ID
 	} else if *entry = *message; e.checkpointer != nil {
 		e.checkpointer.noteEntry(r, p.count.received)
 	}
@@ -192,7 +202,8 @@ func (e *Engine) keepUnexpected(p *peer, c *Comm, message *match.Entry, data []b
 	if entry.Flags&entryPartial != 0 {
 		p.assembly.entry, p.assembly.chain = r, chain
 	}
-	if p.account.hold(&e.credit, footprint(entry)); p.account.held > maxHeld {
+	p.account.hold(&e.credit, footprint(entry))
+	if p.account.held > maxHeld {
 		e.fault(p, fmt.Sprintf("it made this rank hold over %d bytes of unreceived messages", maxHeld))
 	}
 	switch {
@@ -279,7 +290,8 @@ func (e *Engine) consume(o *op, r slab.Ref) {
 	switch entry := e.entries.At(r); {
 	case e.replay != nil && e.replay.consumes(o, r):
 	case entry.Flags&entryOrphaned != 0:
-		o.err, o.status.Count = p.orphanCause(), 0
+		o.err = p.orphanCause()
+		o.status.Count = 0
 		p.fate.told = true
 		e.complete(o)
 	case entry.Flags&entryAnnounced != 0:
@@ -310,7 +322,8 @@ func (e *Engine) freeMessage(p *peer, r slab.Ref) {
 		p.assembly.entry = 0
 	}
 	if k := e.checkpointer; k != nil {
-		if k.forget(r); e.replay != nil {
+		k.forget(r)
+		if e.replay != nil {
 			e.replay.forget(r)
 		}
 	}

@@ -47,7 +47,9 @@ func (b *background) rouse(e *Engine) {
 
 // handOver has the goroutine take over now, and not after a tick.
 func (b *background) handOver() {
-	b.called, b.polled, b.handed = false, false, true
+	b.called = false
+	b.polled = false
+	b.handed = true
 	b.bell.Ring()
 }
 
@@ -89,7 +91,9 @@ func (e *Engine) lookIn() time.Duration {
 		}
 	}
 	e.timers.restless = e.timers.restless || active || b.handed
-	b.called, b.polled, b.handed = false, false, false
+	b.called = false
+	b.polled = false
+	b.handed = false
 	now := e.sched.Now()
 	e.runTimers(now)
 	e.flush()

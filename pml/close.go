@@ -108,7 +108,8 @@ func (e *Engine) beginClose() {
 		}
 		if o.holdsMessage() {
 			e.discardMessage(o.comm, o.entry, refusedClosed)
-			if o.entry = 0; o.state == stateDone {
+			o.entry = 0
+			if o.state == stateDone {
 				o.err = c.closed()
 			}
 		} else if !o.blocking && !o.detached && o.sleeper == nil && (o.comm == nil || !o.comm.exempt) {
@@ -137,7 +138,9 @@ func (e *Engine) linger() {
 		idle = e.isIdle(p) && idle
 	}
 	if mark != c.mark && (c.leftAt == 0 || !w.on) {
-		c.mark, c.patience, c.judged = mark, e.cfg.Rails.PeerTimeout, false
+		c.mark = mark
+		c.patience = e.cfg.Rails.PeerTimeout
+		c.judged = false
 	}
 	if c.patience <= 0 && !c.judged {
 		c.judged = true
@@ -285,7 +288,9 @@ func (e *Engine) shutDown() error {
 		e.replay.shutDown()
 	}
 	for _, p := range e.peers.used {
-		p.out.kept, p.in.early, p.in.bytes = ring[keptFrame]{}, nil, 0
+		p.out.kept = ring[keptFrame]{}
+		p.in.early = nil
+		p.in.bytes = 0
 	}
 	e.dropWindows()
 	e.sent = sentTotals{}

@@ -208,9 +208,12 @@ func (e *Engine) AddComm(id CommID, peers []int) (*Comm, error) {
 	} else {
 		e.comms.early--
 	}
-	g.rank, g.size, g.added = ranks[e.cfg.Rails.Rank], len(peers), true
+	g.rank = ranks[e.cfg.Rails.Rank]
+	g.size = len(peers)
+	g.added = true
 	if !slices.IsSorted(peers) || len(peers) < e.cfg.Rails.Size {
-		g.members, g.ranks = slices.Clone(peers), ranks
+		g.members = slices.Clone(peers)
+		g.ranks = ranks
 	}
 	e.catchUp(g)
 	return &g.planes[planeProgram], nil

@@ -31,7 +31,10 @@ func (t *commTable) init(e *Engine) {
 	t.groups = make(map[CommID]*group)
 	whole := func(id CommID, name string) *Comm {
 		g := t.newGroup(e, id)
-		g.rank, g.size, g.name, g.added = e.cfg.Rails.Rank, e.cfg.Rails.Size, name, true
+		g.rank = e.cfg.Rails.Rank
+		g.size = e.cfg.Rails.Size
+		g.name = name
+		g.added = true
 		return &g.planes[planeProgram]
 	}
 	t.world, t.system = whole(worldID, "world"), whole(systemID, "system")

@@ -70,7 +70,8 @@ func (c *congestion) arrived(f *flight, now time.Duration) {
 	c.newest = max(c.newest, f.sentAt)
 	sample := max(now-f.sentAt, 1)
 	if c.rtt == 0 {
-		c.rtt, c.rttSpread = sample, sample/2
+		c.rtt = sample
+		c.rttSpread = sample / 2
 		return
 	}
 	c.rttSpread += ((sample - c.rtt).Abs() - c.rttSpread) / 4

@@ -47,7 +47,8 @@ func TestLossesOfOneRoundCutTheWindowOnceAndBackOff(t *testing.T) {
 	}
 	f := fill(&c, now)[0]
 	f.resent = true
-	if c.arrived(f, now+time.Hour); c.timeout() != firstTimeout {
+	c.arrived(f, now+time.Hour)
+	if c.timeout() != firstTimeout {
 		t.Errorf("after a resent frame has arrived, the timeout is %v", c.timeout())
 	}
 }

@@ -71,7 +71,8 @@ func (a *account) review(pool *creditPool) (granted bool) {
 	ceiling := pool.floor + max(pool.free, 0)/2
 	if more := min(a.target, ceiling-a.held) - a.unspent(); more > min(a.target, ceiling)/4 {
 		a.granted += uint32(more)
-		a.low, a.target = min(a.target, ceiling)/2, min(2*a.target, maxGrant)
+		a.low = min(a.target, ceiling) / 2
+		a.target = min(2*a.target, maxGrant)
 		granted = true
 	}
 	a.borrowed = max(0, a.held+a.unspent()-pool.floor)
@@ -93,7 +94,10 @@ func (a *account) close(pool *creditPool) {
 // An allowance is the sender's side of the credit.
 type allowance struct{ granted, spent uint32 }
 
-func (a *allowance) init(first, floor uint32) { a.granted, a.spent = first+floor, first }
+func (a *allowance) init(first, floor uint32) {
+	a.granted = first + floor
+	a.spent = first
+}
 
 func (a *allowance) covers(cost int) bool { return int(a.granted-a.spent) >= cost }
 

@@ -34,7 +34,8 @@ func TestCreditBoundsWhatIsHeldAndComesBack(t *testing.T) {
 			case p.sender.covers(cost):
 				p.sender.spend(cost)
 				p.hold(&pool, cost)
-				if p.queue = append(p.queue, cost); p.spend(cost) {
+				p.queue = append(p.queue, cost)
+				if p.spend(cost) {
 					p.review(&pool)
 				}
 			}
@@ -45,7 +46,8 @@ func TestCreditBoundsWhatIsHeldAndComesBack(t *testing.T) {
 		for i := range peers {
 			p := &peers[i]
 			p.hold(&pool, -p.held)
-			if p.review(&pool); p.unspent() < pool.floor/2 {
+			p.review(&pool)
+			if p.unspent() < pool.floor/2 {
 				t.Fatalf("a peer of which nothing is held has only %d of credit", p.unspent())
 			}
 			p.close(&pool)

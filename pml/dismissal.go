@@ -54,7 +54,8 @@ func (e *Engine) tickDoubt(p *peer, step, stalled time.Duration, size int) {
 	case d.forsaken:
 		stalled = max(d.lasted, timeout/8*5) + step
 	case p.route.Silence() > stalled:
-		stalled, size = p.route.Silence(), 0
+		stalled = p.route.Silence()
+		size = 0
 	}
 	if stalled < timeout/2 {
 		*d = doubt{accused: d.accused && !p.route.Answered()}

@@ -35,7 +35,8 @@ func (e *Engine) frameArrived(path *rails.Path, h header, payload []byte) {
 			return
 		}
 		p.in.next++
-		if e.act(p, k, h, payload); k == kindEager && !p.faulted && !e.checks(path) && e.checkpointer == nil && e.recorder == nil {
+		e.act(p, k, h, payload)
+		if k == kindEager && !p.faulted && !e.checks(path) && e.checkpointer == nil && e.recorder == nil {
 			p.unchecked = path
 		}
 		if len(p.in.early) > 0 {
@@ -79,7 +80,8 @@ func (e *Engine) admit(path *rails.Path, h header, fresh bool) (p *peer, k kind,
 		return nil, 0, 0
 	}
 	word, counters := h.u64(0), h.u64(8)
-	k, ack = kind(word), uint32(counters)
+	k = kind(word)
+	ack = uint32(counters)
 	if size != int(headerSize[k]) {
 		e.fault(p, "it sent a header of an unknown kind or the wrong length")
 	}

@@ -143,7 +143,8 @@ func (x *subject) step(action, k, size, a, b, c byte) {
 		if dst != nil && len(dst) != len(payload) {
 			x.t.Errorf("%d bytes were given a place of %d", len(payload), len(dst))
 		}
-		if copy(dst, payload); b%2 == 0 {
+		copy(dst, payload)
+		if b%2 == 0 {
 			s.Placed(1, h, len(payload))
 		}
 	})
@@ -231,7 +232,8 @@ func TestRandomFramesBreakNothing(t *testing.T) {
 			}
 			if s[0] != actOnProgram && random.IntN(8) > 0 {
 				k := often[random.IntN(len(often))]
-				if s[1] = byte(k - 1); k == kindAnnounce || k == kindChunk {
+				s[1] = byte(k - 1)
+				if k == kindAnnounce || k == kindChunk {
 					s[2], s[3] = 64, s[3]&0xc0
 				}
 			}
@@ -252,10 +254,12 @@ func play(t *testing.T, rail byte, script []byte) {
 	x.World().Revoke() // a peer that has said goodbye ends no wildcard
 	x.pass(rails.TickInterval + retireAfter)
 	x.Progress()
-	if x.check(); len(x.pending) > 0 {
+	x.check()
+	if len(x.pending) > 0 {
 		t.Fatalf("operations outlive their peer: %v", x.Dump())
 	}
-	if x.Abort(); x.credit.held != 0 {
+	x.Abort()
+	if x.credit.held != 0 {
 		t.Fatalf("%d bytes are held for good", x.credit.held)
 	}
 }

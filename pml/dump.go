@@ -143,7 +143,9 @@ func (o *op) unmatched() bool {
 func (o *op) pending(now time.Duration) Pending {
 	p := Pending{Op: o.kind.String(), Peer: o.rank, WorldRank: o.rank, Tag: o.tag, Size: len(o.buf), Unmatched: o.unmatched()}
 	if o.comm != nil {
-		if p.Comm, p.Internal = o.comm.label(), o.comm.exempt; o.rank >= 0 {
+		p.Comm = o.comm.label()
+		p.Internal = o.comm.exempt
+		if o.rank >= 0 {
 			p.WorldRank = o.comm.Peer(o.rank)
 		}
 	}
@@ -189,7 +191,8 @@ func (s Snapshot) String() string {
 	}
 	list := func(kind string, entries []Pending) {
 		for _, p := range entries {
-			if fmt.Fprintf(&b, "\n  %s: %v", kind, p); p.Internal {
+			fmt.Fprintf(&b, "\n  %s: %v", kind, p)
+			if p.Internal {
 				b.WriteString(" (the library's own)")
 			}
 		}

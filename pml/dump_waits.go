@@ -94,7 +94,8 @@ func (e *Engine) findWaits(now time.Duration) []foundWait {
 		if !known {
 			pcs := stack.Value()
 			s := siteOf(pcs[:])
-			i, places[stack] = len(found), len(found)
+			i = len(found)
+			places[stack] = len(found)
 			found = append(found, foundWait{site: s, since: since, any: !strings.HasPrefix(s.call, "TestAll"), polling: true})
 		}
 		found[i].since = min(found[i].since, since)
@@ -106,7 +107,8 @@ func (e *Engine) findWaits(now time.Duration) []foundWait {
 			continue
 		}
 		w := at(p.stack, p.since)
-		w.ops, w.partial = append(w.ops, p.ops...), now < e.waiters.polls.partialUntil
+		w.ops = append(w.ops, p.ops...)
+		w.partial = now < e.waiters.polls.partialUntil
 		if p.key.comm != nil {
 			w.probes = append(w.probes, p.key)
 		}
@@ -200,7 +202,8 @@ func (d *waitDraft) addTask(t *task) {
 	}
 	if own == nil {
 		// It is not known which of the others is the one ahead.
-		own, d.Any = others, d.Any || len(others) > 1
+		own = others
+		d.Any = d.Any || len(others) > 1
 	}
 	d.Open = d.Open || own == nil
 	for _, o := range own {

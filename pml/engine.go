@@ -91,7 +91,8 @@ func New(ctx context.Context, cfg Config) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{cfg: cfg, sched: sched.From(ctx), recorder: trace.From(ctx), first: quirk.From(ctx).FirstNumber}
-	e.background.bell, e.ops.generation = e.sched.NewBell(), uint64(e.first)
+	e.background.bell = e.sched.NewBell()
+	e.ops.generation = uint64(e.first)
 	e.log, e.cfg.Rails.Logger = logqueue.New(e.sched, cmp.Or(cfg.Rails.Logger, slog.New(slog.DiscardHandler)))
 	defer e.log.Flush()
 	manager, err := rails.Open(ctx, e.cfg.Rails, (*railOwner)(e))

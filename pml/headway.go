@@ -117,7 +117,8 @@ func (e *Engine) chargeLoss(p *peer, lost func(*flight) bool, failed *rails.Path
 		default:
 			return
 		}
-		h.losses, h.resetAt = h.losses+1, h.answered
+		h.losses = h.losses + 1
+		h.resetAt = h.answered
 		switch {
 		case h.losses < maxLosses && (failed != nil || h.answered < e.cfg.Rails.PeerTimeout/4):
 		case failed == nil: // a timer backs off by itself
@@ -163,9 +164,12 @@ func (e *Engine) tickHeadway(p *peer, step time.Duration) (longest time.Duration
 	p.eachFront(func(h *headway, f front) {
 		switch {
 		case h.moving && h.losses < maxLosses || p.rank == e.cfg.Rails.Rank:
-			h.waited, h.answered, h.resetAt = 0, 0, 0
+			h.waited = 0
+			h.answered = 0
+			h.resetAt = 0
 		case p.route.Silence() < timeout/4:
-			h.waited, h.answered = h.waited+step, h.answered+step
+			h.waited = h.waited + step
+			h.answered = h.answered + step
 		case !p.route.SilenceExcused():
 			h.waited += step
 		}

@@ -31,8 +31,11 @@ func (e *Engine) succeed(rank int) {
 	old := e.peers.byRank[rank]
 	e.peers.byRank[rank] = nil
 	p := e.peer(rank)
-	p.fate.before, p.account.held, p.account.borrowed = old.gone, old.account.held, old.account.borrowed
-	if e.peers.byRank[rank] = p; e.replay != nil {
+	p.fate.before = old.gone
+	p.account.held = old.account.held
+	p.account.borrowed = old.account.borrowed
+	e.peers.byRank[rank] = p
+	if e.replay != nil {
 		e.replay.replaced(old, p)
 	}
 }

@@ -72,7 +72,12 @@ func (e *Engine) sendInline(c *Comm, buf []byte, signature uint32, dest, tag int
 		return nil, true
 	}
 	e.ops.free = e.ops.free[:len(e.ops.free)-1]
-	o.kind, o.state, o.blocking, o.comm, o.rank, o.tag = opSend, stateDone, blocking, c, dest, tag
+	o.kind = opSend
+	o.state = stateDone
+	o.blocking = blocking
+	o.comm = c
+	o.rank = dest
+	o.tag = tag
 	o.status = Status{Source: ProcNull, Tag: AnyTag}
 	if o.loans > 0 {
 		o.peer, o.buf = p, buf
@@ -90,7 +95,14 @@ func (e *Engine) startRecv(c *Comm, buf []byte, layout Layout, source, tag int) 
 	}
 	o := free[len(free)-1]
 	e.ops.free = free[:len(free)-1]
-	o.kind, o.state, o.comm, o.peer, o.rank, o.tag, o.buf, o.layout = opRecv, statePosted, c, l.peer, source, tag, buf, layout
+	o.kind = opRecv
+	o.state = statePosted
+	o.comm = c
+	o.peer = l.peer
+	o.rank = source
+	o.tag = tag
+	o.buf = buf
+	o.layout = layout
 	l.peer.waiting++
 	c.posted.Add(&o.place, match.KeyOf(uint32(l.peer.rank), tagKey(tag)))
 	return o
@@ -152,7 +164,8 @@ func (e *Engine) receiveInline(p *peer, h *eagerHeader, payload []byte) bool {
 	}
 	key, place := match.KeyOf(uint32(p.rank), tag), c.posted.Oldest()
 	if place == nil || place.Key != key && place.Key != key|match.Any {
-		if place = c.posted.Find(key); place == nil {
+		place = c.posted.Find(key)
+		if place == nil {
 			return false
 		}
 	}

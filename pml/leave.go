@@ -56,7 +56,8 @@ type asker struct {
 // beginLeave has this rank look for a keeper. Without the watch it needs none.
 func (e *Engine) beginLeave() {
 	w := &e.watch
-	w.leaving, w.released = true, w.released || !w.on
+	w.leaving = true
+	w.released = w.released || !w.on
 	e.tendWatch()
 }
 
@@ -153,7 +154,8 @@ func (e *Engine) releaseArrived(p *peer, h header) {
 	case h.u32(atYes) != 0:
 		w.released = true
 	case w.keeper == p:
-		w.keeper, w.declined = nil, len(w.askers) == 0
+		w.keeper = nil
+		w.declined = len(w.askers) == 0
 		e.tendWatch()
 	}
 }

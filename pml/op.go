@@ -142,8 +142,12 @@ func (o *op) request() Request { return Request{o, o.generation} }
 
 func (e *Engine) release(o *op) {
 	o.generation++
-	o.state, o.blocking, o.detached = stateFree, false, false
-	o.peer, o.buf, o.err = nil, nil, nil
+	o.state = stateFree
+	o.blocking = false
+	o.detached = false
+	o.peer = nil
+	o.buf = nil
+	o.err = nil
 	if !o.plain {
 		if o.note != nil {
 			e.replay.notes.put(o.note)
@@ -155,7 +159,8 @@ func (e *Engine) release(o *op) {
 			o.opExtras = opExtras{successor: o.successor}
 			return
 		}
-		o.opExtras, o.plain = opExtras{}, true
+		o.opExtras = opExtras{}
+		o.plain = true
 	}
 	e.ops.free = append(e.ops.free, o)
 }
@@ -172,7 +177,8 @@ func (e *Engine) end(o *op) {
 
 // fail ends an op that is on no queue.
 func (e *Engine) fail(o *op, err error) {
-	o.status, o.err = Status{Source: o.rank, Tag: o.tag}, err
+	o.status = Status{Source: o.rank, Tag: o.tag}
+	o.err = err
 	if o.peer != nil && o.peer.gone != nil {
 		o.peer.fate.told = true
 	}
@@ -193,7 +199,8 @@ func (e *Engine) notify(o *op) {
 		o.state = stateFrozen
 		return
 	}
-	if e.dropRegion(o); o.isCarrier() {
+	e.dropRegion(o)
+	if o.isCarrier() {
 		e.replay.carried(o)
 	}
 	if o.began != 0 {
@@ -229,7 +236,8 @@ func (o *op) failure() error {
 
 // report returns the outcome of an op that is done, and releases it.
 func (e *Engine) report(o *op) (status Status, err error) {
-	if status = o.status; o.err != nil {
+	status = o.status
+	if o.err != nil {
 		err = o.failure()
 	}
 	e.release(o)
@@ -268,7 +276,8 @@ func (e *Engine) withdraw(o *op, why error) {
 type opQueue struct{ head, tail *op }
 
 func (q *opQueue) push(o *op) {
-	if o.extras().prev = q.tail; q.tail == nil {
+	o.extras().prev = q.tail
+	if q.tail == nil {
 		q.head = o
 	} else {
 		q.tail.next = o

@@ -43,14 +43,18 @@ func (e *Engine) newOp(k opKind, c *Comm, rank, tag int) *op {
 	}
 	o := t.free[len(t.free)-1]
 	t.free = t.free[:len(t.free)-1]
-	o.kind, o.comm, o.rank, o.tag = k, c, rank, tag
+	o.kind = k
+	o.comm = c
+	o.rank = rank
+	o.tag = tag
 	return o
 }
 
 func (t *opTable) grow(e *Engine) {
 	number, block := len(t.blocks), new([opsPerBlock]op)
 	if last := len(t.vacant) - 1; last >= 0 {
-		number, t.vacant = t.vacant[last], t.vacant[:last]
+		number = t.vacant[last]
+		t.vacant = t.vacant[:last]
 		t.blocks[number] = block
 	} else {
 		t.blocks = append(t.blocks, block)
@@ -59,7 +63,8 @@ func (t *opTable) grow(e *Engine) {
 		o := &block[i]
 		*o = op{e: e, index: uint32(number*opsPerBlock + i + 1), generation: t.generation, plain: true}
 		o.place.Owner = o
-		t.all, t.free = append(t.all, o), append(t.free, &block[opsPerBlock-1-i])
+		t.all = append(t.all, o)
+		t.free = append(t.free, &block[opsPerBlock-1-i])
 	}
 }
 
@@ -95,7 +100,8 @@ func (t *opTable) shrink(keep int) {
 		for i := range opsPerBlock {
 			t.generation = max(t.generation, t.blocks[number][i].generation+1)
 		}
-		t.blocks[number], t.vacant = nil, append(t.vacant, number)
+		t.blocks[number] = nil
+		t.vacant = append(t.vacant, number)
 	}
 	gone := func(o *op) bool { return t.blocks[(o.index-1)/opsPerBlock] == nil }
 	t.all, t.free = slices.Clone(slices.DeleteFunc(t.all, gone)), slices.Clone(slices.DeleteFunc(t.free, gone))

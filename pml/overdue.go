@@ -64,8 +64,14 @@ func (e *Engine) succeedSend(o *op) bool {
 		return false
 	}
 	p, next := o.peer, e.newOp(opSend, o.comm, o.rank, o.tag)
-	next.peer, next.state, next.mode, next.buf, next.offset = p, o.state, Standard, buf[:len(o.buf)], o.offset
-	next.status, next.detached, next.extras().predecessor = nullStatus, true, o
+	next.peer = p
+	next.state = o.state
+	next.mode = Standard
+	next.buf = buf[:len(o.buf)]
+	next.offset = o.offset
+	next.status = nullStatus
+	next.detached = true
+	next.extras().predecessor = o
 	arrived := 0
 	switch o.state {
 	case stateStreaming:

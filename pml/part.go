@@ -33,7 +33,8 @@ type fate struct {
 // delay has a verdict wait, unless one waits already.
 func (f *fate) delay(v verdict, d time.Duration) {
 	if f.delayed == nil {
-		f.delayed, f.left = &v, d
+		f.delayed = &v
+		f.left = d
 	}
 }
 
@@ -85,7 +86,10 @@ func (e *Engine) retire(p *peer, now time.Duration) {
 
 // disconnect has the rails refuse a peer, and hand back what was lent to it.
 func (e *Engine) disconnect(p *peer) {
-	p.route, p.lastPath, p.answers, p.trials = nil, nil, nil, nil
+	p.route = nil
+	p.lastPath = nil
+	p.answers = nil
+	p.trials = nil
 	e.rails.RemovePeer(p.rank)
 }
 
@@ -127,8 +131,12 @@ func (e *Engine) part(p *peer, why error) {
 		e.ground(p, &f.flight)
 		e.dropOldestKept(p)
 	}
-	p.out.kept, p.out.lost, p.control = ring[keptFrame]{}, 0, controlQueue{}
-	p.in.early, p.in.bytes, p.assembly = nil, 0, assembly{}
+	p.out.kept = ring[keptFrame]{}
+	p.out.lost = 0
+	p.control = controlQueue{}
+	p.in.early = nil
+	p.in.bytes = 0
+	p.assembly = assembly{}
 	p.account.close(&e.credit)
 	e.endReservations(p)
 }

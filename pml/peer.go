@@ -80,7 +80,8 @@ type peerTable struct {
 }
 
 func (t *peerTable) init(size int) {
-	t.byRank, t.known = make([]*peer, size), make([]identity, size)
+	t.byRank = make([]*peer, size)
+	t.known = make([]identity, size)
 }
 
 // peer returns the peer of a rank. If it cannot be reached, it is gone.
@@ -120,7 +121,8 @@ func (e *Engine) newPeer(rank int) *peer {
 	p.allowance.init(e.first, e.peers.known[rank].floor)
 	p.account.init(e.first, &e.credit)
 	p.congestion.init()
-	e.peers.byRank[rank], e.peers.used = p, append(e.peers.used, p)
+	e.peers.byRank[rank] = p
+	e.peers.used = append(e.peers.used, p)
 	return p
 }
 

@@ -79,7 +79,8 @@ func (e *Engine) testFailed(began time.Duration, key pollKey, set requestSet) {
 		t.partialUntil = now + pollGrace
 		return
 	}
-	p.longestGap, p.last = max(p.longestGap, now-p.last), now
+	p.longestGap = max(p.longestGap, now-p.last)
+	p.last = now
 	if now >= p.refreshAt {
 		var stack shortStack
 		takeStack(stack[:])
@@ -105,7 +106,8 @@ func (e *Engine) pollOf(key pollKey, now time.Duration) *poll {
 			t.index = make(map[pollKey]int)
 		}
 		i = len(t.all)
-		t.all, t.index[key] = append(t.all, poll{}), i
+		t.all = append(t.all, poll{})
+		t.index[key] = i
 	}
 	t.all[i] = poll{key: key, since: now, last: now, refreshAt: now + pollSettling}
 	return &t.all[i]

@@ -137,7 +137,8 @@ func (m Message) Irecv(buf []byte, l Layout) Request {
 	if o.generation != m.generation || o.state != stateClaimed || o.promised {
 		return Failed(e.errorOf(opRecv.String(), invalid("the message has been received already")))
 	}
-	if o.buf, o.layout = buf, l; o.comm.frozen() {
+	o.buf, o.layout = buf, l
+	if o.comm.frozen() {
 		e.gateClaimed(o)
 	} else {
 		e.receiveClaimed(o)
@@ -150,7 +151,8 @@ func (e *Engine) receiveClaimed(o *op) {
 	if e.recorder != nil {
 		e.traceBegin(o)
 	}
-	if o.kind = opRecv; o.entry == 0 {
+	o.kind = opRecv
+	if o.entry == 0 {
 		e.fail(o, e.closer.closed())
 	} else {
 		e.consume(o, o.entry)

@@ -94,7 +94,8 @@ func (e *Engine) finish(ctx context.Context, o *op) (Status, error) {
 // settle returns when an op is done, or has been spent by another goroutine. If
 // ctx ends first, it withdraws the op, and waits for the outcome of that.
 func (e *Engine) settle(ctx context.Context, o *op) {
-	if e.flush(); o.state == stateDone {
+	e.flush()
+	if o.state == stateDone {
 		e.sendDue()
 		return
 	}
@@ -181,7 +182,8 @@ func (e *Engine) spin(ctx context.Context, ready func() bool) {
 				since, bulk = 0, w.bulk
 			}
 			idle = w.pacer.Spin()
-			if busy--; busy > 0 && !w.woke && !e.mu.Wanted() {
+			busy--
+			if busy > 0 && !w.woke && !e.mu.Wanted() {
 				continue
 			}
 		} else if idle--; idle > 0 && !e.mu.Wanted() {
@@ -197,7 +199,8 @@ func (e *Engine) spin(ctx context.Context, ready func() bool) {
 		if ready() || now-since > spinTime {
 			break
 		}
-		idle, busy = w.pacer.Spin(), busyRounds
+		idle = w.pacer.Spin()
+		busy = busyRounds
 	}
 	w.spinning = false
 }
@@ -232,7 +235,8 @@ func (e *Engine) relax(worked bool) {
 	case worked:
 		w.idleTests = 0
 	default:
-		if w.idleTests++; w.idleTests >= w.pacer.Spin() {
+		w.idleTests++
+		if w.idleTests >= w.pacer.Spin() {
 			w.idleTests, w.spinning = 0, true
 			e.pause()
 			w.spinning = false

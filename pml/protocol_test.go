@@ -214,10 +214,12 @@ func TestAskingWhereAStalledChunkGoesIsNoSignOfLife(t *testing.T) {
 	r.pass(100 * time.Millisecond)
 	r.pass(100 * time.Millisecond)
 	path := r.peer(1).lastPath
-	if r.inPoll(func(s btl.Sink) { s.Place(1, chunk, 4) }); path.Stamp().Echo {
+	r.inPoll(func(s btl.Sink) { s.Place(1, chunk, 4) })
+	if path.Stamp().Echo {
 		t.Error("a silent path counts as heard")
 	}
-	if r.inPoll(func(s btl.Sink) { s.Placing(1, chunk, 4, 2) }); !path.Stamp().Echo {
+	r.inPoll(func(s btl.Sink) { s.Placing(1, chunk, 4, 2) })
+	if !path.Stamp().Echo {
 		t.Error("a path that has brought bytes does not count as heard")
 	}
 }

@@ -43,7 +43,8 @@ func (e *Engine) chunkTarget(p *peer, h header, size int) (t *pull, index uint64
 		return nil, 0, nil // from before the transfer was recut
 	case chunk > 0 && chunk < t.chunk && t.chunk%chunk == 0:
 		t.verified.reset(t.verified.base*uint64(t.chunk/chunk), [2]uint64{})
-		t.chunk, t.partial = chunk, partialSum{}
+		t.chunk = chunk
+		t.partial = partialSum{}
 	}
 	if chunk == 0 || chunk != t.chunk || index >= t.count() || !t.verified.spans(index) || size != t.length(index) {
 		e.fault(p, "it sent a chunk that is no part of its message")
@@ -65,7 +66,8 @@ func (e *Engine) chunkArrived(p *peer, t *pull, index uint64, h header) {
 		e.received(p, t.op)
 		return
 	}
-	if t.unacked++; t.unacked >= ackChunks || t.unacked*t.chunk >= ackBytes || h.flags()&flagAckNow != 0 {
+	t.unacked++
+	if t.unacked >= ackChunks || t.unacked*t.chunk >= ackBytes || h.flags()&flagAckNow != 0 {
 		t.ackDue = true
 		e.schedule(p)
 	}
@@ -90,6 +92,8 @@ func (e *Engine) sendChunkAcks(p *peer) {
 		if path == nil || path.Full() || !e.emit(p, path, d, 0, nil, nil) {
 			return
 		}
-		t.ackDue, t.unacked, t.placing = false, 0, false
+		t.ackDue = false
+		t.unacked = 0
+		t.placing = false
 	}
 }

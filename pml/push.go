@@ -60,7 +60,9 @@ func (e *Engine) startPush(p *peer, o *op, h header) {
 	t.op, t.handle, t.chunking = o, h.u64(atHandle), p.cut(int(wanted))
 	t.next, t.lost = 0, 0
 	t.acked.reset(0, [2]uint64{})
-	o.state, o.extras().push, p.pushes = statePushing, t, append(p.pushes, t)
+	o.state = statePushing
+	o.extras().push = t
+	p.pushes = append(p.pushes, t)
 	e.schedule(p)
 }
 
@@ -103,7 +105,8 @@ func (e *Engine) recut(p *peer, t *push) bool {
 	e.groundChunks(p, t)
 	e.stats.ChunksResent++
 	t.chunk /= parts
-	t.next, t.lost = t.acked.base*parts, 0
+	t.next = t.acked.base * parts
+	t.lost = 0
 	t.acked.reset(t.next, [2]uint64{})
 	return true
 }

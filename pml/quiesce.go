@@ -272,7 +272,8 @@ func (c *Cut) nudge() {
 		return
 	}
 	e := c.k.e
-	if e.timers.restless = true; c.sleeper.sleeper != nil && c.awaited() {
+	e.timers.restless = true
+	if c.sleeper.sleeper != nil && c.awaited() {
 		e.waiters.ring(c.sleeper.sleeper)
 	}
 }

@@ -23,7 +23,8 @@ type absorbed struct {
 type absorbedTable map[slab.Ref]*absorbed
 
 func (a *absorbed) drop() {
-	if a.users--; a.users == 0 && a.free != nil {
+	a.users--
+	if a.users == 0 && a.free != nil {
 		a.free()
 	}
 }
@@ -47,7 +48,8 @@ func (c *Cut) absorb(room Room) error {
 		if !c.over && k.holds(m) && e.entries.At(m.entry).Flags&entryOrphaned == 0 {
 			k.pull(m, a)
 		}
-		if a.drop(); c.over {
+		a.drop()
+		if c.over {
 			return c.k.e.closer.closed()
 		}
 	}
@@ -68,11 +70,15 @@ func (k *Checkpointer) pull(m *captured, a *absorbed) {
 	p.account.hold(&e.credit, entryCost-footprint(entry))
 	e.store.FreeFrom(entry.Data)
 	entry.Flags, entry.Data = entryAbsorbed, 0
-	a.entry, a.pulling, a.users = m.entry, true, a.users+2
+	a.entry = m.entry
+	a.pulling = true
+	a.users = a.users + 2
 	k.absorbed[m.entry] = a
 
 	o := e.newOp(opRecv, e.comms.system, p.rank, m.Tag)
-	o.peer, o.buf, o.detached = p, a.buf, true
+	o.peer = p
+	o.buf = a.buf
+	o.detached = true
 	o.extras().then = func(Status, error) { k.pulled(a, o.err) }
 	e.accept(p, o, entry.ID, offer)
 }

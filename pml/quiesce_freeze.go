@@ -54,7 +54,8 @@ type doomedOp struct {
 // freeze makes the cut. It returns the first reason why it cannot be saved.
 func (c *Cut) freeze() (obstacle error) {
 	e := c.k.e
-	e.cut, c.sleeper = c, new(op)
+	e.cut = c
+	c.sleeper = new(op)
 	for _, comm := range e.comms.sorted() {
 		if comm.inCut() {
 			clear(comm.recent[:]) // the inline protocol knows nothing of cuts
@@ -76,9 +77,13 @@ func (c *Cut) freeze() (obstacle error) {
 			c.leaving = append(c.leaving, o.request())
 		case o.kind == opRecv && o.matched() && !o.discards:
 			x := o.extras()
-			x.frozen, x.notified = true, o.state == stateDone
-			if c.frozen = append(c.frozen, o); x.notified {
-				o.state, x.then, x.done = stateFrozen, nil, nil // those have been seen to
+			x.frozen = true
+			x.notified = o.state == stateDone
+			c.frozen = append(c.frozen, o)
+			if x.notified {
+				o.state = stateFrozen
+				x.then = nil
+				x.done = nil // those have been seen to
 			}
 		}
 	}
@@ -125,7 +130,8 @@ func (c *Cut) allLeft() bool {
 		if r.o.generation == r.generation && r.o.leaving() {
 			return false
 		}
-		if c.leaving = c.leaving[1:]; len(c.leaving) == 0 {
+		c.leaving = c.leaving[1:]
+		if len(c.leaving) == 0 {
 			c.findNotifications()
 		}
 	}
@@ -157,7 +163,8 @@ func (c *Cut) thaw() {
 	e.cut, c.over = nil, true
 	e.rails.Resume()
 	for _, o := range c.frozen {
-		if o.frozen = false; o.state == stateFrozen {
+		o.frozen = false
+		if o.state == stateFrozen {
 			e.complete(o)
 		}
 	}
@@ -176,7 +183,10 @@ func (c *Cut) thaw() {
 			g.begin(e, o)
 		}
 	}
-	c.gated, c.doomed, c.frozen, c.leaving = nil, nil, nil, nil
+	c.gated = nil
+	c.doomed = nil
+	c.frozen = nil
+	c.leaving = nil
 	e.waiters.wake(c.sleeper)
 	e.sendDue()
 	e.flush()

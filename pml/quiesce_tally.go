@@ -23,7 +23,8 @@ func (g *group) retireLanes() {
 		c := &g.planes[i]
 		for _, l := range c.lanes {
 			p := l.peer
-			if p.count.sent += l.sent - uint64(c.e.first); c.e.checkpointer == nil {
+			p.count.sent += l.sent - uint64(c.e.first)
+			if c.e.checkpointer == nil {
 				p.count.received += l.received - l.firstHeard
 			}
 			if p.recvLane == l {
@@ -104,7 +105,8 @@ func (k *Checkpointer) expect(among *Comm, counts []count) *expected {
 	x := &expected{counts: make(map[*peer]uint64, len(counts))}
 	for _, n := range counts {
 		p := k.e.peer(among.member(int(n.from)))
-		x.counts[p], x.missing = n.messages, append(x.missing, p)
+		x.counts[p] = n.messages
+		x.missing = append(x.missing, p)
 	}
 	return x
 }

@@ -56,7 +56,8 @@ func TestACutCountsTheMessagesOfForgottenCommunicators(t *testing.T) {
 		if _, err := comms[0].Recv(t.Context(), make([]byte, 1), pml.Layout{}, 1, 0); err != nil {
 			t.Fatal(err)
 		}
-		if comms[0].Remove(); n%2 == 0 {
+		comms[0].Remove()
+		if n%2 == 0 {
 			comms[1].Remove()
 		}
 		if n == 1500 {

@@ -94,7 +94,8 @@ func (c *Cut) newVote(among *Comm, timeout time.Duration) *vote {
 	for child := among.rank*voteFan + 1; child <= (among.rank+1)*voteFan && child < among.size; child++ {
 		v.links = append(v.links, &link{member: child})
 	}
-	if v.children = v.links; among.rank > 0 {
+	v.children = v.links
+	if among.rank > 0 {
 		v.parent = &link{member: (among.rank - 1) / voteFan}
 		v.links = append(v.links, v.parent)
 	}
@@ -113,7 +114,8 @@ func (v *vote) listen(l *link) {
 func (v *vote) send(l *link, ballot []byte) {
 	// A neighbour that has gone is noticed by listening to it.
 	o := v.e.startSend(v.plane, ballot, Layout{}, v.among.member(l.member), v.tag, Standard, true)
-	if o.detached, o.plain = true, false; o.state == stateDone {
+	o.detached, o.plain = true, false
+	if o.state == stateDone {
 		v.e.forget(o)
 	}
 }
@@ -198,7 +200,8 @@ func (v *vote) read(ctx context.Context, l *link) error {
 	e, o := v.e, l.claim
 	l.claim = nil
 	var ballot []byte
-	if o.extras().then = nil; o.holdsMessage() {
+	o.extras().then = nil
+	if o.holdsMessage() {
 		ballot = make([]byte, min(o.status.Count, maxBallot))
 		o.buf = ballot
 		e.receiveClaimed(o)
@@ -224,7 +227,8 @@ func (l *link) take(ballot []byte, members int) error {
 	switch {
 	case len(ballot) == 0:
 	case ballot[0] == ballotCounts:
-		if l.counts, l.counted = parseCounts(ballot[1:], members); l.counted {
+		l.counts, l.counted = parseCounts(ballot[1:], members)
+		if l.counted {
 			return nil
 		}
 	case ballot[0] == ballotDrained:
@@ -298,14 +302,16 @@ func (v *vote) conclude(ctx context.Context, err error) error {
 	}
 	ballot, audience := []byte{ballotDrained}, v.children
 	if err != nil {
-		ballot, audience = append([]byte{ballotFailed}, cause.Pack(err)...), v.links
+		ballot = append([]byte{ballotFailed}, cause.Pack(err)...)
+		audience = v.links
 	}
 	for _, l := range audience {
 		v.send(l, ballot)
 	}
 	for _, l := range v.links {
 		if o := l.claim; o != nil {
-			if v.e.withdraw(o, ErrCancelled); o.holdsMessage() {
+			v.e.withdraw(o, ErrCancelled)
+			if o.holdsMessage() {
 				v.e.discardMessage(v.plane, o.entry, refusedRemoved)
 			}
 			v.e.release(o)

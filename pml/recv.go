@@ -30,7 +30,8 @@ func (c *Comm) Recv(ctx context.Context, buf []byte, l Layout, source, tag int) 
 	e.enter()
 	o := e.startRecv(c, buf, l, source, tag)
 	o.blocking = true
-	if e.flush(); o.state == stateDone || !e.spinBriefly(o) || o.err != nil {
+	e.flush()
+	if o.state == stateDone || !e.spinBriefly(o) || o.err != nil {
 		status, err := e.finish(ctx, o)
 		e.unlock()
 		return status, err
@@ -61,7 +62,8 @@ func (c *Comm) Discard(source, tag int) (err error) {
 	e.enter()
 	defer e.unlock()
 	o := e.newOp(opRecv, c, source, tag)
-	o.layout, o.extras().discards = Layout{}, true
+	o.layout = Layout{}
+	o.extras().discards = true
 	e.beginRecv(o)
 	if o.state != stateDone {
 		o.detached = true
@@ -162,7 +164,8 @@ func (e *Engine) match(o *op, err error) {
 		return
 	}
 	o.state = statePosted
-	if e.countWaiter(o, 1); o.peer != nil {
+	e.countWaiter(o, 1)
+	if o.peer != nil {
 		c.laneTo(source, o.peer)
 	}
 	if o.kind == opProbe {
@@ -213,7 +216,8 @@ func (e *Engine) unpost(o *op) {
 func (o *op) describe(from *peer, tag uint32, size int, signature uint32) {
 	source := o.rank
 	if source == AnySource {
-		if source = o.comm.rankOf(from.rank); o.note != nil {
+		source = o.comm.rankOf(from.rank)
+		if o.note != nil {
 			o.e.replay.matched(o, source)
 		}
 	}
@@ -230,7 +234,8 @@ func (o *op) bind() {
 		o.misfit()
 		count = o.layout.count(s.Count)
 	}
-	o.buf, s.Count = o.buf[:s.Count], count
+	o.buf = o.buf[:s.Count]
+	s.Count = count
 }
 
 func (o *op) misfit() {

@@ -135,7 +135,9 @@ func (a Action) kind() opKind {
 func (e *Engine) startAccess(w *Window, what *Access, blocking bool) *op {
 	c := w.comm
 	o := e.newOp(what.Action.kind(), c, what.Rank, Undefined)
-	o.buf, o.blocking, o.status = what.Buf, blocking, nullStatus
+	o.buf = what.Buf
+	o.blocking = blocking
+	o.status = nullStatus
 	if c.frozen() {
 		e.gateAccess(o, w, *what)
 	} else {
@@ -155,7 +157,8 @@ func (e *Engine) beginAccess(o *op, w *Window, what *Access) {
 		return
 	}
 	p := e.peer(c.member(what.Rank))
-	if o.peer = p; p.gone != nil {
+	o.peer = p
+	if p.gone != nil {
 		e.fail(o, p.gone)
 		return
 	}
@@ -165,7 +168,8 @@ func (e *Engine) beginAccess(o *op, w *Window, what *Access) {
 		return
 	}
 	a := e.accesses.get()
-	a.Access, a.lease = *what, l
+	a.Access = *what
+	a.lease = l
 	o.state, o.extras().access = stateRemote, a
 	l.accesses++
 	r.accesses++
@@ -177,7 +181,8 @@ func (e *Engine) beginAccess(o *op, w *Window, what *Access) {
 	default:
 		e.launchAccess(o)
 	}
-	if r.unpolled++; r.unpolled == pollEvery {
+	r.unpolled++
+	if r.unpolled == pollEvery {
 		r.unpolled = 0
 		e.progress()
 	}
@@ -264,10 +269,13 @@ func (e *Engine) startDirect(o *op) bool {
 	for path := range p.route.Memories() {
 		w := l.way(path.Transport())
 		usable, rested := w.try()
-		if renew = renew || rested; !usable {
+		renew = renew || rested
+		if !usable {
 			continue
 		}
-		a.path, a.way, a.committed = path, w, true
+		a.path = path
+		a.way = w
+		a.committed = true
 		l.direct++
 		o.loans++
 		var err error
@@ -285,7 +293,8 @@ func (e *Engine) startDirect(o *op) bool {
 		}
 		o.loans--
 		a.leavePath()
-		if w.rest(); btl.ScopeOf(err) != btl.ScopeOperation {
+		w.rest()
+		if btl.ScopeOf(err) != btl.ScopeOperation {
 			path.Reset(err)
 		}
 	}
@@ -301,7 +310,9 @@ func (a *access) leavePath() {
 		a.path.EndCopy(a.load)
 	}
 	a.lease.direct--
-	a.path, a.way, a.load = nil, nil, 0
+	a.path = nil
+	a.way = nil
+	a.load = 0
 }
 
 // directEnded takes the outcome of an access by remote memory.
@@ -338,8 +349,13 @@ func (e *Engine) finishAccess(o *op) {
 			return
 		}
 		send := e.newOp(opSend, o.comm, o.rank, a.Tag)
-		send.peer, send.state, send.detached, send.plain = o.peer, stateQueued, true, false
-		send.layout, send.mode, send.status = Layout{}, Standard, nullStatus
+		send.peer = o.peer
+		send.state = stateQueued
+		send.detached = true
+		send.plain = false
+		send.layout = Layout{}
+		send.mode = Standard
+		send.status = nullStatus
 		o.peer.backlog.push(send)
 		e.schedule(o.peer)
 	}

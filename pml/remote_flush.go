@@ -79,18 +79,21 @@ func (w *Window) Flush(ctx context.Context, rank int) error {
 			break
 		}
 		r := next.Request
-		if from = next.number; !r.settled() {
+		from = next.number
+		if !r.settled() {
 			if !e.await(ctx, r.o, r.settled) {
 				e.withdrawStarted(s, from, end, rank, ctx.Err())
 				ctx = context.WithoutCancel(ctx)
 			}
 			continue
 		}
-		if from++; r.o.err == nil {
+		from++
+		if r.o.err == nil {
 			e.release(r.o)
 			continue
 		}
-		if failed++; failed == 1 {
+		failed++
+		if failed == 1 {
 			first = r.o.failure()
 		}
 		next.o, r.o.blocking = nil, true // Close has no need to tell of it

@@ -71,7 +71,8 @@ func (w *way) try() (usable, rested bool) {
 
 func (w *way) rest() {
 	if w.resting == 0 {
-		w.resting, w.failures = minRest<<w.failures, min(w.failures+1, maxFailures)
+		w.resting = minRest << w.failures
+		w.failures = min(w.failures+1, maxFailures)
 	}
 }
 
@@ -177,7 +178,9 @@ func (l *lease) end(reason uint8) {
 
 func (e *Engine) grantArrived(l *lease, m *remoteBody, keys []byte) {
 	p := l.peer
-	l.granted, l.asking, l.size = true, false, m.size
+	l.granted = true
+	l.asking = false
+	l.size = m.size
 	if m.offset != l.window.layout.pack() {
 		l.mismatch = fmt.Errorf("%w: the target made the window with another element type", ErrType)
 	}
@@ -189,7 +192,8 @@ func (e *Engine) grantArrived(l *lease, m *remoteBody, keys []byte) {
 		for path := range p.route.Memories() {
 			if path.Transport() == string(transport) {
 				w := l.way(path.Transport())
-				w.key, w.keyed = btl.Key(offer), true
+				w.key = btl.Key(offer)
+				w.keyed = true
 			}
 		}
 	}

@@ -150,7 +150,8 @@ func (e *Engine) grant(p *peer, x *exposure) {
 		}
 		var padded [transportNameSize]byte
 		copy(padded[:], name)
-		offers, transports = append(append(offers, k.key[:]...), padded[:]...), append(transports, name)
+		offers = append(append(offers, k.key[:]...), padded[:]...)
+		transports = append(transports, name)
 	}
 	e.note(p, remoteBody{verb: verbGrant, region: x.id(), offset: w.layout.pack(), size: uint64(len(x.buf))}, offers)
 }
@@ -158,7 +159,9 @@ func (e *Engine) grant(p *peer, x *exposure) {
 // startDetach returns an op that is done when the region has gone.
 func (e *Engine) startDetach(x *exposure) *op {
 	o := e.newOp(opDetach, x.window.comm, Undefined, Undefined)
-	o.state, o.blocking, o.status = stateRunning, true, Status{Source: Undefined, Tag: Undefined}
+	o.state = stateRunning
+	o.blocking = true
+	o.status = Status{Source: Undefined, Tag: Undefined}
 	x.detaches = append(x.detaches, o)
 	e.recall(x)
 	return o

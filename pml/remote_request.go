@@ -43,7 +43,8 @@ func (e *Engine) sendRequests(p *peer) {
 		r.asked++
 		a.pending++
 		a.committed = true
-		if a.asked += size; a.asked == a.size() {
+		a.asked += size
+		if a.asked == a.size() {
 			o.dequeue()
 		}
 	}
@@ -58,7 +59,9 @@ func (e *Engine) requestPiece(o *op, m remoteBody) int {
 		size -= size % int(a.lease.window.layout.Size)
 	}
 	payload, answered := a.Buf[a.asked:][:size], size
-	switch m.size, m.detail = uint64(size), uint8(a.Operator); {
+	m.size = uint64(size)
+	m.detail = uint8(a.Operator)
+	switch {
 	case a.Action == Get, a.Action == Load:
 		m.verb, payload = verbGet, nil
 	case a.Action == Put:
@@ -81,7 +84,8 @@ func (e *Engine) requestPiece(o *op, m remoteBody) int {
 // requestBulk is requestPiece for the whole of an access.
 func (e *Engine) requestBulk(o *op, m remoteBody) int {
 	p := o.peer
-	m.verb, m.size = verbGetBulk, uint64(len(o.buf))
+	m.verb = verbGetBulk
+	m.size = uint64(len(o.buf))
 	var send *op
 	if o.access.Action == Put {
 		send = e.newTransfer(opSend, p, o.comm, o.buf)
@@ -106,7 +110,11 @@ func (e *Engine) requestBulk(o *op, m remoteBody) int {
 // the chunks of buf. Being on the recovery plane, nothing withdraws it.
 func (e *Engine) newTransfer(k opKind, p *peer, c *Comm, buf []byte) *op {
 	o := e.newOp(k, c.Recovery(), c.rankOf(p.rank), Undefined)
-	o.peer, o.buf, o.status, o.detached, o.plain = p, buf, nullStatus, true, false
+	o.peer = p
+	o.buf = buf
+	o.status = nullStatus
+	o.detached = true
+	o.plain = false
 	return o
 }
 
@@ -176,7 +184,8 @@ func (e *Engine) pieceEnded(o *op) {
 		e.schedule(p)
 	}
 	e.waiters.bulk++
-	if a.pending--; a.pending == 0 && a.asked == a.size() {
+	a.pending--
+	if a.pending == 0 && a.asked == a.size() {
 		e.stats.AccessesFramed++
 		e.finishAccess(o)
 	}

@@ -108,7 +108,8 @@ func (e *Engine) serveBulk(p *peer, x *exposure, m *remoteBody, memory []byte) {
 	x.transfers++
 	transfer.extras().then = func(Status, error) {
 		r.transfers--
-		if x.transfers--; x.ending {
+		x.transfers--
+		if x.ending {
 			e.addChore(p, chore{verbDone, x.id()})
 		}
 		if k == opSend {

@@ -66,7 +66,8 @@ func (e *Engine) dropRegion(o *op) {
 	if r == nil {
 		return
 	}
-	if o.region = nil; r.memory != nil {
+	o.region = nil
+	if r.memory != nil {
 		e.stale = append(e.stale, r)
 		e.schedule(o.peer)
 		return
@@ -165,7 +166,9 @@ func (e *Engine) startPulls(p *peer) {
 		p.matched.remove(o)
 		t := e.pulls.get()
 		t.reset(o)
-		o.state, o.pull, p.pulls = statePulling, t, append(p.pulls, t)
+		o.state = statePulling
+		o.pull = t
+		p.pulls = append(p.pulls, t)
 		if !e.get(p, o) {
 			e.askForChunks(p, o)
 		}
@@ -250,7 +253,8 @@ func (e *Engine) answerArrived(p *peer, k kind, h header) {
 		e.startPush(p, o, h)
 		return
 	}
-	if p.announced--; p.backlog.head != nil {
+	p.announced--
+	if p.backlog.head != nil {
 		e.schedule(p)
 	}
 	if k == kindDone {

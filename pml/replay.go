@@ -98,7 +98,8 @@ func newReplayer(e *Engine, cfg replay.Config) *replayer {
 	r.cfg.Patience = cmp.Or(cfg.Patience, sched.Forever)
 	r.pool = msglog.Pool{Budget: cfg.Memory, Dir: cfg.Dir}
 	r.arrivals.partial = make(map[slab.Ref]place)
-	r.outcomes.streams, r.outcomes.past = make(map[CommID]uint64), make(map[CommID]outcome)
+	r.outcomes.streams = make(map[CommID]uint64)
+	r.outcomes.past = make(map[CommID]outcome)
 	r.steps.based = e.sched.Now()
 	r.rejoin.catchingUp = e.cfg.Rails.Incarnation > 0
 	return r
@@ -116,7 +117,8 @@ func (r *replayer) Exclude(c *Comm) {
 func (r *replayer) RevokeAfter(c *Comm, deaths uint64) {
 	r.e.enter()
 	defer r.e.unlock()
-	if c.mortal = true; r.deaths() != deaths && !r.e.closer.ended {
+	c.mortal = true
+	if r.deaths() != deaths && !r.e.closer.ended {
 		r.e.revoke(c.group)
 		r.e.sendDue()
 	}
@@ -127,7 +129,8 @@ func (r *replayer) with(rank int) *correspondent {
 	if to == nil {
 		to = &correspondent{rank: rank, heard: make(map[laneKey]*heardLane)}
 		to.init(&r.pool)
-		r.correspondents[rank], r.inUse = to, append(r.inUse, to)
+		r.correspondents[rank] = to
+		r.inUse = append(r.inUse, to)
 	}
 	return to
 }

@@ -34,14 +34,17 @@ type heardLane struct {
 }
 
 func (l *heardLane) count(digest uint32) {
-	if l.last = (mark{l.last.count + 1, digest}); l.last.count%l.stride != 0 {
+	l.last = (mark{l.last.count + 1, digest})
+	if l.last.count%l.stride != 0 {
 		return
 	}
-	if l.marks = append(l.marks, digest); len(l.marks) == maxMarks {
+	l.marks = append(l.marks, digest)
+	if len(l.marks) == maxMarks {
 		for i := range maxMarks / 2 {
 			l.marks[i] = l.marks[2*i+1]
 		}
-		l.marks, l.stride = l.marks[:maxMarks/2], 2*l.stride
+		l.marks = l.marks[:maxMarks/2]
+		l.stride = 2 * l.stride
 	}
 }
 
@@ -85,10 +88,12 @@ func (r *replayer) envelope(p *peer, id CommID, tag uint32, number uint64) (*Com
 		from.heard[key] = l
 	}
 	a := &r.arrivals
-	if a.place = (place{l, l.last.count}); len(l.due) == 0 {
+	a.place = (place{l, l.last.count})
+	if len(l.due) == 0 {
 		l.count(uint32(number >> 32))
 	} else {
-		a.place.number, l.due = l.due[0], l.due[1:]
+		a.place.number = l.due[0]
+		l.due = l.due[1:]
 		a.filling = l.holes[a.place.number]
 		delete(l.holes, a.place.number)
 	}
@@ -119,7 +124,8 @@ func (r *replayer) resumed() *op {
 // whether that is a hole, which is in its queue already.
 func (r *replayer) entryFor(p *peer, message *match.Entry) (ref slab.Ref, queued bool) {
 	e, a := r.e, &r.arrivals
-	if queued = a.filling != nil && a.filling.entry != 0; !queued {
+	queued = a.filling != nil && a.filling.entry != 0
+	if !queued {
 		ref = e.entries.New()
 	} else {
 		ref = a.filling.entry
@@ -143,7 +149,8 @@ func (r *replayer) consumes(o *op, ref slab.Ref) bool {
 	if !ok {
 		return false
 	}
-	if r.noteOf(o).place = at; r.e.entries.At(ref).Flags&entryHole == 0 {
+	r.noteOf(o).place = at
+	if r.e.entries.At(ref).Flags&entryHole == 0 {
 		return false
 	}
 	r.suspend(o)

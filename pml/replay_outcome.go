@@ -111,7 +111,8 @@ func (r *replayer) begin(o *op) (ended bool) {
 	}
 	defer r.review()
 	if source, ok := r.recall(n.name.Child(keySource)); ok && n.wild && source < uint64(o.comm.size) {
-		o.rank, n.told = int(source), true
+		o.rank = int(source)
+		n.told = true
 	}
 	how, ended := r.recall(n.name.Child(keyWithdrawal))
 	if ended {
@@ -160,7 +161,8 @@ func (r *replayer) renameAll() {
 	}
 	for _, o := range receives {
 		if again(o) {
-			if o.peer = nil; o.note.wild {
+			o.peer = nil
+			if o.note.wild {
 				o.rank = AnySource
 			}
 			e.beginRecv(o)
@@ -282,10 +284,12 @@ func (r *replayer) iprobe(c *Comm, k opKind, source, tag int) *op {
 		return nil
 	}
 	o := e.newOp(k, c, source, tag)
-	o.buf, o.layout = nil, Layout{}
+	o.buf = nil
+	o.layout = Layout{}
 	n := r.noteOf(o)
 	e.beginRecv(o)
-	switch n.name = key; { // for the receive of a message that it claims
+	n.name = key
+	switch { // for the receive of a message that it claims
 	case known:
 		o.blocking = true
 		e.settle(context.Background(), o)
@@ -307,7 +311,8 @@ func (r *replayer) firstNamed(n int, at func(int) Request) (first *op, active in
 		case req.o.e != r.e:
 			active++
 		case !req.spent():
-			if active++; first == nil && req.o.named() {
+			active++
+			if first == nil && req.o.named() {
 				first = req.o
 			}
 		}
@@ -343,7 +348,8 @@ func (r *replayer) choose(ctx context.Context, n int, at func(int) Request, g go
 		key = first.look()
 	}
 	value, known := r.recall(key)
-	if r.review(); known && value >= chosenBase+uint64(n) {
+	r.review()
+	if known && value >= chosenBase+uint64(n) {
 		r.diverge("it waits for other requests than its first life did")
 		known = false
 	}
@@ -376,7 +382,8 @@ func (r *replayer) choose(ctx context.Context, n int, at func(int) Request, g go
 	e.enter()
 	defer e.unlock()
 	if how, ended := withdrawalOf(err); ended && first != nil {
-		if r.outcomes.news++; !known {
+		r.outcomes.news++
+		if !known {
 			r.record(key, how)
 		}
 	}

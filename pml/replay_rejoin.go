@@ -181,8 +181,10 @@ func (r *replayer) died(p *peer, v verdict) {
 	}
 
 	to.log.Rewind()
-	to.asked, to.pace = 0, pace{}
-	to.ward.owed, r.records.orphaned = 0, r.records.orphaned || to == r.records.holder
+	to.asked = 0
+	to.pace = pace{}
+	to.ward.owed = 0
+	r.records.orphaned = r.records.orphaned || to == r.records.holder
 	for _, l := range to.sent {
 		l.delivered, l.holes = 0, nil
 	}
@@ -233,7 +235,8 @@ func (r *replayer) replaced(old, p *peer) {
 	if p.gone != nil {
 		r.giveUp(fmt.Errorf("the replacement of rank %d: %w", p.rank, p.gone))
 	}
-	if r.welcome(to); to == r.records.holder && r.rejoin.joined {
+	r.welcome(to)
+	if to == r.records.holder && r.rejoin.joined {
 		r.entrustAll()
 	}
 }
@@ -297,7 +300,8 @@ func (r *replayer) noticeArrived(p *peer, h header) {
 			r.secured(n.c)
 		}
 	case noticeRecall, noticeMark, noticeHole:
-		if j.owed++; j.joined || !j.catchingUp || j.owed > maxOwed {
+		j.owed++
+		if j.joined || !j.catchingUp || j.owed > maxOwed {
 			r.e.fault(p, "it told of an earlier life out of turn, or at too great a length")
 		} else {
 			r.learn(from, n)
@@ -321,12 +325,15 @@ func (r *replayer) noticeArrived(p *peer, h header) {
 func (r *replayer) learn(from *correspondent, n notice) {
 	if n.kind == noticeRecall {
 		o := outcome{CommID(n.a), n.b, n.epoch}
-		r.outcomes.past[o.key], r.records.own = o, append(r.records.own, o)
+		r.outcomes.past[o.key] = o
+		r.records.own = append(r.records.own, o)
 		return
 	}
 	l := from.lane(laneKey{CommID(n.a), n.epoch})
 	if n.kind == noticeMark {
-		if l.owed, l.delivered = append(l.owed, mark{n.b, uint32(n.c)}), n.b; len(l.owed) == 1 {
+		l.owed = append(l.owed, mark{n.b, uint32(n.c)})
+		l.delivered = n.b
+		if len(l.owed) == 1 {
 			r.rejoin.behind++
 		}
 		return
@@ -353,7 +360,8 @@ func (r *replayer) welcomeArrived(p *peer, from *correspondent, n notice) {
 			r.records.holder = from
 		}
 	}
-	from.greeted, from.early = true, n.c&welcomeEarly != 0
+	from.greeted = true
+	from.early = n.c&welcomeEarly != 0
 	from.replaced = from.replaced || r.e.peers.known[p.rank].incarnation > 0
 	if from.awaited {
 		from.awaited = false

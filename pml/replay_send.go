@@ -41,7 +41,8 @@ func (f *feed) saturated() bool { return f.carriers >= f.peak+spareCarriers+f.as
 
 func (f *feed) init(pool *msglog.Pool) {
 	f.log, f.sent = msglog.New(pool), make(map[laneKey]*sentLane)
-	f.waiting, f.withdrawn = make(map[uint64]*op), make(map[uint64]bool)
+	f.waiting = make(map[uint64]*op)
+	f.withdrawn = make(map[uint64]bool)
 }
 
 // A sentLane numbers the messages to one peer, on one communicator, in one epoch.
@@ -109,7 +110,9 @@ func (r *replayer) send(o *op) {
 	}
 	label := le.AppendUint64(le.AppendUint32(le.AppendUint32(r.scratch[:0], record.Tag), record.Signature), uint64(len(o.buf)))
 	record.Digest = layout.PaddingOf(record.Signature).Sum(crc.Update(l.digest, label), o.buf)
-	l.comm, l.count, l.digest = c, l.count+1, record.Digest
+	l.comm = c
+	l.count = l.count + 1
+	l.digest = record.Digest
 	if r.rejoin.unvouched && rank != e.cfg.Rails.Rank {
 		r.vouch(o, l)
 	}
@@ -127,7 +130,8 @@ func (r *replayer) send(o *op) {
 	o.state, r.noteOf(o).serial, to.waiting[serial] = stateLogged, serial, o
 	to.peak = max(to.peak, len(to.waiting))
 	if p.gone == nil {
-		if e.pump(p); o.blocking || !e.gathers(p) {
+		e.pump(p)
+		if o.blocking || !e.gathers(p) {
 			e.rails.Flush()
 		}
 	}
@@ -158,7 +162,8 @@ func (r *replayer) verify(o *op, l *sentLane) {
 	case l.owed[0].digest != l.digest:
 		r.diverge("the checksum differs from that of its first life, at or before " + which())
 	default:
-		if l.owed = l.owed[1:]; len(l.owed) == 0 {
+		l.owed = l.owed[1:]
+		if len(l.owed) == 0 {
 			r.rejoin.behind--
 			r.review()
 		}
@@ -202,10 +207,18 @@ func (r *replayer) carry(p *peer, to *correspondent) {
 
 func (r *replayer) startCarrier(p *peer, to *correspondent, c *Comm, record *msglog.Record, segment *msglog.Segment) {
 	o := r.e.newOp(opSend, c, c.rankOf(p.rank), int(record.Tag))
-	o.buf, o.layout, o.mode, o.status = record.Payload, Layout{Signature: record.Signature}, Standard, nullStatus
-	o.peer, o.state, o.detached = p, stateQueued, true
+	o.buf = record.Payload
+	o.layout = Layout{Signature: record.Signature}
+	o.mode = Standard
+	o.status = nullStatus
+	o.peer = p
+	o.state = stateQueued
+	o.detached = true
 	n := r.noteOf(o)
-	n.to, n.serial, n.segment, n.number = to, record.Serial, segment, uint64(record.Digest)<<32|uint64(record.Epoch)
+	n.to = to
+	n.serial = record.Serial
+	n.segment = segment
+	n.number = uint64(record.Digest)<<32 | uint64(record.Epoch)
 	if sender := to.waiting[record.Serial]; sender != nil {
 		o.mode, sender.note.carrier = sender.mode, o.request()
 	}
@@ -225,7 +238,8 @@ func (r *replayer) carried(o *op) {
 	if !errors.Is(o.err, errAwaitsReplacement) {
 		to.finish(r.e, n.serial, o.err)
 	}
-	if o.err = nil; !to.log.Exhausted() {
+	o.err = nil
+	if !to.log.Exhausted() {
 		r.e.schedule(r.e.peer(to.rank))
 	}
 }
@@ -233,7 +247,8 @@ func (r *replayer) carried(o *op) {
 // finish completes the program's send for a record, if there still is one.
 func (f *feed) finish(e *Engine, serial uint64, err error) {
 	o := f.waiting[serial]
-	if delete(f.waiting, serial); o == nil {
+	delete(f.waiting, serial)
+	if o == nil {
 		return
 	}
 	if err != nil {

@@ -72,7 +72,8 @@ func (r *replayer) muster(key CommID) (deaths uint64, err error) {
 		return deaths, nil
 	}
 	r.finishEpoch()
-	if r.review(); r.rejoin.catchingUp {
+	r.review()
+	if r.rejoin.catchingUp {
 		r.diverge("it calls its checkpoint manager where its first life did not")
 	}
 	if err := r.awaitReplacements(); err != nil {
@@ -94,9 +95,12 @@ func (r *replayer) Enter(kind replay.StepKind) (replay.Step, error) {
 	if s.inside || s.entering || kind > replay.Leaving {
 		err = invalid("a step has begun already, or its kind is unknown")
 	} else {
-		s.entering, s.past, s.kind = true, s.epoch < s.job.epoch, kind
+		s.entering = true
+		s.past = s.epoch < s.job.epoch
+		s.kind = kind
 		err = r.enter()
-		s.entering, s.inside = false, err == nil
+		s.entering = false
+		s.inside = err == nil
 	}
 	step := replay.Step{Past: s.past, Note: s.job.note, Deaths: r.deaths()}
 	e.sendDue()
@@ -135,7 +139,8 @@ func (r *replayer) enter() error {
 		s.epoch++
 	}
 	s.inside = true
-	if clear(r.outcomes.streams); s.kind == replay.Restoring && s.job.base > s.job.resume {
+	clear(r.outcomes.streams)
+	if s.kind == replay.Restoring && s.job.base > s.job.resume {
 		r.renameAll()
 	}
 	return nil
@@ -167,7 +172,8 @@ func (r *replayer) Leave(note uint64, failure error) (epoch uint32) {
 	case failure != nil:
 		r.forbid(fmt.Errorf("%v failed: %w", s.kind, failure), false)
 	default:
-		if s.inside = false; !s.past {
+		s.inside = false
+		if !s.past {
 			r.advance(note)
 		}
 		if s.kind == replay.Restoring {
@@ -188,15 +194,22 @@ func (r *replayer) advance(note uint64) {
 	clear(r.outcomes.streams)
 	switch now := r.e.sched.Now(); {
 	case s.kind == replay.Restoring && s.job.resume == 0:
-		s.job.resume, s.job.base, s.job.note, s.logged = s.epoch, s.epoch, note, 0
-		s.prologue, s.based, s.lanes = s.span(now), now, 0
+		s.job.resume = s.epoch
+		s.job.base = s.epoch
+		s.job.note = note
+		s.logged = 0
+		s.prologue = s.span(now)
+		s.based = now
+		s.lanes = 0
 	case s.kind == replay.Restoring:
 		r.forbid(errors.New("the program has restored twice"), true)
 	case s.kind == replay.Saving:
 		if s.job.resume == 0 {
 			r.forbid(errors.New("the program saves without having called Restore"), true)
 		}
-		s.job.base, s.job.note, s.logged = s.epoch, note, 0
+		s.job.base = s.epoch
+		s.job.note = note
+		s.logged = 0
 		s.based, s.lanes = now, 0
 		r.trim()
 		r.renameAll()

@@ -21,7 +21,9 @@ func (e *Engine) Completed(err error) Request {
 	e.lock()
 	defer e.unlock()
 	o := e.newOp(opTask, nil, Undefined, Undefined)
-	o.state, o.status, o.err = stateDone, nullStatus, err
+	o.state = stateDone
+	o.status = nullStatus
+	o.err = err
 	return o.request()
 }
 
@@ -44,7 +46,8 @@ func (r Request) enter() *Engine {
 		return nil
 	}
 	e := r.o.e
-	if e.enter(); r.spent() {
+	e.enter()
+	if r.spent() {
 		e.unlock()
 		return nil
 	}
@@ -63,7 +66,8 @@ func (r Request) Wait(ctx context.Context) (Status, error) {
 		return nullStatus, nil
 	}
 	status, err := nullStatus, error(nil)
-	if e.settle(ctx, r.o); !r.spent() {
+	e.settle(ctx, r.o)
+	if !r.spent() {
 		status, err = e.report(r.o)
 	}
 	e.unlock()
@@ -156,7 +160,8 @@ func (r Request) Done() <-chan struct{} {
 		return closedChannel
 	}
 	defer e.unlock()
-	if e.flush(); r.o.state == stateDone {
+	e.flush()
+	if r.o.state == stateDone {
 		return closedChannel
 	}
 	if r.o.done == nil {
@@ -191,7 +196,8 @@ func (r Request) Then(f func(Status, error)) {
 func (r Request) Detach() {
 	if e := r.enter(); e != nil {
 		defer e.unlock()
-		if r.o.detached, r.o.plain = true, false; r.o.state == stateDone {
+		r.o.detached, r.o.plain = true, false
+		if r.o.state == stateDone {
 			e.forget(r.o)
 		}
 	}

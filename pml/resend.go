@@ -31,7 +31,8 @@ func (e *Engine) sendKept(p *peer, path *rails.Path, d departure, payload []byte
 	out.next++
 	out.bytes += len(payload)
 	e.sent.keptBytes += len(payload)
-	if out.unasked += weight(len(payload)); d.flags&flagAckNow != 0 {
+	out.unasked += weight(len(payload))
+	if d.flags&flagAckNow != 0 {
 		out.unasked = 0
 	}
 	if !e.trusts(path) {

@@ -35,7 +35,8 @@ func (e *Engine) revoke(g *group) {
 	if g.revoked {
 		return
 	}
-	if g.revoked = true; e.replay != nil && g.added && !g.unlogged {
+	g.revoked = true
+	if e.replay != nil && g.added && !g.unlogged {
 		e.replay.forbid(errRevocation, false)
 	}
 	e.comms.revocations++

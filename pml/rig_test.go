@@ -177,7 +177,8 @@ func (m *fakeRail) handBack() {
 
 func (m *fakeRail) Poll() bool {
 	f := m.due
-	if m.due = nil; f != nil {
+	m.due = nil
+	if f != nil {
 		f(m.sink)
 	}
 	return f != nil

@@ -21,5 +21,6 @@ func (r *ring[T]) push() *T {
 }
 
 func (r *ring[T]) pop() {
-	r.first, r.len = (r.first+1)&(len(r.items)-1), r.len-1
+	r.first = (r.first + 1) & (len(r.items) - 1)
+	r.len = r.len - 1
 }

@@ -6,7 +6,8 @@ func TestARingKeepsItsOrderWhereverItGrows(t *testing.T) {
 	var r ring[int]
 	popped := 0
 	for pushed := range 300 {
-		if *r.push() = pushed; pushed%3 == 1 {
+		*r.push() = pushed
+		if pushed%3 == 1 {
 			r.pop()
 			popped++
 		}

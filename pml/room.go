@@ -50,7 +50,8 @@ func (p *peer) countAnnouncement() {
 }
 
 func (e *Engine) roomArrived(p *peer, h header) {
-	p.room.spare, p.room.asked = p.room.spare+int(min(h.u32(atCount), maxRoom)), false
+	p.room.spare = p.room.spare + int(min(h.u32(atCount), maxRoom))
+	p.room.asked = false
 	e.schedule(p)
 }
 

@@ -60,7 +60,8 @@ func (c *Comm) Send(ctx context.Context, buf []byte, l Layout, dest, tag int, m 
 		o, sent = e.sendInline(c, buf, l.Signature, dest, tag, true)
 	}
 	if !sent {
-		if o = e.startSend(c, buf, l, dest, tag, m, true); o.state == stateAnnounced {
+		o = e.startSend(c, buf, l, dest, tag, m, true)
+		if o.state == stateAnnounced {
 			e.sumEarly(o)
 		}
 	}
@@ -115,7 +116,8 @@ func (c *Comm) Sendrecv(ctx context.Context, send []byte, sl Layout, dest, sendT
 	e.enter()
 	s, sent := e.sendInline(c, send, sl.Signature, dest, sendTag, true)
 	if !sent {
-		if s = e.startSend(c, send, sl, dest, sendTag, Standard, true); s.state == stateDone && s.err != nil {
+		s = e.startSend(c, send, sl, dest, sendTag, Standard, true)
+		if s.state == stateDone && s.err != nil {
 			_, err := e.report(s)
 			e.unlock()
 			return Status{Source: source, Tag: recvTag}, err
@@ -123,7 +125,8 @@ func (c *Comm) Sendrecv(ctx context.Context, send []byte, sl Layout, dest, sendT
 	}
 	r := e.startRecv(c, recv, rl, source, recvTag)
 	r.blocking = true
-	if e.flush(); s == nil && r.state != stateDone && e.spinBriefly(r) && r.err == nil {
+	e.flush()
+	if s == nil && r.state != stateDone && e.spinBriefly(r) && r.err == nil {
 		status := r.status
 		e.release(r)
 		e.unlock()
@@ -131,7 +134,8 @@ func (c *Comm) Sendrecv(ctx context.Context, send []byte, sl Layout, dest, sendT
 	}
 	var sendErr error
 	if s != nil {
-		if _, sendErr = e.finish(ctx, s); sendErr != nil {
+		_, sendErr = e.finish(ctx, s)
+		if sendErr != nil {
 			e.withdraw(r, sendErr)
 		}
 	}
@@ -157,7 +161,10 @@ func halfDone(err, other error) error {
 
 func (e *Engine) startSend(c *Comm, buf []byte, l Layout, dest, tag int, m Mode, blocking bool) *op {
 	o := e.newOp(opSend, c, dest, tag)
-	o.buf, o.layout, o.mode, o.blocking = buf, l, m, blocking
+	o.buf = buf
+	o.layout = l
+	o.mode = m
+	o.blocking = blocking
 	o.status = Status{Source: ProcNull, Tag: AnyTag}
 	e.beginSend(o)
 	return o
@@ -206,7 +213,8 @@ func (e *Engine) beginSend(o *op) {
 		return
 	}
 	// More credit, or room for those in front, may be waiting on the rails.
-	if p.backlog.push(o); p.backlog.head == o {
+	p.backlog.push(o)
+	if p.backlog.head == o {
 		e.schedule(p)
 		e.progress()
 	}
@@ -267,7 +275,8 @@ func (e *Engine) advance(p *peer, o *op, more bool) bool {
 	b := e.out.body()
 	b.putU64(atComm, uint64(c.id))
 	b.putU64(atTag, uint64(o.tag)|uint64(o.layout.Signature)<<32)
-	if b.putU64(atNumber, l.sent); o.note != nil {
+	b.putU64(atNumber, l.sent)
+	if o.note != nil {
 		b.putU32(atTag, uint32(o.tag)|loggedTag)
 		b.putU64(atNumber, o.note.number)
 	}
@@ -297,12 +306,14 @@ func (e *Engine) advance(p *peer, o *op, more bool) bool {
 		}
 		o.state, o.offset = stateStreaming, p.limits.Eager
 	}
-	l.sent, l.lastFrame = l.sent+1, p.out.next-1
+	l.sent = l.sent + 1
+	l.lastFrame = p.out.next - 1
 	if c.forgotten {
 		p.count.sent++
 	}
 	p.allowance.spend(cost)
-	if e.stats.MessagesSent++; e.recorder != nil {
+	e.stats.MessagesSent++
+	if e.recorder != nil {
 		e.traceSent(p, o, offered)
 	}
 	return o.state != stateStreaming || e.sendParts(p, o, more)

@@ -47,7 +47,10 @@ type keptFrame struct {
 }
 
 func (o *outbox) init(first uint32) {
-	o.next, o.acked, o.safeFrom, o.agedAt = first, first, first, first
+	o.next = first
+	o.acked = first
+	o.safeFrom = first
+	o.agedAt = first
 	o.news.from, o.news.to = first, first
 }
 

@@ -37,7 +37,8 @@ func TestAnInboxHoldsOnlySoMuch(t *testing.T) {
 	if in.hold(maxEarlyFrames+1, header{0}, nil) || !in.hold(maxEarlyFrames, header{0}, nil) {
 		t.Error("the limit on frames is not kept")
 	}
-	if in.bytes = maxEarlyBytes - 2; in.hold(1, header{0}, []byte("ab")) || !in.hold(1, header{0}, []byte("a")) {
+	in.bytes = maxEarlyBytes - 2
+	if in.hold(1, header{0}, []byte("ab")) || !in.hold(1, header{0}, []byte("a")) {
 		t.Error("the limit on bytes is not kept")
 	}
 }
@@ -51,7 +52,8 @@ func TestAnOutboxKeepsFramesUntilTheLastUnsafeOneIsAcknowledged(t *testing.T) {
 	}
 	out.safeFrom = out.oldest() + 4
 	for acked, want := range []int{0, 1, 2, 3, 6, 6, 6} {
-		if out.acked = firstNumber + uint32(acked); out.acknowledged() != want {
+		out.acked = firstNumber + uint32(acked)
+		if out.acknowledged() != want {
 			t.Errorf("with %d acknowledged, %d may go; want %d", acked, out.acknowledged(), want)
 		}
 	}
@@ -68,7 +70,8 @@ func TestAnOutboxAsksForAnAckBeforeItIsFullAndAlwaysTakesOneFrame(t *testing.T) 
 		if !out.hasRoom(size, &total) {
 			t.Errorf("frames of %d bytes fill it first", size)
 		}
-		if total.keptBytes = maxKeptTotal + 1; out.hasRoom(size, &total) || !new(outbox).hasRoom(size, &total) {
+		total.keptBytes = maxKeptTotal + 1
+		if out.hasRoom(size, &total) || !new(outbox).hasRoom(size, &total) {
 			t.Errorf("over the total, only an empty outbox must take %d bytes", size)
 		}
 	}

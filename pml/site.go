@@ -46,7 +46,9 @@ func siteOf(stack []uintptr) (s site) {
 			continue
 		}
 		if !ours {
-			s.file, s.line, s.ofProgram = f.File, f.Line, true
+			s.file = f.File
+			s.line = f.Line
+			s.ofProgram = true
 			return s
 		}
 		name, closure := functionName(f.Function)

@@ -62,7 +62,8 @@ func (t *pull) sumPart(index uint64, stored []byte) {
 		*s = partialSum{index: index}
 	}
 	if s.index == index && len(stored) > s.length {
-		s.sum, s.length = crc.Update(s.sum, stored[s.length:]), len(stored)
+		s.sum = crc.Update(s.sum, stored[s.length:])
+		s.length = len(stored)
 	}
 }
 

@@ -27,7 +27,8 @@ func (e *Engine) traceEnd(o *op) {
 	case opSend:
 		event.Kind, event.Peer, event.Tag, event.Size = trace.Send, o.comm.Peer(o.rank), o.tag, uint64(len(o.buf))
 	case opRecv:
-		event.Kind, event.Size = trace.Receive, event.Size*uint64(max(o.layout.Size, 1))
+		event.Kind = trace.Receive
+		event.Size = event.Size * uint64(max(o.layout.Size, 1))
 	}
 	o.began = 0
 	e.recorder.Add(&event)

@@ -42,7 +42,11 @@ func (e *Engine) emit(p *peer, path *rails.Path, d departure, sequence uint32, p
 		}
 	}
 	f := &e.out.frame
-	f.Header, f.Payload, f.Token, f.More, f.Bulk = h, payload, 0, d.more, d.bulk
+	f.Header = h
+	f.Payload = payload
+	f.Token = 0
+	f.More = d.more
+	f.Bulk = d.bulk
 	if lender != nil {
 		f.Token = lender.token()
 		lender.loans++ // first, since the loan may end before Send returns
@@ -142,7 +146,8 @@ func (e *Engine) pump(p *peer) {
 	}
 	if p.gone == nil {
 		e.startPulls(p)
-		if e.sendChunkAcks(p); e.replay != nil {
+		e.sendChunkAcks(p)
+		if e.replay != nil {
 			e.replay.tend(p)
 		}
 	}

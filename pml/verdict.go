@@ -176,7 +176,8 @@ func (e *Engine) carryOutVerdicts() {
 	e.verdicts.pending = nil
 	if slices.ContainsFunc(batch, e.isNews) {
 		for idle, rounds := 0, 0; idle < drainIdle && rounds < drainRounds; rounds++ {
-			if idle++; e.rails.Poll() {
+			idle++
+			if e.rails.Poll() {
 				idle = 0
 			}
 		}
@@ -244,7 +245,8 @@ func (e *Engine) giveUp(p *peer, v verdict) {
 			}
 		}
 		if p.route != nil {
-			p.fate.dismissal, p.unchecked = &told, nil
+			p.fate.dismissal = &told
+			p.unchecked = nil
 		}
 		e.verdicts.givenUp = append(e.verdicts.givenUp, told)
 		e.spread(told)

@@ -45,7 +45,8 @@ func WaitWhileSound(ctx context.Context, reqs []Request) int {
 			}
 			e = r.o.e
 			e.enter()
-			if e.flush(); e.replay != nil && ctx.Done() != nil {
+			e.flush()
+			if e.replay != nil && ctx.Done() != nil {
 				break // the end of ctx must be recorded for each request
 			}
 		}
@@ -76,11 +77,15 @@ func (e *Engine) releaseSound(reqs []Request) (n int) {
 			break
 		}
 		o.generation++
-		o.state, o.blocking, o.peer, o.buf = stateFree, false, nil, nil
+		o.state = stateFree
+		o.blocking = false
+		o.peer = nil
+		o.buf = nil
 		free = free[:len(free)+1]
 		free[len(free)-1] = o
 	}
-	n, e.ops.free = len(free)-len(e.ops.free), free
+	n = len(free) - len(e.ops.free)
+	e.ops.free = free
 	return n
 }
 
@@ -117,7 +122,8 @@ func waitAny(ctx context.Context, n int, at func(int) Request) (int, error) {
 				return i, nil
 			}
 			if active {
-				mixed, e = mixed || e != nil && e != r.o.e, r.o.e
+				mixed = mixed || e != nil && e != r.o.e
+				e = r.o.e
 			}
 		}
 		if e == nil {
@@ -150,7 +156,8 @@ func (e *Engine) awaitAny(ctx context.Context, n int, at func(int) Request, enou
 	changed := before <= 0
 	ok := e.awaitSet(ctx, nil, requestSet{n, at}, anyOf, func() bool {
 		if !changed && seen != e.ops.completions {
-			changed, seen = pending() != before, e.ops.completions
+			changed = pending() != before
+			seen = e.ops.completions
 		}
 		return changed || enough != nil && enough()
 	})

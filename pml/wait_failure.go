@@ -53,7 +53,8 @@ func waitFailure(ctx context.Context, n int, at func(int) Request) (int, error) 
 				return i, nil
 			}
 			if pending {
-				mixed, e = mixed || e != nil && e != r.o.e, r.o.e
+				mixed = mixed || e != nil && e != r.o.e
+				e = r.o.e
 			}
 		}
 		switch {

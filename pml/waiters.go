@@ -97,11 +97,14 @@ func (e *Engine) park(ctx context.Context, o *op, tired bool) {
 	if s.bell == nil {
 		s.bell = e.sched.NewBell()
 	}
-	s.index, s.standIn, s.forAny = len(w.parked), !tired, o == nil || o.sleeper != nil
+	s.index = len(w.parked)
+	s.standIn = !tired
+	s.forAny = o == nil || o.sleeper != nil
 	w.parked = append(w.parked, s)
 	w.count(s, 1)
 	if !s.forAny {
-		if o.extras().sleeper = s; o.since == 0 {
+		o.extras().sleeper = s
+		if o.since == 0 {
 			o.since = e.sched.Now()
 		}
 	}

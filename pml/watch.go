@@ -124,7 +124,8 @@ func (e *Engine) link(p *peer) bool {
 	if p.link.linked {
 		return false
 	}
-	p.link.linked, e.watch.links = true, append(e.watch.links, p)
+	p.link.linked = true
+	e.watch.links = append(e.watch.links, p)
 	e.timers.restless = true
 	return true
 }
@@ -184,7 +185,8 @@ func (e *Engine) tellLeavers(p *peer) {
 			e.tellWith(p, kindLeavers, runs)
 			runs = nil
 		}
-		runs, ranks = appendRun(runs, ranks[0], n), ranks[n:]
+		runs = appendRun(runs, ranks[0], n)
+		ranks = ranks[n:]
 	}
 	e.tellWith(p, kindLeavers, runs)
 }

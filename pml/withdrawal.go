@@ -106,7 +106,8 @@ func (e *Engine) reservationArrived(p *peer, h header) {
 		e.fault(p, "it answered a withdrawal that was never made")
 		return
 	}
-	w.unanswered, w.ignored = w.unanswered-1, false
+	w.unanswered = w.unanswered - 1
+	w.ignored = false
 	e.schedule(p)
 	if !reserved {
 		return

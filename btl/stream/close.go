@@ -49,7 +49,8 @@ func (m *module) linger() {
 func (m *module) windDown(l *link) int {
 	if l.out.size() > 0 {
 		lent := l.out.loan != nil
-		if l.write(); lent && l.out.loan == nil {
+		l.write()
+		if lent && l.out.loan == nil {
 			m.sink.Done(l.token, nil)
 		}
 	}

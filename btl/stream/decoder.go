@@ -67,7 +67,8 @@ func (d *decoder) space() (direct, rest []byte) {
 	}
 	switch {
 	case d.left > 0:
-		if direct = d.place(); direct == nil {
+		direct = d.place()
+		if direct == nil {
 			unused := d.scratch[peekSize:]
 			direct = unused[:min(d.left, len(unused))]
 		}
@@ -198,7 +199,8 @@ func (d *decoder) place() []byte {
 }
 
 func (d *decoder) advance(n int) {
-	if d.left -= n; d.left == 0 {
+	d.left -= n
+	if d.left == 0 {
 		d.to.Placed(d.from, d.header, d.size)
 	} else {
 		d.to.Placing(d.from, d.header, d.size, d.size-d.left)

@@ -70,7 +70,8 @@ func checkDecoder(t *testing.T, data []byte, seed uint64) {
 	for rest := data; len(rest) >= prefixSize; {
 		p, err := parsePrefix(rest, defaultMaxPayload)
 		head := prefixSize + p.header
-		if damaged = err != nil; damaged || len(rest) < head+p.payload {
+		damaged = err != nil
+		if damaged || len(rest) < head+p.payload {
 			break
 		}
 		want = append(want, arrived{string(rest[prefixSize:head]), string(rest[head : head+p.payload])})

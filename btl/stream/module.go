@@ -90,7 +90,8 @@ func (m *module) Send(rank int, f *btl.Frame) (btl.Result, error) {
 	}
 	l := m.last
 	if l == nil || l.rank != rank {
-		if l = m.links[rank]; l == nil {
+		l = m.links[rank]
+		if l == nil {
 			return m.connect(rank)
 		}
 		m.last = l
@@ -160,7 +161,8 @@ func (m *module) install(rank int, conn net.Conn) error {
 		if l.wire, err = m.descriptors.adopt(rank, conn); err != nil {
 			return err
 		}
-		if l.direct = l.wire != nil; !l.direct {
+		l.direct = l.wire != nil
+		if !l.direct {
 			l.wire = m.pump(rank, conn).relaying()
 		}
 	}

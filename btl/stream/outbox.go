@@ -48,7 +48,8 @@ func (o *outbox) writeTo(w wire) error {
 		o.sent += n
 		return err
 	}
-	if o.loan = o.loan[n-len(own):]; len(o.loan) == 0 {
+	o.loan = o.loan[n-len(own):]
+	if len(o.loan) == 0 {
 		o.loan = nil
 	}
 	o.buf, o.sent = o.buf[:0], 0

@@ -9,7 +9,8 @@ func sweeps(t *testing.T, p *pace, polls int, used ...*link) (n int) {
 		for _, l := range used {
 			p.touch(l)
 		}
-		if gap++; p.tick() {
+		gap++
+		if p.tick() {
 			n, gap = n+1, 0
 		}
 		if gap >= 64 {
@@ -33,7 +34,8 @@ func TestSystemCallsFollowTheTraffic(t *testing.T) {
 	if n := sweeps(t, &p, polls); n != polls/coldSweep || p.hot != [2]*link{} {
 		t.Errorf("idle links: %d sweeps in %d polls, or they are still hot", n, polls)
 	}
-	if p.sweepNext(); !p.tick() {
+	p.sweepNext()
+	if !p.tick() {
 		t.Error("the poll after Arm does not sweep")
 	}
 }

@@ -67,7 +67,8 @@ func (p *pump) read(a, b []byte) (int, error) {
 	}
 	n := copy(a, p.in)
 	n += copy(b, p.in[n:])
-	if p.in = p.in[n:]; len(p.in) == 0 {
+	p.in = p.in[n:]
+	if len(p.in) == 0 {
 		signal(p.consumed)
 	}
 	if len(p.in) > 0 || p.err != nil {

@@ -52,7 +52,8 @@ func (c *connector) race(ctx context.Context, addresses []string) iter.Seq[call]
 			}
 			select {
 			case outcome := <-outcomes:
-				if running--; !yield(outcome) {
+				running--
+				if !yield(outcome) {
 					return
 				}
 			case <-late:

@@ -30,7 +30,8 @@ func TestAnAddressThatDropsCostsOnlyItsHeadStart(t *testing.T) {
 		start := time.Now()
 		var seen []string
 		for outcome := range c.race(t.Context(), []string{"drops", "refuses", "answers too late", "works", "spare"}) {
-			if seen = append(seen, outcome.address); outcome.err == nil {
+			seen = append(seen, outcome.address)
+			if outcome.err == nil {
 				break
 			}
 		}

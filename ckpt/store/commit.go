@@ -168,7 +168,8 @@ func (d *draft) write(ctx context.Context, sizes []int64) (mine share, failure e
 	var err error
 	mine.Blob, err = d.finish(ctx, d.part, d.file)
 	d.file = nil
-	if note(err); failure == nil && d.plan.cache != direct {
+	note(err)
+	if failure == nil && d.plan.cache != direct {
 		// Another node's manifest may commit the copy before this node's does.
 		note(d.site.Settle(d.name))
 	}

@@ -114,12 +114,14 @@ func (c Config) resolve() (_ Config, err error) {
 		if i > 0 && l.Every <= c.Levels[i-1].Every {
 			return c, fault.Invalid("a level's interval is %d: each must be at least 2, and differ from the others", l.Every)
 		}
-		if l.Scheme = cmp.Or(l.Scheme, c.Scheme); l.Scheme != "" {
+		l.Scheme = cmp.Or(l.Scheme, c.Scheme)
+		if l.Scheme != "" {
 			if l.Scheme, err = ParseScheme(string(l.Scheme)); err != nil {
 				return c, fault.Invalid("%w", err)
 			}
 		}
-		if l.Cache = cmp.Or(l.Cache, c.Cache); l.Cache != "" {
+		l.Cache = cmp.Or(l.Cache, c.Cache)
+		if l.Cache != "" {
 			if l.Cache, err = absolute(l.Cache); err != nil {
 				return c, err
 			}

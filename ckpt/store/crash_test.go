@@ -65,7 +65,8 @@ func (j job) each(all []wreck, check func(i int, after job, promised uint64)) {
 		}
 	}()
 	for i, w := range all {
-		if when = w.when; !j.t.Failed() {
+		when = w.when
+		if !j.t.Failed() {
 			check(i, j.with(w.fs), w.promised)
 		}
 	}
@@ -186,7 +187,8 @@ func TestAFailingDiskFailsTheSaveEverywhereAndKeepsTheCheckpointBefore(t *testin
 				failures := 0
 				for first, reached := 1, true; reached && !t.Failed(); first++ {
 					var failed bool
-					if reached, failed = start.fork().failSave(op, errno, first); failed {
+					reached, failed = start.fork().failSave(op, errno, first)
+					if failed {
 						failures++
 					}
 				}
@@ -206,7 +208,8 @@ func (j job) failSave(op string, errno syscall.Errno, first int) (reached, faile
 	)
 	j.fs.before = func(o, path string) error {
 		if o == op && broken.Load() && strings.Contains(path, "ckpt-") {
-			if count++; count >= first {
+			count++
+			if count >= first {
 				return errno
 			}
 		}

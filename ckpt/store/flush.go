@@ -66,7 +66,8 @@ func (s *Store) awaitFlush(ctx context.Context) error {
 	}
 	s.flushing = nil
 	err := f.task.Wait(ctx)
-	if f.of.flushed = err == nil; errors.Is(err, ErrAbandoned) {
+	f.of.flushed = err == nil
+	if errors.Is(err, ErrAbandoned) {
 		return err
 	}
 	return nil

@@ -75,7 +75,8 @@ func TestTheWindowBoundsTheRanksInTheDurableDirectory(t *testing.T) {
 		}
 		return nil
 	}
-	if j.save(1); most != 2 {
+	j.save(1)
+	if most != 2 {
 		t.Errorf("there are %d containers: %v", most, busy)
 	}
 
@@ -90,7 +91,8 @@ func TestTheWindowBoundsTheRanksInTheDurableDirectory(t *testing.T) {
 			}
 		}, done: func() { finished.Inc() }}
 	}
-	if j.expect(1); finished.Load() != 8 {
+	j.expect(1)
+	if finished.Load() != 8 {
 		t.Errorf("%d ranks fetched", finished.Load())
 	}
 }
@@ -123,7 +125,8 @@ type indexSpy struct {
 
 // ReadAt sees the table, then the blocks in order, and then a step back to the index.
 func (s *indexSpy) ReadAt(p []byte, offset int64) (int, error) {
-	if s.reads++; s.reads > 2 && offset <= s.last {
+	s.reads++
+	if s.reads > 2 && offset <= s.last {
 		s.done()
 	}
 	s.last = offset

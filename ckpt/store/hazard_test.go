@@ -106,7 +106,8 @@ func TestACacheThatComesBackDisplacesNoNewCheckpoint(t *testing.T) {
 		var open atomic.Bool
 		j.refuse("list", "/cache", syscall.EIO, func() bool { return !open.Load() })
 		j.run(func(p proc) (err error) {
-			if open.Store(true); restores {
+			open.Store(true)
+			if restores {
 				_, err = p.restore()
 			}
 			return errors.Join(err, p.save())

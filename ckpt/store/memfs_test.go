@@ -133,7 +133,8 @@ func (m *memFS) Open(path string, mode disk.Mode) (disk.File, error) {
 		if dir.names[name] == nil && mode == disk.Write {
 			dir.names[name] = new(inode)
 		}
-		if f.inode = dir.names[name]; f.inode == nil {
+		f.inode = dir.names[name]
+		if f.inode == nil {
 			return syscall.ENOENT
 		}
 		m.open++
@@ -202,7 +203,8 @@ func (m *memFS) Lock(path string) (io.Closer, error) {
 		if dir.names[name] == nil {
 			dir.names[name] = new(inode)
 		}
-		if f.inode = dir.names[name]; f.locked {
+		f.inode = dir.names[name]
+		if f.locked {
 			return ErrLocked
 		}
 		f.locked = true

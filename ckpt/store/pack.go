@@ -61,7 +61,8 @@ func (p *packing) write(ctx context.Context, ranks []int, progress io.Writer) er
 // end commits the copy. If there has been a failure, or is one now, it removes it.
 func (p *packing) end(failure error) error {
 	if failure == nil {
-		if failure = p.to.Commit(&p.manifest); failure == nil {
+		failure = p.to.Commit(&p.manifest)
+		if failure == nil {
 			return nil
 		}
 	}

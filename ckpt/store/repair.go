@@ -41,7 +41,8 @@ func (a Archive) repairOnce(ctx context.Context, id uint64, repaired map[uint64]
 	for _, c := range candidates {
 		verdict, flaws := v.judge(ctx, c)
 		verdict.Repaired = repaired[c.ID]
-		if verdicts = append(verdicts, verdict); !mend || len(flaws) == 0 {
+		verdicts = append(verdicts, verdict)
+		if !mend || len(flaws) == 0 {
 			continue
 		}
 		reader := source.NewReader(c, v.volumes)
@@ -72,7 +73,8 @@ func (v *view) mend(ctx context.Context, c source.Candidate, reader *source.Read
 	return disk.Replace(f.site.FS, f.Path, func(file disk.File) error {
 		for _, p := range f.pieces {
 			err := copyBlob(ctx, file, p.blob, m.BlockSize, func(w io.Writer) error {
-				if w = io.MultiWriter(w, progress); p.set < 0 {
+				w = io.MultiWriter(w, progress)
+				if p.set < 0 {
 					return reader.Stream(ctx, p.rank, w)
 				}
 				return reader.StreamParity(ctx, f.copy, p.set, p.member, w)

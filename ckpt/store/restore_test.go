@@ -75,7 +75,8 @@ func TestTooFewDomainsWeakenTheSchemeWithAWarning(t *testing.T) {
 	newJob(t, "aa", Partner).save(1).logged("using=single")
 	quiet := newJob(t, "aa", Single)
 	quiet.cfg.Scheme = ""
-	if quiet.save(1); quiet.log.String() != "" {
+	quiet.save(1)
+	if quiet.log.String() != "" {
 		t.Errorf("the default scheme drew a warning: %s", quiet.log)
 	}
 }
@@ -185,7 +186,8 @@ func (j job) checkDamage(path string, mendable bool) {
 		j.t.Fatalf("with %s damaged, Repair gave %+v, %v", path, mended, err)
 	}
 	tool.expect(1)
-	if j.expect(1); j.cfg.Cache != "" {
+	j.expect(1)
+	if j.cfg.Cache != "" {
 		if left, err := j.archive().Verify(j.t.Context(), All); err != nil || !left[0].Sound() {
 			j.t.Fatalf("with %s damaged, the restart left %+v, %v", path, left, err)
 		}

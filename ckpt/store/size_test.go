@@ -100,7 +100,8 @@ func TestSavingAndRebuildingAllocateLittle(t *testing.T) {
 		return errors.Join(w.Put("state", nil, repeated(zeros, perRank/len(zeros))...), w.Commit(p.ctx))
 	})
 	j.lose("ab").run(func(p proc) error { _, err := p.Restore(p.ctx); return err })
-	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 4*allowed {
+	runtime.ReadMemStats(&after)
+	if after.TotalAlloc-before.TotalAlloc > 4*allowed {
 		t.Errorf("each rank allocated %d bytes for %d of state", (after.TotalAlloc-before.TotalAlloc)/4, perRank)
 	}
 }

@@ -15,7 +15,8 @@ import (
 // onHost returns a job whose files are real.
 func onHost(t *testing.T, nodes string, scheme Scheme) job {
 	j, root := newJob(t, nodes, scheme).with(nil), t.TempDir()
-	if j.cfg.Dir = filepath.Join(root, "a", "dir"); scheme != "" {
+	j.cfg.Dir = filepath.Join(root, "a", "dir")
+	if scheme != "" {
 		j.cfg.Cache = filepath.Join(root, "cache")
 	}
 	return j
@@ -144,7 +145,8 @@ func TestAContextThatEndsOnOneRankHangsNobody(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		count := 0
 		j.fs.before = func(string, string) error {
-			if count++; count == at {
+			count++
+			if count == at {
 				cancel()
 			}
 			return nil

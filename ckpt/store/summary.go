@@ -83,7 +83,8 @@ func summarize(c source.Copy) Copy {
 		}
 	}
 	slices.Sort(result.Missing)
-	if result.Missing = slices.Compact(result.Missing); len(m.Sets) == 0 && len(result.Missing) > 0 {
+	result.Missing = slices.Compact(result.Missing)
+	if len(m.Sets) == 0 && len(result.Missing) > 0 {
 		result.Losses = -1
 	}
 	for _, set := range m.Sets {

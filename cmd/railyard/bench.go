@@ -58,7 +58,8 @@ func benchCommand() *cobra.Command {
 func printBench(ctx context.Context, cmd *cobra.Command, world *mpi.Comm, cases []bench.Case, asJSON bool) error {
 	results := []bench.Result{}
 	err := bench.Run(ctx, world, cases, func(r bench.Result) {
-		if results = append(results, r); !asJSON {
+		results = append(results, r)
+		if !asJSON {
 			fmt.Fprintln(cmd.OutOrStdout(), r)
 		}
 	})

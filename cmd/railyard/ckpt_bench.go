@@ -45,7 +45,8 @@ func benchStoreCommand() *cobra.Command {
 	flags.StringVar(&profile, "profile", "", "write each rank's CPU profile to `FILE`.RANK")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		values, err := btl.ParseSettings([]btl.Setting{{Key: "size", Kind: btl.Size, Min: 10, Max: 1 << 40}}, map[string]string{"size": size})
-		if cfg.Size = values.Int("size"); err == nil && cfg.Rounds < 1 {
+		cfg.Size = values.Int("size")
+		if err == nil && cfg.Rounds < 1 {
 			err = errors.New("--rounds must be at least 1")
 		}
 		for _, name := range schemes {

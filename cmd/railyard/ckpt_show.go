@@ -80,7 +80,8 @@ func ckptShowCommand() *cobra.Command {
 		ranks := make([]rankFiles, open.Ranks)
 		for rank := range ranks {
 			files, err := open.Files(c.ctx, rank)
-			if ranks[rank] = (rankFiles{Rank: rank, Files: append([]store.FileInfo{}, files...)}); err != nil {
+			ranks[rank] = (rankFiles{Rank: rank, Files: append([]store.FileInfo{}, files...)})
+			if err != nil {
 				ranks[rank].Problem = err.Error()
 			}
 		}

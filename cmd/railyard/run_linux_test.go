@@ -52,7 +52,8 @@ func TestAUserAtATerminalSeesThePromptAnswersAndInterrupts(t *testing.T) {
 	for _, step := range [][2]string{{"name? ", "Ada\n"}, {"hello Ada", "\x04"}, {"no more", "\x03"}, {"ended by signal 2", ""}} {
 		for buffer := make([]byte, 256); !bytes.Contains(screen, []byte(step[0])); {
 			n, err := keyboard.Read(buffer)
-			if screen = append(screen, buffer[:n]...); err != nil {
+			screen = append(screen, buffer[:n]...)
+			if err != nil {
 				t.Fatalf("waiting for %q after %q: %v", step[0], screen, err)
 			}
 		}
@@ -60,7 +61,8 @@ func TestAUserAtATerminalSeesThePromptAnswersAndInterrupts(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 130 {
+	_ = cmd.Wait()
+	if cmd.ProcessState.ExitCode() != 130 {
 		t.Errorf("the launcher ended with %v", cmd.ProcessState)
 	}
 }

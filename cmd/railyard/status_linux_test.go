@@ -55,7 +55,8 @@ func (b *background) askUntil(t *testing.T, what string, seen func(status.Report
 	t.Helper()
 	for begin := time.Now(); time.Since(begin) < time.Minute; time.Sleep(20 * time.Millisecond) {
 		out, err := exec.Command("railyard", "status", "--json", fmt.Sprint(b.Process.Pid)).Output()
-		if r = (status.Report{}); err != nil || json.Unmarshal(out, &r) != nil {
+		r = (status.Report{})
+		if err != nil || json.Unmarshal(out, &r) != nil {
 			t.Fatalf("%v: %s", err, out)
 		}
 		if seen(r) {

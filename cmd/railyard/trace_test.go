@@ -41,7 +41,8 @@ func TestTraceHasAnArrowForEachMessage(t *testing.T) {
 	}
 	ends, phases := map[string]map[string]end{"s": {}, "f": {}}, map[string]int{}
 	for i, e := range entries {
-		if phases[e.Ph]++; ends[e.Ph] == nil {
+		phases[e.Ph]++
+		if ends[e.Ph] == nil {
 			continue
 		}
 		slice := entries[i-1]
@@ -55,7 +56,8 @@ func TestTraceHasAnArrowForEachMessage(t *testing.T) {
 		finish := ends["f"][id]
 		from, to := start.slice, finish.slice
 		want := from.Args
-		if want.Peer = from.Pid - 1; start.count != 1 || finish.count != 1 || to.Args != want || to.Pid-1 != from.Args.Peer {
+		want.Peer = from.Pid - 1
+		if start.count != 1 || finish.count != 1 || to.Args != want || to.Pid-1 != from.Args.Peer {
 			t.Fatalf("the arrow %s goes from %+v to %+v", id, start, finish)
 		}
 		if from.Args.Communicator == "world" && from.Args.Bytes >= 8*size {

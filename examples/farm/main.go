@@ -82,7 +82,8 @@ func run(ctx context.Context, world *mpi.Comm, m *ckpt.Manager, tasks, victim in
 		} else {
 			err = work(ctx, world, world.Rank() == victim)
 		}
-		if done.Tasks, done.Primes = end, done.Primes+primes; err == nil && m != nil {
+		done.Tasks, done.Primes = end, done.Primes+primes
+		if err == nil && m != nil {
 			err = saveIfDue(ctx, m)
 		}
 		if err != nil {

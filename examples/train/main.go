@@ -52,7 +52,8 @@ func train(ctx context.Context, c *mpi.Comm, samples, steps int, out io.Writer) 
 		clear(sums)
 		for _, s := range shard {
 			l, right := m.learn(s, gradient)
-			if *loss += l; right {
+			*loss += l
+			if right {
 				*correct++
 			}
 		}

@@ -16,7 +16,8 @@ func trainOn(t *testing.T, ranks, steps int) (models []model, accuracy float64) 
 	models = make([]model, ranks)
 	err := mpi.RunLocal(t.Context(), ranks, func(ctx context.Context, world *mpi.Comm) error {
 		m, a, err := train(ctx, world, 400, steps, io.Discard)
-		if models[world.Rank()] = m; world.Rank() == 0 {
+		models[world.Rank()] = m
+		if world.Rank() == 0 {
 			accuracy = a
 		}
 		return err

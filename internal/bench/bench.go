@@ -94,7 +94,8 @@ func Parse(args []string) ([]Case, error) {
 	sized := true
 	for _, arg := range args {
 		if next := find(arg); next != nil && sized {
-			if t, sized = next, next.name == barrier; sized {
+			t, sized = next, next.name == barrier
+			if sized {
 				cases = append(cases, Case{Test: barrier})
 			}
 			continue

@@ -187,7 +187,8 @@ func (b *storeBench) time(s *series, f func() error) error {
 	all, err := mpi.AllgatherValues(b.ctx, b.world, outcome{cpu, text})
 	s.wall, s.cpu = append(s.wall, time.Since(start).Seconds()), append(s.cpu, 0)
 	for _, o := range all {
-		if s.cpu[len(s.cpu)-1] += o.CPU; o.Failure != "" {
+		s.cpu[len(s.cpu)-1] += o.CPU
+		if o.Failure != "" {
 			err = errors.New(o.Failure) // on rank 0 too, which has files to remove
 		}
 	}

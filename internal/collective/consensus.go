@@ -185,7 +185,8 @@ func (c *consensus) recv(ctx context.Context, source int) (ballot, bool, error) 
 		return ballot{}, false, nil
 	}
 	b, err := c.wire.recv(ctx, source)
-	if c.gone[source] = departure(err); c.gone[source] != 0 {
+	c.gone[source] = departure(err)
+	if c.gone[source] != 0 {
 		return ballot{}, false, nil
 	}
 	return b, err == nil, err

@@ -127,14 +127,17 @@ func runModel(seed uint64, strike func(m *model, move int)) []*modelRank {
 				continue
 			}
 			waiting, running := moves[rank]()
-			if r.returned = !running; r.returned && m.random.IntN(2) == 0 {
+			r.returned = !running
+			if r.returned && m.random.IntN(2) == 0 {
 				r.fate = pml.ErrPeerClosed
 			}
-			if moved = !waiting; moved {
+			moved = !waiting
+			if moved {
 				break
 			}
 		}
-		if move++; !moved {
+		move++
+		if !moved {
 			return m.ranks
 		}
 	}

@@ -62,7 +62,8 @@ func (c *call) chooseShape(ctx context.Context) error {
 	for _, eight := range cores {
 		count += bits.OnesCount8(eight)
 	}
-	if c.shape = Rounds; *spread == 0 && count < c.size {
+	c.shape = Rounds
+	if *spread == 0 && count < c.size {
 		c.shape = Hub
 	}
 	return nil

@@ -78,7 +78,8 @@ func (c *call) scanInChain(ctx context.Context, k Kind, send, recv []byte, unit 
 			if err := c.recv(ctx, lower, c.rank-1); err != nil {
 				return err
 			}
-			if inclusive = result; k == Exscan {
+			inclusive = result
+			if k == Exscan {
 				held, err := c.buffer(slotResult, len(own))
 				if err != nil {
 					return err

@@ -50,7 +50,8 @@ type ticket struct {
 func (q *turns) take(h header, blocking bool) (t ticket, ok bool) {
 	q.mu.Lock()
 	served := q.served.Load()
-	if ok = q.blocking <= served; ok {
+	ok = q.blocking <= served
+	if ok {
 		h = h.numbered(q.issued)
 		q.digest = (q.digest ^ uint32(h)) * 16777619 // FNV-1a
 		t = ticket{record{q.issued, h, q.digest}, q.issued == served, !q.watched}

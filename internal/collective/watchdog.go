@@ -44,7 +44,8 @@ func (g *Group) watch(ctx context.Context) (pml.Status, error) {
 		if g.retire() {
 			return pml.Status{}, nil
 		}
-		if stuck++; stuck&(stuck-1) == 0 {
+		stuck++
+		if stuck&(stuck-1) == 0 {
 			g.sendNotices(ctx, last)
 		}
 	}

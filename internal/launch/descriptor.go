@@ -30,7 +30,8 @@ func (e *end) Read(p []byte) (int, error) {
 	if !errors.Is(err, os.ErrDeadlineExceeded) {
 		return n, err
 	}
-	if n, _ = unix.Read(e.fd, p); n <= 0 || e.leftOver >= maxLeftOver {
+	n, _ = unix.Read(e.fd, p)
+	if n <= 0 || e.leftOver >= maxLeftOver {
 		return 0, io.EOF
 	}
 	e.leftOver += n
@@ -52,7 +53,8 @@ func (w *wiring) pair(create func() ([2]int, error)) (fds [2]int, ok bool) {
 	}
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	if fds, w.err = create(); w.err != nil {
+	fds, w.err = create()
+	if w.err != nil {
 		return fds, false
 	}
 	unix.CloseOnExec(fds[0])

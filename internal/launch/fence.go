@@ -22,7 +22,8 @@ func (f *fence) arrive(rank int, card []byte, broadcast func([]byte)) {
 		return
 	}
 	f.cards[rank] = card
-	if f.missing--; f.missing == 0 {
+	f.missing--
+	if f.missing == 0 {
 		f.answer, f.roster, f.cards = control.AppendCards(nil, f.cards), control.NewRoster(f.cards), nil
 		broadcast(f.answer)
 	}

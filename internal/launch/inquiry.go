@@ -55,7 +55,8 @@ func (j *job) inquire(then func(status.Report)) {
 			continue
 		}
 		// Questions must not pile up for a rank that is stopped.
-		if q.awaited[r] = true; !r.questioned {
+		q.awaited[r] = true
+		if !r.questioned {
 			r.questioned = true
 			r.outbox.Send(control.Message{Kind: control.Question}.Append(nil))
 		}
@@ -68,7 +69,8 @@ func (j *job) inquire(then func(status.Report)) {
 }
 
 func (j *job) answered(r *rank, body []byte) {
-	if r.questioned = false; j.inquiry != nil && j.inquiry.awaited[r] {
+	r.questioned = false
+	if j.inquiry != nil && j.inquiry.awaited[r] {
 		j.inquiry.answers[r] = answer{body, time.Since(j.inquiry.began)}
 		j.excuse(r)
 	}
@@ -77,7 +79,8 @@ func (j *job) answered(r *rank, body []byte) {
 // excuse stops waiting for a rank's answer.
 func (j *job) excuse(r *rank) {
 	if q := j.inquiry; q != nil {
-		if delete(q.awaited, r); len(q.awaited) == 0 {
+		delete(q.awaited, r)
+		if len(q.awaited) == 0 {
 			j.conclude(q)
 		}
 	}

@@ -263,7 +263,8 @@ func (j *job) exited(r *rank, how syscall.WaitStatus, err error) {
 		}
 		j.announceDeath(r, ending.Reason)
 	case !r.left:
-		if j.retire(r, control.Vanished); j.ending == 0 {
+		j.retire(r, control.Vanished)
+		if j.ending == 0 {
 			j.announceDeath(r, control.Vanished)
 		}
 	}

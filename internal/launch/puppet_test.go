@@ -152,7 +152,8 @@ func (s *stage) enter(names ...string) []*puppet {
 	}
 	puppets := make([]*puppet, len(names))
 	for i, name := range names {
-		if puppets[i] = came[name]; puppets[i] == nil {
+		puppets[i] = came[name]
+		if puppets[i] == nil {
 			s.t.Fatalf("got %v, want %v", came, names)
 		}
 	}

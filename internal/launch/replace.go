@@ -119,7 +119,8 @@ func (p *replays) explain(f *Failure) *Failure {
 		if p.latest == nil {
 			return &Failure{Rank: f.Rank, Code: f.Code, Reason: "found that the job cannot be replayed: " + p.excuse}
 		}
-		if f = p.deaths[f.Rank]; f == nil {
+		f = p.deaths[f.Rank]
+		if f == nil {
 			f = p.latest
 		}
 	}

@@ -129,7 +129,8 @@ func (r *cardReader) count(decode func() (int, error), limit int) int {
 	if err == nil && (n < 0 || n > limit) {
 		err = fmt.Errorf("%d is not from 0 to %d", n, limit)
 	}
-	if r.err = err; err != nil {
+	r.err = err
+	if err != nil {
 		return 0
 	}
 	return n

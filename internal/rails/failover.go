@@ -89,7 +89,9 @@ func (m *Manager) failPath(p *Path, why error) {
 	p.down, p.full = why, h.retrySend
 	p.heard, p.heardBefore = 0, 0
 	p.losses++
-	h.silent, h.outvoted, h.probe = 0, 0, NoProbe
+	h.silent = 0
+	h.outvoted = 0
+	h.probe = NoProbe
 	if wasUp {
 		h.heldUntil = m.now + h.holdFor(m.now)
 		h.tries, h.probeAt = 0, h.heldUntil
@@ -118,7 +120,10 @@ func (m *Manager) heal(p *Path) {
 	if p.rail.failed != nil || r.best != nil && m.now < h.heldUntil {
 		return
 	}
-	p.down, h.silent, h.upSince, h.probeAt = nil, 0, m.now, m.now
+	p.down = nil
+	h.silent = 0
+	h.upSince = m.now
+	h.probeAt = m.now
 	r.choose()
 	m.reportPath(p)
 	m.owner.Ready(r)
@@ -134,7 +139,8 @@ func (p *Path) Leave(why error, cost time.Duration) bool {
 	if !p.hasSpare() {
 		for _, other := range p.route.paths {
 			h := &other.health
-			h.heldUntil, h.probeAt = min(h.heldUntil, m.now+holdDown), min(h.probeAt, m.now+holdDown)
+			h.heldUntil = min(h.heldUntil, m.now+holdDown)
+			h.probeAt = min(h.probeAt, m.now+holdDown)
 		}
 		return false
 	}

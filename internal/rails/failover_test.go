@@ -81,7 +81,8 @@ func TestAChangeInThePeersLossesAsksForOneResend(t *testing.T) {
 	for _, losses := range []uint16{0, 1, 1} {
 		p.Heard(Stamp{Losses: losses})
 	}
-	if p.Discarded(); s.lost != 1 || p.Stamp() != (Stamp{Echo: true, Losses: 1}) {
+	p.Discarded()
+	if s.lost != 1 || p.Stamp() != (Stamp{Echo: true, Losses: 1}) {
 		t.Errorf("told %d times to resend, and the stamp is %+v", s.lost, p.Stamp())
 	}
 }

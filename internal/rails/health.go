@@ -159,7 +159,10 @@ func (m *Manager) tickRoute(r *Route, step time.Duration) (again bool) {
 		case interest != Idle && inUse && p.heardBefore&roundTrip == 0:
 			m.watchSilent(p, interest, step)
 		default:
-			h.silent, h.unanswered, h.outvoted, h.probed = 0, 0, 0, false
+			h.silent = 0
+			h.unanswered = 0
+			h.outvoted = 0
+			h.probed = false
 		}
 	}
 	r.watchAll = false
@@ -312,7 +315,8 @@ func (m *Manager) probeDown(p *Path) {
 // probe asks for a probe, unless one was asked for less than interval ago.
 func (m *Manager) probe(p *Path, kind Probe, interval time.Duration) {
 	if h := &p.health; m.now >= h.probeAt && p.rail.failed == nil {
-		h.probe, h.probeAt = kind, m.now+interval
+		h.probe = kind
+		h.probeAt = m.now + interval
 		m.owner.Ready(p.route)
 	}
 }

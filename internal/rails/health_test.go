@@ -85,7 +85,8 @@ func TestOnlyAPathThatMattersIsProbed(t *testing.T) {
 	}
 	s.interest = Waiting
 	s.pass(time.Minute)
-	if s.owner(); a.sent < 50 || a.sent > 61 || b.sent != 0 {
+	s.owner()
+	if a.sent < 50 || a.sent > 61 || b.sent != 0 {
 		t.Errorf("a minute's wait took %d probes, and %d on the standby", a.sent, b.sent)
 	}
 }

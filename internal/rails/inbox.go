@@ -123,7 +123,8 @@ func (in *inbox) forget(rank int) {
 
 func (in *inbox) close() {
 	in.mu.Lock()
-	in.closed, in.filling = true, batch{}
+	in.closed = true
+	in.filling = batch{}
 	in.waiting.Store(false)
 	in.mu.Unlock()
 	in.room.Broadcast()

@@ -26,7 +26,8 @@ func TestAnEventDrivenModuleIsHeldBackButCanAlwaysHandBackALoan(t *testing.T) {
 			synctest.Wait()
 			sink.Done(1, nil)
 			s.Poll()
-			if s.owner("done"); s.frames != 8*round {
+			s.owner("done")
+			if s.frames != 8*round {
 				t.Errorf("%d frames after %d polls", s.frames, round)
 			}
 		}
@@ -54,7 +55,8 @@ func TestWhatWasQueuedOfOneIncarnationIsNotTakenForTheNext(t *testing.T) {
 	s.RemovePeer(1)
 	s.AddPeers([]Card{cardOf(1, "b", s.links["a"])})
 	s.Poll()
-	if s.owner("done"); s.frames != 0 {
+	s.owner("done")
+	if s.frames != 0 {
 		t.Errorf("%d frames were handed up", s.frames)
 	}
 }

@@ -30,7 +30,8 @@ type journal struct {
 // good order, and word of that be on its way, so a failure is not logged at once.
 func (r *Route) Sound() {
 	for _, p := range r.paths {
-		p.journal.lines, p.journal.due = freshLines, p.rail.m.now+soundingTime
+		p.journal.lines = freshLines
+		p.journal.due = p.rail.m.now + soundingTime
 	}
 }
 
@@ -49,7 +50,8 @@ func (m *Manager) reportPath(p *Path) {
 		j.lines, j.down = j.lines+1, p.Down()
 		m.log(e)
 	case p.Down():
-		j.failures, j.cause = j.failures+1, p.down
+		j.failures = j.failures + 1
+		j.cause = p.down
 	}
 }
 

@@ -118,7 +118,8 @@ func (m *Manager) Node(rank int) string { return m.known[rank].node }
 func (m *Manager) Poll() (worked bool) {
 	for _, r := range m.polled {
 		if r.module.Poll() {
-			if worked = true; r != m.hot {
+			worked = true
+			if r != m.hot {
 				m.hot = r
 			}
 		}
@@ -144,7 +145,8 @@ const hotPolls = 16
 func (m *Manager) PollHot() (worked bool) {
 	if r := m.hot; r != nil && r.info.Priority >= btl.PriorityNode {
 		for module := r.module; m.hotPolls < hotPolls; {
-			if m.hotPolls++; module.Poll() {
+			m.hotPolls++
+			if module.Poll() {
 				return true
 			}
 		}
@@ -194,6 +196,9 @@ func (m *Manager) Close() error {
 			errs = append(errs, fmt.Errorf("closing %s: %w", r.transport.name, err))
 		}
 	}
-	m.polled, m.hot, m.holding, m.failures = nil, nil, nil, nil
+	m.polled = nil
+	m.hot = nil
+	m.holding = nil
+	m.failures = nil
 	return errors.Join(errs...)
 }

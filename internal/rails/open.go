@@ -92,7 +92,8 @@ func (m *Manager) open(ctx context.Context, use bml.Use) error {
 		err = admitOnlyConfidential(modules)
 	}
 	if err != nil {
-		if t.err = err; use.Named || errors.Is(err, btl.ErrSetting) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+		t.err = err
+		if use.Named || errors.Is(err, btl.ErrSetting) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
 			return m.withRemedy(err)
 		}
 		m.cfg.Logger.Debug("transport left out", "transport", t.name, "reason", err)

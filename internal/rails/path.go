@@ -136,7 +136,8 @@ func (p *Path) Stamp() Stamp { return Stamp{Echo: p.heard|p.heardBefore != 0, Lo
 
 // Heard takes the stamp of a frame whose header is sound.
 func (p *Path) Heard(s Stamp) {
-	if p.Note(s); !p.Expects(s) {
+	p.Note(s)
+	if !p.Expects(s) {
 		p.heardNews(s)
 	}
 }

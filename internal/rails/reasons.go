@@ -17,10 +17,12 @@ func (r *reasons) set(rank, size int, why error) {
 		return
 	}
 	if r.byRank == nil {
-		r.byRank, r.byText = make([]uint32, size), make(map[string]uint32)
+		r.byRank = make([]uint32, size)
+		r.byText = make(map[string]uint32)
 	}
 	text := why.Error()
-	if r.byRank[rank] = r.byText[text]; r.byRank[rank] == 0 {
+	r.byRank[rank] = r.byText[text]
+	if r.byRank[rank] == 0 {
 		r.distinct = append(r.distinct, why)
 		r.byRank[rank] = uint32(len(r.distinct))
 		r.byText[text] = r.byRank[rank]

@@ -56,7 +56,8 @@ func (m *Manager) Route(rank int) (*Route, error) {
 	for _, p := range slices.Concat(r.paths, r.memory) {
 		p.rail.paths[rank] = p
 	}
-	m.routes[rank], m.used = r, append(m.used, r)
+	m.routes[rank] = r
+	m.used = append(m.used, r)
 	return r, nil
 }
 
@@ -87,7 +88,8 @@ func (m *Manager) plan(rank int) *Route {
 
 // choose works out the active paths, after one has failed or healed.
 func (r *Route) choose() {
-	r.best, r.active = nil, r.active[:0]
+	r.best = nil
+	r.active = r.active[:0]
 	for _, p := range r.paths {
 		if p.down != nil {
 			continue

@@ -84,7 +84,8 @@ func (p *Path) Landed(size int, now time.Duration) {
 	l.busy += (now - l.since).Seconds()
 	l.since = now
 	if excess := l.busy / speedMemory.Seconds(); excess > 1 {
-		l.landed, l.busy = l.landed/excess, l.busy/excess
+		l.landed = l.landed / excess
+		l.busy = l.busy / excess
 	}
 }
 
@@ -101,5 +102,6 @@ func (p *Path) StartCopy(size int, now time.Duration) {
 // EndCopy records that it is over, whatever came of it.
 func (p *Path) EndCopy(size int) {
 	p.WriteOff(size)
-	p.load.copies, p.load.copyWaited = p.load.copies-1, 0
+	p.load.copies = p.load.copies - 1
+	p.load.copyWaited = 0
 }

@@ -28,7 +28,8 @@ func (p *Path) addTo(t *bml.Traffic) {
 	case bml.Active:
 		t.Active++
 	case bml.Down:
-		if t.Down++; t.Reason == nil {
+		t.Down++
+		if t.Reason == nil {
 			t.Reason = fmt.Errorf("to rank %d: %w", p.rank, p.down)
 		}
 	default:

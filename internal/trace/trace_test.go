@@ -49,7 +49,8 @@ func TestSlowLauncherCostsEventsAndIsToldHowMany(t *testing.T) {
 		}
 		for <-slow; len(batch) > 0; {
 			var e Event
-			if e, batch, _ = cut(batch); e.Kind == Lost {
+			e, batch, _ = cut(batch)
+			if e.Kind == Lost {
 				lost += e.Number
 			} else {
 				kept++
@@ -63,7 +64,8 @@ func TestSlowLauncherCostsEventsAndIsToldHowMany(t *testing.T) {
 		r.Add(&e)
 	}
 	close(slow)
-	if r.Close(); lost == 0 || kept+lost != total {
+	r.Close()
+	if lost == 0 || kept+lost != total {
 		t.Errorf("of %d events %d were kept and %d lost", total, kept, lost)
 	}
 }

@@ -70,7 +70,8 @@ func (w *Writer) Add(from Source, batch []byte) error {
 // with the id of a process belongs to it.
 func (w *Writer) entry(rank, track int, format string, args ...any) {
 	separator := ",\n"
-	if w.count++; w.count == 1 {
+	w.count++
+	if w.count == 1 {
 		separator = "[\n"
 	}
 	fmt.Fprintf(w.out, `%s{"pid":%d,"tid":%d,`, separator, rank+1, 1<<20+4*rank+track)
@@ -140,7 +141,8 @@ func (w *Writer) Close() (lost uint64, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !w.closed {
-		if w.closed = true; w.count == 0 {
+		w.closed = true
+		if w.count == 0 {
 			fmt.Fprint(w.out, "[")
 		}
 		fmt.Fprint(w.out, "\n]\n")

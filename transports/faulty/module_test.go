@@ -134,7 +134,8 @@ func TestEachFaultDoesWhatItSaysAndNoMore(t *testing.T) {
 				got.reordered = got.reordered || f[0] < last
 				seen[f[0]], last = true, f[0]
 			}
-			if got.lost = len(seen) < count; got != c.want {
+			got.lost = len(seen) < count
+			if got != c.want {
 				t.Errorf("%v, polled %v: got %+v, want %+v", c.plan, polled, got, c.want)
 			}
 		}

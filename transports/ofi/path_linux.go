@@ -50,7 +50,8 @@ func (p *path) rank() int { return int(p.peer.Rank) }
 // setTickets changes one of a path's pairs of tickets, and the module's index.
 func (m *module) setTickets(field *tickets, t tickets, p *path) {
 	delete(m.tickets, field.in)
-	if *field = t; t.in != 0 {
+	*field = t
+	if t.in != 0 {
 		m.tickets[t.in] = p
 	}
 }
@@ -71,7 +72,8 @@ func (m *module) end(p *path, why error) {
 // hangUp ends a path, and tells the peer if it can.
 func (m *module) hangUp(p *path, why error) {
 	open := p.state == established
-	if m.end(p, why); open {
+	m.end(p, why)
+	if open {
 		m.sayBye(p)
 	}
 }
@@ -135,13 +137,15 @@ func (m *module) watch(p *path) {
 func (m *module) tickPath(p *path) (again bool) {
 	switch s := &p.session; {
 	case p.state == dialing:
-		if p.dialTicks++; p.dialTicks >= int(dialTimeout/tickInterval) {
+		p.dialTicks++
+		if p.dialTicks >= int(dialTimeout/tickInterval) {
 			m.fail(p, errNoAnswer)
 		} else if backedOff(p.dialTicks) {
 			m.sayHello(p)
 		}
 	case p.state == established && !s.settled():
-		if s.quiet++; backedOff(s.quiet) && m.takesControl(p) {
+		s.quiet++
+		if backedOff(s.quiet) && m.takesControl(p) {
 			m.control(p, s.stamp(wire.Ping), nil)
 		}
 	default:

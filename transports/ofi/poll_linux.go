@@ -22,7 +22,8 @@ func (m *module) Poll() (worked bool) {
 			m.completed(&completions[i])
 		}
 	}
-	if worked = len(completions) > 0; worked {
+	worked = len(completions) > 0
+	if worked {
 		m.alarm.nap = 0
 	}
 	if m.alarm.ticked() {
@@ -84,7 +85,8 @@ func (m *module) serveDue() (worked bool) {
 	// Serving a path schedules no other, so the list is only shortened here.
 	m.due = slices.DeleteFunc(m.due, func(p *path) bool {
 		m.serve(p)
-		if p.isDue = p.waits(); !p.isDue {
+		p.isDue = p.waits()
+		if !p.isDue {
 			worked = true
 		}
 		return !p.isDue

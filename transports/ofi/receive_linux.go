@@ -45,7 +45,8 @@ func (m *module) replenish() error {
 		}
 		s.Bytes = s.Bytes[:cap(s.Bytes)]
 		if err := m.endpoint.Receive(&s.Buffer); err != nil {
-			if m.pool.Put(s); errors.Is(err, fabric.ErrAgain) {
+			m.pool.Put(s)
+			if errors.Is(err, fabric.ErrAgain) {
 				return nil
 			}
 			return err
@@ -87,7 +88,8 @@ func (m *module) tickInbox() {
 	}
 	for _, s := range m.pool.All() {
 		if u := &s.Use; u.role == receiving && u.order < in.frontier && u.overdue < writeOffTicks {
-			if u.overdue++; u.overdue == writeOffTicks {
+			u.overdue++
+			if u.overdue == writeOffTicks {
 				in.vacancies++
 				in.finished++
 			}

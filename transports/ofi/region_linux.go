@@ -93,7 +93,8 @@ func (m *module) requested(p *path, header, payload []byte) error {
 	d := debt{Request: q}
 	if q.Verb == wire.Store {
 		var r *region
-		if r, d.verdict = m.judge(&q); r != nil {
+		r, d.verdict = m.judge(&q)
+		if r != nil {
 			copy(r.piece(&q), payload)
 		}
 	}

@@ -39,7 +39,8 @@ func (m *module) Send(rank int, f *btl.Frame) (btl.Result, error) {
 		p.wantsRoom = true
 		return btl.Full, nil
 	}
-	switch p.record(wire.Frame, f.Header, f.Payload); {
+	p.record(wire.Frame, f.Header, f.Payload)
+	switch {
 	case !f.More || len(p.outbox.gathering.Bytes) >= gatherLimit:
 		m.dispatch(p)
 	case !p.isHolding:
@@ -76,7 +77,8 @@ func (m *module) reserve(p *path, size int) bool {
 	if !p.hasRoom() {
 		return false
 	}
-	if o.gathering = m.take(p); o.gathering == nil {
+	o.gathering = m.take(p)
+	if o.gathering == nil {
 		return false
 	}
 	o.gathering.Bytes = o.gathering.Bytes[:wire.PrefixSize]
@@ -133,7 +135,8 @@ func (m *module) control(p *path, prefix wire.Prefix, body []byte) {
 
 func (m *module) enqueue(p *path, s *slot) {
 	o := &p.outbox
-	if o.queue = append(o.queue, s); o.retryAt.IsZero() {
+	o.queue = append(o.queue, s)
+	if o.retryAt.IsZero() {
 		m.drain(p)
 	}
 }

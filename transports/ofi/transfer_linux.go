@@ -81,7 +81,8 @@ func (q *queue) push(t *transfer) {
 // pop passes the queue's hold to the caller.
 func (q *queue) pop() *transfer {
 	t := q.first()
-	if q.head++; q.head >= q.len() {
+	q.head++
+	if q.head >= q.len() {
 		q.items, q.head = slices.Delete(q.items, 0, q.head), 0
 	}
 	return t
@@ -128,7 +129,8 @@ func (m *module) begin(rank int, wanted transfer) error {
 	} else {
 		t = new(transfer)
 	}
-	if *t = wanted; len(t.buf) > maxPayload && (!t.writes || m.rmaWrites) {
+	*t = wanted
+	if len(t.buf) > maxPayload && (!t.writes || m.rmaWrites) {
 		t.way = needsGrant
 	}
 	p.transfers.waiting.push(t)
@@ -148,14 +150,16 @@ func (m *module) release(t *transfer, err error) {
 	if t.err == nil {
 		t.err = err
 	}
-	if t.holds--; t.holds > 0 {
+	t.holds--
+	if t.holds > 0 {
 		return
 	}
 	if t.way == byRMA {
 		m.endpoint.Release(t.remote)
 	}
 	token, err := t.token, t.err
-	if *t = (transfer{}); len(m.spare) < 4*maxRequests {
+	*t = (transfer{})
+	if len(m.spare) < 4*maxRequests {
 		m.spare = append(m.spare, t)
 	}
 	m.sink.Done(token, err)
@@ -174,7 +178,8 @@ func (m *module) advance(p *path) {
 		case t.way == byRMA && !m.move(p, c), t.way != byRMA && !m.request(p, c):
 			return
 		case t.way != needsGrant:
-			if t.started += c.length; t.started < len(t.buf) {
+			t.started += c.length
+			if t.started < len(t.buf) {
 				continue
 			}
 		}
@@ -252,7 +257,8 @@ func (m *module) move(p *path, c piece) bool {
 	}
 	t, role := c.transfer, reading
 	var err error
-	if s.Bytes = s.Bytes[:c.length]; t.writes {
+	s.Bytes = s.Bytes[:c.length]
+	if t.writes {
 		copy(s.Bytes, c.bytes())
 		role, err = writing, m.endpoint.Write(p.address, &s.Buffer, t.remote, t.offset+int64(c.start))
 	} else {
@@ -266,7 +272,8 @@ func (m *module) move(p *path, c piece) bool {
 		t.holds++
 		return true
 	}
-	switch m.pool.Put(s); {
+	m.pool.Put(s)
+	switch {
 	case errors.Is(err, fabric.ErrAgain):
 		m.stall(p)
 	case scopeOf(err) == btl.ScopeOperation:

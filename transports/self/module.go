@@ -97,7 +97,8 @@ func (m *module) Poll() (worked bool) {
 		switch p := m.paths[rank]; {
 		case p == nil || p.to != l.from:
 		case l.closed:
-			if m.Reset(rank); p.used {
+			m.Reset(rank)
+			if p.used {
 				m.sink.Fail(rank, errClosed)
 			}
 		case l.header == 0:

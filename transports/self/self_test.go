@@ -104,7 +104,8 @@ func TestWhoeverWaitsForRoomHearsOfAClose(t *testing.T) {
 	if err := b.module.Close(); err != nil {
 		t.Fatal(err)
 	}
-	if a.module.Poll(); a.fails != 1 {
+	a.module.Poll()
+	if a.fails != 1 {
 		t.Errorf("told of %d failures", a.fails)
 	}
 }

@@ -114,7 +114,8 @@ func (s *switchboard) answer(ctx context.Context, r *handshake.Request) {
 		return
 	}
 	var refusal *handshake.Refusal
-	if l.contact, refusal = s.admit(r.From); refusal != nil {
+	l.contact, refusal = s.admit(r.From)
+	if refusal != nil {
 		if !refusal.Retry {
 			s.sink.Refused(fmt.Errorf("%v has been removed", r.From))
 		}

@@ -104,7 +104,8 @@ func TestFailureToConnectIsNoProofOfDeath(t *testing.T) {
 			}
 			started := a.Get(1, make([]byte, 1), btl.Key{}, 0, 7)
 			err := a.failure()
-			if wantScope(t, err, btl.ScopePath); !strings.Contains(err.Error(), want) {
+			wantScope(t, err, btl.ScopePath)
+			if !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v", err)
 			}
 			wantScope(t, a.outcome(7, started), btl.ScopePath)
@@ -125,7 +126,8 @@ func TestStrangerIsCountedAndDropped(t *testing.T) {
 	if _, err := conn.Write([]byte("GET / HTTP/1.1\r\n")); err != nil {
 		t.Fatal(err)
 	}
-	if _, _ = io.ReadAll(conn); ranks[0].refusals.Load() != 1 {
+	_, _ = io.ReadAll(conn)
+	if ranks[0].refusals.Load() != 1 {
 		t.Errorf("%d refusals were counted", ranks[0].refusals.Load())
 	}
 	connect(ranks[0], ranks[1])
@@ -282,7 +284,8 @@ func TestCallerThatHangsUpDrawsNoWarning(t *testing.T) {
 	}
 	conn.Close()
 	connect(a, b) // which it allows only when it has done with the first call
-	if b.close(); logged.Len() > 0 {
+	b.close()
+	if logged.Len() > 0 {
 		t.Errorf("it logged %s", &logged)
 	}
 }

@@ -90,7 +90,8 @@ func TestFullWriterIsWokenForRoom(t *testing.T) {
 		a.arm()
 		b.until("every frame", func() bool { return len(b.frames) == sent })
 		a.sleep("room")
-		if a.Poll(); a.rooms != 1 || a.fill(1, size) == 0 {
+		a.Poll()
+		if a.rooms != 1 || a.fill(1, size) == 0 {
 			t.Errorf("payloads of %d: %d calls of Room, or no room after all", size, a.rooms)
 		}
 	}
@@ -113,7 +114,8 @@ func TestWriterOutOfBlocksIsWokenByAnotherReader(t *testing.T) {
 	a.arm()
 	ranks[1].Poll()
 	a.sleep("blocks")
-	if a.Poll(); a.rooms != 1 || a.fill(starved, maxPayload) == 0 {
+	a.Poll()
+	if a.rooms != 1 || a.fill(starved, maxPayload) == 0 {
 		t.Errorf("%d calls of Room, or no room after all", a.rooms)
 	}
 }
@@ -122,10 +124,12 @@ func TestPollTakesABoundedBatch(t *testing.T) {
 	a, b := newPair(t)
 	a.fill(1, 0)
 	// The pair has just taken turns, so the first frame may be an answer.
-	if b.Poll(); len(b.frames) != 1 {
+	b.Poll()
+	if len(b.frames) != 1 {
 		t.Errorf("the first Poll took %d frames", len(b.frames))
 	}
-	if b.Poll(); len(b.frames) != 1+pollBatch {
+	b.Poll()
+	if len(b.frames) != 1+pollBatch {
 		t.Errorf("the second Poll took %d frames", len(b.frames)-1)
 	}
 }

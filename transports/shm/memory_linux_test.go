@@ -98,7 +98,8 @@ func TestBadAccessHarmsNoMemory(t *testing.T) {
 		{user.put(0, buf, writable, -1), errRange},
 		{user.get(0, buf, readable, math.MaxInt64), errRange},
 	} {
-		if wantScope(t, c.got, btl.ScopeOperation); !errors.Is(c.got, c.want) {
+		wantScope(t, c.got, btl.ScopeOperation)
+		if !errors.Is(c.got, c.want) {
 			t.Errorf("got %v, want %v", c.got, c.want)
 		}
 	}
@@ -196,7 +197,8 @@ func TestLateOwnerWritesNothing(t *testing.T) {
 		t.Errorf("wrong bytes, or error %v", err)
 	}
 	clear(g.buf)
-	if g.owner.Poll(); !bytes.Equal(g.buf, make([]byte, mebibyte)) {
+	g.owner.Poll()
+	if !bytes.Equal(g.buf, make([]byte, mebibyte)) {
 		t.Error("the owner wrote a buffer that had been handed back")
 	}
 }
@@ -220,7 +222,8 @@ func TestBufferStaysLentWhileTheOwnerHasAPiece(t *testing.T) {
 			queued := g.user.Get(0, make([]byte, 1), g.key, 0, 2)
 			abandon(g.user, 0)
 			wantScope(t, g.user.outcome(2, queued), btl.ScopePath)
-			if g.user.arm(); g.user.isDone(sharedToken) {
+			g.user.arm()
+			if g.user.isDone(sharedToken) {
 				t.Fatal("the buffer came back while the owner could write it")
 			}
 			resume()
@@ -232,7 +235,8 @@ func TestBufferStaysLentWhileTheOwnerHasAPiece(t *testing.T) {
 func TestResetKeepsTheOwnerFromBeginning(t *testing.T) {
 	g := startSharedGet(t, true)
 	g.user.Reset(0)
-	if g.owner.Poll(); !g.user.isDone(sharedToken) || g.buf[mebibyte-1] != 0 {
+	g.owner.Poll()
+	if !g.user.isDone(sharedToken) || g.buf[mebibyte-1] != 0 {
 		t.Error("the buffer is still lent, or was written after Reset")
 	}
 }
@@ -242,7 +246,8 @@ func returnsOnlyAfter(t *testing.T, call func(), begun func() bool, release func
 	var released atomic.Bool
 	var group sync.WaitGroup
 	group.Go(func() {
-		if call(); !released.Load() {
+		call()
+		if !released.Load() {
 			t.Error("the call returned while a peer could write its memory")
 		}
 	})
@@ -318,7 +323,8 @@ func FuzzInvitation(f *testing.F) {
 		v := invitation{parseKey(&keys[index%2]), offset, size, location{0, heapOffset}, 1}
 		record := v.encode()
 		l.out.Write(helpRecord, record[:], nil)
-		if owner.Poll(); bytes.IndexByte(buf, secret) >= 0 || leader.Helped() {
+		owner.Poll()
+		if bytes.IndexByte(buf, secret) >= 0 || leader.Helped() {
 			t.Errorf("%+v leaked memory, or left a piece claimed", v)
 		}
 	})

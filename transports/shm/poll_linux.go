@@ -93,7 +93,8 @@ func (m *module) Poll() (worked bool) {
 		if !l.in.Ready() {
 			continue
 		}
-		if worked = true; !l.spoke {
+		worked = true
+		if !l.spoke {
 			m.receive(l, pollBatch)
 			continue
 		}

@@ -176,7 +176,8 @@ func TestOwnerKilledInMidCopyFailsTheGet(t *testing.T) {
 	}, func(r *rank, kill func()) {
 		started := r.Get(1, r.memory(make([]byte, mebibyte), true), btl.Key(r.next()), 0, 1)
 		await(r.peers[1].beingHelped)
-		if r.next(); r.isDone(1) {
+		r.next()
+		if r.isDone(1) {
 			t.Error("the Get ended while the owner had a piece")
 		}
 		kill()
@@ -217,13 +218,15 @@ func TestCMARefusedLater(t *testing.T) {
 		}
 		forbidCMA(t)
 		l := r.peers[0].link
-		if wantScope(t, r.get(0, buf, key, 0), btl.ScopeOperation); !errors.Is(l.remote.noRead, unix.EPERM) {
+		wantScope(t, r.get(0, buf, key, 0), btl.ScopeOperation)
+		if !errors.Is(l.remote.noRead, unix.EPERM) {
 			t.Errorf("the refusal is remembered as %v", l.remote.noRead)
 		}
 
 		r.lend(content)
 		await(l.in.Ready)
-		if r.Poll(); !errors.Is(l.remote.noWrite, unix.EPERM) {
+		r.Poll()
+		if !errors.Is(l.remote.noWrite, unix.EPERM) {
 			t.Errorf("helping ended in %v", l.remote.noWrite)
 		}
 		r.send(0, []byte{1}, nil)

@@ -150,7 +150,8 @@ func blocksFor(size int) int { return (size + segment.BlockSize - 1) / segment.B
 // findBlocks asks how far the readers have come only when it must, since each
 // answer is a line from another processor's cache.
 func (o *outbox) findBlocks(l *link, n int) (first int, ok bool) {
-	if first, ok = o.pool.Find(&l.account, n); ok {
+	first, ok = o.pool.Find(&l.account, n)
+	if ok {
 		return first, true
 	}
 	o.debtors = slices.DeleteFunc(o.debtors, func(debtor *link) bool {

@@ -171,7 +171,8 @@ func (s *switchboard) assign(l *link) error {
 	if err := s.ctx.Err(); err != nil {
 		return err
 	}
-	if l.slot = slices.Index(s.slots, nil); l.slot >= 0 {
+	l.slot = slices.Index(s.slots, nil)
+	if l.slot >= 0 {
 		s.slots[l.slot] = l
 		return nil
 	}

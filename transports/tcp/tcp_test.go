@@ -67,7 +67,8 @@ func TestTheHostsListenerIsUsedAndClosed(t *testing.T) {
 		listeners = append(listeners, l)
 	})
 	for i, l := range listeners {
-		if j.Ranks[i].Stop(); l.Close() == nil {
+		j.Ranks[i].Stop()
+		if l.Close() == nil {
 			t.Error("the listener was left open")
 		}
 	}

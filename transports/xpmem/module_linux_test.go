@@ -136,7 +136,8 @@ func TestDumpGivesOwnerAndBothAddresses(t *testing.T) {
 	if lines := a.Dump(); len(lines) != 2 || lines[0] != want || !strings.Contains(lines[1], "the table of rank 1") {
 		t.Errorf("got %q, want %q and the table", lines, want)
 	}
-	if a.RemovePeer(1); len(a.Dump()) != 0 {
+	a.RemovePeer(1)
+	if len(a.Dump()) != 0 {
 		t.Errorf("after RemovePeer: %q", a.Dump())
 	}
 }

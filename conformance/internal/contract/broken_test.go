@@ -152,7 +152,8 @@ var frameFlaws = []flaw{
 	{"blocks when full", "never-blocks", "watchdog", sound, func(b *broken) {
 		sent := 0
 		b.send = func(rank int, f *btl.Frame) (btl.Result, error) {
-			if sent++; sent > 20 {
+			sent++
+			if sent > 20 {
 				<-b.t.Context().Done()
 			}
 			return b.Module.Send(rank, f)

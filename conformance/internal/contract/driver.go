@@ -121,7 +121,8 @@ func (d *driver) send(frames ...*frame) {
 			if d.t.Context().Err() != nil {
 				d.giveUp(fmt.Sprintf("Send to accept %v", f))
 			}
-			if d.step(); tries > 3 {
+			d.step()
+			if tries > 3 {
 				time.Sleep(time.Millisecond)
 			}
 		}
@@ -198,7 +199,8 @@ func (d *driver) fill(a, b *end) (accepted []*frame, heard func() bool) {
 			accepted = append(accepted, f)
 			continue
 		}
-		if heard = answered; !d.lingerUnless(heard) {
+		heard = answered
+		if !d.lingerUnless(heard) {
 			break
 		}
 	}

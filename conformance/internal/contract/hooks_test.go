@@ -54,7 +54,8 @@ type brokenMemory struct {
 func (b *broken) everyThousandth(f func(int, []byte, []byte)) func(int, []byte, []byte) {
 	seen := 0
 	return func(from int, header, payload []byte) {
-		if seen++; seen%1000 == 0 {
+		seen++
+		if seen%1000 == 0 {
 			f(from, header, payload)
 			return
 		}

@@ -48,7 +48,8 @@ func (e *end) takeBack(token btl.Token, byDone bool, err error) {
 	if l.done != nil {
 		l.done(err)
 	}
-	if l.out--; l.out > 0 {
+	l.out--
+	if l.out > 0 {
 		return
 	}
 	delete(e.loans, token)

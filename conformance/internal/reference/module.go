@@ -139,7 +139,8 @@ func (m *module) Send(rank int, f *btl.Frame) (btl.Result, error) {
 		m.notify(func() { m.sink.Room(rank) })
 		return btl.Full, nil
 	}
-	if p.full = p.queued >= pathFrames; p.full {
+	p.full = p.queued >= pathFrames
+	if p.full {
 		return btl.Full, nil
 	}
 
@@ -194,7 +195,8 @@ func (x *parcel) own() {
 func (x *parcel) leave() {
 	x.own()
 	p := x.path
-	if p.queued--; p.full {
+	p.queued--
+	if p.full {
 		p.full = false
 		p.from.notify(func() { p.from.sink.Room(p.to.cfg.Rank) })
 	}
@@ -267,7 +269,8 @@ func (m *module) abandon(p *path) {
 		if x.path != p {
 			return false
 		}
-		if x.own(); m.n.Delivery == btl.Durable && !p.to.closed {
+		x.own()
+		if m.n.Delivery == btl.Durable && !p.to.closed {
 			return false
 		}
 		x.leave()

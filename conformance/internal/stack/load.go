@@ -60,7 +60,8 @@ func holdsSenderBack(p *player) {
 		taken := 0
 		for _, op := range ops {
 			_, done, err := op.Test()
-			if p.must(err); done {
+			p.must(err)
+			if done {
 				taken += size
 			}
 		}

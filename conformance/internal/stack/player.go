@@ -149,7 +149,8 @@ func (p *player) mustBePending(what string, r mpi.Request) {
 
 func (p *player) mustFindNothing(when string) {
 	status, found, err := mpi.Iprobe[byte](p.comm, mpi.AnySource, mpi.AnyTag)
-	if p.must(err); found {
+	p.must(err)
+	if found {
 		p.fatalf("%s, a probe found %+v", when, status)
 	}
 }

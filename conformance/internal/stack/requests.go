@@ -115,10 +115,12 @@ func reportsOnce(p *player) {
 	}
 	for range len(p.sizes) + 1 {
 		i, status, err := mpi.WaitAny(p.ctx, requests...)
-		if p.must(err); i == mpi.Undefined {
+		p.must(err)
+		if i == mpi.Undefined {
 			continue
 		}
-		if got[i]++; i < len(buffers) && got[i] == 1 {
+		got[i]++
+		if i < len(buffers) && got[i] == 1 {
 			p.verify(status, buffers[i], sender, i, p.sizes[i], i)
 		}
 	}

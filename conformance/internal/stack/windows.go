@@ -62,7 +62,8 @@ func (p *player) count(w *mpi.Window[int64], region mpi.Region) {
 	guess, err := mpi.FetchAndAdd(p.ctx, w, 1, region, 0)
 	for p.must(err); ; {
 		old, err := mpi.CompareAndSwap(p.ctx, w, guess, guess+1, region, 1)
-		if p.must(err); old == guess {
+		p.must(err)
+		if old == guess {
 			return
 		}
 		guess = old
@@ -112,7 +113,8 @@ func detachesUnderFire(p *player) {
 		}
 		detached := slices.Clone(memory)
 		check.Spoil(memory)
-		if p.must(mpi.Bcast(p.ctx, p.comm, last, sender)); p.role == receiver {
+		p.must(mpi.Bcast(p.ctx, p.comm, last, sender))
+		if p.role == receiver {
 			check.Equal(p.t, "the region's difference from the last put that succeeded", "", check.PatternDiff(last[0], detached))
 			check.Equal(p.t, "the change to a region after Detach", "", check.PoisonDiff(memory))
 		}
@@ -134,7 +136,8 @@ func accessesAcrossCut(p *player) {
 		p.must(bytes.FlushAll(p.ctx))
 	}
 	p.verifyCounts(counts, counts.Region(receiver), rounds)
-	if p.must(bytes.Free(p.ctx)); p.role == receiver {
+	p.must(bytes.Free(p.ctx))
+	if p.role == receiver {
 		check.Equal(p.t, "the fault in the last put", "", check.PatternDiff(rounds-1, memory))
 	}
 }

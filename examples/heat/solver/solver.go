@@ -96,7 +96,8 @@ func Solve(ctx context.Context, c *mpi.Comm, cfg Config) (Result, error) {
 				return Result{}, err
 			}
 		}
-		if result.Iterations++; result.Iterations%checkEvery != 0 && result.Iterations < cfg.MaxIterations {
+		result.Iterations++
+		if result.Iterations%checkEvery != 0 && result.Iterations < cfg.MaxIterations {
 			continue
 		}
 		residual := []float64{b.residual()}

@@ -86,7 +86,8 @@ func (s samples) take(ctx context.Context, prefix []string, c *contestant, group
 	var cases []bench.Case
 	for _, r := range group {
 		if next := (bench.Case{Test: r.testFor(c), Size: r.size}); !slices.Contains(cases, next) {
-			if cases, args = append(cases, next), append(args, next.Test); r.test != startup {
+			cases, args = append(cases, next), append(args, next.Test)
+			if r.test != startup {
 				args = append(args, strconv.Itoa(r.size))
 			}
 		}

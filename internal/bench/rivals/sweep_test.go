@@ -18,7 +18,8 @@ func TestTheFigureHasEachContestantsBest(t *testing.T) {
 		for _, r := range p.rows(maxSize) {
 			all = append(all, r)
 			for who, value := range map[*contestant]float64{ours: 2, slow: 3, fast: 1} {
-				if value *= float64(r.size); r.link == shm || who != slow {
+				value *= float64(r.size)
+				if r.link == shm || who != slow {
 					s[entrant{r.name, who}] = []bench.Result{{Value: value}, {Value: 10 * value}}
 				}
 			}

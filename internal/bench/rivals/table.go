@@ -45,7 +45,8 @@ func (s samples) table(rows []row, contestants []*contestant) (t Table) {
 			slices.SortFunc(results, func(a, b bench.Result) int { return line.compare(a.Value, b.Value) })
 			n := len(results)
 			score := Score{c.name, results[0].Value, (results[(n-1)/2].Value + results[n/2].Value) / 2}
-			if line.Unit = results[0].Unit; c.ours {
+			line.Unit = results[0].Unit
+			if c.ours {
 				line.Ours = &score
 			} else {
 				line.Rivals = append(line.Rivals, score)

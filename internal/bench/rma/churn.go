@@ -74,7 +74,8 @@ func during(cycle, f func() error) (cycles int, err error) {
 func usage() (cpu time.Duration, resident float64) {
 	var u syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &u) // it fails only for bad arguments
-	if resident = float64(u.Maxrss) / 1024; runtime.GOOS == "darwin" {
+	resident = float64(u.Maxrss) / 1024
+	if runtime.GOOS == "darwin" {
 		resident /= 1024 // it counts bytes
 	}
 	return time.Duration(u.Utime.Nano() + u.Stime.Nano()), resident

@@ -89,7 +89,8 @@ func (r *rig) aim(s *slot) {
 func (r *rig) block(op operation, slots []slot, more func() bool) (err error) {
 	s, region := &slots[0], r.window.Region(target)
 	for err == nil && more() {
-		if r.aim(s); op == put {
+		r.aim(s)
+		if op == put {
 			err = mpi.Put(r.ctx, r.window, s.want, region, r.twin(s.offset))
 		} else if err = mpi.Get(r.ctx, r.window, s.buf, region, s.shift); err == nil {
 			err = s.checkEnds()
@@ -122,7 +123,8 @@ func (r *rig) overlap(op operation, slots []slot, more func() bool) error {
 	}
 	for region := r.window.Region(target); more(); {
 		s := <-free
-		if r.aim(s); op == put {
+		r.aim(s)
+		if op == put {
 			s.request = mpi.Iput(r.window, s.want, region, r.twin(s.offset))
 		} else {
 			s.request = mpi.Iget(r.window, s.buf, region, s.shift)

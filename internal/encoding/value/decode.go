@@ -59,7 +59,8 @@ func (d *decoder) take(n int) ([]byte, error) {
 
 // takeMark consumes the mark of an extension, if that comes next.
 func (d *decoder) takeMark(ext byte) (payload byte, ok bool) {
-	if payload, ok = marked(d.rest(), ext); ok {
+	payload, ok = marked(d.rest(), ext)
+	if ok {
 		_, _ = d.take(len(mark{})) // marked has seen that many
 	}
 	return payload, ok
@@ -145,7 +146,8 @@ func (d *decoder) value(p *plan, v reflect.Value) error {
 	case code == msgpcode.Nil && kind != reflect.Struct && kind != reflect.Array:
 		return d.r.DecodeNil()
 	}
-	if d.depth++; d.depth > MaxDepth {
+	d.depth++
+	if d.depth > MaxDepth {
 		return errDepth
 	}
 	err := d.nested(p, v, code)
@@ -397,7 +399,8 @@ func (d *decoder) entries(p *plan, v reflect.Value) error {
 		if err := d.value(p.elem, elem); err != nil {
 			return err
 		}
-		if v.SetMapIndex(key, elem); v.Len() != i+1 {
+		v.SetMapIndex(key, elem)
+		if v.Len() != i+1 {
 			return fmt.Errorf("the data has a key of a %v twice", p.typ)
 		}
 	}

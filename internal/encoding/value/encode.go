@@ -83,7 +83,8 @@ func (e *encoder) value(p *plan, v reflect.Value) error {
 			return e.w.EncodeNil()
 		}
 	}
-	if e.depth++; e.depth > MaxDepth {
+	e.depth++
+	if e.depth > MaxDepth {
 		return errDepth
 	}
 	err := e.nested(p, v)

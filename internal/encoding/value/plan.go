@@ -67,7 +67,8 @@ func (begun planner) plan(t reflect.Type) (*plan, error) {
 		p.signature = l.Signature
 		return p, nil
 	}
-	if p.method = methodOf(t); p.method != nil {
+	p.method = methodOf(t)
+	if p.method != nil {
 		return p, nil
 	}
 

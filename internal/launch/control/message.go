@@ -165,7 +165,8 @@ const Vanished = "exited without calling Close"
 // Aborted describes an abort, in words that follow the rank's name.
 func Aborted(code int, reason string) string {
 	how := fmt.Sprintf("aborted with code %d", code)
-	if reason = Reason(reason); reason != "" {
+	reason = Reason(reason)
+	if reason != "" {
 		how += ": " + reason
 	}
 	return how

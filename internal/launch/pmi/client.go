@@ -141,11 +141,13 @@ func (c *Client) Get(ctx context.Context, key string, limit int) ([]byte, error)
 		chunk, last := strings.CutPrefix(answer["value"], lastChunk)
 		if !last {
 			var more bool
-			if chunk, more = strings.CutPrefix(chunk, moreChunks); !more || chunk == "" {
+			chunk, more = strings.CutPrefix(chunk, moreChunks)
+			if !more || chunk == "" {
 				return nil, fmt.Errorf("PMI get: the value of %s is malformed", key)
 			}
 		}
-		if text = append(text, chunk...); len(text) > encoding.EncodedLen(limit) {
+		text = append(text, chunk...)
+		if len(text) > encoding.EncodedLen(limit) {
 			return nil, fmt.Errorf("PMI get: the value of %s is longer than %d bytes", key, limit)
 		}
 		if last {

@@ -130,7 +130,8 @@ func (s *Server) get(key string) string {
 func (s *Server) arrive() error {
 	s.mu.Lock()
 	b := s.barrier
-	if b.arrived++; b.arrived == s.size && s.broken == nil {
+	b.arrived++
+	if b.arrived == s.size && s.broken == nil {
 		s.barrier = &barrier{done: make(chan struct{})}
 		close(b.done)
 	}

@@ -84,7 +84,8 @@ type starved struct {
 }
 
 func (l *starved) Accept() (net.Conn, error) {
-	if l.failures--; l.failures >= 0 {
+	l.failures--
+	if l.failures >= 0 {
 		return nil, os.NewSyscallError("accept", syscall.EMFILE)
 	}
 	return l.Listener.Accept()

@@ -69,7 +69,8 @@ type trailer struct {
 }
 
 func (c *trailer) Write(p []byte) (int, error) {
-	if c.n--; c.n == 0 {
+	c.n--
+	if c.n == 0 {
 		_, err := c.Conn.Write(append(bytes.Clone(p), '!'))
 		return len(p), err
 	}

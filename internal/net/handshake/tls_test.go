@@ -18,7 +18,8 @@ func overTLS(t *testing.T, client func(net.Conn) (net.Conn, error), server Sessi
 		defer close(done)
 		defer near.Close()
 		var conn net.Conn
-		if conn, clientErr = client(near); clientErr == nil {
+		conn, clientErr = client(near)
+		if clientErr == nil {
 			_, clientErr = io.WriteString(conn, "hello")
 		}
 	}()

@@ -52,7 +52,8 @@ func Describe(module string, packages []*types.Package) []string {
 // Broken returns the lines of a record that are not among those of the present.
 func Broken(record string, present []string) (lost []string) {
 	for line := range strings.Lines(record) {
-		if line = strings.TrimSpace(line); line != "" && !slices.Contains(present, line) {
+		line = strings.TrimSpace(line)
+		if line != "" && !slices.Contains(present, line) {
 			lost = append(lost, line)
 		}
 	}

@@ -146,7 +146,8 @@ func (p *process) await(text string) {
 // succeed waits for the process to end well, and returns what it printed.
 func (p *process) succeed() string {
 	p.t.Helper()
-	if <-p.ended; p.err != nil {
+	<-p.ended
+	if p.err != nil {
 		p.t.Fatalf("%v: %v\n%v", p.cmd, p.err, p)
 	}
 	return p.String()
@@ -155,7 +156,8 @@ func (p *process) succeed() string {
 // fail waits for the process to fail by itself, having printed each of the texts.
 func (p *process) fail(texts ...string) string {
 	p.t.Helper()
-	if <-p.ended; p.cmd.ProcessState.ExitCode() <= 0 {
+	<-p.ended
+	if p.cmd.ProcessState.ExitCode() <= 0 {
 		p.t.Fatalf("%v should have exited with an error: %v\n%v", p.cmd, p.cmd.ProcessState, p)
 	}
 	wantAll(p.t, p.String(), texts...)
@@ -197,7 +199,8 @@ func startJob(t *testing.T, root string, members []member, env ...string) []*pro
 func finish(t *testing.T, ranks []*process) (outputs []string) {
 	t.Helper()
 	for rank, p := range ranks {
-		if <-p.ended; p.err != nil {
+		<-p.ended
+		if p.err != nil {
 			t.Errorf("rank %d: %v\n%v", rank, p.err, p)
 		}
 		outputs = append(outputs, p.String())

@@ -129,7 +129,8 @@ func (k *kernel) loadOrder(names []string) (files []string, err error) {
 	var seen []string
 	var add func(name string) error
 	add = func(name string) error {
-		if name = moduleName(name); name == "" || slices.Contains(seen, name) {
+		name = moduleName(name)
+		if name == "" || slices.Contains(seen, name) {
 			return nil
 		}
 		seen = append(seen, name)

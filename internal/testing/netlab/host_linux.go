@@ -50,7 +50,8 @@ func (h *Host) Connect(name string, other *Host, otherName string) {
 
 func (h *Host) serve(entered chan<- error) {
 	runtime.LockOSThread()
-	if h.thread = unix.Gettid(); h.thread == unix.Getpid() {
+	h.thread = unix.Gettid()
+	if h.thread == unix.Getpid() {
 		// The main thread never ends, and its namespace passes for the process's.
 		// While it is held here, the second try gets another.
 		defer runtime.UnlockOSThread()
@@ -61,7 +62,8 @@ func (h *Host) serve(entered chan<- error) {
 	}
 	// This thread is never unlocked, so it ends with the goroutine.
 	err := unix.Unshare(unix.CLONE_NEWNET)
-	if entered <- err; err != nil {
+	entered <- err
+	if err != nil {
 		return
 	}
 	for call := range h.calls {

@@ -48,11 +48,13 @@ func BenchmarkReplacement(b *testing.B) {
 		j.until(func() bool { return strings.Contains(j.String(), "iteration   2000") })
 		killed := time.Now()
 		j.kill(0, 0)
-		if j.finish(); j.fellBack() == "" {
+		j.finish()
+		if j.fellBack() == "" {
 			took = append(took, float64(j.when("resumed at").Sub(killed))/float64(time.Millisecond))
 		}
 	}
-	if slices.Sort(took); len(took) == 0 {
+	slices.Sort(took)
+	if len(took) == 0 {
 		b.Fatal("every run fell back")
 	}
 	b.ReportMetric(0, "ns/op")

@@ -69,7 +69,8 @@ func TestOnlyTheKilledRankGoesBack(t *testing.T) {
 				j.kill(victim, 0)
 				j.expect(want)
 				if why := j.fellBack(); why != "" {
-					if fallBacks[together.FindString(why)]++; !together.MatchString(why) {
+					fallBacks[together.FindString(why)]++
+					if !together.MatchString(why) {
 						t.Fatalf("it fell back:\n%s", j)
 					}
 				} else if len(j.lives(victim)) == 1 {
@@ -110,18 +111,21 @@ func TestTwoDeathsAndADeathDuringRecovery(t *testing.T) {
 				j, first := varied(t, e, round, took), random.IntN(ranks)
 				time.Sleep(time.Duration(random.Int64N(int64(took))))
 				second, how := (first+1+random.IntN(ranks-1))%ranks, "two at once"
-				if j.kill(first, 0); round%2 == 0 {
+				j.kill(first, 0)
+				if round%2 == 0 {
 					j.kill(second, 0)
 				} else if j.until(func() bool { return len(j.lives(first)) > 1 }) {
 					time.Sleep(time.Duration(random.Int64N(int64(40 * time.Millisecond))))
-					if how = "another during recovery"; round%4 == 1 {
+					how = "another during recovery"
+					if round%4 == 1 {
 						how, second = "the replacement during recovery", first
 						j.kill(first, 1)
 					} else {
 						j.kill(second, 0)
 					}
 				}
-				if j.expect(want); j.fellBack() == "" {
+				j.expect(want)
+				if j.fellBack() == "" {
 					j.checkSurvivors(first, second)
 					endings[how+": replayed"]++
 				} else {
@@ -146,7 +150,8 @@ func TestLostNodeIsRebuiltFromRedundancy(t *testing.T) {
 		t.Fatal(err)
 	}
 	j.kill(0, 0)
-	if j.expect(want); !together.MatchString(j.fellBack()) {
+	j.expect(want)
+	if !together.MatchString(j.fellBack()) {
 		j.checkSurvivors(0)
 	}
 	if !strings.Contains(j.String(), "resumed at iteration") {

@@ -71,7 +71,8 @@ type pendingNote struct {
 func (c *cutter) send(ctx context.Context) error {
 	to, tag := c.Rand.IntN(len(c.all)), c.Rand.IntN(cutTags)
 	buf := note{c.World.Rank(), c.sent[to]}.bytes([]int{8, 40, 300, longestNote}[c.Rand.IntN(4)])
-	if c.sent[to]++; c.Rand.IntN(4) == 0 {
+	c.sent[to]++
+	if c.Rand.IntN(4) == 0 {
 		return mpi.Bsend(ctx, c.World, buf, to, tag)
 	}
 	c.sends = append(c.sends, mpi.Isend(c.World, buf, to, tag))
@@ -171,7 +172,8 @@ func (c *cutter) cut(ctx context.Context, attempt int, saved *atomic.Int64) erro
 	}
 	err = cut.Capture(func(m pml.Envelope, payload []byte) error {
 		n, err := readNote(payload)
-		if passOver(m.Source); err == nil && n != (note{m.Source, next[m.Source]}) {
+		passOver(m.Source)
+		if err == nil && n != (note{m.Source, next[m.Source]}) {
 			err = fmt.Errorf("the cut has note %v, where the first that has not been reported is number %d", n, next[m.Source])
 		}
 		next[m.Source]++
@@ -179,7 +181,8 @@ func (c *cutter) cut(ctx context.Context, attempt int, saved *atomic.Int64) erro
 		return err
 	})
 	for from, sender := range c.all {
-		if passOver(from); err == nil && next[from] != sender.sentByCut[attempt][c.World.Rank()] {
+		passOver(from)
+		if err == nil && next[from] != sender.sentByCut[attempt][c.World.Rank()] {
 			err = fmt.Errorf("%d notes of rank %d are reported or saved, and it had sent %d", next[from], from, sender.sentByCut[attempt][c.World.Rank()])
 		}
 	}
@@ -209,7 +212,8 @@ func (c *cutter) finish(ctx context.Context) error {
 	}
 	total := 0
 	for _, other := range c.all {
-		if total += other.sent[c.World.Rank()]; other.succeeded != c.succeeded {
+		total += other.sent[c.World.Rank()]
+		if other.succeeded != c.succeeded {
 			return fmt.Errorf("the attempts ended as %v here, and as %v elsewhere", c.succeeded, other.succeeded)
 		}
 	}

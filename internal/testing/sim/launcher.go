@@ -58,7 +58,8 @@ func (l *launcher) Watch(notify func(bootstrap.Notice)) {
 		}
 		l.latest = max(l.latest, w.loop.Now()+w.loop.Between(time.Microsecond, 20*time.Millisecond))
 		w.loop.After(l.latest-w.loop.Now(), func() {
-			if queue = append(queue, n); !l.left {
+			queue = append(queue, n)
+			if !l.left {
 				l.rank.process.Go(deliver)
 			}
 		})

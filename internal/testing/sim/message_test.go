@@ -230,7 +230,8 @@ func (a *actor) finish(err error, ops []pending) error {
 			for j, op := range ops {
 				requests[j] = op.request
 			}
-			if i, status, outcome = mpi.WaitAny(a.ctx, requests...); i == mpi.Undefined {
+			i, status, outcome = mpi.WaitAny(a.ctx, requests...)
+			if i == mpi.Undefined {
 				i = 0 // the rest were complete from the start
 			}
 		case 1:

@@ -55,7 +55,8 @@ func (r *roster) announce(n bootstrap.Notice) {
 // died starts a rank's next life, a little later.
 func (r *roster) died(old *Rank) {
 	w, s := r.world, r.seats[old.number]
-	if s.dead = true; r.left {
+	s.dead = true
+	if r.left {
 		w.fallBack("a rank died after another had left")
 		return
 	}
@@ -69,7 +70,8 @@ func (r *roster) died(old *Rank) {
 	}
 	r.seats[old.number] = next
 	r.process.Go(func() {
-		if r.process.Sleep(w.loop.Between(time.Millisecond, 50*time.Millisecond)); w.fellBack == "" {
+		r.process.Sleep(w.loop.Between(time.Millisecond, 50*time.Millisecond))
+		if w.fellBack == "" {
 			node := old.node
 			if w.cfg.Moves {
 				node = fmt.Sprintf("spare%d.%d", old.number, next.job.Incarnation)
@@ -111,7 +113,8 @@ func (s *seat) Put(_ context.Context, card []byte) error {
 		}
 	} else if s.missing--; s.missing == 0 {
 		for _, other := range s.seats {
-			if other.known = slices.Clone(s.cards); other.bell != nil {
+			other.known = slices.Clone(s.cards)
+			if other.bell != nil {
 				other.bell.Ring()
 			}
 		}

@@ -118,7 +118,8 @@ func TestSoak(t *testing.T) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
-		if t.Logf("all ranks: %s: %d", name, counts[name]); counts[name] == 0 {
+		t.Logf("all ranks: %s: %d", name, counts[name])
+		if counts[name] == 0 {
 			t.Errorf("there were no %s, so the soak says nothing of them", name)
 		}
 	}

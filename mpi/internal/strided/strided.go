@@ -96,7 +96,8 @@ func Box(length int, full, sub, start []int) (Shape, error) {
 	}
 	room := length
 	for _, n := range full {
-		if room /= n; room == 0 {
+		room /= n
+		if room == 0 {
 			return Shape{}, fmt.Errorf("an array of sizes %v does not fit in %d elements", full, length)
 		}
 	}

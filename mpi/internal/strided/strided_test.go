@@ -25,7 +25,8 @@ func check(t *rapid.T, s Shape, length int, want []int) {
 	}
 	packed := make([]int, rapid.IntRange(0, len(want)+2).Draw(t, "room"))
 	n := Pack(&s, packed, whole)
-	if want = want[:min(len(want), len(packed))]; !slices.Equal(packed[:n], want) {
+	want = want[:min(len(want), len(packed))]
+	if !slices.Equal(packed[:n], want) {
 		t.Fatalf("packed %v, want %v", packed[:n], want)
 	}
 	got, model := slices.Repeat([]int{-1}, length), slices.Repeat([]int{-1}, length)

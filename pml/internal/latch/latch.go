@@ -64,7 +64,8 @@ func (l *Latch) sleep() (taken bool) {
 		l.bell, l.timer = make(chan struct{}, 1), time.NewTimer(nap)
 	}
 	l.asleep.Store(true)
-	if taken = atomic.CompareAndSwapUint32(&l.held, 0, 1); !taken {
+	taken = atomic.CompareAndSwapUint32(&l.held, 0, 1)
+	if !taken {
 		l.timer.Reset(nap)
 		select {
 		case <-l.bell:
@@ -78,7 +79,8 @@ func (l *Latch) sleep() (taken bool) {
 
 // Unlock releases the latch. Any goroutine may do that for the one that took it.
 func (l *Latch) Unlock() {
-	if release(&l.held); l.Wanted() {
+	release(&l.held)
+	if l.Wanted() {
 		l.wake()
 	}
 }

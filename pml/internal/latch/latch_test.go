@@ -28,7 +28,8 @@ func TestOneHoldsItAtATime(t *testing.T) {
 			}
 		})
 	}
-	if all.Wait(); count != goroutines*rounds || l.Wanted() {
+	all.Wait()
+	if count != goroutines*rounds || l.Wanted() {
 		t.Errorf("the count is %d, want %d; wanted: %v", count, goroutines*rounds, l.Wanted())
 	}
 }
@@ -53,10 +54,12 @@ func TestWaiterIsSeenAndGoesFirst(t *testing.T) {
 	if !l.Wanted() {
 		t.Error("the holder is not told of the waiter")
 	}
-	if l.Unlock(); l.TryLock() {
+	l.Unlock()
+	if l.TryLock() {
 		t.Fatal("a newcomer has overtaken the waiter")
 	}
-	if <-taken; l.Wanted() {
+	<-taken
+	if l.Wanted() {
 		t.Error("it is still wanted")
 	}
 }
@@ -66,7 +69,8 @@ func TestWaiterThatIsNotWokenGetsItAllTheSame(t *testing.T) {
 	l.Lock()
 	taken := sleeper(&l)
 	release(&l.held)
-	if <-taken; l.TryLock() {
+	<-taken
+	if l.TryLock() {
 		t.Error("the waiter has returned without the latch")
 	}
 }

@@ -61,7 +61,8 @@ func (x *index) resize(t *Entries, p pattern, slots int) {
 
 func (x *index) remove(t *Entries, r slab.Ref, e *Entry, p pattern) {
 	hole := x.slot(t, e.Key|wildcards[p], p)
-	if unlink(t, &x.slots[hole], r, e, p); x.slots[hole] != 0 {
+	unlink(t, &x.slots[hole], r, e, p)
+	if x.slots[hole] != 0 {
 		return
 	}
 	x.keys--

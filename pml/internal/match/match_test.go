@@ -104,7 +104,8 @@ func TestReceiveTakesEarliestMessageThatFits(t *testing.T) {
 				k := keys(false).Draw(t, "key")
 				want := slices.DeleteFunc(slices.Clone(model), func(r slab.Ref) bool { return entries.At(r).Key != k })
 				got := slices.Sorted(q.With(&entries, k))
-				if slices.Sort(want); !slices.Equal(got, want) {
+				slices.Sort(want)
+				if !slices.Equal(got, want) {
 					t.Fatalf("With(%x) = %v, want %v", k, got, want)
 				}
 				if len(got) > 0 {
@@ -145,7 +146,8 @@ func TestSearchDoesNotGrowWithDepth(t *testing.T) {
 		}
 		run := 0
 		for _, r := range unexpected.indexes[exact].slots {
-			if run++; r == 0 {
+			run++
+			if r == 0 {
 				run = 0
 			}
 			worst = max(worst, run)

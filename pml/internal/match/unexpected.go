@@ -102,7 +102,8 @@ func (q *Unexpected) With(t *Entries, k Key) iter.Seq[slab.Ref] {
 			if !yield(front) || back == front || !yield(back) {
 				return
 			}
-			if front = t.At(front).links[exact].next; front == back {
+			front = t.At(front).links[exact].next
+			if front == back {
 				return
 			}
 		}
@@ -124,7 +125,8 @@ func (q *Unexpected) find(t *Entries, k Key, p pattern) slab.Ref {
 		e := t.At(r)
 		e.indexed |= 1 << p
 		q.indexes[p].add(t, r, e, p)
-		if r = e.links[anyBoth].next; r == q.oldest {
+		r = e.links[anyBoth].next
+		if r == q.oldest {
 			break
 		}
 	}

@@ -59,7 +59,8 @@ func TestLogAgreesWithASlice(t *testing.T) {
 				}
 			},
 		})
-		if log.Trim(0, math.MaxUint32); pool.Spilled() != 0 || pool.Heap() != len(pool.spare)*maxSegment {
+		log.Trim(0, math.MaxUint32)
+		if pool.Spilled() != 0 || pool.Heap() != len(pool.spare)*maxSegment {
 			t.Fatalf("an empty log holds %d bytes in files and %d on the heap", pool.Spilled(), pool.Heap())
 		}
 	})
@@ -76,10 +77,12 @@ func TestHeldPayloadOutlivesItsLog(t *testing.T) {
 	}
 	r, segment := log.Peek()
 	segment.Hold()
-	if log.Trim(0, 1); string(r.Payload) != "held" || pool.Spilled() == 0 {
+	log.Trim(0, 1)
+	if string(r.Payload) != "held" || pool.Spilled() == 0 {
 		t.Errorf("the payload is %q, in %d bytes of files", r.Payload, pool.Spilled())
 	}
-	if segment.Release(); pool.Spilled() != 0 {
+	segment.Release()
+	if pool.Spilled() != 0 {
 		t.Errorf("%d bytes are left", pool.Spilled())
 	}
 }

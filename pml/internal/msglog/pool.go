@@ -67,7 +67,8 @@ func (s *Segment) Hold() { s.holders++ }
 
 // Release undoes one Hold.
 func (s *Segment) Release() {
-	if s.holders--; s.holders > 0 {
+	s.holders--
+	if s.holders > 0 {
 		s.rest()
 		return
 	}

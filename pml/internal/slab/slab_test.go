@@ -42,7 +42,8 @@ func TestChainsKeepTheirBytes(t *testing.T) {
 				footprint := 0
 				for i, c := range chains {
 					got := make([]byte, c.Len)
-					if s.Read(c.Head, got); !bytes.Equal(got, model[i]) {
+					s.Read(c.Head, got)
+					if !bytes.Equal(got, model[i]) {
 						t.Fatalf("chain %d has changed", i)
 					}
 					footprint += Footprint(c.Len)
@@ -68,7 +69,8 @@ func TestFloodStaysOffTheHeapAndIsGivenBack(t *testing.T) {
 	if grown := after.TotalAlloc - before.TotalAlloc; grown > flood/32 {
 		t.Errorf("storing %d bytes took %d from the Go heap", flood, grown)
 	}
-	if s.Free(chain); len(s.cells.mapped) > 0 {
+	s.Free(chain)
+	if len(s.cells.mapped) > 0 {
 		t.Errorf("%d blocks are still mapped", len(s.cells.mapped))
 	}
 }

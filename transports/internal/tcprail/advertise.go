@@ -41,7 +41,8 @@ var errNotAHost = errors.New("it is not a host or a host:port that a peer could 
 func resolve(ctx context.Context, item string, ports portRange) ([]netip.AddrPort, error) {
 	host, port := strings.Trim(item, "[]"), 0
 	if h, p, err := net.SplitHostPort(item); err == nil {
-		if host, port = h, parsePort(p); port == 0 {
+		host, port = h, parsePort(p)
+		if port == 0 {
 			return nil, errNotAHost
 		}
 	}
@@ -60,7 +61,8 @@ func resolve(ctx context.Context, item string, ports portRange) ([]netip.AddrPor
 	}
 	var found []netip.AddrPort
 	for _, addr := range addrs {
-		if addr = addr.Unmap(); unicast(netip.PrefixFrom(addr, 0)) {
+		addr = addr.Unmap()
+		if unicast(netip.PrefixFrom(addr, 0)) {
 			found = append(found, netip.AddrPortFrom(addr, uint16(port)))
 		}
 	}

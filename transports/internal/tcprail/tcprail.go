@@ -55,7 +55,8 @@ func Open(ctx context.Context, job *btl.Config, supplied net.Listener, shape str
 	if err != nil {
 		return nil, err
 	}
-	if ports.start = job.Rank; supplied != nil {
+	ports.start = job.Rank
+	if supplied != nil {
 		ports = portOf(supplied)
 	}
 	public, err := resolveAdvertised(ctx, job.Settings.Text(advertiseKey), ports)

@@ -47,7 +47,8 @@ func (w *Writer) Fail(err error) {
 }
 
 func (w *Writer) grow(n int) {
-	if w.blob.Size += int64(n); w.blob.Size > format.MaxBlocks*w.blockSize {
+	w.blob.Size += int64(n)
+	if w.blob.Size > format.MaxBlocks*w.blockSize {
 		w.Fail(fault.Invalid("a rank can store at most %d bytes", format.MaxBlocks*w.blockSize))
 	}
 }
@@ -73,7 +74,8 @@ func (w *Writer) Write(p []byte) (int, error) {
 
 // Defer adds p, which is borrowed until Finish and written when Block reaches it.
 func (w *Writer) Defer(p []byte) {
-	if w.grow(len(p)); len(p) > 0 {
+	w.grow(len(p))
+	if len(p) > 0 {
 		w.deferred = append(w.deferred, p)
 	}
 }

@@ -18,7 +18,8 @@ func (h Host) Lock(path string) (io.Closer, error) {
 	if err != nil {
 		// A directory that we may only read can still have a live job.
 		var again error
-		if f, again = h.Open(path, Read); again != nil {
+		f, again = h.Open(path, Read)
+		if again != nil {
 			return nil, err
 		}
 		kind = unix.F_RDLCK

@@ -74,7 +74,8 @@ func (e *Encoder) start(z sizes, mine Cell, part *blob.Writer) {
 	for p := range set.Parity {
 		held, _ := stripeOf(set, Cell{mine.Member, true, own.row*int64(set.Parity) + int64(p)})
 		from := held.cell(position)
-		if st.in[p] = e.block(&st.in[p])[:z.data(from)]; len(st.in[p]) > 0 {
+		st.in[p] = e.block(&st.in[p])[:z.data(from)]
+		if len(st.in[p]) > 0 {
 			st.receives[p] = e.Team.Receive(e.Team.Channel, set.Members[from.Member].Rank, st.in[p])
 		}
 	}

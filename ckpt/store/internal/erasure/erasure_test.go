@@ -68,7 +68,8 @@ func TestEveryRankIsProtectedOnceAcrossDomains(t *testing.T) {
 		for _, set := range Plan(domains, setSize, losses, false) {
 			seen := make(map[string]bool)
 			for _, m := range set.Members {
-				if seen[domains[m.Rank]] = true; !m.Helper {
+				seen[domains[m.Rank]] = true
+				if !m.Helper {
 					protected[m.Rank]++
 				}
 			}

@@ -42,7 +42,8 @@ func Plan(domains []string, setSize, losses int, mirror bool) []format.Set {
 				s.Members = append(s.Members, format.Member{Rank: helper, Helper: true})
 			}
 		}
-		if s.Data, s.Parity = len(s.Members)-losses, losses; mirror {
+		s.Data, s.Parity = len(s.Members)-losses, losses
+		if mirror {
 			s.Data = 1
 		}
 	}

@@ -107,7 +107,8 @@ func (s *scanner) value(depth int) error {
 		err = errors.New("it has an extension type")
 	case msgpcode.IsFixedArray(code), code == msgpcode.Array16, code == msgpcode.Array32:
 		n, err = s.DecodeArrayLen()
-		if s.elements -= n; s.elements < 0 {
+		s.elements -= n
+		if s.elements < 0 {
 			err = fmt.Errorf("its lists have more than %d elements", maxElements)
 		}
 	case msgpcode.IsFixedMap(code), code == msgpcode.Map16, code == msgpcode.Map32:

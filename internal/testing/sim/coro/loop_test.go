@@ -101,10 +101,12 @@ func TestStopAndKill(t *testing.T) {
 				turns++
 			}
 		})
-		if p.Sleep(59 * time.Second); turns != 0 {
+		p.Sleep(59 * time.Second)
+		if turns != 0 {
 			t.Error("a stopped process ran")
 		}
-		if p.Sleep(time.Minute); turns != 3 {
+		p.Sleep(time.Minute)
+		if turns != 3 {
 			t.Errorf("the process had %d turns, want 3", turns)
 		}
 	})

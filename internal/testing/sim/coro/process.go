@@ -80,7 +80,8 @@ func (p *Process) AfterTurns(n int, f func()) { p.fuse, p.blow = max(n, 1), f }
 
 func (p *Process) hadTurn() {
 	if p.fuse > 0 {
-		if p.fuse--; p.fuse == 0 {
+		p.fuse--
+		if p.fuse == 0 {
 			p.blow()
 		}
 	}

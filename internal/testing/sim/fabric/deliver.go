@@ -188,7 +188,8 @@ func (m *module) placePiece(l *link, p *packet) bool {
 		n.counts[Pieces]++
 		copy(buf[p.placed:end], p.payload[p.placed:])
 	}
-	if p.placed = end; end == size {
+	p.placed = end
+	if end == size {
 		return true
 	}
 	m.sink.Placing(l.from.rank, p.header, size, end)

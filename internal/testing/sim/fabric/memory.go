@@ -102,7 +102,8 @@ func (m *memory) start(rank int, t *transfer, key btl.Key, offset int64) error {
 		return err
 	}
 	owner, size := &l.to.memory, int64(len(t.loan.lent))
-	if t.region = owner.find(key); t.region < 0 {
+	t.region = owner.find(key)
+	if t.region < 0 {
 		return errBadKey
 	}
 	r := owner.regions[t.region]

@@ -63,7 +63,8 @@ func (p *pair) send(payload []byte) {
 }
 
 func (p *pair) settle() {
-	if p.Sleep(time.Second); p.a.Info().Polled {
+	p.Sleep(time.Second)
+	if p.a.Info().Polled {
 		p.b.Poll()
 		p.a.Poll()
 	}

@@ -70,7 +70,8 @@ func (n *Network) Replace(rank int, incarnation uint32, p *coro.Process) {
 	for _, rail := range n.modules {
 		old := rail[rank]
 		m := &module{net: n, rail: old.rail, rank: rank, incarnation: incarnation, process: p, peers: old.peers}
-		if rail[rank], n.lives[life{m.rail, rank, incarnation}] = m, m; incarnation == 0 {
+		rail[rank], n.lives[life{m.rail, rank, incarnation}] = m, m
+		if incarnation == 0 {
 			m.peers[rank] = m
 		}
 	}

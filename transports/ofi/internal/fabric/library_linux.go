@@ -93,7 +93,8 @@ func load(name string) (*Library, error) {
 			return nil, err
 		}
 	}
-	if l.version = uint32(call(version)); l.version < apiVersion {
+	l.version = uint32(call(version))
+	if l.version < apiVersion {
 		return nil, fmt.Errorf("it is version %s, and 1.17 or later is needed", l.Version())
 	}
 	return &l, nil

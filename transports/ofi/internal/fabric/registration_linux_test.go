@@ -48,11 +48,13 @@ func newFakeDomain() *fakeDomain {
 	}
 	d.mr = &fidMR{fid: fid{ops: ops}}
 	reg := purego.NewCallback(func(_, _, _, _, _ uintptr, key uint64, _ uintptr, mr **fidMR) int {
-		if d.requested = append(d.requested, key); d.collisions > 0 {
+		d.requested = append(d.requested, key)
+		if d.collisions > 0 {
 			d.collisions--
 			return -int(NoKey)
 		}
-		if d.mr.key, *mr = key, d.mr; d.mode&ProviderKeys != 0 {
+		d.mr.key, *mr = key, d.mr
+		if d.mode&ProviderKeys != 0 {
 			d.mr.key = providersKey
 		}
 		return note("register")

@@ -87,7 +87,8 @@ func (e *Endpoint) closeSegment(release func()) error {
 	sweepSegments()
 	e.segment.release = release
 	segments.closed = append(segments.closed, e.segment)
-	if segments.open--; segments.open > 0 {
+	segments.open--
+	if segments.open > 0 {
 		return nil
 	}
 	var errs []error

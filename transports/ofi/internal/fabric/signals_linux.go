@@ -30,7 +30,8 @@ func keepSignals(f func()) {
 	f()
 	for i, sig := range coveted {
 		var now sigaction
-		if swapAction(sig, nil, &now); now != saved[i] {
+		swapAction(sig, nil, &now)
+		if now != saved[i] {
 			swapAction(sig, &saved[i], nil)
 		}
 	}

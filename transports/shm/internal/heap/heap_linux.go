@@ -167,7 +167,8 @@ func (a *arena) take(n int) (extent, bool) {
 		return extent{}, false
 	}
 	taken := extent{a.free[i].from, a.free[i].from + n}
-	if a.free[i].from += n; a.free[i].from == a.free[i].to {
+	a.free[i].from += n
+	if a.free[i].from == a.free[i].to {
 		a.free = slices.Delete(a.free, i, i+1)
 	}
 	return taken, true

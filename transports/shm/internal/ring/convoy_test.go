@@ -18,7 +18,8 @@ func TestAConvoyIsSeenWhenFullOrFencedAndNotBefore(t *testing.T) {
 				t.Fatalf("round %d: no room for record %d", round, i)
 			}
 			w.Prefetch()
-			if unread = append(unread, record); !w.InConvoy() {
+			unread = append(unread, record)
+			if !w.InConvoy() {
 				break
 			}
 			if r.Ready() {
@@ -33,7 +34,8 @@ func TestAConvoyIsSeenWhenFullOrFencedAndNotBefore(t *testing.T) {
 				t.Fatalf("round %d: got kind %d, %x %x; want %x", round, kind, header, payload, want)
 			}
 		}
-		if unread = nil; r.Ready() {
+		unread = nil
+		if r.Ready() {
 			t.Fatalf("round %d: the reader sees a record that was never written", round)
 		}
 		r.Release()
