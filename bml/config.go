@@ -37,6 +37,10 @@ type Config struct {
 	Logger *slog.Logger
 	// PeerTimeout is the silence on every rail after which a peer has failed.
 	PeerTimeout time.Duration
+	// FirstSequence is where the counters that wrap around start: the loss count of each
+	// path, and the sequence numbers of the layer above. It must be the same on every
+	// rank. Programs leave it zero. Tests set it just below 1<<32, to reach the wrap soon.
+	FirstSequence uint32
 }
 
 // A Use is a transport with the user's wishes for it.

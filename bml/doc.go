@@ -4,7 +4,7 @@
 //
 // Each pml.Engine runs one. This package has what a program gives it, which is a
 // [Config], and what it tells: an [Event] for each change, and the state of its
-// transports, rails and paths. The machinery is in internal/rails.
+// transports, rails and paths.
 //
 // # Slow is not dead
 //

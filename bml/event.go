@@ -1,6 +1,10 @@
 package bml
 
-import "fmt"
+import (
+	"context"
+	"fmt"
+	"log/slog"
+)
 
 // An Event is a change in the health of a path, a rail or a peer.
 type Event struct {
@@ -37,4 +41,29 @@ func (k EventKind) String() string {
 		return "peer failed"
 	}
 	return fmt.Sprintf("EventKind(%d)", uint8(k))
+}
+
+// ReportPeerFailed logs and publishes the owner's verdict on a peer.
+func (m *Manager) ReportPeerFailed(rank int, cause error) {
+	m.report(Event{Kind: PeerFailed, Peer: rank, Err: cause})
+}
+
+func (m *Manager) report(e Event) {
+	m.log(e)
+	m.owner.Event(e)
+}
+
+func (m *Manager) log(e Event) {
+	var attrs []slog.Attr
+	if e.Peer >= 0 {
+		attrs = append(attrs, slog.Int("peer", e.Peer))
+	}
+	if e.Rail != "" {
+		attrs = append(attrs, slog.String("rail", e.Rail))
+	}
+	if e.Err != nil {
+		attrs = append(attrs, slog.String("reason", e.Err.Error()))
+	}
+	// Whoever is told that a path is down should be told that it is back.
+	m.cfg.Logger.LogAttrs(context.Background(), slog.LevelWarn, e.Kind.String(), attrs...)
 }

@@ -36,3 +36,37 @@ func (t Traffic) String() string {
 	}
 	return fmt.Sprintf("%s: %s; sent %d frames, %d bytes; %d resends", t.Rail, state, t.FramesSent, t.BytesSent, t.Resends)
 }
+
+// Traffic describes each rail. Its cost follows the peers in use.
+func (m *Manager) Traffic() []Traffic {
+	all := make([]Traffic, len(m.rails))
+	for i, r := range m.rails {
+		t := Traffic{Rail: r.name, Reason: r.failed, FramesSent: r.past.frames, BytesSent: r.past.bytes, Resends: r.resends}
+		for _, route := range m.used {
+			if p := r.paths[route.rank]; p != nil {
+				p.addTo(&t)
+			}
+		}
+		all[i] = t
+	}
+	return all
+}
+
+func (p *Path) addTo(t *Traffic) {
+	t.FramesSent += p.frames
+	t.BytesSent += p.bytes
+	switch p.role() {
+	case Active:
+		t.Active++
+	case Down:
+		t.Down++
+		if t.Reason == nil {
+			t.Reason = fmt.Errorf("to rank %d: %w", p.rank, p.down)
+		}
+	default:
+		t.Standby++
+	}
+}
+
+// CountRetransmit counts a frame or a chunk that the path took, and that must be sent again.
+func (p *Path) CountRetransmit() { p.rail.resends++ }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/railyard-mpi/railyard/internal/rails"
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/internal/sched"
 )
 
@@ -141,7 +141,7 @@ func (t *timers) next(now time.Duration, resends bool) time.Duration {
 	case resends:
 		return tick
 	case t.restless:
-		return max(t.tickedAt+rails.TickInterval-now, 1)
+		return max(t.tickedAt+bml.TickInterval-now, 1)
 	}
 	return sched.Forever
 }
@@ -157,7 +157,7 @@ func (e *Engine) runTimers(now time.Duration) {
 			e.loseOverdue(p, now)
 		}
 	}
-	if now-t.tickedAt >= rails.TickInterval {
+	if now-t.tickedAt >= bml.TickInterval {
 		e.tickHealth(now)
 	}
 	e.sendDue()
@@ -167,7 +167,7 @@ func (e *Engine) runTimers(now time.Duration) {
 func (e *Engine) tickHealth(now time.Duration) {
 	t := &e.timers
 	elapsed := now - t.tickedAt
-	step := rails.Step(elapsed)
+	step := bml.TickStep(elapsed)
 	if t.watching && elapsed > min(time.Second, e.cfg.Rails.PeerTimeout/2) {
 		t.stalledAt, t.stalledFor = now, elapsed
 	}
@@ -213,7 +213,7 @@ func (e *Engine) tickPeer(p *peer, now, step time.Duration) {
 		e.reviewCredit(p)
 	}
 	if p.stranded() {
-		p.route.WatchAll()
+		p.route.CheckAllPaths()
 	}
 	p.polled = max(p.polled-1, 0)
 	for _, t := range p.pulls {

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/railyard-mpi/railyard/internal/rails"
+	"github.com/railyard-mpi/railyard/bml"
 )
 
 // A card starts with what two ranks must agree on, or know, before their first
@@ -61,7 +61,7 @@ func (e *Engine) AddPeers(cards ...[]byte) error {
 }
 
 func (e *Engine) addPeers(cards [][]byte) error {
-	fresh := make([]rails.Card, 0, len(cards))
+	fresh := make([]bml.Card, 0, len(cards))
 	floors := make(map[int]uint32, len(cards))
 	for i, data := range cards {
 		card, floor, err := e.parseCard(data)
@@ -96,14 +96,14 @@ func (e *Engine) addPeers(cards [][]byte) error {
 	return nil
 }
 
-func (e *Engine) parseCard(data []byte) (card rails.Card, floor uint32, err error) {
+func (e *Engine) parseCard(data []byte) (card bml.Card, floor uint32, err error) {
 	if len(data) < cardPrefix {
 		return card, 0, errors.New("malformed card: it is cut short")
 	}
 	if v := le.Uint16(data); v != wireVersion {
 		return card, 0, fmt.Errorf("its rank speaks wire version %d, and this one %d: build every rank with one release", v, wireVersion)
 	}
-	if card, err = rails.ParseCard(data[cardPrefix:]); err != nil {
+	if card, err = bml.ParseCard(data[cardPrefix:]); err != nil {
 		return card, 0, err
 	}
 	floor = le.Uint32(data[3:])

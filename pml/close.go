@@ -124,7 +124,7 @@ func (e *Engine) beginClose() {
 		e.discardUnexpected(comm, refusedClosed)
 	}
 	e.closeWindows()
-	e.rails.Leave()
+	e.rails.BeginClose()
 }
 
 // linger says goodbye to each peer with which nothing is left to do, and ends the lingering
@@ -182,7 +182,7 @@ func (e *Engine) linger() {
 // will be lost, and a peer that woke could otherwise wait for them for ever, from any source.
 func (e *Engine) giveUpOnDebtors() {
 	for _, p := range e.peers.used {
-		if !e.isIdle(p) && p.doubt.lasted > 0 && (p.route.Exposed() || !p.route.SilenceExcused()) {
+		if !e.isIdle(p) && p.doubt.lasted > 0 && (p.route.MemoryExposed() || !p.route.SilenceExcused()) {
 			e.noteUnheeded(p, false)
 			e.giveUpOn(p, fmt.Errorf("it has taken nothing for %v from a rank that is closing", e.cfg.Rails.PeerTimeout))
 		}
@@ -213,7 +213,7 @@ func (e *Engine) isIdle(p *peer) bool {
 	// before the goodbye, after which the peer may go without a word.
 	if !p.askedAck {
 		p.askedAck = true
-		p.route.Probe()
+		p.route.RequestProbe()
 	}
 	return false
 }
@@ -229,7 +229,7 @@ func (e *Engine) sayGoodbye(p *peer) {
 func (e *Engine) saidGoodbye(p *peer) bool {
 	// Under the watch, a peer that has had only news learns of this rank's end from the keeper,
 	// unless it sees the process go first.
-	informed := e.watch.on && !p.messaged && !p.route.SharesMemory()
+	informed := e.watch.on && !p.messaged && !p.route.CanShareMemory()
 	left := p.route.Best() == nil && (!p.heard() || e.watch.closed.Test(uint(p.rank)) || informed)
 	return left || p.control.len == 0 && p.out.acked == p.out.next || e.closer.ran-p.goodbyeAt > p.goodbyeTime()
 }

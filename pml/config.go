@@ -6,7 +6,6 @@ import (
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/rails"
 )
 
 // Config describes one rank's engine. Only Rails is required.
@@ -74,7 +73,7 @@ func (cfg *Config) complete() error {
 }
 
 // limits returns the thresholds for a route, after the user's wishes.
-func (cfg *Config) limits(r *rails.Route) rails.Limits {
+func (cfg *Config) limits(r *bml.Route) bml.Limits {
 	l := r.Limits()
 	l.Eager = min(cmp.Or(cfg.EagerLimit, l.Eager), l.Payload)
 	l.Chunk = min(cmp.Or(cfg.ChunkSize, l.Chunk), l.Payload)

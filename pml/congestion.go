@@ -3,7 +3,7 @@ package pml
 import (
 	"time"
 
-	"github.com/railyard-mpi/railyard/internal/rails"
+	"github.com/railyard-mpi/railyard/bml"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 type flight struct {
 	// path is where it is in flight. It is nil if it must be sent again, or
 	// if it has arrived.
-	path    *rails.Path
+	path    *bml.Path
 	sentAt  time.Duration
 	order   uint64 // among the peer's flights
 	timed   bool   // it is on a best-effort rail, and in the congestion window

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/railyard-mpi/railyard/internal/rails"
+	"github.com/railyard-mpi/railyard/bml"
 )
 
 // A rank that is given up without proof may be alive, and the fault may lie with the rank that
@@ -29,7 +29,7 @@ type doubt struct {
 
 // A trial is a frame that tests whether a witness is reached, or its answer.
 type trial struct {
-	path          *rails.Path
+	path          *bml.Path
 	accused, size int
 	answer        bool
 }
@@ -114,11 +114,11 @@ func (e *Engine) sendTrials(p *peer) {
 		*b = body{}
 		b.putU32(atRank, uint32(t.accused))
 		b.putU32(atYes, uint32(bit(t.answer)))
-		return e.emit(p, t.path, departure{kind: kindTrial}, 0, make([]byte, t.size), nil) || !t.path.Opening()
+		return e.emit(p, t.path, departure{kind: kindTrial}, 0, make([]byte, t.size), nil) || !t.path.MayAccept()
 	})
 }
 
-func (e *Engine) trialArrived(p *peer, path *rails.Path, h header, size int) {
+func (e *Engine) trialArrived(p *peer, path *bml.Path, h header, size int) {
 	rank := int(h.u32(atRank))
 	switch {
 	case rank >= e.cfg.Rails.Size:
@@ -154,7 +154,7 @@ func (e *Engine) dismiss(p *peer) {
 
 // dismissedSpoke answers a frame from such a peer. If each rank is waiting for the other to
 // end, the one with no witness does, or else the higher.
-func (e *Engine) dismissedSpoke(p *peer, path *rails.Path, h header) {
+func (e *Engine) dismissedSpoke(p *peer, path *bml.Path, h header) {
 	if h.kind() != kindDismissal {
 		e.answer(p, path)
 		return
@@ -173,12 +173,12 @@ func (e *Engine) obey(p *peer) {
 // sendDismissals takes the place of all other sending to a peer that has been dismissed.
 func (e *Engine) sendDismissals(p *peer) {
 	v := p.fate.dismissal
-	p.answers = slices.DeleteFunc(p.answers, func(path *rails.Path) bool {
+	p.answers = slices.DeleteFunc(p.answers, func(path *bml.Path) bool {
 		if path.Full() {
 			return false
 		}
 		v.encode(e.out.body())
-		return e.emit(p, path, departure{kind: kindDismissal}, 0, nil, nil) || !path.Opening()
+		return e.emit(p, path, departure{kind: kindDismissal}, 0, nil, nil) || !path.MayAccept()
 	})
 }
 
@@ -197,7 +197,7 @@ func (e *Engine) dismissalArrived(p *peer, h header) {
 // pinned reports whether a peer that is alive could still touch memory which the program would
 // take back if the peer were failed now.
 func (e *Engine) pinned(p *peer) bool {
-	if p.route == nil || !p.route.Exposed() {
+	if p.route == nil || !p.route.MemoryExposed() {
 		return false
 	}
 	reads := func(o *op) bool {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/rails"
 )
 
 // A railOwner is the engine as the rails see it. A frame that they hand up is
@@ -15,7 +14,7 @@ type railOwner Engine
 
 var errBadHeader = errors.New("a frame's header is corrupt")
 
-func (e *Engine) frameArrived(path *rails.Path, h header, payload []byte) {
+func (e *Engine) frameArrived(path *bml.Path, h header, payload []byte) {
 	p, k, ack := e.admit(path, h, true)
 	if p == nil {
 		return
@@ -62,7 +61,7 @@ func (e *Engine) frameArrived(path *rails.Path, h header, payload []byte) {
 // bytes of its frame have just arrived. It returns a nil peer if the frame is to
 // be dropped. The header may lie in memory that the peer can still
 // write, so whatever has been checked is returned and not read again.
-func (e *Engine) admit(path *rails.Path, h header, fresh bool) (p *peer, k kind, ack uint32) {
+func (e *Engine) admit(path *bml.Path, h header, fresh bool) (p *peer, k kind, ack uint32) {
 	p = e.peer(path.Rank())
 	size := len(h)
 	if e.checks(path) {
@@ -106,16 +105,16 @@ func (e *Engine) admit(path *rails.Path, h header, fresh bool) (p *peer, k kind,
 	if ack != p.out.acked {
 		e.ackArrived(p, ack)
 	}
-	path.Heard(stampOf(word)) // after the ack, so that what has arrived is not taken for lost
+	path.Received(stampOf(word)) // after the ack, so that what has arrived is not taken for lost
 	return p, k, ack
 }
 
 // discardFrame asks again for a frame whose payload is corrupt. On a best-effort
 // rail the sender's timer sees to that.
-func (e *Engine) discardFrame(p *peer, path *rails.Path) {
+func (e *Engine) discardFrame(p *peer, path *bml.Path) {
 	e.stats.FramesCorrupt++
 	if path.Delivery() != btl.BestEffort {
-		path.Discarded()
+		path.RequestRetransmit()
 		e.answer(p, path)
 	}
 }
@@ -192,12 +191,12 @@ func (e *Engine) act(p *peer, k kind, h header, payload []byte) {
 }
 
 // Place is no sign of life, since the rail may go on to find nothing to read.
-func (r *railOwner) Place(path *rails.Path, head []byte, size int) []byte {
+func (r *railOwner) Place(path *bml.Path, head []byte, size int) []byte {
 	_, _, _, dst := (*Engine)(r).placement(path, head, size, false)
 	return dst
 }
 
-func (r *railOwner) Placing(path *rails.Path, head []byte, size, stored int) {
+func (r *railOwner) Placing(path *bml.Path, head []byte, size, stored int) {
 	e := (*Engine)(r)
 	_, t, index, dst := e.placement(path, head, size, true)
 	e.waiters.bulk++
@@ -210,7 +209,7 @@ func (r *railOwner) Placing(path *rails.Path, head []byte, size, stored int) {
 	}
 }
 
-func (r *railOwner) Placed(path *rails.Path, head []byte, size int) {
+func (r *railOwner) Placed(path *bml.Path, head []byte, size int) {
 	e := (*Engine)(r)
 	p, t, index, dst := e.placement(path, head, size, true)
 	switch {
@@ -225,7 +224,7 @@ func (r *railOwner) Placed(path *rails.Path, head []byte, size int) {
 // placement looks the chunk up afresh for every read. That is the fence: once a
 // chunk has been verified, or its receive has ended, a rail that had stalled in
 // the middle of it is told to discard the rest.
-func (e *Engine) placement(path *rails.Path, h header, size int, fresh bool) (p *peer, t *pull, index uint64, dst []byte) {
+func (e *Engine) placement(path *bml.Path, h header, size int, fresh bool) (p *peer, t *pull, index uint64, dst []byte) {
 	p, k, _ := e.admit(path, h, fresh)
 	if p == nil || p.gone != nil {
 		return nil, nil, 0, nil
@@ -263,37 +262,37 @@ func (r *railOwner) Done(token btl.Token, err error) {
 	}
 }
 
-func (r *railOwner) Ready(route *rails.Route) {
+func (r *railOwner) Ready(route *bml.Route) {
 	e := (*Engine)(r)
 	e.schedule(e.peer(route.Rank()))
 }
 
-func (r *railOwner) Lost(path *rails.Path) {
+func (r *railOwner) FramesLost(path *bml.Path) {
 	e := (*Engine)(r)
 	e.losePath(e.peer(path.Rank()), path)
 }
 
-func (r *railOwner) Refused(path *rails.Path) {
+func (r *railOwner) SendFailed(path *bml.Path) {
 	e := (*Engine)(r)
 	e.chargeLoss(e.peer(path.Rank()), func(*flight) bool { return false }, path)
 }
 
-func (r *railOwner) Vanished(route *rails.Route, cause error) {
+func (r *railOwner) PeerExited(route *bml.Route, cause error) {
 	e := (*Engine)(r)
 	e.vanished(e.peer(route.Rank()), cause)
 }
 
-func (r *railOwner) Silent(route *rails.Route, cause error) {
+func (r *railOwner) PeerTimedOut(route *bml.Route, cause error) {
 	e := (*Engine)(r)
 	e.giveUpOn(e.peer(route.Rank()), cause)
 }
 
-func (r *railOwner) Short(route *rails.Route, cause error) {
+func (r *railOwner) OutOfResources(route *bml.Route, cause error) {
 	e := (*Engine)(r)
 	e.short(e.peer(route.Rank()), cause)
 }
 
-func (r *railOwner) Interest(route *rails.Route) rails.Interest {
+func (r *railOwner) Interest(route *bml.Route) bml.Interest {
 	e := (*Engine)(r)
 	return e.interest(e.peers.byRank[route.Rank()])
 }

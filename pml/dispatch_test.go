@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/rails"
 )
 
 // A script for FuzzFrames is a list of steps of this many bytes:
@@ -252,7 +252,7 @@ func play(t *testing.T, rail byte, script []byte) {
 	}
 	x.PeerFailed(1, 0, nil)
 	x.World().Revoke() // a peer that has said goodbye ends no wildcard
-	x.pass(rails.TickInterval + retireAfter)
+	x.pass(bml.TickInterval + retireAfter)
 	x.Progress()
 	x.check()
 	if len(x.pending) > 0 {

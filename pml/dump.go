@@ -229,7 +229,7 @@ func (e *Engine) Paths(rank int) []bml.PathState {
 	}
 	e.lock()
 	defer e.unlock()
-	return e.rails.Paths(rank)
+	return e.rails.PathStates(rank)
 }
 
 // Node returns the node of a rank of the job, or "" if it has not been added.

@@ -10,7 +10,6 @@ import (
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/quirk"
-	"github.com/railyard-mpi/railyard/internal/rails"
 	"github.com/railyard-mpi/railyard/internal/replay"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/trace"
@@ -27,7 +26,7 @@ type Engine struct {
 	// it meanwhile, and so must not defer its unlocking.
 	mu latch.Latch
 
-	rails *rails.Manager
+	rails *bml.Manager
 	peers peerTable
 	ops   opTable
 	comms commTable
@@ -90,12 +89,13 @@ func New(ctx context.Context, cfg Config) (*Engine, error) {
 	if err := cfg.complete(); err != nil {
 		return nil, err
 	}
-	e := &Engine{cfg: cfg, sched: sched.From(ctx), recorder: trace.From(ctx), first: quirk.From(ctx).FirstNumber}
+	cfg.Rails.FirstSequence = cmp.Or(cfg.Rails.FirstSequence, quirk.From(ctx).FirstNumber)
+	e := &Engine{cfg: cfg, sched: sched.From(ctx), recorder: trace.From(ctx), first: cfg.Rails.FirstSequence}
 	e.background.bell = e.sched.NewBell()
 	e.ops.generation = uint64(e.first)
 	e.log, e.cfg.Rails.Logger = logqueue.New(e.sched, cmp.Or(cfg.Rails.Logger, slog.New(slog.DiscardHandler)))
 	defer e.log.Flush()
-	manager, err := rails.Open(ctx, e.cfg.Rails, (*railOwner)(e))
+	manager, err := bml.Open(ctx, e.cfg.Rails, (*railOwner)(e))
 	if err != nil {
 		return nil, err
 	}

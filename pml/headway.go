@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/railyard-mpi/railyard/internal/rails"
+	"github.com/railyard-mpi/railyard/bml"
 )
 
 // A path can answer every probe and still deliver nothing, as one does that damages or drops
@@ -27,7 +27,7 @@ type front struct {
 type frontPlace struct{ transfer, position uint64 }
 
 // path returns where the front is in flight, or nil.
-func (f front) path() *rails.Path {
+func (f front) path() *bml.Path {
 	if f.flight == nil {
 		return nil
 	}
@@ -107,7 +107,7 @@ func (p *peer) eachFront(visit func(*headway, front)) {
 
 // chargeLoss hears that a path is about to be blamed for losing what lost selects. A front
 // that no path has taken is lost with any failure, which its own sending may have caused.
-func (e *Engine) chargeLoss(p *peer, lost func(*flight) bool, failed *rails.Path) {
+func (e *Engine) chargeLoss(p *peer, lost func(*flight) bool, failed *bml.Path) {
 	p.eachFront(func(h *headway, f front) {
 		path := f.path()
 		switch {
@@ -122,7 +122,7 @@ func (e *Engine) chargeLoss(p *peer, lost func(*flight) bool, failed *rails.Path
 		switch {
 		case h.losses < maxLosses && (failed != nil || h.answered < e.cfg.Rails.PeerTimeout/4):
 		case failed == nil: // a timer backs off by itself
-			path.Leave(f.trouble(h), 0)
+			path.FailOver(f.trouble(h), 0)
 		default:
 			e.leaveOrRest(p, path, f.trouble(h))
 		}
@@ -133,15 +133,15 @@ var errFutile = errors.New("it answers, but loses or damages all that is sent ag
 
 // chargeFutility hears that a path has lost something. The front may be held up elsewhere,
 // while what follows it goes round and round.
-func (e *Engine) chargeFutility(p *peer, path *rails.Path) {
+func (e *Engine) chargeFutility(p *peer, path *bml.Path) {
 	p.headways.futile++
 	if p.headways.futile > 2*maxLosses {
 		e.leaveOrRest(p, path, errFutile)
 	}
 }
 
-func (e *Engine) leaveOrRest(p *peer, path *rails.Path, why error) {
-	if !path.Leave(why, 0) {
+func (e *Engine) leaveOrRest(p *peer, path *bml.Path, why error) {
+	if !path.FailOver(why, 0) {
 		p.headways.resting, e.timers.restless = true, true
 	}
 }
@@ -179,15 +179,15 @@ func (e *Engine) tickHeadway(p *peer, step time.Duration) (longest time.Duration
 		}
 		switch path := f.path(); {
 		case h.waited >= timeout && p.route.Silence() >= timeout/2:
-			e.giveUpOn(p, p.route.Silent())
+			e.giveUpOn(p, p.route.TimeoutError())
 		case h.waited >= timeout:
-			e.giveUpOn(p, fmt.Errorf("nothing has been delivered for %v: %w", timeout, p.route.NoPath(f.trouble(h))))
+			e.giveUpOn(p, fmt.Errorf("nothing has been delivered for %v: %w", timeout, p.route.NoPathError(f.trouble(h))))
 		case h.answered >= max(h.resetAt, timeout/4)+timeout/8 && p.route.Silence() == 0:
 			h.resetAt = h.answered
 			if path == nil {
 				path = p.route.Best()
 			}
-			if path != nil && !path.Leave(f.trouble(h), h.answered) {
+			if path != nil && !path.FailOver(f.trouble(h), h.answered) {
 				path.Reset(f.trouble(h)) // so that all on it is sent again
 			}
 		}

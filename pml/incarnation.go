@@ -4,12 +4,12 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/railyard-mpi/railyard/internal/rails"
+	"github.com/railyard-mpi/railyard/bml"
 )
 
 // supersedes reports whether a card is of a later incarnation than one that has
 // been added, or of which only a verdict is known.
-func (e *Engine) supersedes(card rails.Card) bool {
+func (e *Engine) supersedes(card bml.Card) bool {
 	known := e.peers.known[card.Rank]
 	return card.Incarnation > known.incarnation && (known.added || e.peers.byRank[card.Rank] != nil)
 }

@@ -1,8 +1,8 @@
 package pml
 
 import (
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/rails"
 	"github.com/railyard-mpi/railyard/pml/internal/match"
 )
 
@@ -53,8 +53,8 @@ func (e *Engine) sendInline(c *Comm, buf []byte, signature uint32, dest, tag int
 	f := &e.out.frame
 	f.Header, f.Payload, f.Token, f.More, f.Bulk = h[:], buf, o.token(), !blocking && e.gathers(p), false
 	result, err := path.Module().Send(p.rank, f)
-	if err != nil || result != btl.Copied || !path.Took(f) {
-		result = path.Offered(f, result, err)
+	if err != nil || result != btl.Copied || !path.TryRecordCopied(f) {
+		result = path.RecordSend(f, result, err)
 	}
 	f.Payload = nil
 	if result != btl.Borrowed {
@@ -110,14 +110,14 @@ func (e *Engine) startRecv(c *Comm, buf []byte, layout Layout, source, tag int) 
 
 // Frame takes a frame from the rails. The ordinary one is eager, unchecked, next
 // in its sequence and on its lane, and has a receive waiting for it.
-func (r *railOwner) Frame(path *rails.Path, head, payload []byte) {
+func (r *railOwner) Frame(path *bml.Path, head, payload []byte) {
 	e := (*Engine)(r)
 	if p := e.unchecked(path, head); p == nil || !e.receiveInline(p, (*eagerHeader)(head), payload) {
 		e.frameArrived(path, head, payload)
 	}
 }
 
-func (r *railOwner) Shortcut(sink btl.Sink, paths []*rails.Path) btl.Sink {
+func (r *railOwner) WrapSink(sink btl.Sink, paths []*bml.Path) btl.Sink {
 	return &shortcut{sink, (*Engine)(r), paths}
 }
 
@@ -125,7 +125,7 @@ func (r *railOwner) Shortcut(sink btl.Sink, paths []*rails.Path) btl.Sink {
 type shortcut struct {
 	btl.Sink
 	e     *Engine
-	paths []*rails.Path
+	paths []*bml.Path
 }
 
 func (s *shortcut) Frame(from int, head, payload []byte) {
@@ -140,7 +140,7 @@ func (s *shortcut) Frame(from int, head, payload []byte) {
 }
 
 // unchecked returns the sender of a frame that may be for receiveInline.
-func (e *Engine) unchecked(path *rails.Path, head []byte) *peer {
+func (e *Engine) unchecked(path *bml.Path, head []byte) *peer {
 	if p := e.peers.byRank[path.Rank()]; p != nil && p.unchecked == path && len(head) == len(eagerHeader{}) {
 		return p
 	}
@@ -152,7 +152,7 @@ func (e *Engine) unchecked(path *rails.Path, head []byte) *peer {
 func (e *Engine) receiveInline(p *peer, h *eagerHeader, payload []byte) bool {
 	word, l := le.Uint64(h[0:]), p.recvLane
 	stamp, c := stampOf(word), l.comm
-	if uint32(word>>32) != p.in.next || uint16(word)&^(uint16(flagEcho)<<8) != uint16(kindEager) || !p.unchecked.Expects(stamp) ||
+	if uint32(word>>32) != p.in.next || uint16(word)&^(uint16(flagEcho)<<8) != uint16(kindEager) || !p.unchecked.IsRoutine(stamp) ||
 		CommID(le.Uint64(h[atComm:])) != c.id || le.Uint64(h[atNumber:]) != l.received || c.exempt ||
 		p.assembly.missing|p.in.bytes|p.out.kept.len != 0 {
 		return false
@@ -174,7 +174,7 @@ func (e *Engine) receiveInline(p *peer, h *eagerHeader, payload []byte) bool {
 	if !o.takes(p, len(payload), signature) || !o.layout.fills(count, len(payload)) || after(uint32(counters), p.out.next) || p.account.unspent()-cost < p.account.low {
 		return false
 	}
-	p.unchecked.Note(stamp)
+	p.unchecked.ReceivedRoutine(stamp)
 	if ack := uint32(counters); after(ack, p.out.acked) {
 		p.out.acked = ack
 	}

@@ -50,7 +50,7 @@ func (e *Engine) endOverdue(o *op) {
 		return
 	}
 	if o.loans > 0 && p.route != nil {
-		p.route.Recall()
+		p.route.RecallBuffers()
 	}
 }
 

@@ -4,29 +4,29 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/railyard-mpi/railyard/internal/rails"
+	"github.com/railyard-mpi/railyard/bml"
 )
 
 // A peer is this rank's dealings with one incarnation of another rank, or with
 // itself. It is made on first use.
 type peer struct {
 	rank  int
-	route *rails.Route // nil once the rails have forgotten the peer
+	route *bml.Route // nil once the rails have forgotten the peer
 	// gone is why no operation with the peer can start, and never changes once
 	// it is set.
 	gone   error
-	limits rails.Limits
+	limits bml.Limits
 
 	// Sending.
 	out        outbox
 	allowance  allowance
 	congestion congestion
 	control    controlQueue
-	backlog    opQueue     // the sends that are yet to be numbered, or wholly sent
-	trusted    *rails.Path // the last trusted path to take a frame
-	burst      uint64      // the flush since which a nonblocking send has gone out
-	announced  int         // the sends that wait for the receiver's answer
-	ending     int         // the operations that wait for a module to hand their buffer back
+	backlog    opQueue   // the sends that are yet to be numbered, or wholly sent
+	trusted    *bml.Path // the last trusted path to take a frame
+	burst      uint64    // the flush since which a nonblocking send has gone out
+	announced  int       // the sends that wait for the receiver's answer
+	ending     int       // the operations that wait for a module to hand their buffer back
 	pushes     []*push
 	headways   headways
 
@@ -39,11 +39,11 @@ type peer struct {
 	polled   int     // the health ticks for which a failed Iprobe counts as waiting
 	matched  opQueue // the rendezvous receives that wait for their turn to pull
 	pulls    []*pull
-	lastPath *rails.Path // where its last frame arrived
+	lastPath *bml.Path // where its last frame arrived
 	// unchecked is lastPath, if an eager frame has come that way without
 	// checksums and the peer is in good standing.
-	unchecked *rails.Path
-	answers   []*rails.Path // the paths on which it is owed a status
+	unchecked *bml.Path
+	answers   []*bml.Path // the paths on which it is owed a status
 
 	room        room
 	withdrawals withdrawalState
@@ -97,7 +97,7 @@ func (e *Engine) sound(rank int) *peer {
 	fresh := e.peers.byRank[rank] == nil
 	p := e.peer(rank)
 	if fresh && p.route != nil {
-		p.route.Sound()
+		p.route.DelayFailureLog()
 	}
 	return p
 }
@@ -176,19 +176,19 @@ func (p *peer) stranded() bool {
 	return p.ending > 0
 }
 
-func (e *Engine) interest(p *peer) rails.Interest {
+func (e *Engine) interest(p *peer) bml.Interest {
 	switch {
 	case p == nil || p.gone != nil || p.fate.dismissal != nil:
-		return rails.Idle
+		return bml.Idle
 	case p.busy() || p.ending > 0 || p.askedAck && p.out.acked != p.out.next || p == e.watch.keeper || p.link.linked && p.owesNews():
-		return rails.Sending
+		return bml.Sending
 	case p.waiting > 0 || p.polled > 0 || p.announced > 0 || p.assembly.missing > 0 || len(p.withdrawals.reserved) > 0:
-		return rails.Waiting
+		return bml.Waiting
 	case p.link.linked || p.doubt.accused || p.doubt.forsaken:
-		return rails.Waiting
+		return bml.Waiting
 	case (e.comms.wildcards > 0 || e.comms.polled > 0) && p.contacted:
 		// Of the others, it is the launcher or their neighbours that tell.
-		return rails.Waiting
+		return bml.Waiting
 	}
-	return rails.Idle
+	return bml.Idle
 }

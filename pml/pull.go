@@ -1,8 +1,8 @@
 package pml
 
 import (
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/rails"
 )
 
 // Unless the sender asks sooner, chunks are acknowledged after this many, or
@@ -13,7 +13,7 @@ const ackChunks, ackBytes = windowChunks / 4, 1 << 20
 // chunks that go straight into the program's buffer.
 type pull struct {
 	op      *op
-	getting *rails.Path
+	getting *bml.Path
 	// The first chunk to arrive says how long they are, until the sender recuts.
 	chunking
 	verified chunkWindow

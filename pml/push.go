@@ -115,7 +115,7 @@ func (e *Engine) recut(p *peer, t *push) bool {
 func (e *Engine) groundChunks(p *peer, t *push) {
 	for i := t.acked.base; i < t.next; i++ {
 		if f := t.flight(i); f.path != nil {
-			f.path.WriteOff(t.length(i))
+			f.path.ChunkAbandoned(t.length(i))
 			e.ground(p, f)
 		}
 	}
@@ -125,7 +125,7 @@ func (e *Engine) groundChunks(p *peer, t *push) {
 // take it.
 func (e *Engine) sendChunk(p *peer, t *push, i uint64, backlog int) (sent, again bool) {
 	size, now := t.length(i), e.sched.Now()
-	path := p.route.Bulk(size, backlog, now)
+	path := p.route.BulkPath(size, backlog, now)
 	if path == nil || !p.admits(path) {
 		return false, false
 	}
@@ -146,7 +146,7 @@ func (e *Engine) sendChunk(p *peer, t *push, i uint64, backlog int) (sent, again
 	f := t.flight(i)
 	*f = flight{resent: !first}
 	e.launch(p, f, path)
-	path.Launched(size, now)
+	path.ChunkSent(size, now)
 	if first {
 		t.next++
 	} else {
@@ -176,7 +176,7 @@ func (e *Engine) chunkAckArrived(p *peer, h header) {
 		if f.lost() {
 			t.lost--
 		} else {
-			f.path.Landed(t.length(i), now)
+			f.path.ChunkAcked(t.length(i), now)
 		}
 		e.land(p, f)
 		t.acked.add(i)
@@ -194,7 +194,7 @@ func (e *Engine) dropPush(p *peer, o *op, arrived bool) {
 	now := e.sched.Now()
 	for i := t.acked.base; arrived && i < t.next; i++ {
 		if f := t.flight(i); f.path != nil {
-			f.path.Landed(t.length(i), now)
+			f.path.ChunkAcked(t.length(i), now)
 			e.land(p, f)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/railyard-mpi/railyard/internal/rails"
+	"github.com/railyard-mpi/railyard/bml"
 )
 
 // One-sided access has an origin, whose program starts it, and a target, whose
@@ -48,7 +48,7 @@ type Window struct {
 	regions map[uint64]*exposure
 	next    uint64 // the number of the next region
 	// rails has a path of each rail by whose remote memory members have come.
-	rails []*rails.Path
+	rails []*bml.Path
 
 	started started
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 	"math"
 
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/rails"
 )
 
 // An Action is what an access does.
@@ -70,7 +70,7 @@ type access struct {
 	// committed is set once it may have had an effect.
 	committed bool
 
-	path *rails.Path // whose remote memory is moving it
+	path *bml.Path // whose remote memory is moving it
 	way  *way
 	load int // what it has added to the path's load
 
@@ -266,7 +266,7 @@ func (e *Engine) startDirect(o *op) bool {
 	if l.asking || l.renewing {
 		return false
 	}
-	for path := range p.route.Memories() {
+	for path := range p.route.MemoryPaths() {
 		w := l.way(path.Transport())
 		usable, rested := w.try()
 		renew = renew || rested
@@ -287,7 +287,7 @@ func (e *Engine) startDirect(o *op) bool {
 		if err == nil {
 			if o.access == a && a.path != nil { // it did not end at once, so the path must be watched
 				a.load = len(o.buf)
-				path.StartCopy(a.load, e.sched.Now())
+				path.CopyStarted(a.load, e.sched.Now())
 			}
 			return true
 		}
@@ -307,7 +307,7 @@ func (e *Engine) startDirect(o *op) bool {
 
 func (a *access) leavePath() {
 	if a.load > 0 {
-		a.path.EndCopy(a.load)
+		a.path.CopyEnded(a.load)
 	}
 	a.lease.direct--
 	a.path = nil

@@ -189,7 +189,7 @@ func (e *Engine) grantArrived(l *lease, m *remoteBody, keys []byte) {
 	}
 	for offer := range slices.Chunk(keys, keyOfferSize) {
 		transport := bytes.TrimRight(offer[len(btl.Key{}):], "\x00")
-		for path := range p.route.Memories() {
+		for path := range p.route.MemoryPaths() {
 			if path.Transport() == string(transport) {
 				w := l.way(path.Transport())
 				w.key = btl.Key(offer)

@@ -3,8 +3,8 @@ package pml
 import (
 	"slices"
 
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/rails"
 )
 
 // An exposure is a region of this rank's that is attached to a window.
@@ -31,7 +31,7 @@ type exposure struct {
 // so each holder gets a key of its own, which can be made void without
 // disturbing any other.
 type registration struct {
-	path   *rails.Path // any of the rail's
+	path   *bml.Path // any of the rail's
 	key    btl.Key
 	holder *peer // nil if the key is shared, or has not been given out
 }
@@ -47,7 +47,7 @@ func (e *Engine) exposure(id regionID) *exposure {
 
 // register returns a registration with the path's rail that no holder has to
 // itself, or nil if the rail will not have the memory.
-func (x *exposure) register(path *rails.Path) *registration {
+func (x *exposure) register(path *bml.Path) *registration {
 	for i := range x.keys {
 		if k := &x.keys[i]; k.holder == nil && k.path.Rail() == path.Rail() {
 			return k
@@ -64,7 +64,7 @@ func (x *exposure) register(path *rails.Path) *registration {
 	return &x.keys[len(x.keys)-1]
 }
 
-func (x *exposure) isAllocatedBy(path *rails.Path) bool { return path.Allocated(x.buf) }
+func (x *exposure) isAllocatedBy(path *bml.Path) bool { return path.Allocated(x.buf) }
 
 // void takes back the keys that a holder has to itself, or all the rest for nil.
 func (x *exposure) void(holder *peer) {
@@ -129,7 +129,7 @@ func (e *Engine) endReason() uint8 {
 func (e *Engine) grant(p *peer, x *exposure) {
 	var offers []byte
 	var transports []string
-	w, paths := x.window, slices.Collect(p.route.Memories())
+	w, paths := x.window, slices.Collect(p.route.MemoryPaths())
 	if i := slices.IndexFunc(paths, x.isAllocatedBy); i >= 0 && x.register(paths[i]) != nil {
 		paths = paths[i : i+1]
 	}
@@ -145,7 +145,7 @@ func (e *Engine) grant(p *peer, x *exposure) {
 		if !path.SharesMemory() {
 			k.holder = p
 		}
-		if !slices.ContainsFunc(w.rails, func(known *rails.Path) bool { return known.Rail() == path.Rail() }) {
+		if !slices.ContainsFunc(w.rails, func(known *bml.Path) bool { return known.Rail() == path.Rail() }) {
 			w.rails = append(w.rails, path)
 		}
 		var padded [transportNameSize]byte

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/rails"
 	"github.com/railyard-mpi/railyard/pml/internal/match"
 )
 
@@ -49,8 +49,8 @@ func (r *region) isOf(transport string) bool {
 }
 
 // pathIn returns the path of the transport that the sender chose, or nil.
-func (r *region) pathIn(route *rails.Route) *rails.Path {
-	for path := range route.Memories() {
+func (r *region) pathIn(route *bml.Route) *bml.Path {
+	for path := range route.MemoryPaths() {
 		if r.isOf(path.Transport()) {
 			return path
 		}
@@ -186,11 +186,11 @@ func (e *Engine) get(p *peer, o *op) bool {
 	}
 	t, size := o.pull, len(o.buf)
 	t.getting = path
-	path.StartCopy(size, e.sched.Now())
+	path.CopyStarted(size, e.sched.Now())
 	o.loans++
 	if err := path.Memory().Get(p.rank, o.buf, o.region.key(), 0, o.token()); err != nil {
 		o.loans--
-		path.EndCopy(size)
+		path.CopyEnded(size)
 		t.getting = nil
 		if btl.ScopeOf(err) != btl.ScopeOperation {
 			path.Reset(err)
@@ -202,7 +202,7 @@ func (e *Engine) get(p *peer, o *op) bool {
 
 // getEnded finishes a pull by remote memory, or falls back to chunks.
 func (e *Engine) getEnded(o *op, err error) {
-	o.pull.getting.EndCopy(len(o.buf))
+	o.pull.getting.CopyEnded(len(o.buf))
 	o.pull.getting = nil
 	if err != nil {
 		e.askForChunks(o.peer, o)
@@ -233,7 +233,7 @@ func (e *Engine) dropPull(p *peer, o *op) {
 		return
 	}
 	if t.getting != nil {
-		t.getting.EndCopy(len(o.buf))
+		t.getting.CopyEnded(len(o.buf))
 	}
 	p.pulls = slices.DeleteFunc(p.pulls, func(other *pull) bool { return other == t })
 	o.pull, t.op = nil, nil

@@ -3,7 +3,7 @@ package pml
 import (
 	"context"
 
-	"github.com/railyard-mpi/railyard/internal/rails"
+	"github.com/railyard-mpi/railyard/bml"
 )
 
 // A Request names an operation that has been started. It is a small value. The
@@ -37,7 +37,7 @@ func Failed(err error) Request {
 	return o.request()
 }
 
-var noRails rails.Manager
+var noRails bml.Manager
 
 // enter locks the request's engine and returns it, unless the request is zero
 // or spent.

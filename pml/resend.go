@@ -3,15 +3,15 @@ package pml
 import (
 	"time"
 
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/rails"
 	"github.com/railyard-mpi/railyard/pml/internal/slab"
 )
 
 // This file follows a kept frame from its first sending, through any losses, to
 // its acknowledgement. A chunk's flight is launched and lost in the same way.
 
-func (e *Engine) sendKept(p *peer, path *rails.Path, d departure, payload []byte, lender *op) bool {
+func (e *Engine) sendKept(p *peer, path *bml.Path, d departure, payload []byte, lender *op) bool {
 	out := &p.out
 	if out.lost > 0 || !out.hasRoom(len(payload), &e.sent) || !p.admits(path) {
 		return false
@@ -42,11 +42,11 @@ func (e *Engine) sendKept(p *peer, path *rails.Path, d departure, payload []byte
 }
 
 // admits reports whether the congestion window lets a frame onto a path.
-func (p *peer) admits(path *rails.Path) bool {
+func (p *peer) admits(path *bml.Path) bool {
 	return path.Delivery() != btl.BestEffort || p.congestion.open()
 }
 
-func (e *Engine) launch(p *peer, f *flight, path *rails.Path) {
+func (e *Engine) launch(p *peer, f *flight, path *bml.Path) {
 	p.headways.launches++
 	f.path, f.order = path, p.headways.launches
 	if path.Delivery() == btl.BestEffort {
@@ -154,7 +154,7 @@ func (e *Engine) dropOldestKept(p *peer) {
 func (e *Engine) lose(p *peer, verdict func(*flight) bool) (found bool) {
 	for i := range p.out.kept.len {
 		if f := &p.out.kept.at(i).flight; f.path != nil && verdict(f) {
-			f.path.Dropped()
+			f.path.CountRetransmit()
 			e.ground(p, f)
 			p.out.lost++
 			found = true
@@ -163,8 +163,8 @@ func (e *Engine) lose(p *peer, verdict func(*flight) bool) (found bool) {
 	for _, t := range p.pushes {
 		for i := t.acked.base; i < t.next; i++ {
 			if f := t.flight(i); f.path != nil && verdict(f) {
-				f.path.Dropped()
-				f.path.WriteOff(t.length(i))
+				f.path.CountRetransmit()
+				f.path.ChunkAbandoned(t.length(i))
 				e.ground(p, f)
 				t.lost++
 				found = true
@@ -178,7 +178,7 @@ func (e *Engine) lose(p *peer, verdict func(*flight) bool) (found bool) {
 }
 
 // losePath has everything that is in flight on a path sent again.
-func (e *Engine) losePath(p *peer, path *rails.Path) {
+func (e *Engine) losePath(p *peer, path *bml.Path) {
 	lost := func(f *flight) bool { return f.path == path && !e.trusts(path) }
 	e.chargeLoss(p, lost, path)
 	if e.lose(p, lost) {

@@ -11,7 +11,6 @@ import (
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/quirk"
-	"github.com/railyard-mpi/railyard/internal/rails"
 	"github.com/railyard-mpi/railyard/internal/sched"
 )
 
@@ -73,7 +72,7 @@ func cardOf(tb testing.TB, rank int, incarnation uint32) []byte {
 // header returns rank 1's next header, with an empty body unless it is a message's.
 func (r *rig) header(k kind) header {
 	h := make(header, headerSize[k], btl.MaxHeader)
-	h.putU64(0, leadingWord(k, 0, rails.Stamp{Echo: true}, r.sequence))
+	h.putU64(0, leadingWord(k, 0, bml.Stamp{Echo: true}, r.sequence))
 	h.putU64(8, uint64(r.ack)|uint64(r.granted)<<32)
 	if k.sequenced() {
 		r.sequence++

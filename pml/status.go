@@ -3,7 +3,7 @@ package pml
 import (
 	"slices"
 
-	"github.com/railyard-mpi/railyard/internal/rails"
+	"github.com/railyard-mpi/railyard/bml"
 )
 
 // Every frame carries an ack, a grant of credit and its path's stamp. A status
@@ -12,7 +12,7 @@ import (
 
 // answer makes a status due on a path. Answering where the peer was heard keeps
 // acks moving when this rank's own best path has gone silent unnoticed.
-func (e *Engine) answer(p *peer, path *rails.Path) {
+func (e *Engine) answer(p *peer, path *bml.Path) {
 	if !slices.Contains(p.answers, path) {
 		p.answers = append(p.answers, path)
 	}
@@ -22,14 +22,14 @@ func (e *Engine) answer(p *peer, path *rails.Path) {
 func (e *Engine) sendStatus(p *peer) {
 	for _, path := range p.route.Paths() {
 		probe, owed := path.ProbeDue(), slices.Index(p.answers, path)
-		if probe == rails.NoProbe && owed < 0 || path.Full() {
+		if probe == bml.NoProbe && owed < 0 || path.Full() {
 			continue
 		}
 		d := departure{kind: kindStatus, more: true}
 		switch probe {
-		case rails.PlainProbe:
+		case bml.PlainProbe:
 			d.flags = flagAckNow
-		case rails.DoubtProbe:
+		case bml.AlertProbe:
 			d.flags = flagAckNow | flagDoubt
 		}
 		for i, word := range p.in.mask() {
@@ -38,7 +38,7 @@ func (e *Engine) sendStatus(p *peer) {
 		if !e.emit(p, path, d, 0, nil, nil) {
 			continue
 		}
-		path.Probed()
+		path.ProbeSent()
 		if owed >= 0 {
 			p.answers = slices.Delete(p.answers, owed, owed+1)
 		}

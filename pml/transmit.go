@@ -1,8 +1,8 @@
 package pml
 
 import (
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/rails"
 )
 
 // This file gets frames onto paths. Whoever sends one first writes its body to
@@ -18,18 +18,18 @@ type departure struct {
 }
 
 // checks reports whether frames on a path carry checksums.
-func (e *Engine) checks(path *rails.Path) bool {
+func (e *Engine) checks(path *bml.Path) bool {
 	return e.cfg.Checksum == ChecksumAlways || !path.Intact() && e.cfg.Checksum == ChecksumAuto
 }
 
 // trusts reports whether a frame that a path has accepted is as good as arrived.
-func (e *Engine) trusts(path *rails.Path) bool {
+func (e *Engine) trusts(path *bml.Path) bool {
 	return path.Delivery() == btl.Durable && !e.checks(path)
 }
 
 // emit offers a frame to a path, and reports whether it was accepted. The
 // payload is lender's, or else garbage that nobody will touch again.
-func (e *Engine) emit(p *peer, path *rails.Path, d departure, sequence uint32, payload []byte, lender *op) bool {
+func (e *Engine) emit(p *peer, path *bml.Path, d departure, sequence uint32, payload []byte, lender *op) bool {
 	h := header(e.out.header[:])
 	h.putU64(0, leadingWord(d.kind, d.flags, path.Stamp(), sequence))
 	h.putU64(8, p.counters())

@@ -323,10 +323,10 @@ func (e *Engine) shutOut(p *peer, v verdict) {
 		e.sendDismissals(p)
 		e.flush()
 	}
-	if alive && !p.route.SharesMemory() {
+	if alive && !p.route.CanShareMemory() {
 		p.route.Abandon()
 	} else {
 		e.disconnect(p)
 	}
-	e.rails.PeerFailed(p.rank, v.cause)
+	e.rails.ReportPeerFailed(p.rank, v.cause)
 }

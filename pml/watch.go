@@ -59,7 +59,7 @@ func (e *Engine) Watch() {
 		return
 	}
 	w.on, w.stale, w.tree = true, true, overlay.New(e.cfg.Rails.Rank, e.cfg.Rails.Size)
-	e.rails.Unsupervised()
+	e.rails.SetUnsupervised()
 	for rank := range w.closed.EachSet() { // a neighbour may have started first
 		w.tree.Remove(int(rank))
 	}

@@ -3,8 +3,8 @@ package pml
 import (
 	"encoding/binary"
 
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/internal/encoding/crc"
-	"github.com/railyard-mpi/railyard/internal/rails"
 )
 
 // wireVersion changes whenever two ranks could misread each other's frames.
@@ -15,7 +15,7 @@ const wireVersion = 2
 //
 //	0  kind     u8
 //	1  flags    u8
-//	2  losses   u16  see rails.Stamp
+//	2  losses   u16  see bml.Stamp
 //	4  sequence u32  of a sequenced kind; otherwise 0
 //	8  ack      u32  the sequence number expected next from the peer
 //	12 credit   u32  all the credit ever granted to the peer
@@ -120,9 +120,9 @@ var headerSize = [256]uint8{
 type flags uint8
 
 const (
-	flagEcho    flags = 1 << iota // see rails.Stamp
+	flagEcho    flags = 1 << iota // see bml.Stamp
 	flagAckNow                    // answer at once, on this path
-	flagDoubt                     // see rails.DoubtProbe
+	flagDoubt                     // see bml.AlertProbe
 	flagPlacing                   // part of a chunk has arrived since the last acknowledgement
 )
 
@@ -137,15 +137,15 @@ const (
 var le = binary.LittleEndian
 
 // leadingWord returns the first eight bytes of a header.
-func leadingWord(k kind, f flags, s rails.Stamp, sequence uint32) uint64 {
+func leadingWord(k kind, f flags, s bml.Stamp, sequence uint32) uint64 {
 	if s.Echo {
 		f |= flagEcho
 	}
 	return uint64(k) | uint64(f)<<8 | uint64(s.Losses)<<16 | uint64(sequence)<<32
 }
 
-func stampOf(word uint64) rails.Stamp {
-	return rails.Stamp{Echo: flags(word>>8)&flagEcho != 0, Losses: uint16(word >> 16)}
+func stampOf(word uint64) bml.Stamp {
+	return bml.Stamp{Echo: flags(word>>8)&flagEcho != 0, Losses: uint16(word >> 16)}
 }
 
 func (h header) kind() kind       { return kind(h[0]) }

@@ -27,10 +27,10 @@ var sabotages = map[string]map[string]sabotage{
 	"TestRandomPrograms": safety,
 	"TestUnderALastingFault": {
 		"JudgingByProgress":      {"pml/headway.go", "		visit(h, f)\n", "", stuck},
-		"LeavingABarrenPath":     {"internal/rails/failover.go", "		p.health.wasted = max(cost, holdDown)\n		p.Reset(why)\n", "", "nothing has been delivered|declared dead|given up"},
+		"LeavingABarrenPath":     {"bml/failover.go", "		p.health.wasted = max(cost, holdDown)\n		p.Reset(why)\n", "", "nothing has been delivered|declared dead|given up"},
 		"TimeoutOfABarrenPeer":   {"pml/headway.go", "case h.waited >= timeout:", "case false:", stuck},
-		"EndOfAStuckCopy":        {"internal/rails/health.go", "m.watchCopies(p, step)", "_ = p", stuck},
-		"SummaryOfAFlappingPath": {"internal/rails/journal.go", "case j.lines < freshLines:\n		j.lines,", "case true:\n		j.lines,", "lines were logged"},
+		"EndOfAStuckCopy":        {"bml/health.go", "m.watchCopies(p, step)", "_ = p", stuck},
+		"SummaryOfAFlappingPath": {"bml/journal.go", "case j.lines < freshLines:\n		j.lines,", "case true:\n		j.lines,", "lines were logged"},
 	},
 	"TestWithNoLauncherEveryRank": {
 		"Watch":                  {"pml/watch.go", "if w.on || e.closer.begun {", "if true {", "broken promise|declared dead|" + stuck},
@@ -44,7 +44,7 @@ var sabotages = map[string]map[string]sabotage{
 		"Witness": {"pml/verdict.go", "v.proof || v.witnessed || e.isNear(from.rank)", "true", "declared dead|is healthy"},
 	},
 	"TestAShortage": {
-		"OwnShortage": {"internal/rails/health.go", "cause := r.shortage(); cause != nil {", "cause := r.shortage(); false {", "it got|declared dead|is healthy"},
+		"OwnShortage": {"bml/health.go", "cause := r.shortage(); cause != nil {", "cause := r.shortage(); false {", "it got|declared dead|is healthy"},
 	},
 	"TestASendEndsWithItsContext": {
 		"EndOfAnOverdueSend": {"pml/overdue.go", "e.endOverdue(s.o)", "", "after its deadline"},
@@ -83,7 +83,7 @@ var safety = map[string]sabotage{
 			}
 			return dst
 		}
-		type stalled struct { path *rails.Path; header string }
+		type stalled struct { path *bml.Path; header string }
 		var places = map[stalled][]byte{}`,
 		"written after its call had returned",
 	},

@@ -1,4 +1,4 @@
-package rails
+package bml
 
 // Quiesce tells every module that a checkpoint is being taken.
 func (m *Manager) Quiesce() {

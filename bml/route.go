@@ -1,4 +1,4 @@
-package rails
+package bml
 
 import (
 	"cmp"
@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 )
 
@@ -24,7 +23,7 @@ type Route struct {
 	short    time.Duration // the same, while a shortage kept this rank from asking
 	alert    bool          // the peer doubts a path, so this end checks its own
 	retired  bool
-	watchAll bool // see WatchAll
+	watchAll bool // see CheckAllPaths
 	// vanished is proof that a peer has gone with which no frame had passed.
 	// Such a peer says no goodbye, so it has failed only if it is waited for.
 	vanished error
@@ -103,16 +102,16 @@ func (r *Route) choose() {
 	}
 }
 
-// NoPath says what became of each rail that might have reached the peer. trouble is that of
+// NoPathError says what became of each rail that might have reached the peer. trouble is that of
 // the paths which are up.
-func (r *Route) NoPath(trouble error) error { return r.paths[0].rail.m.noPath(r.rank, trouble) }
+func (r *Route) NoPathError(trouble error) error { return r.paths[0].rail.m.noPath(r.rank, trouble) }
 
 func (m *Manager) noPath(rank int, trouble error) error {
 	var tried []string
-	for _, s := range m.Paths(rank) {
+	for _, s := range m.PathStates(rank) {
 		if s.Reason != nil {
 			tried = append(tried, s.Rail+": "+s.Reason.Error())
-		} else if s.Role != bml.MemoryOnly {
+		} else if s.Role != MemoryOnly {
 			tried = append(tried, fmt.Sprint(s.Rail, ": ", trouble))
 		}
 	}
@@ -141,17 +140,17 @@ func (r *Route) Limits() Limits {
 // inContact reports whether a frame has ever passed, in either direction.
 func (r *Route) inContact() bool { return slices.ContainsFunc(r.paths, (*Path).opened) }
 
-// Exposed reports whether the peer can reach this rank's memory, and so may be
+// MemoryExposed reports whether the peer can reach this rank's memory, and so may be
 // given up only on proof. A path that is down has been fenced.
-func (r *Route) Exposed() bool {
+func (r *Route) MemoryExposed() bool {
 	shares := func(p *Path) bool {
 		return p.rail.info.SharesMemory && p.down == nil && (p.opened() || p.rail.info.MaxPayload == 0 && r.inContact())
 	}
 	return slices.ContainsFunc(r.paths, shares) || slices.ContainsFunc(r.memory, shares)
 }
 
-// SharesMemory reports whether any of the route's rails could let the peer reach this rank's memory.
-func (r *Route) SharesMemory() bool {
+// CanShareMemory reports whether any of the route's rails could let the peer reach this rank's memory.
+func (r *Route) CanShareMemory() bool {
 	return slices.ContainsFunc(r.paths, (*Path).SharesMemory) || slices.ContainsFunc(r.memory, (*Path).SharesMemory)
 }
 

@@ -1,4 +1,4 @@
-package rails
+package bml
 
 import (
 	"errors"
@@ -49,7 +49,7 @@ type Probe uint8
 const (
 	NoProbe    Probe = iota
 	PlainProbe       // only that
-	DoubtProbe       // another path is silent: the peer should call Route.Alert
+	AlertProbe       // another path is silent: the peer should call Route.Alert
 )
 
 // health is the timing of a path's probes, in the manager's running time.
@@ -70,21 +70,21 @@ type health struct {
 
 	flaps              int
 	upSince, heldUntil time.Duration
-	wasted             time.Duration // see Leave
+	wasted             time.Duration // see FailOver
 }
 
 // ProbeDue returns the probe that is to be sent on the path.
 func (p *Path) ProbeDue() Probe { return p.health.probe }
 
-// Probed records that the probe has been sent.
-func (p *Path) Probed() { p.health.probe = NoProbe }
+// ProbeSent records that the probe has been sent.
+func (p *Path) ProbeSent() { p.health.probe = NoProbe }
 
-// WatchAll has the next tick check every path that has been used, and not only
+// CheckAllPaths has the next tick check every path that has been used, and not only
 // the best, because something may be stuck on any of them.
-func (r *Route) WatchAll() { r.watchAll = true }
+func (r *Route) CheckAllPaths() { r.watchAll = true }
 
-// Probe makes a probe due at once on the best path, if there is one.
-func (r *Route) Probe() {
+// RequestProbe makes a probe due at once on the best path, if there is one.
+func (r *Route) RequestProbe() {
 	if p := r.best; p != nil {
 		p.health.probe = PlainProbe
 		p.rail.m.owner.Ready(r)
@@ -95,22 +95,22 @@ func (r *Route) Probe() {
 // to send. A failover then costs one detection time, and not one for each end.
 func (r *Route) Alert() { r.alert = true }
 
-// Unsupervised says that no launcher ends a rank which has been given up. Even a path that
+// SetUnsupervised says that no launcher ends a rank which has been given up. Even a path that
 // loses nothing is then probed, since the peer may have shut this rank out unheard.
-func (m *Manager) Unsupervised() { m.unsupervised = true }
+func (m *Manager) SetUnsupervised() { m.unsupervised = true }
 
-// Step returns what the time between two ticks counts for.
-func Step(elapsed time.Duration) time.Duration { return min(elapsed, maxStep) }
+// TickStep returns what the time between two ticks counts for.
+func TickStep(elapsed time.Duration) time.Duration { return min(elapsed, maxStep) }
 
 // Silence returns for how long the peer has not answered, while that mattered.
 func (r *Route) Silence() time.Duration { return r.silent + r.short }
 
 // SilenceExcused reports whether no silence could be held against the peer just now.
-func (r *Route) SilenceExcused() bool { return r.Exposed() || r.shortage() != nil }
+func (r *Route) SilenceExcused() bool { return r.MemoryExposed() || r.shortage() != nil }
 
-// Silent returns the cause for giving up a peer that does not answer.
-func (r *Route) Silent() error {
-	return fmt.Errorf("silent for %v: %w", r.paths[0].rail.m.cfg.PeerTimeout, r.NoPath(errors.New("silent")))
+// TimeoutError returns the cause for giving up a peer that does not answer.
+func (r *Route) TimeoutError() error {
+	return fmt.Errorf("silent for %v: %w", r.paths[0].rail.m.cfg.PeerTimeout, r.NoPathError(errors.New("silent")))
 }
 
 // Answered reports whether the peer answered between the last two ticks.
@@ -121,7 +121,7 @@ func (r *Route) Answered() bool {
 // Tick advances the health of every route by the time since the last tick. It
 // reports whether further ticks are needed even if nothing else happens.
 func (m *Manager) Tick(elapsed time.Duration) (again bool) {
-	step := Step(elapsed)
+	step := TickStep(elapsed)
 	m.now += step
 	for _, r := range m.used {
 		if m.tickRoute(r, step) {
@@ -136,7 +136,7 @@ func (m *Manager) tickRoute(r *Route, step time.Duration) (again bool) {
 	interest := m.interest(r)
 	if r.vanished != nil && !r.condemned && !r.retired && m.owner.Interest(r) != Idle {
 		r.condemned = true
-		m.owner.Vanished(r, r.vanished)
+		m.owner.PeerExited(r, r.vanished)
 	}
 	if heard&roundTrip != 0 || interest == Idle {
 		r.silent, r.short = 0, 0
@@ -174,14 +174,14 @@ func (m *Manager) countSilence(r *Route, step time.Duration) {
 		r.short += step
 		if r.short >= m.cfg.PeerTimeout {
 			r.silent, r.short = 0, 0
-			m.owner.Short(r, cause)
+			m.owner.OutOfResources(r, cause)
 		}
 		return
 	}
 	r.silent += step
-	if r.silent >= m.cfg.PeerTimeout && !r.condemned && !r.Exposed() {
+	if r.silent >= m.cfg.PeerTimeout && !r.condemned && !r.MemoryExposed() {
 		r.condemned = true
-		m.owner.Silent(r, r.Silent())
+		m.owner.PeerTimedOut(r, r.TimeoutError())
 	}
 }
 
@@ -230,7 +230,7 @@ func (m *Manager) interest(r *Route) Interest {
 	switch {
 	case interest == Waiting && r.alert:
 		return Sending
-	case interest == Waiting && !m.unsupervised && r.durable() && r.Exposed():
+	case interest == Waiting && !m.unsupervised && r.durable() && r.MemoryExposed():
 		return Idle // nothing can be lost, and its death will be proved
 	}
 	return interest
@@ -262,7 +262,7 @@ func (m *Manager) watchSilent(p *Path, interest Interest, step time.Duration) {
 	if h.unanswered < patience {
 		return
 	}
-	if h.unanswered >= m.cfg.PeerTimeout/2 && p.delivery != btl.Durable && r.Exposed() {
+	if h.unanswered >= m.cfg.PeerTimeout/2 && p.delivery != btl.Durable && r.MemoryExposed() {
 		// This silence will never fail the peer, so it must not be the connection's.
 		h.probed, h.unanswered = false, 0
 		m.resetPath(p, errors.New("silent"))
@@ -276,7 +276,7 @@ func (m *Manager) watchSilent(p *Path, interest Interest, step time.Duration) {
 			if o := &other.health; desperate && other.down != nil && o.heldUntil > m.now {
 				o.heldUntil, o.probeAt = m.now, m.now
 			}
-			m.probe(other, DoubtProbe, interval)
+			m.probe(other, AlertProbe, interval)
 			since := m.now - other.health.answeredAt
 			outvoted = outvoted || since < h.unanswered && since <= 2*interval+outvoteAfter
 		}

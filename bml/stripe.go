@@ -1,4 +1,4 @@
-package rails
+package bml
 
 import (
 	"math"
@@ -38,13 +38,13 @@ func (l *load) finish(n int) float64 { return float64(l.bytes+n) * l.busy / l.la
 // must then be acknowledged promptly, which is how speeds are measured.
 func (r *Route) Striped() bool { return len(r.active) > 1 }
 
-// Bulk returns the path for a chunk of the given size, or nil if it is better
+// BulkPath returns the path for a chunk of the given size, or nil if it is better
 // to wait for Owner.Ready or for a chunk to land. backlog counts all the bytes
 // that wait to be sent, the chunk's among them.
 //
 // Whichever path has room pulls the chunk, unless it is so slow that the others
 // would be done with the whole backlog first.
-func (r *Route) Bulk(size, backlog int, now time.Duration) *Path {
+func (r *Route) BulkPath(size, backlog int, now time.Duration) *Path {
 	var choice *Path
 	soonest, others := math.Inf(1), math.Inf(1)
 	for _, p := range r.active {
@@ -67,17 +67,17 @@ func (r *Route) Bulk(size, backlog int, now time.Duration) *Path {
 	return choice
 }
 
-// Launched records that size bytes of bulk data are in flight on the path. It
+// ChunkSent records that size bytes of bulk data are in flight on the path. It
 // is then probed until they have landed or been written off.
-func (p *Path) Launched(size int, now time.Duration) {
+func (p *Path) ChunkSent(size int, now time.Duration) {
 	if p.load.bytes == 0 {
 		p.load.since = now
 	}
 	p.load.bytes += size
 }
 
-// Landed records that bulk data has been acknowledged.
-func (p *Path) Landed(size int, now time.Duration) {
+// ChunkAcked records that bulk data has been acknowledged.
+func (p *Path) ChunkAcked(size int, now time.Duration) {
 	l := &p.load
 	l.bytes -= size
 	l.landed += float64(size)
@@ -89,19 +89,19 @@ func (p *Path) Landed(size int, now time.Duration) {
 	}
 }
 
-// WriteOff records that bulk data is no longer in flight, and says nothing of
+// ChunkAbandoned records that bulk data is no longer in flight, and says nothing of
 // the path's speed.
-func (p *Path) WriteOff(size int) { p.load.bytes -= size }
+func (p *Path) ChunkAbandoned(size int) { p.load.bytes -= size }
 
-// StartCopy is Launched for a Get or a Put.
-func (p *Path) StartCopy(size int, now time.Duration) {
-	p.Launched(size, now)
+// CopyStarted is ChunkSent for a Get or a Put.
+func (p *Path) CopyStarted(size int, now time.Duration) {
+	p.ChunkSent(size, now)
 	p.load.copies++
 }
 
-// EndCopy records that it is over, whatever came of it.
-func (p *Path) EndCopy(size int) {
-	p.WriteOff(size)
+// CopyEnded records that it is over, whatever came of it.
+func (p *Path) CopyEnded(size int) {
+	p.ChunkAbandoned(size)
 	p.load.copies = p.load.copies - 1
 	p.load.copyWaited = 0
 }

@@ -1,4 +1,4 @@
-package rails
+package bml
 
 import (
 	"context"
@@ -8,7 +8,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 )
 
@@ -29,15 +28,15 @@ func (m *idleModule) Close() error       { m.closed = true; return nil }
 // An idleOwner is never called.
 type idleOwner struct{ Owner }
 
-func (idleOwner) Shortcut(sink btl.Sink, _ []*Path) btl.Sink { return sink }
+func (idleOwner) WrapSink(sink btl.Sink, _ []*Path) btl.Sink { return sink }
 
-func opening(name string, err error, modules ...btl.Module) bml.Use {
-	return bml.Use{Transport: btl.Transport{Name: name, Open: func(context.Context, *btl.Config) ([]btl.Module, error) { return modules, err }}}
+func opening(name string, err error, modules ...btl.Module) Use {
+	return Use{Transport: btl.Transport{Name: name, Open: func(context.Context, *btl.Config) ([]btl.Module, error) { return modules, err }}}
 }
 
 func TestTLSLeavesOutATransportWithAnyRailThatCanBeRead(t *testing.T) {
 	safe, sibling, readable := &idleModule{confidential: true}, &idleModule{confidential: true}, new(idleModule)
-	m, err := Open(t.Context(), bml.Config{Size: 1, Secret: []byte("s"), TLS: true, Transports: []bml.Use{
+	m, err := Open(t.Context(), Config{Size: 1, Secret: []byte("s"), TLS: true, Transports: []Use{
 		opening("safe", nil, safe), opening("mixed", nil, sibling, readable),
 	}}, idleOwner{})
 	if err != nil {
@@ -55,7 +54,7 @@ func TestAFailureToOpenThatTheUserCanMendStopsTheStart(t *testing.T) {
 		"bad setting: x": fmt.Errorf("%w: x", btl.ErrSetting),
 		"rank 1 has run out of descriptors: raise ulimit -n": syscall.EMFILE,
 	} {
-		_, err := Open(t.Context(), bml.Config{Rank: 1, Size: 2, Secret: []byte("s"), Transports: []bml.Use{opening("a", cause)}}, idleOwner{})
+		_, err := Open(t.Context(), Config{Rank: 1, Size: 2, Secret: []byte("s"), Transports: []Use{opening("a", cause)}}, idleOwner{})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -69,8 +68,8 @@ func (panickyModule) Start(btl.Sink) { panic("no start") }
 func (panickyModule) Close() error   { panic("no end") }
 
 func TestAPluginThatPanicsOrDeclaresTheImpossibleIsNamedAndTheRestAreClosed(t *testing.T) {
-	declaring := func(info btl.Info) bml.Use { return using("bad", &link{info: info}) }
-	for want, bad := range map[string]bml.Use{
+	declaring := func(info btl.Info) Use { return using("bad", &link{info: info}) }
+	for want, bad := range map[string]Use{
 		"panicked while opening: no":        {Transport: btl.Transport{Name: "bad", Open: func(context.Context, *btl.Config) ([]btl.Module, error) { panic("no") }}},
 		"panicked while starting: no start": using("bad", panickyModule{network("a", 1)}),
 		"no Open function":                  {Transport: btl.Transport{Name: "bad"}},
@@ -81,7 +80,7 @@ func TestAPluginThatPanicsOrDeclaresTheImpossibleIsNamedAndTheRestAreClosed(t *t
 		"neither frames":                    declaring(btl.Info{}),
 	} {
 		good := network("good", 1)
-		_, err := Open(t.Context(), bml.Config{Size: 1, Secret: []byte("s"), Transports: []bml.Use{using("good", good), bad}}, idleOwner{})
+		_, err := Open(t.Context(), Config{Size: 1, Secret: []byte("s"), Transports: []Use{using("good", good), bad}}, idleOwner{})
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), `transport "bad"`) {
 			t.Errorf("got %v, want %q", err, want)
 		}

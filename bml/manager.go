@@ -1,4 +1,4 @@
-package rails
+package bml
 
 import (
 	"errors"
@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 )
 
@@ -20,25 +19,25 @@ type Owner interface {
 	Placing(p *Path, header []byte, size, stored int)
 	Placed(p *Path, header []byte, size int)
 	Done(token btl.Token, err error)
-	// Shortcut returns the sink for a polled module: the given one, or one that spares it
+	// WrapSink returns the sink for a polled module: the given one, or one that spares it
 	// a call for each frame whose path is in paths. That is by rank, and is kept up to date.
-	Shortcut(sink btl.Sink, paths []*Path) btl.Sink
+	WrapSink(sink btl.Sink, paths []*Path) btl.Sink
 	// Ready says that a route may take frames again, or has a probe due.
 	Ready(r *Route)
-	// Lost says that frames which p had accepted may not have arrived.
-	Lost(p *Path)
-	// Refused says that p has answered a frame with an error, and is as good as before.
-	Refused(p *Path)
-	// Vanished gives proof that a peer's process has gone.
-	Vanished(r *Route, cause error)
-	// Silent says that a peer has not answered for the peer timeout.
-	Silent(r *Route, cause error)
-	// Short says that as long has passed, and that a shortage of this rank's own is to blame.
-	Short(r *Route, cause error)
+	// FramesLost says that frames which p had accepted may not have arrived.
+	FramesLost(p *Path)
+	// SendFailed says that p has answered a frame with an error, and is as good as before.
+	SendFailed(p *Path)
+	// PeerExited gives proof that a peer's process has gone.
+	PeerExited(r *Route, cause error)
+	// PeerTimedOut says that a peer has not answered for the peer timeout.
+	PeerTimedOut(r *Route, cause error)
+	// OutOfResources says that as long has passed, and that a shortage of this rank's own is to blame.
+	OutOfResources(r *Route, cause error)
 	// Interest says how much hangs on hearing from a peer.
 	Interest(r *Route) Interest
 	// Event tells of a change in the health of a path or a rail.
-	Event(bml.Event)
+	Event(Event)
 	// Wake ends a sleep that began with Arm. It is called from any goroutine.
 	Wake()
 }
@@ -46,7 +45,7 @@ type Owner interface {
 // A Manager holds the rails of one rank. It has no lock: calls to it, and to
 // its routes and paths, must not overlap.
 type Manager struct {
-	cfg   bml.Config
+	cfg   Config
 	owner Owner
 
 	polled   []*rail
@@ -63,7 +62,6 @@ type Manager struct {
 	used       []*Route
 	now        time.Duration // the running time that Tick has counted
 	leaving    bool
-	first      uint32 // where the counters on the wire start
 
 	unsupervised bool
 }
@@ -177,9 +175,9 @@ func (m *Manager) flush() {
 	m.holding = m.holding[:0]
 }
 
-// Leave says that this rank is closing, so that a path which its peer closes in
+// BeginClose says that this rank is closing, so that a path which its peer closes in
 // answer is no news.
-func (m *Manager) Leave() {
+func (m *Manager) BeginClose() {
 	m.leaving = true
 	for _, r := range m.used {
 		m.closeJournals(r)

@@ -1,4 +1,4 @@
-package rails
+package bml
 
 import (
 	"fmt"
@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 )
 
@@ -62,7 +61,7 @@ func (l *link) Send(int, *btl.Frame) (btl.Result, error) {
 	return btl.Copied, nil
 }
 
-func using(name string, modules ...btl.Module) bml.Use { return opening(name, nil, modules...) }
+func using(name string, modules ...btl.Module) Use { return opening(name, nil, modules...) }
 
 const storyTimeout = 10 * time.Second
 
@@ -70,7 +69,7 @@ const storyTimeout = 10 * time.Second
 func tell(t *testing.T, links ...*link) *story {
 	t.Helper()
 	s := &story{t: t, links: make(map[string]*link), woken: make(chan struct{}, 1)}
-	cfg := bml.Config{Size: 3, Secret: []byte("s"), PeerTimeout: storyTimeout}
+	cfg := Config{Size: 3, Secret: []byte("s"), PeerTimeout: storyTimeout}
 	for _, l := range links {
 		s.links[l.name], cfg.Transports = l, append(cfg.Transports, using(l.name, l))
 	}
@@ -111,10 +110,10 @@ func (s *story) pass(d time.Duration) {
 			if !due || p.Send(&btl.Frame{}) == btl.Full {
 				continue
 			}
-			p.Probed()
+			p.ProbeSent()
 			// A peer that hears nothing still sends its own frames.
 			if l := s.links[p.Transport()]; !s.stopped && !l.deaf {
-				p.Heard(Stamp{Echo: !l.mute})
+				p.Received(Stamp{Echo: !l.mute})
 			}
 		}
 	}
@@ -138,7 +137,7 @@ func (s *story) owner(want ...string) {
 func (s *story) roles(rank int, want string) {
 	s.t.Helper()
 	var got []string
-	for _, state := range s.Paths(rank) {
+	for _, state := range s.PathStates(rank) {
 		got = append(got, state.Role.String())
 	}
 	if strings.Join(got, ", ") != want {
@@ -154,14 +153,14 @@ func (*storyOwner) Placing(*Path, []byte, int, int) {}
 func (*storyOwner) Placed(*Path, []byte, int)       {}
 func (o *storyOwner) Done(btl.Token, error)         { o.told = append(o.told, "done") }
 func (*storyOwner) Ready(*Route)                    {}
-func (o *storyOwner) Lost(*Path)                    { o.lost++ }
-func (o *storyOwner) Event(e bml.Event)             { o.told = append(o.told, fmt.Sprint(e.Kind, " ", e.Rail)) }
+func (o *storyOwner) FramesLost(*Path)              { o.lost++ }
+func (o *storyOwner) Event(e Event)                 { o.told = append(o.told, fmt.Sprint(e.Kind, " ", e.Rail)) }
 
-func (*storyOwner) Refused(*Path) {}
+func (*storyOwner) SendFailed(*Path) {}
 
-func (o *storyOwner) Vanished(r *Route, _ error) { o.tellOf(r, "dead, proof true") }
-func (o *storyOwner) Silent(r *Route, _ error)   { o.tellOf(r, "dead, proof false") }
-func (o *storyOwner) Short(r *Route, _ error)    { o.tellOf(r, "out of this rank's reach") }
+func (o *storyOwner) PeerExited(r *Route, _ error)     { o.tellOf(r, "dead, proof true") }
+func (o *storyOwner) PeerTimedOut(r *Route, _ error)   { o.tellOf(r, "dead, proof false") }
+func (o *storyOwner) OutOfResources(r *Route, _ error) { o.tellOf(r, "out of this rank's reach") }
 
 func (o *storyOwner) tellOf(r *Route, news string) {
 	o.told = append(o.told, fmt.Sprint("rank ", r.Rank(), " ", news))
@@ -181,4 +180,4 @@ func (o *storyOwner) Wake() {
 	}
 }
 
-func (*storyOwner) Shortcut(sink btl.Sink, _ []*Path) btl.Sink { return sink }
+func (*storyOwner) WrapSink(sink btl.Sink, _ []*Path) btl.Sink { return sink }

@@ -1,4 +1,4 @@
-package rails
+package bml
 
 import (
 	"context"
@@ -10,13 +10,11 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/quirk"
 )
 
 // Open opens the transports of cfg, and starts their modules.
-func Open(ctx context.Context, cfg bml.Config, owner Owner) (*Manager, error) {
+func Open(ctx context.Context, cfg Config, owner Owner) (*Manager, error) {
 	if err := check(&cfg); err != nil {
 		return nil, err
 	}
@@ -24,9 +22,9 @@ func Open(ctx context.Context, cfg bml.Config, owner Owner) (*Manager, error) {
 		cfg.Logger = slog.New(slog.DiscardHandler)
 	}
 	if cfg.PeerTimeout == 0 {
-		cfg.PeerTimeout = bml.DefaultPeerTimeout
+		cfg.PeerTimeout = DefaultPeerTimeout
 	}
-	m := &Manager{cfg: cfg, owner: owner, first: quirk.From(ctx).FirstNumber, known: make([]identity, cfg.Size), routes: make([]*Route, cfg.Size)}
+	m := &Manager{cfg: cfg, owner: owner, known: make([]identity, cfg.Size), routes: make([]*Route, cfg.Size)}
 	m.inbox.init(owner.Wake)
 	for _, use := range cfg.Transports {
 		if err := guard("opening", func() error { return m.open(ctx, use) }); err != nil {
@@ -52,10 +50,10 @@ func guard(doing string, f func() error) (err error) {
 	return f()
 }
 
-func check(cfg *bml.Config) error {
+func check(cfg *Config) error {
 	switch {
-	case cfg.Size < 1 || cfg.Size > bml.MaxRanks:
-		return fmt.Errorf("a job has from 1 to %d ranks, not %d", bml.MaxRanks, cfg.Size)
+	case cfg.Size < 1 || cfg.Size > MaxRanks:
+		return fmt.Errorf("a job has from 1 to %d ranks, not %d", MaxRanks, cfg.Size)
 	case cfg.Rank < 0 || cfg.Rank >= cfg.Size:
 		return fmt.Errorf("there is no rank %d in a job of %d", cfg.Rank, cfg.Size)
 	case len(cfg.Secret) == 0:
@@ -77,7 +75,7 @@ func check(cfg *bml.Config) error {
 // open adds the rails of one transport. That it cannot work here is an error
 // only if it was named or the user can mend it, but that it breaks the contract
 // always is.
-func (m *Manager) open(ctx context.Context, use bml.Use) error {
+func (m *Manager) open(ctx context.Context, use Use) error {
 	cfg, err := m.transportConfig(use)
 	if err != nil {
 		return err
@@ -131,7 +129,7 @@ func admitOnlyConfidential(modules []btl.Module) error {
 	return errors.New("it does not encrypt, and the job asks for TLS")
 }
 
-func (m *Manager) transportConfig(use bml.Use) (*btl.Config, error) {
+func (m *Manager) transportConfig(use Use) (*btl.Config, error) {
 	settings, err := btl.ParseSettings(use.Transport.Settings, use.Settings)
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package rails
+package bml
 
 // reasons holds why a rail does not reach each rank. Most ranks of a large job
 // are out of reach for one of a few reasons, so each text is kept once.

@@ -1,15 +1,14 @@
-package rails
+package bml
 
 import (
 	"reflect"
 	"testing"
 
-	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 )
 
 func TestACardSaysWhoAndHowAndIsRefusedWhereverItIsCut(t *testing.T) {
-	m, err := Open(t.Context(), bml.Config{Rank: 300, Size: 1000, Incarnation: 7, Node: "n", Secret: []byte("s"), Transports: []bml.Use{
+	m, err := Open(t.Context(), Config{Rank: 300, Size: 1000, Incarnation: 7, Node: "n", Secret: []byte("s"), Transports: []Use{
 		using("a", network("a0", 1), network("a1", 1)), using("b"),
 	}}, idleOwner{})
 	if err != nil {
@@ -35,7 +34,7 @@ func FuzzParseCard(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if c.Rank < 0 || c.Rank >= c.Size || c.Size > bml.MaxRanks || len(c.node) > maxNodeName || len(c.modules) > maxTransports {
+		if c.Rank < 0 || c.Rank >= c.Size || c.Size > MaxRanks || len(c.node) > maxNodeName || len(c.modules) > maxTransports {
 			t.Fatalf("got %+v", c)
 		}
 		for _, m := range c.modules {

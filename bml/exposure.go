@@ -1,4 +1,4 @@
-package rails
+package bml
 
 // This file tells the owner what it needs in order to keep memory registered
 // for many peers and many transfers.

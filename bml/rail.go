@@ -1,4 +1,4 @@
-package rails
+package bml
 
 import (
 	"cmp"
@@ -94,7 +94,7 @@ func (r *rail) start() {
 	r.paths = make([]*Path, r.m.cfg.Size)
 	if r.info.Polled {
 		r.m.polled = append(r.m.polled, r)
-		r.module.Start(r.m.owner.Shortcut(r, r.paths))
+		r.module.Start(r.m.owner.WrapSink(r, r.paths))
 	} else {
 		r.module.Start(queuedSink{r})
 	}

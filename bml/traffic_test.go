@@ -1,4 +1,4 @@
-package rails
+package bml
 
 import (
 	"fmt"
@@ -20,7 +20,7 @@ func TestTrafficSumsThePathsInUseAndOutlivesThem(t *testing.T) {
 
 	path := s.route().Best()
 	path.Send(&btl.Frame{Payload: make([]byte, 5)})
-	path.Dropped()
+	path.CountRetransmit()
 	const sent = "sent 1 frames, 5 bytes; 1 resends"
 	expect("[a: paths 1 active; " + sent + " b: paths 1 standby; " + nothing + "]")
 

@@ -1,4 +1,4 @@
-package rails
+package bml
 
 import (
 	"errors"
@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 )
 
@@ -44,10 +43,10 @@ func (m *Manager) settleFailures() {
 		case scope == btl.ScopePeer && !p.route.inContact():
 			p.route.vanished = fmt.Errorf("%s: %w", f.rail.name, f.err)
 		case scope == btl.ScopePeer:
-			m.owner.Vanished(p.route, fmt.Errorf("%s: %w", f.rail.name, f.err))
+			m.owner.PeerExited(p.route, fmt.Errorf("%s: %w", f.rail.name, f.err))
 		case scope == btl.ScopeOperation:
 			p.health.retrySend = true
-			m.owner.Refused(p)
+			m.owner.SendFailed(p)
 		case f.reset:
 			m.resetPath(p, f.err)
 		default:
@@ -64,7 +63,7 @@ func (m *Manager) failRail(r *rail, why error) {
 		return
 	}
 	r.failed = why
-	m.report(bml.Event{Kind: bml.RailDown, Peer: -1, Rail: r.name, Err: why})
+	m.report(Event{Kind: RailDown, Peer: -1, Rail: r.name, Err: why})
 	for _, route := range m.used {
 		if p := r.paths[route.rank]; p != nil {
 			m.resetPath(p, why)
@@ -101,7 +100,7 @@ func (m *Manager) failPath(p *Path, why error) {
 			m.redial(p.route)
 		}
 	}
-	m.owner.Lost(p)
+	m.owner.FramesLost(p)
 	m.owner.Ready(p.route)
 }
 
@@ -129,12 +128,12 @@ func (m *Manager) heal(p *Path) {
 	m.owner.Ready(r)
 }
 
-// Leave fails a path that answers and does not deliver, if there is another to turn to, and
+// FailOver fails a path that answers and does not deliver, if there is another to turn to, and
 // reports whether there is. Finding that out has cost the given time, and will again, since no
 // probe can show that the path has healed. So it is held down for much longer.
 //
 // Like Reset, it may be called from inside the owner's methods.
-func (p *Path) Leave(why error, cost time.Duration) bool {
+func (p *Path) FailOver(why error, cost time.Duration) bool {
 	m := p.rail.m
 	if !p.hasSpare() {
 		for _, other := range p.route.paths {
@@ -173,8 +172,8 @@ func (h *health) holdFor(now time.Duration) time.Duration {
 
 var errRecalled = errors.New("a send that had run out of time needed its buffer back")
 
-// Recall has the buffers that are lent towards the peer handed back, without its help.
-func (r *Route) Recall() {
+// RecallBuffers has the buffers that are lent towards the peer handed back, without its help.
+func (r *Route) RecallBuffers() {
 	for _, p := range r.paths {
 		if p.borrows {
 			p.borrows = false

@@ -1,4 +1,4 @@
-package rails
+package bml
 
 import (
 	"cmp"
@@ -56,7 +56,7 @@ func newPath(r *Route, rail *rail) *Path {
 	p := &Path{
 		module: rail.module, rail: rail, route: r, rank: r.rank,
 		delivery: rail.info.Delivery, intact: rail.info.Intact, down: rail.failed,
-		losses: uint16(rail.m.first), peerLosses: uint16(rail.m.first),
+		losses: uint16(rail.m.cfg.FirstSequence), peerLosses: uint16(rail.m.cfg.FirstSequence),
 	}
 	p.load.init(float64(cmp.Or(rail.info.Bandwidth, defaultBandwidth)))
 	return p
@@ -80,9 +80,9 @@ func (p *Path) Memory() btl.Memory { return p.rail.memory }
 // Full reports whether the path is known to refuse frames. Owner.Ready follows.
 func (p *Path) Full() bool { return p.full }
 
-// Opening reports whether the last frame that the path refused may yet be taken, since it was
+// MayAccept reports whether the last frame that the path refused may yet be taken, since it was
 // refused for want of room and not with an error.
-func (p *Path) Opening() bool { return p.health.refusedWith == nil && p.rail.failed == nil }
+func (p *Path) MayAccept() bool { return p.health.refusedWith == nil && p.rail.failed == nil }
 
 // Down reports whether the path has been taken out of use.
 func (p *Path) Down() bool { return p.down != nil }
@@ -95,16 +95,16 @@ func (p *Path) Send(f *btl.Frame) btl.Result {
 		return btl.Full
 	}
 	result, err := p.module.Send(p.rank, f)
-	return p.Offered(f, result, err)
+	return p.RecordSend(f, result, err)
 }
 
 // Module returns the module of a path that is up, for a sender that counts
-// calls. It must pass what the module's Send returns to Took or Offered.
+// calls. It must pass what the module's Send returns to TryRecordCopied or RecordSend.
 func (p *Path) Module() btl.Module { return p.module }
 
-// Took is Offered for a frame that the module has copied. It reports false, and
-// does nothing, if the frame needs Offered all the same.
-func (p *Path) Took(f *btl.Frame) bool {
+// TryRecordCopied is RecordSend for a frame that the module has copied. It reports false, and
+// does nothing, if the frame needs RecordSend all the same.
+func (p *Path) TryRecordCopied(f *btl.Frame) bool {
 	if f.More && !p.rail.holding {
 		return false
 	}
@@ -113,8 +113,8 @@ func (p *Path) Took(f *btl.Frame) bool {
 	return true
 }
 
-// Offered takes note of the module's answer to a frame, and returns Send's.
-func (p *Path) Offered(f *btl.Frame, result btl.Result, err error) btl.Result {
+// RecordSend takes note of the module's answer to a frame, and returns Send's.
+func (p *Path) RecordSend(f *btl.Frame, result btl.Result, err error) btl.Result {
 	if err != nil || result == btl.Full {
 		p.full, p.health.refusedWith = true, err
 		if err != nil {
@@ -134,19 +134,19 @@ func (p *Path) Offered(f *btl.Frame, result btl.Result, err error) btl.Result {
 // Stamp returns the stamp for a frame that is sent now.
 func (p *Path) Stamp() Stamp { return Stamp{Echo: p.heard|p.heardBefore != 0, Losses: p.losses} }
 
-// Heard takes the stamp of a frame whose header is sound.
-func (p *Path) Heard(s Stamp) {
-	p.Note(s)
-	if !p.Expects(s) {
+// Received takes the stamp of a frame whose header is sound.
+func (p *Path) Received(s Stamp) {
+	p.ReceivedRoutine(s)
+	if !p.IsRoutine(s) {
 		p.heardNews(s)
 	}
 }
 
-// Expects reports whether a stamp is no news, so that Note will do for Heard.
-func (p *Path) Expects(s Stamp) bool { return s.Losses == p.peerLosses && p.down == nil }
+// IsRoutine reports whether a stamp is no news, so that ReceivedRoutine will do for Received.
+func (p *Path) IsRoutine(s Stamp) bool { return s.Losses == p.peerLosses && p.down == nil }
 
-// Note records a stamp as evidence of the path's health.
-func (p *Path) Note(s Stamp) {
+// ReceivedRoutine records a stamp as evidence of the path's health.
+func (p *Path) ReceivedRoutine(s Stamp) {
 	p.heard |= inbound
 	if s.Echo {
 		p.heard |= roundTrip
@@ -157,7 +157,7 @@ func (p *Path) heardNews(s Stamp) {
 	m := p.rail.m
 	if s.Losses != p.peerLosses {
 		p.peerLosses = s.Losses
-		m.owner.Lost(p)
+		m.owner.FramesLost(p)
 	}
 	if p.health.retrySend {
 		p.health.retrySend, p.full = false, false
@@ -168,9 +168,9 @@ func (p *Path) heardNews(s Stamp) {
 	}
 }
 
-// Discarded records that a frame from the peer was dropped as damaged. The next
+// RequestRetransmit records that a frame from the peer was dropped as damaged. The next
 // frame sent on the path asks for it again.
-func (p *Path) Discarded() { p.losses++ }
+func (p *Path) RequestRetransmit() { p.losses++ }
 
 // Reset fails the path, which has delivered something that cannot be a frame.
 // It may be called from inside the owner's methods.

@@ -1,4 +1,4 @@
-package rails
+package bml
 
 import (
 	"testing"
@@ -79,9 +79,9 @@ func TestAChangeInThePeersLossesAsksForOneResend(t *testing.T) {
 	s := tell(t, network("a", 1))
 	p := s.route().Best()
 	for _, losses := range []uint16{0, 1, 1} {
-		p.Heard(Stamp{Losses: losses})
+		p.Received(Stamp{Losses: losses})
 	}
-	p.Discarded()
+	p.RequestRetransmit()
 	if s.lost != 1 || p.Stamp() != (Stamp{Echo: true, Losses: 1}) {
 		t.Errorf("told %d times to resend, and the stamp is %+v", s.lost, p.Stamp())
 	}

@@ -1,4 +1,4 @@
-package rails
+package bml
 
 import (
 	"bytes"
@@ -8,7 +8,6 @@ import (
 
 	"github.com/vmihailenco/msgpack/v5"
 
-	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 )
 
@@ -68,8 +67,8 @@ func ParseCard(data []byte) (Card, error) {
 	if r.count(r.dec.DecodeArrayLen, cardFields) != cardFields && r.err == nil {
 		r.err = errors.New("fields are missing")
 	}
-	c.Rank = r.count(r.dec.DecodeInt, bml.MaxRanks-1)
-	c.Size = r.count(r.dec.DecodeInt, bml.MaxRanks)
+	c.Rank = r.count(r.dec.DecodeInt, MaxRanks-1)
+	c.Size = r.count(r.dec.DecodeInt, MaxRanks)
 	c.Incarnation = uint32(r.count(r.dec.DecodeInt, 1<<31-1))
 	c.node = string(r.bytes(maxNodeName))
 	c.modules = make([]moduleCards, r.count(r.dec.DecodeMapLen, maxTransports))

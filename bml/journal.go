@@ -1,10 +1,8 @@
-package rails
+package bml
 
 import (
 	"log/slog"
 	"time"
-
-	"github.com/railyard-mpi/railyard/bml"
 )
 
 const (
@@ -26,9 +24,9 @@ type journal struct {
 	due, period time.Duration
 }
 
-// Sound says that the route is used only to see whether its peer is there. It may have left in
+// DelayFailureLog says that the route is used only to see whether its peer is there. It may have left in
 // good order, and word of that be on its way, so a failure is not logged at once.
-func (r *Route) Sound() {
+func (r *Route) DelayFailureLog() {
 	for _, p := range r.paths {
 		p.journal.lines = freshLines
 		p.journal.due = p.rail.m.now + soundingTime
@@ -55,11 +53,11 @@ func (m *Manager) reportPath(p *Path) {
 	}
 }
 
-func (p *Path) event() bml.Event {
+func (p *Path) event() Event {
 	if p.Down() {
-		return bml.Event{Kind: bml.PathDown, Peer: p.rank, Rail: p.rail.name, Err: p.down}
+		return Event{Kind: PathDown, Peer: p.rank, Rail: p.rail.name, Err: p.down}
 	}
-	return bml.Event{Kind: bml.PathUp, Peer: p.rank, Rail: p.rail.name}
+	return Event{Kind: PathUp, Peer: p.rank, Rail: p.rail.name}
 }
 
 // tickJournal writes a summary if one is due, and reports whether one is yet to be.
@@ -81,7 +79,7 @@ func (m *Manager) summarise(p *Path) {
 	case j.failures == 0 || j.failures == 1 && p.Down() && !j.down:
 		m.log(p.event())
 	case j.failures == 1 && !p.Down() && !j.down:
-		m.log(bml.Event{Kind: bml.PathDown, Peer: p.rank, Rail: p.rail.name, Err: j.cause})
+		m.log(Event{Kind: PathDown, Peer: p.rank, Rail: p.rail.name, Err: j.cause})
 		m.log(p.event())
 	default:
 		m.cfg.Logger.Warn("path flapping", slog.Int("peer", p.rank), slog.String("rail", p.rail.name),

@@ -1,4 +1,4 @@
-package rails
+package bml
 
 import (
 	"testing"
@@ -14,12 +14,12 @@ func stripe(r *Route, from time.Duration, takes [2]time.Duration) (landed [2]int
 	for now := from; now < from+time.Second; now += 100 * time.Microsecond {
 		for i, p := range r.paths {
 			if q := queues[i]; len(q) > 0 && q[0] <= now {
-				p.Landed(stripeChunk, now)
+				p.ChunkAcked(stripeChunk, now)
 				queues[i], p.full = q[1:], false
 				landed[i]++
 			}
 		}
-		for p := r.Bulk(stripeChunk, 1<<30, now); p != nil; p = r.Bulk(stripeChunk, 1<<30, now) {
+		for p := r.BulkPath(stripeChunk, 1<<30, now); p != nil; p = r.BulkPath(stripeChunk, 1<<30, now) {
 			i, start := 0, now
 			if p != r.paths[0] {
 				i = 1
@@ -27,13 +27,13 @@ func stripe(r *Route, from time.Duration, takes [2]time.Duration) (landed [2]int
 			if q := queues[i]; len(q) > 0 {
 				start = q[len(q)-1]
 			}
-			p.Launched(stripeChunk, now)
+			p.ChunkSent(stripeChunk, now)
 			queues[i] = append(queues[i], start+takes[i])
 			p.full = len(queues[i]) == 4
 		}
 	}
 	for i, p := range r.paths {
-		p.WriteOff(len(queues[i]) * stripeChunk)
+		p.ChunkAbandoned(len(queues[i]) * stripeChunk)
 		p.full = false
 	}
 	return landed
@@ -48,15 +48,15 @@ func TestStripingFollowsTheSpeedThatEachRailShows(t *testing.T) {
 			t.Errorf("chunks that take %v: %v have landed", takes, landed)
 		}
 		// The last chunk of a message waits for the fast rail, rather than take the slow one.
-		fast.Launched(stripeChunk, end)
+		fast.ChunkSent(stripeChunk, end)
 		fast.full = true
-		if r.Bulk(stripeChunk, stripeChunk, end) != nil || r.Bulk(stripeChunk, 1<<30, end) != slow {
+		if r.BulkPath(stripeChunk, stripeChunk, end) != nil || r.BulkPath(stripeChunk, 1<<30, end) != slow {
 			t.Errorf("chunks that take %v: the slow rail must help with a long backlog only", takes)
 		}
-		if round == 1 && r.Bulk(stripeChunk, stripeChunk, end+2*remeasureAfter) != slow {
+		if round == 1 && r.BulkPath(stripeChunk, stripeChunk, end+2*remeasureAfter) != slow {
 			t.Error("the slow rail never gets to prove itself")
 		}
-		fast.WriteOff(stripeChunk)
+		fast.ChunkAbandoned(stripeChunk)
 		fast.full = false
 	}
 }

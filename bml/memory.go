@@ -1,4 +1,4 @@
-package rails
+package bml
 
 import (
 	"cmp"
@@ -11,9 +11,9 @@ import (
 	"github.com/railyard-mpi/railyard/btl"
 )
 
-// Memories yields, the best first, the paths whose remote memory is a better
+// MemoryPaths yields, the best first, the paths whose remote memory is a better
 // way to move a large message than frames are.
-func (r *Route) Memories() iter.Seq[*Path] {
+func (r *Route) MemoryPaths() iter.Seq[*Path] {
 	return func(yield func(*Path) bool) {
 		for _, p := range r.memory {
 			framed := p.rail.info.MaxPayload > 0
@@ -24,13 +24,13 @@ func (r *Route) Memories() iter.Seq[*Path] {
 	}
 }
 
-// Register registers buf, which is not empty, with the first of [Route.Memories]
+// Register registers buf, which is not empty, with the first of [Route.MemoryPaths]
 // that takes it. The rail that allocated buf is asked before the others,
 // whatever its priority. The path is nil if all refuse.
 func (r *Route) Register(buf []byte, access btl.Access) (*Path, btl.Key) {
 	var home *Path
 	if len(r.memory) > 1 {
-		for p := range r.Memories() {
+		for p := range r.MemoryPaths() {
 			if p.rail.allocated.holds(buf) {
 				if key, err := p.rail.memory.Register(buf, access); err == nil {
 					return p, key
@@ -39,7 +39,7 @@ func (r *Route) Register(buf []byte, access btl.Access) (*Path, btl.Key) {
 			}
 		}
 	}
-	for p := range r.Memories() {
+	for p := range r.MemoryPaths() {
 		if p == home {
 			continue
 		}
