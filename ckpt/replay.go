@@ -9,6 +9,7 @@ import (
 	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/replay"
 	"github.com/railyard-mpi/railyard/internal/replay/replayer"
+	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/storelink"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/pml"
@@ -100,7 +101,7 @@ func (m *Manager) serve() error {
 		return err
 	}
 	m.rt.Engine.Go(func(ctx context.Context) (pml.Status, error) {
-		r.lifeline.Serve(ctx)
+		r.lifeline.Serve(sched.With(ctx, m.schedule.clock))
 		return pml.Status{}, nil
 	}).Detach()
 	return nil

@@ -9,7 +9,6 @@ import (
 
 	"github.com/railyard-mpi/railyard/internal/replay"
 	"github.com/railyard-mpi/railyard/internal/replay/replayer"
-	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/pml"
 )
@@ -131,8 +130,8 @@ func (m *Manager) enterSave(ctx context.Context) (timeout time.Duration, err err
 	timeout, deaths := m.cfg.Timeout, m.replay.deaths
 	patient, cancel := context.WithCancel(ctx)
 	defer cancel()
-	m.rt.Engine.Go(func(task context.Context) (pml.Status, error) {
-		sched.From(task).NewBell().Wait(patient, m.cfg.Timeout)
+	m.rt.Engine.Go(func(context.Context) (pml.Status, error) {
+		m.schedule.clock.NewBell().Wait(patient, m.cfg.Timeout)
 		if m.replay.Deaths() == deaths {
 			cancel()
 		}

@@ -20,7 +20,7 @@ func (c *Comm) group() *collective.Group {
 	if g := c.coll.group.Load(); g != nil {
 		return g
 	}
-	g := collective.NewGroup(c.rt.engine, c.p)
+	g := collective.NewGroup(c.rt.engine, c.p, c.rt.sched)
 	g.Restore(collective.FirstState(c.rt.quirks))
 	c.coll.group.CompareAndSwap(nil, g)
 	return c.coll.group.Load()

@@ -12,8 +12,8 @@ import (
 	"github.com/railyard-mpi/railyard/bootstrap"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
 	"github.com/railyard-mpi/railyard/internal/launch/pmi"
+	"github.com/railyard-mpi/railyard/internal/plumbing"
 	"github.com/railyard-mpi/railyard/internal/quirk"
-	"github.com/railyard-mpi/railyard/internal/replay"
 	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/settings"
@@ -109,9 +109,13 @@ func (rt *Runtime) start(ctx context.Context, cfg *config) error {
 		return err
 	}
 	rt.logger, rt.settings, rt.continues = engineConfig.Rails.Logger, cfg.settings, cfg.continues()
-	rt.quirks = quirk.From(ctx)
+	rt.sched, rt.quirks = sched.From(ctx), quirk.From(ctx)
+	engineConfig.Rails.FirstSequence = rt.quirks.FirstNumber
+	rt.startTrace()
+	engineConfig.Internal = plumbing.Config{Scheduler: rt.sched, Recorder: rt.recorder, Replay: rt.replayConfig(job)}
 	engineConfig.OnEnding, engineConfig.OnGivenUp = rt.onEnding, rt.tellGivenUp
-	if rt.engine, err = pml.New(replay.With(rt.startTrace(ctx), rt.replayConfig(job)), engineConfig); err != nil {
+	rt.engine, err = pml.New(ctx, engineConfig)
+	if err != nil {
 		return err
 	}
 

@@ -13,6 +13,7 @@ import (
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/bootstrap"
 	"github.com/railyard-mpi/railyard/internal/quirk"
+	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/internal/trace"
 	"github.com/railyard-mpi/railyard/pml"
@@ -27,6 +28,7 @@ type Runtime struct {
 	logger    *slog.Logger
 	settings  *settings.Settings
 	recorder  *trace.Recorder // nil unless the job is traced
+	sched     sched.Scheduler
 	quirks    quirk.Set
 	world     *Comm
 	continues bool // the job outlives a failed rank

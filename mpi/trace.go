@@ -1,8 +1,6 @@
 package mpi
 
 import (
-	"context"
-
 	"github.com/railyard-mpi/railyard/internal/trace"
 )
 
@@ -10,12 +8,10 @@ import (
 // takes a batch of events there, or nil if it does not.
 type tracingBootstrap interface{ Tracer() func(batch []byte) }
 
-// startTrace returns the context under which to make the engine.
-func (rt *Runtime) startTrace(ctx context.Context) context.Context {
+// startTrace makes the recorder, if the launcher wants a timeline.
+func (rt *Runtime) startTrace() {
 	launcher, ok := rt.boot.(tracingBootstrap)
-	if !ok || launcher.Tracer() == nil {
-		return ctx
+	if ok && launcher.Tracer() != nil {
+		rt.recorder = trace.NewRecorder(launcher.Tracer())
 	}
-	rt.recorder = trace.NewRecorder(launcher.Tracer())
-	return trace.With(ctx, rt.recorder)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/plumbing"
 )
 
 // Config describes one rank's engine. Only Rails is required.
@@ -29,6 +30,9 @@ type Config struct {
 	// call has a goroutine of its own.
 	OnEnding  func(Ending)
 	OnGivenUp func(rank int, incarnation uint32, cause error)
+
+	// Internal is for Railyard's own layers. A program leaves it zero.
+	Internal plumbing.Config
 }
 
 const (

@@ -9,8 +9,6 @@ import (
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/quirk"
-	"github.com/railyard-mpi/railyard/internal/replay"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/trace"
 	"github.com/railyard-mpi/railyard/pml/internal/latch"
@@ -89,8 +87,7 @@ func New(ctx context.Context, cfg Config) (*Engine, error) {
 	if err := cfg.complete(); err != nil {
 		return nil, err
 	}
-	cfg.Rails.FirstSequence = cmp.Or(cfg.Rails.FirstSequence, quirk.From(ctx).FirstNumber)
-	e := &Engine{cfg: cfg, sched: sched.From(ctx), recorder: trace.From(ctx), first: cfg.Rails.FirstSequence}
+	e := &Engine{cfg: cfg, sched: sched.OrHost(cfg.Internal.Scheduler), recorder: cfg.Internal.Recorder, first: cfg.Rails.FirstSequence}
 	e.background.bell = e.sched.NewBell()
 	e.ops.generation = uint64(e.first)
 	e.log, e.cfg.Rails.Logger = logqueue.New(e.sched, cmp.Or(cfg.Rails.Logger, slog.New(slog.DiscardHandler)))
@@ -103,10 +100,10 @@ func New(ctx context.Context, cfg Config) (*Engine, error) {
 	e.peers.init(cfg.Rails.Size)
 	e.credit.init(cfg.UnexpectedLimit, cfg.Rails.Size)
 	e.waiters.init(e.sched)
-	e.tasks.init(e.sched)
+	e.tasks.init()
 	e.comms.init(e)
-	if wanted := replay.From(ctx); wanted != nil {
-		e.replay = newReplayer(e, *wanted)
+	if cfg.Internal.Replay != nil {
+		e.replay = newReplayer(e, *cfg.Internal.Replay)
 		e.Checkpointer()
 	}
 	if err := e.addPeers([][]byte{e.Card()}); err != nil {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/quirk"
+	"github.com/railyard-mpi/railyard/internal/plumbing"
 	"github.com/railyard-mpi/railyard/internal/sched"
 )
 
@@ -48,13 +48,13 @@ func newLoneRig(tb testing.TB, info btl.Info, rank int, incarnation uint32) *rig
 	info.Polled, info.MaxPayload = true, btl.MinPayloadLimit
 	r := &rig{tb: tb, rail: &fakeRail{tb: tb, info: info}, clock: new(stillClock), sequence: firstNumber, ack: firstNumber}
 	open := func(context.Context, *btl.Config) ([]btl.Module, error) { return []btl.Module{r.rail}, nil }
-	ctx := quirk.With(sched.With(context.Background(), r.clock), quirk.Set{FirstNumber: firstNumber})
-	e, err := New(ctx, Config{
+	e, err := New(context.Background(), Config{
 		Rails: bml.Config{
-			Rank: rank, Size: 3, Incarnation: incarnation, Secret: []byte("s"),
+			Rank: rank, Size: 3, Incarnation: incarnation, Secret: []byte("s"), FirstSequence: firstNumber,
 			Transports: []bml.Use{{Transport: btl.Transport{Name: "fake", Open: open}}},
 		},
 		EagerLimit: 32, PipelineLimit: 96, ChunkSize: 64, UnexpectedLimit: minUnexpectedLimit,
+		Internal: plumbing.Config{Scheduler: r.clock},
 	})
 	if err != nil {
 		tb.Fatal(err)

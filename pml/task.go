@@ -3,8 +3,6 @@ package pml
 import (
 	"context"
 	"errors"
-
-	"github.com/railyard-mpi/railyard/internal/sched"
 )
 
 // tasks is the functions that Go has started.
@@ -41,8 +39,8 @@ func (t *tasks) of(ctx context.Context) *task {
 	return found
 }
 
-func (t *tasks) init(s sched.Scheduler) {
-	t.ctx, t.cancel = context.WithCancel(sched.With(context.Background(), s))
+func (t *tasks) init() {
+	t.ctx, t.cancel = context.WithCancel(context.Background())
 	t.byOp = make(map[*op]*task)
 }
 

@@ -16,6 +16,8 @@ import (
 // header, and every message that comes in must have that header and exactly
 // the expected length.
 type call struct {
+	simulated bool // the scheduler is not the host's
+
 	engine     *pml.Engine
 	parent     *pml.Comm // the communicator that the user knows
 	comm       *pml.Comm // its side for collectives

@@ -28,6 +28,7 @@ import (
 type Group struct {
 	engine *pml.Engine
 	comm   *pml.Comm
+	sched  sched.Scheduler
 
 	turns turns
 	call  call // belongs to whoever has the turn
@@ -40,12 +41,13 @@ type Group struct {
 }
 
 // NewGroup returns the collectives of c. There must be one Group for each
-// communicator.
-func NewGroup(e *pml.Engine, c *pml.Comm) *Group {
+// communicator. s is the engine's scheduler.
+func NewGroup(e *pml.Engine, c *pml.Comm, s sched.Scheduler) *Group {
 	return &Group{
 		engine: e,
 		comm:   c,
-		call:   call{engine: e, parent: c, comm: c.Collective(), rank: c.Rank(), size: c.Size()},
+		sched:  s,
+		call:   call{engine: e, parent: c, comm: c.Collective(), rank: c.Rank(), size: c.Size(), simulated: !s.Spins()},
 	}
 }
 
@@ -107,7 +109,7 @@ func (g *Group) Remove() {
 		return
 	}
 	g.engine.Go(func(ctx context.Context) (pml.Status, error) {
-		for timer := sched.From(ctx).NewBell(); g.Open() != "" && ctx.Err() == nil; {
+		for timer := g.sched.NewBell(); g.Open() != "" && ctx.Err() == nil; {
 			timer.Wait(ctx, watchdogTick)
 		}
 		g.comm.Remove()
@@ -152,7 +154,7 @@ func (g *Group) start(h header, signature uint32, run func(context.Context) erro
 		return pml.Failed(err)
 	}
 	return replayer.Go(g.comm, func(ctx context.Context) (pml.Status, error) {
-		g.turns.await(ctx, t, g.comm.Revoke)
+		g.turns.await(ctx, g.sched, t, g.comm.Revoke)
 		err := g.begin(ctx, t, signature)
 		if err == nil {
 			err = g.leave(run(ctx))
@@ -174,12 +176,12 @@ func (g *Group) take(h header, blocking bool) (ticket, error) {
 
 var errOverlap = fmt.Errorf("%w: another goroutine is in a collective on this communicator; give each its own with Dup", pml.ErrInvalid)
 
-// queue waits behind nonblocking collectives. The waiting is done under the
-// engine's context, which is sure to carry the engine's scheduler.
+// queue waits behind nonblocking collectives. The waiting is done in a task of the
+// engine, so that it ends when the engine closes.
 func (g *Group) queue(ctx context.Context, t ticket) error {
 	arrived := false
 	_, err := g.engine.Go(func(ctx context.Context) (pml.Status, error) {
-		g.turns.await(ctx, t, g.comm.Revoke)
+		g.turns.await(ctx, g.sched, t, g.comm.Revoke)
 		arrived = true
 		return pml.Status{}, nil
 	}).Wait(ctx)

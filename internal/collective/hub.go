@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/railyard-mpi/railyard/internal/replay/replayer"
-	"github.com/railyard-mpi/railyard/internal/sched"
 )
 
 // A Shape is how a group's small reductions and barriers travel.
@@ -47,7 +46,7 @@ func (c *call) chooseShape(ctx context.Context) error {
 	if c.engine.Node(c.comm.Peer(0)) != c.engine.Node(c.comm.Peer(c.rank)) {
 		*spread = 1
 	}
-	if sched.From(ctx).Spins() { // a simulation must not depend on its host
+	if !c.simulated { // a simulation must not depend on its host
 		markCores(cores)
 	}
 	// A replacement may be on another node, or on other cores.

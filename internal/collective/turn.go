@@ -70,11 +70,11 @@ func (q *turns) take(h header, blocking bool) (t ticket, ok bool) {
 
 // await returns when t has the turn. If ctx ends first it calls hurry, which
 // must make the earlier collectives end soon.
-func (q *turns) await(ctx context.Context, t ticket, hurry func()) {
+func (q *turns) await(ctx context.Context, s sched.Scheduler, t ticket, hurry func()) {
 	if t.now {
 		return
 	}
-	bell := sched.From(ctx).NewBell()
+	bell := s.NewBell()
 	q.mu.Lock()
 	if q.bells == nil {
 		q.bells = make(map[uint64]sched.Bell)

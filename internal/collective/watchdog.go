@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"time"
 
-	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
@@ -28,7 +27,7 @@ const (
 // this finds a difference. A peer that is merely late has no such call yet and
 // drops the notice, which is repeated after twice the time.
 func (g *Group) watch(ctx context.Context) (pml.Status, error) {
-	timer := sched.From(ctx).NewBell()
+	timer := g.sched.NewBell()
 	last, stuck := g.turns.served.Load(), 0
 	for {
 		timer.Wait(ctx, watchdogTick)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/internal/quirk"
+	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/pml"
 	"github.com/railyard-mpi/railyard/transports/self"
 )
@@ -21,7 +22,7 @@ func newPair(t *testing.T) (groups [2]*Group) {
 			t.Fatal(err)
 		}
 		t.Cleanup(e.Abort)
-		groups[rank] = NewGroup(e, e.World())
+		groups[rank] = NewGroup(e, e.World(), sched.Host())
 	}
 	for rank, g := range groups {
 		if err := g.engine.AddPeers(groups[1-rank].engine.Card()); err != nil {

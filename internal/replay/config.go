@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"context"
 	"errors"
 	"time"
 )
@@ -22,17 +21,4 @@ type Config struct {
 	// GiveUp must end the job. It is called at most once, in a goroutine of its
 	// own, with an error that wraps ErrImpossible. No logged message leaves after that.
 	GiveUp func(why error)
-}
-
-type configKey struct{}
-
-// With returns a context from which pml.New takes cfg. Nil leaves replay off.
-func With(ctx context.Context, cfg *Config) context.Context {
-	return context.WithValue(ctx, configKey{}, cfg)
-}
-
-// From returns the context's Config, or nil.
-func From(ctx context.Context) *Config {
-	cfg, _ := ctx.Value(configKey{}).(*Config)
-	return cfg
 }

@@ -6,6 +6,17 @@ import (
 	"time"
 )
 
+// Host returns the scheduler of the Go runtime and the real clock.
+func Host() Scheduler { return host{} }
+
+// OrHost returns s, or the host's scheduler if s is nil.
+func OrHost(s Scheduler) Scheduler {
+	if s == nil {
+		return host{}
+	}
+	return s
+}
+
 // host is the Go runtime and the real clock.
 type host struct{}
 

@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"context"
 	"sync"
 	"time"
 
@@ -117,17 +116,4 @@ func (r *Recorder) Close() {
 	case <-r.stopped:
 	case <-time.After(time.Minute):
 	}
-}
-
-type contextKey struct{}
-
-// With returns a context under which an engine that is made records its events.
-func With(ctx context.Context, r *Recorder) context.Context {
-	return context.WithValue(ctx, contextKey{}, r)
-}
-
-// From returns the recorder that With put in ctx, or nil.
-func From(ctx context.Context) *Recorder {
-	r, _ := ctx.Value(contextKey{}).(*Recorder)
-	return r
 }

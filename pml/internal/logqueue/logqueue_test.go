@@ -1,7 +1,6 @@
 package logqueue
 
 import (
-	"context"
 	"log/slog"
 	"strings"
 	"sync"
@@ -42,7 +41,7 @@ func newPage() (*page, *Queue, *slog.Logger) {
 		}
 		return a
 	}
-	q, l := New(sched.From(context.Background()), slog.New(slog.NewTextHandler(p, &slog.HandlerOptions{Level: &p.level, ReplaceAttr: timeless})))
+	q, l := New(sched.Host(), slog.New(slog.NewTextHandler(p, &slog.HandlerOptions{Level: &p.level, ReplaceAttr: timeless})))
 	return p, q, l
 }
 

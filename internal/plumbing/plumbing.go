@@ -1,0 +1,19 @@
+// Package plumbing holds what Railyard's own layers give to an engine, and
+// programs do not.
+package plumbing
+
+import (
+	"github.com/railyard-mpi/railyard/internal/replay"
+	"github.com/railyard-mpi/railyard/internal/sched"
+	"github.com/railyard-mpi/railyard/internal/trace"
+)
+
+// Config is the Internal field of pml.Config. Its zero value suits a program.
+type Config struct {
+	// Scheduler runs the engine's goroutines and keeps its time. Nil means the host's.
+	Scheduler sched.Scheduler
+	// Recorder takes the engine's events. It is nil unless the job is traced.
+	Recorder *trace.Recorder
+	// Replay turns replay on, unless it is nil.
+	Replay *replay.Config
+}
