@@ -1,0 +1,3 @@
+package box
+
+func publish(word *uint64) { *word = 1 }
