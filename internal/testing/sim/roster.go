@@ -111,7 +111,10 @@ func (s *seat) Put(_ context.Context, card []byte) error {
 				s.tell(n)
 			}
 		}
-	} else if s.missing--; s.missing == 0 {
+		return nil
+	}
+	s.missing--
+	if s.missing == 0 {
 		for _, other := range s.seats {
 			other.known = slices.Clone(s.cards)
 			if other.bell != nil {
