@@ -11,8 +11,9 @@ import (
 // heap never gives addresses back, so a program whose garbage had once filled its limit
 // would otherwise be refused for good.
 //
-// The runtime tells how much is free, but not whether it is in one piece. So there must
-// be half as much again where a piece of that size has been before, and else far more.
+// The runtime tells how much is free, but not whether it is in one piece. So a margin is
+// required: half as much again if the heap has held a piece of that size before, and far
+// more if it has not.
 type heapRoom struct {
 	largest atomic.Int64 // the largest allocation so far
 	// scattered is the free memory that has proved to be in pieces too small to use.

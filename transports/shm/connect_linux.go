@@ -30,7 +30,8 @@ var (
 	refusedBarred  = handshake.Refusal{Reason: "it has removed this rank"}
 )
 
-// dial sees to it that news of c follows: a link, or the failure to make one.
+// dial starts to connect to c, unless that is under way already. The module later gets
+// news of the link, or of the failure to make one.
 func (s *switchboard) dial(c *contact) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -39,7 +40,7 @@ func (s *switchboard) dial(c *contact) {
 	}
 	c.dialling = true
 	s.work.Go(func() {
-		if err := s.pursue(c); err != nil {
+		if err := s.redial(c); err != nil {
 			s.mu.Lock()
 			c.dialling = false
 			s.mu.Unlock()
@@ -48,8 +49,9 @@ func (s *switchboard) dial(c *contact) {
 	})
 }
 
-// pursue calls c until the two are linked, by either's call.
-func (s *switchboard) pursue(c *contact) error {
+// redial calls c again and again until the two are linked, whichever of them made the call
+// that got through.
+func (s *switchboard) redial(c *contact) error {
 	ctx, cancel := context.WithTimeout(s.ctx, connectTimeout)
 	defer cancel()
 	began := time.Now()
@@ -138,7 +140,8 @@ func hungUp(err error) bool {
 	return errors.Is(err, io.EOF) || errors.Is(err, unix.EPIPE) || errors.Is(err, unix.ECONNRESET)
 }
 
-// admit returns the contact that a caller may now join as, or why it may not.
+// admit returns the contact for a rank that is calling, or the reason why its call cannot
+// be taken now.
 func (s *switchboard) admit(from handshake.Identity) (*contact, *handshake.Refusal) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

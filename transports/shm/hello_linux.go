@@ -79,7 +79,7 @@ func receiveHello(conn *net.UnixConn) (h hello, segment, heap *memfd.File, err e
 	return h, segment, heap, nil
 }
 
-// descriptors returns those in the control messages that the kernel wrote.
+// descriptors returns the file descriptors that came in a message's control data.
 func descriptors(control []byte) (fds []int) {
 	messages, _ := unix.ParseSocketControlMessage(control)
 	for i := range messages {

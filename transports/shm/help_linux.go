@@ -33,8 +33,8 @@ func parseInvitation(b []byte) invitation {
 	return invitation{regionKey{word(0), word(1)}, word(2), word(3), location{word(4), int64(word(5))}, uint32(word(6))}
 }
 
-// A favour is an invitation that has been accepted.
-type favour struct {
+// A sharedCopy is a peer's Get that this rank has agreed to help with.
+type sharedCopy struct {
 	invitation
 	helper share.Helper
 }
@@ -46,7 +46,7 @@ func (m *module) invite(l *link, t *transfers, get *transfer) {
 		return
 	}
 	to := location{cma.Address(get.buf), m.home.heap.Offset(get.buf)}
-	if t.at.inHeap() && !to.inHeap() { // All of it mapped is faster than half by CMA.
+	if t.at.inHeap() && !to.inHeap() { // One rank that copies by mapping is faster than two of which one needs CMA.
 		return
 	}
 	if !t.at.inHeap() && l.remote.noRead != nil || !l.out.Fits(invitationSize) {
@@ -69,22 +69,22 @@ func (m *module) invited(l *link, v invitation) {
 	if own == nil || own.access&btl.Readable == 0 || v.offset > uint64(len(own.buf)) || v.size > uint64(len(own.buf))-v.offset {
 		return
 	}
-	l.favour = favour{v, share.Help(&l.there.Claims, v.round, int(v.size))}
+	l.sharedCopy = sharedCopy{v, share.Help(&l.there.Claims, v.round, int(v.size))}
 	if !slices.Contains(m.helping, l) {
 		m.helping = append(m.helping, l)
 	}
 }
 
-// doFavour copies one piece for a peer, if any is left.
-func (m *module) doFavour() (worked bool) {
+// helpCopy copies one piece of a peer's Get, if any is left.
+func (m *module) helpCopy() (worked bool) {
 	for len(m.helping) > 0 {
 		l := m.helping[0]
-		f := &l.favour
+		shared := &l.sharedCopy
 		// The region may have gone since the last piece, and the pid with its process.
-		if own := m.regions.find(f.key); own != nil && !l.gone.Load() {
-			if from, to, ok := f.helper.Claim(); ok {
-				err := l.remote.write(own.buf[f.offset:][from:to], f.to.plus(int64(from)))
-				f.helper.Settle(err == nil)
+		if own := m.regions.find(shared.key); own != nil && !l.gone.Load() {
+			if from, to, ok := shared.helper.Claim(); ok {
+				err := l.remote.write(own.buf[shared.offset:][from:to], shared.to.plus(int64(from)))
+				shared.helper.Settle(err == nil)
 				l.wake()
 				return true
 			}

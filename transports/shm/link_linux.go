@@ -43,12 +43,12 @@ type link struct {
 	blocked int             // the payload for which Send last answered Full
 	account pool.Account
 
-	here    *segment.Flags // in this rank's segment, beside in
-	slot    int            // where here is, or -1
-	segment segment.Segment
-	remote  remote
-	round   uint32 // of the last invitation sent
-	favour  favour // the last invitation received
+	here       *segment.Flags // in this rank's segment, beside in
+	slot       int            // where here is, or -1
+	segment    segment.Segment
+	remote     remote
+	round      uint32     // of the last invitation sent
+	sharedCopy sharedCopy // the last invitation received
 
 	contact *contact
 	conn    *net.UnixConn
@@ -95,7 +95,8 @@ func (l *link) announce() {
 	}
 }
 
-// mark points the peer to a ring that it does not watch.
+// mark sets this ring's bit in the peer's Ready word, unless the peer polls the ring
+// itself.
 func (l *link) mark() {
 	if l.there.Watched.Load() == 0 && l.owner.Ready.Load()&l.bit == 0 {
 		l.owner.Ready.Or(l.bit)
@@ -109,8 +110,9 @@ func (l *link) release() {
 	}
 }
 
-// wake rings the peer's doorbell if it sleeps. It ends the nap only afterwards,
-// so that a rank stopped halfway does not keep the others from ringing.
+// wake wakes the peer if it sleeps, by one byte on the socket. It clears the peer's Nap
+// only afterwards. So if this rank is stopped in between, other ranks still see that the
+// peer needs waking.
 func (l *link) wake() {
 	nap := l.owner.Nap.Load()
 	if nap == 0 {
@@ -118,7 +120,8 @@ func (l *link) wake() {
 	}
 	var bell [1]byte
 	for {
-		// A full socket has been rung already, and a broken one makes news.
+		// If the socket is full, a byte is waiting already. If it is broken, the
+		// switchboard will report that.
 		err := unix.Send(l.fd, bell[:], unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
 		if err == nil {
 			l.owner.Nap.CompareAndSwap(nap, 0)
@@ -129,8 +132,8 @@ func (l *link) wake() {
 	}
 }
 
-// deserted reports whether the peer has said that it is hanging up on purpose.
-func (l *link) deserted() bool { return l.here.Left.Load() != 0 || l.owner.Closed.Load() != 0 }
+// peerLeft reports whether the peer has said that it is hanging up on purpose.
+func (l *link) peerLeft() bool { return l.here.Left.Load() != 0 || l.owner.Closed.Load() != 0 }
 
 // leave hangs up on purpose, and goes on listening for the peer to do the same.
 func (l *link) leave() {

@@ -170,11 +170,11 @@ func startSharedGet(t *testing.T, inHeap bool) *sharedGet {
 func (r *rank) stall(peer int) (resume func()) {
 	l := r.peers[peer].link
 	r.receive(l, pollBatch)
-	if _, _, ok := l.favour.helper.Claim(); !ok {
+	if _, _, ok := l.sharedCopy.helper.Claim(); !ok {
 		r.t.Fatal("the owner was offered no piece")
 	}
 	return func() {
-		l.favour.helper.Settle(false)
+		l.sharedCopy.helper.Settle(false)
 		l.wake()
 	}
 }
@@ -259,7 +259,7 @@ func returnsOnlyAfter(t *testing.T, call func(), begun func() bool, release func
 
 func TestCloseOutwaitsTheOwnersPiece(t *testing.T) {
 	g := startSharedGet(t, true)
-	returnsOnlyAfter(t, g.user.close, g.owner.peers[1].link.deserted, g.owner.stall(1))
+	returnsOnlyAfter(t, g.user.close, g.owner.peers[1].link.peerLeft, g.owner.stall(1))
 	if !errors.Is(g.user.done[sharedToken], errClosed) {
 		t.Errorf("the Get ended with %v", g.user.done)
 	}

@@ -29,7 +29,7 @@ type module struct {
 	board  *switchboard
 
 	copying []*peer // those with a Get or a Put under way
-	helping []*link // those with a favour to do
+	helping []*link // those whose Get this rank is helping with
 	regions regions
 
 	info  btl.Info
@@ -192,7 +192,7 @@ func (m *module) ended(l *link) {
 		m.receive(l, l.in.Cells())
 	}
 	report, why := !l.left, errLeft
-	if !l.deserted() {
+	if !l.peerLeft() {
 		report, why = m.peers[p.id.Rank] == p, errDied
 		m.bar(p, why)
 	}

@@ -16,9 +16,9 @@ const (
 	pollBatch = 32
 )
 
-// An inbox holds the receiving side of a module's links. A ring with records in
-// it is hot, or has its bit in unread, or its writer sets that bit in
-// header.Ready when it announces them.
+// An inbox holds the receiving side of a module's links. Every Poll looks at the few hot
+// rings. Any other ring that has records is found by its bit: either in unread, or in
+// header.Ready, where the writer sets it when it announces them.
 type inbox struct {
 	hot     []*link
 	header  *segment.Header
@@ -44,8 +44,9 @@ func (in *inbox) remove(l *link) {
 	in.hot, l.hot = without(in.hot, l), false
 }
 
-// heat watches a ring that has brought a frame, if there is a place or a watched
-// ring has been idle for a whole turn of the hand.
+// heat makes a ring hot after it has brought a frame. If the list of hot rings is full,
+// the ring can only replace one that has been idle since the hand last passed it, as in
+// clock page replacement.
 func (in *inbox) heat(l *link) {
 	if len(in.hot) < maxHot {
 		in.hot = append(in.hot, l)
@@ -76,8 +77,8 @@ func (in *inbox) arm() (busy bool) {
 	return in.anyCold() || slices.ContainsFunc(in.hot, func(l *link) bool { return l.in.Ready() })
 }
 
-// rouse ends a nap.
-func (in *inbox) rouse() {
+// disarm tells the peers that this rank no longer sleeps.
+func (in *inbox) disarm() {
 	in.napping = false
 	in.header.Nap.Store(0)
 }
@@ -86,7 +87,7 @@ func (m *module) Poll() (worked bool) {
 	in := &m.inbox
 	m.outbox.burst = 0
 	if in.napping {
-		in.rouse()
+		in.disarm()
 	}
 	for i := 0; i < len(in.hot); i++ { //nolint:intrange // A corrupt ring leaves the list meanwhile.
 		l := in.hot[i]
@@ -98,9 +99,9 @@ func (m *module) Poll() (worked bool) {
 			m.receive(l, pollBatch)
 			continue
 		}
-		// The two are taking turns. Looking for a second record would take a
-		// line that the peer is about to write, and the line for the answer can
-		// be on its way while the program makes it.
+		// The two ranks are taking turns, so no second record is likely. To look for one
+		// would take away the cache line that the peer is about to write. Fetch the line
+		// for the answer instead, while the program prepares it.
 		l.spoke = false
 		m.receive(l, 1)
 		l.out.Expect()
@@ -120,7 +121,7 @@ func (m *module) pollRest() (worked bool) {
 	worked = m.pollCold() || worked
 	worked = m.offerRoom() || worked
 	// One piece is enough for a call, and this rank's own come first.
-	return m.copyPieces() || m.doFavour() || worked
+	return m.copyPieces() || m.helpCopy() || worked
 }
 
 func (m *module) pollCold() (worked bool) {
@@ -196,7 +197,7 @@ func (m *module) Arm() (busy bool) {
 	busy = m.inbox.arm() || m.outbox.arm() || m.board.hasNews.Load() || len(m.helping) != 0 ||
 		slices.ContainsFunc(m.copying, (*peer).canCopy)
 	if busy {
-		m.inbox.rouse()
+		m.inbox.disarm()
 	}
 	return busy
 }

@@ -144,8 +144,8 @@ func (m *module) Register(buf []byte, access btl.Access) (btl.Key, error) {
 	return k.encode(), err
 }
 
-// Deregister outwaits a piece of a Put that has begun. A Get needs no such
-// care: it finds afterwards that its region has gone, and fails.
+// Deregister waits for any piece of a Put that a peer has begun to write. It need not wait
+// for a Get, which finds afterwards that its region has gone, and fails.
 func (m *module) Deregister(key btl.Key) {
 	k := parseKey(&key)
 	own := m.regions.find(k)

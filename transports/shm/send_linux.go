@@ -21,11 +21,12 @@ const longBurst = 4
 // An outbox holds the sending side of a module's links, and the pool that they
 // share. A link is in each list at most once.
 type outbox struct {
-	byRank  []*link // nil where there is no open link
-	held    []*link // those that may have records to announce
-	blocked []*link // those that owe the stack a call of Room
-	debtors []*link // those that hold blocks
-	// burst counts the frames for the rank last, with no other and no Poll between.
+	byRank    []*link // nil where there is no open link
+	held      []*link // those that may have records to announce
+	blocked   []*link // those that owe the stack a call of Room
+	borrowers []*link // those that hold blocks
+	// burst counts the frames sent in a row to the rank last, with no frame to another
+	// rank and no Poll in between.
 	burst, last int
 	pool        pool.Pool
 	blocks      []byte
@@ -38,7 +39,7 @@ func (o *outbox) remove(l *link) {
 	if o.byRank[l.rank] == l {
 		o.byRank[l.rank] = nil
 	}
-	o.held, o.debtors = without(o.held, l), without(o.debtors, l)
+	o.held, o.borrowers = without(o.held, l), without(o.borrowers, l)
 	o.unblock(l)
 }
 
@@ -50,7 +51,7 @@ func (m *module) Send(rank int, f *btl.Frame) (btl.Result, error) {
 		l = m.outbox.byRank[rank]
 	}
 	if l == nil || uint(len(f.Header)-1) >= btl.MaxHeader || len(f.Payload) > maxPayload {
-		return m.sendNowhere(rank, f)
+		return m.sendUnlinked(rank, f)
 	}
 	var written bool
 	switch {
@@ -82,8 +83,9 @@ func (m *module) Send(rank int, f *btl.Frame) (btl.Result, error) {
 	return btl.Copied, nil
 }
 
-// sendNowhere is Send for a frame that is too long, or has no link yet.
-func (m *module) sendNowhere(rank int, f *btl.Frame) (btl.Result, error) {
+// sendUnlinked is the part of Send for a peer that has no link yet, and for a frame that
+// is too long.
+func (m *module) sendUnlinked(rank int, f *btl.Frame) (btl.Result, error) {
 	if len(f.Header) == 0 || len(f.Header) > btl.MaxHeader || len(f.Payload) > maxPayload {
 		return btl.Full, operationError(fmt.Errorf("a frame has %d bytes of header and %d of payload, but the limits are 1 to %d and %d",
 			len(f.Header), len(f.Payload), btl.MaxHeader, maxPayload))
@@ -139,7 +141,7 @@ func (o *outbox) writePooled(l *link, f *btl.Frame) bool {
 	binary.NativeEndian.PutUint64(place[:], uint64(offset)<<32|uint64(len(f.Payload)))
 	l.out.Write(pooledRecord, f.Header, place[:])
 	if l.account.Empty() {
-		o.debtors = append(o.debtors, l)
+		o.borrowers = append(o.borrowers, l)
 	}
 	o.pool.Lend(&l.account, first, n, l.out.Position())
 	return true
@@ -154,16 +156,16 @@ func (o *outbox) findBlocks(l *link, n int) (first int, ok bool) {
 	if ok {
 		return first, true
 	}
-	o.debtors = slices.DeleteFunc(o.debtors, func(debtor *link) bool {
-		o.pool.Reclaim(&debtor.account, debtor.out.Consumed())
-		return debtor.account.Empty()
+	o.borrowers = slices.DeleteFunc(o.borrowers, func(borrower *link) bool {
+		o.pool.Reclaim(&borrower.account, borrower.out.Consumed())
+		return borrower.account.Empty()
 	})
 	return o.pool.Find(&l.account, n)
 }
 
-// unstuck reports whether a blocked link now takes the frame that it refused,
-// whatever its header, or never will.
-func (o *outbox) unstuck(l *link) bool {
+// canRetry reports whether a blocked link should be sent to again: it now has room for the
+// refused payload with any header, or it never will have.
+func (o *outbox) canRetry(l *link) bool {
 	var fits bool
 	if l.blocked <= l.inline {
 		fits = l.out.Fits(btl.MaxHeader + l.blocked)
@@ -178,7 +180,7 @@ func (m *module) offerRoom() (worked bool) {
 	o := &m.outbox
 	for i := 0; i < len(o.blocked); {
 		l := o.blocked[i]
-		if !o.unstuck(l) {
+		if !o.canRetry(l) {
 			i++
 			continue
 		}
@@ -202,8 +204,8 @@ func (o *outbox) arm() (busy bool) {
 	for _, l := range o.blocked {
 		l.out.WantRoom()
 	}
-	for _, l := range o.debtors {
+	for _, l := range o.borrowers {
 		l.out.WantRoom()
 	}
-	return slices.ContainsFunc(o.blocked, o.unstuck)
+	return slices.ContainsFunc(o.blocked, o.canRetry)
 }

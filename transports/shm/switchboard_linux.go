@@ -213,7 +213,7 @@ func (s *switchboard) beingWritten(id uint64) bool {
 	return false
 }
 
-// watch turns the peer's doorbell into wake-ups, until it hangs up.
+// watch reads a link's socket until the peer hangs up, and wakes the module for each byte.
 func (s *switchboard) watch(l *link) {
 	var bell [64]byte
 	for {

@@ -53,7 +53,8 @@ func (t *transfers) pop() btl.Token {
 	return token
 }
 
-// fail dooms the first transfer.
+// fail records that the first transfer has failed. It ends once the peer has no piece of
+// it.
 func (t *transfers) fail(why error) {
 	if t.err == nil {
 		t.err = why
@@ -202,7 +203,7 @@ func (l *link) copyPiece(t *transfer, piece []byte, at location) error {
 // stillOffers returns why the peer's region can no longer be used, if so.
 func (l *link) stillOffers(k regionKey) error {
 	switch {
-	case l.gone.Load() || l.deserted():
+	case l.gone.Load() || l.peerLeft():
 		return errOwnerGone
 	case !k.in(l.segment):
 		return errStaleKey

@@ -104,8 +104,8 @@ func markOf(err error) mark {
 	return mark(h.Sum64())
 }
 
-// marksOf returns those of err's tree. The leaves come first, since they are what
-// callers ask for, and a wide tree may have more than fit.
+// marksOf returns the marks of the errors in err's tree. The leaves come first, since they
+// are what callers ask for, and a wide tree may have more marks than fit.
 func marksOf(err error) []mark {
 	var leaves, wrappers []mark
 	add := func(to *[]mark, m mark) {

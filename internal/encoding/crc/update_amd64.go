@@ -58,7 +58,8 @@ func power(n int) uint64 {
 	return uint64(r)
 }
 
-// hasWideMultiply reports VPCLMULQDQ, which package cpu does only beside AVX-512.
+// hasWideMultiply reports whether the processor has VPCLMULQDQ. Package cpu reports that
+// only where there is also AVX-512.
 func hasWideMultiply() bool
 
 // blocks takes whole blocks into the register, which is the sum inverted.

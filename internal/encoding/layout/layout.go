@@ -49,8 +49,8 @@ func Of[T any]() *Type {
 	return remember(chain, key, reflect.TypeFor[T]())
 }
 
-// Known is Of, or else nil. It is short enough to be inlined, and nearly always
-// knows a type that Of has described.
+// Known returns what Of would, or nil. It is short enough to be inlined, and seldom
+// returns nil for a type that Of has described before.
 func Known[T any]() *Type {
 	key := keyOf((*T)(nil))
 	if t := chainOf(key).Load(); t != nil && t.key == key {

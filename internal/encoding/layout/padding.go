@@ -25,7 +25,7 @@ type nested struct {
 	*Padding
 }
 
-// paddingOf returns that of a type without pointers.
+// paddingOf returns the padding of a type without pointers.
 func paddingOf(t reflect.Type) *Padding {
 	p := &Padding{size: int(t.Size())}
 	within := func(g gap, t reflect.Type) {

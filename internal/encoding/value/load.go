@@ -24,7 +24,8 @@ type Loader struct {
 	stores []func()
 }
 
-// A share is a value, and what it should be.
+// A share is a value whose memory another variable may also refer to, with the contents
+// that it must end up with.
 type share struct {
 	*plan
 	to, from reflect.Value
@@ -53,18 +54,20 @@ func (l *Loader) Expect(v, contents reflect.Value) error {
 
 // Finish follows the last Load.
 func (l *Loader) Finish() {
-	// To part one reference may change what another leads to.
+	// Giving one reference memory of its own may change what another leads to, so this
+	// repeats until nothing changes.
 	for before := -1; before != len(l.shared); {
 		before = len(l.shared)
-		l.shared = slices.DeleteFunc(l.shared, share.part)
+		l.shared = slices.DeleteFunc(l.shared, share.separate)
 		for _, store := range l.stores {
 			store()
 		}
 	}
 }
 
-// part gives a value memory of its own if its contents are wrong, and reports whether they were.
-func (s share) part() bool {
+// separate gives a value memory of its own if its contents are wrong, and reports whether
+// they were.
+func (s share) separate() bool {
 	wrong := !same(s.plan, s.to, s.from)
 	if wrong {
 		s.to.Set(s.from)

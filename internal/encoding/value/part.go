@@ -8,7 +8,8 @@ import (
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 )
 
-// A Part is a piece of a variable that can be told to have changed, apart from the rest.
+// A Part is a piece of a variable whose changes can be detected apart from those of the
+// rest.
 type Part struct {
 	// Path leads to it from the variable, as in ".Stats.Counts[2]".
 	Path string

@@ -11,15 +11,16 @@ import (
 
 var errShunned = errors.New("it has memory that is not to be read")
 
-// Sum returns a checksum of what would travel of an addressable value, without encoding it.
-// It first gives shun, unless that is nil, each stretch of memory without pointers that it is
-// about to read. It fails if shun reports true, or if the value cannot travel.
-func Sum(v reflect.Value, shun func(memory []byte) bool) (uint32, error) {
+// Sum returns a checksum of the parts of an addressable value that would be encoded,
+// without encoding it. Before it reads a stretch of memory without pointers it calls
+// forbidden with it, unless that is nil. It fails if forbidden reports true, or if the
+// value cannot be encoded.
+func Sum(v reflect.Value, forbidden func(memory []byte) bool) (uint32, error) {
 	p, err := planOf(v.Type())
 	if err != nil {
 		return 0, err
 	}
-	s := summer{shun: shun}
+	s := summer{forbidden: forbidden}
 	err = s.add(p, v, 0)
 	return s.sum, err
 }
@@ -34,9 +35,9 @@ func Holds(v reflect.Value, buf []byte) (held bool) {
 }
 
 type summer struct {
-	shun    func([]byte) bool
-	sum     uint32
-	scratch []byte
+	forbidden func([]byte) bool
+	sum       uint32
+	scratch   []byte
 }
 
 func (s *summer) number(n int) {
@@ -46,7 +47,7 @@ func (s *summer) number(n int) {
 
 func (s *summer) memory(elem *plan, v reflect.Value) error {
 	memory := layout.Memory(v)
-	if s.shun != nil && s.shun(memory) {
+	if s.forbidden != nil && s.forbidden(memory) {
 		return errShunned
 	}
 	s.sum = elem.padding.Sum(s.sum, memory)
@@ -93,7 +94,7 @@ func (s *summer) add(p *plan, v reflect.Value, depth int) (err error) {
 	return err
 }
 
-// entries adds up the sums of a map's, so that their order does not matter.
+// entries adds up the checksums of a map's entries, so that their order does not matter.
 func (s *summer) entries(p *plan, v reflect.Value, depth int) error {
 	before, total := s.sum, 0
 	key, elem := reflect.New(p.key.typ).Elem(), reflect.New(p.elem.typ).Elem()

@@ -63,15 +63,15 @@ func (a *Acceptor) Serve(ctx context.Context, l net.Listener) error {
 		l.Close()
 	})
 
-	waiting := &lobby{places: make(chan struct{}, cmp.Or(max(a.MaxPending, 0), defaultMaxPending))}
+	waiting := &pendingSet{places: make(chan struct{}, cmp.Or(max(a.MaxPending, 0), defaultMaxPending))}
 	backoff := minBackoff
 	for {
 		conn, err := l.Accept()
 		switch {
 		case err == nil:
 			backoff = minBackoff
-			g := waiting.enter(ctx)
-			handlers.Go(func() { a.greet(ctx, conn, g) })
+			p := waiting.enter(ctx)
+			handlers.Go(func() { a.greet(ctx, conn, p) })
 		case ctx.Err() != nil:
 			return nil
 		case !passing(err):
@@ -91,16 +91,16 @@ func (a *Acceptor) Serve(ctx context.Context, l net.Listener) error {
 	}
 }
 
-func (a *Acceptor) greet(ctx context.Context, conn net.Conn, g *guest) {
-	limited, cancel := context.WithTimeoutCause(g.ctx, cmp.Or(a.Timeout, defaultTimeout), errSilent)
+func (a *Acceptor) greet(ctx context.Context, conn net.Conn, p *pending) {
+	limited, cancel := context.WithTimeoutCause(p.ctx, cmp.Or(a.Timeout, defaultTimeout), errSilent)
 	r, err := Accept(limited, conn, a.Key, a.Self)
 	cancel()
 	if err == nil {
-		g.leave()
+		p.leave()
 		a.Handle(ctx, r)
 		return
 	}
-	defer g.leave()
+	defer p.leave()
 	defer conn.Close()
 	if a.Refused != nil && ctx.Err() == nil {
 		a.Refused(fmt.Errorf("connection from %v: %w", conn.RemoteAddr(), err))
@@ -114,64 +114,66 @@ func passing(err error) bool {
 	return ok && errno != syscall.EBADF && errno != syscall.EINVAL && errno != syscall.ENOTSOCK
 }
 
-// A lobby holds the handshakes that have yet to prove themselves.
-type lobby struct {
-	places chan struct{} // one element for each guest that has not left
+// A pendingSet holds the handshakes whose diallers have yet to prove the key.
+type pendingSet struct {
+	places chan struct{} // one element for each handshake that has not ended
 
-	mu     sync.Mutex
-	guests []*guest // oldest first, without those evicted
+	mu         sync.Mutex
+	handshakes []*pending // oldest first, without those evicted
 }
 
-type guest struct {
-	lobby  *lobby
+// A pending is one handshake in a pendingSet. Its context ends when it is evicted.
+type pending struct {
+	set    *pendingSet
 	since  time.Time
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 }
 
-// enter waits for a place, which every guest gives up once ctx ends.
-func (l *lobby) enter(ctx context.Context) *guest {
+// enter waits for a free place, and takes it for a new handshake. It needs no other way
+// out when ctx ends, since every pending handshake then gives up its place.
+func (s *pendingSet) enter(ctx context.Context) *pending {
 	for placed := false; !placed; {
 		select {
-		case l.places <- struct{}{}:
+		case s.places <- struct{}{}:
 			placed = true
 			continue
 		default:
 		}
 		select {
-		case l.places <- struct{}{}:
+		case s.places <- struct{}{}:
 			placed = true
-		case <-time.After(l.evict()):
+		case <-time.After(s.evict()):
 		}
 	}
-	g := &guest{lobby: l, since: time.Now()}
-	g.ctx, g.cancel = context.WithCancelCause(ctx)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.guests = append(l.guests, g)
-	return g
+	p := &pending{set: s, since: time.Now()}
+	p.ctx, p.cancel = context.WithCancelCause(ctx)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.handshakes = append(s.handshakes, p)
+	return p
 }
 
 // evict ends the oldest handshake if it has had its grace, and returns how long
 // to wait before trying again.
-func (l *lobby) evict() time.Duration {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.guests) > 0 {
-		if left := grace - time.Since(l.guests[0].since); left > 0 {
+func (s *pendingSet) evict() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.handshakes) > 0 {
+		if left := grace - time.Since(s.handshakes[0].since); left > 0 {
 			return left
 		}
-		l.guests[0].cancel(errEvicted)
-		l.guests = slices.Delete(l.guests, 0, 1)
+		s.handshakes[0].cancel(errEvicted)
+		s.handshakes = slices.Delete(s.handshakes, 0, 1)
 	}
 	return grace
 }
 
-func (g *guest) leave() {
-	g.cancel(nil)
-	l := g.lobby
-	l.mu.Lock()
-	l.guests = slices.DeleteFunc(l.guests, func(other *guest) bool { return other == g })
-	l.mu.Unlock()
-	<-l.places
+func (p *pending) leave() {
+	p.cancel(nil)
+	s := p.set
+	s.mu.Lock()
+	s.handshakes = slices.DeleteFunc(s.handshakes, func(other *pending) bool { return other == p })
+	s.mu.Unlock()
+	<-s.places
 }

@@ -19,7 +19,7 @@ type Poller struct {
 	inner, outer int
 	outerFile    *os.File
 	watcherDone  chan struct{}
-	armed        atomic.Bool // from Arm to Disarm, even once the shot is spent
+	armed        atomic.Bool // from Arm to Disarm, even after the one-shot event has fired
 	events       [batch]Event
 }
 
@@ -119,9 +119,9 @@ func (p *Poller) Arm() (busy bool) {
 	return control(p.outer, unix.EPOLL_CTL_MOD, p.inner, 0, unix.EPOLLIN|unix.EPOLLONESHOT) != nil
 }
 
-// Disarm undoes Arm, and is free otherwise. A caller that goes back to polling
-// must not wait for the shot to be spent instead: it would take each packet
-// before the woken thread could, and so every packet would wake that thread.
+// Disarm undoes Arm, and costs nothing if the poller is not armed. A caller that goes back
+// to polling must call it. Otherwise each packet would wake the waiting thread, and the
+// caller would take the packet first, so the one-shot event would never be used up.
 func (p *Poller) Disarm() {
 	if p.armed.Load() {
 		p.armed.Store(control(p.outer, unix.EPOLL_CTL_MOD, p.inner, 0, unix.EPOLLONESHOT) != nil)

@@ -15,8 +15,9 @@ import (
 const (
 	// maxQueued is how many records wait for the handler. Later ones are only counted.
 	maxQueued = 4096
-	// levelLife is how long the handler's last word on its level is believed.
-	levelLife = time.Second
+	// levelCacheTime is how long the handler's level is remembered before it is asked
+	// again.
+	levelCacheTime = time.Second
 	// flushTime bounds Flush, whose caller may be the handler itself.
 	flushTime = time.Second
 )
@@ -122,17 +123,19 @@ func (q *Queue) Flush() {
 	bell.Wait(context.Background(), flushTime)
 }
 
-// A front is the queue as a slog.Handler. behind makes the handler that it stands for.
+// A front is the slog.Handler that writes to the queue. behind returns the program's
+// handler, with the attributes and groups that have been added to this one.
 type front struct {
 	*Queue
 	behind func() slog.Handler
 }
 
-// Enabled lets a record through when the level is in doubt, which has it asked for again.
+// Enabled goes by the handler's remembered level. Once that is stale it lets every record
+// through, which makes the queue's goroutine ask the handler again.
 func (f front) Enabled(_ context.Context, level slog.Level) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return max(level, slog.LevelDebug) >= f.least || f.sched.Now()-f.askedAt > levelLife
+	return max(level, slog.LevelDebug) >= f.least || f.sched.Now()-f.askedAt > levelCacheTime
 }
 
 func (f front) Handle(_ context.Context, r slog.Record) error {

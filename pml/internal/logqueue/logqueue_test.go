@@ -79,7 +79,7 @@ func TestALevelThatIsLoweredTakesEffect(t *testing.T) {
 		p, q, l := newPage()
 		close(p.gate)
 		p.level.Set(slog.LevelDebug)
-		time.Sleep(2 * levelLife)
+		time.Sleep(2 * levelCacheTime)
 		l.Debug("wanted")
 		q.Flush()
 		if !strings.Contains(p.String(), "wanted") {

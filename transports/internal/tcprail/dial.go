@@ -46,9 +46,10 @@ type dialer struct {
 	device  string
 	sources []netip.Prefix // none leaves the choice to the kernel
 
-	// loose keeps the next dials from binding to the device. A bound socket hears
-	// nothing that comes in by another device, as answers may where two share a
-	// subnet. That looks like a dead link, so each time-out tries the other way.
+	// loose keeps the next dials from binding to the device. A bound socket hears nothing
+	// that comes in by another device, and answers may do that where two devices share a
+	// subnet. The link then looks dead, so after each time-out the dialer switches between
+	// binding and not binding.
 	loose atomic.Bool
 }
 

@@ -10,11 +10,11 @@ import (
 	"github.com/railyard-mpi/railyard/btl/stream"
 )
 
-// A kinship says how likely two addresses are to reach each other. More is better.
-type kinship int
+// A closeness says how likely two addresses are to reach each other. More is better.
+type closeness int
 
 const (
-	unrelated kinship = iota
+	unrelated closeness = iota
 	routed
 	sameSubnet
 	sameAddress
@@ -55,30 +55,30 @@ func route(ours []card, rail, rank int, peer btl.Peer) (stream.Route, error) {
 	return r, nil
 }
 
-// targets returns the endpoints of a peer's rail that ours may reach, the likeliest
-// first. Its advertised ones lead unless both are behind one NAT: from behind
-// another, its own addresses may well be those of strangers.
+// targets returns the endpoints of a peer's rail that our rail may reach, the likeliest
+// first. Advertised endpoints come first unless both ranks are behind one NAT, because
+// from behind another NAT the peer's private addresses may belong to strangers.
 func targets(near, far []endpoint, oneHost bool) []endpoint {
-	kin := func(e endpoint) kinship { return closest(near, []endpoint{e}, oneHost) }
-	merit := func(e endpoint) kinship {
+	closenessOf := func(e endpoint) closeness { return closest(near, []endpoint{e}, oneHost) }
+	merit := func(e endpoint) closeness {
 		switch {
 		case !e.advertised:
-			return kin(e)
-		case kin(e) == sameAddress:
+			return closenessOf(e)
+		case closenessOf(e) == sameAddress:
 			return routed
 		}
 		return sameAddress
 	}
-	far = slices.DeleteFunc(far, func(e endpoint) bool { return kin(e) == unrelated })
+	far = slices.DeleteFunc(far, func(e endpoint) bool { return closenessOf(e) == unrelated })
 	slices.SortStableFunc(far, func(a, b endpoint) int { return cmp.Compare(merit(b), merit(a)) })
-	if len(far) > 0 && !far[0].advertised && kin(far[0]) == sameAddress {
+	if len(far) > 0 && !far[0].advertised && closenessOf(far[0]) == sameAddress {
 		return far[:1] // It is this host's own, so trying others could only add to its load.
 	}
 	return far
 }
 
-// usable leaves out the addresses with which a rank on another host would reach
-// only its own: loopback, and any that both have, such as a container bridge's.
+// usable leaves out the addresses that would lead a rank on another host back to its own
+// host: loopback, and any address that both hosts have, such as a container bridge's.
 func usable(cards, others []card, oneHost bool) side {
 	misleads := func(e endpoint) bool {
 		return !oneHost && !e.advertised && (e.addr().IsLoopback() || slices.ContainsFunc(others, func(c card) bool {
@@ -93,7 +93,7 @@ func usable(cards, others []card, oneHost bool) side {
 }
 
 // pair returns, for each rail of the lower rank, the higher rank's rail or -1. The
-// closest kin are paired first, and among equals the rails go in order.
+// closest rails are paired first, and among equals the rails go in order.
 func pair(low, high side, oneHost bool) []int {
 	partners := slices.Repeat([]int{-1}, len(low))
 	for want := sameAddress; want > unrelated; want-- {
@@ -117,7 +117,7 @@ func outward(endpoints []endpoint) []endpoint {
 	return endpoints
 }
 
-func closest(these, those []endpoint, oneHost bool) kinship {
+func closest(these, those []endpoint, oneHost bool) closeness {
 	best := unrelated
 	for _, a := range these {
 		for _, b := range those {

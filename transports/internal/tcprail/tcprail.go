@@ -128,9 +128,9 @@ func gatewaysFirst(interfaces []btl.Interface) []btl.Interface {
 	return append(ahead, behind...)
 }
 
-// mendable reports whether an address is without a listener for a reason that
-// the user must hear of.
-func mendable(err error) bool {
+// needsAttention reports whether listening on an address has failed for a reason that the
+// user must be told of, and can put right.
+func needsAttention(err error) bool {
 	return errors.Is(err, btl.ErrSetting) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
 }
 
@@ -142,7 +142,7 @@ func onInterfaces(ctx context.Context, interfaces []btl.Interface, ports portRan
 	for _, ifc := range interfaces {
 		if len(rails) == btl.MaxRails {
 			leftOut = append(leftOut, fmt.Errorf("%s: the limit is %d rails", ifc.Name, btl.MaxRails))
-		} else if r, err := onInterface(ctx, ifc, ports, opts); mendable(err) {
+		} else if r, err := onInterface(ctx, ifc, ports, opts); needsAttention(err) {
 			closeRails(rails)
 			return nil, err
 		} else if err != nil {
@@ -172,7 +172,7 @@ func onInterface(ctx context.Context, ifc btl.Interface, ports portRange, opts o
 	)
 	for _, prefix := range dialable(ifc.Addrs) {
 		l, err := ports.listen(ctx, prefix.Addr())
-		if mendable(err) {
+		if needsAttention(err) {
 			for _, l := range listeners {
 				l.Close()
 			}

@@ -30,9 +30,9 @@ type loan struct {
 // Empty reports whether the account holds no block.
 func (a *Account) Empty() bool { return a.count == 0 }
 
-// Find returns the first of n adjacent free blocks that a may borrow. An
-// account gets no more once it holds as many as are left, so each reader that
-// stalls leaves about half of what it found, at the least.
+// Find returns the first of n adjacent free blocks that a may borrow. An account gets no
+// more once it holds as many blocks as are still free. So a reader that stalls leaves at
+// least about half of the free blocks to the others.
 func (p *Pool) Find(a *Account, n int) (first int, ok bool) {
 	free := ^p.taken
 	if a.blocks+n > Quota || a.blocks >= bits.OnesCount64(free) {

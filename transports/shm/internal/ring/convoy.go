@@ -9,10 +9,11 @@ const (
 	maxFollowers = 15
 )
 
-// A convoy is a run of records of which the first is kept back. A reader that has
-// caught up polls the very line that is written next, so in a stream of small
-// records each would cost two transfers, one after the other. The cells behind
-// the first are written in peace, and read together.
+// A convoy is a batch of records whose first one is held back. A reader that has caught up
+// polls the very cache line that is written next, so in a stream of small records each
+// line would move between the processors twice. While the reader waits at the first cell,
+// the writer fills the following ones undisturbed, and the reader then fetches them all
+// together.
 type convoy struct {
 	pos   uint64
 	word  uint64 // the first record's control word, or 0 if there is no convoy

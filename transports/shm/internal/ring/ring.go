@@ -10,8 +10,8 @@
 // of the last lap, or that of a new record. The writer keeps that true by
 // clearing it beforehand if the last lap left anything else there.
 //
-// The package's use of unsafe views aligned words of the slice, which holds no
-// pointers, at offsets that are masked to its length.
+// The package uses unsafe only to view aligned words of the slice. That is safe because
+// the slice holds no pointers, and every offset is masked to its length.
 package ring
 
 import (

@@ -21,7 +21,8 @@ type Writer struct {
 	pos     uint64 // where the next record goes
 	fetched uint64 // the first position that Prefetch has not asked for
 	limit   uint64 // the first position not known to be free
-	// dirty says of each cell that its word is not last lap's control word.
+	// dirty is true for each cell whose first word is not the last lap's control word, and
+	// so could be mistaken for a new record.
 	dirty   []bool
 	convoy  convoy
 	fence   fence
@@ -95,16 +96,17 @@ func (w *Writer) writeCells(kind Kind, header, payload []byte) bool {
 	}
 	n := span(size)
 	if pad := w.padding(n); pad != 0 {
-		w.soil(pad)
+		w.markDirty(pad)
 		publish(w.word(w.pos), control(w.pos, padding, 0, 0))
 		w.pos += pad
 	}
 	pos := w.pos
-	w.soil(n)
+	w.markDirty(n)
 	w.pos += n
 	w.clean(w.pos)
 
-	// The polled line goes last, or the reader would take it back meanwhile.
+	// The first cache line is written last. The reader is polling it, and would otherwise
+	// take it back before the record is complete.
 	record := w.cells[(pos&w.mask)*cellSize+wordSize:][:size]
 	first := min(max(cellSize-wordSize-len(header), 0), len(payload))
 	bulk.Copy(record[len(header)+first:], payload[first:])
@@ -123,8 +125,9 @@ func (w *Writer) padding(n uint64) uint64 {
 	return 0
 }
 
-// soil notes that only the first of the next n cells gets a control word.
-func (w *Writer) soil(n uint64) {
+// markDirty notes that the next n cells, but for the first, will hold something other than
+// a control word.
+func (w *Writer) markDirty(n uint64) {
 	rest := w.dirty[w.pos&w.mask:][1:n]
 	for i := range rest {
 		rest[i] = true

@@ -4,8 +4,8 @@
 //
 // A slot holds one peer's ring towards the rank, and the flags of that link.
 //
-// The package's use of unsafe views parts of the bytes as structures of atomic
-// integers, for which every bit pattern is valid and which hold no pointers.
+// The package uses unsafe only to view parts of the bytes as structures of atomic
+// integers. That is safe because they hold no pointers, and every bit pattern is valid.
 package segment
 
 import (
@@ -47,7 +47,8 @@ const (
 
 // A Header holds the state of the segment's owner.
 type Header struct {
-	// Nap is zero while the owner polls, and otherwise numbers its sleep.
+	// Nap is zero while the owner polls. While it sleeps, Nap is a number that differs
+	// from one sleep to the next.
 	Nap atomic.Uint32
 	// Closed is set once the owner has begun to close its module.
 	Closed atomic.Uint32
