@@ -56,7 +56,10 @@ func TestEveryPageIsListedAndEveryLinkLeadsSomewhere(t *testing.T) {
 	}
 	code := regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
 	link := regexp.MustCompile(`\]\(([^)#:]+)(#[^)]*)?\)`)
-	for _, page := range append(pages, filepath.Join(root, "README.md"), filepath.Join(root, "DESIGN.md"), filepath.Join(root, "CHANGELOG.md")) {
+	for _, name := range []string{"README.md", "DESIGN.md", "CHANGELOG.md", "CONTRIBUTING.md", "SECURITY.md"} {
+		pages = append(pages, filepath.Join(root, name))
+	}
+	for _, page := range pages {
 		for _, m := range link.FindAllStringSubmatch(code.ReplaceAllString(read(t, page), ""), -1) {
 			if _, err := os.Stat(filepath.Join(filepath.Dir(page), m[1])); err != nil {
 				t.Errorf("%s: %v", page, err)
