@@ -14,7 +14,7 @@ jobs:
     timeout-minutes: 90
     container:
       # .ci/run needs root on Debian. The tests make network namespaces, which
-      # takes --privileged, and look for orphans, which --init reaps.
+      # takes --privileged. --init reaps the processes whose parents they kill.
       image: golang:1.26-bookworm
       options: --privileged --init
     steps:
