@@ -5,7 +5,11 @@
 // gives it to mpi.WithBootstrap.
 package bootstrap
 
-import "context"
+import (
+	"context"
+
+	"github.com/railyard-mpi/railyard/internal/launch/control"
+)
 
 // Limits on what a source accepts.
 const (
@@ -37,6 +41,10 @@ type Job struct {
 	// replacement's Fence waits for no other rank, and its Get returns the latest
 	// card of each. The others are told that it has [Joined].
 	Replaces bool
+	// Launcher is the rank's line to railyard run, for its status, its timeline and its
+	// handling of failures. [Detect] sets it. A Bootstrap that wraps another passes it on
+	// with the rest of the Job, and any other leaves it nil.
+	Launcher control.Launcher
 }
 
 // A Bootstrap is one rank's connection to whatever started the job. Its user
@@ -56,11 +64,12 @@ type Bootstrap interface {
 	// itself, and may be called at any time from any goroutine.
 	Abort(code int, reason string) error
 	// Close says that this rank has left in good order, and releases
-	// everything.
+	// everything. After Close or Abort it does nothing, and returns nil.
 	Close(ctx context.Context) error
 }
 
-// A Watcher is a Bootstrap that learns what becomes of the other ranks.
+// A Watcher is a Bootstrap that learns what becomes of the other ranks. A Bootstrap
+// that wraps one must be a Watcher too, or clear Supervised and Replaces in its Job.
 type Watcher interface {
 	Bootstrap
 	// Watch calls notify with every notice since the job began, one at a time

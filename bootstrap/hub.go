@@ -9,6 +9,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/internal/launch/control"
 	"github.com/railyard-mpi/railyard/internal/net/handshake"
+	"github.com/railyard-mpi/railyard/internal/sched"
 )
 
 // A hub is the root of a job that replaces ranks. It listens from Detect until it
@@ -24,7 +25,7 @@ type hub struct {
 // an earlier root cannot pass for its successor.
 func openHub(s *rootSource, tries int) Bootstrap {
 	s.job.Secret = control.NewSecret()
-	w := &watched{ordered: ordered{job: s.job}}
+	w := newWatched(s.job, sched.Host())
 	h := &hub{rootSource: s, register: newRegister(s.job, tries, s.gathering, &w.notices), stop: func() {}}
 	if s.listener != nil {
 		h.stop = s.accept(h.host, func(err error) {

@@ -13,17 +13,21 @@ import (
 // goroutines of this process. Each is a [Watcher]: the others learn of a rank's
 // Close as [Left] and of its Abort as [Died]. Either, before every rank has
 // reached the fence, fails the others' Fence.
-func InProcess(n int) ([]Bootstrap, error) {
+func InProcess(n int) ([]Bootstrap, error) { return InProcessOn(sched.Host(), n) }
+
+// InProcessOn is InProcess on a given scheduler. It is for Railyard's own layers, and
+// programs have no use for it.
+func InProcessOn(s sched.Scheduler, n int) ([]Bootstrap, error) {
 	if n < 1 || n > MaxRanks {
 		return nil, fmt.Errorf("bootstrap: a job has from 1 to %d ranks, not %d", MaxRanks, n)
 	}
-	m := &meeting{cards: make([][]byte, n), missing: n, ranks: make([]watched, n)}
+	m := &meeting{sched: s, cards: make([][]byte, n), missing: n, ranks: make([]*watched, n)}
 	secret := control.NewSecret()
 	all := make([]Bootstrap, n)
 	for rank := range all {
-		w := &m.ranks[rank]
-		w.job = Job{Rank: rank, Size: n, Secret: secret, OneMachine: true, Supervised: true}
+		w := newWatched(Job{Rank: rank, Size: n, Secret: secret, OneMachine: true, Supervised: true}, s)
 		w.source = attendee{m, rank}
+		m.ranks[rank] = w
 		all[rank] = w
 	}
 	return all, nil
@@ -32,7 +36,8 @@ func InProcess(n int) ([]Bootstrap, error) {
 // A meeting is what the ranks of one process share. Its fence is settled once:
 // either missing reaches 0 or broken is set.
 type meeting struct {
-	ranks []watched
+	sched sched.Scheduler
+	ranks []*watched
 
 	mu      sync.Mutex
 	cards   [][]byte
@@ -78,7 +83,7 @@ type attendee struct {
 }
 
 func (a attendee) exchange(ctx context.Context, card []byte) error {
-	bell := sched.From(ctx).NewBell()
+	bell := a.sched.NewBell()
 	a.mu.Lock()
 	a.waiting = append(a.waiting, bell)
 	if a.broken == nil {

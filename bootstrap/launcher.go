@@ -16,6 +16,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/internal/launch/control"
 	"github.com/railyard-mpi/railyard/internal/launch/pmi"
+	"github.com/railyard-mpi/railyard/internal/sched"
 )
 
 // launcherTimeout bounds each write to a launcher, which may be stopped, and
@@ -47,14 +48,15 @@ func joinLauncher(ctx context.Context, e environment) (Bootstrap, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &watched{ordered: ordered{job: job}}
+	w := newWatched(job, sched.Host())
 	s := &launcherSource{
-		socket: socket, job: job, notices: &w.notices,
+		socket: socket, job: job, notices: &w.notices, traced: traced,
 		settled: make(chan struct{}), deaf: make(chan struct{}),
 	}
 	w.source = s
+	w.job.Launcher = s
 	go s.listen()
-	return launched{w, s, traced}, nil
+	return w, nil
 }
 
 // raise moves a descriptor to a high number if it can, and keeps it from child
@@ -94,11 +96,12 @@ func readTicket(fd int) (job Job, traced bool, err error) {
 	return job, traced, nil
 }
 
-// A launcherSource talks to railyard run.
+// A launcherSource talks to railyard run. It is also the job's control.Launcher.
 type launcherSource struct {
 	socket  *os.File
 	job     Job
 	notices *notices
+	traced  bool // the launcher wants a timeline
 
 	settled chan struct{} // closed once cards or failure is set
 	cards   [][]byte
@@ -186,58 +189,43 @@ func (s *launcherSource) hangUp() {
 	<-s.deaf
 }
 
-// A launched is the bootstrap of a rank of railyard run.
-type launched struct {
-	*watched
-	launcher *launcherSource
-	traced   bool
-}
-
-// Tracer returns what sends the launcher a batch of events, or nil if it wants none.
-func (l launched) Tracer() func(batch []byte) {
-	if !l.traced {
+func (s *launcherSource) Tracer() func(batch []byte) {
+	if !s.traced {
 		return nil
 	}
 	return func(batch []byte) {
 		// No deadline, since half a batch would garble all that follows. A launcher that
 		// has gone fails the write.
-		_ = l.launcher.socket.SetWriteDeadline(time.Time{})
-		_, _ = l.launcher.socket.Write(control.Message{Kind: control.Trace, Body: batch}.Append(nil))
+		_ = s.socket.SetWriteDeadline(time.Time{})
+		_, _ = s.socket.Write(control.Message{Kind: control.Trace, Body: batch}.Append(nil))
 	}
 }
 
-// Answer has dump called, from any goroutine, when the launcher asks what this rank
-// is doing. What it returns must fit one message.
-func (l launched) Answer(dump func() []byte) { l.launcher.dump.Store(&dump) }
+func (s *launcherSource) OnQuestion(dump func() []byte) { s.dump.Store(&dump) }
 
-// Pulse is like Answer, for the launcher's regular question whether this rank is getting anywhere.
-func (l launched) Pulse(pulse func() []byte) { l.launcher.pulse.Store(&pulse) }
+func (s *launcherSource) OnPulse(pulse func() []byte) { s.pulse.Store(&pulse) }
 
-// Saving tells the launcher whether this rank answers SIGTERM by saving.
-func (l launched) Saving(on bool) {
+func (s *launcherSource) Saving(on bool) {
 	m := control.Message{Kind: control.Saving}
 	if on {
 		m.Number = os.Getpid()
 	}
-	_ = l.launcher.send(m) // a launcher that has gone sends no signal
+	_ = s.send(m) // a launcher that has gone sends no signal
 }
 
-// Futile tells the launcher whether starting the job again would be of no use.
-func (l launched) Futile(is bool) {
+func (s *launcherSource) Futile(is bool) {
 	m := control.Message{Kind: control.Futile}
 	if is {
 		m.Number = 1
 	}
-	_ = l.launcher.send(m) // a launcher that has gone starts nothing
+	_ = s.send(m) // a launcher that has gone starts nothing
 }
 
-// Erred tells the launcher why this rank is about to exit, though the job may go on.
-func (l launched) Erred(reason string) {
-	_ = l.launcher.send(control.Message{Kind: control.Erred, Body: []byte(control.Reason(reason))}) // the rank has printed it too
+func (s *launcherSource) Erred(reason string) {
+	_ = s.send(control.Message{Kind: control.Erred, Body: []byte(control.Reason(reason))}) // the rank has printed it too
 }
 
-// GivenUp asks the launcher to end a rank that this one has given up.
-func (l launched) GivenUp(rank int, incarnation uint32, reason string) {
+func (s *launcherSource) GivenUp(rank int, incarnation uint32, reason string) {
 	m := control.Message{Kind: control.GivenUp, Rank: rank, Incarnation: incarnation, Body: []byte(control.Reason(reason))}
-	_ = l.launcher.send(m) // a launcher that has gone has taken its ranks with it
+	_ = s.send(m) // a launcher that has gone has taken its ranks with it
 }

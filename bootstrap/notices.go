@@ -12,6 +12,8 @@ import (
 // It has no goroutine: whoever finds nobody delivering does so, with the lock
 // released, and so a simulated job stays deterministic.
 type notices struct {
+	sched sched.Scheduler
+
 	mu         sync.Mutex
 	queue      []Notice
 	notify     func(Notice)
@@ -90,7 +92,7 @@ func (q *notices) settle(ctx context.Context) error {
 		q.mu.Unlock()
 		return nil
 	}
-	bell := sched.From(ctx).NewBell()
+	bell := q.sched.NewBell()
 	q.idle = append(q.idle, bell)
 	q.mu.Unlock()
 	if !bell.Wait(ctx, sched.Forever) {

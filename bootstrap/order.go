@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+
+	"github.com/railyard-mpi/railyard/internal/sched"
 )
 
 // A source is what differs between the ways of starting a job. Its calls come
@@ -127,6 +129,11 @@ type watched struct {
 	notices notices
 }
 
+// newWatched returns one whose source is yet to be set.
+func newWatched(job Job, s sched.Scheduler) *watched {
+	return &watched{ordered: ordered{job: job}, notices: notices{sched: s}}
+}
+
 func (w *watched) Watch(notify func(Notice)) { w.notices.watch(notify) }
 
 // Abort does not wait for a call of the watcher, which may be its caller.
@@ -137,5 +144,10 @@ func (w *watched) Abort(code int, reason string) error {
 
 func (w *watched) Close(ctx context.Context) error {
 	w.notices.stop()
-	return errors.Join(w.ordered.Close(ctx), w.notices.settle(ctx))
+	if !w.end() {
+		// A call of the watcher may outlast an Abort.
+		_ = w.notices.settle(ctx) // only the first Close reports an error
+		return nil
+	}
+	return errors.Join(w.source.leave(ctx), w.notices.settle(ctx))
 }

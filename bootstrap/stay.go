@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/internal/launch/control"
+	"github.com/railyard-mpi/railyard/internal/sched"
 )
 
 // A stay is a guest's side of a job that replaces ranks: one connection to the
@@ -36,7 +37,7 @@ func beginStay(ctx context.Context, s *rootSource) (Bootstrap, error) {
 		}
 		last = s.knock(ctx, conn)
 		if last == nil {
-			w := &watched{ordered: ordered{job: s.job}}
+			w := newWatched(s.job, sched.Host())
 			t := &stay{rootSource: s, conn: conn, notices: &w.notices, settled: make(chan struct{}), deaf: make(chan struct{})}
 			w.source = t
 			go t.listen()

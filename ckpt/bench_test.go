@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/ckpt"
-	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/launch"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/pml"
@@ -56,9 +55,8 @@ func median(times []float64) float64 { return slices.Sorted(slices.Values(times)
 func BenchmarkQuiesce(b *testing.B) { measure(b, "quiesce") }
 
 func timeQuiesce(ctx context.Context, world *mpi.Comm) error {
-	door := inside.Open[*mpi.Comm, *mpi.Persistent]()
-	among, _ := door.Comm(world)
-	cuts, buf := door.Runtime(world).Engine.Checkpointer(), make([]byte, 64)
+	among := world.Internal()
+	cuts, buf := world.Runtime().Engine().Checkpointer(), make([]byte, 64)
 	var times []float64
 	for range get(strconv.Atoi(os.Args[1])) {
 		times = append(times, timed(ctx, world, func() {

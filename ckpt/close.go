@@ -57,7 +57,7 @@ func (m *Manager) leftOpen(ctx context.Context, flush bool) error {
 	m.warnOnce("the program has not closed its checkpoint manager; flushing the last checkpoint for it")
 	err := m.Close(ctx)
 	if err != nil && len(m.root.Failed()) > 0 { // the program has chosen to go on without them
-		m.rt.Logger.Warn("the last checkpoint is only in the caches", "error", err)
+		m.rt.Logger().Warn("the last checkpoint is only in the caches", "error", err)
 		return nil
 	}
 	return err

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
-	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/internal/storelink"
 )
@@ -58,7 +57,7 @@ type Config struct {
 const maxIdentity = 1 << 20
 
 // complete fills in what the settings say, and returns the store's part.
-func (c *Config) complete(rt *inside.Runtime, node string) (store.Config, error) {
+func (c *Config) complete(rt insideRuntime, node string) (store.Config, error) {
 	if min(c.Interval, c.MTBF, c.TimeLimit, c.Timeout) < 0 || c.MessageMemory < 0 {
 		return store.Config{}, invalidf("no time and no size in the Config can be negative")
 	}
@@ -68,8 +67,8 @@ func (c *Config) complete(rt *inside.Runtime, node string) (store.Config, error)
 	if c.Identity != "" {
 		c.Identity = fmt.Sprintf("the identity %q", c.Identity)
 	}
-	c.Identity = cmp.Or(c.Identity, rt.Identity)
-	s := rt.Settings
+	c.Identity = cmp.Or(c.Identity, rt.Identity())
+	s := rt.Settings()
 	resume, err := settings.ParseResume(cmp.Or(string(c.Resume), s.Text(settings.CkptResume)))
 	if err != nil {
 		return store.Config{}, invalidf("Config.Resume: %w", err)
@@ -82,7 +81,7 @@ func (c *Config) complete(rt *inside.Runtime, node string) (store.Config, error)
 	c.MessageMemory = cmp.Or(c.MessageMemory, s.Int(settings.CkptMessageMemory))
 	kept, err := storelink.Configure(store.Config{
 		Dir: c.Dir, Cache: c.Cache, Node: node, Domain: c.Domain, Scheme: c.Scheme, Levels: c.Levels, SetSize: c.SetSize,
-		Keep: c.Keep, FlushEvery: c.FlushEvery, Window: c.Window, Rate: c.Rate, Logger: rt.Logger,
+		Keep: c.Keep, FlushEvery: c.FlushEvery, Window: c.Window, Rate: c.Rate, Logger: rt.Logger(), Scheduler: rt.Scheduler(),
 	}, s)
 	c.Dir = kept.Dir
 	if err == nil && c.Dir == "" {
@@ -93,7 +92,7 @@ func (c *Config) complete(rt *inside.Runtime, node string) (store.Config, error)
 
 // reportOverrides warns of each setting that was given in vain. It comes before complete.
 func (m *Manager) reportOverrides() {
-	c, s := &m.cfg, m.rt.Settings
+	c, s := &m.cfg, m.rt.Settings()
 	// Whatever is wrong with these, complete reports it.
 	given, _ := storelink.Configure(store.Config{}, s)
 	resume, _ := settings.ParseResume(s.Text(settings.CkptResume))

@@ -16,7 +16,7 @@ import (
 func (s *snapshot) describe() error {
 	m := s.m
 	s.comms, s.ranks = make(map[*pml.Comm]int), ranksOf(m.root)
-	if _, live := door.Comm(m.root); !live {
+	if !m.root.Internal().Live() {
 		return invalidf("the communicator that Open was given has been freed")
 	}
 	if _, err := s.addComm(m.root); err != nil {
@@ -73,7 +73,7 @@ func (s *snapshot) describeVariable(v *variable, it *item) (err error) {
 			return invalidf("it has %d elements, and its block has %d", v.v.Len(), want)
 		}
 	case kindComm:
-		_, live := door.Comm(v.comm())
+		live := v.comm().Internal().Live()
 		it.Absent = !live
 		if live {
 			it.Comm, err = s.addComm(v.comm())
@@ -91,7 +91,7 @@ func (s *snapshot) describeVariable(v *variable, it *item) (err error) {
 
 // addComm returns the index of a live communicator.
 func (s *snapshot) addComm(c *mpi.Comm) (int, error) {
-	in, _ := door.Comm(c)
+	in := c.Internal()
 	if i, ok := s.comms[in.P]; ok {
 		return i, nil
 	}
@@ -115,7 +115,7 @@ func (s *snapshot) addComm(c *mpi.Comm) (int, error) {
 
 // recordOf describes a live communicator, apart from its counters. ranks are root's.
 func recordOf(c, root *mpi.Comm, ranks map[int]int) (commRecord, error) {
-	in, _ := door.Comm(c)
+	in := c.Internal()
 	r := commRecord{ID: uint64(in.P.ID()), Name: c.Name(), World: c == c.Runtime().World(), Members: make([]int, c.Size())}
 	for i := range r.Members {
 		rank, ok := ranks[c.WorldRank(i)]
@@ -147,7 +147,7 @@ func (s *snapshot) describeWindow(name string, w inside.Window[*mpi.Comm]) *wind
 }
 
 func (s *snapshot) describeRequest(v *variable, it *item) {
-	p, live := v.request()
+	p, live := s.m.rt.Persistent(v.request())
 	it.Absent = !live
 	if !live {
 		return

@@ -84,7 +84,7 @@ func (m *Manager) dropStaleHalt() {
 	if at := store.HaltTime(m.cfg.Dir); at.IsZero() || at.After(m.launch.began) {
 		return
 	}
-	m.rt.Logger.Warn("ignoring a request to halt from before this job began", "dir", m.cfg.Dir)
+	m.rt.Logger().Warn("ignoring a request to halt from before this job began", "dir", m.cfg.Dir)
 	m.clearHalt()
 }
 
@@ -93,6 +93,6 @@ func (m *Manager) clearHalt() {
 		return
 	}
 	if err := store.ClearHalt(m.cfg.Dir); err != nil {
-		m.rt.Logger.Warn("cannot withdraw the request to halt", "error", err)
+		m.rt.Logger().Warn("cannot withdraw the request to halt", "error", err)
 	}
 }

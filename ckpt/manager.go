@@ -9,20 +9,21 @@ import (
 	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/replay/replayer"
-	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/storelink"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
-var door = inside.Open[*mpi.Comm, *mpi.Persistent]()
+// insideRuntime is what a manager needs of its rank's runtime.
+type insideRuntime = inside.Runtime[*mpi.Comm, *mpi.Persistent]
 
 // A Manager is one rank's side of a job's checkpoints. A call that overlaps another
 // fails with mpi.ErrInvalid, except for RequestSave and RequestStop.
 type Manager struct {
-	cfg  Config
-	rt   inside.Runtime
-	cuts *pml.Checkpointer
+	cfg    Config
+	rt     insideRuntime
+	engine *pml.Engine
+	cuts   *pml.Checkpointer
 	// root is the communicator that Open was given. The others have its ranks
 	// and lie outside the cut: one is the manager's own, and one the store's.
 	// Due talks on pace, which is own unless there is replay.
@@ -52,12 +53,12 @@ type Manager struct {
 // another live job is using it. It also fails if the directory cannot be written to.
 func Open(ctx context.Context, c *mpi.Comm, cfg Config) (*Manager, error) {
 	const op = "ckpt.Open"
-	if _, live := door.Comm(c); !live {
+	if !c.Internal().Live() {
 		return nil, failed(c, op, invalidf("the communicator is nil, or has been freed"))
 	}
-	m := &Manager{cfg: cfg, rt: door.Runtime(c), root: c, base: store.Unrelated}
-	m.launch = launchOf(m.rt.Settings.Environment, m.rt.Started)
-	m.cuts = m.rt.Engine.Checkpointer()
+	m := &Manager{cfg: cfg, rt: c.Runtime().Internal(), engine: c.Runtime().Engine(), root: c, base: store.Unrelated}
+	m.launch = launchOf(m.rt.Settings().Environment, m.rt.Started())
+	m.cuts = m.engine.Checkpointer()
 	if err := m.adviseLauncher(m.open(ctx)); err != nil {
 		m.free()
 		return nil, failed(c, op, m.unlessFatal(err))
@@ -70,22 +71,21 @@ func (m *Manager) open(ctx context.Context) (err error) {
 	if m.pace, err = m.aside(ctx, "ckpt"); err != nil {
 		return err
 	}
-	switch r := replayer.Of(m.rt.Engine); {
+	switch r := replayer.Of(m.engine); {
 	case r == nil:
 	case m.root.Size() < m.root.Runtime().World().Size():
 		r.Forbid("only some ranks take part in the checkpoints")
 	default:
-		first, _ := door.Comm(m.pace)
-		m.replay = &replaying{Replayer: r, base: first.P.ID(), history: newHistory(nil, 0)}
+		m.replay = &replaying{Replayer: r, base: m.pace.Internal().P.ID(), history: newHistory(nil, 0)}
 	}
 	m.reportOverrides()
-	m.kept, err = m.cfg.complete(&m.rt, m.root.Runtime().Node(m.root.WorldRank(m.root.Rank())))
+	m.kept, err = m.cfg.complete(m.rt, m.root.Runtime().Node(m.root.WorldRank(m.root.Rank())))
 	m.kept.Launch = m.launch.id()
 	if err := agree(ctx, m.pace, err); err != nil {
 		return err
 	}
 	m.room = &room{budget: m.cfg.MessageMemory, dir: m.cfg.Dir}
-	m.schedule.init(&m.cfg, sched.From(ctx), max(m.firstOpened(), m.launch.spent()))
+	m.schedule.init(&m.cfg, m.rt.Scheduler(), max(m.firstOpened(), m.launch.spent()))
 	if m.replay != nil {
 		return m.openReplay(ctx)
 	}
@@ -102,7 +102,7 @@ func (m *Manager) open(ctx context.Context) (err error) {
 // warnOnce logs what every rank knows.
 func (m *Manager) warnOnce(msg string, args ...any) {
 	if m.root.Rank() == 0 {
-		m.rt.Logger.Warn(msg, args...)
+		m.rt.Logger().Warn(msg, args...)
 	}
 }
 
@@ -113,7 +113,7 @@ func (m *Manager) aside(ctx context.Context, name string) (*mpi.Comm, error) {
 		return nil, err
 	}
 	c.SetName(name)
-	in, _ := door.Comm(c)
+	in := c.Internal()
 	m.cuts.Exclude(in.P)
 	return c, nil
 }

@@ -31,8 +31,8 @@ type places struct {
 
 // programComms returns the live communicators other than the manager's, by id.
 func (m *Manager) programComms(visit func(id uint64, g *collective.Group)) {
-	for _, c := range door.Comms(m.root) {
-		if in, live := door.Comm(c); live && !m.owns(c) {
+	for _, c := range m.rt.Comms() {
+		if in := c.Internal(); in.Live() && !m.owns(c) {
 			visit(uint64(in.P.ID()), in.Group)
 		}
 	}
@@ -88,8 +88,8 @@ func (r *restart) readPlaces(ctx context.Context) error {
 // Restore and Save its first life may have freed some, and made or chosen others.
 func (r *restart) findObjects() error {
 	live := make(map[uint64]*mpi.Comm)
-	for _, c := range door.Comms(r.root) {
-		if in, ok := door.Comm(c); ok {
+	for _, c := range r.rt.Comms() {
+		if in := c.Internal(); in.Live() {
 			live[uint64(in.P.ID())] = c
 		}
 	}

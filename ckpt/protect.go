@@ -127,7 +127,7 @@ func (m *Manager) Unprotect(name string) error {
 func (m *Manager) protect(op, name string, pointer any, refine func(*variable) error) error {
 	return m.call(op, func() error {
 		v := &variable{name: name}
-		err := v.bind(reflect.ValueOf(pointer))
+		err := v.bind(m.rt, reflect.ValueOf(pointer))
 		if err == nil {
 			err = v.spell()
 		}
@@ -156,18 +156,18 @@ func (vs *variables) add(v *variable) error {
 	return nil
 }
 
-func (v *variable) bind(pointer reflect.Value) error {
+func (v *variable) bind(rt insideRuntime, pointer reflect.Value) error {
 	if pointer.Kind() != reflect.Pointer || pointer.IsNil() {
 		return invalidf("what is protected is given by a pointer that is not nil, as in &grid")
 	}
 	// A communicator, say, that is given as it is can be checked, but not made.
 	v.v = reflect.New(pointer.Type()).Elem()
-	if v.bindObject() {
+	if v.bindObject(rt) {
 		v.v.Set(pointer)
 		return nil
 	}
 	v.v = pointer.Elem()
-	if v.bindObject() {
+	if v.bindObject(rt) {
 		return nil
 	}
 	t := v.v.Type()
@@ -201,8 +201,8 @@ func (v *variable) spell() (err error) {
 }
 
 // bindObject reports whether the variable holds one of mpi's objects.
-func (v *variable) bindObject() bool {
-	switch w, isWindow := door.Window(v.v); {
+func (v *variable) bindObject(rt insideRuntime) bool {
+	switch w, isWindow := rt.Window(v.v); {
 	case isWindow:
 		l := w.Layout()
 		v.form = form{Kind: kindWindow, Type: uint64(l.Signature), Size: l.Size}
@@ -219,9 +219,7 @@ func (v *variable) bindObject() bool {
 
 func (v *variable) comm() *mpi.Comm { return v.v.Interface().(*mpi.Comm) }
 
-func (v *variable) request() (inside.Persistent, bool) {
-	return door.Persistent(v.v.Interface().(*mpi.Persistent))
-}
+func (v *variable) request() *mpi.Persistent { return v.v.Interface().(*mpi.Persistent) }
 
 // memory returns where the variable's data lie, or nil if that is not one piece.
 func (v *variable) memory() []byte {

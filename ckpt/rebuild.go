@@ -35,7 +35,7 @@ func (r *restart) checkObjects() error {
 		switch {
 		case it.Absent:
 		case v.Kind == kindComm:
-			if _, live := door.Comm(v.comm()); live {
+			if v.comm().Internal().Live() {
 				return r.bindComm(it.Comm, v.comm(), ranks)
 			}
 		case v.Kind == kindWindow:
@@ -55,8 +55,8 @@ func (r *restart) checkObjects() error {
 }
 
 func (r *restart) bindComm(i int, c *mpi.Comm, ranks map[int]int) error {
-	in, live := door.Comm(c)
-	if !live {
+	in := c.Internal()
+	if !in.Live() {
 		return invalidf("the communicator that Open was given has been freed")
 	}
 	if open := in.Group.Open(); open != "" {
@@ -101,7 +101,7 @@ func (r *restart) checkRequest(v *variable, it *item) error {
 	if v.Kind != kindRequest || it.Absent {
 		return nil
 	}
-	p, live := v.request()
+	p, live := r.rt.Persistent(v.request())
 	if !live {
 		if it.Comm == noComm || it.Request.At == nil && it.Request.Bytes > 0 {
 			return mismatchf("the request cannot be made, since its buffer or its communicator was not protected; make it before Restore")
@@ -112,7 +112,7 @@ func (r *restart) checkRequest(v *variable, it *item) error {
 	same := saved.At.equal(now.At)
 	saved.At, now.At = nil, nil
 	if it.Comm != noComm {
-		in, _ := door.Comm(r.comms[it.Comm])
+		in := r.comms[it.Comm].Internal()
 		same = same && in.P == p.Comm
 	}
 	if !same || saved != now {
@@ -132,14 +132,13 @@ func (r *restart) checkMembersAgree(ctx context.Context) (idOf func(saved uint64
 	case r.replay != nil && !r.replay.hasRestored:
 		idOf = r.replay.base.Child(childRebuilt).Child
 	default:
-		own, _ := door.Comm(r.own)
-		idOf = own.Group.NextChild().Child
+		idOf = r.own.Internal().Group.NextChild().Child
 	}
 	if r.alone {
 		return idOf, nil
 	}
 	same, err := membersAgree(ctx, r.own, r.saved.Comms, func(i int) pml.CommID {
-		if in, live := door.Comm(r.comms[i]); live {
+		if in := r.comms[i].Internal(); in.Live() {
 			return in.P.ID()
 		}
 		return idOf(r.saved.Comms[i].ID)
@@ -194,7 +193,7 @@ func (r *restart) makeComm(i int, idOf func(uint64) pml.CommID) error {
 		for j, rank := range saved.Members {
 			peers[j] = r.root.WorldRank(rank)
 		}
-		p, err := r.rt.Engine.AddComm(idOf(saved.ID), peers)
+		p, err := r.engine.AddComm(idOf(saved.ID), peers)
 		if err != nil {
 			return err
 		}
@@ -203,11 +202,11 @@ func (r *restart) makeComm(i int, idOf func(uint64) pml.CommID) error {
 			grid = &inside.Grid{Dims: saved.Dims, Periodic: saved.Periodic}
 		}
 		p.SetName(saved.Name)
-		r.comms[i] = door.NewComm(r.root, p, grid)
+		r.comms[i] = r.rt.NewComm(p, grid)
 	}
 	// A rank may have finished a collective that another has yet to start, so the
 	// position comes back. What numbers new things never goes back.
-	in, _ := door.Comm(r.comms[i])
+	in := r.comms[i].Internal()
 	now := in.Group.State()
 	in.Group.Restore(collective.State{
 		Collectives: saved.Collectives, Digest: saved.Digest, Shape: collective.Shape(saved.Shape),
@@ -250,7 +249,7 @@ func (r *restart) readRegion(ctx context.Context, name string, region regionReco
 		err = checkSize(f, region.Bytes)
 	}
 	if err == nil && buf == nil {
-		buf, err = r.rt.Engine.Alloc(region.Bytes)
+		buf, err = r.engine.Alloc(region.Bytes)
 	}
 	if err != nil {
 		return nil, err
@@ -259,7 +258,7 @@ func (r *restart) readRegion(ctx context.Context, name string, region regionReco
 }
 
 func (r *restart) makeRequest(v *variable, it *item) (err error) {
-	if _, live := v.request(); live && !r.outdated[v] {
+	if _, live := r.rt.Persistent(v.request()); live && !r.outdated[v] {
 		return nil
 	}
 	saved := it.Request
@@ -269,6 +268,6 @@ func (r *restart) makeRequest(v *variable, it *item) (err error) {
 			return err
 		}
 	}
-	v.v.Set(reflect.ValueOf(door.NewPersistent(r.comms[it.Comm], p)))
+	v.v.Set(reflect.ValueOf(r.rt.NewPersistent(r.comms[it.Comm], p)))
 	return nil
 }

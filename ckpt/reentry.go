@@ -252,8 +252,7 @@ func (m *Manager) arrive(c call, site uint64) (pass bool, _ error) {
 // life does so once for each such call, if need be ahead of one that it passes over.
 func (m *Manager) exchangeEvidence(s stride) {
 	t := m.replay.trail
-	pace, _ := door.Comm(m.pace)
-	on := pace.P.Collective() // the manager's other choices are counted apart
+	on := m.pace.Internal().P.Collective() // the manager's other choices are counted apart
 	switch {
 	case t.passedDue:
 	case t.replacement:

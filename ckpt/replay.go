@@ -9,7 +9,6 @@ import (
 	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/replay"
 	"github.com/railyard-mpi/railyard/internal/replay/replayer"
-	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/storelink"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/pml"
@@ -59,7 +58,7 @@ func (m *Manager) child(id pml.CommID, name string, logged bool) (*mpi.Comm, err
 	for rank := range peers {
 		peers[rank] = m.root.WorldRank(rank)
 	}
-	p, err := m.rt.Engine.AddComm(id, peers)
+	p, err := m.engine.AddComm(id, peers)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +67,7 @@ func (m *Manager) child(id pml.CommID, name string, logged bool) (*mpi.Comm, err
 	if !logged {
 		m.replay.Exclude(p)
 	}
-	return door.NewComm(m.root, p, nil), nil
+	return m.rt.NewComm(p, nil), nil
 }
 
 // openReplay is the rest of open under replay.
@@ -100,8 +99,8 @@ func (m *Manager) serve() error {
 	if r.lifeline, err = store.NewLifeline(storelink.Unbreakable(c), m.kept); err != nil {
 		return err
 	}
-	m.rt.Engine.Go(func(ctx context.Context) (pml.Status, error) {
-		r.lifeline.Serve(sched.With(ctx, m.schedule.clock))
+	m.engine.Go(func(ctx context.Context) (pml.Status, error) {
+		r.lifeline.Serve(ctx)
 		return pml.Status{}, nil
 	}).Detach()
 	return nil
@@ -134,7 +133,7 @@ func (m *Manager) reopen(ctx context.Context, deaths uint64) (err error) {
 func (m *Manager) mortalChild(which uint64, name string) (*mpi.Comm, error) {
 	r := m.replay
 	c, err := m.child(r.base.Child(which).Child(r.deaths).Child(r.tries), name, false)
-	if in, live := door.Comm(c); live {
+	if in := c.Internal(); in.Live() {
 		r.RevokeAfter(in.P, r.deaths)
 	}
 	return c, err
@@ -186,7 +185,7 @@ func (m *Manager) firstOpened() time.Duration {
 	if m.replay == nil || m.cfg.TimeLimit == 0 {
 		return 0
 	}
-	own, _ := door.Comm(m.pace)
+	own := m.pace.Internal()
 	now := time.Now().UnixNano()
 	if first := int64(replayer.Choose(own.P, uint64(now))); first != 0 {
 		return time.Duration(max(now-first, 0))

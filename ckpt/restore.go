@@ -277,7 +277,7 @@ func (r *restart) checkRoom(v *variable, it *item) error {
 	if v.Kind != kindSlice && v.Kind != kindBlock || it.Length <= v.v.Cap() {
 		return nil
 	}
-	if memory := layout.Memory(v.v.Slice(0, v.v.Cap())); r.rt.Engine.Pinned(memory) || r.rt.Lent(memory) {
+	if memory := layout.Memory(v.v.Slice(0, v.v.Cap())); r.engine.Pinned(memory) || r.rt.Lent(memory) {
 		return mismatchf("it has room for %d of the %d saved elements, and cannot be replaced: "+
 			"it is memory of Alloc, a window or a persistent request", v.v.Cap(), it.Length)
 	}
@@ -308,7 +308,7 @@ func (r *restart) readMessages(ctx context.Context) error {
 		return err
 	}
 	for i, e := range envelopes {
-		in, _ := door.Comm(r.comms[e.comm])
+		in := r.comms[e.comm].Internal()
 		if e.collective {
 			in.P = in.P.Collective()
 		}

@@ -55,8 +55,7 @@ func (m *Manager) save(ctx context.Context, timeout time.Duration, conclude func
 	defer func() { m.schedule.attempted(began, err == nil) }()
 
 	s := &snapshot{m: m}
-	own, _ := door.Comm(m.own)
-	cut, err := m.cuts.Quiesce(ctx, own.P, pml.CutOptions{Timeout: timeout, Check: s.describe, Saves: s.saves, Room: m.room.take})
+	cut, err := m.cuts.Quiesce(ctx, m.own.Internal().P, pml.CutOptions{Timeout: timeout, Check: s.describe, Saves: s.saves, Room: m.room.take})
 	m.schedule.saveWanted.Store(false)
 	if err != nil {
 		return conclude(0, err)

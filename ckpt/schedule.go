@@ -123,8 +123,7 @@ func (m *Manager) Due(ctx context.Context) (save, stop bool, err error) {
 			timeToSave, timeToStop := s.due(now)
 			flags[0], flags[1] = flags[0] || timeToSave, flags[1] || timeToStop || s.halted
 		}
-		pace, _ := door.Comm(m.pace)
-		all := [1]uint64{replayer.Choose(pace.P, wish(flags[0], wishSave)|wish(flags[1], wishStop))}
+		all := [1]uint64{replayer.Choose(m.pace.Internal().P, wish(flags[0], wishSave)|wish(flags[1], wishStop))}
 		if err := mpi.Allreduce(ctx, m.pace, all[:], all[:], mpi.BitOr); err != nil {
 			return m.inStep(err)
 		}
@@ -140,7 +139,7 @@ func (m *Manager) Due(ctx context.Context) (save, stop bool, err error) {
 
 // warnIfNeverDue is for a program that asks when to save, in a job that counts on its saving.
 func (m *Manager) warnIfNeverDue() {
-	mode := mpi.Recovery(m.rt.Settings.Text(settings.Recover))
+	mode := mpi.Recovery(m.rt.Settings().Text(settings.Recover))
 	if (mode == mpi.RecoverRestart || mode == mpi.RecoverReplay) && m.cfg.Interval == 0 && m.cfg.MTBF == 0 && !m.saved {
 		m.warnOnce("nothing makes saves due at intervals, so a failure may lose all the work since the start: set "+
 			settings.Variable(settings.CkptInterval)+" or "+settings.Variable(settings.CkptMTBF), "recover", mode)

@@ -85,8 +85,7 @@ func (m *Manager) persist(ctx context.Context, work func() (uint64, error)) (t t
 
 // muster is collective. It returns the least and the most deaths that a rank knows of.
 func (m *Manager) muster(ctx context.Context) (least, most uint64, err error) {
-	pace, _ := door.Comm(m.pace)
-	deaths, err := m.replay.Muster(pace.P)
+	deaths, err := m.replay.Muster(m.pace.Internal().P)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -108,8 +107,7 @@ func (m *Manager) try(ctx context.Context, deaths uint64, work func() (uint64, e
 	if t.worked && t.err == nil {
 		vote = 1 + t.note
 	}
-	pace, _ := door.Comm(m.pace)
-	least := []uint64{replayer.Choose(pace.P, vote)}
+	least := []uint64{replayer.Choose(m.pace.Internal().P, vote)}
 	err := mpi.Allreduce(context.WithoutCancel(ctx), m.pace, least, least, mpi.Min)
 	t.done = least[0] > 0
 	t.note = least[0] - 1
@@ -130,15 +128,14 @@ func (m *Manager) enterSave(ctx context.Context) (timeout time.Duration, err err
 	timeout, deaths := m.cfg.Timeout, m.replay.deaths
 	patient, cancel := context.WithCancel(ctx)
 	defer cancel()
-	m.rt.Engine.Go(func(context.Context) (pml.Status, error) {
-		m.schedule.clock.NewBell().Wait(patient, m.cfg.Timeout)
+	m.engine.Go(func(context.Context) (pml.Status, error) {
+		m.rt.Scheduler().NewBell().Wait(patient, m.cfg.Timeout)
 		if m.replay.Deaths() == deaths {
 			cancel()
 		}
 		return pml.Status{}, nil
 	}).Detach()
-	own, _ := door.Comm(m.pace)
-	barrier := own.Group.Ibarrier()
+	barrier := m.pace.Internal().Group.Ibarrier()
 	if _, late := pml.WaitAny(patient, 1, func(int) pml.Request { return barrier }); late != nil {
 		barrier.Detach()
 		timeout = time.Nanosecond

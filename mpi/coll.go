@@ -21,7 +21,7 @@ func (c *Comm) group() *collective.Group {
 		return g
 	}
 	g := collective.NewGroup(c.rt.engine, c.p, c.rt.sched)
-	g.Restore(collective.FirstState(c.rt.quirks))
+	g.Restore(collective.FirstState(c.rt.firstSequence))
 	c.coll.group.CompareAndSwap(nil, g)
 	return c.coll.group.Load()
 }

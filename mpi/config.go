@@ -13,6 +13,7 @@ import (
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/bootstrap"
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/pml"
 	"github.com/railyard-mpi/railyard/transports/faulty"
@@ -35,6 +36,9 @@ type config struct {
 	node       string
 	transports []bml.Use
 	interfaces func() ([]btl.Interface, error) // the host's
+
+	sched         sched.Scheduler
+	firstSequence uint32
 }
 
 // newConfig checks the options and the environment, and logs what is odd in them.
@@ -53,6 +57,9 @@ func newConfig(o *options, env settings.Environment, extra ...btl.Transport) (*c
 		listener:   o.listener,
 		node:       s.Text(settings.Node),
 		interfaces: sync.OnceValues(settings.HostInterfaces),
+
+		sched:         o.scheduler(),
+		firstSequence: o.internal.FirstSequence,
 	}
 	if c.logger == nil {
 		c.logger = c.stderrLogger(s.Text(settings.Log))
@@ -181,6 +188,8 @@ func (c *config) forEngine(job bootstrap.Job) (pml.Config, error) {
 			TLS:         s.Bool(settings.TLS),
 			Logger:      logger,
 			PeerTimeout: s.Duration(settings.PeerTimeout),
+
+			FirstSequence: c.firstSequence,
 		},
 		Checksum:        checksum,
 		EagerLimit:      s.Int(settings.EagerLimit),

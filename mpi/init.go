@@ -13,10 +13,10 @@ import (
 	"github.com/railyard-mpi/railyard/internal/launch/control"
 	"github.com/railyard-mpi/railyard/internal/launch/pmi"
 	"github.com/railyard-mpi/railyard/internal/plumbing"
-	"github.com/railyard-mpi/railyard/internal/quirk"
 	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/settings"
+	"github.com/railyard-mpi/railyard/internal/trace"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
@@ -109,9 +109,10 @@ func (rt *Runtime) start(ctx context.Context, cfg *config) error {
 		return err
 	}
 	rt.logger, rt.settings, rt.continues = engineConfig.Rails.Logger, cfg.settings, cfg.continues()
-	rt.sched, rt.quirks = sched.From(ctx), quirk.From(ctx)
-	engineConfig.Rails.FirstSequence = rt.quirks.FirstNumber
-	rt.startTrace()
+	rt.sched, rt.firstSequence = cfg.sched, cfg.firstSequence
+	if tracer := rt.launcher().Tracer(); tracer != nil {
+		rt.recorder = trace.NewRecorder(tracer)
+	}
 	engineConfig.Internal = plumbing.Config{Scheduler: rt.sched, Recorder: rt.recorder, Replay: rt.replayConfig(job)}
 	engineConfig.OnEnding, engineConfig.OnGivenUp = rt.onEnding, rt.tellGivenUp
 	rt.engine, err = pml.New(ctx, engineConfig)
@@ -131,6 +132,9 @@ func (rt *Runtime) start(ctx context.Context, cfg *config) error {
 	}
 	if watcher, ok := rt.boot.(bootstrap.Watcher); ok {
 		watcher.Watch(rt.notice)
+	} else if job.Supervised || job.Replaces {
+		rt.logger.Warn("a rank's death may go unnoticed: the bootstrap's Job says that it tells of deaths, but it is no bootstrap.Watcher; give it a Watch method",
+			"bootstrap", fmt.Sprintf("%T", rt.boot))
 	}
 	if !job.Supervised && !job.Replaces {
 		rt.engine.Watch()
@@ -164,17 +168,5 @@ func (rt *Runtime) notice(n bootstrap.Notice) {
 		if err := rt.engine.AddPeers(n.Card); err != nil {
 			rt.logger.Warn("a rank's replacement was refused", "peer", n.Rank, "error", err)
 		}
-	}
-}
-
-// A judgingBootstrap has a launcher that wants to know why a rank is out of the job.
-type judgingBootstrap interface {
-	Erred(reason string)
-	GivenUp(rank int, incarnation uint32, reason string)
-}
-
-func (rt *Runtime) tellGivenUp(rank int, incarnation uint32, cause error) {
-	if launcher, ok := rt.boot.(judgingBootstrap); ok {
-		launcher.GivenUp(rank, incarnation, cause.Error())
 	}
 }

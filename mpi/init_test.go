@@ -20,7 +20,7 @@ import (
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/bootstrap"
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/sched"
+	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/internal/testing/sim/coro"
 	"github.com/railyard-mpi/railyard/mpi"
@@ -348,7 +348,7 @@ func TestRunLocalRepeatsExactlyOnASimulatedScheduler(t *testing.T) {
 		loop := coro.NewLoop(seed)
 		defer loop.Release()
 		process := loop.NewProcess("job")
-		ctx, patient := sched.With(t.Context(), process), sched.With(context.Background(), process)
+		ctx, patient := t.Context(), context.Background()
 		err := errors.New("RunLocal did not return")
 		process.Go(func() {
 			err = mpi.RunLocal(ctx, 4, func(ctx context.Context, c *mpi.Comm) error {
@@ -356,7 +356,7 @@ func TestRunLocalRepeatsExactlyOnASimulatedScheduler(t *testing.T) {
 					return errors.Join(err, errors.New("gone"))
 				}
 				return lastOf2(mpi.Recv(patient, c, []int{}, (c.Rank()+1)%3, 1))
-			}, mpi.WithEnv(nil))
+			}, mpi.WithEnv(nil), mpi.WithInternal(inside.Options{Scheduler: process}))
 		})
 		if stuck := loop.Run(time.Minute, 1e6); stuck != nil || fmt.Sprint(err) != "rank 3: gone" {
 			t.Errorf("seed %d: %v, %v", seed, stuck, err)

@@ -1,93 +1,84 @@
 package mpi
 
 import (
+	"context"
+	"errors"
+	"log/slog"
 	"reflect"
-	"slices"
-	"sync"
-	"weak"
+	"time"
 
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 	"github.com/railyard-mpi/railyard/internal/inside"
+	"github.com/railyard-mpi/railyard/internal/sched"
+	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
-// A door lets package ckpt save this package's objects, and make them again.
-type door struct{}
+// This file has all that mpi offers to Railyard's own layers and not to programs.
 
-func init() { inside.Register[*Comm, *Persistent](door{}) }
-
-func (door) Runtime(c *Comm) inside.Runtime {
-	rt := c.rt
-	return inside.Runtime{
-		Engine: rt.engine, Logger: rt.logger, Settings: rt.settings, Lent: rt.persistents.use, GiveUp: rt.giveUp,
-		Started: rt.started, Identity: rt.identity(), Attach: rt.attach, Stopping: rt.holdSIGTERM, Futile: rt.futile,
-	}
+// WithInternal is for Railyard's own test rigs. Programs have no use for it.
+func WithInternal(in inside.Options) Option {
+	return Option{func(o *options) { o.internal = in }}
 }
 
-func (door) Comm(c *Comm) (inside.Comm, bool) {
+// Internal is for Railyard's own layers. What it returns may change in any release.
+func (c *Comm) Internal() inside.Comm {
 	if !c.live() {
-		return inside.Comm{}, false
+		return inside.Comm{}
 	}
 	in := inside.Comm{P: c.p, Group: c.group()}
 	if c.cart != nil {
 		in.Grid = &inside.Grid{Dims: c.cart.dims, Periodic: c.cart.periodic}
 	}
-	return in, true
+	return in
 }
 
-func (door) Comms(of *Comm) []*Comm { return of.rt.replay.live() }
+// Internal is for Railyard's own layers. What it returns may change in any release.
+func (rt *Runtime) Internal() inside.Runtime[*Comm, *Persistent] { return insideRuntime{rt} }
 
-func (door) NewComm(like *Comm, p *pml.Comm, grid *inside.Grid) *Comm {
-	c := newComm(like.rt, p)
+// An insideRuntime keeps the methods of inside.Runtime out of Runtime's own.
+type insideRuntime struct{ rt *Runtime }
+
+func (in insideRuntime) Logger() *slog.Logger         { return in.rt.logger }
+func (in insideRuntime) Settings() *settings.Settings { return in.rt.settings }
+func (in insideRuntime) Scheduler() sched.Scheduler   { return in.rt.sched }
+func (in insideRuntime) Started() time.Time           { return in.rt.started }
+func (in insideRuntime) Identity() string             { return in.rt.identity() }
+
+func (in insideRuntime) Attach(m *inside.Manager) (detach func()) { return in.rt.attach(m) }
+func (in insideRuntime) Stopping()                                { in.rt.holdSIGTERM() }
+func (in insideRuntime) Futile(is bool)                           { in.rt.futile(is) }
+func (in insideRuntime) GiveUp(why error)                         { in.rt.giveUp(why) }
+
+func (in insideRuntime) Leave(ctx context.Context) error {
+	flush := !in.rt.closing.Load()
+	return errors.Join(in.rt.leaveManagers(ctx, flush), in.rt.Close(ctx))
+}
+
+func (in insideRuntime) Comms() []*Comm { return in.rt.replay.live() }
+
+func (in insideRuntime) NewComm(p *pml.Comm, grid *inside.Grid) *Comm {
+	c := newComm(in.rt, p)
 	if grid != nil {
 		c.cart = &cartesian{grid.Dims, grid.Periodic}
 	}
 	return c
 }
 
-func (door) Persistent(p *Persistent) (inside.Persistent, bool) {
-	if p == nil {
-		return inside.Persistent{}, false
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.what, p.err == nil && p.comm.live()
+func (insideRuntime) Persistent(p *Persistent) (inside.Persistent, bool) { return p.describe() }
+
+func (insideRuntime) NewPersistent(c *Comm, what inside.Persistent) *Persistent {
+	return c.persistent(what)
 }
 
-func (door) NewPersistent(c *Comm, what inside.Persistent) *Persistent { return c.persistent(what) }
-
-// persistents is a runtime's persistent requests. It keeps none of them alive.
-type persistents struct {
-	mu  sync.Mutex
-	all []weak.Pointer[Persistent]
-}
-
-func (ps *persistents) add(p *Persistent) {
-	ps.mu.Lock()
-	defer ps.mu.Unlock()
-	if len(ps.all) == cap(ps.all) {
-		ps.all = slices.DeleteFunc(ps.all, func(w weak.Pointer[Persistent]) bool { return w.Value() == nil })
-		ps.all = slices.Grow(ps.all, len(ps.all)) // so that the sweeps are rare
-	}
-	ps.all = append(ps.all, weak.Make(p))
-}
-
-// use reports whether any of them would read or write buf.
-func (ps *persistents) use(buf []byte) bool {
-	ps.mu.Lock()
-	defer ps.mu.Unlock()
-	return slices.ContainsFunc(ps.all, func(w weak.Pointer[Persistent]) bool {
-		what, live := door{}.Persistent(w.Value())
-		return live && layout.Overlap(what.Buf, buf)
-	})
-}
+func (in insideRuntime) Lent(buf []byte) bool { return in.rt.persistents.use(buf) }
 
 // anyWindow is a *Window[T], which may be nil.
 type anyWindow interface {
 	variable(v reflect.Value) (inside.WindowVariable[*Comm], bool)
 }
 
-func (door) Window(v reflect.Value) (inside.WindowVariable[*Comm], bool) {
+func (insideRuntime) Window(v reflect.Value) (inside.WindowVariable[*Comm], bool) {
 	if w, ok := reflect.TypeAssert[anyWindow](reflect.Zero(v.Type())); ok && v.Kind() == reflect.Pointer {
 		return w.variable(v)
 	}
@@ -119,7 +110,8 @@ func (v windowVariable[T]) Rebuild(c *Comm, lengths []int) (err error) {
 		return invalidf("%w", t.Err)
 	}
 	w := &Window[T]{comm: c, name: c.p.ID(), size: int(t.Size), lengths: lengths, ops: atomicOpsOf[T]()}
-	if w.p, err = c.p.AddWindow(wireLayout(t), w.ops.operators); err == nil {
+	w.p, err = c.p.AddWindow(wireLayout(t), w.ops.operators)
+	if err == nil {
 		*v.at = w
 	}
 	return err

@@ -64,7 +64,7 @@ func newLocalJob(o *options, ranks int) (*localJob, error) {
 	case o.listener != nil && ranks != 1:
 		return nil, invalidf("%d ranks cannot share the listener of WithListener", ranks)
 	}
-	boots, err := bootstrap.InProcess(ranks)
+	boots, err := bootstrap.InProcessOn(o.scheduler(), ranks)
 	if err != nil {
 		return nil, invalidf("%w", err)
 	}
@@ -96,7 +96,7 @@ func newLocalJob(o *options, ranks int) (*localJob, error) {
 }
 
 func (j *localJob) run(ctx context.Context, fn func(context.Context, *Comm) error) error {
-	scheduler := sched.From(ctx)
+	scheduler := j.config.sched
 	j.bell = scheduler.NewBell()
 	ctx, j.end = context.WithCancelCause(ctx)
 	defer j.end(nil)

@@ -105,9 +105,7 @@ func (p *process) obey(pml.Ending) { p.beginExit() }
 func (p *process) fail(cause error) {
 	p.beginExit()
 	p.report(cause)
-	if launcher, ok := p.rt.boot.(judgingBootstrap); ok {
-		launcher.Erred(p.rt.unnamed(cause).Error())
-	}
+	p.rt.launcher().Erred(p.rt.unnamed(cause).Error())
 	p.rt.resign(0, cause)
 	os.Exit(1)
 }

@@ -13,13 +13,6 @@ import (
 	"github.com/railyard-mpi/railyard/internal/inside"
 )
 
-// A savingBootstrap has a launcher that gives a rank time to save before it ends, and
-// that may start the job again.
-type savingBootstrap interface {
-	Saving(on bool)
-	Futile(is bool)
-}
-
 // managers is a runtime's open checkpoint managers. Under Main they answer its signals.
 type managers struct {
 	mu   sync.Mutex
@@ -45,7 +38,7 @@ func (rt *Runtime) attach(m *inside.Manager) (detach func()) {
 		signal.Notify(ms.signals, syscall.SIGUSR1, syscall.SIGTERM)
 		go ms.answer(ms.signals)
 		// Only now, since a launcher that is stopping the job answers with SIGTERM at once.
-		rt.tellSaving(true)
+		rt.launcher().Saving(true)
 	}
 	return func() { rt.detach(m) }
 }
@@ -59,7 +52,7 @@ func (rt *Runtime) detach(m *inside.Manager) {
 		signal.Stop(ms.signals)
 		close(ms.signals)
 		ms.signals = nil
-		rt.tellSaving(false)
+		rt.launcher().Saving(false)
 	}
 }
 
@@ -84,19 +77,13 @@ func (rt *Runtime) holdSIGTERM() {
 	rt.managers.stopping = true
 }
 
-func (rt *Runtime) tellSaving(on bool) {
-	if launcher, ok := rt.boot.(savingBootstrap); ok {
-		launcher.Saving(on)
-	}
-}
-
 func (rt *Runtime) futile(is bool) {
 	ms := &rt.managers
 	ms.mu.Lock()
 	defer ms.mu.Unlock()
-	if launcher, ok := rt.boot.(savingBootstrap); ok && is != ms.futile {
+	if is != ms.futile {
 		ms.futile = is
-		launcher.Futile(is)
+		rt.launcher().Futile(is)
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 
 	"github.com/railyard-mpi/railyard/bootstrap"
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/inside"
+	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/settings"
 )
 
@@ -24,6 +26,7 @@ type options struct {
 	bootstrap bootstrap.Bootstrap
 	listener  net.Listener
 	logger    *slog.Logger
+	internal  inside.Options
 }
 
 func gatherOptions(opts []Option) *options {
@@ -35,6 +38,8 @@ func gatherOptions(opts []Option) *options {
 	}
 	return o
 }
+
+func (o *options) scheduler() sched.Scheduler { return sched.OrHost(o.internal.Scheduler) }
 
 func (o *options) environment() settings.Environment {
 	return settings.NewEnvironment(o.environ(), o.overrides)

@@ -2,7 +2,9 @@ package mpi
 
 import (
 	"context"
+	"slices"
 	"sync"
+	"weak"
 
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 	"github.com/railyard-mpi/railyard/internal/inside"
@@ -167,4 +169,40 @@ func (p *Persistent) Free() error {
 	p.what = inside.Persistent{}
 	p.begin, p.err = nil, p.comm.errorf("Start", p.peer, p.tag, invalidf("the persistent request has been freed"))
 	return nil
+}
+
+// persistents is a runtime's persistent requests. It keeps none of them alive.
+type persistents struct {
+	mu  sync.Mutex
+	all []weak.Pointer[Persistent]
+}
+
+func (ps *persistents) add(p *Persistent) {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	if len(ps.all) == cap(ps.all) {
+		ps.all = slices.DeleteFunc(ps.all, func(w weak.Pointer[Persistent]) bool { return w.Value() == nil })
+		ps.all = slices.Grow(ps.all, len(ps.all)) // so that the sweeps are rare
+	}
+	ps.all = append(ps.all, weak.Make(p))
+}
+
+// use reports whether any of them would read or write buf.
+func (ps *persistents) use(buf []byte) bool {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	return slices.ContainsFunc(ps.all, func(w weak.Pointer[Persistent]) bool {
+		what, live := w.Value().describe()
+		return live && layout.Overlap(what.Buf, buf)
+	})
+}
+
+// describe reports false for a request that is nil, freed or refused.
+func (p *Persistent) describe() (inside.Persistent, bool) {
+	if p == nil {
+		return inside.Persistent{}, false
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.what, p.err == nil && p.comm.live()
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/bootstrap"
-	"github.com/railyard-mpi/railyard/internal/quirk"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/internal/trace"
@@ -29,9 +28,10 @@ type Runtime struct {
 	settings  *settings.Settings
 	recorder  *trace.Recorder // nil unless the job is traced
 	sched     sched.Scheduler
-	quirks    quirk.Set
 	world     *Comm
 	continues bool // the job outlives a failed rank
+	// firstSequence is where the numbers of collectives start.
+	firstSequence uint32
 	// onAbort is what Comm.Abort does, which depends on how the rank began.
 	onAbort func(code int, cause error)
 	// onEnding ends a rank under Main that the others have told to. Elsewhere it is nil.
@@ -69,9 +69,15 @@ func (rt *Runtime) rank() int {
 // World returns the communicator of all the job's ranks.
 func (rt *Runtime) World() *Comm { return rt.world }
 
+// Engine returns the engine that carries this rank's messages, for a library that works
+// below this package, such as a checkpointer. The runtime owns the engine: end it only
+// through [Runtime.Close] or [Comm.Abort].
+func (rt *Runtime) Engine() *pml.Engine { return rt.engine }
+
 // Close leaves the job. It is not collective, but lingers, while ctx lasts,
 // until what this rank sent has arrived. Whatever it returns, everything is
-// released and operations fail with ErrClosed, as does another Close.
+// released and operations fail with ErrClosed. A second Close does nothing, and
+// returns nil.
 //
 // Requests never waited on, messages never received and buffered sends that
 // failed give ErrUnfinished, and a collective that did not match ErrMismatch too.
@@ -79,8 +85,11 @@ func (rt *Runtime) World() *Comm { return rt.world }
 // replacement would need this rank's log.
 func (rt *Runtime) Close(ctx context.Context) error {
 	again := rt.closing.Swap(true)
+	if again {
+		return nil
+	}
 	_ = rt.leaveManagers(ctx, false) // it only warns
-	if again || rt.departed.Load() {
+	if rt.departed.Load() {
 		return rt.world.errorf("Close", Undefined, Undefined, ErrClosed)
 	}
 	early := rt.replay.awaitOthers(ctx)
@@ -114,9 +123,6 @@ func (rt *Runtime) Close(ctx context.Context) error {
 // closeAfterRun is Close for Main and RunLocal, which only warn of unfinished
 // business: a message that is never received is legal in MPI. Half a collective is not.
 func (rt *Runtime) closeAfterRun(ctx context.Context) error {
-	if rt.closing.Load() {
-		return nil // the program closed it, and saw the outcome
-	}
 	return errors.Join(slices.DeleteFunc(splitErrors(rt.Close(ctx)), func(err error) bool {
 		unfinished := errors.Is(err, ErrUnfinished) && !errors.Is(err, ErrMismatch)
 		if unfinished {

@@ -154,7 +154,7 @@ func TestEveryCallFailsAfterClose(t *testing.T) {
 		t.Fatal(err)
 	}
 	expectCause(t, rt.Close(t.Context()), nil)
-	expectCause(t, rt.Close(t.Context()), mpi.ErrClosed)
+	expectCause(t, rt.Close(t.Context()), nil) // a second Close does nothing
 	for name, call := range everyCall(t.Context(), rt.World(), make([]int, 4), 0, 0) {
 		if err := call(); !errors.Is(err, mpi.ErrClosed) {
 			t.Errorf("%s: got %v", name, err)

@@ -10,6 +10,7 @@ import (
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/source"
+	"github.com/railyard-mpi/railyard/internal/sched"
 )
 
 // An Archive is a job's checkpoints as a tool sees them, with no job running.
@@ -109,7 +110,7 @@ func (v *view) some(id uint64, picked []source.Candidate) ([]source.Candidate, e
 }
 
 func (a Archive) meter(ctx context.Context, operation string, id uint64, total int64) *meter {
-	return newMeter(ctx, Progress{Operation: operation, ID: id, Total: total}, toolInterval, a.Progress)
+	return newMeter(ctx, sched.Host(), Progress{Operation: operation, ID: id, Total: total}, toolInterval, a.Progress)
 }
 
 // locked runs f with the directory locked, where it can be.

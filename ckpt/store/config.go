@@ -10,6 +10,7 @@ import (
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/disk"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
+	"github.com/railyard-mpi/railyard/internal/sched"
 )
 
 // Never is the Config.FlushEvery that leaves checkpoints in the cache.
@@ -50,6 +51,8 @@ type Config struct {
 	// Logger hears of what was skipped, rebuilt or weakened, and of the progress of
 	// long steps. If it is nil, slog's default does.
 	Logger *slog.Logger
+	// Scheduler is for Railyard's own layers. A program leaves it nil.
+	Scheduler sched.Scheduler
 
 	medium medium
 }
@@ -85,6 +88,7 @@ const maxLevels = 8
 // paths are absolute, and Levels rise from one for every checkpoint.
 func (c Config) resolve() (_ Config, err error) {
 	c.Logger, c.medium = cmp.Or(c.Logger, slog.Default()), c.medium.orDefault()
+	c.Scheduler = sched.OrHost(c.Scheduler)
 	c.SetSize, c.Keep, c.FlushEvery, c.Window = cmp.Or(c.SetSize, 8), cmp.Or(c.Keep, 2), cmp.Or(c.FlushEvery, 10), cmp.Or(c.Window, 64)
 	if c.Node == "" {
 		if c.Node, err = os.Hostname(); err != nil {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
+	"github.com/railyard-mpi/railyard/internal/sched"
 )
 
 // Extract copies the files that want accepts to dir/rank-N/NAME, and returns their
@@ -27,7 +28,7 @@ func (c *Checkpoint) Extract(ctx context.Context, dir string, want func(rank int
 			path := filepath.Join(dir, "rank-"+strconv.Itoa(rank), format.Escape(info.Name))
 			f, err := c.Open(ctx, rank, info.Name)
 			if err == nil {
-				progress := newMeter(ctx, Progress{Operation: "extract", ID: c.ID, Total: info.Size}, toolInterval, c.progress)
+				progress := newMeter(ctx, sched.Host(), Progress{Operation: "extract", ID: c.ID, Total: info.Size}, toolInterval, c.progress)
 				err = extract(path, io.TeeReader(io.NewSectionReader(f, 0, f.Size), progress))
 			}
 			if err != nil {

@@ -46,7 +46,7 @@ func (s *Store) flushIfDue(ctx context.Context) error {
 	cache := &source.Local{Site: s.caches[n.cache]}
 	reader := source.NewReader(source.Candidate{Copies: []source.Copy{{Name: m.Name(), Manifest: m, Holders: []source.Holder{own}}}}, []source.Volume{1: cache})
 	back, line := team.Team{Group: s.front.Group, Channel: team.Background}, s.line
-	s.flushing = &flush{n, team.Go(ctx, back, func(ctx context.Context) error {
+	s.flushing = &flush{n, team.Go(ctx, s.cfg.Scheduler, back, func(ctx context.Context) error {
 		defer cache.Close()
 		err := s.copyOut(ctx, back, line, reader, name)
 		if err != nil {

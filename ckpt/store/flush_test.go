@@ -159,15 +159,10 @@ func TestTheRateLimitsFlushAndFetchAndProgressIsLogged(t *testing.T) {
 	j := newJob(t, "abc", Single)
 	j.cfg.Window, j.cfg.Rate = 1, 10
 	var now atomic.Duration
-	timed := func(f func(proc) error) func(proc) error {
-		return func(p proc) error {
-			p.ctx = sched.With(p.ctx, skippingClock{sched.From(p.ctx), &now})
-			return f(p)
-		}
-	}
-	j.run(timed(func(p proc) error { return errors.Join(p.save(), p.Flush(p.ctx)) }))
+	j.cfg.Scheduler = skippingClock{sched.Host(), &now}
+	j.run(func(p proc) error { return errors.Join(p.save(), p.Flush(p.ctx)) })
 	flush := now.Swap(0)
-	j.lose("abc").run(timed(restoring(1)))
+	j.lose("abc").run(restoring(1))
 	list, err := j.archive().List(t.Context())
 	if err != nil {
 		t.Fatal(err)

@@ -34,8 +34,7 @@ type meter struct {
 	reported time.Duration
 }
 
-func newMeter(ctx context.Context, p Progress, interval time.Duration, report func(Progress)) *meter {
-	clock := sched.From(ctx)
+func newMeter(ctx context.Context, clock sched.Scheduler, p Progress, interval time.Duration, report func(Progress)) *meter {
 	return &meter{Progress: p, ctx: ctx, clock: clock, report: report, interval: interval, start: clock.Now(), reported: clock.Now()}
 }
 
@@ -45,7 +44,7 @@ func (s *Store) meter(ctx context.Context, operation string, m *format.Manifest,
 	for _, rank := range ranks {
 		p.Total += m.Parts[rank].Blob.Size
 	}
-	result := newMeter(ctx, p, jobInterval, func(p Progress) {
+	result := newMeter(ctx, s.cfg.Scheduler, p, jobInterval, func(p Progress) {
 		s.cfg.Logger.Info("checkpoint "+p.Operation+" in progress", "checkpoint", p.ID, "bytes", p.Done, "of", p.Total)
 	})
 	result.rate = rate

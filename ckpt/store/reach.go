@@ -32,7 +32,7 @@ func (s *Store) reach(ctx context.Context) *reach {
 		}
 	}
 	if len(s.caches) > 0 && len(s.layout.nodes) > 1 {
-		r.server = source.Serve(ctx, s.front.Group, s.caches)
+		r.server = source.Serve(ctx, s.cfg.Scheduler, s.front.Group, s.caches)
 	}
 	return r
 }

@@ -18,7 +18,6 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/railyard-mpi/railyard/internal/collective/reduction"
-	"github.com/railyard-mpi/railyard/internal/quirk"
 	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/pml"
@@ -59,14 +58,15 @@ type State struct {
 	Shape                             Shape
 }
 
-// FirstState returns the state in which a job with the given quirks starts every group. Its
-// numbers are ordinary ones, so a checkpoint may hold them and any job may restore them.
-func FirstState(q quirk.Set) State {
-	if q.FirstNumber == 0 {
+// FirstState returns the state in which a job starts every group, given its
+// bml.Config.FirstSequence. The numbers are ordinary ones, so a checkpoint may hold them
+// and any job may restore them.
+func FirstState(firstSequence uint32) State {
+	if firstSequence == 0 {
 		return State{}
 	}
 	// A program makes few agreements, so one of the first four has to reach the wrap.
-	return State{Collectives: uint64(q.FirstNumber), Agreements: ballotTags - 1 - uint64(q.FirstNumber%4)}
+	return State{Collectives: uint64(firstSequence), Agreements: ballotTags - 1 - uint64(firstSequence%4)}
 }
 
 // State returns the group's state. No collective may be open.

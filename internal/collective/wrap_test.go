@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/railyard-mpi/railyard/bml"
-	"github.com/railyard-mpi/railyard/internal/quirk"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/pml"
 	"github.com/railyard-mpi/railyard/transports/self"
@@ -62,14 +61,14 @@ func TestABallotLeftBehindIsIgnoredWhenItsTagComesRoundAgain(t *testing.T) {
 	}
 }
 
-func TestAJobWithoutQuirksStartsFromNothing(t *testing.T) {
-	if s := FirstState(quirk.Set{}); s != (State{}) {
+func TestAnOrdinaryJobStartsFromNothing(t *testing.T) {
+	if s := FirstState(0); s != (State{}) {
 		t.Errorf("it starts at %+v", s)
 	}
 }
 
-func TestCallsGoOnAcrossTheWrapsAtWhichAQuirkStartsThem(t *testing.T) {
-	groups, first := newPair(t), FirstState(quirk.Set{FirstNumber: 1<<32 - 3})
+func TestCallsGoOnAcrossTheWrapsAtWhichTheFirstSequenceStartsThem(t *testing.T) {
+	groups, first := newPair(t), FirstState(1<<32-3)
 	for _, g := range groups {
 		g.Restore(first)
 	}

@@ -1,6 +1,9 @@
-// Package inside is what package ckpt needs of package mpi and programs do not.
-// mpi registers its side when it is initialized. The type parameters stand for
-// mpi's own types, which this package cannot name.
+// Package inside names what ckpt, mpitest and the test rigs need of package mpi, and
+// programs do not. Three of mpi's exported names lead here: WithInternal,
+// Runtime.Internal and Comm.Internal.
+//
+// mpi imports this package, so type parameters stand for mpi's own types: C for
+// *mpi.Comm and P for *mpi.Persistent.
 package inside
 
 import (
@@ -12,6 +15,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/internal/collective"
+	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/pml"
 )
@@ -22,50 +26,50 @@ var ErrStopped = errors.New("the job has stopped at a checkpoint")
 // ErrHalted is the ErrStopped of a job that its user has halted.
 var ErrHalted = fmt.Errorf("%w, since it was halted", ErrStopped)
 
-// A Door opens mpi's communicators, C, and its persistent requests, P.
-type Door[C, P any] interface {
-	Runtime(of C) Runtime
-	// Comm reports false for one that is nil or freed.
-	Comm(C) (Comm, bool)
-	// Comms lists the runtime's live communicators under replay, and otherwise none.
-	Comms(of C) []C
-	// NewComm wraps a communicator of the same runtime as like.
-	NewComm(like C, p *pml.Comm, grid *Grid) C
-	// Persistent reports false for one that is nil, freed or refused.
+// Options is what a test rig can choose for a rank. Its zero value suits a program.
+type Options struct {
+	// Scheduler runs the rank's goroutines and keeps its time. Nil means the host's.
+	Scheduler sched.Scheduler
+	// FirstSequence is bml.Config.FirstSequence. The numbers of collectives start there
+	// too, and agreements then start just below the wrap of their tags.
+	FirstSequence uint32
+}
+
+// A Runtime is the inside of an mpi.Runtime.
+type Runtime[C, P any] interface {
+	Logger() *slog.Logger
+	Settings() *settings.Settings
+	Scheduler() sched.Scheduler
+	// Started returns when the rank began to join its job.
+	Started() time.Time
+	// Identity returns the program's arguments under mpi.Main, and otherwise "".
+	Identity() string
+
+	// Attach makes a checkpoint manager known, until detach is called.
+	Attach(*Manager) (detach func())
+	// Stopping says that the job has stopped at a checkpoint, so no SIGTERM is to end the rank.
+	Stopping()
+	// Futile tells the launcher whether starting the job again would be of no use.
+	Futile(bool)
+	// GiveUp ends a job that cannot go on by replay. Under mpi.Main it does not return.
+	GiveUp(why error)
+	// Leave does what mpi.Main does when a rank's function has returned nil, and
+	// returns the whole of Close's error. It returns nil if Close has been called.
+	Leave(ctx context.Context) error
+
+	// Comms lists the live communicators under replay, and otherwise none.
+	Comms() []C
+	// NewComm wraps one of the engine's communicators. grid may be nil.
+	NewComm(p *pml.Comm, grid *Grid) C
+	// Persistent describes a request. It reports false for one that is nil, freed or refused.
 	Persistent(P) (Persistent, bool)
+	// NewPersistent makes a request on c from its description.
 	NewPersistent(c C, p Persistent) P
+	// Lent reports whether any of buf belongs to a persistent request.
+	Lent(buf []byte) bool
 	// Window opens a variable of type *mpi.Window[T], or reports false if it
 	// has another type.
 	Window(variable reflect.Value) (WindowVariable[C], bool)
-}
-
-var door any
-
-// Register is called once, by mpi.
-func Register[C, P any](d Door[C, P]) { door = d }
-
-// Open returns the door that mpi has registered.
-func Open[C, P any]() Door[C, P] { return door.(Door[C, P]) }
-
-// A Runtime is the inside of an mpi.Runtime.
-type Runtime struct {
-	Engine   *pml.Engine
-	Logger   *slog.Logger
-	Settings *settings.Settings
-	// Lent reports whether any of buf is a persistent request's.
-	Lent func(buf []byte) bool
-	// GiveUp ends a job that cannot go on by replay. Under mpi.Main it does not return.
-	GiveUp func(why error)
-	// Started is when the rank began to join its job.
-	Started time.Time
-	// Identity is the program's arguments under mpi.Main, and otherwise "".
-	Identity string
-	// Attach makes a checkpoint manager known, until detach is called.
-	Attach func(*Manager) (detach func())
-	// Stopping says that the job has stopped at a checkpoint, so no SIGTERM is to end the rank.
-	Stopping func()
-	// Futile tells the launcher whether starting the job again would be of no use.
-	Futile func(bool)
 }
 
 // A Manager is what a runtime needs of an open checkpoint manager.
@@ -76,12 +80,15 @@ type Manager struct {
 	LeftOpen func(ctx context.Context, flush bool) error
 }
 
-// A Comm is the inside of an mpi.Comm.
+// A Comm is the inside of an mpi.Comm. It is zero for one that is nil or freed.
 type Comm struct {
 	P     *pml.Comm
 	Group *collective.Group
 	Grid  *Grid // nil if it has none
 }
+
+// Live reports whether the communicator can be used.
+func (c Comm) Live() bool { return c.P != nil }
 
 // A Grid is a communicator's Cartesian shape.
 type Grid struct {

@@ -47,13 +47,13 @@ func obey(int) {
 		case "saving":
 			stops := make(chan os.Signal, 1)
 			signal.Notify(stops, syscall.SIGTERM)
-			b.(interface{ Saving(bool) }).Saving(true)
+			b.Job().Launcher.Saving(true)
 			go func() { fmt.Fprintln(test, <-stops) }()
 		case "await":
-			b.(interface{ Answer(func() []byte) }).Answer(func() []byte { return awaiting(code) })
+			b.Job().Launcher.OnQuestion(func() []byte { return awaiting(code) })
 			fmt.Fprintln(test, "waiting")
 		case "dismiss":
-			b.(interface{ GivenUp(int, uint32, string) }).GivenUp(code, 0, rest)
+			b.Job().Launcher.GivenUp(code, 0, rest)
 		case "close":
 			leave(b)
 		case "abort":

@@ -1,6 +1,6 @@
 // Package sched is the seam through which the stack blocks, tells the time and
 // starts background work. The host's scheduler is the default. The simulator
-// puts its own in the context, and so runs real programs as coroutines on a
+// gives each layer its own, and so runs real programs as coroutines on a
 // virtual clock.
 //
 // Code above the seam holds no lock across Bell.Wait or a yield, and lets
@@ -42,19 +42,4 @@ type Bell interface {
 	// Wait returns true once the bell has been rung, or false when ctx ends
 	// or the timeout passes. Calls must not overlap.
 	Wait(ctx context.Context, timeout time.Duration) bool
-}
-
-type contextKey struct{}
-
-// With returns a context under which the stack uses s.
-func With(ctx context.Context, s Scheduler) context.Context {
-	return context.WithValue(ctx, contextKey{}, s)
-}
-
-// From returns the scheduler that With put in ctx, or else the host's.
-func From(ctx context.Context) Scheduler {
-	if s, ok := ctx.Value(contextKey{}).(Scheduler); ok {
-		return s
-	}
-	return host{}
 }

@@ -13,6 +13,10 @@ import (
 )
 
 func (j *job) runGoroutines(ctx context.Context) outcome {
+	// A rank that is a process may itself run a job of goroutines.
+	wasRank := processIsRank.Swap(false)
+	defer processIsRank.Store(wasRank)
+
 	var (
 		mu       sync.Mutex
 		worlds   = make([]*mpi.Comm, j.ranks)

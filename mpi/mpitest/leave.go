@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
@@ -15,7 +14,7 @@ import (
 // to report theirs, and it does not pass for an expected death.
 func (j *job) leave(ctx context.Context, world *mpi.Comm) string {
 	var problems []string
-	for _, err := range split(inside.OpenLeaver[*mpi.Comm]().Leave(ctx, world)) {
+	for _, err := range split(world.Runtime().Internal().Leave(ctx)) {
 		// Whether a message reached a rank before it died is a matter of chance.
 		lostToDeath := len(j.doomed) > 0 && errors.Is(err, mpi.ErrUnfinished) && errors.Is(err, mpi.ErrPeerFailed)
 		if err != nil && !lostToDeath {

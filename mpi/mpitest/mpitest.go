@@ -21,6 +21,8 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/atomic"
+
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
@@ -192,13 +194,15 @@ func waitingFor(world *mpi.Comm) string {
 	return "is still running\n" + world.Runtime().Dump().String()
 }
 
-type isProcess struct{}
+// processIsRank is true while this whole process is one rank, and not the host of
+// ranks that are goroutines.
+var processIsRank atomic.Bool
 
 // Die ends the calling rank at once, with no goodbye: a process is killed, and
-// a goroutine ends as by runtime.Goexit. ctx is the one that [Run] gave the
-// rank, and the caller is the goroutine that it started.
-func Die(ctx context.Context) {
-	if ctx.Value(isProcess{}) != nil {
+// a goroutine ends as by runtime.Goexit. Call it with the context that [Run] gave
+// the rank, from the goroutine that Run started.
+func Die(_ context.Context) {
+	if processIsRank.Load() {
 		if self, err := os.FindProcess(os.Getpid()); err == nil && self.Kill() == nil {
 			time.Sleep(settleTime) // the signal is on its way
 		}

@@ -179,12 +179,13 @@ func (j *job) beRank(t testing.TB) {
 	}
 	// Package testing has chosen by now to print each message at once, and goes on doing so.
 	_ = flag.Set("test.v", os.Getenv(verboseVariable)) // at worst the rank stays verbose
+	processIsRank.Store(true)
 	mpi.Main(func(ctx context.Context, c *mpi.Comm) error {
 		world = c
 		if deadline, err := strconv.ParseInt(os.Getenv(deadlineVariable), 10, 64); err == nil {
 			time.AfterFunc(time.Until(time.Unix(0, deadline)), func() { record(fate{Detail: waitingFor(world)}) })
 		}
-		err := j.fn(context.WithValue(ctx, isProcess{}, true), world)
+		err := j.fn(ctx, world)
 		if err == nil && t.Failed() {
 			err = errors.New("the test failed in this rank's process: see its output")
 		}

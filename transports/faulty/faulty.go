@@ -23,7 +23,9 @@ import (
 // Wrap returns a transport with t's name and settings that injects the plan's
 // faults into the frames that it sends. Its modules are best effort, are not
 // intact, and offer no remote memory. Its Open fails if the plan is out of range.
-func Wrap(t btl.Transport, plan Plan) btl.Transport {
+func Wrap(t btl.Transport, plan Plan) btl.Transport { return wrapOn(sched.Host(), t, plan) }
+
+func wrapOn(s sched.Scheduler, t btl.Transport, plan Plan) btl.Transport {
 	open := t.Open
 	t.Open = func(ctx context.Context, cfg *btl.Config) ([]btl.Module, error) {
 		if err := plan.validate(); err != nil {
@@ -44,7 +46,7 @@ func Wrap(t btl.Transport, plan Plan) btl.Transport {
 			}
 			series := fnv.New64a()
 			fmt.Fprintln(series, t.Name, cfg.Rank, cfg.Incarnation, i)
-			wrapped = append(wrapped, newModule(m, plan, series.Sum64(), sched.From(ctx)))
+			wrapped = append(wrapped, newModule(m, plan, series.Sum64(), s))
 		}
 		if len(wrapped) == 0 {
 			return nil, errors.New("it carries no frames, and remote memory is off while faults are injected")

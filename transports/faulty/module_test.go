@@ -76,7 +76,7 @@ func stream(t *testing.T, plan faulty.Plan, polled bool, count int) (got [][]byt
 	}}}}, processes)
 	var ends [2]end
 	for rank, p := range processes {
-		modules, err := faulty.Wrap(net.Transport(), plan).Open(sched.With(t.Context(), p), &btl.Config{Rank: rank, Size: 2})
+		modules, err := faulty.WrapOn(p, net.Transport(), plan).Open(t.Context(), &btl.Config{Rank: rank, Size: 2})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -16,7 +16,7 @@ import (
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/conformance/internal/check"
 	"github.com/railyard-mpi/railyard/conformance/internal/contract"
-	"github.com/railyard-mpi/railyard/internal/quirk"
+	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/transports/tcp"
@@ -84,11 +84,10 @@ func (j *Job) open(t *check.T, first Case) {
 	}
 	t.Must("joining the job", err)
 
-	ctx := t.Context()
-	if first.is(wraps) {
-		ctx = quirk.With(ctx, quirk.Set{FirstNumber: math.MaxUint32 - 10})
-	}
 	options, env := j.configure()
+	if first.is(wraps) {
+		options = append(options, mpi.WithInternal(inside.Options{FirstSequence: math.MaxUint32 - 10}))
+	}
 	j.runtimes = make([]*mpi.Runtime, len(sources))
 	var starts []func()
 	for i, source := range sources {
@@ -100,7 +99,7 @@ func (j *Job) open(t *check.T, first Case) {
 			own = append(own, mpi.WithNode(fmt.Sprint("node", source.Job().Rank)))
 		}
 		starts = append(starts, func() {
-			rt, err := mpi.Init(ctx, slices.Concat(options, own)...)
+			rt, err := mpi.Init(t.Context(), slices.Concat(options, own)...)
 			t.Must("mpi.Init", err)
 			j.runtimes[i] = rt
 		})

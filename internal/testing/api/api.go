@@ -16,6 +16,10 @@ import (
 // growing lists the interfaces that only Railyard implements, and so may add to.
 var growing = []string{"btl.Sink"}
 
+// private lists the packages whose types are for Railyard's own layers. A function,
+// method or field that mentions one of those types promises nothing.
+var private = []string{"internal/inside", "internal/launch/control", "internal/plumbing", "internal/sched"}
+
 // Describe returns the promises of some packages of a module, in order. A type that
 // is internal or unexported is described too if they lead to it, by the name of its
 // exported alias if it has one.
@@ -68,7 +72,10 @@ type description struct {
 }
 
 func (d *description) promise(format string, args ...any) {
-	d.lines = append(d.lines, fmt.Sprintf(format, args...))
+	line := fmt.Sprintf(format, args...)
+	if !strings.Contains(line, privateType) {
+		d.lines = append(d.lines, line)
+	}
 }
 
 // meet has a type described under a name, unless it has one.

@@ -5,6 +5,7 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -47,7 +48,7 @@ func describe(t *testing.T, source string) []string {
 			t.Fatal(err)
 		}
 		cfg := types.Config{Importer: oneImport{pkg}}
-		if pkg, err = cfg.Check([]string{"m/internal/team", "m/lib"}[i], files, []*ast.File{file}, nil); err != nil {
+		if pkg, err = cfg.Check([]string{"m/internal/" + file.Name.Name, "m/lib"}[i], files, []*ast.File{file}, nil); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -88,5 +89,20 @@ func TestOnlyABreakLosesALine(t *testing.T) {
 		if lost := strings.Join(Broken(record, present), "\n"); lost != c.lost {
 			t.Errorf("%s: it loses %q, and not %q", c.name, lost, c.lost)
 		}
+	}
+}
+
+func TestWhatMentionsAPrivateTypePromisesNothing(t *testing.T) {
+	got := describe(t, `package plumbing
+type Config struct { Depth int }
+
+package lib
+import "m/internal/plumbing"
+type Config struct { Size int; Internal plumbing.Config }
+func (Config) Inside() *plumbing.Config { return nil }
+func With(func(plumbing.Config)) {}
+`)
+	if want := []string{"lib.Config type struct", "lib.Config.Size field int"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

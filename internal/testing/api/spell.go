@@ -8,11 +8,17 @@ import (
 	"strings"
 )
 
+// privateType is the spelling of every type of the private packages.
+const privateType = "<private>"
+
 // spell writes a type with nothing that could change unnoticed by its users: no
 // alias, and no name of a parameter or a type parameter.
 func (d *description) spell(t types.Type) string {
 	switch t := types.Unalias(t).(type) {
 	case *types.Named:
+		if d.names[t.Obj()] == "" && d.isPrivate(t.Obj()) {
+			return privateType
+		}
 		if d.hidden(t.Obj()) {
 			d.meet(t, d.qualified(t.Obj()))
 		}
@@ -90,6 +96,10 @@ func (d *description) qualified(obj types.Object) string {
 // hidden reports whether a type is the module's, and cannot be named by its users.
 func (d *description) hidden(obj *types.TypeName) bool {
 	return obj.Pkg() != nil && strings.HasPrefix(obj.Pkg().Path(), d.module+"/") && (!obj.Exported() || isInternal(obj.Pkg().Path()))
+}
+
+func (d *description) isPrivate(obj *types.TypeName) bool {
+	return obj.Pkg() != nil && slices.Contains(private, strings.TrimPrefix(obj.Pkg().Path(), d.module+"/"))
 }
 
 func isInternal(path string) bool { return slices.Contains(strings.Split(path, "/"), "internal") }

@@ -12,7 +12,6 @@ import (
 
 	"go.uber.org/atomic"
 
-	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/testing/sim"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/pml"
@@ -140,8 +139,7 @@ func (c *cutter) step(ctx context.Context) error {
 
 // cut makes an attempt, sometimes with too little time, and checks what it holds.
 func (c *cutter) cut(ctx context.Context, attempt int, saved *atomic.Int64) error {
-	door := inside.Open[*mpi.Comm, *mpi.Persistent]()
-	world, _ := door.Comm(c.World)
+	world := c.World.Internal()
 	opts := pml.CutOptions{Check: func() error {
 		c.sentByCut[attempt] = slices.Clone(c.sent)
 		return nil
@@ -151,7 +149,7 @@ func (c *cutter) cut(ctx context.Context, attempt int, saved *atomic.Int64) erro
 		ctx, cancel = c.WithTimeout(ctx, time.Duration(c.Rand.IntN(1<<c.Rand.IntN(28))))
 		defer cancel()
 	}
-	cut, err := door.Runtime(c.World).Engine.Checkpointer().Quiesce(ctx, world.P, opts)
+	cut, err := c.Runtime.Engine().Checkpointer().Quiesce(ctx, world.P, opts)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil
 	} else if err != nil {
@@ -237,7 +235,7 @@ func TestEveryMessageBeforeACutIsEitherReportedOrSaved(t *testing.T) {
 		_, err := sim.Run(sim.Config{Seed: seed, Ranks: len(all), Options: small}, func(ctx context.Context, r *sim.Rank) error {
 			c := &cutter{Rank: r, all: all, sent: make([]int, len(all)), reported: make(map[note]bool)}
 			all[r.World.Rank()] = c
-			inside.Open[*mpi.Comm, *mpi.Persistent]().Runtime(r.World).Engine.Checkpointer()
+			r.Runtime.Engine().Checkpointer()
 			for attempt := range cutAttempts {
 				for range r.Rand.IntN(25) {
 					if err := c.step(ctx); err != nil {
@@ -264,9 +262,8 @@ func TestADeathEndsACutOnEverySurvivor(t *testing.T) {
 	sim.Seeds(t, 100, func(seed uint64) error {
 		cfg := sim.Config{Seed: seed, Ranks: 4, Options: []mpi.Option{mpi.WithPipelineLimit(512)}}
 		_, err := sim.Run(cfg, func(ctx context.Context, r *sim.Rank) error {
-			door := inside.Open[*mpi.Comm, *mpi.Persistent]()
-			world, _ := door.Comm(r.World)
-			cuts := door.Runtime(r.World).Engine.Checkpointer()
+			world := r.World.Internal()
+			cuts := r.Runtime.Engine().Checkpointer()
 			if r.World.Rank() == int(seed%4) {
 				r.Kill(r.Rand.IntN(40), sim.WithProof)
 			}

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/bml"
-	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/testing/sim/fabric"
 	"github.com/railyard-mpi/railyard/mpi"
 )
@@ -93,7 +92,7 @@ func (p plan) observe(ctx context.Context, r *Rank) error {
 			return wrong("after %v, rank %d gave %v", r.Now(), rank, err)
 		}
 	}
-	news, _ := inside.Open[*mpi.Comm, *mpi.Persistent]().Runtime(r.World).Engine.Ending()
+	news, _ := r.Runtime.Engine().Ending()
 	if aborted := p.odd >= 0 && p.oddity == aborts; aborted != (news.Code == 7) {
 		return wrong("it was told %+v", news)
 	}

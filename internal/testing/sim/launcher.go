@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/bootstrap"
+	"github.com/railyard-mpi/railyard/internal/launch/control"
 )
 
 // A Launcher says how much the ranks are told of each other's ends.
@@ -29,6 +30,8 @@ func (l Launcher) String() string {
 // goroutine of the rank that gets them, as they do from a real launcher.
 type launcher struct {
 	bootstrap.Bootstrap
+	control.NoLauncher // but for GivenUp
+
 	rank   *Rank
 	left   bool
 	doomed bool          // the launcher has heard that the rank has been given up
@@ -38,6 +41,7 @@ type launcher struct {
 func (l *launcher) Job() bootstrap.Job {
 	job := l.Bootstrap.Job()
 	job.Supervised = l.rank.world.cfg.Launcher == Supervising
+	job.Launcher = l
 	return job
 }
 
@@ -65,8 +69,6 @@ func (l *launcher) Watch(notify func(bootstrap.Notice)) {
 		})
 	})
 }
-
-func (l *launcher) Erred(string) {}
 
 func (l *launcher) GivenUp(rank int, incarnation uint32, _ string) {
 	w := l.rank.world

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/bootstrap"
-	"github.com/railyard-mpi/railyard/internal/quirk"
+	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/testing/sim/coro"
 	"github.com/railyard-mpi/railyard/internal/testing/sim/fabric"
@@ -75,8 +75,7 @@ func (r *Rank) Node() string { return r.node }
 func (r *Rank) Incarnation() uint32 { return r.boot.Job().Incarnation }
 
 func (r *Rank) main(program Program) {
-	ctx := sched.With(context.Background(), r.process)
-	ctx = quirk.With(ctx, quirk.Set{FirstNumber: r.world.firstNumber})
+	ctx := context.Background()
 	if err := r.init(ctx); err != nil {
 		r.fail(fmt.Errorf("in Init: %w", err))
 		return
@@ -111,6 +110,7 @@ func (r *Rank) init(ctx context.Context) (err error) {
 	w := r.world
 	r.Runtime, err = mpi.Init(ctx, slices.Concat([]mpi.Option{
 		mpi.WithEnv(nil),
+		mpi.WithInternal(inside.Options{Scheduler: r.process, FirstSequence: w.firstSequence}),
 		mpi.WithBootstrap(r.boot),
 		mpi.WithPlugin(w.net.Transport()),
 		mpi.WithTransports(fabric.Name),

@@ -35,8 +35,8 @@ type seat struct {
 	notify func(bootstrap.Notice)
 }
 
-func newRoster(w *world, ranks int) *roster {
-	r := &roster{world: w, process: w.loop.NewProcess("launcher"), cards: make([][]byte, ranks), missing: ranks}
+func newRoster(w *world, process *coro.Process, ranks int) *roster {
+	r := &roster{world: w, process: process, cards: make([][]byte, ranks), missing: ranks}
 	for rank := range ranks {
 		job := bootstrap.Job{Rank: rank, Size: ranks, Secret: []byte("sim"), OneMachine: true, Replaces: true}
 		r.seats = append(r.seats, &seat{roster: r, job: job})
@@ -126,7 +126,7 @@ func (s *seat) Put(_ context.Context, card []byte) error {
 }
 
 func (s *seat) Fence(ctx context.Context) error {
-	for s.bell = sched.From(ctx).NewBell(); s.known == nil && ctx.Err() == nil; {
+	for s.bell = s.process.NewBell(); s.known == nil && ctx.Err() == nil; {
 		s.bell.Wait(ctx, sched.Forever)
 	}
 	return ctx.Err()

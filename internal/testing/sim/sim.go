@@ -111,8 +111,8 @@ type world struct {
 	loop  *coro.Loop
 	net   *fabric.Network
 	ranks []*Rank
-	// firstNumber is where the stack's counters start.
-	firstNumber     uint32
+	// firstSequence is where the stack's counters start.
+	firstSequence   uint32
 	killTime        time.Duration // the longest that a supervising launcher takes to kill a rank
 	killed, givenUp []int
 	roster          *roster // nil without Replay
@@ -176,16 +176,17 @@ func newWorld(cfg Config) (*world, error) {
 		}
 		cfg.Shape = fabric.RandomShape(random, outage)
 	}
-	boots, err := bootstrap.InProcess(cfg.Ranks)
+	launcher := loop.NewProcess("launcher")
+	boots, err := bootstrap.InProcessOn(launcher, cfg.Ranks)
 	if err != nil {
 		return nil, err
 	}
 
-	w := &world{cfg: cfg, loop: loop, firstNumber: -uint32(random.IntN(40))}
+	w := &world{cfg: cfg, loop: loop, firstSequence: -uint32(random.IntN(40))}
 	w.cfg.Launcher = cmp.Or(cfg.Launcher, Launcher(1+random.IntN(2)))
 	w.killTime = []time.Duration{20 * time.Millisecond, 4 * PeerTimeout}[random.IntN(2)]
 	if cfg.Replay {
-		w.roster = newRoster(w, cfg.Ranks)
+		w.roster = newRoster(w, launcher, cfg.Ranks)
 		for i, s := range w.roster.seats {
 			boots[i] = s
 		}
@@ -207,7 +208,7 @@ func (w *world) troubled() bool { return len(w.killed)+len(w.cfg.AtFault) > 0 }
 // describe tells what the network was, and what has become of each rank.
 func (w *world) describe(dumps bool) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%v\nnumbers start at %#x; %v; at fault: %v\n", w.cfg.Shape, w.firstNumber, w.cfg.Launcher, w.cfg.AtFault)
+	fmt.Fprintf(&b, "%v\nnumbers start at %#x; %v; at fault: %v\n", w.cfg.Shape, w.firstSequence, w.cfg.Launcher, w.cfg.AtFault)
 	for _, r := range w.ranks {
 		fmt.Fprintf(&b, "rank %d on %s: %s\n", r.number, r.node, r.state)
 		if dumps && r.Runtime != nil && !r.process.Killed() {

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/railyard-mpi/railyard/internal/quirk"
+	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
@@ -38,7 +38,7 @@ type job struct {
 	ranks      int
 	scenes     []scene
 	freezer    freezer
-	quirks     quirk.Set
+	internal   inside.Options
 	limit      int
 	eager      int // 0 leaves this and the next two to the rails
 	pipeline   int
@@ -54,7 +54,7 @@ func newJob(n network, seed uint64) *job {
 	random := j.random("job")
 	j.ranks = 2 + random.IntN(3)
 	j.freezer.rank = random.IntN(j.ranks)
-	j.quirks.FirstNumber = -uint32(random.IntN(400))
+	j.internal.FirstSequence = -uint32(random.IntN(400))
 	j.limit = pick(random, leastLimit, 256<<10, 64<<20)
 	j.thresholds = []int{0, 16, 8 << 10, 32 << 10, 64 << 10, 128 << 10}
 	if random.IntN(3) > 0 {
@@ -100,7 +100,7 @@ func (j *job) options() []mpi.Option {
 	}
 	opts := []mpi.Option{
 		mpi.WithEnv(nil), mpi.WithInterfaces("127.0.0.0/8"), mpi.WithLogLevel(level), mpi.WithUnexpectedLimit(j.limit),
-		mpi.WithEagerLimit(j.eager), mpi.WithPipelineLimit(j.pipeline), mpi.WithChunkSize(j.chunk),
+		mpi.WithEagerLimit(j.eager), mpi.WithPipelineLimit(j.pipeline), mpi.WithChunkSize(j.chunk), mpi.WithInternal(j.internal),
 	}
 	var names []string
 	for _, transport := range j.network.transports {
@@ -119,7 +119,7 @@ func (j *job) options() []mpi.Option {
 
 // run plays the job and audits it.
 func (j *job) run(ctx context.Context) error {
-	ctx, j.fail = context.WithCancelCause(quirk.With(ctx, j.quirks))
+	ctx, j.fail = context.WithCancelCause(ctx)
 	defer j.fail(nil)
 	ended := make(chan error, 1)
 	go func() { ended <- j.network.start(ctx, j.ranks, j.playRank, j.options()...) }()

@@ -7,6 +7,7 @@ import (
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/team"
 	"github.com/railyard-mpi/railyard/internal/encoding/cause"
+	"github.com/railyard-mpi/railyard/internal/sched"
 )
 
 type verb uint8
@@ -88,9 +89,9 @@ type Server struct {
 }
 
 // Serve starts serving a node's caches.
-func Serve(ctx context.Context, g team.Group, caches []site.Site) *Server {
+func Serve(ctx context.Context, scheduler sched.Scheduler, g team.Group, caches []site.Site) *Server {
 	s := &Server{requests: team.Team{Group: g, Channel: team.Requests}}
-	s.task = team.Go(ctx, s.requests, func(ctx context.Context) error { return Answer(ctx, g, caches) })
+	s.task = team.Go(ctx, scheduler, s.requests, func(ctx context.Context) error { return Answer(ctx, g, caches) })
 	return s
 }
 

@@ -18,8 +18,7 @@ type Task struct {
 }
 
 // Go starts f. Its context has the values of ctx, and outlives it.
-func Go(ctx context.Context, t Team, f func(context.Context) error) *Task {
-	scheduler := sched.From(ctx)
+func Go(ctx context.Context, scheduler sched.Scheduler, t Team, f func(context.Context) error) *Task {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	task := &Task{team: t, cancel: cancel, bell: scheduler.NewBell()}
 	scheduler.Go(func() {

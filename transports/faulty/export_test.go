@@ -1,0 +1,4 @@
+package faulty
+
+// WrapOn is Wrap on the clock of a simulation.
+var WrapOn = wrapOn
