@@ -27,6 +27,7 @@ type Card struct {
 	modules []moduleCards
 }
 
+// moduleCards holds the card of each module of one transport.
 type moduleCards struct {
 	transport []byte
 	cards     [][]byte
@@ -34,7 +35,7 @@ type moduleCards struct {
 
 const cardFields = 5
 
-// Card returns this rank's encoded card.
+// Card returns this rank's encoded card, for the owner to pass to the other ranks.
 func (m *Manager) Card() []byte {
 	var buf bytes.Buffer
 	// Writing to a bytes.Buffer cannot fail.
@@ -56,7 +57,8 @@ func (m *Manager) Card() []byte {
 	return buf.Bytes()
 }
 
-// ParseCard decodes a card, which goes on referring to data.
+// ParseCard decodes a card, for [Manager.AddPeers]. The card refers to data, which must
+// not be changed afterwards.
 func ParseCard(data []byte) (Card, error) {
 	r := cardReaders.Get().(*cardReader)
 	defer r.release()
@@ -64,7 +66,8 @@ func ParseCard(data []byte) (Card, error) {
 	r.src.Reset(data)
 
 	var c Card
-	if r.count(r.dec.DecodeArrayLen, cardFields) != cardFields && r.err == nil {
+	fields := r.count(r.dec.DecodeArrayLen, cardFields)
+	if fields != cardFields && r.err == nil {
 		r.err = errors.New("fields are missing")
 	}
 	c.Rank = r.count(r.dec.DecodeInt, MaxRanks-1)
@@ -89,7 +92,8 @@ func ParseCard(data []byte) (Card, error) {
 	return c, nil
 }
 
-func (c *Card) of(transport string) [][]byte {
+// modulesOf returns the cards of the modules that the rank has opened for a transport.
+func (c *Card) modulesOf(transport string) [][]byte {
 	for _, t := range c.modules {
 		if string(t.transport) == transport {
 			return t.cards
@@ -98,7 +102,7 @@ func (c *Card) of(transport string) [][]byte {
 	return nil
 }
 
-// A cardReader holds each number in a card to a limit before it is used. After
+// A cardReader checks each number in a card against a limit before it is used. After
 // the first error it reads only zeros.
 type cardReader struct {
 	data []byte
@@ -107,7 +111,7 @@ type cardReader struct {
 	err  error
 }
 
-// cardReaders spares a rank the making of one for each rank of its job.
+// cardReaders saves making a reader for each card of a large job.
 var cardReaders = sync.Pool{New: func() any {
 	r := new(cardReader)
 	r.dec = msgpack.NewDecoder(&r.src)
@@ -115,11 +119,13 @@ var cardReaders = sync.Pool{New: func() any {
 }}
 
 func (r *cardReader) release() {
-	r.data, r.err = nil, nil
+	r.data = nil
+	r.err = nil
 	r.src.Reset(nil)
 	cardReaders.Put(r)
 }
 
+// count reads a number from 0 to limit.
 func (r *cardReader) count(decode func() (int, error), limit int) int {
 	if r.err != nil {
 		return 0
@@ -135,6 +141,7 @@ func (r *cardReader) count(decode func() (int, error), limit int) int {
 	return n
 }
 
+// bytes reads a string of at most limit bytes, without copying it.
 func (r *cardReader) bytes(limit int) []byte {
 	n := r.count(r.dec.DecodeBytesLen, limit)
 	rest := r.data[len(r.data)-r.src.Len():]

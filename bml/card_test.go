@@ -10,7 +10,7 @@ import (
 func TestACardSaysWhoAndHowAndIsRefusedWhereverItIsCut(t *testing.T) {
 	m, err := Open(t.Context(), Config{Rank: 300, Size: 1000, Incarnation: 7, Node: "n", Secret: []byte("s"), Transports: []Use{
 		using("a", network("a0", 1), network("a1", 1)), using("b"),
-	}}, idleOwner{})
+	}}, BaseOwner{})
 	if err != nil {
 		t.Fatal(err)
 	}

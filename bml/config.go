@@ -16,7 +16,7 @@ const MaxRanks = 1 << 20
 
 // Config describes a rank and the transports that it may use.
 type Config struct {
-	// Rank is this rank's number, from 0 to Size-1.
+	// Rank is this rank's number, from 0 to Size-1. Size is the number of ranks in the job.
 	Rank, Size int
 	// Incarnation counts the times that this rank has been replaced.
 	Incarnation uint32
@@ -36,6 +36,7 @@ type Config struct {
 	// Logger gets one line for each Event. Nil discards them.
 	Logger *slog.Logger
 	// PeerTimeout is the silence on every rail after which a peer has failed.
+	// Zero means DefaultPeerTimeout.
 	PeerTimeout time.Duration
 	// FirstSequence is where the counters that wrap around start: the loss count of each
 	// path, and the sequence numbers of the layer above. It must be the same on every
@@ -43,7 +44,7 @@ type Config struct {
 	FirstSequence uint32
 }
 
-// A Use is a transport with the user's wishes for it.
+// A Use is a transport with the user's settings for it.
 type Use struct {
 	Transport btl.Transport
 	// Named says that the user asked for the transport, so that it is an

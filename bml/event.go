@@ -1,10 +1,6 @@
 package bml
 
-import (
-	"context"
-	"fmt"
-	"log/slog"
-)
+import "fmt"
 
 // An Event is a change in the health of a path, a rail or a peer.
 type Event struct {
@@ -43,7 +39,8 @@ func (k EventKind) String() string {
 	return fmt.Sprintf("EventKind(%d)", uint8(k))
 }
 
-// ReportPeerFailed logs and publishes the owner's verdict on a peer.
+// ReportPeerFailed logs a PeerFailed event and passes it to Owner.Event. Only the owner
+// gives a peer up, so the manager never reports one by itself.
 func (m *Manager) ReportPeerFailed(rank int, cause error) {
 	m.report(Event{Kind: PeerFailed, Peer: rank, Err: cause})
 }
@@ -53,17 +50,24 @@ func (m *Manager) report(e Event) {
 	m.owner.Event(e)
 }
 
-func (m *Manager) log(e Event) {
-	var attrs []slog.Attr
-	if e.Peer >= 0 {
-		attrs = append(attrs, slog.Int("peer", e.Peer))
+// reportPath tells the owner that a path has failed or healed. It also logs that, unless the
+// path has changed too often of late.
+func (m *Manager) reportPath(p *Path) {
+	if p.rail.failed != nil || p.route.retired || m.closing {
+		return
 	}
-	if e.Rail != "" {
-		attrs = append(attrs, slog.String("rail", e.Rail))
+	e := p.event()
+	m.owner.Event(e)
+	log := p.logLimiter.Changed(p.down, m.now)
+	if log {
+		m.log(e)
 	}
-	if e.Err != nil {
-		attrs = append(attrs, slog.String("reason", e.Err.Error()))
+}
+
+// event returns the event that tells the path's present state.
+func (p *Path) event() Event {
+	if p.Down() {
+		return Event{Kind: PathDown, Peer: p.rank, Rail: p.rail.name, Err: p.down}
 	}
-	// Whoever is told that a path is down should be told that it is back.
-	m.cfg.Logger.LogAttrs(context.Background(), slog.LevelWarn, e.Kind.String(), attrs...)
+	return Event{Kind: PathUp, Peer: p.rank, Rail: p.rail.name}
 }

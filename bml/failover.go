@@ -1,63 +1,62 @@
 package bml
 
+// This file takes paths out of use and puts them back. An error is first queued as a failure,
+// because it may come in the middle of a send. The next Poll acts on it as its scope says.
+
 import (
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/railyard-mpi/railyard/bml/internal/health"
 	"github.com/railyard-mpi/railyard/btl"
-)
-
-const (
-	// A healed path is held out of use for holdDown, twice as long for each
-	// recent failure, so that a flapping one does little harm.
-	holdDown, maxHoldDown = 125 * time.Millisecond, 4 * time.Second
-	// maxBarrenHold takes the place of maxHoldDown for a path that has been left.
-	maxBarrenHold = 10 * time.Minute
-	// steadyAfter is how long a path must work for its failures to be
-	// forgotten.
-	steadyAfter = 10 * time.Second
 )
 
 // A failure is an error that is yet to be acted on.
 type failure struct {
-	rail  *rail
-	rank  int
-	err   error
-	reset bool // the module does not know of it
+	rail      *rail
+	rank      int
+	err       error
+	fromOwner bool // the module does not know of it, and must be told to reset the path
 }
 
-func (m *Manager) settleFailures() {
+func (m *Manager) handleFailures() {
 	// Acting on one failure may add another.
 	for i := 0; i < len(m.failures); i++ { //nolint:intrange // the slice grows
-		f := m.failures[i]
-		scope := btl.ScopeOf(f.err)
-		if scope == btl.ScopeModule {
-			m.failRail(f.rail, f.err)
-			continue
-		}
-		p := f.rail.path(f.rank)
-		switch {
-		case p == nil:
-		case scope == btl.ScopePeer && !p.route.inContact():
-			p.route.vanished = fmt.Errorf("%s: %w", f.rail.name, f.err)
-		case scope == btl.ScopePeer:
-			m.owner.PeerExited(p.route, fmt.Errorf("%s: %w", f.rail.name, f.err))
-		case scope == btl.ScopeOperation:
-			p.health.retrySend = true
-			m.owner.SendFailed(p)
-		case f.reset:
-			m.resetPath(p, f.err)
-		default:
-			m.failPath(p, m.withRemedy(f.err))
-		}
+		m.handleFailure(m.failures[i])
 	}
 	m.failures = m.failures[:0]
 }
 
-// failRail takes a module out for every peer. It stays open and polled, since
-// frames that it had accepted may still be waiting in it.
+func (m *Manager) handleFailure(f failure) {
+	scope := btl.ScopeOf(f.err)
+	if scope == btl.ScopeModule {
+		m.failRail(f.rail, f.err)
+		return
+	}
+	p := f.rail.path(f.rank)
+	switch {
+	case p == nil:
+	case scope == btl.ScopePeer:
+		cause := fmt.Errorf("%s: %w", f.rail.name, f.err)
+		if p.route.inContact() {
+			m.owner.PeerExited(p.route, cause)
+		} else {
+			p.route.exited = cause
+		}
+	case scope == btl.ScopeOperation:
+		p.retrying = true
+		m.owner.SendFailed(p)
+	case f.fromOwner:
+		m.resetPath(p, f.err)
+	default:
+		m.failPath(p, m.withRemedy(f.err))
+	}
+}
+
+// failRail takes a module out of use for every peer. It stays open and polled, since frames
+// that it had accepted may still be waiting in it.
 func (m *Manager) failRail(r *rail, why error) {
 	if r.failed != nil {
 		return
@@ -71,6 +70,7 @@ func (m *Manager) failRail(r *rail, why error) {
 	}
 }
 
+// resetPath fails a path whose module has seen nothing wrong.
 func (m *Manager) resetPath(p *Path, why error) {
 	p.module.Reset(p.rank)
 	m.failPath(p, why)
@@ -78,74 +78,79 @@ func (m *Manager) resetPath(p *Path, why error) {
 
 // failPath takes a path out of use. Its module has already reset it.
 func (m *Manager) failPath(p *Path, why error) {
-	h, wasUp := &p.health, p.down == nil
-	h.everHeard = h.everHeard || p.heard != 0
-	if p.heard&roundTrip != 0 {
-		p.route.silent, p.route.short = 0, 0 // the peer answered, even if the path did not last a tick
+	r := p.route
+	wasUp := p.down == nil
+	if p.evidence.AnsweredSinceTick() {
+		r.endSilence() // the peer answered, even if the path did not last until the tick
 	}
-	// A path that fails again as soon as it is tried rests until the next tick.
-	h.retrySend = p.full && !wasUp
-	p.down, p.full = why, h.retrySend
-	p.heard, p.heardBefore = 0, 0
+	// A path that fails again as soon as it is tried stays full until the next tick.
+	p.full = p.full && !wasUp
+	p.retrying = p.full
+	p.down = why
 	p.losses++
-	h.silent = 0
-	h.outvoted = 0
-	h.probe = NoProbe
+	p.probe = NoProbe
+	p.evidence.Discard()
+	p.silence.Restart()
 	if wasUp {
-		h.heldUntil = m.now + h.holdFor(m.now)
-		h.tries, h.probeAt = 0, h.heldUntil
-		p.route.choose()
+		p.backoff.Failed(m.now)
+		r.choose()
 		m.reportPath(p)
-		if p.route.best == nil && !p.route.retired {
-			m.redial(p.route)
+		if r.best == nil && !r.retired {
+			m.redialAll(r)
 		}
 	}
 	m.owner.FramesLost(p)
-	m.owner.Ready(p.route)
+	m.owner.Ready(r)
 }
 
-// redial probes every path at once when the last has failed. Any path is better
-// than none, so none is held down.
-func (m *Manager) redial(r *Route) {
+// redialAll probes every path at once when the last has failed. Any path is better than
+// none, so none waits for its hold-down.
+func (m *Manager) redialAll(r *Route) {
 	for _, p := range r.paths {
-		p.health.tries = 0
-		m.probeDown(p)
+		p.backoff.RestartRedials()
+		m.redial(p)
 	}
 }
 
-// heal puts a path that has answered back into use, unless it is held down.
+// heal puts a path that has answered back into use, unless it is held down and another is up.
 func (m *Manager) heal(p *Path) {
-	h, r := &p.health, p.route
-	if p.rail.failed != nil || r.best != nil && m.now < h.heldUntil {
+	r := p.route
+	if p.rail.failed != nil || r.best != nil && p.backoff.Held(m.now) {
 		return
 	}
 	p.down = nil
-	h.silent = 0
-	h.upSince = m.now
-	h.probeAt = m.now
+	p.silence.Restart()
+	p.backoff.Healed(m.now)
 	r.choose()
 	m.reportPath(p)
 	m.owner.Ready(r)
 }
 
-// FailOver fails a path that answers and does not deliver, if there is another to turn to, and
-// reports whether there is. Finding that out has cost the given time, and will again, since no
-// probe can show that the path has healed. So it is held down for much longer.
+// Reset fails the path in the next Poll, because the owner no longer trusts it: for example,
+// it has delivered a corrupt header. The path is probed, and heals like any other. Reset may
+// be called from inside the owner's methods.
+func (p *Path) Reset(why error) {
+	m := p.rail.m
+	m.failures = append(m.failures, failure{rail: p.rail, rank: p.rank, err: why, fromOwner: true})
+}
+
+// FailOver is Reset for a path that answers probes but does not deliver, which only the owner
+// can see. wasted is the time that it took to find that out. No probe can show that such a
+// path has healed, so it is held down for many times as long.
 //
-// Like Reset, it may be called from inside the owner's methods.
-func (p *Path) FailOver(why error, cost time.Duration) bool {
+// FailOver reports whether another path is up. If none is, this one stays in use, and those
+// that are held down are tried again soon. It also stays if it has not answered lately, since
+// the peer may have paused: Tick judges that.
+func (p *Path) FailOver(why error, wasted time.Duration) (hasSpare bool) {
 	m := p.rail.m
 	if !p.hasSpare() {
 		for _, other := range p.route.paths {
-			h := &other.health
-			h.heldUntil = min(h.heldUntil, m.now+holdDown)
-			h.probeAt = min(h.probeAt, m.now+holdDown)
+			other.backoff.ReleaseBy(m.now + health.MinHoldDown)
 		}
 		return false
 	}
-	// One that does not answer is judged by its silence, which may be the peer's.
-	if p.down == nil && (p.heard&roundTrip != 0 || p.health.everHeard && m.now-p.health.answeredAt <= 2*maxStep) {
-		p.health.wasted = max(cost, holdDown)
+	if p.down == nil && p.evidence.AnsweredWithin(2*maxStep, m.now) {
+		p.backoff.Penalize(max(wasted, health.MinHoldDown))
 		p.Reset(why)
 	}
 	return true
@@ -156,38 +161,26 @@ func (p *Path) hasSpare() bool {
 	return slices.ContainsFunc(p.route.paths, func(other *Path) bool { return other != p && other.down == nil })
 }
 
-// holdFor returns for how long a path that has just failed stays out of use.
-func (h *health) holdFor(now time.Duration) time.Duration {
-	if now-h.upSince > steadyAfter+h.wasted {
-		h.flaps = 0
-	}
-	h.flaps++
-	doublings := min(h.flaps-1, 16)
-	if wasted := h.wasted; wasted > 0 {
-		h.wasted = 0
-		return min(8*wasted<<doublings, maxBarrenHold)
-	}
-	return min(holdDown<<doublings, maxHoldDown)
-}
-
 var errRecalled = errors.New("a send that had run out of time needed its buffer back")
 
-// RecallBuffers has the buffers that are lent towards the peer handed back, without its help.
+// RecallBuffers gets back the payloads that are lent towards the peer, without the peer's
+// help. It does so by a Reset of each path that may have one.
 func (r *Route) RecallBuffers() {
 	for _, p := range r.paths {
-		if p.borrows {
-			p.borrows = false
+		if p.borrowed {
+			p.borrowed = false
 			p.Reset(errRecalled)
 		}
 	}
 }
 
-// Abandon retires the route of a peer that has been given up, and resets its paths. The
-// peer can open them again.
+// Abandon retires the route of a peer that has been given up, and has the modules drop its
+// connections and hand back what was lent. Unlike after RemovePeer, the peer can connect
+// again, so that the owner can tell it that it has been given up.
 func (r *Route) Abandon() {
 	r.Retire()
 	for _, p := range slices.Concat(r.paths, r.memory) {
-		if p.opened() || p.full || p.load.copies > 0 {
+		if p.opened() || p.full || p.load.Copying() {
 			p.module.Reset(p.rank)
 			p.full = false
 		}

@@ -1,322 +1,268 @@
 package bml
 
+// This file follows one tick. For each route it closes the period of evidence, judges the
+// peer by its silence on all paths, and then judges each path.
+
 import (
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/railyard-mpi/railyard/bml/internal/health"
 	"github.com/railyard-mpi/railyard/btl"
 )
 
-// TickInterval is how often [Manager.Tick] wants to be called.
+// TickInterval is how often to call [Manager.Tick].
 const TickInterval = 25 * time.Millisecond
 
 const (
-	// maxStep is the most that one tick counts for. Time in which this rank
-	// did not run is no evidence against a peer.
+	// maxStep is the most that one tick counts for.
 	maxStep = 4 * TickInterval
-	// A path that carries something is probed after briskProbe of silence. A
-	// rank that only waits is in less of a hurry, since the sender will notice.
-	briskProbe, idleProbe = 50 * time.Millisecond, time.Second
-	// doubtAfter is how long a probe goes unanswered before the other paths
-	// are asked too.
-	doubtAfter = 50 * time.Millisecond
-	// outvoteAfter is how long another path must have been answering for a
-	// silent one to fail. A peer that wakes answers on both well within it.
-	outvoteAfter = 100 * time.Millisecond
-	// A path that is down is probed at growing intervals, up to maxRetry, and
-	// is reset when a connection that it has opened stays silent for staleAfter.
-	maxRetry, staleAfter = 500 * time.Millisecond, 4 * time.Second
+	// A path is first probed after shortGrace of silence. Where there is no hurry, it gets
+	// longGrace, or less if the peer timeout is short.
+	shortGrace = health.MinProbeInterval
+	longGrace  = time.Second
+	// askOthersAfter is how long a probe goes unanswered before the other paths are probed too.
+	askOthersAfter = 50 * time.Millisecond
+	// releaseOthersAfter is how much longer it is before those that are held down are tried,
+	// if another path is up.
+	releaseOthersAfter = 4 * health.OutvoteAfter
 )
 
-var errSilent = errors.New("silent while another rail answered")
+var (
+	errSilent    = errors.New("silent")
+	errOutvoted  = errors.New("silent while another rail answered")
+	errCopyStuck = errors.New("it answers, but a copy by remote memory does not end")
+)
 
-// Interest says how much hangs on hearing from a peer.
+// Interest says how much depends on hearing from a peer.
 type Interest uint8
 
 // The degrees of interest.
 const (
-	Idle    Interest = iota // nothing: its silence means nothing
-	Waiting                 // an operation waits for it to act
-	Sending                 // frames for it are unacknowledged, or cannot be sent
+	Idle    Interest = iota // nothing does, so it is neither probed nor timed out
+	Waiting                 // an operation waits for it to act, so it is probed now and then
+	Sending                 // frames for it are unacknowledged or cannot be sent, so it is probed soon
 )
 
-// A Probe asks the peer to answer on the same path.
-type Probe uint8
-
-// The kinds of probe.
-const (
-	NoProbe    Probe = iota
-	PlainProbe       // only that
-	AlertProbe       // another path is silent: the peer should call Route.Alert
-)
-
-// health is the timing of a path's probes, in the manager's running time.
-type health struct {
-	everHeard bool
-	retrySend bool // a Send failed, and no Room will follow
-	// refusedWith is the error of the last Send that refused a frame, if it had one.
-	refusedWith error
-	probe       Probe
-	probeAt     time.Duration // no probe before this
-	tries       int           // probes since the path went down
-
-	silent     time.Duration // since it last answered, while that mattered
-	unanswered time.Duration // since the first probe of that silence
-	probed     bool          // there has been such a probe
-	answeredAt time.Duration
-	outvoted   time.Duration // how long another path has answered meanwhile
-
-	flaps              int
-	upSince, heldUntil time.Duration
-	wasted             time.Duration // see FailOver
-}
-
-// ProbeDue returns the probe that is to be sent on the path.
-func (p *Path) ProbeDue() Probe { return p.health.probe }
-
-// ProbeSent records that the probe has been sent.
-func (p *Path) ProbeSent() { p.health.probe = NoProbe }
-
-// CheckAllPaths has the next tick check every path that has been used, and not only
-// the best, because something may be stuck on any of them.
-func (r *Route) CheckAllPaths() { r.watchAll = true }
-
-// RequestProbe makes a probe due at once on the best path, if there is one.
-func (r *Route) RequestProbe() {
-	if p := r.best; p != nil {
-		p.health.probe = PlainProbe
-		p.rail.m.owner.Ready(r)
-	}
-}
-
-// Alert makes this end check its own best path briskly, even if it has nothing
-// to send. A failover then costs one detection time, and not one for each end.
-func (r *Route) Alert() { r.alert = true }
-
-// SetUnsupervised says that no launcher ends a rank which has been given up. Even a path that
-// loses nothing is then probed, since the peer may have shut this rank out unheard.
+// SetUnsupervised says that no launcher ends a rank which has been given up. A peer that is
+// waited for is then probed even on a path that loses nothing, because it may have given
+// this rank up without this rank hearing of it.
 func (m *Manager) SetUnsupervised() { m.unsupervised = true }
 
-// TickStep returns what the time between two ticks counts for.
-func TickStep(elapsed time.Duration) time.Duration { return min(elapsed, maxStep) }
-
-// Silence returns for how long the peer has not answered, while that mattered.
-func (r *Route) Silence() time.Duration { return r.silent + r.short }
-
-// SilenceExcused reports whether no silence could be held against the peer just now.
-func (r *Route) SilenceExcused() bool { return r.MemoryExposed() || r.shortage() != nil }
-
-// TimeoutError returns the cause for giving up a peer that does not answer.
-func (r *Route) TimeoutError() error {
-	return fmt.Errorf("silent for %v: %w", r.paths[0].rail.m.cfg.PeerTimeout, r.NoPathError(errors.New("silent")))
-}
+// CheckAllPaths makes the next tick check every path that has carried a frame, and not only
+// the best. It is for when an unacknowledged frame may be stuck on any of them.
+func (r *Route) CheckAllPaths() { r.checkAll = true }
 
 // Answered reports whether the peer answered between the last two ticks.
 func (r *Route) Answered() bool {
-	return slices.ContainsFunc(r.paths, func(p *Path) bool { return p.heardBefore&roundTrip != 0 })
+	return slices.ContainsFunc(r.paths, func(p *Path) bool { return p.evidence.Answered() })
 }
 
-// Tick advances the health of every route by the time since the last tick. It
-// reports whether further ticks are needed even if nothing else happens.
+// Silence returns for how long the peer has not answered while the owner had an interest in it.
+func (r *Route) Silence() time.Duration { return r.peerSilence + r.shortageSilence }
+
+// SilenceExcused reports whether silence cannot time the peer out just now, because it can
+// reach this rank's memory, or because this rank lacks the resources to open a path.
+func (r *Route) SilenceExcused() bool { return r.MemoryExposed() || r.shortage() != nil }
+
+// TimeoutError returns the cause that Owner.PeerTimedOut would be given now.
+func (r *Route) TimeoutError() error {
+	return fmt.Errorf("silent for %v: %w", r.m.cfg.PeerTimeout, r.NoPathError(errSilent))
+}
+
+// TickStep returns what the time between two ticks counts for. A long gap counts for little,
+// because time in which this rank did not run is no evidence against a peer. An owner that
+// has timeouts of its own should count them in the same steps.
+func TickStep(elapsed time.Duration) time.Duration { return min(elapsed, maxStep) }
+
+// Tick judges the health of every route, given the time since the last tick. Poll first, so
+// that answers which have arrived are counted. It reports whether further ticks are needed
+// even if nothing else happens.
 func (m *Manager) Tick(elapsed time.Duration) (again bool) {
 	step := TickStep(elapsed)
 	m.now += step
 	for _, r := range m.used {
-		if m.tickRoute(r, step) {
-			again = true
-		}
+		again = m.tickRoute(r, step) || again
 	}
 	return again
 }
 
 func (m *Manager) tickRoute(r *Route, step time.Duration) (again bool) {
-	heard := m.gather(r)
+	heard := m.gatherEvidence(r)
 	interest := m.interest(r)
-	if r.vanished != nil && !r.condemned && !r.retired && m.owner.Interest(r) != Idle {
-		r.condemned = true
-		m.owner.PeerExited(r, r.vanished)
-	}
-	if heard&roundTrip != 0 || interest == Idle {
-		r.silent, r.short = 0, 0
-	} else {
-		m.countSilence(r, step)
-	}
+	m.checkPeer(r, interest, step)
 	for _, p := range r.memory {
-		m.watchCopies(p, step)
+		m.checkCopies(p, step)
 	}
+	active := interest != Idle || heard
 	for _, p := range r.paths {
-		again = m.tickJournal(p) || again
-		h := &p.health
-		inUse := p == r.best || p.load.bytes > 0 || r.watchAll && p.frames > 0
+		again = m.tickLog(p) || again
+		inUse := p == r.best || p.load.Busy() || r.checkAll && p.frames > 0
 		switch {
 		case r.retired:
 		case p.down != nil:
-			if interest != Idle || heard != 0 {
-				m.watchDown(p, step)
+			if active {
+				m.checkDownPath(p, step)
 			}
-		case interest != Idle && inUse && p.heardBefore&roundTrip == 0:
-			m.watchSilent(p, interest, step)
+		case interest != Idle && inUse && !p.evidence.Answered():
+			m.checkSilentPath(p, interest, step)
 		default:
-			h.silent = 0
-			h.unanswered = 0
-			h.outvoted = 0
-			h.probed = false
+			p.silence.End()
 		}
 	}
-	r.watchAll = false
-	return again || interest != Idle || heard != 0
+	r.checkAll = false
+	return again || active
 }
 
-func (m *Manager) countSilence(r *Route, step time.Duration) {
-	if cause := r.shortage(); cause != nil {
-		r.short += step
-		if r.short >= m.cfg.PeerTimeout {
-			r.silent, r.short = 0, 0
-			m.owner.OutOfResources(r, cause)
-		}
-		return
-	}
-	r.silent += step
-	if r.silent >= m.cfg.PeerTimeout && !r.condemned && !r.MemoryExposed() {
-		r.condemned = true
-		m.owner.PeerTimedOut(r, r.TimeoutError())
-	}
-}
-
-var errCopyStuck = errors.New("it answers, but a copy by remote memory does not end")
-
-// watchCopies resets a path whose peer answers, and whose copies by remote memory take far
-// longer than any network needs. They then end with an error, and frames do their work.
-// Where memory is shared, it is this rank that copies.
-func (m *Manager) watchCopies(p *Path, step time.Duration) {
-	const slowest = 1e6 // bytes a second
-	l := &p.load
-	if l.copies == 0 || p.SharesMemory() || p.route.Silence() >= m.cfg.PeerTimeout/4 {
-		return
-	}
-	l.copyWaited += step
-	if l.copyWaited.Seconds() > m.cfg.PeerTimeout.Seconds()/2+float64(l.bytes)/slowest {
-		p.health.wasted, l.copyWaited = l.copyWaited, 0
-		m.resetPath(p, errCopyStuck)
-	}
-}
-
-// gather starts a new period of evidence, and returns that of the last.
-func (m *Manager) gather(r *Route) (heard evidence) {
+// gatherEvidence ends the period of evidence on each path, and reports whether any was heard in it.
+func (m *Manager) gatherEvidence(r *Route) (heard bool) {
 	for _, p := range r.paths {
-		heard |= p.heard
-		p.heardBefore, p.heard = p.heard, 0
-		h := &p.health
-		h.everHeard = h.everHeard || p.heardBefore != 0
-		if p.heardBefore&roundTrip != 0 {
-			h.answeredAt = m.now
-			r.alert = r.alert && p != r.best
+		p.evidence.Tick(m.now)
+		heard = heard || p.evidence.Heard()
+		if p == r.best && p.evidence.Answered() {
+			r.alerted = false
 		}
-		if h.retrySend {
-			h.retrySend, p.full = false, false
-			m.owner.Ready(r)
-		}
+		p.allowRetry()
 	}
 	return heard
 }
 
+// interest returns the owner's interest in a peer, adjusted by what the manager knows.
 func (m *Manager) interest(r *Route) Interest {
 	if r.retired {
 		return Idle
 	}
 	interest := m.owner.Interest(r)
 	switch {
-	case interest == Waiting && r.alert:
+	case interest != Waiting:
+		return interest
+	case r.alerted:
 		return Sending
-	case interest == Waiting && !m.unsupervised && r.durable() && r.MemoryExposed():
-		return Idle // nothing can be lost, and its death will be proved
+	case !m.unsupervised && r.durable() && r.MemoryExposed():
+		return Idle // no frame can be lost, and the rail will prove the peer's death
 	}
-	return interest
+	return Waiting
 }
 
-// watchSilent probes a path that is in use and has not answered, and fails it
-// if it is the path that is silent and not the peer.
-func (m *Manager) watchSilent(p *Path, interest Interest, step time.Duration) {
-	h, r := &p.health, p.route
-	h.silent += step
-	interval := briskProbe
-	if interest == Waiting && h.everHeard {
-		interval = min(idleProbe, m.cfg.PeerTimeout/4)
+// durable reports whether the best path is open and cannot lose a frame.
+func (r *Route) durable() bool {
+	return r.best != nil && r.best.delivery == btl.Durable && r.best.opened()
+}
+
+// checkPeer tells the owner of a peer that it needs, and that has exited or stays silent.
+func (m *Manager) checkPeer(r *Route, interest Interest, step time.Duration) {
+	if r.exited != nil && !r.reportedDead && !r.retired && m.owner.Interest(r) != Idle {
+		r.reportedDead = true
+		m.owner.PeerExited(r, r.exited)
 	}
-	if h.probed {
-		h.unanswered += step
-	} else if h.silent < interval {
+	if interest == Idle || r.Answered() {
+		r.endSilence()
 		return
 	}
-	h.probed = true
-	// The longer the silence, the less the hurry.
-	interval = min(max(briskProbe, h.unanswered/8), maxRetry)
-	m.probe(p, PlainProbe, interval)
-	patience := doubtAfter
-	if p.delivery == btl.Durable && (p.opened() || p.full) {
-		// It loses nothing, so the peer is most likely just slow.
-		patience = min(idleProbe, m.cfg.PeerTimeout/4)
-	}
-	if h.unanswered < patience {
-		return
-	}
-	if h.unanswered >= m.cfg.PeerTimeout/2 && p.delivery != btl.Durable && r.MemoryExposed() {
-		// This silence will never fail the peer, so it must not be the connection's.
-		h.probed, h.unanswered = false, 0
-		m.resetPath(p, errors.New("silent"))
-		return
-	}
-	// One that flaps is better than one that is silent, but one that has not failed comes first.
-	desperate := p == r.best && (!p.hasSpare() || h.unanswered > patience+4*outvoteAfter)
-	outvoted := false
-	for _, other := range r.paths {
-		if other != p {
-			if o := &other.health; desperate && other.down != nil && o.heldUntil > m.now {
-				o.heldUntil, o.probeAt = m.now, m.now
-			}
-			m.probe(other, AlertProbe, interval)
-			since := m.now - other.health.answeredAt
-			outvoted = outvoted || since < h.unanswered && since <= 2*interval+outvoteAfter
+	if cause := r.shortage(); cause != nil {
+		r.shortageSilence += step
+		if r.shortageSilence >= m.cfg.PeerTimeout {
+			r.endSilence()
+			m.owner.OutOfResources(r, cause)
 		}
+		return
 	}
-	if !outvoted {
-		h.outvoted = 0
-	} else if h.outvoted += step; h.outvoted >= outvoteAfter {
-		h.probed, h.unanswered = false, 0
-		m.resetPath(p, errSilent)
+	r.peerSilence += step
+	if r.peerSilence >= m.cfg.PeerTimeout && !r.reportedDead && !r.MemoryExposed() {
+		r.reportedDead = true
+		m.owner.PeerTimedOut(r, r.TimeoutError())
 	}
 }
 
-func (m *Manager) watchDown(p *Path, step time.Duration) {
-	h := &p.health
-	h.probed, h.unanswered = false, 0
+func (r *Route) endSilence() {
+	r.peerSilence = 0
+	r.shortageSilence = 0
+}
+
+// checkCopies resets a path whose peer answers, but whose copies by remote memory take far
+// longer than any network needs. They then end with an error, and the owner can use frames
+// instead. A rail that shares memory is exempt, since there this rank does the copying itself.
+func (m *Manager) checkCopies(p *Path, step time.Duration) {
+	if !p.load.Copying() || p.SharesMemory() || p.route.Silence() >= m.cfg.PeerTimeout/4 {
+		return
+	}
+	waited, stuck := p.load.WaitForCopies(step, m.cfg.PeerTimeout/2)
+	if stuck {
+		p.backoff.Penalize(waited)
+		m.resetPath(p, errCopyStuck)
+	}
+}
+
+// checkSilentPath probes a path that is in use and has not answered. It fails the path if
+// the silence is the path's and not the peer's.
+func (m *Manager) checkSilentPath(p *Path, interest Interest, step time.Duration) {
+	unhurried := min(longGrace, m.cfg.PeerTimeout/4)
+	grace := shortGrace
+	if interest == Waiting && p.evidence.EverHeard() {
+		grace = unhurried // if the path has failed, the end that sends will notice
+	}
+	probing := p.silence.Extend(step, grace)
+	if !probing {
+		return
+	}
+	m.probe(p, PlainProbe, p.silence.ProbeInterval())
+
+	patience := askOthersAfter
+	if p.delivery == btl.Durable && (p.opened() || p.full) {
+		patience = unhurried // the path loses nothing, so the peer is most likely just slow
+	}
+	unanswered := p.silence.Unanswered()
+	if unanswered < patience {
+		return
+	}
+	if unanswered >= m.cfg.PeerTimeout/2 && p.delivery != btl.Durable && p.route.MemoryExposed() {
+		// This peer never times out, so a dead connection to it would be waited on for ever.
+		p.silence.StopProbing()
+		m.resetPath(p, errSilent)
+		return
+	}
+
+	// A path that flaps is better than one that is silent, but a spare that is up comes first.
+	release := p == p.route.best && (!p.hasSpare() || unanswered > patience+releaseOthersAfter)
+	outvoted := m.askOtherPaths(p, release)
+	failed := p.silence.Vote(step, outvoted)
+	if failed {
+		p.silence.StopProbing()
+		m.resetPath(p, errOutvoted)
+	}
+}
+
+// askOtherPaths probes the other paths to the peer of a silent one, and reports whether any
+// of them outvotes it. With release, those that are held down are probed too.
+func (m *Manager) askOtherPaths(silent *Path, release bool) (outvoted bool) {
+	for _, p := range silent.route.paths {
+		if p == silent {
+			continue
+		}
+		if release && p.down != nil && p.backoff.Held(m.now) {
+			p.backoff.ReleaseBy(m.now)
+		}
+		m.probe(p, AlertProbe, silent.silence.ProbeInterval())
+		outvoted = outvoted || silent.silence.IsOutvotedBy(p.evidence.SinceAnswer(m.now))
+	}
+	return outvoted
+}
+
+// checkDownPath redials a path that is down, and resets it if the new connection stays silent.
+func (m *Manager) checkDownPath(p *Path, step time.Duration) {
+	p.silence.StopProbing()
 	if p.rail.failed != nil {
 		return
 	}
-	if p.heardBefore != 0 || p.full { // a path that is opening will say how that ends
-		h.silent = 0
-	} else if h.silent += step; h.silent >= staleAfter {
-		m.resetPath(p, p.down)
+	if p.evidence.Heard() || p.full { // if it is still opening, its module will say how that ends
+		p.silence.Restart()
+	} else {
+		stale := p.silence.ExtendWhileDown(step)
+		if stale {
+			m.resetPath(p, p.down)
+		}
 	}
-	if m.now >= h.probeAt {
-		m.probeDown(p)
-	}
-}
-
-func (m *Manager) probeDown(p *Path) {
-	h := &p.health
-	h.probeAt = 0
-	m.probe(p, PlainProbe, min(TickInterval<<min(h.tries, 8), maxRetry))
-	h.tries++
-}
-
-// probe asks for a probe, unless one was asked for less than interval ago.
-func (m *Manager) probe(p *Path, kind Probe, interval time.Duration) {
-	if h := &p.health; m.now >= h.probeAt && p.rail.failed == nil {
-		h.probe = kind
-		h.probeAt = m.now + interval
-		m.owner.Ready(p.route)
-	}
+	m.redial(p)
 }

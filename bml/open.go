@@ -13,7 +13,8 @@ import (
 	"github.com/railyard-mpi/railyard/btl"
 )
 
-// Open opens the transports of cfg, and starts their modules.
+// Open opens the transports of cfg, and starts their modules. ctx bounds the call only.
+// The manager reaches no rank, not even its own, until AddPeers.
 func Open(ctx context.Context, cfg Config, owner Owner) (*Manager, error) {
 	if err := check(&cfg); err != nil {
 		return nil, err
@@ -25,22 +26,26 @@ func Open(ctx context.Context, cfg Config, owner Owner) (*Manager, error) {
 		cfg.PeerTimeout = DefaultPeerTimeout
 	}
 	m := &Manager{cfg: cfg, owner: owner, known: make([]identity, cfg.Size), routes: make([]*Route, cfg.Size)}
-	m.inbox.init(owner.Wake)
+	m.inbox.Init(owner.Wake)
 	for _, use := range cfg.Transports {
 		if err := guard("opening", func() error { return m.open(ctx, use) }); err != nil {
 			return nil, errors.Join(fmt.Errorf("transport %q: %w", use.Transport.Name, err), m.Close())
 		}
 	}
 	for _, r := range m.rails {
-		if err := guard("starting", func() error { r.start(); return nil }); err != nil {
+		err := guard("starting", func() error {
+			r.start()
+			return nil
+		})
+		if err != nil {
 			return nil, errors.Join(fmt.Errorf("transport %q: %w", r.transport.name, err), m.Close())
 		}
 	}
 	return m, nil
 }
 
-// guard makes an error of a transport's panic. It is for the start and the end
-// only: a panic in between leaves a module in a state that nobody knows.
+// guard turns a transport's panic into an error. It is only for opening and closing,
+// because a panic in between leaves a module in an unknown state.
 func guard(doing string, f func() error) (err error) {
 	defer func() {
 		if v := recover(); v != nil {
@@ -72,9 +77,8 @@ func check(cfg *Config) error {
 	return btl.Validate(declared...)
 }
 
-// open adds the rails of one transport. That it cannot work here is an error
-// only if it was named or the user can mend it, but that it breaks the contract
-// always is.
+// open adds the rails of one transport. A transport that cannot work here is left out, unless
+// it was named or the user can mend the cause. One that breaks the contract is always an error.
 func (m *Manager) open(ctx context.Context, use Use) error {
 	cfg, err := m.transportConfig(use)
 	if err != nil {
@@ -99,7 +103,7 @@ func (m *Manager) open(ctx context.Context, use Use) error {
 	}
 	for _, module := range modules {
 		if module != nil {
-			t.rails = append(t.rails, &rail{m: m, module: module, transport: t})
+			t.rails = append(t.rails, &rail{m: m, module: module, transport: t, reach: reach{size: m.cfg.Size}})
 		}
 	}
 	m.rails = append(m.rails, t.rails...)
@@ -118,7 +122,7 @@ func (m *Manager) open(ctx context.Context, use Use) error {
 }
 
 // admitOnlyConfidential closes all of a transport's modules if any lets its frames
-// be read. To keep the others would change which of them peers pair with.
+// be read. Keeping the others would change which of them the peers pair with.
 func admitOnlyConfidential(modules []btl.Module) error {
 	if slices.Contains(modules, nil) || !slices.ContainsFunc(modules, func(m btl.Module) bool { return !m.Info().Confidential }) {
 		return nil
@@ -129,6 +133,7 @@ func admitOnlyConfidential(modules []btl.Module) error {
 	return errors.New("it does not encrypt, and the job asks for TLS")
 }
 
+// transportConfig returns a transport's Config, with a key of its own derived from the job's secret.
 func (m *Manager) transportConfig(use Use) (*btl.Config, error) {
 	settings, err := btl.ParseSettings(use.Transport.Settings, use.Settings)
 	if err != nil {

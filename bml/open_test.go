@@ -25,11 +25,6 @@ func (m *idleModule) Memory() btl.Memory { return nil }
 func (m *idleModule) Start(btl.Sink)     {}
 func (m *idleModule) Close() error       { m.closed = true; return nil }
 
-// An idleOwner is never called.
-type idleOwner struct{ Owner }
-
-func (idleOwner) WrapSink(sink btl.Sink, _ []*Path) btl.Sink { return sink }
-
 func opening(name string, err error, modules ...btl.Module) Use {
 	return Use{Transport: btl.Transport{Name: name, Open: func(context.Context, *btl.Config) ([]btl.Module, error) { return modules, err }}}
 }
@@ -38,7 +33,7 @@ func TestTLSLeavesOutATransportWithAnyRailThatCanBeRead(t *testing.T) {
 	safe, sibling, readable := &idleModule{confidential: true}, &idleModule{confidential: true}, new(idleModule)
 	m, err := Open(t.Context(), Config{Size: 1, Secret: []byte("s"), TLS: true, Transports: []Use{
 		opening("safe", nil, safe), opening("mixed", nil, sibling, readable),
-	}}, idleOwner{})
+	}}, BaseOwner{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -54,7 +49,7 @@ func TestAFailureToOpenThatTheUserCanMendStopsTheStart(t *testing.T) {
 		"bad setting: x": fmt.Errorf("%w: x", btl.ErrSetting),
 		"rank 1 has run out of descriptors: raise ulimit -n": syscall.EMFILE,
 	} {
-		_, err := Open(t.Context(), Config{Rank: 1, Size: 2, Secret: []byte("s"), Transports: []Use{opening("a", cause)}}, idleOwner{})
+		_, err := Open(t.Context(), Config{Rank: 1, Size: 2, Secret: []byte("s"), Transports: []Use{opening("a", cause)}}, BaseOwner{})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -80,12 +75,29 @@ func TestAPluginThatPanicsOrDeclaresTheImpossibleIsNamedAndTheRestAreClosed(t *t
 		"neither frames":                    declaring(btl.Info{}),
 	} {
 		good := network("good", 1)
-		_, err := Open(t.Context(), Config{Size: 1, Secret: []byte("s"), Transports: []Use{using("good", good), bad}}, idleOwner{})
+		_, err := Open(t.Context(), Config{Size: 1, Secret: []byte("s"), Transports: []Use{using("good", good), bad}}, BaseOwner{})
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), `transport "bad"`) {
 			t.Errorf("got %v, want %q", err, want)
 		}
-		if bad.Transport.Open != nil && !good.closed {
+		if bad.Transport.Open != nil && good.closes != 1 {
 			t.Errorf("%s: the other module is left open", want)
+		}
+	}
+}
+
+func TestABadConfigIsRefusedWithWhatIsWrong(t *testing.T) {
+	for want, spoil := range map[string]func(*Config){
+		"ranks, not 0":            func(c *Config) { c.Size = 0 },
+		"no rank 2 in a job of 2": func(c *Config) { c.Rank = 2 },
+		"secret is empty":         func(c *Config) { c.Secret = nil },
+		"node name has 256 bytes": func(c *Config) { c.Node = strings.Repeat("n", 256) },
+		"33 transports":           func(c *Config) { c.Transports = make([]Use, 33) },
+		"is negative":             func(c *Config) { c.PeerTimeout = -1 },
+	} {
+		cfg := Config{Size: 2, Secret: []byte("s")}
+		spoil(&cfg)
+		if _, err := Open(t.Context(), cfg, BaseOwner{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }

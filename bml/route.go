@@ -6,51 +6,54 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/railyard-mpi/railyard/btl"
 )
 
-// A Route is the paths to one peer. Of those that are up, the ones with the
-// highest priority are active and the rest stand by.
+// A Route is the paths to one peer. Of those that are up, the ones with the highest
+// priority are active, and the rest stand by.
 type Route struct {
 	rank   int
 	best   *Path   // active[0], or nil while every path is down
 	active []*Path // by latency
 	paths  []*Path // all that carry frames, by priority and then latency
-	memory []*Path // all that have remote memory, by priority
+	memory []*Path // all that have remote memory, in the same order
+	m      *Manager
 
-	silent   time.Duration // since any path last answered
-	short    time.Duration // the same, while a shortage kept this rank from asking
-	alert    bool          // the peer doubts a path, so this end checks its own
-	retired  bool
-	watchAll bool // see CheckAllPaths
-	// vanished is proof that a peer has gone with which no frame had passed.
-	// Such a peer says no goodbye, so it has failed only if it is waited for.
-	vanished error
-	// condemned is set once the owner has been told of the peer's death.
-	condemned bool
+	// The time since any path last answered is split by who may be to blame.
+	peerSilence     time.Duration
+	shortageSilence time.Duration // while this rank lacked the resources to open a path
+
+	alerted  bool // see Alert
+	checkAll bool // see CheckAllPaths
+	retired  bool // see Retire
+	// exited is proof that a peer has gone with which no frame was ever exchanged. Such a
+	// peer says no goodbye, so it has failed only if the owner comes to wait for it.
+	exited error
+	// reportedDead is set once Tick has called PeerExited or PeerTimedOut.
+	reportedDead bool
 }
 
-// Limits are the thresholds for a peer's frames.
+// Limits are the sizes, in bytes, by which to cut up messages for a peer.
 type Limits struct {
-	// Payload is the longest payload that every path takes. Nothing longer is
-	// sent, because any frame may have to be sent again on a standby.
+	// Payload is the longest payload that every path takes. Send nothing longer, because
+	// any frame may have to be retransmitted on a standby.
 	Payload int
-	// Eager, Pipeline and Chunk are the wishes of the preferred rail.
+	// Eager, Pipeline and Chunk are the EagerLimit, PipelineLimit and ChunkSize in the
+	// [btl.Info] of the preferred rail. They are advice, and may exceed Payload.
 	Eager, Pipeline, Chunk int
 }
 
-// Route returns the route to a rank, or says why no rail reaches it.
+// Route returns the route to a rank, or says why no rail reaches it. It opens no
+// connection. It returns the same route until the rank is removed.
 func (m *Manager) Route(rank int) (*Route, error) {
+	if rank < 0 || rank >= len(m.known) || !m.known[rank].added {
+		return nil, fmt.Errorf("rank %d has not been added", rank)
+	}
 	if r := m.routes[rank]; r != nil {
 		return r, nil
 	}
-	if !m.known[rank].added {
-		return nil, fmt.Errorf("rank %d has not been added", rank)
-	}
 	r := m.plan(rank)
 	if len(r.paths) == 0 {
-		return nil, m.noPath(rank, nil)
+		return nil, r.NoPathError(nil)
 	}
 	for _, p := range slices.Concat(r.paths, r.memory) {
 		p.rail.paths[rank] = p
@@ -62,13 +65,13 @@ func (m *Manager) Route(rank int) (*Route, error) {
 
 // plan makes a route without putting it to use.
 func (m *Manager) plan(rank int) *Route {
-	r := &Route{rank: rank}
+	r := &Route{rank: rank, m: m}
 	for _, rail := range m.rails {
-		if !rail.reaches.Test(uint(rank)) {
+		if !rail.reach.has(rank) {
 			continue
 		}
 		p := newPath(r, rail)
-		if rail.info.MaxPayload > 0 {
+		if p.carriesFrames() {
 			r.paths = append(r.paths, p)
 		}
 		if rail.memory != nil {
@@ -102,63 +105,44 @@ func (r *Route) choose() {
 	}
 }
 
-// NoPathError says what became of each rail that might have reached the peer. trouble is that of
-// the paths which are up.
-func (r *Route) NoPathError(trouble error) error { return r.paths[0].rail.m.noPath(r.rank, trouble) }
-
-func (m *Manager) noPath(rank int, trouble error) error {
+// NoPathError returns an error that says, for each rail, why it does not get frames to the
+// peer. trouble is the reason to give for the paths that are up.
+func (r *Route) NoPathError(trouble error) error {
 	var tried []string
-	for _, s := range m.PathStates(rank) {
+	for _, s := range r.m.PathStates(r.rank) {
 		if s.Reason != nil {
 			tried = append(tried, s.Rail+": "+s.Reason.Error())
 		} else if s.Role != MemoryOnly {
 			tried = append(tried, fmt.Sprint(s.Rail, ": ", trouble))
 		}
 	}
-	return fmt.Errorf("no path to rank %d (node %s): %s", rank, m.Node(rank), strings.Join(tried, "; "))
+	return fmt.Errorf("no path to rank %d (node %s): %s", r.rank, r.m.Node(r.rank), strings.Join(tried, "; "))
 }
 
 // Rank returns the peer's rank.
 func (r *Route) Rank() int { return r.rank }
 
-// Best returns the path for small frames, or nil while every path is down.
+// Best returns the active path with the least latency, or nil while every path is down. It
+// changes when a path fails or heals, so ask again for each frame.
 func (r *Route) Best() *Path { return r.best }
 
-// Paths returns every path that carries frames, up or down.
+// Paths returns every path that carries frames, up or down, the preferred first. The caller
+// must not change the slice.
 func (r *Route) Paths() []*Path { return r.paths }
 
-// Limits returns the route's thresholds, which never change.
+// Limits returns the route's limits, which never change.
 func (r *Route) Limits() Limits {
 	first := &r.paths[0].rail.info
-	l := Limits{first.MaxPayload, first.EagerLimit, first.PipelineLimit, first.ChunkSize}
+	l := Limits{Payload: first.MaxPayload, Eager: first.EagerLimit, Pipeline: first.PipelineLimit, Chunk: first.ChunkSize}
 	for _, p := range r.paths {
 		l.Payload = min(l.Payload, p.rail.info.MaxPayload)
 	}
 	return l
 }
 
-// inContact reports whether a frame has ever passed, in either direction.
+// inContact reports whether a frame has ever been exchanged, in either direction.
 func (r *Route) inContact() bool { return slices.ContainsFunc(r.paths, (*Path).opened) }
 
-// MemoryExposed reports whether the peer can reach this rank's memory, and so may be
-// given up only on proof. A path that is down has been fenced.
-func (r *Route) MemoryExposed() bool {
-	shares := func(p *Path) bool {
-		return p.rail.info.SharesMemory && p.down == nil && (p.opened() || p.rail.info.MaxPayload == 0 && r.inContact())
-	}
-	return slices.ContainsFunc(r.paths, shares) || slices.ContainsFunc(r.memory, shares)
-}
-
-// CanShareMemory reports whether any of the route's rails could let the peer reach this rank's memory.
-func (r *Route) CanShareMemory() bool {
-	return slices.ContainsFunc(r.paths, (*Path).SharesMemory) || slices.ContainsFunc(r.memory, (*Path).SharesMemory)
-}
-
 // Retire says that the peer has said goodbye. Its paths are no longer probed,
-// and their failure is no news.
+// and their failure is not reported.
 func (r *Route) Retire() { r.retired = true }
-
-// durable reports whether the best path is open and cannot lose a frame.
-func (r *Route) durable() bool {
-	return r.best != nil && r.best.delivery == btl.Durable && r.best.opened()
-}

@@ -52,3 +52,12 @@ func TestARemovedPeerIsNotHeardAndItsSuccessorStartsAfresh(t *testing.T) {
 		t.Error("the old route is in use")
 	}
 }
+
+func TestThereIsNoRouteToARankOutsideTheJob(t *testing.T) {
+	s := tell(t, network("a", 1))
+	for _, rank := range []int{-1, 3} {
+		if _, err := s.Route(rank); err == nil {
+			t.Errorf("there is a route to rank %d", rank)
+		}
+	}
+}

@@ -19,6 +19,7 @@ var shortages = [...]shortage{
 	{syscall.ENOBUFS, "network buffers", "raise the limits in net.core and net.ipv4.neigh"},
 }
 
+// shortageIn returns the shortage that caused err, or nil.
 func shortageIn(err error) *shortage {
 	for i := range shortages {
 		if errors.Is(err, shortages[i].errno) {
@@ -28,8 +29,8 @@ func shortageIn(err error) *shortage {
 	return nil
 }
 
-// withRemedy says whose fault a shortage is, since it would otherwise pass for the
-// peer's or the network's.
+// withRemedy adds to an error that comes of a shortage which rank has run out, and what to
+// try. The user would otherwise suspect the peer or the network.
 func (m *Manager) withRemedy(err error) error {
 	if s := shortageIn(err); s != nil {
 		return fmt.Errorf("%w (rank %d has run out of %s: %s)", err, m.cfg.Rank, s.what, s.remedy)
@@ -37,8 +38,8 @@ func (m *Manager) withRemedy(err error) error {
 	return err
 }
 
-// shortage returns the failure of a path that this rank could not open for want of
-// something, or nil. The peer's silence then says nothing of the peer.
+// shortage returns the failure of a path that is down because of a shortage, or nil.
+// While there is one, the peer's silence is not held against it.
 func (r *Route) shortage() error {
 	for _, p := range r.paths {
 		if p.down != nil && shortageIn(p.down) != nil {

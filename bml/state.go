@@ -23,7 +23,8 @@ type RailState struct {
 	Info btl.Info
 	// Failed is why the rail has been taken out of use.
 	Failed error
-	// Refused counts the strangers that it has turned away.
+	// Refused counts the strangers that it has turned away: those that could not prove that
+	// they belong to the job.
 	Refused uint64
 }
 
@@ -64,12 +65,26 @@ func (m *Manager) Transports() []TransportState {
 	for i, t := range m.transports {
 		states[i] = TransportState{Name: t.name, Summary: t.summary, Err: t.err}
 		for _, r := range t.rails {
-			info := r.info
-			info.Notes = slices.Clone(info.Notes)
-			states[i].Rails = append(states[i].Rails, RailState{Name: r.name, Info: info, Failed: r.failed, Refused: r.refused.Load()})
+			states[i].Rails = append(states[i].Rails, r.state())
 		}
 	}
 	return states
+}
+
+// Rails describes the rails of all transports, in the same order. A rail's index never
+// changes, and is also its place in PathStates, Traffic and the reachability bitmaps.
+func (m *Manager) Rails() []RailState {
+	states := make([]RailState, len(m.rails))
+	for i, r := range m.rails {
+		states[i] = r.state()
+	}
+	return states
+}
+
+func (r *rail) state() RailState {
+	info := r.info
+	info.Notes = slices.Clone(info.Notes)
+	return RailState{Name: r.name, Info: info, Failed: r.failed, Refused: r.refused.Load()}
 }
 
 // Dump returns the lines of each module's Dump, after the name of its rail.
@@ -93,7 +108,7 @@ func (m *Manager) PathStates(rank int) []PathState {
 	for _, r := range m.rails {
 		i := slices.IndexFunc(all, func(p *Path) bool { return p.rail == r })
 		if i < 0 {
-			states = append(states, PathState{Rail: r.name, Reason: r.whyNot(rank)})
+			states = append(states, PathState{Rail: r.name, Reason: r.reach.whyNot(rank)})
 			continue
 		}
 		p := all[i]
@@ -106,7 +121,7 @@ func (p *Path) role() Role {
 	switch {
 	case p.down != nil:
 		return Down
-	case p.rail.info.MaxPayload == 0:
+	case !p.carriesFrames():
 		return MemoryOnly
 	case slices.Contains(p.route.active, p):
 		return Active

@@ -1,7 +1,9 @@
 package bml
 
 import (
+	"bytes"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"testing"
@@ -20,9 +22,11 @@ type story struct {
 	interest Interest // in rank 1; there is none in rank 2
 	stopped  bool     // rank 1 answers nothing
 	told     []string // what the owner has been told since it last looked
-	lost     int
+	lost     int      // calls of FramesLost
+	ready    int      // calls of Ready
 	frames   int
 	woken    chan struct{}
+	logText  bytes.Buffer // what has been logged since the test last looked
 }
 
 // A link is a fake module, which is the only one of its transport.
@@ -30,24 +34,43 @@ type link struct {
 	btl.Base
 	name       string
 	info       btl.Info
+	memory     btl.Memory
 	sink       btl.Sink
-	refuses    error // why it reaches nobody
-	mute, deaf bool  // it drops what rank 0 sends, or what rank 1 does
-	sent       int
-	resets     int
-	closed     bool
+	refuses    error      // why it reaches nobody
+	mute, deaf bool       // it drops what rank 0 sends, or what rank 1 does
+	result     btl.Result // of Send
+	err        error      // of Send
+	busy       bool       // Poll and Arm find work
+
+	sent, resets, flushes, polls, closes int
+	quiesced                             bool
 }
 
 func network(name string, priority int) *link {
 	return &link{name: name, info: btl.Info{Priority: priority, Delivery: btl.Sound, Polled: true, MaxPayload: 1 << 16}}
 }
 
-func (l *link) Info() btl.Info   { return l.info }
-func (l *link) Card() []byte     { return []byte(l.name) }
-func (l *link) Start(s btl.Sink) { l.sink = s }
-func (l *link) RemovePeer(int)   {}
-func (l *link) Reset(int)        { l.resets++ }
-func (l *link) Close() error     { l.closed = true; return nil }
+func (l *link) Info() btl.Info     { return l.info }
+func (l *link) Card() []byte       { return []byte(l.name) }
+func (l *link) Start(s btl.Sink)   { l.sink = s }
+func (l *link) RemovePeer(int)     {}
+func (l *link) Reset(int)          { l.resets++ }
+func (l *link) Flush()             { l.flushes++ }
+func (l *link) Arm() bool          { return l.busy }
+func (l *link) Quiesce()           { l.quiesced = true }
+func (l *link) Resume()            { l.quiesced = false }
+func (l *link) Dump() []string     { return []string{fmt.Sprint(l.sent, " sent")} }
+func (l *link) Memory() btl.Memory { return l.memory }
+
+func (l *link) Poll() bool {
+	l.polls++
+	return l.busy
+}
+
+func (l *link) Close() error {
+	l.closes++
+	return nil
+}
 
 func (l *link) AddPeers(peers []btl.Peer) (reach btl.Reach) {
 	for i := range peers {
@@ -58,7 +81,7 @@ func (l *link) AddPeers(peers []btl.Peer) (reach btl.Reach) {
 
 func (l *link) Send(int, *btl.Frame) (btl.Result, error) {
 	l.sent++
-	return btl.Copied, nil
+	return l.result, l.err
 }
 
 func using(name string, modules ...btl.Module) Use { return opening(name, nil, modules...) }
@@ -70,15 +93,26 @@ func tell(t *testing.T, links ...*link) *story {
 	t.Helper()
 	s := &story{t: t, links: make(map[string]*link), woken: make(chan struct{}, 1)}
 	cfg := Config{Size: 3, Secret: []byte("s"), PeerTimeout: storyTimeout}
+	cfg.Logger = slog.New(slog.NewTextHandler(&s.logText, &slog.HandlerOptions{ReplaceAttr: brief}))
 	for _, l := range links {
-		s.links[l.name], cfg.Transports = l, append(cfg.Transports, using(l.name, l))
+		s.links[l.name] = l
+		cfg.Transports = append(cfg.Transports, using(l.name, l))
 	}
 	var err error
-	if s.Manager, err = Open(t.Context(), cfg, (*storyOwner)(s)); err != nil {
+	s.Manager, err = Open(t.Context(), cfg, (*storyOwner)(s))
+	if err != nil {
 		t.Fatal(err)
 	}
 	s.AddPeers([]Card{cardOf(1, "b", links...), cardOf(2, "c", links[0])})
 	return s
+}
+
+// brief leaves out of a log line what no story asks about.
+func brief(_ []string, a slog.Attr) slog.Attr {
+	if slices.Contains([]string{slog.TimeKey, slog.LevelKey, "peer", "reason"}, a.Key) {
+		return slog.Attr{}
+	}
+	return a
 }
 
 func cardOf(rank int, node string, links ...*link) Card {
@@ -119,6 +153,7 @@ func (s *story) pass(d time.Duration) {
 	}
 }
 
+// fail has a link report an error of the given scope.
 func (s *story) fail(name string, rank int, scope btl.Scope) {
 	s.links[name].sink.Fail(rank, &btl.Error{Scope: scope, Err: fmt.Errorf("scope %d", scope)})
 	s.Poll()
@@ -131,6 +166,19 @@ func (s *story) owner(want ...string) {
 		s.t.Fatalf("at %v the owner has been told %q, want %q", s.now, s.told, want)
 	}
 	s.told = nil
+}
+
+// logged requires that just these lines have been logged since the test last looked.
+func (s *story) logged(want ...string) {
+	s.t.Helper()
+	var got []string
+	for line := range strings.Lines(s.logText.String()) {
+		got = append(got, strings.NewReplacer("msg=", "", `"`, "", "\n", "").Replace(line))
+	}
+	if !slices.Equal(got, want) {
+		s.t.Fatalf("at %v the log has %q, want %q", s.now, got, want)
+	}
+	s.logText.Reset()
 }
 
 // roles requires each rail's role for a rank, in the order of the links.
@@ -147,20 +195,20 @@ func (s *story) roles(rank int, want string) {
 
 type storyOwner story
 
-func (o *storyOwner) Frame(*Path, []byte, []byte)   { o.frames++ }
-func (*storyOwner) Place(*Path, []byte, int) []byte { return nil }
-func (*storyOwner) Placing(*Path, []byte, int, int) {}
-func (*storyOwner) Placed(*Path, []byte, int)       {}
-func (o *storyOwner) Done(btl.Token, error)         { o.told = append(o.told, "done") }
-func (*storyOwner) Ready(*Route)                    {}
-func (o *storyOwner) FramesLost(*Path)              { o.lost++ }
-func (o *storyOwner) Event(e Event)                 { o.told = append(o.told, fmt.Sprint(e.Kind, " ", e.Rail)) }
+func (o *storyOwner) Frame(*Path, []byte, []byte)            { o.frames++ }
+func (*storyOwner) Place(_ *Path, _ []byte, size int) []byte { return make([]byte, size) }
+func (o *storyOwner) Placing(p *Path, _ []byte, _, _ int)    { o.tellOf(p.route, "placing") }
+func (o *storyOwner) Placed(p *Path, _ []byte, _ int)        { o.tellOf(p.route, "placed") }
+func (o *storyOwner) Done(btl.Token, error)                  { o.told = append(o.told, "done") }
+func (o *storyOwner) Ready(*Route)                           { o.ready++ }
+func (o *storyOwner) FramesLost(*Path)                       { o.lost++ }
+func (o *storyOwner) Event(e Event)                          { o.told = append(o.told, fmt.Sprint(e.Kind, " ", e.Rail)) }
 
-func (*storyOwner) SendFailed(*Path) {}
+func (o *storyOwner) SendFailed(p *Path) { o.told = append(o.told, "send failed "+p.Rail()) }
 
-func (o *storyOwner) PeerExited(r *Route, _ error)     { o.tellOf(r, "dead, proof true") }
-func (o *storyOwner) PeerTimedOut(r *Route, _ error)   { o.tellOf(r, "dead, proof false") }
-func (o *storyOwner) OutOfResources(r *Route, _ error) { o.tellOf(r, "out of this rank's reach") }
+func (o *storyOwner) PeerExited(r *Route, _ error)     { o.tellOf(r, "exited") }
+func (o *storyOwner) PeerTimedOut(r *Route, _ error)   { o.tellOf(r, "timed out") }
+func (o *storyOwner) OutOfResources(r *Route, _ error) { o.tellOf(r, "out of resources") }
 
 func (o *storyOwner) tellOf(r *Route, news string) {
 	o.told = append(o.told, fmt.Sprint("rank ", r.Rank(), " ", news))

@@ -1,107 +1,40 @@
 package bml
 
 import (
-	"math"
 	"time"
+
+	"github.com/railyard-mpi/railyard/bml/internal/stripe"
 )
 
-const (
-	// speedMemory is roughly the busy time over which a speed is averaged.
-	speedMemory = 200 * time.Millisecond
-	// guessWeight is the busy time that a first guess counts for.
-	guessWeight = 100 * time.Microsecond
-	// remeasureAfter is how long a path is passed over for being slow before
-	// it gets a chunk to prove itself with.
-	remeasureAfter = time.Second
-)
-
-// load is the bulk data in flight on a path, and how fast it has been landing.
-type load struct {
-	bytes int
-	since time.Duration // when the path last became busy or landed a chunk
-	// landed bytes took busy seconds. Both fade together.
-	landed, busy float64
-	// copies counts the Gets and Puts among it, and copyWaited the time since one ended.
-	copies     int
-	copyWaited time.Duration
-}
-
-func (l *load) init(speed float64) {
-	l.busy = guessWeight.Seconds()
-	l.landed = speed * l.busy
-}
-
-// finish returns the seconds in which the path would land n more bytes.
-func (l *load) finish(n int) float64 { return float64(l.bytes+n) * l.busy / l.landed }
-
-// Striped reports whether bulk data has more than one path to take. Its chunks
-// must then be acknowledged promptly, which is how speeds are measured.
+// Striped reports whether chunks have more than one path to take. They must then be
+// acknowledged promptly, because that is how the speed of each path is measured.
 func (r *Route) Striped() bool { return len(r.active) > 1 }
 
-// BulkPath returns the path for a chunk of the given size, or nil if it is better
-// to wait for Owner.Ready or for a chunk to land. backlog counts all the bytes
-// that wait to be sent, the chunk's among them.
+// BulkPath returns the active path for a chunk of a long message, or nil if it is better to
+// wait for Owner.Ready or for an ack. backlog counts all the bytes that wait to be sent,
+// including the chunk. now is read from any clock of the owner's that never goes back.
 //
-// Whichever path has room pulls the chunk, unless it is so slow that the others
-// would be done with the whole backlog first.
+// The chunk goes to the path with room that would deliver it soonest, unless that path is so
+// slow that a full one would deliver the whole backlog first.
 func (r *Route) BulkPath(size, backlog int, now time.Duration) *Path {
-	var choice *Path
-	soonest, others := math.Inf(1), math.Inf(1)
-	for _, p := range r.active {
-		l := &p.load
-		switch {
-		case p.full:
-			if l.bytes > 0 {
-				others = min(others, l.finish(backlog))
-			}
-		case l.bytes == 0 && now-l.since > remeasureAfter:
-			l.init(l.landed / l.busy)
-			return p
-		case l.finish(size) < soonest:
-			choice, soonest = p, l.finish(size)
-		}
-	}
-	if soonest > others {
-		return nil
-	}
-	return choice
+	state := func(p *Path) (*stripe.Load, bool) { return &p.load, p.full }
+	return stripe.Choose(r.active, state, size, backlog, now)
 }
 
-// ChunkSent records that size bytes of bulk data are in flight on the path. It
-// is then probed until they have landed or been written off.
-func (p *Path) ChunkSent(size int, now time.Duration) {
-	if p.load.bytes == 0 {
-		p.load.since = now
-	}
-	p.load.bytes += size
-}
+// ChunkSent records that the path has accepted a chunk. The path's health is checked until
+// ChunkAcked or ChunkAbandoned, one of which must follow with the same size.
+func (p *Path) ChunkSent(size int, now time.Duration) { p.load.Sent(size, now) }
 
-// ChunkAcked records that bulk data has been acknowledged.
-func (p *Path) ChunkAcked(size int, now time.Duration) {
-	l := &p.load
-	l.bytes -= size
-	l.landed += float64(size)
-	l.busy += (now - l.since).Seconds()
-	l.since = now
-	if excess := l.busy / speedMemory.Seconds(); excess > 1 {
-		l.landed = l.landed / excess
-		l.busy = l.busy / excess
-	}
-}
+// ChunkAcked records that a chunk has been acknowledged, and updates the path's speed.
+func (p *Path) ChunkAcked(size int, now time.Duration) { p.load.Acked(size, now) }
 
-// ChunkAbandoned records that bulk data is no longer in flight, and says nothing of
-// the path's speed.
-func (p *Path) ChunkAbandoned(size int) { p.load.bytes -= size }
+// ChunkAbandoned records that a chunk is no longer waited for, because it was lost or its
+// transfer has ended.
+func (p *Path) ChunkAbandoned(size int) { p.load.Abandoned(size) }
 
-// CopyStarted is ChunkSent for a Get or a Put.
-func (p *Path) CopyStarted(size int, now time.Duration) {
-	p.ChunkSent(size, now)
-	p.load.copies++
-}
+// CopyStarted records that a Get or a Put has started on the path's remote memory. If it
+// never ends though the peer answers, the path is reset, which makes it end with an error.
+func (p *Path) CopyStarted(size int, now time.Duration) { p.load.CopyStarted(size, now) }
 
-// CopyEnded records that it is over, whatever came of it.
-func (p *Path) CopyEnded(size int) {
-	p.ChunkAbandoned(size)
-	p.load.copies = p.load.copies - 1
-	p.load.copyWaited = 0
-}
+// CopyEnded records that a Get or a Put is over, whether or not it succeeded.
+func (p *Path) CopyEnded(size int) { p.load.CopyEnded(size) }

@@ -37,11 +37,12 @@ func (t Traffic) String() string {
 	return fmt.Sprintf("%s: %s; sent %d frames, %d bytes; %d resends", t.Rail, state, t.FramesSent, t.BytesSent, t.Resends)
 }
 
-// Traffic describes each rail. Its cost follows the peers in use.
+// Traffic describes each rail. It takes time in proportion to the peers in use, not to
+// the size of the job.
 func (m *Manager) Traffic() []Traffic {
 	all := make([]Traffic, len(m.rails))
 	for i, r := range m.rails {
-		t := Traffic{Rail: r.name, Reason: r.failed, FramesSent: r.past.frames, BytesSent: r.past.bytes, Resends: r.resends}
+		t := Traffic{Rail: r.name, Reason: r.failed, FramesSent: r.removed.frames, BytesSent: r.removed.bytes, Resends: r.retransmits}
 		for _, route := range m.used {
 			if p := r.paths[route.rank]; p != nil {
 				p.addTo(&t)
@@ -68,5 +69,6 @@ func (p *Path) addTo(t *Traffic) {
 	}
 }
 
-// CountRetransmit counts a frame or a chunk that the path took, and that must be sent again.
-func (p *Path) CountRetransmit() { p.rail.resends++ }
+// CountRetransmit counts a frame or a chunk that the path accepted and may have lost. It
+// only adds to [Traffic.Resends].
+func (p *Path) CountRetransmit() { p.rail.retransmits++ }

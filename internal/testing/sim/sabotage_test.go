@@ -27,10 +27,10 @@ var sabotages = map[string]map[string]sabotage{
 	"TestRandomPrograms": safety,
 	"TestUnderALastingFault": {
 		"JudgingByProgress":      {"pml/headway.go", "		visit(h, f)\n", "", stuck},
-		"LeavingABarrenPath":     {"bml/failover.go", "		p.health.wasted = max(cost, holdDown)\n		p.Reset(why)\n", "", "nothing has been delivered|declared dead|given up"},
+		"LeavingABarrenPath":     {"bml/failover.go", "		p.backoff.Penalize(max(wasted, health.MinHoldDown))\n		p.Reset(why)\n", "", "nothing has been delivered|declared dead|given up"},
 		"TimeoutOfABarrenPeer":   {"pml/headway.go", "case h.waited >= timeout:", "case false:", stuck},
-		"EndOfAStuckCopy":        {"bml/health.go", "m.watchCopies(p, step)", "_ = p", stuck},
-		"SummaryOfAFlappingPath": {"bml/journal.go", "case j.lines < freshLines:\n		j.lines,", "case true:\n		j.lines,", "lines were logged"},
+		"EndOfAStuckCopy":        {"bml/health.go", "m.checkCopies(p, step)", "_ = p", stuck},
+		"SummaryOfAFlappingPath": {"bml/internal/flap/flap.go", "if l.lines < freeLines {", "if true {", "lines were logged"},
 	},
 	"TestWithNoLauncherEveryRank": {
 		"Watch":                  {"pml/watch.go", "if w.on || e.closer.begun {", "if true {", "broken promise|declared dead|" + stuck},

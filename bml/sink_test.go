@@ -5,6 +5,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/railyard-mpi/railyard/bml/internal/inbox"
 	"github.com/railyard-mpi/railyard/btl"
 )
 
@@ -18,7 +19,7 @@ func TestAnEventDrivenModuleIsHeldBackButCanAlwaysHandBackALoan(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, sink := eventDriven(t)
 		go func() {
-			for payload, i := make([]byte, inboxLimit/8), 0; i < 30; i++ {
+			for payload, i := make([]byte, inbox.Limit/8), 0; i < 30; i++ {
 				sink.Frame(1, []byte{1}, payload)
 			}
 		}()
@@ -58,5 +59,30 @@ func TestWhatWasQueuedOfOneIncarnationIsNotTakenForTheNext(t *testing.T) {
 	s.owner("done")
 	if s.frames != 0 {
 		t.Errorf("%d frames were handed up", s.frames)
+	}
+}
+
+func TestAPayloadIsPlacedOnlyForARankThatTheRailReaches(t *testing.T) {
+	a := network("a", 1)
+	s := tell(t, a)
+	for rank, want := range []int{0, 5} {
+		if got := len(a.sink.Place(rank, nil, 5)); got != want {
+			t.Errorf("rank %d got a place of %d bytes", rank, got)
+		}
+		a.sink.Placing(rank, nil, 5, 1)
+		a.sink.Placed(rank, nil, 5)
+	}
+	s.owner("rank 1 placing", "rank 1 placed")
+}
+
+func TestAFloodOfStrangersIsCountedButSeldomLogged(t *testing.T) {
+	a := network("a", 1)
+	s := tell(t, a)
+	for range 7 {
+		a.sink.Refused(errTest)
+	}
+	s.logged("stranger refused rail=a total=1", "stranger refused rail=a total=2", "stranger refused rail=a total=4")
+	if n := s.Rails()[0].Refused; n != 7 {
+		t.Errorf("%d were counted", n)
 	}
 }
