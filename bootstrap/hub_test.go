@@ -203,6 +203,9 @@ func TestNoRankIsReplacedOnceOneHasLeft(t *testing.T) {
 	all[2].dies()
 	hear(all[:1], "left 1.0", "ended 2.0 rank 2 lost its connection to rank 0; it cannot be replayed: rank 1 had left")
 	wantError(t, all[0].Close(t.Context()), "did not run to its end")
+	if err := all[0].Close(t.Context()); err != nil {
+		t.Errorf("a second Close: %v", err)
+	}
 }
 
 func TestLeavingWhileARankIsDownEndsTheJob(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 // durable directory, and lets go of that. A later call does nothing. mpi.Main and
 // mpi.RunLocal call it for a program that returns nil with a checkpoint still to flush.
 func (m *Manager) Close(ctx context.Context) error {
-	err := m.call("ckpt.Close", func() error {
+	err := m.call("Close", func() error {
 		defer m.free()
 		m.replay.endTrail()
 		if m.replay == nil {

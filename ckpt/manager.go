@@ -52,7 +52,7 @@ type Manager struct {
 // Shrink. It makes the directory if need be, and fails with store.ErrLocked if
 // another live job is using it. It also fails if the directory cannot be written to.
 func Open(ctx context.Context, c *mpi.Comm, cfg Config) (*Manager, error) {
-	const op = "ckpt.Open"
+	const op = "Open"
 	if !c.Internal().Live() {
 		return nil, failed(c, op, invalidf("the communicator is nil, or has been freed"))
 	}

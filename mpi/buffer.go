@@ -56,7 +56,7 @@ func Alloc[T any](c *Comm, n int) ([]T, error) {
 	}
 	memory, err := c.rt.engine.Alloc(n * int(t.Size))
 	if err != nil {
-		return nil, err
+		return nil, renamed(err, "Alloc")
 	}
 	return layout.Slice[T](memory, n), nil
 }
@@ -72,5 +72,5 @@ func Free[T any](c *Comm, buf []T) error {
 	if len(memory) == 0 {
 		return nil
 	}
-	return c.rt.engine.Free(memory)
+	return renamed(c.rt.engine.Free(memory), "Free")
 }

@@ -75,7 +75,7 @@ func Ibsend[T any](c *Comm, buf []T, dest, tag int) Request {
 func (c *Comm) bsend(op string, memory []byte, l pml.Layout, dest, tag int) error {
 	if dest == ProcNull {
 		_, _, err := c.p.Isend(nil, l, dest, tag, pml.Standard).Test()
-		return err
+		return renamed(err, op)
 	}
 	buffer, size := &c.rt.buffered, int64(len(memory))+BsendOverhead
 	if !c.reserve(size) {
@@ -92,7 +92,7 @@ func (c *Comm) bsend(op string, memory []byte, l pml.Layout, dest, tag int) erro
 	if _, done, err := r.Test(); done {
 		held.release()
 		buffer.used.Sub(size)
-		return err
+		return renamed(err, op)
 	}
 	r.Then(func(pml.Status, error) {
 		held.release()
@@ -102,7 +102,7 @@ func (c *Comm) bsend(op string, memory []byte, l pml.Layout, dest, tag int) erro
 	return nil
 }
 
-// reserve takes room in the send buffer. A replay finds it if the first life did.
+// reserve takes room in the send buffer. A replay finds it if the first incarnation did.
 func (c *Comm) reserve(size int64) bool {
 	buffer, full := &c.rt.buffered, uint64(0)
 	if !buffer.reserve(size) {

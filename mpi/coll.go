@@ -1,8 +1,6 @@
 package mpi
 
 import (
-	"errors"
-
 	"go.uber.org/atomic"
 
 	"github.com/railyard-mpi/railyard/internal/collective"
@@ -105,14 +103,6 @@ func checkBlocks[T any](c *Comm, name, buffer string, blocks [][]T, own int) err
 // cannot know of, so that they have gone ahead with the collective.
 func (c *Comm) abandon(err error) error {
 	c.p.Revoke()
-	return err
-}
-
-// renamed reports the error of a step as that of the whole operation.
-func renamed(err error, name string) error {
-	if e, ok := errors.AsType[*Error](err); ok {
-		return &Error{Op: name, Rank: e.Rank, Peer: e.Peer, Tag: e.Tag, Err: e.Err}
-	}
 	return err
 }
 

@@ -12,5 +12,5 @@ func Discard(c *Comm, source, tag int) error {
 	if !c.live() {
 		return c.errorf("Discard", source, tag, c.whyUnusable())
 	}
-	return c.p.Discard(source, tag)
+	return renamed(c.p.Discard(source, tag), "Discard")
 }

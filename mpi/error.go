@@ -9,6 +9,11 @@ import (
 
 // An Error tells which operation failed, on which rank, and with which peer
 // and tag. Test for its cause with errors.Is.
+//
+// Its Op is the name of the function or method that the program called, such as
+// "Send" or "Close". A wait passes on the error of its request, which names the call
+// that started it. Once a message or an access is under way, that is the call of
+// package pml which carries it, such as "Isend" for [Issend].
 type Error = pml.Error
 
 // The causes of an [Error]. An ended context gives the context's own error.
@@ -57,6 +62,24 @@ var (
 // errorf gives err the context of an operation on c, which may be nil.
 func (c *Comm) errorf(op string, peer, tag int, err error) error {
 	return &Error{Op: op, Rank: c.Rank(), Peer: peer, Tag: tag, Err: err}
+}
+
+// renamed reports the error of a step, which may be nil, as that of the whole call.
+func renamed(err error, op string) error {
+	if err == nil { // so that success costs no call
+		return nil
+	}
+	return withOp(err, op)
+}
+
+func withOp(err error, op string) error {
+	e, ok := errors.AsType[*Error](err)
+	if !ok {
+		return err
+	}
+	whole := *e
+	whole.Op = op
+	return &whole
 }
 
 // invalid reports a bad argument to an operation that has no peer.

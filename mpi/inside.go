@@ -50,9 +50,9 @@ func (in insideRuntime) Stopping()                                { in.rt.holdSI
 func (in insideRuntime) Futile(is bool)                           { in.rt.futile(is) }
 func (in insideRuntime) GiveUp(why error)                         { in.rt.giveUp(why) }
 
-func (in insideRuntime) Leave(ctx context.Context) error {
+func (in insideRuntime) Leave(ctx context.Context) []error {
 	flush := !in.rt.closing.Load()
-	return errors.Join(in.rt.leaveManagers(ctx, flush), in.rt.Close(ctx))
+	return splitErrors(errors.Join(in.rt.leaveManagers(ctx, flush), in.rt.Close(ctx)))
 }
 
 func (in insideRuntime) Comms() []*Comm { return in.rt.replay.live() }

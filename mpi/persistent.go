@@ -49,7 +49,7 @@ func (c *Comm) persistent(what inside.Persistent) *Persistent {
 		inner = c.p.RecvInit(what.Buf, what.Layout, what.Peer, what.Tag)
 	case inside.Bsend:
 		p.begin = func() pml.Request {
-			return c.rt.engine.Completed(c.bsend("Ibsend", what.Buf, what.Layout, what.Peer, what.Tag))
+			return c.rt.engine.Completed(c.bsend("Start", what.Buf, what.Layout, what.Peer, what.Tag))
 		}
 	}
 	c.rt.persistents.add(p)
@@ -79,10 +79,11 @@ func RecvInit[T any](c *Comm, buf []T, source, tag int) *Persistent {
 // Start begins the operation. It fails with ErrInvalid if p is active or freed.
 func (p *Persistent) Start() error {
 	begin, err := p.reserve()
-	if err == nil {
-		p.release(begin)
+	if err != nil {
+		return renamed(err, "Start")
 	}
-	return err
+	p.release(begin)
+	return nil
 }
 
 // StartAll starts the requests in order: all of them, or after an error none.
@@ -92,7 +93,7 @@ func StartAll(ps ...*Persistent) error {
 			for _, reserved := range ps[:i] {
 				reserved.release(nil)
 			}
-			return err
+			return renamed(err, "StartAll")
 		}
 	}
 	for _, p := range ps {

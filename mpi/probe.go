@@ -30,7 +30,7 @@ func Probe[T any](ctx context.Context, c *Comm, source, tag int) (Status, error)
 		return noMessage(), c.refusal("Probe", t, source, tag)
 	}
 	s, err := c.p.Probe(ctx, source, tag)
-	return probed(s, t), err
+	return probed(s, t), renamed(err, "Probe")
 }
 
 // Iprobe is [Probe] without waiting. It reports whether there is a message.
@@ -40,7 +40,7 @@ func Iprobe[T any](c *Comm, source, tag int) (Status, bool, error) {
 		return noMessage(), false, c.refusal("Iprobe", t, source, tag)
 	}
 	s, found, err := c.p.Iprobe(source, tag)
-	return probed(s, t), found, err
+	return probed(s, t), found, renamed(err, "Iprobe")
 }
 
 // A Message is one that a matched probe has taken out of everyone else's
@@ -56,7 +56,7 @@ func Mprobe[T any](ctx context.Context, c *Comm, source, tag int) (Message[T], S
 		return Message[T]{}, noMessage(), c.refusal("Mprobe", t, source, tag)
 	}
 	m, s, err := c.p.Claim(ctx, source, tag)
-	return Message[T]{m}, probed(s, t), err
+	return Message[T]{m}, probed(s, t), renamed(err, "Mprobe")
 }
 
 // Improbe is [Mprobe] without waiting. It reports whether there is a message.
@@ -66,12 +66,15 @@ func Improbe[T any](c *Comm, source, tag int) (Message[T], Status, bool, error) 
 		return Message[T]{}, noMessage(), false, c.refusal("Improbe", t, source, tag)
 	}
 	m, s, found, err := c.p.Iclaim(source, tag)
-	return Message[T]{m}, probed(s, t), found, err
+	return Message[T]{m}, probed(s, t), found, renamed(err, "Improbe")
 }
 
 // Recv receives m into buf. The match has committed it, so the end of ctx does
 // not withdraw it.
-func (m Message[T]) Recv(ctx context.Context, buf []T) (Status, error) { return m.Irecv(buf).Wait(ctx) }
+func (m Message[T]) Recv(ctx context.Context, buf []T) (Status, error) {
+	status, err := m.Irecv(buf).Wait(ctx)
+	return status, renamed(err, "Recv")
+}
 
 // Irecv starts to receive m into buf.
 func (m Message[T]) Irecv(buf []T) Request {

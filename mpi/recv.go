@@ -64,15 +64,15 @@ func RecvSlice[T any](ctx context.Context, c *Comm, source, tag int) ([]T, Statu
 	if !c.accepts(t) {
 		return nil, noMessage(), c.refusal("RecvSlice", t, source, tag)
 	}
-	return recvNew[T](ctx, c, wireLayout(t), source, tag)
+	return recvNew[T](ctx, "RecvSlice", c, wireLayout(t), source, tag)
 }
 
 // recvNew claims a message and only then allocates. One that cannot be
 // received is consumed into no room at all.
-func recvNew[T any](ctx context.Context, c *Comm, l pml.Layout, source, tag int) ([]T, Status, error) {
+func recvNew[T any](ctx context.Context, op string, c *Comm, l pml.Layout, source, tag int) ([]T, Status, error) {
 	m, s, err := c.p.Claim(ctx, source, tag)
 	if err != nil {
-		return nil, statusOf(s), err
+		return nil, statusOf(s), renamed(err, op)
 	}
 	var (
 		buf     []T
@@ -84,10 +84,10 @@ func recvNew[T any](ctx context.Context, c *Comm, l pml.Layout, source, tag int)
 	}
 	s, err = m.Irecv(layout.Bytes(buf), l).Wait(ctx)
 	if refused != nil && errors.Is(err, ErrTruncated) {
-		err = c.errorf("recv", s.Source, s.Tag, fmt.Errorf("%w to nothing: %w", ErrTruncated, refused))
+		err = c.errorf(op, s.Source, s.Tag, fmt.Errorf("%w to nothing: %w", ErrTruncated, refused))
 	}
 	if err != nil {
-		return nil, statusOf(s), err
+		return nil, statusOf(s), renamed(err, op)
 	}
 	return buf, statusOf(s), nil
 }
@@ -110,7 +110,7 @@ func Sendrecv[S, R any](ctx context.Context, c *Comm, send []S, dest, sendTag in
 		return noMessage(), c.errorf("Sendrecv", dest, sendTag, invalidf("the buffers overlap; use SendrecvReplace"))
 	}
 	s, err := c.p.Sendrecv(ctx, out, wireLayout(st), dest, sendTag, in, wireLayout(rt), source, recvTag)
-	return statusOf(s), err
+	return statusOf(s), renamed(err, "Sendrecv")
 }
 
 // SendrecvReplace is [Sendrecv] with one buffer, whose contents are sent and
@@ -129,5 +129,5 @@ func SendrecvReplace[T any](ctx context.Context, c *Comm, buf []T, dest, sendTag
 	defer out.release()
 	copy(out.bytes, in)
 	s, err := c.p.Sendrecv(ctx, out.bytes, wireLayout(t), dest, sendTag, in, wireLayout(t), source, recvTag)
-	return statusOf(s), err
+	return statusOf(s), renamed(err, "SendrecvReplace")
 }

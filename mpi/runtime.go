@@ -134,6 +134,9 @@ func (rt *Runtime) closeAfterRun(ctx context.Context) error {
 
 // splitErrors undoes errors.Join.
 func splitErrors(err error) []error {
+	if err == nil {
+		return nil
+	}
 	joined, ok := err.(interface{ Unwrap() []error })
 	if !ok {
 		return []error{err}

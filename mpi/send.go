@@ -29,13 +29,13 @@ func Ssend[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
 	if !c.accepts(t) {
 		return c.refusal("Ssend", t, dest, tag)
 	}
-	return c.p.Send(ctx, layout.Bytes(buf), wireLayout(t), dest, tag, pml.Synchronous)
+	return renamed(c.p.Send(ctx, layout.Bytes(buf), wireLayout(t), dest, tag, pml.Synchronous), "Ssend")
 }
 
 // Rsend is MPI's ready send, whose caller knows that the receive is posted. It
 // is the same as [Send], so nothing goes wrong if it is not.
 func Rsend[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
-	return Send(ctx, c, buf, dest, tag)
+	return renamed(Send(ctx, c, buf, dest, tag), "Rsend")
 }
 
 // Isend starts a [Send]. buf must not change until the request has been waited on.
@@ -60,4 +60,9 @@ func Issend[T any](c *Comm, buf []T, dest, tag int) Request {
 }
 
 // Irsend starts an [Rsend]. It is the same as [Isend].
-func Irsend[T any](c *Comm, buf []T, dest, tag int) Request { return Isend(c, buf, dest, tag) }
+func Irsend[T any](c *Comm, buf []T, dest, tag int) Request {
+	if t := layout.Of[T](); !c.accepts(t) {
+		return failedRequest(c.refusal("Irsend", t, dest, tag))
+	}
+	return Isend(c, buf, dest, tag)
+}

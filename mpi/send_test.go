@@ -11,6 +11,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/mpi/mpitest"
+	"github.com/railyard-mpi/railyard/pml"
 )
 
 // rendezvousLength is more elements than any rail sends unasked.
@@ -401,4 +402,23 @@ func TestHotCallsAllocateNothing(t *testing.T) {
 			t.Errorf("%s: %v allocations in a round", name, n)
 		}
 	}
+}
+
+func TestOnlyTheFirstCloseReportsWhatWasLeft(t *testing.T) {
+	rt, err := mpi.Init(t.Context(), mpi.WithEnv(nil), mpi.WithTransports("self"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	expectCause(t, mpi.Send(t.Context(), rt.World(), []byte{1}, 0, 0), nil)
+	expectCause(t, rt.Close(t.Context()), mpi.ErrUnfinished)
+	expectCause(t, rt.Close(t.Context()), nil)
+}
+
+func TestTheEngineCarriesTheRuntimesMessages(t *testing.T) {
+	world := soleRank(t)
+	sent := world.Runtime().Engine().World().Send(t.Context(), []byte("below"), pml.Layout{}, 0, 7, pml.Standard)
+	expectCause(t, sent, nil)
+	got, _, err := mpi.RecvSlice[byte](t.Context(), world, 0, 7)
+	expectCause(t, err, nil)
+	expectEqual(t, string(got), "below")
 }

@@ -49,7 +49,7 @@ func SendValue[T any](ctx context.Context, c *Comm, v T, dest, tag int) error {
 	if err != nil {
 		return c.errorf("SendValue", dest, tag, unencodable(err))
 	}
-	return c.p.Send(ctx, data, valueLayout[T](), dest, tag, pml.Standard)
+	return renamed(c.p.Send(ctx, data, valueLayout[T](), dest, tag, pml.Standard), "SendValue")
 }
 
 // RecvValue receives a message from [SendValue]. Its status counts 1, or 0 from
@@ -66,7 +66,7 @@ func RecvValue[T any](ctx context.Context, c *Comm, source, tag int) (T, Status,
 	if err := value.Check[T](); err != nil {
 		return zero, noMessage(), c.errorf("RecvValue", source, tag, invalidf("%w", err))
 	}
-	data, status, err := recvNew[byte](ctx, c, valueLayout[T](), source, tag)
+	data, status, err := recvNew[byte](ctx, "RecvValue", c, valueLayout[T](), source, tag)
 	status.Count = 0
 	if err != nil || status.Source == ProcNull {
 		return zero, status, err

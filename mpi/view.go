@@ -134,7 +134,7 @@ func SendView[T any](ctx context.Context, c *Comm, v View[T], dest, tag int) err
 		return err
 	}
 	defer t.release()
-	return c.p.Send(ctx, t.bytes, t.layout, dest, tag, pml.Standard)
+	return renamed(c.p.Send(ctx, t.bytes, t.layout, dest, tag, pml.Standard), "SendView")
 }
 
 // IsendView is [Isend] for a view.
@@ -159,7 +159,7 @@ func RecvView[T any](ctx context.Context, c *Comm, v View[T], source, tag int) (
 	}
 	s, err := c.p.Recv(ctx, t.bytes, t.layout, source, tag)
 	v.arrive(t, s, err)
-	return statusOf(s), err
+	return statusOf(s), renamed(err, "RecvView")
 }
 
 // IrecvView starts a [RecvView].

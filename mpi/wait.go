@@ -91,7 +91,7 @@ func waitAll(ctx context.Context, statuses []Status, reqs []Request) error {
 func WaitAllOrError(ctx context.Context, reqs ...Request) (int, error) {
 	i, err := pml.WaitAllOrError(ctx, layout.Unwrap[pml.Request](reqs))
 	if i < 0 {
-		return Undefined, err
+		return Undefined, renamed(err, "WaitAllOrError")
 	}
 	return i, err
 }
@@ -137,7 +137,7 @@ func blame(ended, err error) error {
 func WaitAny(ctx context.Context, reqs ...Request) (int, Status, error) {
 	i, err := waitReady(ctx, reqs)
 	if err != nil || i < 0 {
-		return Undefined, noMessage(), err
+		return Undefined, noMessage(), renamed(err, "WaitAny")
 	}
 	status, err := reqs[i].Wait(ctx)
 	return i, status, err
@@ -156,7 +156,7 @@ type Completion struct {
 // is ctx's, and like [WaitAny] it withdraws nothing.
 func WaitSome(ctx context.Context, reqs ...Request) ([]Completion, error) {
 	if _, err := waitReady(ctx, reqs); err != nil {
-		return nil, err
+		return nil, renamed(err, "WaitSome")
 	}
 	return slices.Collect(completed(reqs)), nil
 }

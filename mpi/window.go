@@ -156,7 +156,7 @@ func (w *Window[T]) Attach(buf []T) (Region, error) {
 	}
 	number, err := w.p.Attach(layout.Bytes(buf))
 	if err != nil {
-		return Region{}, err
+		return Region{}, renamed(err, "Attach")
 	}
 	return Region{w.name, number, int64(w.comm.Rank()), int64(len(buf))}, nil
 }
@@ -175,7 +175,7 @@ func (w *Window[T]) Detach(ctx context.Context, r Region) error {
 	if !w.owns(r) || r.Rank() != w.comm.Rank() {
 		return w.comm.invalid(name, "the region is not one that this rank has attached to this window")
 	}
-	return w.p.Detach(ctx, r.number)
+	return renamed(w.p.Detach(ctx, r.number), name)
 }
 
 // Flush completes the nonblocking accesses to a rank that this rank has started,
@@ -189,7 +189,12 @@ func (w *Window[T]) Flush(ctx context.Context, rank int) error {
 }
 
 // FlushAll is [Window.Flush] for every rank.
-func (w *Window[T]) FlushAll(ctx context.Context) error { return w.Flush(ctx, AnySource) }
+func (w *Window[T]) FlushAll(ctx context.Context) error {
+	if err := w.usable("FlushAll"); err != nil {
+		return err
+	}
+	return w.p.Flush(ctx, AnySource)
+}
 
 // Fence is [Window.FlushAll] and then a barrier: whatever any rank did before it,
 // by an access or in its own memory, comes before whatever any rank does after
@@ -219,8 +224,9 @@ func (w *Window[T]) Free(ctx context.Context) error {
 		return w.usable("Free")
 	}
 	err := w.fence(ctx, "Free")
-	if removed := w.p.Remove(ctx); err == nil {
-		err = removed
+	removed := w.p.Remove(ctx)
+	if err == nil {
+		err = renamed(removed, "Free")
 	}
 	_ = w.comm.Free() // it fails only if the program has freed it, as the fence has said
 	return err

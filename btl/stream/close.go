@@ -10,6 +10,10 @@ const (
 )
 
 func (m *module) Close() error {
+	if m.closed {
+		return nil
+	}
+	m.closed = true
 	m.connector.close()
 	m.linger()
 	for _, l := range m.links {

@@ -75,6 +75,11 @@ func (d *driven) Reset(rank int) {
 }
 
 func (d *driven) Close() error {
+	select {
+	case <-d.closed:
+		return nil
+	default:
+	}
 	close(d.closed)
 	d.driver.Wait()
 	return d.inner.Close()

@@ -35,6 +35,8 @@ type module struct {
 	intake      intake
 	shelf       shelf
 	pumps       sync.WaitGroup
+
+	closed bool
 }
 
 func open(job *btl.Config, cfg Config) (*module, error) {

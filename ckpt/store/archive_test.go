@@ -103,7 +103,7 @@ func TestPruneCountsOnlyWholeCheckpoints(t *testing.T) {
 	if err != nil || c.ID != 3 || len(c.Skipped) != 1 {
 		t.Fatalf("opened %+v, %v", c, err)
 	}
-	if err := errors.Join(checkFiles(t.Context(), c, 0), c.Close(t.Context())); err != nil {
+	if err := errors.Join(checkFiles(t.Context(), c, 0), c.Close(t.Context()), c.Close(t.Context())); err != nil { // a second Close does nothing
 		t.Error(err)
 	}
 }

@@ -97,6 +97,9 @@ func (j job) try(f func(proc) error) []error {
 			s, err := Open(ctx, member{post, rank}, cfg)
 			if err == nil {
 				err = errors.Join(f(proc{s, ctx}), s.Close(ctx))
+				if again := s.Close(ctx); again != nil {
+					j.t.Errorf("a second Close: %v", again)
+				}
 			}
 			errs[rank] = err
 		})

@@ -18,7 +18,7 @@ func (g *Group) Allreduce(ctx context.Context, send, recv []byte, e Element, com
 
 // Iallreduce starts an Allreduce.
 func (g *Group) Iallreduce(send, recv []byte, e Element, combine Combine) pml.Request {
-	return g.start(newHeader(Allreduce, 0, len(send)), e.Signature, func(ctx context.Context) error {
+	return g.start("Iallreduce", newHeader(Allreduce, 0, len(send)), e.Signature, func(ctx context.Context) error {
 		g.call.reduceWith(e.Op, g.call.rank)
 		return g.call.allreduce(ctx, send, recv, e.Size, combine)
 	})

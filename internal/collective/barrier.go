@@ -17,7 +17,7 @@ func (g *Group) Barrier(ctx context.Context, k Kind) error {
 
 // Ibarrier starts a barrier.
 func (g *Group) Ibarrier() pml.Request {
-	return g.start(newHeader(Barrier, 0, 0), 0, g.call.barrier)
+	return g.start("Ibarrier", newHeader(Barrier, 0, 0), 0, g.call.barrier)
 }
 
 // barrier disseminates: after the round with distance d, a rank has heard from

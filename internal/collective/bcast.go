@@ -16,7 +16,7 @@ func (g *Group) Bcast(ctx context.Context, buf []byte, signature uint32, root in
 
 // Ibcast starts a Bcast.
 func (g *Group) Ibcast(buf []byte, signature uint32, root int) pml.Request {
-	return g.start(newHeader(Bcast, root, len(buf)), signature, func(ctx context.Context) error {
+	return g.start("Ibcast", newHeader(Bcast, root, len(buf)), signature, func(ctx context.Context) error {
 		return g.call.bcast(ctx, buf, root)
 	})
 }

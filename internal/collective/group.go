@@ -147,17 +147,20 @@ func (g *Group) enterReduction(ctx context.Context, h header, e Element) error {
 	return nil
 }
 
-// start starts a nonblocking collective.
-func (g *Group) start(h header, signature uint32, run func(context.Context) error) pml.Request {
+// start starts a nonblocking collective, whose errors name op.
+func (g *Group) start(op string, h header, signature uint32, run func(context.Context) error) pml.Request {
 	t, err := g.take(h, false)
 	if err != nil {
-		return pml.Failed(err)
+		return pml.Failed(g.describe(op, err))
 	}
 	return replayer.Go(g.comm, func(ctx context.Context) (pml.Status, error) {
 		g.turns.await(ctx, g.sched, t, g.comm.Revoke)
 		err := g.begin(ctx, t, signature)
 		if err == nil {
 			err = g.leave(run(ctx))
+		}
+		if err != nil {
+			err = g.describe(op, err)
 		}
 		return pml.Status{Source: pml.ProcNull, Tag: pml.AnyTag}, err
 	})

@@ -54,8 +54,9 @@ type Runtime[C, P any] interface {
 	// GiveUp ends a job that cannot go on by replay. Under mpi.Main it does not return.
 	GiveUp(why error)
 	// Leave does what mpi.Main does when a rank's function has returned nil, and
-	// returns the whole of Close's error. It returns nil if Close has been called.
-	Leave(ctx context.Context) error
+	// returns each of the errors that Main would report or warn of. It returns none if
+	// Close has been called.
+	Leave(ctx context.Context) []error
 
 	// Comms lists the live communicators under replay, and otherwise none.
 	Comms() []C

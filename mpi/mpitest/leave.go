@@ -14,27 +14,14 @@ import (
 // to report theirs, and it does not pass for an expected death.
 func (j *job) leave(ctx context.Context, world *mpi.Comm) string {
 	var problems []string
-	for _, err := range split(world.Runtime().Internal().Leave(ctx)) {
+	for _, err := range world.Runtime().Internal().Leave(ctx) {
 		// Whether a message reached a rank before it died is a matter of chance.
 		lostToDeath := len(j.doomed) > 0 && errors.Is(err, mpi.ErrUnfinished) && errors.Is(err, mpi.ErrPeerFailed)
-		if err != nil && !lostToDeath {
+		if !lostToDeath {
 			problems = append(problems, withoutRank(err, world))
 		}
 	}
 	return strings.Join(problems, "\n")
-}
-
-// split undoes errors.Join.
-func split(err error) []error {
-	joined, ok := err.(interface{ Unwrap() []error })
-	if !ok {
-		return []error{err}
-	}
-	var parts []error
-	for _, part := range joined.Unwrap() {
-		parts = append(parts, split(part)...)
-	}
-	return parts
 }
 
 // withoutRank returns the text of a rank's error for a report that names the rank itself.

@@ -229,6 +229,9 @@ func (m *module) tick() (sleep time.Duration, open bool) {
 }
 
 func (m *module) Close() error {
+	if m.closed { // only Close writes it
+		return nil
+	}
 	m.call(func() { m.closed, m.held = true, hold{} })
 	if m.sink != nil {
 		m.changed.Ring()

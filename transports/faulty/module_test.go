@@ -3,6 +3,7 @@ package faulty_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 	"testing"
 	"time"
@@ -94,7 +95,9 @@ func stream(t *testing.T, plan faulty.Plan, polled bool, count int) (got [][]byt
 			for busy := true; busy; {
 				busy = e.step()
 			}
-			e.module.Close()
+			if err := errors.Join(e.module.Close(), e.module.Close()); err != nil { // the second does nothing
+				t.Error(err)
+			}
 		})
 	}
 	if err := loop.Run(time.Hour, 1e6); err != nil {

@@ -51,6 +51,8 @@ type module struct {
 	regions map[wire.RegionID]*region
 	stuck   []*fabric.Registration // that the provider would not close
 	spare   []*transfer
+
+	closed bool
 }
 
 // A slot is a staging buffer.
@@ -179,6 +181,10 @@ func (m *module) endAll(why error) {
 }
 
 func (m *module) Close() error {
+	if m.closed {
+		return nil
+	}
+	m.closed = true
 	m.alarm.close()
 	m.endAll(errClosed)
 	for id := range m.regions {

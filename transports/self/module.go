@@ -25,6 +25,8 @@ type module struct {
 	spare   batch
 	regions regions
 	copies  []transfer // those that wait for Poll
+
+	closed bool
 }
 
 type path struct {
@@ -115,6 +117,10 @@ func (m *module) Poll() (worked bool) {
 func (m *module) Arm() bool { return len(m.copies) > 0 || m.mailbox.arm(m.sink) }
 
 func (m *module) Close() error {
+	if m.closed {
+		return nil
+	}
+	m.closed = true
 	m.regions.close()
 	for _, stranger := range m.mailbox.close() {
 		_, _ = stranger.mailbox.post(letter{from: m, closed: true}, nil, nil) // it may have closed first

@@ -1,6 +1,7 @@
 package self
 
 import (
+	"errors"
 	"slices"
 	"testing"
 
@@ -101,7 +102,7 @@ func TestAFrameForARankThatHasNotAddedItsSenderIsNotLost(t *testing.T) {
 func TestWhoeverWaitsForRoomHearsOfAClose(t *testing.T) {
 	a, b := strangers(t)
 	a.send(b, "early")
-	if err := b.module.Close(); err != nil {
+	if err := errors.Join(b.module.Close(), b.module.Close()); err != nil { // the second does nothing
 		t.Fatal(err)
 	}
 	a.module.Poll()

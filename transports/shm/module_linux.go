@@ -36,6 +36,8 @@ type module struct {
 	cfg   *btl.Config
 	home  *home
 	peers map[int]*peer
+
+	closed bool
 }
 
 // A peer is a rank from AddPeers until RemovePeer.
@@ -211,6 +213,10 @@ func (m *module) ended(l *link) {
 // Close waits for the pieces that living peers are writing into this rank's
 // memory at that moment. Nothing else can make it wait.
 func (m *module) Close() error {
+	if m.closed {
+		return nil
+	}
+	m.closed = true
 	m.inbox.header.Closed.Store(1)
 	for _, p := range slices.Clone(m.copying) {
 		m.abandon(p, errClosed)

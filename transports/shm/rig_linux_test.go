@@ -2,6 +2,7 @@ package shm
 
 import (
 	"bytes"
+	"errors"
 	"log/slog"
 	"math/rand/v2"
 	"runtime"
@@ -94,7 +95,7 @@ func newRank(t *testing.T, number, size int, options ...option) *rank {
 func (r *rank) close() {
 	if !r.closed {
 		r.closed = true
-		if err := r.Close(); err != nil {
+		if err := errors.Join(r.Close(), r.Close()); err != nil { // the second does nothing
 			r.t.Error(err)
 		}
 	}

@@ -27,6 +27,8 @@ type module struct {
 	cache    *cache
 	peers    map[int]*peer
 	watchers sync.WaitGroup
+
+	closed bool
 }
 
 func (m *module) Info() btl.Info {
@@ -100,6 +102,10 @@ func (m *module) Dump() (lines []string) {
 }
 
 func (m *module) Close() error {
+	if m.closed {
+		return nil
+	}
+	m.closed = true
 	for rank := range m.peers {
 		m.RemovePeer(rank)
 	}

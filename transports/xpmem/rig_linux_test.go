@@ -93,6 +93,7 @@ func (e *end) close() {
 	if !e.closed {
 		e.closed = true
 		must(e.t, e.Close())
+		must(e.t, e.Close()) // a second does nothing
 	}
 }
 

@@ -187,6 +187,9 @@ func (r *Rank) Stop() {
 	if err := r.Close(); err != nil {
 		r.job.T.Error(err)
 	}
+	if err := r.Close(); err != nil {
+		r.job.T.Errorf("a second Close: %v", err)
+	}
 }
 
 // Exchange sends frames of many sizes and kinds each way between ranks 0 and 1,
