@@ -106,7 +106,7 @@ func twice(rank int, one, other string) error {
 // turnAway spends a moment on telling guests why the job cannot start.
 func (s *rootSource) turnAway(why error) {
 	s.gathering.refuse(why)
-	ctx, allTold := context.WithTimeout(s.life, partingTimeout)
+	ctx, allTold := context.WithTimeout(s.active, partingTimeout)
 	defer allTold()
 	var told atomic.Int64
 	stop := s.receive(ctx, func() {
@@ -151,7 +151,7 @@ func (s *rootSource) accept(host func(context.Context, *handshake.Request), brok
 	var serving sync.WaitGroup
 	serving.Go(func() {
 		err := acceptor.Serve(open, s.listener)
-		if s.life.Err() == nil && err != nil { // else release closed the listener
+		if s.active.Err() == nil && err != nil { // else release closed the listener
 			broken(err)
 		}
 	})

@@ -57,9 +57,9 @@ type rootSource struct {
 	mark      uint64 // tells its own call from that of another rank 0
 
 	// begun is set by exchange, or by an abort that comes first.
-	begun atomic.Bool
-	life  context.Context // ends with Abort or Close
-	end   context.CancelCauseFunc
+	begun  atomic.Bool
+	active context.Context // ends with Abort or Close
+	end    context.CancelCauseFunc
 }
 
 func joinRoot(ctx context.Context, e environment) (Bootstrap, error) {
@@ -119,7 +119,7 @@ func newRootSource(job Job, address string) *rootSource {
 	if job.Rank == 0 {
 		s.gathering, s.mark = newGathering(job.Size), rand.Uint64()
 	}
-	s.life, s.end = context.WithCancelCause(context.Background())
+	s.active, s.end = context.WithCancelCause(context.Background())
 	return s
 }
 
@@ -138,7 +138,7 @@ func (s *rootSource) exchange(ctx context.Context, card []byte) (err error) {
 	defer release()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	defer context.AfterFunc(s.life, func() { cancel(context.Cause(s.life)) })()
+	defer context.AfterFunc(s.active, func() { cancel(context.Cause(s.active)) })()
 	switch {
 	case s.job.Size == 1:
 		s.cards = [][]byte{card}
@@ -186,7 +186,7 @@ func (s *rootSource) givingUp(ctx context.Context) error {
 	switch cause := context.Cause(ctx); {
 	case errors.Is(cause, context.DeadlineExceeded):
 		return explained{fmt.Sprintf("rank %d timed out", s.job.Rank), cause}
-	case errors.Is(cause, context.Cause(s.life)):
+	case errors.Is(cause, context.Cause(s.active)):
 		return fmt.Errorf("rank %d %w", s.job.Rank, cause)
 	default:
 		return explained{fmt.Sprintf("rank %d stopped waiting (%v)", s.job.Rank, cause), ctx.Err()}

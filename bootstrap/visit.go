@@ -54,7 +54,7 @@ func (s *rootSource) explain(ctx context.Context, err error) error {
 
 // excuse spends a moment on telling the root why this rank will not come.
 func (s *rootSource) excuse(why error) {
-	ctx, cancel := context.WithTimeout(s.life, partingTimeout)
+	ctx, cancel := context.WithTimeout(s.active, partingTimeout)
 	defer cancel()
 	if conn, err := s.reach(ctx); err == nil {
 		defer conn.Close()

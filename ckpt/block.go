@@ -59,7 +59,8 @@ func (b *Block) check(elementSize uint32) error {
 // A box is the cells from low up to high, in the coordinates of a global array.
 type box struct{ low, high []int }
 
-// grown returns the block with the ghost cells of the sides that take reports.
+// grown returns the block's box, with the ghost cells of each side for which take is true.
+// atEdge says whether that side lies on the edge of the array.
 func (b *Block) grown(take func(atEdge bool) bool) box {
 	x := box{slices.Clone(b.Offset), slices.Clone(b.Offset)}
 	for d, ghost := range b.Ghost {
@@ -77,11 +78,11 @@ func (b *Block) grown(take func(atEdge bool) bool) box {
 // interior is the cells that the block owns.
 func (b *Block) interior() box { return b.grown(func(bool) bool { return false }) }
 
-// frame is all the cells that its slice holds.
-func (b *Block) frame() box { return b.grown(func(bool) bool { return true }) }
+// withGhosts is all the cells that its slice holds.
+func (b *Block) withGhosts() box { return b.grown(func(bool) bool { return true }) }
 
-// domain is its own cells, and the ghost cells that lie beyond the array's edges.
-func (b *Block) domain() box { return b.grown(func(atEdge bool) bool { return atEdge }) }
+// withOuterGhosts is its own cells, and the ghost cells that lie beyond the array's edges.
+func (b *Block) withOuterGhosts() box { return b.grown(func(atEdge bool) bool { return atEdge }) }
 
 func (x box) volume() int {
 	n := 1

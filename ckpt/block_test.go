@@ -57,12 +57,12 @@ func TestBlocksRestoreOntoOtherRanks(t *testing.T) {
 	} {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			cfg := fresh(t)
-			live(t, cfg, product(c.from), func(r *rank) {
+			runJob(t, cfg, product(c.from), func(r *rank) {
 				b := blockOf(r.me, c.global, c.from, 2)
 				cells := cellsOf(b, func(place int, owned bool) int { return map[bool]int{true: place, false: -1}[owned] })
 				must(r.ProtectBlock("cells", &cells, b), r.ProtectShared("step", new(3)), r.ProtectShared("names", &[]string{"a"}), r.Save(r.ctx))
 			})
-			live(t, cfg, product(c.to), func(r *rank) {
+			runJob(t, cfg, product(c.to), func(r *rank) {
 				var cells []int
 				var names []string
 				b, step := blockOf(r.me, c.global, c.to, 1), 0
@@ -87,7 +87,7 @@ func TestWhatIsTiedToItsRankIsNotRedistributed(t *testing.T) {
 	} {
 		t.Run(text, func(t *testing.T) {
 			cfg := fresh(t)
-			live(t, cfg, 2, func(r *rank) {
+			runJob(t, cfg, 2, func(r *rank) {
 				b := blockOf(r.me, []int{4}, []int{2}, 0)
 				if c.block != nil {
 					b = c.block(r.me)
@@ -97,7 +97,7 @@ func TestWhatIsTiedToItsRankIsNotRedistributed(t *testing.T) {
 				must(r.ProtectBlock("cells", new(make([]int, b.Size[0])), b), r.Save(r.ctx))
 				r.interrupt()
 			})
-			live(t, cfg, 1, func(r *rank) {
+			runJob(t, cfg, 1, func(r *rank) {
 				must(r.ProtectBlock("cells", new([]int), whole(4)))
 				r.cannotRestore(ckpt.ErrMismatch, text)
 			})
@@ -106,7 +106,7 @@ func TestWhatIsTiedToItsRankIsNotRedistributed(t *testing.T) {
 }
 
 func TestBlocksThatDoNotMakeUpTheirArrayFailTheSave(t *testing.T) {
-	live(t, fresh(t), 2, func(r *rank) {
+	runJob(t, fresh(t), 2, func(r *rank) {
 		try := func(global, grid, at int) error {
 			b := blockOf(at, []int{global}, []int{grid}, 0)
 			must(r.ProtectBlock("cells", new(make([]int, b.Size[0])), b))
@@ -121,7 +121,7 @@ func TestBlocksThatDoNotMakeUpTheirArrayFailTheSave(t *testing.T) {
 }
 
 func TestASharedValueThatDiffersFailsTheSave(t *testing.T) {
-	live(t, fresh(t), 3, func(r *rank) {
+	runJob(t, fresh(t), 3, func(r *rank) {
 		step := r.me / 2
 		must(r.ProtectShared("step", &step))
 		fails(r.Save(r.ctx), mpi.ErrInvalid, `"step"`, "on rank 2")

@@ -12,15 +12,16 @@ import (
 )
 
 // Close is collective. It waits for the newest checkpoint to be flushed to the
-// durable directory, and lets go of that. A later call does nothing. mpi.Main and
-// mpi.RunLocal call it for a program that returns nil with a checkpoint still to flush.
+// durable directory, and unlocks the directory. A second Close does nothing.
+// mpi.Main and mpi.RunLocal call Close for a program that returns nil with a checkpoint
+// still to flush.
 func (m *Manager) Close(ctx context.Context) error {
 	err := m.call("Close", func() error {
 		defer m.free()
 		m.replay.endTrail()
 		if m.replay == nil {
-			// A rank that is in Due instead gets an error, and does not wait for ever. The
-			// flush is worth trying whatever comes of it.
+			// With this barrier, a rank that has called Due instead gets an error, and does
+			// not wait for ever. The flush is worth trying even if the barrier fails.
 			_ = m.pace.Barrier(ctx)
 		}
 		err := m.step(ctx, replay.Closing, func() (uint64, error) {
@@ -37,8 +38,8 @@ func (m *Manager) Close(ctx context.Context) error {
 	return err
 }
 
-// leftOpen hears that the rank is leaving with the manager open. flush says that all
-// ranks are, since their function has returned.
+// leftOpen is called when the rank leaves with the manager open. flush says that all
+// ranks are leaving, since their function has returned, so a collective Close is possible.
 func (m *Manager) leftOpen(ctx context.Context, flush bool) error {
 	switch {
 	case m.busy.Load():
@@ -90,7 +91,8 @@ func (m *Manager) closeStore(ctx context.Context) error {
 // after railyard ckpt halt, which the program passes on to mpi.Main. If the checkpoint
 // is not safe, the manager stays open and the program can go on.
 func (m *Manager) Stop(ctx context.Context) error {
-	outcome, site := ErrStopped, m.callSite(callStop)
+	site := m.callSite(callStop)
+	outcome := ErrStopped
 	err := m.call("Stop", func() error {
 		if _, err := m.arrive(callStop, site); err != nil {
 			return err

@@ -79,20 +79,22 @@ func (c *Config) complete(rt insideRuntime, node string) (store.Config, error) {
 	c.TimeLimit = cmp.Or(c.TimeLimit, s.Duration(settings.CkptTimeLimit))
 	c.Timeout = cmp.Or(c.Timeout, s.Duration(settings.CkptTimeout))
 	c.MessageMemory = cmp.Or(c.MessageMemory, s.Int(settings.CkptMessageMemory))
-	kept, err := storelink.Configure(store.Config{
+	forStore, err := storelink.Configure(store.Config{
 		Dir: c.Dir, Cache: c.Cache, Node: node, Domain: c.Domain, Scheme: c.Scheme, Levels: c.Levels, SetSize: c.SetSize,
 		Keep: c.Keep, FlushEvery: c.FlushEvery, Window: c.Window, Rate: c.Rate, Logger: rt.Logger(), Scheduler: rt.Scheduler(),
 	}, s)
-	c.Dir = kept.Dir
+	c.Dir = forStore.Dir
 	if err == nil && c.Dir == "" {
 		err = invalidf("checkpoints need a directory: set Config.Dir or %sCKPT_DIR", settings.Prefix)
 	}
-	return kept, err
+	return forStore, err
 }
 
-// reportOverrides warns of each setting that was given in vain. It comes before complete.
+// reportOverrides warns of each setting that a field of the Config overrides. It must be
+// called before complete fills in the other fields.
 func (m *Manager) reportOverrides() {
-	c, s := &m.cfg, m.rt.Settings()
+	c := &m.cfg
+	s := m.rt.Settings()
 	// Whatever is wrong with these, complete reports it.
 	given, _ := storelink.Configure(store.Config{}, s)
 	resume, _ := settings.ParseResume(s.Text(settings.CkptResume))

@@ -19,8 +19,8 @@ type namedBlock struct {
 // compareBlocks is collective. It fails on a rank whose block does not fit with the others'
 // to make up its array, which a restart on other ranks would find out too late.
 func (m *Manager) compareBlocks(ctx context.Context) error {
-	news := []bool{!m.variables.blocksFit}
-	if err := mpi.Allreduce(ctx, m.own, news, news, mpi.Or); err != nil || !news[0] {
+	changed := []bool{!m.variables.blocksFit}
+	if err := mpi.Allreduce(ctx, m.own, changed, changed, mpi.Or); err != nil || !changed[0] {
 		return err
 	}
 	var mine []namedBlock
@@ -31,7 +31,8 @@ func (m *Manager) compareBlocks(ctx context.Context) error {
 	}
 	all, err := mpi.AllgatherValues(ctx, m.own, mine)
 	for i := 0; err == nil && i < len(mine); i++ {
-		if err = mine[i].checkCover(m.own.Rank(), all); err != nil {
+		err = mine[i].checkCover(m.own.Rank(), all)
+		if err != nil {
 			err = invalidf("%.100q: %w", mine[i].Name, err)
 		}
 	}
@@ -39,9 +40,10 @@ func (m *Manager) compareBlocks(ctx context.Context) error {
 	return err
 }
 
-// checkCover holds a rank's block against those of all ranks.
+// checkCover compares a rank's block with those of all ranks.
 func (b namedBlock) checkCover(own int, all [][]namedBlock) error {
-	interior, missing := b.Block.interior(), cells(b.Block.Global)
+	interior := b.Block.interior()
+	missing := cells(b.Block.Global)
 	for rank, blocks := range all {
 		at := slices.IndexFunc(blocks, func(other namedBlock) bool { return other.Name == b.Name })
 		if at < 0 {

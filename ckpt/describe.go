@@ -12,12 +12,15 @@ import (
 	"github.com/railyard-mpi/railyard/pml"
 )
 
-// describe draws up the journal, but for what only writing the data can tell.
+var errRootFreed = invalidf("the communicator that Open was given has been freed")
+
+// describe fills in the journal, except for what is known only once the data are written.
 func (s *snapshot) describe() error {
 	m := s.m
-	s.comms, s.ranks = make(map[*pml.Comm]int), ranksOf(m.root)
+	s.comms = make(map[*pml.Comm]int)
+	s.ranks = ranksOf(m.root)
 	if !m.root.Internal().Live() {
-		return invalidf("the communicator that Open was given has been freed")
+		return errRootFreed
 	}
 	if _, err := s.addComm(m.root); err != nil {
 		return err
@@ -48,7 +51,10 @@ func (s *snapshot) describe() error {
 // be made again after a restart, since its source may have changed.
 func (s *snapshot) checkFetched() error {
 	for _, buf := range s.m.cuts.Fetched() {
-		inRegion := func(r regionFileData) bool { _, within := layout.Offset(r.data, buf); return within }
+		inRegion := func(r regionFileData) bool {
+			_, within := layout.Offset(r.data, buf)
+			return within
+		}
 		inValue := func(v *variable) bool { return v.Kind == kindEncoded && value.Holds(v.v, buf) }
 		if s.m.variables.locate(buf) == nil && !slices.ContainsFunc(s.regions, inRegion) && !slices.ContainsFunc(s.m.variables.all, inValue) {
 			return invalidf("it has not waited for an Iget of %d bytes, whose buffer is not protected: wait for it first, or protect the buffer", len(buf))
@@ -69,7 +75,7 @@ func ranksOf(c *mpi.Comm) map[int]int {
 func (s *snapshot) describeVariable(v *variable, it *item) (err error) {
 	switch v.Kind {
 	case kindBlock:
-		if want := v.block.frame().volume(); v.v.Len() != want {
+		if want := v.block.withGhosts().volume(); v.v.Len() != want {
 			return invalidf("it has %d elements, and its block has %d", v.v.Len(), want)
 		}
 	case kindComm:
@@ -89,16 +95,16 @@ func (s *snapshot) describeVariable(v *variable, it *item) (err error) {
 	return err
 }
 
-// addComm returns the index of a live communicator.
+// addComm adds a live communicator to the journal, unless it is there, and returns its index.
 func (s *snapshot) addComm(c *mpi.Comm) (int, error) {
 	in := c.Internal()
 	if i, ok := s.comms[in.P]; ok {
 		return i, nil
 	}
-	if open := in.Group.Open(); open != "" {
-		return 0, invalidf("a collective, %s, is open on communicator %q", open, c.Name())
+	if err := checkNoCollective(c); err != nil {
+		return 0, err
 	}
-	r, err := recordOf(c, s.m.root, s.ranks)
+	r, err := commRecordOf(c, s.m.root, s.ranks)
 	if err != nil {
 		return 0, err
 	}
@@ -109,12 +115,22 @@ func (s *snapshot) addComm(c *mpi.Comm) (int, error) {
 	r.Digest = state.Digest
 	r.Shape = uint8(state.Shape)
 	i := len(s.Comms)
-	s.Comms, s.comms[in.P], s.comms[in.P.Collective()] = append(s.Comms, r), i, i
+	s.Comms = append(s.Comms, r)
+	s.comms[in.P] = i
+	s.comms[in.P.Collective()] = i
 	return i, nil
 }
 
-// recordOf describes a live communicator, apart from its counters. ranks are root's.
-func recordOf(c, root *mpi.Comm, ranks map[int]int) (commRecord, error) {
+// checkNoCollective refuses a live communicator on which a collective is open.
+func checkNoCollective(c *mpi.Comm) error {
+	if open := c.Internal().Group.Open(); open != "" {
+		return invalidf("a collective, %s, is open on communicator %q", open, c.Name())
+	}
+	return nil
+}
+
+// commRecordOf describes a live communicator, apart from its counters. ranks is ranksOf(root).
+func commRecordOf(c, root *mpi.Comm, ranks map[int]int) (commRecord, error) {
 	in := c.Internal()
 	r := commRecord{ID: uint64(in.P.ID()), Name: c.Name(), World: c == c.Runtime().World(), Members: make([]int, c.Size())}
 	for i := range r.Members {
@@ -152,12 +168,15 @@ func (s *snapshot) describeRequest(v *variable, it *item) {
 	if !live {
 		return
 	}
-	it.Request = s.m.variables.recordOf(p)
+	it.Request = s.m.variables.requestRecordOf(p)
 	if i, ok := s.comms[p.Comm]; ok {
 		it.Comm = i
 	}
 }
 
-func (vs *variables) recordOf(p inside.Persistent) *requestRecord {
-	return &requestRecord{p.Operation, p.Peer, p.Tag, p.Layout.Signature, p.Layout.Size, len(p.Buf), vs.locate(p.Buf)}
+func (vs *variables) requestRecordOf(p inside.Persistent) *requestRecord {
+	return &requestRecord{
+		Operation: p.Operation, Peer: p.Peer, Tag: p.Tag,
+		Signature: p.Layout.Signature, Size: p.Layout.Size, Bytes: len(p.Buf), At: vs.locate(p.Buf),
+	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
-// The job is stopped with a message in flight. Its next life does not send that
+// The job is stopped with a message in flight. Its next run does not send that
 // again, and receives it all the same.
 func Example() {
 	dir, err := os.MkdirTemp("", "example")

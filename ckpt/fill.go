@@ -17,7 +17,8 @@ import (
 // after `best := current`. So each claims what it writes, and one that comes second keeps the
 // shared memory only if that holds what it should.
 
-// fillVariables fills those of some items, and has readBlock fill the blocks if it is not nil.
+// fillVariables fills each variable from the item that itemOf gives for it. If readBlock is
+// not nil, that fills the blocks instead.
 func (r *restart) fillVariables(ctx context.Context, itemOf func(*variable) *item, readBlock func(*variable) error) error {
 	r.intake.begun = true
 	var loader value.Loader
@@ -33,7 +34,7 @@ func (r *restart) fillVariables(ctx context.Context, itemOf func(*variable) *ite
 			case !slices.Contains(kinds, v.Kind):
 				return nil
 			case v.Kind == kindBlock && readBlock != nil:
-				return v.fillSlice(v.block.frame().volume(), &loader, func() error { return readBlock(v) })
+				return v.fillSlice(v.block.withGhosts().volume(), &loader, func() error { return readBlock(v) })
 			}
 			return r.fillVariable(ctx, v, itemOf(v), &loader)
 		})

@@ -37,7 +37,7 @@ func fixtureOf(r *rank) *fixture {
 
 func TestTheFixturesStillRestore(t *testing.T) {
 	if *newFixture != "" {
-		live(t, ckpt.Config{Dir: *newFixture, Identity: "fixture"}, 2, func(r *rank) {
+		runJob(t, ckpt.Config{Dir: *newFixture, Identity: "fixture"}, 2, func(r *rank) {
 			f := fixtureOf(r)
 			f.reversed, f.window = get(r.world.Split(r.ctx, 0, -r.me)), get(mpi.NewWindow(r.ctx, r.world, []int{r.me + 70}))
 			f.request = mpi.RecvInit(f.reversed, f.Cells[1:2], mpi.AnySource, 2)
@@ -54,7 +54,7 @@ func restoreFixture(t *testing.T, version string) {
 	cfg := fresh(t)
 	cfg.Identity = "fixture"
 	must(os.CopyFS(cfg.Dir, os.DirFS("testdata/"+version)))
-	live(t, cfg, 2, func(r *rank) {
+	runJob(t, cfg, 2, func(r *rank) {
 		got, want := new(fixture), fixtureOf(r)
 		got.protect(r)
 		r.restore()

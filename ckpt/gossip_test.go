@@ -14,7 +14,7 @@ import (
 
 // A gossip is one rank of a program in which everything that timing decides changes
 // all that the rank sends afterwards. So a replacement that takes any other turn than
-// its first life did is found out: the sums of what was sent and received differ.
+// its first incarnation did is found out: the sums of what was sent and received differ.
 type gossip struct {
 	*sim.Rank
 	ctx      context.Context

@@ -17,7 +17,7 @@ import (
 	"github.com/railyard-mpi/railyard/mpi/mpitest"
 )
 
-// A rank is one life of a job on one rank. Its helpers panic, which fails the
+// A rank is one run of a job on one rank. Its helpers panic, which fails the
 // test and ends the other ranks.
 type rank struct {
 	*ckpt.Manager
@@ -27,8 +27,8 @@ type rank struct {
 	previous int
 }
 
-// live runs one life of a job, between Open and Close.
-func live(t *testing.T, cfg ckpt.Config, ranks int, body func(r *rank), opts ...mpi.Option) {
+// runJob runs a job once, between Open and Close.
+func runJob(t *testing.T, cfg ckpt.Config, ranks int, body func(r *rank), opts ...mpi.Option) {
 	t.Helper()
 	mpitest.Run(t, ranks, func(ctx context.Context, world *mpi.Comm) error {
 		me := world.Rank()
@@ -73,7 +73,7 @@ func (r *rank) save()    { must(r.Save(r.ctx)) }
 func (r *rank) restore() { equal("restored", true, get(r.Restore(r.ctx))) }
 func (r *rank) barrier() { must(r.world.Barrier(r.ctx)) }
 
-// interrupt ends a life that has saved messages or requests for the next one to finish.
+// interrupt ends a run that has saved messages or requests for the next one to finish.
 func (r *rank) interrupt() {
 	must(r.Close(r.ctx))
 	// A collective's message that is left over is ErrInvalid.

@@ -220,7 +220,7 @@ func (it *item) valid(comms []commRecord) bool {
 	case kindSlice, kindPlain, kindEncoded, kindFile:
 		return !it.Absent
 	case kindBlock:
-		return !it.Absent && it.Block != nil && it.Block.check(it.Form.Size) == nil && it.Block.frame().volume() == it.Length
+		return !it.Absent && it.Block != nil && it.Block.check(it.Form.Size) == nil && it.Block.withGhosts().volume() == it.Length
 	case kindComm:
 		return it.Absent || it.Comm != noComm
 	case kindWindow:
@@ -284,13 +284,16 @@ func (j *journal) decodeEnvelopes(data []byte, payloads int64) ([]envelope, erro
 	for b := range slices.Chunk(data, envelopeSize) {
 		word := func(i int) int { return int(binary.LittleEndian.Uint32(b[4*i:])) }
 		size := binary.LittleEndian.Uint64(b[20:])
-		e := envelope{word(0), word(1) == flagCollective, word(2), word(3), uint32(word(4)), int(size)}
+		e := envelope{
+			comm: word(0), collective: word(1) == flagCollective,
+			source: word(2), tag: word(3), signature: uint32(word(4)), size: int(size),
+		}
 		if e.comm >= len(j.Comms) || word(1) > flagCollective || e.source >= len(j.Comms[e.comm].Members) ||
 			e.tag > mpi.MaxTag || size > uint64(max(payloads, 0)) {
 			return nil, damagedf("the envelope of message %d makes no sense", len(all))
 		}
 		all = append(all, e)
-		payloads = payloads - int64(size)
+		payloads -= int64(size)
 	}
 	if payloads != 0 {
 		return nil, damagedf("%d bytes of payloads belong to no message", payloads)

@@ -270,7 +270,7 @@ func TestSignalsSaveAndStop(t *testing.T) {
 			code = f.Code
 		}
 		if code != c.code || stdout.String() != fmt.Sprintln("began after", i) || stderr.Len() > 0 || store.HaltRequested(dir) {
-			t.Fatalf("life %d: got %v, want the code %d\n%s%s", i, err, c.code, &stdout, &stderr)
+			t.Fatalf("run %d: got %v, want the code %d\n%s%s", i, err, c.code, &stdout, &stderr)
 		}
 	}
 }

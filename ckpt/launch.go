@@ -18,8 +18,8 @@ import (
 // A launch is one start of a job by its user. railyard run may start the job again after a
 // failure, and Slurm after a requeue, and to the user those are all one job.
 type launch struct {
-	// slurm stands for Slurm's job and launcher for the railyard run, or is 0 if there is none.
-	// One job may have many of those, one after another.
+	// slurm is a checksum of Slurm's job id, and launcher one of the time at which railyard run
+	// began. Each is 0 if there is none. One Slurm job may call railyard run many times.
 	slurm, launcher     uint32
 	requeued, restarted bool
 	// began is when railyard run first started the job, or else when this rank started.
@@ -46,7 +46,7 @@ func launchOf(env settings.Environment, started time.Time) launch {
 	return l
 }
 
-// spent returns how much of a time limit the job's earlier lives have used.
+// spent returns how much of a time limit the job's earlier runs have used.
 func (l launch) spent() time.Duration {
 	if !l.restarted {
 		return 0
@@ -57,22 +57,22 @@ func (l launch) spent() time.Duration {
 // id is what the store records of a launch.
 func (l launch) id() uint64 { return uint64(l.slurm)<<32 | uint64(l.launcher) }
 
-// continues reports whether this is a later life of the job that recorded an id.
+// continues reports whether this is a later run of the job that recorded an id.
 func (l launch) continues(id uint64) bool {
 	return l.restarted && id == l.id() || l.requeued && l.slurm != 0 && uint32(id>>32) == l.slurm
 }
 
-// lasting are the causes of a failed Open or Restore that a restart would meet again.
-var lasting = []error{
+// lastingCauses are the causes of a failed Open or Restore that a restart would meet again.
+var lastingCauses = []error{
 	ErrMismatch, mpi.ErrInvalid, store.ErrInvalid, store.ErrLocked, store.ErrDamaged, store.ErrNewerFormat,
 	store.ErrNoCheckpoint, fs.ErrPermission, syscall.EROFS, syscall.ENOTDIR,
 }
 
-// adviseLauncher tells it whether starting the job again could help, after a call that
-// has had the given outcome. It returns that.
+// adviseLauncher tells the launcher whether starting the job again could help, after a call
+// that gave err. It returns err.
 func (m *Manager) adviseLauncher(err error) error {
 	is := func(target error) bool { return errors.Is(err, target) }
-	m.rt.Futile(slices.ContainsFunc(lasting, is) && !is(mpi.ErrNoReplay) && !is(mpi.ErrPeerFailed))
+	m.rt.Futile(slices.ContainsFunc(lastingCauses, is) && !is(mpi.ErrNoReplay) && !is(mpi.ErrPeerFailed))
 	return err
 }
 

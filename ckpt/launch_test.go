@@ -84,7 +84,7 @@ func TestARestartThatCannotHelpIsNotTried(t *testing.T) {
 	try(launch.RecoverNone, "1")
 	for _, mode := range []launch.Recovery{launch.RecoverRestart, launch.RecoverReplay} {
 		try(mode, "2", `the arguments ["1"]`, `the arguments ["2"]`, "would not help")
-		live(t, ckpt.Config{Dir: dir}, 1, func(*rank) { try(mode, "1", "in use by a live job", "would not help") })
+		runJob(t, ckpt.Config{Dir: dir}, 1, func(*rank) { try(mode, "1", "in use by a live job", "would not help") })
 	}
 }
 
@@ -99,7 +99,7 @@ func TestARestartGoesOnFromWhatAFreshStartHasSaved(t *testing.T) {
 	}
 }
 
-// late fails in its first life when its time limit has passed, and in its second says what is due.
+// late fails in its first run when its time limit has passed, and in its second says what is due.
 func late(ctx context.Context, world *mpi.Comm) error {
 	const limit = time.Second
 	m := get(ckpt.Open(ctx, world, ckpt.Config{TimeLimit: limit}))
@@ -121,7 +121,7 @@ func TestATimeLimitCountsAcrossRestarts(t *testing.T) {
 	}
 }
 
-// reborn crashes with its manager open, and in its next life gets SIGTERM before it has opened one.
+// reborn crashes with its manager open, and in its next run gets SIGTERM before it has opened one.
 func reborn(ctx context.Context, world *mpi.Comm) error {
 	if os.Getenv("RAILYARD_LAUNCHER_RESTARTS") == "0" {
 		get(ckpt.Open(ctx, world, ckpt.Config{}))

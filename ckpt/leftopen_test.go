@@ -22,7 +22,7 @@ func TestClosingTheRuntimeUnlocksAStoreThatWasNotFlushed(t *testing.T) {
 		must(left.Protect("step", &step), left.Save(ctx))
 		return world.Runtime().Close(ctx)
 	}, mpitest.Env("RAILYARD_LOG=off"))
-	live(t, cfg, 1, func(r *rank) {
+	runJob(t, cfg, 1, func(r *rank) {
 		must(r.Protect("step", &step))
 		r.restore()
 	})

@@ -11,7 +11,7 @@ import (
 // A slice that has had one length throughout a run is sized by the problem, and a new run
 // that gives it another has another problem. One that grows and shrinks is not.
 
-// lengths returns those of a variable's slices, by their paths within it.
+// lengths returns the lengths of a variable's slices, by their paths within it.
 func (v *variable) lengths() map[string]int {
 	if v.Kind != kindSlice && v.Kind != kindEncoded {
 		return nil
@@ -29,7 +29,7 @@ func (v *variable) steadyLengths() map[string]int {
 }
 
 // checkLengths refuses a variable with a slice that the saved run would not have had. A job
-// that goes back to a checkpoint of its own has the lengths that it has come to since.
+// that goes back to a checkpoint of its own is not checked, since its lengths may have changed.
 func (r *restart) checkLengths(v *variable, it *item) error {
 	if r.underWay || r.alone || r.intake.begun {
 		return nil
@@ -48,8 +48,8 @@ func (r *restart) checkLengths(v *variable, it *item) error {
 	return nil
 }
 
-// inheritLengths follows the reading of a variable. Version 1 does not say which lengths were
-// steady: those are taken to be that the program gave, and that the reading has left as they were.
+// inheritLengths is called once a variable has been read. Version 1 does not say which lengths
+// were steady. A length then counts as steady if the program gave it and the reading left it alone.
 func (v *variable) inheritLengths(it *item) {
 	if it.Steady != nil {
 		v.steady = maps.Clone(it.Steady)

@@ -24,28 +24,32 @@ type Manager struct {
 	rt     insideRuntime
 	engine *pml.Engine
 	cuts   *pml.Checkpointer
-	// root is the communicator that Open was given. The others have its ranks
-	// and lie outside the cut: one is the manager's own, and one the store's.
-	// Due talks on pace, which is own unless there is replay.
-	root, own, stores, pace *mpi.Comm
 
-	kept      store.Config
-	store     *store.Store // nil in a replacement, until its first step with the others
-	replay    *replaying   // nil unless the job has it
-	room      *room
-	variables variables
-	schedule  schedule
-	launch    launch
+	// root is the communicator that Open was given. The other three have its ranks, and no
+	// cut touches them.
+	root   *mpi.Comm
+	own    *mpi.Comm // for the work of Save and Restore
+	stores *mpi.Comm // for the store
+	pace   *mpi.Comm // for Due and the collectives around a step; it is own unless there is replay
+
+	storeConfig store.Config
+	store       *store.Store // nil in a replacement, until its first step with the others
+	replay      *replaying   // nil unless the job runs under replay
+	room        *room
+	variables   variables
+	schedule    schedule
+	launch      launch
 
 	busy   atomic.Bool
 	closed bool
-	// underWay says that a checkpoint's messages are already in this job: it
-	// has saved one, or restored one. saved says the former.
-	underWay, saved bool
+	// underWay says that the job has saved or restored a checkpoint, so that checkpoint's
+	// messages are already in it.
+	underWay bool
+	saved    bool // the job has saved one
 	// base is the checkpoint from which the state has come, as store.Follow takes it.
 	base     uint64
-	restored *restored // nil once the state has changed
-	release  []func()  // at Close
+	restored *restoredState // nil once the state has changed
+	release  []func()       // Close calls these
 }
 
 // Open is collective over c, which is the world, or what is left of it after
@@ -59,7 +63,8 @@ func Open(ctx context.Context, c *mpi.Comm, cfg Config) (*Manager, error) {
 	m := &Manager{cfg: cfg, rt: c.Runtime().Internal(), engine: c.Runtime().Engine(), root: c, base: store.Unrelated}
 	m.launch = launchOf(m.rt.Settings().Environment, m.rt.Started())
 	m.cuts = m.engine.Checkpointer()
-	if err := m.adviseLauncher(m.open(ctx)); err != nil {
+	err := m.adviseLauncher(m.open(ctx))
+	if err != nil {
 		m.free()
 		return nil, failed(c, op, m.unlessFatal(err))
 	}
@@ -68,7 +73,8 @@ func Open(ctx context.Context, c *mpi.Comm, cfg Config) (*Manager, error) {
 
 func (m *Manager) open(ctx context.Context) (err error) {
 	m.release = append(m.release, m.rt.Attach(&inside.Manager{Save: m.RequestSave, Stop: m.RequestStop, LeftOpen: m.leftOpen}))
-	if m.pace, err = m.aside(ctx, "ckpt"); err != nil {
+	m.pace, err = m.dupOutsideCuts(ctx, "ckpt")
+	if err != nil {
 		return err
 	}
 	switch r := replayer.Of(m.engine); {
@@ -79,8 +85,8 @@ func (m *Manager) open(ctx context.Context) (err error) {
 		m.replay = &replaying{Replayer: r, base: m.pace.Internal().P.ID(), history: newHistory(nil, 0)}
 	}
 	m.reportOverrides()
-	m.kept, err = m.cfg.complete(m.rt, m.root.Runtime().Node(m.root.WorldRank(m.root.Rank())))
-	m.kept.Launch = m.launch.id()
+	m.storeConfig, err = m.cfg.complete(m.rt, m.root.Runtime().Node(m.root.WorldRank(m.root.Rank())))
+	m.storeConfig.Launch = m.launch.id()
 	if err := agree(ctx, m.pace, err); err != nil {
 		return err
 	}
@@ -90,24 +96,27 @@ func (m *Manager) open(ctx context.Context) (err error) {
 		return m.openReplay(ctx)
 	}
 	m.own = m.pace
-	if m.stores, err = m.aside(ctx, "ckpt store"); err != nil {
+	m.stores, err = m.dupOutsideCuts(ctx, "ckpt store")
+	if err != nil {
 		return err
 	}
-	if m.store, err = store.Open(ctx, storelink.Group(m.stores), m.kept); err == nil {
-		m.dropStaleHalt()
+	m.store, err = store.Open(ctx, storelink.Group(m.stores), m.storeConfig)
+	if err != nil {
+		return err
 	}
-	return err
+	m.dropStaleHalt()
+	return nil
 }
 
-// warnOnce logs what every rank knows.
+// warnOnce logs a warning on rank 0 alone. It is for what every rank knows.
 func (m *Manager) warnOnce(msg string, args ...any) {
 	if m.root.Rank() == 0 {
 		m.rt.Logger().Warn(msg, args...)
 	}
 }
 
-// aside returns a new communicator that no cut touches.
-func (m *Manager) aside(ctx context.Context, name string) (*mpi.Comm, error) {
+// dupOutsideCuts returns a new communicator that no cut touches.
+func (m *Manager) dupOutsideCuts(ctx context.Context, name string) (*mpi.Comm, error) {
 	c, err := m.root.Dup(ctx)
 	if err != nil {
 		return nil, err
@@ -119,8 +128,12 @@ func (m *Manager) aside(ctx context.Context, name string) (*mpi.Comm, error) {
 }
 
 // freeStoreComms frees the communicators of a step's work. Some may be nil, or freed.
-func (m *Manager) freeStoreComms() { _, _ = m.own.Free(), m.stores.Free() }
+func (m *Manager) freeStoreComms() {
+	_ = m.own.Free()
+	_ = m.stores.Free()
+}
 
+// free closes the manager on this rank, apart from its store.
 func (m *Manager) free() {
 	m.freeStoreComms()
 	_ = m.pace.Free()
@@ -132,7 +145,7 @@ func (m *Manager) free() {
 	m.variables = variables{}
 }
 
-// call runs the body of a method, if the manager can take one.
+// call runs the body of a method, unless the manager is closed or in another call. op names the method.
 func (m *Manager) call(op string, body func() error) error {
 	if m == nil || m.root == nil {
 		return failed(nil, op, invalidf("the manager is nil, or did not come from Open"))

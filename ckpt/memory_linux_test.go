@@ -23,11 +23,11 @@ func TestAVariableTooLargeToRestoreIsAnErrorAndNotDamage(t *testing.T) {
 			}
 			cfg := ckpt.Config{Dir: t.TempDir()}
 			saved, restored := variables()
-			live(t, cfg, 1, func(r *rank) {
+			runJob(t, cfg, 1, func(r *rank) {
 				must(r.Protect("data", saved))
 				r.save()
 			})
-			live(t, cfg, 1, func(r *rank) {
+			runJob(t, cfg, 1, func(r *rank) {
 				must(r.Protect("data", restored))
 				memorytest.LimitData(t, size/2)
 				_, err := r.Restore(r.ctx)

@@ -19,7 +19,7 @@ func TestMessagesInEveryStateComeBackInOrder(t *testing.T) {
 		t.Run(fmt.Sprint("memory=", memory), func(t *testing.T) {
 			cfg := fresh(t)
 			cfg.MessageMemory = memory
-			live(t, cfg, 3, func(r *rank) {
+			runJob(t, cfg, 3, func(r *rank) {
 				posted, column := make([]int32, 200_000), make([]int32, 18)
 				receives := []mpi.Request{
 					mpi.Irecv(r.world, posted, mpi.AnySource, 5),
@@ -52,7 +52,7 @@ func TestMessagesInEveryStateComeBackInOrder(t *testing.T) {
 				r.expect(r.world, r.previous, 99, series(99, 70_000))
 			})
 			for _, transport := range []string{"tcp", "^tcp"} {
-				live(t, cfg, 3, func(r *rank) {
+				runJob(t, cfg, 3, func(r *rank) {
 					early := make([]int32, 1)
 					first := mpi.Irecv(r.world, early, r.previous, mpi.AnyTag)
 					r.restore()
@@ -84,18 +84,18 @@ func (r *rank) expectTag(tag, n int) {
 
 func TestRestoredMessagesAreSavedAgain(t *testing.T) {
 	cfg := fresh(t)
-	live(t, cfg, 2, func(r *rank) {
+	runJob(t, cfg, 2, func(r *rank) {
 		send := mpi.Isend(r.world, series(r.me, 90_000), r.next, 1)
 		r.save()
 		get(send.Wait(r.ctx))
 		r.interrupt()
 	})
-	live(t, cfg, 2, func(r *rank) {
+	runJob(t, cfg, 2, func(r *rank) {
 		r.restore()
 		must(mpi.Send(r.ctx, r.world, series(2, 2), r.next, 2), r.Save(r.ctx))
 		r.interrupt()
 	})
-	live(t, cfg, 2, func(r *rank) {
+	runJob(t, cfg, 2, func(r *rank) {
 		r.restore()
 		r.expect(r.world, r.previous, 1, series(r.previous, 90_000))
 		r.expect(r.world, r.previous, 2, series(2, 2))
@@ -105,14 +105,14 @@ func TestRestoredMessagesAreSavedAgain(t *testing.T) {
 func TestARankThatIsEarlyTakesInAFlood(t *testing.T) {
 	cfg := fresh(t)
 	const messages = 2000
-	live(t, cfg, 2, func(r *rank) {
+	runJob(t, cfg, 2, func(r *rank) {
 		for tag := 0; tag < messages && r.me == 1; tag++ {
 			mpi.Isend(r.world, series(tag, 300), 0, tag)
 		}
 		r.save()
 		r.interrupt()
 	}, mpi.WithUnexpectedLimit(64<<10))
-	live(t, cfg, 2, func(r *rank) {
+	runJob(t, cfg, 2, func(r *rank) {
 		r.restore()
 		for tag := 0; tag < messages && r.me == 0; tag++ {
 			r.expect(r.world, 1, tag, series(tag, 300))
@@ -121,7 +121,7 @@ func TestARankThatIsEarlyTakesInAFlood(t *testing.T) {
 }
 
 func TestWhatCannotBeTakenUpAgainFailsEveryRank(t *testing.T) {
-	live(t, fresh(t), 3, func(r *rank) {
+	runJob(t, fresh(t), 3, func(r *rank) {
 		// Each is started on rank 1, and ended after the attempt.
 		refused := func(text string, start func() mpi.Request, end func()) {
 			var request mpi.Request
@@ -165,7 +165,7 @@ func TestWhatCannotBeTakenUpAgainFailsEveryRank(t *testing.T) {
 func TestACutThatIsNotReachedTimesOutOnEveryRank(t *testing.T) {
 	cfg := fresh(t)
 	for late := range 2 {
-		live(t, cfg, 3, func(r *rank) {
+		runJob(t, cfg, 3, func(r *rank) {
 			ctx, cancel := context.WithTimeout(r.ctx, 20*time.Millisecond)
 			defer cancel()
 			if r.me == late {
@@ -180,7 +180,7 @@ func TestACutThatIsNotReachedTimesOutOnEveryRank(t *testing.T) {
 		})
 	}
 	cfg.Timeout = time.Millisecond
-	live(t, cfg, 2, func(r *rank) {
+	runJob(t, cfg, 2, func(r *rank) {
 		if r.me == 0 {
 			fails(r.Save(r.ctx), context.DeadlineExceeded, "waits for rank 1")
 		}
@@ -193,7 +193,7 @@ func TestOtherGoroutinesWaitForTheSave(t *testing.T) {
 	protect := func(r *rank, during func()) {
 		must(r.ProtectFile("during", writing(during), ignoring))
 	}
-	live(t, cfg, 2, func(r *rank) {
+	runJob(t, cfg, 2, func(r *rank) {
 		got, sent := make(chan []int32), make(chan error)
 		go func() {
 			message, _, _ := mpi.RecvSlice[int32](r.ctx, r.world, r.previous, 1)
@@ -210,7 +210,7 @@ func TestOtherGoroutinesWaitForTheSave(t *testing.T) {
 		must(<-sent)
 		equal("the message", series(1, 1), <-got)
 	})
-	live(t, cfg, 2, func(r *rank) {
+	runJob(t, cfg, 2, func(r *rank) {
 		protect(r, nil)
 		r.restore()
 		r.expectNothing(r.world)
@@ -218,7 +218,7 @@ func TestOtherGoroutinesWaitForTheSave(t *testing.T) {
 }
 
 func TestHooksRunAroundSavesAndRestarts(t *testing.T) {
-	live(t, fresh(t), 2, func(r *rank) {
+	runJob(t, fresh(t), 2, func(r *rank) {
 		var calls []string
 		var refusal error
 		for _, name := range []string{"a", "b"} {
@@ -250,7 +250,7 @@ func TestMessagesAreNotRestoredIntoAJobThatHasThem(t *testing.T) {
 		},
 		(*rank).restore,
 	} {
-		live(t, cfg, 2, func(r *rank) {
+		runJob(t, cfg, 2, func(r *rank) {
 			begin(r)
 			r.cannotRestore(ckpt.ErrMismatch, "delivered twice")
 			r.expect(r.world, r.previous, 1, series(1, 3))

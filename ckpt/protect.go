@@ -29,7 +29,7 @@ type variable struct {
 	window  inside.WindowVariable[*mpi.Comm]
 	write   func(io.Writer) error
 	read    func(io.Reader) error
-	fileSum runningSum // of what last went through either
+	fileSum runningSum // of the bytes that write last gave, or that read last took
 }
 
 // variables are in the order in which they were protected.
@@ -88,7 +88,8 @@ func (m *Manager) ProtectBlock(name string, pointer any, b Block) error {
 		if v.Kind != kindSlice {
 			return invalidf("a block must be a slice of elements that hold no pointers, and not %v", v.v.Type())
 		}
-		v.Kind, v.block = kindBlock, b.clone()
+		v.Kind = kindBlock
+		v.block = b.clone()
 		if err := v.block.check(v.Size); err != nil {
 			return invalidf("%w", err)
 		}
@@ -129,7 +130,7 @@ func (m *Manager) protect(op, name string, pointer any, refine func(*variable) e
 		v := &variable{name: name}
 		err := v.bind(m.rt, reflect.ValueOf(pointer))
 		if err == nil {
-			err = v.spell()
+			err = v.noteFields()
 		}
 		if err == nil && refine != nil {
 			err = refine(v)
@@ -152,15 +153,18 @@ func (vs *variables) add(v *variable) error {
 	}
 	vs.all = append(vs.all, v)
 	vs.byName[v.name] = v
-	vs.blocksFit, v.steady = vs.blocksFit && v.Kind != kindBlock, v.lengths()
+	vs.blocksFit = vs.blocksFit && v.Kind != kindBlock
+	v.steady = v.lengths()
 	return nil
 }
 
+// bind sets the variable's value and form from the pointer that the program gave.
 func (v *variable) bind(rt insideRuntime, pointer reflect.Value) error {
 	if pointer.Kind() != reflect.Pointer || pointer.IsNil() {
 		return invalidf("what is protected is given by a pointer that is not nil, as in &grid")
 	}
-	// A communicator, say, that is given as it is can be checked, but not made.
+	// The program may give an object such as a *mpi.Comm itself, and not a pointer to it.
+	// Restore can then check the object, but cannot make it.
 	v.v = reflect.New(pointer.Type()).Elem()
 	if v.bindObject(rt) {
 		v.v.Set(pointer)
@@ -189,8 +193,8 @@ func (v *variable) bind(rt insideRuntime, pointer reflect.Value) error {
 	return nil
 }
 
-// spell notes the fields of the variable's types.
-func (v *variable) spell() (err error) {
+// noteFields notes the fields of the variable's types.
+func (v *variable) noteFields() (err error) {
 	switch {
 	case v.isData():
 		v.fields, err = value.Spellings(v.v.Type())
@@ -202,7 +206,8 @@ func (v *variable) spell() (err error) {
 
 // bindObject reports whether the variable holds one of mpi's objects.
 func (v *variable) bindObject(rt insideRuntime) bool {
-	switch w, isWindow := rt.Window(v.v); {
+	w, isWindow := rt.Window(v.v)
+	switch {
 	case isWindow:
 		l := w.Layout()
 		v.form = form{Kind: kindWindow, Type: uint64(l.Signature), Size: l.Size}

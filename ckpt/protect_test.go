@@ -27,7 +27,7 @@ func TestVariablesComeBack(t *testing.T) {
 	cfg := fresh(t)
 	want := tree{"root", map[string]complex128{"a": 1i}, time.Unix(5, 0).UTC(), []*tree{{Label: "leaf"}}}
 	names := []string{"", "../../x", "/etc/x", "a\x00\xff\n", "journal", strings.Repeat("é", 2000)}
-	live(t, cfg, 3, func(r *rank) {
+	runJob(t, cfg, 3, func(r *rank) {
 		roomy, tight, value, step := series(r.me, 5*r.me), series(7, 100_000), want, 41
 		must(r.Protect("roomy", &roomy), r.Protect("tight", &tight), r.Protect("tree", &value), r.Protect("step", &step))
 		for i, name := range names {
@@ -40,7 +40,7 @@ func TestVariablesComeBack(t *testing.T) {
 		r.save()
 	})
 	for range 2 { // a second restart needs no checkpoint in between
-		live(t, cfg, 3, func(r *rank) {
+		runJob(t, cfg, 3, func(r *rank) {
 			memory, numbers, log := make([]int32, 20), make([]int, len(names)), ""
 			roomy, tight, value, step := memory[:0], make([]int32, 0, 3), tree{Weights: map[string]complex128{"stale": 1}}, 0
 			must(r.Protect("step", &step), r.Protect("roomy", &roomy), r.Protect("tight", &tight), r.Protect("tree", &value))
@@ -58,7 +58,7 @@ func TestVariablesComeBack(t *testing.T) {
 }
 
 func TestWhatCannotBeSavedIsRefused(t *testing.T) {
-	live(t, fresh(t), 1, func(r *rank) {
+	runJob(t, fresh(t), 1, func(r *rank) {
 		var n int
 		grid := make([]float64, 3)
 		must(r.Protect("n", &n))
@@ -91,10 +91,10 @@ func TestWhatCannotBeSavedIsRefused(t *testing.T) {
 func TestACheckpointOfAnotherProgramChangesNothing(t *testing.T) {
 	cfg := fresh(t)
 	type state struct{ Name string }
-	live(t, cfg, 2, func(r *rank) {
+	runJob(t, cfg, 2, func(r *rank) {
 		must(r.Protect("step", new(7)), r.Protect("grid", new(series(1, 8))), r.Protect("state", &state{"x"}), r.Save(r.ctx))
 	})
-	live(t, cfg, 2, func(r *rank) {
+	runJob(t, cfg, 2, func(r *rank) {
 		step := 0
 		must(r.Protect("step", &step), r.Protect("state", new(state)))
 		r.cannotRestore(ckpt.ErrMismatch, `"grid"`, "not protected now")
@@ -125,7 +125,7 @@ func TestACheckpointOfAnotherProgramChangesNothing(t *testing.T) {
 func TestAFailedWriteFailsEveryRankAndKeepsTheLastCheckpoint(t *testing.T) {
 	cfg := fresh(t)
 	run := func(body func(r *rank, step *int, full *bool)) {
-		live(t, cfg, 3, func(r *rank) {
+		runJob(t, cfg, 3, func(r *rank) {
 			step, full := 0, false
 			must(r.Protect("step", &step), r.ProtectFile("file", func(io.Writer) error {
 				if full && r.me == 2 {
@@ -157,7 +157,7 @@ func TestAFailedWriteFailsEveryRankAndKeepsTheLastCheckpoint(t *testing.T) {
 
 func TestUnusableCheckpointsAreNeverAFreshStart(t *testing.T) {
 	cfg := fresh(t)
-	live(t, cfg, 2, func(r *rank) { must(r.Protect("grid", new(series(r.me, 50_000))), r.Save(r.ctx)) })
+	runJob(t, cfg, 2, func(r *rank) { must(r.Protect("grid", new(series(r.me, 50_000))), r.Save(r.ctx)) })
 	must(filepath.Walk(cfg.Dir, func(path string, info os.FileInfo, err error) error {
 		if err == nil && info.Mode().IsRegular() && info.Size() >= 200_000 {
 			data := get(os.ReadFile(path))
@@ -166,7 +166,7 @@ func TestUnusableCheckpointsAreNeverAFreshStart(t *testing.T) {
 		}
 		return err
 	}))
-	live(t, cfg, 2, func(r *rank) {
+	runJob(t, cfg, 2, func(r *rank) {
 		must(r.Protect("grid", new([]int32)))
 		r.cannotRestore(store.ErrDamaged)
 	})
@@ -182,7 +182,7 @@ func TestOpenRefusesWhatCannotWork(t *testing.T) {
 	}
 	fails(open(t.Context(), ckpt.Config{}), mpi.ErrInvalid, "RAILYARD_CKPT_DIR")
 	fails(open(t.Context(), ckpt.Config{Dir: cfg.Dir, Interval: -1}), mpi.ErrInvalid, "negative")
-	live(t, cfg, 1, func(r *rank) {
+	runJob(t, cfg, 1, func(r *rank) {
 		fails(open(r.ctx, cfg), store.ErrLocked)
 		_, err := ckpt.Open(r.ctx, nil, cfg)
 		fails(err, mpi.ErrInvalid)

@@ -50,26 +50,27 @@ func kindOf(v reflect.Value) partKind {
 	return partBulk
 }
 
-// read takes a reading, and leaves the given memory alone. It calls the functions that write
+// read takes a reading, but does not touch the memory in busy. It calls the functions that write
 // protected files if rewrite is set, and otherwise takes what last went through each.
 func (vs *variables) read(busy [][]byte, rewrite bool) reading {
 	unplaced := slices.Clone(busy)
-	shun := func(memory []byte) bool {
+	inUse := func(memory []byte) bool {
 		overlaps := func(buf []byte) bool { return layout.Overlap(memory, buf) }
 		unplaced = slices.DeleteFunc(unplaced, overlaps)
 		return slices.ContainsFunc(busy, overlaps)
 	}
 	r := make(reading)
 	for name, v := range vs.parts() {
-		sum, err := value.Sum(v, shun)
+		sum, err := value.Sum(v, inUse)
 		r[name] = partOf(v, sum, err == nil)
 	}
 	for _, v := range vs.all {
 		if v.Kind != kindFile {
 			continue
 		}
-		// Memory that is in no other variable may be what a file is written from.
-		sum, readable := v.fileSum, len(unplaced) == 0
+		// Busy memory that is in no other variable may be what the file is written from.
+		sum := v.fileSum
+		readable := len(unplaced) == 0
 		if readable && rewrite {
 			sum = 0
 			readable = v.write(&sum) == nil
@@ -83,22 +84,22 @@ func (vs *variables) read(busy [][]byte, rewrite bool) reading {
 	return r
 }
 
-// numbers is read for the parts that are no bulk, which costs next to nothing.
+// numbers is read for the single numbers alone, which costs next to nothing.
 func (vs *variables) numbers(busy [][]byte) reading {
-	shun := func(memory []byte) bool {
+	inUse := func(memory []byte) bool {
 		return slices.ContainsFunc(busy, func(buf []byte) bool { return layout.Overlap(memory, buf) })
 	}
 	r := make(reading)
 	for name, v := range vs.parts() {
 		if kindOf(v) != partBulk {
-			sum, err := value.Sum(v, shun)
+			sum, err := value.Sum(v, inUse)
 			r[name] = partOf(v, sum, err == nil)
 		}
 	}
 	return r
 }
 
-// parts yields those of all the data, by name.
+// parts yields the parts of all the protected data, by name.
 func (vs *variables) parts() iter.Seq2[string, reflect.Value] {
 	return func(yield func(string, reflect.Value) bool) {
 		for _, v := range vs.all {
@@ -127,7 +128,8 @@ func partOf(v reflect.Value, sum uint32, readable bool) part {
 	}
 }
 
-// mayBeTime reports whether the part could be what a clock has said. As an integer that has ten digits at least.
+// mayBeTime reports whether the part could have been read from a clock. An integer counts
+// only if it has at least ten digits.
 func (p part) mayBeTime() bool {
 	return p.Kind == partClock || p.Kind == partMeasure || p.Kind == partCounter && int64(p.Sum) >= 1e9
 }
@@ -157,7 +159,7 @@ func (r reading) changedSince(before reading) (names []string) {
 	return names
 }
 
-// only returns those of some parts that are of one kind.
+// only returns those of the named parts that are of one kind.
 func (r reading) only(kind partKind, names []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		p, ok := r[name]

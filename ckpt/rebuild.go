@@ -11,9 +11,9 @@ import (
 	"github.com/railyard-mpi/railyard/pml"
 )
 
-// This file replays the journal's communicators, windows and persistent requests
-// against the new job. None of them holds an address or a key: those are exchanged
-// on first use, as for any other.
+// This file checks the journal's communicators, windows and persistent requests against
+// the new job, and makes those that are missing. None of them holds an address or a key: those
+// are exchanged on first use, as for any other.
 
 // checkObjects binds the journal's communicators to those that the program has
 // made again, and checks all that it has made.
@@ -54,16 +54,18 @@ func (r *restart) checkObjects() error {
 	return r.eachItem(r.checkRequest)
 }
 
+// bindComm makes c stand for the journal's communicator i, if the two are alike.
 func (r *restart) bindComm(i int, c *mpi.Comm, ranks map[int]int) error {
-	in := c.Internal()
-	if !in.Live() {
-		return invalidf("the communicator that Open was given has been freed")
+	if !c.Internal().Live() {
+		return errRootFreed
 	}
-	if open := in.Group.Open(); open != "" {
-		return invalidf("a collective, %s, is open on communicator %q", open, c.Name())
+	if err := checkNoCollective(c); err != nil {
+		return err
 	}
-	now, err := recordOf(c, r.root, ranks)
-	switch saved, other := &r.saved.Comms[i], slices.Index(r.comms, c); {
+	now, err := commRecordOf(c, r.root, ranks)
+	saved := &r.saved.Comms[i]
+	other := slices.Index(r.comms, c)
+	switch {
 	case err != nil:
 		return err
 	case other == i:
@@ -108,7 +110,8 @@ func (r *restart) checkRequest(v *variable, it *item) error {
 		}
 		return nil
 	}
-	saved, now := *it.Request, *r.variables.recordOf(p)
+	saved := *it.Request
+	now := *r.variables.requestRecordOf(p)
 	same := saved.At.equal(now.At)
 	saved.At, now.At = nil, nil
 	if it.Comm != noComm {
@@ -122,8 +125,8 @@ func (r *restart) checkRequest(v *variable, it *item) error {
 }
 
 // checkMembersAgree is collective. It makes sure that all the members of each saved
-// communicator will take the same one for it, and returns what gives those that are
-// rebuilt their ids. The saved ids cannot be used again, except by a replacement in the
+// communicator will take the same one for it, and returns a function that gives a rebuilt
+// communicator its id. The saved ids cannot be used again, except by a replacement in the
 // job that saved them: the program may have given them to others since it started.
 func (r *restart) checkMembersAgree(ctx context.Context) (idOf func(saved uint64) pml.CommID, err error) {
 	switch {
@@ -152,7 +155,8 @@ func (r *restart) checkMembersAgree(ctx context.Context) (idOf func(saved uint64
 // membersAgree is collective over own. It reports whether every member of each
 // communicator lists it, and gives it the same id.
 func membersAgree(ctx context.Context, own *mpi.Comm, comms []commRecord, id func(i int) pml.CommID) (bool, error) {
-	// The first member of each takes away what all the others add.
+	// Each member adds a hash of the communicator, and its first member subtracts what the
+	// others should add. The sum is 0 if all agree.
 	sum := []uint64{0}
 	for i, c := range comms {
 		share := uint64(id(i).Child(c.ID).Child(uint64(c.Members[0])))
@@ -205,7 +209,8 @@ func (r *restart) makeComm(i int, idOf func(uint64) pml.CommID) error {
 		r.comms[i] = r.rt.NewComm(p, grid)
 	}
 	// A rank may have finished a collective that another has yet to start, so the
-	// position comes back. What numbers new things never goes back.
+	// position comes back. The counts of children and agreements never go back, since
+	// their numbers must not be used twice.
 	in := r.comms[i].Internal()
 	now := in.Group.State()
 	in.Group.Restore(collective.State{
@@ -264,7 +269,8 @@ func (r *restart) makeRequest(v *variable, it *item) (err error) {
 	saved := it.Request
 	p := inside.Persistent{Operation: saved.Operation, Peer: saved.Peer, Tag: saved.Tag, Layout: pml.Layout{Signature: saved.Signature, Size: saved.Size}}
 	if saved.At != nil {
-		if p.Buf, err = r.variables.at(saved.At, saved.Bytes); err != nil {
+		p.Buf, err = r.variables.at(saved.At, saved.Bytes)
+		if err != nil {
 			return err
 		}
 	}

@@ -16,7 +16,7 @@ func TestCommunicatorsComeBackWithTheirMessages(t *testing.T) {
 	makeGrid := func(r *rank) *mpi.Comm {
 		return get(get(r.world.Split(r.ctx, 0, -r.me)).Cart(r.ctx, []int{3}, []bool{true}))
 	}
-	live(t, cfg, 4, func(r *rank) {
+	runJob(t, cfg, 4, func(r *rank) {
 		freed, grid := get(r.world.Dup(r.ctx)), makeGrid(r)
 		must(r.Protect("grid", &grid), r.Protect("alias", &grid), r.Protect("freed", &freed), freed.Free())
 		if grid != nil {
@@ -27,7 +27,7 @@ func TestCommunicatorsComeBackWithTheirMessages(t *testing.T) {
 		r.interrupt()
 	})
 	for _, again := range []bool{false, true, false} {
-		live(t, cfg, 4, func(r *rank) {
+		runJob(t, cfg, 4, func(r *rank) {
 			// These take the ids that the saved ones had.
 			others := []*mpi.Comm{get(r.world.Dup(r.ctx)), get(r.world.Split(r.ctx, 0, r.me))}
 			var grid, alias *mpi.Comm
@@ -52,7 +52,7 @@ func TestCommunicatorsComeBackWithTheirMessages(t *testing.T) {
 			r.expect(grid, source, 3, series(source, 4))
 		})
 	}
-	live(t, cfg, 4, func(r *rank) {
+	runJob(t, cfg, 4, func(r *rank) {
 		grid := get(r.world.Dup(r.ctx))
 		must(r.Protect("grid", &grid), r.Protect("alias", &grid))
 		r.cannotRestore(ckpt.ErrMismatch, `"grid"`, "had the ranks [3 2 1]")
@@ -66,7 +66,7 @@ func TestCommunicatorsComeBackWithTheirMessages(t *testing.T) {
 
 func TestACollectiveThatOnlyItsRootHasFinishedGoesOn(t *testing.T) {
 	cfg := fresh(t)
-	live(t, cfg, 2, func(r *rank) {
+	runJob(t, cfg, 2, func(r *rank) {
 		c := get(r.world.Dup(r.ctx))
 		must(r.Protect("c", &c), c.Barrier(r.ctx))
 		if r.me == 0 {
@@ -75,7 +75,7 @@ func TestACollectiveThatOnlyItsRootHasFinishedGoesOn(t *testing.T) {
 		r.save()
 		r.interrupt()
 	})
-	live(t, cfg, 2, func(r *rank) {
+	runJob(t, cfg, 2, func(r *rank) {
 		var c *mpi.Comm
 		must(r.Protect("c", &c))
 		r.restore()
@@ -98,7 +98,7 @@ func TestSurvivorsSaveForASmallerJob(t *testing.T) {
 		m := get(ckpt.Open(ctx, rest, cfg))
 		return errors.Join(mpi.Send(ctx, rest, series(rest.Rank(), 2), 1-rest.Rank(), 0), m.Save(ctx), m.Close(ctx))
 	}, mpi.WithLogLevel(slog.LevelError)))
-	live(t, cfg, 2, func(r *rank) {
+	runJob(t, cfg, 2, func(r *rank) {
 		r.restore()
 		r.expect(r.world, r.previous, 0, series(r.previous, 2))
 	})
@@ -106,7 +106,7 @@ func TestSurvivorsSaveForASmallerJob(t *testing.T) {
 
 func TestWindowsComeBackWithNewKeys(t *testing.T) {
 	cfg := fresh(t)
-	live(t, cfg, 3, func(r *rank) {
+	runJob(t, cfg, 3, func(r *rank) {
 		cells, regions := make([]int32, 10), make([]mpi.Region, 3)
 		w := get(mpi.NewWindow(r.ctx, r.world, cells[2:6]))
 		must(w.Detach(r.ctx, get(w.Attach(make([]int32, 1)))))
@@ -119,7 +119,7 @@ func TestWindowsComeBackWithNewKeys(t *testing.T) {
 		r.interrupt()
 	})
 	for _, again := range []bool{false, true, false} {
-		live(t, cfg, 3, func(r *rank) {
+		runJob(t, cfg, 3, func(r *rank) {
 			var w *mpi.Window[int32]
 			var cells []int32
 			var regions []mpi.Region
@@ -139,7 +139,7 @@ func TestWindowsComeBackWithNewKeys(t *testing.T) {
 			must(w.Free(r.ctx))
 		}, mpi.WithTransports("tcp"))
 	}
-	live(t, cfg, 3, func(r *rank) {
+	runJob(t, cfg, 3, func(r *rank) {
 		cells := make([]int32, 10)
 		w := get(mpi.NewWindow(r.ctx, r.world, cells[3:7]))
 		must(r.Protect("window", &w), r.Protect("cells", &cells), r.Protect("regions", new([]mpi.Region)))
@@ -164,14 +164,14 @@ func TestPersistentRequestsComeBackInactive(t *testing.T) {
 		p.send, p.recv = mpi.SendInit(p.c, p.buf[:2], r.next, tag), mpi.RecvInit(p.c, p.buf[2:], r.previous, tag)
 		return p
 	}
-	live(t, cfg, 2, func(r *rank) {
+	runJob(t, cfg, 2, func(r *rank) {
 		p := prepare(r, 1)
 		protect(r, p)
 		must(mpi.StartAll(p.send, p.recv), r.Save(r.ctx))
 		r.interrupt()
 	})
 	for _, again := range []bool{false, true} {
-		live(t, cfg, 2, func(r *rank) {
+		runJob(t, cfg, 2, func(r *rank) {
 			p := new(program)
 			if again {
 				p = prepare(r, 1)
@@ -191,7 +191,7 @@ func TestPersistentRequestsComeBackInactive(t *testing.T) {
 			r.barrier()
 		})
 	}
-	live(t, cfg, 2, func(r *rank) {
+	runJob(t, cfg, 2, func(r *rank) {
 		p := prepare(r, 2)
 		protect(r, p)
 		r.cannotRestore(ckpt.ErrMismatch, `"send"`, "differs")
@@ -203,7 +203,7 @@ func TestPersistentRequestsComeBackInactive(t *testing.T) {
 }
 
 func TestWhatOnlySomeMembersProtectFailsTheSave(t *testing.T) {
-	live(t, fresh(t), 4, func(r *rank) {
+	runJob(t, fresh(t), 4, func(r *rank) {
 		pair := get(r.world.Split(r.ctx, r.me/2, r.me))
 		pair.SetName("pair")
 		// The first of one pair, and the second of the other.

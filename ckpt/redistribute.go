@@ -10,7 +10,7 @@ import (
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
-// A share is what a saved rank holds that any job can restore.
+// A share is the items of one saved rank that a job of any size can restore.
 type share struct {
 	Rank  int
 	Items []item
@@ -42,7 +42,8 @@ func (r *restart) redistribute(ctx context.Context, why string) error {
 	}
 	all := [][]share{mine}
 	if !r.alone {
-		if all, err = mpi.AllgatherValues(ctx, r.own, mine); err != nil {
+		all, err = mpi.AllgatherValues(ctx, r.own, mine)
+		if err != nil {
 			return err
 		}
 	}
@@ -54,7 +55,8 @@ func (r *restart) redistribute(ctx context.Context, why string) error {
 			pieces[it.Name] = append(pieces[it.Name], piece{s.Rank, &s.Items[i]})
 		}
 	}
-	if err = r.checkNames(items); err == nil {
+	err = r.checkNames(items)
+	if err == nil {
 		err = r.eachVariable(func(v *variable) error { return r.checkPieces(v, pieces[v.name]) })
 	}
 	if err := r.agree(ctx, err); err != nil {
@@ -77,6 +79,7 @@ func (r *restart) eachVariable(visit func(*variable) error) error {
 	return nil
 }
 
+// readShares reads this rank's portion of the journals, or all of them in a replacement.
 func (r *restart) readShares(ctx context.Context, why string) (shares []share, err error) {
 	first, readers := r.root.Rank(), r.root.Size()
 	if r.alone {
@@ -114,7 +117,8 @@ func (r *restart) checkPieces(v *variable, pieces []piece) error {
 	if v.Kind != kindBlock {
 		return cmp.Or(r.checkLengths(v, pieces[0].item), r.checkRoom(v, pieces[0].item))
 	}
-	own, cells := v.block.interior(), 0
+	own := v.block.interior()
+	covered := 0 // cells
 	var parts []box
 	for _, p := range pieces {
 		if !slices.Equal(p.Block.Global, v.block.Global) {
@@ -127,20 +131,24 @@ func (r *restart) checkPieces(v *variable, pieces []piece) error {
 		if slices.ContainsFunc(parts, func(other box) bool { return !other.intersect(part).empty() }) {
 			return mismatchf("the block that rank %d saved overlaps another", p.rank)
 		}
-		parts, cells = append(parts, part), cells+part.volume()
+		parts = append(parts, part)
+		covered += part.volume()
 	}
-	if cells != own.volume() {
-		return mismatchf("the saved blocks hold only %d of this rank's %d cells", cells, own.volume())
+	if covered != own.volume() {
+		return mismatchf("the saved blocks hold only %d of this rank's %d cells", covered, own.volume())
 	}
-	return r.checkRoom(v, &item{Length: v.block.frame().volume()})
+	return r.checkRoom(v, &item{Length: v.block.withGhosts().volume()})
 }
 
+// readPieces fills a block from the saved blocks that overlap it.
 func (r *restart) readPieces(ctx context.Context, v *variable, pieces []piece) error {
-	to, size := v.block.frame(), int(v.Size)
+	to := v.block.withGhosts()
+	size := int(v.Size)
 	memory := v.memory()
 	var rows rowReader
 	for _, p := range pieces {
-		from, part := p.Block.frame(), to.intersect(p.Block.domain())
+		from := p.Block.withGhosts()
+		part := to.intersect(p.Block.withOuterGhosts())
 		if part.empty() || p.Block.interior().empty() {
 			continue
 		}

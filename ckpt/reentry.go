@@ -12,24 +12,32 @@ import (
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
-// A loop that saves at its top comes back after Restore to the Due and the Save that it was
-// restored from. The other ranks have made those calls, so a replacement must pass over
-// them. A loop that saves at its bottom does a round first, and its next call is a real one.
-// A mistake either way would leave the rank one round out of step, and nothing in the call
-// says which it is. Nor does a change in the variables: that may be an elapsed time.
+// This file decides what a replacement's first Due or Save after Restore means.
 //
-// So the first life leaves evidence of what a round does, and a replacement has to match it:
+// A loop that saves at its top comes back, after Restore, to the Due and the Save at which
+// the checkpoint was taken. The other ranks have made those calls already, so the replacement
+// must pass over them. A loop that saves at its bottom does a round of work first, and its
+// next call is a real one. Nothing in the call says which kind of loop it is, and a wrong guess
+// leaves the rank one round out of step. A changed variable does not settle it either, since
+// that may be an elapsed time.
 //
-//   - It has done a round if it has changed just what its first life had by that call, and
-//     alike but for clocks. Where the first life died before the call, it must have changed all that
-//     changed between the last two checkpoints, and advanced a counter at the same pace.
-//   - It is back at the checkpoint if it has sent nothing and changed nothing, and a round
-//     would have shown. For Save it is enough to be at the same line, since at a Save the
-//     state is all that the program needs to go on. For Due it may have changed its clocks,
-//     if its first life had changed a counter. Its next call must then show the round.
+// So the first incarnation records evidence of what a round does, and a replacement is
+// compared with it:
 //
-// Whatever is neither makes the job fall back. Until then no checkpoint can be committed,
-// and the first message to leave must be one that the first life sent: see Replayer.Doubt.
+//   - The replacement has done a round if it has changed the same parts of the state as the
+//     first incarnation had by that call, to the same values apart from clocks. If the first
+//     incarnation died before the call, there is no evidence. The replacement must then have
+//     changed all that changed between the last two checkpoints, and advanced a counter at
+//     the same rate.
+//   - The replacement is back at the checkpoint if it has sent nothing and changed nothing,
+//     and a round would have shown. For Save it is enough to be at the same line, since at a
+//     Save the state is all that the program needs to go on. For Due it may have changed its
+//     clocks, provided that the first incarnation had changed a counter. Its next call must
+//     then show the round.
+//
+// In any other case the job starts again from its checkpoint. While the question is open no
+// checkpoint can be committed, and the first message to leave must be one that the first
+// incarnation sent: see Replayer.Doubt.
 
 // A call is one of a manager's collective calls that may come first after Restore.
 type call string
@@ -45,7 +53,8 @@ type landmark struct {
 	State reading
 	// Moved names the parts that had changed since the checkpoint before, or Restore.
 	Moved []string
-	// Advanced has how far each counter among those had gone, in so many calls of each kind.
+	// Advanced says how far each counter among those had gone, and Calls how many calls of
+	// each kind that took.
 	Advanced map[string]uint64
 	Calls    map[call]uint64
 	// Whole says that the loop is known to have gone round since then, and Spoke that the
@@ -53,7 +62,8 @@ type landmark struct {
 	Whole, Spoke bool
 	// Site stands for the program's stack at Save.
 	Site uint64
-	// Prompted says that Due had asked for the save when all single numbers were as they are in State.
+	// Prompted says that Due asked for the save, and that no single number changed between
+	// that Due and the save.
 	Prompted bool
 }
 
@@ -61,7 +71,8 @@ type landmark struct {
 type history struct {
 	lastState reading // at the last save, or else at Restore
 
-	// The rest is since then. The loop has gone round once two calls have come from one site.
+	// The other fields tell of the time since lastState. The loop has gone round once two
+	// calls have come from one site.
 	calls     map[call]uint64
 	sites     map[uint64]bool
 	wentRound bool
@@ -77,22 +88,24 @@ func newHistory(state reading, activity uint64) history {
 	return history{lastState: state, calls: make(map[call]uint64), sites: make(map[uint64]bool), activity: activity}
 }
 
-// note adds a real call.
+// note records a call that was not passed over.
 func (h *history) note(c call, site uint64) {
 	h.calls[c]++
 	h.wentRound = h.wentRound || h.sites[site]
-	h.site, h.sites[site] = site, true
+	h.site = site
+	h.sites[site] = true
 }
 
 // A trail follows a rank from a checkpoint to the first call by which it has done something.
-// A first life records what that was, and a replacement is held to it.
+// A first incarnation records what it did, and a replacement must do the same.
 type trail struct {
 	landmark
 	replacement bool
 	// idled says that a Due has come with nothing done, and was real: the loop has Due
 	// right after Save. passedDue says that one has been passed over.
 	idled, passedDue bool
-	// evidence is the first life's, for the next real call, or 0 if it did not get so far.
+	// evidence is what the first incarnation recorded for the next real call, or 0 if it
+	// did not get so far.
 	evidence uint64
 }
 
@@ -107,12 +120,13 @@ type stride struct {
 
 func (s stride) nothing() bool { return len(s.changed) == 0 && !s.spoke }
 
-// evidence sums up a stride and the call that ends it, and is never 0. Unless it has nothing
-// else, the values of its times and floating-point numbers are left out: they may come from a clock.
+// evidence sums up a stride and the call that ends it, and is never 0. The values of times
+// and floating-point numbers may come from a clock, so they count only if nothing else has changed.
 func (s stride) evidence() uint64 {
 	h := fnv.New64a()
 	fmt.Fprintf(h, "%s %d %v %q", s.call, s.site, s.spoke, s.changed)
-	exact, flags := s.state.only(partCounter, s.changed), uint64(evidenceGiven)
+	exact := s.state.only(partCounter, s.changed)
+	flags := uint64(evidenceGiven)
 	if len(exact) > 0 {
 		flags |= evidenceCounts
 	}
@@ -142,8 +156,10 @@ const (
 	back             // one that the job has made already
 )
 
+// judge applies the rules at the top of this file.
 func (t *trail) judge(s stride) verdict {
-	c, matches := s.call, t.evidence == s.evidence()
+	c := s.call
+	matches := t.evidence == s.evidence()
 	if !s.nothing() {
 		onlyClocks := !s.spoke && len(s.state.only(partClock, s.changed)) == len(s.changed)
 		switch {
@@ -169,9 +185,11 @@ func (t *trail) judge(s stride) verdict {
 	return unproven
 }
 
+// didRound reports whether a stride that has done something is a whole round. matches says
+// that its evidence equals the first incarnation's.
 func (t *trail) didRound(s stride, matches bool) bool {
-	// left returns those of some parts that it is known not to have changed.
-	left := func(names []string) []string {
+	// unchanged returns those of the named parts that the stride is known not to have changed.
+	unchanged := func(names []string) []string {
 		return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 			_, changed := slices.BinarySearch(s.changed, name)
 			return changed || s.state[name].Kind == partHidden
@@ -184,17 +202,18 @@ func (t *trail) didRound(s stride, matches bool) bool {
 	switch {
 	case len(s.changed) == 0:
 		// Messages alone might be those that lead up to the checkpoint, sent once more. That
-		// cannot matter to a rank that has no state, nor be so after a Due passed over.
+		// does not matter to a rank that has no state, and cannot happen once a Due has been passed over.
 		return len(t.State) == 0 && (matches || t.evidence == 0) || t.passedDue && matches
 	case t.evidence != 0:
 		// What has not changed may be the real state, if that is protected only on the way to
 		// Save. A few numbers that have changed may then be mere statistics.
-		rest := left(expected)
+		rest := unchanged(expected)
 		current := len(rest) == 0 || t.Whole && t.Prompted && len(t.State.only(partBulk, rest)) == 0
 		return matches && (current || len(s.state.only(partBulk, s.changed)) > 0)
 	}
 	// Bulk that has changed may hold both the loop's place and a clock, and so proves nothing.
-	// It takes a message that the others have vouched for, and Due can wait for better evidence.
+	// The proof must then be a message that the other ranks have recognized. A Due can wait
+	// for better evidence.
 	opaque := len(s.state.only(partBulk, s.changed)) > 0
 	if opaque && s.call == callDue || (opaque || t.Spoke) && !s.spoke {
 		return false
@@ -202,7 +221,7 @@ func (t *trail) didRound(s stride, matches bool) bool {
 	keepsPace := func(name string) bool {
 		return (s.state[name].Sum-t.State[name].Sum)*t.Calls[s.call] == t.Advanced[name]
 	}
-	return len(left(expected)) == 0 && slices.ContainsFunc(s.state.only(partCounter, t.Moved), keepsPace)
+	return len(unchanged(expected)) == 0 && slices.ContainsFunc(s.state.only(partCounter, t.Moved), keepsPace)
 }
 
 // arrive begins a call, and reports whether it is one to pass over.
@@ -222,9 +241,9 @@ func (m *Manager) arrive(c call, site uint64) (pass bool, _ error) {
 		return false, nil
 	}
 	state := m.variables.read(r.Receiving(), true)
-	s := stride{c, site, state, state.changedSince(t.State), r.spoke}
+	s := stride{call: c, site: site, state: state, changed: state.changedSince(t.State), spoke: r.spoke}
 	if t.replacement && c == callSave && t.judge(s) == back {
-		// From here on it is as its first life was.
+		// From here on the replacement acts as the first incarnation did.
 		t.replacement = false
 		r.Unask()
 		r.Doubt(false)
@@ -244,12 +263,14 @@ func (m *Manager) arrive(c call, site uint64) (pass bool, _ error) {
 	if t.idled || c != callDue || !s.nothing() {
 		r.endTrail()
 	}
-	t.idled, t.passedDue = true, false
+	t.idled = true
+	t.passedDue = false
 	return false, nil
 }
 
-// exchangeEvidence records that of the next real call, or in a replacement recalls it. Every
-// life does so once for each such call, if need be ahead of one that it passes over.
+// exchangeEvidence records the evidence for the next real call. In a replacement it recalls
+// the evidence instead. Every incarnation does so once for each real call. A replacement that
+// passes over a call does it there, ahead of the real one.
 func (m *Manager) exchangeEvidence(s stride) {
 	t := m.replay.trail
 	on := m.pace.Internal().P.Collective() // the manager's other choices are counted apart
@@ -281,8 +302,8 @@ func (m *Manager) outOfStep(s stride) error {
 		"which shows neither that it is back at the checkpoint nor that it has done the round after", mpi.ErrNoReplay, m.root.Rank(), s.call, did)
 }
 
-// asked ends a real Due, with its answer.
-func (m *Manager) asked(save bool) error {
+// endDue ends a real Due, whose answer says whether to save.
+func (m *Manager) endDue(save bool) error {
 	r := m.replay
 	if r == nil {
 		return nil
@@ -315,16 +336,16 @@ func (m *Manager) landmark() landmark {
 	return l
 }
 
-// setOut starts a trail at a checkpoint that this rank has just saved, or restored alone.
-func (r *replaying) setOut(from landmark, replacement bool) {
+// startTrail starts a trail at a checkpoint that this rank has just saved, or restored alone.
+func (r *replaying) startTrail(from landmark, replacement bool) {
 	r.history = newHistory(from.State, r.Activity())
 	r.sites[from.Site] = true
 	r.trail = &trail{landmark: from, replacement: replacement}
 	r.Doubt(replacement)
 }
 
-// callSite stands for the stack from which a method was called, alike in every process of a
-// program. It is 0 where nothing depends on it, as for most calls of Due.
+// callSite returns a hash of the stack from which a method was called, which is the same in
+// every process of a program. It is 0 where nothing depends on it, as for most calls of Due.
 func (m *Manager) callSite(c call) uint64 {
 	if m == nil || m.replay == nil || c == callDue && m.replay.wentRound && m.replay.trail == nil {
 		return 0

@@ -11,16 +11,16 @@ import (
 // last good one. So from Restore until the state has changed, each save is compared with it.
 // That decides only which checkpoint goes first, when there are more than are kept.
 
-// A restored is the state that came from a checkpoint, for as long as the rank is in it.
-type restored struct {
+// A restoredState is the state that came from a checkpoint, for as long as the rank is in it.
+type restoredState struct {
 	state   reading
 	regions uint32 // the checksum of the windows' memory
-	resaved bool
+	resaved bool   // it has been saved again
 }
 
-// noteRestored comes when the state is back, and before any message can change it.
+// noteRestored is called when the state is back, and before any message can change it.
 func (m *Manager) noteRestored() {
-	m.restored = &restored{state: m.variables.read(nil, false), regions: m.variables.sumRegions()}
+	m.restored = &restoredState{state: m.variables.read(nil, false), regions: m.variables.sumRegions()}
 }
 
 func (vs *variables) sumRegions() (sum uint32) {
@@ -44,7 +44,8 @@ func (m *Manager) repeats() bool {
 	if was == nil {
 		return false
 	}
-	now, regions := m.variables.read(nil, false), m.variables.sumRegions()
+	now := m.variables.read(nil, false)
+	regions := m.variables.sumRegions()
 	changed := now.changedSince(was.state)
 	same := len(changed) == 0
 	if !was.resaved {
@@ -57,6 +58,7 @@ func (m *Manager) repeats() bool {
 		m.restored = nil
 		return false
 	}
-	was.state, was.resaved = now, true
+	was.state = now
+	was.resaved = true
 	return true
 }

@@ -17,17 +17,17 @@ import (
 // A replaying is a manager's part in replay.
 type replaying struct {
 	replayer.Replayer
-	base     pml.CommID // from which the ids of the manager's communicators derive
-	lifeline *store.Lifeline
+	base    pml.CommID // the ids of the manager's communicators derive from this one
+	fetcher *store.Fetcher
 
-	// The store was opened, at the given try, when there had been so many deaths.
-	deaths, tries uint64
-	reopened      bool // since it last saved or restored
+	deaths   uint64 // how many there had been when the store was opened
+	tries    uint64 // how often it has been opened since the latest of them
+	reopened bool   // it has been opened since it last saved or restored
 
 	hasRestored bool // the program has called Restore
 	history
 	restoredAt landmark // of the checkpoint that a replacement has read
-	trail      *trail   // nil unless the rank has yet to do something since a checkpoint
+	trail      *trail   // nil once the rank has done something since its last checkpoint
 }
 
 // The children of replaying.base.
@@ -35,7 +35,7 @@ const (
 	childPace = iota
 	childOwn
 	childStores
-	childLifeline
+	childFetch
 	childRebuilt
 )
 
@@ -50,15 +50,22 @@ const (
 	provenances
 )
 
+// noteOf packs a checkpoint and its provenance into the note of a step.
 func noteOf(id uint64, how provenance) uint64 { return id*uint64(provenances) + uint64(how) }
 
-// child makes one of the manager's communicators, without a message.
-func (m *Manager) child(id pml.CommID, name string, logged bool) (*mpi.Comm, error) {
-	peers := make([]int, m.root.Size())
-	for rank := range peers {
-		peers[rank] = m.root.WorldRank(rank)
+// worldRanks returns the rank in the world of each of the manager's ranks.
+func (m *Manager) worldRanks() []int {
+	ranks := make([]int, m.root.Size())
+	for rank := range ranks {
+		ranks[rank] = m.root.WorldRank(rank)
 	}
-	p, err := m.engine.AddComm(id, peers)
+	return ranks
+}
+
+// child makes one of the manager's communicators, without a message. logged says whether
+// replay is to log its messages.
+func (m *Manager) child(id pml.CommID, name string, logged bool) (*mpi.Comm, error) {
+	p, err := m.engine.AddComm(id, m.worldRanks())
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +83,7 @@ func (m *Manager) openReplay(ctx context.Context) error {
 		m.dropStaleHalt()
 		return 0, m.serve()
 	}, func(uint64) error {
-		m.RequestSave() // for the redundancy and the locks that went with the dead rank
+		m.RequestSave() // a save brings back the redundancy and the locks that were lost with the dead rank
 		return m.serve()
 	})
 	if err != nil {
@@ -85,52 +92,57 @@ func (m *Manager) openReplay(ctx context.Context) error {
 	return err
 }
 
-// serve lets replacements read this node's caches for as long as the rank runs. One
+// serve lets replacements read this node's caches for as long as the rank runs. A replacement
 // may need them after the manager has been closed.
 func (m *Manager) serve() error {
 	r := m.replay
-	if r.lifeline != nil {
+	if r.fetcher != nil {
 		return nil
 	}
-	c, err := m.child(r.base.Child(childLifeline), "ckpt lifeline", false)
+	c, err := m.child(r.base.Child(childFetch), "ckpt fetch", false)
 	if err != nil {
 		return err
 	}
-	if r.lifeline, err = store.NewLifeline(storelink.Unbreakable(c), m.kept); err != nil {
+	r.fetcher, err = store.NewFetcher(storelink.Unbreakable(c), m.storeConfig)
+	if err != nil {
 		return err
 	}
 	m.engine.Go(func(ctx context.Context) (pml.Status, error) {
-		r.lifeline.Serve(ctx)
+		r.fetcher.Serve(ctx)
 		return pml.Status{}, nil
 	}).Detach()
 	return nil
 }
 
-// reopen gives every rank a new store, if there have been more deaths. The old may have
-// been in the middle of a flush, and the ranks may not be where they were.
+// reopen gives every rank a new store, if there have been more deaths. The old store may have
+// been in the middle of a flush, and a replacement may be on another node.
 func (m *Manager) reopen(ctx context.Context, deaths uint64) (err error) {
 	r := m.replay
 	if deaths != r.deaths {
-		r.deaths, r.tries = deaths, 0
+		r.deaths = deaths
+		r.tries = 0
 	} else if m.store != nil {
 		return nil
 	}
 	r.tries++
 	_ = m.abandonStore(ctx) // it can do no more than stop and unlock
 	m.freeStoreComms()
-	m.store, r.reopened = nil, true
-	if m.own, err = m.mortalChild(childOwn, "ckpt"); err != nil {
+	m.store = nil
+	r.reopened = true
+	m.own, err = m.childUntilDeath(childOwn, "ckpt")
+	if err != nil {
 		return err
 	}
-	if m.stores, err = m.mortalChild(childStores, "ckpt store"); err != nil {
+	m.stores, err = m.childUntilDeath(childStores, "ckpt store")
+	if err != nil {
 		return err
 	}
-	m.store, err = store.Open(ctx, storelink.Group(m.stores), m.kept)
+	m.store, err = store.Open(ctx, storelink.Group(m.stores), m.storeConfig)
 	return err
 }
 
-// mortalChild makes a communicator that lasts until the next death.
-func (m *Manager) mortalChild(which uint64, name string) (*mpi.Comm, error) {
+// childUntilDeath makes a communicator that lasts until the next death.
+func (m *Manager) childUntilDeath(which uint64, name string) (*mpi.Comm, error) {
 	r := m.replay
 	c, err := m.child(r.base.Child(which).Child(r.deaths).Child(r.tries), name, false)
 	if in := c.Internal(); in.Live() {
@@ -160,15 +172,16 @@ func (m *Manager) findNewest(ctx context.Context) error {
 
 // restoreAlone is a replacement's Restore.
 func (m *Manager) restoreAlone(ctx context.Context, note uint64) (id uint64, how provenance, err error) {
-	id, how = note/uint64(provenances), provenance(note%uint64(provenances))
+	id = note / uint64(provenances)
+	how = provenance(note % uint64(provenances))
 	if how == noCheckpoint {
 		return id, how, nil
 	}
-	nodes := make([]string, m.root.Size())
-	for rank := range nodes {
-		nodes[rank] = m.root.Runtime().Node(m.root.WorldRank(rank))
+	var nodes []string
+	for _, rank := range m.worldRanks() {
+		nodes = append(nodes, m.root.Runtime().Node(rank))
 	}
-	c, err := m.replay.lifeline.Fetch(ctx, id, nodes)
+	c, err := m.replay.fetcher.Fetch(ctx, id, nodes)
 	if err != nil {
 		return id, how, err
 	}
@@ -180,7 +193,7 @@ func (m *Manager) restoreAlone(ctx context.Context, note uint64) (id uint64, how
 	return id, how, nil
 }
 
-// firstOpened returns how long ago this rank's first life opened the manager.
+// firstOpened returns how long ago this rank's first incarnation opened the manager.
 func (m *Manager) firstOpened() time.Duration {
 	if m.replay == nil || m.cfg.TimeLimit == 0 {
 		return 0
@@ -193,9 +206,9 @@ func (m *Manager) firstOpened() time.Duration {
 	return 0
 }
 
-// inStep explains the failure of one of the manager's own collectives. After a death, ranks
-// that disagree about one have come to different calls, and must not go on.
-func (m *Manager) inStep(err error) error {
+// explainMismatch explains the failure of one of the manager's own collectives. After a death,
+// ranks that disagree about one have come to different calls, and must not go on.
+func (m *Manager) explainMismatch(err error) error {
 	if m.replay == nil || m.replay.Deaths() == 0 || !errors.Is(err, mpi.ErrInvalid) && !errors.Is(err, mpi.ErrRevoked) {
 		return err
 	}

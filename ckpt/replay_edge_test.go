@@ -19,14 +19,14 @@ import (
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
-// A mortal is one life of a rank in a job whose program says where a rank dies.
+// A mortal is one incarnation of a rank in a job whose program says where a rank dies.
 type mortal struct {
 	*sim.Rank
 	*plague
 	ctx      context.Context
 	me, next int
 	previous int
-	// luck differs from life to life, as timing does.
+	// luck differs between incarnations, as timing does.
 	luck *rand.Rand
 }
 
@@ -81,7 +81,7 @@ func (p *plague) mortal(ctx context.Context, r *sim.Rank) *mortal {
 
 func (r *mortal) first() bool { return r.Incarnation() == 0 }
 
-// dies ends the first life of a rank, once what it has sent has had time to arrive.
+// dies ends the first incarnation of a rank, once what it has sent has had time to arrive.
 func (r *mortal) dies(rank int) {
 	if r.me == rank && r.first() {
 		r.Sleep(2 * time.Second)
@@ -244,14 +244,15 @@ func TestProbeBeforeACallThatIsPassedOverIsNotCounted(t *testing.T) {
 		get(m.Restore(r.ctx))
 		for quit := false; !quit; round++ {
 			r.Sleep(50 * time.Millisecond)
-			if r.me == 0 {
+			switch {
+			case r.me == 0:
 				r.Sleep(50 * time.Millisecond)
 				_, found, err := mpi.Iprobe[int](r.World, 1, 0)
 				must(err)
 				quit = found
-			} else if round == 0 {
+			case round == 0:
 				m.RequestSave()
-			} else if round == 3 {
+			case round == 3:
 				r.send(0, 0, 0)
 				quit = true
 			}
@@ -273,7 +274,7 @@ func TestProbeBeforeACallThatIsPassedOverIsNotCounted(t *testing.T) {
 	})
 }
 
-// Padding holds whatever the memory did, which differs from life to life.
+// Padding holds whatever the memory did, which differs between incarnations.
 func TestPaddingInAMessageIsNoDivergence(t *testing.T) {
 	ordeal{Config: sim.Config{Ranks: 2}, seeds: 2}.run(t, func(r *mortal) {
 		get(mpi.Sendrecv(r.ctx, r.World, soiled(byte(r.Incarnation())), r.next, 0, make([]event, 2), r.previous, 0))
@@ -404,7 +405,7 @@ func TestReplacementTakesTheCommunicatorsThatWereSaved(t *testing.T) {
 	})
 }
 
-// The first life took the messages one by one, with never many on their way. Fed from
+// The first incarnation took the messages one by one, with never many on their way. Fed from
 // the log they outrun their credit, and the last is wanted first.
 func TestLongLogIsFedAsFarAsTheReplacementNeeds(t *testing.T) {
 	const early, late = 425, 4400
@@ -437,7 +438,7 @@ func TestLongLogIsFedAsFarAsTheReplacementNeeds(t *testing.T) {
 }
 
 // The replacement's own clock must not count against a goroutine that waits for news
-// while another is still computing what the first life had.
+// while another is still computing what the first incarnation had.
 func TestGoroutineThatWaitsForNewsIsNoDivergence(t *testing.T) {
 	ordeal{Config: sim.Config{Ranks: 2, Options: []mpi.Option{mpi.WithStartTimeout(5 * time.Second)}}, seeds: 2}.run(t, func(r *mortal) {
 		if r.me == 1 {

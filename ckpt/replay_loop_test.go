@@ -45,7 +45,7 @@ func shapeOf(random *rand.Rand) shape {
 		Talk:    pick(random, "none", "none", "ring", "ring", "ring now and then", "barrier", "allreduce"),
 		Store:   pick(random, "scalars", "struct", "pointers", "long slice", "map", "file", "copy"),
 		Noise: pick(random, "", "", "", "", "duration before", "nanoseconds before", "seconds after",
-			"time before Save", "whole seconds", "lives", "calls", "saves"),
+			"time before Save", "whole seconds", "incarnations", "calls", "saves"),
 		Breaks: pick(random, "", "", "", "", "", "", "clock in a message", "Bcast after Restore", "send after Restore", "two senders", "two receivers"),
 	}
 	s.Timed = random.IntN(6) == 0
@@ -78,7 +78,7 @@ func (l *ledger) fields() []*int {
 	return []*int{&l.Step, &l.Phase, &l.SavedAt, &l.Sum, &l.Balance, &l.Elapsed}
 }
 
-// A looper is one life of a rank of a generated program.
+// A looper is one incarnation of a rank of a generated program.
 type looper struct {
 	*mortal
 	shape
@@ -151,7 +151,7 @@ func (l *looper) run() error {
 	_, err = l.m.Restore(l.ctx)
 	l.check(err)
 	l.adopt()
-	l.noise.Count += btoi(l.Noise == "lives")
+	l.noise.Count += btoi(l.Noise == "incarnations")
 	switch l.Breaks {
 	case "Bcast after Restore":
 		l.check(mpi.Bcast(l.ctx, l.World, []int{1}, 0))
@@ -336,12 +336,12 @@ func (l *looper) race(word int) {
 
 // suffer runs the shape with some deaths, and again if it falls back. It returns why it did.
 func (s shape) suffer(p *plague, random *rand.Rand) (fellBack string, _ error) {
-	victim, fatalStep, lives := random.IntN(s.Ranks), 1+random.IntN(rounds), uint32(1+random.IntN(4)/3)
+	victim, fatalStep, incarnations := random.IntN(s.Ranks), 1+random.IntN(rounds), uint32(1+random.IntN(4)/3)
 	// A calm death comes when a round has followed the checkpoint, and all have what it sent.
 	calm := s.plain() && random.IntN(2) == 0
 	if calm {
 		// Without Due, it takes two checkpoints to show which counters a round advances.
-		fatalStep, lives = roundsPerSave*max(1+random.IntN(2), 2*btoi(s.Trigger == "count"))+3, 1
+		fatalStep, incarnations = roundsPerSave*max(1+random.IntN(2), 2*btoi(s.Trigger == "count"))+3, 1
 	}
 	live := func(mortals uint32) (sim.Result, error) {
 		defer p.unlock()
@@ -365,7 +365,7 @@ func (s shape) suffer(p *plague, random *rand.Rand) (fellBack string, _ error) {
 			return l.run()
 		})
 	}
-	result, err := live(lives)
+	result, err := live(incarnations)
 	switch {
 	case err != nil || result.FellBack == "":
 		return "", err

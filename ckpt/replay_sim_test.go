@@ -19,7 +19,7 @@ import (
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
-// A plague decides when the lives of a simulated job end.
+// A plague decides when the incarnations of a simulated job end.
 type plague struct {
 	seed  uint64
 	ranks int
@@ -153,7 +153,7 @@ func memoryDir(t *testing.T) string {
 
 const (
 	tooLate = `died while the job was (saving|leaving)|died after another had left|left while another was down|has left the job|after it had left|has not welcomed`
-	// The first life had left no evidence yet of how it went on from its checkpoint.
+	// The first incarnation had left no evidence yet of how it went on from its checkpoint.
 	tooSoon     = `may be out of step`
 	recordsLost = `was lost with the rank that held it`
 	// What a rank has had only from another dead one has no witness.

@@ -31,7 +31,7 @@ func ending(t *testing.T, reason string, program func(context.Context, *sim.Rank
 	})
 }
 
-// dieOnce kills rank 1's first life, when rank 0 has all that it sent.
+// dieOnce kills rank 1's first incarnation, when rank 0 has all that it sent.
 func dieOnce(r *sim.Rank) {
 	if r.Number() == 1 && r.Incarnation() == 0 {
 		r.Sleep(time.Second)
@@ -44,7 +44,7 @@ func TestReplacementThatSendsSomethingElseIsFoundOut(t *testing.T) {
 	const count = 2000
 	for name, test := range map[string]struct {
 		reason string
-		send   func(i int) (word, tag int, skip bool) // in the second life
+		send   func(i int) (word, tag int, skip bool) // in the second incarnation
 	}{
 		"nothing else":      {"", func(i int) (int, int, bool) { return i, 0, false }},
 		"the first message": {"the checksum differs", func(i int) (int, int, bool) { return max(i, 1), 0, false }},

@@ -75,7 +75,7 @@ func (m *Manager) restore(ctx context.Context) (restored bool, _ error) {
 	if r := m.replay; r != nil {
 		r.hasRestored = true
 		if how == bySaving {
-			r.setOut(r.restoredAt, true)
+			r.startTrail(r.restoredAt, true)
 		} else {
 			r.history = newHistory(m.variables.read(r.Receiving(), false), r.Activity())
 		}
@@ -97,12 +97,11 @@ func (m *Manager) restoreTogether(ctx context.Context, soFar *intake) (id uint64
 	return c.ID, r.how, nil
 }
 
-// An intake is what the tries at one Restore have done to this rank, which cannot be undone.
+// An intake is what the tries at one Restore have done to this rank. It cannot be undone.
 type intake struct {
-	of uint64 // the checkpoint, or 0
-	// begun says that the variables have been written to, and whole that the messages are
-	// back, so a receive may have written to a variable.
-	begun, whole bool
+	of    uint64 // the checkpoint, or 0
+	begun bool   // the variables have been written to
+	whole bool   // the messages are back, so a receive may have written to a variable
 }
 
 // choose makes sure that all tries read the same checkpoint.
@@ -121,14 +120,14 @@ type restart struct {
 	from   *store.Checkpoint
 	// saved is this rank's journal, if the job has the same size.
 	saved *journal
-	// comms are those that stand for the journal's, or nil until they are made.
+	// comms stand for the journal's communicators. Each is nil until it is found or made.
 	comms []*mpi.Comm
 	// alone is set in a replacement, which does what the job did before it.
 	alone bool
 	how   provenance
-	// outdated are the requests that its first life had replaced by the time it saved.
+	// outdated marks the requests that the first incarnation had replaced by the time it saved.
 	outdated map[*variable]bool
-	landmark landmark // where it saved
+	landmark landmark // where the first incarnation saved
 }
 
 func (r *restart) agree(ctx context.Context, err error) error {
@@ -138,8 +137,8 @@ func (r *restart) agree(ctx context.Context, err error) error {
 	return agree(ctx, r.own, err)
 }
 
-// run agrees after each step, so no rank changes a variable before all know that
-// the checkpoint fits, and none sends before all have their messages back.
+// run restores the checkpoint. The ranks agree after each stage, so no rank changes a variable
+// before all know that the checkpoint fits, and none sends before all have their messages back.
 func (r *restart) run(ctx context.Context) (err error) {
 	if r.replay != nil {
 		if err := r.agree(ctx, r.intake.choose(r.from.ID)); err != nil {
@@ -183,13 +182,13 @@ func (r *restart) run(ctx context.Context) (err error) {
 		return err
 	}
 	if !r.intake.whole {
-		err = r.revive(ctx, idOf)
+		err = r.restoreObjects(ctx, idOf)
 	}
 	return r.agree(ctx, err)
 }
 
-// revive brings back the objects and the messages.
-func (r *restart) revive(ctx context.Context, idOf func(uint64) pml.CommID) error {
+// restoreObjects brings back the communicators, windows and requests, and then the messages.
+func (r *restart) restoreObjects(ctx context.Context, idOf func(uint64) pml.CommID) error {
 	if err := r.makeObjects(ctx, idOf); err != nil {
 		return err
 	}
@@ -199,7 +198,7 @@ func (r *restart) revive(ctx context.Context, idOf func(uint64) pml.CommID) erro
 	}
 	r.intake.whole = true
 	if r.how == bySaving {
-		return r.readPlaces(ctx)
+		return r.readPositions(ctx)
 	}
 	return nil
 }
@@ -216,6 +215,7 @@ func (r *restart) eachItem(visit func(*variable, *item) error) error {
 	return nil
 }
 
+// check makes sure that the checkpoint fits this rank, and changes no variable.
 func (r *restart) check() error {
 	if r.underWay && r.saved.Messages > 0 {
 		return mismatchf("its %d messages would be delivered twice, since this job has saved or restored already", r.saved.Messages)
@@ -296,7 +296,8 @@ func (r *restart) readMessages(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if f, err = r.open(ctx, r.root.Rank(), payloadFile); err != nil {
+	f, err = r.open(ctx, r.root.Rank(), payloadFile)
+	if err != nil {
 		return err
 	}
 	envelopes, err := r.saved.decodeEnvelopes(data, f.Size)
@@ -344,7 +345,7 @@ func (r *restart) open(ctx context.Context, rank int, name string) (*store.File,
 	return f, err
 }
 
-// readSize is how much is read at a time for those who want less.
+// readSize is how much is read at a time when the caller asks for less.
 const readSize = 1 << 20
 
 func stream(f *store.File) io.Reader {

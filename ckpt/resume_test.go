@@ -24,7 +24,7 @@ import (
 // count runs a job that restores a number, checks it, and saves the next so many.
 func count(t *testing.T, cfg ckpt.Config, from, saves int, env ...string) {
 	t.Helper()
-	live(t, cfg, 2, func(r *rank) {
+	runJob(t, cfg, 2, func(r *rank) {
 		step := 0
 		must(r.Protect("step", &step))
 		equal("restored", from > 0, get(r.Restore(r.ctx)))
@@ -50,7 +50,7 @@ func TestAnotherComputationIsRefusedAndLosesNothing(t *testing.T) {
 	other := cfg
 	other.Identity = "rate 5"
 	for _, ranks := range []int{3, 2} {
-		live(t, other, ranks, func(r *rank) {
+		runJob(t, other, ranks, func(r *rank) {
 			must(r.Protect("step", new(0)))
 			r.cannotRestore(ckpt.ErrMismatch, `"rate 1"`, `"rate 5"`, "RAILYARD_CKPT_RESUME")
 			for range 3 * (3 - ranks) { // the program starts afresh all the same
@@ -67,7 +67,7 @@ func TestAnotherComputationIsRefusedAndLosesNothing(t *testing.T) {
 func TestResumeChoosesWhereAJobBegins(t *testing.T) {
 	cfg := fresh(t)
 	refused := func(resume ckpt.Resume, cause error, text string) {
-		live(t, ckpt.Config{Dir: cfg.Dir, Resume: resume}, 2, func(r *rank) { r.cannotRestore(cause, text) })
+		runJob(t, ckpt.Config{Dir: cfg.Dir, Resume: resume}, 2, func(r *rank) { r.cannotRestore(cause, text) })
 	}
 	refused(ckpt.ResumeMust, store.ErrNoCheckpoint, "RAILYARD_CKPT_RESUME is must")
 	count(t, cfg, 0, 3)
@@ -98,7 +98,7 @@ func TestASliceThatNeverChangedItsLengthMustHaveIt(t *testing.T) {
 	var s state
 	run := func(cells, columns int, body func(r *rank)) {
 		grid, queue, s = make([]int, cells), []int{1}, state{map[string][]float64{"u": make([]float64, columns)}, []string{"begun"}}
-		live(t, cfg, 1, func(r *rank) {
+		runJob(t, cfg, 1, func(r *rank) {
 			must(r.Protect("grid", &grid), r.Protect("queue", &queue), r.Protect("state", &s))
 			body(r)
 		})
@@ -132,12 +132,12 @@ func TestWhatRefersToProtectedStateStaysTied(t *testing.T) {
 		Field  []float64
 		Out    io.Writer `msgpack:"-"`
 	}
-	live(t, cfg, 1, func(r *rank) {
+	runJob(t, cfg, 1, func(r *rank) {
 		must(r.Protect("state", &state{Source: rand.NewPCG(3, 4), Field: []float64{1, 2}}),
 			r.Protect("current", &[]int{5}), r.Protect("best", &[]int{6}), r.Protect("view", &[]int{5}),
 			r.Protect("row", &[]int{8}), r.Protect("flat", &[]int{7, 8, 9}), r.Save(r.ctx))
 	})
-	live(t, cfg, 1, func(r *rank) {
+	runJob(t, cfg, 1, func(r *rank) {
 		s, current := state{rand.NewPCG(1, 2), make([]float64, 2), io.Discard}, []int{0}
 		random, second, best, view := rand.New(s.Source), s.Field[1:], current, current
 		must(r.Protect("state", &s), r.Protect("current", &current), r.Protect("best", &best), r.Protect("view", &view))
@@ -156,11 +156,11 @@ func TestVariablesThatReferToEachOtherComeBackRight(t *testing.T) {
 		Buf  [2]int
 		Name string
 	}
-	live(t, cfg, 1, func(r *rank) {
+	runJob(t, cfg, 1, func(r *rank) {
 		a, b, h := []int{1}, []int{2}, holder{Buf: [2]int{3, 4}}
 		must(r.Protect("a", &a), r.Protect("b", &b), r.Protect("front", new(&b)), r.Protect("view", new(h.Buf[:])), r.Protect("holder", &h), r.Save(r.ctx))
 	})
-	live(t, cfg, 1, func(r *rank) {
+	runJob(t, cfg, 1, func(r *rank) {
 		a, b, h := []int{0}, []int{0}, new(holder)
 		front, view := &a, h.Buf[:]
 		must(r.Protect("a", &a), r.Protect("b", &b), r.Protect("front", &front), r.Protect("view", &view), r.Protect("holder", h))
@@ -185,8 +185,8 @@ func TestReorderedFieldsAreRefused(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			cfg := fresh(t)
-			live(t, cfg, 1, func(r *rank) { must(r.Protect("p", pointers[0](r)), r.Save(r.ctx)) })
-			live(t, cfg, 1, func(r *rank) {
+			runJob(t, cfg, 1, func(r *rank) { must(r.Protect("p", pointers[0](r)), r.Save(r.ctx)) })
+			runJob(t, cfg, 1, func(r *rank) {
 				must(r.Protect("p", pointers[1](r)))
 				r.cannotRestore(ckpt.ErrMismatch, "struct{X float64; V float64; Mass float64}")
 				must(r.Unprotect("p"), r.Protect("p", pointers[2](r)))
@@ -209,7 +209,7 @@ func soiled(dirt byte) []event {
 }
 
 func TestPaddingIsNoPartOfASharedValue(t *testing.T) {
-	live(t, fresh(t), 2, func(r *rank) {
+	runJob(t, fresh(t), 2, func(r *rank) {
 		events := soiled(byte(r.me))
 		must(r.ProtectShared("slice", &events), r.ProtectShared("value", &events[0]), r.ProtectShared("map", &map[string][]event{"": events}))
 		r.save()
@@ -221,7 +221,7 @@ func TestPaddingIsNoPartOfASharedValue(t *testing.T) {
 func TestAnUnreportedIgetIsKeptOrFailsTheSave(t *testing.T) {
 	cfg := fresh(t)
 	type state struct{ Buffers map[string][]int }
-	live(t, cfg, 2, func(r *rank) {
+	runJob(t, cfg, 2, func(r *rank) {
 		w, plain, s := get(mpi.NewWindow(r.ctx, r.world, []int{r.me + 7})), []int{0, 0}, state{map[string][]int{"": {0}}}
 		must(r.Protect("plain", &plain), r.Protect("state", &s))
 		lost := mpi.Iget(w, make([]int, 1), w.Region(r.next), 0)
@@ -230,7 +230,7 @@ func TestAnUnreportedIgetIsKeptOrFailsTheSave(t *testing.T) {
 		first, second := mpi.Iget(w, plain[1:], w.Region(r.next), 0), mpi.Iget(w, s.Buffers[""], w.Region(r.next), 0)
 		must(r.Save(r.ctx), mpi.WaitAll(r.ctx, first, second), w.Free(r.ctx))
 	})
-	live(t, cfg, 2, func(r *rank) {
+	runJob(t, cfg, 2, func(r *rank) {
 		var plain []int
 		var s state
 		must(r.Protect("plain", &plain), r.Protect("state", &s))
@@ -241,7 +241,7 @@ func TestAnUnreportedIgetIsKeptOrFailsTheSave(t *testing.T) {
 
 func TestAnErrorHasTheSameCausesOnEveryRank(t *testing.T) {
 	errOwn := errors.New("the program's own")
-	live(t, fresh(t), 3, func(r *rank) {
+	runJob(t, fresh(t), 3, func(r *rank) {
 		var inHook, inWrite, inRead error
 		onOne := func(err *error) error { return []error{nil, *err, nil}[r.me] }
 		must(r.AddHooks(ckpt.Hooks{Before: func(context.Context) error { return onOne(&inHook) }}),
@@ -264,8 +264,8 @@ func TestACrashLoopDoesNotPushOutTheCheckpointBefore(t *testing.T) {
 		Stamp   int64
 	}
 	var env []string
-	life := func(steps ...int) {
-		live(t, cfg, 1, func(r *rank) {
+	runSteps := func(steps ...int) {
+		runJob(t, cfg, 1, func(r *rank) {
 			must(r.Protect("state", &state), r.ProtectFile("file", writing(func() {}), ignoring))
 			get(r.Restore(r.ctx))
 			state.Elapsed, state.Stamp = state.Elapsed+1, time.Now().UnixNano()
@@ -275,17 +275,17 @@ func TestACrashLoopDoesNotPushOutTheCheckpointBefore(t *testing.T) {
 			}
 		}, mpi.WithEnv(env))
 	}
-	life(1, 1)
-	life(0)
-	life(0, 0)
+	runSteps(1, 1)
+	runSteps(0)
+	runSteps(0, 0)
 	equal("the checkpoints", []uint64{5, 1}, kept(t, cfg.Dir))
-	life(1)
+	runSteps(1)
 	equal("the checkpoints after a step", []uint64{6, 5}, kept(t, cfg.Dir))
 	env = []string{"RAILYARD_LAUNCHER_RESTARTS=1"}
-	life(1)
+	runSteps(1)
 	equal("the checkpoints after a crash", []uint64{7, 5}, kept(t, cfg.Dir))
 	cfg.Keep = 3
-	life(0)
+	runSteps(0)
 	equal("the checkpoints while there is room", []uint64{8, 7, 5}, kept(t, cfg.Dir))
 }
 
@@ -368,7 +368,7 @@ func TestAHaltEndsWithItsJob(t *testing.T) {
 
 	// It holds for a job that is requeued, even one that is stopping for another reason.
 	must(store.Halt(cfg.Dir))
-	live(t, cfg, 2, func(r *rank) {
+	runJob(t, cfg, 2, func(r *rank) {
 		err := r.Stop(r.ctx)
 		fails(err, ckpt.ErrHalted)
 		fails(err, ckpt.ErrStopped)

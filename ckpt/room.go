@@ -9,7 +9,7 @@ import (
 	"github.com/railyard-mpi/railyard/internal/memory/spill"
 )
 
-// Short messages share a file, which is as large as all that are in use, within
+// Short messages share a file. A new file is as large as all those in use together, within
 // these bounds. So a few messages cost little, and many take few mappings.
 const minSpill, maxSpill = 256 << 10, 16 << 20
 

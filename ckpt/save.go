@@ -49,7 +49,8 @@ func (m *Manager) Save(ctx context.Context) error {
 	})
 }
 
-// save passes its outcome through conclude, while the cut still stands.
+// save takes the cut and stores it. It passes its outcome to conclude while the cut still
+// stands, and returns what that returns.
 func (m *Manager) save(ctx context.Context, timeout time.Duration, conclude func(id uint64, err error) error) (err error) {
 	began := m.schedule.clock.Now()
 	defer func() { m.schedule.attempted(began, err == nil) }()
@@ -75,8 +76,9 @@ func (m *Manager) save(ctx context.Context, timeout time.Duration, conclude func
 		m.replay.foundNewest()
 	}
 	m.rt.Futile(errors.Is(err, syscall.EROFS) || errors.Is(err, fs.ErrPermission))
-	if err = conclude(id, err); err == nil && m.replay != nil {
-		m.replay.setOut(s.landmark, false)
+	err = conclude(id, err)
+	if err == nil && m.replay != nil {
+		m.replay.startTrail(s.landmark, false)
 	}
 	return err
 }
@@ -84,11 +86,13 @@ func (m *Manager) save(ctx context.Context, timeout time.Duration, conclude func
 // commit is collective. It is one try at storing the snapshot.
 func (s *snapshot) commit(ctx context.Context, cut *pml.Cut) (id uint64, _ error) {
 	m := s.m
-	s.shared, s.Messages = nil, 0
+	s.shared = nil
+	s.Messages = 0
 	m.store.Follow(m.base)
 	w := m.store.Begin()
 	err := cmp.Or(s.write(w, cut), s.compareShared(ctx), s.compareComms(ctx), m.compareBlocks(ctx))
-	if err = agree(ctx, m.own, err); err != nil {
+	err = agree(ctx, m.own, err)
+	if err != nil {
 		_ = w.Abort(ctx, err) // it returns the same
 		return 0, err
 	}
@@ -138,7 +142,7 @@ func (s *snapshot) write(w *store.Writer, cut *pml.Cut) error {
 			return err
 		}
 	}
-	if err := cmp.Or(s.writeMessages(w, cut), s.writePlaces(w)); err != nil {
+	if err := cmp.Or(s.writeMessages(w, cut), s.writePositions(w)); err != nil {
 		return err
 	}
 	data, err := s.encode()
@@ -165,7 +169,8 @@ func (s *snapshot) writeVariable(w *store.Writer, v *variable, it *item) (err er
 	case kindSlice, kindBlock:
 		it.Length = v.v.Len()
 	case kindEncoded:
-		if data, err = value.MarshalVariable(v.v); err != nil {
+		data, err = value.MarshalVariable(v.v)
+		if err != nil {
 			return invalidf("%w", err)
 		}
 	}
@@ -190,7 +195,11 @@ func (s *snapshot) writeMessages(w *store.Writer, cut *pml.Cut) error {
 			payloads = bufio.NewWriterSize(stream, 64<<10)
 		}
 		s.Messages++
-		envelopes = envelope{s.comms[m.Comm], m.Comm == m.Comm.Collective(), m.Source, m.Tag, m.Signature, m.Size}.append(envelopes)
+		e := envelope{
+			comm: s.comms[m.Comm], collective: m.Comm == m.Comm.Collective(),
+			source: m.Source, tag: m.Tag, signature: m.Signature, size: m.Size,
+		}
+		envelopes = e.append(envelopes)
 		_, err := payloads.Write(payload)
 		return err
 	})

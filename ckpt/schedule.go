@@ -18,8 +18,8 @@ import (
 // haltTick is the least time between two looks for a request to halt.
 const haltTick = 250 * time.Millisecond
 
-// A schedule knows when a save or a stop is due. Any rank can raise the flags. The
-// rest is judged by rank 0's clock alone.
+// A schedule knows when a save or a stop is due. Any rank can ask for one. What
+// depends on time is judged by rank 0's clock alone.
 type schedule struct {
 	saveWanted, stopWanted atomic.Bool
 
@@ -31,13 +31,13 @@ type schedule struct {
 	cost    time.Duration // of the last that succeeded; 0 before
 	asked   int           // how often Due has been called
 	askedAt time.Duration // when Due was last called, or 0
-	step    time.Duration // the longest time between two of its calls
+	round   time.Duration // the longest time between two of its calls
 
 	lookAt time.Duration // when next to look for a request to halt
 	halted bool
 }
 
-// init starts the clocks, of which the time limit's has run for a while already.
+// init starts the schedule. spent is how much of the time limit has passed already.
 func (s *schedule) init(cfg *Config, clock sched.Scheduler, spent time.Duration) {
 	now := clock.Now()
 	s.clock = clock
@@ -55,7 +55,7 @@ func (s *schedule) init(cfg *Config, clock sched.Scheduler, spent time.Duration)
 }
 
 // attempted notes a save that began at the given time. One that has failed is not
-// due again at once, or a full disk would hold up every step.
+// due again at once, or a full disk would hold up every round.
 func (s *schedule) attempted(began time.Duration, succeeded bool) {
 	s.savedAt = s.clock.Now()
 	if s.askedAt != 0 {
@@ -66,8 +66,9 @@ func (s *schedule) attempted(began time.Duration, succeeded bool) {
 	}
 }
 
-// restored notes a restore that began at the given time. Until there has been a save, that
-// takes about as long: none is due at once, which would only save the same state again.
+// restored notes a restore that began at the given time. Until there has been a save,
+// the restore's duration stands for the cost of one. So no save is due at once, which would
+// only store the same state again.
 func (s *schedule) restored(began time.Duration) {
 	s.savedAt = s.clock.Now()
 	s.cost = cmp.Or(s.cost, s.savedAt-began)
@@ -76,13 +77,13 @@ func (s *schedule) restored(began time.Duration) {
 // due returns what the time calls for.
 func (s *schedule) due(now time.Duration) (save, stop bool) {
 	if s.askedAt != 0 {
-		s.step = max(s.step, now-s.askedAt)
+		s.round = max(s.round, now-s.askedAt)
 	}
 	s.askedAt = now
 	since := now - s.savedAt
 	save = s.interval > 0 && since >= s.interval || s.mtbf > 0 && since >= optimum(s.cost, s.mtbf)
-	// One more step must leave time for a save, and as much again for its flush.
-	return save, s.deadline-now <= s.step+2*s.cost
+	// One more round must leave time for a save, and as much again for its flush.
+	return save, s.deadline-now <= s.round+2*s.cost
 }
 
 // optimum is Daly's refinement of Young's interval, the square root of twice the
@@ -113,7 +114,8 @@ func (m *Manager) Due(ctx context.Context) (save, stop bool, err error) {
 			m.warnIfNeverDue()
 		}
 		s.asked++
-		flags := [2]bool{s.saveWanted.Load() || m.replay != nil && m.replay.Crowded(), s.stopWanted.Load()}
+		wantSave := s.saveWanted.Load() || m.replay != nil && m.replay.Crowded()
+		wantStop := s.stopWanted.Load()
 		if m.root.Rank() == 0 {
 			now := s.clock.Now()
 			if now >= s.lookAt && !s.halted {
@@ -121,13 +123,14 @@ func (m *Manager) Due(ctx context.Context) (save, stop bool, err error) {
 				s.lookAt = now + haltTick
 			}
 			timeToSave, timeToStop := s.due(now)
-			flags[0], flags[1] = flags[0] || timeToSave, flags[1] || timeToStop || s.halted
+			wantSave = wantSave || timeToSave
+			wantStop = wantStop || timeToStop || s.halted
 		}
-		all := [1]uint64{replayer.Choose(m.pace.Internal().P, wish(flags[0], wishSave)|wish(flags[1], wishStop))}
+		all := [1]uint64{replayer.Choose(m.pace.Internal().P, wish(wantSave, wishSave)|wish(wantStop, wishStop))}
 		if err := mpi.Allreduce(ctx, m.pace, all[:], all[:], mpi.BitOr); err != nil {
-			return m.inStep(err)
+			return m.explainMismatch(err)
 		}
-		if err := m.asked(all[0] != 0); err != nil {
+		if err := m.endDue(all[0] != 0); err != nil {
 			return err
 		}
 		save = all[0] != 0

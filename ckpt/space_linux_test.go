@@ -29,7 +29,7 @@ func TestRoomForOneMoreThanIsKeptIsEnough(t *testing.T) {
 			t.Parallel()
 			// Other numbers of ranks leave retired files that nobody has a use for.
 			for _, ranks := range []int{4, 1, 3} {
-				live(t, cfg, ranks, func(r *rank) {
+				runJob(t, cfg, ranks, func(r *rank) {
 					b := blockOf(r.me, []int{cells}, []int{ranks}, 0)
 					block := make([]int, b.Size[0])
 					must(r.ProtectBlock("cells", &block, b))

@@ -13,25 +13,26 @@ import (
 	"github.com/railyard-mpi/railyard/pml"
 )
 
-// Under replay, each collective call of a manager but Due is a step in the sense of
-// replay.Replayer. Its work cannot be replayed, and lies between collectives that can:
+// Under replay, each collective call of a manager except Due is a step in the sense of
+// replay.Replayer. The work of a step cannot be replayed, so it lies between collectives
+// that can:
 //
 //	Save:       barrier, Enter, the work, Leave, barrier
-//	the others: (muster, the work, vote) until no death interrupts; Enter, Leave, barrier
+//	the others: (count the deaths, the work, vote) until no death interrupts; Enter, Leave, barrier
 //
 // So a rank that waits for the others to come to a step can still wait for a replacement,
-// and none leaves a step before all know that it is done. A replacement repeats the musters
-// and the votes of its first life, without the work. Where the vote says that the work is
-// done, it reaches the same state alone.
+// and no rank leaves a step before all know that it is done. A replacement repeats the
+// counts and the votes of its first incarnation, without the work. Where the vote says that
+// the work was done, the replacement reaches the same state alone.
 
-// step does the work of a step on all ranks, and returns its error. together must allow
-// for a try before it. A replacement calls alone instead, with the note that together gave.
+// step does the work of a step on all ranks, and returns its error. together may be called
+// again after a death. A replacement calls alone instead, with the note that together returned.
 func (m *Manager) step(ctx context.Context, kind replay.StepKind, together func() (note uint64, err error), alone func(note uint64) error) error {
 	if m.replay == nil {
 		_, err := together()
 		return err
 	}
-	t, err := m.persist(ctx, together)
+	t, err := m.tryUntilSettled(ctx, together)
 	if err != nil {
 		return err
 	}
@@ -49,7 +50,8 @@ func (m *Manager) step(ctx context.Context, kind replay.StepKind, together func(
 	case !t.done:
 		err = fmt.Errorf("%w: rank %d died when %v had failed", mpi.ErrNoReplay, m.root.Rank(), kind)
 	default:
-		if err = alone(t.note); err != nil {
+		err = alone(t.note)
+		if err != nil {
 			err = fmt.Errorf("%w: the replacement of rank %d failed in %v: %w", mpi.ErrNoReplay, m.root.Rank(), kind, err)
 		}
 	}
@@ -61,49 +63,52 @@ type try struct {
 	done bool // on every rank
 	note uint64
 
-	worked bool  // this life of this rank took part
+	worked bool  // this incarnation of this rank took part
 	err    error // of its part
 }
 
-// persist tries until the work is done, or has failed with no death to blame. The rank
-// that fails may not be one that has heard of the death, so it takes a muster to tell.
-func (m *Manager) persist(ctx context.Context, work func() (uint64, error)) (t try, err error) {
-	least, most, err := m.muster(ctx)
+// tryUntilSettled tries until the work is done, or has failed with no death to blame. The
+// rank that fails may not have heard of the death, so the ranks count the deaths again to tell.
+func (m *Manager) tryUntilSettled(ctx context.Context, work func() (uint64, error)) (t try, err error) {
+	least, most, err := m.countDeaths(ctx)
 	for err == nil {
-		deaths, tried := most, least == most
-		if tried {
-			if t, err = m.try(ctx, deaths, work); t.done || err != nil {
+		deaths := most
+		agreed := least == most
+		if agreed {
+			t, err = m.try(ctx, deaths, work)
+			if t.done || err != nil {
 				break
 			}
 		}
-		if least, most, err = m.muster(context.WithoutCancel(ctx)); tried && most == deaths {
+		least, most, err = m.countDeaths(context.WithoutCancel(ctx))
+		if agreed && most == deaths {
 			break
 		}
 	}
 	return t, err
 }
 
-// muster is collective. It returns the least and the most deaths that a rank knows of.
-func (m *Manager) muster(ctx context.Context) (least, most uint64, err error) {
+// countDeaths is collective. It returns the least and the most deaths that any rank knows of.
+func (m *Manager) countDeaths(ctx context.Context) (least, most uint64, err error) {
 	deaths, err := m.replay.Muster(m.pace.Internal().P)
 	if err != nil {
 		return 0, 0, err
 	}
 	bounds := []uint64{^deaths, deaths}
 	err = mpi.Allreduce(ctx, m.pace, bounds, bounds, mpi.Max)
-	return ^bounds[0], bounds[1], m.inStep(err)
+	return ^bounds[0], bounds[1], m.explainMismatch(err)
 }
 
 // try is collective. Its error says that the ranks could not vote.
 func (m *Manager) try(ctx context.Context, deaths uint64, work func() (uint64, error)) (t try, _ error) {
 	// A rank that stays out knows of a further death. The others' work fails when they hear.
-	// It makes their communicators all the same, which come revoked, to be rid of their messages.
+	// It still makes their communicators, already revoked, so that their messages are dropped.
 	t.worked = m.replay.Deaths() == deaths
 	t.err = m.reopen(ctx, deaths)
 	if t.worked && t.err == nil {
 		t.note, t.err = work()
 	}
-	var vote uint64 // 0 is against, and so is that of a rank which died before it voted
+	var vote uint64 // 0 means failure, and is also the vote of a rank that died before it voted
 	if t.worked && t.err == nil {
 		vote = 1 + t.note
 	}
@@ -115,9 +120,9 @@ func (m *Manager) try(ctx context.Context, deaths uint64, work func() (uint64, e
 }
 
 // enterSave begins a save, which can be given up and tried again. Unless it fails,
-// leave must follow. It returns how long the cut may take. If some rank is late, the cut is
-// what says which. Nobody is late after a death, since catching up takes as long as the
-// work that was lost.
+// leave must follow. It returns how long the cut may take. If some rank is late, that is
+// almost no time, so that the cut fails at once and names the rank. No rank counts as late
+// after a death, since catching up takes as long as the work that was lost.
 func (m *Manager) enterSave(ctx context.Context) (timeout time.Duration, err error) {
 	if m.replay == nil {
 		return m.cfg.Timeout, nil
@@ -125,7 +130,8 @@ func (m *Manager) enterSave(ctx context.Context) (timeout time.Duration, err err
 	if !m.replay.hasRestored {
 		m.replay.Forbid("the program saves without having called Restore")
 	}
-	timeout, deaths := m.cfg.Timeout, m.replay.deaths
+	timeout = m.cfg.Timeout
+	deaths := m.replay.deaths
 	patient, cancel := context.WithCancel(ctx)
 	defer cancel()
 	m.engine.Go(func(context.Context) (pml.Status, error) {
@@ -136,11 +142,12 @@ func (m *Manager) enterSave(ctx context.Context) (timeout time.Duration, err err
 		return pml.Status{}, nil
 	}).Detach()
 	barrier := m.pace.Internal().Group.Ibarrier()
-	if _, late := pml.WaitAny(patient, 1, func(int) pml.Request { return barrier }); late != nil {
+	_, late := pml.WaitAny(patient, 1, func(int) pml.Request { return barrier })
+	if late != nil {
 		barrier.Detach()
 		timeout = time.Nanosecond
 	} else if _, err := barrier.Wait(context.WithoutCancel(ctx)); err != nil {
-		return 0, m.inStep(err)
+		return 0, m.explainMismatch(err)
 	}
 	step, err := m.replay.Enter(replay.Saving)
 	if err != nil {
@@ -166,9 +173,10 @@ func (m *Manager) leave(ctx context.Context, kind replay.StepKind, note uint64, 
 	default:
 		return err
 	}
-	// A communicator for each epoch starts its collectives where a replacement does.
+	// Each epoch has a new communicator, so a replacement numbers its collectives as the others do.
 	_ = m.pace.Free() // nobody else can have freed it
-	if m.pace, err = m.child(r.base.Child(childPace).Child(uint64(epoch)), "ckpt pace", true); err != nil {
+	m.pace, err = m.child(r.base.Child(childPace).Child(uint64(epoch)), "ckpt pace", true)
+	if err != nil {
 		return err
 	}
 	return m.pace.Barrier(context.WithoutCancel(ctx))

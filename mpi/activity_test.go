@@ -11,7 +11,7 @@ import (
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
-// Ranks that wait long in a collective send each other notices, which are no sign of life.
+// Ranks that wait long in a collective send each other notices, which are no sign of progress.
 func TestOnlyTheProgramsOwnWorkCountsAsMoving(t *testing.T) {
 	for name, c := range map[string]struct {
 		moves bool

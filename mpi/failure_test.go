@@ -159,7 +159,7 @@ func TestAgreeReportsADeathUntilAllHaveAcknowledgedIt(t *testing.T) {
 func TestWithoutProofShrinkNeedsAMajority(t *testing.T) {
 	sim.Seeds(t, 30, func(seed uint64) error {
 		dead := 1 + int(seed%3)
-		network := fabric.Rail{Window: 16, Info: btl.Info{
+		network := fabric.Rail{Capacity: 16, Info: btl.Info{
 			Rail: "a", Priority: btl.PriorityNetwork, Latency: time.Microsecond, Bandwidth: 1e9, Delivery: btl.Sound, MaxPayload: 4096,
 		}}
 		config := sim.Config{Seed: seed, Ranks: 4, Shape: fabric.Shape{Rails: []fabric.Rail{network}}}

@@ -59,7 +59,7 @@ func Main(fn func(context.Context, *Comm) error, opts ...Option) {
 	})
 }
 
-// run is the life of a rank that has started.
+// run calls the function of a rank that has started, and closes the runtime if it succeeds.
 func (rt *Runtime) run(ctx context.Context, fn func(context.Context, *Comm) error) error {
 	if fn == nil {
 		return invalidf("the function to run is nil")

@@ -55,7 +55,7 @@ func (c *Comm) SplitByNode(ctx context.Context) (*Comm, error) {
 	for c.rt.engine.Node(c.WorldRank(first)) != node {
 		first++
 	}
-	// A replacement may be on another node than its first life.
+	// A replacement may be on another node than its first incarnation.
 	return c.split(ctx, "SplitByNode", placement{Color: int64(replayer.Choose(c.p, uint64(first)))}, nil)
 }
 

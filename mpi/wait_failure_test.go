@@ -126,11 +126,11 @@ func TestTheRevokeLoopDeadlocksWithWaitAllAndNotWithWaitAllOrError(t *testing.T)
 	sim.Seeds(t, 200, func(seed uint64) error { return revokeLoop(seed, finishStep) })
 }
 
-// In its first life rank 1 sees the second receive fail first, or its context end. Its
+// In its first incarnation rank 1 sees the second receive fail first, or its context end. Its
 // replacement finds all the messages there at once, and must see the same.
 func TestWaitAllOrErrorHasTheSameOutcomesInAReplacement(t *testing.T) {
 	sim.Seeds(t, 30, func(seed uint64) error {
-		var lives [][]int
+		var incarnations [][]int
 		result, err := sim.Run(sim.Config{Seed: seed, Ranks: 2, Calm: true, Replay: true}, func(ctx context.Context, r *sim.Rank) (err error) {
 			if r.Number() == 0 {
 				for _, m := range []struct{ tag, length int }{{1, 2}, {0, 2}, {2, 1}, {3, 1}} {
@@ -155,7 +155,7 @@ func TestWaitAllOrErrorHasTheSameOutcomesInAReplacement(t *testing.T) {
 				}
 				seen = append(seen, i)
 			}
-			lives = append(lives, seen)
+			incarnations = append(incarnations, seen)
 			err = mpi.Send(ctx, r.World, seen, 0, 0)
 			if r.Incarnation() == 0 {
 				r.Sleep(time.Second)
@@ -164,8 +164,8 @@ func TestWaitAllOrErrorHasTheSameOutcomesInAReplacement(t *testing.T) {
 			return err
 		})
 		want := []int{-1, 1, 0, mpi.Undefined}
-		if err == nil && (result.FellBack != "" || len(lives) != 2 || !slices.Equal(lives[0], want) || !slices.Equal(lives[1], want)) {
-			err = fmt.Errorf("its lives saw %v; it fell back with %q", lives, result.FellBack)
+		if err == nil && (result.FellBack != "" || len(incarnations) != 2 || !slices.Equal(incarnations[0], want) || !slices.Equal(incarnations[1], want)) {
+			err = fmt.Errorf("its incarnations saw %v; it fell back with %q", incarnations, result.FellBack)
 		}
 		return err
 	})

@@ -141,9 +141,9 @@ func (c *call) postRecv(buf []byte, source int) {
 	c.posted = append(c.posted, posted{c.comm.Irecv(buf, c.layout, source, pml.AnyTag), source, len(buf)})
 }
 
-// pace settles the posted messages if they fill the window.
+// pace settles the posted messages once there are maxPosted of them.
 func (c *call) pace(ctx context.Context) error {
-	if len(c.posted) < window {
+	if len(c.posted) < maxPosted {
 		return nil
 	}
 	return c.settle(ctx)

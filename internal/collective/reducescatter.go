@@ -10,7 +10,7 @@ import (
 // belongs to this rank. The parts follow each other in send, and length gives
 // theirs. recv may lie anywhere in send.
 func (g *Group) ReduceScatter(ctx context.Context, send, recv []byte, length func(rank int) int, e Element, combine Combine) error {
-	offsets := make([]int, 1, 2*window)
+	offsets := make([]int, 1, 2*maxPosted)
 	for rank := range g.call.size {
 		offsets = append(offsets, offsets[rank]+length(rank))
 	}

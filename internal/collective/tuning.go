@@ -29,8 +29,8 @@ const (
 	// first-level cache.
 	stripLength = 8 << 10
 
-	// window is how many messages a rank has under way at once.
-	window = 32
+	// maxPosted is how many messages a rank has under way at once.
+	maxPosted = 32
 )
 
 func (c *call) large(length int) bool {

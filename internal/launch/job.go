@@ -63,7 +63,7 @@ type job struct {
 	// stopping is true once it has been asked to save and stop.
 	stopping  bool
 	began     time.Time
-	launched  time.Time // when the first life of the job began
+	launched  time.Time // when the first run of the job began
 	input     *stdin
 	inquiries inquiries // if there is Status
 }

@@ -15,9 +15,9 @@ import (
 // This file is the launcher's part in checkpoints: starting a job again, and
 // giving one time to save.
 
-// runLives runs a job, and under RecoverRestart or RecoverReplay again each time that
-// a rank makes it fail. Nothing is left of one life when the next begins.
-func runLives(ctx context.Context, c *Config, p *program, g *guard, timeline *trace.Writer) *Failure {
+// runWithRestarts runs a job, and under RecoverRestart or RecoverReplay again each time that
+// a rank makes it fail. Nothing is left of one run when the next begins.
+func runWithRestarts(ctx context.Context, c *Config, p *program, g *guard, timeline *trace.Writer) *Failure {
 	began, done := time.Now(), make(chan struct{})
 	defer close(done)
 	input := newStdin(c.Stdin, c.Recover == RecoverRestart || c.Recover == RecoverReplay, done)
@@ -28,7 +28,7 @@ func runLives(ctx context.Context, c *Config, p *program, g *guard, timeline *tr
 			defer stop()
 		}
 	}
-	checkpoints := false // an earlier life has had a manager open
+	checkpoints := false // an earlier run has had a manager open
 	for restarts := 0; ; restarts++ {
 		j := newJob(c, p, g)
 		j.launched, j.input, j.inquiries, j.timeline, j.restarts = began, input, requests, timeline, restarts

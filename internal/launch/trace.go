@@ -8,18 +8,18 @@ import (
 	"github.com/railyard-mpi/railyard/internal/trace"
 )
 
-// runTraced is runLives, with a timeline if one is wanted. That is whole however the
+// runTraced is runWithRestarts, with a timeline if one is wanted. That is whole however the
 // job ends, unless the launcher is killed.
 func runTraced(ctx context.Context, c *Config, p *program, g *guard) *Failure {
 	if c.Trace == "" {
-		return runLives(ctx, c, p, g, nil)
+		return runWithRestarts(ctx, c, p, g, nil)
 	}
 	file, err := os.Create(c.Trace)
 	if err != nil {
 		return failed(1, fmt.Errorf("the trace cannot be written: %w", err))
 	}
 	timeline := trace.NewWriter(file)
-	f := runLives(ctx, c, p, g, timeline)
+	f := runWithRestarts(ctx, c, p, g, timeline)
 	lost, err := timeline.Close()
 	if closing := file.Close(); err == nil {
 		err = closing
@@ -39,6 +39,6 @@ func runTraced(ctx context.Context, c *Config, p *program, g *guard) *Failure {
 func (j *job) traced(r *rank, batch []byte) {
 	if j.timeline != nil {
 		// What is left of a malformed batch is only missing from the picture.
-		_ = j.timeline.Add(trace.Source{Start: j.restarts, Rank: r.number, Life: r.incarnation}, batch)
+		_ = j.timeline.Add(trace.Source{Start: j.restarts, Rank: r.number, Incarnation: r.incarnation}, batch)
 	}
 }

@@ -14,7 +14,7 @@ import (
 // store revokes c when it has to abandon a collective step.
 func Group(c *mpi.Comm) store.Group { return group{c} }
 
-// Unbreakable is Group for a lifeline, which goes on after a transfer has failed.
+// Unbreakable is Group for a store.Fetcher, which goes on after a transfer has failed.
 func Unbreakable(c *mpi.Comm) store.Group { return unbreakable{group{c}} }
 
 type unbreakable struct{ group }

@@ -12,9 +12,9 @@ import (
 // A Source is the process that a batch comes from.
 type Source struct {
 	// Start counts the times that the whole job has been started again.
-	Start int
-	Rank  int
-	Life  uint32
+	Start       int
+	Rank        int
+	Incarnation uint32
 }
 
 // The tracks of a rank. Operations overlap, so the viewer lays those out itself.
@@ -116,7 +116,7 @@ func (w *Writer) event(from Source, e *Event) {
 
 // arrowID returns the same at both ends of a message. Perfetto takes only a number.
 func arrowID(from, to Source, number uint64) (id uint64) {
-	for _, word := range [...]uint64{uint64(from.Start), uint64(from.Rank)<<32 | uint64(from.Life), uint64(to.Rank)<<32 | uint64(to.Life), number} {
+	for _, word := range [...]uint64{uint64(from.Start), uint64(from.Rank)<<32 | uint64(from.Incarnation), uint64(to.Rank)<<32 | uint64(to.Incarnation), number} {
 		id = (id ^ word) * 0x9e3779b97f4a7c15
 		id ^= id >> 32
 	}

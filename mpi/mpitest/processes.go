@@ -159,7 +159,7 @@ func fatePath(dir string, rank int) string {
 	return filepath.Join(dir, fmt.Sprintf("rank%d.json", rank))
 }
 
-// beRank is the life of a rank's process. It does not return.
+// beRank runs this process as a rank. It does not return.
 func (j *job) beRank(t testing.TB) {
 	var (
 		world   *mpi.Comm

@@ -71,7 +71,7 @@ func stream(t *testing.T, plan faulty.Plan, polled bool, count int) (got [][]byt
 	loop := coro.NewLoop(1)
 	defer loop.Release()
 	processes := []*coro.Process{loop.NewProcess("sender"), loop.NewProcess("receiver")}
-	net := fabric.New(loop, fabric.Shape{Rails: []fabric.Rail{{Window: 4, Borrow: 0.5, Memory: true, Info: btl.Info{
+	net := fabric.New(loop, fabric.Shape{Rails: []fabric.Rail{{Capacity: 4, Borrow: 0.5, Memory: true, Info: btl.Info{
 		Latency: time.Microsecond, Bandwidth: 1e9, MaxPayload: 128, Polled: polled,
 		Delivery: btl.Durable, Intact: true, SharesMemory: true,
 	}}}}, processes)

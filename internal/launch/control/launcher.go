@@ -26,10 +26,23 @@ type Launcher interface {
 // NoLauncher is the Launcher of a job that railyard run did not start. It does nothing.
 type NoLauncher struct{}
 
-func (NoLauncher) OnQuestion(func() []byte)    {}
-func (NoLauncher) OnPulse(func() []byte)       {}
-func (NoLauncher) Tracer() func([]byte)        { return nil }
-func (NoLauncher) Saving(bool)                 {}
-func (NoLauncher) Futile(bool)                 {}
-func (NoLauncher) Erred(string)                {}
+// OnQuestion implements Launcher.
+func (NoLauncher) OnQuestion(func() []byte) {}
+
+// OnPulse implements Launcher.
+func (NoLauncher) OnPulse(func() []byte) {}
+
+// Tracer implements Launcher.
+func (NoLauncher) Tracer() func([]byte) { return nil }
+
+// Saving implements Launcher.
+func (NoLauncher) Saving(bool) {}
+
+// Futile implements Launcher.
+func (NoLauncher) Futile(bool) {}
+
+// Erred implements Launcher.
+func (NoLauncher) Erred(string) {}
+
+// GivenUp implements Launcher.
 func (NoLauncher) GivenUp(int, uint32, string) {}

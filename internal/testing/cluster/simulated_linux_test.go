@@ -15,7 +15,7 @@ import (
 // simulate runs an allreduce on a rail like tcp's, and returns the bytes of heap
 // that were in use at its end.
 func simulate(t *testing.T, ranks int) uint64 {
-	network := fabric.Shape{Rails: []fabric.Rail{{Window: 64, Dials: true, Info: btl.Info{
+	network := fabric.Shape{Rails: []fabric.Rail{{Capacity: 64, Dials: true, Info: btl.Info{
 		Rail: "a", Latency: 20 * time.Microsecond, Bandwidth: 1e9, Delivery: btl.Sound, Polled: true, MaxPayload: 4096,
 	}}}}
 	var memory runtime.MemStats

@@ -19,7 +19,7 @@ func wrong(format string, args ...any) error {
 }
 
 const (
-	maxMessage = 16_000 // more chunks than fit in the window, on some rails
+	maxMessage = 16_000 // more chunks than may be in flight at once, on some rails
 	guard      = 8      // bytes after every receive buffer
 	blank      = 0xB1   // fills a receive buffer beforehand
 	poison     = 0xDE   // fills any buffer afterwards

@@ -17,13 +17,13 @@ type roster struct {
 	world   *world
 	program Program
 	process *coro.Process
-	seats   []*seat  // of each rank's latest life
+	seats   []*seat  // of each rank's latest incarnation
 	cards   [][]byte // of the latest that has published one
 	missing int      // of the first fence
 	left    bool     // some rank has
 }
 
-// A seat is one life's bootstrap.
+// A seat is one incarnation's bootstrap.
 type seat struct {
 	*roster
 	job    bootstrap.Job
@@ -52,7 +52,7 @@ func (r *roster) announce(n bootstrap.Notice) {
 	}
 }
 
-// died starts a rank's next life, a little later.
+// died starts a rank's next incarnation, a little later.
 func (r *roster) died(old *Rank) {
 	w, s := r.world, r.seats[old.number]
 	s.dead = true

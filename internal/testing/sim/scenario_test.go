@@ -13,11 +13,11 @@ import (
 
 // Rails without faults, like the real ones in their promises.
 var (
-	likeTCP = fabric.Rail{Window: 16, Dials: true, Borrow: 0.5, Info: btl.Info{
+	likeTCP = fabric.Rail{Capacity: 16, Dials: true, Borrow: 0.5, Info: btl.Info{
 		Rail: "net", Priority: btl.PriorityNetwork, Latency: 20 * time.Microsecond, Bandwidth: 1e9,
 		Delivery: btl.Sound, Polled: true, MaxPayload: 1024,
 	}}
-	likeShm = fabric.Rail{Window: 16, Memory: true, Info: btl.Info{
+	likeShm = fabric.Rail{Capacity: 16, Memory: true, Info: btl.Info{
 		Rail: "mem", Priority: btl.PriorityNode, Latency: time.Microsecond, Bandwidth: 1e10,
 		Delivery: btl.Durable, Intact: true, SharesMemory: true, Polled: true, MaxPayload: 1024,
 	}}

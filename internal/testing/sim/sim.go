@@ -78,7 +78,7 @@ type Config struct {
 	Replay bool
 	// Moves starts each replacement on a node that the job has not used.
 	Moves bool
-	// Born, unless nil, is called for each life of a rank, before its Init.
+	// Born, unless nil, is called for each incarnation of a rank, before its Init.
 	Born func(*Rank)
 }
 

@@ -118,7 +118,7 @@ func (l *link) send(f *btl.Frame) (btl.Result, error) {
 	if !l.open {
 		l.dial()
 	}
-	if !l.open || len(l.queue)+len(l.gathered) >= rail.Window {
+	if !l.open || len(l.queue)+len(l.gathered) >= rail.Capacity {
 		l.wantsRoom = true
 		l.flush()
 		n.counts[Full]++
@@ -267,7 +267,7 @@ func (l *link) endLoan(p *packet) {
 }
 
 func (l *link) offerRoom() {
-	if l.wantsRoom && l.open && len(l.queue) < l.from.rail.Window {
+	if l.wantsRoom && l.open && len(l.queue) < l.from.rail.Capacity {
 		l.wantsRoom = false
 		l.from.notify(notice{kind: room, rank: l.to.rank})
 	}

@@ -120,7 +120,7 @@ func (m *module) AddPeers(peers []btl.Peer) (reach btl.Reach) {
 			m.breach("rank %d was added twice", p.Rank)
 		default:
 			if p.Incarnation > 0 {
-				m.succeed(m.net.lives[life{m.rail, p.Rank, p.Incarnation}])
+				m.succeed(m.net.replacements[moduleKey{m.rail, p.Rank, p.Incarnation}])
 			}
 			m.added.Set(uint(p.Rank))
 			m.removed.Clear(uint(p.Rank))

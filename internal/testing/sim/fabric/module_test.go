@@ -40,7 +40,7 @@ func runPair(polled bool, script func(*pair)) error {
 	loop := coro.NewLoop(1)
 	defer loop.Release()
 	p := &pair{Process: loop.NewProcess("both")}
-	net := fabric.New(loop, fabric.Shape{Rails: []fabric.Rail{{Window: 4, Borrow: 1, Memory: true, Info: btl.Info{
+	net := fabric.New(loop, fabric.Shape{Rails: []fabric.Rail{{Capacity: 4, Borrow: 1, Memory: true, Info: btl.Info{
 		Latency: time.Microsecond, Bandwidth: 1e9, Delivery: btl.Durable, SharesMemory: true, Polled: polled, MaxPayload: 128,
 	}}}}, []*coro.Process{p.Process, p.Process})
 	open := func(rank int, s *sink) btl.Module {

@@ -36,18 +36,18 @@ var (
 
 // A Network joins the processes of one job.
 type Network struct {
-	loop      *coro.Loop
-	shape     Shape
-	modules   [][]*module      // the latest, by rail and then rank
-	lives     map[life]*module // those of replacements
-	incidents int              // still to come
-	outage    time.Duration
-	counts    Counts
+	loop         *coro.Loop
+	shape        Shape
+	modules      [][]*module // the latest, by rail and then rank
+	replacements map[moduleKey]*module
+	incidents    int // still to come
+	outage       time.Duration
+	counts       Counts
 }
 
 // New returns a network with one rank for each process.
 func New(loop *coro.Loop, shape Shape, processes []*coro.Process) *Network {
-	n := &Network{loop: loop, shape: shape, lives: make(map[life]*module), incidents: shape.Incidents, outage: shape.Outage}
+	n := &Network{loop: loop, shape: shape, replacements: make(map[moduleKey]*module), incidents: shape.Incidents, outage: shape.Outage}
 	for i := range shape.Rails {
 		modules := make([]*module, len(processes))
 		for rank, p := range processes {
@@ -58,7 +58,7 @@ func New(loop *coro.Loop, shape Shape, processes []*coro.Process) *Network {
 	return n
 }
 
-type life struct {
+type moduleKey struct {
 	rail        *Rail
 	rank        int
 	incarnation uint32
@@ -70,7 +70,7 @@ func (n *Network) Replace(rank int, incarnation uint32, p *coro.Process) {
 	for _, rail := range n.modules {
 		old := rail[rank]
 		m := &module{net: n, rail: old.rail, rank: rank, incarnation: incarnation, process: p, peers: old.peers}
-		rail[rank], n.lives[life{m.rail, rank, incarnation}] = m, m
+		rail[rank], n.replacements[moduleKey{m.rail, rank, incarnation}] = m, m
 		if incarnation == 0 {
 			m.peers[rank] = m
 		}

@@ -24,8 +24,8 @@ type Shape struct {
 // A Rail describes the module that each rank opens for it.
 type Rail struct {
 	Info btl.Info
-	// Window is how many frames a path holds before it is full.
-	Window int
+	// Capacity is how many frames a path holds before it is full.
+	Capacity int
 	// Local rails reach only the same node.
 	Local bool
 	// Dials makes a path full while it opens.
@@ -88,13 +88,13 @@ func randomRail(r *rand.Rand) Rail {
 		info.Intact = r.IntN(8) > 0
 	}
 	rail := Rail{
-		Window:  oneOf(r, 1, 3, 16, 64),
-		Dials:   info.Delivery != btl.BestEffort && coin(r),
-		Gathers: coin(r),
-		Places:  info.Polled && r.IntN(4) > 0,
-		Prompt:  coin(r),
-		Memory:  info.Intact && info.Delivery != btl.BestEffort && coin(r),
-		Borrow:  oneOf(r, 0, 0.5, 1),
+		Capacity: oneOf(r, 1, 3, 16, 64),
+		Dials:    info.Delivery != btl.BestEffort && coin(r),
+		Gathers:  coin(r),
+		Places:   info.Polled && r.IntN(4) > 0,
+		Prompt:   coin(r),
+		Memory:   info.Intact && info.Delivery != btl.BestEffort && coin(r),
+		Borrow:   oneOf(r, 0, 0.5, 1),
 	}
 	info.SharesMemory = rail.Memory && info.Delivery == btl.Durable
 	info.Revocable = rail.Memory && r.IntN(4) > 0

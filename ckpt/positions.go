@@ -15,22 +15,22 @@ import (
 // on all ranks. A replacement must instead take up the numbers of the others. So under
 // replay a checkpoint has one more file, which only a replacement in the same job reads.
 
-const placesFile = "places"
+const positionsFile = "places"
 
-// A place is how far a communicator's collectives had come.
-type place struct {
+// A position is how far a communicator's collectives had come.
+type position struct {
 	ID    uint64
 	State collective.State
 }
 
-// places is what that file holds.
-type places struct {
-	Comms    []place
+// positions is what that file holds.
+type positions struct {
+	Comms    []position
 	Landmark landmark
 }
 
-// programComms returns the live communicators other than the manager's, by id.
-func (m *Manager) programComms(visit func(id uint64, g *collective.Group)) {
+// eachProgramComm visits the live communicators other than the manager's.
+func (m *Manager) eachProgramComm(visit func(id uint64, g *collective.Group)) {
 	for _, c := range m.rt.Comms() {
 		if in := c.Internal(); in.Live() && !m.owns(c) {
 			visit(uint64(in.P.ID()), in.Group)
@@ -40,23 +40,23 @@ func (m *Manager) programComms(visit func(id uint64, g *collective.Group)) {
 
 func (m *Manager) owns(c *mpi.Comm) bool { return c == m.pace || c == m.own || c == m.stores }
 
-func (s *snapshot) writePlaces(w *store.Writer) error {
+func (s *snapshot) writePositions(w *store.Writer) error {
 	m := s.m
 	if m.replay == nil {
 		return nil
 	}
 	s.landmark = m.landmark()
-	all := places{Landmark: s.landmark}
-	m.programComms(func(id uint64, g *collective.Group) { all.Comms = append(all.Comms, place{id, g.State()}) })
+	all := positions{Landmark: s.landmark}
+	m.eachProgramComm(func(id uint64, g *collective.Group) { all.Comms = append(all.Comms, position{id, g.State()}) })
 	data, err := value.Marshal(all)
 	if err != nil {
 		return err
 	}
-	return w.Put(placesFile, nil, data)
+	return w.Put(positionsFile, nil, data)
 }
 
-func (r *restart) readPlaces(ctx context.Context) error {
-	f, err := r.from.Open(ctx, r.root.Rank(), placesFile)
+func (r *restart) readPositions(ctx context.Context) error {
+	f, err := r.from.Open(ctx, r.root.Rank(), positionsFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return mismatchf("this job has not saved it")
 	} else if err != nil {
@@ -66,7 +66,7 @@ func (r *restart) readPlaces(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	all, err := value.Unmarshal[places](data)
+	all, err := value.Unmarshal[positions](data)
 	if err != nil {
 		return damagedf("%w", err)
 	}
@@ -75,7 +75,7 @@ func (r *restart) readPlaces(ctx context.Context) error {
 	for _, p := range all.Comms {
 		states[p.ID] = p.State
 	}
-	r.programComms(func(id uint64, g *collective.Group) {
+	r.eachProgramComm(func(id uint64, g *collective.Group) {
 		if state, ok := states[id]; ok {
 			g.Restore(state)
 		}
@@ -85,7 +85,7 @@ func (r *restart) readPlaces(ctx context.Context) error {
 
 // findObjects is checkObjects for a replacement in the job that saved. It needs the very
 // communicators that the other ranks have, whichever the variables stand for now: between
-// Restore and Save its first life may have freed some, and made or chosen others.
+// Restore and Save the first incarnation may have freed some, and made or chosen others.
 func (r *restart) findObjects() error {
 	live := make(map[uint64]*mpi.Comm)
 	for _, c := range r.rt.Comms() {

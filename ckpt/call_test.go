@@ -33,7 +33,7 @@ func TestAnErrorNamesItsCall(t *testing.T) {
 }
 
 func TestASecondCloseDoesNothing(t *testing.T) {
-	live(t, fresh(t), 2, func(r *rank) {
+	runJob(t, fresh(t), 2, func(r *rank) {
 		must(r.Close(r.ctx))
 		if r.me == 0 { // so it cannot be collective
 			must(r.Close(r.ctx))
