@@ -1,0 +1,64 @@
+package wire
+
+// EagerSize is the length of an eager header without checksums. With the control word of
+// a ring in shared memory, and 16 bytes of payload, it fills one cache line.
+const EagerSize = 40
+
+// An EagerHeader is the header of an eager frame without checksums, for the fast path.
+// It is read and written a word at a time, with no check of bounds.
+type EagerHeader [EagerSize]byte
+
+// SetLead writes the result of Lead.
+func (h *EagerHeader) SetLead(lead uint64) { le.PutUint64(h[0:], lead) }
+
+// SetCounters writes the result of Counters.
+func (h *EagerHeader) SetCounters(counters uint64) { le.PutUint64(h[8:], counters) }
+
+// SetComm writes the envelope's Comm.
+func (h *EagerHeader) SetComm(comm uint64) { le.PutUint64(h[16:], comm) }
+
+// SetLabel writes the envelope's Tag and Signature.
+func (h *EagerHeader) SetLabel(tag, signature uint32) {
+	le.PutUint64(h[24:], uint64(tag)|uint64(signature)<<32)
+}
+
+// SetNumber writes the envelope's Number.
+func (h *EagerHeader) SetNumber(number uint64) { le.PutUint64(h[32:], number) }
+
+// Lead reads the first word.
+func (h *EagerHeader) Lead() LeadWord { return LeadWord(le.Uint64(h[0:])) }
+
+// Counters reads the prefix's Ack and Credit.
+func (h *EagerHeader) Counters() (ack, credit uint32) {
+	word := le.Uint64(h[8:])
+	return uint32(word), uint32(word >> 32)
+}
+
+// Comm reads the envelope's Comm.
+func (h *EagerHeader) Comm() uint64 { return le.Uint64(h[16:]) }
+
+// Label reads the envelope's Tag and Signature.
+func (h *EagerHeader) Label() (tag, signature uint32) {
+	word := le.Uint64(h[24:])
+	return uint32(word), uint32(word >> 32)
+}
+
+// Number reads the envelope's Number.
+func (h *EagerHeader) Number() uint64 { return le.Uint64(h[32:]) }
+
+// A LeadWord is the first eight bytes of a header.
+type LeadWord uint64
+
+// IsPlainEager reports whether the frame is eager, and has no flag but perhaps FlagEcho.
+func (w LeadWord) IsPlainEager() bool {
+	return uint16(w)&^(uint16(FlagEcho)<<8) == uint16(KindEager)
+}
+
+// Flags returns the prefix's Flags.
+func (w LeadWord) Flags() Flags { return Flags(w >> 8) }
+
+// Losses returns the prefix's Losses.
+func (w LeadWord) Losses() uint16 { return uint16(w >> 16) }
+
+// Sequence returns the prefix's Sequence.
+func (w LeadWord) Sequence() uint32 { return uint32(w >> 32) }

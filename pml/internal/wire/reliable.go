@@ -1,0 +1,25 @@
+package wire
+
+// StatusBits is how many frames beyond its ack a Status tells of.
+const StatusBits = 256
+
+// Status carries an ack and a grant of credit when no other frame is there to do so. With
+// FlagAckNow it is also the probe of a path.
+type Status struct {
+	// Early has bit i set if frame Ack+1+i has arrived.
+	Early [4]uint64
+}
+
+// Encode returns the frame.
+func (m Status) Encode() (f Frame) {
+	f.Kind = KindStatus
+	for i, word := range m.Early {
+		f.put64(8*i, word)
+	}
+	return f
+}
+
+// DecodeStatus reads a frame of KindStatus.
+func DecodeStatus(h Header) Status {
+	return Status{Early: [4]uint64{h.u64(0), h.u64(8), h.u64(16), h.u64(24)}}
+}
