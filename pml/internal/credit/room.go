@@ -1,0 +1,62 @@
+package credit
+
+import "github.com/railyard-mpi/railyard/pml/internal/wire"
+
+const (
+	// MaxAnnounced is the most sends that ever wait for one peer's answer.
+	MaxAnnounced = 1 << 24
+	// NeededRoom is the room that a sender is given beyond the pool's limit, when the
+	// receiver's program waits for a message which may be among those held back. To
+	// refuse then could deadlock a valid program.
+	NeededRoom = 256
+
+	// freeAnnouncements is how many a sender may have outstanding without asking.
+	freeAnnouncements = 64
+	// maxRoom is the most that it is given at once.
+	maxRoom = 4096
+)
+
+// Room is the sender's count of the announcements that it may make to one peer. It may
+// have a few outstanding, and asks for room for more.
+type Room struct {
+	spare int // beyond the free ones
+	asked bool
+}
+
+// Ask reports whether a sender that has so many outstanding is to ask for more room now.
+// It asks once for each Grant.
+func (r *Room) Ask(outstanding int) bool {
+	if r.asked || outstanding < freeAnnouncements || r.spare >= NeededRoom/2 {
+		return false
+	}
+	r.asked = true
+	return true
+}
+
+// Asked reports whether an answer is due.
+func (r *Room) Asked() bool { return r.asked }
+
+// Grant takes the receiver's answer.
+func (r *Room) Grant(count uint32) {
+	r.spare += int(min(count, maxRoom))
+	r.asked = false
+}
+
+// Allows reports whether a sender that has so many outstanding may make another.
+func (r *Room) Allows(outstanding int) bool { return outstanding < freeAnnouncements || r.spare > 0 }
+
+// Spend notes that it has.
+func (r *Room) Spend(outstanding int) {
+	if outstanding >= freeAnnouncements && r.spare > 0 {
+		r.spare--
+	}
+}
+
+// SpareRoom returns the room to give a peer that has asked, or 0 if the pool is at its limit.
+func (p *Pool) SpareRoom() uint32 {
+	count := min(p.free/2/Cost(wire.RegionSize), maxRoom)
+	if count < freeAnnouncements {
+		return 0
+	}
+	return uint32(count)
+}
