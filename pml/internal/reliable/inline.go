@@ -1,0 +1,43 @@
+package reliable
+
+import (
+	"github.com/railyard-mpi/railyard/bml"
+	"github.com/railyard-mpi/railyard/pml/internal/wire"
+)
+
+// The engine's fast path sends and receives eager frames by itself, where this package would
+// have nothing to do but count them. These methods tell when that is, and do the counting.
+// Each is small enough to be inlined.
+
+// InlinePath returns the path on which the next frame may go with no checksum and no
+// copy kept, or nil.
+func (c *Conn) InlinePath() *bml.Path {
+	path := c.route.Best()
+	if path == nil || path != c.trusted || path.Full() || c.out.kept.Len()|c.control.Len() != 0 {
+		return nil
+	}
+	return path
+}
+
+// SentInline records that InlinePath has accepted the next frame.
+func (c *Conn) SentInline() { c.out.next++ }
+
+// Unchecked reports whether the peer's last frame came on this path, and had no checksums.
+func (c *Conn) Unchecked(path *bml.Path) bool { return c.unchecked == path }
+
+// ExpectsInline reports whether a frame on that path is the next, no frame waits behind it,
+// and its ack can free nothing.
+func (c *Conn) ExpectsInline(sequence uint32) bool {
+	return sequence == c.in.next && c.in.bytes|c.out.kept.Len() == 0
+}
+
+// IsPlausible reports whether an ack is of no frame that has yet to be sent.
+func (c *Conn) IsPlausible(ack uint32) bool { return !wire.After(ack, c.out.next) }
+
+// ReceivedInline records that such a frame, with a plausible ack, has been acted on.
+func (c *Conn) ReceivedInline(ack uint32) {
+	if wire.After(ack, c.out.acked) {
+		c.out.acked = ack
+	}
+	c.in.next++
+}
