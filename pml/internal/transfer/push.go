@@ -1,0 +1,234 @@
+package transfer
+
+import (
+	"slices"
+
+	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/pml/internal/reliable"
+	"github.com/railyard-mpi/railyard/pml/internal/wire"
+)
+
+const (
+	// pushBurst is the most that is pushed to one peer between two polls.
+	pushBurst = 1 << 20
+	// maxStripe is the longest chunk when there are several rails to share them.
+	maxStripe = 256 << 10
+	// shortChunk is as far as shortening goes, for a rail whose chunks are longer.
+	shortChunk = 16 << 10
+)
+
+// chunking returns the chunks in which size bytes go to the peer.
+func (p *Peer) chunking(size int) chunking {
+	if p.conn.Route().Striped() {
+		return chunking{size, min(p.conn.Limits().Chunk, maxStripe)}
+	}
+	return chunking{size, p.conn.Limits().Chunk}
+}
+
+// A push is a send whose chunks are moving. They are sent from the program's own buffer,
+// also when they are retransmitted.
+//
+// Invariant: each chunk from acked.base to next has a flight, and lost counts those that
+// must be retransmitted.
+type push struct {
+	send   *Send
+	handle uint64
+	chunking
+	next    uint64
+	lost    int
+	acked   chunkMask
+	flights [maskChunks]reliable.Flight
+}
+
+func (t *push) flight(i uint64) *reliable.Flight { return &t.flights[i%maskChunks] }
+
+// due returns the chunk to send next, if there is one.
+func (t *push) due() (uint64, bool) {
+	for i := t.acked.base; t.lost > 0 && i < t.next; i++ {
+		if t.flight(i).Lost() {
+			return i, true
+		}
+	}
+	return t.next, t.next < t.count() && t.acked.spans(t.next)
+}
+
+func (p *Peer) acceptArrived(m wire.Accept) {
+	s := p.answered(m.Send, false)
+	if s == nil {
+		return
+	}
+	if m.Size == 0 || m.Size > uint64(len(s.buf)) || len(p.pushes) >= maxPulls {
+		p.conn.Fault("it accepted more than was announced")
+		return
+	}
+	t := p.endpoint.pushes.Get()
+	t.send, t.handle = s, m.Handle
+	t.chunking = p.chunking(int(m.Size))
+	t.next, t.lost = 0, 0
+	t.acked.reset(0)
+	s.push = t
+	p.pushes = append(p.pushes, t)
+	p.conn.Schedule()
+}
+
+// SendChunks sends chunks of the oldest transfers, each by the path that the rails choose for it.
+func (p *Peer) SendChunks() {
+	backlog := 0
+	for _, t := range p.pushes {
+		backlog += max(0, t.size-t.offset(t.next)) + t.lost*t.chunk
+	}
+	burst := 0
+	for _, t := range p.pushes {
+		for i, ok := t.due(); ok; i, ok = t.due() {
+			if burst >= pushBurst {
+				p.conn.Schedule()
+				return
+			}
+			if i < t.next && t.flight(i).IsRetransmission() && p.shorten(t) {
+				continue
+			}
+			sent, again := p.sendChunk(t, i, backlog-burst)
+			if sent {
+				burst += t.length(i)
+			} else if !again {
+				return
+			}
+		}
+	}
+}
+
+// shorten starts the rest of a transfer again in chunks a quarter as long, because one has
+// been lost twice. A stream that damages every nth packet would never deliver a chunk of n
+// packets, however often it was sent.
+func (p *Peer) shorten(t *push) bool {
+	const parts = 4
+	best, shortest := p.conn.Route().Best(), min(shortChunk, p.conn.Limits().Chunk/parts)
+	if best == nil || best.Delivery() == btl.BestEffort || t.chunk%parts != 0 || t.chunk/parts < shortest {
+		return false
+	}
+	p.groundChunks(t)
+	p.endpoint.stats.Retransmitted++
+	t.chunk /= parts
+	t.next = t.acked.base * parts
+	t.lost = 0
+	t.acked.reset(t.next)
+	return true
+}
+
+// groundChunks ends the flights of a transfer's chunks, as if none had arrived.
+func (p *Peer) groundChunks(t *push) {
+	for i := t.acked.base; i < t.next; i++ {
+		if f := t.flight(i); f.Path() != nil {
+			f.Path().ChunkAbandoned(t.length(i))
+			p.conn.Ground(f)
+		}
+	}
+}
+
+// sendChunk reports whether the chunk went, or else whether another path might take it.
+func (p *Peer) sendChunk(t *push, i uint64, backlog int) (sent, again bool) {
+	c, stats := p.conn, &p.endpoint.stats
+	size, now := t.length(i), c.Now()
+	path := c.Route().BulkPath(size, backlog, now)
+	if path == nil || !c.Admits(path) {
+		return false, false
+	}
+	first := i == t.next
+	o := reliable.Outgoing{
+		Frame:   wire.Chunk{Handle: t.handle, Index: i, ChunkSize: uint32(t.chunk)}.Encode(),
+		Payload: t.send.buf[t.offset(i):][:size], Loan: t.send.op.Loan(), More: true,
+		// Only the first copy may be placed piece by piece. A later one is handed up whole, so
+		// two rails never take turns at writing the same bytes.
+		Bulk: first,
+	}
+	o.Sum, o.Summed = p.endpoint.early.of(t, i)
+	if !first || path.Delivery() == btl.BestEffort || c.Route().Striped() {
+		o.Flags = wire.FlagAckNow
+	}
+	if !c.SendOn(path, &o) {
+		return false, path.Full()
+	}
+	c.Launch(t.flight(i), path, !first)
+	path.ChunkSent(size, now)
+	if first {
+		t.next++
+	} else {
+		t.lost--
+		stats.Retransmitted++
+	}
+	stats.Steps++
+	return true, false
+}
+
+func (p *Peer) chunkAckArrived(m wire.ChunkAck, flags wire.Flags) {
+	s := p.announced.Get(m.Send)
+	if s == nil || s.push == nil || s.push.handle != m.Handle || s.push.chunk != int(m.ChunkSize) {
+		return // its transfer is over, has been shortened, or has yet to be accepted
+	}
+	if flags&wire.FlagPlacing != 0 {
+		p.conn.Moving()
+	}
+	t, theirs, now := s.push, &p.endpoint.acked, p.conn.Now()
+	theirs.set(m.Base, m.Mask)
+	for i := t.acked.base; i < t.next; i++ {
+		f := t.flight(i)
+		if f.Arrived() || !theirs.has(i) {
+			continue
+		}
+		if f.Lost() {
+			t.lost--
+		} else {
+			f.Path().ChunkAcked(t.length(i), now)
+		}
+		p.conn.Land(f)
+		t.acked.add(i)
+	}
+	p.conn.LoseOverdue(now)
+	p.conn.Schedule()
+}
+
+// dropPush ends the flights of a send's chunks, if it has any.
+func (s *Send) dropPush(arrived bool) {
+	p, t := s.peer, s.push
+	if t == nil {
+		return
+	}
+	now := p.conn.Now()
+	for i := t.acked.base; arrived && i < t.next; i++ {
+		if f := t.flight(i); f.Path() != nil {
+			f.Path().ChunkAcked(t.length(i), now)
+			p.conn.Land(f)
+		}
+	}
+	p.groundChunks(t)
+	p.pushes = slices.DeleteFunc(p.pushes, func(other *push) bool { return other == t })
+	s.push, t.send = nil, nil
+	p.endpoint.pushes.Put(t)
+	p.conn.Schedule()
+}
+
+// Front implements [reliable.Chunks].
+func (p *Peer) Front() (reliable.Front, bool) {
+	if len(p.pushes) == 0 {
+		return reliable.Front{}, false
+	}
+	t := p.pushes[0]
+	f := reliable.Front{Place: reliable.Place{Stream: t.handle, Position: uint64(t.offset(t.acked.base))}, Size: t.chunk}
+	if t.acked.base < t.next {
+		f.Flight = t.flight(t.acked.base)
+	}
+	return f, true
+}
+
+// Lose implements [reliable.Chunks].
+func (p *Peer) Lose(loss *reliable.Loss) {
+	for _, t := range p.pushes {
+		for i := t.acked.base; i < t.next; i++ {
+			f := t.flight(i)
+			if path := f.Path(); path != nil && loss.Grounds(f) {
+				path.ChunkAbandoned(t.length(i))
+				t.lost++
+			}
+		}
+	}
+}

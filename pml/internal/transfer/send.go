@@ -1,0 +1,247 @@
+package transfer
+
+import (
+	"errors"
+
+	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/pml/internal/credit"
+	"github.com/railyard-mpi/railyard/pml/internal/errs"
+	"github.com/railyard-mpi/railyard/pml/internal/reliable"
+	"github.com/railyard-mpi/railyard/pml/internal/wire"
+)
+
+// A Send is the sender's side of a transfer. It lasts until Release.
+type Send struct {
+	peer *Peer
+	op   Op
+	buf  []byte
+	name uint32 // 0 unless it waits for the receiver's answer
+	push *push  // nil unless its chunks are moving
+
+	withdrawal error // why it has been asked back, if it has
+
+	memory    btl.Memory // where buf is registered, if anywhere
+	revocable bool
+	region    wire.Region
+}
+
+// NewSend returns a transfer of buf that has yet to be announced.
+func (p *Peer) NewSend(op Op, buf []byte) *Send {
+	s := p.endpoint.sends.Get()
+	s.peer, s.op, s.buf = p, op, buf
+	return s
+}
+
+// MayAnnounce reports whether a send may be announced now. If not, ask again when the peer is
+// scheduled or a send has ended. An urgent one does not wait for the peer to give room.
+func (p *Peer) MayAnnounce(urgent bool) bool {
+	outstanding := p.Announced()
+	switch {
+	case outstanding >= credit.MaxAnnounced:
+		return false
+	case urgent:
+		return true
+	case p.room.Ask(outstanding):
+		p.conn.Queue(wire.Bare(wire.KindAskRoom))
+	}
+	return !p.ignored && p.room.Allows(outstanding)
+}
+
+// AskedRoom reports whether this rank waits for the peer to give room for more announcements.
+func (p *Peer) AskedRoom() bool { return p.room.Asked() }
+
+// RoomArrived takes the answer to that.
+func (p *Peer) RoomArrived(m wire.Room) {
+	p.room.Grant(m.Count)
+	p.conn.Schedule()
+}
+
+// Announce sends the announcement, and reports whether it could go now. more is as in btl.Frame.
+func (s *Send) Announce(envelope wire.Envelope, more bool) bool {
+	p := s.peer
+	long := len(s.buf) > p.conn.Limits().Pipeline
+	if long && s.memory == nil {
+		s.register()
+	}
+	outstanding := p.Announced()
+	o := reliable.Outgoing{
+		Frame: wire.Announce{Envelope: envelope, Size: uint64(len(s.buf)), Send: s.Name()}.Encode(),
+		More:  more && !long, // holding back a long message would cost more than it saves
+		Loan:  s.op.Loan(),
+	}
+	if s.memory != nil {
+		o.Payload = s.region[:]
+	}
+	if !p.conn.Send(&o) {
+		s.unname()
+		return false
+	}
+	p.room.Spend(outstanding)
+	return true
+}
+
+func (s *Send) register() {
+	if path, key := s.peer.conn.Route().Register(s.buf, btl.Readable); path != nil {
+		s.memory = path.Memory()
+		s.revocable = path.Revocable()
+		s.region = wire.NewRegion(key, path.Transport())
+	}
+}
+
+// Name returns what the receiver is to call the send, which counts as announced from then
+// on. It is for a caller that tells the receiver by a frame of its own.
+func (s *Send) Name() uint32 {
+	if s.name == 0 {
+		s.name = s.peer.announced.Add(s)
+	}
+	return s.name
+}
+
+func (s *Send) unname() {
+	if s.name != 0 {
+		s.peer.announced.Remove(s.name)
+		s.name = 0
+	}
+}
+
+// Accepted reports whether the receiver has asked for chunks.
+func (s *Send) Accepted() bool { return s.push != nil }
+
+// Pinned reports whether the receiver may read the buffer at any time, and cannot be stopped.
+func (s *Send) Pinned() bool { return s.memory != nil && !s.revocable }
+
+// Abandon ends a transfer that its receiver will do no more for. Op.Transferred is not called.
+func (s *Send) Abandon() {
+	s.unname()
+	s.dropPush(false)
+}
+
+// Release frees a send that is over, once every module has handed its buffer back. That may
+// be inside a module's call, where no module may be called. So a registration is only taken
+// back by Deregister, which the engine must call before it reports the operation.
+func (s *Send) Release() {
+	e := s.peer.endpoint
+	if e.early.send == s {
+		e.early.send = nil
+	}
+	if s.memory != nil {
+		e.stale = append(e.stale, s)
+		s.peer.conn.Schedule()
+		return
+	}
+	*s = Send{}
+	e.sends.Put(s)
+}
+
+// Deregister takes back the registrations of the sends that have been released.
+func (e *Endpoint) Deregister() {
+	for _, s := range e.stale {
+		s.memory.Deregister(s.region.Key())
+		*s = Send{}
+		e.sends.Put(s)
+	}
+	e.stale = e.stale[:0]
+}
+
+// end takes a send's last answer.
+func (s *Send) end(err error) {
+	s.unname()
+	s.op.Transferred(err)
+}
+
+// answered returns the send that a frame answers, or nil if the peer has broken the protocol.
+func (p *Peer) answered(name uint32, mayBeAccepted bool) *Send {
+	s := p.announced.Get(name)
+	if s == nil || s.Accepted() && !mayBeAccepted {
+		p.conn.Fault("it answered an announcement that was never made")
+		return nil
+	}
+	return s
+}
+
+func (p *Peer) doneArrived(m wire.Done) {
+	if s := p.answered(m.Send, true); s != nil {
+		s.dropPush(true)
+		p.endpoint.stats.Steps++
+		s.end(nil)
+	}
+}
+
+func (p *Peer) refusalArrived(m wire.Refuse) {
+	switch s := p.answered(m.Send, false); {
+	case s == nil:
+	case s.withdrawal != nil:
+		s.end(s.withdrawal)
+	case m.Reason == wire.RefusedRevoked, m.Reason == wire.RefusedClosed, m.Reason == wire.RefusedRemoved:
+		s.end(Refused(m.Reason))
+	default:
+		p.conn.Fault("it refused a message for no reason")
+		s.end(errors.Join(errs.ErrPeerFailed, errors.New("it refused the message for no reason")))
+	}
+}
+
+// Withdraw asks for an announced message back, unless it has been accepted. If the receiving
+// program has not seen it, the send ends with why. Otherwise it goes on.
+//
+// A standard send must end even if the receiver never answers. So its withdrawal is
+// tentative, and the last word is the sender's:
+//
+//	sender                 receiver
+//	withdraw             →
+//	                     ← reserved: nothing can match it for now; or too late
+//	retract, or keep it  →
+//
+// The sender keeps the message if it has tired of waiting, and has called HandOver. Any other
+// send does wait, so its withdrawal is final: the receiver refuses the announcement, or says
+// nothing if it is too late.
+func (s *Send) Withdraw(why error, comm uint64, tag uint32, tentative bool) {
+	if s.withdrawal != nil || s.Accepted() {
+		return
+	}
+	s.withdrawal = why
+	s.peer.conn.Queue(wire.Withdraw{Comm: comm, Tag: tag, Send: s.name, Tentative: tentative}.Encode())
+	if tentative {
+		s.peer.unanswered++
+	}
+}
+
+// reservationArrived takes the answer to a tentative withdrawal, and gives the last word.
+func (p *Peer) reservationArrived(m wire.Reserved) {
+	s := p.announced.Get(m.Send)
+	if p.unanswered == 0 || m.Reserved && (s == nil || s.Accepted()) {
+		p.conn.Fault("it answered a withdrawal that was never made")
+		return
+	}
+	p.unanswered--
+	p.ignored = false
+	p.conn.Schedule()
+	if !m.Reserved {
+		return
+	}
+	p.conn.Queue(wire.Retract{Send: m.Send, Retracted: s.withdrawal != nil}.Encode())
+	if s.withdrawal != nil {
+		s.end(s.withdrawal)
+	}
+}
+
+// HandOver has another operation finish an announced send that is not Pinned, from a buffer
+// of its own of the same length. It copies what the receiver still lacks. The new send is
+// not withdrawn, and the old one is over.
+func (s *Send) HandOver(op Op, buf []byte) *Send {
+	p := s.peer
+	next := p.NewSend(op, buf)
+	next.name, s.name = s.name, 0
+	p.announced.Set(next.name, next)
+	arrived := 0
+	if t := s.push; t != nil {
+		arrived = min(t.offset(t.acked.base), len(buf))
+		next.push, s.push = t, nil
+		t.send = next
+	}
+	copy(buf[arrived:], s.buf[arrived:])
+	return next
+}
+
+// Overdue hears that a send has outlasted its context. If the peer has yet to answer a
+// withdrawal, nothing more is announced until it does.
+func (p *Peer) Overdue() { p.ignored = p.unanswered > 0 }
