@@ -1,0 +1,307 @@
+package rma
+
+import (
+	"math"
+
+	"github.com/railyard-mpi/railyard/bml"
+	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/pml/internal/errs"
+	"github.com/railyard-mpi/railyard/pml/internal/fifo"
+	"github.com/railyard-mpi/railyard/pml/internal/pool"
+	"github.com/railyard-mpi/railyard/pml/internal/wire"
+)
+
+// An Action is what an access does. Package pml describes each.
+type Action uint8
+
+// The actions. Those after Put are atomic.
+const (
+	Get Action = iota
+	Put
+	Load
+	Update
+	CompareAndSwap
+)
+
+// A Request describes an access, as pml.Access does.
+type Request struct {
+	Action   Action
+	Region   uint64
+	Offset   int
+	Buf, Old []byte
+	Operator int
+	Notify   bool
+	Tag      int
+}
+
+// size returns the number of bytes of the region that the access covers.
+func (r *Request) size() int {
+	if r.Action == CompareAndSwap {
+		return len(r.Old)
+	}
+	return len(r.Buf)
+}
+
+// Result returns where the bytes go that the access reads from the region.
+func (r *Request) Result() []byte {
+	switch r.Action {
+	case Get, Load:
+		return r.Buf
+	case Put:
+		return nil
+	}
+	return r.Old
+}
+
+// Check returns what is wrong with an access, as far as this rank can tell.
+func (w *Window) Check(r *Request) error {
+	switch element := int(w.element.Size); {
+	case r.Offset < 0 || r.Offset > math.MaxInt-len(r.Buf):
+		return errs.Invalid("offset %d is out of bounds", r.Offset)
+	case r.Action <= Put:
+	case r.Action > CompareAndSwap:
+		return errs.Invalid("unknown action %d", r.Action)
+	case element > maxAtomic:
+		return errs.Invalid("an atomic access takes elements of up to %d bytes, and the window's have %d", maxAtomic, element)
+	case r.Offset%element != 0 || len(r.Buf)%element != 0:
+		return errs.Invalid("%d bytes at offset %d are not whole elements of %d", len(r.Buf), r.Offset, element)
+	case r.Action == CompareAndSwap && (len(r.Buf) != 2*element || len(r.Old) != element):
+		return errs.Invalid("a compare-and-swap takes two elements, and returns one")
+	case r.Action == Update && w.operator(r.Operator) == nil:
+		return errs.Invalid("the window has no operator %d", r.Operator)
+	case r.Action == Update && r.Old != nil && len(r.Old) != len(r.Buf):
+		return errs.Invalid("%d bytes cannot hold the old value of %d", len(r.Old), len(r.Buf))
+	}
+	return w.unusable()
+}
+
+// pollEvery is how many accesses may start without a round of progress. Remote memory can
+// finish them with none, and this rank is also a target.
+const pollEvery = 64
+
+// An Access waits for its lease, is ready, and is then tried by each rail's remote memory and
+// at last by requests. It is freed just before Op.Accessed is called, or by Abandon.
+type Access struct {
+	Request
+	op    Op
+	peer  *Peer
+	lease *lease
+	// uses counts the accesses that this value has stood for.
+	uses  uint64
+	queue *fifo.List[Access] // the one that it is on, if any
+	link  fifo.Link[Access]
+	// committed is set once it may have had an effect.
+	committed bool
+
+	path *bml.Path // whose remote memory is moving it
+	key  *memoryKey
+	load int // what it has added to the path's load
+
+	name          uint32 // in its requests; 0 until it has had one
+	asked, filled int    // the bytes that have been requested, and answered
+	pending       int    // the answers and bulk transfers that it waits for
+	offered       bool
+}
+
+// origin is this rank's accesses to one peer.
+type origin struct {
+	leases    map[wire.RegionID]*lease
+	lastLease *lease
+	accesses  int
+	ready     fifo.List[Access] // they have their lease, and are yet to be launched
+	requests  fifo.List[Access] // they have requests to send
+	names     pool.Names[Access]
+
+	asked, askedBytes int
+	unpolled          int
+}
+
+// NewAccess returns an access that has passed Check, or why its region cannot be used.
+// Start must follow.
+func (p *Peer) NewAccess(w *Window, op Op, r *Request) (*Access, error) {
+	l := p.leaseOn(w, r.Region)
+	if l.ended != nil {
+		return nil, l.ended
+	}
+	a := p.endpoint.accesses.Get()
+	a.Request = *r
+	a.op, a.peer, a.lease = op, p, l
+	l.accesses++
+	p.accesses++
+	return a, nil
+}
+
+// Start sets the access off, which may end it at once. It reports whether the caller should
+// now make a round of progress.
+func (a *Access) Start() (poll bool) {
+	p := a.peer
+	switch {
+	case !a.lease.granted:
+		a.enqueue(&a.lease.waiting)
+	case !p.ready.Empty():
+		a.enqueue(&p.ready)
+	default:
+		a.launch()
+	}
+	p.unpolled = (p.unpolled + 1) % pollEvery
+	return p.unpolled == 0
+}
+
+func (a *Access) enqueue(q *fifo.List[Access]) {
+	q.Push(a, &a.link)
+	a.queue = q
+}
+
+func (a *Access) dequeue() {
+	if a.queue != nil {
+		a.queue.Remove(&a.link)
+		a.queue = nil
+	}
+}
+
+// launch sets off an access that has its lease, and is on no queue.
+func (a *Access) launch() {
+	switch l, size := a.lease, a.size(); {
+	case l.mismatch != nil:
+		a.end(l.mismatch)
+	case uint64(a.Offset+size) > l.size:
+		a.end(errs.Invalid("%d bytes at offset %d are out of bounds: region %d has %d", size, a.Offset, a.Region, l.size))
+	case size == 0:
+		a.finish()
+	case a.Action > Put || !a.startDirect():
+		a.enqueue(&a.peer.requests)
+		a.peer.conn.Schedule()
+	}
+}
+
+// startDirect gives a get or a put to the best rail whose remote memory is worth trying, and
+// reports whether there was one.
+func (a *Access) startDirect() bool {
+	l, renew := a.lease, false
+	if l.asking || l.renewing {
+		return false
+	}
+	for path := range a.peer.conn.Route().MemoryPaths() {
+		k := l.keyOf(path.Transport())
+		usable, rested := k.try()
+		renew = renew || rested
+		if usable && a.copyBy(path, k) {
+			return true
+		}
+	}
+	if renew { // the keys may be of a module that is no longer the best
+		l.renewing = true
+		l.review()
+	}
+	return false
+}
+
+// copyBy reports whether a path's remote memory has taken the access. It may be over already.
+func (a *Access) copyBy(path *bml.Path, k *memoryKey) bool {
+	a.path, a.key = path, k
+	a.committed = true
+	a.lease.direct++
+	loan := a.op.Loan()
+	loan.Out++
+	var err error
+	if a.Action == Get {
+		err = path.Memory().Get(a.peer.rank, a.Buf, k.key, int64(a.Offset), loan.Token)
+	} else {
+		err = path.Memory().Put(a.peer.rank, a.Buf, k.key, int64(a.Offset), loan.Token)
+	}
+	if err != nil {
+		loan.Out--
+		a.leavePath()
+		k.rest()
+		if btl.ScopeOf(err) != btl.ScopeOperation {
+			path.Reset(err)
+		}
+		return false
+	}
+	if a.path != nil { // it did not end at once, so the path must be watched
+		a.load = len(a.Buf)
+		path.CopyStarted(a.load, a.peer.conn.Now())
+	}
+	return true
+}
+
+func (a *Access) leavePath() {
+	if a.load > 0 {
+		a.path.CopyEnded(a.load)
+	}
+	a.lease.direct--
+	a.path, a.key = nil, nil
+	a.load = 0
+}
+
+// HandedBack hears that a module has handed the buffer back, which ends an access by remote memory.
+func (a *Access) HandedBack(err error) {
+	p, l, path, k := a.peer, a.lease, a.path, a.key
+	if path == nil {
+		return
+	}
+	a.leavePath()
+	stats := &p.endpoint.stats
+	if err == nil {
+		k.failures = 0
+		stats.Direct++
+		stats.Steps++
+		a.finish()
+		return
+	}
+	k.rest()
+	if a.Action == Put && !path.SharesMemory() {
+		// The bytes may still be in the network, and would land after those of a later put. So
+		// this one stays incomplete until its key is void.
+		l.renewing = true
+		a.enqueue(&l.waiting)
+		stats.Fenced++
+	} else {
+		a.enqueue(&p.ready)
+		p.conn.Schedule()
+	}
+	l.review()
+}
+
+// finish ends an access that has taken effect.
+func (a *Access) finish() {
+	if a.Notify {
+		if err := a.lease.window.comm.Broken(); err != nil {
+			a.end(err)
+			return
+		}
+		a.op.Notify(a.Tag)
+	}
+	a.end(nil)
+}
+
+func (a *Access) end(err error) {
+	op := a.op
+	a.Abandon()
+	op.Accessed(err)
+}
+
+// Withdraw ends an access with the given error, unless it has committed.
+func (a *Access) Withdraw(why error) {
+	if !a.committed {
+		a.peer.conn.Schedule() // it may have been holding up the rest
+		a.end(why)
+	}
+}
+
+// Abandon ends an access that its target will do no more for. Op.Accessed is not called.
+func (a *Access) Abandon() {
+	p, l := a.peer, a.lease
+	a.dequeue()
+	if a.path != nil {
+		a.leavePath()
+	}
+	if a.name != 0 {
+		p.names.Remove(a.name)
+	}
+	l.accesses--
+	p.accesses--
+	*a = Access{uses: a.uses + 1}
+	p.endpoint.accesses.Put(a)
+	l.review()
+}

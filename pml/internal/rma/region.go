@@ -1,0 +1,188 @@
+package rma
+
+import (
+	"slices"
+
+	"github.com/railyard-mpi/railyard/bml"
+	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/pml/internal/wire"
+)
+
+// A region is memory of this rank's that is attached to a window.
+//
+// Invariant: only its holders and its transfers touch buf. Once it is ending it gains no
+// holder, and it goes when it has neither.
+type region struct {
+	window *Window
+	number uint64
+	buf    []byte
+
+	keys      []registration
+	holders   []*Peer // of leases
+	transfers int
+
+	ending   bool
+	detached []func(error) // to be called when it has gone
+}
+
+// A registration is a region as one rail's remote memory.
+//
+// Where the rail shares memory, a put is over when its buffer comes back, and every holder
+// gets the same key. Elsewhere a put that has failed may yet land, so each holder gets a key
+// of its own, which can be made void without disturbing any other.
+type registration struct {
+	path   *bml.Path // any of the rail's
+	key    btl.Key
+	holder *Peer // nil if the key is shared, or has not been given out
+}
+
+func (r *region) id() wire.RegionID { return wire.RegionID{Window: r.window.id, Number: r.number} }
+
+func (r *region) isHeldBy(p *Peer) bool { return slices.Contains(r.holders, p) }
+
+func (e *Endpoint) region(id wire.RegionID) *region {
+	if w := e.windows[id.Window]; w != nil {
+		return w.regions[id.Number]
+	}
+	return nil
+}
+
+// register returns a registration with the path's rail that no holder has to itself, or nil
+// if the rail will not have the memory.
+func (r *region) register(path *bml.Path) *registration {
+	for i := range r.keys {
+		if k := &r.keys[i]; k.holder == nil && k.path.Rail() == path.Rail() {
+			return k
+		}
+	}
+	if len(r.buf) == 0 {
+		return nil
+	}
+	key, err := path.Memory().Register(r.buf, btl.Readable|btl.Writable)
+	if err != nil {
+		return nil
+	}
+	r.keys = append(r.keys, registration{path: path, key: key})
+	return &r.keys[len(r.keys)-1]
+}
+
+// void takes back the keys that a holder has to itself, or all the rest for nil.
+func (r *region) void(holder *Peer) {
+	r.keys = slices.DeleteFunc(r.keys, func(k registration) bool {
+		if k.holder == holder {
+			k.path.Memory().Deregister(k.key)
+		}
+		return k.holder == holder
+	})
+}
+
+// A regionEvent cannot be acted on where it happens, inside a module's call, since that may
+// register or deregister memory.
+type regionEvent struct {
+	kind   eventKind
+	region wire.RegionID
+}
+
+type eventKind uint8
+
+const (
+	leaseAsked eventKind = iota
+	leaseReturned
+	transferEnded
+)
+
+// postpone leaves an event to Tend.
+func (p *Peer) postpone(kind eventKind, id wire.RegionID) {
+	*p.deferred.Push() = regionEvent{kind, id}
+	p.conn.Schedule()
+}
+
+func (p *Peer) runDeferred() {
+	for p.deferred.Len() > 0 {
+		event := *p.deferred.At(0)
+		p.deferred.Pop()
+		r := p.endpoint.region(event.region)
+		holds := r != nil && r.isHeldBy(p)
+		switch {
+		case event.kind == leaseAsked && holds:
+			r.void(p)
+			r.grant(p)
+		case event.kind == leaseAsked && r != nil && !r.ending && r.window.comm.RankOf(p.rank) >= 0:
+			r.holders = append(r.holders, p)
+			r.grant(p)
+		case event.kind == leaseAsked:
+			p.queue(wire.DenyLease{Region: event.region, Closing: p.endpoint.closing}.Encode(), nil)
+		case event.kind == leaseReturned && holds:
+			r.void(p)
+			r.holders = slices.DeleteFunc(r.holders, func(holder *Peer) bool { return holder == p })
+			if r.ending {
+				p.recalls--
+			}
+			r.review()
+		case r != nil:
+			r.review()
+		}
+	}
+}
+
+// grant sends a lease, with a key for the rail that allocated the memory, or else for the
+// best rail of each transport.
+func (r *region) grant(p *Peer) {
+	var offers []byte
+	var transports []string
+	w, paths := r.window, slices.Collect(p.conn.Route().MemoryPaths())
+	allocator := slices.IndexFunc(paths, func(path *bml.Path) bool { return path.Allocated(r.buf) })
+	if allocator >= 0 && r.register(paths[allocator]) != nil {
+		paths = paths[allocator : allocator+1]
+	}
+	for _, path := range paths {
+		name := path.Transport()
+		if len(offers)+wire.RegionSize > p.conn.Limits().Payload || len(name) > wire.MaxTransportName || slices.Contains(transports, name) {
+			continue
+		}
+		k := r.register(path)
+		if k == nil {
+			continue
+		}
+		if !path.SharesMemory() {
+			k.holder = p
+		}
+		if !slices.ContainsFunc(w.rails, func(known *bml.Path) bool { return known.Rail() == path.Rail() }) {
+			w.rails = append(w.rails, path)
+		}
+		offer := wire.NewRegion(k.key, name)
+		offers = append(offers, offer[:]...)
+		transports = append(transports, name)
+	}
+	lease := wire.Lease{Region: r.id(), Size: uint64(len(r.buf)), Signature: w.element.Signature, ElementSize: w.element.Size}
+	p.queue(lease.Encode(), offers)
+}
+
+// recall asks every holder to return its lease.
+func (r *region) recall() {
+	if r.ending {
+		return
+	}
+	r.ending = true
+	for _, p := range r.holders {
+		p.recalls++
+		p.queue(wire.RecallLease{Region: r.id(), Closing: p.endpoint.closing}.Encode(), nil)
+	}
+	r.review()
+}
+
+func (r *region) review() {
+	if r.ending && len(r.holders) == 0 && r.transfers == 0 {
+		r.void(nil)
+		r.forget(nil)
+	}
+}
+
+// forget drops a region that nothing can reach any more.
+func (r *region) forget(err error) {
+	delete(r.window.regions, r.number)
+	for _, done := range r.detached {
+		done(err)
+	}
+	r.detached = nil
+}

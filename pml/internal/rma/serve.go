@@ -1,0 +1,130 @@
+package rma
+
+import (
+	"bytes"
+
+	"github.com/railyard-mpi/railyard/pml/internal/fifo"
+	"github.com/railyard-mpi/railyard/pml/internal/pool"
+	"github.com/railyard-mpi/railyard/pml/internal/reliable"
+	"github.com/railyard-mpi/railyard/pml/internal/wire"
+)
+
+// target is this rank's service to one peer.
+type target struct {
+	deferred  fifo.Ring[regionEvent]
+	recalls   int // the leases that the peer has been asked to return
+	transfers int // in bulk
+
+	// stage holds the payloads of replies, so that each has the bytes that the region had
+	// when its request came, however long it then waits.
+	stage     []byte
+	staged    int // the bytes that queued frames hold, on this stage or an earlier one
+	stageLoan reliable.Loan
+}
+
+// reserve returns room on the stage.
+func (t *target) reserve(size int) []byte {
+	if size > cap(t.stage)-len(t.stage) {
+		t.stage, _ = pool.Bytes(max(size, min(2*cap(t.stage), 2*maxPiece))) // it fails only for huge sizes
+		t.stage = t.stage[:0]
+	}
+	t.stage = t.stage[:len(t.stage)+size]
+	return t.stage[len(t.stage)-size:]
+}
+
+// requestArrived carries out a request. The origin has a lease and has checked the request
+// against it, so one that is wrong breaks the protocol.
+func (p *Peer) requestArrived(m wire.Access, payload []byte) {
+	r := p.endpoint.region(m.Region)
+	if r == nil || r.window.comm.RankOf(p.rank) < 0 || !r.permits(m, len(payload)) {
+		p.conn.Fault("it made a one-sided request that no lease allows")
+		return
+	}
+	if p.staged > 2*maxAskedBytes || p.transfers > maxAsked {
+		p.conn.Fault("it made too many one-sided requests at once")
+		return
+	}
+	memory := r.buf[m.Offset:][:m.Size]
+	switch m.Verb {
+	case wire.VerbGetBulk, wire.VerbPutBulk:
+		p.serveBulk(r, m, memory)
+	case wire.VerbGet, wire.VerbFetch, wire.VerbSwap:
+		p.reply(m.Name, memory)
+	default:
+		p.reply(m.Name, nil)
+	}
+	// The reply leaves only after this.
+	switch m.Verb {
+	case wire.VerbPut:
+		copy(memory, payload)
+	case wire.VerbUpdate, wire.VerbFetch:
+		r.window.operators[m.Operator](memory, p.endpoint.aligned(payload))
+	case wire.VerbSwap:
+		if bytes.Equal(memory, payload[:m.Size]) {
+			copy(memory, payload[m.Size:])
+		}
+	}
+}
+
+// permits reports whether a request with a payload of the given length is sound.
+func (r *region) permits(m wire.Access, payload int) bool {
+	size, element := uint64(len(r.buf)), uint64(r.window.element.Size)
+	if m.Size == 0 || m.Offset > size || m.Size > size-m.Offset {
+		return false
+	}
+	whole := m.Offset%element == 0 && m.Size%element == 0
+	switch m.Verb {
+	case wire.VerbGetBulk, wire.VerbPutBulk:
+		return payload == 0
+	case wire.VerbGet:
+		return payload == 0 && m.Size <= maxPiece
+	case wire.VerbPut:
+		return uint64(payload) == m.Size
+	case wire.VerbSwap:
+		return whole && m.Size == element && m.Size <= maxAtomic && uint64(payload) == 2*m.Size
+	case wire.VerbUpdate, wire.VerbFetch:
+		return whole && uint64(payload) == m.Size && m.Size <= maxPiece && r.window.operator(int(m.Operator)) != nil
+	}
+	return false
+}
+
+// aligned copies an operand to where an operator can read it as elements.
+func (e *Endpoint) aligned(operand []byte) []byte {
+	if len(operand) > len(e.operand) {
+		e.operand, _ = pool.Bytes(len(operand)) // it fails only for huge sizes
+	}
+	return e.operand[:copy(e.operand, operand)]
+}
+
+// reply ends a request with a copy of data.
+func (p *Peer) reply(name uint32, data []byte) {
+	staged := p.reserve(len(data))
+	copy(staged, data)
+	for limit := p.conn.Limits().Payload; len(staged) > limit; staged = staged[limit:] {
+		p.queue(wire.Reply{Name: name}.Encode(), staged[:limit])
+	}
+	p.queue(wire.Reply{Name: name, Last: true}.Encode(), staged)
+}
+
+// serveBulk moves memory in chunks. A get is done only when the rails have handed every
+// chunk back, since after that the program may write the region again.
+func (p *Peer) serveBulk(r *region, m wire.Access, memory []byte) {
+	p.transfers++
+	r.transfers++
+	then := func(error) {
+		p.transfers--
+		r.transfers--
+		if r.ending {
+			p.postpone(transferEnded, r.id())
+		}
+		if m.Verb == wire.VerbGetBulk {
+			p.reply(m.Name, nil)
+		}
+	}
+	if m.Verb == wire.VerbPutBulk {
+		r.window.comm.Pull(p.rank, memory, m.Name, then)
+		return
+	}
+	send, _ := r.window.comm.Push(p.rank, memory, then)
+	p.queue(wire.Offer{Name: m.Name, Send: send}.Encode(), nil)
+}
