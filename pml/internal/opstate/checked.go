@@ -1,0 +1,5 @@
+//go:build opcheck
+
+package opstate
+
+const checked = true
