@@ -8,7 +8,6 @@ import (
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/inside"
-	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/internal/storelink"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/pml"
@@ -77,7 +76,7 @@ func (m *Manager) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	switch r := replayer.Of(m.engine); {
+	switch r := private.Replayer(m.engine); {
 	case r == nil:
 	case m.root.Size() < m.root.Runtime().World().Size():
 		r.Forbid("only some ranks take part in the checkpoints")

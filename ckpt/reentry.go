@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
@@ -277,9 +276,9 @@ func (m *Manager) exchangeEvidence(s stride) {
 	switch {
 	case t.passedDue:
 	case t.replacement:
-		t.evidence = replayer.Choose(on, 0)
+		t.evidence = private.Choose(on, 0)
 	default:
-		replayer.Choose(on, s.evidence())
+		private.Choose(on, s.evidence())
 	}
 }
 

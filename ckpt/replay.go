@@ -7,8 +7,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
-	"github.com/railyard-mpi/railyard/internal/replay"
-	"github.com/railyard-mpi/railyard/internal/replay/replayer"
+	"github.com/railyard-mpi/railyard/internal/plumbing/replay"
 	"github.com/railyard-mpi/railyard/internal/storelink"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/pml"
@@ -16,7 +15,7 @@ import (
 
 // A replaying is a manager's part in replay.
 type replaying struct {
-	replayer.Replayer
+	replay.Replayer[*pml.Comm]
 	base    pml.CommID // the ids of the manager's communicators derive from this one
 	fetcher *store.Fetcher
 
@@ -200,7 +199,7 @@ func (m *Manager) firstOpened() time.Duration {
 	}
 	own := m.pace.Internal()
 	now := time.Now().UnixNano()
-	if first := int64(replayer.Choose(own.P, uint64(now))); first != 0 {
+	if first := int64(private.Choose(own.P, uint64(now))); first != 0 {
 		return time.Duration(max(now-first, 0))
 	}
 	return 0

@@ -82,7 +82,7 @@ func btoi(b bool) int {
 
 func TestReplacementThatWaitsForSomethingElseIsGivenUp(t *testing.T) {
 	t.Parallel()
-	ending(t, "where its first life went on: receive from rank 0, tag 1", func(ctx context.Context, r *sim.Rank, _ ckpt.Config) {
+	ending(t, "where its first incarnation went on: receive from rank 0, tag 1", func(ctx context.Context, r *sim.Rank, _ ckpt.Config) {
 		peer := 1 - r.Number()
 		get(mpi.Recv(ctx, r.World, []int{}, []int{mpi.ProcNull, peer}[r.Incarnation()], 1))
 		get(mpi.Sendrecv(ctx, r.World, []int{1}, peer, 0, []int{0}, peer, 0))

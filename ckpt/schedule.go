@@ -9,7 +9,6 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
-	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/mpi"
@@ -126,7 +125,7 @@ func (m *Manager) Due(ctx context.Context) (save, stop bool, err error) {
 			wantSave = wantSave || timeToSave
 			wantStop = wantStop || timeToStop || s.halted
 		}
-		all := [1]uint64{replayer.Choose(m.pace.Internal().P, wish(wantSave, wishSave)|wish(wantStop, wishStop))}
+		all := [1]uint64{private.Choose(m.pace.Internal().P, wish(wantSave, wishSave)|wish(wantStop, wishStop))}
 		if err := mpi.Allreduce(ctx, m.pace, all[:], all[:], mpi.BitOr); err != nil {
 			return m.explainMismatch(err)
 		}

@@ -7,8 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/railyard-mpi/railyard/internal/replay"
-	"github.com/railyard-mpi/railyard/internal/replay/replayer"
+	"github.com/railyard-mpi/railyard/internal/plumbing/replay"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/pml"
 )
@@ -90,7 +89,7 @@ func (m *Manager) tryUntilSettled(ctx context.Context, work func() (uint64, erro
 
 // countDeaths is collective. It returns the least and the most deaths that any rank knows of.
 func (m *Manager) countDeaths(ctx context.Context) (least, most uint64, err error) {
-	deaths, err := m.replay.Muster(m.pace.Internal().P)
+	deaths, err := m.replay.AwaitReplacements(m.pace.Internal().P)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -112,7 +111,7 @@ func (m *Manager) try(ctx context.Context, deaths uint64, work func() (uint64, e
 	if t.worked && t.err == nil {
 		vote = 1 + t.note
 	}
-	least := []uint64{replayer.Choose(m.pace.Internal().P, vote)}
+	least := []uint64{private.Choose(m.pace.Internal().P, vote)}
 	err := mpi.Allreduce(context.WithoutCancel(ctx), m.pace, least, least, mpi.Min)
 	t.done = least[0] > 0
 	t.note = least[0] - 1

@@ -7,7 +7,6 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
-	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
@@ -69,7 +68,7 @@ func Ibsend[T any](c *Comm, buf []T, dest, tag int) Request {
 	if !c.accepts(t) {
 		return failedRequest(c.refusal("Ibsend", t, dest, tag))
 	}
-	return Request{c.rt.engine.Completed(c.bsend("Ibsend", layout.Bytes(buf), wireLayout(t), dest, tag))}
+	return Request{private.Completed(c.rt.engine, c.bsend("Ibsend", layout.Bytes(buf), wireLayout(t), dest, tag))}
 }
 
 func (c *Comm) bsend(op string, memory []byte, l pml.Layout, dest, tag int) error {
@@ -111,7 +110,7 @@ func (c *Comm) reserve(size int64) bool {
 			full = 1
 		}
 	}
-	was := replayer.Choose(c.p, full)
+	was := private.Choose(c.p, full)
 	if was != full {
 		buffer.used.Add((int64(full) - int64(was)) * size)
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/railyard-mpi/railyard/internal/launch/control"
 	"github.com/railyard-mpi/railyard/internal/launch/pmi"
 	"github.com/railyard-mpi/railyard/internal/plumbing"
-	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/internal/trace"
@@ -152,7 +151,7 @@ func (rt *Runtime) notice(n bootstrap.Notice) {
 	case n.Kind == bootstrap.Ended:
 		rt.giveUp(fmt.Errorf("%w: %s", ErrNoReplay, n.Reason))
 		return
-	case n.Kind == bootstrap.Died && n.Reason == control.Vanished && replayer.Of(rt.engine) != nil:
+	case n.Kind == bootstrap.Died && n.Reason == control.Vanished && private.Replayer(rt.engine) != nil:
 		rt.giveUp(fmt.Errorf("%w: rank %d %s", ErrNoReplay, n.Rank, n.Reason))
 		return
 	}

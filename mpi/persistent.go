@@ -49,7 +49,7 @@ func (c *Comm) persistent(what inside.Persistent) *Persistent {
 		inner = c.p.RecvInit(what.Buf, what.Layout, what.Peer, what.Tag)
 	case inside.Bsend:
 		p.begin = func() pml.Request {
-			return c.rt.engine.Completed(c.bsend("Start", what.Buf, what.Layout, what.Peer, what.Tag))
+			return private.Completed(c.rt.engine, c.bsend("Start", what.Buf, what.Layout, what.Peer, what.Tag))
 		}
 	}
 	c.rt.persistents.add(p)

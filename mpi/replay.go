@@ -10,8 +10,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/bootstrap"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
-	"github.com/railyard-mpi/railyard/internal/replay"
-	"github.com/railyard-mpi/railyard/internal/replay/replayer"
+	"github.com/railyard-mpi/railyard/internal/plumbing/replay"
 	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/pml"
 )
@@ -22,7 +21,7 @@ var ErrNoReplay = replay.ErrImpossible
 
 // A replaying is a runtime's part in RecoverReplay. Nil stands for off.
 type replaying struct {
-	replayer.Replayer
+	replay.Replayer[*pml.Comm]
 	// finish is where the ranks wait for each other in Close.
 	finish *Comm
 
@@ -72,7 +71,7 @@ func exitCode(err error) int {
 }
 
 func (rt *Runtime) joinReplay(ctx context.Context) error {
-	r := replayer.Of(rt.engine)
+	r := private.Replayer(rt.engine)
 	if r == nil {
 		return nil
 	}

@@ -15,7 +15,7 @@ import (
 type Request struct{ p pml.Request } // and nothing else: see waitAll
 
 // failedRequest returns a complete request whose outcome is err, which may be nil.
-func failedRequest(err error) Request { return Request{pml.Failed(err)} }
+func failedRequest(err error) Request { return Request{private.Failed(err)} }
 
 // Wait returns the operation's outcome, and then its buffer is the caller's
 // again. If ctx ends first, the operation is withdrawn and gives ctx's error,

@@ -109,7 +109,7 @@ func (rt *Runtime) Close(ctx context.Context) error {
 	if rt.departed.Swap(true) {
 		return err
 	}
-	rt.engine.RepeatGivenUp()
+	private.RepeatGivenUp(rt.engine)
 	if errors.Is(err, ErrGivenUp) { // the launcher may not have heard yet, and would say that this rank has left
 		job := rt.boot.Job()
 		rt.tellGivenUp(job.Rank, job.Incarnation, err)
@@ -177,7 +177,7 @@ func (rt *Runtime) resign(code int, cause error) {
 func (rt *Runtime) tellAbort(code int, cause error) (told bool) {
 	rt.recorder.Close()
 	if rt.engine != nil {
-		rt.engine.RepeatGivenUp()
+		private.RepeatGivenUp(rt.engine)
 	}
 	return rt.boot != nil && !rt.departed.Swap(true) && rt.boot.Abort(code, rt.unnamed(cause).Error()) == nil
 }

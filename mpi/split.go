@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/railyard-mpi/railyard/internal/collective"
-	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
@@ -56,7 +55,7 @@ func (c *Comm) SplitByNode(ctx context.Context) (*Comm, error) {
 		first++
 	}
 	// A replacement may be on another node than its first incarnation.
-	return c.split(ctx, "SplitByNode", placement{Color: int64(replayer.Choose(c.p, uint64(first)))}, nil)
+	return c.split(ctx, "SplitByNode", placement{Color: int64(private.Choose(c.p, uint64(first)))}, nil)
 }
 
 // Subset returns a new communicator whose rank i is rank ranks[i] of c, or nil

@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
-	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/mpi/internal/strided"
 	"github.com/railyard-mpi/railyard/pml"
 )
@@ -170,8 +169,7 @@ func IrecvView[T any](c *Comm, v View[T], source, tag int) Request {
 	}
 	r := c.p.Irecv(t.bytes, t.layout, source, tag)
 	if t.copy != nil {
-		replayer.Scatters(r, layout.Bytes(v.buf))
-		r.Refill(func(dst []byte) { v.Pack(layout.Slice[T](dst, len(dst)/int(t.layout.Size))) })
+		private.Scatter(r, layout.Bytes(v.buf), func(dst []byte) { v.Pack(layout.Slice[T](dst, len(dst)/int(t.layout.Size))) })
 		r.Then(func(s pml.Status, err error) { v.arrive(t, s, err) })
 	}
 	return Request{r}

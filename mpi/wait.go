@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
-	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
@@ -32,7 +31,7 @@ func tooFewStatuses(op string, statuses []Status, reqs []Request) error {
 
 func waitAll(ctx context.Context, statuses []Status, reqs []Request) error {
 	if statuses == nil {
-		reqs = reqs[pml.WaitWhileSound(ctx, layout.Unwrap[pml.Request](reqs)):]
+		reqs = reqs[private.WaitWhileSound(ctx, layout.Unwrap[pml.Request](reqs)):]
 		if len(reqs) == 0 {
 			return nil
 		}
@@ -89,7 +88,7 @@ func waitAll(ctx context.Context, statuses []Status, reqs []Request) error {
 // As for [WaitAny], the pending requests must be of one rank. Otherwise it fails
 // with ErrInvalid, and spends none.
 func WaitAllOrError(ctx context.Context, reqs ...Request) (int, error) {
-	i, err := pml.WaitAllOrError(ctx, layout.Unwrap[pml.Request](reqs))
+	i, err := private.WaitAllOrError(ctx, layout.Unwrap[pml.Request](reqs))
 	if i < 0 {
 		return Undefined, renamed(err, "WaitAllOrError")
 	}
@@ -101,7 +100,7 @@ func waitReady(ctx context.Context, reqs []Request) (int, error) {
 	return pml.WaitAny(ctx, len(reqs), func(i int) pml.Request { return reqs[i].p })
 }
 
-func poll(reqs []Request) { pml.Poll(len(reqs), func(i int) pml.Request { return reqs[i].p }) }
+func poll(reqs []Request) { private.Poll(len(reqs), func(i int) pml.Request { return reqs[i].p }) }
 
 // withdraw goes backwards, so that no message can pass a withdrawn receive to
 // reach a later one.
@@ -186,7 +185,7 @@ func Completions(ctx context.Context, reqs ...Request) iter.Seq[Completion] {
 		var ended error
 		for {
 			i := 0
-			ended = replayer.Ended(ctx, len(reqs), func(i int) pml.Request { return reqs[i].p })
+			ended = private.Ended(ctx, len(reqs), func(i int) pml.Request { return reqs[i].p })
 			if ended == nil {
 				i, ended = waitReady(ctx, reqs)
 			}

@@ -52,7 +52,7 @@ func (w *Window[T]) refuse(err error) Request {
 	if !w.Comm().exists() {
 		return failedRequest(err)
 	}
-	return Request{w.p.Refuse(err)}
+	return Request{private.Refuse(w.p, err)}
 }
 
 // Get fills buf with the elements of a region from offset on.

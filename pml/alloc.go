@@ -7,7 +7,10 @@ import (
 	"maps"
 	"sync"
 
-	"github.com/railyard-mpi/railyard/internal/memory"
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
+	"github.com/railyard-mpi/railyard/pml/internal/errs"
+	"github.com/railyard-mpi/railyard/pml/internal/pool"
+	"github.com/railyard-mpi/railyard/pml/internal/transfer"
 )
 
 // An allocation is memory that Alloc has returned and Free has not taken back.
@@ -34,28 +37,26 @@ func (a *allocator) close() {
 	maps.DeleteFunc(a.live, func(_ *byte, own allocation) bool { return own.free == nil })
 }
 
-const allocAlign = 64
-
 // Alloc returns size zeroed bytes, aligned to 64. Where a rail has such memory,
 // ranks on the same node copy from and to it directly. Otherwise it comes from
 // the Go heap. Close and Abort take back what has not been freed.
 func (e *Engine) Alloc(size int) ([]byte, error) {
-	if size < 0 || size > maxMessage {
-		return nil, e.errorOf("alloc", invalid("%d bytes cannot be allocated", size))
+	if size < 0 || size > transfer.MaxSize {
+		return nil, e.errorOf("Alloc", errs.Invalid("%d bytes cannot be allocated", size))
 	}
 	a := &e.allocator
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	buf, free, err := e.allocFromRails(size)
+	buf, free, err := allocFromRails(e, size)
 	onHeap := errors.Is(err, errors.ErrUnsupported)
 	if onHeap {
-		buf, err = allocHeap(size)
+		buf, err = pool.Bytes(size)
 	}
 	switch {
 	case errors.Is(err, ErrClosed), err != nil && onHeap:
-		return nil, e.errorOf("alloc", err)
+		return nil, e.errorOf("Alloc", err)
 	case err != nil:
-		return nil, e.errorOf("alloc", fmt.Errorf("%d bytes: %w", size, err))
+		return nil, e.errorOf("Alloc", fmt.Errorf("%d bytes: %w", size, err))
 	case size == 0:
 		return []byte{}, nil
 	case a.live == nil:
@@ -66,7 +67,7 @@ func (e *Engine) Alloc(size int) ([]byte, error) {
 	return buf[:size:size], nil
 }
 
-func (e *Engine) allocFromRails(size int) (buf []byte, free func([]byte) error, err error) {
+func allocFromRails(e *Engine, size int) (buf []byte, free func([]byte) error, err error) {
 	e.lock()
 	defer e.unlock()
 	switch {
@@ -76,12 +77,6 @@ func (e *Engine) allocFromRails(size int) (buf []byte, free func([]byte) error, 
 		return nil, nil, nil
 	}
 	return e.rails.Alloc(size)
-}
-
-// allocHeap relies on the runtime's aligning an object to any power of two that
-// divides its size, up to a page.
-func allocHeap(size int) ([]byte, error) {
-	return memory.Make[byte]((size + allocAlign - 1) &^ (allocAlign - 1))
 }
 
 // Free takes back exactly what Alloc returned. No operation may be using it.
@@ -97,25 +92,41 @@ func (e *Engine) Free(buf []byte) error {
 		return nil
 	}
 	if !ok || len(own.buf) != len(buf) {
-		return e.errorOf("free", invalid("the slice is not one that Alloc returned, or has been freed already"))
+		return e.errorOf("Free", errs.Invalid("the slice is not one that Alloc returned, or has been freed already"))
 	}
 	delete(a.live, &buf[0])
-	if own.free == nil || !e.beginFree() {
+	if own.free == nil || !a.beginFree(e) {
 		return nil
 	}
 	defer a.freeing.Done()
 	if err := own.free(buf); err != nil {
-		return e.errorOf("free", err)
+		return e.errorOf("Free", err)
 	}
 	return nil
 }
 
 // beginFree reports whether the rails are open, and if so keeps them open.
-func (e *Engine) beginFree() bool {
+func (a *allocator) beginFree(e *Engine) bool {
 	e.lock()
 	defer e.unlock()
 	if !e.closer.ended {
-		e.allocator.freeing.Add(1)
+		a.freeing.Add(1)
 	}
 	return !e.closer.ended
+}
+
+// Pinned reports whether any of buf came from Alloc or is attached to a window, so
+// that other memory could not take its place.
+func (e *Engine) Pinned(buf []byte) bool {
+	a := &e.allocator
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, own := range a.live {
+		if layout.Overlap(own.buf, buf) {
+			return true
+		}
+	}
+	e.lock()
+	defer e.unlock()
+	return e.windows.Exposes(buf)
 }

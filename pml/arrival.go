@@ -1,78 +1,98 @@
 package pml
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 
+	"github.com/railyard-mpi/railyard/pml/internal/credit"
 	"github.com/railyard-mpi/railyard/pml/internal/match"
 	"github.com/railyard-mpi/railyard/pml/internal/slab"
+	"github.com/railyard-mpi/railyard/pml/internal/stored"
+	"github.com/railyard-mpi/railyard/pml/internal/transfer"
+	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
-// This file takes a message from its first frame to its receive: at once if
-// that is posted, and otherwise by way of the queue of unexpected messages.
+// This file takes a message from its first frame to its receive: at once if that is posted, and
+// otherwise by way of the queue of unexpected messages. match.go is the other half.
 
-// The flags of an unexpected message.
-const (
-	entryAnnounced = 1 << iota // the sender has its bytes; Data is its region, if any
-	entryPartial               // the rest of its parts are on their way
-	entrySeen                  // it has been probed, and cannot be withdrawn
-	entryOrphaned              // its sender went before it was whole
-	entryAbsorbed              // the checkpointer has its bytes
-	entryHole                  // its sender's replacement is to send it again
-	entryReserved              // its sender may retract it
-)
+// A receiver is the receiving side of a peer.
+type receiver struct {
+	lane     *lane // the last one used, or noLane
+	assembly assembly
+	waiting  int // the receives and probes that name the peer
+	polled   int // the health ticks for which a failed Iprobe counts as waiting
+	// reserved holds the messages that wait for the peer's last word, by its names for them.
+	reserved map[uint32]reservation
+	// arrived counts the peer's messages on lanes that have been forgotten. Once there is a
+	// checkpointer it counts them all.
+	arrived   uint64
+	messaged  bool // any has come
+	wantsRoom bool // it has asked for room for announcements, and has had none
+}
 
-// An assembly is the pipelined message that a peer is in the middle of. Its
-// parts go to a receive, or else to an entry, or else nowhere.
+// An assembly is the pipelined message that a peer is in the middle of. Its parts go to a
+// receive, or else to a stored message, or else nowhere.
 type assembly struct {
 	missing int
 	op      *op
-	entry   slab.Ref
+	message stored.Ref
 	chain   slab.Chain
 }
 
-// envelope checks a message's envelope, and returns its communicator and key.
-// The communicator is nil if the peer has broken the protocol.
-func (e *Engine) envelope(p *peer, h header) (*Comm, match.Key) {
-	id, tag, number := CommID(h.u64(atComm)), h.u32(atTag), h.u64(atNumber)
-	if r := e.replay; r != nil {
-		r.arrivals.place = (place{})
-		r.arrivals.filling = nil
-		if tag&loggedTag != 0 {
-			return r.envelope(p, id, tag, number)
-		}
-	}
-	l := p.recvLane
-	if l == nil || l.comm.id != id {
-		l = e.openLane(p, id, number)
-		if l == nil {
-			return nil, 0
-		}
-	}
-	if number != l.received || tag > MaxTag || p.assembly.missing > 0 {
-		e.fault(p, "it sent a message out of turn, or with a bad tag")
-		return nil, 0
-	}
-	l.received++
-	e.stats.MessagesReceived++
-	if e.checkpointer != nil {
-		p.count.received++
-	}
-	return l.comm, match.KeyOf(uint32(p.rank), tag)
+// An arrival is a message whose first frame is being acted on.
+type arrival struct {
+	peer      *peer
+	comm      *Comm
+	key       match.Key
+	size      int
+	signature uint32
+	arrivalAttachments
 }
 
-// commFrom returns the communicator on which a peer has sent, or nil if it cannot have.
-func (e *Engine) commFrom(p *peer, id CommID) *Comm {
-	c := e.comms.named(e, id)
+// open checks and counts a message's envelope. It reports false if the peer has broken the protocol.
+func (a *arrival) open(p *peer, m wire.Envelope, size int) bool {
+	a.peer = p
+	a.key = match.KeyOf(uint32(p.rank), m.Tag&^wire.Logged)
+	a.size, a.signature = size, m.Signature
+	if m.Tag&wire.Logged != 0 {
+		if !a.openLogged(m) {
+			return false
+		}
+	} else {
+		l := p.lane
+		if l.comm.id != CommID(m.Comm) || l == &noLane {
+			l = p.openLane(CommID(m.Comm), m.Number)
+			if l == nil {
+				return false
+			}
+		}
+		if m.Number != l.received || p.assembly.missing > 0 {
+			p.Fault("it sent a message out of turn, or with a bad tag")
+			return false
+		}
+		l.received++
+		a.comm = l.comm
+	}
+	p.e.counters.received++
+	a.onArrival()
+	return true
+}
+
+// commOf returns the communicator on which the peer has sent, or nil if it cannot have.
+func (p *peer) commOf(id CommID) *Comm {
+	c := p.e.comms.named(id)
 	if c == nil || c.added && c.rankOf(p.rank) == Undefined {
-		e.fault(p, "it sent on a communicator that cannot be its own")
+		p.Fault("it sent on a communicator that cannot be its own")
 		return nil
 	}
 	p.messaged = true
 	return c
 }
 
-func (e *Engine) openLane(p *peer, id CommID, number uint64) *lane {
-	c := e.commFrom(p, id)
+func (p *peer) openLane(id CommID, number uint64) *lane {
+	c := p.commOf(id)
 	if c == nil {
 		return nil
 	}
@@ -80,295 +100,270 @@ func (e *Engine) openLane(p *peer, id CommID, number uint64) *lane {
 	if !l.heard {
 		// This may be a straggler on a communicator long since forgotten.
 		l.heard = true
-		l.received = number
-		l.firstHeard = number
+		l.received, l.firstHeard = number, number
 	}
-	p.recvLane = l
+	p.lane = l
 	return l
 }
 
-// takePosted returns the receive or matched probe that a message goes to.
-func (e *Engine) takePosted(c *Comm, key match.Key) *op {
-	if e.replay != nil && e.replay.arrivals.filling != nil {
-		return e.replay.resumed()
+// takePosted returns the receive or the matched probe that the message goes to, or nil. A receive
+// has been described and bound.
+func (a *arrival) takePosted() *op {
+	o, decided := a.predestined()
+	if !decided {
+		posted := a.comm.posted.Find(a.key)
+		if posted == nil {
+			return nil
+		}
+		o = posted.Owner
+		a.onMatch(o)
+		o.unpost()
 	}
-	r := c.posted.Find(key)
-	if r == nil || c.frozen() {
-		return nil
+	if o != nil && o.kind == opRecv {
+		o.describe(a.peer, a.key.Tag(), a.size, a.signature)
+		o.bind()
 	}
-	if n := r.Owner.note; n != nil {
-		n.place = e.replay.arrivals.place
-	}
-	if k := e.checkpointer; k != nil {
-		k.clock++
-		r.Owner.arrival = k.clock
-	}
-	e.unpost(r.Owner)
-	return r.Owner
+	return o
 }
 
-func (e *Engine) firstPartArrived(p *peer, h header, part []byte) {
-	size := h.u64(atSize)
-	if size > maxExempt || size <= uint64(len(part)) {
-		e.fault(p, "it began a message of an impossible size")
+func (p *peer) firstPartArrived(m wire.First, part []byte) {
+	if m.Size > maxExempt || m.Size <= uint64(len(part)) {
+		p.Fault("it began a message of an impossible size")
 		return
 	}
-	e.messageArrived(p, h, int(size), part)
+	p.messageArrived(m.Envelope, int(m.Size), part)
 }
 
 // messageArrived takes an eager message, or the first part of a pipelined one.
-func (e *Engine) messageArrived(p *peer, h header, size int, part []byte) {
-	c, key := e.envelope(p, h)
-	if c == nil {
+func (p *peer) messageArrived(m wire.Envelope, size int, part []byte) {
+	var a arrival
+	if !a.open(p, m, size) {
 		return
 	}
-	if e.recorder != nil {
-		e.traceArrived(p, c, key.Tag(), uint64(size))
+	review := false
+	if !a.comm.exempt {
+		p.account.Spend(credit.Cost(size))
+		review = p.account.LowAfter(0)
 	}
-	review := !c.exempt && p.account.spend(costOf(size))
-	if review && p.account.unspent() < 0 {
-		e.fault(p, "it sent more than its credit")
+	if review && p.account.Unspent() < 0 {
+		p.Fault("it sent more than its credit")
 		return
 	}
 	p.assembly.missing = size - len(part)
-	if o := e.takePosted(c, key); o != nil && o.kind == opRecv {
-		o.describe(p, key.Tag(), size, h.u32(atSignature))
-		o.bind()
+	switch o := a.takePosted(); {
+	case o != nil && o.kind == opRecv:
 		o.offset = copy(o.buf, part)
-		e.assemble(p, o)
-	} else {
-		entry := match.Entry{Key: key, Size: uint64(size), Signature: h.u32(atSignature)}
-		if size > len(part) {
-			entry.Flags = entryPartial
-		}
-		e.keepUnexpected(p, c, &entry, part, o)
+		o.assemble()
+	case size > len(part):
+		a.store(stored.Partial, 0, part, o)
+	default:
+		a.store(0, 0, part, o)
 	}
 	if review {
-		e.reviewCredit(p)
+		p.reviewCredit()
 	}
 }
 
-// assemble completes a receive, or has the rest of the message's parts go to it.
-func (e *Engine) assemble(p *peer, o *op) {
-	if p.assembly.missing == 0 {
-		e.complete(o)
-		return
-	}
-	o.state = stateAssembling
-	p.assembly.op = o
-	p.assembly.entry = 0
-}
-
-func (e *Engine) partArrived(p *peer, part []byte) {
+func (p *peer) partArrived(part []byte) {
 	a := &p.assembly
 	if len(part) > a.missing {
-		e.fault(p, "it sent more of a message than there is")
+		p.Fault("it sent more of a message than there is")
 		return
 	}
 	a.missing -= len(part)
-	e.waiters.bulk++
+	p.e.counters.steps++
 	switch o := a.op; {
 	case o != nil:
 		o.offset += copy(o.buf[o.offset:], part)
 		if a.missing == 0 {
 			a.op = nil
-			e.complete(o)
+			o.complete()
 		}
-	case a.entry != 0:
-		e.store.Append(&a.chain, part)
-		entry := e.entries.At(a.entry)
-		entry.Data = a.chain.Head
+	case a.message != 0:
+		p.e.store.Append(a.message, &a.chain, part, a.missing == 0)
 		if a.missing == 0 {
-			entry.Flags &^= entryPartial
-			a.entry = 0
+			a.message = 0
 		}
 	}
 }
 
-// keepUnexpected stores a message that no receive has taken, for the matched
-// probe that has if there is one.
-func (e *Engine) keepUnexpected(p *peer, c *Comm, message *match.Entry, data []byte, claim *op) {
+func (p *peer) announcementArrived(m wire.Announce, offer []byte) {
+	if m.Size > transfer.MaxSize || len(offer) != 0 && len(offer) != wire.RegionSize {
+		p.Fault("it announced an impossible message")
+		return
+	}
+	var a arrival
+	if !a.open(p, m.Envelope, int(m.Size)) {
+		return
+	}
+	switch o := a.takePosted(); {
+	case o == nil || o.kind != opRecv:
+		a.store(stored.Announced, m.Send, offer, o)
+	case len(offer) == 0:
+		o.pull(m.Send, nil)
+	default:
+		o.pull(m.Send, (*wire.Region)(offer))
+	}
+	if p.account.LowAfter(0) {
+		p.reviewCredit() // perhaps it was announced for want of credit
+		if a.size <= p.conn.Limits().Pipeline && p.account.Unspent() < credit.Cost(a.size) {
+			p.logLimit()
+		}
+	}
+}
+
+// store keeps a message that no receive has taken, for the matched probe that has if there is
+// one. send is the sender's name for one that is announced.
+func (a *arrival) store(flags uint8, send uint32, data []byte, claim *op) {
+	p, c, e := a.peer, a.comm, a.peer.e
+	entry := match.Entry{Key: a.key, Size: uint64(a.size), Signature: a.signature, ID: send, Flags: flags}
 	var chain slab.Chain
-	e.store.Append(&chain, data)
-	r, queued := e.entryFor(p, message)
-	entry := e.entries.At(r)
+	r := a.hole(&entry)
+	queued := r != 0
 	if queued {
-		entry.Flags = message.Flags | entrySeen
-		entry.ID = message.ID
-	} else if *entry = *message; e.checkpointer != nil {
-		e.checkpointer.noteEntry(r, p.count.received)
+		chain = e.store.Fill(r, &entry, data)
+	} else {
+		r, chain = e.store.Add(&entry, data)
 	}
-	entry.Data = chain.Head
-	if entry.Flags&entryPartial != 0 {
-		p.assembly.entry, p.assembly.chain = r, chain
+	a.onStore(r, queued)
+	if flags&stored.Partial != 0 {
+		p.assembly.message, p.assembly.chain = r, chain
 	}
-	p.account.hold(&e.credit, footprint(entry))
-	if p.account.held > maxHeld {
-		e.fault(p, fmt.Sprintf("it made this rank hold over %d bytes of unreceived messages", maxHeld))
+	if p.account.Held() > credit.MaxHeld {
+		p.Fault(fmt.Sprintf("it made this rank hold over %d bytes of unreceived messages", credit.MaxHeld))
 	}
 	switch {
 	case queued:
 	case claim != nil:
-		e.claim(claim, r)
-	case c.revoked && !c.exempt:
-		e.discardMessage(c, r, refusedRevoked)
-	case e.closer.begun:
-		e.discardMessage(c, r, refusedClosed)
-	case c.frozen() && (!c.removed || !c.posted.Empty() || len(c.probes) > 0):
-		c.unexpected.Add(&e.entries, r)
-	case c.removed && len(c.probes)+len(c.postponed) == 0:
-		e.discardMessage(c, r, refusedRemoved)
+		claim.claim(r)
 	default:
-		c.unexpected.Add(&e.entries, r)
-		if len(c.probes) > 0 {
-			e.showProbes(c, r)
-		}
-		if len(c.postponed) > 0 && !p.withdrawals.reserves(c) {
-			e.resume(c)
-		}
+		c.enqueue(p, r)
 	}
 }
 
-// entryFor returns the entry for a message that is arriving. It is in a queue already
-// if the message fills a hole.
-func (e *Engine) entryFor(p *peer, message *match.Entry) (r slab.Ref, queued bool) {
-	if e.replay != nil {
-		return e.replay.entryFor(p, message)
-	}
-	return e.entries.New(), false
-}
-
-// footprint returns the memory that an unexpected message takes.
-func footprint(entry *match.Entry) int {
+// enqueue puts a stored message in the queue, unless nothing can ever receive it.
+func (c *Comm) enqueue(from *peer, r stored.Ref) {
+	e := c.e
 	switch {
-	case entry.Flags&(entryAbsorbed|entryHole) != 0:
-	case entry.Flags&entryAnnounced == 0:
-		return costOf(int(entry.Size))
-	case entry.Data != 0:
-		return costOf(regionSize)
-	}
-	return entryCost
-}
-
-func (e *Engine) senderOf(r slab.Ref) *peer { return e.peers.byRank[e.entries.At(r).Key.Source()] }
-
-// found gives a queued message to a receive or a probe.
-func (e *Engine) found(o *op, r slab.Ref) {
-	if o.kind == opProbe {
-		e.show(o, r)
-		e.complete(o)
-		return
-	}
-	o.comm.unexpected.Remove(&e.entries, r)
-	if o.kind == opClaim {
-		e.claim(o, r)
-	} else {
-		e.consume(o, r)
-	}
-}
-
-func (e *Engine) show(o *op, r slab.Ref) {
-	entry := e.entries.At(r)
-	entry.Flags |= entrySeen
-	o.describe(e.senderOf(r), entry.Key.Tag(), int(entry.Size), entry.Signature)
-}
-
-func (e *Engine) claim(o *op, r slab.Ref) {
-	e.show(o, r)
-	o.entry = r
-	e.complete(o)
-}
-
-// consume receives a stored message that is in no queue.
-func (e *Engine) consume(o *op, r slab.Ref) {
-	e.show(o, r)
-	o.bind()
-	p := o.peer
-	if k := e.checkpointer; k != nil {
-		o.arrival = k.arrivals[r].order
-	}
-	switch entry := e.entries.At(r); {
-	case e.replay != nil && e.replay.consumes(o, r):
-	case entry.Flags&entryOrphaned != 0:
-		o.err = p.orphanCause()
-		o.status.Count = 0
-		p.fate.told = true
-		e.complete(o)
-	case entry.Flags&entryAnnounced != 0:
-		var where [regionSize]byte
-		n := 0
-		if entry.Data != 0 {
-			n = regionSize
-			e.store.Read(entry.Data, where[:])
-		}
-		e.accept(p, o, entry.ID, where[:n])
-	case entry.Flags&entryAbsorbed != 0:
-		e.checkpointer.consume(o, r)
-	case entry.Flags&entryPartial != 0:
-		o.offset = min(p.assembly.chain.Len, len(o.buf))
-		e.store.Read(entry.Data, o.buf[:o.offset])
-		e.assemble(p, o)
+	case c.revoked && !c.exempt:
+		c.discard(r, wire.RefusedRevoked)
+	case e.closer.begun:
+		c.discard(r, wire.RefusedClosed)
+	case c.frozen() && (!c.removed || !c.posted.Empty() || len(c.probes) > 0):
+		c.unexpected.Add(&e.store.Entries, r)
+	case c.removed && len(c.probes)+len(c.postponed) == 0:
+		c.discard(r, wire.RefusedRemoved)
 	default:
-		e.store.Read(entry.Data, o.buf)
-		e.complete(o)
-	}
-	e.freeMessage(p, r)
-}
-
-func (e *Engine) freeMessage(p *peer, r slab.Ref) {
-	entry := e.entries.At(r)
-	p.account.hold(&e.credit, -footprint(entry))
-	if p.assembly.entry == r {
-		p.assembly.entry = 0
-	}
-	if k := e.checkpointer; k != nil {
-		k.forget(r)
-		if e.replay != nil {
-			e.replay.forget(r)
+		c.unexpected.Add(&e.store.Entries, r)
+		if len(c.probes) > 0 {
+			c.showProbes(r)
+		}
+		if len(c.postponed) > 0 && !from.reserves(c) {
+			c.resume()
 		}
 	}
-	e.store.FreeFrom(entry.Data)
-	e.entries.Free(r)
-	if a := &p.account; a.unspent() < a.low || a.held == 0 && a.borrowed > a.unspent() {
-		e.reviewCredit(p)
+}
+
+// free forgets a stored message of the peer's that is in no queue.
+func (p *peer) free(r stored.Ref) {
+	if p.assembly.message == r {
+		p.assembly.message = 0
+	}
+	p.e.attachments.onFree(r)
+	p.e.store.Free(r)
+	if p.account.Unsettled() {
+		p.reviewCredit()
 	}
 }
 
-func (e *Engine) reviewCredit(p *peer) {
-	if p.account.review(&e.credit) && p.lastPath != nil {
-		e.answer(p, p.lastPath)
-	}
-	if p.room.wanted && p.gone == nil {
-		e.giveRoom(p)
-	}
-}
+// maxControl is the most frames that wait for a peer: an answer to each of its announcements,
+// and a withdrawal of each of this rank's.
+const maxControl = 2 * credit.MaxAnnounced
 
-// discardMessage drops a stored message that is in no queue, and tells a sender
-// that still waits.
-func (e *Engine) discardMessage(c *Comm, r slab.Ref, reason uint32) {
-	p, entry := e.senderOf(r), e.entries.At(r)
-	if entry.Flags&(entryAnnounced|entryOrphaned) == entryAnnounced {
-		b := e.tell(p, kindRefuse)
-		b.putU32(atSend, entry.ID)
-		b.putU32(atReason, reason)
-		if p.control.len > maxControl {
-			e.fault(p, "it goes on announcing messages, and takes none of the refusals")
+// discard drops a stored message that is in no queue, and tells a sender that still waits.
+func (c *Comm) discard(r stored.Ref, reason wire.Refusal) {
+	store := &c.e.store
+	p, orphaned := c.e.peers.byRank[store.Source(r)], store.Is(r, stored.Orphaned)
+	if store.Is(r, stored.Announced) && !orphaned {
+		p.conn.Queue(wire.Refuse{Send: store.At(r).ID, Reason: reason}.Encode())
+		if p.conn.Queued() > maxControl {
+			p.Fault("it goes on announcing messages, and takes none of the refusals")
 		}
 	}
-	if reason != refusedWithdrawn && entry.Flags&entryOrphaned == 0 {
-		e.noteUnreceived(c, r)
+	if reason != wire.RefusedWithdrawn && !orphaned {
+		c.e.closer.noteUnreceived(c, p, r)
 	}
-	e.freeMessage(p, r)
+	p.free(r)
 }
 
-func (e *Engine) discardUnexpected(c *Comm, reason uint32) {
-	if reason == refusedRemoved && len(c.postponed) > 0 {
+// dequeue is discard for a message that is queued.
+func (c *Comm) dequeue(r stored.Ref, reason wire.Refusal) {
+	c.unexpected.Remove(&c.e.store.Entries, r)
+	c.discard(r, reason)
+}
+
+// discardUnexpected drops the queued messages, but for those that a reservation spares for now.
+func (c *Comm) discardUnexpected(reason wire.Refusal) {
+	if reason == wire.RefusedRemoved && len(c.postponed) > 0 {
 		return
 	}
-	for r := range c.unexpected.All(&e.entries) {
-		if e.entries.At(r).Flags&entryReserved == 0 {
-			c.unexpected.Remove(&e.entries, r)
-			e.discardMessage(c, r, reason)
+	for r := range c.queued() {
+		if !c.e.store.Is(r, stored.Reserved) {
+			c.dequeue(r, reason)
 		}
 	}
+}
+
+// reviewCredit grants the peer more credit, and the room that it has asked for, if it may have them.
+func (p *peer) reviewCredit() {
+	if p.account.Review() {
+		p.conn.AnswerWhereHeard()
+	}
+	if !p.wantsRoom || p.gone() != nil {
+		return
+	}
+	e := p.e
+	count := e.credit.SpareRoom()
+	if count == 0 {
+		p.logLimit()
+		if p.waiting == 0 && p.polled == 0 && !e.comms.awaitsAny() && !e.draining() {
+			p.WantTick()
+			return
+		}
+		count = credit.NeededRoom
+	}
+	p.wantsRoom = false
+	p.conn.Queue(wire.Room{Count: count}.Encode())
+}
+
+// logLimit tells, once, that a peer is being held back because too many of its messages
+// wait here. A program that abandons messages would otherwise stall with no word of why.
+func (p *peer) logLimit() {
+	e := p.e
+	if e.counters.limitLogged || !p.account.Full() {
+		return
+	}
+	e.counters.limitLogged = true
+	source := slices.MaxFunc(e.peers.used, func(a, b *peer) int { return cmp.Compare(a.account.Held(), b.account.Held()) })
+	type label struct {
+		comm string
+		tag  uint32
+	}
+	held := make(map[label]int)
+	for _, c := range e.comms.sorted() {
+		name := c.label()
+		for r := range c.queued() {
+			if entry := e.store.At(r); int(entry.Key.Source()) == source.rank {
+				held[label{name, entry.Key.Tag()}] += stored.Footprint(entry)
+			}
+		}
+	}
+	attrs := []any{"limit", e.cfg.UnexpectedLimit, "bytes", e.credit.Held(), "source", source.rank, "source_bytes", source.account.Held()}
+	if len(held) > 0 {
+		most := slices.MaxFunc(slices.Collect(maps.Keys(held)), func(a, b label) int {
+			return cmp.Or(cmp.Compare(held[a], held[b]), cmp.Compare(b.tag, a.tag), cmp.Compare(b.comm, a.comm))
+		})
+		attrs = append(attrs, "comm", most.comm, "tag", most.tag, "tag_bytes", held[most], "tags", len(held))
+	}
+	e.cfg.Rails.Logger.Warn("a sender has used up its share of RAILYARD_UNEXPECTED_LIMIT, and now waits for its messages to be received or discarded", attrs...)
 }

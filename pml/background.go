@@ -2,21 +2,23 @@ package pml
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/internal/sched"
+	"github.com/railyard-mpi/railyard/pml/internal/fifo"
+	"github.com/railyard-mpi/railyard/pml/internal/pool"
 )
 
 // tick is how long the program may leave the rails alone before the background
-// goroutine polls them. It is also the grain of timed resends.
+// goroutine polls them. It is also the grain of timed retransmission.
 const tick = time.Millisecond
 
 // background is the goroutine that makes progress when nobody else does. While
 // the program is calling it looks in once a tick. After a tick with no call it
 // arms the rails and sleeps, until one of them or the next call wakes it.
 type background struct {
+	e                *Engine
 	bell             sched.Bell
 	started, running bool
 	asleep           bool
@@ -26,38 +28,37 @@ type background struct {
 }
 
 // note is rouse for the first call since the last look.
-func (b *background) note(e *Engine) {
+func (b *background) note() {
 	if !b.called {
-		b.rouse(e)
+		b.rouse()
 	}
 }
 
 // rouse notes a call. The first starts the goroutine.
-func (b *background) rouse(e *Engine) {
+func (b *background) rouse() {
 	b.called = true
 	switch {
 	case b.asleep:
 		b.asleep = false
 		b.bell.Ring()
-	case !b.started && !e.closer.ended:
+	case !b.started && !b.e.closer.ended:
 		b.started, b.running = true, true
-		e.sched.Go(e.runBackground)
+		b.e.sched.Go(b.run)
 	}
 }
 
 // handOver has the goroutine take over now, and not after a tick.
 func (b *background) handOver() {
-	b.called = false
-	b.polled = false
+	b.called, b.polled = false, false
 	b.handed = true
 	b.bell.Ring()
 }
 
-func (e *Engine) runBackground() {
-	b := &e.background
+func (b *background) run() {
+	e := b.e
 	e.lock()
 	for !e.closer.ended {
-		timeout := e.lookIn()
+		timeout := b.lookIn()
 		e.unlock()
 		if timeout == 0 {
 			e.sched.YieldGoroutine()
@@ -68,60 +69,63 @@ func (e *Engine) runBackground() {
 		b.asleep = false
 	}
 	b.running = false
-	e.closer.stragglerEnded()
+	e.closer.goroutineEnded()
 	e.unlock()
 }
 
 // lookIn does what the program has left undone, and returns how long to sleep.
-func (e *Engine) lookIn() time.Duration {
-	b, w := &e.background, &e.waiters
+func (b *background) lookIn() time.Duration {
+	e, w := b.e, &b.e.waiters
 	attended := w.spinning || b.polled
 	active := attended || b.called
 	busy := false
-	if !attended || len(e.verdicts.pending) > 0 { // a short wait leaves those alone
-		bulk := w.bulk
+	if !attended || e.job.Pending() { // a short wait carries out no verdicts
+		steps := e.steps()
 		for rounds := 0; !busy && e.progress(); rounds++ {
 			e.timers.restless = true
 			busy = rounds == busyRounds || e.mu.Wanted()
 		}
 		// A long message moves faster with a waiter spinning on it.
-		if bulk != w.bulk && len(w.parked) > 0 && w.pacer != nil {
+		if steps != e.steps() && len(w.parked) > 0 && w.pacer != nil {
 			w.ring(w.parked[0])
 			active = true
 		}
 	}
 	e.timers.restless = e.timers.restless || active || b.handed
-	b.called = false
-	b.polled = false
-	b.handed = false
+	b.called, b.polled, b.handed = false, false, false
 	now := e.sched.Now()
-	e.runTimers(now)
+	e.timers.run(now)
 	e.flush()
-	if e.cut != nil {
-		e.cut.nudge()
-	}
+	e.attachments.onLookIn()
 	switch {
 	case busy:
 		return 0
 	case active:
 		return tick
-	case len(e.peers.due) > 0 || len(e.verdicts.pending) > 0 || e.rails.Arm():
+	case len(e.peers.due) > 0 || e.job.Pending() || e.rails.Arm():
 		return 0
 	}
 	b.asleep = true
-	return e.timers.next(now, e.sent.timed > 0)
+	return e.timers.next(now)
 }
 
-// timers schedules the work that depends on time.
+// timers runs the work that depends on time. Whoever makes progress runs them.
 type timers struct {
-	resentAt, tickedAt time.Duration
+	e                         *Engine
+	retransmittedAt, tickedAt time.Duration
 	// restless says that something may be waiting for the next health tick.
 	restless bool
 	// watching says that the last tick wanted the next, and stalledAt is when one last came
 	// so late that others may have stopped waiting for this rank.
 	watching              bool
 	stalledAt, stalledFor time.Duration
-	overdue               ring[overdueSend]
+	overdue               fifo.Ring[overdueSend]
+}
+
+// An overdueSend is one that has been asked to end.
+type overdueSend struct {
+	Request
+	at time.Duration // when it must
 }
 
 // stalled returns for how long this rank did not run, if that ended within the given time. It
@@ -136,9 +140,10 @@ func (t *timers) stalled(now, within time.Duration) (lasted time.Duration) {
 	return lasted
 }
 
-func (t *timers) next(now time.Duration, resends bool) time.Duration {
+// next returns how long it is until run has something to do.
+func (t *timers) next(now time.Duration) time.Duration {
 	switch {
-	case resends:
+	case t.e.reliable.HasTimers():
 		return tick
 	case t.restless:
 		return max(t.tickedAt+bml.TickInterval-now, 1)
@@ -146,80 +151,68 @@ func (t *timers) next(now time.Duration, resends bool) time.Duration {
 	return sched.Forever
 }
 
-func (e *Engine) runTimers(now time.Duration) {
-	t := &e.timers
+func (t *timers) run(now time.Duration) {
+	e := t.e
 	if e.closer.ended {
 		return
 	}
-	if e.sent.timed > 0 && now-t.resentAt >= tick/2 {
-		t.resentAt = now
+	if e.reliable.HasTimers() && now-t.retransmittedAt >= tick/2 {
+		t.retransmittedAt = now
 		for _, p := range e.peers.used {
-			e.loseOverdue(p, now)
+			p.conn.LoseOverdue(now)
 		}
 	}
 	if now-t.tickedAt >= bml.TickInterval {
-		e.tickHealth(now)
+		t.tickHealth(now)
 	}
 	e.sendDue()
 }
 
 // tickHealth does all that is measured in health ticks.
-func (e *Engine) tickHealth(now time.Duration) {
-	t := &e.timers
+func (t *timers) tickHealth(now time.Duration) {
+	e := t.e
 	elapsed := now - t.tickedAt
 	step := bml.TickStep(elapsed)
 	if t.watching && elapsed > min(time.Second, e.cfg.Rails.PeerTimeout/2) {
 		t.stalledAt, t.stalledFor = now, elapsed
 	}
 	t.tickedAt, t.restless = now, false
-	t.watching = e.rails.Tick(elapsed) || len(e.watch.links) > 0
+	t.watching = e.rails.Tick(elapsed) || e.job.HasLinks()
 	e.comms.polled = max(e.comms.polled-1, 0)
 	for _, p := range e.peers.used {
-		e.tickPeer(p, now, step)
+		p.tick(now, step)
 	}
-	if e.replay != nil {
-		e.replay.tick(now)
+	e.attachments.onTick(now, e.steps())
+	e.job.TickWatch(step)
+	t.tickOverdue(now)
+	deserted := e.comms.tickDeserted(step)
+	oversized, due := e.ops.Tick()
+	if due {
+		e.trim(pool.Kept)
 	}
-	e.tickWatch(step)
-	again := [...]bool{t.watching, e.tickOverdue(now), e.tickDeserted(step), e.tickOps(), e.closer.op != nil}
-	t.restless = t.restless || slices.Contains(again[:], true)
-	if e.closer.op != nil {
-		e.closer.ran += step
-		e.closer.patience -= step
-		e.linger()
+	lingering := e.closer.op != nil
+	t.restless = t.restless || t.watching || t.overdue.Len() > 0 || deserted || oversized || lingering
+	if lingering {
+		e.job.TickLinger(step)
+		e.closer.linger()
 	}
 }
 
-// tickPeer sends the acks that have found no frame to ride on, and repeats those
-// of chunks, which nothing else would if one were lost.
-func (e *Engine) tickPeer(p *peer, now, step time.Duration) {
-	switch {
-	case p.route == nil:
-		return
-	case p.gone != nil:
-		e.retire(p, now)
-		return
-	case p.in.reported != p.in.next && !e.trusts(p.lastPath):
-		e.answer(p, p.lastPath)
-	}
-	e.tickFate(p, step)
-	e.ageMarks(p)
-	if p.fate.dismissal != nil {
-		return
-	}
-	stalled, size := e.tickHeadway(p, step)
-	e.tickDoubt(p, step, stalled, size)
-	if p.room.wanted {
-		e.reviewCredit(p)
-	}
-	if p.stranded() {
-		p.route.CheckAllPaths()
-	}
-	p.polled = max(p.polled-1, 0)
-	for _, t := range p.pulls {
-		if t.chunk != 0 {
-			t.ackDue = true
-			e.schedule(p)
+// hurry has a send's endOverdue called, unless it ends within the grace.
+func (t *timers) hurry(o *op, grace time.Duration) {
+	*t.overdue.Push() = overdueSend{o.request(), t.e.sched.Now() + grace}
+	t.restless = true
+}
+
+func (t *timers) tickOverdue(now time.Duration) {
+	for ; t.overdue.Len() > 0; t.overdue.Pop() {
+		switch s := *t.overdue.At(0); {
+		case s.settled():
+		case now < s.at:
+			return
+		default:
+			s.o.endOverdue()
 		}
 	}
+	t.overdue = fifo.Ring[overdueSend]{}
 }

@@ -3,11 +3,15 @@ package pml
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/bits-and-blooms/bitset"
 
+	"github.com/railyard-mpi/railyard/pml/internal/errs"
 	"github.com/railyard-mpi/railyard/pml/internal/match"
+	"github.com/railyard-mpi/railyard/pml/internal/stored"
+	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
 // The special ranks and tags are far from -1, so that rank-1 on rank 0 is an
@@ -36,21 +40,14 @@ const (
 	planeRecovery
 	planes
 
-	planeBits CommID = 3
+	planeBits CommID = wire.PlaneBits
 
 	worldID, systemID CommID = 4, 8
 )
 
 // Child returns the id of the nth communicator made from this one. Every member
 // that counts alike gets the same id, with no message.
-func (id CommID) Child(n uint64) CommID {
-	mix := func(x uint64) uint64 { // the finalizer of SplitMix64
-		x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-		x = (x ^ x>>27) * 0x94d049bb133111eb
-		return x ^ x>>31
-	}
-	return CommID(mix(mix(uint64(id))+n))&^planeBits | 1<<63
-}
+func (id CommID) Child(n uint64) CommID { return CommID(wire.ChildID(uint64(id), n)) }
 
 // A Comm is a group of ranks and a space in which their messages match. No
 // message ever matches a receive of another Comm.
@@ -58,8 +55,10 @@ type Comm struct {
 	e *Engine
 	*group
 	id CommID
-	// broken is why no new operation can start.
+	// broken is why no new operation can start. Only breakWith sets it.
 	broken error
+	// slow has the halves of the fast path that are closed. Only review sets it.
+	slow direction
 	// exempt says that messages need no credit, and so never wait for a match.
 	exempt bool
 
@@ -87,24 +86,10 @@ type group struct {
 	lastFailure             error
 	acknowledged            uint // how many of them the program knows of
 
-	outside   bool   // of every cut
-	unlogged  bool   // even under replay
-	mortal    bool   // it is to be revoked at the next death
-	forgotten bool   // it has left the table
-	cuts      uint64 // attempted among its members
+	forgotten bool // it has left the table
+	groupAttachments
 
 	planes [planes]Comm
-}
-
-// A lane numbers the messages between this rank and one member on one Comm.
-type lane struct {
-	comm           *Comm
-	peer           *peer
-	rank           int // the member's, once this rank has named it
-	sent, received uint64
-	heard          bool
-	lastFrame      uint32 // the sequence number with which the last message sent began
-	firstHeard     uint64 // the number of the first message received
 }
 
 // ID returns the communicator's id.
@@ -183,85 +168,105 @@ func (e *Engine) World() *Comm { return e.comms.world }
 // runtime's own traffic. It behaves as Comm.Recovery does.
 func (e *Engine) System() *Comm { return e.comms.system }
 
+func (c *Comm) isCollective() bool { return c.id&planeBits == planeCollective }
+
+// queued yields the unexpected messages. The caller may remove the one that it was just given.
+func (c *Comm) queued() iter.Seq[stored.Ref] { return c.unexpected.All(&c.e.store.Entries) }
+
+// breakWith has new operations fail from now on.
+func (c *Comm) breakWith(why error) {
+	c.broken = why
+	c.review()
+}
+
+// errorOf returns the error of a call that concerns no peer and no tag.
+func (c *Comm) errorOf(call string, err error) error {
+	return &Error{Op: call, Rank: c.rank, Peer: Undefined, Tag: Undefined, Err: err}
+}
+
 // AddComm makes a communicator whose member i is rank peers[i] of the job. This
 // rank must be among them. Each member adds it under the same id, from
 // CommID.Child, in its own time: messages that come early wait for it.
 func (e *Engine) AddComm(id CommID, peers []int) (*Comm, error) {
-	ranks, err := e.invert(peers)
+	ranks, err := invert(peers, e.rank(), e.cfg.Rails.Size)
 	e.enter()
 	defer e.unlock()
-	switch g := e.comms.groups[id]; {
+	g := e.comms.groups[id]
+	switch {
 	case err != nil:
 	case e.closer.begun:
 		err = e.closer.closed()
 	case id&planeBits != 0 || id>>63 == 0:
-		err = invalid("%#x is not an id from CommID.Child", uint64(id))
+		err = errs.Invalid("%#x is not an id from CommID.Child", uint64(id))
 	case g != nil && g.added:
-		err = invalid("the communicator %#x has been added already", uint64(id))
+		err = errs.Invalid("the communicator %#x has been added already", uint64(id))
 	}
 	if err != nil {
-		return nil, e.errorOf("add communicator", err)
+		return nil, e.errorOf("AddComm", err)
 	}
-	g := e.comms.groups[id]
 	if g == nil {
-		g = e.comms.newGroup(e, id)
+		g = e.comms.newGroup(id)
 	} else {
 		e.comms.early--
 	}
-	g.rank = ranks[e.cfg.Rails.Rank]
+	g.rank = ranks[e.rank()]
 	g.size = len(peers)
 	g.added = true
 	if !slices.IsSorted(peers) || len(peers) < e.cfg.Rails.Size {
 		g.members = slices.Clone(peers)
 		g.ranks = ranks
 	}
-	e.catchUp(g)
-	return &g.planes[planeProgram], nil
+	g.catchUp()
+	e.sendDue()
+	return g.program(), nil
 }
 
-func (e *Engine) invert(peers []int) (map[int]int, error) {
+// invert checks the members of a communicator of one rank, and maps their ranks in the job to their places.
+func invert(peers []int, self, size int) (map[int]int, error) {
 	ranks := make(map[int]int, len(peers))
 	for i, rank := range peers {
-		if _, repeated := ranks[rank]; repeated || uint(rank) >= uint(e.cfg.Rails.Size) {
-			return nil, invalid("rank %d is listed twice, or is not in this job of %d", rank, e.cfg.Rails.Size)
+		if _, repeated := ranks[rank]; repeated || uint(rank) >= uint(size) {
+			return nil, errs.Invalid("rank %d is listed twice, or is not in this job of %d", rank, size)
 		}
 		ranks[rank] = i
 	}
-	if _, ok := ranks[e.cfg.Rails.Rank]; !ok {
-		return nil, invalid("this rank is not among the members")
+	if _, ok := ranks[self]; !ok {
+		return nil, errs.Invalid("this rank is not among the members")
 	}
 	return ranks, nil
 }
 
+// program returns the plane that the program's own messages use.
+func (g *group) program() *Comm { return &g.planes[planeProgram] }
+
 // catchUp applies to a new communicator what happened before it was added.
-func (e *Engine) catchUp(g *group) {
+func (g *group) catchUp() {
+	e := g.program().e
 	for i := range g.planes {
 		c := &g.planes[i]
-		for r := range c.unexpected.All(&e.entries) {
-			if p := e.senderOf(r); g.rankOf(p.rank) == Undefined {
-				c.unexpected.Remove(&e.entries, r)
-				e.discardMessage(c, r, refusedRemoved)
-				e.fault(p, "it sent on a communicator of which it is no member")
+		for r := range c.queued() {
+			if p := e.peers.byRank[e.store.Source(r)]; g.rankOf(p.rank) == Undefined {
+				c.dequeue(r, wire.RefusedRemoved)
+				p.Fault("it sent on a communicator of which it is no member")
 			}
 		}
 	}
 	for _, p := range e.peers.used {
-		if l := p.recvLane; l != nil && l.comm.group == g {
-			p.recvLane, p.unchecked = nil, nil // its next message checks that it is a member
+		if p.lane.comm.group == g {
+			p.lane = &noLane // its next message checks that it is a member
 		}
 	}
-	for _, p := range e.verdicts.failed {
+	for _, p := range e.peers.failed {
 		if e.peers.byRank[p.rank] == p {
 			g.noteFailure(p)
 		}
 	}
 	if g.revoked {
-		e.spreadRevocation(g)
+		g.spreadRevocation()
 	}
-	e.sendDue()
 }
 
-var errRemoved = fmt.Errorf("%w: the communicator has been freed", ErrInvalid)
+var errRemoved = errs.Invalid("the communicator has been freed")
 
 // Remove frees the communicator on this rank. Its pending operations still
 // finish. Messages that no pending receive takes are dropped, and Close reports
@@ -270,28 +275,31 @@ func (c *Comm) Remove() {
 	e := c.e
 	e.enter()
 	defer e.unlock()
-	if c.planes[planeProgram].frozen() {
-		e.gateRemoval(c)
-	} else {
-		e.remove(c)
+	if !c.group.onRemove() {
+		c.group.remove()
 	}
 }
 
-func (e *Engine) remove(c *Comm) {
-	if c.removed || e.closer.begun {
+func (g *group) remove() {
+	e := g.program().e
+	if g.removed || e.closer.begun {
 		return
 	}
-	c.removed = true
-	if !c.planes[planeProgram].posted.Empty() {
-		e.dropDiscards(c.group)
-	}
-	for i := range c.planes {
-		plane := &c.planes[i]
-		if !errors.Is(plane.broken, ErrRevoked) {
-			plane.broken = errRemoved
+	g.removed = true
+	if !g.program().posted.Empty() {
+		for _, o := range e.ops.All() {
+			if o.discards && o.comm.group == g {
+				o.Withdraw(errRemoved)
+			}
 		}
-		e.discardUnexpected(plane, refusedRemoved)
 	}
-	e.comms.bury(c.group)
+	for i := range g.planes {
+		c := &g.planes[i]
+		if !errors.Is(c.broken, ErrRevoked) {
+			c.breakWith(errRemoved)
+		}
+		c.discardUnexpected(wire.RefusedRemoved)
+	}
+	e.comms.bury(g)
 	e.sendDue()
 }

@@ -2,8 +2,11 @@ package pml
 
 import (
 	"cmp"
-	"maps"
+	"iter"
 	"slices"
+
+	"github.com/railyard-mpi/railyard/pml/internal/fifo"
+	"github.com/railyard-mpi/railyard/pml/internal/stored"
 )
 
 const (
@@ -17,67 +20,91 @@ const (
 
 // A commTable finds communicators by id.
 type commTable struct {
+	e             *Engine
 	groups        map[CommID]*group
 	world, system *Comm
 	early         int // the groups that have not been added
-	buried        ring[*group]
+	buried        fifo.Ring[*group]
 	revocations   int
-	reservations  int // see withdrawal.go
+	reservations  int // see reservation.go
 	wildcards     int // the receives and probes that wait for any source
 	polled        int // the health ticks for which a failed Iprobe of any source counts as one
 }
 
 func (t *commTable) init(e *Engine) {
+	t.e = e
 	t.groups = make(map[CommID]*group)
 	whole := func(id CommID, name string) *Comm {
-		g := t.newGroup(e, id)
-		g.rank = e.cfg.Rails.Rank
-		g.size = e.cfg.Rails.Size
-		g.name = name
-		g.added = true
-		return &g.planes[planeProgram]
+		g := t.newGroup(id)
+		g.rank, g.size = e.rank(), e.cfg.Rails.Size
+		g.name, g.added = name, true
+		return g.program()
 	}
-	t.world, t.system = whole(worldID, "world"), whole(systemID, "system")
+	t.world = whole(worldID, "world")
+	t.system = whole(systemID, "system")
 }
 
-func (t *commTable) newGroup(e *Engine, id CommID) *group {
+func (t *commTable) newGroup(id CommID) *group {
 	g := new(group)
 	for plane := range planes {
-		g.planes[plane] = Comm{e: e, group: g, id: id | plane, exempt: plane == planeRecovery || id == systemID && plane == planeProgram}
+		c := &g.planes[plane]
+		*c = Comm{e: t.e, group: g, id: id | plane, exempt: plane == planeRecovery || id == systemID && plane == planeProgram}
+		c.review()
 	}
 	t.groups[id] = g
 	return g
 }
 
+// find returns the communicator of an id, or nil.
+func (t *commTable) find(id CommID) *Comm {
+	if g := t.groups[id&^planeBits]; g != nil && id&planeBits < planes {
+		return &g.planes[id&planeBits]
+	}
+	return nil
+}
+
 // named returns the communicator that a peer has named, which this rank may not
 // have added yet. It returns nil if there cannot be one.
-func (t *commTable) named(e *Engine, id CommID) *Comm {
-	if id&planeBits >= planes {
-		return nil
+func (t *commTable) named(id CommID) *Comm {
+	if c := t.find(id); c != nil || id&planeBits >= planes || t.early >= maxEarlyGroups {
+		return c
 	}
-	g := t.groups[id&^planeBits]
-	if g == nil {
-		if t.early >= maxEarlyGroups {
-			return nil
-		}
-		t.early++
-		g = t.newGroup(e, id&^planeBits)
-	}
-	return &g.planes[id&planeBits]
+	t.early++
+	return &t.newGroup(id &^ planeBits).planes[id&planeBits]
 }
+
+// awaitsAny reports whether the program waits for a message from any source.
+func (t *commTable) awaitsAny() bool { return t.wildcards > 0 || t.polled > 0 }
 
 // bury remembers a removed group, and forgets the oldest that is idle.
 func (t *commTable) bury(g *group) {
-	*t.buried.push() = g
-	for range min(2, t.buried.len-maxBuried) {
-		oldest := *t.buried.at(0)
-		*t.buried.at(0) = nil
-		t.buried.pop()
+	*t.buried.Push() = g
+	for range min(2, t.buried.Len()-maxBuried) {
+		oldest := *t.buried.At(0)
+		*t.buried.At(0) = nil
+		t.buried.Pop()
 		if slices.ContainsFunc(oldest.planes[:], func(c Comm) bool { return !c.posted.Empty() || len(c.probes)+c.reserved > 0 }) {
-			*t.buried.push() = oldest
+			*t.buried.Push() = oldest
 		} else {
-			oldest.retireLanes()
-			delete(t.groups, oldest.planes[planeProgram].id)
+			t.forget(oldest)
+		}
+	}
+}
+
+// forget takes a group out of the table. Its peers keep the counts of its lanes.
+func (t *commTable) forget(g *group) {
+	g.forgotten = true
+	delete(t.groups, g.program().id)
+	for i := range g.planes {
+		for _, l := range g.planes[i].lanes {
+			p := l.peer
+			p.retired += l.messagesSent()
+			if !t.e.countsArrivals() {
+				p.arrived += l.messagesReceived()
+			}
+			if p.lane == l {
+				p.lane = &noLane
+			}
 		}
 	}
 }
@@ -85,7 +112,7 @@ func (t *commTable) bury(g *group) {
 // sorted returns every plane of every group, in an order that repeats.
 func (t *commTable) sorted() []*Comm {
 	var all []*Comm
-	for g := range maps.Values(t.groups) {
+	for _, g := range t.groups {
 		for i := range g.planes {
 			all = append(all, &g.planes[i])
 		}
@@ -94,6 +121,33 @@ func (t *commTable) sorted() []*Comm {
 	return all
 }
 
+// queued yields the unexpected messages of every communicator, as Comm.queued does.
+func (t *commTable) queued() iter.Seq2[*Comm, stored.Ref] {
+	return func(yield func(*Comm, stored.Ref) bool) {
+		for _, c := range t.sorted() {
+			for r := range c.queued() {
+				if !yield(c, r) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// A lane numbers the messages between this rank and one member on one Comm.
+type lane struct {
+	comm           *Comm
+	peer           *peer
+	rank           int // the member's, once this rank has named it
+	sent, received uint64
+	heard          bool
+	lastFrame      uint32 // the sequence number with which the last message sent began
+	firstHeard     uint64 // the number of the first message received
+}
+
+func (l *lane) messagesSent() uint64     { return l.sent - uint64(l.comm.e.cfg.Rails.FirstSequence) }
+func (l *lane) messagesReceived() uint64 { return l.received - l.firstHeard }
+
 // lane returns the lane between this rank and a peer.
 func (c *Comm) lane(p *peer) *lane {
 	l := c.lanes[p.rank]
@@ -101,7 +155,7 @@ func (c *Comm) lane(p *peer) *lane {
 		if c.lanes == nil {
 			c.lanes = make(map[int]*lane)
 		}
-		l = &lane{comm: c, peer: p, sent: uint64(c.e.first)}
+		l = &lane{comm: c, peer: p, sent: uint64(c.e.cfg.Rails.FirstSequence)}
 		c.lanes[p.rank] = l
 	}
 	return l
@@ -111,11 +165,18 @@ func (c *Comm) lane(p *peer) *lane {
 func (c *Comm) laneTo(rank int, p *peer) *lane {
 	l := &c.recent[uint(rank)%uint(len(c.recent))]
 	if *l == nil || (*l).peer != p {
-		if c.frozen() || c.logged() || c.e.recorder != nil { // the inline protocol knows of none
-			return c.lane(p)
-		}
 		*l = c.lane(p)
 		(*l).rank = rank
 	}
 	return *l
+}
+
+// ageLanes moves up the lanes' numbers of frames long acknowledged, before the peer's sequence
+// comes round to them again.
+func (p *peer) ageLanes() {
+	for _, c := range p.e.comms.sorted() {
+		if l := c.lanes[p.rank]; l != nil && !p.conn.IsUnacked(l.lastFrame) {
+			l.lastFrame = p.conn.Acked() - 1
+		}
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/plumbing"
+	"github.com/railyard-mpi/railyard/pml/internal/errs"
 )
 
 // Config describes one rank's engine. Only Rails is required.
@@ -65,13 +66,13 @@ func (cfg *Config) complete() error {
 	cfg.Rails.PeerTimeout = cmp.Or(cfg.Rails.PeerTimeout, bml.DefaultPeerTimeout)
 	switch {
 	case cfg.Checksum > ChecksumNever:
-		return invalid("unknown %v", cfg.Checksum)
+		return errs.Invalid("unknown %v", cfg.Checksum)
 	case min(cfg.EagerLimit, cfg.PipelineLimit, cfg.ChunkSize) < 0,
 		max(cfg.EagerLimit, cfg.PipelineLimit, cfg.ChunkSize) > btl.MaxPayloadLimit:
-		return invalid("the eager limit %d, pipeline limit %d and chunk size %d must each be from 0 to %d",
+		return errs.Invalid("the eager limit %d, pipeline limit %d and chunk size %d must each be from 0 to %d",
 			cfg.EagerLimit, cfg.PipelineLimit, cfg.ChunkSize, btl.MaxPayloadLimit)
 	case cfg.UnexpectedLimit < minUnexpectedLimit || cfg.UnexpectedLimit > maxUnexpectedLimit:
-		return invalid("the unexpected limit %d must be from %d to %d", cfg.UnexpectedLimit, minUnexpectedLimit, maxUnexpectedLimit)
+		return errs.Invalid("the unexpected limit %d must be from %d to %d", cfg.UnexpectedLimit, minUnexpectedLimit, maxUnexpectedLimit)
 	}
 	return nil
 }

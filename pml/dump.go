@@ -8,6 +8,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/pml/internal/opstate"
 )
 
 // maxListed is the most entries in each list of a Snapshot.
@@ -56,16 +57,16 @@ type Pending struct {
 func (e *Engine) Dump() Snapshot {
 	e.lock()
 	defer e.unlock()
-	s := Snapshot{Rank: e.cfg.Rails.Rank, Stats: e.currentStats()}
+	s := Snapshot{Rank: e.rank(), Stats: e.currentStats()}
 	if !e.closer.ended {
 		s.Rails, s.Traffic = e.rails.Dump(), e.rails.Traffic()
 	}
 	now := e.sched.Now()
-	waits := e.findWaits(now)
-	for _, w := range waits[:min(len(waits), maxListed)] {
-		s.Waits = append(s.Waits, e.describeWait(w, now))
+	found := e.waiters.log.Find(now)
+	for _, w := range found[:min(len(found), maxListed)] {
+		s.Waits = append(s.Waits, describeWait(e, w, now))
 	}
-	ops, messages := e.listOps(now, awaitedSince(waits)), e.listMessages()
+	ops, messages := listOps(e.ops.All(), now, awaitedSince(found)), listMessages(e.comms.sorted())
 	for _, o := range ops {
 		s.Pending = append(s.Pending, o.Pending)
 	}
@@ -76,10 +77,10 @@ func (e *Engine) Dump() Snapshot {
 	return s
 }
 
-// listOps counts the operations that are not complete, and lists the most telling.
-func (e *Engine) listOps(now time.Duration, since map[btl.Token]time.Duration) []listed {
+// listOps lists the most telling of the operations that are not complete.
+func listOps(ops []*op, now time.Duration, since map[btl.Token]time.Duration) []listed {
 	var awaited, others, internal []listed
-	for _, o := range e.ops.all {
+	for _, o := range ops {
 		if !o.underWay() {
 			continue
 		}
@@ -95,7 +96,7 @@ func (e *Engine) listOps(now time.Duration, since map[btl.Token]time.Duration) [
 			if waited {
 				p.Waited = max(p.Waited, now-began)
 			}
-			*list = append(*list, listed{p, o.comm, o.state == statePosted && o.comm.ofProgram()})
+			*list = append(*list, listed{p, o.comm, o.is(opstate.Posted) && o.comm.ofProgram()})
 		}
 	}
 	all := slices.Concat(awaited, others, internal)
@@ -103,18 +104,18 @@ func (e *Engine) listOps(now time.Duration, since map[btl.Token]time.Duration) [
 }
 
 // listMessages does the same for the messages that no receive has taken.
-func (e *Engine) listMessages() []listed {
+func listMessages(comms []*Comm) []listed {
 	var own, internal []listed
-	for _, c := range e.comms.sorted() {
+	for _, c := range comms {
 		list := &own
 		if c.exempt {
 			list = &internal
 		}
-		for r := range c.unexpected.All(&e.entries) {
+		for r := range c.queued() {
 			if len(*list) == maxListed {
 				break
 			}
-			entry := e.entries.At(r)
+			entry := c.e.store.At(r)
 			source := int(entry.Key.Source())
 			*list = append(*list, listed{Pending{
 				Op: "message", Comm: c.label(), Peer: c.rankOf(source), WorldRank: source,
@@ -131,14 +132,20 @@ func (c *Comm) ofProgram() bool { return c.id&planeBits == planeProgram && !c.ex
 
 // unmatched reports whether the op cannot go on until its peer makes a call.
 func (o *op) unmatched() bool {
-	state := o.state
-	if state == stateLogged {
-		if c := o.note.carrier; c.o != nil && c.o.generation == c.generation {
-			state = c.o.state
-		}
+	o = o.sending()
+	switch o.state.State() {
+	case opstate.Posted:
+		return true
+	case opstate.Announced:
+		return !o.send.Accepted()
+	case opstate.Queued:
+		return o.peer.transfers.AskedRoom()
 	}
-	return state == statePosted || state == stateAnnounced || state == stateQueued && o.peer != nil && o.peer.room.asked
+	return false
 }
+
+// String describes the op in one line.
+func (o *op) String() string { return o.pending(0).String() }
 
 func (o *op) pending(now time.Duration) Pending {
 	p := Pending{Op: o.kind.String(), Peer: o.rank, WorldRank: o.rank, Tag: o.tag, Size: len(o.buf), Unmatched: o.unmatched()}
@@ -160,7 +167,7 @@ func (p Pending) String() string {
 	s := p.Op
 	if p.Comm != "" {
 		direction := "from"
-		if p.Op == opSend.String() || p.Op == opPut.String() || p.Op == opAtomic.String() {
+		if p.Op == opSend.String() || p.Op == opPut.String() || p.Op == opUpdate.String() {
 			direction = "to"
 		}
 		if p.Peer != Undefined {

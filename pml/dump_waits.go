@@ -1,16 +1,15 @@
 package pml
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
-	"unique"
 
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/pml/internal/waits"
 )
 
 // A Wait is a place at which the program waits: a goroutine that sleeps in a call, a
@@ -62,74 +61,12 @@ func printable(name string) string {
 	return name
 }
 
-// A foundWait is a wait of the program's, with what it is for.
-type foundWait struct {
-	site
-	since        time.Duration
-	ops          []btl.Token
-	probes       []pollKey
-	any, polling bool
-	partial      bool // it may be for more than is listed
-}
-
-// findWaits returns the program's waits, the longest first.
-func (e *Engine) findWaits(now time.Duration) []foundWait {
-	var found []foundWait
-	sites := make(map[deepStack]site)
-	for _, b := range e.waiters.blocked {
-		s, known := sites[b.stack]
-		if !known {
-			s = siteOf(b.stack[:])
-			sites[b.stack] = s
-		}
-		if b.task == nil {
-			found = append(found, foundWait{site: s, since: b.since, ops: b.ops, any: b.need == anyOf})
-		}
-	}
-
-	// All that is tested or selected at one line is one wait.
-	places := make(map[unique.Handle[shortStack]]int)
-	at := func(stack unique.Handle[shortStack], since time.Duration) *foundWait {
-		i, known := places[stack]
-		if !known {
-			pcs := stack.Value()
-			s := siteOf(pcs[:])
-			i = len(found)
-			places[stack] = len(found)
-			found = append(found, foundWait{site: s, since: since, any: !strings.HasPrefix(s.call, "TestAll"), polling: true})
-		}
-		found[i].since = min(found[i].since, since)
-		return &found[i]
-	}
-	e.sweepPolls(now)
-	for _, p := range e.waiters.polls.all {
-		if p.stack == (unique.Handle[shortStack]{}) || !p.live(now) {
-			continue
-		}
-		w := at(p.stack, p.since)
-		w.ops = append(w.ops, p.ops...)
-		w.partial = now < e.waiters.polls.partialUntil
-		if p.key.comm != nil {
-			w.probes = append(w.probes, p.key)
-		}
-	}
-	e.sweepSelections()
-	for _, s := range e.waiters.selections.all {
-		w := at(s.stack, s.since)
-		w.ops = append(w.ops, s.op)
-	}
-
-	found = slices.DeleteFunc(found, func(w foundWait) bool { return !w.ofProgram })
-	slices.SortStableFunc(found, func(a, b foundWait) int { return cmp.Compare(a.since, b.since) })
-	return found
-}
-
 // awaitedSince returns the time since which the program has waited for each op.
-func awaitedSince(waits []foundWait) map[btl.Token]time.Duration {
+func awaitedSince(found []waits.Wait) map[btl.Token]time.Duration {
 	since := make(map[btl.Token]time.Duration)
-	for _, w := range slices.Backward(waits) {
-		for _, token := range w.ops {
-			since[token] = w.since
+	for _, w := range slices.Backward(found) {
+		for _, token := range w.Ops {
+			since[token] = w.Since
 		}
 	}
 	return since
@@ -143,21 +80,23 @@ type waitDraft struct {
 	collectives []string
 }
 
-func (e *Engine) describeWait(w foundWait, now time.Duration) Wait {
+func describeWait(e *Engine, w waits.Wait, now time.Duration) Wait {
 	d := waitDraft{e: e, Wait: Wait{
-		Call: w.call, File: w.file, Line: w.line, Waited: now - w.since,
-		Any: w.any, Open: w.partial, Polling: w.polling,
+		Call: w.Call, File: w.File, Line: w.Line, Waited: now - w.Since,
+		Any: w.Any, Open: w.Partial, Polling: w.Polling,
 	}}
-	for _, token := range w.ops {
+	for _, token := range w.Ops {
 		if o := e.pendingOp(token); o != nil {
 			d.addOp(o)
 		}
 	}
-	for _, p := range w.probes {
-		d.addPeer(p.comm, p.source)
+	for _, p := range w.Probes {
+		if c := e.comms.find(CommID(p.Comm)); c != nil {
+			d.addPeer(c, p.Source)
+		}
 	}
 	if len(d.groups) == 1 {
-		d.Comm = d.groups[0].planes[planeProgram].label()
+		d.Comm = d.groups[0].program().label()
 	}
 	// A blocking call may use a task too, and has been named already.
 	if len(d.collectives) == 1 && d.collectives[0] != d.Call {
@@ -169,9 +108,9 @@ func (e *Engine) describeWait(w foundWait, now time.Duration) Wait {
 }
 
 func (d *waitDraft) addOp(o *op) {
-	switch t := d.e.tasks.byOp[o]; {
-	case t != nil:
-		d.addTask(t)
+	switch {
+	case o.task != nil:
+		d.addTask(o.task)
 	case o.comm == nil:
 		d.Open = true
 	case o.unmatched():
@@ -185,17 +124,17 @@ func (d *waitDraft) addOp(o *op) {
 // addTask adds what a task's goroutine waits for. A collective that does not wait in the
 // engine is computing, or is queued behind another.
 func (d *waitDraft) addTask(t *task) {
-	if name := siteOf(t.stack[:]).call; !slices.Contains(d.collectives, name) {
+	if name := t.stack.Call(); !slices.Contains(d.collectives, name) {
 		d.collectives = append(d.collectives, name)
 	}
 	var own, others []*op
-	for _, b := range d.e.waiters.blocked {
-		for _, token := range b.ops {
-			switch o := d.e.pendingOp(token); {
-			case o == nil || o.comm == nil || b.task == nil:
-			case b.task == t:
+	for _, b := range d.e.waiters.log.Blocked() {
+		for _, token := range b.Ops {
+			switch o, owner := d.e.pendingOp(token), d.e.pendingOp(b.Task); {
+			case o == nil || o.comm == nil || owner == nil:
+			case owner.task == t:
 				own = append(own, o)
-			case o.comm.id&planeBits == planeCollective && !b.task.op.detached:
+			case o.comm.isCollective() && !owner.detached:
 				others = append(others, o)
 			}
 		}

@@ -5,81 +5,64 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"slices"
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/sched"
-	"github.com/railyard-mpi/railyard/internal/trace"
+	"github.com/railyard-mpi/railyard/pml/internal/credit"
 	"github.com/railyard-mpi/railyard/pml/internal/latch"
 	"github.com/railyard-mpi/railyard/pml/internal/logqueue"
-	"github.com/railyard-mpi/railyard/pml/internal/match"
+	"github.com/railyard-mpi/railyard/pml/internal/membership"
+	"github.com/railyard-mpi/railyard/pml/internal/pool"
+	"github.com/railyard-mpi/railyard/pml/internal/reliable"
+	"github.com/railyard-mpi/railyard/pml/internal/rma"
 	"github.com/railyard-mpi/railyard/pml/internal/slab"
+	"github.com/railyard-mpi/railyard/pml/internal/stored"
+	"github.com/railyard-mpi/railyard/pml/internal/transfer"
+	"github.com/railyard-mpi/railyard/pml/internal/waits"
 )
 
 // An Engine is one rank's end of a job.
 type Engine struct {
-	// mu guards everything below, and every call into the rails. A goroutine
-	// that spins keeps it, until another wants it. A call that waits lets go of
-	// it meanwhile, and so must not defer its unlocking.
+	// mu guards everything below, and every call into the parts and the rails. A goroutine
+	// that spins keeps it, until another wants it. A call that waits lets go of it
+	// meanwhile, and so must not defer its unlocking.
 	mu latch.Latch
 
 	rails *bml.Manager
 	peers peerTable
-	ops   opTable
 	comms commTable
+	ops   pool.Table[op]
 
-	// The messages and receives that wait to be matched, and the payloads of
-	// those messages and of the frames that are kept for resending.
-	entries match.Entries
-	store   slab.Store
+	// The parts. Each peer has its own share of most of them.
+	credit    credit.Pool
+	reliable  reliable.Endpoint
+	transfers transfer.Endpoint
+	windows   rma.Endpoint
+	job       membership.Job
+	attachments
 
-	credit creditPool
-	sent   sentTotals
-	out    outgoing
+	// store has the unexpected messages. cells has their payloads, and those of the frames
+	// that are kept for retransmission.
+	store stored.Messages
+	cells slab.Store
 
+	inline     inlineFrame
+	counters   counters
 	waiters    waiters
 	background background
 	timers     timers
-	verdicts   verdicts
-	watch      watch
 	closer     closer
 
-	pushes  freeList[push]
-	pulls   freeList[pull]
-	regions freeList[region]
-	stale   []*region // registered, though their sends are done
-
-	windows  map[CommID]*Window
-	accesses freeList[access]
-	operand  []byte // of the atomic access that is being served
-
-	checkpointer *Checkpointer // nil until it is asked for
-	cut          *Cut          // the one being taken, if any
-
 	tasks       tasks
-	subscribers []chan bml.Event
+	subscribers subscribers
 	allocator   allocator
-	stats       Stats
 
 	// These never change.
-	replay   *replayer       // nil unless it is on
-	recorder *trace.Recorder // nil unless the job is traced
-	log      *logqueue.Queue // between cfg's logger and the program's handler
-	cfg      Config
-	sched    sched.Scheduler
-	first    uint32 // where every counter on the wire starts
+	cfg   Config
+	sched sched.Scheduler
+	log   *logqueue.Queue // between cfg's logger and the program's handler
 }
-
-// outgoing is where the next frame is put together.
-type outgoing struct {
-	frame  btl.Frame
-	header [btl.MaxHeader]byte
-	early  earlySums
-	window chunkWindow // for reading an acknowledgement of chunks
-}
-
-func (o *outgoing) body() *body { return (*body)(o.header[prefixSize:]) }
 
 // New opens a rank's transports. ctx bounds the call only. The engine can reach
 // its own rank at once, and the others after AddPeers.
@@ -87,9 +70,8 @@ func New(ctx context.Context, cfg Config) (*Engine, error) {
 	if err := cfg.complete(); err != nil {
 		return nil, err
 	}
-	e := &Engine{cfg: cfg, sched: sched.OrHost(cfg.Internal.Scheduler), recorder: cfg.Internal.Recorder, first: cfg.Rails.FirstSequence}
-	e.background.bell = e.sched.NewBell()
-	e.ops.generation = uint64(e.first)
+	e := &Engine{cfg: cfg, sched: sched.OrHost(cfg.Internal.Scheduler)}
+	e.background = background{e: e, bell: e.sched.NewBell()}
 	e.log, e.cfg.Rails.Logger = logqueue.New(e.sched, cmp.Or(cfg.Rails.Logger, slog.New(slog.DiscardHandler)))
 	defer e.log.Flush()
 	manager, err := bml.Open(ctx, e.cfg.Rails, (*railOwner)(e))
@@ -97,20 +79,36 @@ func New(ctx context.Context, cfg Config) (*Engine, error) {
 		return nil, err
 	}
 	e.rails = manager
-	e.peers.init(cfg.Rails.Size)
-	e.credit.init(cfg.UnexpectedLimit, cfg.Rails.Size)
-	e.waiters.init(e.sched)
-	e.tasks.init()
-	e.comms.init(e)
-	if cfg.Internal.Replay != nil {
-		e.replay = newReplayer(e, *cfg.Internal.Replay)
-		e.Checkpointer()
-	}
-	if err := e.addPeers([][]byte{e.Card()}); err != nil {
+	e.wireParts()
+	if err := e.peers.add([][]byte{e.Card()}); err != nil {
 		_ = manager.Close() // the first error is the one that matters
 		return nil, fmt.Errorf("adding this rank to itself: %w", err)
 	}
 	return e, nil
+}
+
+// wireParts makes the parts, and gives each what it needs of the others.
+func (e *Engine) wireParts() {
+	cfg := &e.cfg.Rails
+	e.ops = pool.NewTable(uint64(cfg.FirstSequence), func(o *op) *pool.Slot { return &o.Slot }, func(o *op) { o.init(e) })
+	e.peers = newPeerTable(e)
+	e.credit = credit.NewPool(e.cfg.UnexpectedLimit, cfg.Size)
+	e.store = stored.New(&e.cells, func(rank int) *credit.Account { return &e.peers.byRank[rank].account })
+	e.reliable = reliable.NewEndpoint(reliable.Config{
+		Now: e.sched.Now, Cells: &e.cells, PeerTimeout: cfg.PeerTimeout, FirstSequence: cfg.FirstSequence,
+		CheckIntact: e.cfg.Checksum == ChecksumAlways, CheckOthers: e.cfg.Checksum != ChecksumNever,
+	})
+	e.job = membership.New(membership.Config{
+		Rank: cfg.Rank, Size: cfg.Size, Incarnation: cfg.Incarnation, Node: cfg.Node, PeerTimeout: cfg.PeerTimeout,
+		Now: e.sched.Now, Leaving: e.reliable.QueueOnlyNews,
+	}, (*jobHost)(e))
+	e.waiters = newWaiters(e.sched, waits.New(func(token btl.Token) bool { return e.pendingOp(token) != nil }))
+	e.inline.frame.Header = e.inline.header[:]
+	e.timers.e = e
+	e.closer.e = e
+	e.tasks.init()
+	e.comms.init(e)
+	e.attach()
 }
 
 func (e *Engine) lock() {
@@ -127,29 +125,27 @@ func (e *Engine) enter() {
 	if !e.mu.TryLock() {
 		e.mu.Lock()
 	}
-	e.background.note(e)
+	e.background.note()
 }
+
+// rank returns this rank's number in the job.
+func (e *Engine) rank() int { return e.cfg.Rails.Rank }
 
 // errorOf returns the error of a call that concerns no peer and no tag.
-func (e *Engine) errorOf(op string, err error) error {
-	return &Error{Op: op, Rank: e.cfg.Rails.Rank, Peer: Undefined, Tag: Undefined, Err: err}
+func (e *Engine) errorOf(call string, err error) error {
+	return &Error{Op: call, Rank: e.rank(), Peer: Undefined, Tag: Undefined, Err: err}
 }
 
-// A freeList keeps values for reuse, so that a steady state allocates nothing.
-type freeList[T any] struct{ free []*T }
-
-// get returns a value as it was put, or a zero one.
-func (l *freeList[T]) get() *T {
-	n := len(l.free) - 1
-	if n < 0 {
-		return new(T)
+// trim lets go of what is kept for operations to come, beyond some of each kind.
+func (e *Engine) trim(keep int) {
+	e.ops.Shrink(keep)
+	e.transfers.Trim(keep)
+	e.windows.Trim(keep)
+	e.waiters.sleepers.Trim(keep)
+	e.waiters.log.Trim()
+	e.attachments.onTrim(keep)
+	for _, p := range e.peers.used {
+		p.conn.Trim()
+		p.transfers.Trim()
 	}
-	v := l.free[n]
-	l.free = l.free[:n]
-	return v
 }
-
-func (l *freeList[T]) put(v *T) { l.free = append(l.free, v) }
-
-// trim lets go of all but some of the values.
-func (l *freeList[T]) trim(keep int) { l.free = slices.Clone(l.free[:min(keep, len(l.free))]) }

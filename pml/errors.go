@@ -5,33 +5,35 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/railyard-mpi/railyard/internal/encoding/cause"
+	"github.com/railyard-mpi/railyard/pml/internal/errs"
 )
 
 // The causes of failure, for errors.Is.
 var (
 	// ErrInvalid is a bad argument or a misuse. Nothing was done.
-	ErrInvalid = cause.New("invalid argument")
+	ErrInvalid = errs.ErrInvalid
 	// ErrTruncated is a message that is longer than its receive, or ends in the middle
 	// of an element. It has been consumed, and the buffer holds its first part.
 	ErrTruncated = errors.New("message truncated")
 	// ErrType is a message whose elements differ in layout from its receive's.
 	// It has been consumed, and nothing was stored.
-	ErrType = errors.New("element type mismatch")
+	ErrType = errs.ErrType
 	// ErrUnreachable means that no rail has ever reached the peer.
-	ErrUnreachable = errors.New("peer unreachable")
+	ErrUnreachable = errs.ErrUnreachable
 	// ErrPeerFailed means that a peer has died or been given up, for good.
-	ErrPeerFailed = errors.New("peer failed")
+	ErrPeerFailed = errs.ErrPeerFailed
 	// ErrPeerClosed means that the peer has left in good order.
-	ErrPeerClosed = errors.New("peer closed")
+	ErrPeerClosed = errs.ErrPeerClosed
 	// ErrRevoked means that a member has revoked the communicator.
 	ErrRevoked = errors.New("communicator revoked")
 	// ErrClosed means that this rank has closed.
-	ErrClosed = errors.New("runtime closed")
+	ErrClosed = errs.ErrClosed
 	// ErrGivenUp comes with ErrClosed if the other ranks have given this one up.
-	ErrGivenUp = errors.New("the job has given this rank up")
+	ErrGivenUp = errs.ErrGivenUp
 	// ErrCancelled means that Request.Cancel withdrew the operation.
-	ErrCancelled = errors.New("request cancelled")
+	ErrCancelled = errs.ErrCancelled
+	// ErrDetached is an access to a region that its rank has detached, or has never attached.
+	ErrDetached = errs.ErrDetached
 	// ErrUnfinished is Close's report of requests that were never waited on,
 	// and of messages that were never received.
 	ErrUnfinished = errors.New("unfinished communication")
@@ -51,7 +53,8 @@ func (mismatch) Unwrap() error { return ErrInvalid }
 
 // An Error is the failure of one operation.
 type Error struct {
-	// Op names the operation, as in "send".
+	// Op is the name of the call that started the operation, as in "Isend". For a one-sided
+	// access it is the name of its Action.
 	Op string
 	// Rank is the caller's rank in the communicator. It, Peer and Tag are
 	// Undefined where they do not apply.
@@ -99,8 +102,4 @@ func number(n int) string {
 		return "null"
 	}
 	return fmt.Sprint(n)
-}
-
-func invalid(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", ErrInvalid, fmt.Sprintf(format, args...))
 }

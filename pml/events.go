@@ -9,6 +9,8 @@ import (
 // eventBacklog is how many events wait for a subscriber.
 const eventBacklog = 1024
 
+type subscribers []chan bml.Event
+
 // Subscribe returns a channel of the changes in the health of paths, rails and
 // peers from now on. A subscriber that falls 1024 events behind loses the
 // oldest. stop, or closing the engine, closes the channel.
@@ -31,8 +33,8 @@ func (e *Engine) Subscribe() (events <-chan bml.Event, stop func()) {
 	}
 }
 
-func (e *Engine) publish(event bml.Event) {
-	for _, ch := range e.subscribers {
+func (s subscribers) publish(event bml.Event) {
+	for _, ch := range s {
 		if len(ch) == cap(ch) {
 			select {
 			case <-ch:
@@ -43,9 +45,9 @@ func (e *Engine) publish(event bml.Event) {
 	}
 }
 
-func (e *Engine) closeSubscriptions() {
-	for _, ch := range e.subscribers {
+func (s *subscribers) close() {
+	for _, ch := range *s {
 		close(ch)
 	}
-	e.subscribers = nil
+	*s = nil
 }

@@ -3,145 +3,158 @@ package pml
 import (
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/pml/internal/credit"
 	"github.com/railyard-mpi/railyard/pml/internal/match"
+	"github.com/railyard-mpi/railyard/pml/internal/reliable"
+	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
-// The inline protocol is the eager protocol for a message to which nothing
-// unusual applies. It puts the same frame on the wire, and exists because a call
-// costs about as much as the work that each step of the general way does.
+// The fast path is the eager protocol for a message to which nothing unusual applies. It puts the
+// same frame on the wire, and exists because a call costs about as much as the work that each
+// step of the general path does.
 //
-// Each function here first makes sure that it is the ordinary case, and changes
-// nothing until then. Otherwise it leaves the message to the general way.
+// Each function here first makes sure that it is the ordinary case, and changes nothing until
+// then. Otherwise it leaves the message to the general path.
 
-// eagerHeader is the header of an eager frame without checksums.
-type eagerHeader = [40]byte
+// An inlineFrame is where the fast path puts its frame together.
+type inlineFrame struct {
+	frame  btl.Frame
+	header wire.EagerHeader
+}
+
+// A direction is one half of the fast path.
+type direction uint8
+
+const (
+	starting direction = 1 << iota // a send or a receive
+	arriving                       // a frame
+)
+
+// fast reports whether the fast path is open on a lane. It is while the peer is in good standing
+// and nothing has a claim on the communicator's messages: Comm.review lists what can.
+func (l *lane) fast(d direction) bool {
+	return l.comm.slow&d == 0 && l.peer.member.Standing() == 0
+}
+
+// noLane stands where a peer has no lane, and is never open.
+var noLane = lane{comm: &Comm{slow: starting | arriving}}
 
 // wordSize is the length of the commonest payload, which is stored without a call.
 const wordSize = 8
 
 // recentLane returns the lane to a member, if it has been used lately.
 func (c *Comm) recentLane(rank int) *lane {
-	if l := c.recent[uint(rank)%uint(len(c.recent))]; l != nil && l.rank == rank && c.broken == nil && l.peer.gone == nil {
+	if l := c.recent[uint(rank)%uint(len(c.recent))]; l != nil && l.rank == rank {
 		return l
 	}
 	return nil
 }
 
-// sendInline sends a standard message as one frame on a trusted path. If the
-// module borrowed it, the send is not complete, and its op is returned.
+// sendInline sends a standard message as one frame on a trusted path. If the module borrowed it,
+// the send is not complete, and its op is returned.
 func (e *Engine) sendInline(c *Comm, buf []byte, signature uint32, dest, tag int, blocking bool) (o *op, sent bool) {
 	l := c.recentLane(dest)
-	if l == nil || uint(tag) > MaxTag || len(e.ops.free) == 0 {
+	if l == nil || !l.fast(starting) || uint(tag) > MaxTag || !e.ops.HasSpare() {
 		return nil, false
 	}
-	p, cost := l.peer, costOf(len(buf))
-	path := p.route.Best()
-	if path == nil || path != p.trusted || path.Full() || p.out.kept.len|p.control.len != 0 || p.backlog.head != nil ||
-		len(buf) > p.limits.Eager || !p.allowance.covers(cost) || c.exempt {
+	p, cost := l.peer, credit.Cost(len(buf))
+	path := p.conn.InlinePath()
+	if path == nil || !p.backlog.Empty() || len(buf) > p.conn.Limits().Eager || !p.allowance.Covers(cost) {
 		return nil, false
 	}
-	h := (*eagerHeader)(e.out.header[:])
-	le.PutUint64(h[0:], leadingWord(kindEager, 0, path.Stamp(), p.out.next))
-	le.PutUint64(h[8:], p.counters())
-	le.PutUint64(h[atComm:], uint64(c.id))
-	le.PutUint64(h[atTag:], uint64(tag)|uint64(signature)<<32)
-	le.PutUint64(h[atNumber:], l.sent)
+	h := &e.inline.header
+	h.SetLead(reliable.Lead(wire.KindEager, 0, path.Stamp(), p.conn.NextSequence()))
+	h.SetCounters(wire.Counters(p.conn.Ack(), p.account.Granted()))
+	h.SetComm(uint64(c.id))
+	h.SetLabel(uint32(tag), signature)
+	h.SetNumber(l.sent)
 
-	// The op that a loan would belong to stays on the free list unless there is one.
-	o = e.ops.free[len(e.ops.free)-1]
-	o.loans = 1
-	f := &e.out.frame
-	f.Header, f.Payload, f.Token, f.More, f.Bulk = h[:], buf, o.token(), !blocking && e.gathers(p), false
+	// The op that a loan would belong to stays spare unless there is one.
+	o = e.ops.Peek()
+	o.loan.Out = 1
+	f := &e.inline.frame
+	f.Payload, f.Token, f.More = buf, o.token(), !blocking && p.gathers(e)
 	result, err := path.Module().Send(p.rank, f)
 	if err != nil || result != btl.Copied || !path.TryRecordCopied(f) {
 		result = path.RecordSend(f, result, err)
 	}
 	f.Payload = nil
 	if result != btl.Borrowed {
-		o.loans = 0
+		o.loan.Out = 0
 	}
 	if result == btl.Full {
 		return nil, false
 	}
-	l.lastFrame = p.out.next
-	p.out.next++
-	p.allowance.spend(cost)
+	l.lastFrame = p.conn.NextSequence()
+	p.conn.SentInline()
+	p.allowance.Spend(cost)
 	l.sent++
-	e.stats.MessagesSent++
-	if o.loans == 0 && blocking {
+	e.counters.sent++
+	if o.loan.Out == 0 && blocking {
 		return nil, true
 	}
-	e.ops.free = e.ops.free[:len(e.ops.free)-1]
-	o.kind = opSend
-	o.state = stateDone
-	o.blocking = blocking
-	o.comm = c
-	o.rank = dest
-	o.tag = tag
+	e.ops.Take()
+	o.kind, o.blocking, o.comm = opSend, blocking, c
+	o.rank, o.tag = dest, tag
 	o.status = Status{Source: ProcNull, Tag: AnyTag}
-	if o.loans > 0 {
+	if o.loan.Out == 0 {
+		o.state.Complete()
+	} else {
 		o.peer, o.buf = p, buf
-		e.end(o)
+		o.end()
 	}
 	return o, true
 }
 
-// startRecv starts a receive. The ordinary one names a recent peer, and finds no
-// message waiting.
+// startRecv starts a receive. The ordinary one names a recent peer, and finds no message waiting.
 func (e *Engine) startRecv(c *Comm, buf []byte, layout Layout, source, tag int) *op {
-	l, free := c.recentLane(source), e.ops.free
-	if l == nil || uint(tag) > MaxTag && tag != AnyTag || c.unexpected.Len() > 0 || len(free) == 0 {
-		return e.post(c, opRecv, buf, layout, source, tag)
+	l := c.recentLane(source)
+	if l == nil || !l.fast(starting) || uint(tag) > MaxTag && tag != AnyTag || c.unexpected.Len() > 0 || !e.ops.HasSpare() {
+		return c.post(opRecv, buf, layout, source, tag)
 	}
-	o := free[len(free)-1]
-	e.ops.free = free[:len(free)-1]
+	o, p := e.ops.Take(), l.peer
 	o.kind = opRecv
-	o.state = statePosted
-	o.comm = c
-	o.peer = l.peer
-	o.rank = source
-	o.tag = tag
-	o.buf = buf
-	o.layout = layout
-	l.peer.waiting++
-	c.posted.Add(&o.place, match.KeyOf(uint32(l.peer.rank), tagKey(tag)))
+	o.state.Post()
+	o.comm, o.peer, o.buf = c, p, buf
+	o.rank, o.tag, o.layout = source, tag, layout
+	p.waiting++
+	c.posted.Add(&o.place, match.KeyOf(uint32(p.rank), tagKey(tag)))
 	return o
 }
 
-// Frame takes a frame from the rails. The ordinary one is eager, unchecked, next
-// in its sequence and on its lane, and has a receive waiting for it.
+// Frame takes a frame from the rails. The ordinary one is eager, unchecked, next in its sequence
+// and on its lane, and has a receive waiting for it.
 func (r *railOwner) Frame(path *bml.Path, head, payload []byte) {
-	e := (*Engine)(r)
-	if p := e.unchecked(path, head); p == nil || !e.receiveInline(p, (*eagerHeader)(head), payload) {
-		e.frameArrived(path, head, payload)
+	if p := r.unchecked(path, head); p == nil || !r.receiveInline(p, path, (*wire.EagerHeader)(head), payload) {
+		r.frameArrived(path, head, payload)
 	}
 }
 
 func (r *railOwner) WrapSink(sink btl.Sink, paths []*bml.Path) btl.Sink {
-	return &shortcut{sink, (*Engine)(r), paths}
+	return &inlineSink{sink, r, paths}
 }
 
-// A shortcut is a rail's sink with railOwner.Frame written into it.
-type shortcut struct {
+// An inlineSink is a rail's sink with railOwner.Frame written into it.
+type inlineSink struct {
 	btl.Sink
-	e     *Engine
+	owner *railOwner
 	paths []*bml.Path
 }
 
-func (s *shortcut) Frame(from int, head, payload []byte) {
+func (s *inlineSink) Frame(from int, head, payload []byte) {
 	if uint(from) >= uint(len(s.paths)) || s.paths[from] == nil {
 		s.Sink.Frame(from, head, payload)
 		return
 	}
-	e, path := s.e, s.paths[from]
-	if p := e.unchecked(path, head); p == nil || !e.receiveInline(p, (*eagerHeader)(head), payload) {
-		e.frameArrived(path, head, payload)
+	r, path := s.owner, s.paths[from]
+	if p := r.unchecked(path, head); p == nil || !r.receiveInline(p, path, (*wire.EagerHeader)(head), payload) {
+		r.frameArrived(path, head, payload)
 	}
 }
 
 // unchecked returns the sender of a frame that may be for receiveInline.
-func (e *Engine) unchecked(path *bml.Path, head []byte) *peer {
-	if p := e.peers.byRank[path.Rank()]; p != nil && p.unchecked == path && len(head) == len(eagerHeader{}) {
+func (r *railOwner) unchecked(path *bml.Path, head []byte) *peer {
+	if p := r.peers.byRank[path.Rank()]; p != nil && p.conn.Unchecked(path) && len(head) == wire.EagerSize {
 		return p
 	}
 	return nil
@@ -149,16 +162,14 @@ func (e *Engine) unchecked(path *bml.Path, head []byte) *peer {
 
 // receiveInline reports whether it has taken a frame that came by the peer's unchecked path.
 // Each word of the header is read once, since the peer can still write it.
-func (e *Engine) receiveInline(p *peer, h *eagerHeader, payload []byte) bool {
-	word, l := le.Uint64(h[0:]), p.recvLane
-	stamp, c := stampOf(word), l.comm
-	if uint32(word>>32) != p.in.next || uint16(word)&^(uint16(flagEcho)<<8) != uint16(kindEager) || !p.unchecked.IsRoutine(stamp) ||
-		CommID(le.Uint64(h[atComm:])) != c.id || le.Uint64(h[atNumber:]) != l.received || c.exempt ||
-		p.assembly.missing|p.in.bytes|p.out.kept.len != 0 {
+func (r *railOwner) receiveInline(p *peer, path *bml.Path, h *wire.EagerHeader, payload []byte) bool {
+	lead, l := h.Lead(), p.lane
+	stamp, c := reliable.Stamp(lead.Flags(), lead.Losses()), l.comm
+	if !l.fast(arriving) || !lead.IsPlainEager() || !p.conn.ExpectsInline(lead.Sequence()) || !path.IsRoutine(stamp) ||
+		CommID(h.Comm()) != c.id || h.Number() != l.received || p.assembly.missing != 0 {
 		return false
 	}
-	label := le.Uint64(h[atTag:])
-	tag, signature := uint32(label), uint32(label>>32)
+	tag, signature := h.Label()
 	if tag > MaxTag {
 		return false
 	}
@@ -169,21 +180,19 @@ func (e *Engine) receiveInline(p *peer, h *eagerHeader, payload []byte) bool {
 			return false
 		}
 	}
-	o, counters, cost := place.Owner, le.Uint64(h[8:]), costOf(len(payload))
+	o, cost := place.Owner, credit.Cost(len(payload))
+	ack, granted := h.Counters()
 	count := o.layout.count(len(payload))
-	if !o.takes(p, len(payload), signature) || !o.layout.fills(count, len(payload)) || after(uint32(counters), p.out.next) || p.account.unspent()-cost < p.account.low {
+	if !o.takes(p, len(payload), signature) || !o.layout.fills(count, len(payload)) || !p.conn.IsPlausible(ack) || p.account.LowAfter(cost) {
 		return false
 	}
-	p.unchecked.ReceivedRoutine(stamp)
-	if ack := uint32(counters); after(ack, p.out.acked) {
-		p.out.acked = ack
-	}
-	p.allowance.update(uint32(counters >> 32))
-	p.account.spend(cost)
-	p.in.next++
+	path.ReceivedRoutine(stamp)
+	p.conn.ReceivedInline(ack)
+	p.allowance.Update(granted)
+	p.account.Spend(cost)
 	p.waiting--
 	l.received++
-	e.stats.MessagesReceived++
+	r.counters.received++
 	o.status = Status{Source: o.rank, Tag: int(tag), Count: count, Signature: signature}
 	if len(payload) == wordSize {
 		le.PutUint64(o.buf, le.Uint64(payload))
@@ -191,12 +200,11 @@ func (e *Engine) receiveInline(p *peer, h *eagerHeader, payload []byte) bool {
 		copy(o.buf, payload)
 	}
 	o.comm.posted.Remove(&o.place)
-	e.complete(o)
+	o.complete()
 	return true
 }
 
-// takes reports whether the op is a receive that names the peer, and stores a
-// message as it is.
+// takes reports whether the op is a receive that names the peer, and stores a message as it is.
 func (o *op) takes(from *peer, size int, signature uint32) bool {
 	return o.kind == opRecv && o.peer == from && size <= len(o.buf) && signature == o.layout.Signature
 }

@@ -1,11 +1,20 @@
 package pml
 
 import (
+	"errors"
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/pml/internal/errs"
+	"github.com/railyard-mpi/railyard/pml/internal/fifo"
 	"github.com/railyard-mpi/railyard/pml/internal/match"
-	"github.com/railyard-mpi/railyard/pml/internal/slab"
+	"github.com/railyard-mpi/railyard/pml/internal/opstate"
+	"github.com/railyard-mpi/railyard/pml/internal/pool"
+	"github.com/railyard-mpi/railyard/pml/internal/reliable"
+	"github.com/railyard-mpi/railyard/pml/internal/rma"
+	"github.com/railyard-mpi/railyard/pml/internal/stored"
+	"github.com/railyard-mpi/railyard/pml/internal/transfer"
+	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
 type opKind uint8
@@ -17,67 +26,55 @@ const (
 	opClaim
 	opTask
 	opClose
+	opDetach
+	// The accesses are in the order of their Actions.
 	opGet
 	opPut
-	opAtomic
-	opDetach
+	opLoad
+	opUpdate
+	opSwap
 )
 
-func (k opKind) String() string {
-	return [...]string{"send", "receive", "probe", "matched probe", "task", "close", "get", "put", "atomic access", "detach"}[k]
+// opNames has each kind as a dump describes it, and the calls by which errors name it.
+var opNames = [...]struct{ noun, blocking, nonblocking string }{
+	opSend:   {"send", "Send", "Isend"},
+	opRecv:   {"receive", "Recv", "Irecv"},
+	opProbe:  {"probe", "Probe", "Iprobe"},
+	opClaim:  {"matched probe", "Claim", "Iclaim"},
+	opTask:   {"task", "Go", "Go"},
+	opClose:  {"close", "Close", "Close"},
+	opDetach: {"detach", "Detach", "Detach"},
+	opGet:    {"get", "Get", "Get"},
+	opPut:    {"put", "Put", "Put"},
+	opLoad:   {"atomic access", "Load", "Load"},
+	opUpdate: {"atomic access", "Update", "Update"},
+	opSwap:   {"atomic access", "CompareAndSwap", "CompareAndSwap"},
 }
 
-type opState uint8
+func (k opKind) String() string { return opNames[k].noun }
 
-const (
-	stateFree opState = iota
+func (k opKind) isAccess() bool { return k >= opGet }
 
-	stateQueued    // a send in the backlog, not yet numbered
-	stateStreaming // a pipelined send at the head of the backlog, partly sent
-	stateAnnounced // a send that waits for the receiver's answer
-	statePushing   // a send whose chunks are moving
-
-	statePosted     // a receive or a probe that waits for a message
-	stateAssembling // a receive whose pipelined message is partly here
-	stateMatched    // a receive that waits for its turn to pull
-	statePulling    // a receive whose bytes are moving
-	stateClaimed    // a message that a matched probe has reported
-
-	stateGated     // it was started during a cut, and has not begun
-	stateAbsorbing // a receive whose message an earlier cut is still pulling
-	stateFrozen    // a receive that is done, but is not reported during a cut
-
-	stateLogged    // a send that waits for the carrier of its copy in the log
-	stateSuspended // a receive whose message a dead peer's replacement will finish
-
-	stateRunning // a task, a detach, or Close
-	stateRemote  // a one-sided access
-
-	stateEnding // its outcome is known, but a module still has its buffer
-	stateDone
-)
-
-// An op is one operation, from its start until it has been reported.
+// An op is one operation, from its start until it has been reported. Package opstate has the
+// ways in which it moves.
 //
-// Invariant: it is not done while loans is above zero or region is set, so once
-// it is done nothing can reach buf.
+// Invariant: it is not done while a module has its buffer. So once it is done, and the due peers
+// have been pumped, nothing can reach buf.
 type op struct {
-	e     *Engine
-	index uint32
-	// generation changes when the op is reported, which makes every Request
-	// and token that named it stale. It never wraps. A token has only its low
-	// half, which is enough for something that lasts no longer than a frame does.
-	generation uint64
+	// The slot's generation changes when the op is reported, which makes every Request and token
+	// that named it stale. It never wraps. A token has only its low half, which is enough for
+	// something that lasts no longer than a frame does.
+	pool.Slot
+	e *Engine
 
 	kind     opKind
-	state    opState
+	state    opstate.Machine
 	mode     Mode
 	blocking bool // no Request names it
 	detached bool
-	// plain is set while opExtras is zero and the op is not detached, as for
-	// most operations.
+	// plain is set while opExtras is zero and the op is not detached, as for most operations.
 	plain bool
-	loans int32
+	loan  reliable.Loan
 
 	place     match.Receive[*op]
 	comm      *Comm
@@ -88,46 +85,67 @@ type op struct {
 	status    Status
 	err       error
 
-	entry  slab.Ref // the message that it has claimed
-	remote uint32   // the sender's name for a rendezvous
-	offset int      // the bytes of a pipelined message that have been sent or stored
-	// arrival orders a receive's message among all, if there is a checkpointer.
-	arrival uint64
+	claimed stored.Ref // the message of a matched probe
+	offset  int        // the bytes of a pipelined message that have been sent or stored
+	order   uint64     // of a receive's message among all, if there is a checkpointer
 
 	opExtras
 }
 
 // opExtras holds what only an operation that has to wait needs.
 type opExtras struct {
-	next, prev *op // in an opQueue
-	withdrawal error
-	region     *region
-	push       *push
-	pull       *pull
-	access     *access
-	sleeper    *sleeper
-	done       chan struct{}
-	then       func(Status, error)
-	cancel     func()
-	since      time.Duration // when a goroutine first slept for it
-	began      time.Duration // on the recorder's clock, if there is one
-	note       *opNote       // under replay
-	postponed  bool          // see withdrawal.go
-	deserted   time.Duration // see deserted.go
-	discards   bool          // a receive that wants none of its message
+	link fifo.Link[op] // in its peer's backlog
 
-	// These are for sends that outlast their contexts.
-	hurried                bool
-	successor, predecessor *op
+	// The op's share of the part that is seeing it through, if any.
+	send    *transfer.Send
+	receive *transfer.Receive
+	access  *rma.Access
+	task    *task
+	opAttachments
 
-	// These are for cuts.
-	refill      func([]byte)
-	fetched     []byte // where an access that has a request puts what it reads
-	synchronous bool   // a send in that mode
-	misfitted   bool   // a receive whose message was too long, or of another type
-	frozen      bool   // a receive that must not become done
-	notified    bool   // it was done before it was frozen
-	promised    bool   // a claim whose receive is gated
+	// Those who want to know when it is done.
+	sleeper *sleeper
+	done    chan struct{}
+	then    func(Status, error)
+
+	since     time.Duration // when a goroutine first slept for it
+	deserted  time.Duration // for how long no member has been left to send to it
+	postponed bool          // it waits for a reservation to end
+	discards  bool          // a receive that wants none of its message
+	hurried   bool          // a send that is in timers.overdue
+}
+
+func (o *op) init(e *Engine) {
+	o.e = e
+	o.plain = true
+	o.place.Owner = o
+}
+
+// newOp returns an op that has yet to begin.
+func (e *Engine) newOp(k opKind, c *Comm, rank, tag int) *op {
+	if !e.ops.HasSpare() {
+		e.ops.Grow()
+	}
+	o := e.ops.Take()
+	o.kind, o.comm = k, c
+	o.rank, o.tag = rank, tag
+	return o
+}
+
+// opNamed returns the op that a token names, or nil if that has been reported.
+func (e *Engine) opNamed(token btl.Token) *op {
+	if o := e.ops.At(uint32(token)); o != nil && o.token() == token {
+		return o
+	}
+	return nil
+}
+
+// pendingOp is opNamed, but nil for an op that is done too.
+func (e *Engine) pendingOp(token btl.Token) *op {
+	if o := e.opNamed(token); o != nil && !o.is(opstate.Idle) && !o.is(opstate.Done) {
+		return o
+	}
+	return nil
 }
 
 // extras returns the op's extras, for changing.
@@ -136,75 +154,79 @@ func (o *op) extras() *opExtras {
 	return &o.opExtras
 }
 
-func (o *op) token() btl.Token { return btl.Token(o.generation)<<32 | btl.Token(o.index) }
+func (o *op) is(s opstate.State) bool { return o.state.Is(s) }
 
-func (o *op) request() Request { return Request{o, o.generation} }
+func (o *op) token() btl.Token { return btl.Token(o.Generation)<<32 | btl.Token(o.Index) }
 
-func (e *Engine) release(o *op) {
-	o.generation++
-	o.state = stateFree
-	o.blocking = false
-	o.detached = false
-	o.peer = nil
-	o.buf = nil
-	o.err = nil
-	if !o.plain {
-		if o.note != nil {
-			e.replay.notes.put(o.note)
-		}
-		if o.predecessor != nil {
-			e.releaseName(o)
-		}
-		if o.successor != nil {
-			o.opExtras = opExtras{successor: o.successor}
-			return
-		}
-		o.opExtras = opExtras{}
-		o.plain = true
-	}
-	e.ops.free = append(e.ops.free, o)
+func (o *op) request() Request { return Request{o, o.Generation} }
+
+// Loan returns what modules borrow the op's buffer under.
+func (o *op) Loan() *reliable.Loan {
+	o.loan.Token = o.token()
+	return &o.loan
 }
 
-// end settles an op with the error that it has, once its buffer is back.
-func (e *Engine) end(o *op) {
-	if o.loans > 0 {
-		o.state = stateEnding
-		o.peer.ending++
-		return
+// handedBack hears that one loan is over.
+func (o *op) handedBack(err error) {
+	o.loan.Out--
+	switch {
+	case o.is(opstate.Pulling):
+		o.receive.HandedBack(err)
+	case o.is(opstate.Accessing):
+		o.access.HandedBack(err)
+	case o.is(opstate.Ending) && o.loan.Out == 0:
+		o.peer.ending--
+		o.complete()
 	}
-	e.complete(o)
+}
+
+// Finish ends an op that is on no queue, with an error or none.
+func (o *op) Finish(err error) {
+	if err != nil {
+		o.fail(err)
+	} else {
+		o.end()
+	}
 }
 
 // fail ends an op that is on no queue.
-func (e *Engine) fail(o *op, err error) {
+func (o *op) fail(err error) {
 	o.status = Status{Source: o.rank, Tag: o.tag}
 	o.err = err
-	if o.peer != nil && o.peer.gone != nil {
-		o.peer.fate.told = true
+	if o.peer != nil && o.peer.gone() != nil {
+		o.peer.told = true
 	}
-	e.end(o)
+	o.end()
 }
 
-func (e *Engine) complete(o *op) {
-	o.state = stateDone
-	e.ops.completions++
-	if !o.plain || e.waiters.forAny > 0 {
-		e.notify(o)
-	}
-}
-
-// notify does what is left to do when an op is done.
-func (e *Engine) notify(o *op) {
-	if o.frozen {
-		o.state = stateFrozen
+// end completes an op with the error that it has, once its buffer is back.
+func (o *op) end() {
+	if o.loan.Out > 0 {
+		o.state.End()
+		o.peer.ending++
 		return
 	}
-	e.dropRegion(o)
-	if o.isCarrier() {
-		e.replay.carried(o)
+	o.complete()
+}
+
+// complete makes an op done.
+func (o *op) complete() {
+	e := o.e
+	o.state.Complete()
+	e.counters.completions++
+	if !o.plain || e.waiters.forAny > 0 {
+		o.notify()
 	}
-	if o.began != 0 {
-		e.traceEnd(o)
+}
+
+// notify tells those who want to know that an op is done.
+func (o *op) notify() {
+	if o.onDone() {
+		return
+	}
+	if o.send != nil {
+		o.send.Release()
+		o.send = nil
 	}
 	if o.then != nil {
 		o.then(o.status, o.failure())
@@ -212,18 +234,26 @@ func (e *Engine) notify(o *op) {
 	if o.done != nil {
 		close(o.done)
 	}
-	e.waiters.wake(o)
+	o.e.waiters.wake(o)
 	if o.detached {
-		e.forget(o)
+		o.forget()
+	}
+}
+
+// detach lets an op go on with nobody to report it to.
+func (o *op) detach() {
+	o.detached, o.plain = true, false
+	if o.is(opstate.Done) {
+		o.forget()
 	}
 }
 
 // forget releases a detached op, and keeps the failure of a send for Close.
-func (e *Engine) forget(o *op) {
+func (o *op) forget() {
 	if o.kind == opSend && o.err != nil && !o.comm.exempt {
-		e.closer.undelivered.note(o.failure)
+		o.e.closer.undelivered.note(o.failure)
 	}
-	e.release(o)
+	o.release()
 }
 
 // failure returns the op's error as the caller sees it.
@@ -231,81 +261,130 @@ func (o *op) failure() error {
 	if o.err == nil || o.comm == nil {
 		return o.err
 	}
-	return &Error{Op: o.kind.String(), Rank: o.comm.rank, Peer: o.status.Source, Tag: o.status.Tag, Err: o.err}
+	call := opNames[o.kind].nonblocking
+	if o.blocking {
+		call = opNames[o.kind].blocking
+	}
+	return &Error{Op: call, Rank: o.comm.rank, Peer: o.status.Source, Tag: o.status.Tag, Err: o.err}
 }
 
 // report returns the outcome of an op that is done, and releases it.
-func (e *Engine) report(o *op) (status Status, err error) {
+func (o *op) report() (status Status, err error) {
 	status = o.status
 	if o.err != nil {
 		err = o.failure()
 	}
-	e.release(o)
+	o.release()
 	return status, err
 }
 
-// withdraw takes an op back, with the given error, unless it has committed.
-func (e *Engine) withdraw(o *op, why error) {
-	if o.note != nil && e.replay.withdraw(o, why) {
+// release makes an op spare.
+func (o *op) release() {
+	o.err = nil
+	if !o.plain {
+		o.onRelease()
+		o.opExtras = opExtras{}
+		o.plain, o.detached = true, false
+	}
+	o.recycle(o.e)
+}
+
+// recycle is release for an op of e's that is plain, and has no error.
+func (o *op) recycle(e *Engine) {
+	o.Generation++
+	o.state.Release()
+	o.blocking = false
+	o.peer, o.buf = nil, nil
+	e.ops.Put(o)
+}
+
+// Withdraw takes an op back, with the given error, unless it has committed.
+func (o *op) Withdraw(why error) {
+	if o.onWithdraw(why) {
 		return
 	}
-	e.hurry(o)
-	switch o.state {
-	case stateQueued:
-		o.peer.backlog.remove(o)
-		e.schedule(o.peer)
-		e.fail(o, why)
-	case stateAnnounced:
-		e.askWithdrawal(o, why)
-	case statePosted:
-		e.unpost(o)
-		e.fail(o, why)
-	case stateGated:
-		e.fail(o, why)
-	case stateRemote:
-		e.withdrawAccess(o, why)
-	case stateRunning:
-		if o.cancel != nil && o.withdrawal == nil {
-			o.extras().withdrawal = why
-			o.cancel()
+	o.hurry()
+	switch o.state.State() {
+	case opstate.Queued:
+		o.peer.backlog.Remove(&o.link)
+		o.peer.Schedule()
+		o.fail(why)
+	case opstate.Announced:
+		o.send.Withdraw(why, uint64(o.comm.id), uint32(o.tag), o.mode == Standard && !o.e.closer.begun)
+	case opstate.Posted:
+		o.unpost()
+		o.fail(why)
+	case opstate.Gated:
+		o.fail(why)
+	case opstate.Accessing:
+		o.access.Withdraw(why)
+	case opstate.Running:
+		if o.task != nil {
+			o.task.withdraw(why)
 		}
 	}
 }
 
-// An opQueue is a first-in, first-out list of ops.
-type opQueue struct{ head, tail *op }
-
-func (q *opQueue) push(o *op) {
-	o.extras().prev = q.tail
-	if q.tail == nil {
-		q.head = o
-	} else {
-		q.tail.next = o
+// abandon fails an op, committed or not, whose peer will do no more for it.
+func (o *op) abandon(why error) {
+	if o.onAbandon(why) {
+		return
 	}
-	q.tail = o
+	switch o.state.State() {
+	case opstate.Queued, opstate.Streaming:
+		o.peer.backlog.Remove(&o.link)
+	case opstate.Announced:
+		o.send.Abandon()
+	case opstate.Posted:
+		o.unpost()
+	case opstate.Assembling, opstate.Pulling:
+		o.stopReceiving()
+	case opstate.Accessing:
+		o.access.Abandon()
+		o.access = nil
+	case opstate.Suspended:
+	default:
+		if o.holdsMessage() && o.e.store.Source(o.claimed) == o.peer.rank {
+			o.e.store.Orphan(o.claimed)
+		}
+		return
+	}
+	o.fail(why)
 }
 
-func (q *opQueue) replaceHead(o *op) {
-	q.remove(q.head)
-	o.extras().next = q.head
-	if q.head == nil {
-		q.tail = o
-	} else {
-		q.head.prev = o
+// stopReceiving has no more of its message go to a receive that is assembling or pulling.
+func (o *op) stopReceiving() {
+	if o.is(opstate.Assembling) {
+		o.peer.assembly.op = nil
+		return
 	}
-	q.head = o
+	o.receive.Abandon()
+	o.receive = nil
 }
 
-func (q *opQueue) remove(o *op) {
-	if o.prev == nil {
-		q.head = o.next
-	} else {
-		o.prev.next = o.next
+var errNeverReceived = errs.Invalid("the receiver has freed the communicator")
+
+// Transferred hears from package transfer that a rendezvous is over.
+func (o *op) Transferred(err error) {
+	o.receive = nil
+	if o.kind == opSend && !o.peer.backlog.Empty() {
+		o.peer.Schedule() // a send may have been waiting for room
 	}
-	if o.next == nil {
-		q.tail = o.prev
-	} else {
-		o.next.prev = o.prev
+	if refusal, ok := errors.AsType[transfer.Refused](err); ok {
+		switch wire.Refusal(refusal) {
+		case wire.RefusedRevoked:
+			o.comm.group.revoke()
+			err = ErrRevoked
+		case wire.RefusedClosed:
+			err = errs.Left(o.peer.rank)
+		default:
+			err = errNeverReceived
+		}
 	}
-	o.next, o.prev = nil, nil
+	o.Finish(err)
+}
+
+// holdsMessage reports whether the op is a matched probe that has a message.
+func (o *op) holdsMessage() bool {
+	return o.kind == opClaim && o.err == nil && o.claimed != 0 && (o.is(opstate.Claimed) || o.is(opstate.Done))
 }

@@ -1,67 +1,53 @@
 package pml
 
 import (
-	"fmt"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/railyard-mpi/railyard/bml"
+	"github.com/railyard-mpi/railyard/pml/internal/credit"
+	"github.com/railyard-mpi/railyard/pml/internal/membership"
+	"github.com/railyard-mpi/railyard/pml/internal/opstate"
+	"github.com/railyard-mpi/railyard/pml/internal/reliable"
+	"github.com/railyard-mpi/railyard/pml/internal/rma"
+	"github.com/railyard-mpi/railyard/pml/internal/transfer"
 )
 
-// A peer is this rank's dealings with one incarnation of another rank, or with
-// itself. It is made on first use.
+// A peer is this rank's dealings with one incarnation of another rank, or with itself. It is
+// made on first use. It holds the peer's share of each part, and is those parts' host.
 type peer struct {
-	rank  int
-	route *bml.Route // nil once the rails have forgotten the peer
-	// gone is why no operation with the peer can start, and never changes once
-	// it is set.
-	gone   error
-	limits bml.Limits
+	e    *Engine
+	rank int
 
-	// Sending.
-	out        outbox
-	allowance  allowance
-	congestion congestion
-	control    controlQueue
-	backlog    opQueue   // the sends that are yet to be numbered, or wholly sent
-	trusted    *bml.Path // the last trusted path to take a frame
-	burst      uint64    // the flush since which a nonblocking send has gone out
-	announced  int       // the sends that wait for the receiver's answer
-	ending     int       // the operations that wait for a module to hand their buffer back
-	pushes     []*push
-	headways   headways
+	member    membership.Member
+	conn      reliable.Conn
+	allowance credit.Allowance
+	account   credit.Account
+	transfers transfer.Peer
+	remote    *rma.Peer // nil until a window is used
 
-	// Receiving.
-	in       inbox
-	account  account
-	assembly assembly
-	recvLane *lane   // the last one used
-	waiting  int     // the receives and probes that name the peer
-	polled   int     // the health ticks for which a failed Iprobe counts as waiting
-	matched  opQueue // the rendezvous receives that wait for their turn to pull
-	pulls    []*pull
-	lastPath *bml.Path // where its last frame arrived
-	// unchecked is lastPath, if an eager frame has come that way without
-	// checksums and the peer is in good standing.
-	unchecked *bml.Path
-	answers   []*bml.Path // the paths on which it is owed a status
+	sender   // send.go
+	receiver // arrival.go
+	peerAttachments
 
-	room        room
-	withdrawals withdrawalState
+	due    bool // it is on the list of those with something to send
+	ending int  // the operations that wait for a module to hand their buffer back
 
-	remote *remote // nil until a window is used
-	count  messageCount
-	traced messageCount
+	// These are for the reports of a peer that has gone.
+	told    bool  // the program has heard of it
+	unacked int   // the frames of messages that it never acknowledged
+	before  error // why its previous incarnation went
+}
 
-	due       bool // it is on the list of those with something to send
-	contacted bool // a frame has passed
-	messaged  bool // a message has come from it
-	faulted   bool // it has broken the protocol, and is no longer listened to
-	askedAck  bool // Close is waiting for its acknowledgements
-	link      watchLink
-	doubt     doubt
-	trials    []trial // to be sent to it
-	fate      fate
-	goodbyeAt time.Duration // when ours was sent, or 0
+// A peerTable has the present incarnation of each rank.
+type peerTable struct {
+	e      *Engine
+	byRank []*peer
+	known  []identity
+	used   []*peer // those that have had a route
+	due    []*peer
+	failed []*peer // those that will not be replaced
 }
 
 // An identity is what is known of a rank before it is used.
@@ -71,124 +57,288 @@ type identity struct {
 	floor       uint32 // the credit that it grants from the start
 }
 
-type peerTable struct {
-	byRank []*peer
-	known  []identity
-	used   []*peer
-	due    []*peer
-	gone   int // how many have gone
+func newPeerTable(e *Engine) peerTable {
+	size := e.cfg.Rails.Size
+	return peerTable{e: e, byRank: make([]*peer, size), known: make([]identity, size)}
 }
 
-func (t *peerTable) init(size int) {
-	t.byRank = make([]*peer, size)
-	t.known = make([]identity, size)
-}
-
-// peer returns the peer of a rank. If it cannot be reached, it is gone.
-func (e *Engine) peer(rank int) *peer {
-	if p := e.peers.byRank[rank]; p != nil {
+// get returns the peer of a rank. If it cannot be reached, it has gone.
+func (t *peerTable) get(rank int) *peer {
+	if p := t.byRank[rank]; p != nil {
 		return p
 	}
-	return e.newPeer(rank)
+	return t.connect(rank)
 }
 
-// sound is peer for a rank that the program may have no use for, and that may have left.
-func (e *Engine) sound(rank int) *peer {
-	fresh := e.peers.byRank[rank] == nil
-	p := e.peer(rank)
-	if fresh && p.route != nil {
-		p.route.DelayFailureLog()
-	}
+// bare returns a peer that has no route, and can be granted no credit.
+func (t *peerTable) bare(rank int) *peer {
+	e := t.e
+	p := &peer{e: e, rank: rank, account: e.credit.Open(0)}
+	p.account.Close()
+	p.member = e.job.NewMember(rank, p, &p.conn)
+	p.transfers = e.transfers.NewPeer(&p.conn)
+	p.lane = &noLane
 	return p
 }
 
-func (e *Engine) newPeer(rank int) *peer {
-	p := &peer{rank: rank}
+func (t *peerTable) connect(rank int) *peer {
+	e, p := t.e, t.bare(rank)
 	route, err := e.rails.Route(rank)
 	if err != nil {
-		// It is not remembered, since it may yet be added.
-		p.gone = fmt.Errorf("%w: %w", ErrUnreachable, err)
-		for _, v := range e.verdicts.pending {
-			if v.rank == rank && v.incarnation == e.peers.known[rank].incarnation {
-				p.gone = v.explain(p) // that it has gone may be why no rail reaches it
-			}
-		}
-		return p
+		p.member.Unreachable(err)
+		return p // it is not remembered, since it may yet be added
 	}
-	p.route, p.limits = route, e.cfg.limits(route)
-	p.out.init(e.first)
-	p.in.init(e.first)
-	p.allowance.init(e.first, e.peers.known[rank].floor)
-	p.account.init(e.first, &e.credit)
-	p.congestion.init()
-	e.peers.byRank[rank] = p
-	e.peers.used = append(e.peers.used, p)
+	first := e.cfg.Rails.FirstSequence
+	p.allowance = credit.NewAllowance(first, t.known[rank].floor)
+	p.account = e.credit.Open(first)
+	p.conn = e.reliable.Open(p, reliable.Peer{
+		Route: route, Limits: e.cfg.limits(route), Self: rank == e.rank(),
+		Account: &p.account, Allowance: &p.allowance, Chunks: &p.transfers,
+	})
+	t.byRank[rank] = p
+	t.used = append(t.used, p)
 	return p
 }
 
-// schedule has the peer looked at by the next round of progress.
-func (e *Engine) schedule(p *peer) {
+// gone returns why no operation with the peer can start, or nil.
+func (p *peer) gone() error { return p.member.Gone() }
+
+func (p *peer) incarnation() uint32 { return p.e.peers.known[p.rank].incarnation }
+
+func (p *peer) useRemote() *rma.Peer {
+	if p.remote == nil {
+		p.remote = p.e.windows.NewPeer(p.rank, &p.conn)
+	}
+	return p.remote
+}
+
+// Schedule has the peer pumped by the next round of progress.
+func (p *peer) Schedule() {
 	if !p.due {
-		p.due, e.peers.due = true, append(e.peers.due, p)
+		p.due = true
+		p.e.peers.due = append(p.e.peers.due, p)
 	}
 }
 
-// heard reports whether a frame has come from the peer.
-func (p *peer) heard() bool { return p.lastPath != nil }
-
-// counters returns the second word of a header for the peer.
-func (p *peer) counters() uint64 { return uint64(p.in.next) | uint64(p.account.granted)<<32 }
-
-// busy reports whether anything is being sent to the peer or pulled from it.
-func (p *peer) busy() bool {
-	return p.out.kept.len > 0 || p.control.len > 0 || p.backlog.head != nil && (!p.room.asked || p.headways.frames.refused > 0) ||
-		len(p.pushes) > 0 || len(p.pulls) > 0 || p.matched.head != nil || p.remote.busy()
-}
-
-// occupied reports whether an operation that has started needs more of the peer.
-func (p *peer) occupied() bool {
-	return p.backlog.head != nil || p.announced > 0 || p.assembly.op != nil || len(p.pulls) > 0 || p.matched.head != nil || p.remote.busy()
-}
-
-// owesAck reports whether a frame other than news is unacknowledged, or yet to be sent.
-func (p *peer) owesAck() bool {
-	for i := range p.control.len {
-		if !p.control.at(i).news {
-			return true
-		}
+// pump sends what is due to a peer, the most urgent first, for as long as its paths have room.
+func (p *peer) pump() {
+	if p.remote != nil {
+		p.remote.Tend()
 	}
-	return int(p.out.next-p.out.acked) > p.out.unackedNews()
-}
-
-// owesNews reports whether any news is.
-func (p *peer) owesNews() bool {
-	return p.out.unackedNews() > 0 || p.control.len > 0 && p.control.at(p.control.len-1).news
-}
-
-// stranded reports whether something may be stuck on a path that is not the
-// best, such as a frame sent on a standby just before the best one healed.
-func (p *peer) stranded() bool {
-	for i := range p.out.kept.len {
-		if path := p.out.kept.at(i).path; path != nil && path != p.route.Best() {
-			return true
-		}
-	}
-	return p.ending > 0
-}
-
-func (e *Engine) interest(p *peer) bml.Interest {
 	switch {
-	case p == nil || p.gone != nil || p.fate.dismissal != nil:
-		return bml.Idle
-	case p.busy() || p.ending > 0 || p.askedAck && p.out.acked != p.out.next || p == e.watch.keeper || p.link.linked && p.owesNews():
-		return bml.Sending
-	case p.waiting > 0 || p.polled > 0 || p.announced > 0 || p.assembly.missing > 0 || len(p.withdrawals.reserved) > 0:
-		return bml.Waiting
-	case p.link.linked || p.doubt.accused || p.doubt.forsaken:
-		return bml.Waiting
-	case (e.comms.wildcards > 0 || e.comms.polled > 0) && p.contacted:
-		// Of the others, it is the launcher or their neighbours that tell.
-		return bml.Waiting
+	case p.conn.Route() == nil:
+		return
+	case p.member.Is(membership.Dismissed):
+		p.member.SendDismissals()
+		return
+	case p.gone() != nil:
+		p.conn.SendStatus()
+		return
 	}
-	return bml.Idle
+	p.transfers.StartPulls()
+	p.transfers.SendChunkAcks()
+	p.onPump()
+	p.conn.SendStatus()
+	p.member.SendTrials()
+	if p.conn.Resting() {
+		return
+	}
+	if p.conn.SendPending() {
+		if p.remote.Queued() {
+			p.remote.Send()
+		}
+		p.sendBacklog()
+	}
+	p.transfers.SendChunks()
+}
+
+// tick does the peer's share of a health tick.
+func (p *peer) tick(now, step time.Duration) {
+	switch {
+	case p.conn.Route() == nil:
+		return
+	case p.gone() != nil:
+		p.member.TickGone(now)
+		return
+	}
+	p.conn.Tick()
+	p.member.TickDelay(step)
+	if p.conn.Age() {
+		p.ageLanes()
+	}
+	if p.member.Is(membership.Dismissed) {
+		return
+	}
+	stalled, size := p.conn.TickStalls(step)
+	p.member.TickDoubt(step, stalled, size)
+	if p.wantsRoom {
+		p.reviewCredit()
+	}
+	if p.ending > 0 || p.conn.Stranded() {
+		p.conn.Route().CheckAllPaths()
+	}
+	p.polled = max(p.polled-1, 0)
+	p.transfers.Tick()
+}
+
+// interest returns how much depends on hearing from the peer.
+func (p *peer) interest() bml.Interest {
+	if p.member.Is(membership.Gone | membership.Dismissed) {
+		return bml.Idle
+	}
+	// A backlog that only waits for room to announce in waits for the peer's program.
+	backlogged := !p.backlog.Empty() && (!p.transfers.AskedRoom() || p.conn.Refused())
+	switch {
+	case backlogged || p.conn.Busy() || p.transfers.Pushing() || p.transfers.Receiving() || p.remote.Busy() || p.ending > 0:
+		return bml.Sending
+	case p.waiting > 0 || p.polled > 0 || p.transfers.Announced() > 0 || p.assembly.missing > 0 || len(p.reserved) > 0,
+		p.e.comms.awaitsAny() && p.conn.Contacted(): // of the others, it is the launcher or their neighbours that tell
+		return max(bml.Waiting, p.member.Interest())
+	}
+	return p.member.Interest()
+}
+
+// The peer is the [reliable.Host] of its connection.
+
+func (p *peer) WantTick()          { p.e.timers.restless = true }
+func (p *peer) Fault(what string)  { p.member.Fault(what) }
+func (p *peer) GiveUp(cause error) { p.member.GiveUp(cause) }
+func (p *peer) FirstContact()      { p.member.FirstContact() }
+
+func (p *peer) Acked(madeRoom bool) {
+	if madeRoom && (!p.backlog.Empty() || p.transfers.Pushing() || p.remote.Queued()) {
+		p.Schedule()
+	}
+	p.e.job.Acked()
+}
+
+// It is also the [membership.Peer] of its member.
+
+func (p *peer) Occupied() bool {
+	return !p.backlog.Empty() || p.transfers.Announced() > 0 || p.assembly.op != nil || p.transfers.Receiving() || p.remote.Busy()
+}
+
+func (p *peer) Awaited() bool  { return p.waiting > 0 }
+func (p *peer) Messaged() bool { return p.messaged }
+
+func (p *peer) Pinned() bool {
+	reads := func(o *op) bool { return o.peer == p && o.send != nil && o.send.Pinned() }
+	return slices.ContainsFunc(p.e.ops.All(), reads) || p.remote.HoldsLease()
+}
+
+func (p *peer) Unheeded(certain bool) { p.e.closer.noteUnheeded(p, certain) }
+
+func (p *peer) Left(why error) { p.part(why) }
+
+func (p *peer) Failed(v *membership.Verdict) {
+	if p.onFailure(v) {
+		return
+	}
+	e, why := p.e, p.member.Explain(v)
+	p.member.Fail(v)
+	p.partFailed(v, why)
+	e.peers.failed = append(e.peers.failed, p)
+	for _, g := range e.comms.groups {
+		if g.added {
+			g.noteFailure(p)
+		}
+	}
+	// These might have been waiting for it, though they do not name it.
+	for _, o := range e.ops.All() {
+		if o.is(opstate.Idle) || o.comm == nil || o.comm.exempt || o.comm.rankOf(p.rank) == Undefined {
+			continue
+		}
+		if o.rank == AnySource && !o.discards || o.comm.isCollective() {
+			o.Withdraw(why)
+		}
+	}
+}
+
+func (p *peer) Disconnect() {
+	p.conn.Disconnect()
+	p.e.rails.RemovePeer(p.rank)
+}
+
+// partFailed is part for a peer that has failed.
+func (p *peer) partFailed(v *membership.Verdict, why error) {
+	p.part(why)
+	p.member.ShutOut(v)
+	p.e.rails.ReportPeerFailed(p.rank, v.Cause)
+}
+
+// part ends every dealing with a peer that has gone. Its messages that are whole stay queued.
+func (p *peer) part(why error) {
+	e := p.e
+	p.member.Part(why)
+	e.comms.spreadAround(p)
+	defer p.onPart(why)
+	if p.conn.Route() == nil {
+		return // it was never used
+	}
+	for _, o := range e.ops.All() {
+		// A receive that is postponed may have a message waiting for it.
+		if o.peer == p && !o.postponed {
+			o.abandon(why)
+		}
+	}
+	if p.remote != nil {
+		p.remote.Part()
+	}
+	if p.account.Held() > 0 {
+		// They stay queued, so that no later message overtakes one unnoticed.
+		for _, r := range e.comms.queued() {
+			if e.store.Source(r) == p.rank {
+				e.store.Orphan(r)
+			}
+		}
+	}
+	p.unacked += p.conn.Drop()
+	p.assembly = assembly{}
+	p.account.Close()
+	p.endReservations()
+}
+
+// orphanCause returns why a message from the peer will never be whole.
+func (p *peer) orphanCause() error {
+	if p.gone() != nil {
+		return p.gone()
+	}
+	return p.before
+}
+
+// outOfResources hears that this rank has been unable to reach the peer for the peer timeout, for
+// want of something of its own. That is no fault of the peer's. What can be withdrawn fails with
+// the cause, and if anything else hangs on the peer, it is this rank that ends.
+func (p *peer) outOfResources(cause error) {
+	for _, o := range p.e.ops.All() {
+		if o.peer == p && (o.is(opstate.Queued) || o.is(opstate.Posted)) {
+			o.Withdraw(cause)
+		}
+	}
+	if p.Occupied() || p.conn.OwesAck() && p.conn.Heard() {
+		p.e.closer.expire(cause)
+	}
+}
+
+// retire gives up a rank's incarnation, to make way for the next.
+func (t *peerTable) retire(rank int) {
+	e := t.e
+	e.job.Add(membership.Verdict{Rank: rank, Incarnation: t.known[rank].incarnation, Cause: errors.New("it was replaced"), Proved: true})
+	e.job.CarryOut()
+	old := t.byRank[rank]
+	old.Disconnect()
+	t.used = slices.DeleteFunc(t.used, func(p *peer) bool { return p == old })
+	for _, c := range e.comms.sorted() {
+		delete(c.lanes, rank)
+	}
+}
+
+// succeed lets a rank's new incarnation take over what the last has left queued.
+func (t *peerTable) succeed(rank int) {
+	old := t.byRank[rank]
+	p := t.connect(rank)
+	t.byRank[rank] = p
+	p.before = old.gone()
+	p.account.Inherit(&old.account)
+	p.onReplace(old)
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/railyard-mpi/railyard/pml/internal/slab"
+	"github.com/railyard-mpi/railyard/pml/internal/errs"
+	"github.com/railyard-mpi/railyard/pml/internal/opstate"
+	"github.com/railyard-mpi/railyard/pml/internal/waits"
 )
 
 // polledTicks is the number of health ticks for which a rank that asked for a
@@ -38,10 +40,10 @@ func (c *Comm) Iclaim(source, tag int) (Message, Status, bool, error) {
 func (c *Comm) probe(ctx context.Context, k opKind, source, tag int) (Message, Status, error) {
 	e := c.e
 	e.enter()
-	o := e.post(c, k, nil, Layout{}, source, tag)
+	o := c.post(k, nil, Layout{}, source, tag)
 	o.blocking = true
 	e.settle(ctx, o)
-	m, status, err := e.reportProbe(o)
+	m, status, err := o.reportProbe()
 	e.unlock()
 	return m, status, err
 }
@@ -50,9 +52,9 @@ func (c *Comm) iprobe(k opKind, source, tag int) (Message, Status, bool, error) 
 	e := c.e
 	e.enter()
 	// A program that has always found its messages waiting does not pay for the clock.
-	key, polls := pollKey{comm: c, source: source, tag: tag}, &e.waiters.polls
+	log, probe := &e.waiters.log, waits.Probe{Comm: uint64(c.id), Source: source, Tag: tag}
 	var began time.Duration
-	if c.unexpected.Len() == 0 || len(polls.all) > 0 {
+	if c.unexpected.Len() == 0 || log.Polling() {
 		began = e.sched.Now()
 	}
 	worked := e.progress()
@@ -60,61 +62,44 @@ func (c *Comm) iprobe(k opKind, source, tag int) (Message, Status, bool, error) 
 	if o == nil {
 		e.relax(worked)
 		if !c.exempt {
-			e.testFailed(began, key, requestSet{})
+			e.testFailed(began, waits.Question{Probe: probe}, requestSet{})
 		}
 		e.unlock()
 		return Message{}, Status{}, false, nil
 	}
-	polls.end(key)
-	m, status, err := e.reportProbe(o)
+	log.Found(probe)
+	m, status, err := o.reportProbe()
 	e.unlock()
 	return m, status, err == nil, err
 }
 
 // tryProbe returns a probe that is done, or nil if one would have to wait.
 func (c *Comm) tryProbe(k opKind, source, tag int) *op {
-	e := c.e
-	var o *op
-	switch {
-	case c.frozen():
-	case c.logged():
-		o = e.replay.iprobe(c, k, source, tag)
-	default:
-		o = e.post(c, k, nil, Layout{}, source, tag)
+	o, decided := c.onIprobe(k, source, tag)
+	if !decided {
+		o = c.post(k, nil, Layout{}, source, tag)
 	}
-	if o == nil || o.state != statePosted {
+	if o == nil || !o.is(opstate.Posted) {
 		return o
 	}
-	e.unpost(o)
+	o.unpost()
 	if o.peer != nil {
 		o.peer.polled = polledTicks
 	} else if !c.exempt { // the library only looks
-		e.comms.polled = polledTicks
+		c.e.comms.polled = polledTicks
 	}
-	e.release(o)
+	o.release()
 	return nil
 }
 
-func (e *Engine) reportProbe(o *op) (Message, Status, error) {
-	if o.kind == opClaim && o.err == nil && o.entry != 0 {
-		o.state, o.blocking = stateClaimed, false
-		return Message{o, o.generation}, o.status, nil
+func (o *op) reportProbe() (Message, Status, error) {
+	if o.holdsMessage() {
+		o.state.Claim()
+		o.blocking = false
+		return Message{o, o.Generation}, o.status, nil
 	}
-	status, err := e.report(o)
+	status, err := o.report()
 	return Message{}, status, err
-}
-
-// showProbes answers the probes that wait for a message like the new one.
-func (e *Engine) showProbes(c *Comm, r slab.Ref) {
-	message := e.entries.At(r).Key
-	for i := 0; i < len(c.probes); {
-		if o := c.probes[i]; o.key().Fits(message) {
-			e.unpost(o)
-			e.found(o, r)
-		} else {
-			i++
-		}
-	}
 }
 
 // A Message has been claimed, and waits to be received. The zero Message is the
@@ -134,27 +119,24 @@ func (m Message) Irecv(buf []byte, l Layout) Request {
 	e := o.e
 	e.enter()
 	defer e.unlock()
-	if o.generation != m.generation || o.state != stateClaimed || o.promised {
-		return Failed(e.errorOf(opRecv.String(), invalid("the message has been received already")))
+	if o.Generation != m.generation || !o.is(opstate.Claimed) || o.promised {
+		return failed(e.errorOf("Irecv", errs.Invalid("the message has been received already")))
 	}
 	o.buf, o.layout = buf, l
-	if o.comm.frozen() {
-		e.gateClaimed(o)
-	} else {
-		e.receiveClaimed(o)
+	if !o.diverted() {
+		o.receiveClaimed()
 		e.sendDue()
 	}
 	return o.request()
 }
 
-func (e *Engine) receiveClaimed(o *op) {
-	if e.recorder != nil {
-		e.traceBegin(o)
-	}
+// receiveClaimed turns a matched probe into the receive of its message.
+func (o *op) receiveClaimed() {
+	o.onStart()
 	o.kind = opRecv
-	if o.entry == 0 {
-		e.fail(o, e.closer.closed())
+	if o.claimed == 0 {
+		o.fail(o.e.closer.closed())
 	} else {
-		e.consume(o, o.entry)
+		o.consume(o.claimed)
 	}
 }

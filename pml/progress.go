@@ -3,6 +3,9 @@ package pml
 import (
 	"context"
 	"time"
+
+	"github.com/railyard-mpi/railyard/pml/internal/opstate"
+	"github.com/railyard-mpi/railyard/pml/internal/waits"
 )
 
 const (
@@ -21,13 +24,7 @@ func (e *Engine) Progress() {
 	e.unlock()
 }
 
-// Flush sends the nonblocking sends that are being gathered.
-func (e *Engine) Flush() {
-	e.lock()
-	defer e.unlock()
-	e.flush()
-}
-
+// flush sends the nonblocking sends that are being gathered.
 func (e *Engine) flush() {
 	e.waiters.flushes++
 	e.rails.Flush()
@@ -41,21 +38,21 @@ func (e *Engine) progress() (worked bool) {
 	e.background.polled = true
 	e.flush()
 	worked = e.rails.Poll()
-	if len(e.peers.due) > 0 || len(e.verdicts.pending) > 0 || e.closer.op != nil {
+	if len(e.peers.due) > 0 || e.job.Pending() || e.closer.op != nil {
 		worked = e.followUp(worked)
 	}
 	return worked
 }
 
 func (e *Engine) followUp(worked bool) bool {
-	if len(e.verdicts.pending) > 0 {
-		e.carryOutVerdicts()
+	if e.job.Pending() {
+		e.job.CarryOut()
 		worked = true
 	}
 	worked = worked || len(e.peers.due) > 0
 	e.sendDue()
 	if worked && e.closer.op != nil {
-		e.linger()
+		e.closer.linger()
 	}
 	return worked
 }
@@ -71,15 +68,13 @@ func (e *Engine) pumpDue() {
 	if e.closer.ended {
 		return
 	}
-	if len(e.stale) > 0 {
-		e.deregisterStale()
-	}
+	e.transfers.Deregister()
 	t := &e.peers
 	n := len(t.due)
 	for i := range n {
 		p := t.due[i]
 		p.due = false
-		e.pump(p)
+		p.pump()
 	}
 	t.due = t.due[:copy(t.due, t.due[n:])]
 	e.flush()
@@ -88,14 +83,14 @@ func (e *Engine) pumpDue() {
 // finish waits for a blocking call's op, and reports it.
 func (e *Engine) finish(ctx context.Context, o *op) (Status, error) {
 	e.settle(ctx, o)
-	return e.report(o)
+	return o.report()
 }
 
 // settle returns when an op is done, or has been spent by another goroutine. If
 // ctx ends first, it withdraws the op, and waits for the outcome of that.
 func (e *Engine) settle(ctx context.Context, o *op) {
 	e.flush()
-	if o.state == stateDone {
+	if o.is(opstate.Done) {
 		e.sendDue()
 		return
 	}
@@ -104,12 +99,12 @@ func (e *Engine) settle(ctx context.Context, o *op) {
 	}
 	r := o.request()
 	if !e.await(ctx, o, r.settled) {
-		e.withdraw(o, ctx.Err())
+		o.Withdraw(ctx.Err())
 		e.await(context.WithoutCancel(ctx), o, r.settled)
 	}
 }
 
-// spinBriefly is the start of a wait, cut to the bone, and is all of most waits.
+// spinBriefly is the start of a wait, with nothing in it but polling. Most waits need no more.
 // It reports whether the op is done.
 func (e *Engine) spinBriefly(o *op) bool {
 	e.background.polled = true
@@ -118,14 +113,14 @@ func (e *Engine) spinBriefly(o *op) bool {
 		if len(e.peers.due) > 0 {
 			e.pumpDue()
 		}
-		if worked && o.state == stateDone {
+		if worked && o.is(opstate.Done) {
 			return true
 		}
 		if e.mu.Wanted() {
 			break
 		}
 	}
-	return o.state == stateDone
+	return o.is(opstate.Done)
 }
 
 // await makes progress until ready reports true, or returns false when ctx has
@@ -138,10 +133,10 @@ func (e *Engine) await(ctx context.Context, o *op, ready func() bool) bool {
 // awaitSet is await for a wait that a dump is to show as one for a set of requests.
 func (e *Engine) awaitSet(ctx context.Context, o *op, set requestSet, need need, ready func() bool) (done bool) {
 	w := &e.waiters
-	var b *blockage
+	var b *waits.Blocked
 	for !done {
-		tired := !w.spinning
-		if tired && w.pacer != nil {
+		spins := !w.spinning
+		if spins && w.pacer != nil {
 			e.spin(ctx, ready)
 		} else {
 			for rounds := 0; rounds < busyRounds && e.progress() && !ready(); {
@@ -155,11 +150,11 @@ func (e *Engine) awaitSet(ctx context.Context, o *op, set requestSet, need need,
 		if b == nil {
 			b = e.block(ctx, o, set, need)
 		}
-		e.park(ctx, o, tired)
+		e.park(ctx, o, spins)
 		done = ready()
 	}
 	if b != nil {
-		w.unblock(b)
+		w.log.Unblock(b)
 	}
 	w.passOn()
 	return done
@@ -171,23 +166,27 @@ func (e *Engine) spin(ctx context.Context, ready func() bool) {
 	w := &e.waiters
 	w.spinning = true
 	var since time.Duration
-	idle, busy, bulk := w.pacer.Spin(), busyRounds, w.bulk
+	idle, busy, steps := w.pacer.Spin(), busyRounds, e.steps()
 	for {
 		if e.progress() {
 			if ready() {
 				break
 			}
 			// With others parked, work is no sign that this wait will end.
-			if len(w.parked) == 0 || bulk != w.bulk {
-				since, bulk = 0, w.bulk
+			if len(w.parked) == 0 || steps != e.steps() {
+				since = 0
+				steps = e.steps()
 			}
 			idle = w.pacer.Spin()
 			busy--
 			if busy > 0 && !w.woke && !e.mu.Wanted() {
 				continue
 			}
-		} else if idle--; idle > 0 && !e.mu.Wanted() {
-			continue
+		} else {
+			idle--
+			if idle > 0 && !e.mu.Wanted() {
+				continue
+			}
 		}
 		if ready() || ctx.Err() != nil {
 			break
@@ -218,8 +217,8 @@ func (e *Engine) pause() (now time.Duration) {
 	now = w.pacer.Pause()
 	e.lock()
 	w.briefSpin = w.pacer.BriefSpin()
-	e.background.rouse(e)
-	e.runTimers(now)
+	e.background.rouse()
+	e.timers.run(now)
 	return now
 }
 
@@ -243,4 +242,9 @@ func (e *Engine) relax(worked bool) {
 			w.passOn()
 		}
 	}
+}
+
+// steps returns a count that grows while a long message moves, which is worth spinning for.
+func (e *Engine) steps() uint64 {
+	return e.counters.steps + e.transfers.Stats().Steps + e.windows.Stats().Steps
 }

@@ -4,10 +4,29 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
-	"github.com/railyard-mpi/railyard/pml/internal/match"
+	"github.com/railyard-mpi/railyard/pml/internal/errs"
+	"github.com/railyard-mpi/railyard/pml/internal/opstate"
 )
+
+// A Layout describes the elements of a buffer. The zero Layout is plain bytes.
+type Layout struct {
+	// Signature is any number that stands for the element type. A message
+	// fits a receive if the two are equal, or if either is 0.
+	Signature uint32
+	// Size is the length of an element in bytes. 0 means 1.
+	Size uint32
+}
+
+func (l Layout) count(bytes int) int {
+	if l.Size > 1 {
+		return int(uint(bytes) / uint(l.Size))
+	}
+	return bytes
+}
+
+// fills reports whether count elements are exactly that many bytes.
+func (l Layout) fills(count, bytes int) bool { return count*int(max(l.Size, 1)) == bytes }
 
 // A Status describes a message that has been received or probed. That of a
 // send, or of a receive from ProcNull, has the source ProcNull.
@@ -31,13 +50,13 @@ func (c *Comm) Recv(ctx context.Context, buf []byte, l Layout, source, tag int) 
 	o := e.startRecv(c, buf, l, source, tag)
 	o.blocking = true
 	e.flush()
-	if o.state == stateDone || !e.spinBriefly(o) || o.err != nil {
+	if o.is(opstate.Done) || !e.spinBriefly(o) || o.err != nil {
 		status, err := e.finish(ctx, o)
 		e.unlock()
 		return status, err
 	}
 	status := o.status
-	e.release(o)
+	o.release()
 	e.unlock()
 	return status, nil
 }
@@ -48,7 +67,7 @@ func (c *Comm) Irecv(buf []byte, l Layout, source, tag int) Request {
 	if !e.mu.TryLock() { // this is enter, which is too long to be inlined
 		e.mu.Lock()
 	}
-	e.background.note(e)
+	e.background.note()
 	r := e.startRecv(c, buf, l, source, tag).request()
 	e.sendDue()
 	e.mu.Unlock()
@@ -57,30 +76,25 @@ func (c *Comm) Irecv(buf []byte, l Layout, source, tag int) Request {
 
 // Discard drops the message that Recv would take, now or when it comes, and does not
 // wait. It lapses if Recv would fail, or when the communicator is removed.
-func (c *Comm) Discard(source, tag int) (err error) {
+func (c *Comm) Discard(source, tag int) error {
 	e := c.e
 	e.enter()
 	defer e.unlock()
+	defer e.sendDue()
 	o := e.newOp(opRecv, c, source, tag)
 	o.layout = Layout{}
 	o.extras().discards = true
-	e.beginRecv(o)
-	if o.state != stateDone {
-		o.detached = true
-	} else if _, err = e.report(o); !errors.Is(err, ErrInvalid) && !errors.Is(err, ErrClosed) {
-		err = nil // the message will never come, which is as good
+	o.beginRecv()
+	if !o.is(opstate.Done) {
+		o.detach()
+		return nil
 	}
-	e.sendDue()
-	return err
-}
-
-// dropDiscards ends the discards that wait on a communicator which is being removed.
-func (e *Engine) dropDiscards(g *group) {
-	for _, o := range e.ops.all {
-		if o.discards && o.comm.group == g {
-			e.withdraw(o, errRemoved)
-		}
+	status, err := o.status, o.err
+	o.release()
+	if !errors.Is(err, ErrInvalid) && !errors.Is(err, ErrClosed) {
+		return nil // the message will never come, which is as good
 	}
+	return &Error{Op: "Discard", Rank: c.rank, Peer: status.Source, Tag: status.Tag, Err: err}
 }
 
 func (c *Comm) validSource(source, tag int) bool {
@@ -88,127 +102,26 @@ func (c *Comm) validSource(source, tag int) bool {
 		(uint(tag) <= MaxTag || tag == AnyTag)
 }
 
-// key returns what a receive or a probe asks for. The matcher knows a sender by
-// its rank in the job, which is the only rank that an early message has.
-func (o *op) key() match.Key {
-	source := uint32(match.Any)
-	if o.rank != AnySource {
-		source = uint32(o.comm.member(o.rank))
-	}
-	return match.KeyOf(source, tagKey(o.tag))
-}
-
-func tagKey(tag int) uint32 {
-	if tag == AnyTag {
-		return match.Any
-	}
-	return uint32(tag)
-}
-
 // post starts a receive, a probe or a matched probe.
-func (e *Engine) post(c *Comm, k opKind, buf []byte, l Layout, source, tag int) *op {
-	o := e.newOp(k, c, source, tag)
+func (c *Comm) post(k opKind, buf []byte, l Layout, source, tag int) *op {
+	o := c.e.newOp(k, c, source, tag)
 	o.buf, o.layout = buf, l
-	e.beginRecv(o)
+	o.beginRecv()
 	return o
 }
 
-func (e *Engine) beginRecv(o *op) {
-	c, source := o.comm, o.rank
-	if e.recorder != nil {
-		e.traceBegin(o)
-	}
-	if !c.validSource(source, o.tag) || source == ProcNull {
-		e.refuseRecv(o)
-		return
-	}
-	if c.frozen() {
-		e.gate(o, (*Engine).beginRecv)
-		return
-	}
-	if !c.logged() || !e.replay.begin(o) {
-		e.match(o, c.broken)
-	}
-}
-
-// match gives a receive or a probe the first message that fits, or else has it wait for one,
-// unless err is not nil.
-func (e *Engine) match(o *op, err error) {
-	c, source, key := o.comm, o.rank, o.key()
-	r := c.unexpected.Find(&e.entries, key)
-	if c.reserved > 0 && err == nil && e.mustPostpone(o, r) {
-		if other := e.firstSettled(c, key); other != 0 {
-			e.found(o, other)
-			return
-		}
-		if source != AnySource {
-			o.peer = e.peer(int(key.Source()))
-		}
-		o.state, o.extras().postponed, c.postponed = statePosted, true, append(c.postponed, o)
-		e.countWaiter(o, 1)
-		return
-	}
-	if r != 0 && (c.reserved == 0 || e.entries.At(r).Flags&entryReserved == 0) {
-		e.found(o, r)
-		return
-	}
-	if source == AnySource {
-		if err == nil && c.failed.Any() && !o.discards {
-			err = c.unacknowledgedFailure()
-		}
-	} else if o.peer = e.peer(int(key.Source())); err == nil && o.peer.gone != nil && !o.outlives(o.peer.gone) {
-		err = o.peer.gone
-	}
-	if err != nil {
-		e.fail(o, err)
-		return
-	}
-	o.state = statePosted
-	e.countWaiter(o, 1)
-	if o.peer != nil {
-		c.laneTo(source, o.peer)
-	}
-	if o.kind == opProbe {
-		c.probes = append(c.probes, o)
-	} else {
-		c.posted.Add(&o.place, key)
-	}
-}
-
-func (e *Engine) refuseRecv(o *op) {
+func (o *op) beginRecv() {
+	o.onStart()
 	switch c := o.comm; {
 	case !c.validSource(o.rank, 0):
-		e.fail(o, invalid("the source must be a rank from 0 to %d, AnySource or ProcNull", c.size-1))
+		o.fail(errs.Invalid("the source must be a rank from 0 to %d, AnySource or ProcNull", c.size-1))
 	case !c.validSource(o.rank, o.tag):
-		e.fail(o, invalid("the tag must be from 0 to %d, or AnyTag", MaxTag))
-	case c.broken != nil:
-		e.fail(o, c.broken)
-	default:
-		o.status, o.entry = nullStatus, 0
-		e.complete(o)
-	}
-}
-
-// countWaiter keeps track of whom this rank waits for, so that their paths are
-// probed.
-func (e *Engine) countWaiter(o *op, n int) {
-	if o.rank == AnySource {
-		e.comms.wildcards += n
-	} else {
-		o.peer.waiting += n
-	}
-}
-
-// unpost takes a waiting receive or probe out of its communicator.
-func (e *Engine) unpost(o *op) {
-	e.countWaiter(o, -1)
-	switch c, it := o.comm, func(other *op) bool { return other == o }; {
-	case o.postponed:
-		c.postponed, o.postponed = slices.DeleteFunc(c.postponed, it), false
-	case o.kind == opProbe:
-		c.probes = slices.DeleteFunc(c.probes, it)
-	default:
-		c.posted.Remove(&o.place)
+		o.fail(errs.Invalid("the tag must be from 0 to %d, or AnyTag", MaxTag))
+	case o.rank == ProcNull:
+		o.status, o.claimed = nullStatus, 0
+		o.Finish(c.broken)
+	case !o.diverted():
+		o.match(c.broken)
 	}
 }
 
@@ -217,15 +130,13 @@ func (o *op) describe(from *peer, tag uint32, size int, signature uint32) {
 	source := o.rank
 	if source == AnySource {
 		source = o.comm.rankOf(from.rank)
-		if o.note != nil {
-			o.e.replay.matched(o, source)
-		}
+		o.onWildcard(source)
 	}
 	o.peer = from
 	o.status = Status{Source: source, Tag: int(tag), Count: size, Signature: signature}
 }
 
-// bind decides the outcome of a receive that has been described, and cuts its
+// bind decides the outcome of a receive that has been described, and shortens its
 // buffer to the bytes that are to be stored.
 func (o *op) bind() {
 	s := &o.status

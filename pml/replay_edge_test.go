@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/railyard-mpi/railyard/internal/replay"
+	"github.com/railyard-mpi/railyard/internal/plumbing/replay"
 )
 
 // newReplayRig returns a rig whose outcomes rank 1 holds, and has acknowledged.

@@ -2,8 +2,12 @@ package pml
 
 import (
 	"context"
+	"errors"
 
 	"github.com/railyard-mpi/railyard/bml"
+	"github.com/railyard-mpi/railyard/pml/internal/errs"
+	"github.com/railyard-mpi/railyard/pml/internal/opstate"
+	"github.com/railyard-mpi/railyard/pml/internal/waits"
 )
 
 // A Request names an operation that has been started. It is a small value. The
@@ -15,29 +19,31 @@ type Request struct {
 	generation uint64
 }
 
-// Completed returns a request that is complete, and whose wait reports err, which
-// may be nil. Like any other, it must be waited on.
-func (e *Engine) Completed(err error) Request {
-	e.lock()
-	defer e.unlock()
+// completed returns a request that is complete, and whose wait reports err, which may be nil.
+func (e *Engine) completed(err error) Request {
 	o := e.newOp(opTask, nil, Undefined, Undefined)
-	o.state = stateDone
-	o.status = nullStatus
-	o.err = err
+	o.status, o.err = nullStatus, err
+	o.state.Complete()
 	return o.request()
 }
 
-// Failed returns a request that is complete, and whose wait reports err. It is
-// for a call that was refused, and is slow: the request belongs to no rank, so it
-// brings an engine of its own.
-func Failed(err error) Request {
-	e := &Engine{rails: &noRails}
+// failed is completed for a call that was refused, and is slow: the request belongs to no rank,
+// so it brings an engine of its own.
+func failed(err error) Request {
+	e := &Engine{rails: new(bml.Manager)}
 	e.closer.ended, e.background.called = true, true
-	o := &op{e: e, kind: opTask, state: stateDone, status: nullStatus, err: err, plain: true}
+	o := &op{e: e, kind: opTask, status: nullStatus, err: err, plain: true}
+	o.state.Complete()
 	return o.request()
 }
 
-var noRails bml.Manager
+// ranked returns the request's engine, or nil if it is zero or belongs to no rank.
+func (r Request) ranked() *Engine {
+	if r.o == nil || r.o.e.sched == nil {
+		return nil
+	}
+	return r.o.e
+}
 
 // enter locks the request's engine and returns it, unless the request is zero
 // or spent.
@@ -54,9 +60,17 @@ func (r Request) enter() *Engine {
 	return e
 }
 
-func (r Request) spent() bool { return r.o.generation != r.generation || r.o.detached }
+// current returns the request's op, or nil if that has been released.
+func (r Request) current() *op {
+	if r.o.Generation != r.generation {
+		return nil
+	}
+	return r.o
+}
 
-func (r Request) settled() bool { return r.spent() || r.o.state == stateDone }
+func (r Request) spent() bool { return r.o.Generation != r.generation || r.o.detached }
+
+func (r Request) settled() bool { return r.spent() || r.o.is(opstate.Done) }
 
 // Wait returns the operation's outcome, and spends the request. If ctx ends
 // first, the operation is withdrawn unless it has committed.
@@ -68,7 +82,7 @@ func (r Request) Wait(ctx context.Context) (Status, error) {
 	status, err := nullStatus, error(nil)
 	e.settle(ctx, r.o)
 	if !r.spent() {
-		status, err = e.report(r.o)
+		status, err = r.o.report()
 	}
 	e.unlock()
 	return status, err
@@ -81,33 +95,30 @@ func (r Request) Test() (Status, bool, error) {
 	if e == nil {
 		return nullStatus, true, nil
 	}
-	if !r.o.named() {
+	recorded := r.o.recorded()
+	if !recorded {
 		e.flush()
 	}
-	if (r.o.named() || r.o.state != stateDone) && !e.test(r) {
+	if (recorded || !r.o.is(opstate.Done)) && !r.test() {
 		e.unlock()
 		return Status{}, false, nil
 	}
-	status, err := e.report(r.o)
+	status, err := r.o.report()
 	e.unlock()
 	return status, true, err
 }
 
 // test makes a round of progress, and reports whether the request is to be reported.
-func (e *Engine) test(r Request) (done bool) {
-	began, named := e.sched.Now(), r.o.named()
+func (r Request) test() (done bool) {
+	e := r.o.e
+	began := e.sched.Now()
 	worked := e.progress()
-	if named {
-		done = e.replay.shows(r) && !r.spent()
-	} else {
-		done = r.o.state == stateDone
-	}
-	if done {
+	if r.looksDone() && !r.spent() {
 		return true
 	}
 	e.relax(worked)
 	if !r.settled() {
-		e.testFailed(began, pollKey{first: r.o.token(), count: 1}, requestSet{1, func(int) Request { return r }})
+		e.testFailed(began, waits.Question{First: r.o.token(), Requests: 1}, requestSet{1, func(int) Request { return r }})
 	}
 	return false
 }
@@ -117,34 +128,43 @@ func (e *Engine) test(r Request) (done bool) {
 func (r Request) Cancel() {
 	if e := r.enter(); e != nil {
 		defer e.unlock()
-		e.withdraw(r.o, ErrCancelled)
+		r.o.Withdraw(ErrCancelled)
 		e.sendDue()
 	}
 }
 
 // Active reports whether the request is neither zero nor spent.
 func (r Request) Active() bool {
-	active, _ := r.peek()
+	active, _, _ := r.peek()
 	return active
 }
 
 // Ready reports whether Wait would return at once. It makes no progress.
 func (r Request) Ready() bool {
-	if r.o != nil && r.o.e.replay != nil {
-		return r.o.e.replay.isReady(r)
+	if r.o == nil {
+		return true
 	}
-	active, done := r.peek()
-	return done || !active
+	e := r.o.e
+	e.lock()
+	if !r.spent() && r.o.recorded() {
+		e.background.note()
+	}
+	ready := r.spent() || r.looksDone()
+	e.unlock()
+	return ready
 }
 
-func (r Request) peek() (active, done bool) {
+// peek locks the request's engine, to see whether it is active, and if so whether it is done and has failed.
+func (r Request) peek() (active, done, failed bool) {
 	if r.o == nil {
-		return false, false
+		return false, false, false
 	}
 	r.o.e.lock()
 	defer r.o.e.unlock()
-	return !r.spent(), !r.spent() && r.o.state == stateDone
+	return !r.spent(), !r.spent() && r.o.is(opstate.Done), r.failed()
 }
+
+func (r Request) failed() bool { return !r.spent() && r.o.is(opstate.Done) && r.o.err != nil }
 
 var closedChannel = func() chan struct{} {
 	c := make(chan struct{})
@@ -161,12 +181,12 @@ func (r Request) Done() <-chan struct{} {
 	}
 	defer e.unlock()
 	e.flush()
-	if r.o.state == stateDone {
+	if r.o.is(opstate.Done) {
 		return closedChannel
 	}
 	if r.o.done == nil {
 		r.o.extras().done = make(chan struct{})
-		e.selected(r.o)
+		e.waiters.log.Selected(r.o.token(), e.sched.Now())
 	}
 	e.background.handOver()
 	return r.o.done
@@ -182,12 +202,15 @@ func (r Request) Then(f func(Status, error)) {
 	defer e.unlock()
 	switch o, earlier := r.o, r.o.then; {
 	case f == nil:
-	case o.state == stateDone:
+	case o.is(opstate.Done):
 		f(o.status, o.failure())
 	case earlier == nil:
 		o.extras().then = f
 	default:
-		o.then = func(s Status, err error) { earlier(s, err); f(s, err) }
+		o.then = func(s Status, err error) {
+			earlier(s, err)
+			f(s, err)
+		}
 	}
 }
 
@@ -196,9 +219,43 @@ func (r Request) Then(f func(Status, error)) {
 func (r Request) Detach() {
 	if e := r.enter(); e != nil {
 		defer e.unlock()
-		r.o.detached, r.o.plain = true, false
-		if r.o.state == stateDone {
-			e.forget(r.o)
-		}
+		r.o.detach()
 	}
+}
+
+// A Persistent is an operation that can be started again and again.
+type Persistent struct {
+	comm      *Comm
+	kind      opKind
+	buf       []byte
+	layout    Layout
+	rank, tag int
+	mode      Mode
+	last      Request
+}
+
+// SendInit returns a persistent send. A bad argument is reported by its waits.
+func (c *Comm) SendInit(buf []byte, l Layout, dest, tag int, m Mode) Persistent {
+	return Persistent{comm: c, kind: opSend, buf: buf, layout: l, rank: dest, tag: tag, mode: m}
+}
+
+// RecvInit returns a persistent receive.
+func (c *Comm) RecvInit(buf []byte, l Layout, source, tag int) Persistent {
+	return Persistent{comm: c, kind: opRecv, buf: buf, layout: l, rank: source, tag: tag}
+}
+
+// Start starts the operation. The request of the last start must be spent, and
+// calls must not overlap.
+func (p *Persistent) Start() Request {
+	switch {
+	case p.comm == nil:
+		return failed(errors.Join(ErrInvalid, errors.New("the zero Persistent cannot be started")))
+	case p.last.Active():
+		return failed(&Error{Op: "Start", Rank: p.comm.rank, Peer: p.rank, Tag: p.tag, Err: errs.Invalid("it is still active")})
+	case p.kind == opSend:
+		p.last = p.comm.Isend(p.buf, p.layout, p.rank, p.tag, p.mode)
+	default:
+		p.last = p.comm.Irecv(p.buf, p.layout, p.rank, p.tag)
+	}
+	return p.last
 }

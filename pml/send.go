@@ -6,26 +6,14 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/pml/internal/credit"
+	"github.com/railyard-mpi/railyard/pml/internal/errs"
+	"github.com/railyard-mpi/railyard/pml/internal/fifo"
+	"github.com/railyard-mpi/railyard/pml/internal/opstate"
+	"github.com/railyard-mpi/railyard/pml/internal/pool"
+	"github.com/railyard-mpi/railyard/pml/internal/reliable"
+	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
-
-// A Layout describes the elements of a buffer. The zero Layout is plain bytes.
-type Layout struct {
-	// Signature is any number that stands for the element type. A message
-	// fits a receive if the two are equal, or if either is 0.
-	Signature uint32
-	// Size is the length of an element in bytes. 0 means 1.
-	Size uint32
-}
-
-func (l Layout) count(bytes int) int {
-	if l.Size > 1 {
-		return int(uint(bytes) / uint(l.Size))
-	}
-	return bytes
-}
-
-// fills reports whether count elements are exactly that many bytes.
-func (l Layout) fills(count, bytes int) bool { return count*int(max(l.Size, 1)) == bytes }
 
 // A Mode says when a send is complete.
 type Mode uint8
@@ -38,20 +26,31 @@ const (
 	Synchronous
 )
 
-const (
-	// maxExempt is the longest message that goes at once and without credit,
-	// on a communicator that allows it.
-	maxExempt = btl.MaxPayloadLimit
-	// maxAnnounced is the most sends that wait for one peer's answer. Later
-	// ones wait in the backlog.
-	maxAnnounced = 1 << 24
-)
+// maxExempt is the longest message that goes at once and without credit, on a communicator
+// that allows it.
+const maxExempt = btl.MaxPayloadLimit
+
+// A sender is the sending side of a peer.
+//
+// Invariant: messages take their numbers in the order of the backlog, and only its first send
+// can be partly sent.
+type sender struct {
+	backlog fifo.List[op] // the sends that are yet to be numbered, or wholly sent
+	// urgent says that the backlog has a message of the library's, which must not wait for the
+	// peer's program.
+	urgent bool
+	// burst is the flush since which a nonblocking send has gone out. accessBurst is the same for
+	// one-sided accesses.
+	burst, accessBurst uint64
+	// retired counts the messages that were sent on lanes which have been forgotten.
+	retired uint64
+}
 
 // Send sends a message to a member, and returns when the send is complete.
 func (c *Comm) Send(ctx context.Context, buf []byte, l Layout, dest, tag int, m Mode) error {
 	e := c.e
 	if err := ctx.Err(); err != nil && c.refuses(dest, tag, err) {
-		return &Error{Op: opSend.String(), Rank: c.rank, Peer: dest, Tag: tag, Err: err}
+		return &Error{Op: "Send", Rank: c.rank, Peer: dest, Tag: tag, Err: err}
 	}
 	e.enter()
 	var o *op
@@ -60,9 +59,9 @@ func (c *Comm) Send(ctx context.Context, buf []byte, l Layout, dest, tag int, m 
 		o, sent = e.sendInline(c, buf, l.Signature, dest, tag, true)
 	}
 	if !sent {
-		o = e.startSend(c, buf, l, dest, tag, m, true)
-		if o.state == stateAnnounced {
-			e.sumEarly(o)
+		o = c.startSend(buf, l, dest, tag, m, true)
+		for o.is(opstate.Announced) && !o.send.Accepted() && o.send.SumEarly() {
+			e.progress()
 		}
 	}
 	var err error
@@ -75,11 +74,6 @@ func (c *Comm) Send(ctx context.Context, buf []byte, l Layout, dest, tag int, m 
 	return err
 }
 
-// refuses reports whether a send whose context has ended is to fail for that.
-func (c *Comm) refuses(dest, tag int, why error) bool {
-	return c.e.replay == nil || c.e.replay.refuses(c, dest, tag, why)
-}
-
 // Isend starts a send. After the first to a peer, small ones may be gathered
 // until the next blocking call, wait or test, or for about a millisecond.
 func (c *Comm) Isend(buf []byte, l Layout, dest, tag int, m Mode) Request {
@@ -87,13 +81,13 @@ func (c *Comm) Isend(buf []byte, l Layout, dest, tag int, m Mode) Request {
 	if !e.mu.TryLock() { // as in Irecv
 		e.mu.Lock()
 	}
-	e.background.note(e)
+	e.background.note()
 	var o *op
 	if m == Standard {
 		o, _ = e.sendInline(c, buf, l.Signature, dest, tag, false)
 	}
 	if o == nil {
-		o = e.startSend(c, buf, l, dest, tag, m, false)
+		o = c.startSend(buf, l, dest, tag, m, false)
 	}
 	r := o.request()
 	e.mu.Unlock()
@@ -108,228 +102,284 @@ func (c *Comm) Sendrecv(ctx context.Context, send []byte, sl Layout, dest, sendT
 ) (Status, error) {
 	e := c.e
 	if err := ctx.Err(); err != nil && c.refuses(dest, sendTag, err) {
-		return Status{Source: source, Tag: recvTag}, &Error{Op: opSend.String(), Rank: c.rank, Peer: dest, Tag: sendTag, Err: err}
+		return Status{Source: source, Tag: recvTag}, &Error{Op: "Sendrecv", Rank: c.rank, Peer: dest, Tag: sendTag, Err: err}
 	}
 	if !c.validSource(source, recvTag) {
-		return c.Recv(ctx, recv, rl, source, recvTag) // for its error, with nothing sent
+		status, err := c.Recv(ctx, recv, rl, source, recvTag) // for its error, with nothing sent
+		return status, ofSendrecv(err, nil)
 	}
 	e.enter()
 	s, sent := e.sendInline(c, send, sl.Signature, dest, sendTag, true)
 	if !sent {
-		s = e.startSend(c, send, sl, dest, sendTag, Standard, true)
-		if s.state == stateDone && s.err != nil {
-			_, err := e.report(s)
+		s = c.startSend(send, sl, dest, sendTag, Standard, true)
+		if s.is(opstate.Done) && s.err != nil {
+			_, err := s.report()
 			e.unlock()
-			return Status{Source: source, Tag: recvTag}, err
+			return Status{Source: source, Tag: recvTag}, ofSendrecv(err, nil)
 		}
 	}
 	r := e.startRecv(c, recv, rl, source, recvTag)
 	r.blocking = true
 	e.flush()
-	if s == nil && r.state != stateDone && e.spinBriefly(r) && r.err == nil {
+	if s == nil && !r.is(opstate.Done) && e.spinBriefly(r) && r.err == nil {
 		status := r.status
-		e.release(r)
+		r.release()
 		e.unlock()
 		return status, nil
 	}
 	var sendErr error
 	if s != nil {
 		_, sendErr = e.finish(ctx, s)
-		if sendErr != nil {
-			e.withdraw(r, sendErr)
-		}
 	}
-	e.settle(ctx, r)
-	status, err := e.report(r)
+	if sendErr != nil {
+		r.Withdraw(sendErr)
+	}
+	status, err := e.finish(ctx, r)
 	e.unlock()
 	switch {
 	case sendErr == nil:
-		return status, halfDone(err, ErrSent)
+		return status, ofSendrecv(err, ErrSent)
 	case err == nil:
-		return status, halfDone(sendErr, ErrReceived)
+		return status, ofSendrecv(sendErr, ErrReceived)
 	}
-	return status, sendErr
+	return status, ofSendrecv(sendErr, nil)
 }
 
-// halfDone adds to the error of one half of a Sendrecv, if any, that the other succeeded.
-func halfDone(err, other error) error {
+// ofSendrecv makes the error of one half, if any, that of the whole call. other says that the
+// other half succeeded, unless it is nil.
+func ofSendrecv(err, other error) error {
 	if e, ok := errors.AsType[*Error](err); ok {
-		e.half = other
+		e.Op, e.half = "Sendrecv", other
 	}
 	return err
 }
 
-func (e *Engine) startSend(c *Comm, buf []byte, l Layout, dest, tag int, m Mode, blocking bool) *op {
-	o := e.newOp(opSend, c, dest, tag)
-	o.buf = buf
-	o.layout = l
-	o.mode = m
+func (c *Comm) startSend(buf []byte, l Layout, dest, tag int, m Mode, blocking bool) *op {
+	o := c.newSend(buf, l, dest, tag, m)
 	o.blocking = blocking
-	o.status = Status{Source: ProcNull, Tag: AnyTag}
-	e.beginSend(o)
+	o.beginSend()
 	return o
 }
 
-func (e *Engine) beginSend(o *op) {
+func (c *Comm) newSend(buf []byte, l Layout, dest, tag int, m Mode) *op {
+	o := c.e.newOp(opSend, c, dest, tag)
+	o.buf, o.layout, o.mode = buf, l, m
+	o.status = Status{Source: ProcNull, Tag: AnyTag}
+	return o
+}
+
+func (o *op) beginSend() {
 	c := o.comm
-	if e.recorder != nil {
-		e.traceBegin(o)
-	}
-	logged := c.logged() && !c.frozen()
-	if logged && e.replay.begin(o) {
+	if o.onStart() {
 		return
 	}
 	if uint(o.rank) >= uint(c.size) || uint(o.tag) > MaxTag || o.mode > Synchronous || c.broken != nil {
-		e.refuseSend(o)
-		return
-	}
-	if c.frozen() {
-		e.gate(o, (*Engine).beginSend)
+		o.Finish(o.badSend())
 		return
 	}
 	if o.mode == Synchronous {
 		o.extras().synchronous = true
 	}
-	if logged {
-		e.replay.send(o)
+	if o.diverted() {
 		return
 	}
-	p := e.peer(c.member(o.rank))
-	o.peer, o.state = p, stateQueued
-	if p.gone != nil {
-		e.fail(o, p.gone)
+	p := c.e.peers.get(c.member(o.rank))
+	o.peer = p
+	o.state.Queue()
+	if p.gone() != nil {
+		o.fail(p.gone())
 		return
 	}
-	if c.exempt && (p.backlog.head != nil || len(o.buf) > maxExempt) {
-		p.room.urgent = true
-		e.schedule(p)
+	if c.exempt && (!p.backlog.Empty() || len(o.buf) > maxExempt) {
+		p.urgent = true
+		p.Schedule()
 	}
-	if p.backlog.head == nil && p.control.len == 0 && !p.lacksCredit(o) {
-		if e.advance(p, o, !o.blocking && e.gathers(p)) {
-			e.settleSent(o)
-			return
-		}
-		p.backlog.push(o)
+	first := p.backlog.Empty()
+	atOnce := first && p.conn.Queued() == 0 && !p.lacksCredit(o)
+	if atOnce && p.advance(o, !o.blocking && p.gathers(c.e)) {
+		o.sent()
 		return
 	}
-	// More credit, or room for those in front, may be waiting on the rails.
-	p.backlog.push(o)
-	if p.backlog.head == o {
-		e.schedule(p)
-		e.progress()
+	p.backlog.Push(o, &o.extras().link)
+	if first && !atOnce {
+		// More credit, or room for the frames in front, may be waiting on the rails.
+		p.Schedule()
+		c.e.progress()
 	}
+}
+
+// badSend returns why a send cannot begin, or nil if it is to ProcNull.
+func (o *op) badSend() error {
+	switch c := o.comm; {
+	case uint(o.rank) >= uint(c.size) && o.rank != ProcNull:
+		return errs.Invalid("the destination must be a rank from 0 to %d, or ProcNull", c.size-1)
+	case uint(o.tag) > MaxTag:
+		return errs.Invalid("the tag of a send must be from 0 to %d", MaxTag)
+	case o.mode > Synchronous:
+		return errs.Invalid("unknown mode %d", o.mode)
+	}
+	return o.comm.broken
+}
+
+// enqueue puts a send that the library has made itself into the backlog. Nobody waits for it.
+func (p *peer) enqueue(o *op) {
+	o.peer = p
+	o.state.Queue()
+	o.detach()
+	p.backlog.Push(o, &o.link)
 }
 
 // gathers reports whether a nonblocking send may be held back. The first to a
 // peer goes at once, and those that follow it before the next flush may wait.
-func (e *Engine) gathers(p *peer) bool {
+func (p *peer) gathers(e *Engine) bool {
 	follows := p.burst == e.waiters.flushes
 	p.burst = e.waiters.flushes
 	return follows
 }
 
-func (e *Engine) refuseSend(o *op) {
-	switch c := o.comm; {
-	case uint(o.rank) >= uint(c.size) && o.rank != ProcNull:
-		e.fail(o, invalid("the destination must be a rank from 0 to %d, or ProcNull", c.size-1))
-	case uint(o.tag) > MaxTag:
-		e.fail(o, invalid("the tag of a send must be from 0 to %d", MaxTag))
-	case o.mode > Synchronous:
-		e.fail(o, invalid("unknown mode %d", o.mode))
-	case c.broken != nil:
-		e.fail(o, c.broken)
-	default:
-		e.complete(o) // to ProcNull
-	}
-}
-
 // lacksCredit reports whether only credit keeps a send from going eagerly.
 func (p *peer) lacksCredit(o *op) bool {
-	return !p.allowance.covers(costOf(len(o.buf))) && len(o.buf) <= p.limits.Pipeline && !o.comm.exempt
+	return !p.allowance.Covers(credit.Cost(len(o.buf))) && len(o.buf) <= p.conn.Limits().Pipeline && !o.comm.exempt
 }
 
-func (e *Engine) sendBacklog(p *peer) {
-	for o := p.backlog.head; o != nil && e.advance(p, o, true); o = p.backlog.head {
-		p.backlog.remove(o)
-		e.settleSent(o)
+func (p *peer) sendBacklog() {
+	for o := p.backlog.Front(); o != nil && p.advance(o, true); o = p.backlog.Front() {
+		p.backlog.Remove(&o.link)
+		o.sent()
 	}
-	p.room.urgent = p.room.urgent && p.backlog.head != nil
+	p.urgent = p.urgent && !p.backlog.Empty()
 }
 
-// settleSent completes a send whose last frame has gone, unless that was only
-// its announcement.
-func (e *Engine) settleSent(o *op) {
-	if o.state != stateAnnounced {
-		e.end(o)
+// sent ends a send whose last frame has gone, unless that was only its announcement.
+func (o *op) sent() {
+	if !o.is(opstate.Announced) {
+		o.end()
 	}
 }
 
-// advance sends the frames of the send that is next in line, and reports
-// whether they all went. It chooses the protocol just before the first.
-func (e *Engine) advance(p *peer, o *op, more bool) bool {
-	if o.state == stateStreaming {
-		return e.sendParts(p, o, more)
+// advance sends the frames of the send that is next in line, and reports whether they all
+// went. It chooses the protocol just before the first.
+func (p *peer) advance(o *op, more bool) bool {
+	if o.is(opstate.Streaming) {
+		return p.sendParts(o, more)
 	}
-	c, size := o.comm, len(o.buf)
+	c, size, limits := o.comm, len(o.buf), p.conn.Limits()
 	l := c.laneTo(o.rank, p)
-	b := e.out.body()
-	b.putU64(atComm, uint64(c.id))
-	b.putU64(atTag, uint64(o.tag)|uint64(o.layout.Signature)<<32)
-	b.putU64(atNumber, l.sent)
-	if o.note != nil {
-		b.putU32(atTag, uint32(o.tag)|loggedTag)
-		b.putU64(atNumber, o.note.number)
-	}
-
-	var offered time.Duration
-	if e.recorder != nil {
-		offered = e.recorder.Now() // since the frame may arrive before the module returns
-	}
-	cost, limit := costOf(size), p.limits.Pipeline
+	envelope := wire.Envelope{Comm: uint64(c.id), Tag: uint32(o.tag), Signature: o.layout.Signature, Number: l.sent}
+	offered := o.onOffer(&envelope)
+	cost, limit := credit.Cost(size), limits.Pipeline
 	if c.exempt {
 		cost, limit = 0, maxExempt
 	}
 	switch {
-	case size > limit || o.mode == Synchronous || !p.allowance.covers(cost):
-		if !e.announce(p, o, more) {
+	case size > limit || o.mode == Synchronous || !p.allowance.Covers(cost):
+		if !p.announce(o, envelope, more) {
 			return false
 		}
 		cost = 0
-	case size <= p.limits.Eager:
-		if !e.sendSequenced(p, departure{kind: kindEager, more: more}, o.buf, o) {
+	case size <= limits.Eager:
+		if !p.conn.Send(&reliable.Outgoing{Frame: wire.Eager{Envelope: envelope}.Encode(), Payload: o.buf, Loan: o.Loan(), More: more, Message: !c.exempt}) {
 			return false
 		}
 	default:
-		b.putU64(atSize, uint64(size))
-		if !e.sendSequenced(p, departure{kind: kindFirst, more: true}, o.buf[:p.limits.Eager], o) {
+		if !p.sendPart(o, wire.First{Envelope: envelope, Size: uint64(size)}.Encode(), o.buf[:limits.Eager], true) {
 			return false
 		}
-		o.state, o.offset = stateStreaming, p.limits.Eager
+		o.offset = limits.Eager
+		o.state.Stream()
 	}
-	l.sent = l.sent + 1
-	l.lastFrame = p.out.next - 1
+	l.sent++
+	l.lastFrame = p.conn.NextSequence() - 1
 	if c.forgotten {
-		p.count.sent++
+		p.sender.retired++
 	}
-	p.allowance.spend(cost)
-	e.stats.MessagesSent++
-	if e.recorder != nil {
-		e.traceSent(p, o, offered)
-	}
-	return o.state != stateStreaming || e.sendParts(p, o, more)
+	p.allowance.Spend(cost)
+	p.e.counters.sent++
+	o.onNumbered(offered)
+	return !o.is(opstate.Streaming) || p.sendParts(o, more)
 }
 
-// sendParts sends the rest of a pipelined message. The receiver copies each
-// part out while the next is copied in. Once it has started, longer parts cost
-// less.
-func (e *Engine) sendParts(p *peer, o *op, more bool) bool {
+func (p *peer) announce(o *op, envelope wire.Envelope, more bool) bool {
+	if !p.transfers.MayAnnounce(p.urgent || p.e.draining()) {
+		return false
+	}
+	if o.send == nil {
+		o.extras().send = p.transfers.NewSend(o, o.buf)
+	}
+	if !o.send.Announce(envelope, more) {
+		return false
+	}
+	o.state.Announce()
+	return true
+}
+
+// sendParts sends the rest of a pipelined message. The receiver copies each part out while the
+// next is copied in. Once it has started, longer parts cost less.
+func (p *peer) sendParts(o *op, more bool) bool {
+	limits := p.conn.Limits()
 	for o.offset < len(o.buf) {
-		part := o.buf[o.offset:min(o.offset+min(2*p.limits.Eager, p.limits.Payload), len(o.buf))]
-		if !e.sendSequenced(p, departure{kind: kindNext, more: more || o.offset+len(part) < len(o.buf)}, part, o) {
+		end := min(o.offset+min(2*limits.Eager, limits.Payload), len(o.buf))
+		if !p.sendPart(o, wire.Bare(wire.KindNext), o.buf[o.offset:end], more || end < len(o.buf)) {
 			return false
 		}
-		o.offset += len(part)
-		e.waiters.bulk++
+		o.offset = end
+		p.e.counters.steps++
 	}
+	return true
+}
+
+func (p *peer) sendPart(o *op, f wire.Frame, part []byte, more bool) bool {
+	return p.conn.Send(&reliable.Outgoing{Frame: f, Payload: part, Loan: o.Loan(), More: more, Message: !o.comm.exempt})
+}
+
+// A standard send that could not be withdrawn, and has not finished either, must still end. The
+// program's op succeeds, and a successor carries on from a copy, as a buffered send does. The
+// message is then as sure to arrive as any whose send has returned.
+
+// withdrawalGrace is how long such a send may take to end in the usual way.
+const withdrawalGrace = 500 * time.Millisecond
+
+// hurry notes that a send has been asked to end, if that needs its peer.
+func (o *op) hurry() {
+	committed := (o.is(opstate.Streaming) || o.is(opstate.Announced)) && o.mode == Standard
+	if o.kind == opSend && !o.detached && !o.hurried && !o.e.closer.begun && (committed || o.is(opstate.Ending)) {
+		o.extras().hurried = true
+		o.e.timers.hurry(o, withdrawalGrace)
+	}
+}
+
+// endOverdue ends a send whose grace is over, if it can.
+func (o *op) endOverdue() {
+	route := o.peer.conn.Route()
+	if (o.is(opstate.Ending) || o.handOver()) && o.loan.Out > 0 && route != nil {
+		route.RecallBuffers()
+	}
+}
+
+// handOver gives the rest of a send to a successor, and reports whether it could.
+func (o *op) handOver() bool {
+	if o.send != nil && o.send.Pinned() {
+		return false
+	}
+	buf, err := pool.Bytes(len(o.buf))
+	if err != nil {
+		return false
+	}
+	p, next := o.peer, o.comm.newSend(buf, o.layout, o.rank, o.tag, Standard)
+	next.peer = p
+	next.state.Queue()
+	next.detach()
+	if o.is(opstate.Streaming) {
+		next.state.Stream()
+		next.offset = o.offset
+		copy(buf[o.offset:], o.buf[o.offset:])
+		p.backlog.Remove(&o.link)
+		p.backlog.PushFront(next, &next.link)
+	} else {
+		next.state.Announce()
+		next.send = o.send.HandOver(next, buf)
+	}
+	p.transfers.Overdue()
+	o.end()
 	return true
 }

@@ -1,5 +1,11 @@
 package pml
 
+import (
+	"time"
+
+	"github.com/railyard-mpi/railyard/pml/internal/opstate"
+)
+
 // Stats holds a rank's counters. Later releases may add more.
 type Stats struct {
 	// MessagesSent and MessagesReceived count messages as they are numbered
@@ -34,13 +40,29 @@ func (e *Engine) Stats() Stats {
 	return e.currentStats()
 }
 
+// counters holds what no part counts.
+type counters struct {
+	sent, received uint64 // messages
+	completions    uint64 // of ops
+	steps          uint64 // of long messages that are pipelined, or are being placed
+	movement       movement
+	limitLogged    bool // see peer.logLimit
+}
+
 func (e *Engine) currentStats() Stats {
-	s := e.stats
-	s.UnexpectedBytes, s.KeptBytes = e.credit.held, e.sent.keptBytes
-	for _, p := range e.peers.used {
-		s.EarlyBytes += p.in.bytes
+	frames, transfers, accesses := e.reliable.Stats(), e.transfers.Stats(), e.windows.Stats()
+	s := Stats{
+		MessagesSent: e.counters.sent, MessagesReceived: e.counters.received,
+		RemoteReads: transfers.RemoteReads, ChunksResent: transfers.Retransmitted,
+		AccessesDirect: accesses.Direct, AccessesFramed: accesses.Framed, PutsFenced: accesses.Fenced,
+		FramesResent: frames.Retransmitted, FramesDuplicate: frames.Duplicate, FramesCorrupt: frames.Corrupt,
+		UnexpectedBytes: e.credit.Held(), KeptBytes: e.reliable.KeptBytes(),
 	}
-	for _, o := range e.ops.all {
+	s.LogBytes, s.SpilledBytes = e.logBytes()
+	for _, p := range e.peers.used {
+		s.EarlyBytes += p.conn.EarlyBytes()
+	}
+	for _, o := range e.ops.All() {
 		if o.underWay() {
 			s.PendingOperations++
 		}
@@ -50,13 +72,77 @@ func (e *Engine) currentStats() Stats {
 			s.UnexpectedMessages += g.planes[i].unexpected.Len()
 		}
 	}
-	if e.replay != nil {
-		s.LogBytes, s.SpilledBytes = e.replay.pool.Heap(), e.replay.pool.Spilled()
-	}
 	return s
 }
 
 // underWay reports whether the op is one that somebody may be waiting for.
 func (o *op) underWay() bool {
-	return o.state != stateFree && o.state != stateDone && (o.kind != opTask || !o.detached) && !o.isCarrier()
+	return !o.is(opstate.Idle) && !o.is(opstate.Done) && (o.kind != opTask || !o.detached) && !o.isCarrier()
+}
+
+// An Activity tells whether a rank is getting anywhere, when it is compared with an
+// earlier one.
+type Activity struct {
+	// Waiting is true if a Snapshot would list a Wait.
+	Waiting bool
+	// Moves has grown if a message of the program's has been sent, has arrived or has
+	// moved on, or if one of its operations has completed.
+	Moves uint64
+	// FailedTests counts the tests and probes that found nothing. BetweenTests is the
+	// time that has passed between them, other than in loops that only test.
+	FailedTests  uint64
+	BetweenTests time.Duration
+}
+
+// Activity returns the rank's activity. It costs much less than Dump.
+func (e *Engine) Activity() Activity {
+	e.lock()
+	defer e.unlock()
+	log := &e.waiters.log
+	a := Activity{Waiting: len(log.Find(e.sched.Now())) > 0, Moves: e.counters.movement.observe(readOdometer(e))}
+	a.FailedTests, a.BetweenTests = log.FailedTests()
+	return a
+}
+
+// An odometer is sums of counters that the engine keeps anyway. Only their changes matter.
+type odometer struct {
+	program uint64
+	// library covers the library's own messages. Those pass in a job that is stuck too,
+	// since ranks that wait long in a collective compare their calls.
+	library uint64
+	// completions are those of both.
+	completions uint64
+}
+
+func readOdometer(e *Engine) odometer {
+	var messages, untaken uint64
+	for _, g := range e.comms.groups {
+		for i := range g.planes {
+			if c := &g.planes[i]; c.exempt {
+				untaken += uint64(c.unexpected.Len())
+				for _, l := range c.lanes {
+					messages += l.messagesSent() + l.messagesReceived()
+				}
+			}
+		}
+	}
+	return odometer{
+		program:     e.counters.sent + e.counters.received - messages + e.windows.Stats().Framed + e.steps() + e.tasks.started,
+		library:     2*messages - untaken,
+		completions: e.counters.completions,
+	}
+}
+
+// A movement counts the readings of the odometer that show the program to have moved.
+type movement struct {
+	last  odometer
+	moves uint64
+}
+
+func (m *movement) observe(now odometer) (moves uint64) {
+	if now.program != m.last.program || now.completions != m.last.completions && now.library == m.last.library {
+		m.moves++
+	}
+	m.last = now
+	return m.moves
 }

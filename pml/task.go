@@ -3,6 +3,10 @@ package pml
 import (
 	"context"
 	"errors"
+
+	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/pml/internal/errs"
+	"github.com/railyard-mpi/railyard/pml/internal/waits"
 )
 
 // tasks is the functions that Go has started.
@@ -11,38 +15,46 @@ type tasks struct {
 	cancel  context.CancelFunc
 	running int
 	started uint64
-	byOp    map[*op]*task // those that are running
 }
 
 // A task is the context of a function that Go has started. By it a dump knows on whose
-// behalf a goroutine waits.
+// behalf a goroutine waits. Nothing else is looked up in a context.
 type task struct {
 	context.Context
-	op    *op
-	stack shortStack // of the call that started it
+	cancel     context.CancelFunc
+	withdrawal error // why it has been cancelled, if it has
+	owner      *tasks
+	token      btl.Token   // of its op
+	stack      waits.Stack // of the call that started it
 }
 
 // Value gives the task itself for the key of its engine's tasks.
 func (t *task) Value(key any) any {
-	if key == &t.op.e.tasks {
+	if key == t.owner {
 		return t
 	}
 	return t.Context.Value(key)
 }
 
-// of returns the running task that ctx derives from, or nil.
-func (t *tasks) of(ctx context.Context) *task {
-	if t.running == 0 {
-		return nil
+func (t *task) withdraw(why error) {
+	if t.withdrawal == nil {
+		t.withdrawal = why
+		t.cancel()
 	}
-	found, _ := ctx.Value(t).(*task)
-	return found
 }
 
-func (t *tasks) init() {
-	t.ctx, t.cancel = context.WithCancel(context.Background())
-	t.byOp = make(map[*op]*task)
+// of returns the token of the task that ctx derives from, or 0.
+func (t *tasks) of(ctx context.Context) btl.Token {
+	if t.running == 0 {
+		return 0
+	}
+	if found, ok := ctx.Value(t).(*task); ok {
+		return found.token
+	}
+	return 0
 }
+
+func (t *tasks) init() { t.ctx, t.cancel = context.WithCancel(context.Background()) }
 
 // Go runs fn concurrently, and returns a request for its outcome. It is how an
 // operation of many messages, such as a collective, is made nonblocking. fn's
@@ -52,47 +64,47 @@ func (e *Engine) Go(fn func(context.Context) (Status, error)) Request {
 	defer e.unlock()
 	switch {
 	case fn == nil:
-		return Failed(e.errorOf(opTask.String(), invalid("the function is nil")))
+		return failed(e.errorOf("Go", errs.Invalid("the function is nil")))
 	case e.closer.begun:
-		return Failed(e.errorOf(opTask.String(), e.closer.closed()))
+		return failed(e.errorOf("Go", e.closer.closed()))
 	}
-	ctx, cancel := context.WithCancel(e.tasks.ctx)
 	o := e.newOp(opTask, nil, Undefined, Undefined)
-	o.state, o.extras().cancel = stateRunning, cancel
-	t := &task{Context: ctx, op: o}
-	takeStack(t.stack[:])
-	e.tasks.byOp[o] = t
+	t := &task{owner: &e.tasks, token: o.token()}
+	t.Context, t.cancel = context.WithCancel(e.tasks.ctx)
+	t.stack.Take()
+	o.extras().task = t
+	o.state.Run()
 	e.tasks.started++
 	e.tasks.running++
 	e.sched.Go(func() {
 		status, err := nullStatus, errors.New("the goroutine exited")
 		defer func() {
-			cancel()
-			e.endTask(o, status, err)
+			t.cancel()
+			o.endTask(status, err)
 		}()
 		status, err = fn(t)
 	})
 	return o.request()
 }
 
-func (e *Engine) endTask(o *op, status Status, err error) {
+func (o *op) endTask(status Status, err error) {
+	e := o.e
 	e.enter()
 	defer e.unlock()
 	// The task knows only that its context ended. Say why it did.
 	if errors.Is(err, context.Canceled) {
-		why := o.withdrawal
+		why := o.task.withdrawal
 		if why == nil && e.closer.begun {
 			why = e.closer.closed()
 		}
 		if cause, ok := errors.AsType[*Error](err); ok && why != nil {
 			err = &Error{Op: cause.Op, Rank: cause.Rank, Peer: cause.Peer, Tag: cause.Tag, Err: why}
 		} else if why != nil {
-			err = e.errorOf(opTask.String(), why)
+			err = e.errorOf("Go", why)
 		}
 	}
 	o.status, o.err = status, err
-	e.complete(o)
-	delete(e.tasks.byOp, o)
+	o.complete()
 	e.tasks.running--
-	e.closer.stragglerEnded()
+	e.closer.goroutineEnded()
 }

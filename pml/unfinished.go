@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/railyard-mpi/railyard/pml/internal/slab"
+	"github.com/railyard-mpi/railyard/pml/internal/stored"
+	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
 // This file keeps account of what a program has left undone, for Close to report.
@@ -51,22 +52,18 @@ func (l *leftovers) addStray(s stray) (added bool) {
 	return added
 }
 
-func (e *Engine) strayArrived(p *peer, id CommID) {
-	s := stray{peer: p, sent: true}
-	if g := e.comms.groups[id&^planeBits]; g != nil {
-		s.comm = &g.planes[planeCollective]
-	}
-	e.closer.addStray(s)
+func (c *closer) strayArrived(p *peer, id CommID) {
+	c.addStray(stray{comm: c.e.comms.find(id&^planeBits | planeCollective), peer: p, sent: true})
 }
 
 // mismatch returns what the stray shows, or nil if it is not this rank's to report.
 func (s stray) mismatch() error {
 	name := "a communicator that has been freed"
 	if s.comm != nil {
-		name = s.comm.planes[planeProgram].label()
+		name = s.comm.program().label()
 	}
 	switch {
-	case s.comm != nil && s.comm.excused(), s.told && s.peer.goodbyeAt != 0:
+	case s.comm != nil && s.comm.excused(), s.told && s.peer.member.HadGoodbye():
 		return nil
 	case s.sent:
 		return fmt.Errorf("rank %d has left without a call that this rank made on %s, or not with the same root", s.peer.rank, name)
@@ -84,49 +81,68 @@ type unheededLane struct {
 // are after a failure or a revocation.
 func (c *Comm) excused() bool { return c.exempt || c.revoked || c.isCollective() && c.failed.Any() }
 
-func (c *Comm) isCollective() bool { return c.id&planeBits == planeCollective }
-
 // noteUnreceived notes a stored message that is being dropped. One of a collective is a stray,
 // unless a checkpoint has it: the program may mean to make that call after a restart.
-func (e *Engine) noteUnreceived(c *Comm, r slab.Ref) {
-	l, k, from, entry := &e.closer.leftovers, e.checkpointer, e.senderOf(r), e.entries.At(r)
-	switch {
-	case c.excused():
-	case c.isCollective() && (k == nil || k.arrivals[r].order > k.saved):
+func (c *closer) noteUnreceived(on *Comm, from *peer, r stored.Ref) {
+	switch entry := c.e.store.At(r); {
+	case on.excused():
+	case on.isCollective() && !c.e.isSaved(r):
 		// A call that is still among this rank's requests is no mismatch, and is reported here.
-		tell := e.closer.begun && l.unwaited.count == 0
-		if l.addStray(stray{comm: c, peer: from, told: tell}) && tell {
-			e.tell(from, kindStray).putU64(atComm, uint64(c.id))
+		tell := c.begun && c.unwaited.count == 0
+		if c.addStray(stray{comm: on, peer: from, told: tell}) && tell {
+			from.conn.Queue(wire.Stray{Comm: uint64(on.id)}.Encode())
 		}
 	default:
-		l.unreceived.note(func() error {
-			return fmt.Errorf("%d bytes from rank %d with tag %d on %s", entry.Size, from.rank, entry.Key.Tag(), c.label())
+		c.unreceived.note(func() error {
+			return fmt.Errorf("%d bytes from rank %d with tag %d on %s", entry.Size, from.rank, entry.Key.Tag(), on.label())
 		})
 	}
 }
 
 // noteUnheeded notes the messages that a peer which has left did not stay for. Its
 // goodbye acknowledges all that it had, so after one there is no doubt.
-func (e *Engine) noteUnheeded(p *peer, saidGoodbye bool) {
-	if p.out.acked == p.out.next {
+func (c *closer) noteUnheeded(p *peer, saidGoodbye bool) {
+	if p.conn.Unacked() == 0 {
 		return
 	}
-	for _, c := range e.comms.sorted() {
-		if l := c.lanes[p.rank]; l != nil && l.sent != uint64(e.first) && p.out.unacked(l.lastFrame) {
-			e.closer.unheeded = append(e.closer.unheeded, unheededLane{l, saidGoodbye || !p.heard()})
+	for _, comm := range c.e.comms.sorted() {
+		if l := comm.lanes[p.rank]; l != nil && l.messagesSent() != 0 && p.conn.IsUnacked(l.lastFrame) {
+			c.unheeded = append(c.unheeded, unheededLane{l, saidGoodbye || !p.conn.Heard()})
 		}
 	}
 }
 
+// unacknowledged says what the lingering has left undone.
+func (c *closer) unacknowledged(cause error) (all []error) {
+	e := c.e
+	if cause == nil {
+		cause = fmt.Errorf("nothing moved for %v", e.cfg.Rails.PeerTimeout)
+	}
+	for _, p := range e.peers.used {
+		if p.gone() != nil || p.rank == e.rank() {
+			continue
+		}
+		sends := p.transfers.Announced()
+		for range p.backlog.All() {
+			sends++
+		}
+		if sends > 0 || p.conn.OwesAck() {
+			all = append(all, fmt.Errorf("rank %d has not acknowledged %d frames, and %d sends to it are unfinished: %w",
+				p.rank, p.conn.Unacked()+p.conn.Queued(), sends, cause))
+		}
+	}
+	return all
+}
+
 // unfinished returns Close's errors for what the program has left undone.
-func (e *Engine) unfinished() (errs []error) {
-	l := &e.closer.leftovers
+func (c *closer) unfinished() (all []error) {
+	l := &c.leftovers
 	for _, u := range slices.DeleteFunc(l.unheeded, func(u unheededLane) bool { return u.comm.excused() }) {
 		switch {
 		case u.comm.isCollective() && u.certain:
 			l.addStray(stray{comm: u.comm, peer: u.peer, sent: true})
-		case u.peer.gone != nil && !u.peer.fate.told:
-			errs = append(errs, fmt.Errorf("%w: a message on %s was never acknowledged: %w", ErrUnfinished, u.comm.label(), u.peer.gone))
+		case u.peer.gone() != nil && !u.peer.told:
+			all = append(all, fmt.Errorf("%w: a message on %s was never acknowledged: %w", ErrUnfinished, u.comm.label(), u.peer.gone()))
 		}
 	}
 	for _, s := range l.strays {
@@ -137,7 +153,7 @@ func (e *Engine) unfinished() (errs []error) {
 		if l.unwaited.count == 0 { // or else the call may be among the requests
 			err = fmt.Errorf("%w: %w", ErrMismatch, err)
 		}
-		errs = append(errs, fmt.Errorf("%w: %w", ErrUnfinished, err))
+		all = append(all, fmt.Errorf("%w: %w", ErrUnfinished, err))
 		break
 	}
 	for _, t := range []struct {
@@ -145,13 +161,13 @@ func (e *Engine) unfinished() (errs []error) {
 		what string
 	}{{&l.unwaited, "requests never waited on"}, {&l.unreceived, "messages never received"}, {&l.undelivered, "detached sends that failed"}} {
 		if t.count > 0 {
-			errs = append(errs, fmt.Errorf("%w: %s: %d, such as %w", ErrUnfinished, t.what, t.count, t.first))
+			all = append(all, fmt.Errorf("%w: %s: %d, such as %w", ErrUnfinished, t.what, t.count, t.first))
 		}
 	}
-	for _, p := range e.peers.used {
-		if p.fate.failed && p.fate.unacked > 0 && !p.fate.told {
-			errs = append(errs, fmt.Errorf("%w: %d frames of messages were never acknowledged: %w", ErrUnfinished, p.fate.unacked, p.gone))
+	for _, p := range c.e.peers.used {
+		if p.member.Failed() && p.unacked > 0 && !p.told {
+			all = append(all, fmt.Errorf("%w: %d frames of messages were never acknowledged: %w", ErrUnfinished, p.unacked, p.gone()))
 		}
 	}
-	return errs
+	return all
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/sched"
+	"github.com/railyard-mpi/railyard/pml/internal/pool"
+	"github.com/railyard-mpi/railyard/pml/internal/waits"
 )
 
 // waiters is the goroutines that are inside a wait.
@@ -19,20 +21,23 @@ type waiters struct {
 	briefSpin int  // the rounds of spinBriefly
 
 	flushes   uint64
-	bulk      uint64 // counts the steps of long messages, which are worth spinning for
 	idleTests int
 
 	parked   []*sleeper
 	forAny   int // the parked that any completion wakes
 	standIns int // the parked that would have spun, had nobody else been
-	sleepers freeList[sleeper]
+	sleepers pool.Spares[sleeper]
 
-	// The rest is only for telling what the program waits for.
-	blocked    []*blockage
-	blockages  freeList[blockage]
-	polls      polls
-	selections selections
-	movement   movement
+	log waits.Log // only for telling what the program waits for
+}
+
+func newWaiters(s sched.Scheduler, log waits.Log) waiters {
+	w := waiters{flushes: 1, log: log}
+	if s.Spins() {
+		w.pacer = sched.NewPacer(s)
+		w.briefSpin = w.pacer.BriefSpin()
+	}
+	return w
 }
 
 // A sleeper is a parked goroutine.
@@ -44,61 +49,38 @@ type sleeper struct {
 	lookout, failed bool
 }
 
-// A blockage describes a wait, from when its goroutine first parks until it returns.
-type blockage struct {
-	index int // in blocked
-	since time.Duration
-	ops   []btl.Token
-	need  need
-	task  *task // that the goroutine works for, if any
-	stack deepStack
-}
-
 // A need says how many of its operations a wait is for.
 type need bool
 
 const allOf, anyOf need = false, true
 
 // block notes a wait for an op, which may be nil, and for a set of requests.
-func (e *Engine) block(ctx context.Context, o *op, set requestSet, need need) *blockage {
-	w := &e.waiters
-	b := w.blockages.get()
-	b.index, b.since, b.need, b.task = len(w.blocked), e.sched.Now(), need, e.tasks.of(ctx)
-	b.ops = set.appendPending(b.ops[:0], e)
+func (e *Engine) block(ctx context.Context, o *op, set requestSet, need need) *waits.Blocked {
+	b := e.waiters.log.Block(e.sched.Now())
+	b.Any = need == anyOf
+	b.Task = e.tasks.of(ctx)
+	b.Ops = set.appendPending(b.Ops, e)
 	if o != nil {
-		b.ops = append(b.ops, o.token())
+		b.Ops = append(b.Ops, o.token())
 	}
-	takeStack(b.stack[:])
-	w.blocked = append(w.blocked, b)
 	return b
 }
 
-func (w *waiters) unblock(b *blockage) {
-	last := w.blocked[len(w.blocked)-1]
-	w.blocked[b.index], last.index = last, b.index
-	w.blocked = w.blocked[:len(w.blocked)-1]
-	b.task = nil
-	w.blockages.put(b)
+// testFailed notes a test that is about to return false. The set is its requests.
+func (e *Engine) testFailed(began time.Duration, q waits.Question, set requestSet) {
+	e.waiters.log.TestFailed(began, e.sched.Now(), q, func(ops []btl.Token) []btl.Token { return set.appendPending(ops, e) })
 }
 
-func (w *waiters) init(s sched.Scheduler) {
-	w.flushes = 1
-	if s.Spins() {
-		w.pacer = sched.NewPacer(s)
-		w.briefSpin = w.pacer.BriefSpin()
-	}
-}
-
-// park sleeps until o is done or ctx ends, and perhaps less. If the caller is
-// tired of spinning, the background goroutine takes over.
-func (e *Engine) park(ctx context.Context, o *op, tired bool) {
+// park sleeps until o is done or ctx ends, and perhaps less. If the caller was
+// the one that spins, the background goroutine takes over.
+func (e *Engine) park(ctx context.Context, o *op, spun bool) {
 	w := &e.waiters
-	s := w.sleepers.get()
+	s := w.sleepers.Get()
 	if s.bell == nil {
 		s.bell = e.sched.NewBell()
 	}
 	s.index = len(w.parked)
-	s.standIn = !tired
+	s.standIn = !spun
 	s.forAny = o == nil || o.sleeper != nil
 	w.parked = append(w.parked, s)
 	w.count(s, 1)
@@ -108,7 +90,7 @@ func (e *Engine) park(ctx context.Context, o *op, tired bool) {
 			o.since = e.sched.Now()
 		}
 	}
-	if tired {
+	if spun {
 		e.background.handOver()
 	}
 	e.unlock()
@@ -123,7 +105,7 @@ func (e *Engine) park(ctx context.Context, o *op, tired bool) {
 	last := w.parked[len(w.parked)-1]
 	w.parked[s.index], last.index = last, s.index
 	w.parked = w.parked[:len(w.parked)-1]
-	w.sleepers.put(s)
+	w.sleepers.Put(s)
 }
 
 func (w *waiters) count(s *sleeper, n int) {
@@ -149,6 +131,11 @@ func (w *waiters) wake(o *op) {
 	default:
 		w.ring(s)
 	}
+	w.wakeForAny()
+}
+
+// wakeForAny wakes those that wait for something other than one op.
+func (w *waiters) wakeForAny() {
 	for i, left := 0, w.forAny; left > 0; i++ {
 		if s := w.parked[i]; s.forAny {
 			w.ring(s)

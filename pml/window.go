@@ -1,48 +1,288 @@
 package pml
 
-import "github.com/bits-and-blooms/bitset"
+import (
+	"cmp"
+	"context"
 
-// windowChunks is how far past the first missing chunk a sender may run. It
-// bounds the state of a transfer, whatever its size.
-const windowChunks = 128
+	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/pml/internal/errs"
+	"github.com/railyard-mpi/railyard/pml/internal/rma"
+)
 
-// A chunkWindow records which chunks of a transfer have arrived.
-//
-// Invariant: every chunk before base has, base has not, and for the next
-// windowChunks chunks bit i%windowChunks of the mask tells.
-type chunkWindow struct {
-	base  uint64
-	mask  bitset.BitSet
-	words [windowChunks / 64]uint64 // the mask's storage
+// This file is the API of one-sided access, and joins the engine to package rma, which carries it out.
+
+// An Operator combines each element of in into the same element of acc. It is
+// called with the engine locked, and must neither block nor panic.
+type Operator func(acc, in []byte)
+
+// A Window is the memory that the members of a communicator let each other
+// reach. Its regions are known by number. Keys to remote memory are exchanged on
+// first use and are no part of a region's name, so that a name can be saved.
+type Window struct {
+	comm    *Comm
+	rma     *rma.Window
+	started started
 }
 
-// reset sets the window's state, as it travels in an acknowledgement.
-func (w *chunkWindow) reset(base uint64, words [windowChunks / 64]uint64) {
-	w.base, w.words = base, words
-	w.mask.SetBitsetFrom(w.words[:])
+// AddWindow makes this rank's part of the communicator's one window, with no
+// regions yet. Every member gives the same layout and operators, of which some
+// may be nil. It waits for no other member.
+func (c *Comm) AddWindow(l Layout, operators []Operator) (*Window, error) {
+	own := make([]rma.Operator, len(operators))
+	for i, operator := range operators {
+		own[i] = rma.Operator(operator)
+	}
+	e := c.e
+	e.enter()
+	defer e.unlock()
+	w, err := e.windows.AddWindow((*windowComm)(c), rma.Element(l), own)
+	if err != nil {
+		return nil, c.errorOf("AddWindow", err)
+	}
+	e.attachments.onWindow()
+	return &Window{comm: c, rma: w}, nil
 }
 
-// spans reports whether a chunk is in the window or before it.
-func (w *chunkWindow) spans(i uint64) bool { return i < w.base || i-w.base < windowChunks }
-
-func (w *chunkWindow) has(i uint64) bool {
-	return i < w.base || w.spans(i) && w.mask.Test(uint(i%windowChunks))
+// Attach lets the members reach buf until it is detached, and returns the
+// region's number. Regions are numbered from 0 as they are attached, and no
+// number is used twice.
+func (w *Window) Attach(buf []byte) (region uint64, err error) {
+	e := w.comm.e
+	e.enter()
+	defer e.unlock()
+	region, err = w.rma.Attach(buf)
+	if err != nil {
+		return 0, w.comm.errorOf("Attach", err)
+	}
+	return region, nil
 }
 
-// add records a chunk that is in the window.
-func (w *chunkWindow) add(i uint64) {
-	w.mask.Set(uint(i % windowChunks))
-	for w.mask.Test(uint(w.base % windowChunks)) {
-		w.mask.Clear(uint(w.base % windowChunks))
-		w.base++
+// Detach takes a region back. Accesses that have begun finish first, and later
+// ones fail with ErrDetached. When it returns nothing touches the memory any
+// more, so it outlasts ctx until each rank that has used the region has answered
+// or failed.
+func (w *Window) Detach(ctx context.Context, region uint64) error {
+	e := w.comm.e
+	e.enter()
+	var err error
+	switch {
+	case w.rma.Has(region):
+		_, err = e.finish(ctx, w.startDetach(region))
+	case e.closer.begun:
+		err = w.comm.errorOf("Detach", e.closer.closed())
+	default:
+		err = w.comm.errorOf("Detach", rma.Detached(w.comm.rank, region))
+	}
+	e.unlock()
+	return err
+}
+
+// startDetach returns an op that is done when the region has gone.
+func (w *Window) startDetach(region uint64) *op {
+	o := w.comm.e.newOp(opDetach, w.comm, Undefined, Undefined)
+	o.blocking = true
+	o.status = Status{Source: Undefined, Tag: Undefined}
+	o.state.Run()
+	w.rma.Detach(region, o.Finish)
+	return o
+}
+
+// Remove frees this rank's part of the window, and detaches every region as
+// Detach does. Accesses that this rank has started still finish.
+func (w *Window) Remove(ctx context.Context) (err error) {
+	e := w.comm.e
+	e.enter()
+	w.started.forgetFailures(0)
+	var detaches []*op
+	for _, region := range w.rma.Free() {
+		detaches = append(detaches, w.startDetach(region))
+	}
+	for _, o := range detaches {
+		_, failure := e.finish(ctx, o)
+		err = cmp.Or(err, failure)
+	}
+	w.rma.Forget()
+	e.sendDue()
+	e.unlock()
+	return err
+}
+
+// Regions returns this rank's regions by number, and the number of the next.
+func (w *Window) Regions() (regions map[uint64][]byte, next uint64) {
+	w.comm.e.lock()
+	defer w.comm.e.unlock()
+	return w.rma.Regions()
+}
+
+// SkipTo has the next region numbered at least next, so that a window which is
+// being rebuilt can give its regions the numbers that they had.
+func (w *Window) SkipTo(next uint64) {
+	w.comm.e.lock()
+	defer w.comm.e.unlock()
+	w.rma.SkipTo(next)
+}
+
+// An Action is what an access does.
+type Action uint8
+
+// Get and Put use remote memory where there is any. The other actions are
+// atomic: the target's engine carries them out, each element in one step, and
+// those from one rank to one region in the order in which they were started.
+// Their elements have at most 64 bytes.
+const (
+	// Get copies the region's bytes to Buf.
+	Get Action = iota
+	// Put copies Buf to the region.
+	Put
+	// Load is an atomic Get.
+	Load
+	// Update combines Buf into the region by one of the window's operators,
+	// and leaves what was there in Old, unless that is nil.
+	Update
+	// CompareAndSwap takes two elements in Buf, and stores the second if the
+	// region has the first. Either way it leaves what was there in Old.
+	CompareAndSwap
+)
+
+// An Access describes a one-sided operation.
+type Access struct {
+	Action Action
+	// Rank is a member, or ProcNull. Region is one of its regions, and Offset
+	// is in bytes.
+	Rank   int
+	Region uint64
+	Offset int
+	// Buf and Old must not overlap.
+	Buf, Old []byte
+	// Operator is the index of an update's operator.
+	Operator int
+	// With Notify, an empty message with Tag is sent to Rank on the window's
+	// communicator once the access has taken effect. The access does not wait
+	// for it to be received.
+	Notify bool
+	Tag    int
+}
+
+func (a *Access) kind() opKind { return opGet + opKind(min(a.Action, CompareAndSwap)) }
+
+func (a *Access) request() rma.Request {
+	return rma.Request{
+		Action: rma.Action(a.Action), Region: a.Region, Offset: a.Offset, Buf: a.Buf, Old: a.Old,
+		Operator: a.Operator, Notify: a.Notify, Tag: a.Tag,
 	}
 }
 
-// A chunking cuts a transfer into chunks, of which only the last may be short.
-type chunking struct{ size, chunk int }
+// Do carries out an access, and returns when it has taken effect at the target.
+// It commits when its first byte may have moved.
+func (w *Window) Do(ctx context.Context, a *Access) error {
+	e := w.comm.e
+	if err := ctx.Err(); err != nil {
+		return &Error{Op: opNames[a.kind()].blocking, Rank: w.comm.rank, Peer: a.Rank, Tag: Undefined, Err: err}
+	}
+	e.enter()
+	_, err := e.finish(ctx, w.startAccess(a, true))
+	e.unlock()
+	return err
+}
 
-func (c chunking) count() uint64 { return uint64((c.size + c.chunk - 1) / c.chunk) }
+// Start starts an access. Those that travel as frames may be gathered as
+// nonblocking sends are.
+func (w *Window) Start(a *Access) Request {
+	e := w.comm.e
+	e.enter()
+	o := w.startAccess(a, false)
+	r := o.request()
+	w.started.add(r)
+	if p := o.peer; p != nil && p.due && p.accessBurst != e.waiters.flushes {
+		e.sendDue()
+		p.accessBurst = e.waiters.flushes
+	}
+	e.unlock()
+	return r
+}
 
-func (c chunking) offset(i uint64) int { return int(i) * c.chunk }
+func (w *Window) startAccess(a *Access, blocking bool) *op {
+	o, r := w.comm.e.newOp(a.kind(), w.comm, a.Rank, Undefined), a.request()
+	o.buf, o.blocking = a.Buf, blocking
+	o.status = nullStatus
+	if !o.onAccess(w, &r) {
+		o.beginAccess(w, &r)
+	}
+	return o
+}
 
-func (c chunking) length(i uint64) int { return min(c.chunk, c.size-c.offset(i)) }
+func (o *op) beginAccess(w *Window, r *rma.Request) {
+	c := w.comm
+	var err error
+	switch {
+	case uint(o.rank) >= uint(c.size) && o.rank != ProcNull:
+		err = errs.Invalid("the target must be a rank from 0 to %d, or ProcNull", c.size-1)
+	case r.Notify && uint(r.Tag) > MaxTag:
+		err = errs.Invalid("the tag of a notification must be from 0 to %d", MaxTag)
+	default:
+		err = w.rma.Check(r)
+	}
+	if err != nil || o.rank == ProcNull {
+		o.Finish(err)
+		return
+	}
+	o.peer = c.e.peers.get(c.member(o.rank))
+	if err = o.peer.gone(); err == nil {
+		o.extras().access, err = o.peer.useRemote().NewAccess(w.rma, o, r)
+	}
+	if err != nil {
+		o.fail(err)
+		return
+	}
+	o.state.Access()
+	if o.access.Start() {
+		c.e.progress()
+	}
+}
+
+// Accessed hears from package rma that an access is over.
+func (o *op) Accessed(err error) {
+	o.access = nil
+	o.Finish(err)
+}
+
+// Notify sends the target of an access its notification.
+func (o *op) Notify(tag int) {
+	o.peer.enqueue(o.comm.newSend(nil, Layout{}, o.rank, tag, Standard))
+	o.peer.Schedule()
+}
+
+// A windowComm is a communicator as an [rma.Comm].
+type windowComm Comm
+
+func (c *windowComm) ID() uint64               { return uint64(c.id) }
+func (c *windowComm) RankOf(rank int) int      { return c.rankOf(rank) }
+func (c *windowComm) Broken() error            { return c.broken }
+func (c *windowComm) HandBack(token btl.Token) { (*railOwner)(c.e).Done(token, nil) }
+
+func (c *windowComm) Push(rank int, buf []byte, then func(error)) (name uint32, cancel func()) {
+	o := c.planes[planeRecovery].newTransfer(opSend, rank, buf, then)
+	o.state.Queue()
+	o.state.Announce()
+	o.send = o.peer.transfers.NewSend(o, buf)
+	return o.send.Name(), func() {
+		o.send.Abandon()
+		o.send.Release()
+		o.release()
+	}
+}
+
+func (c *windowComm) Pull(rank int, buf []byte, name uint32, then func(error)) {
+	c.planes[planeRecovery].newTransfer(opRecv, rank, buf, then).pull(name, nil)
+}
+
+// newTransfer returns a send or a receive that is never matched, and only moves buf to or from
+// a rank of the job. The communicator is exempt, so that nothing withdraws it.
+func (c *Comm) newTransfer(k opKind, rank int, buf []byte, then func(error)) *op {
+	o := c.e.newOp(k, c, c.rankOf(rank), Undefined)
+	o.peer, o.buf = c.e.peers.byRank[rank], buf
+	o.status = nullStatus
+	o.detach()
+	o.then = func(Status, error) { then(o.err) }
+	return o
+}

@@ -150,7 +150,7 @@ func (g *Group) view(p purpose, flags uint64) verdict {
 	for _, rank := range g.comm.Failed() {
 		marks[rank] |= markFailed
 	}
-	for _, rank := range g.comm.Suspected() {
+	for _, rank := range private.Suspected(g.comm) {
 		marks[rank] |= markFailed | markSuspected
 	}
 	return verdict{flags: flags, purpose: p, marks: marks}
@@ -197,4 +197,4 @@ func (w recoveryWire) recv(ctx context.Context, source int) (ballot, error) {
 	}
 }
 
-func (w recoveryWire) suspected() []int { return w.comm.Suspected() }
+func (w recoveryWire) suspected() []int { return private.Suspected(w.comm) }

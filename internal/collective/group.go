@@ -18,7 +18,6 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/railyard-mpi/railyard/internal/collective/reduction"
-	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/pml"
 )
@@ -151,9 +150,9 @@ func (g *Group) enterReduction(ctx context.Context, h header, e Element) error {
 func (g *Group) start(op string, h header, signature uint32, run func(context.Context) error) pml.Request {
 	t, err := g.take(h, false)
 	if err != nil {
-		return pml.Failed(g.describe(op, err))
+		return private.Failed(g.describe(op, err))
 	}
-	return replayer.Go(g.comm, func(ctx context.Context) (pml.Status, error) {
+	return private.Go(g.comm, func(ctx context.Context) (pml.Status, error) {
 		g.turns.await(ctx, g.sched, t, g.comm.Revoke)
 		err := g.begin(ctx, t, signature)
 		if err == nil {

@@ -5,8 +5,6 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
-
-	"github.com/railyard-mpi/railyard/internal/replay/replayer"
 )
 
 // A Shape is how a group's small reductions and barriers travel.
@@ -50,9 +48,9 @@ func (c *call) chooseShape(ctx context.Context) error {
 		markCores(cores)
 	}
 	// A replacement may be on another node, or on other cores.
-	*spread = byte(replayer.Choose(c.comm, uint64(*spread)))
+	*spread = byte(private.Choose(c.comm, uint64(*spread)))
 	for word := range slices.Chunk(cores, 8) {
-		binary.LittleEndian.PutUint64(word, replayer.Choose(c.comm, binary.LittleEndian.Uint64(word)))
+		binary.LittleEndian.PutUint64(word, private.Choose(c.comm, binary.LittleEndian.Uint64(word)))
 	}
 	if err := c.mergeSurveys(ctx, survey); err != nil {
 		return err

@@ -3,7 +3,7 @@
 package plumbing
 
 import (
-	"github.com/railyard-mpi/railyard/internal/replay"
+	"github.com/railyard-mpi/railyard/internal/plumbing/replay"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/trace"
 )
@@ -17,3 +17,6 @@ type Config struct {
 	// Replay turns replay on, unless it is nil.
 	Replay *replay.Config
 }
+
+// A Key opens pml.Internal. Only Railyard's own packages can make one.
+type Key struct{ _ struct{} }

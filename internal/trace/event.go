@@ -34,10 +34,10 @@ type Event struct {
 	Failed bool
 	// Start and End are on the machine's monotonic clock.
 	Start, End time.Duration
-	// Peer is a rank of the job, or negative if there is none. Life is its incarnation.
-	Peer, Tag int
-	Life      uint32
-	Size      uint64
+	// Peer is a rank of the job, or negative if there is none. Incarnation is its incarnation.
+	Peer, Tag   int
+	Incarnation uint32
+	Size        uint64
 	// Number counts the messages between two incarnations, in one direction.
 	Number uint64
 	// Comm names the communicator. Only its first maxName bytes are kept.
@@ -58,7 +58,7 @@ func (e *Event) append(b []byte) []byte {
 		failed = 1
 	}
 	b = append(b, byte(e.Kind), failed, byte(len(name)))
-	b = le.AppendUint32(le.AppendUint32(le.AppendUint32(b, uint32(e.Peer)), uint32(e.Tag)), e.Life)
+	b = le.AppendUint32(le.AppendUint32(le.AppendUint32(b, uint32(e.Peer)), uint32(e.Tag)), e.Incarnation)
 	b = le.AppendUint64(le.AppendUint64(b, uint64(e.Start)), uint64(e.End))
 	return append(le.AppendUint64(le.AppendUint64(b, e.Size), e.Number), name...)
 }
@@ -72,7 +72,7 @@ func cut(b []byte) (e Event, rest []byte, err error) {
 	}
 	end := fixedSize + int(b[2])
 	return Event{
-		Kind: Kind(b[0]), Failed: b[1] != 0, Peer: int(int32(le.Uint32(b[3:]))), Tag: int(int32(le.Uint32(b[7:]))), Life: le.Uint32(b[11:]),
+		Kind: Kind(b[0]), Failed: b[1] != 0, Peer: int(int32(le.Uint32(b[3:]))), Tag: int(int32(le.Uint32(b[7:]))), Incarnation: le.Uint32(b[11:]),
 		Start: time.Duration(le.Uint64(b[15:])), End: time.Duration(le.Uint64(b[23:])),
 		Size: le.Uint64(b[31:]), Number: le.Uint64(b[39:]), Comm: string(b[fixedSize:end]),
 	}, b[end:], nil

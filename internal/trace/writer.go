@@ -95,7 +95,7 @@ func (w *Writer) event(from Source, e *Event) {
 	args := fmt.Sprintf(`"args":{"peer":%d,"tag":%d,"bytes":%d,"communicator":%s,"failed":%t}`, max(e.Peer, -1), max(e.Tag, -1), e.Size, w.quote(e.Comm), e.Failed)
 	const mark = `"ph":"X","cat":"message","name":"%s %d","ts":%v,"dur":%v,%s`
 	const arrow = `"ph":%s,"cat":"message","name":"message","id":"%#x","ts":%v`
-	peer := Source{from.Start, e.Peer, e.Life}
+	peer := Source{from.Start, e.Peer, e.Incarnation}
 	switch e.Kind {
 	case Sent:
 		w.entry(from.Rank, trackSent, mark, "to", e.Peer, start, microseconds(markLength), args)
