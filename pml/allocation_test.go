@@ -43,7 +43,7 @@ func TestASteadyStateAllocatesNothing(t *testing.T) {
 func TestACompletedRequestAllocatesNothing(t *testing.T) {
 	e := newJob(t, 1, nil)[0]
 	if n := testing.AllocsPerRun(100, func() {
-		if _, err := e.Completed(errors.ErrUnsupported).Wait(context.Background()); !errors.Is(err, errors.ErrUnsupported) {
+		if _, err := internal.Completed(e, errors.ErrUnsupported).Wait(context.Background()); !errors.Is(err, errors.ErrUnsupported) {
 			t.Errorf("got %v", err)
 		}
 	}); n != 0 {

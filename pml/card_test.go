@@ -8,7 +8,7 @@ import (
 
 func TestAMismatchInACardIsNamedAndAddsNobody(t *testing.T) {
 	for want, spoil := range map[string]func(card []byte) []byte{
-		"wire version 9, and this one 2":                         func(c []byte) []byte { c[0] = 9; return c },
+		"wire version 9, and this one 3":                         func(c []byte) []byte { c[0] = 9; return c },
 		`rank 2 has the checksum setting "never", and this rank`: func(c []byte) []byte { c[2] = byte(ChecksumNever); return c },
 		"rank 2 has TLS on, and rank 0 has it off":               func(c []byte) []byte { c[7] = 1; return c },
 		"rank 2 is in a job of 9 ranks":                          func(c []byte) []byte { c[cardPrefix+2] = 9; return c },
@@ -31,7 +31,7 @@ func FuzzAddPeers(f *testing.F) {
 		r := newRig(t, trustedRail)
 		for _, card := range [][]byte{first, second} {
 			before := r.World().Irecv(nil, Layout{}, 1, 0)
-			if err := r.AddPeers(card); err != nil && before.Ready() && r.peer(1).gone == nil {
+			if err := r.AddPeers(card); err != nil && before.Ready() && r.peers.get(1).gone() == nil {
 				t.Errorf("a card that was refused has ended a receive: %v", err)
 			}
 			for rank := range 3 {

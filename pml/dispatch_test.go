@@ -11,6 +11,9 @@ import (
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/pml/internal/credit"
+	"github.com/railyard-mpi/railyard/pml/internal/reliable"
+	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
 // A script for FuzzFrames is a list of steps of this many bytes:
@@ -75,43 +78,47 @@ func (x *subject) start(size int, receive, wildcard bool) {
 }
 
 // sentOf returns one of the frames of a kind that the engine has sent, or zeros.
-func (x *subject) sentOf(k kind, choice byte) header {
-	all := slices.DeleteFunc(slices.Clone(x.rail.sent), func(h header) bool { return h.kind() != k })
+func (x *subject) sentOf(k wire.Kind, choice byte) wire.Header {
+	all := slices.DeleteFunc(slices.Clone(x.rail.sent), func(h wire.Header) bool { return h.Prefix().Kind != k })
 	if len(all) == 0 {
-		return make(header, btl.MaxHeader)
+		return make(wire.Header, btl.MaxHeader)
 	}
 	return all[int(choice)%len(all)]
 }
 
-func (x *subject) frame(k kind, a byte) header {
-	h, announced := x.header(k), x.sentOf(kindAnnounce, a)
+func (x *subject) frame(k wire.Kind, a byte) wire.Frame {
+	announced := wire.DecodeAnnounce(x.sentOf(wire.KindAnnounce, a))
 	switch k {
-	case kindFirst, kindAnnounce:
-		h.putU64(atSize, uint64(a))
-	case kindAccept:
-		h.putU64(atWanted, announced.u64(atSize))
-		fallthrough
-	case kindDone, kindRefuse:
-		h.putU32(atSend, announced.u32(atAnnounced))
-	case kindChunkAck:
-		h.putU32(atSend, announced.u32(atAnnounced))
-		h.putU64(atIndex, uint64(a>>4))
-	case kindChunk:
-		h.putU64(atHandle, x.sentOf(kindAccept, a>>4).u64(atHandle))
-		h.putU32(atChunkSize, 64)
-		h.putU64(atIndex, uint64(a&15))
-	case kindWithdraw, kindRevoke:
-		h.putU64(atComm, uint64(worldID))
-	case kindStatus:
-		h.putU64(atFrameMask, uint64(a))
+	case wire.KindEager:
+		return wire.Eager{Envelope: x.envelope(worldID)}.Encode()
+	case wire.KindFirst:
+		return wire.First{Envelope: x.envelope(worldID), Size: uint64(a)}.Encode()
+	case wire.KindAnnounce:
+		return wire.Announce{Envelope: x.envelope(worldID), Size: uint64(a)}.Encode()
+	case wire.KindAccept:
+		return wire.Accept{Send: announced.Send, Size: announced.Size}.Encode()
+	case wire.KindDone:
+		return wire.Done{Send: announced.Send}.Encode()
+	case wire.KindRefuse:
+		return wire.Refuse{Send: announced.Send}.Encode()
+	case wire.KindChunkAck:
+		return wire.ChunkAck{Send: announced.Send, ChunkSize: 64, Base: uint64(a >> 4)}.Encode()
+	case wire.KindChunk:
+		return wire.Chunk{Handle: wire.DecodeAccept(x.sentOf(wire.KindAccept, a>>4)).Handle, ChunkSize: 64, Index: uint64(a & 15)}.Encode()
+	case wire.KindWithdraw:
+		return wire.Withdraw{Comm: uint64(worldID)}.Encode()
+	case wire.KindRevoke:
+		return wire.Revoke{Comm: uint64(worldID)}.Encode()
+	case wire.KindStatus:
+		return wire.Status{Early: [4]uint64{uint64(a)}}.Encode()
 	}
-	return h
+	return wire.Bare(k)
 }
 
 func (x *subject) step(action, k, size, a, b, c byte) {
 	switch action {
 	case passTime:
-		x.ack, x.granted = x.peer(1).out.next-uint32(b%4), x.granted+uint32(c)
+		x.ack, x.granted = x.peers.get(1).conn.NextSequence()-uint32(b%4), x.granted+uint32(c)
 		x.pass(time.Duration(a) * time.Millisecond)
 		return
 	case actOnProgram:
@@ -121,7 +128,7 @@ func (x *subject) step(action, k, size, a, b, c byte) {
 		x.sequence += uint32(int8(b))
 		defer func() { x.sequence -= uint32(int8(b)) + 1 }()
 	}
-	h, payload := x.frame(kind(k%byte(kinds-1)+1), a), make([]byte, size)
+	h, payload := x.header(x.frame(wire.Kind(k)%(wire.Kinds-1)+1, a)), make([]byte, size)
 	if action == spoilHeader {
 		h[int(b)%len(h)] ^= c
 	}
@@ -171,7 +178,7 @@ func (x *subject) act(a byte, size int) {
 	case 7:
 		x.inPoll(func(s btl.Sink) {
 			x.rail.handBack()
-			s.Fail(1, errBadHeader)
+			s.Fail(1, reliable.ErrBadHeader)
 		})
 	}
 }
@@ -187,7 +194,7 @@ func (x *subject) check() {
 		x.t.Fatal("memory outside the buffers of pending receives has been written")
 	}
 	// Each step can add one announcement, which needs no credit.
-	if held := x.credit.held; held < 0 || held > minUnexpectedLimit+maxSteps*costOf(255) {
+	if held := x.credit.Held(); held < 0 || held > minUnexpectedLimit+maxSteps*credit.Cost(255) {
 		x.t.Fatalf("%d bytes are held", held)
 	}
 }
@@ -195,19 +202,19 @@ func (x *subject) check() {
 const maxSteps = 256
 
 func FuzzFrames(f *testing.F) {
-	step := func(action byte, k kind, size, a byte) []byte { return []byte{action, byte(k - 1), size, a, 0, 0} }
+	step := func(action byte, k wire.Kind, size, a byte) []byte { return []byte{action, byte(k - 1), size, a, 0, 0} }
 	for rail := range byte(4) {
 		f.Add(rail, slices.Concat(
-			step(sendFrame, kindAnnounce, 0, 130), step(placeFrame, kindChunk, 64, 1), step(sendFrame, kindChunk, 64, 0),
-			step(sendFrame, kindEager, 20, 0), step(sendFrame, kindFirst, 32, 40), step(sendFrame, kindNext, 8, 0),
-			step(sendFrame, kindAccept, 0, 0), step(sendFrame, kindChunkAck, 0, 0x20), step(passTime, 1, 0, 200),
-			step(sendFrame, kindChunk, 2, 2), step(sendFrame, kindDone, 0, 0), step(sendFrame, kindStatus, 0, 5),
-			step(sendFrame, kindEager, 1, 0), step(sendFrame, kindAnnounce, 64, 9), step(sendFrame, kindWithdraw, 0, 0),
-			step(sendFrame, kindFirst, 1, 9), step(actOnProgram, 1, 0, 4), step(sendFrame, kindRevoke, 0, 0),
-			step(sendFrame, kindGoodbye, 0, 0),
+			step(sendFrame, wire.KindAnnounce, 0, 130), step(placeFrame, wire.KindChunk, 64, 1), step(sendFrame, wire.KindChunk, 64, 0),
+			step(sendFrame, wire.KindEager, 20, 0), step(sendFrame, wire.KindFirst, 32, 40), step(sendFrame, wire.KindNext, 8, 0),
+			step(sendFrame, wire.KindAccept, 0, 0), step(sendFrame, wire.KindChunkAck, 0, 0x20), step(passTime, 1, 0, 200),
+			step(sendFrame, wire.KindChunk, 2, 2), step(sendFrame, wire.KindDone, 0, 0), step(sendFrame, wire.KindStatus, 0, 5),
+			step(sendFrame, wire.KindEager, 1, 0), step(sendFrame, wire.KindAnnounce, 64, 9), step(sendFrame, wire.KindWithdraw, 0, 0),
+			step(sendFrame, wire.KindFirst, 1, 9), step(actOnProgram, 1, 0, 4), step(sendFrame, wire.KindRevoke, 0, 0),
+			step(sendFrame, wire.KindGoodbye, 0, 0),
 		))
 		for action := range actions {
-			for k := kindEager; k < kinds; k++ {
+			for k := wire.KindEager; k < wire.Kinds; k++ {
 				if (action+byte(k))%4 == rail {
 					f.Add(rail, []byte{action, byte(k - 1), 9, 7, 17, 0x80})
 				}
@@ -219,7 +226,7 @@ func FuzzFrames(f *testing.F) {
 
 // The fuzzer's first step tends to be the peer's last. These scripts are mostly sound.
 func TestRandomFramesBreakNothing(t *testing.T) {
-	often := []kind{kindEager, kindAnnounce, kindAnnounce, kindChunk, kindChunk, kindChunkAck, kindStatus, kindWithdraw}
+	often := []wire.Kind{wire.KindEager, wire.KindAnnounce, wire.KindAnnounce, wire.KindChunk, wire.KindChunk, wire.KindChunkAck, wire.KindStatus, wire.KindWithdraw}
 	for seed := range uint64(*scripts) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		script := make([]byte, 40*stepSize)
@@ -233,7 +240,7 @@ func TestRandomFramesBreakNothing(t *testing.T) {
 			if s[0] != actOnProgram && random.IntN(8) > 0 {
 				k := often[random.IntN(len(often))]
 				s[1] = byte(k - 1)
-				if k == kindAnnounce || k == kindChunk {
+				if k == wire.KindAnnounce || k == wire.KindChunk {
 					s[2], s[3] = 64, s[3]&0xc0
 				}
 			}
@@ -251,15 +258,15 @@ func play(t *testing.T, rail byte, script []byte) {
 		x.check()
 	}
 	x.PeerFailed(1, 0, nil)
-	x.World().Revoke() // a peer that has said goodbye ends no wildcard
-	x.pass(bml.TickInterval + retireAfter)
+	x.World().Revoke()                              // a peer that has said goodbye ends no wildcard
+	x.pass(bml.TickInterval + 250*time.Millisecond) // so long is a peer that has gone still answered
 	x.Progress()
 	x.check()
 	if len(x.pending) > 0 {
 		t.Fatalf("operations outlive their peer: %v", x.Dump())
 	}
 	x.Abort()
-	if x.credit.held != 0 {
-		t.Fatalf("%d bytes are held for good", x.credit.held)
+	if x.credit.Held() != 0 {
+		t.Fatalf("%d bytes are held for good", x.credit.Held())
 	}
 }

@@ -9,11 +9,14 @@ import (
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/plumbing"
 	"github.com/railyard-mpi/railyard/pml"
 	"github.com/railyard-mpi/railyard/transports/self"
 	"github.com/railyard-mpi/railyard/transports/shm"
 	"github.com/railyard-mpi/railyard/transports/tcp"
 )
+
+var internal = pml.Internal(plumbing.Key{})
 
 var loopback = []btl.Interface{{Name: "lo", Addrs: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/8")}}}
 

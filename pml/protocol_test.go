@@ -3,12 +3,16 @@ package pml
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/plumbing"
 	"github.com/railyard-mpi/railyard/internal/sched"
+	"github.com/railyard-mpi/railyard/pml/internal/credit"
+	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
 func TestALoanThatEndsInsideAnInlineSendDoesNotShareItsOp(t *testing.T) {
@@ -27,10 +31,7 @@ func TestALoanThatEndsInsideAnInlineSendDoesNotShareItsOp(t *testing.T) {
 func TestNoModuleIsCalledAfterItsClose(t *testing.T) {
 	r := newRig(t, trustedRail)
 	r.World().Isend(make([]byte, 1000), Layout{}, 1, 0, Standard)
-	accept := r.header(kindAccept)
-	accept.putU32(atSend, r.rail.last().u32(atAnnounced))
-	accept.putU64(atWanted, 1000)
-	accept[1] |= byte(flagAckNow)
+	accept := r.flagged(wire.Accept{Send: wire.DecodeAnnounce(r.rail.last()).Send, Size: 1000}.Encode(), wire.FlagAckNow)
 	r.rail.full = true
 	r.arrive(accept, nil)
 	task := r.Go(func(context.Context) (Status, error) { return Status{}, nil })
@@ -40,23 +41,25 @@ func TestNoModuleIsCalledAfterItsClose(t *testing.T) {
 	r.waiters.briefSpin = 1
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if WaitWhileSound(ctx, []Request{task}) != 0 {
+	if Internal(plumbing.Key{}).WaitWhileSound(ctx, []Request{task}) != 0 {
 		t.Error("a task that never ran is complete")
 	}
 }
 
 func TestAFrameDelayedForHalfTheRangeOfCreditGrantsNothing(t *testing.T) {
 	r := newRig(t, soundRail)
-	delayed := r.header(kindStatus)
+	delayed := r.header(wire.Status{}.Encode())
 	r.expect(r.World().Isend(nil, Layout{}, 1, 0, Standard), nil)
 	r.ack++
 	for range 3 {
 		r.granted += 1 << 30
-		r.arrive(r.header(kindStatus), nil)
+		r.arrive(r.header(wire.Status{}.Encode()), nil)
 	}
 	r.arrive(delayed, nil)
-	if got := r.peer(1).allowance.granted; got != r.granted {
-		t.Errorf("the grant is %d, want %d", got, r.granted)
+	want := credit.NewAllowance(firstNumber, r.granted-firstNumber)
+	want.Spend(credit.Cost(0))
+	if got := r.peers.get(1).allowance; got != want {
+		t.Errorf("the allowance is %+v, want %+v", got, want)
 	}
 }
 
@@ -99,18 +102,14 @@ func TestASecondDeathOfARankMustBeAcknowledgedToo(t *testing.T) {
 
 func TestANonMemberCannotKeepALaneThatItOpenedEarly(t *testing.T) {
 	r, id := newRig(t, trustedRail), worldID.Child(0)
-	announce, withdraw := r.header(kindAnnounce), r.header(kindWithdraw)
-	for _, h := range []header{announce, withdraw} {
-		h.putU64(atComm, uint64(id))
-		r.arrive(h, nil)
-	}
+	r.arrive(r.header(wire.Announce{Envelope: r.envelope(id)}.Encode()), nil)
+	r.arrive(r.header(wire.Withdraw{Comm: uint64(id)}.Encode()), nil)
 	c, err := r.AddComm(id, []int{0, 2})
 	if err != nil {
 		t.Fatal(err)
 	}
-	recv, eager := c.Irecv(nil, Layout{}, AnySource, 0), r.header(kindEager)
-	eager.putU64(atComm, uint64(id))
-	r.arrive(eager, nil)
+	recv := c.Irecv(nil, Layout{}, AnySource, 0)
+	r.arrive(r.header(wire.Eager{Envelope: r.envelope(id)}.Encode()), nil)
 	if recv.Ready() || !slices.Equal(r.World().Failed(), []int{1}) {
 		t.Errorf("received: %v; failed: %v", recv.Ready(), r.World().Failed())
 	}
@@ -120,11 +119,14 @@ func TestAPeerThatTakesNoRefusalsCannotQueueThemWithoutLimit(t *testing.T) {
 	r := newRig(t, trustedRail)
 	r.rail.full = true
 	r.World().Remove()
-	// A ring of one place stands for a full one, since only its length counts.
-	r.peer(1).control = controlQueue{items: make([]controlFrame, 1), len: 1 << 25}
-	r.arrive(r.header(kindAnnounce), nil)
-	if !errors.Is(r.peer(1).gone, ErrPeerFailed) {
-		t.Errorf("the peer is still listened to, with %d frames queued", r.peer(1).control.len)
+	p := r.peers.get(1)
+	p.conn.Queue(wire.Refuse{}.Encode())
+	// A full queue would take gigabytes, so this one only claims the length.
+	length := reflect.ValueOf(&p.conn).Elem().FieldByName("control").FieldByName("len")
+	*(*int)(length.Addr().UnsafePointer()) = 1 << 25
+	r.arrive(r.header(wire.Announce{Envelope: r.envelope(worldID)}.Encode()), nil)
+	if !errors.Is(p.gone(), ErrPeerFailed) {
+		t.Errorf("the peer is still listened to, with %d frames queued", p.conn.Queued())
 	}
 }
 
@@ -145,12 +147,9 @@ func TestALoopOfTestsYieldsToTheGoroutineThatSpins(t *testing.T) {
 
 func TestAStalledChunkIsFencedOnceItsReceiveIsComplete(t *testing.T) {
 	r, buf := newRig(t, soundRail), make([]byte, 4)
-	recv, announce := r.World().Irecv(buf, Layout{}, 1, 0), r.header(kindAnnounce)
-	announce.putU64(atSize, 4)
-	r.arrive(announce, nil)
-	chunk := r.header(kindChunk)
-	chunk.putU64(atHandle, r.rail.last().u64(atHandle))
-	chunk.putU32(atChunkSize, 4)
+	recv := r.World().Irecv(buf, Layout{}, 1, 0)
+	r.arrive(r.header(wire.Announce{Envelope: r.envelope(worldID), Size: 4}.Encode()), nil)
+	chunk := r.header(wire.Chunk{Handle: wire.DecodeAccept(r.rail.last()).Handle, ChunkSize: 4}.Encode())
 	place := func() (dst []byte) {
 		r.inPoll(func(s btl.Sink) { dst = s.Place(1, sealed(chunk, []byte("data")), 4) })
 		return dst
@@ -168,8 +167,8 @@ func TestAStalledChunkIsFencedOnceItsReceiveIsComplete(t *testing.T) {
 func TestTheInlineWayLeavesTheStateThatTheGeneralWayDoes(t *testing.T) {
 	type state struct {
 		next, acked uint32
-		account     account
-		allowance   allowance
+		account     credit.Account
+		allowance   credit.Allowance
 		waiting     int
 		stats       Stats
 		status      Status
@@ -177,25 +176,26 @@ func TestTheInlineWayLeavesTheStateThatTheGeneralWayDoes(t *testing.T) {
 	}
 	run := func(inline bool) (states []state) {
 		r, buf := newRig(t, trustedRail), make([]byte, 16)
-		c, p, layout := r.World(), r.peer(1), Layout{Signature: 7, Size: 2}
+		c, p, layout := r.World(), r.peers.get(1), Layout{Signature: 7, Size: 2}
 		for i := range 200 {
 			if !inline {
-				p.unchecked, p.trusted, c.recent = nil, nil, [8]*lane{}
+				c.slow = starting | arriving
 			}
 			recv := c.Irecv(buf, layout, 1, []int{i, AnyTag}[i%2])
 			r.expect(c.Isend(buf[:i%17], layout, 1, i, Standard), nil)
-			frame, sent := string(r.rail.last()), r.rail.last().sequence()
+			frame, sent := string(r.rail.last()), r.rail.last().Prefix().Sequence
 			r.ack, r.granted = sent+1, r.granted+400
-			h := r.header(kindEager)
-			h.putU64(atTag, uint64(i)|7<<32)
-			r.arrive(h, make([]byte, i%9*2))
-			states = append(states, state{p.in.next, p.out.acked, p.account, p.allowance, p.waiting, r.stats, r.expect(recv, nil), frame})
+			m := r.envelope(worldID)
+			m.Tag, m.Signature = uint32(i), 7
+			r.arrive(r.header(wire.Eager{Envelope: m}.Encode()), make([]byte, i%9*2))
+			states = append(states, state{p.conn.Ack(), p.conn.Acked(), p.account, p.allowance, p.waiting, r.Stats(), r.expect(recv, nil), frame})
 		}
 		return states
 	}
 	general := run(false)
 	for i, inline := range run(true) {
-		if inline != general[i] {
+		// Each account points to a pool of its own, so that is compared by its contents.
+		if !reflect.DeepEqual(inline, general[i]) {
 			t.Fatalf("after message %d:\n inline %+v\ngeneral %+v", i, inline, general[i])
 		}
 	}
@@ -204,16 +204,12 @@ func TestTheInlineWayLeavesTheStateThatTheGeneralWayDoes(t *testing.T) {
 func TestAskingWhereAStalledChunkGoesIsNoSignOfLife(t *testing.T) {
 	r := newRig(t, soundRail)
 	r.World().Irecv(make([]byte, 4), Layout{}, 1, 0)
-	announce := r.header(kindAnnounce)
-	announce.putU64(atSize, 4)
-	r.arrive(announce, nil)
-	chunk := r.header(kindChunk)
-	chunk.putU64(atHandle, r.rail.last().u64(atHandle))
-	chunk.putU32(atChunkSize, 4)
+	r.arrive(r.header(wire.Announce{Envelope: r.envelope(worldID), Size: 4}.Encode()), nil)
+	chunk := r.header(wire.Chunk{Handle: wire.DecodeAccept(r.rail.last()).Handle, ChunkSize: 4}.Encode())
 	chunk = sealed(chunk, []byte("data"))
 	r.pass(100 * time.Millisecond)
 	r.pass(100 * time.Millisecond)
-	path := r.peer(1).lastPath
+	path := r.peers.get(1).conn.Route().Paths()[0]
 	r.inPoll(func(s btl.Sink) { s.Place(1, chunk, 4) })
 	if path.Stamp().Echo {
 		t.Error("a silent path counts as heard")
@@ -221,5 +217,37 @@ func TestAskingWhereAStalledChunkGoesIsNoSignOfLife(t *testing.T) {
 	r.inPoll(func(s btl.Sink) { s.Placing(1, chunk, 4, 2) })
 	if !path.Stamp().Echo {
 		t.Error("a path that has brought bytes does not count as heard")
+	}
+}
+
+// A program that never saves may make and free communicators for ever. The holder of its outcomes
+// hears that replay is ruled out, which is when the lanes are forgotten.
+func TestLanesAreBoundedWithNoCheckpoint(t *testing.T) {
+	const maxLanes = 1 << 15
+	r := newRig(t, trustedRail, withReplay)
+	if err := (private{}).Replayer(r.Engine).Join(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	var ruledOut []uint64
+	for n := range uint64(maxLanes + 10) {
+		c, err := r.AddComm(worldID.Child(n), []int{0, 1})
+		if err != nil {
+			t.Fatal(err)
+		}
+		received := c.Irecv(nil, Layout{}, 1, 0)
+		r.granted += credit.EntryCost
+		r.arrive(r.header(wire.Eager{Envelope: wire.Envelope{Comm: uint64(c.id), Tag: wire.Logged}}.Encode()), nil)
+		r.expect(received, nil)
+		r.expect(c.Isend(nil, Layout{}, 1, 0, Standard), nil) // none would leave if replay had given up
+		c.Remove()
+		for _, h := range r.rail.sent {
+			if h.Prefix().Kind == wire.KindOutcomesWhole && !wire.DecodeOutcomesWhole(h).Whole {
+				ruledOut = append(ruledOut, n)
+			}
+		}
+		r.rail.sent = nil
+	}
+	if !slices.Equal(ruledOut, []uint64{maxLanes}) {
+		t.Errorf("replay was ruled out at the communicators %v, want only at %d", ruledOut, maxLanes)
 	}
 }

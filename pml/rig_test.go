@@ -11,7 +11,10 @@ import (
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/plumbing"
+	"github.com/railyard-mpi/railyard/internal/plumbing/replay"
 	"github.com/railyard-mpi/railyard/internal/sched"
+	"github.com/railyard-mpi/railyard/pml/internal/reliable"
+	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
 // A rig is rank 0 of three, with the test playing rank 1 frame by frame. Nothing
@@ -34,34 +37,43 @@ var (
 	soundRail   = btl.Info{Delivery: btl.Sound}
 )
 
-func newRig(tb testing.TB, info btl.Info) *rig {
+func newRig(tb testing.TB, info btl.Info, adjust ...func(*Config)) *rig {
 	tb.Helper()
-	r := newLoneRig(tb, info, 0, 0)
-	if err := r.AddPeers(cardOf(tb, 1, 0)); err != nil {
+	r := newLoneRig(tb, info, 0, 0, adjust...)
+	if err := r.AddPeers(newLoneRig(tb, info, 1, 0, adjust...).Card()); err != nil {
 		tb.Fatal(err)
 	}
 	return r
 }
 
-func newLoneRig(tb testing.TB, info btl.Info, rank int, incarnation uint32) *rig {
+func newLoneRig(tb testing.TB, info btl.Info, rank int, incarnation uint32, adjust ...func(*Config)) *rig {
 	tb.Helper()
 	info.Polled, info.MaxPayload = true, btl.MinPayloadLimit
 	r := &rig{tb: tb, rail: &fakeRail{tb: tb, info: info}, clock: new(stillClock), sequence: firstNumber, ack: firstNumber}
 	open := func(context.Context, *btl.Config) ([]btl.Module, error) { return []btl.Module{r.rail}, nil }
-	e, err := New(context.Background(), Config{
+	cfg := Config{
 		Rails: bml.Config{
 			Rank: rank, Size: 3, Incarnation: incarnation, Secret: []byte("s"), FirstSequence: firstNumber,
 			Transports: []bml.Use{{Transport: btl.Transport{Name: "fake", Open: open}}},
 		},
 		EagerLimit: 32, PipelineLimit: 96, ChunkSize: 64, UnexpectedLimit: minUnexpectedLimit,
 		Internal: plumbing.Config{Scheduler: r.clock},
-	})
+	}
+	for _, f := range adjust {
+		f(&cfg)
+	}
+	e, err := New(context.Background(), cfg)
 	if err != nil {
 		tb.Fatal(err)
 	}
 	tb.Cleanup(e.Abort)
-	r.Engine, r.granted = e, r.ack+uint32(e.credit.floor)
+	r.Engine, r.granted = e, r.ack+uint32(e.credit.Floor())
 	return r
+}
+
+// withReplay is an adjustment that turns replay on.
+func withReplay(cfg *Config) {
+	cfg.Internal.Replay = &replay.Config{Memory: 1 << 30, GiveUp: func(error) {}}
 }
 
 func cardOf(tb testing.TB, rank int, incarnation uint32) []byte {
@@ -69,33 +81,32 @@ func cardOf(tb testing.TB, rank int, incarnation uint32) []byte {
 	return newLoneRig(tb, trustedRail, rank, incarnation).Card()
 }
 
-// header returns rank 1's next header, with an empty body unless it is a message's.
-func (r *rig) header(k kind) header {
-	h := make(header, headerSize[k], btl.MaxHeader)
-	h.putU64(0, leadingWord(k, 0, bml.Stamp{Echo: true}, r.sequence))
-	h.putU64(8, uint64(r.ack)|uint64(r.granted)<<32)
-	if k.sequenced() {
+// header returns the header of rank 1's next frame.
+func (r *rig) header(f wire.Frame) wire.Header { return r.flagged(f, 0) }
+
+func (r *rig) flagged(f wire.Frame, flags wire.Flags) wire.Header {
+	lead := reliable.Lead(f.Kind, flags, bml.Stamp{Echo: true}, r.sequence)
+	if f.Kind.Sequenced() {
 		r.sequence++
 	}
-	if k == kindEager || k == kindFirst || k == kindAnnounce {
-		h.putU64(atComm, uint64(worldID))
-		h.putU64(atNumber, r.number)
-		r.number++
-	}
-	return h
+	return new(wire.Buffer).Build(lead, wire.Counters(r.ack, r.granted), &f)
 }
 
-func (h header) putU32(at int, v uint32) { le.PutUint32(h[at:], v) }
+// envelope returns that of rank 1's next message on a communicator.
+func (r *rig) envelope(id CommID) wire.Envelope {
+	r.number++
+	return wire.Envelope{Comm: uint64(id), Number: r.number - 1}
+}
 
 // sealed adds the checksums as the wire's description has them.
-func sealed(h header, payload []byte) header {
+func sealed(h wire.Header, payload []byte) wire.Header {
 	castagnoli := crc32.MakeTable(crc32.Castagnoli)
 	h = le.AppendUint32(h, crc32.Checksum(payload, castagnoli))
 	return le.AppendUint32(h, crc32.Checksum(h, castagnoli))
 }
 
 // arrive hands a sound frame from rank 1 to the engine.
-func (r *rig) arrive(h header, payload []byte) {
+func (r *rig) arrive(h wire.Header, payload []byte) {
 	if !r.rail.info.Intact {
 		h = sealed(h, payload)
 	}
@@ -111,7 +122,7 @@ func (r *rig) pass(d time.Duration) {
 	r.clock.now += d
 	r.lock()
 	defer r.unlock()
-	r.runTimers(r.clock.now)
+	r.timers.run(r.clock.now)
 }
 
 // expect requires a request to be complete, with an error that is want.
@@ -132,7 +143,7 @@ type fakeRail struct {
 	sink btl.Sink
 	due  func(btl.Sink) // for the next Poll
 
-	sent         []header
+	sent         []wire.Header
 	removed      []int
 	full, closed bool
 	// With borrows set, each payload is handed back during the next Send.
@@ -196,7 +207,7 @@ func (m *fakeRail) Close() error {
 	return nil
 }
 
-func (m *fakeRail) last() header { return m.sent[len(m.sent)-1] }
+func (m *fakeRail) last() wire.Header { return m.sent[len(m.sent)-1] }
 
 // A stillClock is a scheduler that starts no goroutine and never waits.
 type stillClock struct {

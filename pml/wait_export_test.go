@@ -7,7 +7,12 @@ import (
 // LooksUntilFailure waits as WaitAllOrError does, and counts its looks at a request.
 func LooksUntilFailure(t *testing.T, reqs []Request) (looks int) {
 	t.Helper()
-	if _, err := waitFailure(t.Context(), len(reqs), func(i int) Request { looks++; return reqs[i] }); err != nil {
+	at := func(i int) Request {
+		looks++
+		return reqs[i]
+	}
+	_, err := requestSet{len(reqs), at}.choose(t.Context(), firstFailure)
+	if err != nil {
 		t.Error(err)
 	}
 	return looks

@@ -33,7 +33,7 @@ func TestAWaitForAFailureLooksAtEachRequestAFewTimes(t *testing.T) {
 		t.Errorf("%d looks at %d requests", looks, n)
 	}
 	sender.Wait()
-	_, err := pml.WaitAllOrError(t.Context(), reqs)
+	_, err := internal.WaitAllOrError(t.Context(), reqs)
 	check(t, err)
 }
 
@@ -53,7 +53,7 @@ func TestAWaitThatSleepsAllocatesNothing(t *testing.T) {
 	allocations := testing.AllocsPerRun(30, func() {
 		reqs[0] = c.Irecv(nil, pml.Layout{}, 0, 0)
 		asked <- struct{}{}
-		_, err := pml.WaitAllOrError(t.Context(), reqs)
+		_, err := internal.WaitAllOrError(t.Context(), reqs)
 		check(t, err)
 	})
 	close(asked)

@@ -39,7 +39,7 @@ func receive(ctx context.Context, c *pml.Comm, buf []byte, source, tag, way int)
 		}
 	case 4:
 		for !r.Ready() && ctx.Err() == nil {
-			pml.Poll(1, at)
+			internal.Poll(1, at)
 		}
 	case 5:
 		r.Cancel()
