@@ -62,7 +62,7 @@ type Comm struct {
 	// exempt says that messages need no credit, and so never wait for a match.
 	exempt bool
 
-	recent     [8]*lane // by rank, modulo its length
+	recent     [8]*lane // by rank, modulo its length; noLane at first
 	posted     match.Posted[*op]
 	unexpected match.Unexpected
 	probes     []*op

@@ -49,6 +49,9 @@ func (t *commTable) newGroup(id CommID) *group {
 	for plane := range planes {
 		c := &g.planes[plane]
 		*c = Comm{e: t.e, group: g, id: id | plane, exempt: plane == planeRecovery || id == systemID && plane == planeProgram}
+		for i := range c.recent {
+			c.recent[i] = &noLane
+		}
 		c.review()
 	}
 	t.groups[id] = g
@@ -164,7 +167,7 @@ func (c *Comm) lane(p *peer) *lane {
 // laneTo returns the lane to a member, whose peer is p, and remembers it.
 func (c *Comm) laneTo(rank int, p *peer) *lane {
 	l := &c.recent[uint(rank)%uint(len(c.recent))]
-	if *l == nil || (*l).peer != p {
+	if (*l).peer != p {
 		*l = c.lane(p)
 		(*l).rank = rank
 	}

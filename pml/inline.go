@@ -36,25 +36,20 @@ func (l *lane) fast(d direction) bool {
 	return l.comm.slow&d == 0 && l.peer.member.Standing() == 0
 }
 
-// noLane stands where a peer has no lane, and is never open.
+// noLane stands where there is no lane yet, and is never open.
 var noLane = lane{comm: &Comm{slow: starting | arriving}}
 
 // wordSize is the length of the commonest payload, which is stored without a call.
 const wordSize = 8
 
-// recentLane returns the lane to a member, if it has been used lately.
-func (c *Comm) recentLane(rank int) *lane {
-	if l := c.recent[uint(rank)%uint(len(c.recent))]; l != nil && l.rank == rank {
-		return l
-	}
-	return nil
-}
+// recentLane returns the lane to a member if it has been used lately, and otherwise some other lane.
+func (c *Comm) recentLane(rank int) *lane { return c.recent[uint(rank)%uint(len(c.recent))] }
 
 // sendInline sends a standard message as one frame on a trusted path. If the module borrowed it,
 // the send is not complete, and its op is returned.
 func (e *Engine) sendInline(c *Comm, buf []byte, signature uint32, dest, tag int, blocking bool) (o *op, sent bool) {
 	l := c.recentLane(dest)
-	if l == nil || !l.fast(starting) || uint(tag) > MaxTag || !e.ops.HasSpare() {
+	if l.rank != dest || !l.fast(starting) || uint(tag) > MaxTag || !e.ops.HasSpare() {
 		return nil, false
 	}
 	p, cost := l.peer, credit.Cost(len(buf))
@@ -109,7 +104,7 @@ func (e *Engine) sendInline(c *Comm, buf []byte, signature uint32, dest, tag int
 // startRecv starts a receive. The ordinary one names a recent peer, and finds no message waiting.
 func (e *Engine) startRecv(c *Comm, buf []byte, layout Layout, source, tag int) *op {
 	l := c.recentLane(source)
-	if l == nil || !l.fast(starting) || uint(tag) > MaxTag && tag != AnyTag || c.unexpected.Len() > 0 || !e.ops.HasSpare() {
+	if l.rank != source || !l.fast(starting) || uint(tag) > MaxTag && tag != AnyTag || c.unexpected.Len() > 0 || !e.ops.HasSpare() {
 		return c.post(opRecv, buf, layout, source, tag)
 	}
 	o, p := e.ops.Take(), l.peer
@@ -125,7 +120,9 @@ func (e *Engine) startRecv(c *Comm, buf []byte, layout Layout, source, tag int) 
 // Frame takes a frame from the rails. The ordinary one is eager, unchecked, next in its sequence
 // and on its lane, and has a receive waiting for it.
 func (r *railOwner) Frame(path *bml.Path, head, payload []byte) {
-	if p := r.unchecked(path, head); p == nil || !r.receiveInline(p, path, (*wire.EagerHeader)(head), payload) {
+	if p := r.peers.byRank[path.Rank()]; p != nil && p.conn.Unchecked(path) && len(head) == wire.EagerSize {
+		r.receiveInline(p, path, (*wire.EagerHeader)(head), payload)
+	} else {
 		r.frameArrived(path, head, payload)
 	}
 }
@@ -147,44 +144,38 @@ func (s *inlineSink) Frame(from int, head, payload []byte) {
 		return
 	}
 	r, path := s.owner, s.paths[from]
-	if p := r.unchecked(path, head); p == nil || !r.receiveInline(p, path, (*wire.EagerHeader)(head), payload) {
+	if p := r.peers.byRank[from]; p != nil && p.conn.Unchecked(path) && len(head) == wire.EagerSize {
+		r.receiveInline(p, path, (*wire.EagerHeader)(head), payload)
+	} else {
 		r.frameArrived(path, head, payload)
 	}
 }
 
-// unchecked returns the sender of a frame that may be for receiveInline.
-func (r *railOwner) unchecked(path *bml.Path, head []byte) *peer {
-	if p := r.peers.byRank[path.Rank()]; p != nil && p.conn.Unchecked(path) && len(head) == wire.EagerSize {
-		return p
-	}
-	return nil
-}
-
-// receiveInline reports whether it has taken a frame that came by the peer's unchecked path.
-// Each word of the header is read once, since the peer can still write it.
-func (r *railOwner) receiveInline(p *peer, path *bml.Path, h *wire.EagerHeader, payload []byte) bool {
+// receiveInline takes a frame that came by the peer's unchecked path, or else passes it on to the
+// general path. Each word of the header is read once, since the peer can still write it.
+func (r *railOwner) receiveInline(p *peer, path *bml.Path, h *wire.EagerHeader, payload []byte) {
 	lead, l := h.Lead(), p.lane
 	stamp, c := reliable.Stamp(lead.Flags(), lead.Losses()), l.comm
-	if !l.fast(arriving) || !lead.IsPlainEager() || !p.conn.ExpectsInline(lead.Sequence()) || !path.IsRoutine(stamp) ||
-		CommID(h.Comm()) != c.id || h.Number() != l.received || p.assembly.missing != 0 {
-		return false
-	}
 	tag, signature := h.Label()
-	if tag > MaxTag {
-		return false
+	if !l.fast(arriving) || !lead.IsPlainEager() || !p.conn.ExpectsInline(lead.Sequence()) || !path.IsRoutine(stamp) ||
+		CommID(h.Comm()) != c.id || h.Number() != l.received || p.assembly.missing != 0 || tag > MaxTag {
+		r.frameArrived(path, h[:], payload)
+		return
 	}
 	key, place := match.KeyOf(uint32(p.rank), tag), c.posted.Oldest()
 	if place == nil || place.Key != key && place.Key != key|match.Any {
 		place = c.posted.Find(key)
 		if place == nil {
-			return false
+			r.frameArrived(path, h[:], payload)
+			return
 		}
 	}
 	o, cost := place.Owner, credit.Cost(len(payload))
 	ack, granted := h.Counters()
 	count := o.layout.count(len(payload))
 	if !o.takes(p, len(payload), signature) || !o.layout.fills(count, len(payload)) || !p.conn.IsPlausible(ack) || p.account.LowAfter(cost) {
-		return false
+		r.frameArrived(path, h[:], payload)
+		return
 	}
 	path.ReceivedRoutine(stamp)
 	p.conn.ReceivedInline(ack)
@@ -200,8 +191,9 @@ func (r *railOwner) receiveInline(p *peer, path *bml.Path, h *wire.EagerHeader, 
 		copy(o.buf, payload)
 	}
 	o.comm.posted.Remove(&o.place)
-	o.complete()
-	return true
+	if o.markDone((*Engine)(r)) {
+		o.notify()
+	}
 }
 
 // takes reports whether the op is a receive that names the peer, and stores a message as it is.

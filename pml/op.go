@@ -211,12 +211,16 @@ func (o *op) end() {
 
 // complete makes an op done.
 func (o *op) complete() {
-	e := o.e
-	o.state.Complete()
-	e.counters.completions++
-	if !o.plain || e.waiters.forAny > 0 {
+	if o.markDone(o.e) {
 		o.notify()
 	}
+}
+
+// markDone is the first half of complete for an op of e's. It reports whether notify must follow.
+func (o *op) markDone(e *Engine) (watched bool) {
+	o.state.Complete()
+	e.counters.completions++
+	return !o.plain || e.waiters.forAny > 0
 }
 
 // notify tells those who want to know that an op is done.
@@ -280,7 +284,7 @@ func (o *op) report() (status Status, err error) {
 
 // release makes an op spare.
 func (o *op) release() {
-	o.err = nil
+	o.err, o.blocking = nil, false
 	if !o.plain {
 		o.onRelease()
 		o.opExtras = opExtras{}
@@ -289,11 +293,10 @@ func (o *op) release() {
 	o.recycle(o.e)
 }
 
-// recycle is release for an op of e's that is plain, and has no error.
+// recycle is release for an op of e's that is plain, has a Request and has no error.
 func (o *op) recycle(e *Engine) {
 	o.Generation++
 	o.state.Release()
-	o.blocking = false
 	o.peer, o.buf = nil, nil
 	e.ops.Put(o)
 }

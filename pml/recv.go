@@ -46,7 +46,10 @@ var nullStatus = Status{Source: ProcNull, Tag: AnyTag}
 // be AnySource and AnyTag.
 func (c *Comm) Recv(ctx context.Context, buf []byte, l Layout, source, tag int) (Status, error) {
 	e := c.e
-	e.enter()
+	if !e.mu.TryLock() { // as in Irecv
+		e.mu.Lock()
+	}
+	e.background.note()
 	o := e.startRecv(c, buf, l, source, tag)
 	o.blocking = true
 	e.flush()
@@ -57,7 +60,7 @@ func (c *Comm) Recv(ctx context.Context, buf []byte, l Layout, source, tag int) 
 	}
 	status := o.status
 	o.release()
-	e.unlock()
+	e.mu.Unlock()
 	return status, nil
 }
 

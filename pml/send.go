@@ -52,7 +52,10 @@ func (c *Comm) Send(ctx context.Context, buf []byte, l Layout, dest, tag int, m 
 	if err := ctx.Err(); err != nil && c.refuses(dest, tag, err) {
 		return &Error{Op: "Send", Rank: c.rank, Peer: dest, Tag: tag, Err: err}
 	}
-	e.enter()
+	if !e.mu.TryLock() { // as in Irecv
+		e.mu.Lock()
+	}
+	e.background.note()
 	var o *op
 	sent := false
 	if m == Standard {
@@ -70,7 +73,7 @@ func (c *Comm) Send(ctx context.Context, buf []byte, l Layout, dest, tag int, m 
 	} else {
 		_, err = e.finish(ctx, o)
 	}
-	e.unlock()
+	e.mu.Unlock()
 	return err
 }
 
