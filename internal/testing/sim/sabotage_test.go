@@ -26,62 +26,60 @@ const stuck = "not finished|deadlock|livelock|took"
 var sabotages = map[string]map[string]sabotage{
 	"TestRandomPrograms": safety,
 	"TestUnderALastingFault": {
-		"JudgingByProgress":      {"pml/headway.go", "		visit(h, f)\n", "", stuck},
+		"JudgingByProgress":      {"pml/internal/reliable/stall.go", "		visit(s, f)\n", "", stuck},
 		"LeavingABarrenPath":     {"bml/failover.go", "		p.backoff.Penalize(max(wasted, health.MinHoldDown))\n		p.Reset(why)\n", "", "nothing has been delivered|declared dead|given up"},
-		"TimeoutOfABarrenPeer":   {"pml/headway.go", "case h.waited >= timeout:", "case false:", stuck},
+		"TimeoutOfABarrenPeer":   {"pml/internal/reliable/stall.go", "case s.waited >= timeout:", "case false:", stuck},
 		"EndOfAStuckCopy":        {"bml/health.go", "m.checkCopies(p, step)", "_ = p", stuck},
 		"SummaryOfAFlappingPath": {"bml/internal/flap/flap.go", "if l.lines < freeLines {", "if true {", "lines were logged"},
 	},
 	"TestWithNoLauncherEveryRank": {
-		"Watch":                  {"pml/watch.go", "if w.on || e.closer.begun {", "if true {", "broken promise|declared dead|" + stuck},
-		"Keeper":                 {"pml/leave.go", "true, w.released || !w.on", "true, true", "broken promise|declared dead|" + stuck},
-		"EndOfADesertedWildcard": {"pml/deserted.go", "o.deserted >= desertedGrace", "false", stuck},
+		"Watch":                  {"pml/internal/membership/watch.go", "if j.watching || j.closing {", "if true {", "broken promise|declared dead|" + stuck},
+		"Keeper":                 {"pml/internal/membership/leave.go", "j.leaving = true\n	if !j.watching {", "j.leaving = true\n	if true {", "broken promise|declared dead|" + stuck},
+		"EndOfADesertedWildcard": {"pml/failure.go", "o.deserted >= desertedGrace", "false", stuck},
 	},
 	"TestARankThatHasBeenGivenUp": {
-		"Dismissal": {"pml/dismissal.go", "	v, timeout := decodeVerdict(h, nil), e.cfg.Rails.PeerTimeout\n", "	v, timeout := decodeVerdict(h, nil), e.cfg.Rails.PeerTimeout\n	if p != nil { return }\n", "after it woke"},
+		"Dismissal": {"pml/internal/membership/doubt.go", "dismissalArrived(v wire.Verdict) {", "dismissalArrived(v wire.Verdict) { if m != nil { return }", "after it woke"},
 	},
 	"TestARankThatWasCutOff": {
-		"Witness": {"pml/verdict.go", "v.proof || v.witnessed || e.isNear(from.rank)", "true", "declared dead|is healthy"},
+		"Witness": {"pml/internal/membership/verdict.go", "v.Proved || v.witnessed || j.isNear(m.rank)", "true", "declared dead|is healthy"},
 	},
 	"TestAShortage": {
 		"OwnShortage": {"bml/health.go", "cause := r.shortage(); cause != nil {", "cause := r.shortage(); false {", "it got|declared dead|is healthy"},
 	},
 	"TestASendEndsWithItsContext": {
-		"EndOfAnOverdueSend": {"pml/overdue.go", "e.endOverdue(s.o)", "", "after its deadline"},
+		"EndOfAnOverdueSend": {"pml/background.go", "s.o.endOverdue()", "", "after its deadline"},
 	},
 	"TestAPeerThatTakesNothingFromAClosingRank": {
-		"GivingUpAtClose": {"pml/close.go", "		e.giveUpOnDebtors()\n", "", "nothing moved"},
+		"GivingUpAtClose": {"pml/internal/membership/linger.go", "		j.giveUpOnDebtors()\n", "", "nothing moved"},
 	},
 }
 
 var safety = map[string]sabotage{
 	"DuplicateSuppression": {
-		"pml/dispatch.go", "e.stats.FramesDuplicate++", "e.act(p, h.kind(), h, payload)",
+		"pml/internal/reliable/receive.go", "c.endpoint.stats.Duplicate++", "return true",
 		"broke the protocol|broken promise",
 	},
 	"Checksum": {
-		"pml/wire.go", "hasSum(payloadSum uint32) bool {", "hasSum(uint32) bool { return true }\nfunc (h header) unused(payloadSum uint32) bool {",
+		"pml/internal/wire/header.go", "return payloadSum == le.Uint32(h[len(h)-ChecksumSize:])", "return true",
 		"arrived damaged",
 	},
 	"CreditLimit": {
-		"pml/credit.go", "min(maxFloor, limit/2/ranks)", "maxFloor",
+		"pml/internal/credit/account.go", "min(MaxFloor, limit/2/ranks)", "MaxFloor",
 		"too much is held",
 	},
 	// A request completes while a module still has its buffer.
 	"FenceForLoans": {
-		"pml/op.go", "if o.loans > 0 {", "if o.loans = 0; false {",
+		"pml/op.go", "if o.loan.Out > 0 {", "if o.loan.Out = 0; false {",
 		"changed before they were handed back",
 	},
 	// A rail that stalled in the middle of a chunk is given the same place again.
 	"FenceForPlacing": {
-		"pml/dispatch.go", "_, _, _, dst := (*Engine)(r).placement(path, head, size, false)\n\treturn dst\n}",
-		`_, _, _, dst := (*Engine)(r).placement(path, head, size, false)
-			if key := (stalled{path, string(head)}); dst == nil {
-				dst = places[key]
+		"pml/dispatch.go", "	return chunk.Dst\n}", `if key := (stalled{path, string(head)}); chunk.Dst == nil {
+				return places[key]
 			} else {
-				places[key] = dst
+				places[key] = chunk.Dst
 			}
-			return dst
+			return chunk.Dst
 		}
 		type stalled struct { path *bml.Path; header string }
 		var places = map[stalled][]byte{}`,
