@@ -51,7 +51,14 @@ func isInternal(pkg string) bool { return slices.Contains(strings.Split(pkg, "/"
 // the module's own named from its root.
 func dependencies(t *testing.T, goos string) map[string][]string {
 	t.Helper()
-	cmd := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, module+"/...")
+	return list(t, goos, `{{join .Deps " "}}`, module+"/...")
+}
+
+// list returns the words that go list prints in a format for each package, the module's own
+// named from its root.
+func list(t *testing.T, goos, format string, args ...string) map[string][]string {
+	t.Helper()
+	cmd := exec.Command("go", append([]string{"list", "-f", "{{.ImportPath}} " + format}, args...)...)
 	cmd.Env, cmd.Stderr = append(os.Environ(), "GOOS="+goos, "CGO_ENABLED=0"), t.Output()
 	out, err := cmd.Output()
 	if err != nil {
