@@ -269,7 +269,7 @@ func (p *peer) free(r stored.Ref) {
 	if p.assembly.message == r {
 		p.assembly.message = 0
 	}
-	p.e.attachments.onFree(r)
+	p.e.onFree(r)
 	p.e.store.Free(r)
 	if p.account.Unsettled() {
 		p.reviewCredit()

@@ -78,7 +78,7 @@ func (p *peer) awaitReplacement(v *membership.Verdict, why error) {
 		p.partFailed(v, why)
 		for _, c := range e.comms.sorted() {
 			if c.mortal {
-				c.group.revoke()
+				c.revoke()
 			}
 		}
 	})

@@ -96,7 +96,7 @@ func (b *background) lookIn() time.Duration {
 	now := e.sched.Now()
 	e.timers.run(now)
 	e.flush()
-	e.attachments.onLookIn()
+	e.onLookIn()
 	switch {
 	case busy:
 		return 0
@@ -182,7 +182,7 @@ func (t *timers) tickHealth(now time.Duration) {
 	for _, p := range e.peers.used {
 		p.tick(now, step)
 	}
-	e.attachments.onTick(now, e.steps())
+	e.onTick(now, e.steps())
 	e.job.TickWatch(step)
 	t.tickOverdue(now)
 	deserted := e.comms.tickDeserted(step)

@@ -80,7 +80,7 @@ func (c *closer) close(ctx context.Context) (all []error) {
 // begin lets nothing new start, and withdraws what it can.
 func (c *closer) begin() {
 	e := c.e
-	e.attachments.onClose()
+	e.onClose()
 	c.begun = true
 	e.job.BeginClose()
 	e.tasks.cancel()
@@ -151,7 +151,7 @@ func (c *closer) shutDown() error {
 			o.abandon(c.closed())
 		}
 	}
-	e.attachments.onShutDown()
+	e.onShutDown()
 	for _, p := range e.peers.used {
 		p.conn.Release()
 	}

@@ -275,8 +275,8 @@ func (c *Comm) Remove() {
 	e := c.e
 	e.enter()
 	defer e.unlock()
-	if !c.group.onRemove() {
-		c.group.remove()
+	if !c.onRemove() {
+		c.remove()
 	}
 }
 

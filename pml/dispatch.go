@@ -104,7 +104,7 @@ func (p *peer) handleMatching(k wire.Kind, h wire.Header, payload []byte) {
 		p.transfers.RoomArrived(wire.DecodeRoom(h))
 	case wire.KindRevoke:
 		if c := p.e.comms.named(CommID(wire.DecodeRevoke(h).Comm)); c != nil {
-			c.group.revoke()
+			c.revoke()
 		}
 	case wire.KindStray:
 		p.e.closer.strayArrived(p, CommID(wire.DecodeStray(h).Comm))

@@ -143,7 +143,7 @@ func (e *Engine) trim(keep int) {
 	e.windows.Trim(keep)
 	e.waiters.sleepers.Trim(keep)
 	e.waiters.log.Trim()
-	e.attachments.onTrim(keep)
+	e.onTrim(keep)
 	for _, p := range e.peers.used {
 		p.conn.Trim()
 		p.transfers.Trim()

@@ -67,7 +67,7 @@ func (c *Comm) Revoke() {
 	e.enter()
 	defer e.unlock()
 	if !e.closer.ended {
-		c.group.revoke()
+		c.revoke()
 		e.sendDue()
 	}
 }

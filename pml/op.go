@@ -376,7 +376,7 @@ func (o *op) Transferred(err error) {
 	if refusal, ok := errors.AsType[transfer.Refused](err); ok {
 		switch wire.Refusal(refusal) {
 		case wire.RefusedRevoked:
-			o.comm.group.revoke()
+			o.comm.revoke()
 			err = ErrRevoked
 		case wire.RefusedClosed:
 			err = errs.Left(o.peer.rank)

@@ -201,7 +201,7 @@ func (r lockedReplayer) RevokeAfter(c *Comm, deaths uint64) {
 	defer r.e.unlock()
 	c.mortal = true
 	if r.e.replay.Deaths() != deaths && !r.e.closer.ended {
-		c.group.revoke()
+		c.revoke()
 		r.e.sendDue()
 	}
 }

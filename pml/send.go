@@ -294,7 +294,7 @@ func (p *peer) advance(o *op, more bool) bool {
 	l.sent++
 	l.lastFrame = p.conn.NextSequence() - 1
 	if c.forgotten {
-		p.sender.retired++
+		p.retired++
 	}
 	p.allowance.Spend(cost)
 	p.e.counters.sent++

@@ -39,7 +39,7 @@ func (c *Comm) AddWindow(l Layout, operators []Operator) (*Window, error) {
 	if err != nil {
 		return nil, c.errorOf("AddWindow", err)
 	}
-	e.attachments.onWindow()
+	e.onWindow()
 	return &Window{comm: c, rma: w}, nil
 }
 

@@ -67,8 +67,11 @@ func (l layout) plans(cfg Config, warn func(msg string, args ...any)) (plans []p
 			if level.Scheme.losses() > 0 {
 				warn("the checkpoint scheme has no effect without a cache", "scheme", level.Scheme)
 			}
-		} else if p.scheme = cmp.Or(level.Scheme, XOR).limitedTo(l.domains); level.Scheme != "" && p.scheme != level.Scheme {
-			warn("there are too few failure domains for the checkpoint scheme", "scheme", level.Scheme, "domains", l.domains, "using", p.scheme)
+		} else {
+			p.scheme = cmp.Or(level.Scheme, XOR).limitedTo(l.domains)
+			if level.Scheme != "" && p.scheme != level.Scheme {
+				warn("there are too few failure domains for the checkpoint scheme", "scheme", level.Scheme, "domains", l.domains, "using", p.scheme)
+			}
 		}
 		p.sets = erasure.Plan(l.domainOf, max(cfg.SetSize, p.scheme.losses()+1), p.scheme.losses(), p.scheme == Partner)
 		plans = append(plans, p)

@@ -42,11 +42,13 @@ func Describe(module string, packages []*types.Package) []string {
 		}
 	}
 	for _, obj := range exported {
+		d.fresh = nil
 		d.object(obj)
 	}
 	for len(d.pending) > 0 { // describing one may add others
 		next := d.pending[0]
 		d.pending = d.pending[1:]
+		d.fresh = nil
 		d.named(next)
 	}
 	slices.Sort(d.lines)
@@ -68,20 +70,30 @@ type description struct {
 	module  string
 	names   map[*types.TypeName]string // of the types that have been met
 	pending []*types.Named             // met, and not described yet
+	fresh   []*types.TypeName          // met for the line that is being written
 	lines   []string
 }
 
 func (d *description) promise(format string, args ...any) {
 	line := fmt.Sprintf(format, args...)
-	if !strings.Contains(line, privateType) {
+	if strings.Contains(line, privateType) {
+		// Nor is anything promised of the types that only this line leads to.
+		for _, name := range d.fresh {
+			delete(d.names, name)
+		}
+		d.pending = d.pending[:len(d.pending)-len(d.fresh)]
+	} else {
 		d.lines = append(d.lines, line)
 	}
+	d.fresh = nil
 }
 
 // meet has a type described under a name, unless it has one.
 func (d *description) meet(t *types.Named, name string) {
 	if d.names[t.Obj()] == "" {
-		d.names[t.Obj()], d.pending = name, append(d.pending, t.Origin())
+		d.names[t.Obj()] = name
+		d.pending = append(d.pending, t.Origin())
+		d.fresh = append(d.fresh, t.Obj())
 	}
 }
 

@@ -101,6 +101,9 @@ import "m/internal/plumbing"
 type Config struct { Size int; Internal plumbing.Config }
 func (Config) Inside() *plumbing.Config { return nil }
 func With(func(plumbing.Config)) {}
+func Open(plumbing.Config) calls { return calls{} }
+type calls struct{}
+func (calls) Secret() {}
 `)
 	if want := []string{"lib.Config type struct", "lib.Config.Size field int"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)

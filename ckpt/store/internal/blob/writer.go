@@ -60,7 +60,10 @@ func (w *Writer) Write(p []byte) (int, error) {
 		n := min(len(rest), size-len(w.partial))
 		if n == size {
 			w.put(rest[:n])
-		} else if w.partial = append(w.partial, rest[:n]...); len(w.partial) == size {
+		} else {
+			w.partial = append(w.partial, rest[:n]...)
+		}
+		if len(w.partial) == size {
 			w.put(w.partial)
 			w.partial = w.partial[:0]
 		}
