@@ -79,8 +79,8 @@ func (a *Account) Held() int { return a.held }
 // Spend takes the cost of a message that has arrived.
 func (a *Account) Spend(cost int) { a.spent += uint32(cost) }
 
-// LowAfter reports whether the account would need a Review after spending cost. So it
-// would if that overdrew it.
+// LowAfter reports whether the account would need a Review after spending cost. That
+// includes the case in which it would be overdrawn.
 func (a *Account) LowAfter(cost int) bool { return a.Unspent()-cost < a.low }
 
 // Hold records that the peer's unexpected messages have grown or shrunk.

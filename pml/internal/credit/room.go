@@ -45,7 +45,7 @@ func (r *Room) Grant(count uint32) {
 // Allows reports whether a sender that has so many outstanding may make another.
 func (r *Room) Allows(outstanding int) bool { return outstanding < freeAnnouncements || r.spare > 0 }
 
-// Spend notes that it has.
+// Spend notes an announcement by a sender that had so many outstanding before it.
 func (r *Room) Spend(outstanding int) {
 	if outstanding >= freeAnnouncements && r.spare > 0 {
 		r.spare--

@@ -2,6 +2,7 @@ package waits
 
 import (
 	"go/token"
+	"iter"
 	"path"
 	"runtime"
 	"slices"
@@ -39,16 +40,24 @@ type Site struct {
 	ofProgram bool
 }
 
-// siteOf reads a stack up to the first frame of the program's. The call is the last
-// public one before that.
-func siteOf(stack []uintptr) (s Site) {
+func siteOf(stack []uintptr) Site {
 	if end := slices.Index(stack, 0); end >= 0 {
 		stack = stack[:end]
 	}
-	frames := runtime.CallersFrames(stack)
-	for more := len(stack) > 0; more; {
-		var f runtime.Frame
-		f, more = frames.Next()
+	return siteAmong(func(yield func(runtime.Frame) bool) {
+		frames := runtime.CallersFrames(stack)
+		for more := len(stack) > 0; more; {
+			var f runtime.Frame
+			f, more = frames.Next()
+			more = yield(f) && more
+		}
+	})
+}
+
+// siteAmong reads frames up to the first of the program's. The call is the last public
+// function before that.
+func siteAmong(frames iter.Seq[runtime.Frame]) (s Site) {
+	for f := range frames {
 		file, ours := libraryFile(f.File)
 		if !ours && isGlue(f.Function) {
 			continue

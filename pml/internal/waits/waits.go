@@ -44,12 +44,10 @@ type Blocked struct {
 }
 
 // Block notes that the calling goroutine is about to park. The caller fills in the result,
-// whose Ops are empty, and gives it to Unblock when the wait is over.
+// and gives it to Unblock when the wait is over.
 func (l *Log) Block(now time.Duration) *Blocked {
 	b := l.spares.Get()
-	b.Ops = b.Ops[:0]
-	b.index = len(l.blocked)
-	b.since = now
+	*b = Blocked{Ops: b.Ops[:0], index: len(l.blocked), since: now}
 	takeStack(b.stack[:])
 	l.blocked = append(l.blocked, b)
 	return b
