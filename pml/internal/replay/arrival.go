@@ -126,7 +126,7 @@ func (n *Note) Takes(a Arrival) {
 	}
 }
 
-// Hole returns the stored message whose place one that is arriving takes, or 0.
+// Hole returns the stored hole that an arriving message fills, or 0 if there is none.
 func (r *Replayer) Hole(a Arrival, message *match.Entry) stored.Ref {
 	if a.filling == nil || a.filling.message == 0 {
 		return 0

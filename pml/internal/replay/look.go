@@ -49,8 +49,8 @@ func (r *Replayer) BeginProbe(c Comm, source, tag int) (Probe, bool) {
 	return p, p.Wait || !r.rejoin.catchingUp
 }
 
-// Found hears that an Iprobe's operation is done. It names that, for the receive of a message
-// which it has claimed.
+// Found hears that an Iprobe's operation is done. The operation gets a name here, because if it
+// has claimed a message it goes on to be the receive, whose tests are recorded.
 func (r *Replayer) Found(p Probe, n *Note) {
 	n.name = p.key
 	if !p.Wait {

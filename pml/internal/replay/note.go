@@ -67,8 +67,8 @@ const (
 	carrier
 )
 
-// A Note is what replay knows of an operation on a logged communicator. Its methods may be
-// called on a nil Note.
+// A Note is what replay knows of an operation on a logged communicator. Its exported methods
+// may be called on a nil Note, except for Number and Abandoned.
 type Note struct {
 	op   Op
 	comm Comm
@@ -84,7 +84,7 @@ type Note struct {
 	serial      uint64 // of the record
 	synchronous bool
 	carrier     *Note           // of the program's send, while it has one
-	number      uint64          // what a carrier sends in the place of one
+	number      uint64          // see Number
 	segment     *msglog.Segment // where a carrier's payload lies
 }
 

@@ -336,7 +336,7 @@ func (r *Replayer) checkStuck(now time.Duration, progress uint64) {
 	j := &r.rejoin
 	var blocked *Note
 	if progress == j.progress && j.awaited == 0 {
-		blocked = r.findNote(func(n *Note, f Facts) bool { return n.Named() && f.Stage != Done && f.Awaited })
+		blocked = r.findNote((*Note).blocks)
 	}
 	if blocked == nil {
 		j.progress, j.since = progress, now
@@ -346,7 +346,7 @@ func (r *Replayer) checkStuck(now time.Duration, progress uint64) {
 	if j.doubted && j.catchingUp { // all that it can rightly wait for is in the others' logs
 		patience = min(patience, doubtedPatience)
 	}
-	if (now-j.since-patience)/2 <= j.span {
+	if (now-j.since-patience)/2 <= j.span { // patience + 2*span would overflow if patience is Forever
 		return
 	}
 	where := "where its first incarnation went on"
@@ -354,4 +354,10 @@ func (r *Replayer) checkStuck(now time.Duration, progress uint64) {
 		where = "and has yet to show that it is in step"
 	}
 	r.diverge(fmt.Sprintf("it has waited for %v %s: %v", patience+2*j.span, where, blocked.op))
+}
+
+// blocks reports whether the program may be asleep for an operation. An Iprobe has no name until
+// it is done, yet it sleeps if an earlier incarnation's found a message.
+func (n *Note) blocks(f Facts) bool {
+	return f.Awaited && (n.Named() && f.Stage != Done || n.role == Iprobe && f.Stage == Posted)
 }

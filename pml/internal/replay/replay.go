@@ -134,9 +134,11 @@ type peer struct {
 	down      bool // it has died, and has no replacement yet
 	downSince time.Duration
 	replaced  bool // ever
-	// Of two ranks of which one is a replacement, each welcomes the other. This one's welcome
-	// has gone out if welcomed, and the other's has come if greeted. It is due if awaited.
-	welcomed, greeted, awaited bool
+
+	// A replacement and each other rank exchange welcomes.
+	welcomed bool // this rank's has gone out
+	greeted  bool // the peer's has come
+	awaited  bool // the peer's is due, and nothing is carried to it until then
 	// early says that it is a replacement which has yet to restore its checkpoint.
 	early bool
 }

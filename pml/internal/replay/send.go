@@ -34,9 +34,9 @@ type feed struct {
 
 	waiting   map[uint64]*Note // the program's sends, by the serials of their records
 	withdrawn map[uint64]bool  // records that are not to be carried
-	peak      int              // of waiting
-	carriers  int
-	asked     int // for carriers beyond the spare ones
+	peak      int              // the most sends that have waited at once
+	carriers  int              // those that are under way
+	asked     int              // how many carriers the peer has asked for, beyond the spare ones
 }
 
 func newFeed(pool *msglog.Pool) feed {
