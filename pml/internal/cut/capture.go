@@ -7,7 +7,8 @@ import (
 )
 
 // Capture calls save for each message, in the order in which they arrived, with the engine
-// unlocked. It stops at the first error, which is lost if it is the cut's and saving if it is save's.
+// unlocked. It stops at the first error. The result lost says why a message could not be read,
+// and saving is an error that save has returned.
 func (c *Cut) Capture(save func(m Envelope, payload []byte) error) (lost, saving error) {
 	var scratch []byte
 	for i := range c.messages {

@@ -46,7 +46,8 @@ func (t *Tracker) Matched() (order uint64) {
 	return t.clock
 }
 
-// Stored hears that a message has been stored. It is the count'th from its sender.
+// Stored hears that a message has been stored. count is its place among those from its
+// sender, from 1, or 0 if its sender does not count it.
 func (t *Tracker) Stored(r stored.Ref, count uint64) {
 	if missing := int(r) + 1 - len(t.arrivals); missing > 0 {
 		t.arrivals = append(t.arrivals, make([]arrival, missing)...)
