@@ -51,3 +51,25 @@ func TestMessagesOutliveTheirSenderAndAGoodbyeIsNoFailure(t *testing.T) {
 		t.Errorf("got %v and then %v, with %v failed", first, second, c.Failed())
 	}
 }
+
+// The scenario close_when_given_up has the case of a rank that has been given up.
+func TestASecondCloseReturnsNil(t *testing.T) {
+	for name, test := range map[string]struct {
+		before func(*pml.Engine)
+		first  error
+	}{
+		"in good order":    {func(*pml.Engine) {}, nil},
+		"with work undone": {func(e *pml.Engine) { e.World().Irecv(nil, pml.Layout{}, 0, 0) }, pml.ErrUnfinished},
+		"after Abort":      {(*pml.Engine).Abort, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e, ctx := newJob(t, 1, nil)[0], bounded(t)
+			test.before(e)
+			first := e.Close(ctx)
+			second := e.Close(ctx)
+			if !errors.Is(first, test.first) || second != nil {
+				t.Errorf("got %v and then %v, want %v and then nil", first, second, test.first)
+			}
+		})
+	}
+}

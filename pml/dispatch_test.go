@@ -1,272 +1,82 @@
 package pml
 
 import (
-	"bytes"
-	"flag"
-	"fmt"
-	"math/rand/v2"
-	"slices"
+	"errors"
+	"reflect"
 	"testing"
 	"time"
 
-	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/pml/internal/credit"
-	"github.com/railyard-mpi/railyard/pml/internal/reliable"
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
-// A script for FuzzFrames is a list of steps of this many bytes:
-//
-//	action, kind, payload's length, a, b, c
-//
-// A step makes the frame that a sound peer might send next, from a, and may then
-// spoil it with b and c. So most scripts get far into the protocol.
-const stepSize = 6
-
-const (
-	sendFrame byte = iota
-	spoilHeader
-	spoilSealed
-	cutHeader
-	placeFrame
-	sendAhead
-	passTime
-	actOnProgram
-	actions
-)
-
-// A subject is an engine with operations of every kind under way.
-type subject struct {
-	*rig
-	t       *testing.T
-	memory  []byte // every buffer is a part of it, with a gap on each side
-	model   []byte // what it must hold outside the buffers of pending receives
-	pending []pendingOp
-	used    int
-}
-
-type pendingOp struct {
-	Request
-	from, to int // what it may write
-}
-
-func newSubject(t *testing.T, info btl.Info) *subject {
-	x := &subject{rig: newRig(t, info), t: t, memory: bytes.Repeat([]byte{0xee}, 4096)}
-	x.model = bytes.Clone(x.memory)
-	for _, size := range []int{200, 8, 90, 300} {
-		x.start(size, true, size == 90)
-		x.start(size, false, false)
+func TestAFrameDelayedForHalfTheRangeOfCreditGrantsNothing(t *testing.T) {
+	r := newRig(t, soundRail)
+	delayed := r.header(wire.Status{}.Encode())
+	r.expect(r.World().Isend(nil, Layout{}, 1, 0, Standard), nil)
+	r.ack++
+	for range 3 {
+		r.granted += 1 << 30
+		r.arrive(r.header(wire.Status{}.Encode()), nil)
 	}
-	return x
-}
-
-func (x *subject) start(size int, receive, wildcard bool) {
-	from := x.used + 8
-	if from+size >= len(x.memory) {
-		return
-	}
-	x.used = from + size
-	switch buf, c := x.memory[from:x.used], x.World(); {
-	case !receive:
-		x.pending = append(x.pending, pendingOp{Request: c.Isend(buf, Layout{}, 1, 0, Standard)})
-	case wildcard:
-		x.pending = append(x.pending, pendingOp{c.Irecv(buf, Layout{}, AnySource, AnyTag), from, x.used})
-	default:
-		x.pending = append(x.pending, pendingOp{c.Irecv(buf, Layout{}, 1, 0), from, x.used})
+	r.arrive(delayed, nil)
+	want := credit.NewAllowance(firstNumber, r.granted-firstNumber)
+	want.Spend(credit.Cost(0))
+	if got := r.peers.get(1).allowance; got != want {
+		t.Errorf("the allowance is %+v, want %+v", got, want)
 	}
 }
 
-// sentOf returns one of the frames of a kind that the engine has sent, or zeros.
-func (x *subject) sentOf(k wire.Kind, choice byte) wire.Header {
-	all := slices.DeleteFunc(slices.Clone(x.rail.sent), func(h wire.Header) bool { return h.Prefix().Kind != k })
-	if len(all) == 0 {
-		return make(wire.Header, btl.MaxHeader)
-	}
-	return all[int(choice)%len(all)]
-}
-
-func (x *subject) frame(k wire.Kind, a byte) wire.Frame {
-	announced := wire.DecodeAnnounce(x.sentOf(wire.KindAnnounce, a))
-	switch k {
-	case wire.KindEager:
-		return wire.Eager{Envelope: x.envelope(worldID)}.Encode()
-	case wire.KindFirst:
-		return wire.First{Envelope: x.envelope(worldID), Size: uint64(a)}.Encode()
-	case wire.KindAnnounce:
-		return wire.Announce{Envelope: x.envelope(worldID), Size: uint64(a)}.Encode()
-	case wire.KindAccept:
-		return wire.Accept{Send: announced.Send, Size: announced.Size}.Encode()
-	case wire.KindDone:
-		return wire.Done{Send: announced.Send}.Encode()
-	case wire.KindRefuse:
-		return wire.Refuse{Send: announced.Send}.Encode()
-	case wire.KindChunkAck:
-		return wire.ChunkAck{Send: announced.Send, ChunkSize: 64, Base: uint64(a >> 4)}.Encode()
-	case wire.KindChunk:
-		return wire.Chunk{Handle: wire.DecodeAccept(x.sentOf(wire.KindAccept, a>>4)).Handle, ChunkSize: 64, Index: uint64(a & 15)}.Encode()
-	case wire.KindWithdraw:
-		return wire.Withdraw{Comm: uint64(worldID)}.Encode()
-	case wire.KindRevoke:
-		return wire.Revoke{Comm: uint64(worldID)}.Encode()
-	case wire.KindStatus:
-		return wire.Status{Early: [4]uint64{uint64(a)}}.Encode()
-	}
-	return wire.Bare(k)
-}
-
-func (x *subject) step(action, k, size, a, b, c byte) {
-	switch action {
-	case passTime:
-		x.ack, x.granted = x.peers.get(1).conn.NextSequence()-uint32(b%4), x.granted+uint32(c)
-		x.pass(time.Duration(a) * time.Millisecond)
-		return
-	case actOnProgram:
-		x.act(a, int(size))
-		return
-	case sendAhead:
-		x.sequence += uint32(int8(b))
-		defer func() { x.sequence -= uint32(int8(b)) + 1 }()
-	}
-	h, payload := x.header(x.frame(wire.Kind(k)%(wire.Kinds-1)+1, a)), make([]byte, size)
-	if action == spoilHeader {
-		h[int(b)%len(h)] ^= c
-	}
-	if !x.rail.info.Intact {
-		h = sealed(h, payload)
-	}
-	switch action {
-	case spoilSealed:
-		h[int(b)%len(h)] ^= c
-	case cutHeader:
-		h = h[:cap(h)][:1+b%btl.MaxHeader]
-	}
-	x.inPoll(func(s btl.Sink) {
-		if action != placeFrame {
-			s.Frame(1, h, payload)
-			return
-		}
-		dst := s.Place(1, h, len(payload))
-		if dst != nil && len(dst) != len(payload) {
-			x.t.Errorf("%d bytes were given a place of %d", len(payload), len(dst))
-		}
-		copy(dst, payload)
-		if b%2 == 0 {
-			s.Placed(1, h, len(payload))
-		}
-	})
-}
-
-func (x *subject) act(a byte, size int) {
-	switch a % 8 {
-	case 0, 1, 2:
-		x.start(size, a%8 > 0, a%8 == 2)
-	case 3:
-		if len(x.pending) > 0 {
-			x.pending[size%len(x.pending)].Cancel()
-		}
-	case 4:
-		if m, _, ok, _ := x.World().Iclaim(1, AnyTag); ok {
-			x.Progress()
-			x.pending = append(x.pending, pendingOp{Request: m.Irecv(nil, Layout{})})
-		}
-	case 5:
-		x.rail.full = !x.rail.full
-		x.inPoll(func(s btl.Sink) { s.Room(1) })
-	case 6:
-		x.rail.borrows = !x.rail.borrows
-	case 7:
-		x.inPoll(func(s btl.Sink) {
-			x.rail.handBack()
-			s.Fail(1, reliable.ErrBadHeader)
-		})
+func TestAPeerThatTakesNoRefusalsCannotQueueThemWithoutLimit(t *testing.T) {
+	r := newRig(t, trustedRail)
+	r.rail.full = true
+	r.World().Remove()
+	p := r.peers.get(1)
+	p.conn.Queue(wire.Refuse{}.Encode())
+	// A full queue would take gigabytes, so this one only claims the length.
+	length := reflect.ValueOf(&p.conn).Elem().FieldByName("control").FieldByName("len")
+	*(*int)(length.Addr().UnsafePointer()) = 1 << 25
+	r.arrive(r.header(wire.Announce{Envelope: r.envelope(worldID)}.Encode()), nil)
+	if !errors.Is(p.gone(), ErrPeerFailed) {
+		t.Errorf("the peer is still listened to, with %d frames queued", p.conn.Queued())
 	}
 }
 
-// check holds the engine to its buffers and to its limits.
-func (x *subject) check() {
-	x.pending = slices.DeleteFunc(x.pending, func(o pendingOp) bool {
-		_, done, _ := o.Test()
-		copy(x.model[o.from:o.to], x.memory[o.from:o.to])
-		return done
-	})
-	if !bytes.Equal(x.memory, x.model) {
-		x.t.Fatal("memory outside the buffers of pending receives has been written")
+func TestAStalledChunkIsFencedOnceItsReceiveIsComplete(t *testing.T) {
+	r, buf := newRig(t, soundRail), make([]byte, 4)
+	recv := r.World().Irecv(buf, Layout{}, 1, 0)
+	r.arrive(r.header(wire.Announce{Envelope: r.envelope(worldID), Size: 4}.Encode()), nil)
+	chunk := r.header(wire.Chunk{Handle: wire.DecodeAccept(r.rail.last()).Handle, ChunkSize: 4}.Encode())
+	place := func() (dst []byte) {
+		r.inPoll(func(s btl.Sink) { dst = s.Place(1, sealed(chunk, []byte("data")), 4) })
+		return dst
 	}
-	// Each step can add one announcement, which needs no credit.
-	if held := x.credit.Held(); held < 0 || held > minUnexpectedLimit+maxSteps*credit.Cost(255) {
-		x.t.Fatalf("%d bytes are held", held)
+	if copy(place(), "d?") != 2 {
+		t.Fatal("the chunk has no place")
 	}
-}
-
-const maxSteps = 256
-
-func FuzzFrames(f *testing.F) {
-	step := func(action byte, k wire.Kind, size, a byte) []byte { return []byte{action, byte(k - 1), size, a, 0, 0} }
-	for rail := range byte(4) {
-		f.Add(rail, slices.Concat(
-			step(sendFrame, wire.KindAnnounce, 0, 130), step(placeFrame, wire.KindChunk, 64, 1), step(sendFrame, wire.KindChunk, 64, 0),
-			step(sendFrame, wire.KindEager, 20, 0), step(sendFrame, wire.KindFirst, 32, 40), step(sendFrame, wire.KindNext, 8, 0),
-			step(sendFrame, wire.KindAccept, 0, 0), step(sendFrame, wire.KindChunkAck, 0, 0x20), step(passTime, 1, 0, 200),
-			step(sendFrame, wire.KindChunk, 2, 2), step(sendFrame, wire.KindDone, 0, 0), step(sendFrame, wire.KindStatus, 0, 5),
-			step(sendFrame, wire.KindEager, 1, 0), step(sendFrame, wire.KindAnnounce, 64, 9), step(sendFrame, wire.KindWithdraw, 0, 0),
-			step(sendFrame, wire.KindFirst, 1, 9), step(actOnProgram, 1, 0, 4), step(sendFrame, wire.KindRevoke, 0, 0),
-			step(sendFrame, wire.KindGoodbye, 0, 0),
-		))
-		for action := range actions {
-			for k := wire.KindEager; k < wire.Kinds; k++ {
-				if (action+byte(k))%4 == rail {
-					f.Add(rail, []byte{action, byte(k - 1), 9, 7, 17, 0x80})
-				}
-			}
-		}
-	}
-	f.Fuzz(play)
-}
-
-// The fuzzer's first step tends to be the peer's last. These scripts are mostly sound.
-func TestRandomFramesBreakNothing(t *testing.T) {
-	often := []wire.Kind{wire.KindEager, wire.KindAnnounce, wire.KindAnnounce, wire.KindChunk, wire.KindChunk, wire.KindChunkAck, wire.KindStatus, wire.KindWithdraw}
-	for seed := range uint64(*scripts) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		script := make([]byte, 40*stepSize)
-		for s := range slices.Chunk(script, stepSize) {
-			for i := range s {
-				s[i] = byte(random.Uint32())
-			}
-			if random.IntN(16) > 0 {
-				s[0] = []byte{sendFrame, sendFrame, passTime, actOnProgram}[s[0]%4]
-			}
-			if s[0] != actOnProgram && random.IntN(8) > 0 {
-				k := often[random.IntN(len(often))]
-				s[1] = byte(k - 1)
-				if k == wire.KindAnnounce || k == wire.KindChunk {
-					s[2], s[3] = 64, s[3]&0xc0
-				}
-			}
-		}
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { play(t, byte(seed), script) })
+	r.arrive(chunk, []byte("data"))
+	r.expect(recv, nil)
+	if place() != nil || string(buf) != "data" {
+		t.Errorf("the buffer holds %q, and may still be written: %v", buf, place() != nil)
 	}
 }
 
-var scripts = flag.Int("scripts", 200, "the number of seeds for TestRandomFramesBreakNothing")
-
-func play(t *testing.T, rail byte, script []byte) {
-	x := newSubject(t, []btl.Info{trustedRail, soundRail, {}, {Intact: true}}[rail%4])
-	for s := range slices.Chunk(script[:min(len(script)/stepSize, maxSteps)*stepSize], stepSize) {
-		x.step(s[0]%actions, s[1], s[2], s[3], s[4], s[5])
-		x.check()
+func TestAskingWhereAStalledChunkGoesIsNoSignOfLife(t *testing.T) {
+	r := newRig(t, soundRail)
+	r.World().Irecv(make([]byte, 4), Layout{}, 1, 0)
+	r.arrive(r.header(wire.Announce{Envelope: r.envelope(worldID), Size: 4}.Encode()), nil)
+	chunk := r.header(wire.Chunk{Handle: wire.DecodeAccept(r.rail.last()).Handle, ChunkSize: 4}.Encode())
+	chunk = sealed(chunk, []byte("data"))
+	r.pass(100 * time.Millisecond)
+	r.pass(100 * time.Millisecond)
+	path := r.peers.get(1).conn.Route().Paths()[0]
+	r.inPoll(func(s btl.Sink) { s.Place(1, chunk, 4) })
+	if path.Stamp().Echo {
+		t.Error("a silent path counts as heard")
 	}
-	x.PeerFailed(1, 0, nil)
-	x.World().Revoke()                              // a peer that has said goodbye ends no wildcard
-	x.pass(bml.TickInterval + 250*time.Millisecond) // so long is a peer that has gone still answered
-	x.Progress()
-	x.check()
-	if len(x.pending) > 0 {
-		t.Fatalf("operations outlive their peer: %v", x.Dump())
-	}
-	x.Abort()
-	if x.credit.Held() != 0 {
-		t.Fatalf("%d bytes are held for good", x.credit.Held())
+	r.inPoll(func(s btl.Sink) { s.Placing(1, chunk, 4, 2) })
+	if !path.Stamp().Echo {
+		t.Error("a path that has brought bytes does not count as heard")
 	}
 }

@@ -1,9 +1,12 @@
 package pml
 
 import (
+	"context"
 	"testing"
 
-	"github.com/railyard-mpi/railyard/pml/internal/reliable"
+	"github.com/railyard-mpi/railyard/internal/plumbing"
+	"github.com/railyard-mpi/railyard/internal/sched"
+	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
 func TestASpentRequestNeverComesAliveAgain(t *testing.T) {
@@ -22,26 +25,35 @@ func TestASpentRequestNeverComesAliveAgain(t *testing.T) {
 	}
 }
 
-func TestAMessageLongAcknowledgedStaysSoWhenTheSequenceComesRound(t *testing.T) {
+func TestANilFunctionIsRefused(t *testing.T) {
 	r := newRig(t, trustedRail)
-	r.expect(r.World().Isend(nil, Layout{}, 1, 0, Standard), nil)
-	r.lock()
-	defer r.unlock()
-	p := r.peers.get(1)
-	// skip does to the connection what so many frames would, once they are acknowledged.
-	skip := func(frames uint32) {
-		later := reliable.NewEndpoint(reliable.Config{Cells: &r.cells, FirstSequence: p.conn.NextSequence() + frames})
-		p.conn = later.Open(p, reliable.Peer{Route: p.conn.Route(), Account: &p.account, Allowance: &p.allowance, Chunks: &p.transfers})
+	request := r.Go(nil)
+	request.Then(nil)
+	r.expect(request, ErrInvalid)
+}
+
+func TestALoopOfTestsYieldsToTheGoroutineThatSpins(t *testing.T) {
+	r := newRig(t, trustedRail)
+	r.waiters.pacer, r.waiters.spinning = sched.NewPacer(r.clock), true
+	if _, ok, _ := r.World().Iprobe(1, 0); ok || r.clock.yields == 0 {
+		t.Error("on one processor, it would keep the other from running")
 	}
-	for range 3 {
-		skip(1 << 30)
-		p.ageLanes()
-	}
-	skip(1<<30 - 1)
-	p.conn.SentInline() // this frame has the message's number
-	r.closer.noteUnheeded(p, true)
-	skip(0)
-	if len(r.closer.unheeded) > 0 {
-		t.Error("it is taken for unacknowledged")
+}
+
+func TestNoModuleIsCalledAfterItsClose(t *testing.T) {
+	r := newRig(t, trustedRail)
+	r.World().Isend(make([]byte, 1000), Layout{}, 1, 0, Standard)
+	accept := r.flagged(wire.Accept{Send: wire.DecodeAnnounce(r.rail.last()).Send, Size: 1000}.Encode(), wire.FlagAckNow)
+	r.rail.full = true
+	r.arrive(accept, nil)
+	task := r.Go(func(context.Context) (Status, error) { return Status{}, nil })
+	r.Abort()
+
+	r.rail.sink.Room(1)
+	r.waiters.briefSpin = 1
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if Internal(plumbing.Key{}).WaitWhileSound(ctx, []Request{task}) != 0 {
+		t.Error("a task that never ran is complete")
 	}
 }

@@ -1,0 +1,185 @@
+package pml
+
+import (
+	"errors"
+	"reflect"
+	"testing"
+
+	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/trace"
+	"github.com/railyard-mpi/railyard/pml/internal/credit"
+	"github.com/railyard-mpi/railyard/pml/internal/membership"
+	"github.com/railyard-mpi/railyard/pml/internal/wire"
+)
+
+func TestALoanThatEndsInsideAnInlineSendDoesNotShareItsOp(t *testing.T) {
+	r := newRig(t, trustedRail)
+	r.rail.borrows = true
+	r.World().Isend([]byte("a"), Layout{}, 1, 0, Standard).Detach()
+	send := r.World().Isend([]byte("b"), Layout{}, 1, 0, Standard)
+	recv := r.World().Irecv(nil, Layout{}, 1, 0)
+	if send.o == recv.o {
+		t.Fatal("a send and a receive have one op")
+	}
+	r.inPoll(func(btl.Sink) { r.rail.handBack() })
+	r.expect(send, nil)
+}
+
+func TestTheInlineWayLeavesTheStateThatTheGeneralWayDoes(t *testing.T) {
+	type state struct {
+		next, acked uint32
+		account     credit.Account
+		allowance   credit.Allowance
+		waiting     int
+		stats       Stats
+		status      Status
+		frame       string
+	}
+	run := func(inline bool) (states []state) {
+		r, buf := newRig(t, trustedRail), make([]byte, 16)
+		c, p, layout := r.World(), r.peers.get(1), Layout{Signature: 7, Size: 2}
+		for i := range 200 {
+			if !inline {
+				c.slow = starting | arriving
+			}
+			recv := c.Irecv(buf, layout, 1, []int{i, AnyTag}[i%2])
+			r.expect(c.Isend(buf[:i%17], layout, 1, i, Standard), nil)
+			frame, sent := string(r.rail.last()), r.rail.last().Prefix().Sequence
+			r.ack, r.granted = sent+1, r.granted+400
+			m := r.envelope(worldID)
+			m.Tag, m.Signature = uint32(i), 7
+			r.arrive(r.header(wire.Eager{Envelope: m}.Encode()), make([]byte, i%9*2))
+			states = append(states, state{p.conn.Ack(), p.conn.Acked(), p.account, p.allowance, p.waiting, r.Stats(), r.expect(recv, nil), frame})
+		}
+		return states
+	}
+	general := run(false)
+	for i, inline := range run(true) {
+		// Each account points to a pool of its own, so that is compared by its contents.
+		if !reflect.DeepEqual(inline, general[i]) {
+			t.Fatalf("after message %d:\n inline %+v\ngeneral %+v", i, inline, general[i])
+		}
+	}
+}
+
+// openHalves returns the halves of the fast path that are open on a lane.
+func openHalves(l *lane) (open direction) {
+	for _, d := range []direction{starting, arriving} {
+		if l.fast(d) {
+			open |= d
+		}
+	}
+	return open
+}
+
+func TestTheFastPathIsClosedWhereItWouldBypassSomething(t *testing.T) {
+	traced := func(cfg *Config) {
+		cfg.Internal.Recorder = trace.NewRecorder(func([]byte) {})
+		t.Cleanup(func() { cfg.Internal.Recorder.Close() })
+	}
+	// A peer's standing must close the path by itself, before any verdict has been carried out.
+	standing := func(r *rig, want membership.Standing) {
+		if got := r.peers.get(1).member.Standing(); got != want {
+			r.tb.Fatalf("the peer's standing is %b, want %b", got, want)
+		}
+	}
+	for name, test := range map[string]struct {
+		adjust func(*Config)
+		comm   func(*Engine) *Comm // nil for the world
+		event  func(*rig)
+		open   direction
+	}{
+		"nothing unusual":    {open: starting | arriving},
+		"revoked":            {event: func(r *rig) { r.World().Revoke() }},
+		"removed":            {event: func(r *rig) { r.World().Remove() }},
+		"closed":             {event: func(r *rig) { r.Abort() }},
+		"system":             {comm: (*Engine).System},
+		"recovery":           {comm: func(e *Engine) *Comm { return e.World().Recovery() }},
+		"logged":             {adjust: withReplay},
+		"left out of replay": {adjust: withReplay, event: func(r *rig) { private{}.Replayer(r.Engine).Exclude(r.World()) }, open: starting},
+		"traced":             {adjust: traced},
+		"a checkpointer":     {event: func(r *rig) { r.Checkpointer() }, open: starting},
+		"frozen":             {event: func(r *rig) { r.cutAlone() }},
+		"left out of a cut": {
+			event: func(r *rig) {
+				r.Checkpointer().Exclude(r.World())
+				r.cutAlone()
+			},
+			open: starting,
+		},
+		"after a cut": {event: func(r *rig) { r.cutAlone().Resume() }, open: starting},
+		"revoked during a cut": {event: func(r *rig) {
+			cut := r.cutAlone()
+			r.World().Revoke()
+			cut.Resume()
+		}},
+		"another member has failed":                 {event: (*rig).failRank2, open: starting | arriving},
+		"a collective of which a member has failed": {comm: func(e *Engine) *Comm { return e.World().Collective() }, event: (*rig).failRank2},
+		"the peer has gone": {event: func(r *rig) {
+			r.arrive(r.header(wire.Bare(wire.KindGoodbye)), nil)
+			standing(r, membership.Gone)
+		}},
+		"the peer has faulted": {event: func(r *rig) {
+			r.peers.get(1).Fault("the test says so")
+			standing(r, membership.Faulted)
+		}},
+		"the peer has been dismissed": {event: func(r *rig) {
+			r.job.Add(membership.Verdict{Rank: 1, Cause: errors.New("it is silent")})
+			r.Progress()
+			standing(r, membership.Dismissed|membership.Gone)
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var adjust []func(*Config)
+			if test.adjust != nil {
+				adjust = append(adjust, test.adjust)
+			}
+			r := newRig(t, trustedRail, adjust...)
+			c := r.World()
+			if test.comm != nil {
+				c = test.comm(r.Engine)
+			}
+			l := c.laneTo(1, r.peers.get(1))
+			if test.event != nil {
+				test.event(r)
+			}
+			if got := openHalves(l); got != test.open {
+				t.Errorf("the halves %02b are open, want %02b", got, test.open)
+			}
+		})
+	}
+}
+
+func TestACommunicatorThatIsAddedDuringACutIsFrozenUntilItsEnd(t *testing.T) {
+	r := newRig(t, trustedRail)
+	cut := r.cutAlone()
+	c, err := r.AddComm(worldID.Child(1), []int{0, 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	l := c.laneTo(1, r.peers.get(1))
+	during := openHalves(l)
+	cut.Resume()
+	if after := openHalves(l); during != 0 || after != starting {
+		t.Errorf("the halves %02b are open during the cut, and %02b after it", during, after)
+	}
+}
+
+// cutAlone takes a cut in which no other rank has a vote.
+func (r *rig) cutAlone() *Cut {
+	r.tb.Helper()
+	alone, err := r.AddComm(worldID.Child(0), []int{0})
+	if err != nil {
+		r.tb.Fatal(err)
+	}
+	cut, err := r.Checkpointer().Quiesce(r.tb.Context(), alone, CutOptions{})
+	if err != nil {
+		r.tb.Fatal(err)
+	}
+	return cut
+}
+
+func (r *rig) failRank2() {
+	r.PeerFailed(2, 0, nil)
+	r.Progress()
+}
