@@ -109,7 +109,7 @@ func (m *Member) queueTrial(t trial) {
 	}
 }
 
-// SendTrials sends those that are due to the peer.
+// SendTrials sends the trials that are due to the peer.
 func (m *Member) SendTrials() {
 	if len(m.trials) == 0 {
 		return

@@ -99,8 +99,19 @@ func TestWitnessesAreSoughtOffThisNodeAndOnThePeersOnlySecond(t *testing.T) {
 	if got := w.witnessesAsked(); !slices.Equal(got, []int{4, 3}) {
 		t.Errorf("the ranks %v were asked, want 4 and then 3", got)
 	}
-	if err := w.peer(0, 1).member.Gone(); !errors.Is(err, errs.ErrPeerFailed) {
-		t.Errorf("got %v", err)
+}
+
+func TestAPeerThatIsGivenUpBeforeAnyFrameHasPassedIsUnreachableToo(t *testing.T) {
+	w := newWorld(t, "abc")
+	w.talk(0, 2)
+	for _, rank := range []int{1, 2} {
+		m := w.ranks[0].Reach(rank)
+		m.GiveUp(errCrash)
+		w.Progress()
+		w.want(rank, givenUp, 0)
+		if errors.Is(m.Gone(), errs.ErrUnreachable) != (rank == 1) {
+			t.Errorf("rank %d has gone with %v", rank, m.Gone())
+		}
 	}
 }
 
@@ -244,4 +255,13 @@ func TestARankThatSleptThroughTheTimeoutAndFindsNobodyBlamesItself(t *testing.T)
 	w.until(w.ranks[0].ended)
 	w.wantDismissed(0)
 	w.want(1, present, 0)
+}
+
+func TestARankThatSleptThroughTheTimeoutButFindsAWitnessGoesOn(t *testing.T) {
+	w := newWorld(t, "abc").watched()
+	w.ranks[1].Stopped = true
+	w.ranks[0].stalled = timeout
+	w.Run(timeout + 4*tick)
+	w.wantDismissed()
+	w.want(1, givenUp, 0, 2)
 }

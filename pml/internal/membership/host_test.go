@@ -24,9 +24,10 @@ type rank struct {
 	steps        uint64
 
 	// These are what the Job has told the host.
-	gaveUp  []int
-	aborts  []int
-	expired error
+	gaveUp    []int
+	aborts    []int
+	expired   error
+	wantsTick bool
 
 	lingering, resigning, carryingOut bool
 }
@@ -203,7 +204,7 @@ func (r *rank) Stalled(time.Duration) time.Duration { return r.stalled }
 func (r *rank) Replaces() bool                      { return r.replaces }
 func (r *rank) GaveUp(rank int, _ uint32, _ error)  { r.gaveUp = append(r.gaveUp, rank) }
 func (r *rank) Aborted(code int, _ error)           { r.aborts = append(r.aborts, code) }
-func (r *rank) WantTick()                           {}
+func (r *rank) WantTick()                           { r.wantsTick = true }
 
 // A peer is a Peer.
 type peer struct {

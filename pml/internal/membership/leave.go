@@ -39,9 +39,9 @@ type leave struct {
 	// failure is how this rank ends, unless it closes.
 	failure *Verdict
 	keeper  *Member // whom it has asked
-	// declined says that the last one would not, so that the next is asked only after a tick.
+	// declined says that the last rank that was asked has refused. The next is asked only after a tick.
 	declined bool
-	// reported says that one has gone silent or died, and may have told others that this rank
+	// reported says that a keeper has gone silent or died, and may have told others that this rank
 	// has gone. They would no longer listen to it, so it can be nobody's keeper.
 	reported bool
 

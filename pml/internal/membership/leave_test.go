@@ -22,6 +22,12 @@ func (w *world) heardOfNoDeath() {
 	}
 }
 
+// tellClosed has one rank tell another that a third has closed.
+func (w *world) tellClosed(from, to, closed int) {
+	w.peer(from, to).Conn.QueueWith(wire.Bare(wire.KindLeavers), wire.AppendRun(nil, uint32(closed), 1))
+	w.Settle()
+}
+
 func TestTheWatchNoticesADeathThatNoProgramWaitsOn(t *testing.T) {
 	w := newWorld(t, "abcd").watched()
 	if j := &w.ranks[0].job; j.Watch() || !j.HasLinks() || w.ranks[0].Find(3) != nil {
@@ -56,6 +62,44 @@ func TestALeaverIsReleasedOnlyWhenASecondRankHasTheNews(t *testing.T) {
 	}
 	w.Run(2 * tick)
 	w.want(3, left, 0, 1, 2)
+}
+
+func TestLeavingWaitsForNoTickWhenNothingIsLost(t *testing.T) {
+	w := newWorld(t, "abcd").watched()
+	w.ranks[3].close()
+	w.Settle()
+	if !w.ranks[3].ended() {
+		t.Error("rank 3 has not ended")
+	}
+	w.want(3, left, 0, 1, 2)
+}
+
+func TestAKeeperDoesNotAskToLeaveWhileItHoldsALeaver(t *testing.T) {
+	w := newWorld(t, "abcd").watched()
+	w.Loses = func(f *conntest.Frame) bool { return f.To == 0 }
+	w.ranks[3].close()
+	w.Settle()
+	w.ranks[2].close()
+	w.Run(4 * tick)
+	if asked := w.sent(wire.KindLeave, 2, 0); len(asked) != 0 {
+		t.Errorf("rank 2 has sent %v", asked)
+	}
+	w.Loses = nil
+	w.until(w.ranks[2].ended)
+	w.want(3, left, 0, 1)
+}
+
+func TestALeaverWaitsOnlySoLongForAKeeperThatAnswersButNeverReleasesIt(t *testing.T) {
+	w := newWorld(t, "ab")
+	w.ranks[1].watch()
+	w.ranks[1].close()
+	w.Settle()
+	w.send(1, 0)
+	if w.peer(1, 0).Conn.OwesAck() {
+		t.Error("it would wait for a frame that was queued after it began to leave")
+	}
+	w.wantAbout(w.until(w.ranks[1].ended), leaveTime)
+	w.want(1, left, 0)
 }
 
 func TestAKeeperThatReachesNobodyElseReleasesTheLeaverInTheEnd(t *testing.T) {
@@ -148,17 +192,22 @@ func TestOfTwoRanksThatAskEachOtherTheLowerIsDeclinedAndKeepsTheHigher(t *testin
 	}
 }
 
-func TestALeaverThatHasLostAKeeperKeepsNobody(t *testing.T) {
+func TestALeaverWhoseKeeperIsSilentOrDeadKeepsNobody(t *testing.T) {
 	for want, leave := range map[fate]func(*rank){left: (*rank).close, dead: func(r *rank) { r.resign(0) }} {
-		w := newWorld(t, "abcd").watched()
-		w.ranks[0].Stopped = true
-		leave(w.ranks[2])
-		w.ranks[3].close()
-		w.until(w.ranks[3].ended)
-		if got := w.sent(wire.KindRelease, 2, 3); len(got) != 0 {
-			t.Errorf("rank 2 has sent %v", got)
+		for _, seenBy := range [][]int{nil, {2}} {
+			w := newWorld(t, "abcd").watched()
+			w.ranks[0].Stopped = true
+			w.peer(2, 0).awaited = true
+			leave(w.ranks[2])
+			w.ranks[3].close()
+			w.Settle()
+			w.exit(0, seenBy...)
+			w.until(w.ranks[3].ended)
+			if got := w.sent(wire.KindRelease, 2, 3); len(got) != 0 {
+				t.Errorf("rank 2 has sent %v", got)
+			}
+			w.want(2, want, 3)
 		}
-		w.want(2, want, 3)
 	}
 }
 
@@ -228,19 +277,34 @@ func TestARankOnItsWayOutSpreadsNoVerdictOfItsOwn(t *testing.T) {
 
 func TestARankThatStartsToWatchLateLeavesOutThoseThatHaveClosed(t *testing.T) {
 	w := newWorld(t, "abcd")
-	for _, r := range w.ranks[:3] {
-		r.watch()
-	}
-	w.ranks[2].close()
-	w.Run(time.Second)
+	w.talk(2, 3)
+	w.tellClosed(0, 3, 2)
 	w.ranks[3].watch()
 	w.ranks[3].close()
-	w.until(w.ranks[3].ended)
-	if len(w.sent(wire.KindLeave, 3, 2)) != 0 {
-		t.Error("rank 3 asks a rank that has closed")
+	w.Progress()
+	if asked := w.Only(wire.KindLeave).To; asked != 0 {
+		t.Errorf("rank 3 asks rank %d to keep it", asked)
 	}
-	w.Run(2 * tick)
-	w.want(3, left, 0, 1)
+}
+
+func TestAProcessThatExitsHasLeftIfTheWatchSaysSoFirstThoughItsGoodbyeIsLost(t *testing.T) {
+	w := newWorld(t, "abcd").watched()
+	w.talk(1, 3)
+	w.Loses = func(f *conntest.Frame) bool { return between(f, 1, 3) }
+	w.ranks[3].close()
+	w.Run(4 * tick)
+	w.want(3, present, 1) // its goodbye may yet come
+	w.exit(3, 1)
+	w.want(3, left, 1)
+}
+
+func TestNewsThatARankHasClosedTakesThePlaceOfAVerdictThatWaits(t *testing.T) {
+	w := newWorld(t, "abc")
+	w.Loses = func(f *conntest.Frame) bool { return f.To == 1 }
+	w.watched().exit(1, 0)
+	w.tellClosed(2, 0, 1)
+	w.wantAbout(w.until(w.peer(0, 1).gone), 2*time.Second)
+	w.want(1, left, 0)
 }
 
 func TestMoreLeaversThanFitAFrameAreToldInSeveral(t *testing.T) {
@@ -249,9 +313,8 @@ func TestMoreLeaversThanFitAFrameAreToldInSeveral(t *testing.T) {
 	const size = 96 // its odd ranks make 48 runs
 	w := newWorld(t, strings.Repeat("a", size), rail)
 	for rank := 1; rank < size; rank += 2 {
-		w.peer(4, 0).Conn.QueueWith(wire.Bare(wire.KindLeavers), wire.AppendRun(nil, uint32(rank), 1))
+		w.tellClosed(4, 0, rank)
 	}
-	w.Settle()
 	w.ranks[0].watch()
 	w.Settle()
 	if got := w.ranks[2].job.Gone(); got != size/2 || len(w.sent(wire.KindLeavers, 0, 2)) != 2 {

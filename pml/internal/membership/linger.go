@@ -106,7 +106,7 @@ func (j *Job) LingerAgain() bool {
 	return false
 }
 
-// HurryGoodbyes says those that the lingering has left unsaid. A peer with which something is
+// HurryGoodbyes says the goodbyes that the lingering has not. A peer with which something is
 // unfinished would otherwise take this rank's going for a death.
 func (j *Job) HurryGoodbyes() {
 	for m := range j.host.Members() {

@@ -19,8 +19,12 @@ func TestCloseSaysGoodbyeToThoseItHasMetAndWaitsForTheirAcks(t *testing.T) {
 	if goodbye.To != 1 || w.ranks[0].ended() {
 		t.Fatalf("it sends %v, or does not wait", goodbye)
 	}
+	w.send(0, 1)
 	w.wantAbout(w.until(w.ranks[0].ended), 0)
 	w.want(0, left, 1)
+	if got := w.sent(wire.KindNext, 0, 1); len(got) != 1 {
+		t.Errorf("a frame has followed the goodbye: %v", got)
+	}
 	if got := w.peer(1, 0).unheeded; !slices.Equal(got, []bool{true}) || w.ranks[0].job.Watch() {
 		t.Errorf("rank 1 is told %v of what went unheeded, or a rank that closes starts to watch", got)
 	}
@@ -99,7 +103,7 @@ func TestUnderTheWatchNoGoodbyeIsSaidWhileAnyPeerIsOccupied(t *testing.T) {
 }
 
 func TestCloseGivesUpAStoppedPeerThatHasNotTakenItsMessagesAndTellsTheOthers(t *testing.T) {
-	w := newWorld(t, "aaa", sharedMemory()).watched() // silence alone never times such a peer out
+	w := newWorld(t, "aab", sharedMemory()).watched() // silence alone never times such a peer out
 	w.ranks[1].Stopped = true
 	w.send(0, 1)
 	w.ranks[0].close()

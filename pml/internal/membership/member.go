@@ -25,8 +25,8 @@ type Peer interface {
 	// Pinned reports whether the peer, were it alive, could still touch memory that the program
 	// would take back if the peer failed now.
 	Pinned() bool
-	// Unheeded says that the peer will acknowledge nothing more. Unless that is certain, only
-	// its last ack may have been lost.
+	// Unheeded says that the peer will acknowledge nothing more. If certain is true, it never took
+	// the frames that are unacknowledged. Otherwise it may have, and only its last ack was lost.
 	Unheeded(certain bool)
 	// Left ends the dealings with a peer that has closed. It must call Member.Part.
 	Left(why error)
@@ -64,16 +64,16 @@ type Member struct {
 	retireAt       time.Duration // when the rails are to forget it, after its goodbye
 	// dismissal is what it is told, if it has been Dismissed.
 	dismissal *Verdict
-	// delayed is a verdict to carry out when the running time left has passed.
-	delayed *Verdict
-	left    time.Duration
+	// delayed is a verdict to carry out once this rank has run for delayLeft more.
+	delayed   *Verdict
+	delayLeft time.Duration
 
 	doubt  doubt
 	trials []trial // to be sent to it
 	link   link
 
 	askedAck  bool          // this rank is closing, and waits for its acks
-	goodbyeAt time.Duration // when this rank's was queued, or 0
+	goodbyeAt time.Duration // when this rank's goodbye to it was queued, or 0
 }
 
 // NewMember returns a member in good standing.
@@ -81,7 +81,8 @@ func (j *Job) NewMember(rank int, peer Peer, conn *reliable.Conn) Member {
 	return Member{job: j, peer: peer, conn: conn, rank: rank}
 }
 
-// Unreachable marks a new member that no rail reaches. That it has gone may be the reason.
+// Unreachable marks a new member that no rail reaches. If a verdict on it is pending, that is
+// given as the reason.
 func (m *Member) Unreachable(err error) {
 	m.standing |= Gone
 	m.why = fmt.Errorf("%w: %w", errs.ErrUnreachable, err)
@@ -108,7 +109,7 @@ func (m *Member) Gone() error { return m.why }
 // Failed reports whether the peer has failed, and will not be replaced.
 func (m *Member) Failed() bool { return m.failed }
 
-// Proved reports whether there is proof of that.
+// Proved reports whether there is proof that the peer has failed.
 func (m *Member) Proved() bool { return m.proved }
 
 // HadGoodbye reports whether this rank's goodbye to the peer has been queued.
@@ -152,7 +153,7 @@ func (m *Member) Interest() bml.Interest {
 // delay has a verdict wait, unless one waits already.
 func (m *Member) delay(v Verdict, d time.Duration) {
 	if m.delayed == nil {
-		m.delayed, m.left = &v, d
+		m.delayed, m.delayLeft = &v, d
 	}
 	m.job.host.WantTick()
 }
@@ -163,8 +164,8 @@ func (m *Member) TickDelay(step time.Duration) {
 	if m.delayed == nil {
 		return
 	}
-	m.left -= step
-	if m.left <= 0 {
+	m.delayLeft -= step
+	if m.delayLeft <= 0 {
 		m.job.Add(*m.delayed)
 		m.delayed = nil
 	}

@@ -109,7 +109,7 @@ func (j *Job) approach(rank int) *Member {
 	return m
 }
 
-// Handle acts on a frame whose kind is of wire.Membership. path is needed only for a trial.
+// Handle acts on a frame of the part wire.Membership. The path is needed only for a trial.
 func (m *Member) Handle(k wire.Kind, path *bml.Path, h wire.Header, payload []byte) {
 	switch k {
 	case wire.KindDeath:

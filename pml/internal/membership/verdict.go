@@ -33,7 +33,7 @@ type Verdict struct {
 	hearsay   bool // it is another rank's conclusion
 }
 
-// verdict returns one on the member.
+// verdict returns a verdict on the member's present incarnation.
 func (m *Member) verdict(cause error) Verdict {
 	return Verdict{Rank: m.rank, Incarnation: m.incarnation(), Cause: cause}
 }
@@ -154,7 +154,8 @@ func (m *Member) carryOut(v Verdict) {
 			j.spreadVerdict(v) // it was known to have gone, but not how
 		}
 	}
-	// The others may know that this rank is on its way out, and that alone be why they ignore it.
+	// A rank that is on its way out spreads no verdict of its own. The peer may know that it is
+	// going, and be ignoring it for that reason alone.
 	voiceless := !v.hearsay && (j.watching && j.leaving || j.resigned || j.expired)
 	switch {
 	case m.Is(Gone):

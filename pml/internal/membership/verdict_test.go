@@ -175,3 +175,25 @@ func TestAPeerThatBreaksTheProtocolIsGivenUpEverywhereAndToldSo(t *testing.T) {
 		})
 	}
 }
+
+func TestAVerdictThatWaitsKeepsAnIdleRankTicking(t *testing.T) {
+	w := newWorld(t, "ab")
+	w.talk(0, 1)
+	w.exit(1, 0)
+	for r := w.ranks[0]; !w.peer(0, 1).gone(); w.Run(tick) {
+		if !r.wantsTick {
+			t.Fatalf("at %v the rank would fall asleep", w.Now())
+		}
+		r.wantsTick = false
+	}
+}
+
+func TestAPeerThatBreaksTheProtocolIsNotTrustedToEndByItself(t *testing.T) {
+	w := newWorld(t, "aa", sharedMemory())
+	w.talk(0, 1)
+	w.ranks[1].Stopped = true
+	w.peer(0, 1).pinned = true
+	w.peer(0, 1).member.Fault("it lied")
+	w.Settle()
+	w.want(1, givenUp, 0)
+}

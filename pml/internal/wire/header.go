@@ -17,7 +17,7 @@
 //
 // To add a kind of frame, give it a constant and a row in kind.go, and a type with
 // Encode and a Decode function in the file of its [Part]. Then add a case to that
-// part's Handle method, and raise [Version].
+// part's Handle method and an entry to the codecs in roundtrip_test.go, and raise [Version].
 package wire
 
 import (
@@ -32,8 +32,8 @@ const Version = 3
 // The lengths of the pieces of a header.
 const (
 	PrefixSize   = 16
-	MaxBodySize  = 40
 	ChecksumSize = 8
+	maxBodySize  = 40
 )
 
 var le = binary.LittleEndian
@@ -80,7 +80,7 @@ func After(a, b uint32) bool { return int32(a-b) > 0 }
 
 // A Frame is the part of a header that stays the same when it is sent again.
 type Frame struct {
-	body [MaxBodySize]byte
+	body [maxBodySize]byte
 	Kind Kind
 }
 
@@ -97,13 +97,13 @@ func (f *Frame) putBool(at int, v bool) {
 }
 
 // A Buffer has room for any header.
-type Buffer [PrefixSize + MaxBodySize + ChecksumSize]byte
+type Buffer [PrefixSize + maxBodySize + ChecksumSize]byte
 
 // Build writes a header without checksums, from the results of Lead and Counters.
 func (b *Buffer) Build(lead, counters uint64, f *Frame) Header {
 	le.PutUint64(b[0:], lead)
 	le.PutUint64(b[8:], counters)
-	*(*[MaxBodySize]byte)(b[PrefixSize:]) = f.body
+	*(*[maxBodySize]byte)(b[PrefixSize:]) = f.body
 	return b[:f.Kind.Size()]
 }
 
