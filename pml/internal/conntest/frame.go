@@ -1,6 +1,7 @@
 package conntest
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
@@ -18,9 +19,10 @@ type Frame struct {
 
 	net  *Network
 	bulk bool
-	// lender is the module that has borrowed the payload, until it hands token back.
-	lender *Module
-	token  btl.Token
+	// borrower is the module that has borrowed lent, until it hands token back.
+	borrower     *Module
+	lent, asLent []byte
+	token        btl.Token
 }
 
 // String describes the frame for a test's failure.
@@ -63,8 +65,11 @@ func (f *Frame) Drop() {
 	if i := slices.Index(n.held, f); i >= 0 {
 		n.held = slices.Delete(n.held, i, i+1)
 	}
-	if m := f.lender; m != nil {
-		f.lender = nil
+	if m := f.borrower; m != nil {
+		f.borrower = nil
+		if !bytes.Equal(f.lent, f.asLent) {
+			n.tb.Errorf("the payload of %v was changed while it was lent", f)
+		}
 		m.sink.Done(f.token, nil)
 	}
 }

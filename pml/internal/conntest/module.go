@@ -12,6 +12,7 @@ import (
 type Module struct {
 	btl.Base
 	// Borrows has the module keep each payload's loan until its frame is delivered or dropped.
+	// The test fails if the payload changes meanwhile.
 	Borrows bool
 	// SendError, if not nil, is what Send fails with.
 	SendError error
@@ -109,7 +110,8 @@ func (m *Module) Send(rank int, f *btl.Frame) (btl.Result, error) {
 	if !m.Borrows || len(f.Payload) == 0 {
 		return btl.Copied, nil
 	}
-	held.lender, held.token = m, f.Token
+	held.borrower, held.token = m, f.Token
+	held.lent, held.asLent = f.Payload, bytes.Clone(f.Payload)
 	return btl.Borrowed, nil
 }
 
