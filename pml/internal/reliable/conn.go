@@ -226,8 +226,8 @@ func (c *Conn) Drop() (unacked int) {
 	return unacked
 }
 
-// Release is Drop for an engine that has ended, and frees its cells all at once. It leaves
-// the counts of what is unacknowledged.
+// Release is Drop for an engine that has ended. It does not free the kept payloads, since the
+// engine then frees all its cells at once. Unacked still tells what was never acknowledged.
 func (c *Conn) Release() {
 	c.endpoint.keptBytes -= c.out.bytes
 	c.endpoint.timed -= c.congestion.inFlight

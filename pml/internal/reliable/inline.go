@@ -25,16 +25,17 @@ func (c *Conn) SentInline() { c.out.next++ }
 // Unchecked reports whether the peer's last frame came on this path, and had no checksums.
 func (c *Conn) Unchecked(path *bml.Path) bool { return c.unchecked == path }
 
-// ExpectsInline reports whether a frame on that path is the next, no frame waits behind it,
-// and its ack can free nothing.
+// ExpectsInline reports whether a frame on an Unchecked path is the next, no frame waits
+// behind it, and its ack can free nothing.
 func (c *Conn) ExpectsInline(sequence uint32) bool {
 	return sequence == c.in.next && c.in.bytes|c.out.kept.Len() == 0
 }
 
-// IsPlausible reports whether an ack is of no frame that has yet to be sent.
+// IsPlausible reports whether an ack covers only frames that have been sent.
 func (c *Conn) IsPlausible(ack uint32) bool { return !wire.After(ack, c.out.next) }
 
-// ReceivedInline records that such a frame, with a plausible ack, has been acted on.
+// ReceivedInline records that a frame has been acted on. ExpectsInline and IsPlausible must
+// both have reported true for it.
 func (c *Conn) ReceivedInline(ack uint32) {
 	if wire.After(ack, c.out.acked) {
 		c.out.acked = ack

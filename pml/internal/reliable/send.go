@@ -10,11 +10,12 @@ import (
 // A frame takes its number only when a module accepts it. So a frame that is refused leaves
 // no trace, and its sender puts it together again when there is room.
 
-// A Loan counts the payloads that modules have borrowed from one operation. The engine
-// gets each back through its token.
+// A Loan counts the payloads that modules have borrowed from one operation.
 type Loan struct {
+	// Token is what a module names when it hands a payload back.
 	Token btl.Token
-	Out   int32
+	// Out is how many have yet to come back. This package raises it, and the engine lowers it.
+	Out int32
 }
 
 // Outgoing is a frame that is offered to a path.
@@ -173,7 +174,7 @@ func (c *Conn) Acked() uint32 { return c.out.acked }
 // Unacked returns how many frames have been sent and not acknowledged.
 func (c *Conn) Unacked() int { return int(c.out.next - c.out.acked) }
 
-// IsUnacked reports whether the frame of a given number is among those.
+// IsUnacked reports whether the frame of a given number has been sent and not acknowledged.
 func (c *Conn) IsUnacked(sequence uint32) bool { return sequence-c.out.acked < c.out.next-c.out.acked }
 
 // EverAcked reports whether the peer has acknowledged anything.
