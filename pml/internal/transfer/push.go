@@ -13,7 +13,8 @@ const (
 	pushBurst = 1 << 20
 	// maxStripe is the longest chunk when there are several rails to share them.
 	maxStripe = 256 << 10
-	// shortChunk is as far as shortening goes, for a rail whose chunks are longer.
+	// shortChunk is the least that chunks are shortened to. On a rail whose own chunks are
+	// short, the least is a quarter of those.
 	shortChunk = 16 << 10
 )
 

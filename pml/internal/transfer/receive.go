@@ -11,7 +11,7 @@ import (
 )
 
 // Unless the sender asks sooner, chunks are acknowledged after this many, or this many
-// bytes. It is the most that a failed path has retransmitted in vain.
+// bytes. That bounds what is retransmitted in vain when a path fails.
 const ackChunks, ackBytes = maskChunks / 4, 1 << 20
 
 // A Receive is the receiver's side of a transfer. It waits for its turn, and is then a

@@ -50,7 +50,7 @@ func (p *Peer) MayAnnounce(urgent bool) bool {
 // AskedRoom reports whether this rank waits for the peer to give room for more announcements.
 func (p *Peer) AskedRoom() bool { return p.room.Asked() }
 
-// RoomArrived takes the answer to that.
+// RoomArrived takes the peer's grant of room for more announcements.
 func (p *Peer) RoomArrived(m wire.Room) {
 	p.room.Grant(m.Count)
 	p.conn.Schedule()

@@ -43,7 +43,8 @@ func (e *earlySums) of(t *push, i uint64) (sum uint32, known bool) {
 }
 
 // A partialSum is the checksum of the first bytes of a chunk that is being placed. The
-// receiver is idle between reads, but the whole of the last chunk's sum would come after the last.
+// receiver is idle between reads. Without it, all of the last chunk would be summed after the
+// last read, while the program waits.
 type partialSum struct {
 	index  uint64
 	length int // 0 if it is of no chunk
