@@ -86,7 +86,8 @@ type Access struct {
 	op    Op
 	peer  *Peer
 	lease *lease
-	// uses counts the accesses that this value has stood for.
+	// uses counts the times that this value has been freed for reuse, so that a transfer which
+	// outlasts its access can tell.
 	uses  uint64
 	queue *fifo.List[Access] // the one that it is on, if any
 	link  fifo.Link[Access]

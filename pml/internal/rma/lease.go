@@ -57,8 +57,8 @@ type memoryKey struct {
 
 const minRest, maxFailures = 4, 16
 
-// try reports whether the next access may use the key, and if not, whether it is the last
-// that may not.
+// try reports whether the next access may use the key. If not, rested says that this access
+// has ended the key's rest.
 func (k *memoryKey) try() (usable, rested bool) {
 	if !k.valid {
 		k.rest()
@@ -70,6 +70,7 @@ func (k *memoryKey) try() (usable, rested bool) {
 	return false, k.resting == 0
 }
 
+// rest has the next accesses pass the key over, unless they do already.
 func (k *memoryKey) rest() {
 	if k.resting == 0 {
 		k.resting = minRest << k.failures

@@ -171,6 +171,7 @@ func (r *region) recall() {
 	r.review()
 }
 
+// review drops a region that is ending, if nothing can touch it any more.
 func (r *region) review() {
 	if r.ending && len(r.holders) == 0 && r.transfers == 0 {
 		r.void(nil)

@@ -27,8 +27,8 @@ import (
 )
 
 const (
-	// MaxOperators is the most that a window has.
-	MaxOperators = 256
+	// maxOperators is the most operators that a window can have.
+	maxOperators = 256
 	// maxAtomic is the longest element of an atomic access, in bytes. Two of them fit a
 	// frame on any rail.
 	maxAtomic = btl.MinPayloadLimit / 2
@@ -37,21 +37,22 @@ const (
 	// An origin has at most maxAsked requests to one target unanswered, and the answers to
 	// them come to at most maxAskedBytes.
 	maxAsked, maxAskedBytes = 512, 1 << 20
-	// maxBacklog is the most that a peer may leave this rank to do and to send.
+	// maxBacklog is the most events and frames that may be queued here because of one peer.
 	maxBacklog = 1 << 20
 )
 
-// A Comm is what a window needs of its communicator, and of the engine. Its ranks are the job's.
+// A Comm is what a window needs of its communicator, and of the engine. Every rank that is
+// passed to it is a rank of the job, not of the communicator.
 type Comm interface {
 	// ID names the window in the job.
 	ID() uint64
-	// RankOf returns the member that a rank is, or a negative number.
+	// RankOf returns a rank's number in the communicator, or a negative number if it is no member.
 	RankOf(rank int) int
 	// Broken returns why nothing new can start on the communicator, or nil.
 	Broken() error
-	// Push prepares to send buf in chunks, once the receiver has been told the name and
-	// asks for them. then is called when that is over and every module has handed buf back,
-	// unless cancel is called before the receiver has been told.
+	// Push prepares to send buf in chunks. The caller tells the receiver the name, and the
+	// receiver asks for the chunks. then is called when the transfer is over and every module
+	// has handed buf back. If the receiver could not be told, call cancel, and then is never called.
 	Push(rank int, buf []byte, then func(error)) (name uint32, cancel func())
 	// Pull asks for the chunks of the named send, and likewise calls then.
 	Pull(rank int, buf []byte, name uint32, then func(error))
@@ -175,8 +176,11 @@ func (p *Peer) Part() {
 	}
 	*p = Peer{endpoint: p.endpoint, conn: p.conn, rank: p.rank}
 	for _, r := range p.endpoint.regions() {
-		if r.isHeldBy(p) {
+		switch {
+		case r.isHeldBy(p):
 			p.postpone(leaseReturned, r.id())
+		case r.ending: // the end of its last transfer may be among the events just forgotten
+			p.postpone(transferEnded, r.id())
 		}
 	}
 }

@@ -41,8 +41,8 @@ func (e *Endpoint) AddWindow(c Comm, element Element, operators []Operator) (*Wi
 	switch {
 	case e.windows[c.ID()] != nil:
 		return nil, errs.Invalid("the communicator has a window already")
-	case len(operators) > MaxOperators:
-		return nil, errs.Invalid("%d operators are given, and the limit is %d", len(operators), MaxOperators)
+	case len(operators) > maxOperators:
+		return nil, errs.Invalid("%d operators are given, and the limit is %d", len(operators), maxOperators)
 	case c.Broken() != nil:
 		return nil, c.Broken()
 	case e.windows == nil:
