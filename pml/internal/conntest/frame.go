@@ -16,9 +16,10 @@ type Frame struct {
 	wire.Prefix
 	Header  wire.Header
 	Payload []byte
+	// Bulk says that the payload is delivered straight into place.
+	Bulk bool
 
-	net  *Network
-	bulk bool
+	net *Network
 	// borrower is the module that has borrowed lent, until it hands token back.
 	borrower     *Module
 	lent, asLent []byte
@@ -34,7 +35,7 @@ func (f *Frame) String() string {
 func (f *Frame) Deliver() {
 	f.Drop()
 	f.Receive(func(s btl.Sink) {
-		if !f.bulk {
+		if !f.Bulk {
 			s.Frame(f.From, f.Header, f.Payload)
 			return
 		}

@@ -103,7 +103,7 @@ func (m *Module) Send(rank int, f *btl.Frame) (btl.Result, error) {
 	}
 	held := &Frame{
 		From: m.rank.Number, To: rank, Rail: m.rail, Prefix: wire.Header(f.Header).Prefix(),
-		Header: bytes.Clone(f.Header), Payload: bytes.Clone(f.Payload), net: n, bulk: f.Bulk,
+		Header: bytes.Clone(f.Header), Payload: bytes.Clone(f.Payload), Bulk: f.Bulk, net: n,
 	}
 	n.sent = append(n.sent, held)
 	n.held = append(n.held, held)

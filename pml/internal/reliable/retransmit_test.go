@@ -144,12 +144,15 @@ func TestOnABestEffortRailOnlyTheFrameInTheGapGoesAgainAndBeforeItsTimeout(t *te
 
 func TestOnABestEffortRailTheLastFrameGoesAgainWhenItsTimeIsUp(t *testing.T) {
 	p := newPair(t, conntest.BestEffort())
-	p.send("a")[0].Drop()
-	p.Run(20 * time.Millisecond)
-	p.expectReceived("")
-	p.Run(time.Millisecond)
-	p.expectReceived("a")
-	p.expectIdle()
+	// The second has as long as the first, since the ack of a retransmission measures no round trip.
+	for _, before := range []string{"", "x"} {
+		p.send("x")[0].Drop()
+		p.Run(20 * time.Millisecond)
+		p.expectReceived(before)
+		p.Run(time.Millisecond)
+		p.expectReceived(before + "x")
+		p.expectIdle()
+	}
 }
 
 func TestALostAckCostsADuplicateWhichIsAcknowledgedAgain(t *testing.T) {

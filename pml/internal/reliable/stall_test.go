@@ -64,6 +64,8 @@ func TestAPathThatAnswersButDoesNotDeliverIsLeftForTheStandby(t *testing.T) {
 func TestOnTheOnlyPathAFrameThatIsAlwaysDamagedGoesOnceATickUntilThePeerIsGivenUp(t *testing.T) {
 	p := newPair(t, conntest.Sound())
 	p.Loses = damagesPayloads
+	p.sender.Conn.Queue(wire.Bare(wire.KindAskRoom)) // it arrives, and must not be charged with the first loss
+	p.Progress()
 	p.send("abc")
 	p.Settle()
 	if !p.sender.Conn.Resting() || len(p.Sent(data)) != 6 {
@@ -175,5 +177,42 @@ func TestARankNeverGivesItselfUp(t *testing.T) {
 	self.Conn.Send(&reliable.Outgoing{Frame: wire.Bare(data)})
 	if waited, _ := self.Conn.TickStalls(time.Hour); waited != 0 || self.GivenUp != nil {
 		t.Errorf("it has waited for %v, and is given up for %v", waited, self.GivenUp)
+	}
+}
+
+func TestAPathThatDamagesEachFrameOnlyOnceIsNeverBlamed(t *testing.T) {
+	p := newPair(t, conntest.Sound())
+	for range 20 {
+		p.send("x")[0].Damage()
+		p.Settle()
+	}
+	p.expectReceived(strings.Repeat("x", 20))
+	p.expectIdle()
+}
+
+func TestAFrameThatThePathRefusesWithErrorsCountsAsLost(t *testing.T) {
+	p := newPair(t, conntest.Sound())
+	c := &p.sender.Conn
+	p.Ranks[0].Modules[0].SetFull(true)
+	p.offer("a")
+	failures := 0
+	for ; !c.Resting() && failures < 100; failures++ {
+		c.SendFailed(p.sender.Path(0))
+	}
+	if failures != 6 {
+		t.Errorf("it rests after %d failures", failures)
+	}
+}
+
+func TestBytesThatMoveDoNotExcuseAChunkThatKeepsBeingLost(t *testing.T) {
+	p := newPair(t, conntest.Sound())
+	c, chunk := &p.sender.Conn, p.launchChunk()
+	for range 6 {
+		c.FramesLost(p.sender.Path(0))
+		c.Launch(&chunk.flight, p.sender.Path(0), true)
+	}
+	c.Moving()
+	if waited, _ := c.TickStalls(time.Millisecond); waited != time.Millisecond {
+		t.Errorf("it has waited for %v", waited)
 	}
 }

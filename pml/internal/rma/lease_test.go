@@ -93,10 +93,13 @@ func TestARecallThatCrossesAReturnDoesNotEndTheNextLease(t *testing.T) {
 	detach := j.detach(0)
 	o := j.origin.start(rma.Request{Action: rma.Get})
 	j.Only(wire.KindRecallLease).Deliver()
-	j.expectPending(o)
-	j.settle()
+	j.Only(wire.KindReturnLease).Deliver()
 	j.expectEnd(detach, nil)
-	j.expectEnd(o, errs.ErrDetached)
+	j.target.window.Forget()
+	j.target.addWindow(element)
+	j.attach(j.region) // it is region 0 again
+	j.settle()
+	j.expectEnd(o, nil)
 	j.expectSent(wire.KindReturnLease, 1)
 	j.expectIdle()
 }
@@ -225,4 +228,19 @@ func TestADetachThatStillWaitsWhenTheRailsAreClosedFails(t *testing.T) {
 	detach, why := j.detach(0), errors.New("closed")
 	j.target.endpoint.Close(why)
 	j.expectEnd(detach, why)
+}
+
+func TestAKeyThatARenewalDoesNotReplaceIsNotUsedAgain(t *testing.T) {
+	j := newJob(t, 8, networkMemory())
+	j.origin.lease()
+	j.target.Modules[0].Regions.RegisterError = errRefused
+	j.origin.start(rma.Request{Action: rma.Put, Buf: numbers(1)})
+	j.Copies()[0].End(errRefused)
+	for range 10 {
+		j.settle()
+		j.origin.start(rma.Request{Action: rma.Get, Buf: numbers(0)})
+		if len(j.Copies()) > 0 {
+			t.Fatal("a get has used the key that is void")
+		}
+	}
 }

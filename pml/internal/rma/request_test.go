@@ -78,7 +78,7 @@ func wide() conntest.Rail {
 }
 
 func TestAnOriginLimitsTheBytesThatItWaitsFor(t *testing.T) {
-	const size = 20 * 64 << 10
+	const size = 40 * 64 << 10 // more than the target would hold at once
 	j := newJob(t, size, wide())
 	copy(j.region, pattern(size))
 	j.origin.lease()

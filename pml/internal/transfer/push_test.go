@@ -139,6 +139,9 @@ func TestWhenARailBreaksOnlyTheChunksThatAreNotAcknowledgedGoAgain(t *testing.T)
 	var again []uint64
 	for _, f := range p.Held(wire.KindChunk) {
 		again = append(again, wire.DecodeChunk(f.Header).Index)
+		if f.Bulk {
+			t.Errorf("%v may be placed piece by piece, beside its first copy", f)
+		}
 	}
 	if !slices.Equal(again, []uint64{1, 2, 4}) || p.sender.endpoint.Stats().Retransmitted != 3 {
 		t.Errorf("the chunks %v went again, and the counters are %+v", again, p.sender.endpoint.Stats())
@@ -242,4 +245,20 @@ func TestAChunkAckOfChunksNeverSentSkipsNone(t *testing.T) {
 	p.Only(wire.KindChunkAck).Deliver()
 	p.Settle()
 	p.expectMoved(send, receive)
+}
+
+func TestARailThatHasLostAChunkIsNotWatchedOnceTheTransferIsOver(t *testing.T) {
+	p := newPair(t, conntest.Sound(), conntest.Sound())
+	send, receive, chunks := p.startChunks(2 * chunk)
+	for _, f := range chunks {
+		f.Damage()
+	}
+	p.Run(2 * bml.TickInterval)
+	p.expectMoved(send, receive)
+	before := len(p.Sent())
+	p.sender.Interest = func() bml.Interest { return bml.Sending }
+	p.Run(p.PeerTimeout())
+	if slices.ContainsFunc(p.Sent()[before:], func(f *conntest.Frame) bool { return f.Rail == 1 }) {
+		t.Error("the second rail is probed, as if a chunk were still on it")
+	}
 }

@@ -103,3 +103,18 @@ func TestDamageInAPartThatWasSummedOnItsWayIsFound(t *testing.T) {
 	p.expectCorrupt(1)
 	p.expectMoved(send, receive)
 }
+
+func TestThePartialSumOfALongChunkIsNotUsedForAShortenedOne(t *testing.T) {
+	p := newPair(t, conntest.Sound())
+	send, receive, chunks := p.startChunks(chunk)
+	chunks[0].DeliverPart(chunk / 2)
+	for range 2 {
+		p.Only(wire.KindChunk).Drop()
+		p.sender.Conn.FramesLost(p.sender.Path(0))
+		p.Progress()
+	}
+	p.Settle()
+	p.expectSent(wire.KindChunk, 2+4)
+	p.expectCorrupt(0)
+	p.expectMoved(send, receive)
+}
