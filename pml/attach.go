@@ -35,7 +35,7 @@ type opAttachments struct {
 	note  *replay.Note
 
 	// These tell a cut what it needs to know.
-	refill      func([]byte) // see private.Refill
+	refill      func([]byte) // see private.Scatter
 	fetched     []byte       // where an access that has a request puts what it reads
 	synchronous bool         // a send in that mode, whose arguments are valid
 	misfitted   bool         // a receive whose message was too long, or of another type

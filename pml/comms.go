@@ -11,7 +11,8 @@ import (
 
 const (
 	// maxEarlyGroups is the most communicators that peers may use before this
-	// rank has added them.
+	// rank has added them. It is twice replay's limit on lanes, since a replacement hears of
+	// all those early.
 	maxEarlyGroups = 1 << 16
 	// maxBuried is how many removed communicators are remembered, so that a
 	// late frame for one is not taken for an early frame of another.

@@ -7,6 +7,7 @@ import (
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/plumbing"
+	"github.com/railyard-mpi/railyard/pml/internal/credit"
 	"github.com/railyard-mpi/railyard/pml/internal/errs"
 )
 
@@ -39,7 +40,7 @@ type Config struct {
 const (
 	minUnexpectedLimit     = 16 << 10
 	defaultUnexpectedLimit = 64 << 20
-	maxUnexpectedLimit     = 1 << 30
+	maxUnexpectedLimit     = credit.MaxPool
 )
 
 // Checksum says which frames carry checksums.

@@ -47,8 +47,8 @@ func (c *Comm) recentLane(rank int) *lane { return c.recent[uint(rank)%uint(len(
 
 // sendInline sends a standard message as one frame on a trusted path. If the module borrowed it,
 // the send is not complete, and its op is returned.
-func (e *Engine) sendInline(c *Comm, buf []byte, signature uint32, dest, tag int, blocking bool) (o *op, sent bool) {
-	l := c.recentLane(dest)
+func (c *Comm) sendInline(buf []byte, signature uint32, dest, tag int, blocking bool) (o *op, sent bool) {
+	e, l := c.e, c.recentLane(dest)
 	if l.rank != dest || !l.fast(starting) || uint(tag) > MaxTag || !e.ops.HasSpare() {
 		return nil, false
 	}
@@ -102,8 +102,8 @@ func (e *Engine) sendInline(c *Comm, buf []byte, signature uint32, dest, tag int
 }
 
 // startRecv starts a receive. The ordinary one names a recent peer, and finds no message waiting.
-func (e *Engine) startRecv(c *Comm, buf []byte, layout Layout, source, tag int) *op {
-	l := c.recentLane(source)
+func (c *Comm) startRecv(buf []byte, layout Layout, source, tag int) *op {
+	e, l := c.e, c.recentLane(source)
 	if l.rank != source || !l.fast(starting) || uint(tag) > MaxTag && tag != AnyTag || c.unexpected.Len() > 0 || !e.ops.HasSpare() {
 		return c.post(opRecv, buf, layout, source, tag)
 	}

@@ -286,6 +286,10 @@ func (o *op) report() (status Status, err error) {
 func (o *op) release() {
 	o.err, o.blocking = nil, false
 	if !o.plain {
+		if o.Index == 0 { // it is in no table: see failed
+			o.Generation++
+			return
+		}
 		o.onRelease()
 		o.opExtras = opExtras{}
 		o.plain, o.detached = true, false

@@ -50,7 +50,7 @@ func (c *Comm) Recv(ctx context.Context, buf []byte, l Layout, source, tag int) 
 		e.mu.Lock()
 	}
 	e.background.note()
-	o := e.startRecv(c, buf, l, source, tag)
+	o := c.startRecv(buf, l, source, tag)
 	o.blocking = true
 	e.flush()
 	if o.is(opstate.Done) || !e.spinBriefly(o) || o.err != nil {
@@ -71,7 +71,7 @@ func (c *Comm) Irecv(buf []byte, l Layout, source, tag int) Request {
 		e.mu.Lock()
 	}
 	e.background.note()
-	r := e.startRecv(c, buf, l, source, tag).request()
+	r := c.startRecv(buf, l, source, tag).request()
 	e.sendDue()
 	e.mu.Unlock()
 	return r

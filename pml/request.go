@@ -2,7 +2,6 @@ package pml
 
 import (
 	"context"
-	"errors"
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/pml/internal/errs"
@@ -32,7 +31,7 @@ func (e *Engine) completed(err error) Request {
 func failed(err error) Request {
 	e := &Engine{rails: new(bml.Manager)}
 	e.closer.ended, e.background.called = true, true
-	o := &op{e: e, kind: opTask, status: nullStatus, err: err, plain: true}
+	o := &op{e: e, kind: opTask, status: nullStatus, err: err}
 	o.state.Complete()
 	return o.request()
 }
@@ -249,7 +248,7 @@ func (c *Comm) RecvInit(buf []byte, l Layout, source, tag int) Persistent {
 func (p *Persistent) Start() Request {
 	switch {
 	case p.comm == nil:
-		return failed(errors.Join(ErrInvalid, errors.New("the zero Persistent cannot be started")))
+		return failed(&Error{Op: "Start", Rank: Undefined, Peer: Undefined, Tag: Undefined, Err: errs.Invalid("the Persistent is the zero one")})
 	case p.last.Active():
 		return failed(&Error{Op: "Start", Rank: p.comm.rank, Peer: p.rank, Tag: p.tag, Err: errs.Invalid("it is still active")})
 	case p.kind == opSend:

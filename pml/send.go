@@ -59,7 +59,7 @@ func (c *Comm) Send(ctx context.Context, buf []byte, l Layout, dest, tag int, m 
 	var o *op
 	sent := false
 	if m == Standard {
-		o, sent = e.sendInline(c, buf, l.Signature, dest, tag, true)
+		o, sent = c.sendInline(buf, l.Signature, dest, tag, true)
 	}
 	if !sent {
 		o = c.startSend(buf, l, dest, tag, m, true)
@@ -85,14 +85,14 @@ func (c *Comm) Isend(buf []byte, l Layout, dest, tag int, m Mode) Request {
 		e.mu.Lock()
 	}
 	e.background.note()
-	var o *op
 	if m == Standard {
-		o, _ = e.sendInline(c, buf, l.Signature, dest, tag, false)
+		if o, sent := c.sendInline(buf, l.Signature, dest, tag, false); sent {
+			r := o.request()
+			e.mu.Unlock()
+			return r
+		}
 	}
-	if o == nil {
-		o = c.startSend(buf, l, dest, tag, m, false)
-	}
-	r := o.request()
+	r := c.startSend(buf, l, dest, tag, m, false).request()
 	e.mu.Unlock()
 	return r
 }
@@ -112,7 +112,7 @@ func (c *Comm) Sendrecv(ctx context.Context, send []byte, sl Layout, dest, sendT
 		return status, ofSendrecv(err, nil)
 	}
 	e.enter()
-	s, sent := e.sendInline(c, send, sl.Signature, dest, sendTag, true)
+	s, sent := c.sendInline(send, sl.Signature, dest, sendTag, true)
 	if !sent {
 		s = c.startSend(send, sl, dest, sendTag, Standard, true)
 		if s.is(opstate.Done) && s.err != nil {
@@ -121,7 +121,7 @@ func (c *Comm) Sendrecv(ctx context.Context, send []byte, sl Layout, dest, sendT
 			return Status{Source: source, Tag: recvTag}, ofSendrecv(err, nil)
 		}
 	}
-	r := e.startRecv(c, recv, rl, source, recvTag)
+	r := c.startRecv(recv, rl, source, recvTag)
 	r.blocking = true
 	e.flush()
 	if s == nil && !r.is(opstate.Done) && e.spinBriefly(r) && r.err == nil {

@@ -199,7 +199,7 @@ func (private) WaitWhileSound(ctx context.Context, reqs []Request) int {
 func recycleSound(e *Engine, reqs []Request) int {
 	for i, r := range reqs {
 		o := r.o
-		if o == nil || o.e != e || o.Generation != r.generation || !o.is(opstate.Done) || !o.plain || o.err != nil {
+		if o == nil || o.e != e || o.Generation != r.generation || !o.state.Is(opstate.Done) || !o.plain || o.err != nil {
 			return i
 		}
 		o.recycle(e)

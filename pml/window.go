@@ -1,7 +1,6 @@
 package pml
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/railyard-mpi/railyard/btl"
@@ -98,8 +97,11 @@ func (w *Window) Remove(ctx context.Context) (err error) {
 		detaches = append(detaches, w.startDetach(region))
 	}
 	for _, o := range detaches {
-		_, failure := e.finish(ctx, o)
-		err = cmp.Or(err, failure)
+		e.settle(ctx, o)
+		if err == nil && o.err != nil {
+			err = w.comm.errorOf("Remove", o.err)
+		}
+		o.release()
 	}
 	w.rma.Forget()
 	e.sendDue()

@@ -22,6 +22,8 @@ const (
 	EntryCost = 96
 	// MaxFloor is the most credit that a peer has without asking.
 	MaxFloor = 256 << 10
+	// MaxPool is the size of the largest pool.
+	MaxPool = 1 << 30
 	// MaxHeld is the most that one peer may make this rank hold, counting what
 	// needs no credit: announcements, and the library's own messages.
 	MaxHeld = 8 << 30

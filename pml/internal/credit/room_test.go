@@ -65,8 +65,7 @@ func TestAPoolAtItsLimitHasNoRoomToSpare(t *testing.T) {
 }
 
 func TestAPeerThatKeepsToItsLimitsIsNeverTakenForABrokenOne(t *testing.T) {
-	const largestPool = 1 << 30 // the most that pml.Config.UnexpectedLimit may be
-	if most := largestPool + MaxAnnounced*Cost(wire.RegionSize); most > MaxHeld {
+	if most := MaxPool + MaxAnnounced*Cost(wire.RegionSize); most > MaxHeld {
 		t.Errorf("it may have %d bytes held, and is given up at %d", most, MaxHeld)
 	}
 }

@@ -72,60 +72,61 @@ func (m *Machine) State() State { return m.state }
 // Is reports whether it stands in the given state.
 func (m *Machine) Is(s State) bool { return m.state == s }
 
-func (m *Machine) move(from set, to State) {
+// move returns the state to go to, having checked the present one.
+func (m *Machine) move(from set, to State) State {
 	if checked && from&(1<<m.state) == 0 {
 		panic(fmt.Sprintf("an operation that is %v cannot become %v", m.state, to))
 	}
-	m.state = to
+	return to
 }
 
 // Queue begins a send.
-func (m *Machine) Queue() { m.move(starting, Queued) }
+func (m *Machine) Queue() { m.state = m.move(starting, Queued) }
 
 // Stream follows the first frame of a pipelined send.
-func (m *Machine) Stream() { m.move(1<<Queued, Streaming) }
+func (m *Machine) Stream() { m.state = m.move(1<<Queued, Streaming) }
 
 // Announce follows a send's announcement.
-func (m *Machine) Announce() { m.move(1<<Queued, Announced) }
+func (m *Machine) Announce() { m.state = m.move(1<<Queued, Announced) }
 
 // Post has a receive or a probe wait for its message, perhaps once more.
-func (m *Machine) Post() { m.move(starting|1<<Posted, Posted) }
+func (m *Machine) Post() { m.state = m.move(starting|1<<Posted, Posted) }
 
 // Assemble has a receive take the rest of a pipelined message.
-func (m *Machine) Assemble() { m.move(matching, Assembling) }
+func (m *Machine) Assemble() { m.state = m.move(matching, Assembling) }
 
 // Pull has a receive take an announced message.
-func (m *Machine) Pull() { m.move(matching, Pulling) }
+func (m *Machine) Pull() { m.state = m.move(matching, Pulling) }
 
 // Claim follows the report of a matched probe.
-func (m *Machine) Claim() { m.move(1<<Done, Claimed) }
+func (m *Machine) Claim() { m.state = m.move(1<<Done, Claimed) }
 
 // Access begins a one-sided access.
-func (m *Machine) Access() { m.move(starting, Accessing) }
+func (m *Machine) Access() { m.state = m.move(starting, Accessing) }
 
 // Run begins a task, a detach or Close.
-func (m *Machine) Run() { m.move(1<<Idle, Running) }
+func (m *Machine) Run() { m.state = m.move(1<<Idle, Running) }
 
 // Gate holds back an operation until a cut is over.
-func (m *Machine) Gate() { m.move(1<<Idle, Gated) }
+func (m *Machine) Gate() { m.state = m.move(1<<Idle, Gated) }
 
 // Absorb has a receive take a message that a cut has pulled.
-func (m *Machine) Absorb() { m.move(matching, Absorbing) }
+func (m *Machine) Absorb() { m.state = m.move(matching, Absorbing) }
 
 // Freeze holds back a receive's report until a cut is over.
-func (m *Machine) Freeze() { m.move(1<<Done, Frozen) }
+func (m *Machine) Freeze() { m.state = m.move(1<<Done, Frozen) }
 
 // Log begins a send under replay.
-func (m *Machine) Log() { m.move(starting, Logged) }
+func (m *Machine) Log() { m.state = m.move(starting, Logged) }
 
 // Suspend has a receive wait for its message to be sent again.
-func (m *Machine) Suspend() { m.move(matching|1<<Assembling|1<<Pulling, Suspended) }
+func (m *Machine) Suspend() { m.state = m.move(matching|1<<Assembling|1<<Pulling, Suspended) }
 
 // End follows the outcome of an operation whose buffer is lent.
-func (m *Machine) End() { m.move(unfinished, Ending) }
+func (m *Machine) End() { m.state = m.move(unfinished, Ending) }
 
 // Complete lets an operation be reported. A matched probe completes a second time, as a receive.
-func (m *Machine) Complete() { m.move(unfinished|1<<Ending|1<<Frozen|1<<Done, Done) }
+func (m *Machine) Complete() { m.state = m.move(unfinished|1<<Ending|1<<Frozen|1<<Done, Done) }
 
 // Release makes an operation spare. That follows its report, unless no program ever saw it.
-func (m *Machine) Release() { m.move(starting|1<<Done|1<<Posted|1<<Announced, Idle) }
+func (m *Machine) Release() { m.state = m.move(starting|1<<Done|1<<Posted|1<<Announced, Idle) }

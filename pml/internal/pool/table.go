@@ -23,11 +23,12 @@ type Slot struct {
 // A Table allocates values in blocks, and finds them by index. Unlike Names, it can give
 // back part of a burst's memory while some values are still in use.
 //
-// Invariant: all holds the values of the blocks that are not nil, and free those of
-// them that are spare.
+// Invariant: all holds the values of the blocks that are not nil, and the first spare
+// places of stack those of them that are spare. The two have one length.
 type Table[T any] struct {
-	free []*T
-	all  []*T
+	stack []*T
+	spare uint
+	all   []*T
 
 	blocks []*[blockSize]T
 	vacant []int // the blocks that are nil
@@ -49,20 +50,22 @@ func NewTable[T any](generation uint64, slot func(*T) *Slot, prepare func(*T)) T
 }
 
 // HasSpare reports whether Peek and Take may be called without Grow.
-func (t *Table[T]) HasSpare() bool { return len(t.free) > 0 }
+func (t *Table[T]) HasSpare() bool { return t.spare > 0 }
 
 // Peek returns the value that Take would.
-func (t *Table[T]) Peek() *T { return t.free[len(t.free)-1] }
+func (t *Table[T]) Peek() *T { return t.stack[t.spare-1] }
 
 // Take returns a spare value, as it was put.
 func (t *Table[T]) Take() *T {
-	v := t.Peek()
-	t.free = t.free[:len(t.free)-1]
-	return v
+	t.spare--
+	return t.stack[t.spare]
 }
 
-// Put makes a value spare again.
-func (t *Table[T]) Put(v *T) { t.free = append(t.free, v) }
+// Put makes a value of the table's spare again.
+func (t *Table[T]) Put(v *T) {
+	t.spare++
+	t.stack[t.spare-1] = v
+}
 
 // Grow adds spare values.
 func (t *Table[T]) Grow() {
@@ -78,7 +81,10 @@ func (t *Table[T]) Grow() {
 		*t.slot(v) = Slot{Index: uint32(number*blockSize + i + 1), Generation: t.generation}
 		t.prepare(v)
 		t.all = append(t.all, v)
-		t.free = append(t.free, &block[blockSize-1-i])
+		t.stack = append(t.stack, nil)
+	}
+	for i := range block {
+		t.Put(&block[blockSize-1-i])
 	}
 }
 
@@ -96,7 +102,8 @@ func (t *Table[T]) At(index uint32) *T {
 // Tick is called regularly. It reports whether the table is larger than it need be, and
 // whether that has lasted long enough for it to shrink.
 func (t *Table[T]) Tick() (oversized, due bool) {
-	mostlyFree := len(t.free) == len(t.all) || len(t.free)-t.stranded > max(Kept, (len(t.all)-t.stranded)/4*3)
+	free := int(t.spare)
+	mostlyFree := free == len(t.all) || free-t.stranded > max(Kept, (len(t.all)-t.stranded)/4*3)
 	if len(t.all) <= Kept || !mostlyFree {
 		t.slack = 0
 		return false, false
@@ -109,7 +116,7 @@ func (t *Table[T]) Tick() (oversized, due bool) {
 func (t *Table[T]) Shrink(keep int) {
 	blockOf := func(v *T) uint32 { return (t.slot(v).Index - 1) / blockSize }
 	spare := make([]uint8, len(t.blocks))
-	for _, v := range t.free {
+	for _, v := range t.stack[:t.spare] {
 		spare[blockOf(v)]++
 	}
 	for number := keep / blockSize; number < len(spare); number++ {
@@ -124,6 +131,8 @@ func (t *Table[T]) Shrink(keep int) {
 	}
 	gone := func(v *T) bool { return t.blocks[blockOf(v)] == nil }
 	t.all = slices.Clone(slices.DeleteFunc(t.all, gone))
-	t.free = slices.Clone(slices.DeleteFunc(t.free, gone))
-	t.stranded = max(0, len(t.free)-keep)
+	free := slices.DeleteFunc(t.stack[:t.spare], gone)
+	t.stack = make([]*T, len(t.all))
+	t.spare = uint(copy(t.stack, free))
+	t.stranded = max(0, len(free)-keep)
 }

@@ -17,7 +17,7 @@ type (
 	// A deepStack reaches the program from anywhere in the library.
 	deepStack [48]uintptr
 	// A Stack reaches it from a call that starts or tests an operation.
-	Stack [16]uintptr
+	Stack [18]uintptr
 )
 
 // takeStack fills stack with the callers of the function that calls it.
