@@ -125,6 +125,9 @@ func (c *Comm) review() {
 	}
 }
 
+// watched is false if no attachment has anything to do when an operation starts. It saves a call.
+func (c *Comm) watched() bool { return c.slow&starting != 0 }
+
 func (t *commTable) review() {
 	for _, c := range t.sorted() {
 		c.review()
@@ -165,7 +168,9 @@ func (c *Comm) refuses(dest, tag int, why error) bool {
 }
 
 // onStart comes before anything else is done with a send, a receive or a probe.
-func (o *op) onStart() bool {
+func (o *op) onStart() bool { return o.comm.watched() && o.startWatched() }
+
+func (o *op) startWatched() bool {
 	e, c := o.e, o.comm
 	if e.recorder != nil && o.began == 0 && !c.exempt {
 		o.extras().began = e.recorder.Now()
@@ -174,7 +179,9 @@ func (o *op) onStart() bool {
 }
 
 // diverted comes once the arguments of a send or a receive have been found valid.
-func (o *op) diverted() bool {
+func (o *op) diverted() bool { return o.comm.watched() && o.divertWatched() }
+
+func (o *op) divertWatched() bool {
 	switch c := o.comm; {
 	case c.frozen():
 		o.e.freeze.hold(o)
@@ -215,6 +222,13 @@ func (c *Comm) onIprobe(k opKind, source, tag int) (o *op, decided bool) {
 // onOffer may change the envelope of a send that is about to be offered to a path. Its result is
 // for onNumbered. It is taken now, since the frame may arrive before the module returns.
 func (o *op) onOffer(m *wire.Envelope) (offered time.Duration) {
+	if !o.comm.watched() {
+		return 0
+	}
+	return o.offerWatched(m)
+}
+
+func (o *op) offerWatched(m *wire.Envelope) (offered time.Duration) {
 	if o.note != nil {
 		m.Tag |= wire.Logged
 		m.Number = o.note.Number()

@@ -18,8 +18,8 @@ type railOwner Engine
 // frameArrived takes a frame that is not for the fast path.
 func (r *railOwner) frameArrived(path *bml.Path, h wire.Header, payload []byte) {
 	p := r.peers.get(path.Rank())
-	prefix, ok := p.admit(path, h, true)
-	if !ok || p.conn.Checks(path) && !p.conn.VerifyPayload(path, h, crc.Sum(payload)) {
+	var prefix wire.Prefix
+	if !p.admit(path, h, &prefix, true) || p.conn.Checks(path) && !p.conn.VerifyPayload(path, h, crc.Sum(payload)) {
 		return
 	}
 	if prefix.Flags&wire.FlagAckNow != 0 && prefix.Kind != wire.KindChunk {
@@ -28,34 +28,37 @@ func (r *railOwner) frameArrived(path *bml.Path, h wire.Header, payload []byte) 
 	switch {
 	case p.gone() != nil:
 	case prefix.Kind.Part() == wire.Reliable:
-		p.conn.Handle(prefix, h)
+		p.conn.Handle(&prefix, h)
 	case !prefix.Kind.Sequenced():
 		p.handle(prefix.Kind, prefix.Flags, path, h, payload)
-	case p.conn.InTurn(prefix, h, payload):
+	case !p.conn.InTurn(&prefix, h, payload):
+	case prefix.Kind == wire.KindEager: // as handle would, with two calls fewer
+		p.messageArrived(wire.DecodeEnvelope(h), len(payload), payload)
+	default:
 		p.handle(prefix.Kind, prefix.Flags, path, h, payload)
-		if p.conn.EarlyBytes() > 0 {
-			p.handleEarly()
-		}
+	}
+	if p.conn.EarlyBytes() > 0 {
+		p.handleEarly()
 	}
 }
 
-// admit verifies a header, and reports whether to go on with its frame. If the header is fresh,
+// admit verifies a header, decodes its prefix, and reports whether to go on with its frame. If the header is fresh,
 // which means that bytes of its frame have just arrived, the connection takes what it carries.
-func (p *peer) admit(path *bml.Path, h wire.Header, fresh bool) (wire.Prefix, bool) {
-	prefix, ok := p.conn.Verify(path, h)
+func (p *peer) admit(path *bml.Path, h wire.Header, prefix *wire.Prefix, fresh bool) bool {
+	ok := p.conn.Verify(path, h, prefix)
 	if ok && fresh && p.member.Is(membership.Dismissed) {
 		p.member.HandleDismissed(prefix.Kind, path, h)
 	}
 	if !ok || p.member.Is(membership.Faulted|membership.Dismissed) {
-		return prefix, false
+		return false
 	}
 	if fresh {
 		p.conn.Received(path, prefix)
 	}
-	return prefix, true
+	return true
 }
 
-// handleEarly acts on the frames that were waiting for the last one.
+// handleEarly acts on the frames that came early, and whose turn it now is.
 func (p *peer) handleEarly() {
 	for !p.member.Is(membership.Gone | membership.Faulted) {
 		f, ok := p.conn.NextEarly()
@@ -140,8 +143,9 @@ func (r *railOwner) Placed(path *bml.Path, head []byte, size int) {
 // placement looks a chunk up afresh, as it must be for every read.
 func (r *railOwner) placement(path *bml.Path, h wire.Header, size int, fresh bool) (*peer, wire.Flags, transfer.Placement) {
 	p := r.peers.get(path.Rank())
-	switch prefix, ok := p.admit(path, h, fresh); {
-	case !ok || p.gone() != nil:
+	var prefix wire.Prefix
+	switch {
+	case !p.admit(path, h, &prefix, fresh) || p.gone() != nil:
 	case prefix.Kind != wire.KindChunk:
 		path.Reset(reliable.ErrBadHeader) // the rail has garbled its own framing
 	default:

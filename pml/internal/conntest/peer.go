@@ -141,7 +141,8 @@ func (p *Peer) tick(step time.Duration) {
 
 // admit verifies a header. If it is fresh, the Conn takes what it carries.
 func (p *Peer) admit(path *bml.Path, h wire.Header, fresh bool) (wire.Prefix, bool) {
-	prefix, ok := p.Conn.Verify(path, h)
+	var prefix wire.Prefix
+	ok := p.Conn.Verify(path, h, &prefix)
 	switch {
 	case !ok:
 	case p.Admits != nil:
@@ -150,7 +151,7 @@ func (p *Peer) admit(path *bml.Path, h wire.Header, fresh bool) (wire.Prefix, bo
 		ok = len(p.Faults) == 0
 	}
 	if ok && fresh {
-		p.Conn.Received(path, prefix)
+		p.Conn.Received(path, &prefix)
 	}
 	return prefix, ok
 }
@@ -167,10 +168,10 @@ func (p *Peer) frameArrived(path *bml.Path, h wire.Header, payload []byte) {
 	switch {
 	case p.gone():
 	case prefix.Kind.Part() == wire.Reliable:
-		p.Conn.Handle(prefix, h)
+		p.Conn.Handle(&prefix, h)
 	case !prefix.Kind.Sequenced():
 		p.handle(arrival)
-	case p.Conn.InTurn(prefix, h, payload):
+	case p.Conn.InTurn(&prefix, h, payload):
 		p.handle(arrival)
 		p.handleEarly()
 	}

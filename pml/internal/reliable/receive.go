@@ -16,7 +16,7 @@ var ErrBadHeader = errors.New("a frame's header is corrupt")
 
 // Verify decodes a header's prefix, or reports false if the frame is to be dropped. After
 // it, the body of the prefix's kind may be decoded.
-func (c *Conn) Verify(path *bml.Path, h wire.Header) (wire.Prefix, bool) {
+func (c *Conn) Verify(path *bml.Path, h wire.Header, prefix *wire.Prefix) bool {
 	size := len(h)
 	if c.endpoint.Checks(path) {
 		if !h.Intact() {
@@ -24,24 +24,24 @@ func (c *Conn) Verify(path *bml.Path, h wire.Header) (wire.Prefix, bool) {
 			if path.Delivery() != btl.BestEffort {
 				path.Reset(ErrBadHeader)
 			}
-			return wire.Prefix{}, false
+			return false
 		}
 		size -= wire.ChecksumSize
 	}
 	if size < wire.PrefixSize {
 		c.Fault("it sent a header that is cut short")
-		return wire.Prefix{}, false
+		return false
 	}
-	prefix := h.Prefix()
+	*prefix = h.Prefix()
 	if size != prefix.Kind.Size() {
 		c.Fault("it sent a header of an unknown kind or the wrong length")
-		return wire.Prefix{}, false
+		return false
 	}
-	return prefix, true
+	return true
 }
 
 // Received takes the ack, the credit and the stamp of a frame whose bytes have just arrived.
-func (c *Conn) Received(path *bml.Path, p wire.Prefix) {
+func (c *Conn) Received(path *bml.Path, p *wire.Prefix) {
 	if c.lastPath != path {
 		c.lastPath, c.unchecked = path, nil
 		if !c.endpoint.Checks(path) {
@@ -80,7 +80,7 @@ func (c *Conn) VerifyPayload(path *bml.Path, h wire.Header, sum uint32) bool {
 
 // InTurn reports whether a sequenced frame is the next, in which case the caller acts on it
 // and then on what NextEarly gives. One that is early is held, and a duplicate is dropped.
-func (c *Conn) InTurn(p wire.Prefix, h wire.Header, payload []byte) bool {
+func (c *Conn) InTurn(p *wire.Prefix, h wire.Header, payload []byte) bool {
 	switch {
 	case p.Sequence == c.in.next:
 		c.in.next++

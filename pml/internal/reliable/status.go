@@ -74,7 +74,7 @@ func (c *Conn) Offer(path *bml.Path, o *Outgoing) bool {
 }
 
 // Handle acts on a status. It marks the kept frames that the peer holds ahead of their turn.
-func (c *Conn) Handle(p wire.Prefix, h wire.Header) {
+func (c *Conn) Handle(p *wire.Prefix, h wire.Header) {
 	if p.Flags&wire.FlagAlert != 0 {
 		c.route.Alert()
 	}

@@ -32,7 +32,9 @@ func (m Envelope) put(f *Frame) {
 
 // DecodeEnvelope reads the envelope of an eager frame, a First or an Announce.
 func DecodeEnvelope(h Header) Envelope {
-	return Envelope{Comm: h.u64(0), Tag: h.u32(8), Signature: h.u32(12), Number: h.u64(16)}
+	eager := (*EagerHeader)(h)
+	tag, signature := eager.Label()
+	return Envelope{Comm: eager.Comm(), Tag: tag, Signature: signature, Number: eager.Number()}
 }
 
 // Eager has a whole message as its payload.
