@@ -27,7 +27,7 @@ type commTable struct {
 	early         int // the groups that have not been added
 	buried        fifo.Ring[*group]
 	revocations   int
-	reservations  int // see reservation.go
+	reservations  int // see match.go
 	wildcards     int // the receives and probes that wait for any source
 	polled        int // the health ticks for which a failed Iprobe of any source counts as one
 }

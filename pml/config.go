@@ -2,6 +2,8 @@ package pml
 
 import (
 	"cmp"
+	"encoding/binary"
+	"errors"
 	"fmt"
 
 	"github.com/railyard-mpi/railyard/bml"
@@ -9,6 +11,7 @@ import (
 	"github.com/railyard-mpi/railyard/internal/plumbing"
 	"github.com/railyard-mpi/railyard/pml/internal/credit"
 	"github.com/railyard-mpi/railyard/pml/internal/errs"
+	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
 // Config describes one rank's engine. Only Rails is required.
@@ -86,4 +89,76 @@ func (cfg *Config) limits(r *bml.Route) bml.Limits {
 	l.Pipeline = cmp.Or(cfg.PipelineLimit, max(l.Pipeline, l.Eager))
 	l.Eager = min(l.Eager, l.Pipeline)
 	return l
+}
+
+// A card starts with what two ranks must agree on, or know, before their first
+// frame. The card of the rails follows.
+//
+//	0 wire version u16
+//	2 checksum     u8
+//	3 credit floor u32
+//	7 switches     u8
+const cardPrefix = 8
+
+// The switches.
+const (
+	cardTLS = 1 << iota
+	cardReplay
+)
+
+var le = binary.LittleEndian
+
+// Card returns what other ranks need to reach this one.
+func (e *Engine) Card() []byte {
+	card := le.AppendUint16(nil, wire.Version)
+	card = append(card, byte(e.cfg.Checksum))
+	card = le.AppendUint32(card, uint32(e.credit.Floor()))
+	card = append(card, e.cfg.switches())
+	return append(card, e.rails.Card()...)
+}
+
+func (cfg *Config) switches() (bits byte) {
+	if cfg.Rails.TLS {
+		bits |= cardTLS
+	}
+	if cfg.Internal.Replay != nil {
+		bits |= cardReplay
+	}
+	return bits
+}
+
+// disagree describes a switch that this rank and another have set differently.
+func (cfg *Config) disagree(other int, flag byte, name, variable string) error {
+	on, off := other, cfg.Rails.Rank
+	if cfg.switches()&flag != 0 {
+		on, off = off, on
+	}
+	return fmt.Errorf("rank %d has %s on, and rank %d has it off: give every rank the same %s", on, name, off, variable)
+}
+
+// parseCard reads another rank's card, and checks it against this rank's settings.
+func (cfg *Config) parseCard(data []byte) (card bml.Card, floor uint32, err error) {
+	if len(data) < cardPrefix {
+		return card, 0, errors.New("malformed card: it is cut short")
+	}
+	if v := le.Uint16(data); v != wire.Version {
+		return card, 0, fmt.Errorf("its rank speaks wire version %d, and this one %d: build every rank with one release", v, wire.Version)
+	}
+	if card, err = bml.ParseCard(data[cardPrefix:]); err != nil {
+		return card, 0, err
+	}
+	floor = le.Uint32(data[3:])
+	switch theirs, differing := Checksum(data[2]), data[7]^cfg.switches(); {
+	case card.Size != cfg.Rails.Size:
+		err = fmt.Errorf("rank %d is in a job of %d ranks, and this rank in one of %d", card.Rank, card.Size, cfg.Rails.Size)
+	case theirs != cfg.Checksum:
+		err = fmt.Errorf("rank %d has the checksum setting %q, and this rank %q: give every rank the same", card.Rank, theirs, cfg.Checksum)
+	case differing&cardTLS != 0:
+		err = cfg.disagree(card.Rank, cardTLS, "TLS", "RAILYARD_TLS")
+	case differing&cardReplay != 0:
+		err = cfg.disagree(card.Rank, cardReplay, "replay", "RAILYARD_RECOVER")
+	case floor > credit.MaxFloor:
+		err = fmt.Errorf("malformed card: rank %d grants %d bytes of credit; the limit is %d", card.Rank, floor, credit.MaxFloor)
+	}
+	return card, floor, err
 }

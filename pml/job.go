@@ -2,13 +2,75 @@ package pml
 
 import (
 	"errors"
+	"fmt"
 	"iter"
 	"time"
 
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/pml/internal/membership"
 )
 
-// This file joins the engine to package membership, which decides who is in the job.
+// This file is how ranks join the job and leave it. Package membership decides when one has left.
+
+// AddPeers makes the ranks of the cards reachable, and opens no connection. The
+// engine keeps the cards. One for a rank that is known already is ignored,
+// unless it is of a later incarnation, which then replaces the earlier one. If
+// any card is malformed or disagrees with this rank's settings, none is added.
+func (e *Engine) AddPeers(cards ...[]byte) error {
+	e.enter()
+	defer e.unlock()
+	if e.closer.begun {
+		return e.errorOf("AddPeers", e.closer.closed())
+	}
+	if err := e.peers.add(cards); err != nil {
+		return e.errorOf("AddPeers", err)
+	}
+	return nil
+}
+
+func (t *peerTable) add(cards [][]byte) error {
+	e := t.e
+	fresh := make([]bml.Card, 0, len(cards))
+	floors := make(map[int]uint32, len(cards))
+	for i, data := range cards {
+		card, floor, err := e.cfg.parseCard(data)
+		if err != nil {
+			return fmt.Errorf("card %d of %d: %w", i+1, len(cards), err)
+		}
+		if _, repeated := floors[card.Rank]; repeated {
+			return fmt.Errorf("two cards are of rank %d", card.Rank)
+		}
+		floors[card.Rank] = floor
+		known := t.known[card.Rank]
+		if !known.added || card.Incarnation > known.incarnation && card.Rank != e.rank() {
+			fresh = append(fresh, card)
+		}
+	}
+	for _, card := range fresh {
+		if t.supersedes(card) {
+			t.retire(card.Rank)
+		}
+	}
+	e.rails.AddPeers(fresh)
+	for _, card := range fresh {
+		replaced := t.supersedes(card)
+		t.known[card.Rank] = identity{added: true, incarnation: card.Incarnation, floor: floors[card.Rank]}
+		if replaced {
+			t.succeed(card.Rank)
+		} else if p := t.byRank[card.Rank]; p != nil {
+			p.Disconnect() // its verdict came before its card
+		}
+	}
+	e.sendDue()
+	return nil
+}
+
+// supersedes reports whether a card is of a later incarnation than one that has
+// been added, or of which only a verdict is known.
+func (t *peerTable) supersedes(card bml.Card) bool {
+	known := t.known[card.Rank]
+	return card.Incarnation > known.incarnation && (known.added || t.byRank[card.Rank] != nil)
+}
 
 // PeerFailed gives proof that an incarnation of a rank has died. The verdict is
 // final, and spreads to the other ranks.

@@ -4,7 +4,10 @@ import (
 	"context"
 	"time"
 
+	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/pml/internal/opstate"
+	"github.com/railyard-mpi/railyard/pml/internal/pool"
 	"github.com/railyard-mpi/railyard/pml/internal/waits"
 )
 
@@ -247,4 +250,154 @@ func (e *Engine) relax(worked bool) {
 // steps returns a count that grows while a long message moves, which is worth spinning for.
 func (e *Engine) steps() uint64 {
 	return e.counters.steps + e.transfers.Stats().Steps + e.windows.Stats().Steps
+}
+
+// waiters is the goroutines that are inside a wait.
+//
+// Invariant: while any is parked, either one is spinning, or one has been woken
+// to spin, or the background goroutine will poll within a tick.
+type waiters struct {
+	pacer     *sched.Pacer // nil under a scheduler that does not spin
+	spinning  bool
+	woke      bool // a sleeper has been woken since the last pause
+	briefSpin int  // the rounds of spinBriefly
+
+	flushes   uint64
+	idleTests int
+
+	parked   []*sleeper
+	forAny   int // the parked that any completion wakes
+	standIns int // the parked that would have spun, had nobody else been
+	sleepers pool.Spares[sleeper]
+
+	log waits.Log // only for telling what the program waits for
+}
+
+func newWaiters(s sched.Scheduler, log waits.Log) waiters {
+	w := waiters{flushes: 1, log: log}
+	if s.Spins() {
+		w.pacer = sched.NewPacer(s)
+		w.briefSpin = w.pacer.BriefSpin()
+	}
+	return w
+}
+
+// A sleeper is a parked goroutine.
+type sleeper struct {
+	bell            sched.Bell
+	index           int // in parked
+	forAny, standIn bool
+	// A lookout is not parked. It only notes that one of its ops has failed.
+	lookout, failed bool
+}
+
+// A need says how many of its operations a wait is for.
+type need bool
+
+const allOf, anyOf need = false, true
+
+// block notes a wait for an op, which may be nil, and for a set of requests.
+func (e *Engine) block(ctx context.Context, o *op, set requestSet, need need) *waits.Blocked {
+	b := e.waiters.log.Block(e.sched.Now())
+	b.Any = need == anyOf
+	b.Task = e.tasks.of(ctx)
+	b.Ops = set.appendPending(b.Ops, e)
+	if o != nil {
+		b.Ops = append(b.Ops, o.token())
+	}
+	return b
+}
+
+// testFailed notes a test that is about to return false. The set is its requests.
+func (e *Engine) testFailed(began time.Duration, q waits.Question, set requestSet) {
+	e.waiters.log.TestFailed(began, e.sched.Now(), q, func(ops []btl.Token) []btl.Token { return set.appendPending(ops, e) })
+}
+
+// park sleeps until o is done or ctx ends, and perhaps less. If the caller was
+// the one that spins, the background goroutine takes over.
+func (e *Engine) park(ctx context.Context, o *op, spun bool) {
+	w := &e.waiters
+	s := w.sleepers.Get()
+	if s.bell == nil {
+		s.bell = e.sched.NewBell()
+	}
+	s.index = len(w.parked)
+	s.standIn = !spun
+	s.forAny = o == nil || o.sleeper != nil
+	w.parked = append(w.parked, s)
+	w.count(s, 1)
+	if !s.forAny {
+		o.extras().sleeper = s
+		if o.since == 0 {
+			o.since = e.sched.Now()
+		}
+	}
+	if spun {
+		e.background.handOver()
+	}
+	e.unlock()
+
+	s.bell.Wait(ctx, sched.Forever)
+
+	e.enter()
+	if o != nil && o.sleeper == s {
+		o.sleeper = nil
+	}
+	w.count(s, -1)
+	last := w.parked[len(w.parked)-1]
+	w.parked[s.index], last.index = last, s.index
+	w.parked = w.parked[:len(w.parked)-1]
+	w.sleepers.Put(s)
+}
+
+func (w *waiters) count(s *sleeper, n int) {
+	if s.forAny {
+		w.forAny += n
+	}
+	if s.standIn {
+		w.standIns += n
+	}
+}
+
+func (w *waiters) ring(s *sleeper) {
+	w.woke = true
+	s.bell.Ring()
+}
+
+// wake wakes those that wait for an op that is done.
+func (w *waiters) wake(o *op) {
+	switch s := o.sleeper; {
+	case s == nil:
+	case s.lookout:
+		s.failed = s.failed || o.err != nil
+	default:
+		w.ring(s)
+	}
+	w.wakeForAny()
+}
+
+// wakeForAny wakes those that wait for something other than one op.
+func (w *waiters) wakeForAny() {
+	for i, left := 0, w.forAny; left > 0; i++ {
+		if s := w.parked[i]; s.forAny {
+			w.ring(s)
+			left--
+		}
+	}
+}
+
+// passOn wakes a goroutine to do the spinning, if one is owed its turn.
+func (w *waiters) passOn() {
+	if w.standIns > 0 && !w.spinning {
+		w.wakeStandIn()
+	}
+}
+
+func (w *waiters) wakeStandIn() {
+	for _, s := range w.parked {
+		if s.standIn {
+			w.ring(s)
+			return
+		}
+	}
 }
