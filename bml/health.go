@@ -16,6 +16,8 @@ import (
 // TickInterval is how often to call [Manager.Tick].
 const TickInterval = 25 * time.Millisecond
 
+// A path that falls silent under traffic fails over after shortGrace, askOthersAfter and
+// health.OutvoteAfter in turn, which come to about 200 ms.
 const (
 	// maxStep is the most that one tick counts for.
 	maxStep = 4 * TickInterval

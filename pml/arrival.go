@@ -32,7 +32,7 @@ type receiver struct {
 	wantsRoom bool // it has asked for room for announcements, and has had none
 }
 
-// An assembly is the pipelined message that a peer is in the middle of. Its parts go to a
+// An assembly is the pipelined message that a peer is in the middle of. Its fragments go to a
 // receive, or else to a stored message, or else nowhere.
 type assembly struct {
 	missing int
@@ -82,7 +82,7 @@ func (a *arrival) open(p *peer, m wire.Envelope, size int) bool {
 
 // commOf returns the communicator on which the peer has sent, or nil if it cannot have.
 func (p *peer) commOf(id CommID) *Comm {
-	c := p.e.comms.named(id)
+	c := p.e.comms.findOrAdd(id)
 	if c == nil || c.added && c.rankOf(p.rank) == Undefined {
 		p.Fault("it sent on a communicator that cannot be its own")
 		return nil
@@ -126,16 +126,16 @@ func (a *arrival) takePosted() *op {
 	return o
 }
 
-func (p *peer) firstPartArrived(m wire.First, part []byte) {
-	if m.Size > maxExempt || m.Size <= uint64(len(part)) {
+func (p *peer) firstFragmentArrived(m wire.First, fragment []byte) {
+	if m.Size > maxExempt || m.Size <= uint64(len(fragment)) {
 		p.Fault("it began a message of an impossible size")
 		return
 	}
-	p.messageArrived(m.Envelope, int(m.Size), part)
+	p.messageArrived(m.Envelope, int(m.Size), fragment)
 }
 
-// messageArrived takes an eager message, or the first part of a pipelined one.
-func (p *peer) messageArrived(m wire.Envelope, size int, part []byte) {
+// messageArrived takes an eager message, or the first fragment of a pipelined one.
+func (p *peer) messageArrived(m wire.Envelope, size int, fragment []byte) {
 	var a arrival
 	if !a.open(p, m, size) {
 		return
@@ -149,38 +149,38 @@ func (p *peer) messageArrived(m wire.Envelope, size int, part []byte) {
 		p.Fault("it sent more than its credit")
 		return
 	}
-	p.assembly.missing = size - len(part)
+	p.assembly.missing = size - len(fragment)
 	switch o := a.takePosted(); {
 	case o != nil && o.kind == opRecv:
-		o.offset = copy(o.buf, part)
+		o.offset = copy(o.buf, fragment)
 		o.assemble()
-	case size > len(part):
-		a.store(stored.Partial, 0, part, o)
+	case size > len(fragment):
+		a.store(stored.Partial, 0, fragment, o)
 	default:
-		a.store(0, 0, part, o)
+		a.store(0, 0, fragment, o)
 	}
 	if review {
 		p.reviewCredit()
 	}
 }
 
-func (p *peer) partArrived(part []byte) {
+func (p *peer) fragmentArrived(fragment []byte) {
 	a := &p.assembly
-	if len(part) > a.missing {
+	if len(fragment) > a.missing {
 		p.Fault("it sent more of a message than there is")
 		return
 	}
-	a.missing -= len(part)
+	a.missing -= len(fragment)
 	p.e.counters.steps++
 	switch o := a.op; {
 	case o != nil:
-		o.offset += copy(o.buf[o.offset:], part)
+		o.offset += copy(o.buf[o.offset:], fragment)
 		if a.missing == 0 {
 			a.op = nil
 			o.complete()
 		}
 	case a.message != 0:
-		p.e.store.Append(a.message, &a.chain, part, a.missing == 0)
+		p.e.store.Append(a.message, &a.chain, fragment, a.missing == 0)
 		if a.missing == 0 {
 			a.message = 0
 		}
@@ -212,8 +212,8 @@ func (p *peer) announcementArrived(m wire.Announce, offer []byte) {
 	}
 }
 
-// store keeps a message that no receive has taken, for the matched probe that has if there is
-// one. send is the sender's name for one that is announced.
+// store keeps a message that no receive has taken. claim is the matched probe that has taken it,
+// or nil. send is the sender's name for a message that is announced.
 func (a *arrival) store(flags uint8, send uint32, data []byte, claim *op) {
 	p, c, e := a.peer, a.comm, a.peer.e
 	entry := match.Entry{Key: a.key, Size: uint64(a.size), Signature: a.signature, ID: send, Flags: flags}

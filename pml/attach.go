@@ -16,8 +16,10 @@ import (
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
-// Cuts, replay and tracing are attached to the engine at the points in this file, and nowhere
-// else. The rest of the package calls these, and does not know whether any of the three is on.
+// Cuts, replay and tracing hear of what the engine does at the points in this file. The rest of
+// the package calls these, and touches the three in no other way. Their own calls are in
+// checkpointer.go and private.go, and what they need of the engine is in the other attach files.
+//
 // A method that reports true has taken its operation or its message over.
 
 // attachments are the three.
@@ -431,10 +433,10 @@ func (p *peer) onFailure(v *membership.Verdict) bool {
 	return true
 }
 
-// onPart follows when the dealings with a peer have been ended.
-func (p *peer) onPart(why error) {
+// onGone follows when the dealings with a peer have been ended.
+func (p *peer) onGone(why error) {
 	if p.e.replay != nil && !errors.Is(why, replay.ErrAwaitsReplacement) {
-		p.e.replay.Parted(p.rank, why)
+		p.e.replay.Gone(p.rank, why)
 	}
 }
 

@@ -263,7 +263,7 @@ func (f *freeze) Sent() iter.Seq2[int, uint64] {
 	}
 	return func(yield func(int, uint64) bool) {
 		for _, p := range f.e.peers.used {
-			if !yield(p.rank, sent[p]+p.retired) {
+			if !yield(p.rank, sent[p]+p.sentOnForgotten) {
 				return
 			}
 		}

@@ -75,7 +75,7 @@ func (p *peer) awaitReplacement(v *membership.Verdict, why error) {
 		fault = v.Cause
 	}
 	e.replay.Died(p.rank, fault, func() {
-		p.partFailed(v, why)
+		p.endFailed(v, why)
 		for _, c := range e.comms.sorted() {
 			if c.mortal {
 				c.revoke()
@@ -186,7 +186,7 @@ func (s requestSet) chooseRecorded(ctx context.Context, e *Engine, g goal) (inde
 	defer e.unlock()
 	switch {
 	case err != nil:
-		e.replay.GaveUp(choice, err)
+		e.replay.WaitFailed(choice, err)
 	case index >= 0:
 		e.replay.Chose(choice, index, s.at(index).noteOn(e), active > 1)
 	}

@@ -115,11 +115,11 @@ type timers struct {
 	retransmittedAt, tickedAt time.Duration
 	// restless says that something may be waiting for the next health tick.
 	restless bool
-	// watching says that the last tick wanted the next, and stalledAt is when one last came
+	// watching says that the last tick wanted the next, and pausedAt is when one last came
 	// so late that others may have stopped waiting for this rank.
-	watching              bool
-	stalledAt, stalledFor time.Duration
-	overdue               fifo.Ring[overdueSend]
+	watching            bool
+	pausedAt, pausedFor time.Duration
+	overdue             fifo.Ring[overdueSend]
 }
 
 // An overdueSend is one that has been asked to end.
@@ -128,11 +128,11 @@ type overdueSend struct {
 	at time.Duration // when it must
 }
 
-// stalled returns for how long this rank did not run, if that ended within the given time. It
+// paused returns for how long this rank did not run, if that ended within the given time. It
 // may have woken only now, before the tick that would note that.
-func (t *timers) stalled(now, within time.Duration) (lasted time.Duration) {
-	if now-t.stalledAt < within {
-		lasted = t.stalledFor
+func (t *timers) paused(now, within time.Duration) (lasted time.Duration) {
+	if now-t.pausedAt < within {
+		lasted = t.pausedFor
 	}
 	if t.watching {
 		lasted = max(lasted, now-t.tickedAt)
@@ -174,7 +174,7 @@ func (t *timers) tickHealth(now time.Duration) {
 	elapsed := now - t.tickedAt
 	step := bml.TickStep(elapsed)
 	if t.watching && elapsed > min(time.Second, e.cfg.Rails.PeerTimeout/2) {
-		t.stalledAt, t.stalledFor = now, elapsed
+		t.pausedAt, t.pausedFor = now, elapsed
 	}
 	t.tickedAt, t.restless = now, false
 	t.watching = e.rails.Tick(elapsed) || e.job.HasLinks()

@@ -199,7 +199,7 @@ func (c *Cut) take(ctx context.Context, among *Comm, opts *CutOptions, objection
 	c.freeze, obstacle = newFreeze(e)
 	c.cut, err = e.tracker.Take(ctx, c.freeze, cut.Attempt{
 		Among: (*cutComm)(among), Rank: among.rank, Size: among.size, Number: c.attempt, Tag: int((firstTag + c.attempt) & MaxTag),
-		Timeout: opts.Timeout, Objection: cmp.Or(objection, obstacle), Saves: saves, Room: cut.Room(opts.Room),
+		Timeout: opts.Timeout, Objection: cmp.Or(objection, obstacle), Saves: saves, Allocator: cut.Allocator(opts.Room),
 	})
 	e.sendDue()
 	e.flush()
@@ -292,7 +292,7 @@ func (k *Checkpointer) load(messages []Envelope, room Room, read func(int, []byt
 		if m.Comm == nil || m.Comm.e != k.e || uint(m.Source) >= uint(m.Comm.size) || uint(m.Tag) > MaxTag || uint(m.Size) > transfer.MaxSize {
 			return payloads, errs.Invalid("message %d has a communicator, a source, a tag or a size that cannot be", i)
 		}
-		p, err := cut.NewPayload(cut.Room(room), m.Size)
+		p, err := cut.NewPayload(cut.Allocator(room), m.Size)
 		if err != nil {
 			return payloads, fmt.Errorf("there is no room for a message of %d bytes: %w", m.Size, err)
 		}

@@ -67,9 +67,9 @@ func (t *commTable) find(id CommID) *Comm {
 	return nil
 }
 
-// named returns the communicator that a peer has named, which this rank may not
+// findOrAdd returns the communicator that a peer has named, which this rank may not
 // have added yet. It returns nil if there cannot be one.
-func (t *commTable) named(id CommID) *Comm {
+func (t *commTable) findOrAdd(id CommID) *Comm {
 	if c := t.find(id); c != nil || id&planeBits >= planes || t.early >= maxEarlyGroups {
 		return c
 	}
@@ -102,7 +102,7 @@ func (t *commTable) forget(g *group) {
 	for i := range g.planes {
 		for _, l := range g.planes[i].lanes {
 			p := l.peer
-			p.retired += l.messagesSent()
+			p.sentOnForgotten += l.messagesSent()
 			if !t.e.countsArrivals() {
 				p.arrived += l.messagesReceived()
 			}

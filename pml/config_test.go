@@ -2,19 +2,22 @@ package pml
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
 func TestAMismatchInACardIsNamedAndAddsNobody(t *testing.T) {
 	for want, spoil := range map[string]func(card []byte) []byte{
-		"wire version 9, and this one 3":                         func(c []byte) []byte { c[0] = 9; return c },
-		`rank 2 has the checksum setting "never", and this rank`: func(c []byte) []byte { c[2] = byte(ChecksumNever); return c },
-		"rank 2 has TLS on, and rank 0 has it off":               func(c []byte) []byte { c[7] = 1; return c },
-		"rank 2 is in a job of 9 ranks":                          func(c []byte) []byte { c[cardPrefix+2] = 9; return c },
-		"bytes of credit; the limit is":                          func(c []byte) []byte { c[6] = 1; return c },
-		"two cards are of rank 1":                                func(c []byte) []byte { c[cardPrefix+1] = 1; return c },
-		"card 2 of 2: malformed card":                            func(c []byte) []byte { return c[:len(c)-1] },
+		fmt.Sprint("wire version 99, and this one ", wire.Version): func(c []byte) []byte { c[0] = 99; return c },
+		`rank 2 has the checksum setting "never", and this rank`:   func(c []byte) []byte { c[2] = byte(ChecksumNever); return c },
+		"rank 2 has TLS on, and rank 0 has it off":                 func(c []byte) []byte { c[7] = 1; return c },
+		"rank 2 is in a job of 9 ranks":                            func(c []byte) []byte { c[cardPrefix+2] = 9; return c },
+		"bytes of credit; the limit is":                            func(c []byte) []byte { c[6] = 1; return c },
+		"two cards are of rank 1":                                  func(c []byte) []byte { c[cardPrefix+1] = 1; return c },
+		"card 2 of 2: malformed card":                              func(c []byte) []byte { return c[:len(c)-1] },
 	} {
 		r := newLoneRig(t, trustedRail, 0, 0)
 		if err := r.AddPeers(cardOf(t, 1, 0), spoil(cardOf(t, 2, 0))); err == nil || !strings.Contains(err.Error(), want) {

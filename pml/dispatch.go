@@ -27,7 +27,7 @@ func (r *railOwner) frameArrived(path *bml.Path, h wire.Header, payload []byte) 
 	}
 	switch {
 	case p.gone() != nil:
-	case prefix.Kind.Part() == wire.Reliable:
+	case prefix.Kind == wire.KindStatus:
 		p.conn.Handle(&prefix, h)
 	case !prefix.Kind.Sequenced():
 		p.handle(prefix.Kind, prefix.Flags, path, h, payload)
@@ -82,6 +82,8 @@ func (p *peer) handle(k wire.Kind, flags wire.Flags, path *bml.Path, h wire.Head
 		p.member.Handle(k, path, h, payload)
 	case wire.Replay:
 		p.handleReplay(k, h)
+	default:
+		p.Fault(wire.Unhandled)
 	}
 }
 
@@ -91,9 +93,9 @@ func (p *peer) handleMatching(k wire.Kind, h wire.Header, payload []byte) {
 	case wire.KindEager:
 		p.messageArrived(wire.DecodeEnvelope(h), len(payload), payload)
 	case wire.KindFirst:
-		p.firstPartArrived(wire.DecodeFirst(h), payload)
+		p.firstFragmentArrived(wire.DecodeFirst(h), payload)
 	case wire.KindNext:
-		p.partArrived(payload)
+		p.fragmentArrived(payload)
 	case wire.KindAnnounce:
 		p.announcementArrived(wire.DecodeAnnounce(h), payload)
 	case wire.KindWithdraw:
@@ -106,15 +108,18 @@ func (p *peer) handleMatching(k wire.Kind, h wire.Header, payload []byte) {
 	case wire.KindRoom:
 		p.transfers.RoomArrived(wire.DecodeRoom(h))
 	case wire.KindRevoke:
-		if c := p.e.comms.named(CommID(wire.DecodeRevoke(h).Comm)); c != nil {
+		if c := p.e.comms.findOrAdd(CommID(wire.DecodeRevoke(h).Comm)); c != nil {
 			c.revoke()
 		}
 	case wire.KindStray:
 		p.e.closer.strayArrived(p, CommID(wire.DecodeStray(h).Comm))
+	default:
+		p.Fault(wire.Unhandled)
 	}
 }
 
-// Place is no sign of life, since the rail may go on to find nothing to read.
+// Place tells a rail where to read a chunk. Being asked is no sign that the peer is alive, since
+// the rail may go on to find nothing to read.
 func (r *railOwner) Place(path *bml.Path, head []byte, size int) []byte {
 	_, _, chunk := r.placement(path, head, size, false)
 	return chunk.Dst
@@ -159,12 +164,15 @@ func (r *railOwner) Done(token btl.Token, err error) {
 	if o == nil || o.loan.Out == 0 {
 		return
 	}
-	// This may be inside the Send of sendInline, which counts on the same op being the next
-	// spare one afterwards.
-	if r.ops.HasSpare() {
-		defer r.ops.Put(r.ops.Take())
+	if !r.ops.HasSpare() {
+		o.handedBack(err)
+		return
 	}
+	// This may be inside the Send of sendInline, which counts on the same op being the next
+	// spare one afterwards. So that op is set aside while others may be taken and released.
+	next := r.ops.Take()
 	o.handedBack(err)
+	r.ops.Put(next)
 }
 
 func (r *railOwner) Ready(route *bml.Route)    { r.peers.get(route.Rank()).Schedule() }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -334,6 +335,16 @@ func (x *subject) check() {
 }
 
 const maxSteps = 256
+
+func TestEveryKindOfFrameHasCodeThatActsOnIt(t *testing.T) {
+	for k := wire.KindEager; k < wire.Kinds; k++ {
+		x := newSubject(t, trustedRail, replaying)
+		x.arrive(x.header(x.frame(k, 0, 0)), nil)
+		if err := x.peers.get(1).gone(); err != nil && strings.Contains(err.Error(), wire.Unhandled) {
+			t.Errorf("%v: add a case to its part's Handle method", k)
+		}
+	}
+}
 
 func FuzzFrames(f *testing.F) {
 	step := func(action byte, k wire.Kind, size, a byte) []byte { return []byte{action, byte(k - 1), size, a, 0, 0} }

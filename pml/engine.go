@@ -103,7 +103,6 @@ func (e *Engine) wireParts() {
 		Now: e.sched.Now, Leaving: e.reliable.QueueOnlyNews,
 	}, (*jobHost)(e))
 	e.waiters = newWaiters(e.sched, waits.New(func(token btl.Token) bool { return e.pendingOp(token) != nil }))
-	e.inline.frame.Header = e.inline.header[:]
 	e.timers.e = e
 	e.closer.e = e
 	e.tasks.init()

@@ -53,22 +53,21 @@ func (c *Comm) sendInline(buf []byte, signature uint32, dest, tag int, blocking 
 		return nil, false
 	}
 	p, cost := l.peer, credit.Cost(len(buf))
-	path := p.conn.InlinePath()
-	if path == nil || !p.backlog.Empty() || len(buf) > p.conn.Limits().Eager || !p.allowance.Covers(cost) {
+	path, ok := p.conn.InlinePath()
+	if !ok || !p.backlog.Empty() || len(buf) > p.conn.Limits().Eager || !p.allowance.Covers(cost) {
 		return nil, false
 	}
 	h := &e.inline.header
-	h.SetLead(reliable.Lead(wire.KindEager, 0, path.Stamp(), p.conn.NextSequence()))
-	h.SetCounters(wire.Counters(p.conn.Ack(), p.account.Granted()))
-	h.SetComm(uint64(c.id))
-	h.SetLabel(uint32(tag), signature)
-	h.SetNumber(l.sent)
+	lead := reliable.Lead(wire.KindEager, 0, path.Stamp(), p.conn.NextSequence())
+	h.Set(lead, wire.Counters(p.conn.Ack(), p.account.Granted()), wire.Envelope{Comm: uint64(c.id), Tag: uint32(tag), Signature: signature, Number: l.sent})
 
 	// The op that a loan would belong to stays spare unless there is one.
 	o = e.ops.Peek()
 	o.loan.Out = 1
 	f := &e.inline.frame
-	f.Payload, f.Token, f.More = buf, o.token(), !blocking && p.gathers(e)
+	more := !blocking && p.gathers(e)
+	f.Header, f.Payload, f.Token = h[:], buf, o.token()
+	f.More, f.Bulk = more, false
 	result, err := path.Module().Send(p.rank, f)
 	if err != nil || result != btl.Copied || !path.TryRecordCopied(f) {
 		result = path.RecordSend(f, result, err)
@@ -80,8 +79,7 @@ func (c *Comm) sendInline(buf []byte, signature uint32, dest, tag int, blocking 
 	if result == btl.Full {
 		return nil, false
 	}
-	l.lastFrame = p.conn.NextSequence()
-	p.conn.SentInline()
+	l.lastFrame = p.conn.SentInline()
 	p.allowance.Spend(cost)
 	l.sent++
 	e.counters.sent++
@@ -172,8 +170,8 @@ func (r *railOwner) receiveInline(p *peer, path *bml.Path, h *wire.EagerHeader, 
 	}
 	o, cost := place.Owner, credit.Cost(len(payload))
 	ack, granted := h.Counters()
-	count := o.layout.count(len(payload))
-	if !o.takes(p, len(payload), signature) || !o.layout.fills(count, len(payload)) || !p.conn.IsPlausible(ack) || p.account.LowAfter(cost) {
+	count, whole := o.layout.count(len(payload))
+	if !o.takes(p, len(payload), signature) || !whole || !p.conn.IsPlausible(ack) || p.account.LowAfter(cost) {
 		r.frameArrived(path, h[:], payload)
 		return
 	}

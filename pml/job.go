@@ -48,7 +48,7 @@ func (t *peerTable) add(cards [][]byte) error {
 	}
 	for _, card := range fresh {
 		if t.supersedes(card) {
-			t.retire(card.Rank)
+			t.supersede(card.Rank)
 		}
 	}
 	e.rails.AddPeers(fresh)
@@ -114,7 +114,7 @@ func (e *Engine) Watch() {
 	defer e.unlock()
 	if e.job.Watch() {
 		e.rails.SetUnsupervised()
-		e.timers.tickHealth(e.sched.Now()) // so that a stall is noticed from now on
+		e.timers.tickHealth(e.sched.Now()) // so that a pause is noticed from now on
 		e.sendDue()
 	}
 }
@@ -156,8 +156,8 @@ func (h *jobHost) Replaces() bool              { return (*Engine)(h).replacesRan
 func (h *jobHost) Expire(cause error)          { h.closer.expire(cause) }
 func (h *jobHost) Aborted(code int, why error) { h.closer.noteEnding(Ending{code, why}) }
 
-func (h *jobHost) Stalled(within time.Duration) time.Duration {
-	return h.timers.stalled(h.sched.Now(), within)
+func (h *jobHost) Paused(within time.Duration) time.Duration {
+	return h.timers.paused(h.sched.Now(), within)
 }
 
 // Drain polls until some rounds in a row find nothing, or for many rounds.

@@ -160,7 +160,7 @@ func (o *op) pull(send uint32, region *wire.Region) {
 	}
 }
 
-// assemble completes a receive, or has the rest of the message's parts go to it.
+// assemble completes a receive, or has the rest of the message's fragments go to it.
 func (o *op) assemble() {
 	a := &o.peer.assembly
 	if a.missing == 0 {

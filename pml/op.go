@@ -180,6 +180,10 @@ func (o *op) handedBack(err error) {
 	}
 }
 
+// An op ends in stages. Finish or fail gives it its outcome. end waits until its buffer is back.
+// complete makes it done, and notify tells whoever waits. report and release come when the
+// program has been told.
+
 // Finish ends an op that is on no queue, with an error or none.
 func (o *op) Finish(err error) {
 	if err != nil {

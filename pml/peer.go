@@ -163,7 +163,7 @@ func (p *peer) tick(now, step time.Duration) {
 	}
 	p.conn.Tick()
 	p.member.TickDelay(step)
-	if p.conn.Age() {
+	if p.conn.NearsWrap() {
 		p.ageLanes()
 	}
 	if p.member.Is(membership.Dismissed) {
@@ -228,7 +228,7 @@ func (p *peer) Pinned() bool {
 
 func (p *peer) Unheeded(certain bool) { p.e.closer.noteUnheeded(p, certain) }
 
-func (p *peer) Left(why error) { p.part(why) }
+func (p *peer) Left(why error) { p.end(why) }
 
 func (p *peer) Failed(v *membership.Verdict) {
 	if p.onFailure(v) {
@@ -236,7 +236,7 @@ func (p *peer) Failed(v *membership.Verdict) {
 	}
 	e, why := p.e, p.member.Explain(v)
 	p.member.Fail(v)
-	p.partFailed(v, why)
+	p.endFailed(v, why)
 	e.peers.failed = append(e.peers.failed, p)
 	for _, g := range e.comms.groups {
 		if g.added {
@@ -259,19 +259,19 @@ func (p *peer) Disconnect() {
 	p.e.rails.RemovePeer(p.rank)
 }
 
-// partFailed is part for a peer that has failed.
-func (p *peer) partFailed(v *membership.Verdict, why error) {
-	p.part(why)
+// endFailed is end for a peer that has failed.
+func (p *peer) endFailed(v *membership.Verdict, why error) {
+	p.end(why)
 	p.member.ShutOut(v)
 	p.e.rails.ReportPeerFailed(p.rank, v.Cause)
 }
 
-// part ends every dealing with a peer that has gone. Its messages that are whole stay queued.
-func (p *peer) part(why error) {
+// end closes every dealing with a peer that has gone. Its messages that are whole stay queued.
+func (p *peer) end(why error) {
 	e := p.e
-	p.member.Part(why)
+	p.member.MarkGone(why)
 	e.comms.spreadAround(p)
-	defer p.onPart(why)
+	defer p.onGone(why)
 	if p.conn.Route() == nil {
 		return // it was never used
 	}
@@ -282,7 +282,7 @@ func (p *peer) part(why error) {
 		}
 	}
 	if p.remote != nil {
-		p.remote.Part()
+		p.remote.Forget()
 	}
 	if p.account.Held() > 0 {
 		// They stay queued, so that no later message overtakes one unnoticed.
@@ -320,8 +320,8 @@ func (p *peer) outOfResources(cause error) {
 	}
 }
 
-// retire gives up a rank's incarnation, to make way for the next.
-func (t *peerTable) retire(rank int) {
+// supersede gives up a rank's incarnation, to make way for the next.
+func (t *peerTable) supersede(rank int) {
 	e := t.e
 	e.job.Add(membership.Verdict{Rank: rank, Incarnation: t.known[rank].incarnation, Cause: errors.New("it was replaced"), Proved: true})
 	e.job.CarryOut()

@@ -20,15 +20,13 @@ type Layout struct {
 	Size uint32
 }
 
-func (l Layout) count(bytes int) int {
-	if l.Size > 1 {
-		return int(uint(bytes) / uint(l.Size))
+// count returns how many elements there are in so many bytes, and whether none is left over.
+func (l Layout) count(bytes int) (elements int, whole bool) {
+	if l.Size <= 1 {
+		return bytes, true
 	}
-	return bytes
+	return int(uint(bytes) / uint(l.Size)), uint(bytes)%uint(l.Size) == 0
 }
-
-// fills reports whether count elements are exactly that many bytes.
-func (l Layout) fills(count, bytes int) bool { return count*int(max(l.Size, 1)) == bytes }
 
 // A Status describes a message that has been received or probed. That of a
 // send, or of a receive from ProcNull, has the source ProcNull.
@@ -145,16 +143,17 @@ func (o *op) describe(from *peer, tag uint32, size int, signature uint32) {
 // buffer to the bytes that are to be stored.
 func (o *op) bind() {
 	s := &o.status
-	count := o.layout.count(s.Count)
-	if s.Count > len(o.buf) || s.Signature != o.layout.Signature || !o.layout.fills(count, s.Count) {
-		o.misfit()
-		count = o.layout.count(s.Count)
+	count, whole := o.layout.count(s.Count)
+	if s.Count > len(o.buf) || s.Signature != o.layout.Signature || !whole {
+		o.misfit(whole)
+		count, _ = o.layout.count(s.Count)
 	}
 	o.buf = o.buf[:s.Count]
 	s.Count = count
 }
 
-func (o *op) misfit() {
+// misfit sets the error of such a receive, if it has one, and leaves the bytes to store in its Count.
+func (o *op) misfit(whole bool) {
 	switch s := &o.status; {
 	case o.discards:
 		s.Count = 0
@@ -164,7 +163,7 @@ func (o *op) misfit() {
 	case s.Count > len(o.buf):
 		o.err = fmt.Errorf("%w: %d bytes were sent, and the buffer holds %d", ErrTruncated, s.Count, len(o.buf))
 		s.Count = len(o.buf)
-	case !o.layout.fills(o.layout.count(s.Count), s.Count):
+	case !whole:
 		o.err = fmt.Errorf("%w: %d bytes were sent, which is no whole number of elements of %d", ErrTruncated, s.Count, o.layout.Size)
 		s.Count -= s.Count % int(o.layout.Size)
 	}

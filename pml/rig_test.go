@@ -171,6 +171,7 @@ func (m *fakeRail) Send(_ int, f *btl.Frame) (btl.Result, error) {
 	}
 	m.handBack()
 	m.sent = append(m.sent, bytes.Clone(f.Header))
+	f.Header = f.Header[len(f.Header):] // as a loop of partial writes might leave it
 	if !m.borrows {
 		return btl.Copied, nil
 	}

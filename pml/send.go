@@ -42,8 +42,8 @@ type sender struct {
 	// burst is the flush since which a nonblocking send has gone out. accessBurst is the same for
 	// one-sided accesses.
 	burst, accessBurst uint64
-	// retired counts the messages that were sent on lanes which have been forgotten.
-	retired uint64
+	// sentOnForgotten counts the messages that were sent on lanes which have been forgotten.
+	sentOnForgotten uint64
 }
 
 // Send sends a message to a member, and returns when the send is complete.
@@ -264,7 +264,7 @@ func (o *op) sent() {
 // went. It chooses the protocol just before the first.
 func (p *peer) advance(o *op, more bool) bool {
 	if o.is(opstate.Streaming) {
-		return p.sendParts(o, more)
+		return p.sendFragments(o, more)
 	}
 	c, size, limits := o.comm, len(o.buf), p.conn.Limits()
 	l := c.laneTo(o.rank, p)
@@ -285,7 +285,7 @@ func (p *peer) advance(o *op, more bool) bool {
 			return false
 		}
 	default:
-		if !p.sendPart(o, wire.First{Envelope: envelope, Size: uint64(size)}.Encode(), o.buf[:limits.Eager], true) {
+		if !p.sendFragment(o, wire.First{Envelope: envelope, Size: uint64(size)}.Encode(), o.buf[:limits.Eager], true) {
 			return false
 		}
 		o.offset = limits.Eager
@@ -294,12 +294,12 @@ func (p *peer) advance(o *op, more bool) bool {
 	l.sent++
 	l.lastFrame = p.conn.NextSequence() - 1
 	if c.forgotten {
-		p.retired++
+		p.sentOnForgotten++
 	}
 	p.allowance.Spend(cost)
 	p.e.counters.sent++
 	o.onNumbered(offered)
-	return !o.is(opstate.Streaming) || p.sendParts(o, more)
+	return !o.is(opstate.Streaming) || p.sendFragments(o, more)
 }
 
 func (p *peer) announce(o *op, envelope wire.Envelope, more bool) bool {
@@ -316,13 +316,13 @@ func (p *peer) announce(o *op, envelope wire.Envelope, more bool) bool {
 	return true
 }
 
-// sendParts sends the rest of a pipelined message. The receiver copies each part out while the
-// next is copied in. Once it has started, longer parts cost less.
-func (p *peer) sendParts(o *op, more bool) bool {
+// sendFragments sends the rest of a pipelined message. The receiver copies each fragment out while the
+// next is copied in. Once it has started, longer fragments cost less.
+func (p *peer) sendFragments(o *op, more bool) bool {
 	limits := p.conn.Limits()
 	for o.offset < len(o.buf) {
 		end := min(o.offset+min(2*limits.Eager, limits.Payload), len(o.buf))
-		if !p.sendPart(o, wire.Bare(wire.KindNext), o.buf[o.offset:end], more || end < len(o.buf)) {
+		if !p.sendFragment(o, wire.Bare(wire.KindNext), o.buf[o.offset:end], more || end < len(o.buf)) {
 			return false
 		}
 		o.offset = end
@@ -331,8 +331,8 @@ func (p *peer) sendParts(o *op, more bool) bool {
 	return true
 }
 
-func (p *peer) sendPart(o *op, f wire.Frame, part []byte, more bool) bool {
-	return p.conn.Send(&reliable.Outgoing{Frame: f, Payload: part, Loan: o.Loan(), More: more, Message: !o.comm.exempt})
+func (p *peer) sendFragment(o *op, f wire.Frame, fragment []byte, more bool) bool {
+	return p.conn.Send(&reliable.Outgoing{Frame: f, Payload: fragment, Loan: o.Loan(), More: more, Message: !o.comm.exempt})
 }
 
 // A standard send that could not be withdrawn, and has not finished either, must still end. The

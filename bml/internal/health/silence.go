@@ -14,7 +14,7 @@ const (
 	staleAfter = 4 * time.Second
 )
 
-// Silence measures for how long a path has not answered. Silence alone never fails a
+// Silence measures for how long a path has not answered. Silence alone does not fail a
 // path, since it may be the peer that has paused. The path fails when it is outvoted,
 // which is when another path to the same peer answers while its own probes go unanswered.
 //

@@ -48,6 +48,13 @@ func NewPool(limit, ranks int) Pool {
 	return Pool{floor: floor, free: limit - floor*ranks}
 }
 
+// share returns how much of the free memory one peer may take. It is half, so that none can
+// starve the others.
+func share(free int) int { return max(free, 0) / 2 }
+
+// ceiling returns the most that a peer may hold and have unspent, if so much is free without it.
+func (p *Pool) ceiling(free int) int { return p.floor + share(free) }
+
 // Floor returns the credit that each peer has from the start.
 func (p *Pool) Floor() int { return p.floor }
 
@@ -98,14 +105,15 @@ func (a *Account) Unsettled() bool {
 }
 
 // Review settles with the pool, and grants more credit if that is worth a frame.
-// A peer may borrow half of what is free, so none can starve the others.
 func (a *Account) Review() (granted bool) {
 	pool := a.pool
 	pool.free += a.borrowed
-	ceiling := pool.floor + max(pool.free, 0)/2
-	if more := min(a.target, ceiling-a.held) - a.Unspent(); more > min(a.target, ceiling)/4 {
+	ceiling := pool.ceiling(pool.free)
+	aim := min(a.target, ceiling)
+	// Less than a quarter of that is not worth a frame.
+	if more := min(a.target, ceiling-a.held) - a.Unspent(); more > aim/4 {
 		a.granted += uint32(more)
-		a.low = min(a.target, ceiling) / 2
+		a.low = aim / 2
 		a.target = min(2*a.target, maxGrant)
 		granted = true
 	}
@@ -116,7 +124,7 @@ func (a *Account) Review() (granted bool) {
 
 // Full reports whether the peer's messages take most of what it may have. It follows a Review.
 func (a *Account) Full() bool {
-	ceiling := a.pool.floor + max(a.pool.free+a.borrowed, 0)/2
+	ceiling := a.pool.ceiling(a.pool.free + a.borrowed)
 	return a.held+a.Unspent() >= ceiling/4*3 && a.held > a.Unspent()
 }
 

@@ -10,10 +10,10 @@ import (
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
-// A Room provides memory for a payload, as pml.Room does. The nil Room is the Go heap.
-type Room func(size int) (buf []byte, free func(), err error)
+// An Allocator provides memory for a payload, as pml.Room does. The nil Allocator is the Go heap.
+type Allocator func(size int) (buf []byte, free func(), err error)
 
-// A Payload is that of a stored message which lies in a Room: one that a cut has pulled from
+// A Payload is that of a stored message which lies in an Allocator: one that a cut has pulled from
 // its sender, or that has come from a checkpoint.
 type Payload struct {
 	buf  []byte
@@ -28,13 +28,13 @@ type Payload struct {
 	done func(error)
 }
 
-// NewPayload takes memory from a room. It is called with the engine unlocked, and Drop must follow.
-func NewPayload(room Room, size int) (p *Payload, err error) {
+// NewPayload takes memory from an allocator. It is called with the engine unlocked, and Drop must follow.
+func NewPayload(allocate Allocator, size int) (p *Payload, err error) {
 	p = &Payload{users: 1}
-	if room == nil || size == 0 {
+	if allocate == nil || size == 0 {
 		p.buf, err = pool.Bytes(size)
 	} else {
-		p.buf, p.free, err = room(size)
+		p.buf, p.free, err = allocate(size)
 	}
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func NewPayload(room Room, size int) (p *Payload, err error) {
 // Bytes returns the memory.
 func (p *Payload) Bytes() []byte { return p.buf }
 
-// Drop ends one use of the payload. After the last, its memory goes back to its room.
+// Drop ends one use of the payload. After the last, its memory goes back to its allocator.
 func (p *Payload) Drop() {
 	p.users--
 	if p.users == 0 && p.free != nil {
@@ -69,7 +69,7 @@ func (t *Tracker) Restore(key match.Key, size int, signature uint32, p *Payload)
 
 // absorb starts to pull each message of the cut that has only been announced. Until then its
 // sender can withdraw it, and it leaves the cut.
-func (c *Cut) absorb(room Room) error {
+func (c *Cut) absorb(allocate Allocator) error {
 	store := c.tracker.store
 	for i := range c.messages {
 		m := &c.messages[i]
@@ -77,7 +77,7 @@ func (c *Cut) absorb(room Room) error {
 			continue
 		}
 		c.host.Unlock()
-		p, err := NewPayload(room, m.Size)
+		p, err := NewPayload(allocate, m.Size)
 		c.host.Lock()
 		if err != nil {
 			return fmt.Errorf("there is no room for %v: %w", m, err)

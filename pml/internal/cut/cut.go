@@ -88,8 +88,8 @@ type Attempt struct {
 	Objection error
 	// Saves reports whether the checkpointer can save a communicator's messages.
 	Saves func(Comm) bool
-	// Room holds the long messages that are pulled without being matched.
-	Room Room
+	// Allocator holds the long messages that are pulled without being matched.
+	Allocator Allocator
 }
 
 // A Cut is the messages of an engine that stands still.
@@ -135,7 +135,7 @@ func (c *Cut) drain(ctx context.Context, v *vote) error {
 	if err := c.collect(expected, v.Saves); err != nil {
 		return v.own(err)
 	}
-	if err := c.absorb(v.Room); err != nil {
+	if err := c.absorb(v.Allocator); err != nil {
 		return v.own(err)
 	}
 	rest := c.messages

@@ -293,7 +293,7 @@ func TestAPayloadOutlastsAnEngineThatClosesWhileItIsBeingSaved(t *testing.T) {
 		r.thawed = errClosing
 		r.free(ref)
 		if room.out != 1 {
-			t.Error("the payload has gone back to its room")
+			t.Error("the payload has gone back to its allocator")
 		}
 		return nil
 	})

@@ -67,7 +67,7 @@ func (j *job) take(timeout time.Duration) time.Duration {
 		}
 		a := Attempt{
 			Among: j.comm, Rank: member, Size: len(j.comm.members), Number: j.attempts, Tag: j.tag(), Timeout: timeout,
-			Objection: r.objection, Saves: func(Comm) bool { return !r.unprotected }, Room: r.room,
+			Objection: r.objection, Saves: func(Comm) bool { return !r.unprotected }, Allocator: r.room,
 		}
 		next, stop := iter.Pull(func(yield func(struct{}) bool) {
 			r.yield = yield
@@ -146,7 +146,7 @@ type rank struct {
 	ctx                             context.Context
 	absent, dead, unprotected, deaf bool
 	objection, thawed               error
-	room                            Room
+	room                            Allocator
 	leaving                         string
 	reservations                    int
 

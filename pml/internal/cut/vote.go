@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	// voteFan is the most children that a member has in the tree of a vote.
+	// voteFan is the most children that a member has in the tree of a vote. All ranks must
+	// agree on it, so a change needs a new wire.Version.
 	voteFan = 32
 	// lateGrace is how long a member that is out of time waits to be told who was late.
 	lateGrace = 250 * time.Millisecond

@@ -101,7 +101,7 @@ func TestALateRankWithChildrenIsNotBlamedAlone(t *testing.T) {
 	j := newJob(t, deep)
 	j.ranks[2].absent = true
 	j.take(time.Second)
-	j.ranks[40].hasFailed(context.DeadlineExceeded, "rank 0 waits for rank 2 (or one that reports to it)")
+	j.ranks[voteFan+1].hasFailed(context.DeadlineExceeded, "rank 0 waits for rank 2 (or one that reports to it)")
 }
 
 func TestARankWhoseParentNeverComesGivesUpAfterAGrace(t *testing.T) {

@@ -24,8 +24,8 @@ type doubt struct {
 	triedAt   time.Duration // the same, when the last trials were sent
 	rounds    int
 	witnessed bool
-	// accuses says that the peer, with no witness, has given this rank up. One of them must go.
-	accuses bool
+	// dismissedThisRank says that the peer, with no witness, has given this rank up. One of them must go.
+	dismissedThisRank bool
 	// accused says that a rank with no witness has given the peer up, so this one checks.
 	accused bool
 }
@@ -45,18 +45,22 @@ const (
 	maxTrials = 64
 )
 
+// lastTrial is how far into a silence a witness still counts. It is short of the peer timeout,
+// since a network that heals just then may bring a witness's answer before the peer's.
+func (j *Job) lastTrial() time.Duration { return j.cfg.PeerTimeout / 8 * 7 }
+
 // TickDoubt is called once in each health tick, for a member in good standing. stalled is for
 // how long a frame of the given size has not been delivered.
 //
-// Trials go out only in the second half of the peer timeout, and not at its very end: a
-// network that heals just then may bring a witness's answer before the peer's.
+// Trials go out from half the peer timeout until lastTrial, once in each sixteenth of it. A peer
+// that has dismissed this rank is doubted at once, as if it had been silent for five eighths.
 func (m *Member) TickDoubt(step, stalled time.Duration, size int) {
 	j, d, timeout := m.job, &m.doubt, m.job.cfg.PeerTimeout
 	switch {
-	case d.accuses && (d.witnessed || d.lasted > timeout/8*7):
+	case d.dismissedThisRank && (d.witnessed || d.lasted > j.lastTrial()):
 		m.GiveUp(fmt.Errorf("it has given rank %d up, and reaches no other node either", j.cfg.Rank))
 		return
-	case d.accuses:
+	case d.dismissedThisRank:
 		stalled = max(d.lasted, timeout/8*5) + step
 	case m.route().Silence() > stalled:
 		stalled, size = m.route().Silence(), 0
@@ -66,8 +70,8 @@ func (m *Member) TickDoubt(step, stalled time.Duration, size int) {
 		return
 	}
 	d.lasted = stalled
-	excused := m.route().SilenceExcused() && size == 0 && !d.accuses && !j.closing
-	if d.witnessed || stalled < d.triedAt+timeout/16 || stalled > timeout/8*7 || excused {
+	excused := m.route().SilenceExcused() && size == 0 && !d.dismissedThisRank && !j.closing
+	if d.witnessed || stalled < d.triedAt+timeout/16 || stalled > j.lastTrial() || excused {
 		return
 	}
 	d.triedAt = stalled
@@ -128,7 +132,7 @@ func (m *Member) trialArrived(path *bml.Path, t wire.Trial, size int) {
 		m.queueTrial(trial{wire.Trial{Accused: t.Accused, Answer: true}, path, size})
 	case j.host.Find(int(t.Accused)) != nil:
 		d := &j.host.Find(int(t.Accused)).doubt
-		d.witnessed = d.witnessed || d.lasted > 0 && d.lasted <= j.cfg.PeerTimeout/8*7
+		d.witnessed = d.witnessed || d.lasted > 0 && d.lasted <= j.lastTrial()
 	}
 }
 
@@ -136,9 +140,9 @@ func (m *Member) trialArrived(path *bml.Path, t wire.Trial, size int) {
 // timeout, and finds no witness, concludes instead that the job has gone on, and ended, without it.
 func (m *Member) GiveUp(cause error) {
 	j := m.job
-	if stalled := j.host.Stalled(2 * j.cfg.PeerTimeout); stalled >= j.cfg.PeerTimeout && !m.doubt.witnessed && j.watching {
+	if paused := j.host.Paused(2 * j.cfg.PeerTimeout); paused >= j.cfg.PeerTimeout && !m.doubt.witnessed && j.watching {
 		j.host.Expire(fmt.Errorf("%w, it seems: it was stopped for %v, and rank %d no longer answers",
-			errs.ErrGivenUp, stalled.Round(time.Second), m.rank))
+			errs.ErrGivenUp, paused.Round(time.Second), m.rank))
 		return
 	}
 	v := m.verdict(cause)
@@ -167,12 +171,12 @@ func (m *Member) SendDismissals() { m.conn.AnswerWith(m.dismissal.encode(wire.Ki
 // another node and has no witness, and this rank has been running, and watching, all along.
 func (m *Member) dismissalArrived(v wire.Verdict) {
 	j := m.job
-	stalled := j.host.Stalled(j.cfg.PeerTimeout) > j.cfg.PeerTimeout/2
-	if v.Witnessed || j.isNear(m.rank) || stalled || !j.watching {
+	paused := j.host.Paused(j.cfg.PeerTimeout) > j.cfg.PeerTimeout/2
+	if v.Witnessed || j.isNear(m.rank) || paused || !j.watching {
 		m.obey()
 		return
 	}
-	m.doubt.accuses = true
+	m.doubt.dismissedThisRank = true
 	j.host.WantTick()
 }
 

@@ -197,14 +197,14 @@ func (r *rank) Expire(cause error) {
 	r.job.Expire(cause)
 }
 
-func (r *rank) Reach(rank int) *Member              { return &r.peer(rank).member }
-func (r *rank) Incarnation(rank int) uint32         { return r.incarnations[rank] }
-func (r *rank) Node(rank int) string                { return r.w.nodes[rank : rank+1] }
-func (r *rank) Stalled(time.Duration) time.Duration { return r.stalled }
-func (r *rank) Replaces() bool                      { return r.replaces }
-func (r *rank) GaveUp(rank int, _ uint32, _ error)  { r.gaveUp = append(r.gaveUp, rank) }
-func (r *rank) Aborted(code int, _ error)           { r.aborts = append(r.aborts, code) }
-func (r *rank) WantTick()                           { r.wantsTick = true }
+func (r *rank) Reach(rank int) *Member             { return &r.peer(rank).member }
+func (r *rank) Incarnation(rank int) uint32        { return r.incarnations[rank] }
+func (r *rank) Node(rank int) string               { return r.w.nodes[rank : rank+1] }
+func (r *rank) Paused(time.Duration) time.Duration { return r.stalled }
+func (r *rank) Replaces() bool                     { return r.replaces }
+func (r *rank) GaveUp(rank int, _ uint32, _ error) { r.gaveUp = append(r.gaveUp, rank) }
+func (r *rank) Aborted(code int, _ error)          { r.aborts = append(r.aborts, code) }
+func (r *rank) WantTick()                          { r.wantsTick = true }
 
 // A peer is a Peer.
 type peer struct {
@@ -251,7 +251,7 @@ func (p *peer) Left(why error) {
 	if p.member.Is(Gone) {
 		p.at.w.t.Errorf("to rank %d, rank %d goes a second time: %v", p.at.Number, p.Rank, why)
 	}
-	p.member.Part(why)
+	p.member.MarkGone(why)
 	p.Conn.Drop()
 }
 

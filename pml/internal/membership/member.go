@@ -28,9 +28,9 @@ type Peer interface {
 	// Unheeded says that the peer will acknowledge nothing more. If certain is true, it never took
 	// the frames that are unacknowledged. Otherwise it may have, and only its last ack was lost.
 	Unheeded(certain bool)
-	// Left ends the dealings with a peer that has closed. It must call Member.Part.
+	// Left ends the dealings with a peer that has closed. It must call Member.MarkGone.
 	Left(why error)
-	// Failed ends the dealings with a peer that has failed. It must call Member.Part and then
+	// Failed ends the dealings with a peer that has failed. It must call Member.MarkGone and then
 	// Member.ShutOut, and Member.Fail first unless the peer is to be replaced.
 	Failed(v *Verdict)
 	// Disconnect has the rails forget the peer, and hand back what was lent to it.
@@ -118,8 +118,8 @@ func (m *Member) HadGoodbye() bool { return m.goodbyeAt != 0 }
 // Fail records that a peer which is about to go has failed, and will not be replaced.
 func (m *Member) Fail(v *Verdict) { m.failed, m.proved = true, v.Proved }
 
-// Part records that the peer has gone.
-func (m *Member) Part(why error) {
+// MarkGone records that the peer has gone.
+func (m *Member) MarkGone(why error) {
 	m.standing |= Gone
 	m.why = why
 	m.trials = nil
@@ -134,7 +134,7 @@ func (m *Member) Fault(what string) {
 	if !m.Is(Faulted) {
 		m.standing |= Faulted
 		v := m.verdict(errors.New("it broke the protocol: " + what))
-		v.witnessed = true
+		v.witnessed = true // a frame has come from it, so this rank is not the one that is cut off
 		m.job.Add(v)
 	}
 }
@@ -144,7 +144,7 @@ func (m *Member) Interest() bml.Interest {
 	switch {
 	case m.askedAck && m.conn.Unacked() > 0 || m == m.job.keeper || m.link.linked && m.conn.OwesNews():
 		return bml.Sending
-	case m.link.linked || m.doubt.accused || m.doubt.accuses:
+	case m.link.linked || m.doubt.accused || m.doubt.dismissedThisRank:
 		return bml.Waiting
 	}
 	return bml.Idle

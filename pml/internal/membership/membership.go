@@ -42,8 +42,8 @@ type Host interface {
 	Flush()
 	// WantTick asks for the next health tick, even if the rank is idle.
 	WantTick()
-	// Stalled returns for how long this rank did not run, if that ended within the given time.
-	Stalled(within time.Duration) time.Duration
+	// Paused returns for how long this rank did not run, if that ended within the given time.
+	Paused(within time.Duration) time.Duration
 	// Replaces reports whether a rank that dies now will be replaced. Each rank must then see a
 	// death for itself, in its place among the replacements, so none is spread.
 	Replaces() bool
@@ -126,5 +126,7 @@ func (m *Member) Handle(k wire.Kind, path *bml.Path, h wire.Header, payload []by
 		m.trialArrived(path, wire.DecodeTrial(h), len(payload))
 	case wire.KindDismissal:
 		m.dismissalArrived(wire.DecodeVerdict(h))
+	default:
+		m.Fault(wire.Unhandled)
 	}
 }

@@ -87,7 +87,7 @@ func (m *Member) Exited(cause error) {
 	switch {
 	case m.Is(Dismissed):
 		j.Add(v)
-	case !j.watching || j.host.Stalled(noticeTime) > time.Second && m.conn.Heard():
+	case !j.watching || j.host.Paused(noticeTime) > time.Second && m.conn.Heard():
 		m.delay(v, min(noticeTime, j.cfg.PeerTimeout/2))
 	case m.peer.Messaged() || m.conn.EverAcked():
 		j.Add(v)

@@ -10,17 +10,18 @@ import (
 // Each is small enough to be inlined.
 
 // InlinePath returns the path on which the next frame may go with no checksum and no
-// copy kept, or nil.
-func (c *Conn) InlinePath() *bml.Path {
-	path := c.route.Best()
-	if path == nil || path != c.trusted || path.Full() || c.out.kept.Len()|c.control.Len() != 0 {
-		return nil
-	}
-	return path
+// copy kept, if there is one.
+func (c *Conn) InlinePath() (path *bml.Path, ok bool) {
+	path = c.route.Best()
+	return path, path != nil && path == c.trusted && !path.Full() && c.out.kept.Len()|c.control.Len() == 0
 }
 
-// SentInline records that InlinePath has accepted the next frame.
-func (c *Conn) SentInline() { c.out.next++ }
+// SentInline records that InlinePath has accepted the next frame, and returns that frame's number.
+func (c *Conn) SentInline() (sequence uint32) {
+	sequence = c.out.next
+	c.out.next = sequence + 1
+	return sequence
+}
 
 // Unchecked reports whether the peer's last frame came on this path, and had no checksums.
 func (c *Conn) Unchecked(path *bml.Path) bool { return c.unchecked == path }

@@ -12,7 +12,7 @@ func TestAFrameMayGoInlineOnlyOnATrustedPathWithNothingAheadOfIt(t *testing.T) {
 	c, module := &p.sender.Conn, p.Ranks[0].Modules[0]
 	expect := func(when string, may bool) {
 		t.Helper()
-		if path := c.InlinePath(); path != nil != may || may && path != p.sender.Path(0) {
+		if path, ok := c.InlinePath(); ok != may || may && path != p.sender.Path(0) {
 			t.Errorf("%s, a frame may go inline: %v", when, path != nil)
 		}
 	}

@@ -111,7 +111,7 @@ type oneChunk struct {
 }
 
 func (c *oneChunk) Front() (reliable.Front, bool) {
-	return reliable.Front{Place: reliable.Place{Stream: 1}, Size: 999, Flight: &c.flight}, !c.flight.Arrived()
+	return reliable.Front{ID: reliable.FrontID{Stream: 1}, Size: 999, Flight: &c.flight}, !c.flight.Arrived()
 }
 
 func (c *oneChunk) Lose(l *reliable.Loss) {

@@ -175,12 +175,13 @@ func (c *Conn) dropOldestKept() {
 	c.out.kept.Pop()
 }
 
-// A Loss tells which flights are lost: all those on a path that has failed, or else those
-// that are overdue.
+// A Loss tells which flights are lost. If bml has reported a loss on a path, that is all those on
+// it: the path may have failed, or the peer may have dropped a damaged frame. Otherwise it is
+// those that are overdue on a best-effort rail, by their timer or by a gap in the acks.
 type Loss struct {
-	conn   *Conn
-	failed *bml.Path
-	now    time.Duration
+	conn *Conn
+	path *bml.Path
+	now  time.Duration
 	// before is the congestion window as it was, so that one loss does not change the test
 	// for the next.
 	before congestion
@@ -188,8 +189,8 @@ type Loss struct {
 }
 
 func (l *Loss) covers(f *Flight) bool {
-	if l.failed != nil {
-		return f.path == l.failed && !l.conn.endpoint.trusts(l.failed)
+	if l.path != nil {
+		return f.path == l.path && !l.conn.endpoint.trusts(l.path)
 	}
 	return f.timed && l.before.overdue(f, l.now)
 }
@@ -200,7 +201,7 @@ func (l *Loss) Grounds(f *Flight) bool {
 	if !l.covers(f) {
 		return false
 	}
-	if l.failed == nil {
+	if l.path == nil {
 		c.congestion.shrink(f, l.now)
 	}
 	f.path.CountRetransmit()
@@ -214,7 +215,7 @@ func (l *Loss) Grounds(f *Flight) bool {
 func (c *Conn) lose(loss Loss) (found bool) {
 	l := &c.endpoint.loss // so that it need not be allocated
 	*l = loss
-	c.chargeLoss(l.covers, l.failed)
+	c.chargeLoss(l.covers, l.path)
 	for i := range c.out.kept.Len() {
 		if f := &c.out.kept.At(i).Flight; f.path != nil && l.Grounds(f) {
 			c.out.lost++
@@ -229,7 +230,7 @@ func (c *Conn) lose(loss Loss) (found bool) {
 
 // FramesLost has everything that is in flight on a path retransmitted.
 func (c *Conn) FramesLost(path *bml.Path) {
-	if c.lose(Loss{conn: c, failed: path}) {
+	if c.lose(Loss{conn: c, path: path}) {
 		c.chargeFutility(path)
 	}
 }

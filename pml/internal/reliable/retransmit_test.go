@@ -220,7 +220,8 @@ func TestAFrameLeftOnAStandbyIsStrandedAndThoseBehindItAreKeptButNeverRetransmit
 			p.send("a")
 		}
 	}
-	if f := p.send("b")[0]; f.Rail != 0 || !c.Stranded() || c.InlinePath() != nil || p.Ranks[0].Endpoint.KeptBytes() != 2 {
+	f := p.send("b")[0]
+	if _, inline := c.InlinePath(); f.Rail != 0 || !c.Stranded() || inline || p.Ranks[0].Endpoint.KeptBytes() != 2 {
 		t.Fatalf("%v went; stranded: %v; %d bytes are kept", f, c.Stranded(), p.Ranks[0].Endpoint.KeptBytes())
 	}
 	c.FramesLost(p.sender.Path(0))

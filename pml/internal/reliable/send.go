@@ -48,7 +48,8 @@ func (c *Conn) Send(o *Outgoing) bool {
 		c.trusted = path
 		return true
 	}
-	c.stalls.frames.refused = len(o.Payload) + 1
+	c.stalls.frames.refused = true
+	c.stalls.frames.size = len(o.Payload)
 	return false
 }
 
@@ -135,12 +136,12 @@ func (c *Conn) IsShut() bool { return !c.open }
 func (c *Conn) Resting() bool { return c.stalls.resting }
 
 // Refused reports whether a frame has found no room since SendPending was last called.
-func (c *Conn) Refused() bool { return c.stalls.frames.refused > 0 }
+func (c *Conn) Refused() bool { return c.stalls.frames.refused }
 
 // SendPending retransmits the frames that are lost, and then sends those that are queued.
 // It reports whether all went.
 func (c *Conn) SendPending() (all bool) {
-	c.stalls.frames.refused = 0
+	c.stalls.frames.refused = false
 	if !c.retransmit() {
 		return false
 	}
@@ -196,7 +197,7 @@ func (c *Conn) OwesNews() bool {
 	return c.out.unackedNews() > 0 || queued > 0 && c.control.At(queued-1).news
 }
 
-// Age is called once in each health tick. Once in a billion frames it reports true. The
+// NearsWrap is called once in each health tick. Once in a billion frames it reports true. The
 // caller must then move up any sequence number that it keeps of a frame long acknowledged,
 // before the sequence comes round to it again.
-func (c *Conn) Age() bool { return c.out.age() }
+func (c *Conn) NearsWrap() bool { return c.out.age() }

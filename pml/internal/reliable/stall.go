@@ -18,14 +18,17 @@ const maxLosses = 6
 
 // A Front is the oldest frame or chunk that has not been delivered.
 type Front struct {
-	Place Place
-	Size  int
+	ID   FrontID
+	Size int
 	// Flight is nil if no path has taken it.
 	Flight *Flight
 }
 
-// A Place tells one front from the next. The zero Place is no front's.
-type Place struct{ Stream, Position uint64 }
+// A FrontID tells one front from the next. The zero FrontID is no front's.
+type FrontID struct{ Stream, Position uint64 }
+
+// frameStream is the Stream of the sequenced frames. That of a chunk is the handle of its transfer.
+const frameStream = 1
 
 // path returns where the front is in flight, or nil.
 func (f Front) path() *bml.Path {
@@ -37,9 +40,9 @@ func (f Front) path() *bml.Path {
 
 // A stall follows one front.
 //
-// Invariant: all but refused describe the time since the front came to its place.
+// Invariant: all but refused and size describe the time since the front became the front.
 type stall struct {
-	place  Place
+	front  FrontID
 	losses int
 	// waited is the time for which nothing ahead of the front has moved. answered is that part
 	// of it in which the peer was not silent, and resetAt its value at the last loss.
@@ -48,14 +51,16 @@ type stall struct {
 	// only slow.
 	order  uint64
 	moving bool
-	// refused is one more than the length of a payload that found no room, or 0.
-	refused int
+	// refused says that a frame has found no room, and has not been offered again. It is then the
+	// front, and size is the length of its payload.
+	refused bool
+	size    int
 }
 
 // follow starts afresh if the front has moved.
 func (s *stall) follow(f Front) {
-	if s.place != f.Place {
-		*s = stall{place: f.Place, refused: s.refused}
+	if s.front != f.ID {
+		*s = stall{front: f.ID, refused: s.refused, size: s.size}
 	}
 	s.order = math.MaxUint64
 	if f.path() != nil {
@@ -96,9 +101,9 @@ func (c *Conn) eachFront(visit func(*stall, Front)) {
 	switch s := &c.stalls.frames; {
 	case c.out.kept.Len() > 0:
 		f := c.out.kept.At(0)
-		see(s, Front{Place{1, uint64(c.out.oldest())}, f.payload.Len, &f.Flight})
-	case s.refused > 0:
-		see(s, Front{Place{1, uint64(c.out.next)}, s.refused - 1, nil})
+		see(s, Front{FrontID{frameStream, uint64(c.out.oldest())}, f.payload.Len, &f.Flight})
+	case s.refused:
+		see(s, Front{FrontID{frameStream, uint64(c.out.next)}, s.size, nil})
 	default:
 		*s = stall{}
 	}
@@ -161,7 +166,7 @@ func (c *Conn) TickStalls(step time.Duration) (longest time.Duration, size int) 
 		c.host.Schedule()
 	}
 	c.eachFront(func(s *stall, f Front) {
-		c.age(s, step)
+		c.accrue(s, step)
 		if s.waited > longest {
 			longest, size = s.waited, f.Size
 		}
@@ -170,8 +175,8 @@ func (c *Conn) TickStalls(step time.Duration) (longest time.Duration, size int) 
 	return longest, size
 }
 
-// age adds a tick to the time for which a front has stood still.
-func (c *Conn) age(s *stall, step time.Duration) {
+// accrue adds a tick to the time for which a front has stood still.
+func (c *Conn) accrue(s *stall, step time.Duration) {
 	switch {
 	case s.moving && s.losses < maxLosses || c.self:
 		s.waited, s.answered, s.resetAt = 0, 0, 0

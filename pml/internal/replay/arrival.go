@@ -112,7 +112,7 @@ func (r *Replayer) Resume(a Arrival) Op {
 		return nil
 	}
 	if n.op.Facts().Lent {
-		r.giveUp(errors.New("a transport still has the buffer that it was filling from the dead rank"))
+		r.fallBack(errors.New("a transport still has the buffer that it was filling from the dead rank"))
 		return nil
 	}
 	n.Takes(a)

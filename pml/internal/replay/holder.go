@@ -128,8 +128,8 @@ func (r *Replayer) scheduleLogs() {
 	}
 }
 
-// Parted hears that a rank has gone, and will not be replaced.
-func (r *Replayer) Parted(rank int, why error) {
+// Gone hears that a rank has gone, and will not be replaced.
+func (r *Replayer) Gone(rank int, why error) {
 	p := r.peer(rank)
 	p.finishAll(why)
 	r.Forbid(why, true)

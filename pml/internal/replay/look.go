@@ -109,8 +109,8 @@ func (r *Replayer) Chose(c Choice, index int, n *Note, contested bool) {
 	}
 }
 
-// GaveUp hears that a wait has ended with an error.
-func (r *Replayer) GaveUp(c Choice, err error) {
+// WaitFailed hears that a wait has ended with an error.
+func (r *Replayer) WaitFailed(c Choice, err error) {
 	how, ended := withdrawalOf(err)
 	if !ended || c.key == 0 {
 		return

@@ -189,6 +189,7 @@ func (r *Replayer) renameInPlace(n *Note, f Facts) {
 }
 
 // Unask forgets the tests and the probes of this epoch.
+// The replacement has shown where it stands, so its next message need not be one that is known.
 func (r *Replayer) Unask() {
 	r.rejoin.unvouched = false
 	maps.DeleteFunc(r.outcomes.streams, func(k key, _ uint64) bool { return k&ofIprobes != 0 })

@@ -117,7 +117,7 @@ func TestAWaitForSeveralEndsAsItDid(t *testing.T) {
 	j := newJob(t, 2)
 	first := j.ranks[0]
 	a, b := first.recv(1), first.recv(1)
-	first.GaveUp(first.BeginChoice(a.note, 2), context.DeadlineExceeded)
+	first.WaitFailed(first.BeginChoice(a.note, 2), context.DeadlineExceeded)
 	first.Chose(first.BeginChoice(a.note, 2), 1, b.note, true)
 	first.Chose(first.BeginChoice(a.note, 2), 0, a.note, false)
 	first.send(1, "owed")
@@ -269,7 +269,7 @@ func TestARankThatLeavesFailsTheSendsToItAndHoldsNoOthersBack(t *testing.T) {
 	j.delays = func(p packet) bool { return p.to.id == 1 }
 	r.Choose(r.world, 7)
 	toHolder, toOther := r.send(1, "never"), r.send(2, "held")
-	r.Parted(1, errs.Left(1))
+	r.Gone(1, errs.Left(1))
 	j.settle()
 	toHolder.is(errs.ErrPeerClosed)
 	toOther.is(nil)

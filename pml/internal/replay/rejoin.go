@@ -85,7 +85,7 @@ func (r *Replayer) settleHolder() {
 	case own.holder != nil:
 		r.tellWholeness()
 	case r.rejoin.behind > 0:
-		r.giveUp(fmt.Errorf("the record of what rank %d did was lost with the rank that held it, or was never kept", r.cfg.Rank))
+		r.fallBack(fmt.Errorf("the record of what rank %d did was lost with the rank that held it, or was never kept", r.cfg.Rank))
 	default:
 		clear(r.outcomes.past)
 		own.own = nil
@@ -104,16 +104,16 @@ func (r *Replayer) expectWelcome(p *peer) {
 }
 
 // Died hears that a rank has failed. If that was for breaking the protocol, fault says how. It
-// calls part, which must end the engine's dealings with the rank, for a reason that includes
+// calls end, which must end the engine's dealings with the rank, for a reason that includes
 // ErrAwaitsReplacement.
-func (r *Replayer) Died(rank int, fault error, part func()) {
+func (r *Replayer) Died(rank int, fault error, end func()) {
 	switch {
 	case fault != nil:
-		r.giveUp(fmt.Errorf("rank %d: %w", rank, fault))
+		r.fallBack(fmt.Errorf("rank %d: %w", rank, fault))
 	case r.forbidden != nil:
-		r.giveUp(r.forbidden)
+		r.fallBack(r.forbidden)
 	case r.steps.inside && r.steps.kind.Fragile():
-		r.giveUp(fmt.Errorf("rank %d died while the job was %s", rank, r.steps.kind))
+		r.fallBack(fmt.Errorf("rank %d died while the job was %s", rank, r.steps.kind))
 	}
 	p := r.peer(rank)
 	p.down = true
@@ -122,7 +122,7 @@ func (r *Replayer) Died(rank int, fault error, part func()) {
 	r.expectWelcome(p)
 	r.keepOpen(p)
 
-	part()
+	end()
 
 	p.log.Rewind()
 	p.asked = 0
@@ -142,14 +142,14 @@ func (r *Replayer) IsDown(rank int) bool { return r.peers[rank] != nil && r.peer
 func (r *Replayer) Replaced(rank int, unreachable error) bool {
 	p := r.peer(rank)
 	if !p.down {
-		r.giveUp(fmt.Errorf("rank %d has come back after it had left", rank))
+		r.fallBack(fmt.Errorf("rank %d has come back after it had left", rank))
 		return false
 	}
 	p.down, p.replaced = false, true
 	p.downSince = r.host.Now()
 	r.rejoin.down--
 	if unreachable != nil {
-		r.giveUp(fmt.Errorf("the replacement of rank %d: %w", rank, unreachable))
+		r.fallBack(fmt.Errorf("the replacement of rank %d: %w", rank, unreachable))
 	}
 	r.welcome(p)
 	if p == r.records.holder && r.rejoin.joined {
@@ -323,9 +323,9 @@ func (r *Replayer) Tick(now time.Duration, steps uint64) {
 		switch {
 		case !p.awaited || now-p.downSince <= r.cfg.Patience:
 		case j.joined:
-			r.giveUp(fmt.Errorf("no replacement for rank %d has come in %v", p.rank, r.cfg.Patience))
+			r.fallBack(fmt.Errorf("no replacement for rank %d has come in %v", p.rank, r.cfg.Patience))
 		default:
-			r.giveUp(fmt.Errorf("rank %d has not welcomed the replacement in %v", p.rank, r.cfg.Patience))
+			r.fallBack(fmt.Errorf("rank %d has not welcomed the replacement in %v", p.rank, r.cfg.Patience))
 		}
 	}
 	r.checkStuck(now, r.steps.sends+r.outcomes.receives+j.recalled+steps)

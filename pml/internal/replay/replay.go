@@ -202,6 +202,8 @@ func (r *Replayer) Handle(rank int, k wire.Kind, h wire.Header) {
 			p.asked += spareCarriers
 			r.host.Schedule(rank)
 		}
+	default:
+		r.host.Fault(rank, wire.Unhandled)
 	}
 }
 
@@ -222,7 +224,7 @@ func (r *Replayer) Tend(rank int) {
 // is run again by every replacement, and so counts for good.
 func (r *Replayer) Forbid(why error, forGood bool) {
 	if r.rejoin.catchingUp || r.rejoin.down > 0 {
-		r.giveUp(why)
+		r.fallBack(why)
 	}
 	if r.forbidden == nil || forGood && !r.forGood {
 		r.forbidden = why
@@ -231,7 +233,7 @@ func (r *Replayer) Forbid(why error, forGood bool) {
 	r.forGood = r.forGood || forGood || r.steps.job.resume == 0
 }
 
-func (r *Replayer) giveUp(why error) {
+func (r *Replayer) fallBack(why error) {
 	if r.failure != nil || r.host.Closing() {
 		return
 	}
@@ -242,7 +244,7 @@ func (r *Replayer) giveUp(why error) {
 }
 
 func (r *Replayer) diverge(how string) {
-	r.giveUp(fmt.Errorf("the replacement of rank %d has diverged: %s", r.cfg.Rank, how))
+	r.fallBack(fmt.Errorf("the replacement of rank %d has diverged: %s", r.cfg.Rank, how))
 }
 
 // await makes progress until ready reports true, or says why it never will.

@@ -145,7 +145,7 @@ func (r *Replayer) digest(before uint32, m *Message) uint32 {
 func (r *Replayer) vouch(l *sentLane, m *Message) {
 	r.rejoin.unvouched = false
 	if len(l.owed) == 0 {
-		r.giveUp(fmt.Errorf("the replacement of rank %d may be out of step: its first message after Restore, to rank %d on communicator %s, "+
+		r.fallBack(fmt.Errorf("the replacement of rank %d may be out of step: its first message after Restore, to rank %d on communicator %s, "+
 			"is none that its first incarnation is known to have sent after Save", r.cfg.Rank, m.Rank, l.comm.Label()))
 	}
 }

@@ -256,7 +256,7 @@ func (r *rank) say(to *rank, f wire.Frame, payload []byte) {
 // part does what an engine does when a peer has gone, once the accesses to it have been abandoned.
 func (r *rank) part(gone *rank) {
 	gone.Stopped = true
-	r.peers[gone.Number].Part()
+	r.peers[gone.Number].Forget()
 	r.Peers[gone.Number].Conn.Drop()
 	r.Progress()
 }

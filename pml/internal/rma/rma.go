@@ -147,6 +147,8 @@ func (p *Peer) Handle(k wire.Kind, h wire.Header, payload []byte) {
 		p.replyArrived(wire.DecodeReply(h), payload)
 	case wire.KindOffer:
 		p.offerArrived(wire.DecodeOffer(h))
+	default:
+		p.conn.Fault(wire.Unhandled)
 	}
 }
 
@@ -168,9 +170,9 @@ func (p *Peer) Send() {
 	}
 }
 
-// Part forgets a peer that has gone, and whose accesses have been abandoned. Tend then
+// Forget drops the state of a peer that has gone, and whose accesses have been abandoned. Tend then
 // takes back its leases.
-func (p *Peer) Part() {
+func (p *Peer) Forget() {
 	for _, l := range p.leases {
 		l.window.leases.Remove(&l.link)
 	}

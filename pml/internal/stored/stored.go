@@ -17,7 +17,7 @@ type Ref = slab.Ref
 // The flags of a stored message. One that has none is whole, and its payload is here.
 const (
 	Announced = 1 << iota // the sender has its bytes; its data is a wire.Region, or nothing
-	Partial               // the rest of its parts are on their way
+	Partial               // the rest of its fragments are on their way
 	Seen                  // it has been probed, and cannot be withdrawn
 	Orphaned              // its sender went before it was whole
 	Absorbed              // a cut has its bytes
@@ -71,9 +71,9 @@ func (m *Messages) setData(r Ref, data []byte) (chain slab.Chain) {
 	return chain
 }
 
-// Append adds a part to a Partial message.
-func (m *Messages) Append(r Ref, chain *slab.Chain, part []byte, last bool) {
-	m.cells.Append(chain, part)
+// Append adds a fragment to a Partial message.
+func (m *Messages) Append(r Ref, chain *slab.Chain, fragment []byte, last bool) {
+	m.cells.Append(chain, fragment)
 	entry := m.At(r)
 	entry.Data = chain.Head
 	if last {

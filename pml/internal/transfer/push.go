@@ -108,7 +108,7 @@ func (p *Peer) shorten(t *push) bool {
 		return false
 	}
 	p.groundChunks(t)
-	p.endpoint.stats.Retransmitted++
+	p.endpoint.stats.Retransmitted++ // for the lost chunk, whose bytes now go as new ones
 	t.chunk /= parts
 	t.next = t.acked.base * parts
 	t.lost = 0
@@ -214,7 +214,7 @@ func (p *Peer) Front() (reliable.Front, bool) {
 		return reliable.Front{}, false
 	}
 	t := p.pushes[0]
-	f := reliable.Front{Place: reliable.Place{Stream: t.handle, Position: uint64(t.offset(t.acked.base))}, Size: t.chunk}
+	f := reliable.Front{ID: reliable.FrontID{Stream: t.handle, Position: uint64(t.offset(t.acked.base))}, Size: t.chunk}
 	if t.acked.base < t.next {
 		f.Flight = t.flight(t.acked.base)
 	}

@@ -130,5 +130,7 @@ func (p *Peer) Handle(k wire.Kind, flags wire.Flags, h wire.Header, payload []by
 		}
 	case wire.KindChunkAck:
 		p.chunkAckArrived(wire.DecodeChunkAck(h), flags)
+	default:
+		p.conn.Fault(wire.Unhandled)
 	}
 }

@@ -15,9 +15,17 @@
 // The body follows. On a rail that is checked, the payload's CRC32C comes after the
 // body, and then the CRC32C of all before it.
 //
-// To add a kind of frame, give it a constant and a row in kind.go, and a type with
-// Encode and a Decode function in the file of its [Part]. Then add a case to that
-// part's Handle method and an entry to the codecs in roundtrip_test.go, and raise [Version].
+// To add a kind of frame:
+//
+//  1. Give it a constant and a row in kind.go. The constant's place decides whether it is
+//     sequenced, and whether it is news.
+//  2. Give it a type with Encode and a Decode function, in the file of its [Part].
+//  3. Add a case to that part's Handle method. For [Matching] that is handleMatching, in pml/dispatch.go.
+//  4. Send it by reliable.Conn.Queue, or by SendOn if it is not sequenced.
+//  5. Raise [Version].
+//  6. Add it to the round trip of this package's tests, and to the fuzzer in pml/dispatch_fuzz_test.go.
+//
+// A test fails for each of these that is left out, but the fourth.
 package wire
 
 import (
@@ -26,7 +34,7 @@ import (
 	"github.com/railyard-mpi/railyard/internal/encoding/crc"
 )
 
-// Version changes whenever two ranks could misread each other's frames.
+// Version changes whenever two ranks could misread each other's frames, or the ballots of a cut.
 const Version = 3
 
 // The lengths of the pieces of a header.

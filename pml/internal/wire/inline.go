@@ -8,22 +8,14 @@ const EagerSize = 40
 // It is read and written a word at a time, with no check of bounds.
 type EagerHeader [EagerSize]byte
 
-// SetLead writes the result of Lead.
-func (h *EagerHeader) SetLead(lead uint64) { le.PutUint64(h[0:], lead) }
-
-// SetCounters writes the result of Counters.
-func (h *EagerHeader) SetCounters(counters uint64) { le.PutUint64(h[8:], counters) }
-
-// SetComm writes the envelope's Comm.
-func (h *EagerHeader) SetComm(comm uint64) { le.PutUint64(h[16:], comm) }
-
-// SetLabel writes the envelope's Tag and Signature.
-func (h *EagerHeader) SetLabel(tag, signature uint32) {
-	le.PutUint64(h[24:], uint64(tag)|uint64(signature)<<32)
+// Set writes the header, from the results of Lead and Counters.
+func (h *EagerHeader) Set(lead, counters uint64, m Envelope) {
+	le.PutUint64(h[0:], lead)
+	le.PutUint64(h[8:], counters)
+	le.PutUint64(h[16:], m.Comm)
+	le.PutUint64(h[24:], uint64(m.Tag)|uint64(m.Signature)<<32)
+	le.PutUint64(h[32:], m.Number)
 }
-
-// SetNumber writes the envelope's Number.
-func (h *EagerHeader) SetNumber(number uint64) { le.PutUint64(h[32:], number) }
 
 // Lead reads the first word.
 func (h *EagerHeader) Lead() LeadWord { return LeadWord(le.Uint64(h[0:])) }

@@ -9,7 +9,7 @@ type Kind uint8
 const (
 	KindEager Kind = iota + 1
 	KindFirst
-	KindNext // the payload is the next part of the message that a First began
+	KindNext // the payload is the next fragment of the message that a First began
 	KindAnnounce
 	KindWithdraw
 	KindRetract
@@ -74,6 +74,9 @@ const (
 	Membership
 	Reliable
 )
+
+// Unhandled is the fault of a frame whose part has no case for its kind.
+const Unhandled = "it sent a kind of frame that this rank has no code for"
 
 var kinds = [256]struct {
 	size uint8 // of the header, without checksums

@@ -47,7 +47,7 @@ func (m Eager) Encode() (f Frame) {
 	return f
 }
 
-// First has the first part of a pipelined message as its payload.
+// First has the first fragment of a pipelined message as its payload.
 type First struct {
 	Envelope
 	Size uint64

@@ -3,6 +3,8 @@ package wire
 import (
 	"bytes"
 	"encoding/hex"
+	"fmt"
+	"hash/crc32"
 	"slices"
 	"strings"
 	"testing"
@@ -66,11 +68,7 @@ func TestTheFastPathAndTheSlowOneAgreeOnAnEagerHeader(t *testing.T) {
 		p, m := rapid.Make[Prefix]().Draw(t, "prefix"), rapid.Make[Envelope]().Draw(t, "envelope")
 		lead, counters := Lead(KindEager, p.Flags, p.Losses, p.Sequence), Counters(p.Ack, p.Credit)
 		var fast EagerHeader
-		fast.SetLead(lead)
-		fast.SetCounters(counters)
-		fast.SetComm(m.Comm)
-		fast.SetLabel(m.Tag, m.Signature)
-		fast.SetNumber(m.Number)
+		fast.Set(lead, counters, m)
 		f := Eager{m}.Encode()
 		if slow := new(Buffer).Build(lead, counters, &f); !bytes.Equal(fast[:], slow) {
 			t.Fatalf("the fast path writes %x, and the slow one %x", fast, slow)
@@ -181,5 +179,16 @@ func TestDerivedIDsDifferAndLeaveRoomForThePlanes(t *testing.T) {
 			}
 			seen[id] = true
 		}
+	}
+}
+
+func TestTheVersionChangesWithTheKinds(t *testing.T) {
+	sum := crc32.NewIEEE()
+	for k := range Kinds {
+		fmt.Fprintln(sum, k, k.Size())
+	}
+	const version, kindsSum = 3, 0x9e5a786e
+	if Version != version || sum.Sum32() != kindsSum {
+		t.Errorf("version %d has the kinds %#x. If the kinds have changed, raise Version. Then record both here", Version, sum.Sum32())
 	}
 }
