@@ -23,7 +23,7 @@ func TestAnErrorBreaksOnlyWhatItsScopeSays(t *testing.T) {
 	s.roles(1, "down, active")
 	s.roles(2, "active, unreachable")
 	if s.lost != 1 {
-		t.Errorf("the owner was told %d times to resend", s.lost)
+		t.Errorf("the owner was told %d times to retransmit", s.lost)
 	}
 
 	s.fail("a", -1, btl.ScopeModule)
@@ -85,7 +85,7 @@ func TestAChangeInThePeersLossesAsksForOneResend(t *testing.T) {
 	}
 	p.RequestRetransmit()
 	if s.lost != 1 || p.Stamp() != (Stamp{Echo: true, Losses: 1}) {
-		t.Errorf("told %d times to resend, and the stamp is %+v", s.lost, p.Stamp())
+		t.Errorf("told %d times to retransmit, and the stamp is %+v", s.lost, p.Stamp())
 	}
 }
 

@@ -9,7 +9,7 @@
 // # A transport need not be reliable
 //
 // A module declares what it promises in its [Info], and the stack supplies the
-// rest: order, resends, checksums, flow control and failover. A plain UDP
+// rest: order, retransmission, checksums, flow control and failover. A plain UDP
 // socket is a complete transport. For a link that looks like a listener and a
 // dialer, package btl/stream makes the module.
 //

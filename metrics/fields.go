@@ -25,7 +25,7 @@ var help = map[string]string{
 	"PendingOperations":  "Operations that are not complete.",
 	"UnexpectedMessages": "Messages that no receive has taken.",
 	"UnexpectedBytes":    "Memory of the messages that no receive has taken, with bookkeeping.",
-	"KeptBytes":          "Payload of the frames kept for resending.",
+	"KeptBytes":          "Payload of the frames kept for retransmission.",
 	"EarlyBytes":         "Size of the frames that arrived ahead of their turn.",
 	"LogBytes":           "Heap that the log for replay takes.",
 	"SpilledBytes":       "Files that the log for replay takes.",

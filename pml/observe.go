@@ -30,7 +30,7 @@ type Stats struct {
 	PendingOperations, UnexpectedMessages int
 	// UnexpectedBytes is the memory of unexpected messages, with bookkeeping.
 	UnexpectedBytes int
-	// KeptBytes is the payload of frames kept for resending, and EarlyBytes
+	// KeptBytes is the payload of frames kept for retransmission, and EarlyBytes
 	// the size of those that arrived ahead of their turn.
 	KeptBytes, EarlyBytes int
 	// LogBytes is the heap that the log for replay takes, and SpilledBytes its files.

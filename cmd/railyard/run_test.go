@@ -16,22 +16,22 @@ import (
 // starts inherits the write end of a pipe, so the pipe ends with the last of them.
 type background struct {
 	*exec.Cmd
-	stdout   io.ReadCloser
-	lines    *bufio.Scanner
-	stderr   strings.Builder
-	lifeline *os.File
-	scratch  string
+	stdout  io.ReadCloser
+	lines   *bufio.Scanner
+	stderr  strings.Builder
+	pipe    *os.File
+	scratch string
 }
 
 func startRun(t *testing.T, env []string, args ...string) *background {
 	t.Helper()
 	b := &background{Cmd: exec.Command("railyard", append([]string{"run"}, args...)...), scratch: t.TempDir()}
-	lifeline, held, err := os.Pipe()
+	pipe, held, err := os.Pipe()
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer held.Close()
-	b.lifeline = lifeline
+	b.pipe = pipe
 	b.ExtraFiles = append(make([]*os.File, 20), held) // above the numbers that the launcher gives out
 	b.Env = append(append(os.Environ(), "TMPDIR="+b.scratch, "GORACE=atexit_sleep_ms=0"), env...)
 	b.Stderr = &b.stderr
@@ -44,7 +44,7 @@ func startRun(t *testing.T, env []string, args ...string) *background {
 	}
 	t.Cleanup(func() {
 		_ = b.Process.Kill()
-		lifeline.Close()
+		pipe.Close()
 	})
 	return b
 }
@@ -61,8 +61,8 @@ func (b *background) await(t *testing.T, lines int) {
 // leavesNothing checks the exit code, and that no process or file is left.
 func (b *background) leavesNothing(t *testing.T, code int, complaint string) {
 	t.Helper()
-	_ = b.lifeline.SetDeadline(time.Now().Add(time.Minute))
-	if _, err := io.ReadAll(b.lifeline); err != nil {
+	_ = b.pipe.SetDeadline(time.Now().Add(time.Minute))
+	if _, err := io.ReadAll(b.pipe); err != nil {
 		t.Fatalf("a process is left: %v", err)
 	}
 	_ = b.Wait()

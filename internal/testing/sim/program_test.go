@@ -117,7 +117,7 @@ func (s *script) play(ctx context.Context, r *Rank) error {
 	}
 	a := &actor{r, &s.ledger, ctx, r.World, r.number}
 	if r.Rand.IntN(8) == 0 {
-		// What is kept for resending, or came early, must not stay for ever.
+		// What is kept for retransmission, or came early, must not stay for ever.
 		a.poll(func() bool {
 			stats := r.Runtime.Dump().Stats
 			return stats.KeptBytes+stats.EarlyBytes == 0
