@@ -29,8 +29,8 @@ func (p *Path) ChunkSent(size int, now time.Duration) { p.load.Sent(size, now) }
 func (p *Path) ChunkAcked(size int, now time.Duration) { p.load.Acked(size, now) }
 
 // ChunkAbandoned records that a chunk is no longer waited for, because it was lost or its
-// transfer has ended.
-func (p *Path) ChunkAbandoned(size int) { p.load.Abandoned(size) }
+// transfer has ended. The time that it took counts against the path's speed.
+func (p *Path) ChunkAbandoned(size int, now time.Duration) { p.load.Abandoned(size, now) }
 
 // CopyStarted records that a Get or a Put has started on the path's remote memory. If it
 // never ends though the peer answers, the path is reset, which makes it end with an error.

@@ -22,7 +22,7 @@ func TestChunksTakeTheActivePathsByTheirSpeedAndNeverAStandby(t *testing.T) {
 	expect(a)
 	a.ChunkSent(chunk, now)
 	expect(b)
-	a.ChunkAbandoned(chunk)
+	a.ChunkAbandoned(chunk, now)
 	expect(a)
 
 	a.ChunkSent(chunk, now)

@@ -24,7 +24,7 @@ const (
 // Only the time in which the path was busy counts towards its speed.
 type Load struct {
 	inFlight int           // bytes
-	since    time.Duration // when the path last became busy or had a chunk acknowledged
+	since    time.Duration // when the path last became busy or had a chunk leave
 
 	// The speed is ackedBytes / busySeconds. Both are scaled down together, so that old
 	// measurements fade.
@@ -65,18 +65,24 @@ func (l *Load) Sent(size int, now time.Duration) {
 
 // Acked records that a chunk has been acknowledged, and updates the speed.
 func (l *Load) Acked(size int, now time.Duration) {
-	l.inFlight -= size
 	l.ackedBytes += float64(size)
+	l.leave(size, now)
+}
+
+// Abandoned records that a chunk is no longer in flight, and was not delivered. Its time counts
+// and its bytes do not, so a path that loses chunks shows as slow.
+func (l *Load) Abandoned(size int, now time.Duration) { l.leave(size, now) }
+
+// leave takes a chunk out of flight, and counts the time for which the path has been busy.
+func (l *Load) leave(size int, now time.Duration) {
+	l.inFlight -= size
 	l.busySeconds += (now - l.since).Seconds()
 	l.since = now
 	if excess := l.busySeconds / averagingTime.Seconds(); excess > 1 {
-		l.ackedBytes /= excess
+		l.ackedBytes = max(l.ackedBytes/excess, 1) // a path with no speed would never be chosen
 		l.busySeconds /= excess
 	}
 }
-
-// Abandoned records that a chunk is no longer in flight. It leaves the speed as it is.
-func (l *Load) Abandoned(size int) { l.inFlight -= size }
 
 // CopyStarted records that a Get or a Put is in flight.
 func (l *Load) CopyStarted(size int, now time.Duration) {
@@ -86,7 +92,7 @@ func (l *Load) CopyStarted(size int, now time.Duration) {
 
 // CopyEnded records that a Get or a Put is over. It leaves the speed as it is.
 func (l *Load) CopyEnded(size int) {
-	l.Abandoned(size)
+	l.inFlight -= size
 	l.copies--
 	l.copyWaited = 0
 }

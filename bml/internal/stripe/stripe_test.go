@@ -42,7 +42,7 @@ func run(paths []*path, from time.Duration) {
 		}
 	}
 	for _, p := range paths {
-		p.load.Abandoned(len(p.acks) * chunk)
+		p.load.Abandoned(len(p.acks)*chunk, from+time.Second)
 		p.acks = nil
 		p.full = false
 	}
@@ -69,8 +69,25 @@ func TestStripingFollowsTheSpeedThatEachPathShows(t *testing.T) {
 		if round == 1 && choose(paths, chunk, end+2*remeasureAfter) != slow {
 			t.Error("the slow path is never measured again")
 		}
-		fast.load.Abandoned(chunk)
+		fast.load.Abandoned(chunk, end)
 		fast.full = false
+	}
+}
+
+func TestAPathThatLosesItsChunksIsPassedOverButUsedIfItIsTheOnlyOne(t *testing.T) {
+	lossy, slow := &path{load: NewLoad(1e9)}, &path{load: NewLoad(1e7)}
+	for now := time.Duration(0); now < time.Hour; {
+		lossy.load.Sent(chunk, now)
+		slow.load.Sent(chunk, now)
+		slow.load.Acked(chunk, now+10*time.Millisecond)
+		now += 500 * time.Millisecond
+		lossy.load.Abandoned(chunk, now)
+		if choose([]*path{lossy, slow}, chunk, now) != slow {
+			t.Fatalf("at %v the chunk goes to the path that has lost it", now)
+		}
+		if choose([]*path{lossy}, chunk, now) != lossy {
+			t.Fatalf("at %v the only path is not used", now)
+		}
 	}
 }
 

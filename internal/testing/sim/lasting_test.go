@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/testing/sim/fabric"
 	"github.com/railyard-mpi/railyard/mpi"
 )
@@ -172,6 +173,34 @@ func TestAPeerThatTakesNothingLongFailsAtItsTimeoutWithTheCause(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestChunksThatAFastRailLosesAreRetransmittedOnASlowOne(t *testing.T) {
+	slow, fast := likeTCP, likeTCP
+	slow.Info.Rail, slow.Info.Bandwidth, slow.Info.PipelineLimit = "slow", 1e7, 128
+	fast.Info.Rail, fast.Info.Bandwidth, fast.Info.Delivery = "fast", 1e8, btl.BestEffort
+	fast.Info.Latency = 2 * slow.Info.Latency
+	fast.Flaw = fabric.Flaw{Kind: fabric.LongDropped, Longer: 100}
+	Seeds(t, 10, func(seed uint64) error {
+		cfg := Config{
+			Seed: seed, Ranks: 2, Nodes: 2, Shape: fabric.Shape{Rails: []fabric.Rail{slow, fast}},
+			Options: []mpi.Option{mpi.WithEagerLimit(100), wholeChunks},
+		}
+		result, err := Run(cfg, func(ctx context.Context, r *Rank) error {
+			message := make([]byte, 4000)
+			if r.number == 0 {
+				return mpi.Send(ctx, r.World, message, 1, 0)
+			}
+			if _, err := mpi.Recv(ctx, r.World, message, 0, 0); err != nil || r.Now() > 100*time.Millisecond {
+				return wrong("after %v it gave %v", r.Now(), err)
+			}
+			return nil
+		})
+		if err == nil && result.Counts[fabric.LongDropped] == 0 {
+			return wrong("no chunk took the fast rail")
+		}
+		return err
+	})
 }
 
 func TestARankThatHasBeenGivenUpIsToldToEndAndHasNoVoice(t *testing.T) {

@@ -120,7 +120,7 @@ func (p *Peer) shorten(t *push) bool {
 func (p *Peer) groundChunks(t *push) {
 	for i := t.acked.base; i < t.next; i++ {
 		if f := t.flight(i); f.Path() != nil {
-			f.Path().ChunkAbandoned(t.length(i))
+			f.Path().ChunkAbandoned(t.length(i), p.conn.Now())
 			p.conn.Ground(f)
 		}
 	}
@@ -227,7 +227,7 @@ func (p *Peer) Lose(loss *reliable.Loss) {
 		for i := t.acked.base; i < t.next; i++ {
 			f := t.flight(i)
 			if path := f.Path(); path != nil && loss.Grounds(f) {
-				path.ChunkAbandoned(t.length(i))
+				path.ChunkAbandoned(t.length(i), p.conn.Now())
 				t.lost++
 			}
 		}
