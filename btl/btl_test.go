@@ -87,6 +87,7 @@ func TestImpossibleLimitsAreRefused(t *testing.T) {
 	for _, info := range []btl.Info{
 		{MaxPayload: btl.MinPayloadLimit - 1}, {MaxPayload: btl.MaxPayloadLimit + 1}, {MaxPayload: 1024, EagerLimit: 1025},
 		{MaxPayload: 1024, ChunkSize: 1025}, {PipelineLimit: -1}, {Delivery: btl.Durable + 1}, {Latency: -time.Second},
+		{HeaderBytes: -1}, {HeaderBytes: btl.SpareHeader + 1},
 	} {
 		if info.Validate() == nil {
 			t.Errorf("%+v is accepted", info)

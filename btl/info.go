@@ -38,6 +38,8 @@ func (d Delivery) String() string {
 const (
 	// MaxHeader is the longest frame header. No header is empty.
 	MaxHeader = 64
+	// SpareHeader is the most that Info.HeaderBytes may be.
+	SpareHeader = 8
 	// MinPayloadLimit is the least that Info.MaxPayload may be, other than 0.
 	MinPayloadLimit = 128
 	// MaxPayloadLimit is the most.
@@ -88,6 +90,10 @@ type Info struct {
 	// event-driven, and Poll and Arm are never called.
 	Polled bool
 
+	// HeaderBytes is how many bytes of each header the module takes for itself,
+	// with those of any module that it wraps. It is 0 for an ordinary transport.
+	// The module is given headers of at most MaxHeader - HeaderBytes.
+	HeaderBytes int
 	// MaxPayload is the longest payload of a frame, which may have MaxHeader
 	// bytes of header besides. It is 0 for a module that offers only Memory.
 	MaxPayload int
@@ -111,6 +117,8 @@ func (i *Info) Validate() error {
 		return fmt.Errorf("unknown delivery promise %d", i.Delivery)
 	case i.Latency < 0 || i.Bandwidth < 0:
 		return errors.New("negative latency or bandwidth")
+	case i.HeaderBytes < 0 || i.HeaderBytes > SpareHeader:
+		return fmt.Errorf("HeaderBytes is %d, but must be from 0 to %d", i.HeaderBytes, SpareHeader)
 	case i.MaxPayload != 0 && (i.MaxPayload < MinPayloadLimit || i.MaxPayload > MaxPayloadLimit):
 		return fmt.Errorf("MaxPayload is %d, but must be from %d to %d, or 0 for a module without frames",
 			i.MaxPayload, MinPayloadLimit, MaxPayloadLimit)
