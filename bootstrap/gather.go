@@ -12,8 +12,8 @@ import (
 	"go.uber.org/atomic"
 	"golang.org/x/sys/unix"
 
+	"github.com/railyard-mpi/railyard/btl/handshake"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
-	"github.com/railyard-mpi/railyard/internal/net/handshake"
 )
 
 // deliveryTimeout bounds a guest's time to take the cards.

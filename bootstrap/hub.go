@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/railyard-mpi/railyard/btl/handshake"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
-	"github.com/railyard-mpi/railyard/internal/net/handshake"
 	"github.com/railyard-mpi/railyard/internal/sched"
 )
 

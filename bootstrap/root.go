@@ -15,8 +15,8 @@ import (
 
 	"go.uber.org/atomic"
 
+	"github.com/railyard-mpi/railyard/btl/socket"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
-	"github.com/railyard-mpi/railyard/internal/net/socket"
 )
 
 // The variables of a job that has no launcher.

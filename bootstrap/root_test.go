@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/railyard-mpi/railyard/btl/handshake"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
-	"github.com/railyard-mpi/railyard/internal/net/handshake"
 )
 
 func listen(t *testing.T) net.Listener {

@@ -7,8 +7,8 @@ import (
 	"net"
 	"time"
 
+	"github.com/railyard-mpi/railyard/btl/handshake"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
-	"github.com/railyard-mpi/railyard/internal/net/handshake"
 )
 
 const (

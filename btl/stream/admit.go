@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/railyard-mpi/railyard/internal/net/handshake"
+	"github.com/railyard-mpi/railyard/btl/handshake"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/net/handshake"
+	"github.com/railyard-mpi/railyard/btl/handshake"
 )
 
 // A connector makes a module's connections, and agrees with each peer on which

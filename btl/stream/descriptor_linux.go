@@ -3,8 +3,8 @@ package stream
 import (
 	"net"
 
-	"github.com/railyard-mpi/railyard/internal/net/poller"
-	"github.com/railyard-mpi/railyard/internal/net/socket"
+	"github.com/railyard-mpi/railyard/btl/poller"
+	"github.com/railyard-mpi/railyard/btl/socket"
 )
 
 // descriptors holds the sockets that a module reads and writes itself.

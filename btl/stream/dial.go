@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/railyard-mpi/railyard/internal/net/handshake"
+	"github.com/railyard-mpi/railyard/btl/handshake"
 )
 
 const (

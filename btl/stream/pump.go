@@ -9,7 +9,7 @@ import (
 
 	"go.uber.org/atomic"
 
-	"github.com/railyard-mpi/railyard/internal/net/socket"
+	"github.com/railyard-mpi/railyard/btl/socket"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"github.com/cloudwego/netpoll"
 	"golang.org/x/sys/unix"
 
-	"github.com/railyard-mpi/railyard/internal/net/socket"
+	"github.com/railyard-mpi/railyard/btl/socket"
 )
 
 // lingerLimit bounds the wait of Close for the kernel to deliver what was written.

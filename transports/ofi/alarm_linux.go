@@ -6,7 +6,7 @@ import (
 
 	"go.uber.org/atomic"
 
-	"github.com/railyard-mpi/railyard/internal/net/poller"
+	"github.com/railyard-mpi/railyard/btl/poller"
 	"github.com/railyard-mpi/railyard/transports/ofi/internal/fabric"
 )
 

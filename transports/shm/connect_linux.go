@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/railyard-mpi/railyard/internal/net/handshake"
+	"github.com/railyard-mpi/railyard/btl/handshake"
 )
 
 const (

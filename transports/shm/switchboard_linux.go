@@ -12,7 +12,7 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/net/handshake"
+	"github.com/railyard-mpi/railyard/btl/handshake"
 )
 
 // A switchboard does all of a module's waiting: it dials, accepts, and reads

@@ -14,12 +14,12 @@ const module = "github.com/railyard-mpi/railyard"
 // through internal ones. A name that ends in a slash stands for those below it.
 var layers = map[string][]string{
 	"btl":         nil,
-	"btl/stream":  {"btl"},
-	"transports/": {"btl", "btl/stream"},
+	"btl/":        {"btl", "btl/"},
+	"transports/": {"btl", "btl/"},
 	"bml":         {"btl"},
 	"pml":         {"bml", "btl"},
-	"bootstrap":   nil,
-	"bootstrap/":  {"bootstrap"},
+	"bootstrap":   {"btl/"},
+	"bootstrap/":  {"bootstrap", "btl/"},
 	"mpi":         upToMPI[1:],
 	"mpi/mpitest": upToMPI,
 	"metrics":     upToMPI,
@@ -30,7 +30,7 @@ var layers = map[string][]string{
 	"cmd/":        append([]string{"conformance", "ckpt", "ckpt/store", "bootstrap/"}, upToMPI...),
 }
 
-var upToMPI = []string{"mpi", "pml", "bml", "btl", "btl/stream", "bootstrap", "transports/"}
+var upToMPI = []string{"mpi", "pml", "bml", "btl", "btl/", "bootstrap", "transports/"}
 
 // layerOf returns the key of layers that a package falls under, or "".
 func layerOf(pkg string) string {

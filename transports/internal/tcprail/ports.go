@@ -11,7 +11,7 @@ import (
 	"syscall"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/net/socket"
+	"github.com/railyard-mpi/railyard/btl/socket"
 )
 
 const portsKey = "ports"

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/net/socket"
+	"github.com/railyard-mpi/railyard/btl/socket"
 )
 
 func TestEachAddressListensAndBothEndsGetTheOptions(t *testing.T) {

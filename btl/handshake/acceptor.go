@@ -93,7 +93,7 @@ func (a *Acceptor) Serve(ctx context.Context, l net.Listener) error {
 
 func (a *Acceptor) greet(ctx context.Context, conn net.Conn, p *pending) {
 	limited, cancel := context.WithTimeoutCause(p.ctx, cmp.Or(a.Timeout, defaultTimeout), errSilent)
-	r, err := Accept(limited, conn, a.Key, a.Self)
+	r, err := accept(limited, conn, a.Key, a.Self)
 	cancel()
 	if err == nil {
 		p.leave()

@@ -12,8 +12,8 @@ import (
 	"strings"
 )
 
-// Version is the wire version of the handshake and of what streams send after it.
-const Version = 1
+// version is the wire version of the handshake and of what streams send after it.
+const version = 1
 
 // MaxReason is the most bytes of a refusal's reason that reach the dialler.
 const MaxReason = 200
@@ -75,7 +75,7 @@ func (t *transcript) session(serial uint64) Session {
 	return Session{Key: [32]byte(t.sum(sessionLabel)), Serial: serial}
 }
 
-func preamble() []byte { return le.AppendUint32([]byte(magic), Version) }
+func preamble() []byte { return le.AppendUint32([]byte(magic), version) }
 
 // opening returns a preamble and a fresh nonce.
 func opening() []byte {
@@ -94,8 +94,8 @@ func readOpening(r io.Reader, size int) ([]byte, error) {
 		if !strings.HasPrefix(magic, string(message[:min(n, len(magic))])) {
 			return nil, fmt.Errorf("%w: it began with %q", ErrGarbage, message[:min(n, 16)])
 		}
-		if v := le.Uint32(message[len(magic):]); n >= preambleSize && v != Version {
-			return nil, fmt.Errorf("%w: %d, where ours is %d; build every rank from one release", ErrVersion, v, Version)
+		if v := le.Uint32(message[len(magic):]); n >= preambleSize && v != version {
+			return nil, fmt.Errorf("%w: %d, where ours is %d; build every rank from one release", ErrVersion, v, version)
 		}
 		if err != nil && n < size {
 			return nil, err

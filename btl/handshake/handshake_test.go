@@ -34,7 +34,7 @@ func against(t *testing.T, far func(net.Conn) error) (net.Conn, func() error) {
 
 func admitting(ctx context.Context, session *Session) func(net.Conn) error {
 	return func(c net.Conn) error {
-		r, err := Accept(ctx, c, testKey, testHello.To)
+		r, err := accept(ctx, c, testKey, testHello.To)
 		if err != nil {
 			return err
 		}
@@ -92,7 +92,7 @@ func TestNothingIsReadPastTheEnd(t *testing.T) {
 		_, err := Dial(t.Context(), &trailer{c, 1}, testKey, testHello)
 		return err
 	})
-	r, err := Accept(t.Context(), conn, testKey, testHello.To)
+	r, err := accept(t.Context(), conn, testKey, testHello.To)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -136,7 +136,7 @@ func (s *script) Write(p []byte) (int, error) { return s.out.Write(p) }
 
 func TestStrangersAreNamedByTheirFirstBytes(t *testing.T) {
 	for first, want := range map[string]error{"G": ErrGarbage, "RLYX": ErrGarbage, "RLYD\x02\x00\x00\x00": ErrVersion, "RL": io.EOF} {
-		if _, err := Accept(t.Context(), &script{in: strings.NewReader(first)}, testKey, testHello.To); !errors.Is(err, want) {
+		if _, err := accept(t.Context(), &script{in: strings.NewReader(first)}, testKey, testHello.To); !errors.Is(err, want) {
 			t.Errorf("Accept of %q: %v, want %v", first, err, want)
 		}
 		conn := &script{in: strings.NewReader(first)}
@@ -166,7 +166,7 @@ func TestARecordedHandshakeProvesNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	replay := &script{in: &fromDialler.read}
-	if _, err := Accept(t.Context(), replay, testKey, testHello.To); !errors.Is(err, ErrSecret) {
+	if _, err := accept(t.Context(), replay, testKey, testHello.To); !errors.Is(err, ErrSecret) {
 		t.Errorf("a replayed hello gave %v", err)
 	}
 	if reply := replay.out.Bytes()[challengeSize:]; !bytes.Equal(reply, make([]byte, verdictSize)) {
@@ -184,7 +184,7 @@ func TestTheDiallerSeesWhyItWasRefused(t *testing.T) {
 		{long, false}:     {long[:MaxReason-1], false},
 	} {
 		conn, wait := against(t, func(c net.Conn) error {
-			r, err := Accept(t.Context(), c, testKey, testHello.To)
+			r, err := accept(t.Context(), c, testKey, testHello.To)
 			if err == nil {
 				r.Refuse(t.Context(), sent)
 			}
@@ -200,7 +200,7 @@ func TestTheDiallerSeesWhyItWasRefused(t *testing.T) {
 func TestAnEndedContextInterruptsTheHandshake(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	conn, wait := against(t, func(c net.Conn) error {
-		_, err := Accept(t.Context(), c, testKey, testHello.To)
+		_, err := accept(t.Context(), c, testKey, testHello.To)
 		cancel()
 		_, _ = io.Copy(io.Discard, c)
 		return err
@@ -219,7 +219,7 @@ func FuzzNoFixedBytesPassForAPeer(f *testing.F) {
 	f.Add(append(preamble(), make([]byte, helloSize+verdictSize)...))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		in := bytes.NewReader(data)
-		if _, err := Accept(t.Context(), &script{in: in}, testKey, Identity{}); err == nil || len(data)-in.Len() > helloSize {
+		if _, err := accept(t.Context(), &script{in: in}, testKey, Identity{}); err == nil || len(data)-in.Len() > helloSize {
 			t.Errorf("Accept read %d bytes and returned %v", len(data)-in.Len(), err)
 		}
 		if _, err := Dial(t.Context(), &script{in: bytes.NewReader(data)}, testKey, Hello{}); err == nil {

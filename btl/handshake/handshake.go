@@ -14,8 +14,8 @@
 // without a deadline. What follows is neither encrypted nor authenticated, unless
 // both ends go on to TLS with [Session.Client] and [Session.Server].
 //
-// The dialler calls [Dial]. The other end runs an [Acceptor], or calls [Accept],
-// and answers each [Request].
+// The dialler calls [Dial]. The other end runs an [Acceptor], and answers each
+// [Request].
 package handshake
 
 import (

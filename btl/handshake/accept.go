@@ -15,9 +15,9 @@ type Request struct {
 	transcript transcript
 }
 
-// Accept challenges the dialler of conn, on behalf of self. After an error the
+// accept challenges the dialler of conn, on behalf of self. After an error the
 // caller closes conn.
-func Accept(ctx context.Context, conn net.Conn, key [32]byte, self Identity) (*Request, error) {
+func accept(ctx context.Context, conn net.Conn, key [32]byte, self Identity) (*Request, error) {
 	r := &Request{Conn: conn, transcript: transcript{key: key, seen: opening()}}
 	err := within(ctx, conn, func() error {
 		if _, err := conn.Write(r.transcript.seen); err != nil {
