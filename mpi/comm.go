@@ -5,6 +5,7 @@ import (
 
 	"go.uber.org/atomic"
 
+	"github.com/railyard-mpi/railyard/internal/lifecycle"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
@@ -132,8 +133,6 @@ func (c *Comm) Abort(code int) {
 	if !c.exists() {
 		return
 	}
-	if code < 1 || code > 255 {
-		code = 1
-	}
+	code = lifecycle.AbortCode(code)
 	c.rt.onAbort(code, fmt.Errorf("aborted the job with code %d", code))
 }

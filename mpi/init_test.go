@@ -110,6 +110,19 @@ func TestOptionsBeatTheEnvironmentAndWithEnvHidesIt(t *testing.T) {
 	expectEqual(t, soleRank(t).Size(), 1)
 }
 
+func TestTransportsSeeTheEnvironmentOfWithEnv(t *testing.T) {
+	t.Setenv("HIDDEN", "1")
+	var given, hidden bool
+	spy := btl.Transport{Name: "spy", Open: func(_ context.Context, cfg *btl.Config) ([]btl.Module, error) {
+		_, given = cfg.Settings.LookupEnv("GIVEN")
+		_, hidden = cfg.Settings.LookupEnv("HIDDEN")
+		return nil, errors.New("it has seen enough")
+	}}
+	if _, err := mpi.Init(t.Context(), mpi.WithEnv([]string{"GIVEN=1"}), mpi.WithPlugin(spy)); err == nil || !given || hidden {
+		t.Errorf("it saw the given variable: %v, and the hidden one: %v; Init gave %v", given, hidden, err)
+	}
+}
+
 func TestRunLocalUsesTheTransportsChosen(t *testing.T) {
 	plugin := self.Group()
 	plugin.Name, plugin.OptIn = "mine", true

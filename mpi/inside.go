@@ -39,8 +39,8 @@ func (rt *Runtime) Internal() inside.Runtime[*Comm, *Persistent] { return inside
 // An insideRuntime keeps the methods of inside.Runtime out of Runtime's own.
 type insideRuntime struct{ rt *Runtime }
 
-func (in insideRuntime) Logger() *slog.Logger         { return in.rt.logger }
-func (in insideRuntime) Settings() *settings.Settings { return in.rt.settings }
+func (in insideRuntime) Logger() *slog.Logger         { return in.rt.life.Logger() }
+func (in insideRuntime) Settings() *settings.Settings { return in.rt.life.Settings() }
 func (in insideRuntime) Scheduler() sched.Scheduler   { return in.rt.sched }
 func (in insideRuntime) Started() time.Time           { return in.rt.started }
 func (in insideRuntime) Identity() string             { return in.rt.identity() }

@@ -12,6 +12,7 @@ import (
 	"github.com/railyard-mpi/railyard/bootstrap"
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/inside"
+	"github.com/railyard-mpi/railyard/internal/lifecycle"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/transports/self"
@@ -45,10 +46,11 @@ func RunLocal(ctx context.Context, ranks int, fn func(context.Context, *Comm) er
 
 // A localJob is the launcher of ranks that are goroutines.
 type localJob struct {
-	config *config
-	boots  []bootstrap.Bootstrap
-	end    context.CancelCauseFunc // ends the ranks' context
-	bell   sched.Bell              // rung when a rank returns
+	options *options
+	config  *lifecycle.Config
+	boots   []bootstrap.Bootstrap
+	end     context.CancelCauseFunc // ends the ranks' context
+	bell    sched.Bell              // rung when a rank returns
 
 	mu       sync.Mutex
 	started  []*Runtime
@@ -85,23 +87,25 @@ func newLocalJob(o *options, ranks int) (*localJob, error) {
 	case choice == "":
 		WithTransports(heap.Name).apply(o)
 		extra = append(extra, heap)
-	case !strings.HasPrefix(choice, "^") && !hasTransport(o.plugins, heap.Name):
+	case !strings.HasPrefix(choice, "^") && !lifecycle.HasTransport(o.plugins, heap.Name):
 		extra = append(extra, heap)
 	}
-	cfg, err := newConfig(o, o.environment(), extra...)
+	choices := o.forRank()
+	choices.Offered = extra
+	cfg, err := lifecycle.NewConfig(choices)
 	if err != nil {
 		return nil, err
 	}
-	return &localJob{config: cfg, boots: boots, failed: make([]bool, ranks), running: ranks}, nil
+	return &localJob{options: o, config: cfg, boots: boots, failed: make([]bool, ranks), running: ranks}, nil
 }
 
 func (j *localJob) run(ctx context.Context, fn func(context.Context, *Comm) error) error {
-	scheduler := j.config.sched
+	scheduler := j.options.scheduler()
 	j.bell = scheduler.NewBell()
 	ctx, j.end = context.WithCancelCause(ctx)
 	defer j.end(nil)
 	for _, boot := range j.boots {
-		scheduler.Go(func() { j.runRank(ctx, newRuntime(boot), fn) })
+		scheduler.Go(func() { j.runRank(ctx, boot, fn) })
 	}
 
 	for !j.over() && ctx.Err() == nil {
@@ -118,16 +122,18 @@ func (j *localJob) run(ctx context.Context, fn func(context.Context, *Comm) erro
 	return j.outcome()
 }
 
-func (j *localJob) runRank(ctx context.Context, rt *Runtime, fn func(context.Context, *Comm) error) {
-	rt.listener = j.config.listener
+func (j *localJob) runRank(ctx context.Context, boot bootstrap.Bootstrap, fn func(context.Context, *Comm) error) {
+	rt := newRuntime(j.options)
+	rt.life = lifecycle.NewRank(boot, j.options.listener, lifecycle.Hooks{GiveUp: rt.giveUp})
 	rt.onAbort = func(code int, cause error) { j.fail(rt, code, cause, true) }
 	guard(func() error {
-		starting, cancel := j.config.boundStart(ctx)
-		defer cancel()
-		if err := rt.start(starting, j.config); err != nil {
-			return fmt.Errorf("cannot start: %w", explainLate(starting, err))
+		err := rt.life.Start(ctx, j.config)
+		if err == nil {
+			err = rt.makeWorld()
 		}
-		cancel()
+		if err != nil {
+			return fmt.Errorf("cannot start: %w", err)
+		}
 		j.mu.Lock()
 		j.started = append(j.started, rt)
 		j.mu.Unlock()
@@ -139,7 +145,7 @@ func (j *localJob) runRank(ctx context.Context, rt *Runtime, fn func(context.Con
 		if errors.Is(err, inside.ErrStopped) {
 			_ = j.record(rt, err) // it has left in good order, as the others will
 		} else if err != nil {
-			j.fail(rt, 1, err, rt.world == nil || !rt.continues)
+			j.fail(rt, 1, err, rt.world == nil || !continues(j.config.Settings()))
 			_ = rt.leaveManagers(ctx, false) // for their locks; it only warns
 		}
 		j.mu.Lock()
@@ -153,19 +159,19 @@ func (j *localJob) runRank(ctx context.Context, rt *Runtime, fn func(context.Con
 func (j *localJob) fail(rt *Runtime, code int, cause error, endsJob bool) {
 	named := j.record(rt, cause)
 	if endsJob {
-		j.config.hush()
+		j.config.Hush()
 	}
 	if p, ok := errors.AsType[*panicError](cause); ok {
 		cause = p // the peers' errors do not need the stack
 	}
-	rt.abort(code, cause)
+	rt.life.Abort(code, cause)
 	if endsJob {
 		j.end(named)
 	}
 }
 
 func (j *localJob) record(rt *Runtime, cause error) (named error) {
-	rank := rt.rank()
+	rank := rt.life.Number()
 	named = nameRank(rank, cause)
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -188,19 +194,19 @@ func (j *localJob) abortStragglers(cause error) {
 	j.started = nil
 	j.mu.Unlock()
 	for _, rt := range started {
-		if !rt.departed.Load() {
+		if !rt.life.Departed() {
 			_ = j.record(rt, fmt.Errorf("still running when the job ended: %w", cause))
 		}
 	}
 	for _, rt := range started {
-		rt.abort(1, cause)
+		rt.life.Abort(1, cause)
 	}
 }
 
 func (j *localJob) outcome() error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.config.continues() || len(j.failures) == 0 {
+	if continues(j.config.Settings()) || len(j.failures) == 0 {
 		return errors.Join(j.failures...)
 	}
 	// A rank revokes a communicator before it returns the error that made it

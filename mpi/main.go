@@ -12,6 +12,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
+	"github.com/railyard-mpi/railyard/internal/lifecycle"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
@@ -32,12 +33,13 @@ import (
 func Main(fn func(context.Context, *Comm) error, opts ...Option) {
 	ctx := context.Background()
 	o := gatherOptions(opts)
-	env := o.environment()
-	_, ownLauncher := env.Lookup(control.HandleVariable)
-	p := process{rt: newRuntime(o.bootstrap), launcherReports: ownLauncher && o.bootstrap == nil}
-	p.rt.onAbort, p.rt.onEnding, p.rt.ownsProcess = p.abort, p.obey, true
-	if err := p.rt.join(ctx, o, env); err != nil {
-		p.abort(exitCode(err), fmt.Errorf("cannot start: %w", err))
+	choices := o.forRank()
+	_, ownLauncher := choices.Env.Lookup(control.HandleVariable)
+	p := process{rt: newRuntime(o), launcherReports: ownLauncher && o.bootstrap == nil}
+	p.rt.onAbort, p.rt.ownsProcess = p.abort, true
+	p.rt.life = lifecycle.NewRank(o.bootstrap, o.listener, lifecycle.Hooks{OnEnding: p.obey, GiveUp: p.rt.giveUp})
+	if err := p.rt.join(ctx, choices); err != nil {
+		p.abort(lifecycle.ExitCode(err), fmt.Errorf("cannot start: %w", err))
 	}
 	guard(func() error { return p.rt.run(ctx, fn) }, func(err error) {
 		switch {
@@ -49,12 +51,12 @@ func Main(fn func(context.Context, *Comm) error, opts ...Option) {
 			os.Exit(control.CodeHalted)
 		case errors.Is(err, inside.ErrStopped):
 			os.Exit(control.CodeStopped)
-		case p.rt.continues:
+		case continues(p.rt.life.Settings()):
 			printStack(err)
 			p.fail(err)
 		default:
 			printStack(err)
-			p.abort(exitCode(err), err)
+			p.abort(lifecycle.ExitCode(err), err)
 		}
 	})
 }
@@ -88,13 +90,13 @@ type process struct {
 // heard. If the rank has been told to end, what it has met since is only an echo of that.
 func (p *process) beginExit() {
 	p.exiting.Lock()
-	if p.rt.engine == nil {
+	engine := p.rt.life.Engine()
+	if engine == nil {
 		return
 	}
-	if news, told := p.rt.engine.Ending(); told {
+	if news, told := engine.Ending(); told {
 		p.report(news.Err)
-		p.rt.recorder.Close()
-		p.rt.resign(0, news.Err)
+		p.rt.life.Obey(news)
 		os.Exit(cmp.Or(news.Code, 1))
 	}
 }
@@ -105,8 +107,7 @@ func (p *process) obey(pml.Ending) { p.beginExit() }
 func (p *process) fail(cause error) {
 	p.beginExit()
 	p.report(cause)
-	p.rt.launcher().Erred(p.rt.unnamed(cause).Error())
-	p.rt.resign(0, cause)
+	p.rt.life.Fail(cause)
 	os.Exit(1)
 }
 
@@ -116,15 +117,16 @@ func (p *process) abort(code int, cause error) {
 	if !p.launcherReports {
 		p.report(cause)
 	}
-	if !p.rt.tellAbort(code, cause) && p.launcherReports {
+	told := p.rt.life.TellAbort(code, cause)
+	if !told && p.launcherReports {
 		p.report(cause)
 	}
-	p.rt.resign(code, cause)
+	p.rt.life.Resign(code, cause)
 	os.Exit(code)
 }
 
 func (p *process) report(cause error) {
-	if rank := p.rt.rank(); rank != Undefined {
+	if rank := p.rt.life.Number(); rank != Undefined {
 		cause = nameRank(rank, cause)
 	}
 	fmt.Fprintln(os.Stderr, "railyard:", strings.ReplaceAll(cause.Error(), "\n", "; "))
@@ -142,11 +144,6 @@ func nameRank(rank int, err error) error {
 		return err
 	}
 	return fmt.Errorf("rank %d: %w", rank, err)
-}
-
-// unnamed takes this rank's number off the front of its error, for a reader who will add it.
-func (rt *Runtime) unnamed(err error) error {
-	return errors.New(strings.TrimPrefix(err.Error(), fmt.Sprintf("rank %d: ", rt.rank())))
 }
 
 // guard runs f and gives its outcome to done, also if f panics or ends its

@@ -38,7 +38,7 @@ func (rt *Runtime) attach(m *inside.Manager) (detach func()) {
 		signal.Notify(ms.signals, syscall.SIGUSR1, syscall.SIGTERM)
 		go ms.answer(ms.signals)
 		// Only now, since a launcher that is stopping the job answers with SIGTERM at once.
-		rt.launcher().Saving(true)
+		rt.life.Launcher().Saving(true)
 	}
 	return func() { rt.detach(m) }
 }
@@ -52,7 +52,7 @@ func (rt *Runtime) detach(m *inside.Manager) {
 		signal.Stop(ms.signals)
 		close(ms.signals)
 		ms.signals = nil
-		rt.launcher().Saving(false)
+		rt.life.Launcher().Saving(false)
 	}
 }
 
@@ -83,7 +83,7 @@ func (rt *Runtime) futile(is bool) {
 	defer ms.mu.Unlock()
 	if is != ms.futile {
 		ms.futile = is
-		rt.launcher().Futile(is)
+		rt.life.Launcher().Futile(is)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/railyard-mpi/railyard/bootstrap"
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/inside"
+	"github.com/railyard-mpi/railyard/internal/lifecycle"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/settings"
 )
@@ -43,6 +44,14 @@ func (o *options) scheduler() sched.Scheduler { return sched.OrHost(o.internal.S
 
 func (o *options) environment() settings.Environment {
 	return settings.NewEnvironment(o.environ(), o.overrides)
+}
+
+// forRank returns what the options say about the start of a rank.
+func (o *options) forRank() lifecycle.Options {
+	return lifecycle.Options{
+		Env: o.environment(), Plugins: o.plugins, Listener: o.listener, Logger: o.logger,
+		Scheduler: o.scheduler(), FirstSequence: o.internal.FirstSequence,
+	}
 }
 
 func (o *options) set(option, value string, key ...string) {

@@ -3,15 +3,12 @@ package mpi
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
 
-	"github.com/railyard-mpi/railyard/bootstrap"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
 	"github.com/railyard-mpi/railyard/internal/plumbing/replay"
-	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
@@ -29,54 +26,21 @@ type replaying struct {
 	comms map[pml.CommID]*Comm // all that are live, since each has a place in its collectives
 }
 
-// replayConfig returns nil unless replay is wanted, and something will replace a rank.
-func (rt *Runtime) replayConfig(job bootstrap.Job) *replay.Config {
-	s := rt.settings
-	if Recovery(s.Text(settings.Recover)) != RecoverReplay {
-		return nil
-	}
-	if !job.Replaces {
-		if job.Rank == 0 && job.Size > 1 {
-			rt.logger.Warn("replay is off, since this job's launcher replaces no rank: use railyard run --recover replay, or RAILYARD_ROOT")
-		}
-		return nil
-	}
-	temporary, _ := s.Lookup("TMPDIR")
-	return &replay.Config{
-		Memory: s.Int(settings.ReplayMemory),
-		// Not /tmp, which often is memory.
-		Dir:      cmp.Or(s.Text(settings.ReplayDir), temporary, "/var/tmp"),
-		Patience: s.Duration(settings.StartTimeout),
-		GiveUp:   rt.giveUp,
-	}
-}
-
 // giveUp ends a job that cannot go on by replay.
 func (rt *Runtime) giveUp(why error) {
 	if rt.finished.Load() {
 		return
 	}
-	if !rt.ownsProcess && !rt.departed.Load() {
-		rt.logger.Error("the job must start again from its checkpoint", "error", why)
+	if !rt.ownsProcess && !rt.life.Departed() {
+		rt.life.Logger().Error("the job must start again from its checkpoint", "error", why)
 	}
 	rt.onAbort(control.CodeNoReplay, why)
 }
 
-// exitCode returns the code with which an error ends a job.
-func exitCode(err error) int {
-	if errors.Is(err, ErrNoReplay) {
-		return control.CodeNoReplay
-	}
-	return 1
-}
-
-func (rt *Runtime) joinReplay(ctx context.Context) error {
+func (rt *Runtime) joinReplay() error {
 	r := private.Replayer(rt.engine)
 	if r == nil {
 		return nil
-	}
-	if err := r.Join(ctx); err != nil {
-		return err
 	}
 	world := rt.engine.World()
 	// A communicator's children, and those of its child 0, are numbered from 1.

@@ -3,43 +3,31 @@ package mpi
 import (
 	"context"
 	"errors"
-	"log/slog"
-	"net"
 	"slices"
 	"time"
 
 	"go.uber.org/atomic"
 
 	"github.com/railyard-mpi/railyard/bml"
-	"github.com/railyard-mpi/railyard/bootstrap"
+	"github.com/railyard-mpi/railyard/internal/lifecycle"
 	"github.com/railyard-mpi/railyard/internal/sched"
-	"github.com/railyard-mpi/railyard/internal/settings"
-	"github.com/railyard-mpi/railyard/internal/trace"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
 // A Runtime is one rank's membership of a job. [Init] makes one, and
 // [Comm.Runtime] gives that of [Main] or [RunLocal].
 type Runtime struct {
-	boot      bootstrap.Bootstrap
-	engine    *pml.Engine
-	listener  net.Listener
-	logger    *slog.Logger
-	settings  *settings.Settings
-	recorder  *trace.Recorder // nil unless the job is traced
-	sched     sched.Scheduler
-	world     *Comm
-	continues bool // the job outlives a failed rank
+	life   *lifecycle.Rank
+	engine *pml.Engine // that of life, once it has started
+	sched  sched.Scheduler
+	world  *Comm
 	// firstSequence is where the numbers of collectives start.
 	firstSequence uint32
 	// onAbort is what Comm.Abort does, which depends on how the rank began.
 	onAbort func(code int, cause error)
-	// onEnding ends a rank under Main that the others have told to. Elsewhere it is nil.
-	onEnding func(pml.Ending)
 
 	closing  atomic.Bool // Close has been called
 	finished atomic.Bool // and has got so far that no other rank needs this one
-	departed atomic.Bool // the bootstrap has been closed or aborted
 	buffered sendBuffer
 	staging  *stagingPool // apart, or the collector would keep the runtime as long as it does the pools
 
@@ -51,19 +39,12 @@ type Runtime struct {
 	replay      *replaying
 }
 
-func newRuntime(boot bootstrap.Bootstrap) *Runtime {
-	rt := &Runtime{boot: boot, started: time.Now(), staging: new(stagingPool)}
-	rt.onAbort = func(code int, cause error) { rt.abort(code, cause) }
+// newRuntime returns a runtime that is yet to be given its life.
+func newRuntime(o *options) *Runtime {
+	rt := &Runtime{sched: o.scheduler(), firstSequence: o.internal.FirstSequence, started: time.Now(), staging: new(stagingPool)}
+	rt.onAbort = func(code int, cause error) { rt.life.Abort(code, cause) }
 	rt.buffered.limit.Store(defaultSendBuffer)
 	return rt
-}
-
-// rank returns the rank in the world, or Undefined before that is known.
-func (rt *Runtime) rank() int {
-	if rt.boot == nil {
-		return Undefined
-	}
-	return rt.boot.Job().Rank
 }
 
 // World returns the communicator of all the job's ranks.
@@ -89,7 +70,7 @@ func (rt *Runtime) Close(ctx context.Context) error {
 		return nil
 	}
 	_ = rt.leaveManagers(ctx, false) // it only warns
-	if rt.departed.Load() {
+	if rt.life.Departed() {
 		return rt.world.errorf("Close", Undefined, Undefined, ErrClosed)
 	}
 	early := rt.replay.awaitOthers(ctx)
@@ -98,24 +79,9 @@ func (rt *Runtime) Close(ctx context.Context) error {
 		return early
 	}
 	rt.finished.Store(true)
-	// The others learn from the bootstrap that this rank has left, so that
-	// must wait until they have its messages.
-	err := rt.engine.Close(ctx)
+	err := rt.life.Close(ctx)
 	if early != nil {
 		err = errors.Join(early, err)
-	}
-	rt.closeListener()
-	rt.recorder.Close()
-	if rt.departed.Swap(true) {
-		return err
-	}
-	private.RepeatGivenUp(rt.engine)
-	if errors.Is(err, ErrGivenUp) { // the launcher may not have heard yet, and would say that this rank has left
-		job := rt.boot.Job()
-		rt.tellGivenUp(job.Rank, job.Incarnation, err)
-	}
-	if leaveErr := rt.boot.Close(ctx); leaveErr != nil {
-		err = errors.Join(err, rt.world.errorf("Close", Undefined, Undefined, leaveErr))
 	}
 	return err
 }
@@ -126,7 +92,7 @@ func (rt *Runtime) closeAfterRun(ctx context.Context) error {
 	return errors.Join(slices.DeleteFunc(splitErrors(rt.Close(ctx)), func(err error) bool {
 		unfinished := errors.Is(err, ErrUnfinished) && !errors.Is(err, ErrMismatch)
 		if unfinished {
-			rt.logger.Warn("the rank left unfinished business", "error", err)
+			rt.life.Logger().Warn("the rank left unfinished business", "error", err)
 		}
 		return unfinished
 	})...)
@@ -146,48 +112,6 @@ func splitErrors(err error) []error {
 		parts = append(parts, splitErrors(part)...)
 	}
 	return parts
-}
-
-// abort asks for the job to be ended, and releases whatever the runtime holds,
-// even if it never finished starting. It reports whether the bootstrap took the
-// request. That comes first, so that a launcher hears of the cause before it
-// hears of the victims.
-func (rt *Runtime) abort(code int, cause error) (told bool) {
-	told = rt.tellAbort(code, cause)
-	if rt.engine != nil {
-		rt.resign(code, cause)
-		rt.engine.Abort()
-	}
-	rt.closeListener()
-	return told
-}
-
-// resign tells the other ranks why this one has failed. A code other than 0 ends those that
-// run under Main, unless that is left to whatever supervises the job.
-func (rt *Runtime) resign(code int, cause error) {
-	if rt.engine == nil {
-		return
-	}
-	if job := rt.boot.Job(); job.Supervised || job.Replaces {
-		code = 0
-	}
-	rt.engine.Resign(code, rt.unnamed(cause))
-}
-
-func (rt *Runtime) tellAbort(code int, cause error) (told bool) {
-	rt.recorder.Close()
-	if rt.engine != nil {
-		private.RepeatGivenUp(rt.engine)
-	}
-	return rt.boot != nil && !rt.departed.Swap(true) && rt.boot.Abort(code, rt.unnamed(cause).Error()) == nil
-}
-
-// closeListener is for when no transport took the listener. Usually one did,
-// and the error says only that it is closed already.
-func (rt *Runtime) closeListener() {
-	if rt.listener != nil {
-		_ = rt.listener.Close()
-	}
 }
 
 // What a runtime tells about itself.

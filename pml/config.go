@@ -30,6 +30,8 @@ type Config struct {
 	// receives: from 16 KiB to 1 GiB, and 64 MiB if it is zero.
 	UnexpectedLimit int
 
+	// OnOpen, if not nil, is called by New with the engine that it is about to return.
+	OnOpen func(*Engine)
 	// OnEnding, if not nil, is called when this rank is to end. OnGivenUp is called when this
 	// rank has given another up without proof, so that a launcher can make sure of its end. Each
 	// call has a goroutine of its own.

@@ -84,6 +84,9 @@ func New(ctx context.Context, cfg Config) (*Engine, error) {
 		_ = manager.Close() // the first error is the one that matters
 		return nil, fmt.Errorf("adding this rank to itself: %w", err)
 	}
+	if cfg.OnOpen != nil {
+		cfg.OnOpen(e)
+	}
 	return e, nil
 }
 

@@ -20,6 +20,7 @@ var layers = map[string][]string{
 	"pml":         {"bml", "btl"},
 	"bootstrap":   {"btl/"},
 	"bootstrap/":  {"bootstrap", "btl/"},
+	"startup":     upToMPI[1:],
 	"mpi":         upToMPI[1:],
 	"mpi/mpitest": upToMPI,
 	"metrics":     upToMPI,

@@ -91,7 +91,7 @@ var sourceRoot = sync.OnceValue(func() string {
 func libraryFile(file string) (name string, ours bool) {
 	name, ours = strings.CutPrefix(file, sourceRoot())
 	top, _, _ := strings.Cut(name, "/")
-	return name, ours && slices.Contains([]string{"pml", "mpi", "ckpt", "internal"}, top) &&
+	return name, ours && slices.Contains([]string{"pml", "startup", "mpi", "ckpt", "internal"}, top) &&
 		!strings.HasSuffix(name, "_test.go") && !strings.Contains(name, "/testdata/")
 }
 
