@@ -16,7 +16,8 @@
 // give the bitmaps from which routes are made.
 //
 // The manager keeps no frame and adds no header. Sequence numbers, acks, retransmission,
-// checksums and flow control are the owner's.
+// checksums and flow control are the owner's. [Route.Limits] says how long a header and a
+// payload may be. A header of btl.MaxHeader - btl.SpareHeader bytes fits every rail.
 //
 // # Locking
 //

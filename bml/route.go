@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/railyard-mpi/railyard/btl"
 )
 
 // A Route is the paths to one peer. Of those that are up, the ones with the highest
@@ -37,6 +39,9 @@ type Limits struct {
 	// Payload is the longest payload that every path takes. Send nothing longer, because
 	// any frame may have to be retransmitted on a standby.
 	Payload int
+	// Header is the longest header that every path takes. It is btl.MaxHeader, less what the
+	// rails' wrappers take for themselves, which is never more than btl.SpareHeader.
+	Header int
 	// Eager, Pipeline and Chunk are the EagerLimit, PipelineLimit and ChunkSize in the
 	// [btl.Info] of the preferred rail. They are advice, and may exceed Payload.
 	Eager, Pipeline, Chunk int
@@ -134,8 +139,10 @@ func (r *Route) Paths() []*Path { return r.paths }
 func (r *Route) Limits() Limits {
 	first := &r.paths[0].rail.info
 	l := Limits{Payload: first.MaxPayload, Eager: first.EagerLimit, Pipeline: first.PipelineLimit, Chunk: first.ChunkSize}
+	l.Header = btl.MaxHeader
 	for _, p := range r.paths {
 		l.Payload = min(l.Payload, p.rail.info.MaxPayload)
+		l.Header = min(l.Header, btl.MaxHeader-p.rail.info.HeaderBytes)
 	}
 	return l
 }

@@ -22,6 +22,14 @@ func TestTheHighestPriorityIsActiveAndTheLeastLatencyIsBest(t *testing.T) {
 	}
 }
 
+func TestAHeaderMustFitTheStandbyThatTakesMostOfIt(t *testing.T) {
+	active, standby := network("active", 2), network("standby", 1)
+	active.info.HeaderBytes, standby.info.HeaderBytes = 1, 3
+	if got := tell(t, active, standby).route().Limits().Header; got != btl.MaxHeader-3 {
+		t.Errorf("a header may have %d bytes", got)
+	}
+}
+
 func TestWhenNoRailReachesAPeerEachSaysWhy(t *testing.T) {
 	shm := network("shm", 2)
 	shm.refuses = errors.New("on another node")

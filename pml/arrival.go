@@ -187,8 +187,9 @@ func (p *peer) fragmentArrived(fragment []byte) {
 	}
 }
 
-func (p *peer) announcementArrived(m wire.Announce, offer []byte) {
-	if m.Size > transfer.MaxSize || len(offer) != 0 && len(offer) != wire.RegionSize {
+func (p *peer) announcementArrived(m wire.Announce, payload []byte) {
+	offer, whole := m.Unspill(payload)
+	if !whole || m.Size > transfer.MaxSize || len(offer) != 0 && len(offer) != wire.RegionSize {
 		p.Fault("it announced an impossible message")
 		return
 	}

@@ -180,7 +180,7 @@ func (x *subject) frame(k wire.Kind, size, a byte) wire.Frame {
 		return wire.Stray{Comm: uint64(worldID | planeCollective)}.Encode()
 
 	case wire.KindAccept:
-		return wire.Accept{Send: announced.Send, Size: announced.Size}.Encode()
+		return wire.Accept{Handle: uint64(announced.Send), Send: announced.Send, Size: announced.Size}.Encode()
 	case wire.KindDone:
 		return wire.Done{Send: announced.Send}.Encode()
 	case wire.KindRefuse:
@@ -190,7 +190,7 @@ func (x *subject) frame(k wire.Kind, size, a byte) wire.Frame {
 	case wire.KindChunk:
 		return wire.Chunk{Handle: wire.DecodeAccept(x.sentOf(wire.KindAccept, a>>4)).Handle, ChunkSize: 64, Index: low}.Encode()
 	case wire.KindChunkAck:
-		return wire.ChunkAck{Send: announced.Send, ChunkSize: 64, Base: high}.Encode()
+		return wire.ChunkAck{Handle: uint64(announced.Send), ChunkSize: 64, Base: high}.Encode()
 
 	case wire.KindAskLease:
 		return wire.AskLease{Region: region}.Encode()
@@ -271,7 +271,7 @@ func (x *subject) step(action, k, size, a, b, c byte) {
 	case spoilSealed:
 		h[int(b)%len(h)] ^= c
 	case cutHeader:
-		h = h[:cap(h)][:1+b%btl.MaxHeader]
+		h = append(h[:cap(h)], make([]byte, btl.SpareHeader)...)[:1+b%btl.MaxHeader]
 	}
 	x.inPoll(func(s btl.Sink) {
 		if action != placeFrame {

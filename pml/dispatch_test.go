@@ -80,3 +80,18 @@ func TestAskingWhereAStalledChunkGoesIsNoSignOfLife(t *testing.T) {
 		t.Error("a path that has brought bytes does not count as heard")
 	}
 }
+
+func TestAnAnnouncementOfOver4GiBIsMatchedWithItsWholeSize(t *testing.T) {
+	r := newRig(t, trustedRail)
+	m := wire.Announce{Envelope: r.envelope(worldID), Size: 5 << 30}
+	r.arrive(r.header(m.Encode()), m.Spill(nil))
+	status, found, err := r.World().Iprobe(1, 0)
+	if !found || err != nil || status.Count != 5<<30 {
+		t.Errorf("got %+v, %v, %v", status, found, err)
+	}
+	m.Envelope = r.envelope(worldID)
+	r.arrive(r.header(m.Encode()), nil)
+	if !errors.Is(r.peers.get(1).gone(), ErrPeerFailed) {
+		t.Error("one that lacks its size is accepted")
+	}
+}

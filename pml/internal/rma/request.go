@@ -87,7 +87,7 @@ func (a *Access) requestBulk(m wire.Access) int {
 		m.Verb = wire.VerbPutBulk
 		m.Name, cancel = a.lease.window.comm.Push(p.rank, a.Buf, a.afterTransfer())
 	}
-	sent := p.conn.Send(&reliable.Outgoing{Frame: m.Encode(), More: true})
+	sent := p.conn.Send(&reliable.Outgoing{Frame: m.Encode(), Payload: m.Spill(nil), More: true})
 	switch {
 	case !sent && a.Action == Put:
 		cancel()

@@ -35,8 +35,9 @@ func (t *target) reserve(size int) []byte {
 // requestArrived carries out a request. The origin has a lease and has checked the request
 // against it, so one that is wrong breaks the protocol.
 func (p *Peer) requestArrived(m wire.Access, payload []byte) {
+	payload, whole := m.Unspill(payload)
 	r := p.endpoint.region(m.Region)
-	if r == nil || r.window.comm.RankOf(p.rank) < 0 || !r.permits(m, len(payload)) {
+	if !whole || r == nil || r.window.comm.RankOf(p.rank) < 0 || !r.permits(m, len(payload)) {
 		p.conn.Fault("it made a one-sided request that no lease allows")
 		return
 	}

@@ -70,6 +70,7 @@ func TestARequestThatNoLeaseAllowsIsAFaultAndTouchesNothing(t *testing.T) {
 		"past the end":            {wire.Access{Region: region0, Verb: wire.VerbPut, Offset: size - 7, Size: 8}, 8},
 		"an offset that wraps":    {wire.Access{Region: region0, Verb: wire.VerbPut, Offset: 1<<64 - 4, Size: 8}, 8},
 		"a size that wraps":       {wire.Access{Region: region0, Verb: wire.VerbGetBulk, Offset: 8, Size: 1<<64 - 4}, 0},
+		"a long bulk get":         {wire.Access{Region: region0, Verb: wire.VerbGetBulk, Size: 1<<20 + 8}, 0},
 		"a put of another length": {wire.Access{Region: region0, Verb: wire.VerbPut, Size: 8}, 9},
 		"a get with a payload":    {wire.Access{Region: region0, Verb: wire.VerbGet, Size: 8}, 8},
 		"too long a get":          {wire.Access{Region: region0, Verb: wire.VerbGet, Size: size}, 0},
@@ -85,7 +86,7 @@ func TestARequestThatNoLeaseAllowsIsAFaultAndTouchesNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			j := newJob(t, size, conntest.Trusted())
 			j.origin.lease()
-			j.origin.say(j.target, c.m.Encode(), pattern(c.payload))
+			j.origin.say(j.target, c.m.Encode(), c.m.Spill(pattern(c.payload)))
 			j.target.expectFault("no lease allows")
 			j.expectBytes(j.region, make([]byte, size))
 			j.expectSent(wire.KindReply, 0)

@@ -62,6 +62,10 @@ func (p *Peer) acceptArrived(m wire.Accept) {
 		p.conn.Fault("it accepted more than was announced")
 		return
 	}
+	if p.pushOf(m.Handle) != nil {
+		p.conn.Fault("it gave two transfers the same handle")
+		return
+	}
 	t := p.endpoint.pushes.Get()
 	t.send, t.handle = s, m.Handle
 	t.chunking = p.chunking(int(m.Size))
@@ -70,6 +74,16 @@ func (p *Peer) acceptArrived(m wire.Accept) {
 	s.push = t
 	p.pushes = append(p.pushes, t)
 	p.conn.Schedule()
+}
+
+// pushOf returns the push that the receiver has given a handle, or nil.
+func (p *Peer) pushOf(handle uint64) *push {
+	for _, t := range p.pushes {
+		if t.handle == handle {
+			return t
+		}
+	}
+	return nil
 }
 
 // SendChunks sends chunks of the oldest transfers, each by the path that the rails choose for it.
@@ -161,15 +175,20 @@ func (p *Peer) sendChunk(t *push, i uint64, backlog int) (sent, again bool) {
 	return true, false
 }
 
-func (p *Peer) chunkAckArrived(m wire.ChunkAck, flags wire.Flags) {
-	s := p.announced.Get(m.Send)
-	if s == nil || s.push == nil || s.push.handle != m.Handle || s.push.chunk != int(m.ChunkSize) {
+func (p *Peer) chunkAckArrived(m wire.ChunkAck, payload []byte, flags wire.Flags) {
+	_, whole := m.Unspill(payload)
+	if !whole {
+		p.conn.Fault("it sent a chunk ack that is cut short")
+		return
+	}
+	t := p.pushOf(m.Handle)
+	if t == nil || t.chunk != int(m.ChunkSize) {
 		return // its transfer is over, has been shortened, or has yet to be accepted
 	}
 	if flags&wire.FlagPlacing != 0 {
 		p.conn.Moving()
 	}
-	t, theirs, now := s.push, &p.endpoint.acked, p.conn.Now()
+	theirs, now := &p.endpoint.acked, p.conn.Now()
 	theirs.set(m.Base, m.Mask)
 	for i := t.acked.base; i < t.next; i++ {
 		f := t.flight(i)

@@ -221,7 +221,7 @@ func TestARailThatSwallowsChunksIsLeftUnlessTheReceiverSeesThemMove(t *testing.T
 
 func TestAChunkAckOfAnotherTransferIsIgnored(t *testing.T) {
 	for name, spoil := range map[string]func(*wire.ChunkAck){
-		"another send":       func(m *wire.ChunkAck) { m.Send++ },
+		"a later handle":     func(m *wire.ChunkAck) { m.Handle++ },
 		"an earlier handle":  func(m *wire.ChunkAck) { m.Handle-- },
 		"another chunk size": func(m *wire.ChunkAck) { m.ChunkSize *= 4 },
 	} {
@@ -229,7 +229,7 @@ func TestAChunkAckOfAnotherTransferIsIgnored(t *testing.T) {
 			p := newPair(t, conntest.BestEffort())
 			send, receive, chunks := p.startChunks(chunk)
 			chunks[0].Drop()
-			ack := wire.ChunkAck{Handle: wire.DecodeChunk(chunks[0].Header).Handle, ChunkSize: chunk, Send: 1, Base: 1}
+			ack := wire.ChunkAck{Handle: wire.DecodeChunk(chunks[0].Header).Handle, ChunkSize: chunk, Base: 1}
 			spoil(&ack)
 			p.receiver.sendUnsequenced(ack.Encode(), nil)
 			p.Run(p.PeerTimeout() / 4)
@@ -241,10 +241,26 @@ func TestAChunkAckOfAnotherTransferIsIgnored(t *testing.T) {
 func TestAChunkAckOfChunksNeverSentSkipsNone(t *testing.T) {
 	p := newPair(t, conntest.Trusted())
 	send, receive, chunks := p.startChunks(130 * chunk)
-	p.receiver.sendUnsequenced(wire.ChunkAck{Handle: wire.DecodeChunk(chunks[0].Header).Handle, ChunkSize: chunk, Send: 1, Base: 1 << 63}.Encode(), nil)
+	ack := wire.ChunkAck{Handle: wire.DecodeChunk(chunks[0].Header).Handle, ChunkSize: chunk, Base: 1 << 63}
+	p.receiver.sendUnsequenced(ack.Encode(), ack.Spill(nil))
 	p.Only(wire.KindChunkAck).Deliver()
 	p.Settle()
 	p.expectMoved(send, receive)
+}
+
+func TestAChunkAckThatLacksItsSpilledBaseIsAFault(t *testing.T) {
+	p := newPair(t, conntest.Trusted())
+	p.receiver.sendUnsequenced(wire.ChunkAck{Base: 1 << 32}.Encode(), nil)
+	p.Only(wire.KindChunkAck).Deliver()
+	p.expectFault(p.sender, "cut short")
+}
+
+func TestTwoTransfersWithOneHandleAreAFault(t *testing.T) {
+	p := newPair(t, conntest.Trusted())
+	_, _, chunks := p.startChunks(chunk)
+	second, _ := p.announce(chunk)
+	p.answer(wire.Accept{Send: second.send.Name(), Handle: wire.DecodeChunk(chunks[0].Header).Handle, Size: chunk}.Encode())
+	p.expectFault(p.sender, "the same handle")
 }
 
 func TestARailThatHasLostAChunkIsNotWatchedOnceTheTransferIsOver(t *testing.T) {

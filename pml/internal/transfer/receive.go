@@ -236,8 +236,8 @@ func (p *Peer) SendChunkAcks() {
 		if !r.ackDue {
 			continue
 		}
-		ack := wire.ChunkAck{Handle: r.handle, ChunkSize: uint32(r.chunk), Send: r.send, Base: r.verified.base, Mask: r.verified.words}
-		o := reliable.Outgoing{Frame: ack.Encode(), More: true}
+		ack := wire.ChunkAck{Handle: r.handle, ChunkSize: uint32(r.chunk), Base: r.verified.base, Mask: r.verified.words}
+		o := reliable.Outgoing{Frame: ack.Encode(), Payload: ack.Spill(nil), More: true}
 		if r.placing {
 			o.Flags = wire.FlagPlacing
 		}

@@ -138,7 +138,7 @@ func TestAChunkThatArrivesAgainIsAcknowledgedAgainAndSoIsEveryTick(t *testing.T)
 	p.receiver.modules[0].SetFull(false)
 	p.Progress()
 	p.expectSent(wire.KindChunkAck, 2)
-	want := wire.ChunkAck{Handle: 2, ChunkSize: chunk, Send: 2, Mask: [2]uint64{0b10}}
+	want := wire.ChunkAck{Handle: 2, ChunkSize: chunk, Mask: [2]uint64{0b10}}
 	if got := wire.DecodeChunkAck(p.Held(wire.KindChunkAck)[1].Header); got != want {
 		t.Errorf("got %+v; want %+v", got, want)
 	}

@@ -64,14 +64,16 @@ func (s *Send) Announce(envelope wire.Envelope, more bool) bool {
 		s.register()
 	}
 	outstanding := p.Announced()
+	m := wire.Announce{Envelope: envelope, Size: uint64(len(s.buf)), Send: s.Name()}
 	o := reliable.Outgoing{
-		Frame: wire.Announce{Envelope: envelope, Size: uint64(len(s.buf)), Send: s.Name()}.Encode(),
+		Frame: m.Encode(),
 		More:  more && !long, // holding back a long message would cost more than it saves
 		Loan:  s.op.Loan(),
 	}
 	if s.memory != nil {
 		o.Payload = s.region[:]
 	}
+	o.Payload = m.Spill(o.Payload)
 	if !p.conn.Send(&o) {
 		s.unname()
 		return false

@@ -129,7 +129,7 @@ func (p *Peer) Handle(k wire.Kind, flags wire.Flags, h wire.Header, payload []by
 			c.Arrived(flags)
 		}
 	case wire.KindChunkAck:
-		p.chunkAckArrived(wire.DecodeChunkAck(h), flags)
+		p.chunkAckArrived(wire.DecodeChunkAck(h), payload, flags)
 	default:
 		p.conn.Fault(wire.Unhandled)
 	}

@@ -13,7 +13,8 @@
 //	12 credit   u32
 //
 // The body follows. On a rail that is checked, the payload's CRC32C comes after the
-// body, and then the CRC32C of all before it.
+// body, and then the CRC32C of all before it. The longest header leaves btl.SpareHeader
+// bytes of btl.MaxHeader to the transport's wrappers.
 //
 // To add a kind of frame:
 //
@@ -35,13 +36,13 @@ import (
 )
 
 // Version changes whenever two ranks could misread each other's frames, or the ballots of a cut.
-const Version = 3
+const Version = 4
 
 // The lengths of the pieces of a header.
 const (
 	PrefixSize   = 16
 	ChecksumSize = 8
-	maxBodySize  = 40
+	maxBodySize  = 32
 )
 
 var le = binary.LittleEndian

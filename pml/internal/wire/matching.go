@@ -68,6 +68,7 @@ func DecodeFirst(h Header) First { return First{Envelope: DecodeEnvelope(h), Siz
 // The payload, if there is one, is a Region.
 type Announce struct {
 	Envelope
+	// Size may be spilled: see [Announce.Spill].
 	Size uint64
 	// Send is the sender's name for it.
 	Send uint32
@@ -77,14 +78,14 @@ type Announce struct {
 func (m Announce) Encode() (f Frame) {
 	f.Kind = KindAnnounce
 	m.put(&f)
-	f.put64(24, m.Size)
-	f.put32(32, m.Send)
+	f.put32(24, uint32(min(m.Size, spilledAnnounceSize)))
+	f.put32(28, m.Send)
 	return f
 }
 
 // DecodeAnnounce reads a frame of KindAnnounce.
 func DecodeAnnounce(h Header) Announce {
-	return Announce{Envelope: DecodeEnvelope(h), Size: h.u64(24), Send: h.u32(32)}
+	return Announce{Envelope: DecodeEnvelope(h), Size: uint64(h.u32(24)), Send: h.u32(28)}
 }
 
 // Withdraw asks for an announced message back.

@@ -127,11 +127,15 @@ const (
 	VerbPutBulk                 // Name is a send that is hereby announced
 )
 
+// verbBits are the bits of a Verb that travel.
+const verbBits = 0xf
+
 // Access is a one-sided request about Size bytes at Offset in a region.
 type Access struct {
 	Region RegionID
 	Offset uint64
-	Size   uint64
+	// Size may be spilled: see [Access.Spill].
+	Size uint64
 	// Name is the origin's name for the access, which the answers repeat.
 	Name     uint32
 	Verb     Verb
@@ -143,18 +147,17 @@ func (m Access) Encode() (f Frame) {
 	f.Kind = KindAccess
 	m.Region.put(&f)
 	f.put64(16, m.Offset)
-	f.put64(24, m.Size)
-	f.put32(32, m.Name)
-	f.body[36] = uint8(m.Verb)
-	f.body[37] = m.Operator
+	f.put32(24, m.Name)
+	f.put32(28, uint32(min(m.Size, spilledAccessSize))|uint32(m.Verb&verbBits)<<20|uint32(m.Operator)<<24)
 	return f
 }
 
 // DecodeAccess reads a frame of KindAccess.
 func DecodeAccess(h Header) Access {
+	last := h.u32(28)
 	return Access{
-		Region: decodeRegionID(h), Offset: h.u64(16), Size: h.u64(24),
-		Name: h.u32(32), Verb: Verb(h.u8(36)), Operator: h.u8(37),
+		Region: decodeRegionID(h), Offset: h.u64(16), Name: h.u32(24),
+		Size: uint64(last & spilledAccessSize), Verb: Verb(last>>20) & verbBits, Operator: uint8(last >> 24),
 	}
 }
 

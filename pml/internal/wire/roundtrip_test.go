@@ -120,6 +120,16 @@ func fill(v reflect.Value, next func() uint64) {
 func (c codec) filled(next func() uint64) reflect.Value {
 	v := reflect.New(c.body).Elem()
 	fill(v, next)
+	// The narrow fields get values that the header can hold. spill_test.go has the others.
+	switch m := v.Addr().Interface().(type) {
+	case *Announce:
+		m.Size &= spilledAnnounceSize
+	case *Access:
+		m.Size &= spilledAccessSize
+		m.Verb &= verbBits
+	case *ChunkAck:
+		m.Base &= spilledAckBase
+	}
 	return v
 }
 

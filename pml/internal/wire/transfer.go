@@ -118,8 +118,7 @@ func DecodeChunk(h Header) Chunk {
 type ChunkAck struct {
 	Handle    uint64
 	ChunkSize uint32
-	Send      uint32
-	// Base is the first chunk that is missing.
+	// Base is the first chunk that is missing. It may be spilled: see [ChunkAck.Spill].
 	Base uint64
 	// Mask has bit i%128 for each chunk i of the 128 from Base on.
 	Mask [2]uint64
@@ -130,10 +129,9 @@ func (m ChunkAck) Encode() (f Frame) {
 	f.Kind = KindChunkAck
 	f.put64(0, m.Handle)
 	f.put32(8, m.ChunkSize)
-	f.put32(12, m.Send)
-	f.put64(16, m.Base)
+	f.put32(12, uint32(min(m.Base, spilledAckBase)))
 	for i, word := range m.Mask {
-		f.put64(24+8*i, word)
+		f.put64(16+8*i, word)
 	}
 	return f
 }
@@ -141,7 +139,7 @@ func (m ChunkAck) Encode() (f Frame) {
 // DecodeChunkAck reads a frame of KindChunkAck.
 func DecodeChunkAck(h Header) ChunkAck {
 	return ChunkAck{
-		Handle: h.u64(0), ChunkSize: h.u32(8), Send: h.u32(12),
-		Base: h.u64(16), Mask: [2]uint64{h.u64(24), h.u64(32)},
+		Handle: h.u64(0), ChunkSize: h.u32(8),
+		Base: uint64(h.u32(12)), Mask: [2]uint64{h.u64(16), h.u64(24)},
 	}
 }

@@ -115,6 +115,14 @@ func TestAnyFlippedBitBreaksTheSeal(t *testing.T) {
 	}
 }
 
+func TestEverySealedHeaderLeavesTheSpareBytesToWrappers(t *testing.T) {
+	for k := range Kinds {
+		if size := k.Size() + ChecksumSize; size > btl.MaxHeader-btl.SpareHeader {
+			t.Errorf("%v takes %d bytes", k, size)
+		}
+	}
+}
+
 func TestAHeaderTooShortForAPrefixIsNeverIntact(t *testing.T) {
 	for size := range PrefixSize {
 		if h := make(Header, size); h.Intact() || h.Seal(0).Intact() {
@@ -187,7 +195,7 @@ func TestTheVersionChangesWithTheKinds(t *testing.T) {
 	for k := range Kinds {
 		fmt.Fprintln(sum, k, k.Size())
 	}
-	const version, kindsSum = 3, 0x9e5a786e
+	const version, kindsSum = 4, 0xb1aebe15
 	if Version != version || sum.Sum32() != kindsSum {
 		t.Errorf("version %d has the kinds %#x. If the kinds have changed, raise Version. Then record both here", Version, sum.Sum32())
 	}
