@@ -41,13 +41,14 @@ func carriesEverySize(r *rig) {
 		sizes = append(sizes, max(0, n-1), n, min(n+1, r.Info.MaxPayload))
 	}
 	slices.Sort(sizes)
+	longest := btl.MaxHeader - r.Info.HeaderBytes
 	for _, size := range slices.Compact(sizes) {
-		plain, bulk := r.frameWith(a, b, btl.MaxHeader, size), r.frameWith(a, b, btl.MaxHeader, size)
+		plain, bulk := r.frameWith(a, b, longest, size), r.frameWith(a, b, longest, size)
 		bulk.bulk = true
 		r.deliver(plain, bulk, r.frameWith(b, a, 1, size))
 	}
 	var batch []*frame
-	for header := 1; header <= btl.MaxHeader; header++ {
+	for header := 1; header <= longest; header++ {
 		batch = append(batch, r.frameWith(a, b, header, 0), r.frameWith(a, b, header, header))
 	}
 	r.deliver(batch...)
