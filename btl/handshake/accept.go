@@ -2,7 +2,9 @@ package handshake
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net"
 )
 
@@ -60,15 +62,34 @@ func (r *Request) Admit(ctx context.Context, serial uint64) (Session, error) {
 	return r.transcript.session(serial), nil
 }
 
-// Refuse tells the dialler why it is turned away, if it still listens, and
-// closes r.Conn.
+// Refuse tells the dialler why it is turned away, waits for it to hang up, and
+// closes r.Conn. It gives up after five seconds, or when ctx ends.
 func (r *Request) Refuse(ctx context.Context, why Refusal) {
 	defer r.Conn.Close()
 	v := verdict{from: r.To, outcome: refused, reason: why.Reason}
 	if why.Retry {
 		v.outcome = deferred
 	}
-	_ = within(ctx, r.Conn, func() error { return r.send(v) })
+	ctx, cancel := context.WithTimeout(ctx, defaultTimeout)
+	defer cancel()
+	if within(ctx, r.Conn, func() error { return r.send(v) }) == nil {
+		awaitHangUp(ctx, r.Conn)
+	}
+}
+
+// awaitHangUp comes between an acceptor's last message and Close, which on some
+// connections drops what the other end has not read. It reads at most a hello.
+func awaitHangUp(ctx context.Context, conn net.Conn) {
+	_ = within(ctx, conn, func() error {
+		_, err := io.CopyN(io.Discard, conn, int64(helloSize))
+		return err
+	})
+}
+
+// answered reports whether accept, before it failed with err, wrote something from
+// which the dialler can name the fault.
+func answered(err error) bool {
+	return errors.Is(err, ErrSecret) || errors.Is(err, ErrWrongPeer) || errors.Is(err, ErrVersion)
 }
 
 func (r *Request) send(v verdict) error {

@@ -22,6 +22,11 @@ const (
 	grace = 100 * time.Millisecond
 
 	minBackoff, maxBackoff = 5 * time.Millisecond, 500 * time.Millisecond
+
+	// maxFailures is how often in a row Accept may fail before the listener counts as
+	// broken. One that opens a stream for each caller fails whenever a caller gives up,
+	// with an error that may look just like that of a closed listener.
+	maxFailures = 100
 )
 
 var (
@@ -54,6 +59,10 @@ type Acceptor struct {
 // listener fails for good. It closes the listener, and returns only after every
 // call of Handle has.
 func (a *Acceptor) Serve(ctx context.Context, l net.Listener) error {
+	if a.Handle == nil {
+		l.Close()
+		return errors.New("handshake: an Acceptor needs a Handle function")
+	}
 	var handlers sync.WaitGroup
 	defer handlers.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -64,18 +73,21 @@ func (a *Acceptor) Serve(ctx context.Context, l net.Listener) error {
 	})
 
 	waiting := &pendingSet{places: make(chan struct{}, cmp.Or(max(a.MaxPending, 0), defaultMaxPending))}
-	backoff := minBackoff
+	backoff, failures := minBackoff, 0
 	for {
 		conn, err := l.Accept()
 		switch {
 		case err == nil:
-			backoff = minBackoff
+			backoff, failures = minBackoff, 0
 			p := waiting.enter(ctx)
 			handlers.Go(func() { a.greet(ctx, conn, p) })
 		case ctx.Err() != nil:
 			return nil
 		case !passing(err):
-			return err
+			failures++
+			if failures == maxFailures {
+				return err
+			}
 		default:
 			if a.Stalled != nil {
 				a.Stalled(err)
@@ -92,9 +104,9 @@ func (a *Acceptor) Serve(ctx context.Context, l net.Listener) error {
 }
 
 func (a *Acceptor) greet(ctx context.Context, conn net.Conn, p *pending) {
-	limited, cancel := context.WithTimeoutCause(p.ctx, cmp.Or(a.Timeout, defaultTimeout), errSilent)
+	limited, cancel := context.WithTimeoutCause(p.ctx, cmp.Or(max(a.Timeout, 0), defaultTimeout), errSilent)
+	defer cancel()
 	r, err := accept(limited, conn, a.Key, a.Self)
-	cancel()
 	if err == nil {
 		p.leave()
 		a.Handle(ctx, r)
@@ -104,6 +116,9 @@ func (a *Acceptor) greet(ctx context.Context, conn net.Conn, p *pending) {
 	defer conn.Close()
 	if a.Refused != nil && ctx.Err() == nil {
 		a.Refused(fmt.Errorf("connection from %v: %w", conn.RemoteAddr(), err))
+	}
+	if answered(err) {
+		awaitHangUp(limited, conn)
 	}
 }
 

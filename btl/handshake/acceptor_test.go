@@ -3,12 +3,17 @@ package handshake
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
+	"strings"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
+
+	"github.com/railyard-mpi/railyard/internal/testing/railtest"
 )
 
 func listen(t *testing.T) net.Listener {
@@ -106,7 +111,93 @@ func TestALackOfDescriptorsIsReportedAndOutlived(t *testing.T) {
 func TestServeReportsAListenerThatHasGone(t *testing.T) {
 	l := listen(t)
 	l.Close()
-	if err := new(Acceptor).Serve(t.Context(), l); !errors.Is(err, net.ErrClosed) {
+	if err := (&Acceptor{Handle: func(context.Context, *Request) {}}).Serve(t.Context(), l); !errors.Is(err, net.ErrClosed) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestServeNeedsAHandler(t *testing.T) {
+	l := listen(t)
+	if err := new(Acceptor).Serve(t.Context(), l); err == nil || l.Close() == nil {
+		t.Errorf("got %v, or the listener was left open", err)
+	}
+}
+
+// A fickle listener fails before each connection, as often as Serve allows.
+type fickle struct {
+	net.Listener
+	calls int
+}
+
+func (l *fickle) Accept() (net.Conn, error) {
+	l.calls++
+	if l.calls%maxFailures != 0 {
+		return nil, fmt.Errorf("the caller gave up before its first stream: %w", net.ErrClosed)
+	}
+	return l.Listener.Accept()
+}
+
+func TestAnAcceptThatFailsForOneCallerIsOutlived(t *testing.T) {
+	l := &fickle{Listener: listen(t)}
+	serve(t, new(Acceptor), l)
+	for range 2 {
+		if _, err := Dial(t.Context(), connect(t, l), testKey, testHello); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+// A tardy connection reads only when everyone else has done all that they can.
+type tardy struct{ net.Conn }
+
+func (c tardy) Read(p []byte) (int, error) {
+	time.Sleep(time.Millisecond) // The clock is virtual.
+	return c.Conn.Read(p)
+}
+
+// refuseOverAbrupt runs an acceptor that refuses everyone, and returns a connection to it.
+func refuseOverAbrupt(t *testing.T) net.Conn {
+	l := new(railtest.Abrupt).Listen()
+	a := &Acceptor{Key: testKey, Self: testHello.To, Handle: func(ctx context.Context, r *Request) {
+		r.Refuse(ctx, Refusal{Reason: "not yet", Retry: true})
+	}}
+	go a.Serve(t.Context(), l) //nolint:errcheck // It ends with the test.
+	conn, err := l.Dial(t.Context(), l.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return tardy{conn}
+}
+
+func TestEveryNoArrivesThoughCloseDropsWhatIsUnread(t *testing.T) {
+	for want, tc := range map[string]struct {
+		key [32]byte
+		to  Identity
+	}{
+		"not yet":            {testKey, testHello.To},
+		ErrSecret.Error():    {[32]byte{9}, testHello.To},
+		ErrWrongPeer.Error(): {testKey, Identity{Rank: 8}},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			conn, start := refuseOverAbrupt(t), time.Now()
+			if _, err := Dial(t.Context(), conn, tc.key, Hello{To: tc.to}); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("got %v, want %q", err, want)
+			}
+			if _, err := conn.Read(make([]byte, 1)); err == nil || time.Since(start).Round(time.Second) != defaultTimeout {
+				t.Errorf("a dialler that stayed read %v after %v", err, time.Since(start))
+			}
+		})
+	}
+}
+
+func TestADiallerOfAnotherVersionGetsOurs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		conn := refuseOverAbrupt(t)
+		if _, err := io.WriteString(conn, "RLYD\xff\x00\x00\x00"); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := readOpening(conn, challengeSize); err != nil {
+			t.Error(err)
+		}
+	})
 }

@@ -1,6 +1,7 @@
 package handshake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,8 @@ import (
 )
 
 // Dial shakes hands as the end that opened conn. If the acceptor proves itself
-// and says no, the error holds a *Refusal. After any error the caller closes conn.
+// and says no, the error holds a *Refusal. After any error the caller closes conn,
+// which tells the acceptor that its answer has arrived.
 func Dial(ctx context.Context, conn net.Conn, key [32]byte, hello Hello) (Session, error) {
 	challenge, err := Await(ctx, conn)
 	if err != nil {
@@ -30,11 +32,20 @@ type Challenge struct {
 func Await(ctx context.Context, conn net.Conn) (*Challenge, error) {
 	c := &Challenge{conn: conn}
 	err := within(ctx, conn, func() (err error) {
+		// The acceptor writes first too, and a connection may have no buffer.
+		var writeErr error
+		written := make(chan struct{})
+		go func() {
+			defer close(written)
+			_, writeErr = conn.Write(preamble())
+		}()
 		c.message, err = readOpening(conn, challengeSize)
-		if errors.Is(err, ErrVersion) {
-			_, _ = conn.Write(preamble()) // So that the acceptor can name the fault too.
+		// An acceptor of another version needs our preamble to name the fault.
+		if err != nil && !errors.Is(err, ErrVersion) {
+			interrupt(conn, written)
 		}
-		return err
+		<-written
+		return cmp.Or(err, writeErr)
 	})
 	if err != nil {
 		return nil, err
@@ -50,7 +61,7 @@ func (c *Challenge) Answer(ctx context.Context, key [32]byte, hello Hello) (Sess
 	t := transcript{key: key, seen: c.message}
 	message := make([]byte, verdictSize)
 	err := within(ctx, c.conn, func() error {
-		if _, err := c.conn.Write(t.sign(diallerLabel, hello.body())); err != nil {
+		if _, err := c.conn.Write(t.sign(diallerLabel, hello.body())[preambleSize:]); err != nil {
 			return err
 		}
 		if _, err := io.ReadFull(c.conn, message); err != nil {

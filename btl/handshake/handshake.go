@@ -1,6 +1,11 @@
 // Package handshake lets the two ends of a connection prove to each other that
 // they hold a job's key, and agree on who they are, before anything else is read.
 //
+// Package btl/stream does this for its connections. A transport that makes its own
+// gives [Dial] and an [Acceptor] the Key of its btl.Config, and answers each [Request].
+//
+// # The protocol
+//
 // It takes three messages, each of a fixed size:
 //
 //	acceptor → dialler   challenge   a fresh nonce
@@ -14,8 +19,12 @@
 // without a deadline. What follows is neither encrypted nor authenticated, unless
 // both ends go on to TLS with [Session.Client] and [Session.Server].
 //
-// The dialler calls [Dial]. The other end runs an [Acceptor], and answers each
-// [Request].
+// # What it needs of a connection
+//
+// Only that bytes arrive in order, and that a deadline or Close ends a call that is
+// blocked. The dialler sends the first bytes of its hello at once, so the acceptor
+// need not see a connection until it has been written to. An acceptor that says no
+// waits for the dialler to hang up, so Close need not deliver what was written.
 package handshake
 
 import (
@@ -78,11 +87,9 @@ func within(ctx context.Context, conn net.Conn, step func() error) error {
 	if ctx.Err() != nil {
 		return fmt.Errorf("handshake: %w", context.Cause(ctx))
 	}
-	stop := context.AfterFunc(ctx, func() {
-		if conn.SetDeadline(time.Unix(1, 0)) != nil {
-			conn.Close()
-		}
-	})
+	returned := make(chan struct{})
+	defer close(returned)
+	stop := context.AfterFunc(ctx, func() { interrupt(conn, returned) })
 	err := step()
 	if !stop() {
 		err = context.Cause(ctx)
@@ -91,4 +98,20 @@ func within(ctx context.Context, conn net.Conn, step func() error) error {
 		return fmt.Errorf("handshake: %w", err)
 	}
 	return nil
+}
+
+// deadlineGrace is how long a call may outlast its deadline before the connection
+// counts as one that ignores deadlines.
+const deadlineGrace = 100 * time.Millisecond
+
+// interrupt ends a read or a write of conn: by a deadline, or failing that by Close.
+func interrupt(conn net.Conn, returned <-chan struct{}) {
+	if conn.SetDeadline(time.Unix(1, 0)) == nil {
+		select {
+		case <-returned:
+			return
+		case <-time.After(deadlineGrace):
+		}
+	}
+	conn.Close()
 }

@@ -8,6 +8,8 @@ import (
 	"net"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"go.uber.org/goleak"
 )
@@ -89,7 +91,7 @@ func TestNothingIsReadPastTheEnd(t *testing.T) {
 	}
 
 	conn, wait = against(t, func(c net.Conn) error {
-		_, err := Dial(t.Context(), &trailer{c, 1}, testKey, testHello)
+		_, err := Dial(t.Context(), &trailer{c, 2}, testKey, testHello)
 		return err
 	})
 	r, err := accept(t.Context(), conn, testKey, testHello.To)
@@ -133,16 +135,20 @@ type script struct {
 
 func (s *script) Read(p []byte) (int, error)  { return s.in.Read(p) }
 func (s *script) Write(p []byte) (int, error) { return s.out.Write(p) }
+func (*script) SetDeadline(time.Time) error   { return nil }
 
 func TestStrangersAreNamedByTheirFirstBytes(t *testing.T) {
-	for first, want := range map[string]error{"G": ErrGarbage, "RLYX": ErrGarbage, "RLYD\x02\x00\x00\x00": ErrVersion, "RL": io.EOF} {
+	for first, want := range map[string]error{"G": ErrGarbage, "RLYX": ErrGarbage, "RLYD\x01\x00\x00\x00": ErrVersion, "RL": io.EOF} {
 		if _, err := accept(t.Context(), &script{in: strings.NewReader(first)}, testKey, testHello.To); !errors.Is(err, want) {
 			t.Errorf("Accept of %q: %v, want %v", first, err, want)
 		}
 		conn := &script{in: strings.NewReader(first)}
 		_, err := Dial(t.Context(), conn, testKey, testHello)
-		if !errors.Is(err, want) || errors.Is(err, ErrVersion) != bytes.Equal(conn.out.Bytes(), preamble()) {
-			t.Errorf("Dial of %q: %v after writing %q, want %v", first, err, conn.out.Bytes(), want)
+		if !errors.Is(err, want) {
+			t.Errorf("Dial of %q: %v, want %v", first, err, want)
+		}
+		if errors.Is(err, ErrVersion) && !bytes.Equal(conn.out.Bytes(), preamble()) {
+			t.Errorf("Dial wrote %q to an acceptor of another version", conn.out.Bytes())
 		}
 	}
 }
@@ -191,6 +197,7 @@ func TestTheDiallerSeesWhyItWasRefused(t *testing.T) {
 			return err
 		})
 		_, err := Dial(t.Context(), conn, testKey, testHello)
+		conn.Close()
 		if got, ok := errors.AsType[*Refusal](err); !ok || *got != want || wait() != nil {
 			t.Errorf("got %v, want %+v", err, want)
 		}
@@ -212,6 +219,22 @@ func TestAnEndedContextInterruptsTheHandshake(t *testing.T) {
 	if err := wait(); err != nil {
 		t.Error(err)
 	}
+}
+
+// A timeless connection takes deadlines and ignores them.
+type timeless struct{ net.Conn }
+
+func (timeless) SetDeadline(time.Time) error { return nil }
+
+func TestAConnectionThatIgnoresDeadlinesIsClosed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		conn, _ := net.Pipe()
+		if _, err := Dial(ctx, timeless{conn}, testKey, testHello); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("got %v, want the context's error", err)
+		}
+	})
 }
 
 func FuzzNoFixedBytesPassForAPeer(f *testing.F) {

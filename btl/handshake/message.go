@@ -13,7 +13,7 @@ import (
 )
 
 // version is the wire version of the handshake and of what streams send after it.
-const version = 1
+const version = 2
 
 // MaxReason is the most bytes of a refusal's reason that reach the dialler.
 const MaxReason = 200
