@@ -43,14 +43,14 @@ func (c *connector) admit(ctx context.Context, r *handshake.Request, refused fun
 	c.mu.Lock()
 	p := c.peers[r.From.Rank]
 	refusal := c.judge(p, r.Hello)
-	a, serial := new(attempt), c.serial
+	a, serial, stopped := new(attempt), c.serial, c.stopped
 	if refusal == nil {
 		p.attempt, p.void = a, r.Serial
 	}
 	c.mu.Unlock()
 
 	if refusal != nil {
-		if !refusal.Retry {
+		if !refusal.Retry && !stopped {
 			refused(refusal)
 		}
 		r.Refuse(ctx, *refusal)
@@ -78,6 +78,8 @@ func (c *connector) judge(p *peer, h handshake.Hello) *handshake.Refusal {
 		return refuse(false, b.why.Error())
 	}
 	switch {
+	case c.stopped:
+		return refuse(false, "it is closing")
 	case h.From.Rank >= c.size || h.From.Rank == c.self.Rank:
 		return refuse(false, "it is not another rank of this job")
 	case p == nil || h.From.Incarnation > p.id.Incarnation:

@@ -6,7 +6,10 @@ import "time"
 const (
 	lingerStep  = time.Millisecond
 	lingerStall = 250 * time.Millisecond
-	lingerLimit = 2 * time.Second
+	// lingerAnswer takes the place of lingerStall while a goodbye is unanswered, since
+	// bytes may then be moving where Close cannot see them.
+	lingerAnswer = time.Second
+	lingerLimit  = 2 * time.Second
 )
 
 func (m *module) Close() error {
@@ -14,12 +17,13 @@ func (m *module) Close() error {
 		return nil
 	}
 	m.closed = true
-	m.connector.close()
+	m.connector.stop()
 	m.linger()
 	for _, l := range m.links {
 		m.drop(l)
 	}
 	m.pumps.Wait()
+	m.connector.close() // Closing a listener may end its connections, so that comes last.
 	if m.descriptors != nil {
 		m.descriptors.close()
 	}
@@ -27,20 +31,24 @@ func (m *module) Close() error {
 }
 
 // linger gives what was accepted its chance to arrive. The last frames are the
-// ones that say goodbye, and nobody will be left to send them again.
+// ones that take leave of the peer, and nobody will be left to send them again.
 func (m *module) linger() {
 	start := time.Now()
 	moved, before := start, -1
 	for {
-		left := 0
+		left, stall := 0, lingerStall
 		for _, l := range m.links {
-			left += m.windDown(l)
+			n := m.windDown(l)
+			left += n
+			if n > 0 && l.opaque {
+				stall = lingerAnswer
+			}
 		}
 		now := time.Now()
 		if left != before {
 			moved, before = now, left
 		}
-		if left == 0 || now.Sub(moved) > lingerStall || now.Sub(start) > lingerLimit {
+		if left == 0 || now.Sub(moved) > stall || now.Sub(start) > lingerLimit {
 			return
 		}
 		time.Sleep(lingerStep)
@@ -50,7 +58,14 @@ func (m *module) linger() {
 // windDown writes what it can, and returns how many bytes have yet to arrive. It
 // throws input away: closing a socket with bytes unread resets it, and a peer that
 // is closing too needs the room.
+//
+// Closing an opaque connection may drop what the peer has not read. So it ends with a
+// goodbye, which counts as a byte that has yet to arrive until the peer hangs up.
 func (m *module) windDown(l *link) int {
+	if l.opaque && !l.parting && l.out.size() == 0 {
+		l.parting = true
+		l.out.addGoodbye()
+	}
 	if l.out.size() > 0 {
 		lent := l.out.loan != nil
 		l.write()
@@ -67,5 +82,9 @@ func (m *module) windDown(l *link) int {
 			break
 		}
 	}
-	return l.out.size() + l.wire.undelivered()
+	left := l.out.size() + l.wire.undelivered()
+	if l.opaque {
+		left++
+	}
+	return left
 }

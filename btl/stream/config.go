@@ -17,10 +17,13 @@ const defaultMaxPayload, defaultChunkSize = 1 << 20, 256 << 10
 // Config describes one rail. Only Listener and Dial are required. Later releases
 // may add fields.
 type Config struct {
-	// Listener accepts the peers' connections, which must have working deadlines.
+	// Listener accepts the peers' connections. Accept need not return one until
+	// its dialler has written to it, and should not wait for any one dialler.
+	// The listener is closed last, so it may own what the connections share.
 	Listener net.Listener
 	// Dial connects to an address of a peer's [Route], and gives up when ctx
-	// ends. It is called from many goroutines at once.
+	// ends. ctx bounds only the call, and not the connection. It is called from
+	// many goroutines at once.
 	Dial func(ctx context.Context, address string) (net.Conn, error)
 
 	// Rail is the module's index among those that the transport's Open returns.

@@ -41,10 +41,11 @@ type connector struct {
 	running   sync.WaitGroup
 	listening bool
 
-	mu     sync.Mutex
-	serial uint64
-	peers  map[int]*peer
-	barred map[int]bar
+	mu      sync.Mutex
+	serial  uint64
+	peers   map[int]*peer
+	barred  map[int]bar
+	stopped bool
 }
 
 // A peer is a rank that the module reaches.
@@ -214,15 +215,30 @@ func (c *connector) claim(rank int) (net.Conn, error) {
 	return nil, err
 }
 
+// stop ends every attempt, and closes the connections that nobody has claimed. From
+// then on every dialler is refused.
+func (c *connector) stop() {
+	var unclaimed []net.Conn
+	c.mu.Lock()
+	c.stopped = true
+	for rank, p := range c.peers {
+		if p.conn != nil {
+			unclaimed, p.conn = append(unclaimed, p.conn), nil
+		}
+		c.forget(rank)
+	}
+	c.mu.Unlock()
+	for _, conn := range unclaimed {
+		conn.Close()
+	}
+}
+
+// close stops the connector, closes the listener, and waits for every goroutine.
 func (c *connector) close() {
+	c.stop()
 	c.cancel()
 	if !c.listening {
 		c.cfg.Listener.Close()
 	}
-	c.mu.Lock()
-	for rank := range c.peers {
-		c.forget(rank)
-	}
-	c.mu.Unlock()
 	c.running.Wait()
 }

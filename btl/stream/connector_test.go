@@ -25,15 +25,20 @@ func mustBeFull(j *railtest.Job, from int) {
 	}
 }
 
-// A hooked connection calls a function before its first write, which is the hello.
+// A hooked connection calls a function before its second write, which ends the hello.
 type hooked struct {
 	net.Conn
-	once   sync.Once
+	writes int
 	before func()
 }
 
+func (c *hooked) NetConn() net.Conn { return c.Conn }
+
 func (c *hooked) Write(p []byte) (int, error) {
-	c.once.Do(c.before)
+	c.writes++
+	if c.writes == 2 {
+		c.before()
+	}
 	return c.Conn.Write(p)
 }
 
@@ -96,6 +101,8 @@ func TestADialThatHangsKeepsNobodyOut(t *testing.T) {
 
 // A lingering connection never tells its peer that it was closed, as on a cut link.
 type lingering struct{ net.Conn }
+
+func (c lingering) NetConn() net.Conn { return c.Conn }
 
 func (c lingering) Close() error { return c.SetDeadline(time.Unix(1, 0)) }
 
@@ -193,27 +200,31 @@ type closing struct {
 	closed chan struct{}
 }
 
+func (c closing) NetConn() net.Conn { return c.Conn }
+
 func (c closing) Close() error {
 	defer close(c.closed)
 	return c.Conn.Close()
 }
 
 func TestADiallerWaitsToBeAdded(t *testing.T) {
-	configs := overTCP(t, 2)
-	var hellos atomic.Int32
-	again := make(chan struct{})
-	beforeHello(&configs[0], func() {
-		if hellos.Inc() == 2 {
-			close(again)
-		}
+	onEveryRig(t, func(t *testing.T, r rig) {
+		configs := r(t, 2)
+		var hellos atomic.Int32
+		again := make(chan struct{})
+		beforeHello(&configs[0], func() {
+			if hellos.Inc() == 2 {
+				close(again)
+			}
+		})
+		j := start(t, configs)
+		j.Add(0, 1)
+		mustBeFull(j, 0)
+		<-again
+		j.Add(1, 0)
+		greet(j, 0)
+		wantFailures(j, 0, 0)
 	})
-	j := start(t, configs)
-	j.Add(0, 1)
-	mustBeFull(j, 0)
-	<-again
-	j.Add(1, 0)
-	greet(j, 0)
-	wantFailures(j, 0, 0)
 }
 
 func TestARemovedPeerIsRefusedUntilItIsAddedAgain(t *testing.T) {

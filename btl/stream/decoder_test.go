@@ -70,8 +70,8 @@ func checkDecoder(t *testing.T, data []byte, seed uint64) {
 	for rest := data; len(rest) >= prefixSize; {
 		p, err := parsePrefix(rest, defaultMaxPayload)
 		head := prefixSize + p.header
-		damaged = err != nil
-		if damaged || len(rest) < head+p.payload {
+		damaged = errors.Is(err, errDamaged)
+		if err != nil || len(rest) < head+p.payload {
 			break
 		}
 		want = append(want, arrived{string(rest[prefixSize:head]), string(rest[head : head+p.payload])})
@@ -111,13 +111,15 @@ func TestFramesSurviveAnyCutIntoReads(t *testing.T) {
 func FuzzDecoder(f *testing.F) {
 	f.Add(encode(note("a"), &btl.Frame{Header: []byte("b"), Payload: make([]byte, 300), Bulk: true}, note("c")), uint64(1))
 	f.Add([]byte("GET / HTTP/1.1\r\n"), uint64(0))
+	f.Add(encode(note("a"), new(btl.Frame), note("after the goodbye")), uint64(2))
 	f.Fuzz(checkDecoder)
 }
 
 func TestEveryFlippedBitOfAPrefixAndEveryAbsurdLengthIsCaught(t *testing.T) {
 	bad := [][]byte{
 		make([]byte, prefixSize),
-		encode(&btl.Frame{}),
+		encode(&btl.Frame{Bulk: true}),
+		encode(&btl.Frame{Payload: []byte{1}}),
 		encode(&btl.Frame{Header: make([]byte, btl.MaxHeader+1)}),
 		encode(&btl.Frame{Header: []byte{1}, Payload: make([]byte, defaultMaxPayload+1)}),
 	}

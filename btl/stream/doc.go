@@ -10,6 +10,13 @@
 // the new one takes its place. A dialler whom the other end has not added yet
 // keeps trying for two seconds, and longer in a large job.
 //
+// A connection need only deliver bytes in order, and let a deadline or Close end a
+// call that is blocked. The dialler writes first, and nothing depends on Close to
+// deliver what was written. Unless the connection is a socket, whose kernel says what
+// has arrived, a module that closes sends a goodbye and waits up to two seconds for
+// the peer to hang up. A wrapper of a socket shows it with a method NetConn() net.Conn,
+// as a *tls.Conn does.
+//
 // # TLS
 //
 // If [btl.Config.TLS] is set, TLS 1.3 follows the handshake. Both ends are

@@ -35,6 +35,9 @@ type link struct {
 	direct   bool // the wire is a descriptor in the module's poller
 	gathered bool // the link is in the module's list for Flush
 	awaited  bool // Send has answered Full, and owes a Room or a Fail
+
+	opaque  bool // the connection is no socket, so only the peer can tell what has arrived
+	parting bool // a goodbye has been added to out
 }
 
 // write sends what the wire will take.

@@ -153,6 +153,7 @@ func (m *module) install(rank int, conn net.Conn) error {
 	}
 	l := &link{rank: rank, in: decoder{intake: &m.intake, from: rank}, out: outbox{shelf: &m.shelf}}
 	if m.cfg.Engine != nil {
+		l.opaque = socketUnder(conn) == nil
 		stream, err := m.cfg.Engine(conn)
 		if err != nil {
 			return err
@@ -165,7 +166,8 @@ func (m *module) install(rank int, conn net.Conn) error {
 		}
 		l.direct = l.wire != nil
 		if !l.direct {
-			l.wire = m.pump(rank, conn).relaying()
+			l.opaque = socketUnder(conn) == nil
+			l.wire = m.pump(rank, conn).relaying(l.opaque)
 		}
 	}
 	m.links[rank] = l

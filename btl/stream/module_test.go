@@ -150,6 +150,8 @@ type flipping struct {
 	on *atomic.Bool
 }
 
+func (c flipping) NetConn() net.Conn { return c.Conn }
+
 func (c flipping) Write(p []byte) (int, error) {
 	if c.on.Load() {
 		p = append([]byte{p[0] ^ 0x40}, p[1:]...)

@@ -40,6 +40,9 @@ func (o *outbox) add(f *btl.Frame) (gathering bool) {
 	return f.More && len(o.buf) < gatherLimit
 }
 
+// addGoodbye ends the stream. The outbox must have no loan.
+func (o *outbox) addGoodbye() { o.buf = appendGoodbye(o.shelf.grow(o.buf, prefixSize)) }
+
 // writeTo makes one write.
 func (o *outbox) writeTo(w wire) error {
 	own := o.buf[o.sent:]

@@ -16,6 +16,9 @@ import (
 //
 // Without the check, a damaged length would leave the reader waiting for bytes
 // that never come, where no checksum of the layers above could notice.
+//
+// A prefix whose lengths are 0 is a goodbye. Nothing follows it, and its reader answers
+// by closing the connection.
 const (
 	prefixSize  = 8
 	headerShift = 24
@@ -41,6 +44,9 @@ func appendHead(b []byte, f *btl.Frame) []byte {
 	return append(b, f.Header...)
 }
 
+func appendGoodbye(b []byte) []byte { return appendHead(b, new(btl.Frame)) }
+
+// parsePrefix returns errHungUp for a goodbye.
 func parsePrefix(b []byte, maxPayload int) (prefix, error) {
 	lengths := binary.LittleEndian.Uint32(b)
 	if binary.LittleEndian.Uint32(b[4:]) != check(lengths) {
@@ -52,6 +58,9 @@ func parsePrefix(b []byte, maxPayload int) (prefix, error) {
 		bulk:    lengths&bulkBit != 0,
 	}
 	if !fits(p.header, p.payload, maxPayload) {
+		if lengths == 0 {
+			return prefix{}, errHungUp
+		}
 		return prefix{}, fmt.Errorf("%w: %w", errDamaged, sizeError(p.header, p.payload, maxPayload))
 	}
 	return p, nil

@@ -1,20 +1,20 @@
 package stream
 
 import (
+	"errors"
 	"io"
-	"net"
 	"sync"
-	"syscall"
 	"time"
 
 	"go.uber.org/atomic"
-
-	"github.com/railyard-mpi/railyard/btl/socket"
 )
 
 const (
 	// pumpLimit bounds each of a pump's buffers. Its reader starts with pumpStart.
 	pumpStart, pumpLimit = 4 << 10, 256 << 10
+	// readAhead is how much a pump takes out of an opaque connection while the module is
+	// not polled. It stands in for a socket's buffer, which outlives the sender's Close.
+	readAhead = 1 << 20
 	// lastWords is how long, after a write has failed, a read may find nothing
 	// before the pump gives up on the rest of the input.
 	lastWords = 250 * time.Millisecond
@@ -29,13 +29,15 @@ type pump struct {
 	rank    int
 	mail    *mailbox
 
+	hangUp func() // closes conn, once
+
 	closed   chan struct{}
 	queued   chan struct{} // there is something in out
-	consumed chan struct{} // in is empty again
+	consumed chan struct{} // something has been taken from in
 	reads    atomic.Uint64 // odd during a read of conn
 
 	mu      sync.Mutex
-	in      []byte // read, and not yet consumed
+	in      inbox  // read, and not yet consumed
 	err     error  // follows in
 	out     []byte // accepted, and not yet taken by the writer
 	writing int    // bytes that the writer has taken
@@ -47,9 +49,19 @@ func newPump(conn io.ReadWriteCloser, s *shelf, running *sync.WaitGroup, rank in
 	p := &pump{
 		conn: conn, shelf: s, running: running, rank: rank, mail: mail,
 		closed: make(chan struct{}), queued: make(chan struct{}, 1), consumed: make(chan struct{}, 1),
+		in: inbox{shelf: s}, hangUp: sync.OnceFunc(func() { closeAtOnce(conn) }),
 	}
 	running.Go(p.writeLoop)
 	return p
+}
+
+// closeAtOnce also ends the calls that are blocked, which Close alone may not: that of a
+// QUIC stream closes only the direction that writes.
+func closeAtOnce(conn io.Closer) {
+	if c, ok := conn.(interface{ SetDeadline(time.Time) error }); ok {
+		_ = c.SetDeadline(time.Unix(1, 0)) // If this fails, Close has to do it.
+	}
+	conn.Close()
 }
 
 func signal(c chan<- struct{}) {
@@ -62,16 +74,13 @@ func signal(c chan<- struct{}) {
 func (p *pump) read(a, b []byte) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.in) == 0 {
+	if p.in.size == 0 {
 		return 0, p.err
 	}
-	n := copy(a, p.in)
-	n += copy(b, p.in[n:])
-	p.in = p.in[n:]
-	if len(p.in) == 0 {
-		signal(p.consumed)
-	}
-	if len(p.in) > 0 || p.err != nil {
+	n := p.in.take(a)
+	n += p.in.take(b)
+	signal(p.consumed)
+	if p.in.size > 0 || p.err != nil {
 		p.mail.post(p.rank)
 	}
 	return n, nil
@@ -94,21 +103,12 @@ func (p *pump) undelivered() int {
 	p.mu.Lock()
 	n := len(p.out) + p.writing
 	p.mu.Unlock()
-	var inner io.Closer = p.conn
-	if c, ok := inner.(interface{ NetConn() net.Conn }); ok {
-		inner = c.NetConn() // As under TLS.
-	}
-	if c, ok := inner.(syscall.Conn); ok {
-		if raw, err := c.SyscallConn(); err == nil {
-			_ = raw.Control(func(fd uintptr) { n += socket.FD(fd).Undelivered() }) // If it is closed, nothing waits.
-		}
-	}
-	return n
+	return n + undeliveredBy(socketUnder(p.conn))
 }
 
 func (p *pump) close() {
 	close(p.closed)
-	p.running.Go(func() { p.conn.Close() })
+	p.running.Go(p.hangUp)
 }
 
 func (p *pump) writeLoop() {
@@ -162,6 +162,9 @@ func (p *pump) end(err error) {
 	}
 	p.mu.Unlock()
 	p.mail.post(p.rank)
+	if errors.Is(err, errHungUp) {
+		p.hangUp() // This answers the peer's goodbye.
+	}
 }
 
 func (p *pump) readConn(b []byte) (int, error) {
@@ -170,16 +173,22 @@ func (p *pump) readConn(b []byte) (int, error) {
 	return p.conn.Read(b)
 }
 
-// relaying starts a reader that leaves the bytes for read.
-func (p *pump) relaying() *pump {
+// relaying starts a reader that leaves the bytes for read. On an opaque connection it
+// reads ahead, and answers a goodbye without waiting for the module to be polled.
+func (p *pump) relaying(opaque bool) *pump {
+	limit := 1
+	if opaque {
+		limit = readAhead
+	}
 	p.running.Go(func() {
-		for size := pumpStart; ; {
+		var frames skimmer
+		for size := pumpStart; p.awaitRoom(limit); {
 			buf := p.shelf.get(size)[:size]
 			n, err := p.readConn(buf)
-			if n > 0 && !p.relay(buf[:n]) {
-				return
+			if opaque && frames.skim(buf[:n]) {
+				err = errHungUp
 			}
-			p.shelf.put(buf)
+			p.relay(buf[:n])
 			switch {
 			case err != nil:
 				p.end(err)
@@ -194,17 +203,33 @@ func (p *pump) relaying() *pump {
 	return p
 }
 
-// relay waits until read has taken data, or reports that the pump was closed first.
-func (p *pump) relay(data []byte) bool {
+// relay gives a buffer of the shelf's to read.
+func (p *pump) relay(data []byte) {
+	if len(data) == 0 {
+		p.shelf.put(data)
+		return
+	}
 	p.mu.Lock()
-	p.in = data
+	p.in.add(data)
 	p.mu.Unlock()
 	p.mail.post(p.rank)
-	select {
-	case <-p.consumed:
-		return true
-	case <-p.closed:
-		return false
+}
+
+// awaitRoom waits until fewer than limit bytes are left for read, or reports that the
+// pump was closed first.
+func (p *pump) awaitRoom(limit int) bool {
+	for {
+		p.mu.Lock()
+		left := p.in.size
+		p.mu.Unlock()
+		if left < limit {
+			return true
+		}
+		select {
+		case <-p.consumed:
+		case <-p.closed:
+			return false
+		}
 	}
 }
 

@@ -60,7 +60,20 @@ func overWrappedTCP(t *testing.T, ranks int) []Config {
 func eventDriven(t *testing.T, ranks int) []Config {
 	configs := overTCP(t, ranks)
 	for i := range configs {
-		configs[i].Engine = func(c net.Conn) (io.ReadWriteCloser, error) { return c, nil }
+		drive(&configs[i])
+	}
+	return configs
+}
+
+func drive(cfg *Config) {
+	cfg.Engine = func(c net.Conn) (io.ReadWriteCloser, error) { return c, nil }
+}
+
+func overAbrupt(_ *testing.T, ranks int) []Config {
+	network, configs := new(railtest.Abrupt), make([]Config, ranks)
+	for i := range configs {
+		l := network.Listen()
+		configs[i] = Config{Listener: l, Dial: l.Dial}
 	}
 	return configs
 }
@@ -112,7 +125,10 @@ func overPipes(_ *testing.T, ranks int) []Config {
 }
 
 func onEveryRig(t *testing.T, test func(*testing.T, rig)) {
-	for name, r := range map[string]rig{"tcp": overTCP, "tls": overTLS, "wrapped": overWrappedTCP, "pipe": overPipes, "event-driven": eventDriven} {
+	rigs := map[string]rig{
+		"tcp": overTCP, "tls": overTLS, "wrapped": overWrappedTCP, "pipe": overPipes, "event-driven": eventDriven, "abrupt": overAbrupt,
+	}
+	for name, r := range rigs {
 		t.Run(name, func(t *testing.T) { test(t, r) })
 	}
 }

@@ -1,0 +1,40 @@
+package stream_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/btl/stream"
+	"github.com/railyard-mpi/railyard/conformance"
+	"github.com/railyard-mpi/railyard/internal/testing/railtest"
+)
+
+func abrupt() btl.Transport {
+	network := new(railtest.Abrupt)
+	return btl.Transport{Name: "abrupt", Open: func(_ context.Context, cfg *btl.Config) ([]btl.Module, error) {
+		l := network.Listen()
+		module, err := stream.New(cfg, stream.Config{Listener: l, Dial: l.Dial})
+		if err != nil {
+			return nil, err
+		}
+		return []btl.Module{module}, nil
+	}}
+}
+
+func TestTheContractHoldsOverAbruptConnections(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes some seconds")
+	}
+	chosen := func(id string) bool { return strings.HasPrefix(id, "contract/") || id == "local/peer-closes" }
+	report, err := conformance.Run(t.Context(), conformance.Harness{New: abrupt, OneProcess: true}, conformance.Options{Match: chosen})
+	if err != nil || report.Count(conformance.Pass) == 0 {
+		t.Fatalf("no case passed: %v", err)
+	}
+	for _, r := range report {
+		if r.Status == conformance.Fail {
+			t.Errorf("%s: %s", r.ID, r.Detail)
+		}
+	}
+}
