@@ -1,6 +1,9 @@
 package poller
 
 import (
+	"errors"
+	"fmt"
+	"math"
 	"os"
 	"syscall"
 	"time"
@@ -24,20 +27,23 @@ type Poller struct {
 }
 
 // An Event says that a descriptor is ready, for as long as it stays so.
-type Event unix.EpollEvent
+type Event struct{ raw unix.EpollEvent }
 
 // ID returns the number under which the descriptor was added.
-func (e Event) ID() int { return int(e.Fd) }
+func (e Event) ID() int { return int(e.raw.Fd) }
 
 // Readable reports whether a read would find bytes, the end or an error.
-func (e Event) Readable() bool { return e.Events&^unix.EPOLLOUT != 0 }
+func (e Event) Readable() bool { return e.raw.Events&^unix.EPOLLOUT != 0 }
 
 // Writable reports whether a write would find room.
-func (e Event) Writable() bool { return e.Events&unix.EPOLLOUT != 0 }
+func (e Event) Writable() bool { return e.raw.Events&unix.EPOLLOUT != 0 }
 
 // New returns an empty set. It calls wake, from a goroutine of its own, as Arm
 // describes.
 func New(wake func()) (*Poller, error) {
+	if wake == nil {
+		return nil, errors.New("poller: New needs a function to wake")
+	}
 	inner, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
 		return nil, os.NewSyscallError("epoll_create1", err)
@@ -87,12 +93,13 @@ func (p *Poller) watch(outer syscall.RawConn, wake func()) {
 	})
 }
 
-// Add watches fd for reading. id is from 0 to 1<<31 - 1.
+// Add watches fd for reading, and its events carry id, which is from 0 to 1<<31 - 1.
 func (p *Poller) Add(fd, id int) error {
 	return control(p.inner, unix.EPOLL_CTL_ADD, fd, id, unix.EPOLLIN)
 }
 
-// WatchWrites says whether to watch fd for writing too.
+// WatchWrites says whether to watch fd, which has been added, for writing too. A
+// module asks for that after a write that fell short, and until one has not.
 func (p *Poller) WatchWrites(fd, id int, on bool) error {
 	events := uint32(unix.EPOLLIN)
 	if on {
@@ -129,14 +136,21 @@ func (p *Poller) Disarm() {
 }
 
 // Close releases the poller, but not the descriptors in it. wake is not called
-// afterwards.
+// afterwards. A second call does nothing.
 func (p *Poller) Close() {
+	if p.inner < 0 {
+		return
+	}
 	p.outerFile.Close()
 	<-p.watcherDone
 	unix.Close(p.inner)
+	p.inner, p.outer = -1, -1 // The numbers may soon be another's.
 }
 
 func control(epoll, op, fd, id int, events uint32) error {
+	if id < 0 || id > math.MaxInt32 {
+		return fmt.Errorf("poller: the id is %d, but must be from 0 to %d", id, math.MaxInt32)
+	}
 	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(epoll, op, fd, &unix.EpollEvent{Events: events, Fd: int32(id)}))
 }
 

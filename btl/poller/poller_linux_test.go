@@ -83,3 +83,22 @@ func TestEachArmGivesOneWakeAndNoneComesOtherwise(t *testing.T) {
 		move(t, unix.Read, near)
 	}
 }
+
+func TestBadCallsAreErrorsAndHarmNoOtherPoller(t *testing.T) {
+	if _, err := New(nil); err == nil {
+		t.Error("New took a nil function")
+	}
+	closed, _, spare := watched(t, func() {})
+	for _, id := range []int{-1, 1 << 31} {
+		if closed.Add(spare, id) == nil {
+			t.Errorf("Add took the id %d", id)
+		}
+	}
+	closed.Close()
+	p, _, far := watched(t, func() {}) // It gets the descriptors' numbers that were just freed.
+	move(t, unix.Write, far)
+	closed.Close()
+	if closed.Add(spare, 1) == nil || len(closed.Ready()) != 0 || len(p.Ready()) != 1 {
+		t.Error("a closed poller reached into the next")
+	}
+}

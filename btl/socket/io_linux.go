@@ -13,7 +13,7 @@ import (
 // checks that read and write make for files. The kernel touches the slices only
 // during a call, within their lengths, and a raw call cannot move the stack.
 
-// Read fills a and then b, which is not empty, with what has arrived. It returns
+// Read fills a and then b with what has arrived. It returns
 // 0 and no error if nothing has, and io.EOF at the end.
 func (fd FD) Read(a, b []byte) (int, error) {
 	var (
@@ -21,7 +21,7 @@ func (fd FD) Read(a, b []byte) (int, error) {
 		errno unix.Errno
 	)
 	if len(a) == 0 {
-		n, _, errno = unix.RawSyscall6(unix.SYS_RECVFROM, uintptr(fd), uintptr(unsafe.Pointer(&b[0])), uintptr(len(b)), unix.MSG_DONTWAIT, 0, 0)
+		n, _, errno = unix.RawSyscall6(unix.SYS_RECVFROM, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(b))), uintptr(len(b)), unix.MSG_DONTWAIT, 0, 0)
 	} else {
 		n, errno = fd.vectored(unix.SYS_RECVMSG, a, b, unix.MSG_DONTWAIT)
 	}
@@ -29,6 +29,9 @@ func (fd FD) Read(a, b []byte) (int, error) {
 	case errno != 0:
 		return 0, failure("read", errno)
 	case n == 0:
+		if len(a)+len(b) == 0 {
+			return 0, nil
+		}
 		return 0, io.EOF
 	}
 	raceAcquire()

@@ -1,5 +1,10 @@
 // Package socket works on stream sockets by their descriptors, outside Go's
-// poller. Its reads and writes are for Linux.
+// poller. A polled btl.Module calls [Detach] on a connection, adds the descriptor to a
+// poller of package btl/poller, and reads and writes it from Poll and Send. The reads
+// and writes exist only on Linux.
+//
+// They show the race detector that a write comes before the read that sees it. They do
+// not show it which bytes the kernel touched, so it misses a race on their buffers.
 package socket
 
 import (
@@ -54,7 +59,7 @@ func duplicate(owner syscall.Conn) (FD, error) {
 	return FD(dup), nil
 }
 
-// Close closes the descriptor.
+// Close closes the descriptor, which must not be used or closed again.
 func (fd FD) Close() error { return os.NewSyscallError("close", unix.Close(int(fd))) }
 
 // Undelivered returns how many written bytes could still be lost if the socket

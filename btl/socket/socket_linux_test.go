@@ -40,6 +40,9 @@ func TestReadsAndWritesTakeTwoPiecesAndNeverBlock(t *testing.T) {
 	if _, err := io.CopyN(far, io.LimitReader(far, 5), 5); err != nil {
 		t.Fatal(err)
 	}
+	if n, err := fd.Read(nil, nil); n != 0 || err != nil {
+		t.Fatalf("reading into nothing gave %d, %v", n, err)
+	}
 	far.Close()
 	var (
 		n   int

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/transports/internal/tcprail"
+	"github.com/railyard-mpi/railyard/btl/pairing"
 	"github.com/railyard-mpi/railyard/transports/ofi/internal/fabric"
 	"github.com/railyard-mpi/railyard/transports/ofi/internal/stage"
 	"github.com/railyard-mpi/railyard/transports/ofi/internal/wire"
@@ -119,7 +119,7 @@ func openRail(cfg *btl.Config, p *profile) (*module, error) {
 		paths: make([]*path, cfg.Size), tickets: make(map[uint64]*path), regions: make(map[wire.RegionID]*region),
 	}
 	m.card = m.key.SealCard(wire.Card{
-		Host: fmt.Sprintf("%x", tcprail.Host()), Provider: p.Provider, Network: p.Network, Format: p.Format, IP: p.IP, Address: endpoint.Name(),
+		Host: fmt.Sprintf("%x", pairing.Host()), Provider: p.Provider, Network: p.Network, Format: p.Format, IP: p.IP, Address: endpoint.Name(),
 	})
 	var register func([]byte) (*fabric.Registration, error)
 	if p.Mode&fabric.Local != 0 {

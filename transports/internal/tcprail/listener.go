@@ -1,10 +1,29 @@
 package tcprail
 
 import (
+	"context"
 	"errors"
 	"net"
+	"net/netip"
 	"sync"
+
+	"github.com/railyard-mpi/railyard/btl/ports"
+	"github.com/railyard-mpi/railyard/btl/socket"
 )
+
+// listen takes a free port of the range.
+func listen(ctx context.Context, allowed ports.Range, addr netip.Addr) (net.Listener, error) {
+	// The stack does its own probing, striping and failover.
+	lc := net.ListenConfig{KeepAlive: -1}
+	lc.SetMultipathTCP(false)
+	return ports.Bind(allowed, addr, func(at netip.AddrPort) (net.Listener, error) { return socket.Listen(ctx, lc, at.String()) })
+}
+
+// portOf returns the range of the one port that a listener has, if it has one.
+func portOf(l net.Listener) ports.Range {
+	at, _ := netip.ParseAddrPort(l.Addr().String())
+	return ports.Range{First: at.Port(), Last: at.Port()}
+}
 
 // A tunedListener sets the options of each connection that it accepts.
 type tunedListener struct {

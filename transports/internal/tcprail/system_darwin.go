@@ -1,9 +1,7 @@
 package tcprail
 
 import (
-	"crypto/sha256"
 	"net"
-	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -21,17 +19,5 @@ func prepareBind(fd int, device string) {
 	}
 }
 
-func thisHost() host {
-	boot, err := unix.Sysctl("kern.bootsessionuuid")
-	if err != nil {
-		boot, _ = os.Hostname()
-	}
-	sum := sha256.Sum256([]byte(boot))
-	return host(sum[:])
-}
-
 // linkSpeed is 0: not known.
 func linkSpeed(string) int64 { return 0 }
-
-// gatewayInterfaces is empty: not known.
-func gatewayInterfaces() map[string]bool { return nil }

@@ -1,7 +1,6 @@
 package tcprail
 
 import (
-	"crypto/sha256"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -22,19 +21,6 @@ func prepareBind(fd int, device string) {
 	if device != "" {
 		_ = unix.BindToDevice(fd, device)
 	}
-}
-
-// thisHost falls back on the host's name where /proc is not mounted. If that
-// misleads, the handshake still names whoever answers.
-func thisHost() host {
-	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	if err != nil {
-		name, _ := os.Hostname()
-		boot = []byte(name)
-	}
-	namespace, _ := os.Readlink("/proc/thread-self/ns/net")
-	sum := sha256.Sum256(append(boot, namespace...))
-	return host(sum[:])
 }
 
 // linkSpeed returns an interface's speed in bytes a second, or 0 if it is not known.

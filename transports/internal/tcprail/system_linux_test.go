@@ -9,18 +9,19 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/btl/ports"
 	"github.com/railyard-mpi/railyard/btl/socket"
 )
 
 func TestEachAddressListensAndBothEndsGetTheOptions(t *testing.T) {
 	opts := options{unsentLimit: 12345, ackTimeout: 2500 * time.Millisecond}
 	addrs := []netip.Prefix{netip.MustParsePrefix("127.0.0.1/8"), netip.MustParsePrefix("127.0.0.2/8")}
-	r, err := onInterface(t.Context(), btl.Interface{Name: "lo", Addrs: addrs}, portRange{}, opts)
-	if err != nil || len(r.card.endpoints) != len(addrs) {
+	r, err := onInterface(t.Context(), btl.Interface{Name: "lo", Addrs: addrs}, ports.Range{}, opts)
+	if err != nil || len(r.endpoints) != len(addrs) {
 		t.Fatalf("got %+v, %v", r, err)
 	}
 	defer r.listener.Close()
-	for _, e := range r.card.endpoints {
+	for _, e := range r.endpoints {
 		dialled, err := r.dialer.dial(t.Context(), e.String())
 		if err != nil {
 			t.Fatal(err)

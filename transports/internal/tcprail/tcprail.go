@@ -1,6 +1,6 @@
 // Package tcprail is the addressing and the socket options of TCP rails: where a
-// rank listens, what its cards say, and which rail dials which. The tcp and netpoll
-// transports share it, and differ only in how they drive a connection.
+// rank listens, what it advertises, and how it dials. The tcp and netpoll transports
+// share it, and differ only in how they drive a connection.
 package tcprail
 
 import (
@@ -10,11 +10,12 @@ import (
 	"math"
 	"net"
 	"net/netip"
-	"slices"
 	"syscall"
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/btl/pairing"
+	"github.com/railyard-mpi/railyard/btl/ports"
 	"github.com/railyard-mpi/railyard/btl/stream"
 )
 
@@ -23,10 +24,7 @@ const loopbackLatency, networkLatency = 5 * time.Microsecond, 25 * time.Microsec
 
 // Settings declares the settings that Open reads.
 func Settings() []btl.Setting {
-	return []btl.Setting{{
-		Key:   portsKey,
-		Usage: "the ports to listen on, as in 40000-40099; any by default",
-	}, {
+	return []btl.Setting{ports.Setting(), {
 		Key:   advertiseKey,
 		Usage: "hosts or host:ports at which peers reach this rank through NAT; a port stands for the first of the range",
 	}, {
@@ -40,26 +38,25 @@ func Settings() []btl.Setting {
 
 // A rail is one listener, and the way out that goes with it.
 type rail struct {
-	name     string
-	listener net.Listener
-	card     card
-	dialer   *dialer
-	notes    []string
+	name      string
+	listener  net.Listener
+	endpoints []pairing.Endpoint
+	dialer    *dialer
+	notes     []string
 }
 
 // Open returns a module on supplied, if that is not nil, and otherwise one for each
 // of job's interfaces. Each starts from the Info and the Engine of shape.
 func Open(ctx context.Context, job *btl.Config, supplied net.Listener, shape stream.Config) ([]btl.Module, error) {
 	opts := options{unsentLimit: job.Settings.Int("unsent_limit"), ackTimeout: job.Settings.Duration("ack_timeout")}
-	ports, err := parsePorts(job.Settings.Text(portsKey))
+	allowed, err := ports.Of(job)
 	if err != nil {
 		return nil, err
 	}
-	ports.start = job.Rank
 	if supplied != nil {
-		ports = portOf(supplied)
+		allowed = portOf(supplied)
 	}
-	public, err := resolveAdvertised(ctx, job.Settings.Text(advertiseKey), ports)
+	public, err := resolveAdvertised(ctx, job.Settings.Text(advertiseKey), allowed)
 	if err != nil {
 		return nil, err
 	}
@@ -67,27 +64,30 @@ func Open(ctx context.Context, job *btl.Config, supplied net.Listener, shape str
 	if supplied != nil {
 		rails, err = onListener(supplied, job.Interfaces, opts)
 	} else {
-		rails, err = onInterfaces(ctx, gatewaysFirst(job.Interfaces), ports, opts)
+		rails, err = onInterfaces(ctx, pairing.GatewaysFirst(job.Interfaces), allowed, opts)
 	}
 	if err != nil {
 		return nil, err
 	}
-	advertise(rails, public, ports)
-	host := thisHost()
-	ours := make([]card, len(rails))
+	advertise(rails, public, allowed)
+	endpoints := make([][]pairing.Endpoint, len(rails))
 	for i, r := range rails {
-		r.card.host = host
-		ours[i] = r.card
+		endpoints[i] = r.endpoints
+	}
+	paired, err := pairing.Rails(job.Rank, endpoints)
+	if err != nil {
+		closeRails(rails)
+		return nil, err
 	}
 	modules := make([]btl.Module, 0, len(rails))
 	for i, r := range rails {
 		cfg := shape
 		cfg.Listener, cfg.Dial = tunedListener{r.listener, opts}, r.dialer.dial
-		cfg.Rail, cfg.Card = i, r.card.encode()
-		cfg.Route = func(peer btl.Peer) (stream.Route, error) { return route(ours, i, job.Rank, peer) }
+		cfg.Rail, cfg.Card = i, paired[i].Card()
+		cfg.Route = func(peer btl.Peer) (stream.Route, error) { return route(paired[i], peer) }
 		cfg.Info.Rail, cfg.Info.Notes = r.name, r.notes
 		cfg.Info.Latency, cfg.Info.Bandwidth = networkLatency, linkSpeed(r.name)
-		if r.card.endpoints[0].addr().IsLoopback() {
+		if r.endpoints[0].Prefix.Addr().IsLoopback() {
 			cfg.Info.Latency = loopbackLatency
 		}
 		m, err := stream.New(job, cfg)
@@ -103,29 +103,20 @@ func Open(ctx context.Context, job *btl.Config, supplied net.Listener, shape str
 	return modules, nil
 }
 
+// route gives a pairing the form that package stream wants.
+func route(ours pairing.Rail, peer btl.Peer) (stream.Route, error) {
+	paired, err := ours.Pair(peer)
+	r := stream.Route{Rail: paired.Rail}
+	for _, address := range paired.Addresses {
+		r.Addresses = append(r.Addresses, address.String())
+	}
+	return r, err
+}
+
 func closeRails(rails []*rail) {
 	for _, r := range rails {
 		r.listener.Close()
 	}
-}
-
-// gatewaysFirst puts ahead the interfaces through which other subnets are reached,
-// so that those are the first to be paired with a peer's on another subnet. A
-// container bridge leads to no gateway.
-func gatewaysFirst(interfaces []btl.Interface) []btl.Interface {
-	if len(interfaces) < 2 {
-		return interfaces
-	}
-	gateways := gatewayInterfaces()
-	var ahead, behind []btl.Interface
-	for _, ifc := range interfaces {
-		if gateways[ifc.Name] {
-			ahead = append(ahead, ifc)
-		} else {
-			behind = append(behind, ifc)
-		}
-	}
-	return append(ahead, behind...)
 }
 
 // needsAttention reports whether listening on an address has failed for a reason that the
@@ -134,7 +125,7 @@ func needsAttention(err error) bool {
 	return errors.Is(err, btl.ErrSetting) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
 }
 
-func onInterfaces(ctx context.Context, interfaces []btl.Interface, ports portRange, opts options) ([]*rail, error) {
+func onInterfaces(ctx context.Context, interfaces []btl.Interface, allowed ports.Range, opts options) ([]*rail, error) {
 	var (
 		rails   []*rail
 		leftOut []error
@@ -142,7 +133,7 @@ func onInterfaces(ctx context.Context, interfaces []btl.Interface, ports portRan
 	for _, ifc := range interfaces {
 		if len(rails) == btl.MaxRails {
 			leftOut = append(leftOut, fmt.Errorf("%s: the limit is %d rails", ifc.Name, btl.MaxRails))
-		} else if r, err := onInterface(ctx, ifc, ports, opts); needsAttention(err) {
+		} else if r, err := onInterface(ctx, ifc, allowed, opts); needsAttention(err) {
 			closeRails(rails)
 			return nil, err
 		} else if err != nil {
@@ -164,14 +155,14 @@ func onInterfaces(ctx context.Context, interfaces []btl.Interface, ports portRan
 }
 
 // onInterface listens on each address of an interface, and on no other.
-func onInterface(ctx context.Context, ifc btl.Interface, ports portRange, opts options) (*rail, error) {
+func onInterface(ctx context.Context, ifc btl.Interface, allowed ports.Range, opts options) (*rail, error) {
 	var (
 		listeners []net.Listener
 		r         = &rail{name: ifc.Name, dialer: &dialer{device: ifc.Name, options: opts}}
 		why       = errors.New("it has no address that a peer could dial")
 	)
-	for _, prefix := range dialable(ifc.Addrs) {
-		l, err := ports.listen(ctx, prefix.Addr())
+	for _, prefix := range pairing.Dialable(ifc.Addrs) {
+		l, err := listen(ctx, allowed, prefix.Addr())
 		if needsAttention(err) {
 			for _, l := range listeners {
 				l.Close()
@@ -184,7 +175,7 @@ func onInterface(ctx context.Context, ifc btl.Interface, ports portRange, opts o
 			continue
 		}
 		listeners = append(listeners, l)
-		r.card.endpoints = append(r.card.endpoints, endpoint{prefix: prefix, port: l.Addr().(*net.TCPAddr).AddrPort().Port()})
+		r.endpoints = append(r.endpoints, pairing.Endpoint{Prefix: prefix, Port: l.Addr().(*net.TCPAddr).AddrPort().Port()})
 		r.dialer.sources = append(r.dialer.sources, prefix)
 	}
 	if len(listeners) == 0 {
@@ -217,17 +208,11 @@ func onListener(l net.Listener, interfaces []btl.Interface, opts options) ([]*ra
 	if len(prefixes) == 0 {
 		prefixes = append(prefixes, netip.PrefixFrom(addr, addr.BitLen()))
 	}
-	for _, p := range dialable(prefixes) {
-		r.card.endpoints = append(r.card.endpoints, endpoint{prefix: p, port: at.Port()})
+	for _, p := range pairing.Dialable(prefixes) {
+		r.endpoints = append(r.endpoints, pairing.Endpoint{Prefix: p, Port: at.Port()})
 	}
-	if len(r.card.endpoints) == 0 {
+	if len(r.endpoints) == 0 {
 		return nil, fmt.Errorf("the listener on %v has no address that a peer could dial", at)
 	}
 	return []*rail{r}, nil
-}
-
-// dialable returns the addresses that belong on a card.
-func dialable(prefixes []netip.Prefix) []netip.Prefix {
-	prefixes = slices.DeleteFunc(slices.Clone(prefixes), func(p netip.Prefix) bool { return !unicast(p) })
-	return prefixes[:min(len(prefixes), maxOwn)]
 }

@@ -1,4 +1,4 @@
-package tcprail
+package pairing
 
 import (
 	"encoding/binary"

@@ -1,4 +1,4 @@
-package tcprail
+package pairing
 
 import (
 	"encoding/binary"
@@ -7,40 +7,44 @@ import (
 	"net/netip"
 )
 
+// A rail has up to MaxOwn addresses of its own, and MaxAdvertised besides.
+const MaxOwn, MaxAdvertised = 8, 4
+
 const (
-	cardVersion = 1
-	// A rail has up to maxOwn addresses of its own, and maxAdvertised besides.
-	maxOwn, maxAdvertised = 8, 4
-	maxEndpoints          = maxOwn + maxAdvertised
+	cardVersion  = 1
+	maxEndpoints = MaxOwn + MaxAdvertised
 	// advertisedBits stands for the length of an advertised address's prefix.
 	advertisedBits = 0xff
 )
-
-// A host identifies one network stack: a machine's boot, and a namespace in it.
-type host [16]byte
 
 // A card says where one rail listens. Encoded, it is a version byte, the host,
 // and from 1 to maxEndpoints times: the port (little-endian), the length of the
 // subnet's prefix in bits, the length of the address in bytes, and the address.
 type card struct {
-	host      host
-	endpoints []endpoint
+	host      [16]byte
+	endpoints []Endpoint
 }
 
-type endpoint struct {
-	prefix netip.Prefix // the address, with the length of its subnet's prefix
-	port   uint16
-	// advertised marks an address that is not the host's own, but leads to it.
-	advertised bool
+// An Endpoint is an address and a port at which a rail listens.
+type Endpoint struct {
+	// Prefix is the address, with the length of its subnet's prefix.
+	Prefix netip.Prefix
+	Port   uint16
+	// Advertised marks an address that is not the host's own but leads to it, as that
+	// of a NAT does. The length of its prefix is ignored.
+	Advertised bool
 }
 
-func advertisedAt(addr netip.Addr, port uint16) endpoint {
-	return endpoint{netip.PrefixFrom(addr, addr.BitLen()), port, true}
+func advertisedAt(addr netip.Addr, port uint16) Endpoint {
+	return Endpoint{netip.PrefixFrom(addr, addr.BitLen()), port, true}
 }
 
-func (e endpoint) addr() netip.Addr { return e.prefix.Addr() }
+func (e Endpoint) addr() netip.Addr { return e.Prefix.Addr() }
 
-func (e endpoint) String() string { return netip.AddrPortFrom(e.addr(), e.port).String() }
+// String returns the address and the port, as they are dialled.
+func (e Endpoint) String() string { return e.addrPort().String() }
+
+func (e Endpoint) addrPort() netip.AddrPort { return netip.AddrPortFrom(e.addr(), e.Port) }
 
 // unicast reports whether an address names one interface, wherever it is dialled
 // from. A link-local IPv6 address does not, without a zone.
@@ -52,11 +56,11 @@ func unicast(p netip.Prefix) bool {
 func (c card) encode() []byte {
 	b := append([]byte{cardVersion}, c.host[:]...)
 	for _, e := range c.endpoints {
-		addr, bits := e.addr().AsSlice(), e.prefix.Bits()
-		if e.advertised {
+		addr, bits := e.addr().AsSlice(), e.Prefix.Bits()
+		if e.Advertised {
 			bits = advertisedBits
 		}
-		b = binary.LittleEndian.AppendUint16(b, e.port)
+		b = binary.LittleEndian.AppendUint16(b, e.Port)
 		b = append(append(b, byte(bits), byte(len(addr))), addr...)
 	}
 	return b
@@ -82,12 +86,12 @@ func decodeCard(b []byte) (card, error) {
 		}
 		end := 4 + int(b[3])
 		addr, _ := netip.AddrFromSlice(b[4:end])
-		e := endpoint{prefix: netip.PrefixFrom(addr, int(b[2])), port: binary.LittleEndian.Uint16(b)}
+		e := Endpoint{Prefix: netip.PrefixFrom(addr, int(b[2])), Port: binary.LittleEndian.Uint16(b)}
 		if b[2] == advertisedBits {
-			e = advertisedAt(addr, e.port)
+			e = advertisedAt(addr, e.Port)
 		}
-		if !unicast(e.prefix) || e.port == 0 {
-			return card{}, fmt.Errorf("%v/%d, port %d, cannot be dialled", addr, b[2], e.port)
+		if !unicast(e.Prefix) || e.Port == 0 {
+			return card{}, fmt.Errorf("%v/%d, port %d, cannot be dialled", addr, b[2], e.Port)
 		}
 		c.endpoints = append(c.endpoints, e)
 		b = b[end:]

@@ -1,4 +1,4 @@
-package tcprail
+package pairing
 
 import (
 	"bytes"
@@ -14,12 +14,12 @@ import (
 // cardsOf makes a rank's cards from a list of rails, each a list of addresses.
 func cardsOf(h byte, rails string) (cards []card) {
 	for rail := range strings.SplitSeq(rails, "|") {
-		c := card{host: host{h}}
+		c := card{host: [16]byte{h}}
 		for text := range strings.FieldsSeq(rail) {
 			if addr, ok := strings.CutPrefix(text, "@"); ok {
 				c.endpoints = append(c.endpoints, advertisedAt(netip.MustParseAddr(addr), 9))
 			} else {
-				c.endpoints = append(c.endpoints, endpoint{prefix: netip.MustParsePrefix(text), port: 9})
+				c.endpoints = append(c.endpoints, Endpoint{Prefix: netip.MustParsePrefix(text), Port: 9})
 			}
 		}
 		cards = append(cards, c)
@@ -128,19 +128,4 @@ func FuzzCard(f *testing.F) {
 			t.Error("a route without an address")
 		}
 	})
-}
-
-func TestADialLeavesFromTheRailsNearestAddress(t *testing.T) {
-	var d dialer
-	for _, e := range cardsOf(0, "10.0.0.1/24 10.1.0.1/24 fd00::1/64")[0].endpoints {
-		d.sources = append(d.sources, e.prefix)
-	}
-	for to, want := range map[string]string{
-		"10.1.0.2": "10.1.0.1 true", "10.9.0.2": "10.0.0.1 false", "fd00::2": "fd00::1 true",
-		"10.1.0.1": "invalid IP false", "127.0.0.1": "invalid IP false",
-	} {
-		if got := fmt.Sprint(d.source(netip.MustParseAddr(to))); got != want {
-			t.Errorf("to %s: from %s, want %s", to, got, want)
-		}
-	}
 }
