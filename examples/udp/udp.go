@@ -6,12 +6,7 @@ package udp
 
 import (
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/binary"
 	"errors"
-	"fmt"
-	"hash"
 	"math/rand/v2"
 	"net"
 	"net/netip"
@@ -19,6 +14,9 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/btl/datagram"
+	"github.com/railyard-mpi/railyard/btl/pairing"
+	"github.com/railyard-mpi/railyard/btl/ports"
 )
 
 func init() { btl.Register(Transport()) }
@@ -29,7 +27,7 @@ func Transport() btl.Transport {
 		Name:    "udp",
 		Summary: "authenticated datagrams",
 		OptIn:   true,
-		Settings: []btl.Setting{{
+		Settings: []btl.Setting{ports.Setting(), {
 			Key: "loss", Kind: btl.Count, Default: "0", Max: 50,
 			Usage: "percentage of datagrams to drop on purpose",
 		}},
@@ -37,72 +35,101 @@ func Transport() btl.Transport {
 	}
 }
 
-// A datagram is the sender's name, the receiver's name, the length of the
-// header, the header, the payload, and an HMAC of all those. A name is a rank
-// and an incarnation.
 const (
-	nameSize    = 8
-	prefixSize  = 2*nameSize + 1
-	tagSize     = 16
 	maxDatagram = 1232 // fits every IPv6 path unfragmented
-	maxPayload  = maxDatagram - prefixSize - btl.MaxHeader - tagSize
+	maxPayload  = maxDatagram - datagram.Overhead
 )
-
-func name(rank int, incarnation uint32) uint64 { return uint64(rank)<<32 | uint64(incarnation) }
 
 type module struct {
 	btl.Base
 	cfg     *btl.Config
-	name    uint64
+	name    string // of the interface
 	conn    *net.UDPConn
-	outbox  chan datagram
+	rail    pairing.Rail
+	sealer  *datagram.Sealer
+	peers   map[int]netip.AddrPort
+	outbox  chan packet
 	workers sync.WaitGroup
-
-	mu    sync.Mutex // the reader shares peers with the stack's calls
-	peers map[int]peer
 }
 
-type peer struct {
-	name uint64
-	addr netip.AddrPort
-}
-
-type datagram struct {
+type packet struct {
 	bytes []byte
 	to    netip.AddrPort
 }
 
 func open(_ context.Context, cfg *btl.Config) ([]btl.Module, error) {
-	if len(cfg.Interfaces) == 0 {
-		return nil, errors.New("no network interface may be used")
+	var (
+		modules   []btl.Module
+		endpoints [][]pairing.Endpoint
+	)
+	fail := func(err error) ([]btl.Module, error) {
+		for _, m := range modules {
+			m.Close()
+		}
+		return nil, err
 	}
-	local := netip.AddrPortFrom(cfg.Interfaces[0].Addrs[0].Addr(), 0)
-	conn, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(local))
+	for _, ifc := range pairing.GatewaysFirst(cfg.Interfaces) {
+		addrs := pairing.Dialable(ifc.Addrs)
+		if len(addrs) == 0 || len(modules) == btl.MaxRails {
+			continue
+		}
+		m, err := listen(cfg, len(modules), ifc.Name, addrs[0].Addr())
+		if err != nil {
+			return fail(err)
+		}
+		port := m.conn.LocalAddr().(*net.UDPAddr).AddrPort().Port()
+		modules = append(modules, m)
+		endpoints = append(endpoints, []pairing.Endpoint{{Prefix: addrs[0], Port: port}})
+	}
+	if len(modules) == 0 {
+		return fail(errors.New("no network interface may be used"))
+	}
+	rails, err := pairing.Rails(cfg.Rank, endpoints)
+	if err != nil {
+		return fail(err)
+	}
+	for i, m := range modules {
+		m.(*module).rail = rails[i]
+	}
+	return modules, nil
+}
+
+func listen(cfg *btl.Config, rail int, name string, addr netip.Addr) (*module, error) {
+	sealer, err := datagram.NewSealer(cfg, rail, maxPayload)
+	if err != nil {
+		return nil, err
+	}
+	allowed, err := ports.Of(cfg)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := ports.Bind(allowed, addr, func(at netip.AddrPort) (*net.UDPConn, error) {
+		return net.ListenUDP("udp", net.UDPAddrFromAddrPort(at))
+	})
 	if err != nil {
 		return nil, err
 	}
 	_ = conn.SetReadBuffer(4 << 20) // a smaller one only loses more
-	return []btl.Module{&module{
-		cfg: cfg, name: name(cfg.Rank, cfg.Incarnation), conn: conn,
-		outbox: make(chan datagram, 1024), peers: make(map[int]peer),
-	}}, nil
+	return &module{
+		cfg: cfg, name: name, conn: conn, sealer: sealer,
+		peers: make(map[int]netip.AddrPort), outbox: make(chan packet, 1024),
+	}, nil
 }
 
 // Info promises nothing: the zero Delivery is best effort, and a module that is
 // not Polled is event-driven.
 func (m *module) Info() btl.Info {
-	return btl.Info{Priority: btl.PriorityNetwork - 1, Latency: 20 * time.Microsecond, MaxPayload: maxPayload}
+	return btl.Info{Rail: m.name, Priority: btl.PriorityNetwork - 1, Latency: 20 * time.Microsecond, MaxPayload: maxPayload}
 }
 
-func (m *module) Card() []byte { return []byte(m.conn.LocalAddr().String()) }
+func (m *module) Card() []byte { return m.rail.Card() }
 
 func (m *module) AddPeers(peers []btl.Peer) (reach btl.Reach) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	for i, p := range peers {
-		addr, err := netip.ParseAddrPort(string(p.Cards[0]))
+		route, err := m.rail.Pair(p)
 		if err == nil {
-			m.peers[p.Rank] = peer{name(p.Rank, p.Incarnation), addr}
+			m.peers[p.Rank] = route.Addresses[0]
+			err = m.sealer.Add(p, route.Rail)
 		}
 		reach.Set(i, err)
 	}
@@ -110,50 +137,33 @@ func (m *module) AddPeers(peers []btl.Peer) (reach btl.Reach) {
 }
 
 func (m *module) RemovePeer(rank int) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	m.sealer.Remove(rank)
 	delete(m.peers, rank)
-}
-
-func (m *module) peer(rank int) (peer, bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	p, ok := m.peers[rank]
-	return p, ok
 }
 
 // Send copies the frame, and leaves the socket to the writer, since a write may
 // block and Send must not.
 func (m *module) Send(rank int, f *btl.Frame) (btl.Result, error) {
-	p, _ := m.peer(rank)
-	b := make([]byte, 0, prefixSize+len(f.Header)+len(f.Payload)+tagSize)
-	b = binary.LittleEndian.AppendUint64(b, m.name)
-	b = binary.LittleEndian.AppendUint64(b, p.name)
-	b = append(b, byte(len(f.Header)))
-	b = append(append(b, f.Header...), f.Payload...)
+	b, err := m.sealer.Seal(nil, rank, f)
+	if err != nil {
+		return 0, err
+	}
 	select {
-	case m.outbox <- datagram{b, p.addr}:
+	case m.outbox <- packet{b, m.peers[rank]}:
 	default: // a full queue loses the frame, as a router's would
 	}
 	return btl.Copied, nil
 }
 
 func (m *module) write() {
-	mac := hmac.New(sha256.New, m.cfg.Key[:])
 	loss := m.cfg.Settings.Int("loss")
-	chance := rand.New(rand.NewPCG(m.name, 0))
-	for d := range m.outbox {
+	chance := rand.New(rand.NewPCG(uint64(m.cfg.Rank), 0))
+	for p := range m.outbox {
 		if chance.IntN(100) >= loss {
 			// A datagram that cannot be sent is one more that is lost.
-			_, _ = m.conn.WriteToUDPAddrPort(append(d.bytes, tag(mac, d.bytes)...), d.to)
+			_, _ = m.conn.WriteToUDPAddrPort(p.bytes, p.to)
 		}
 	}
-}
-
-func tag(mac hash.Hash, b []byte) []byte {
-	mac.Reset()
-	mac.Write(b)
-	return mac.Sum(nil)[:tagSize]
 }
 
 func (m *module) Start(sink btl.Sink) {
@@ -162,7 +172,6 @@ func (m *module) Start(sink btl.Sink) {
 }
 
 func (m *module) read(sink btl.Sink) {
-	mac := hmac.New(sha256.New, m.cfg.Key[:])
 	buf := make([]byte, maxDatagram)
 	for {
 		n, err := m.conn.Read(buf)
@@ -173,30 +182,12 @@ func (m *module) read(sink btl.Sink) {
 			sink.Fail(m.cfg.Rank, &btl.Error{Scope: btl.ScopeModule, Err: err})
 			return
 		}
-		if from, header, payload, err := m.unpack(mac, buf[:n]); err != nil {
+		if from, header, payload, err := m.sealer.Open(buf[:n]); err != nil {
 			sink.Refused(err)
 		} else {
 			sink.Frame(from, header, payload)
 		}
 	}
-}
-
-// unpack believes nothing in a datagram until its tag has been checked.
-func (m *module) unpack(mac hash.Hash, b []byte) (from int, header, payload []byte, err error) {
-	end := len(b) - tagSize
-	if end < prefixSize || !hmac.Equal(b[end:], tag(mac, b[:end])) {
-		return 0, nil, nil, errors.New("a datagram without the job's key")
-	}
-	sender, receiver := binary.LittleEndian.Uint64(b), binary.LittleEndian.Uint64(b[nameSize:])
-	from = int(sender >> 32)
-	if p, ok := m.peer(from); !ok || p.name != sender || receiver != m.name {
-		return 0, nil, nil, fmt.Errorf("a datagram from rank %d that is stale or meant for another", from)
-	}
-	size, frame := int(b[prefixSize-1]), b[prefixSize:end]
-	if size == 0 || size > min(len(frame), btl.MaxHeader) || len(frame)-size > maxPayload {
-		return 0, nil, nil, fmt.Errorf("a datagram from rank %d with impossible lengths", from)
-	}
-	return from, frame[:size], frame[size:], nil
 }
 
 func (m *module) Close() error {

@@ -1,33 +1,86 @@
 package udp
 
 import (
-	"bytes"
-	"crypto/hmac"
-	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
 	"testing"
 
 	"github.com/railyard-mpi/railyard/btl"
 )
 
-// FuzzUnpack signs its input too, to get past the tag as a faulty peer would.
-func FuzzUnpack(f *testing.F) {
-	m := &module{cfg: new(btl.Config), outbox: make(chan datagram, 1), peers: map[int]peer{0: {}}}
-	if _, err := m.Send(0, &btl.Frame{Header: []byte("header"), Payload: []byte("payload")}); err != nil {
-		f.Fatal(err)
+func on(name, prefix string) btl.Interface {
+	return btl.Interface{Name: name, Addrs: []netip.Prefix{netip.MustParsePrefix(prefix)}}
+}
+
+var loopback = on("lo", "127.0.0.1/8")
+
+func openOn(t *testing.T, rank int, allowed string, interfaces ...btl.Interface) ([]btl.Module, error) {
+	settings, err := btl.ParseSettings(Transport().Settings, map[string]string{"ports": allowed})
+	if err != nil {
+		t.Fatal(err)
 	}
-	f.Add((<-m.outbox).bytes)
-	f.Add(make([]byte, prefixSize))
-	mac := hmac.New(sha256.New, m.cfg.Key[:])
-	f.Fuzz(func(t *testing.T, b []byte) {
-		signed := append(bytes.Clone(b), tag(mac, b)...)
-		if from, header, payload, err := m.unpack(mac, signed); err == nil {
-			if from != 0 || len(header) == 0 || len(header) > btl.MaxHeader || len(payload) > maxPayload {
-				t.Errorf("accepted from rank %d: %d bytes of header and %d of payload", from, len(header), len(payload))
-			}
+	modules, err := open(t.Context(), &btl.Config{Rank: rank, Size: 2, Interfaces: interfaces, Settings: settings})
+	for _, m := range modules {
+		t.Cleanup(func() { m.Close() })
+	}
+	return modules, err
+}
+
+// A listener is a sink that passes on each frame's header, or why it was refused.
+type listener struct {
+	btl.Sink
+	heard chan string
+}
+
+func (l listener) Frame(_ int, header, _ []byte) { l.heard <- string(header) }
+func (l listener) Refused(why error)             { l.heard <- why.Error() }
+
+func TestEachUsableInterfaceIsARailThatTalksToItsOwnPartner(t *testing.T) {
+	var (
+		ranks [2][]btl.Module
+		peers [2]btl.Peer
+	)
+	for rank := range ranks {
+		var err error
+		ranks[rank], err = openOn(t, rank, "", on("a", "127.0.0.1/8"), on("useless", "fe80::1/64"), on("b", "127.0.0.1/8"))
+		if err != nil || len(ranks[rank]) != 2 {
+			t.Fatalf("%d modules, %v", len(ranks[rank]), err)
 		}
-		signed[0] ^= 1
-		if _, _, _, err := m.unpack(mac, signed); err == nil {
-			t.Error("accepted a datagram that was changed after it was signed")
+		peers[rank] = btl.Peer{Rank: rank, Cards: [][]byte{ranks[rank][0].Card(), ranks[rank][1].Card()}}
+	}
+	for rail, name := range []string{"a", "b"} {
+		sink := listener{heard: make(chan string, 1)}
+		for rank, modules := range ranks {
+			modules[rail].Start(sink)
+			modules[rail].AddPeers([]btl.Peer{peers[1-rank]})
 		}
-	})
+		from := ranks[0][rail]
+		if _, err := from.Send(1, &btl.Frame{Header: []byte(from.Info().Rail)}); err != nil {
+			t.Fatal(err)
+		}
+		if got := <-sink.heard; got != name {
+			t.Errorf("rail %s heard %q", name, got)
+		}
+	}
+}
+
+func TestARangeThatIsTooSmallIsAnErrorAndLeavesNothingOpen(t *testing.T) {
+	spare, err := net.ListenPacket("udp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	spare.Close()
+	port := fmt.Sprint(spare.LocalAddr().(*net.UDPAddr).Port)
+	if _, err := openOn(t, 0, port, loopback, loopback); !errors.Is(err, btl.ErrSetting) {
+		t.Fatalf("two rails on one port gave %v", err)
+	}
+	modules, err := openOn(t, 0, port, loopback)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := modules[0].(*module).conn.LocalAddr().String(); got != spare.LocalAddr().String() {
+		t.Errorf("it listens at %s, and not on port %s", got, port)
+	}
 }
