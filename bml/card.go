@@ -13,7 +13,7 @@ import (
 
 const (
 	maxNodeName      = 255
-	maxTransports    = 32
+	maxTransports    = 64
 	maxTransportName = 32
 )
 
@@ -92,14 +92,15 @@ func ParseCard(data []byte) (Card, error) {
 	return c, nil
 }
 
-// modulesOf returns the cards of the modules that the rank has opened for a transport.
-func (c *Card) modulesOf(transport string) [][]byte {
+// modulesOf returns the cards of the modules that the rank has opened for a transport, and
+// reports whether it has tried to.
+func (c *Card) modulesOf(transport string) (cards [][]byte, tried bool) {
 	for _, t := range c.modules {
 		if string(t.transport) == transport {
-			return t.cards
+			return t.cards, true
 		}
 	}
-	return nil
+	return nil, false
 }
 
 // A cardReader checks each number in a card against a limit before it is used. After

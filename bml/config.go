@@ -24,9 +24,14 @@ type Config struct {
 	Node string
 	// Secret is known to every rank of the job and to nobody else.
 	Secret []byte
-	// Transports are opened in order, at most 32 of them. One that cannot
+	// Transports are opened in order, at most 64 of them. One that cannot
 	// work here is left out, unless it is Named.
 	Transports []Use
+	// LeftOut says, by name, why the program's other transports are not among them. It is only
+	// for the error of a peer that cannot be reached.
+	LeftOut map[string]string
+	// Policy, if not nil, chooses among the rails that reach each peer.
+	Policy Policy
 	// Interfaces and Listener are passed to the transports.
 	Interfaces []btl.Interface
 	Listener   net.Listener

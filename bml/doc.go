@@ -11,9 +11,9 @@
 //
 // A rail is one module of a transport, such as tcp on eth0. A [Path] is one rail's way to one
 // peer, and a [Route] is all the paths to that peer. Of the paths that are up, those with the
-// highest priority are active, and the rest stand by. A [Manager] holds a rank's rails and
-// routes, and calls back its [Owner]. [Manager.ReachablePeers] and [Manager.ReachingRails]
-// give the bitmaps from which routes are made.
+// highest priority are active, and the rest stand by. A [Policy] can set the priorities for each
+// peer. A [Manager] holds a rank's rails and routes, and calls back its [Owner].
+// [Manager.ReachablePeers] and [Manager.ReachingRails] give the bitmaps from which routes are made.
 //
 // The manager keeps no frame and adds no header. Sequence numbers, acks, retransmission,
 // checksums and flow control are the owner's. [Route.Limits] says how long a header and a

@@ -28,6 +28,7 @@ type Manager struct {
 	known      []identity // by rank
 	routes     []*Route   // by rank; nil until first use
 	used       []*Route   // those that are not nil
+	choices    choices
 
 	now          time.Duration // the running time that Tick has counted
 	closing      bool          // see BeginClose
@@ -64,6 +65,7 @@ func (m *Manager) RemovePeer(rank int) {
 		return
 	}
 	m.known[rank].added = false
+	delete(m.choices.byRank, rank)
 	if route := m.routes[rank]; route != nil {
 		m.flushLog(route)
 		m.routes[rank] = nil

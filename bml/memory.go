@@ -9,12 +9,12 @@ import (
 )
 
 // MemoryPaths yields the paths whose remote memory is a better way to move a long message
-// than frames are, the best first. They are up, and their rail either carries no frames or
-// has no lower priority than the best path.
+// than frames are, the best first. They are up. One that carries frames too has no lower
+// priority than the best path, and one that does not has not been passed over by the [Policy].
 func (r *Route) MemoryPaths() iter.Seq[*Path] {
 	return func(yield func(*Path) bool) {
 		for _, p := range r.memory {
-			if p.down != nil || p.carriesFrames() && p.rail.info.Priority < r.best.rail.info.Priority {
+			if p.down != nil || p.outranked() {
 				continue
 			}
 			if !yield(p) {
@@ -22,6 +22,14 @@ func (r *Route) MemoryPaths() iter.Seq[*Path] {
 			}
 		}
 	}
+}
+
+// outranked reports whether frames are preferred to the remote memory of a path that is up.
+func (p *Path) outranked() bool {
+	if p.carriesFrames() {
+		return p.priority < p.route.best.priority
+	}
+	return p.route.passesOver
 }
 
 // Register registers buf, which is not empty, with the first of [Route.MemoryPaths]

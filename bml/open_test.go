@@ -91,7 +91,7 @@ func TestABadConfigIsRefusedWithWhatIsWrong(t *testing.T) {
 		"no rank 2 in a job of 2": func(c *Config) { c.Rank = 2 },
 		"secret is empty":         func(c *Config) { c.Secret = nil },
 		"node name has 256 bytes": func(c *Config) { c.Node = strings.Repeat("n", 256) },
-		"33 transports":           func(c *Config) { c.Transports = make([]Use, 33) },
+		"65 transports":           func(c *Config) { c.Transports = make([]Use, 65) },
 		"is negative":             func(c *Config) { c.PeerTimeout = -1 },
 	} {
 		cfg := Config{Size: 2, Secret: []byte("s")}

@@ -28,6 +28,7 @@ type Path struct {
 
 	frames, bytes uint64 // accepted by the module
 	down          error  // why the path is out of use
+	priority      int    // the rail's own, or the one that the policy gave it
 
 	refusal  error // with which the module last refused a frame; nil if it only lacked room
 	retrying bool  // the path is full because of an error, so no Sink.Room will follow
@@ -51,6 +52,7 @@ func newPath(route *Route, rail *rail) *Path {
 		losses:     first,
 		peerLosses: first,
 		down:       rail.failed,
+		priority:   rail.info.Priority,
 		load:       stripe.NewLoad(float64(cmp.Or(rail.info.Bandwidth, defaultBandwidth))),
 	}
 }

@@ -34,8 +34,13 @@ func (t *transport) addPeers(cards []Card) {
 	peers := make([]btl.Peer, 0, len(cards))
 	for i := range cards {
 		c := &cards[i]
-		if modules := c.modulesOf(t.name); len(modules) > 0 {
+		switch modules, tried := c.modulesOf(t.name); {
+		case len(modules) > 0:
 			peers = append(peers, btl.Peer{Rank: c.Rank, Incarnation: c.Incarnation, Node: c.node, Cards: modules})
+		case tried:
+			for _, r := range t.rails {
+				r.reach.add(c.Rank, false, errFailedAtPeer)
+			}
 		}
 	}
 	for _, r := range t.rails {

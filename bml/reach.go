@@ -28,14 +28,15 @@ func (m *Manager) ReachingRails(rank int) *bitset.BitSet {
 }
 
 var (
-	errNotAtPeer  = errors.New("the peer does not use this transport")
-	errNotReached = errors.New("it does not reach the peer")
+	errNotAtPeer    = errors.New("the peer does not use this transport")
+	errFailedAtPeer = errors.New("the peer could not open this transport, and railyard info on its node says why")
+	errNotReached   = errors.New("it does not reach the peer")
 )
 
 // reach records which ranks one rail reaches, and why it does not reach the others.
 type reach struct {
 	size    int           // of the job
-	offered bitset.BitSet // the ranks that the module was asked about
+	offered bitset.BitSet // the ranks that have tried to open the transport
 	reached bitset.BitSet // those of them that it reaches
 
 	// Most ranks of a large job are out of reach for one of a few reasons, so each

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
@@ -23,6 +22,9 @@ type Route struct {
 	// The time since any path last answered is split by who may be to blame.
 	peerSilence     time.Duration
 	shortageSilence time.Duration // while this rank lacked the resources to open a path
+
+	// passesOver says that the policy has put another rail above those that would be the best.
+	passesOver bool
 
 	alerted  bool // see Alert
 	checkAll bool // see CheckAllPaths
@@ -83,12 +85,16 @@ func (m *Manager) plan(rank int) *Route {
 			r.memory = append(r.memory, p)
 		}
 	}
+	r.applyPolicy()
 	better := func(a, b *Path) int {
-		x, y := &a.rail.info, &b.rail.info
-		return cmp.Or(cmp.Compare(y.Priority, x.Priority), cmp.Compare(x.Latency, y.Latency))
+		return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.rail.info.Latency, b.rail.info.Latency))
 	}
 	slices.SortStableFunc(r.paths, better)
-	slices.SortStableFunc(r.memory, better)
+	// A rail that offers only remote memory has no priority from the policy to compare.
+	slices.SortStableFunc(r.memory, func(a, b *Path) int {
+		x, y := &a.rail.info, &b.rail.info
+		return cmp.Or(cmp.Compare(y.Priority, x.Priority), cmp.Compare(x.Latency, y.Latency))
+	})
 	r.choose()
 	return r
 }
@@ -104,24 +110,10 @@ func (r *Route) choose() {
 		if r.best == nil {
 			r.best = p
 		}
-		if p.rail.info.Priority == r.best.rail.info.Priority {
+		if p.priority == r.best.priority {
 			r.active = append(r.active, p)
 		}
 	}
-}
-
-// NoPathError returns an error that says, for each rail, why it does not get frames to the
-// peer. trouble is the reason to give for the paths that are up.
-func (r *Route) NoPathError(trouble error) error {
-	var tried []string
-	for _, s := range r.m.PathStates(r.rank) {
-		if s.Reason != nil {
-			tried = append(tried, s.Rail+": "+s.Reason.Error())
-		} else if s.Role != MemoryOnly {
-			tried = append(tried, fmt.Sprint(s.Rail, ": ", trouble))
-		}
-	}
-	return fmt.Errorf("no path to rank %d (node %s): %s", r.rank, r.m.Node(r.rank), strings.Join(tried, "; "))
 }
 
 // Rank returns the peer's rank.

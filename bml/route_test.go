@@ -30,16 +30,6 @@ func TestAHeaderMustFitTheStandbyThatTakesMostOfIt(t *testing.T) {
 	}
 }
 
-func TestWhenNoRailReachesAPeerEachSaysWhy(t *testing.T) {
-	shm := network("shm", 2)
-	shm.refuses = errors.New("on another node")
-	s := tell(t, shm, network("tcp", 1))
-	const want = "no path to rank 2 (node c): shm: on another node; tcp: the peer does not use this transport"
-	if _, err := s.Route(2); err == nil || err.Error() != want {
-		t.Errorf("got %v", err)
-	}
-}
-
 func TestARemovedPeerIsNotHeardAndItsSuccessorStartsAfresh(t *testing.T) {
 	a := network("a", 1)
 	s := tell(t, a)

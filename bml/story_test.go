@@ -91,8 +91,14 @@ const storyTimeout = 10 * time.Second
 // tell starts a story in which rank 1 has every link's transport, and rank 2 the first.
 func tell(t *testing.T, links ...*link) *story {
 	t.Helper()
+	return tellWith(t, Config{}, links...)
+}
+
+// tellWith is tell for a manager that has a policy, or transports besides those of the links.
+func tellWith(t *testing.T, cfg Config, links ...*link) *story {
+	t.Helper()
 	s := &story{t: t, links: make(map[string]*link), woken: make(chan struct{}, 1)}
-	cfg := Config{Size: 3, Secret: []byte("s"), PeerTimeout: storyTimeout}
+	cfg.Size, cfg.Secret, cfg.PeerTimeout = 3, []byte("s"), storyTimeout
 	cfg.Logger = slog.New(slog.NewTextHandler(&s.logText, &slog.HandlerOptions{ReplaceAttr: brief}))
 	for _, l := range links {
 		s.links[l.name] = l

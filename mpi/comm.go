@@ -37,6 +37,7 @@ type Comm struct {
 }
 
 func newComm(rt *Runtime, p *pml.Comm) *Comm {
+	_ = private.Adopt(rt.engine, p) // p is new, or the caller has just adopted it
 	c := &Comm{rt: rt, p: p}
 	rt.replay.add(c)
 	return c

@@ -126,6 +126,7 @@ func refusals(ctx context.Context) map[string]func() error {
 	)
 	a := make([]int64, 1)
 	return map[string]func() error{
+		"FromEngine":    func() error { return lastOf2(mpi.FromEngine(nil)) },
 		"Init":          func() error { return lastOf2(mpi.Init(ctx, mpi.WithEnv(nil), mpi.WithTransports("none"))) },
 		"RunLocal":      func() error { return mpi.RunLocal(ctx, 0, nil) },
 		"Free":          func() error { return mpi.Free(c, a) },
@@ -147,6 +148,7 @@ func refusals(ctx context.Context) map[string]func() error {
 // ended, and pending never completes.
 func givingUp(ctx context.Context, rt *mpi.Runtime, pending mpi.Request) map[string]func() error {
 	return map[string]func() error{
+		"FromPML":        func() error { return lastOf2(rt.FromPML(nil)) },
 		"WaitAny":        func() error { return lastOf3(mpi.WaitAny(ctx, pending)) },
 		"WaitSome":       func() error { return lastOf2(mpi.WaitSome(ctx, pending)) },
 		"WaitAllOrError": func() error { return lastOf2(mpi.WaitAllOrError(ctx, pending)) },

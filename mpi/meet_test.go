@@ -102,3 +102,20 @@ func TestUnderTLSARailThatCanBeReadIsNeverUsed(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnreachablePeersErrorSaysWhyEachTransportWasLeftOut(t *testing.T) {
+	for choice, want := range map[string][]string{
+		"^tcp": {"tcp was left out: WithTransports excludes it", "netpoll was left out: it is used only when RAILYARD_TRANSPORTS names it"},
+		"self": {"shm was left out: WithTransports does not name it", "tcp was left out: WithTransports does not name it"},
+	} {
+		on := func(node string) []mpi.Option { return []mpi.Option{mpi.WithNode(node), mpi.WithTransports(choice)} }
+		runtimes, errs := initRanks(t, on("a"), on("b"))
+		if err := errors.Join(errs...); err != nil {
+			t.Fatal(err)
+		}
+		expectCause(t, mpi.Send(t.Context(), runtimes[0].World(), []int{1}, 1, 0), mpi.ErrUnreachable, want...)
+		for _, rt := range runtimes {
+			expectCause(t, rt.Close(t.Context()), nil)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/bootstrap"
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/inside"
@@ -24,6 +25,7 @@ type options struct {
 	environ   func() []string
 	overrides []settings.Override
 	plugins   []btl.Transport
+	policy    bml.Policy
 	bootstrap bootstrap.Bootstrap
 	listener  net.Listener
 	logger    *slog.Logger
@@ -49,7 +51,7 @@ func (o *options) environment() settings.Environment {
 // forRank returns what the options say about the start of a rank.
 func (o *options) forRank() lifecycle.Options {
 	return lifecycle.Options{
-		Env: o.environment(), Plugins: o.plugins, Listener: o.listener, Logger: o.logger,
+		Env: o.environment(), Plugins: o.plugins, Policy: o.policy, Listener: o.listener, Logger: o.logger,
 		Scheduler: o.scheduler(), FirstSequence: o.internal.FirstSequence,
 	}
 }
@@ -131,6 +133,13 @@ func WithPlugin(t btl.Transport) Option {
 // variable RAILYARD_<TRANSPORT>_<KEY> does.
 func WithTransportSetting(transport, key, value string) Option {
 	return Option{func(o *options) { o.set("WithTransportSetting", value, transport, key) }}
+}
+
+// WithRailPolicy has p choose among the rails that reach each peer. The rails that it
+// passes over stand by for a failover. p must return soon, and must not call the runtime.
+// The ranks of [RunLocal] may call it at the same time.
+func WithRailPolicy(p bml.Policy) Option {
+	return Option{func(o *options) { o.policy = p }}
 }
 
 // WithInterfaces gives the interface names or CIDRs for network rails, or,

@@ -14,8 +14,8 @@ import (
 	"github.com/railyard-mpi/railyard/pml"
 )
 
-// A Runtime is one rank's membership of a job. [Init] makes one, and
-// [Comm.Runtime] gives that of [Main] or [RunLocal].
+// A Runtime is one rank's membership of a job. [Init] and [FromEngine] make one,
+// and [Comm.Runtime] gives that of [Main] or [RunLocal].
 type Runtime struct {
 	life   *lifecycle.Rank
 	engine *pml.Engine // that of life, once it has started
@@ -50,11 +50,6 @@ func newRuntime(o *options) *Runtime {
 // World returns the communicator of all the job's ranks.
 func (rt *Runtime) World() *Comm { return rt.world }
 
-// Engine returns the engine that carries this rank's messages, for a library that works
-// below this package, such as a checkpointer. The runtime owns the engine: end it only
-// through [Runtime.Close] or [Comm.Abort].
-func (rt *Runtime) Engine() *pml.Engine { return rt.engine }
-
 // Close leaves the job. It is not collective, but lingers, while ctx lasts,
 // until what this rank sent has arrived. Whatever it returns, everything is
 // released and operations fail with ErrClosed. A second Close does nothing, and
@@ -70,7 +65,7 @@ func (rt *Runtime) Close(ctx context.Context) error {
 		return nil
 	}
 	_ = rt.leaveManagers(ctx, false) // it only warns
-	if rt.life.Departed() {
+	if rt.life.Aborted() {
 		return rt.world.errorf("Close", Undefined, Undefined, ErrClosed)
 	}
 	early := rt.replay.awaitOthers(ctx)

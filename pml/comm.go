@@ -87,6 +87,7 @@ type group struct {
 	acknowledged            uint // how many of them the program knows of
 
 	forgotten bool // it has left the table
+	adopted   bool // package mpi has a communicator over it
 	groupAttachments
 
 	planes [planes]Comm

@@ -16,7 +16,8 @@ import (
 
 // Config describes one rank's engine. Only Rails is required.
 type Config struct {
-	// Rails names the rank, and the transports that it may use.
+	// Rails names the rank, and the transports that it may use. Its Policy runs with the engine
+	// locked, and is dropped if it takes over a second.
 	Rails bml.Config
 	// Checksum must be the same on every rank.
 	Checksum Checksum
@@ -70,6 +71,7 @@ func (c Checksum) String() string {
 func (cfg *Config) complete() error {
 	cfg.UnexpectedLimit = cmp.Or(cfg.UnexpectedLimit, defaultUnexpectedLimit)
 	cfg.Rails.PeerTimeout = cmp.Or(cfg.Rails.PeerTimeout, bml.DefaultPeerTimeout)
+	completeTransports(&cfg.Rails)
 	switch {
 	case cfg.Checksum > ChecksumNever:
 		return errs.Invalid("unknown %v", cfg.Checksum)

@@ -65,7 +65,8 @@ type Engine struct {
 }
 
 // New opens a rank's transports. ctx bounds the call only. The engine can reach
-// its own rank at once, and the others after AddPeers.
+// its own rank at once, and the others after AddPeers. For that it adds the transport "self"
+// after those of cfg, unless it is among them.
 func New(ctx context.Context, cfg Config) (*Engine, error) {
 	if err := cfg.complete(); err != nil {
 		return nil, err
@@ -74,13 +75,14 @@ func New(ctx context.Context, cfg Config) (*Engine, error) {
 	e.background = background{e: e, bell: e.sched.NewBell()}
 	e.log, e.cfg.Rails.Logger = logqueue.New(e.sched, cmp.Or(cfg.Rails.Logger, slog.New(slog.DiscardHandler)))
 	defer e.log.Flush()
+	e.cfg.Rails.Policy = e.boundPolicy(cfg.Rails.Policy)
 	manager, err := bml.Open(ctx, e.cfg.Rails, (*railOwner)(e))
 	if err != nil {
 		return nil, err
 	}
 	e.rails = manager
 	e.wireParts()
-	if err := e.peers.add([][]byte{e.Card()}); err != nil {
+	if err := e.addSelf(); err != nil {
 		_ = manager.Close() // the first error is the one that matters
 		return nil, fmt.Errorf("adding this rank to itself: %w", err)
 	}

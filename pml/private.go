@@ -6,6 +6,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/internal/plumbing"
 	contract "github.com/railyard-mpi/railyard/internal/plumbing/replay"
+	"github.com/railyard-mpi/railyard/pml/internal/errs"
 	"github.com/railyard-mpi/railyard/pml/internal/replay"
 )
 
@@ -37,6 +38,30 @@ func (private) Refuse(w *Window, err error) Request {
 	r := e.completed(err)
 	w.started.add(r)
 	return r
+}
+
+// Config returns the engine's configuration, with its defaults filled in.
+func (private) Config(e *Engine) Config { return e.cfg }
+
+// Adopt notes that package mpi has a communicator over c, or says why it cannot have. Two would
+// each count the collectives on c, and mistake each other's messages.
+func (private) Adopt(e *Engine, c *Comm) error {
+	e.lock()
+	defer e.unlock()
+	switch {
+	case c == nil || c.e != e:
+		return errs.Invalid("the communicator is nil, or is not this engine's")
+	case c != c.program() || c == e.comms.system:
+		return errs.Invalid("the communicator %s is not for a program's messages: give one from AddComm", c.label())
+	case c.adopted:
+		return errs.Invalid("package mpi has the communicator %s already: share the one that it returned", c.label())
+	case c.removed:
+		return errRemoved
+	case e.closer.begun:
+		return e.closer.closed()
+	}
+	c.adopted = true
+	return nil
 }
 
 // Flush sends the nonblocking sends that are being gathered.

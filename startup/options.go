@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/lifecycle"
 	"github.com/railyard-mpi/railyard/internal/settings"
@@ -25,6 +26,8 @@ type Options struct {
 	// Plugins are transports that are not registered, or that take the place of registered ones
 	// with their names. Each is used, and must open, unless the choice of transports leaves it out.
 	Plugins []btl.Transport
+	// RailPolicy, if not nil, chooses among the rails that reach each peer.
+	RailPolicy bml.Policy
 	// Listener, if not nil, is where the tcp transport accepts its peers. A [Rank] closes it,
 	// also if it fails to start.
 	Listener net.Listener
@@ -46,5 +49,7 @@ func (o *Options) forRank() lifecycle.Options {
 			Option: fmt.Sprintf("Settings[%q]", key), Variable: settings.Variable(key), Value: o.Settings[key],
 		})
 	}
-	return lifecycle.Options{Env: settings.NewEnvironment(env, overrides), Plugins: o.Plugins, Listener: o.Listener, Logger: o.Logger}
+	return lifecycle.Options{
+		Env: settings.NewEnvironment(env, overrides), Plugins: o.Plugins, Policy: o.RailPolicy, Listener: o.Listener, Logger: o.Logger,
+	}
 }

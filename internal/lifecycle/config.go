@@ -23,6 +23,7 @@ type Options struct {
 	// Plugins and Offered take the place of registered transports with the same names. A
 	// plugin that is chosen must open, as if it had been named.
 	Plugins, Offered []btl.Transport
+	Policy           bml.Policy
 	Listener         net.Listener
 	// Logger is nil for standard error.
 	Logger *slog.Logger
@@ -40,6 +41,7 @@ type Config struct {
 	logLevel   slog.LevelVar // of the default logger
 	node       string
 	transports []bml.Use
+	leftOut    map[string]string
 	interfaces func() ([]btl.Interface, error) // the host's
 }
 
@@ -121,6 +123,8 @@ func (c *Config) ForEngine(job bootstrap.Job) (pml.Config, error) {
 			Node:        c.node,
 			Secret:      job.Secret,
 			Transports:  c.transports,
+			LeftOut:     c.leftOut,
+			Policy:      c.opts.Policy,
 			Interfaces:  interfaces,
 			Listener:    c.opts.Listener,
 			TLS:         s.Bool(settings.TLS),

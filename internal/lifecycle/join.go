@@ -104,6 +104,7 @@ func (r *Rank) open(ctx context.Context, cfg *Config, job bootstrap.Job) error {
 	r.logger = engineConfig.Rails.Logger
 	if r.hooks.GiveUp == nil {
 		if err := cfg.RefuseReplay(); err != nil {
+			r.Launcher().Futile(true)
 			return err
 		}
 	}
@@ -111,6 +112,7 @@ func (r *Rank) open(ctx context.Context, cfg *Config, job bootstrap.Job) error {
 		r.recorder = trace.NewRecorder(tracer)
 	}
 	engineConfig.OnEnding = r.hooks.OnEnding
+	engineConfig.Internal.Owner = r
 	engineConfig.Internal.Recorder = r.recorder
 	engineConfig.Internal.Replay = r.replayConfig(job)
 	r.engine, err = pml.New(ctx, engineConfig)

@@ -49,6 +49,7 @@ func (r *Rank) TellAbort(code int, cause error) (told bool) {
 	if r.engine != nil {
 		private.RepeatGivenUp(r.engine)
 	}
+	r.aborted.Store(true)
 	already := r.departed.Swap(true)
 	return !already && r.boot != nil && r.boot.Abort(code, r.unnamed(cause).Error()) == nil
 }

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"log/slog"
 	"net"
+	"os"
 
 	"go.uber.org/atomic"
 
@@ -32,6 +33,7 @@ type Rank struct {
 	engine   *pml.Engine
 
 	departed atomic.Bool // the bootstrap has been closed or aborted
+	aborted  atomic.Bool // it was aborted
 }
 
 // Hooks are how a rank calls the layer above. Either may be nil.
@@ -48,6 +50,20 @@ func NewRank(boot bootstrap.Bootstrap, listener net.Listener, hooks Hooks) *Rank
 	return &Rank{boot: boot, listener: listener, hooks: hooks}
 }
 
+// RankOf returns the rank that has made an engine. For an engine that a program has made by
+// itself, it returns a new rank with no bootstrap, and with the process's settings.
+func RankOf(e *pml.Engine) (*Rank, error) {
+	cfg := private.Config(e)
+	if r, ok := cfg.Internal.Owner.(*Rank); ok {
+		return r, nil
+	}
+	s, err := settings.Load(settings.NewEnvironment(os.Environ(), nil), nil)
+	if err != nil {
+		return nil, invalidf("%w", err)
+	}
+	return &Rank{settings: s, logger: cfg.Rails.Logger, engine: e}, nil
+}
+
 // Engine returns the rank's engine, or nil if it has none yet.
 func (r *Rank) Engine() *pml.Engine { return r.engine }
 
@@ -60,14 +76,20 @@ func (r *Rank) Settings() *settings.Settings { return r.settings }
 // Departed reports whether the rank has left or aborted.
 func (r *Rank) Departed() bool { return r.departed.Load() }
 
+// Aborted reports whether the rank has aborted.
+func (r *Rank) Aborted() bool { return r.aborted.Load() }
+
 // Number returns the rank's number in the job, or pml.Undefined before that is known.
 func (r *Rank) Number() int { return r.job().Rank }
 
 func (r *Rank) job() bootstrap.Job {
-	if r.boot == nil {
-		return bootstrap.Job{Rank: pml.Undefined}
+	switch {
+	case r.boot != nil:
+		return r.boot.Job()
+	case r.engine != nil:
+		return bootstrap.Job{Rank: r.engine.World().Rank()}
 	}
-	return r.boot.Job()
+	return bootstrap.Job{Rank: pml.Undefined}
 }
 
 // errorOf returns the error of a call that concerns no peer and no tag.

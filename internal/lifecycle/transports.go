@@ -40,10 +40,11 @@ func availableTransports(o Options) ([]btl.Transport, error) {
 }
 
 func (c *Config) chooseTransports(available []btl.Transport) error {
-	chosen, err := c.settings.ChooseTransports(available)
+	chosen, leftOut, err := c.settings.ChooseTransports(available)
 	if err != nil {
 		return err
 	}
+	c.leftOut = leftOut
 	faults := c.settings.Text(settings.Faults)
 	plan, err := faulty.Parse(faults)
 	if err != nil {

@@ -3,6 +3,8 @@
 package plumbing
 
 import (
+	"context"
+
 	"github.com/railyard-mpi/railyard/internal/plumbing/replay"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/trace"
@@ -16,6 +18,14 @@ type Config struct {
 	Recorder *trace.Recorder
 	// Replay turns replay on, unless it is nil.
 	Replay *replay.Config
+	// Owner is the lifecycle.Rank that has made the engine, if one has. The engine only keeps it.
+	Owner Owner
+}
+
+// An Owner ends an engine, and tells the launcher that it has.
+type Owner interface {
+	Close(context.Context) error
+	Abort(code int, cause error)
 }
 
 // A Key opens pml.Internal. Only Railyard's own packages can make one.

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -120,11 +121,11 @@ func (s *Settings) Given(key string) bool {
 func (s *Settings) Blame(key string, err error) error { return s.blame(Variable(key), err) }
 
 func (s *Settings) blame(variable string, err error) error {
-	if option := s.given[variable].Option; option != "" {
-		return fmt.Errorf("%s: %w", option, err)
-	}
-	return fmt.Errorf("%s: %w", variable, err)
+	return fmt.Errorf("%s: %w", s.source(variable), err)
 }
+
+// source names the option that took a variable's place, or else the variable.
+func (s *Settings) source(variable string) string { return cmp.Or(s.given[variable].Option, variable) }
 
 // nearest returns the first of the names that the fewest edits make of word.
 func nearest(word string, names []string) string {

@@ -105,7 +105,7 @@ func TestChoiceOfTransports(t *testing.T) {
 		"tcp,^shm":      `RAILYARD_TRANSPORTS: "tcp,^shm" mixes two forms`,
 		"^udp":          `RAILYARD_TRANSPORTS: there is no transport "udp" in this program; it has netpoll, self, shm, tcp`,
 	} {
-		chosen, err := load(t, "RAILYARD_TRANSPORTS="+text, "RAILYARD_SHM_CMA=off").ChooseTransports(someTransports)
+		chosen, _, err := load(t, "RAILYARD_TRANSPORTS="+text, "RAILYARD_SHM_CMA=off").ChooseTransports(someTransports)
 		var names []string
 		for _, c := range chosen {
 			name := c.Transport.Name
@@ -190,7 +190,7 @@ func FuzzSettings(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if chosen, err := s.ChooseTransports(someTransports); err == nil && !strings.Contains(fmt.Sprint(chosen), Self) {
+		if chosen, _, err := s.ChooseTransports(someTransports); err == nil && !strings.Contains(fmt.Sprint(chosen), Self) {
 			t.Errorf("%v lacks self", chosen)
 		}
 		if chosen, _ := s.ChooseInterfaces([]btl.Interface{nic("eth0", "10.0.0.1/8", "fe80::1/64")}, false); strings.Contains(describe(chosen), "fe80") {

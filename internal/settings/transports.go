@@ -21,11 +21,11 @@ type Choice struct {
 }
 
 // ChooseTransports returns those of the available transports that the settings
-// select, in the order given.
-func (s *Settings) ChooseTransports(available []btl.Transport) ([]Choice, error) {
+// select, in the order given. It also says, by name, why each of the others is left out.
+func (s *Settings) ChooseTransports(available []btl.Transport) (chosen []Choice, leftOut map[string]string, err error) {
 	l, err := parseList(s.Text(Transports))
 	if err != nil {
-		return nil, s.Blame(Transports, err)
+		return nil, nil, s.Blame(Transports, err)
 	}
 	var known []string
 	for _, t := range available {
@@ -33,17 +33,18 @@ func (s *Settings) ChooseTransports(available []btl.Transport) ([]Choice, error)
 	}
 	for _, name := range l.items {
 		if !slices.Contains(known, name) {
-			return nil, s.Blame(Transports, fmt.Errorf("there is no transport %q in this program; it has %s",
+			return nil, nil, s.Blame(Transports, fmt.Errorf("there is no transport %q in this program; it has %s",
 				name, strings.Join(known, ", ")))
 		}
 	}
 
-	var chosen []Choice
+	leftOut = make(map[string]string)
 	for _, t := range available {
 		listed := slices.Contains(l.items, t.Name)
 		named := l.only && listed
 		byDefault := !l.only && !listed && !t.OptIn
 		if !named && !byDefault && t.Name != Self {
+			leftOut[t.Name] = s.whyLeftOut(l, listed)
 			continue
 		}
 		own := make(map[string]string)
@@ -54,5 +55,17 @@ func (s *Settings) ChooseTransports(available []btl.Transport) ([]Choice, error)
 		}
 		chosen = append(chosen, Choice{Transport: t, Named: named, Settings: own})
 	}
-	return chosen, nil
+	return chosen, leftOut, nil
+}
+
+// whyLeftOut explains why a transport is not chosen by l, which may have it listed.
+func (s *Settings) whyLeftOut(l list, listed bool) string {
+	variable := Variable(Transports)
+	switch {
+	case listed:
+		return s.source(variable) + " excludes it"
+	case l.only:
+		return s.source(variable) + " does not name it"
+	}
+	return "it is used only when " + variable + " names it"
 }

@@ -17,7 +17,7 @@ var layers = map[string][]string{
 	"btl/":        {"btl", "btl/"},
 	"transports/": {"btl", "btl/"},
 	"bml":         {"btl"},
-	"pml":         {"bml", "btl"},
+	"pml":         {"bml", "btl", "transports/"},
 	"bootstrap":   {"btl/"},
 	"bootstrap/":  {"bootstrap", "btl/"},
 	"startup":     upToMPI[1:],
@@ -107,7 +107,8 @@ func TestPackagesStayLight(t *testing.T) {
 		t.Error("a module that this test looks for has another name now")
 	}
 	for pkg, unwanted := range map[string][]string{
-		"mpi":          {purego, prometheus}, // purego makes a binary dynamic
+		"pml":          {"transports/shm", "transports/tcp"}, // it needs only self
+		"mpi":          {purego, prometheus},                 // purego makes a binary dynamic
 		"ckpt":         {purego, prometheus},
 		"cmd/railyard": {"testing", prometheus},
 	} {
