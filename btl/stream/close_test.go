@@ -47,6 +47,21 @@ func TestCloseDeliversOverAConnectionThatDropsWhatIsUnread(t *testing.T) {
 	}
 }
 
+func TestCloseDeliversToAPeerThatHasNeverBeenPolled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		j := startVirtual(t, overAbrupt(t, 2), func(*Config) {})
+		j.Ranks[1].Paused = true
+		j.Send(0, 1, &btl.Frame{Header: []byte("only"), Payload: make([]byte, defaultMaxPayload)})
+		if took := timeOf(j.Ranks[0].Stop); took >= lingerStall {
+			t.Errorf("Close took %v", took)
+		}
+		j.Ranks[1].Paused = false
+		if err := firstFailure(j, 1); len(j.Ranks[1].Log().Frames) != 1 {
+			t.Errorf("the frame was lost: %v", err)
+		}
+	})
+}
+
 // startVirtual starts a job inside a synctest bubble. Its modules lose their pollers, whose
 // goroutines would keep the virtual clock from moving.
 func startVirtual(t *testing.T, configs []Config, adjust func(*Config)) *railtest.Job {

@@ -35,6 +35,8 @@ type connector struct {
 	size int
 	log  *slog.Logger
 	post func(rank int)
+	// prepare is called under mu with each connection that counts, and so never after stop.
+	prepare func(rank int, conn net.Conn) net.Conn
 
 	ctx       context.Context // ends at close
 	cancel    context.CancelFunc
@@ -79,9 +81,9 @@ var (
 	errRemoved = errors.New("it has been removed")
 )
 
-func newConnector(job *btl.Config, cfg *Config, post func(rank int)) *connector {
+func newConnector(job *btl.Config, cfg *Config, post func(rank int), prepare func(int, net.Conn) net.Conn) *connector {
 	c := &connector{
-		cfg: cfg, key: job.Key, size: job.Size, log: job.Logger, post: post,
+		cfg: cfg, key: job.Key, size: job.Size, log: job.Logger, post: post, prepare: prepare,
 		self:  handshake.Identity{Rank: job.Rank, Incarnation: job.Incarnation, Rail: uint32(cfg.Rail)},
 		peers: make(map[int]*peer), barred: make(map[int]bar),
 	}
@@ -188,7 +190,7 @@ func (c *connector) finish(p *peer, a *attempt, conn net.Conn, void uint64, err 
 	if counts {
 		p.attempt, p.void = nil, max(p.void, void)
 		if conn != nil {
-			conn, p.conn = p.conn, conn
+			conn, p.conn = p.conn, c.prepare(p.id.Rank, conn)
 		}
 		p.err = err
 	}

@@ -303,7 +303,7 @@ func outwait(t *testing.T, ranks, stretch int) {
 		}
 		cfg.fill()
 		finished := make(chan int)
-		c := newConnector(railtest.Config(t, 0, ranks, nil), &cfg, func(rank int) { finished <- rank })
+		c := newConnector(railtest.Config(t, 0, ranks, nil), &cfg, func(rank int) { finished <- rank }, nil)
 		defer c.close()
 		if err := c.add(btl.Peer{Rank: 1, Cards: [][]byte{nil}}); err != nil {
 			t.Fatal(err)

@@ -52,7 +52,7 @@ func open(job *btl.Config, cfg Config) (*module, error) {
 			return nil, err
 		}
 	}
-	m.connector = newConnector(job, &m.cfg, m.mail.post)
+	m.connector = newConnector(job, &m.cfg, m.mail.post, m.prepare)
 	return m, nil
 }
 
@@ -146,13 +146,25 @@ func (m *module) connect(rank int) (btl.Result, error) {
 	return btl.Full, nil
 }
 
+// prepare is given each new connection in a goroutine of the connector's, and returns
+// what install is to get in its place.
+func (m *module) prepare(rank int, conn net.Conn) net.Conn {
+	if m.cfg.Engine != nil || socketUnder(conn) != nil {
+		return conn
+	}
+	return pumped{conn, m.pump(rank, conn).relaying(true)}
+}
+
 // install makes conn the path to rank, which has none.
 func (m *module) install(rank int, conn net.Conn) error {
 	if m.intake.scratch == nil {
 		m.intake.scratch = m.shelf.get(scratchSize)[:scratchSize]
 	}
 	l := &link{rank: rank, in: decoder{intake: &m.intake, from: rank}, out: outbox{shelf: &m.shelf}}
-	if m.cfg.Engine != nil {
+	if c, ok := conn.(pumped); ok {
+		l.wire, l.opaque = c.pump, true
+		m.mail.post(rank) // Its news so far came when there was no link.
+	} else if m.cfg.Engine != nil {
 		l.opaque = socketUnder(conn) == nil
 		stream, err := m.cfg.Engine(conn)
 		if err != nil {
@@ -166,8 +178,7 @@ func (m *module) install(rank int, conn net.Conn) error {
 		}
 		l.direct = l.wire != nil
 		if !l.direct {
-			l.opaque = socketUnder(conn) == nil
-			l.wire = m.pump(rank, conn).relaying(l.opaque)
+			l.wire = m.pump(rank, conn).relaying(false)
 		}
 	}
 	m.links[rank] = l

@@ -3,6 +3,7 @@ package stream
 import (
 	"errors"
 	"io"
+	"net"
 	"sync"
 	"time"
 
@@ -14,7 +15,7 @@ const (
 	pumpStart, pumpLimit = 4 << 10, 256 << 10
 	// readAhead is how much a pump takes out of an opaque connection while the module is
 	// not polled. It stands in for a socket's buffer, which outlives the sender's Close.
-	readAhead = 1 << 20
+	readAhead = 2 * defaultMaxPayload
 	// lastWords is how long, after a write has failed, a read may find nothing
 	// before the pump gives up on the rest of the input.
 	lastWords = 250 * time.Millisecond
@@ -107,8 +108,8 @@ func (p *pump) undelivered() int {
 }
 
 func (p *pump) close() {
+	p.running.Go(p.hangUp) // The writer still runs, so this may overlap a Wait.
 	close(p.closed)
-	p.running.Go(p.hangUp)
 }
 
 func (p *pump) writeLoop() {
@@ -257,6 +258,18 @@ func (p *pump) decoding(to receiver, maxPayload int) *pump {
 		}
 	})
 	return p
+}
+
+// A pumped connection is an opaque one whose pump was started at the end of the handshake,
+// so that the peer's frames and its goodbye are taken before the module has claimed it.
+type pumped struct {
+	net.Conn
+	pump *pump
+}
+
+func (c pumped) Close() error {
+	c.pump.close()
+	return nil
 }
 
 // A gate lets frames through until it is shut.
