@@ -52,7 +52,8 @@
 //     that needless.
 //   - On Owner.FramesLost, retransmit the kept frames that went on that path. A
 //     [btl.BestEffort] path also loses frames without a word, so it needs a timer as well.
-//   - Number the frames. Across a failover they can arrive twice or out of order.
+//   - Number the frames. They can arrive twice or out of order. An owner that drops one for
+//     being early calls [Path.RequestRetransmit].
 //   - Answer Owner.Interest truthfully. Nothing is checked for a peer that is [Idle].
 //   - Send a probe on each path that has one due ([Path.ProbeDue]), even if the path is down,
 //     and answer a peer's probe on the path that brought it.

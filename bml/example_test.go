@@ -47,6 +47,8 @@ func (e *endpoint) Frame(path *bml.Path, head, payload []byte) {
 	if h.Sequence == e.received+1 {
 		e.received++
 		fmt.Printf("%s: %q came by %s\n", e.name, payload, path.Rail())
+	} else if h.Sequence > e.received+1 {
+		path.RequestRetransmit() // it has overtaken another, and is dropped
 	}
 	if h.Sequence != 0 || h.Probe != bml.NoProbe {
 		e.owesAnswer[path] = true

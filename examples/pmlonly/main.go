@@ -1,97 +1,87 @@
-// Command pmlonly passes a message round a ring of processes with package pml
-// alone, as the author of another MPI would: no package mpi, no launcher, and a
-// bootstrap of its own.
+// Command pmlonly is a small MPI of its own on package pml, with no package mpi, and a program
+// that uses it. The ranks pass a message round a ring, and then add up their numbers.
 //
 // Usage:
 //
-//	pmlonly [RANKS]
+//	railyard run -n 4 [--transports tcp] [--tls on] pmlonly
 package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/netip"
 	"os"
-	"strconv"
-	"time"
+	"slices"
 
 	"github.com/railyard-mpi/railyard/bml"
-	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/pml"
-	"github.com/railyard-mpi/railyard/transports/self"
-	"github.com/railyard-mpi/railyard/transports/shm"
-	"github.com/railyard-mpi/railyard/transports/tcp"
+	"github.com/railyard-mpi/railyard/startup"
 )
 
-const maxRanks = 64
-
 func main() {
-	if err := run(os.Args[1:]); err != nil {
+	if err := join(context.Background()); err != nil {
 		fmt.Fprintln(os.Stderr, "pmlonly:", err)
 		os.Exit(1)
 	}
 }
 
-func run(args []string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	size := 3
-	if len(args) > 0 {
-		if args[0] == childArgument {
-			return join(ctx)
-		}
-		var err error
-		if size, err = strconv.Atoi(args[0]); err != nil || size < 1 || size > maxRanks || len(args) > 1 {
-			return fmt.Errorf("give the number of ranks, from 1 to %d", maxRanks)
-		}
-	}
-	return launch(ctx, size)
-}
-
-// rank is the life of one rank. exchange trades its card for everyone's.
-func rank(ctx context.Context, job job, exchange func(card []byte) ([][]byte, error)) (err error) {
-	engine, err := pml.New(ctx, pml.Config{Rails: bml.Config{
-		Rank: job.Rank, Size: job.Size, Node: "here", Secret: job.Secret,
-		Transports: []bml.Use{{Transport: self.Transport()}, {Transport: shm.Transport()}, {Transport: tcp.Transport()}},
-		Interfaces: []btl.Interface{{Name: "lo", Addrs: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/8")}}},
-	}})
+func join(ctx context.Context) error {
+	rank, err := startup.Join(ctx, nil, startup.Options{})
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, engine.Close(ctx)) }()
-	cards, err := exchange(engine.Card())
+	if err := run(ctx, rank.Engine()); err != nil {
+		rank.Abort(1, err)
+		return err
+	}
+	return rank.Close(ctx)
+}
+
+func run(ctx context.Context, engine *pml.Engine) error {
+	world := &comm{engine: engine, p: engine.World()}
+	rail := railTo(engine, 1%world.p.Size())
+	ring, err := world.dup()
 	if err != nil {
 		return err
 	}
-	if err := engine.AddPeers(cards...); err != nil {
+	visited, err := passRound(ctx, ring)
+	if err != nil {
 		return err
 	}
-	return ring(ctx, engine.World())
+	sum, err := world.sum(ctx, int64(world.p.Rank()))
+	if err != nil || world.p.Rank() != 0 {
+		return err
+	}
+	_, err = fmt.Printf("the message visited %v, and the ranks add up to %d\nit left by %s\n", visited, sum, rail)
+	return err
 }
 
-// ring has each rank add its number to a message and pass it on.
-func ring(ctx context.Context, world *pml.Comm) error {
+// passRound has each rank add its number to a message and pass it on. Rank 0 gets it back.
+func passRound(ctx context.Context, c *comm) (visited []int64, err error) {
 	const tag = 0
-	var bytes pml.Layout
-	me, size := world.Rank(), world.Size()
+	me, size := c.p.Rank(), c.p.Size()
 	next, previous := (me+1)%size, (me+size-1)%size
-
-	buf := make([]byte, 8*maxRanks)
-	arrival := world.Irecv(buf, bytes, previous, tag)
 	if me == 0 {
-		if err := world.Send(ctx, []byte("0"), bytes, next, tag, pml.Standard); err != nil {
-			return err
+		if err := send(ctx, c.p, []int64{0}, next, tag); err != nil {
+			return nil, err
+		}
+		return receive(ctx, c.p, previous, tag)
+	}
+	if visited, err = receive(ctx, c.p, previous, tag); err != nil {
+		return nil, err
+	}
+	return nil, send(ctx, c.p, append(visited, int64(me)), next, tag)
+}
+
+// railTo describes the first rail that carries messages to a rank.
+func railTo(engine *pml.Engine, rank int) string {
+	paths := engine.Paths(rank)
+	active := slices.IndexFunc(paths, func(p bml.PathState) bool { return p.Role == bml.Active })
+	for _, transport := range engine.Transports() {
+		for _, rail := range transport.Rails {
+			if active >= 0 && rail.Name == paths[active].Rail {
+				return fmt.Sprintf("%s (confidential: %t)", transport.Name, rail.Info.Confidential)
+			}
 		}
 	}
-	status, err := arrival.Wait(ctx)
-	if err != nil {
-		return err
-	}
-	message := fmt.Appendf(buf[:status.Count], " > %d", me)
-	if me == 0 {
-		_, err := fmt.Printf("%s\n", message)
-		return err
-	}
-	return world.Send(ctx, message, bytes, next, tag, pml.Standard)
+	return "no rail"
 }
