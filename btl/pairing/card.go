@@ -7,8 +7,13 @@ import (
 	"net/netip"
 )
 
-// A rail has up to MaxOwn addresses of its own, and MaxAdvertised besides.
-const MaxOwn, MaxAdvertised = 8, 4
+// The limits on a rail's endpoints.
+const (
+	// MaxOwn is the most addresses of its own that a rail has.
+	MaxOwn = 8
+	// MaxAdvertised is the most that it advertises besides.
+	MaxAdvertised = 4
+)
 
 const (
 	cardVersion  = 1

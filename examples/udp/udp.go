@@ -1,4 +1,4 @@
-// Package udp is a Railyard transport over a plain UDP socket. It loses and
+// Package udp is a Railyard transport over plain UDP sockets. It loses and
 // reorders frames, and its frames are small: the stack makes up for all that.
 //
 // Import it, and choose it with RAILYARD_TRANSPORTS=udp.

@@ -1,4 +1,4 @@
-package stream_test
+package railtest_test
 
 import (
 	"context"
@@ -23,10 +23,9 @@ func abrupt() btl.Transport {
 	}}
 }
 
-func TestTheContractHoldsOverAbruptConnections(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it takes some seconds")
-	}
+// This test of package stream is here so that a module which imports that package does not
+// need the suite's dependencies in its go.sum.
+func TestAStreamKeepsTheContractOverAbruptConnections(t *testing.T) {
 	chosen := func(id string) bool { return strings.HasPrefix(id, "contract/") || id == "local/peer-closes" }
 	report, err := conformance.Run(t.Context(), conformance.Harness{New: abrupt, OneProcess: true}, conformance.Options{Match: chosen})
 	if err != nil || report.Count(conformance.Pass) == 0 {
