@@ -75,7 +75,7 @@ func TestAPolicyThatGivesNonsenseIsLoggedOnceAndIgnored(t *testing.T) {
 		"too few":  giving(1),
 		"too many": giving(0, 1, 2),
 		"none":     giving([]int{}...),
-		"panic":    {Policy: func(_ Pair, rails []RailState) []int { return []int{rails[len(rails)].Info.Priority} }},
+		"panic":    {Policy: func(Pair, []RailState) []int { panic("no choice") }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			a, b := network("a", 2), network("b", 1)
