@@ -27,7 +27,7 @@ var layers = map[string][]string{
 	"ckpt/store":  nil,
 	"ckpt":        append([]string{"ckpt/store"}, upToMPI...),
 	"conformance": append([]string{"ckpt", "ckpt/store"}, upToMPI...),
-	"examples/":   append([]string{"examples/", "ckpt", "ckpt/store"}, upToMPI...),
+	"examples/":   append([]string{"examples/", "startup", "ckpt", "ckpt/store"}, upToMPI...),
 	"cmd/":        append([]string{"conformance", "ckpt", "ckpt/store", "bootstrap/"}, upToMPI...),
 }
 
