@@ -70,6 +70,7 @@ func setting(option, key, value string) Option {
 // The C libraries behind packages ofi and pmix still read the process's own
 // FI_* and PMIX_* variables. If env names a PMI or PMIx launcher, the process's
 // environment is also where the rank is marked as taken, for its children to see.
+// And it is how `railyard info`, or the flag of a plugin, reaches the program.
 func WithEnv(env []string) Option {
 	return Option{func(o *options) { o.environ = func() []string { return env } }}
 }

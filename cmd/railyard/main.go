@@ -45,8 +45,10 @@ type usageError struct{ error }
 func execute(args []string) int {
 	root := rootCommand()
 	if len(args) > 0 && (args[0] == cobra.ShellCompRequestCmd || args[0] == cobra.ShellCompNoDescRequestCmd) {
+		admitPluginFlags(root, args[1:max(1, len(args)-1)]) // the last word is still being typed
 		root.SetArgs(append([]string{args[0]}, spellOutNP(root, args[1:])...))
 	} else {
+		admitPluginFlags(root, args)
 		root.SetArgs(spellOutNP(root, args))
 	}
 	cmd, err := root.ExecuteC()

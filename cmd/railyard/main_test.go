@@ -9,8 +9,10 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-// TestMain puts this binary on PATH as "railyard".
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"railyard": main}) }
+// TestMain puts this binary on PATH as "railyard", and as the program "plugged".
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"railyard": main, "plugged": plugged})
+}
 
 // prepare sets what every script needs, since a script inherits no environment.
 func prepare(env *testscript.Env) {

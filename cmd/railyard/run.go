@@ -1,8 +1,10 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"os/signal"
 	"slices"
@@ -45,7 +47,11 @@ func runCommand() *cobra.Command {
 		Long: `Run a program as N ranks on this machine.
 
 PROGRAM is an executable, or a Go package that is built first. Standard input
-goes to rank 0. The exit code is that of the first rank to fail.`,
+goes to rank 0. The exit code is that of the first rank to fail.
+
+The settings of the program's own transports are flags too, as in --udp-loss 5.
+"railyard info PROGRAM" lists them.`,
+		Annotations:           map[string]string{takesPluginFlags: "yes"},
 		Example:               "  railyard run -n 4 ./examples/heat\n  railyard run -n 8 --nodes a,b --tag ./solver input.dat",
 		DisableFlagsInUseLine: true,
 	}
@@ -62,24 +68,25 @@ goes to rank 0. The exit code is that of the first rank to fail.`,
 	passed := addVariableFlags(flags)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		unknown := pluginFlagsOf(cmd)
 		if !flags.Changed("np") || len(args) == 0 {
-			return usageError{errors.New("run needs a number of ranks and a program, as in: railyard run -n 4 ./examples/heat")}
+			return unknown.unread(usageError{errors.New("run needs a number of ranks and a program, as in: railyard run -n 4 ./examples/heat")})
 		}
 		job.Program, job.Args = args[0], args[1:]
 		if err := errors.Join(applyOwn(&job, own), applyPassed(&job, passed)); err != nil {
 			return usageError{err}
 		}
-		err := runJob(cmd, job)
-		if err != nil && !errors.As(err, new(*launch.Failure)) {
-			return usageError{err}
+		if len(unknown.given) > 0 {
+			return runWithPluginFlags(cmd, job)
 		}
-		return err
+		return runJob(cmd.Context(), job)
 	}
 	return cmd
 }
 
-// runJob runs a job on this process's standard streams and signals.
-func runJob(cmd *cobra.Command, job launch.Config) error {
+// runJob runs a job on this process's standard streams and signals. A job that has a Stdout of
+// its own gets no input.
+func runJob(ctx context.Context, job launch.Config) error {
 	signals, brokenPipes := make(chan os.Signal, 16), make(chan os.Signal, 1)
 	for _, s := range launch.Signals() {
 		if s != syscall.SIGHUP || !signal.Ignored(s) { // nohup keeps its meaning
@@ -89,9 +96,15 @@ func runJob(cmd *cobra.Command, job launch.Config) error {
 	// They stay caught to the end, or a late SIGTERM would hide the exit code of a job that has stopped.
 	// Caught, SIGPIPE becomes an error of the write, and the job ends in good order.
 	signal.Notify(brokenPipes, syscall.SIGPIPE)
-	job.Stdin, job.Stdout, job.Stderr, job.Signals = os.Stdin, os.Stdout, os.Stderr, signals
-	job.Status = true
-	return launch.Run(cmd.Context(), job)
+	if job.Stdout == nil {
+		job.Stdin, job.Stdout = os.Stdin, os.Stdout
+	}
+	job.Stderr, job.Signals, job.Status = os.Stderr, signals, true
+	err := launch.Run(ctx, job)
+	if err != nil && !errors.As(err, new(*launch.Failure)) {
+		return usageError{err}
+	}
+	return err
 }
 
 // A settingValue is a flag that holds the checked text of a setting.
@@ -133,7 +146,7 @@ func addVariableFlags(flags *pflag.FlagSet) map[string]*settingValue {
 	transports, _ := btl.Registered() // applyPassed reports the error
 	for _, t := range transports {
 		for _, s := range t.Settings {
-			passed[settings.Variable(t.Name, s.Key)] = addSettingFlag(flags, t.Name+"-"+strings.ReplaceAll(s.Key, "_", "-"), s)
+			passed[settings.Variable(t.Name, s.Key)] = addSettingFlag(flags, settings.TransportFlag(t.Name, s.Key), s)
 		}
 	}
 	return passed
@@ -201,14 +214,26 @@ func spellOutNP(root *cobra.Command, args []string) []string {
 		return args
 	}
 	args = slices.Clone(args)
-	for i := 1; i < len(args) && strings.HasPrefix(args[i], "-") && args[i] != "--"; i++ {
+	for i := range ownFlags(cmd, args) {
 		if args[i] == "-np" || strings.HasPrefix(args[i], "-np=") {
 			args[i] = "-" + args[i]
 		}
-		flag := cmd.Flags().Lookup(strings.TrimPrefix(args[i], "--"))
-		if args[i] == "-n" || flag != nil && flag.NoOptDefVal == "" {
-			i++ // its value
-		}
 	}
 	return args
+}
+
+// ownFlags yields the index of each flag between a subcommand's name and its first argument.
+// It looks a flag up, to see whether a value follows, only after it has yielded it.
+func ownFlags(cmd *cobra.Command, args []string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i := 1; i < len(args) && strings.HasPrefix(args[i], "-") && args[i] != "--"; i++ {
+			if !yield(i) {
+				return
+			}
+			flag := cmd.Flags().Lookup(strings.TrimPrefix(args[i], "--"))
+			if args[i] == "-n" || args[i] == "-np" || flag != nil && flag.NoOptDefVal == "" {
+				i++ // its value
+			}
+		}
+	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
 	"io"
 	"os"
 
@@ -15,7 +14,8 @@ import (
 type selfJob struct {
 	ranks  int
 	nodes  []string
-	member bool // this process is one of the ranks
+	env    []string // nil for this process's
+	member bool     // this process is one of the ranks
 }
 
 func (j *selfJob) addFlags(cmd *cobra.Command, ranks int, usage string) {
@@ -31,11 +31,7 @@ func (j *selfJob) start(cmd *cobra.Command, args ...string) error {
 	if err != nil {
 		return err
 	}
-	err = runJob(cmd, launch.Config{Ranks: j.ranks, Nodes: j.nodes, Program: self, Args: append(args, "--join"), Bind: true})
-	if err != nil && !errors.As(err, new(*launch.Failure)) {
-		return usageError{err}
-	}
-	return err
+	return runJob(cmd.Context(), launch.Config{Ranks: j.ranks, Nodes: j.nodes, Env: j.env, Program: self, Args: append(args, "--join"), Bind: true})
 }
 
 func writeJSON[T any](w io.Writer, report T) error {

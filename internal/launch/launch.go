@@ -63,9 +63,14 @@ type Config struct {
 	// Program is an executable, or a Go package or file that is built first.
 	Program string
 	Args    []string
+	// Inspect, if not nil, is given the executable before any rank starts. If it returns an
+	// error, none does, and Run's error wraps it.
+	Inspect func(executable string) error
 	// Env is the ranks' environment, less what other launchers put in it. Nil
 	// means this process's.
 	Env []string
+	// LauncherEnv holds variables for the ranks that Env would lose as another launcher's.
+	LauncherEnv []string
 	// Nodes names pretended nodes, to which the ranks are dealt in blocks.
 	Nodes   []string
 	Recover Recovery
@@ -164,6 +169,11 @@ func run(ctx context.Context, c *Config) *Failure {
 		defer os.RemoveAll(p.scratch)
 		if f := p.build(ctx, c, g.post(c.Ranks)); f != nil {
 			return f
+		}
+	}
+	if c.Inspect != nil {
+		if err := c.Inspect(p.path); err != nil {
+			return failed(CodeCannotRun, err)
 		}
 	}
 	return runTraced(ctx, c, p, g)

@@ -220,6 +220,7 @@ func (j *job) sharedEnv(cpus int) []string {
 		name, _, _ := strings.Cut(line, "=")
 		return ofAnotherJob(name) || name == settings.Variable(settings.Node) && len(j.Nodes) > 0
 	})
+	env = append(env, j.LauncherEnv...)
 	env = append(env,
 		settings.Variable(settings.Recover)+"="+string(j.Recover),
 		pmi.FDVariable+"="+strconv.Itoa(pmiFD),

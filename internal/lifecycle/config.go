@@ -10,6 +10,7 @@ import (
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/bootstrap"
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/launch/plugins"
 	"github.com/railyard-mpi/railyard/internal/plumbing"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/settings"
@@ -46,11 +47,22 @@ type Config struct {
 }
 
 // NewConfig checks the options and the environment, and logs what is odd in them.
+// Under `railyard info PROGRAM` it reports on the transports instead, and does not return.
 func NewConfig(o Options) (*Config, error) {
-	available, err := availableTransports(o)
-	if err != nil {
-		return nil, invalidf("%w", err)
+	available, unusable := availableTransports(o)
+	call, err := plugins.Dial(available, unusable)
+	switch {
+	case unusable != nil: // a command that has asked ends the process instead of answering
+		return nil, invalidf("%w", unusable)
+	case err != nil:
+		return nil, err
+	case call != nil:
+		return configOnCall(call, o, available)
 	}
+	return newConfig(o, available)
+}
+
+func newConfig(o Options, available []btl.Transport) (*Config, error) {
 	s, err := settings.Load(o.Env, available)
 	if err != nil {
 		return nil, invalidf("%w", err)

@@ -43,6 +43,23 @@ func NewEnvironment(env []string, overrides []Override) Environment {
 	return Environment{given}
 }
 
+// WithFlags returns the environment with flags laid over its variables, and under its options.
+func (e Environment) WithFlags(flags []Override) Environment {
+	given := make(map[string]Override, len(e.given)+len(flags))
+	maps.Copy(given, e.given)
+	for _, f := range flags {
+		if given[f.Variable].Option == "" {
+			given[f.Variable] = f
+		}
+	}
+	return Environment{given}
+}
+
+// Source returns the option or the flag that has taken a variable's place, or else the variable.
+func (e Environment) Source(variable string) string {
+	return cmp.Or(e.given[variable].Option, variable)
+}
+
 // Lookup is like os.LookupEnv.
 func (e Environment) Lookup(variable string) (string, bool) {
 	o, ok := e.given[variable]
@@ -91,7 +108,7 @@ func Load(env Environment, transports []btl.Transport) (*Settings, error) {
 		if !strings.HasPrefix(name, Prefix) || strings.HasPrefix(name, launcherPrefix) || slices.Contains(known, name) {
 			continue
 		}
-		problem := fmt.Sprintf("there is no setting %s; the nearest is %s", name, nearest(name, known))
+		problem := fmt.Sprintf("there is no setting %s; the nearest is %s", name, Nearest(strings.ToUpper(name), known))
 		if s.given[name].Option != "" {
 			errs = append(errs, s.blame(name, errors.New(problem)))
 		} else {
@@ -121,16 +138,13 @@ func (s *Settings) Given(key string) bool {
 func (s *Settings) Blame(key string, err error) error { return s.blame(Variable(key), err) }
 
 func (s *Settings) blame(variable string, err error) error {
-	return fmt.Errorf("%s: %w", s.source(variable), err)
+	return fmt.Errorf("%s: %w", s.Source(variable), err)
 }
 
-// source names the option that took a variable's place, or else the variable.
-func (s *Settings) source(variable string) string { return cmp.Or(s.given[variable].Option, variable) }
-
-// nearest returns the first of the names that the fewest edits make of word.
-func nearest(word string, names []string) string {
+// Nearest returns the first of the names that the fewest edits make of word.
+func Nearest(word string, names []string) string {
 	const longest = 128 // more of word cannot change the answer by much
-	word = strings.ToUpper(word[:min(len(word), longest)])
+	word = word[:min(len(word), longest)]
 	return slices.MinFunc(names, func(a, b string) int { return edits(word, a) - edits(word, b) })
 }
 

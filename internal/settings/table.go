@@ -62,6 +62,11 @@ func (e *Entry) Flag() string {
 // table, or for a transport's name and a key of its own.
 func Variable(words ...string) string { return Prefix + strings.ToUpper(strings.Join(words, "_")) }
 
+// TransportFlag returns the flag for a key of a transport's own, without dashes in front.
+func TransportFlag(transport, key string) string {
+	return transport + "-" + strings.ReplaceAll(key, "_", "-")
+}
+
 // Table returns every setting that does not belong to a transport, in the
 // order of the documentation.
 func Table() []Entry {

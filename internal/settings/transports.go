@@ -63,9 +63,9 @@ func (s *Settings) whyLeftOut(l list, listed bool) string {
 	variable := Variable(Transports)
 	switch {
 	case listed:
-		return s.source(variable) + " excludes it"
+		return s.Source(variable) + " excludes it"
 	case l.only:
-		return s.source(variable) + " does not name it"
+		return s.Source(variable) + " does not name it"
 	}
 	return "it is used only when " + variable + " names it"
 }

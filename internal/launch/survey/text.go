@@ -20,6 +20,9 @@ func (r Report) String() string {
 				fmt.Fprintf(&b, "    %s\n", note)
 			}
 		}
+		for _, s := range t.Settings {
+			fmt.Fprintf(&b, "  setting: %s\n", s.describe())
+		}
 	}
 	for i, route := range r.Routes {
 		if i == 0 {
@@ -31,6 +34,22 @@ func (r Report) String() string {
 		}
 	}
 	return b.String()
+}
+
+func (s *Setting) describe() string {
+	line := s.Flag + " " + asWord(s.Value)
+	if s.Value != s.Default {
+		line += " (default " + asWord(s.Default) + ")"
+	}
+	return strings.TrimSuffix(line+": "+s.Usage, ": ")
+}
+
+// asWord quotes a value that is not one word.
+func asWord(value string) string {
+	if len(strings.Fields(value)) != 1 {
+		return strconv.Quote(value)
+	}
+	return value
 }
 
 func (r *Rail) describe() string {
