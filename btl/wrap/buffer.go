@@ -56,7 +56,7 @@ func (b *Buffer) ReadFrom(r io.Reader) (int64, error) {
 			b.bytes, b.overflowed = b.bytes[:b.limit], true
 			err = tooLong(b.limit)
 		}
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // a reader never wraps its end, and a wrapped one is a failure
 			return int64(len(b.bytes) - start), nil
 		}
 		if err != nil {
