@@ -6,16 +6,16 @@ import "errors"
 type Scope uint8
 
 const (
-	// ScopePath means that the path to one peer has failed. Frames that it had
-	// accepted may or may not have arrived. It is the scope of a plain error.
+	// ScopePath is the scope of a plain error, and means that the path to one peer has
+	// failed, and no other. Frames that it had accepted may or may not have arrived.
 	ScopePath Scope = iota
 	// ScopeOperation means that one Send, Get or Put has failed, and that the
 	// path is as good as before.
 	ScopeOperation
 	// ScopeModule means that the module has failed for every peer, for good.
 	ScopeModule
-	// ScopePeer is proof that the peer's process has gone. A timeout, a reset
-	// or a refused connection is not proof.
+	// ScopePeer needs proof that the peer's process has gone, which a timeout, a
+	// reset or a refused connection is not.
 	ScopePeer
 )
 

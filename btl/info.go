@@ -11,13 +11,14 @@ import (
 type Delivery uint8
 
 const (
-	// BestEffort frames may be lost, repeated and reordered.
+	// BestEffort frames may be lost, repeated and reordered, but one that is sent
+	// again and again arrives in the end.
 	BestEffort Delivery = iota
 	// Sound frames arrive, once, unless the module at one end or the other
 	// reports that the path failed, or the path stays silent for good.
 	Sound
-	// Durable frames arrive, once, unless a process dies or closes the module.
-	// That holds even after the path has failed or been reset.
+	// Durable frames arrive, once, even after the path has failed or been reset,
+	// unless a process dies or closes the module.
 	Durable
 )
 
@@ -56,11 +57,12 @@ const (
 	PriorityProcess = 500 // self
 )
 
-// Info holds a module's abilities and costs. It never changes. The zero value
-// of each field is the weakest promise or a sensible default.
+// Info holds a module's abilities and costs. A module's Info never changes, and
+// passes [Info.Validate]. The zero value of each field is the weakest promise or
+// a sensible default.
 type Info struct {
-	// Rail tells the transport's modules apart, as in "eth0". It may be
-	// empty if there is only one.
+	// Rail is a name, such as "eth0", that no other module of the transport has.
+	// It may be empty if there is only one.
 	Rail string
 	// Priority orders the rails that reach a peer. Those with the highest
 	// are active, and the others stand by.
@@ -75,27 +77,29 @@ type Info struct {
 	Delivery Delivery
 	// Intact promises that what arrives is exactly what was sent, so that no
 	// checksum is needed. TCP's own checksum is too weak for this promise.
+	// Without Intact the link may change a frame, but the module never does.
 	Intact bool
 	// Confidential promises that nobody outside the job can read a frame.
 	Confidential bool
 	// SharesMemory says that a peer can read or write this rank's memory
-	// without its help. Such a peer is never given up for silence, so the
-	// module must report its death with ScopePeer.
+	// without its help. A module with SharesMemory reports a peer's death with
+	// ScopePeer, because such a peer is never given up for silence.
 	SharesMemory bool
 	// Revocable promises that a region may be deregistered while a peer is in the middle of
 	// a Get: that then fails, or has only bytes from before. A send that has offered its
 	// buffer can then end with its context, though the peer never answers.
 	Revocable bool
-	// Polled says that the module works inside Poll. Otherwise it is
-	// event-driven, and Poll and Arm are never called.
+	// Polled says that the module works inside Poll. A module without Polled is
+	// event-driven, and works although Poll and Arm are never called.
 	Polled bool
 
 	// HeaderBytes is how many bytes of each header the module takes for itself,
 	// with those of any module that it wraps. It is 0 for an ordinary transport.
-	// The module is given headers of at most MaxHeader - HeaderBytes.
+	// A module carries headers of up to MaxHeader - HeaderBytes bytes, and is given
+	// none longer.
 	HeaderBytes int
-	// MaxPayload is the longest payload of a frame, which may have MaxHeader
-	// bytes of header besides. It is 0 for a module that offers only Memory.
+	// MaxPayload is the longest payload of a frame, which may have the longest
+	// header besides. MaxPayload is 0 only for a module that offers Memory.
 	MaxPayload int
 	// EagerLimit is the longest message to send as one frame. The default is
 	// MaxPayload, up to 64 KiB.

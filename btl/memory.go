@@ -2,42 +2,42 @@ package btl
 
 // Memory is a module's access to the memory of its peers. Its methods count as
 // the module's own: they never overlap with those or with each other, and only
-// Deregister may wait. The exception is Free, which may overlap any call but
-// Alloc, Free and Close.
+// Deregister may wait. The exception is Free. Free works while any call but Alloc,
+// Free and Close is under way.
 type Memory interface {
 	// Register lends buf, which is not empty, to the job until Deregister,
 	// and returns the key with which a peer reaches it. Memory that the module
-	// cannot serve is refused, here or in Get, with ScopeOperation.
+	// cannot serve is refused, by Register or by Get, with ScopeOperation.
 	Register(buf []byte, access Access) (Key, error)
 	// Deregister takes a region back. The caller has made sure that no living
 	// peer is still using it, unless Info.Revocable lets it leave a Get under
-	// way. A Get or a Put that starts later fails.
+	// way. A Get or a Put that starts after Deregister fails.
 	Deregister(Key)
 
 	// Get starts copying len(buf) bytes, from offset in a peer's region, into
-	// buf. Unless it returns an error, buf is lent until Sink.Done(token).
+	// buf. Unless Get or Put returns an error, buf is lent until Sink.Done(token).
 	// A stale key, the wrong access or a range outside the region is an error
-	// of ScopeOperation, here or in Done, and harms no memory. The module
-	// queues what it cannot start at once.
+	// of ScopeOperation, from Get, Put or Done, and harms no memory. The module
+	// queues a Get or a Put that it cannot start at once.
 	Get(rank int, buf []byte, key Key, offset int64, token Token) error
 	// Put is like Get, but copies buf into the region. When Done reports
-	// success, the bytes are in the peer's memory. When it reports an error,
-	// some may have moved. Unless Info.SharesMemory, more may land until the
-	// peer's Deregister returns, and none afterwards.
+	// that a Put has succeeded, the bytes are in the peer's memory. When it reports
+	// an error, some may have moved. Unless Info.SharesMemory, bytes of a failed
+	// Put may land until the peer's Deregister returns, and none afterwards.
 	Put(rank int, buf []byte, key Key, offset int64, token Token) error
 
 	// Alloc returns size zeroed bytes, aligned to 64, that peers can reach
-	// faster than other memory. They stay mapped after Free and Close. A
-	// module without such memory returns errors.ErrUnsupported.
+	// faster than other memory, or errors.ErrUnsupported if the module has none
+	// such. Memory from Alloc stays mapped after Free and Close.
 	Alloc(size int) ([]byte, error)
 	// Free gives back exactly what one call to Alloc returned.
 	Free(buf []byte) error
 }
 
-// A Key names a registered region. Its form is the transport's own. It travels
-// between ranks, so a module checks a key before it trusts it. After a failover
-// it may be given to another module of the transport, which must not take it for
-// one of its own.
+// A Key names a registered region. Its form is the transport's own. A key travels
+// between ranks, so a module checks it before it trusts it. After a failover a key
+// may be given to another module of the transport, which must not take it for one
+// of its own.
 type Key [32]byte
 
 // Access says what peers may do with a region.

@@ -2,12 +2,12 @@ package btl
 
 import "github.com/bits-and-blooms/bitset"
 
-// A Module is one rail of a transport, for one rank. Its way to one peer is a
-// path. An implementation must embed [Base], which supplies every method that
-// a simple module can do without.
+// A Module is one rail of a transport, for one rank. An implementation embeds
+// [Base], which supplies every method that a simple module can do without.
 //
-// Info, Card and Memory may be called at any time before Close. Start comes
-// before any other call but Close. Nothing is called after Close.
+// Info, Card and Memory work at any time before Close, even before Start. Close
+// works without Start, which comes before any other call. Nothing is called after
+// Close.
 type Module interface {
 	// Info returns the module's abilities and costs.
 	Info() Info
@@ -18,43 +18,54 @@ type Module interface {
 	Start(Sink)
 
 	// AddPeers says which of the peers the module can reach, and remembers
-	// those. It opens no connection. It may be called many times, and may
-	// name this rank itself. A peer is added again only after RemovePeer.
+	// those. AddPeers opens no connection. AddPeers may be called many times,
+	// with any number of peers, and leaves the earlier ones as they were. If
+	// AddPeers says that the module reaches its own rank, that path works too.
 	// The module may keep the cards, and must not change or trust them.
-	// Frames from a rank or an incarnation that has not been added must not
-	// be handed up. Nor must one meant for another rank, or one whose sender
-	// lacks Config.Key.
+	//
+	// A frame from a rank or an incarnation that has not been added is not handed
+	// up. A frame that was meant for another rank is not handed up. A frame whose
+	// sender lacks Config.Key is not handed up.
 	AddPeers(peers []Peer) Reach
 	// RemovePeer resets the path, forgets the peer, and refuses it from then
-	// on. Nothing more from it is handed up. An event-driven module may
-	// still finish a call to Sink.Frame that it had begun.
+	// on. After RemovePeer nothing from the peer is handed up, not even what had
+	// already arrived. An event-driven module may still finish a call to
+	// Sink.Frame that it had begun. A removed rank may be added again with a later
+	// incarnation, whose path starts afresh.
 	RemovePeer(rank int)
 
 	// Send offers a frame for a peer that the module reaches, and never
 	// blocks. The first Send on a path, or the first after it failed, opens
-	// it. f and f.Header are the caller's again when Send returns; the result
-	// says whose f.Payload is. With an error nothing is lent, and the error
-	// is treated as one given to Sink.Fail for this path.
+	// it, also if both ends send at once. The Frame and its Header are the caller's
+	// again when Send returns. The result says whose the payload is. When Send
+	// returns an error nothing is accepted or lent, and the error is treated as one
+	// given to Sink.Fail for this path.
 	Send(rank int, f *Frame) (Result, error)
-	// Flush sends on their way the frames that were held back for Frame.More.
+	// Flush sends on their way the frames that were held back for Frame.More, on
+	// every path.
 	Flush()
 	// Reset abandons the path to a peer, as if it had failed, but without a
-	// call to Sink.Fail. Every buffer lent on the path is handed back without
-	// waiting for the peer, unless the peer is at that moment writing into it,
-	// and the next Send opens the path anew.
+	// call to Sink.Fail. After Reset every buffer lent on the path is handed back
+	// without waiting for the peer, unless the peer is at that moment writing into
+	// it. After Reset the next Send opens the path anew. A path that has failed or
+	// been reset leaves no goroutine or descriptor behind.
 	Reset(rank int)
 
-	// Poll does a bounded amount of waiting work, and reports whether there
-	// was any. It is called in a tight loop, so it must be cheap when idle.
+	// Poll does a bounded amount of waiting work, and returns even while more keeps
+	// coming. Poll returns true if it found work, and false once the module is
+	// idle. Poll is called in a tight loop, so it never waits for work.
 	Poll() (worked bool)
 	// Arm is called before the stack sleeps. If work is waiting, or arrives
-	// during the call, it returns true, and the stack polls instead.
-	// Otherwise the module calls Sink.Wake once there is work, unless Poll is
-	// called first. Only Poll disarms it, so that includes work caused by a Send.
+	// during the call, Arm returns true, and the stack polls instead. After Arm has
+	// returned false, the module calls Sink.Wake once Poll has any work: a frame, a
+	// new connection, room, a buffer to hand back or a failure. Only Poll disarms
+	// a module, so a Wake is still due after any other call, also for a frame that
+	// Send has accepted meanwhile. The stack arms again before it waits for what
+	// comes of Full, or of any call but Send.
 	Arm() (busy bool)
 
 	// Quiesce says that a checkpoint is being taken, and Resume that it is
-	// over. Frames must keep moving in between.
+	// over. Frames keep moving between Quiesce and Resume, and afterwards.
 	Quiesce()
 	Resume()
 
@@ -62,13 +73,15 @@ type Module interface {
 	Memory() Memory
 
 	// Dump returns lines for a person who is debugging a job, about what the
-	// module holds that other tools cannot show.
+	// module holds that other tools cannot show. Dump works in every state of the
+	// paths, and changes nothing.
 	Dump() []string
 
 	// Close hands back every lent buffer, and releases every goroutine and
 	// descriptor, before it returns. It may drop frames that it had accepted.
-	// The sink is not called afterwards. Close may wait for a call to the sink
-	// that is under way, which the stack unblocks first.
+	// Close returns although a peer is not reading, or a stranger is silent. No
+	// call to the sink is made or under way once Close has returned. The stack
+	// unblocks a call to Sink.Frame before it calls Close.
 	Close() error
 
 	embedsBase()
@@ -110,16 +123,16 @@ type Peer struct {
 	Incarnation uint32
 	Node        string
 	// Cards holds the card of each module that the peer opened for this
-	// transport, in the order of Open. It is never empty. A path joins one
+	// transport, in the order of Open. Cards is never empty. A path joins one
 	// module at each end, and both ends must choose the same pairs.
 	Cards [][]byte
 }
 
 // Reach is the answer to [Module.AddPeers]. Its zero value is ready for use.
 type Reach struct {
-	// Bits has bit i set if the module reaches peers[i].
+	// Reach.Bits has bit i set if the module reaches peers[i], whatever its rank.
 	Bits bitset.BitSet
-	// Reasons holds, under i, why it does not reach peers[i].
+	// Reach.Reasons holds, under i, why the module does not reach peers[i].
 	Reasons map[int]error
 }
 
@@ -136,25 +149,28 @@ func (r *Reach) Set(i int, why error) {
 	r.Reasons[i] = why
 }
 
-// A Frame is what a module carries. The peer's sink gets Header and Payload
-// with the same lengths; the other fields are for the sending module.
+// A Frame is what a module carries. The peer's sink gets the header and the
+// payload with the lengths that they were sent with, and the sender's rank. A
+// header and a payload may hold any bytes. The other fields are for the sending
+// module.
 type Frame struct {
-	// Header holds from 1 to MaxHeader bytes.
+	// Header holds from 1 to MaxHeader - Info.HeaderBytes bytes.
 	Header []byte
-	// Payload holds up to Info.MaxPayload bytes. The module only reads it.
+	// Payload holds up to Info.MaxPayload bytes. The module only reads a payload.
 	Payload []byte
 	// Token names the loan if the module borrows Payload.
 	Token Token
-	// More says that other frames may follow at once. The module may hold
-	// this one back until Flush, or until a frame without More on this path.
+	// More says that other frames may follow at once. A frame with More may
+	// be held back until Flush, or until a frame without More on its path, and no
+	// longer.
 	More bool
-	// Bulk says that the receiving module may hand the payload up with
-	// Sink.Place instead of Sink.Frame.
+	// Only the payload of a frame with Bulk may be handed up with Sink.Place
+	// instead of Sink.Frame.
 	Bulk bool
 }
 
-// A Token names a loan. It means nothing to a module, and several loans may
-// have the same one.
+// A Token names a loan. A token may have any value, and several loans may have
+// the same one.
 type Token uint64
 
 // A Result says what became of a frame offered to [Module.Send].
@@ -168,7 +184,7 @@ const (
 	// the module until it calls Sink.Done with the frame's token.
 	Borrowed
 	// Full means that the frame was not accepted, because the path has no
-	// room or is still opening. The module will call Sink.Room or Sink.Fail
-	// for the path, unless the path is reset first.
+	// room or is still opening. After Full the module calls Sink.Room or Sink.Fail
+	// for that path, unless the path is reset first.
 	Full
 )

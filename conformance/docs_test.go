@@ -49,7 +49,7 @@ func TestReferenceListsEveryCase(t *testing.T) {
 
 func TestDocsShowTheRealCode(t *testing.T) {
 	var sources string
-	for _, name := range []string{"udp/udp.go", "udp/conformance_test.go", "udp/conform/main.go", "udp/heat/main.go", "unixsock/unixsock.go"} {
+	for _, name := range []string{"udp/udp.go", "udp/conformance_test.go", "udp/conform/main.go", "udp/heat/main.go", "unixsock/unixsock.go", "compress/compress.go"} {
 		sources += readFile(t, "examples/"+name)
 	}
 	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(readFile(t, "docs/writing-a-transport.md")+readFile(t, "docs/conformance.md"), -1)
@@ -60,7 +60,7 @@ func TestDocsShowTheRealCode(t *testing.T) {
 			t.Errorf("no example contains:\n%s", block[1])
 		}
 	}
-	for _, declaration := range regexp.MustCompile(`(?m)^(func|type) .*`).FindAllString(readFile(t, "examples/udp/udp.go"), -1) {
+	for _, declaration := range regexp.MustCompile(`(?m)^(func|type) .*`).FindAllString(readFile(t, "examples/udp/udp.go")+readFile(t, "examples/compress/compress.go"), -1) {
 		if !strings.Contains(shown, declaration) {
 			t.Errorf("the guide leaves out %s", declaration)
 		}

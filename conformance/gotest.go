@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -20,33 +21,52 @@ type Tester[T any] interface {
 }
 
 // Test runs the suite, with a subtest for each case that is named by its ID. So
-// `go test -run` chooses cases. TEST_LONG=1 in the environment adds the long
-// ones.
+// `go test -run` chooses cases. In the environment, TEST_LONG=1 adds the long
+// ones, and TEST_SEED chooses the first script of contract/explore.
 func Test[T Tester[T]](t T, h Harness) {
-	cases := Cases()
-	for len(cases) > 0 {
-		group, _, _ := strings.Cut(cases[0].ID, "/")
-		n := slices.IndexFunc(cases, func(c Case) bool { return !strings.HasPrefix(c.ID, group+"/") })
-		if n < 0 {
-			n = len(cases)
+	options := Options{Long: os.Getenv("TEST_LONG") != ""}
+	if text := strings.TrimSpace(os.Getenv("TEST_SEED")); text != "" {
+		var err error
+		if options.Seed, err = strconv.ParseUint(text, 10, 64); err != nil {
+			t.Fatalf("TEST_SEED is %q, which is not a whole number", text)
 		}
-		t.Run(group, func(t T) { testGroup(t, h, group, cases[:n]) })
-		cases = cases[n:]
+	}
+	h, err := h.resolve()
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+	var beside sync.WaitGroup
+	defer beside.Wait()
+	for rest := Cases(); len(rest) > 0; {
+		group, _, _ := strings.Cut(rest[0].ID, "/")
+		n := slices.IndexFunc(rest, func(c Case) bool { return !strings.HasPrefix(c.ID, group+"/") })
+		if n < 0 {
+			n = len(rest)
+		}
+		cases := rest[:n]
+		rest = rest[n:]
+		run := func() { t.Run(group, func(t T) { testGroup(t, h, options, group, cases) }) }
+		if group == contractGroup && isServed(h.Name) {
+			beside.Go(run) // it mostly waits, in processes of its own
+		} else {
+			run()
+		}
 	}
 }
 
 // testGroup has the chosen cases share their jobs. Each subtest signs up and
-// pauses in Parallel until all have, and then the first to go on runs them all.
-func testGroup[T Tester[T]](t T, h Harness, group string, cases []Case) {
-	chosen := make(map[string]bool)
-	run := sync.OnceValues(func() (Report, error) {
-		return Run(t.Context(), h, Options{Match: func(id string) bool { return chosen[id] }, Long: os.Getenv("TEST_LONG") != ""})
-	})
+// pauses in Parallel until all have been run.
+func testGroup[T Tester[T]](t T, h Harness, options Options, group string, cases []Case) {
+	var (
+		chosen = make(map[string]bool)
+		report Report
+		err    error
+	)
+	options.Match = func(id string) bool { return chosen[id] }
 	for _, c := range cases {
 		t.Run(strings.TrimPrefix(c.ID, group+"/"), func(t T) {
 			chosen[c.ID] = true
 			t.Parallel()
-			report, err := run()
 			if err != nil {
 				t.Fatalf("%v", err)
 			}
@@ -58,6 +78,7 @@ func testGroup[T Tester[T]](t T, h Harness, group string, cases []Case) {
 			}
 		})
 	}
+	report, err = Run(t.Context(), h, options)
 }
 
 // A Benchmarker is a *testing.B, which this package does not import.

@@ -26,7 +26,7 @@ type Harness struct {
 	// OneProcess says that the transport joins only ranks of one process.
 	OneProcess bool
 	// LibraryListens says that the transport's listening sockets are a
-	// library's, which turns noise away without telling the module.
+	// library's, which turns noise and strangers away without telling the module.
 	LibraryListens bool
 
 	// Break makes the path from m to a peer fail, once, as a fault of the link
@@ -34,6 +34,7 @@ type Harness struct {
 	Break func(m btl.Module, peer int) error
 	// Tap returns what someone outside the job could have seen of the last
 	// frame that m sent. It is used if the transport claims to be confidential.
+	// Without it the suite looks at what waits in the transport's network sockets.
 	Tap func(m btl.Module) []byte
 }
 

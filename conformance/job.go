@@ -21,6 +21,7 @@ type job struct {
 	Group    string
 	Cases    []string
 	Timeout  time.Duration
+	Seed     uint64
 	Setup    stack.Setup
 	Rails    []contract.Rail
 
@@ -44,11 +45,13 @@ func (j *job) run(ctx context.Context, h Harness, report func(verdict)) {
 	case surveyGroup:
 		report(j.survey(ctx, h))
 	case contractGroup:
+		trial := &contract.Trial{Subject: h.subject()}
+		trial.Timeout, trial.Seed = j.Timeout, j.Seed
 		for _, c := range contract.Cases() {
 			if !slices.Contains(j.Cases, c.Name) {
 				continue
 			}
-			outcome := check.Run(ctx, j.Timeout, func(t *check.T) { c.Run(t, h.subject()) })
+			outcome := check.Run(ctx, j.Timeout, func(t *check.T) { trial.Run(t, c) })
 			report(verdict{Case: c.Name, Outcome: outcome})
 			if outcome.Status == check.Fail {
 				return

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/railyard-mpi/railyard/conformance/internal/check"
@@ -19,8 +20,11 @@ type Options struct {
 	// Timeout bounds each case. The default is 30 s, and a long case gets 20
 	// times as much.
 	Timeout time.Duration
-	// Long also runs the cases that need minutes, and 12 GiB of memory.
+	// Long also runs the cases that need minutes, and 12 GiB of memory. It
+	// makes contract/explore and contract/long-idle go on for about a minute.
 	Long bool
+	// Seed chooses the first script of contract/explore.
+	Seed uint64
 }
 
 const (
@@ -51,10 +55,12 @@ func Run(ctx context.Context, h Harness, o Options) (Report, error) {
 		o.Match = func(string) bool { return true }
 	}
 	r := &runner{harness: h, Options: o, isolated: isServed(h.Name), outcomes: make(map[string]check.Outcome)}
-	r.runContract(ctx)
+	var lengthy sync.WaitGroup
+	r.runContract(ctx, &lengthy)
 	for _, setup := range stack.Setups() {
 		r.runStack(ctx, setup)
 	}
+	lengthy.Wait()
 
 	var report Report
 	for _, c := range Cases() {
@@ -70,18 +76,35 @@ type runner struct {
 	Options
 	harness  Harness
 	isolated bool
-	outcomes map[string]check.Outcome // by ID
 	survey   *verdict
+
+	mu       sync.Mutex
+	outcomes map[string]check.Outcome // by ID
 }
 
-func (r *runner) runContract(ctx context.Context) {
-	j := job{Group: contractGroup}
+// runContract leaves the lengthy cases running beside what follows, if they can
+// have processes of their own.
+func (r *runner) runContract(ctx context.Context, lengthy *sync.WaitGroup) {
+	shared := job{Group: contractGroup}
 	for _, c := range contract.Cases() {
-		if r.Match(j.id(c.Name)) {
-			j.Cases = append(j.Cases, c.Name)
+		alone := job{Group: contractGroup, Cases: []string{c.Name}, long: r.Long}
+		switch {
+		case !r.Match(shared.id(c.Name)):
+		case !c.Lengthy():
+			shared.Cases = append(shared.Cases, c.Name)
+		case r.isolated:
+			lengthy.Go(func() { r.finish(ctx, alone) })
+		default:
+			r.finish(ctx, alone)
 		}
 	}
-	r.finish(ctx, j)
+	r.finish(ctx, shared)
+}
+
+func (r *runner) record(id string, outcome check.Outcome) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.outcomes[id] = outcome
 }
 
 func (r *runner) runStack(ctx context.Context, setup stack.Setup) {
@@ -94,7 +117,7 @@ func (r *runner) runStack(ctx context.Context, setup stack.Setup) {
 		}
 		if outcome := r.excuse(ctx, setup, c); outcome.Status != "" {
 			if ctx.Err() == nil {
-				r.outcomes[id] = outcome
+				r.record(id, outcome)
 			}
 			continue
 		}
@@ -142,7 +165,7 @@ func (r *runner) finish(ctx context.Context, j job) {
 			return
 		}
 		for _, v := range verdicts {
-			r.outcomes[j.id(v.Case)] = v.Outcome
+			r.record(j.id(v.Case), v.Outcome)
 		}
 		j.Cases = j.Cases[len(verdicts):]
 	}
@@ -150,7 +173,7 @@ func (r *runner) finish(ctx context.Context, j job) {
 
 // attempt returns verdicts for the job's first cases: at least one.
 func (r *runner) attempt(ctx context.Context, j job) (verdicts []verdict) {
-	j.Harness, j.Settings, j.Timeout = r.harness.Name, r.harness.Settings, r.Timeout
+	j.Harness, j.Settings, j.Timeout, j.Seed = r.harness.Name, r.harness.Settings, r.Timeout, r.Seed
 	if j.long {
 		j.Timeout *= longFactor
 	}

@@ -50,9 +50,16 @@ type T struct {
 // Run runs a case. Its context ends after timeout, and if the case has not
 // returned after half as long again, it is abandoned.
 func Run(ctx context.Context, timeout time.Duration, body func(*T)) Outcome {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return RunUntil(ctx, timeout/2, body)
+}
+
+// RunUntil runs a case, and abandons it if it has not returned a grace after ctx has ended.
+func RunUntil(ctx context.Context, grace time.Duration, body func(*T)) Outcome {
 	start := time.Now()
 	t := new(T)
-	t.ctx, t.cancel = context.WithTimeout(ctx, timeout)
+	t.ctx, t.cancel = context.WithCancel(ctx)
 	defer t.cancel()
 
 	family := NewFamily()
@@ -61,12 +68,14 @@ func Run(ctx context.Context, timeout time.Duration, body func(*T)) Outcome {
 		defer close(done)
 		t.Scope(func() { body(t) })
 	})
-	watchdog := time.NewTimer(timeout + timeout/2)
-	defer watchdog.Stop()
 	select {
 	case <-done:
-	case <-watchdog.C:
-		t.Errorf("watchdog: a call is still blocked after %v:\n%s", timeout+timeout/2, family.Stacks())
+	case <-ctx.Done():
+		select {
+		case <-done:
+		case <-time.After(grace):
+			t.Errorf("watchdog: a call is still blocked after %v:\n%s", time.Since(start).Round(time.Millisecond), family.Stacks())
+		}
 	}
 
 	t.mu.Lock()

@@ -3,6 +3,7 @@ package check
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"sync"
 
@@ -22,7 +23,26 @@ var noise = sync.OnceValue(func() []byte {
 	return bytes.Repeat(bytes.ReplaceAll(b, []byte{Poison}, []byte{0}), 2)
 })
 
-func block(seed int) []byte { return noise()[uint(seed)*257%period:][:period] }
+// The seeds of the patterns that are not noise.
+const (
+	Zeros = math.MinInt + iota
+	Ones
+	Text // Line, again and again
+)
+
+// Line is what the pattern Text repeats.
+const Line = "a frame in the clear\r\n"
+
+var plain = sync.OnceValue(func() [][]byte {
+	return [][]byte{make([]byte, period), bytes.Repeat([]byte{0xFF}, period), bytes.Repeat([]byte(Line), period/len(Line)+1)[:period]}
+})
+
+func block(seed int) []byte {
+	if seed <= Text {
+		return plain()[seed-Zeros]
+	}
+	return noise()[uint(seed)*257%period:][:period]
+}
 
 // Pattern returns size bytes that depend only on the seed.
 func Pattern(seed, size int) []byte {

@@ -1,10 +1,8 @@
 package contract_test
 
 import (
-	"go/parser"
-	"go/token"
-	"path/filepath"
-	"strings"
+	"maps"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -15,66 +13,55 @@ import (
 	"github.com/railyard-mpi/railyard/conformance/internal/reference"
 )
 
+var (
+	sound       = reference.Options{Delivery: btl.Sound}
+	eventDriven = reference.Options{Delivery: btl.Sound, EventDriven: true}
+)
+
+// The reference has no socket, setting or secrecy. The real transports pass these.
+var beyondReference = []string{
+	"config-interfaces", "config-tls", "config-settings", "stranger-counted", "stray-traffic", "silent-caller", "silent-peer", "confidential",
+}
+
 func TestCorrectTransportOfEveryShapePasses(t *testing.T) {
-	shapes := map[string]reference.Options{
-		"best effort":  {},
-		"sound":        sound,
-		"durable":      {Delivery: btl.Durable, Rails: 2},
-		"event-driven": eventDriven,
-		"lossy events": {EventDriven: true},
-		"memory only":  {MemoryOnly: true},
-		"own rank":     {Delivery: btl.Durable, OwnRankOnly: true},
-	}
 	for _, c := range contract.Cases() {
 		t.Run(c.Name, func(t *testing.T) {
 			passed := false
-			for name, shape := range shapes {
-				s := contract.Subject{New: func() btl.Transport { return reference.New(shape) }, Break: reference.Break}
-				if c.Name == "confidential" {
-					s = confidential(t)
+			for _, name := range slices.Sorted(maps.Keys(reference.Shapes)) {
+				s := contract.Subject{New: func() btl.Transport { return reference.New(reference.Shapes[name]) }, Break: reference.Break}
+				got := runInBubble(t, c.Name, 5*time.Second, func(*testing.T) contract.Subject { return s })
+				if got.Status == check.Fail || (got.Status == check.Skip) != (got.Detail != "") {
+					t.Errorf("%s: %s: %s", name, got.Status, got.Detail)
 				}
-				synctest.Test(t, func(t *testing.T) {
-					got := check.Run(t.Context(), time.Minute, func(ct *check.T) { c.Run(ct, s) })
-					if got.Status == check.Fail || (got.Status == check.Skip) != (got.Detail != "") {
-						t.Errorf("%s: %s: %s", name, got.Status, got.Detail)
-					}
-					passed = passed || got.Status == check.Pass
-				})
+				passed = passed || got.Status == check.Pass
 			}
-			// The reference has no socket. The real transports pass that case.
-			if !passed && c.Name != "stray-traffic" {
-				t.Error("the case passes for no shape")
+			if passed == slices.Contains(beyondReference, c.Name) {
+				t.Errorf("the case passes for some shape: %v", passed)
 			}
 		})
 	}
 }
 
-// confidential returns a transport whose link shows nothing of a frame.
-func confidential(t *testing.T) contract.Subject {
-	s := breakReference(t, flaw{apply: func(b *broken) { b.info = func(i *btl.Info) { i.Confidential = true } }})
-	s.Tap = func(btl.Module) []byte { return []byte("ciphertext") }
-	return s
+func caseNamed(t *testing.T, name string) contract.Case {
+	t.Helper()
+	cases := contract.Cases()
+	i := slices.IndexFunc(cases, func(c contract.Case) bool { return c.Name == name })
+	if i < 0 {
+		t.Fatalf("there is no case %q", name)
+	}
+	return cases[i]
 }
 
-func TestEachCaseCitesTheContract(t *testing.T) {
-	files, err := filepath.Glob("../../../btl/*.go")
-	if err != nil {
-		t.Fatal(err)
-	}
-	var words []string
-	for _, name := range files {
-		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ParseComments)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, comment := range file.Comments {
-			words = append(words, strings.Fields(comment.Text())...)
-		}
-	}
-	text := strings.Join(words, " ")
-	for _, c := range contract.Cases() {
-		if c.Cites == "" || !strings.Contains(text, c.Cites) {
-			t.Errorf("%s cites %q, which package btl does not say", c.Name, c.Cites)
-		}
-	}
+func run(t *testing.T, name string, timeout time.Duration, s contract.Subject) check.Outcome {
+	t.Helper()
+	c := caseNamed(t, name)
+	s.Timeout = timeout
+	return check.Run(t.Context(), timeout, func(ct *check.T) { (&contract.Trial{Subject: s}).Run(ct, c) })
+}
+
+// runInBubble is run where a wait that never ends takes no time.
+func runInBubble(t *testing.T, name string, timeout time.Duration, subject func(*testing.T) contract.Subject) (got check.Outcome) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) { got = run(t, name, timeout, subject(t)) })
+	return got
 }

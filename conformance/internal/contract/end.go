@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"go.uber.org/atomic"
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/conformance/internal/check"
+	"github.com/railyard-mpi/railyard/conformance/internal/rule"
 )
 
 // An end is one rank of a rig. Frames leave by the module under test, and may
@@ -24,31 +26,48 @@ type end struct {
 	m       btl.Module
 
 	inside atomic.String // the method being called, if any
+	took   time.Duration // by the last call
+	handed atomic.Int64  // calls of Sink.Frame and Sink.Placed that have begun
 	woken  atomic.Bool
 	asleep bool // armed, and not to be polled until woken
+	called bool // since it was armed, in a way after which the stack arms again
+	dozes  int
+	// dawdle has the next call to the sink that may come from any goroutine take a while.
+	dawdle atomic.Bool
+	// onFrame, if not nil, is called by Sink.Frame. Only the driving goroutine sets it.
+	onFrame func()
 
 	// Under r.mu.
 	gate     chan struct{} // not nil while the end is frozen
 	stalled  int           // calls of Sink.Frame that have waited at the gate
 	closed   bool
+	paths    map[int]*path
 	loans    map[btl.Token]*loan
 	borrowed int
-	rooms    [jobSize]int
-	failed   [jobSize]int
 	refused  int
 	placer   placer
 }
 
 func newEnd(r *rig, cfg *btl.Config, modules []btl.Module) *end {
-	e := &end{r: r, cfg: cfg, rank: cfg.Rank, modules: modules, m: modules[r.rail], loans: make(map[btl.Token]*loan)}
+	e := &end{
+		r: r, cfg: cfg, rank: cfg.Rank, modules: modules, m: modules[min(r.rail, len(modules)-1)],
+		paths: make(map[int]*path), loans: make(map[btl.Token]*loan),
+	}
 	e.placer.open = make(map[string]*placement)
 	return e
 }
 
+// call makes a call of a module's method.
 func (e *end) call(method string, f func()) {
 	e.inside.Store(method)
 	defer e.inside.Store("")
+	start := time.Now()
 	f()
+	e.took = time.Since(start)
+	if limit := e.r.patience(); e.took > limit && method != "Close" && method != "Deregister" && e.onFrame == nil {
+		e.r.doubt(rule.NoBlocking, fmt.Sprintf("a call of %s took over %v", method, limit))
+	}
+	e.called = true
 }
 
 // each calls a method of all the end's modules.
@@ -56,7 +75,6 @@ func (e *end) each(method string, f func(btl.Module)) {
 	for _, m := range e.modules {
 		e.call(method, func() { f(m) })
 	}
-	e.asleep = false
 }
 
 func (e *end) start() {
@@ -80,6 +98,12 @@ func (e *end) peer() btl.Peer {
 
 // addPeers returns the answer of each module.
 func (e *end) addPeers(peers ...btl.Peer) (answers []btl.Reach) {
+	e.r.mu.Lock()
+	for _, peer := range peers {
+		p := e.path(peer.Rank)
+		p.added, p.incarnation = true, peer.Incarnation
+	}
+	e.r.mu.Unlock()
 	e.each("AddPeers", func(m btl.Module) { answers = append(answers, m.AddPeers(slices.Clone(peers))) })
 	return answers
 }
@@ -98,24 +122,33 @@ func (e *end) mustAdd(peer *end) {
 }
 
 func (e *end) remove(peer *end) {
+	e.r.harm(e, peer)
 	e.each("RemovePeer", func(m btl.Module) { m.RemovePeer(peer.rank) })
+	e.abandon(peer)
+	e.r.mu.Lock()
+	defer e.r.mu.Unlock()
+	p := e.path(peer.rank)
+	p.added, p.removed = false, true
 }
 
 func (e *end) reset(peer *end) {
+	e.r.harm(e, peer)
 	e.each("Reset", func(m btl.Module) { m.Reset(peer.rank) })
-	e.r.mu.Lock()
-	defer e.r.mu.Unlock()
-	e.r.failures++
+	e.abandon(peer)
 }
 
 func (e *end) flush() { e.call("Flush", e.m.Flush) }
+
+func (e *end) dump() { e.each("Dump", func(m btl.Module) { m.Dump() }) }
 
 // freeze makes the end a rank that has stopped reading: it is not polled, and
 // its sink blocks an event-driven module.
 func (e *end) freeze() {
 	e.r.mu.Lock()
 	defer e.r.mu.Unlock()
-	e.gate = make(chan struct{})
+	if e.gate == nil {
+		e.gate = make(chan struct{})
+	}
 }
 
 func (e *end) thaw() {
@@ -132,10 +165,17 @@ const idlePolls = 128
 
 // poll polls until there is work, or enough to know that there is none.
 func (e *end) poll(times int) (worked bool) {
+	e.asleep = false
 	e.call("Poll", func() {
-		for i := 0; i < times && !worked; i++ {
+		start := time.Now()
+		// A module that waits in each Poll gets fewer, to keep the case short.
+		for i := 0; i < times && !worked && (i%8 != 1 || time.Since(start) < time.Millisecond); i++ {
+			before := e.handed.Load()
 			for _, m := range e.polled {
 				worked = m.Poll() || worked
+			}
+			if !worked && e.handed.Load() != before && len(e.polled) == len(e.modules) {
+				e.r.breach(rule.Worked, "rank %d: Poll handed up a frame, and returned false", e.rank)
 			}
 			e.afterPoll()
 		}
@@ -149,40 +189,46 @@ func (e *end) arm() (busy bool) {
 	for _, m := range e.polled {
 		e.call("Arm", func() { busy = m.Arm() || busy })
 	}
-	e.asleep = !busy
+	e.asleep, e.called = !busy, false
 	return busy
 }
 
-// doze does what a stack that never spins would: it polls only when it has
-// been told that there is work.
+// doze does what a stack that never spins would: it polls only when it has been
+// told that there is work. Now and then it arms straight after a Poll that found some.
 func (e *end) doze() (worked bool) {
-	if e.asleep && !e.woken.Load() {
+	if e.asleep && !e.woken.Load() && (!e.called || !e.arm()) {
 		return false
 	}
-	e.asleep = false
-	if e.poll(1) {
-		return true
+	worked = e.poll(1)
+	e.dozes++
+	if !worked || e.dozes%3 == 0 {
+		e.arm()
 	}
-	e.arm()
-	return false
+	return worked
 }
 
 func (e *end) close() {
-	if read(e.r, &e.closed) {
+	r := e.r
+	if read(r, &e.closed) {
 		return
 	}
+	r.mu.Lock()
+	for _, other := range r.ends {
+		harm(e, other)
+	}
+	r.mu.Unlock()
 	e.thaw()
 	defer func() {
-		e.r.mu.Lock()
-		defer e.r.mu.Unlock()
+		r.mu.Lock()
+		defer r.mu.Unlock()
 		e.closed = true
 		if n := len(e.loans); n > 0 {
-			e.r.t.Errorf("rank %d: Close returned with %d loans not handed back", e.rank, n)
+			r.breach(rule.Close, "rank %d: Close returned with %d loans not handed back", e.rank, n)
 		}
 	}()
 	e.each("Close", func(m btl.Module) {
 		if err := m.Close(); err != nil {
-			e.r.t.Errorf("rank %d: Close: %v", e.rank, err)
+			r.t.Errorf("rank %d: Close: %v", e.rank, err)
 		}
 	})
 }
@@ -193,9 +239,11 @@ func (e *end) offer(f *frame) btl.Result {
 	r := e.r
 	header, payload := bytes.Clone(f.header), check.Pattern(f.seed, f.size)
 	r.mu.Lock()
-	// The module may deliver the frame, and hand it back, before Send returns.
+	// The module may deliver the frame, hand it back or tell of room before Send returns.
 	token := e.lend(f.token, payload, f.seed)
-	f.offered(r)
+	f.offered()
+	p := e.path(f.to.rank)
+	p.owed = true
 	r.mu.Unlock()
 
 	var (
@@ -203,27 +251,31 @@ func (e *end) offer(f *frame) btl.Result {
 		err    error
 	)
 	offered := &btl.Frame{Header: header, Payload: payload, Token: token, More: f.more, Bulk: f.bulk}
+	called := e.called
 	e.call("Send", func() { result, err = e.m.Send(f.to.rank, offered) })
 	*offered = btl.Frame{}
 	check.Spoil(header)
-	e.asleep = e.asleep && r.sleepsThroughSends
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err != nil {
+	switch {
+	case err != nil:
 		e.fail(f.to.rank, err)
-		result = btl.Full
-	}
-	switch result {
-	case btl.Borrowed:
+		f.refuse(rule.SendError)
+		e.notLent(token, rule.SendError)
+		return btl.Full
+	case result == btl.Full:
+		f.refuse(rule.Full)
+		e.notLent(token, rule.Full)
+		return btl.Full
+	case result == btl.Copied:
+		e.notLent(token, rule.Copied)
+	case result == btl.Borrowed:
 		e.borrowed++
-	case btl.Full:
-		f.refused(r)
-		e.takeBack(token, false, nil)
-	case btl.Copied:
-		e.takeBack(token, false, nil)
+		f.lent = true
 	default:
-		r.t.Errorf("rank %d: Send returned the unknown result %d", e.rank, result)
+		r.breach(rule.Send, "rank %d: Send returned the unknown result %d", e.rank, result)
 	}
+	p.owed, e.called = false, called
 	return result
 }

@@ -1,7 +1,11 @@
 package contract_test
 
 import (
+	"context"
+	"sync"
 	"testing"
+
+	"go.uber.org/atomic"
 
 	"github.com/railyard-mpi/railyard/btl"
 )
@@ -9,18 +13,32 @@ import (
 // A broken is a reference module, with hooks that replace some of its methods.
 type broken struct {
 	btl.Module
-	t        *testing.T
-	cfg      *btl.Config
-	sink     btl.Sink // the true one
-	lastLoan *[]byte  // shared by the job
+	t             *testing.T
+	ctx           context.Context // of Open
+	cfg           *btl.Config
+	sink          btl.Sink // the true one
+	job, everyJob *shared
 	hooks
 }
 
-type hooks struct {
-	info    func(*btl.Info)
-	polling func()
-	closing func()
+// shared is what a flaw's modules have in common.
+type shared struct {
+	buf   []byte
+	key   btl.Key
+	flag  atomic.Bool
+	sinks sync.Map
+}
 
+type hooks struct {
+	heard atomic.Bool // a frame has been handed up
+
+	info     func(*btl.Info)
+	noMemory bool
+	// These are called before their methods.
+	starting, polling, quiescing, dumping, closing func()
+
+	card       func() []byte
+	poll       func() bool
 	addPeers   func(peers []btl.Peer) btl.Reach
 	removePeer func(rank int)
 	send       func(rank int, f *btl.Frame) (btl.Result, error)
@@ -28,16 +46,21 @@ type hooks struct {
 	reset      func(rank int)
 	arm        func() bool
 
-	frame func(from int, header, payload []byte)
-	place func(from int, header []byte, size int) []byte
-	done  func(token btl.Token, err error)
-	room  func(rank int)
-	fail  func(rank int, err error)
-	wake  func()
+	frame   func(from int, header, payload []byte)
+	place   func(from int, header []byte, size int) []byte
+	done    func(token btl.Token, err error)
+	room    func(rank int)
+	fail    func(rank int, err error)
+	wake    func()
+	placing func(from int, header []byte, size, stored int)
+	placed  func(from int, header []byte, size int)
+	refused func(why error)
 
 	register   func(buf []byte, access btl.Access) (btl.Key, error)
 	deregister func(key btl.Key)
 	get        func(rank int, buf []byte, key btl.Key, offset int64, token btl.Token) error
+	alloc      func(size int) ([]byte, error)
+	free       func(buf []byte) error
 }
 
 type brokenSink struct {
@@ -50,37 +73,6 @@ type brokenMemory struct {
 	*hooks
 }
 
-// everyThousandth returns a hook that hands most frames up, and a few to f.
-func (b *broken) everyThousandth(f func(int, []byte, []byte)) func(int, []byte, []byte) {
-	seen := 0
-	return func(from int, header, payload []byte) {
-		seen++
-		if seen%1000 == 0 {
-			f(from, header, payload)
-			return
-		}
-		b.sink.Frame(from, header, payload)
-	}
-}
-
-// holdBack keeps frames with More until Flush, without copying them.
-func (b *broken) holdBack() {
-	var held []func()
-	b.send = func(rank int, f *btl.Frame) (btl.Result, error) {
-		if kept := *f; f.More {
-			held = append(held, func() { _, _ = b.Module.Send(rank, &kept) })
-			return btl.Copied, nil
-		}
-		return b.Module.Send(rank, f)
-	}
-	b.flush = func() {
-		for _, send := range held {
-			send()
-		}
-		held = nil
-	}
-}
-
 func (b *broken) Info() btl.Info {
 	info := b.Module.Info()
 	if b.info != nil {
@@ -91,22 +83,47 @@ func (b *broken) Info() btl.Info {
 
 func (b *broken) Start(s btl.Sink) {
 	b.sink = s
+	call(b.starting)
 	b.Module.Start(brokenSink{s, &b.hooks})
 }
 
-func (b *broken) Memory() btl.Memory { return brokenMemory{b.Module.Memory(), &b.hooks} }
+func call(hook func()) {
+	if hook != nil {
+		hook()
+	}
+}
+
+func (b *broken) Memory() btl.Memory {
+	if b.noMemory {
+		return nil
+	}
+	return brokenMemory{b.Module.Memory(), &b.hooks}
+}
+
+func (b *broken) Card() []byte {
+	if b.card != nil {
+		return b.card()
+	}
+	return b.Module.Card()
+}
+
+func (b *broken) Quiesce() { call(b.quiescing) }
+
+func (b *broken) Dump() []string {
+	call(b.dumping)
+	return nil
+}
 
 func (b *broken) Poll() bool {
-	if b.polling != nil {
-		b.polling()
+	call(b.polling)
+	if b.poll != nil {
+		return b.poll()
 	}
 	return b.Module.Poll()
 }
 
 func (b *broken) Close() error {
-	if b.closing != nil {
-		b.closing()
-	}
+	call(b.closing)
 	return b.Module.Close()
 }
 
@@ -160,6 +177,7 @@ func (b brokenSink) Frame(from int, header, payload []byte) {
 		b.frame(from, header, payload)
 		return
 	}
+	b.heard.Store(true)
 	b.Sink.Frame(from, header, payload)
 }
 
@@ -168,6 +186,30 @@ func (b brokenSink) Place(from int, header []byte, size int) []byte {
 		return b.place(from, header, size)
 	}
 	return b.Sink.Place(from, header, size)
+}
+
+func (b brokenSink) Placing(from int, header []byte, size, stored int) {
+	if b.placing != nil {
+		b.placing(from, header, size, stored)
+		return
+	}
+	b.Sink.Placing(from, header, size, stored)
+}
+
+func (b brokenSink) Placed(from int, header []byte, size int) {
+	if b.placed != nil {
+		b.placed(from, header, size)
+		return
+	}
+	b.Sink.Placed(from, header, size)
+}
+
+func (b brokenSink) Refused(why error) {
+	if b.refused != nil {
+		b.refused(why)
+		return
+	}
+	b.Sink.Refused(why)
 }
 
 func (b brokenSink) Done(token btl.Token, err error) {
@@ -222,4 +264,18 @@ func (b brokenMemory) Get(rank int, buf []byte, key btl.Key, offset int64, token
 		return b.get(rank, buf, key, offset, token)
 	}
 	return b.Memory.Get(rank, buf, key, offset, token)
+}
+
+func (b brokenMemory) Alloc(size int) ([]byte, error) {
+	if b.alloc != nil {
+		return b.alloc(size)
+	}
+	return b.Memory.Alloc(size)
+}
+
+func (b brokenMemory) Free(buf []byte) error {
+	if b.free != nil {
+		return b.free(buf)
+	}
+	return b.Memory.Free(buf)
 }

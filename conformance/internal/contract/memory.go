@@ -8,22 +8,26 @@ import (
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/conformance/internal/check"
+	"github.com/railyard-mpi/railyard/conformance/internal/rule"
 )
 
 func memoryCases() []Case {
-	const refuses = "A stale key, the wrong access or a range outside the region is an error of ScopeOperation, here or in Done, and harms no memory."
 	return []Case{
-		{"memory-heap", "Register lends buf, which is not empty, to the job until Deregister", memory, reachesHeap},
-		{"memory-get", "Get starts copying len(buf) bytes, from offset in a peer's region, into buf.", memory, gets},
-		{"memory-put", "When Done reports success, the bytes are in the peer's memory.", memory, puts},
-		{"memory-queue", "The module queues what it cannot start at once.", memory, queuesTransfers},
-		{"memory-bounds", refuses, memory, keepsBounds},
-		{"memory-access", refuses, memory, keepsAccess},
-		{"memory-stale-key", "A Get or a Put that starts later fails.", memory, refusesStaleKey},
-		{"memory-revoked", "a region may be deregistered while a peer is in the middle of a Get: that then fails, or has only bytes from before", memory, revokes},
-		{"memory-bad-key", "It travels between ranks, so a module checks a key before it trusts it.", memory, distrustsKeys},
-		{"memory-alloc", "Alloc returns size zeroed bytes, aligned to 64, that peers can reach faster than other memory.", memory, allocates},
-		{"memory-fence", "also when its path fails or the module closes, and is never touched afterwards", memory, fencesTransfers},
+		{"memory-heap", rule.Register, memory, reachesHeap},
+		{"memory-get", rule.Get, memory, gets},
+		{"memory-put", rule.Put, memory, puts},
+		{"memory-queue", rule.Queue, memory | alsoAsleep, queuesTransfers},
+		{"memory-bounds", rule.BadAccess, memory | alsoAsleep, keepsBounds},
+		{"memory-access", rule.BadAccess, memory, keepsAccess},
+		{"memory-stale-key", rule.Deregister, memory, refusesStaleKey},
+		{"memory-overlap", rule.Register, memory, keepsRegionsApart},
+		{"memory-revoked", rule.Revocable, memory, revokes},
+		{"memory-bad-key", rule.BadKey, memory, distrustsKeys},
+		{"memory-other-rail", rule.OthersKey, memory, refusesOthersKey},
+		{"memory-alloc", rule.Alloc, memory, allocates},
+		{"memory-free", rule.FreeOverlaps, memory, freesBesideOtherCalls},
+		{"memory-fence", rule.Transferred, memory | alsoAsleep, fencesTransfers},
+		{"memory-late-put", rule.FailedPut, memory | peers, fencesFailedPut},
 	}
 }
 
@@ -66,7 +70,7 @@ func queuesTransfers(r *rig) {
 		started = append(started, r.begin(a, "Get", g, g.key, int64(i*size), size))
 	}
 	for i, x := range started {
-		r.checkGet(x, g, i*size, size)
+		r.checkGet(rule.Queue, x, g, i*size, size)
 	}
 }
 
@@ -102,8 +106,43 @@ func refusesStaleKey(r *rig) {
 	// The old key must not come back to life with the slot that it had.
 	g := r.expose(b, 200, readWrite)
 	r.mustRefuse(a, "Put", g, old.key, 0, 100, "a stale key")
-	r.checkRegion(old, "after a Put with its stale key")
+	r.checkRegion(rule.Deregister, old, "after a Put with its stale key")
 	r.mustPut(a, g, 0, 200)
+}
+
+// keepsRegionsApart registers the same memory twice, as two sends of one buffer do.
+func keepsRegionsApart(r *rig) {
+	a, b := r.pair()
+	first := r.expose(b, 5000, btl.Readable)
+	second := r.exposeIn(b, first.whole, readWrite)
+	r.mustGet(a, first, 0, 5000)
+	first.deregister()
+	r.mustGet(a, second, 0, 5000)
+	r.mustPut(a, second, 0, 5000)
+}
+
+func refusesOthersKey(r *rig) {
+	a, b := r.pair()
+	own := r.expose(b, 100, readWrite)
+	tried := false
+	for _, other := range b.modules {
+		if other == b.m || other.Memory() == nil {
+			continue
+		}
+		buf := make([]byte, 100)
+		key, err := other.Memory().Register(buf, readWrite)
+		if err != nil {
+			continue
+		}
+		tried = true
+		// It may reach the region that the key names, and must reach no other.
+		_ = r.finish(r.begin(a, "Put", own, key, 0, 100))
+		r.checkRegion(rule.OthersKey, own, "after a Put with the key of another rail's region")
+		other.Memory().Deregister(key)
+	}
+	if !tried {
+		r.t.Skipf("no other rail gives a key")
+	}
 }
 
 func revokes(r *rig) {
@@ -119,7 +158,7 @@ func revokes(r *rig) {
 		check.Fill(g.whole, 0)
 		if r.finish(x) == nil {
 			x.name += ", whose region was deregistered and changed meanwhile"
-			r.checkGet(x, g, 0, size)
+			r.checkGet(rule.Revocable, x, g, 0, size)
 		}
 	}
 }
@@ -143,7 +182,7 @@ func distrustsKeys(r *rig) {
 		key := g.key
 		key[i] ^= 0x10
 		if x := r.begin(a, "Get", g, key, 0, size); r.finish(x) == nil {
-			r.checkGet(x, g, 0, size)
+			r.checkGet(rule.BadKey, x, g, 0, size)
 		}
 		r.mustRefuse(a, "Put", g, key, 0, size+1, "a damaged key and a range outside the region")
 	}
@@ -152,8 +191,11 @@ func distrustsKeys(r *rig) {
 
 func allocates(r *rig) {
 	a, b := r.pair()
-	var freed [][]byte
-	for _, size := range []int{1000, 1000, 1<<20 + 1, 1<<20 + 1} {
+	var (
+		freed [][]byte
+		kept  *region // no later Alloc or Free may touch it
+	)
+	for _, size := range []int{1000, 1000, 1000, 1<<20 + 1, 1<<20 + 1} {
 		buf, err := b.alloc(size)
 		if errors.Is(err, errors.ErrUnsupported) {
 			r.t.Skipf("the module has no memory of its own to allocate")
@@ -166,32 +208,110 @@ func allocates(r *rig) {
 		g := r.exposeIn(b, buf, readWrite)
 		r.mustGet(a, g, 0, size-2*margin)
 		r.mustPut(a, g, 1, size/2)
+		if kept == nil {
+			kept = g
+			continue
+		}
 		g.deregister()
 		b.call("Free", func() { err = b.m.Memory().Free(buf) })
-		r.t.Must("Free", err)
+		if err != nil {
+			r.fatal(rule.Free, "Free: %v", err)
+		}
 		freed = append(freed, buf)
+		r.checkRegion(rule.Free, kept, "after other memory had been allocated and freed")
 	}
 	b.close()
+	defer func() {
+		if fault := recover(); fault != nil {
+			r.breach(rule.Mapped, "writing to memory from Alloc, after Free and Close: %v", fault)
+		}
+	}()
 	for _, buf := range freed {
-		check.Spoil(buf) // memory that is no longer mapped faults, which fails the case
+		check.Spoil(buf)
 	}
+}
+
+// freesBesideOtherCalls mostly gives the race detector something to see.
+func freesBesideOtherCalls(r *rig) {
+	a, b := r.pair()
+	var spare [][]byte
+	for range 64 {
+		buf, err := b.alloc(1000)
+		if errors.Is(err, errors.ErrUnsupported) {
+			r.t.Skipf("the module has no memory of its own to allocate")
+		}
+		r.t.Must("Alloc", err)
+		spare = append(spare, buf)
+	}
+	kept, mem := spare[0], b.m.Memory()
+	r.t.Together(func() {
+		for _, buf := range spare[1:] {
+			r.t.Must("Free", mem.Free(buf))
+			runtime.Gosched()
+		}
+	}, func() {
+		for range spare {
+			g := r.exposeIn(b, kept, readWrite)
+			r.mustGet(a, g, 0, 100)
+			g.deregister()
+		}
+	})
 }
 
 func fencesTransfers(r *rig) {
 	const size = 1 << 20
-	a, b := r.pair()
-	source, target := r.expose(b, size, btl.Readable), r.expose(b, size, btl.Writable)
-	r.mustGet(a, source, 0, 1)
-	for _, stop := range []func(){func() { a.reset(b) }, a.close} {
-		b.freeze()
-		get := r.begin(a, "Get", source, source.key, 0, size)
-		r.begin(a, "Put", target, target.key, 0, size)
-		stop()
-		r.only(a).awaitLoans(a, "after Reset, while the peer was not polled")
-		if r.finish(get) == nil {
-			r.checkGet(get, source, 0, size)
+	for _, stop := range []func(a, b *end){(*end).reset, (*end).remove, func(a, _ *end) { a.close() }} {
+		r.apart(func(job *rig) {
+			a, b := job.pair()
+			source, target := job.expose(b, size, btl.Readable), job.expose(b, size, btl.Writable)
+			job.mustGet(a, source, 0, 1)
+			b.freeze()
+			get := job.begin(a, "Get", source, source.key, 0, size)
+			job.begin(a, "Put", target, target.key, 0, size)
+			stop(a, b)
+			job.only(a).awaitLoans(rule.ResetLoans, a, "after Reset or RemovePeer, while the peer was not polled")
+			if job.finish(get) == nil {
+				job.checkGet(rule.Transferred, get, source, 0, size)
+			}
+			b.thaw()
+			job.linger()
+			if read(job, &a.to(b).added) && !read(job, &a.closed) {
+				job.getAgain(a, source)
+			}
+		})
+	}
+}
+
+// getAgain reads a region over a path that was reset. The first tries may meet
+// what is left of the old path, and fail.
+func (r *rig) getAgain(a *end, g *region) {
+	for !r.expired() {
+		if x := r.begin(a, "Get", g, g.key, 0, 1); r.finish(x) == nil {
+			r.checkGet(rule.Get, x, g, 0, 1)
+			return
 		}
-		b.thaw()
 		r.linger()
 	}
+	r.giveUp(rule.Reopens, "a Get to succeed after Reset")
+}
+
+func fencesFailedPut(r *rig) {
+	if r.Info.SharesMemory {
+		r.t.Skipf("the rail shares memory")
+	}
+	const size = 1 << 20
+	a, b := r.pair()
+	g := r.expose(b, size, btl.Writable)
+	r.mustPut(a, g, 0, 1)
+	b.freeze()
+	put := r.begin(a, "Put", g, g.key, 0, size)
+	r.linger()
+	a.reset(b)
+	_ = r.finish(put) // it may have ended either way
+	b.thaw()
+	g.deregister()
+	check.Fill(g.whole, check.Zeros)
+	clear(g.want)
+	r.linger()
+	r.checkRegion(rule.FailedPut, g, "after Deregister, with a failed Put on its way")
 }

@@ -6,15 +6,20 @@ import (
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/conformance/internal/check"
+	"github.com/railyard-mpi/railyard/conformance/internal/rule"
 )
 
 func openCases() []Case {
 	return []Case{
-		{"open", "Open returns one module for each rail, at most MaxRails.", opening, opens},
-		{"open-config", "Open may keep cfg, and must not change it.", 0, leavesConfig},
-		{"open-concurrent", "It may be called for many ranks at once.", 0, opensConcurrently},
-		{"info-constant", "Info holds a module's abilities and costs. It never changes.", 0, keepsInfo},
-		{"card-size", "Card returns what a peer needs to reach this module, in at most MaxCard bytes.", 0, hasShortCard},
+		{"open", rule.Open, opening, opens},
+		{"open-context", rule.OpenContext, 0, outlivesContext},
+		{"open-config", rule.OpenConfig, 0, leavesConfig},
+		{"open-concurrent", rule.OpenMany, 0, opensConcurrently},
+		{"open-two-jobs", rule.OpenMany, 0, keepsJobsApart},
+		{"info-constant", rule.Info, 0, keepsInfo},
+		{"card-size", rule.Card, anyRail, hasShortCard},
+		{"before-start", rule.BeforeStart, 0, answersBeforeStart},
+		{"dump", rule.Dump, 0, dumps},
 	}
 }
 
@@ -22,18 +27,28 @@ func openCases() []Case {
 func opens(r *rig) {
 	e := r.open(r.config(0))
 	if r.Info.MaxPayload == 0 && !r.Memory {
-		r.t.Fatalf("the module has neither frames nor remote memory")
+		r.fatal(rule.NoFrames, "the module has neither frames nor remote memory")
 	}
 	for _, m := range e.modules[:r.rail] {
 		if m.Info().Rail == r.Info.Rail {
-			r.t.Fatalf("two modules are both rail %q", r.Info.Rail)
+			r.fatal(rule.RailName, "two modules are both rail %q", r.Info.Rail)
 		}
 	}
 }
 
+// outlivesContext relies on tryOpen, which ends the context as soon as Open returns.
+func outlivesContext(r *rig) {
+	a, b := r.pair()
+	r.linger()
+	r.use(a, b)
+}
+
 func leavesConfig(r *rig) {
 	describe := func(c *btl.Config) []string {
-		return []string{fmt.Sprint(c.Rank, c.Size, c.Incarnation, c.Node, c.Named), fmt.Sprint(c.Key), fmt.Sprint(c.Interfaces)}
+		return []string{
+			fmt.Sprint(c.Rank, c.Size, c.Incarnation, c.Node, c.TLS, c.Named, c.Listener == nil, c.Logger.Handler()),
+			fmt.Sprint(c.Key), fmt.Sprint(c.Interfaces), fmt.Sprint(c.Settings),
+		}
 	}
 	e := r.open(r.config(0))
 	e.close()
@@ -47,30 +62,29 @@ func opensConcurrently(r *rig) {
 		openers = append(openers, func() { ends[rank] = r.open(r.config(rank)) })
 	}
 	r.t.Together(openers...)
-	for i, a := range ends {
-		b := ends[i^1]
+	partner := func(i int) *end {
 		if r.Span == OwnRank {
-			b = a
+			return ends[i]
 		}
-		a.mustAdd(b)
+		return ends[i^1]
 	}
 	for i, a := range ends {
-		if r.Span == OwnRank {
-			r.use(a, a)
-		} else {
-			r.use(a, ends[i^1])
-		}
+		a.mustAdd(partner(i))
+	}
+	for i, a := range ends {
+		r.use(a, partner(i))
 	}
 }
 
-// use proves that a path works, with whatever the rail offers.
-func (r *rig) use(a, b *end) {
-	if r.Info.MaxPayload > 0 {
-		r.greet(a, b)
-	}
-	if r.Memory {
-		r.mustGet(a, r.expose(b, 100, btl.Readable), 0, 100)
-	}
+// keepsJobsApart has two jobs with the same ranks alive at once, and one outlive the other.
+func keepsJobsApart(r *rig) {
+	a, b := r.pair()
+	r.apart(func(other *rig) {
+		c, d := other.pair()
+		r.use(a, b)
+		other.use(c, d)
+	})
+	r.use(a, b)
 }
 
 func keepsInfo(r *rig) {
@@ -79,6 +93,9 @@ func keepsInfo(r *rig) {
 	before.Notes = slices.Clone(before.Notes)
 	r.use(a, b)
 	check.Equal(r.t, "Info after some traffic", before, a.m.Info())
+	a.reset(b)
+	r.linger()
+	check.Equal(r.t, "Info after a reset", before, a.m.Info())
 }
 
 func hasShortCard(r *rig) {
@@ -87,4 +104,42 @@ func hasShortCard(r *rig) {
 	if n := len(e.m.Card()); n > btl.MaxCard {
 		r.t.Fatalf("the card has %d bytes; the limit is %d", n, btl.MaxCard)
 	}
+}
+
+// answersBeforeStart gives a peer the card that it took before Start, as the stack may.
+func answersBeforeStart(r *rig) {
+	a, err := r.tryOpen(r.config(0))
+	r.t.Must("Open", err)
+	info, early, hadMemory := a.m.Info(), a.peer(), a.m.Memory() != nil
+	info.Notes = slices.Clone(info.Notes)
+	a.start()
+	check.Equal(r.t, "Info, before Start and after", info, a.m.Info())
+	check.Equal(r.t, "whether there is Memory, before Start and after", hadMemory, a.m.Memory() != nil)
+	b := a
+	if r.Span != OwnRank {
+		b = r.join(1)
+		a.mustAdd(b)
+	}
+	r.t.Must("the card from before Start is not reached", b.add(early))
+	r.use(b, a)
+}
+
+func dumps(r *rig) {
+	a, b := r.pair()
+	a.dump()
+	r.use(a, b)
+	a.dump()
+	if r.Info.MaxPayload == 0 {
+		return
+	}
+	accepted, _ := r.fill(a, b)
+	a.dump()
+	b.dump()
+	r.drain(a, b, accepted)
+	a.reset(b)
+	a.dump()
+	r.try(r.frame(a, b, 1))
+	a.dump()
+	a.remove(b)
+	a.dump()
 }

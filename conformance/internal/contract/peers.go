@@ -3,29 +3,26 @@ package contract
 import (
 	"bytes"
 	"fmt"
-	"net"
 	"slices"
+	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/conformance/internal/check"
+	"github.com/railyard-mpi/railyard/conformance/internal/rule"
 )
 
 func peerCases() []Case {
-	const added = "Frames from a rank or an incarnation that has not been added must not be handed up."
 	return []Case{
-		{"reach", "AddPeers says which of the peers the module can reach, and remembers those.", 0, reachesWhomItSays},
-		{"reach-reasons", "Reasons holds, under i, why it does not reach peers[i].", 0, givesReasons},
-		{"reach-self", "It may be called many times, and may name this rank itself.", 0, reachesItself},
-		{"reach-nodes", "Ranks on different nodes must not share memory, even if they are on one machine.", peers, keepsNodesApart},
-		{"reach-lazy", "It opens no connection.", peers, connectsLazily},
-		{"reach-bad-cards", "The module may keep the cards, and must not change or trust them.", 0, distrustsCards},
-		{"unknown-rank", added, frames | peers, refusesUnknownRank},
-		{"unknown-incarnation", added, frames | peers, refusesOtherIncarnation},
-		{"stranger", "Every rank of the job has the same one, and a stranger does not.", frames | peers, refusesStranger},
-		{"stray-traffic", "Refused counts a stranger that the module turned away, and why.", peers, dropsStrayTraffic},
-		{"wrong-address", "The module may keep the cards, and must not change or trust them.", frames | peers, refusesOthersFrames},
-		{"remove-peer", "RemovePeer resets the path, forgets the peer, and refuses it from then on.", frames | peers, removesPeer},
-		{"replace-peer", "A peer is added again only after RemovePeer.", peers, replacesPeer},
+		{"reach", rule.Reach, 0, reachesWhomItSays},
+		{"reach-reasons", rule.Reasons, 0, givesReasons},
+		{"reach-self", rule.Self, 0, reachesItself},
+		{"reach-lazy", rule.Lazy, peers, connectsLazily},
+		{"reach-bad-cards", rule.Cards, 0, distrustsCards},
+		{"reach-later", rule.ManyPeers, frames | peers | alsoAsleep, addsDuringTraffic},
+		{"reach-many", rule.ManyPeers, frames | peers, reachesMany},
+		{"remove-peer", rule.Remove, frames | peers | alsoAsleep, removesPeer},
+		{"remove-arrived", rule.Removed, frames | peers, dropsWhatHadArrived},
+		{"replace-peer", rule.Replace, peers, replacesPeer},
 	}
 }
 
@@ -49,7 +46,7 @@ func reachesWhomItSays(r *rig) {
 		for part := range slices.Chunk(all, 3) {
 			reach := e.addPeers(part...)[r.rail]
 			if i, found := reach.Bits.NextSet(uint(len(part))); found {
-				r.t.Fatalf("bit %d is set in the answer for %d peers", i, len(part))
+				r.fatal(rule.Bits, "bit %d is set in the answer for %d peers", i, len(part))
 			}
 			for i, p := range part {
 				reaches[e.rank][p.Rank] = reach.Bits.Test(uint(i))
@@ -57,24 +54,32 @@ func reachesWhomItSays(r *rig) {
 			}
 		}
 	}
-	check.Equal(r.t, "both ends must choose the same pairs", reaches, reachedBy)
 	for i, a := range ends {
 		for _, b := range ends[i:] {
-			if reaches[a.rank][b.rank] {
+			switch there, back := reaches[a.rank][b.rank], reachedBy[a.rank][b.rank]; {
+			case there != back:
+				r.fatal(rule.Pairs, "rank %d reaches rank %d: %v; the other way: %v", a.rank, b.rank, there, back)
+			case there:
 				r.use(a, b)
 			}
 		}
 	}
 }
 
+// givesReasons puts a bad card first, so that a module which stops at it is found out.
 func givesReasons(r *rig) {
 	ends, all := r.mixedJob()
 	all[3].Cards = [][]byte{{}}
+	slices.Reverse(all)
 	reach := ends[0].addPeers(all...)[r.rail]
-	for i := range all {
+	for i, p := range all {
 		if reached, why := reach.Bits.Test(uint(i)), reach.Reasons[i]; reached == (why != nil) {
-			r.t.Fatalf("for rank %d the bit is %v and the reason is %v: want one or the other", i, reached, why)
+			r.t.Fatalf("for rank %d the bit is %v and the reason is %v: want one or the other", p.Rank, reached, why)
 		}
+	}
+	usual := map[Span]int{SameNode: 1, OtherNodes: 2, OwnRank: 0}[r.Span]
+	if i := jobSize - 1 - usual; !reach.Bits.Test(uint(i)) {
+		r.fatal(rule.Reach, "rank %d is not reached, in a list that has a bad card before it: %v", usual, reach.Reasons[i])
 	}
 }
 
@@ -84,16 +89,13 @@ func reachesItself(r *rig) {
 		r.t.Skipf("the rail does not reach its own rank: %v", why)
 	}
 	r.use(a, a)
-}
-
-func keepsNodesApart(r *rig) {
-	if !r.Info.SharesMemory {
-		r.t.Skipf("the rail does not share memory")
+	if r.Info.MaxPayload == 0 {
+		return
 	}
-	ends, all := r.mixedJob()
-	if ends[0].add(all[2]) == nil {
-		r.t.Fatalf("a rail that shares memory reaches a rank on another node")
-	}
+	r.deliver(r.frames(a, a, 2*len(mixed), mixed...)...)
+	accepted, _ := r.fill(a, a)
+	r.drain(a, a, accepted)
+	r.settleLoans(a)
 }
 
 func connectsLazily(r *rig) {
@@ -114,154 +116,166 @@ func connectsLazily(r *rig) {
 // could be some other program's address.
 func distrustsCards(r *rig) {
 	a, b := r.pair()
-	p := r.open(r.config(2)).peer()
-	good := p.Cards[r.rail]
+	third := r.open(r.config(2))
+	r.harm(a, third)
+	p := third.peer()
+	whole, good := p.Cards, p.Cards[r.rail]
 	cards := [][]byte{
 		good, append(bytes.Clone(good), 0), bytes.Repeat(good, btl.MaxCard/max(1, len(good))),
 		make([]byte, len(good)), bytes.Repeat([]byte{0xFF}, len(good)), bytes.Repeat([]byte{0xFF}, btl.MaxCard),
 	}
 	for n := range good {
-		cards = append(cards, good[:n])
+		changed := bytes.Clone(good)
+		changed[n] ^= 0xFF
+		cards = append(cards, good[:n], changed)
 	}
 	for _, card := range cards {
-		given := slices.Clip(bytes.Clone(card))
-		p.Cards = [][]byte{given}
-		for i, reach := range a.addPeers(p) {
-			if reach.Bits.Test(0) {
-				a.call("RemovePeer", func() { a.modules[i].RemovePeer(p.Rank) })
+		// The peer may also have opened fewer rails than this rank, or more.
+		for _, count := range slices.Compact([]int{1, len(whole), min(len(whole)+1, btl.MaxRails)}) {
+			given := slices.Clip(bytes.Clone(card))
+			p.Cards = slices.Repeat([][]byte{given}, count)
+			for i, reach := range a.addPeers(p) {
+				if reach.Bits.Test(0) {
+					a.call("RemovePeer", func() { a.modules[i].RemovePeer(p.Rank) })
+				}
 			}
-		}
-		if diff := check.Diff(card, given); diff != "" {
-			r.t.Fatalf("AddPeers changed a card, %s", diff)
+			if diff := check.Diff(card, given); diff != "" {
+				r.t.Fatalf("AddPeers changed a card, %s", diff)
+			}
 		}
 	}
 	r.use(a, b)
 }
 
-// intrude tries to get frames from a to b that must not be handed up.
-func (r *rig) intrude(a, b *end, why string) {
-	for _, f := range r.frames(a, b, 4, 1, 100) {
-		f.forbidden = why
-		r.push(f)
-		if read(r, &f.accepted) == 0 {
+func addsDuringTraffic(r *rig) {
+	a, b := r.openPair()
+	accepted, _ := r.fill(a, b)
+	a.addPeers()
+	// The ranks come out of order, so that a table must both grow and fill a gap.
+	d, c := r.join(3, a, b), r.join(2, a, b)
+	r.drain(a, b, accepted)
+	r.settleLoans(a)
+	for _, e := range []*end{b, c, d} {
+		r.greet(a, e)
+	}
+}
+
+// reachesMany has more peers than a word has bits, all of whom send at once.
+func reachesMany(r *rig) {
+	const size = 71
+	r.adjust = func(cfg *btl.Config) { cfg.Size = size }
+	hub := r.openOrSkip(r.config(0), fmt.Sprint("in a job of ", size))
+	var (
+		spokes []*end
+		all    []btl.Peer
+	)
+	// A transport whose ranks are slow to open, or run out of something, gets fewer.
+	for start := time.Now(); len(spokes) < size-1 && time.Since(start) < 3*r.patience(); {
+		e, err := r.tryOpen(r.config(len(spokes) + 1))
+		if err != nil {
 			break
 		}
+		e.start()
+		e.mustAdd(hub)
+		spokes, all = append(spokes, e), append(all, e.peer())
 	}
-	r.linger()
-}
-
-func refusesUnknownRank(r *rig) {
-	a, b := r.open(r.config(0)), r.open(r.config(1))
-	a.mustAdd(b)
-	r.intrude(a, b, "its sender had not been added")
-
-	// Once it has been added, what was kept waiting may come up.
-	r.mu.Lock()
-	for _, f := range r.ledger {
-		f.forbidden = ""
-	}
-	r.mu.Unlock()
-	b.mustAdd(a)
-	r.greet(a, b)
-}
-
-func refusesOtherIncarnation(r *rig) {
-	a, b := r.open(r.config(0)), r.open(r.config(1))
-	a.mustAdd(b)
-	successor := a.peer()
-	successor.Incarnation++
-	_ = b.add(successor) // a module may see through it at once
-	r.intrude(a, b, "another incarnation of its sender had been added")
-}
-
-func refusesStranger(r *rig) {
-	a, b := r.pair()
-	cfg := r.config(a.rank)
-	cfg.Key[len(cfg.Key)-1] ^= 1
-	// A stranger that cannot even open, or find its way, is refused well enough.
-	if stranger, err := r.tryOpen(cfg); err == nil {
-		stranger.start()
-		if stranger.add(b.peer()) == nil {
-			for read(r, &b.refused)+read(r, &stranger.failed[b.rank]) == 0 {
-				if r.t.Context().Err() != nil {
-					r.giveUp("Sink.Refused, or else a failure of the stranger's path")
-				}
-				r.intrude(stranger, b, "its sender had the wrong key")
-			}
+	reach := hub.addPeers(all...)[r.rail]
+	for i, e := range spokes {
+		if !reach.Bits.Test(uint(i)) {
+			r.fatal(rule.Bits, "rank %d, in a list of %d, is not reached: %v", e.rank, len(all), reach.Reasons[i])
 		}
+		// So many modules in one process may keep each other from connecting in time.
+		r.harm(hub, e)
 	}
-	r.greet(a, b)
-}
-
-// dropsStrayTraffic sends noise to the sockets on which a rank listens.
-func dropsStrayTraffic(r *rig) {
-	if !r.subject.Isolated {
-		r.t.Skipf("the transport's sockets can be told from others only in a process of its own")
-	}
-	a := r.open(r.config(0))
-	before := r.descriptors()
-	b := r.open(r.config(1))
-	a.mustAdd(b)
-	b.mustAdd(a)
-	doors := 0
-	for _, d := range r.descriptors().Since(before) {
-		addr := d.Listening()
-		if addr == nil {
-			continue
+	for _, sleepy := range []bool{false, true} {
+		var inward, outward []*frame
+		for _, e := range spokes {
+			inward, outward = append(inward, r.frame(e, hub, 100)), append(outward, withMore(r.frame(hub, e, 100))...)
 		}
-		doors++
-		stray, err := new(net.Dialer).DialContext(r.t.Context(), addr.Network(), addr.String())
-		r.t.Must("reaching the module's socket", err)
-		r.t.Cleanup(func() { stray.Close() })
-		for refused := read(r, &b.refused); !r.lingerUnless(func() bool { return b.refused > refused }); {
-			if r.t.Context().Err() != nil {
-				r.giveUp(fmt.Sprintf("Sink.Refused, after noise was sent to %v", addr))
-			}
-			_, _ = stray.Write(check.Pattern(doors, 200)) // the module may have hung up already
-			if r.subject.LibraryListens {
-				r.linger()
-				break
-			}
-		}
+		r.sleepy = sleepy
+		r.deliverAtOnce(inward)
+		r.send(outward...)
+		hub.flush()
+		r.await(outward...)
 	}
-	if doors == 0 {
-		r.t.Skipf("the module listens on no local socket")
-	}
-	r.use(a, b)
-}
-
-// refusesOthersFrames has the wrong rank answer at a peer's address, as happens
-// when every host has a bridge with the same one.
-func refusesOthersFrames(r *rig) {
-	a, b, c := r.open(r.config(0)), r.open(r.config(1)), r.open(r.config(2))
-	c.mustAdd(a)
-	a.mustAdd(c)
-	misplaced := b.peer()
-	misplaced.Cards = c.peer().Cards
-	if a.add(misplaced) == nil {
-		r.intrude(a, b, "it had reached the wrong rank")
-	}
-	r.greet(a, c)
 }
 
 func removesPeer(r *rig) {
 	a, b := r.openPair()
+	c := r.join(2, a)
+	r.greet(a, c)
 	r.fill(a, b)
+	failed := read(r, &a.to(b).failed)
 	a.remove(b)
-	r.awaitLoans(a, "after RemovePeer")
+	r.only(a).awaitLoans(rule.Remove, a, "after RemovePeer")
+	r.linger()
+	if read(r, &a.to(b).failed) > failed {
+		r.fatal(rule.Remove, "RemovePeer led to Sink.Fail: %s", read(r, &r.trouble))
+	}
 	b.thaw()
-	r.intrude(b, a, "its sender had been removed")
+	r.intrude(a, b)
+	b.reset(a) // so that it dials again
+	r.intrude(a, b)
+	r.greet(a, c)
 }
 
+// dropsWhatHadArrived removes a peer whose frames are waiting, at each stage of being handed up.
+func dropsWhatHadArrived(r *rig) {
+	const batch, begun = 24, 4
+	for _, stage := range []struct {
+		open, bulk bool
+		polls      int
+	}{{true, false, 0}, {true, false, 1}, {true, true, 1}, {false, false, 0}} {
+		r.apart(func(job *rig) {
+			a, b := job.pair()
+			if stage.open {
+				job.greet(a, b)
+			}
+			if stage.bulk {
+				job.fill(b, a)
+			}
+			a.freeze()
+			for _, f := range withMore(job.frames(b, a, batch, 10)...) {
+				if !job.push(f) {
+					break
+				}
+			}
+			b.flush()
+			job.linger()
+			for range stage.polls {
+				a.poll(idlePolls)
+			}
+			a.remove(b)
+			before := a.handed.Load()
+			a.thaw()
+			job.linger()
+			// The ledger allows a polled module none. Here an event-driven one has had
+			// the time to reach the sink with every call that it had begun.
+			if late := a.handed.Load() - before; late > begun {
+				job.fatal(rule.Removed, "%d calls of Sink.Frame for a peer began after RemovePeer had returned", late)
+			}
+		})
+	}
+}
+
+// replacesPeer replaces a rank twice: once while its path is idle, and once while it is full both ways.
 func replacesPeer(r *rig) {
 	a, b := r.pair()
-	r.use(a, b)
-	b.close()
-	a.remove(b)
-	cfg := r.config(b.rank)
-	cfg.Incarnation++
-	successor := r.open(cfg)
-	a.mustAdd(successor)
-	successor.mustAdd(a)
-	r.use(a, successor)
+	for _, busy := range []bool{false, r.Info.MaxPayload > 0} {
+		r.use(a, b)
+		if busy {
+			r.fill(b, a)
+			r.fill(a, b)
+		}
+		a.remove(b)
+		b.close()
+		a.thaw()
+		cfg := r.config(b.rank)
+		cfg.Incarnation = b.cfg.Incarnation + 1
+		b = r.open(cfg)
+		r.introduce(a, b)
+	}
+	r.use(b, a)
+	r.linger()
+	r.awaitLoans(rule.Remove, a, "after RemovePeer")
 }

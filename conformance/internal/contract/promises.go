@@ -1,19 +1,23 @@
 package contract
 
 import (
-	"bytes"
+	"fmt"
+	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/conformance/internal/check"
+	"github.com/railyard-mpi/railyard/conformance/internal/rule"
 )
 
 func promiseCases() []Case {
 	return []Case{
-		{"best-effort", "BestEffort frames may be lost, repeated and reordered.", frames, deliversInTheEnd},
-		{"sound", "Sound frames arrive, once, unless the module at one end or the other reports that the path failed", frames, deliversOnce},
-		{"durable", "That holds even after the path has failed or been reset.", frames, deliversAcrossResets},
-		{"intact", "Intact promises that what arrives is exactly what was sent", frames, deliversIntact},
-		{"confidential", "Confidential promises that nobody outside the job can read a frame.", frames, hidesFrames},
+		{"best-effort", rule.BestEffort, frames, deliversInTheEnd},
+		{"sound", rule.Sound, frames | alsoAsleep, deliversOnce},
+		{"many-frames", rule.Unharmed, frames, outlastsCounters},
+		{"long-idle", rule.Unharmed, frames | peers | lengthy, outlastsIdleSpell},
+		{"durable", rule.Durable, frames, deliversAcrossResets},
+		{"intact", rule.Intact, frames, deliversIntact},
+		{"unchanged", rule.Unchanged, frames, changesNothing},
+		{"confidential", rule.Confidential, frames, hidesFrames},
 	}
 }
 
@@ -35,14 +39,62 @@ func deliversInTheEnd(r *rig) {
 	if r.Info.Delivery != btl.BestEffort {
 		r.t.Skipf("the rail promises more: it is %v", r.Info.Delivery)
 	}
-	r.burst(r.pair())
+	r.burst(r.openPair())
 }
 
 func deliversOnce(r *rig) {
 	if r.Info.Delivery < btl.Sound {
 		r.t.Skipf("the rail is only %v", r.Info.Delivery)
 	}
-	r.burst(r.pair())
+	r.burst(r.openPair())
+}
+
+// outlastsCounters sends more frames one way than 16 bits can count.
+func outlastsCounters(r *rig) {
+	const total, window = 1<<16 + 2000, 500
+	a, b := r.openPair()
+	for range total / window {
+		batch := r.frames(a, b, window, 0, 8)
+		withMore(batch[:window-1]...)
+		r.send(batch...)
+		if r.Info.Delivery == btl.BestEffort {
+			r.step()
+			continue
+		}
+		r.await(batch...)
+	}
+	r.deliver(r.frames(a, b, 32, 100)...)
+	r.greet(a, b)
+}
+
+// outlastsIdleSpell waits for longer than the usual timeouts of a handshake, with
+// one path idle, one in use, one never opened and one full.
+func outlastsIdleSpell(r *rig) {
+	const longest = 70 * time.Second
+	spell := min(r.subject.Timeout*11/30, longest)
+	hub, spokes := r.openStar()
+	idle, used, stopped := spokes[0], spokes[1], spokes[2]
+	r.introduce(idle, used)
+	accepted, _ := r.fill(hub, stopped)
+	r.sleepy = true
+	for start := time.Now(); time.Since(start) < spell; {
+		// A module may give up a peer that reads nothing for long, but must say so.
+		if time.Since(start) > spell/10 {
+			r.harm(hub, stopped)
+		}
+		r.step()
+		time.Sleep(spell / 200)
+		if time.Since(start)%(spell/10) < spell/200 {
+			r.greet(hub, used)
+		}
+		if r.expired() {
+			r.giveUp(rule.Unharmed, fmt.Sprintf("the end of %v with next to no traffic", spell))
+		}
+	}
+	r.greet(hub, idle)
+	r.greet(idle, used)
+	r.drain(hub, stopped, accepted)
+	r.deliver(r.frame(idle, hub, btl.MaxPayloadLimit), r.frame(hub, idle, btl.MaxPayloadLimit))
 }
 
 func deliversAcrossResets(r *rig) {
@@ -50,15 +102,10 @@ func deliversAcrossResets(r *rig) {
 		r.t.Skipf("the rail is only %v", r.Info.Delivery)
 	}
 	a, b := r.openPair()
-	breaks := []func(){func() { a.reset(b) }, func() { b.reset(a) }}
-	if r.subject.Break != nil {
-		breaks = append(breaks, func() { r.breakPath(a, b) })
-	}
-	for _, interrupt := range breaks {
+	for _, interrupt := range []func(){func() { a.reset(b) }, func() { b.reset(a) }, func() { _ = r.tryBreak(a, b) }} {
 		accepted, _ := r.fill(a, b)
 		interrupt()
-		b.thaw()
-		r.await(accepted...)
+		r.drain(a, b, accepted)
 		r.greet(a, b)
 	}
 }
@@ -67,25 +114,40 @@ func deliversIntact(r *rig) {
 	if !r.Info.Intact {
 		r.t.Skipf("the rail does not promise to be intact")
 	}
-	a, b := r.pair()
-	r.burst(a, b)
+	changesNothing(r)
+}
+
+// changesNothing cuts frames wherever a path happens to fill, and where it is reset.
+func changesNothing(r *rig) {
+	a, b := r.openPair()
 	r.deliver(r.frames(a, b, 8, 1<<20)...)
+	count := 0
+	shape := func(f *frame) {
+		count++
+		f.bulk, f.more = count%2 == 0, count%7 == 0
+	}
+	for _, sizes := range [][]int{{3001}, {100003, 17, 20011}} {
+		accepted, _ := r.fillWith(a, b, shape, sizes...)
+		r.drain(a, b, accepted)
+	}
+	for _, reset := range []func(){func() { a.reset(b) }, func() { b.reset(a) }} {
+		r.fillWith(a, b, shape, btl.MaxPayloadLimit, 100003)
+		b.poll(idlePolls)
+		reset()
+		b.thaw()
+		r.deliver(r.frames(a, b, len(mixed), mixed...)...)
+	}
+	r.linger()
 }
 
 func hidesFrames(r *rig) {
-	switch {
-	case !r.Info.Confidential:
+	if !r.Info.Confidential {
 		r.t.Skipf("the rail does not promise to be confidential")
-	case r.subject.Tap == nil:
-		r.t.Skipf("the harness has no Tap")
 	}
-	a, b := r.openPair()
-	f := r.frame(a, b, btl.MinPayloadLimit)
-	r.deliver(f)
-	switch seen := r.subject.Tap(a.m); {
+	switch seen := r.spy(r.openPair()); {
 	case len(seen) == 0:
-		r.t.Fatalf("the harness's Tap saw nothing")
-	case bytes.Contains(seen, f.header), bytes.Contains(seen, check.Pattern(f.seed, usualHeader)):
+		r.t.Skipf("the harness has no Tap, and no frame was seen in a socket of the network")
+	case inTheClear(seen):
 		r.t.Fatalf("the link carried a frame in the clear")
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/conformance/internal/check"
+	"github.com/railyard-mpi/railyard/conformance/internal/rule"
 )
 
 const readWrite = btl.Readable | btl.Writable
@@ -36,16 +37,16 @@ func (r *rig) expose(owner *end, size int, access btl.Access) *region {
 // own, the rail refuses to reach ordinary memory, or nil.
 func (r *rig) refusesHeap() error {
 	r.heapProbe.Do(func() {
-		r.t.Scope(func() {
-			job := newRig(r.t, r.subject, r.rail, r.Rail)
+		r.apart(func(job *rig) {
 			a, b := job.pair()
 			g, err := job.register(b, make([]byte, 1+2*margin), btl.Readable)
 			if err == nil {
 				err = job.finish(job.begin(a, "Get", g, g.key, 0, 1))
 			}
-			if btl.ScopeOf(err) == btl.ScopeOperation {
-				r.heapRefused = err
+			if err != nil && btl.ScopeOf(err) != btl.ScopeOperation {
+				r.fatal(rule.Unservable, "reaching the Go heap failed with a scope other than ScopeOperation: %v", err)
 			}
+			r.heapRefused = err
 		})
 	})
 	return r.heapRefused
@@ -74,9 +75,9 @@ func (g *region) deregister() {
 	g.owner.call("Deregister", func() { g.owner.m.Memory().Deregister(g.key) })
 }
 
-func (r *rig) checkRegion(g *region, when string) {
+func (r *rig) checkRegion(by string, g *region, when string) {
 	if diff := check.Diff(g.want, g.whole); diff != "" {
-		r.t.Fatalf("%s, the region and its margins of %d bytes are wrong %s", when, margin, diff)
+		r.fatal(by, "%s, the region and its margins of %d bytes are wrong %s", when, margin, diff)
 	}
 }
 
@@ -101,52 +102,56 @@ func (r *rig) begin(e *end, method string, g *region, key btl.Key, offset int64,
 		check.Fill(buf, seed)
 	}
 	r.mu.Lock()
-	token := e.lend(0, buf, seed)
-	e.loans[token].done = func(err error) {
+	token := e.lend(nil, buf, seed)
+	done := func(err error) {
 		x.ended, x.err, x.got = true, err, bytes.Clone(whole)
 		if method == "Put" && err == nil && offset >= 0 && offset <= int64(len(g.whole)-margin-size) {
 			x.got = bytes.Clone(g.whole[margin+offset:][:size])
 		}
 	}
+	e.loans[token].done = done
 	r.mu.Unlock()
 
 	var err error
 	e.call(method, func() { err = move(g.owner.rank, buf, key, offset, token) })
-	e.asleep = false
 	if err != nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		e.takeBack(token, false, err)
+		done(err)
+		e.notLent(token, rule.Lent)
 	}
 	return x
 }
 
 func (r *rig) finish(x *transfer) error {
-	r.until("Sink.Done for "+x.name, func() bool { return x.ended })
+	r.until(rule.Lent, "Sink.Done for "+x.name, func() bool { return x.ended })
 	return x.err
 }
 
 func (r *rig) mustGet(e *end, g *region, offset, size int) {
-	r.checkGet(r.begin(e, "Get", g, g.key, int64(offset), size), g, offset, size)
+	r.checkGet(rule.Get, r.begin(e, "Get", g, g.key, int64(offset), size), g, offset, size)
 }
 
-func (r *rig) checkGet(x *transfer, g *region, offset, size int) {
+func (r *rig) checkGet(by string, x *transfer, g *region, offset, size int) {
 	r.t.Must(x.name, r.finish(x))
 	want := check.Poisoned(size + 2*margin)
 	copy(want[margin:], g.want[margin+offset:][:size])
 	if diff := check.Diff(want, x.got); diff != "" {
-		r.t.Fatalf("after %s, the buffer and its margins of %d bytes are wrong %s", x.name, margin, diff)
+		r.fatal(by, "after %s, the buffer and its margins of %d bytes are wrong %s", x.name, margin, diff)
 	}
 }
 
 func (r *rig) mustPut(e *end, g *region, offset, size int) {
-	x := r.begin(e, "Put", g, g.key, int64(offset), size)
+	r.checkPut(r.begin(e, "Put", g, g.key, int64(offset), size), g, offset, size)
+}
+
+func (r *rig) checkPut(x *transfer, g *region, offset, size int) {
 	r.t.Must(x.name, r.finish(x))
 	if diff := check.PatternDiff(size, x.got); diff != "" {
-		r.t.Fatalf("when Done reported %s, the peer's memory was wrong %s", x.name, diff)
+		r.fatal(rule.Put, "when Done reported %s, the peer's memory was wrong %s", x.name, diff)
 	}
 	check.Fill(g.want[margin+offset:][:size], size)
-	r.checkRegion(g, "after "+x.name)
+	r.checkRegion(rule.Put, g, "after "+x.name)
 }
 
 // mustRefuse checks that a transfer fails, alone, and harms nothing.
@@ -154,12 +159,12 @@ func (r *rig) mustRefuse(e *end, method string, g *region, key btl.Key, offset i
 	x := r.begin(e, method, g, key, offset, size)
 	switch err := r.finish(x); {
 	case err == nil:
-		r.t.Fatalf("%s succeeded, despite %s", x.name, why)
+		r.fatal(rule.BadAccess, "%s succeeded, despite %s", x.name, why)
 	case btl.ScopeOf(err) != btl.ScopeOperation:
-		r.t.Fatalf("%s with %s failed with a scope other than ScopeOperation: %v", x.name, why, err)
+		r.fatal(rule.BadAccess, "%s with %s failed with a scope other than ScopeOperation: %v", x.name, why, err)
 	}
 	if diff := check.PoisonDiff(x.got); method == "Get" && diff != "" {
-		r.t.Fatalf("%s with %s failed, but changed the buffer %s", x.name, why, diff)
+		r.fatal(rule.BadAccess, "%s with %s failed, but changed the buffer %s", x.name, why, diff)
 	}
-	r.checkRegion(g, "after "+x.name+" with "+why)
+	r.checkRegion(rule.BadAccess, g, "after "+x.name+" with "+why)
 }

@@ -1,9 +1,11 @@
 package contract
 
 import (
-	"fmt"
+	"bytes"
+	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/conformance/internal/rule"
 )
 
 // A sink records what one module reports, and checks that it may call now.
@@ -21,64 +23,100 @@ const (
 	inPoll
 )
 
+// dawdling is long enough for a Close that does not wait to return.
+const dawdling = 30 * time.Millisecond
+
 // enter locks the rig, and returns what unlocks it.
 func (s *sink) enter(name string, when occasion) (leave func()) {
-	s.r.mu.Lock()
+	if (when == always || !s.info.Polled) && s.dawdle.Swap(false) {
+		time.Sleep(dawdling)
+	}
+	r := s.r
+	r.mu.Lock()
 	inside := s.inside.Load()
 	switch {
 	case s.closed:
-		s.r.t.Errorf("rank %d: Sink.%s was called after Close", s.rank, name)
+		r.breach(rule.Closed, "rank %d: Sink.%s was called, or still under way, after Close", s.rank, name)
 	case !s.info.Polled:
 	case when != always && inside == "":
-		s.r.t.Errorf("rank %d: a polled module called Sink.%s from outside its methods", s.rank, name)
+		r.breach(rule.PolledCalls, "rank %d: a polled module called Sink.%s from outside its methods", s.rank, name)
 	case when == inPoll && inside != "Poll":
-		s.r.t.Errorf("rank %d: a polled module called Sink.%s from inside %s, not Poll", s.rank, name, inside)
+		r.breach(rule.PolledCalls, "rank %d: a polled module called Sink.%s from inside %s, not Poll", s.rank, name, inside)
 	}
-	return s.r.mu.Unlock
+	return s.leave
+}
+
+func (s *sink) leave() {
+	s.r.mu.Unlock()
+	select {
+	case s.r.news <- struct{}{}:
+	default:
+	}
 }
 
 func (s *sink) Frame(from int, header, payload []byte) {
-	s.r.mu.Lock()
-	gate := s.gate
-	if gate != nil {
-		s.stalled++
-	}
-	s.r.mu.Unlock()
-	if gate != nil && !s.info.Polled {
-		<-gate
+	s.handed.Inc()
+	if !s.info.Polled {
+		s.stall(header, payload)
+	} else if s.onFrame != nil {
+		s.onFrame()
 	}
 	defer s.enter("Frame", inPoll)()
-	s.r.arrive(s.end, from, header, payload)
+	s.arrive(from, header, payload)
 }
 
-func (s *sink) Place(_ int, header []byte, size int) []byte {
-	defer s.enter("Place", inPoll)()
-	if !s.info.Polled {
-		s.r.t.Errorf("rank %d: an event-driven module called Sink.Place", s.rank)
+// stall waits at the gate while the end is frozen.
+func (s *sink) stall(header, payload []byte) {
+	s.r.mu.Lock()
+	gate := s.gate
+	if gate == nil {
+		s.r.mu.Unlock()
+		return
 	}
-	return s.place(header, size)
+	s.stalled++
+	s.leave()
+	headerBefore, payloadBefore := bytes.Clone(header), bytes.Clone(payload)
+	<-gate
+	if !bytes.Equal(header, headerBefore) || !bytes.Equal(payload, payloadBefore) {
+		s.r.breach(rule.SteadyFrame, "rank %d: a frame changed while Sink.Frame had it", s.rank)
+	}
 }
 
-// Placing is only a hint. A false one shows in the stack's cases, as a bad checksum.
-func (*sink) Placing(int, []byte, int, int) {}
+// enterPlacing is enter for the calls that only a polled module makes.
+func (s *sink) enterPlacing(name string) (leave func()) {
+	if !s.info.Polled {
+		s.r.breach(rule.NoPlacing, "rank %d: an event-driven module called Sink.%s", s.rank, name)
+	}
+	return s.enter(name, inPoll)
+}
 
-func (s *sink) Placed(from int, header []byte, _ int) {
-	defer s.enter("Placed", inPoll)()
-	s.placed(from, header)
+func (s *sink) Place(from int, header []byte, size int) []byte {
+	defer s.enterPlacing("Place")()
+	return s.place(from, header, size)
+}
+
+func (s *sink) Placing(from int, header []byte, size, stored int) {
+	defer s.enterPlacing("Placing")()
+	s.placing(from, header, size, stored)
+}
+
+func (s *sink) Placed(from int, header []byte, size int) {
+	s.handed.Inc()
+	defer s.enterPlacing("Placed")()
+	s.placed(from, header, size)
 }
 
 func (s *sink) Done(token btl.Token, err error) {
 	defer s.enter("Done", inMethod)()
-	s.takeBack(token, true, err)
+	s.handedBack(token, err)
 }
 
 func (s *sink) Room(rank int) {
 	defer s.enter("Room", inMethod)()
-	if rank < 0 || rank >= jobSize {
-		s.r.t.Errorf("rank %d: Sink.Room for rank %d, in a job of %d", s.rank, rank, jobSize)
-		return
+	if rank < 0 || rank >= s.cfg.Size {
+		s.r.breach(rule.Room, "rank %d: Sink.Room for rank %d, in a job of %d", s.rank, rank, s.cfg.Size)
 	}
-	s.rooms[rank]++
+	s.path(rank).owed = false
 }
 
 func (s *sink) Fail(rank int, err error) {
@@ -94,28 +132,7 @@ func (s *sink) Wake() {
 func (s *sink) Refused(why error) {
 	defer s.enter("Refused", always)()
 	if why == nil {
-		s.r.t.Errorf("rank %d: Sink.Refused gave no reason", s.rank)
+		s.r.breach(rule.Refused, "rank %d: Sink.Refused gave no reason", s.rank)
 	}
 	s.refused++
-}
-
-// fail records the failure of a path, under r.mu. No case breaks a module or
-// ends a process, so a wider scope is never true.
-func (e *end) fail(rank int, err error) {
-	r := e.r
-	switch scope := btl.ScopeOf(err); {
-	case r.closing:
-	case err == nil:
-		r.t.Errorf("rank %d: Sink.Fail gave no error", e.rank)
-	case scope == btl.ScopePeer:
-		r.t.Errorf("rank %d: ScopePeer for rank %d, whose process is alive: %v", e.rank, rank, err)
-	case scope == btl.ScopeModule:
-		r.t.Errorf("rank %d: ScopeModule, although at most one path has failed: %v", e.rank, err)
-	case rank < 0 || rank >= jobSize:
-		r.t.Errorf("rank %d: Sink.Fail for rank %d, in a job of %d", e.rank, rank, jobSize)
-	default:
-		e.failed[rank]++
-		r.failures++
-		r.trouble = fmt.Sprintf("rank %d's path to rank %d failed: %v", e.rank, rank, err)
-	}
 }

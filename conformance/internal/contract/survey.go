@@ -3,9 +3,11 @@ package contract
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/conformance/internal/check"
+	"github.com/railyard-mpi/railyard/conformance/internal/rule"
 )
 
 // A Subject is the transport under test. See conformance.Harness.
@@ -19,6 +21,10 @@ type Subject struct {
 	// Isolated says that nothing else is running in this process, so every
 	// socket that appears in it is the transport's.
 	Isolated bool
+	// Timeout is the time that a case is given.
+	Timeout time.Duration
+	// Seed chooses the explorer's first script.
+	Seed uint64
 }
 
 // A Span says which peers a rail reaches.
@@ -45,10 +51,12 @@ var ErrUnavailable = errors.New("the transport cannot work here")
 // Survey opens the transport, and describes its rails.
 func Survey(t *check.T, s Subject) (rails []Rail, err error) {
 	t.Scope(func() {
-		r := newRig(t, s, 0, Rail{})
-		if err = btl.Validate(r.transport); err == nil {
-			rails, err = r.survey()
+		r := (&bench{subject: s}).newRig(t)
+		if bad := btl.Validate(r.transport); bad != nil {
+			err = errors.New(r.cite(rule.Declaration, bad.Error()))
+			return
 		}
+		rails, err = r.survey()
 	})
 	if t.Failed() {
 		t.Fatalf("the survey failed")
@@ -70,7 +78,7 @@ func (r *rig) survey() ([]Rail, error) {
 	for i, m := range a.modules {
 		rail := Rail{Info: m.Info(), Memory: m.Memory() != nil}
 		if err := rail.Info.Validate(); err != nil {
-			return nil, fmt.Errorf("rail %q declares the impossible: %w", rail.Info.Rail, err)
+			return nil, errors.New(r.cite(rule.Info, fmt.Sprintf("rail %q declares the impossible: %v", rail.Info.Rail, err)))
 		}
 		for rail.Span < Nobody && !reaches[i].Bits.Test(uint(rail.Span)) {
 			rail.Span++

@@ -33,8 +33,7 @@ func (d Descriptor) Connected() bool {
 	return err == nil
 }
 
-// Listening returns the address at which d takes connections or datagrams from
-// this machine alone, or nil.
+// Listening returns the address at which d takes connections or datagrams, or nil.
 func (d Descriptor) Listening() net.Addr {
 	kind, err := unix.GetsockoptInt(d.Number, unix.SOL_SOCKET, unix.SO_TYPE)
 	if err != nil {
@@ -56,12 +55,25 @@ func (d Descriptor) Listening() net.Addr {
 		at = netip.AddrPortFrom(netip.AddrFrom16(name.Addr), uint16(name.Port))
 	}
 	switch {
-	case !at.Addr().IsLoopback():
+	case at.Port() == 0:
 		return nil
 	case kind == unix.SOCK_DGRAM:
 		return net.UDPAddrFromAddrPort(at)
 	}
 	return net.TCPAddrFromAddrPort(at)
+}
+
+// Peek returns the first bytes that wait to be read from a socket of the network,
+// and leaves them there. For any other descriptor it returns none.
+func (d Descriptor) Peek() []byte {
+	switch name, _ := unix.Getsockname(d.Number); name.(type) { // on an error it is nil
+	case *unix.SockaddrInet4, *unix.SockaddrInet6:
+		buf := make([]byte, 4096)
+		if n, _, err := unix.Recvfrom(d.Number, buf, unix.MSG_PEEK|unix.MSG_DONTWAIT); err == nil {
+			return buf[:n]
+		}
+	}
+	return nil
 }
 
 // Cut ends a connection in both directions, and leaves the descriptor open.

@@ -44,6 +44,7 @@ type path struct {
 	incarnation uint32
 	open, full  bool
 	queued      int
+	held        []*parcel // back for Flush
 }
 
 // A parcel is a frame in its receiver's inbox.
@@ -56,7 +57,9 @@ type parcel struct {
 }
 
 func (m *module) Info() btl.Info {
-	info := btl.Info{Rail: fmt.Sprint(m.rail), Delivery: m.n.Delivery, Intact: true, SharesMemory: true, Revocable: true, Polled: !m.n.EventDriven}
+	info := btl.Info{
+		Rail: fmt.Sprint(m.rail), Delivery: m.n.Delivery, Intact: true, SharesMemory: !m.n.Private, Revocable: true, Polled: !m.n.EventDriven,
+	}
 	if !m.n.MemoryOnly {
 		info.MaxPayload = maxPayload
 	}
@@ -156,13 +159,31 @@ func (m *module) Send(rank int, f *btl.Frame) (btl.Result, error) {
 			x.payload = bytes.Clone(f.Payload)
 		}
 		p.queued++
-		p.to.inbox = append(p.to.inbox, x)
-		p.to.ring()
+		p.held = append(p.held, x)
+	}
+	if !f.More {
+		p.release()
 	}
 	if lent {
 		return btl.Borrowed, nil
 	}
 	return btl.Copied, nil
+}
+
+func (m *module) Flush() {
+	m.n.mu.Lock()
+	defer m.n.mu.Unlock()
+	for _, p := range m.paths {
+		p.release()
+	}
+}
+
+// release puts the parcels that were held back in their receiver's inbox.
+func (p *path) release() {
+	if len(p.held) > 0 {
+		p.to.inbox, p.held = append(p.to.inbox, p.held...), nil
+		p.to.ring()
+	}
 }
 
 func (m *module) notify(call func()) {
@@ -243,6 +264,8 @@ func (m *module) receive() func() {
 			}
 			if end == size {
 				m.sink.Placed(rank, x.header, size)
+			} else {
+				m.sink.Placing(rank, x.header, size, end)
 			}
 		}
 	}
@@ -264,6 +287,7 @@ func (m *module) Reset(rank int) {
 }
 
 func (m *module) abandon(p *path) {
+	p.release()
 	p.open, p.full = false, false
 	p.to.inbox = slices.DeleteFunc(p.to.inbox, func(x *parcel) bool {
 		if x.path != p {

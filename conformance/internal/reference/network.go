@@ -20,8 +20,21 @@ type Options struct {
 	EventDriven bool
 	MemoryOnly  bool
 	OwnRankOnly bool
+	// Private has the rail not claim to share memory.
+	Private bool
 	// Rails is the number of modules for each rank, if more than one.
 	Rails int
+}
+
+// Shapes holds, by name, shapes that between them use every option.
+var Shapes = map[string]Options{
+	"best-effort":  {},
+	"sound":        {Delivery: btl.Sound, Private: true},
+	"durable":      {Delivery: btl.Durable, Rails: 2},
+	"event-driven": {Delivery: btl.Sound, EventDriven: true},
+	"lossy-events": {EventDriven: true},
+	"memory-only":  {MemoryOnly: true},
+	"own-rank":     {Delivery: btl.Durable, OwnRankOnly: true},
 }
 
 // A network joins the modules of one transport. One lock guards them all, and
@@ -71,6 +84,16 @@ func Break(bm btl.Module, peer int) error {
 	defer m.n.mu.Unlock()
 	m.fail(m.paths[peer], errors.New("the link broke"))
 	return nil
+}
+
+// FlushPath is Flush for the path from one of this transport's modules to a peer.
+func FlushPath(bm btl.Module, peer int) {
+	m := bm.(*module)
+	m.n.mu.Lock()
+	defer m.n.mu.Unlock()
+	if p := m.paths[peer]; p != nil {
+		p.release()
+	}
 }
 
 // Tap returns the last frame that crossed the module's network.

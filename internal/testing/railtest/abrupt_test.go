@@ -23,11 +23,18 @@ func abrupt() btl.Transport {
 	}}
 }
 
+var harness = conformance.Harness{New: abrupt, OneProcess: true}
+
+func TestMain(m *testing.M) {
+	conformance.Serve(harness)
+	m.Run()
+}
+
 // This test of package stream is here so that a module which imports that package does not
 // need the suite's dependencies in its go.sum.
 func TestAStreamKeepsTheContractOverAbruptConnections(t *testing.T) {
 	chosen := func(id string) bool { return strings.HasPrefix(id, "contract/") || id == "local/peer-closes" }
-	report, err := conformance.Run(t.Context(), conformance.Harness{New: abrupt, OneProcess: true}, conformance.Options{Match: chosen})
+	report, err := conformance.Run(t.Context(), harness, conformance.Options{Match: chosen})
 	if err != nil || report.Count(conformance.Pass) == 0 {
 		t.Fatalf("no case passed: %v", err)
 	}

@@ -1,0 +1,233 @@
+package contract
+
+import (
+	"slices"
+	"time"
+
+	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/conformance/internal/rule"
+)
+
+// flowCases are about frames that wait: held back, or on a path that is full.
+func flowCases() []Case {
+	return []Case{
+		{"flush", rule.Flush, frames | alsoAsleep, flushes},
+		{"more", rule.More, frames, releasesHeldFrames},
+		{"full-room", rule.Room, frames, tellsOfRoom},
+		{"full-each-path", rule.Room, frames | peers | alsoAsleep, tellsEachPathOfRoom},
+		{"full-race", rule.Room, frames | peers, losesNoRoom},
+		{"full-failed-dial", rule.Room, frames | peers | lengthy, answersFailedDial},
+		{"slow-peer", rule.SlowPeer, frames | peers, passesSlowPeer},
+		{"busy-peer", rule.SlowPeer, frames | peers | polled, passesBusyPeer},
+	}
+}
+
+// flushes holds frames back on several paths for one Flush. It does so again, since
+// a list of such paths must be made anew, and after one of them has been reset.
+func flushes(r *rig) {
+	a, spokes := r.openStar()
+	hold := func(to ...*end) (batch []*frame) {
+		for _, size := range []int{1, 300} {
+			for _, b := range to {
+				batch = append(batch, withMore(r.frame(a, b, size))...)
+			}
+		}
+		r.send(batch...)
+		return batch
+	}
+	flushed := func(to ...*end) {
+		r.unaided(rule.Flush, func() []*frame {
+			defer a.flush()
+			return hold(to...)
+		})
+	}
+	flushed(spokes...)
+	slices.Reverse(spokes)
+	flushed(spokes...)
+
+	// A frame without More releases its own path, and leaves the others for Flush.
+	r.unaided(rule.Flush, func() []*frame {
+		defer a.flush()
+		defer r.send(r.frame(a, spokes[0], 1))
+		return hold(spokes...)
+	})
+
+	hold(spokes[0])
+	a.reset(spokes[0])
+	a.flush()
+	r.greet(a, spokes[0])
+	hold(spokes[0])
+	a.reset(spokes[0])
+	flushed(spokes...)
+
+	// Flush does not stop at a path that is full.
+	if len(spokes) > 1 {
+		accepted, _ := r.fillWith(a, spokes[1], func(f *frame) { f.more = true }, 4000)
+		flushed(spokes[0], spokes[2])
+		r.drain(a, spokes[1], accepted)
+	}
+}
+
+func releasesHeldFrames(r *rig) {
+	a, b := r.openPair()
+	for _, size := range []int{0, 1, 5000, btl.MaxPayloadLimit} {
+		r.unaided(rule.More, func() []*frame {
+			batch := append(withMore(r.frames(a, b, 3, 1)...), r.frame(a, b, size))
+			r.send(batch...)
+			return batch
+		})
+	}
+}
+
+func tellsOfRoom(r *rig) {
+	a, b := r.openPair()
+	for _, size := range []int{btl.MaxPayloadLimit, 1500, btl.MaxPayloadLimit} {
+		accepted, full := r.fillWith(a, b, func(*frame) {}, size)
+		if !full && size == btl.MaxPayloadLimit {
+			r.t.Skipf("the module took %d frames for a peer that was not reading, and never answered Full", len(accepted))
+		}
+		r.drain(a, b, accepted)
+		r.greet(a, b)
+	}
+	// What a reset leaves of a full path does not keep the next from being answered.
+	r.fill(a, b)
+	a.reset(b)
+	b.thaw()
+	r.greet(a, b)
+	accepted, _ := r.fill(a, b)
+	r.drain(a, b, accepted)
+}
+
+// tellsEachPathOfRoom fills several paths from one rank, and then several to one rank.
+func tellsEachPathOfRoom(r *rig) {
+	hub, spokes := r.openStar()
+	floods, anyFull := make([][]*frame, len(spokes)), false
+	for i, b := range spokes {
+		var full bool
+		floods[i], full = r.fill(hub, b)
+		anyFull = anyFull || full
+	}
+	// All read again at once, since the paths may share what they are short of.
+	for _, b := range spokes {
+		b.thaw()
+	}
+	for i, b := range spokes {
+		r.drain(hub, b, floods[i])
+	}
+	for i, b := range spokes {
+		floods[i], _ = r.fillWith(b, hub, func(f *frame) { f.bulk = f.seed%3 != 0 }, btl.MaxPayloadLimit, 30000)
+	}
+	for i, b := range spokes {
+		r.drain(b, hub, floods[i])
+		r.settleLoans(b)
+	}
+	r.settleLoans(hub)
+	if !anyFull {
+		r.t.Skipf("the module never answered Full")
+	}
+}
+
+// losesNoRoom has two goroutines flood each other, so that paths drain before,
+// during and after the Send that finds them full.
+func losesNoRoom(r *rig) {
+	a, b := r.openPair()
+	r.sleepy = true
+	r.inParallel([]*end{a, b}, func(d *driver, from *end) {
+		to := a
+		if from == a {
+			to = b
+		}
+		for range 6 {
+			batch := r.frames(from, to, 300, 100, 60000, 1000, 0, 9000)
+			d.send(batch...)
+			d.awaitAll(batch)
+		}
+		d.settleLoans(from)
+	})
+}
+
+// answersFailedDial sends to a rank that has closed, on a path that has never opened.
+func answersFailedDial(r *rig) {
+	a, b := r.pair()
+	b.close()
+	r.sleepy = true
+	for range 3 {
+		if r.try(r.frame(a, b, btl.MaxPayloadLimit)) {
+			break
+		}
+		r.awaitAnswer(a, b, "after Send answered Full for a peer that had closed")
+		if read(r, &a.to(b).failed) > 0 {
+			break
+		}
+	}
+	r.linger()
+	a.reset(b)
+	r.awaitLoans(rule.ResetLoans, a, "after Reset of a path that could not open")
+}
+
+// passesSlowPeer has one peer stop reading, and then stop in the middle of what it sends.
+func passesSlowPeer(r *rig) {
+	a, slow := r.openPair()
+	c := r.join(2, a)
+	r.greet(a, c)
+	exchange := func(with *end) {
+		r.unaided(rule.SlowPeer, func() []*frame {
+			batch := []*frame{r.frame(a, with, 1), r.frame(a, with, btl.MaxPayloadLimit), r.frame(with, a, 1), r.frame(with, a, btl.MaxPayloadLimit)}
+			for _, f := range batch {
+				for !r.try(f) {
+					r.until(rule.SlowPeer, "room on a path to one peer, while another was stopped", answered(f.from, f.to))
+					if r.expired() {
+						r.giveUp(rule.SlowPeer, "Send to accept a frame for one peer, while another was stopped")
+					}
+					r.step()
+				}
+			}
+			return batch
+		})
+	}
+	accepted, _ := r.fill(a, slow)
+	exchange(c)
+	exchange(r.join(3, a))
+	r.drain(a, slow, accepted)
+
+	accepted, _ = r.fill(slow, a)
+	slow.freeze()
+	a.thaw()
+	r.linger()
+	exchange(c)
+	slow.thaw()
+	r.drain(slow, a, accepted)
+}
+
+// passesBusyPeer has each peer in turn send more before every Poll.
+func passesBusyPeer(r *rig) {
+	hub, spokes := r.openStar()
+	for _, busy := range []*end{spokes[0], spokes[2]} {
+		var flood []*frame
+		f := r.frame(spokes[1], hub, 1)
+		hub.freeze()
+		for polls := 0; read(r, &f.arrived) == 0; polls++ {
+			for _, more := range r.frames(busy, hub, 2, 1) {
+				if r.try(more) {
+					flood = append(flood, more)
+				}
+			}
+			const headStart, pauseEvery = 4, 64
+			paused := polls%pauseEvery == pauseEvery-1
+			if paused {
+				time.Sleep(time.Millisecond)
+			}
+			if polls >= headStart && read(r, &f.accepted) == 0 || paused && r.Info.Delivery == btl.BestEffort {
+				r.try(f)
+			}
+			if r.expired() {
+				r.giveUp(rule.SlowPeer, "a frame from one peer, while another sent more before every Poll")
+			}
+			hub.poll(1)
+			busy.poll(1)
+			spokes[1].poll(1)
+		}
+		hub.thaw()
+		r.awaitAll(flood)
+	}
+}
