@@ -75,6 +75,7 @@ func Command(ctx context.Context, args []string, out io.Writer, harnesses ...Har
 	list := flags.Bool("list", false, "list the cases and the sentences that they check, and run none")
 	pattern := flags.String("run", "", "run only the cases whose IDs match this `regexp`")
 	flags.DurationVar(&options.Timeout, "timeout", defaultTimeout, "the time that each case may take")
+	flags.BoolVar(&options.FailFast, "fail-fast", false, "stop at the first case that fails")
 	flags.Uint64Var(&options.Seed, "seed", 0, "the `number` of the first script that contract/explore plays")
 	flags.BoolVar(&options.Long, "long", false, "also run the cases that need minutes, and 12 GiB of memory")
 	err := flags.Parse(args)
@@ -138,7 +139,7 @@ func runAll(ctx context.Context, harnesses []Harness, named []string, o Options)
 			}
 		}
 		all = append(all, report...)
-		if err != nil {
+		if err != nil || o.FailFast && all.Count(Fail) > 0 {
 			return all, err
 		}
 	}

@@ -23,6 +23,8 @@ type Options struct {
 	// Long also runs the cases that need minutes, and 12 GiB of memory. It
 	// makes contract/explore and contract/long-idle go on for about a minute.
 	Long bool
+	// FailFast ends the run at the first failure. The report lacks the cases that had not ended.
+	FailFast bool
 	// Seed chooses the first script of contract/explore.
 	Seed uint64
 }
@@ -55,10 +57,13 @@ func Run(ctx context.Context, h Harness, o Options) (Report, error) {
 		o.Match = func(string) bool { return true }
 	}
 	r := &runner{harness: h, Options: o, isolated: isServed(h.Name), outcomes: make(map[string]check.Outcome)}
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	r.stop = stop
 	var lengthy sync.WaitGroup
-	r.runContract(ctx, &lengthy)
+	r.runContract(running, &lengthy)
 	for _, setup := range stack.Setups() {
-		r.runStack(ctx, setup)
+		r.runStack(running, setup)
 	}
 	lengthy.Wait()
 
@@ -77,6 +82,7 @@ type runner struct {
 	harness  Harness
 	isolated bool
 	survey   *verdict
+	stop     func() // ends the run
 
 	mu       sync.Mutex
 	outcomes map[string]check.Outcome // by ID
@@ -105,6 +111,9 @@ func (r *runner) record(id string, outcome check.Outcome) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.outcomes[id] = outcome
+	if r.FailFast && outcome.Status == check.Fail {
+		r.stop()
+	}
 }
 
 func (r *runner) runStack(ctx context.Context, setup stack.Setup) {
@@ -159,7 +168,7 @@ func (r *runner) excuse(ctx context.Context, setup stack.Setup, c stack.Case) ch
 
 // finish runs a job's cases, starting a new job for those after a failure.
 func (r *runner) finish(ctx context.Context, j job) {
-	for len(j.Cases) > 0 {
+	for len(j.Cases) > 0 && ctx.Err() == nil {
 		verdicts := r.attempt(ctx, j)
 		if ctx.Err() != nil {
 			return

@@ -158,6 +158,14 @@ func TestRunBlamesTheRightCase(t *testing.T) {
 	}
 }
 
+func TestFailFastEndsTheRun(t *testing.T) {
+	match := regexp.MustCompile("^contract/(sizes|quiesce|sound)$|^local/order$").MatchString
+	report, err := conformance.Run(t.Context(), crasher, conformance.Options{Match: match, FailFast: true})
+	if err != nil || len(report) != 2 || report[1].ID != "contract/quiesce" || report[1].Status != conformance.Fail {
+		t.Errorf("got %v and the error %v, want a report that ends with the failure of contract/quiesce", report, err)
+	}
+}
+
 func TestRunRefusesWhatItCannotUse(t *testing.T) {
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
