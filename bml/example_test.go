@@ -128,7 +128,7 @@ func open(name string, rank int, cables ...*cable) *endpoint {
 func (e *endpoint) connect(peersCard []byte) {
 	card, err := bml.ParseCard(peersCard)
 	check(err)
-	e.rails.AddPeers([]bml.Card{card})
+	check(e.rails.AddPeers([]bml.Card{card}))
 	e.route, err = e.rails.Route(card.Rank)
 	check(err)
 }

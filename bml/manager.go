@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bits-and-blooms/bitset"
+
 	"github.com/railyard-mpi/railyard/bml/internal/inbox"
 	"github.com/railyard-mpi/railyard/btl"
 )
@@ -43,9 +45,19 @@ type identity struct {
 }
 
 // AddPeers makes ranks known, and asks each rail which of them it reaches. It opens no
-// connection. Every card must be of this job, so check its Size first. This rank's own card
-// may be among them. A rank is added again only after RemovePeer.
-func (m *Manager) AddPeers(cards []Card) {
+// connection. This rank's own card may be among them. It adds none if one is of another job,
+// or of a rank that has been added and not removed.
+func (m *Manager) AddPeers(cards []Card) error {
+	var listed bitset.BitSet
+	for _, c := range cards {
+		switch {
+		case c.Size != len(m.known) || !m.inJob(c.Rank):
+			return fmt.Errorf("the card of rank %d is from a job of %d ranks, and this one has %d", c.Rank, c.Size, len(m.known))
+		case m.known[c.Rank].added || listed.Test(uint(c.Rank)):
+			return fmt.Errorf("rank %d is added twice: remove it first", c.Rank)
+		}
+		listed.Set(uint(c.Rank))
+	}
 	for i := range cards {
 		c := &cards[i]
 		if i > 0 && c.node == cards[i-1].node {
@@ -56,12 +68,15 @@ func (m *Manager) AddPeers(cards []Card) {
 	for _, t := range m.transports {
 		t.addPeers(cards)
 	}
+	return nil
 }
+
+func (m *Manager) inJob(rank int) bool { return uint(rank) < uint(len(m.known)) }
 
 // RemovePeer forgets a rank, and refuses it from then on. Its route and paths must not be
 // used again. Every buffer lent towards it comes back through Owner.Done, now or in a later Poll.
 func (m *Manager) RemovePeer(rank int) {
-	if !m.known[rank].added {
+	if !m.inJob(rank) || !m.known[rank].added {
 		return
 	}
 	m.known[rank].added = false
@@ -81,7 +96,12 @@ func (m *Manager) RemovePeer(rank int) {
 }
 
 // Node returns the node of a rank, or "" if it was never added.
-func (m *Manager) Node(rank int) string { return m.known[rank].node }
+func (m *Manager) Node(rank int) string {
+	if !m.inJob(rank) {
+		return ""
+	}
+	return m.known[rank].node
+}
 
 // Quiesce tells every module that a checkpoint is being taken.
 func (m *Manager) Quiesce() {

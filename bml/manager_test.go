@@ -68,3 +68,24 @@ func TestAClosingRankReportsNoPathAndClosesEachModuleOnce(t *testing.T) {
 		t.Errorf("the module was closed %d times", a.closes)
 	}
 }
+
+func TestARankOutsideTheJobIsRefused(t *testing.T) {
+	l := network("a", 1)
+	s := tell(t, l)
+	s.RemovePeer(2)
+	larger := cardOf(0, "d", l)
+	larger.Size++
+	for name, card := range map[string]Card{
+		"too high": cardOf(3, "d", l), "negative": cardOf(-1, "d", l), "of a larger job": larger, "added": cardOf(1, "d", l), "repeated": cardOf(2, "d", l),
+	} {
+		if err := s.AddPeers([]Card{cardOf(2, "d", l), card}); err == nil || s.Node(2) == "d" {
+			t.Errorf("a card that is %s gave the error %v, and rank 2 is on node %q: want an error, and no rank added", name, err, s.Node(2))
+		}
+	}
+	for _, rank := range []int{-1, 3} {
+		s.RemovePeer(rank)
+		if s.Node(rank) != "" || s.PathStates(rank) != nil || s.ReachingRails(rank).Any() {
+			t.Errorf("the manager knows something of rank %d", rank)
+		}
+	}
+}

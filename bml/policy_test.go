@@ -54,7 +54,7 @@ func TestAPolicyIsAskedOnceAndOnlyWhereThereIsAChoice(t *testing.T) {
 	}
 	a, b := network("a", 2), network("b", 1)
 	s := tellWith(t, Config{Node: "here", Policy: policy}, a, sharedMemory("xpmem"), b)
-	s.AddPeers([]Card{cardOf(0, "here", a, b)})
+	s.add(cardOf(0, "here", a, b))
 	s.roles(0, "active, unreachable, standby")
 	s.roles(2, "active, unreachable, unreachable")
 	s.roles(1, "standby, memory only, active")
@@ -63,7 +63,7 @@ func TestAPolicyIsAskedOnceAndOnlyWhereThereIsAChoice(t *testing.T) {
 	s.roles(1, "standby, memory only, active")
 
 	s.RemovePeer(1)
-	s.AddPeers([]Card{cardOf(1, "elsewhere", a, b)})
+	s.add(cardOf(1, "elsewhere", a, b))
 	s.roles(1, "active, unreachable, standby")
 	if want := []string{"{0 1 here b} a b of 2", "{0 1 here elsewhere} a b of 2"}; !slices.Equal(asked, want) {
 		t.Errorf("it was asked %q, want %q", asked, want)
@@ -81,7 +81,7 @@ func TestAPolicyThatGivesNonsenseIsLoggedOnceAndIgnored(t *testing.T) {
 			a, b := network("a", 2), network("b", 1)
 			s := tellWith(t, cfg, a, b)
 			s.RemovePeer(2)
-			s.AddPeers([]Card{cardOf(2, "c", a, b)})
+			s.add(cardOf(2, "c", a, b))
 			s.roles(1, "active, standby")
 			s.roles(2, "active, standby")
 			s.logged("the rail policy failed, so the rails keep their own priorities")

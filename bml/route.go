@@ -52,7 +52,7 @@ type Limits struct {
 // Route returns the route to a rank, or says why no rail reaches it. It opens no
 // connection. It returns the same route until the rank is removed.
 func (m *Manager) Route(rank int) (*Route, error) {
-	if rank < 0 || rank >= len(m.known) || !m.known[rank].added {
+	if !m.inJob(rank) || !m.known[rank].added {
 		return nil, fmt.Errorf("rank %d has not been added", rank)
 	}
 	if r := m.routes[rank]; r != nil {

@@ -42,7 +42,7 @@ func TestARemovedPeerIsNotHeardAndItsSuccessorStartsAfresh(t *testing.T) {
 	if _, err := s.Route(1); err == nil || s.frames != 0 {
 		t.Errorf("got %v, and %d frames", err, s.frames)
 	}
-	s.AddPeers([]Card{cardOf(1, "b", s.links["a"])})
+	s.add(cardOf(1, "b", s.links["a"]))
 	s.interest = Sending
 	s.pass(time.Second)
 	s.owner()

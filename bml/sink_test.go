@@ -54,7 +54,7 @@ func TestWhatWasQueuedOfOneIncarnationIsNotTakenForTheNext(t *testing.T) {
 	sink.Fail(1, errors.New("reset"))
 	sink.Done(1, nil)
 	s.RemovePeer(1)
-	s.AddPeers([]Card{cardOf(1, "b", s.links["a"])})
+	s.add(cardOf(1, "b", s.links["a"]))
 	s.Poll()
 	s.owner("done")
 	if s.frames != 0 {

@@ -97,8 +97,11 @@ func (m *Manager) Dump() (lines []string) {
 	return lines
 }
 
-// PathStates describes what each rail does for a rank. It opens nothing.
+// PathStates describes what each rail does for a rank. It opens nothing. For a rank outside the job it returns nil.
 func (m *Manager) PathStates(rank int) []PathState {
+	if !m.inJob(rank) {
+		return nil
+	}
 	route := m.routes[rank]
 	if route == nil {
 		route = m.plan(rank)

@@ -109,7 +109,7 @@ func tellWith(t *testing.T, cfg Config, links ...*link) *story {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.AddPeers([]Card{cardOf(1, "b", links...), cardOf(2, "c", links[0])})
+	s.add(cardOf(1, "b", links...), cardOf(2, "c", links[0]))
 	return s
 }
 
@@ -122,11 +122,18 @@ func brief(_ []string, a slog.Attr) slog.Attr {
 }
 
 func cardOf(rank int, node string, links ...*link) Card {
-	c := Card{Rank: rank, node: node}
+	c := Card{Rank: rank, Size: 3, node: node}
 	for _, l := range links {
 		c.modules = append(c.modules, moduleCards{[]byte(l.name), [][]byte{l.Card()}})
 	}
 	return c
+}
+
+func (s *story) add(cards ...Card) {
+	s.t.Helper()
+	if err := s.AddPeers(cards); err != nil {
+		s.t.Fatal(err)
+	}
 }
 
 func (s *story) route() *Route {

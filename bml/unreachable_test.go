@@ -28,7 +28,7 @@ func TestTheErrorOfAnUnreachablePeerListsWhatWasLeftOut(t *testing.T) {
 	s.RemovePeer(2)
 	card := cardOf(2, "c", xpmem)
 	card.modules = append(card.modules, moduleCards{transport: []byte("tcp")})
-	s.AddPeers([]Card{card})
+	s.add(card)
 	want := "no path to rank 2 (node c): " + strings.Join([]string{
 		"xpmem: it offers only remote memory, and no frames",
 		"tcp: the peer could not open this transport, and railyard info on its node says why",

@@ -231,9 +231,6 @@ func (e *Engine) Transports() []bml.TransportState {
 // Paths says what each rail does for a rank of the job, or returns nil if there
 // is no such rank. It opens no connection.
 func (e *Engine) Paths(rank int) []bml.PathState {
-	if uint(rank) >= uint(e.cfg.Rails.Size) {
-		return nil
-	}
 	e.lock()
 	defer e.unlock()
 	return e.rails.PathStates(rank)
@@ -241,9 +238,6 @@ func (e *Engine) Paths(rank int) []bml.PathState {
 
 // Node returns the node of a rank of the job, or "" if it has not been added.
 func (e *Engine) Node(rank int) string {
-	if uint(rank) >= uint(e.cfg.Rails.Size) {
-		return ""
-	}
 	e.lock()
 	defer e.unlock()
 	return e.rails.Node(rank)

@@ -51,7 +51,9 @@ func (t *peerTable) add(cards [][]byte) error {
 			t.supersede(card.Rank)
 		}
 	}
-	e.rails.AddPeers(fresh)
+	if err := e.rails.AddPeers(fresh); err != nil {
+		return err
+	}
 	for _, card := range fresh {
 		replaced := t.supersedes(card)
 		t.known[card.Rank] = identity{added: true, incarnation: card.Incarnation, floor: floors[card.Rank]}

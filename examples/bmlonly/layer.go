@@ -80,11 +80,10 @@ func (l *layer) connect(size int, exchange func(card []byte) ([][]byte, error)) 
 		if cards[i], err = bml.ParseCard(data); err != nil {
 			return err
 		}
-		if cards[i].Size != size {
-			return fmt.Errorf("rank %d is in a job of another size", cards[i].Rank)
-		}
 	}
-	l.rails.AddPeers(cards)
+	if err := l.rails.AddPeers(cards); err != nil {
+		return err
+	}
 	for rank := range size {
 		route, err := l.rails.Route(rank)
 		if err != nil {
