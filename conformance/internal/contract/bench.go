@@ -13,6 +13,7 @@ type bench struct {
 	rail    int    // which of each rank's modules is under test
 	Rail
 
+	warm        sync.Once
 	heapProbe   sync.Once
 	heapRefused error
 

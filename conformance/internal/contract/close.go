@@ -2,7 +2,7 @@ package contract
 
 import (
 	"fmt"
-	"runtime"
+	"runtime/debug"
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
@@ -16,8 +16,8 @@ func closeCases() []Case {
 		{"close-loans", rule.Close, frames, closeHandsBack},
 		{"close-full", rule.CloseEnds, frames | peers, closesBesideStoppedPeer},
 		{"close-silent", rule.Closed, frames | peers, closesSilently},
-		{"close-goroutines", rule.Close, 0, leavesNoGoroutine},
-		{"close-descriptors", rule.Close, 0, leavesNoDescriptor},
+		{"close-goroutines", rule.Close, 0, releasesGoroutines},
+		{"close-descriptors", rule.Close, 0, releasesDescriptors},
 	}
 }
 
@@ -60,8 +60,19 @@ func closesBesideStoppedPeer(r *rig) {
 	r.closeBesideSilence(a)
 }
 
-// closesSilently closes while a goroutine of the module is inside the sink.
+// closesSilently closes a module that is armed, and then one whose goroutine is inside the sink.
 func closesSilently(r *rig) {
+	r.apart(func(job *rig) {
+		a, b := job.openPair()
+		if job.Info.Polled {
+			job.sleep(a, b)
+		}
+		a.close()
+		job.push(job.frame(b, a, 1))
+		b.reset(a)
+		job.push(job.frame(b, a, 1))
+		job.linger()
+	})
 	a, b := r.openPair()
 	if r.Info.Polled {
 		r.sleep(a, b)
@@ -79,18 +90,7 @@ func closesSilently(r *rig) {
 	r.pass(dawdling + moment)
 }
 
-// lifetime takes a job of its own from Open to Close, through each state that holds
-// something. Once the job has closed it calls inspect, while the case's silent
-// sockets are still open and no finalizer can have hidden a leak.
-func (r *rig) lifetime(inspect func(job *rig)) {
-	r.apart(func(job *rig) {
-		job.live()
-		job.close()
-		inspect(job)
-		runtime.KeepAlive(job)
-	})
-}
-
+// live takes a job through each state in which a module holds something.
 func (r *rig) live() {
 	_, _ = r.tryOpen(r.config(3)) // it is never started
 	if r.Span == OwnRank || r.Info.MaxPayload == 0 {
@@ -123,39 +123,58 @@ func (r *rig) live() {
 	r.try(r.frame(b, a, btl.MaxPayloadLimit))
 }
 
-// Both leak cases allow what a first job sets up for the whole process.
+// warmUp allows for what a first job sets up for the whole process.
 func (r *rig) warmUp() {
-	r.apart(func(job *rig) {
-		a, b := job.pair()
-		job.use(a, b)
-		a.reset(b)
-		job.linger()
-	})
-}
-
-func leavesNoGoroutine(r *rig) {
-	r.warmUp()
-	family := check.NewFamily()
-	family.Do(func() {
-		r.lifetime(func(job *rig) {
-			// A goroutine that Close has waited for may take a moment more to end.
-			for start := time.Now(); family.Stacks() != ""; time.Sleep(moment) {
-				if job.expired() {
-					job.fatal(rule.Close, "goroutines are left after Close:\n%s", family.Stacks())
-				}
-				if time.Since(start) > 2*r.patience() {
-					r.doubt(rule.Close, fmt.Sprintf("goroutines outlived Close by over %v", 2*r.patience()))
-				}
-			}
+	r.warm.Do(func() {
+		r.apart(func(job *rig) {
+			a, b := job.pair()
+			job.use(a, b)
+			a.reset(b)
+			job.linger()
 		})
 	})
 }
 
-func leavesNoDescriptor(r *rig) {
+// leavesNoGoroutine checks what is left of the jobs that f opens and closes.
+func (r *rig) leavesNoGoroutine(f func()) {
 	r.warmUp()
+	family := check.NewFamily()
+	family.Do(f)
+	// A goroutine that Close has waited for may take a moment more to end.
+	for start := time.Now(); family.Stacks() != ""; time.Sleep(moment) {
+		if r.expired() {
+			r.fatal(rule.Close, "goroutines are left after Close:\n%s", family.Stacks())
+		}
+		if time.Since(start) > 2*r.patience() {
+			r.doubt(rule.Close, fmt.Sprintf("goroutines outlived Close by over %v", 2*r.patience()))
+		}
+	}
+}
+
+// leavesNoDescriptor runs f on a job of its own, and checks what is still open a grace after that has closed.
+func (r *rig) leavesNoDescriptor(grace time.Duration, f func(job *rig)) {
+	r.warmUp()
+	// The collector would close what a module has merely dropped.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	before := r.descriptors()
-	r.lifetime(func(job *rig) {
-		job.hangUp()
-		check.Equal(r.t, "descriptors left open after Close", nil, r.descriptors().Since(before))
+	r.apart(f)
+	for start := time.Now(); ; time.Sleep(moment) {
+		late := time.Since(start) >= grace
+		switch left := r.descriptors().Since(before); {
+		case left == nil:
+			return
+		case late:
+			r.fatal(rule.Close, "descriptors are left open after Close: %v", left)
+		}
+	}
+}
+
+// releasesGoroutines looks while the case's silent callers are still connected.
+func releasesGoroutines(r *rig) {
+	r.leavesNoGoroutine(func() {
+		r.live()
+		r.close()
 	})
 }
+
+func releasesDescriptors(r *rig) { r.leavesNoDescriptor(0, (*rig).live) }

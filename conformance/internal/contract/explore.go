@@ -53,19 +53,22 @@ func (r *rig) attempt(s script, patience time.Duration, deadline time.Time) outc
 // explores plays the scripts of one seed after another, for a tenth of its time.
 // The rest is for a step that waits in vain, and for shrinking its script.
 func explores(r *rig) {
-	const leastScripts = 4
+	const leastScripts, short = 4, 15
 	start, timeout := time.Now(), r.subject.Timeout
 	deadline := start.Add(timeout * 85 / 100)
 	passed := 0
 	for seed := r.subject.Seed; time.Since(start) < timeout/10 || passed < leastScripts && time.Since(start) < timeout/3; seed++ {
-		s := newScript(seed)
+		s := newScript(seed, r.Rail, r.subject.Break != nil)
 		switch o := r.attempt(s, timeout/4, deadline); o.Status {
 		case check.Pass:
 			passed++
 		case check.Fail:
 			s, o = r.shrink(s, o, deadline)
-			r.t.Fatalf("the script of seed %d fails (--seed %[1]d or TEST_SEED=%[1]d plays it first). Shrunk, it is this, %s\n%s",
-				seed, s.text(r.Info), o.Detail)
+			shrunk := "Shrunk, it is this"
+			if len(s.steps) > short {
+				shrunk = "It fails only now and then, or needs a longer timeout to shrink further than this"
+			}
+			r.t.Fatalf("%.3000s\nthe script of seed %d fails (--seed %[2]d or TEST_SEED=%[2]d plays it first). %s, %s", o.Detail, seed, shrunk, s.text(r.Info))
 		}
 	}
 	if passed == 0 {

@@ -3,6 +3,7 @@ package contract
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/conformance/internal/check"
@@ -150,6 +151,21 @@ func survivesPeersReset(r *rig) {
 		}
 		r.greet(a, b)
 	}
+	// Send finds the path broken before any Poll has, with each kind of frame.
+	for _, size := range mixedAndLongest {
+		b.reset(a)
+		var accepted []*frame
+		for _, f := range r.frames(a, b, 3, size) {
+			time.Sleep(200 * time.Microsecond) // for the kernel's answer to the last
+			if r.try(f) {
+				accepted = append(accepted, f)
+			}
+		}
+		r.awaitAnswer(a, b, "after the peer had reset the path")
+		r.await(accepted...)
+		r.settleLoans(a)
+		r.greet(a, b)
+	}
 	b.reset(a)
 	toB := r.frame(a, b, 1)
 	r.send(toB)
@@ -182,9 +198,11 @@ func confinesFailure(r *rig) {
 	b, c := spokes[1], spokes[2]
 	accepted, _ := r.fill(a, c)
 	b.close()
-	for _, f := range r.frames(a, b, 3, 1) {
-		r.push(f)
+	// The first of these find the path broken inside Send, before any Poll has.
+	for _, f := range r.frames(a, b, 4, 5000, btl.MaxPayloadLimit, 1) {
+		r.try(f)
 	}
+	r.push(r.frame(a, b, 1))
 	r.linger()
 	a.reset(b)
 	r.drain(a, c, accepted)

@@ -131,6 +131,32 @@ var fenceFlaws = []flaw{
 			}
 		}
 	}},
+	{"arms without a look at what its goroutines hold", rule.Wake, "pending-arm", "had not said so", sound, func(b *broken) {
+		b.arm = func() bool { return b.Module.Arm() && b.heard.Load() }
+	}},
+	{"forgets a peer that it resets before it has heard from it", rule.Reopens, "pending-reset", "gave up waiting", sound, func(b *broken) {
+		b.reset = func(rank int) {
+			b.Module.Reset(rank)
+			if !b.heard.Load() {
+				b.dropIf(func(_, _ []byte) bool { return true })
+			}
+		}
+	}},
+	{"removes only a peer that it has heard from", rule.Removed, "pending-remove", "had been removed", sound, func(b *broken) {
+		b.removePeer = func(rank int) {
+			b.Module.Reset(rank)
+			if b.heard.Load() {
+				b.Module.RemovePeer(rank)
+			}
+		}
+	}},
+	{"leaks what Poll has not adopted", rule.Close, "pending-close", "goroutines are left", sound, func(b *broken) {
+		b.closing = func() {
+			if !b.heard.Load() && b.Module.Arm() {
+				go func() { <-b.t.Context().Done() }()
+			}
+		}
+	}},
 	{"needs Start before Close", rule.Unstarted, "close-unstarted", "nil pointer", sound, func(b *broken) { b.closing = func() { b.sink.Wake() } }},
 	{"waits in Close for its peer to read", rule.CloseEnds, "close-full", "Close has not returned", sound, func(b *broken) {
 		b.onFull(func(int) {

@@ -101,6 +101,6 @@ func (e *end) fail(rank int, err error) {
 	default:
 		p.failed++
 		p.breaks++
-		r.trouble = fmt.Sprintf("rank %d's path to rank %d failed: %v", e.rank, rank, err)
+		r.trouble = fmt.Sprintf("rank %d's path to rank %d failed, as it may after what the case had done to it: %v", e.rank, rank, err)
 	}
 }

@@ -78,9 +78,8 @@ func (p *play) frozen(e *end) bool { return read(p.rig, &e.gate) != nil }
 
 func (p *play) take(s step) {
 	a := p.cast[s.a]
-	hasFrames := p.Info.MaxPayload > 0
 	switch {
-	case s.act == actSend && hasFrames:
+	case s.act == actSend:
 		p.sendSome(s)
 	case s.act == actFlush:
 		p.flush(a)
@@ -98,19 +97,19 @@ func (p *play) take(s step) {
 		a.freeze()
 	case s.act == actThaw:
 		a.thaw()
-	case s.act == actFill && hasFrames:
+	case s.act == actFill:
 		accepted, _ := p.fill(p.meetToSend(s))
 		p.accepted, p.holding[a] = append(p.accepted, accepted...), false
 	case s.act == actQuiesce:
 		p.toggleQuiesce(a)
 	case s.act == actDump:
 		a.dump()
-	case (s.act == actGet || s.act == actPut) && p.Memory:
+	case s.act == actGet || s.act == actPut:
 		p.startMove(s)
 	case s.act == actReset:
 		a, b := p.meet(s.a, s.b)
 		a.reset(b)
-	case s.act == actBreak && hasFrames && p.subject.Break != nil:
+	case s.act == actBreak:
 		a, b := p.meetToSend(s)
 		a.thaw()
 		b.thaw()

@@ -126,7 +126,7 @@ func changesNothing(r *rig) {
 		count++
 		f.bulk, f.more = count%2 == 0, count%7 == 0
 	}
-	for _, sizes := range [][]int{{3001}, {100003, 17, 20011}} {
+	for _, sizes := range [][]int{{3, 10}, {3001}, {100003, 17, 20011}} {
 		accepted, _ := r.fillWith(a, b, shape, sizes...)
 		r.drain(a, b, accepted)
 	}

@@ -59,8 +59,8 @@ var weights = [...]int{
 
 const scriptSteps = 100
 
-// newScript returns the script of a seed. Those of even seeds have no faults.
-func newScript(seed uint64) script {
+// newScript returns the script of a seed for a rail. Those of even seeds have no faults.
+func newScript(seed uint64, rail Rail, breakable bool) script {
 	chance := rand.New(rand.NewPCG(seed, 0))
 	s := script{size: jobSize, ranks: []int{0, 1, 2, 3}, asleep: seed%4 < 2}
 	if i := chance.IntN(2 * len(sparseJobs)); i < len(sparseJobs) {
@@ -71,8 +71,12 @@ func newScript(seed uint64) script {
 		if act(a) >= actReset && seed%2 == 0 {
 			break
 		}
+		needsMemory, needsFrames := act(a) == actGet || act(a) == actPut, act(a) == actSend || act(a) == actFill || act(a) == actBreak
+		if needsMemory && !rail.Memory || needsFrames && rail.Info.MaxPayload == 0 || act(a) == actBreak && !breakable {
+			continue
+		}
 		// Each script leaves some acts out, so that the others crowd together.
-		if act(a) != actSend && chance.IntN(5) == 0 {
+		if act(a) != actSend && act(a) != actRun && chance.IntN(5) == 0 {
 			continue
 		}
 		for range weight {
