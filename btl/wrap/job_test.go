@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/btl/wrap"
@@ -36,7 +35,7 @@ func exchange(ctx context.Context, transport btl.Transport, opts ...mpi.Option) 
 			}
 		}
 		return nil
-	}, append(opts, mpi.WithPlugin(transport), mpi.WithTransports(transport.Name))...)
+	}, append([]mpi.Option{mpi.WithPlugin(transport), mpi.WithTransports(transport.Name)}, opts...)...)
 }
 
 // fullHeader puts two wrappers around a transport, which take all the spare bytes.
@@ -51,12 +50,12 @@ func TestAJobSurvivesDamageToTheWrappersOwnBytes(t *testing.T) {
 	}
 }
 
-// failing is halving, but for the nth frame that arrives at either rank.
-func failing(n int32, arrived *atomic.Int32) wrap.Hooks {
+// failingOnce is halving, but for the first halved payload that arrives at either rank.
+func failingOnce(failed *atomic.Bool) wrap.Hooks {
 	hooks := halving
 	hooks.Decode = func(from int, own, payload []byte, out *wrap.Buffer) (bool, error) {
-		count := arrived.Add(1)
-		if count == n {
+		if own[0] == '2' && !failed.Load() {
+			failed.Store(true)
 			return false, errors.New("the hook has a bug")
 		}
 		return halving.Decode(from, own, payload, out)
@@ -64,26 +63,31 @@ func failing(n int32, arrived *atomic.Int32) wrap.Hooks {
 	return hooks
 }
 
-func promisingIntact(inner btl.Transport) btl.Transport {
-	return wrap.Transport(inner, wrap.Wrapper{Name: "intact", Open: func(_ *btl.Config, info *btl.Info) (wrap.Hooks, error) {
-		info.Intact = true
-		return wrap.Hooks{}, nil
-	}})
-}
-
-func TestAFrameThatIsWithheldOnASoundRailIsSentAgain(t *testing.T) {
-	var arrived atomic.Int32
-	if err := exchange(t.Context(), fullHeader(promisingIntact(tcp.Transport()), failing(5, &arrived))); err != nil || arrived.Load() < 5 {
-		t.Fatalf("got %v after %d frames", err, arrived.Load())
+func TestAFrameThatCannotBeDecodedIsSentAgain(t *testing.T) {
+	for name, inner := range map[string]btl.Transport{
+		"durable":     self.Group(),
+		"sound":       tcp.Transport(),
+		"best effort": faulty.Wrap(self.Group(), faulty.Plan{}),
+	} {
+		t.Run(name, func(t *testing.T) {
+			var failed atomic.Bool
+			var log strings.Builder
+			err := exchange(t.Context(), fullHeader(inner, failingOnce(&failed)),
+				mpi.WithChecksum(mpi.ChecksumNever), mpi.WithLogger(slog.New(slog.NewTextHandler(&log, nil))))
+			if err != nil || !strings.Contains(log.String(), "the hook has a bug") {
+				t.Fatalf("got %v, and the log:\n%s", err, &log)
+			}
+		})
 	}
 }
 
-func TestAFrameThatIsWithheldOnADurableRailEndsTheJobWithTheReason(t *testing.T) {
-	var arrived atomic.Int32
-	var log strings.Builder
-	err := exchange(t.Context(), fullHeader(self.Group(), failing(5, &arrived)),
-		mpi.WithPeerTimeout(time.Second), mpi.WithLogger(slog.New(slog.NewTextHandler(&log, nil))))
-	if err == nil || !strings.Contains(log.String(), "the hook has a bug") {
-		t.Fatalf("got %v, and the log:\n%s", err, &log)
+func TestAJobLeavesARailOnWhichNothingCanBeDecoded(t *testing.T) {
+	hooks := wrap.Hooks{Decode: func(int, []byte, []byte, *wrap.Buffer) (bool, error) {
+		return false, errors.New("the hook has a bug")
+	}}
+	deaf := wrap.Transport(self.Group(), wrapper("deaf", 0, hooks))
+	err := exchange(t.Context(), deaf, mpi.WithTransports(deaf.Name, "tcp"), mpi.WithLogger(slog.New(slog.DiscardHandler)))
+	if err != nil {
+		t.Fatal(err)
 	}
 }

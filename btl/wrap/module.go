@@ -3,6 +3,7 @@ package wrap
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 
 	"github.com/railyard-mpi/railyard/btl"
@@ -19,6 +20,10 @@ type module struct {
 	memory       btl.Memory
 	loans        loans
 	broken       brokenPaths
+
+	// The stack hears of a dropped or a refused frame only as a loss, so the first of each is logged.
+	logger                  *slog.Logger
+	firstDrop, firstRefusal sync.Once
 
 	// turn keeps the hooks from overlapping, since an event-driven module hands frames up
 	// from any goroutine. It is never held across a call to the inner module or the sink.
@@ -90,8 +95,7 @@ func (m *module) admit(rank int, f *btl.Frame) error {
 		return m.refusal("a frame has %d bytes of header and %d of payload, and may have 1 to %d and up to %d",
 			len(f.Header), len(f.Payload), longest, m.info.MaxPayload)
 	}
-	// Nothing sends a lost frame again on a durable rail, so such a path never heals.
-	err := m.broken.take(rank, m.info.Delivery == btl.Durable)
+	err := m.broken.take(rank)
 	if err != nil {
 		m.Reset(rank)
 	}
@@ -99,7 +103,9 @@ func (m *module) admit(rank int, f *btl.Frame) error {
 }
 
 func (m *module) refusal(format string, args ...any) error {
-	return &btl.Error{Scope: btl.ScopeOperation, Err: fmt.Errorf("wrapper %q: %s", m.name, fmt.Sprintf(format, args...))}
+	err := fmt.Errorf("wrapper %q: %s", m.name, fmt.Sprintf(format, args...))
+	m.firstRefusal.Do(func() { m.logger.Error("a frame cannot be sent", "reason", err) })
+	return &btl.Error{Scope: btl.ScopeOperation, Err: err}
 }
 
 // encode calls the hook. If that changes the payload, the new one is in m.spare.

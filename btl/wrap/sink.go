@@ -25,13 +25,14 @@ func (s *sink) split(header []byte) (stack, own []byte) {
 	return header[:end:end], header[end:]
 }
 
-// withholds reports whether to keep a frame that makes no sense from the stack. Where the
-// rail is not intact, the stack's checksums will find the damage, and it knows how to recover.
-func (s *sink) withholds(from int, why error) bool {
-	if s.m.info.Intact {
-		s.m.broken.add(from, fmt.Errorf("wrapper %q cannot decode a frame from rank %d: %w", s.m.name, from, why))
+// withhold keeps a frame that makes no sense from the stack, whose checksums may be off. A
+// best-effort rail may simply lose it. Any other must report that the path has failed.
+func (s *sink) withhold(from int, why error) {
+	err := fmt.Errorf("wrapper %q cannot decode a frame from rank %d: %w", s.m.name, from, why)
+	if s.m.info.Delivery != btl.BestEffort {
+		s.m.broken.add(from, err)
 	}
-	return s.m.info.Intact
+	s.m.firstDrop.Do(func() { s.m.logger.Warn("a frame was dropped", "reason", err) })
 }
 
 func (s *sink) Frame(from int, header, payload []byte) {
@@ -45,13 +46,14 @@ func (s *sink) Frame(from int, header, payload []byte) {
 		defer out.free()
 		payload, err = s.decode(from, own, payload, out)
 	}
-	if err == nil || !s.withholds(from, err) {
-		s.Sink.Frame(from, header, payload)
+	if err != nil {
+		s.withhold(from, err)
+		return
 	}
+	s.Sink.Frame(from, header, payload)
 }
 
-// decode returns the payload that the peer's stack sent. With an error it returns the one
-// that arrived, cut to the length that the stack expects at most.
+// decode returns the payload that the peer's stack sent.
 func (s *sink) decode(from int, own, payload []byte, out *Buffer) ([]byte, error) {
 	limit := s.m.info.MaxPayload
 	out.reset(limit)
@@ -60,12 +62,13 @@ func (s *sink) decode(from int, own, payload []byte, out *Buffer) ([]byte, error
 	s.m.unlock()
 	switch {
 	case err != nil:
+		return nil, err
 	case changed && out.overflowed, !changed && len(payload) > limit:
-		err = tooLong(limit)
+		return nil, tooLong(limit)
 	case changed:
 		return out.bytes, nil
 	}
-	return payload[:min(len(payload), limit)], err
+	return payload, nil
 }
 
 func (s *sink) Place(from int, header []byte, size int) []byte {
@@ -85,11 +88,12 @@ func (s *sink) Placing(from int, header []byte, size, stored int) {
 
 func (s *sink) Placed(from int, header []byte, size int) {
 	header, own := s.split(header)
-	if own == nil && s.withholds(from, errShortHeader) {
+	if own == nil {
+		s.withhold(from, errShortHeader)
 		return
 	}
 	// Only a polled module places, so no other hook can be running.
-	if own != nil && s.m.hooks.Placed != nil {
+	if s.m.hooks.Placed != nil {
 		s.m.hooks.Placed(from, own, size)
 	}
 	s.Sink.Placed(from, header, size)

@@ -12,9 +12,11 @@
 package wrap
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 
 	"github.com/railyard-mpi/railyard/btl"
@@ -57,8 +59,8 @@ type Hooks struct {
 	// must tell, Decode writes the original to out and reports true.
 	//
 	// On a rail that is not Intact, own and payload may be damaged. After an error the frame
-	// is handed up as it is, and the stack's checksum has it sent again. On an Intact rail an
-	// error fails the path.
+	// is dropped, and the stack sends it again. Unless the rail is BestEffort, the path fails
+	// first. So with this hook a Durable rail is only Sound. The first error is logged.
 	Decode func(from int, own, payload []byte, out *Buffer) (changed bool, err error)
 	// Placed is called instead of Decode for a payload that has been read straight into the
 	// receiver's buffer, or discarded. Encode had not changed such a payload.
@@ -133,7 +135,13 @@ func (w *Wrapper) around(inner btl.Module, cfg *btl.Config) (btl.Module, error) 
 	info.MaxPayload = min(info.MaxPayload, was.MaxPayload)
 	info.EagerLimit = min(info.EagerLimit, info.MaxPayload)
 	info.ChunkSize = min(info.ChunkSize, info.MaxPayload)
-	m := &module{Module: inner, name: w.Name, own: w.HeaderBytes, info: info, innerPayload: was.MaxPayload, hooks: hooks}
+	if hooks.Decode != nil && info.Delivery == btl.Durable {
+		info.Delivery = btl.Sound // the sender must keep each frame, since the hook may refuse it
+	}
+	m := &module{
+		Module: inner, name: w.Name, own: w.HeaderBytes, info: info, innerPayload: was.MaxPayload, hooks: hooks,
+		logger: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
+	}
 	if innerMemory := inner.Memory(); innerMemory != nil {
 		m.memory = &memory{Memory: innerMemory, loans: &m.loans}
 	}

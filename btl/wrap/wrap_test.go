@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"log/slog"
 	"runtime"
 	"strings"
 	"testing"
@@ -240,15 +241,15 @@ func TestOnlyAnAcceptedFrameCountsAsSent(t *testing.T) {
 	}
 }
 
-func TestAFrameThatMakesNoSenseFailsAnIntactPath(t *testing.T) {
+func TestAFrameThatMakesNoSenseFailsASoundPath(t *testing.T) {
 	for want, frame := range map[string][2]string{
 		"no such flag":    {"head?", "ab"},
 		"too short":       {"-", "ab"},
 		"longer than 256": {"head2", strings.Repeat("x", 129)},
 	} {
-		for _, delivery := range []btl.Delivery{btl.Sound, btl.Durable} {
+		for _, intact := range []bool{true, false} {
 			f := newFake()
-			f.info.Delivery = delivery
+			f.info.Intact = intact
 			m, s := start(t, f, wrapper("half", 1, halving))
 			f.sink.Frame(1, []byte(frame[0]), []byte(frame[1]))
 			s.expect(t, "")
@@ -260,18 +261,17 @@ func TestAFrameThatMakesNoSenseFailsAnIntactPath(t *testing.T) {
 			if err == nil || !strings.Contains(err.Error(), want) || btl.ScopeOf(err) != btl.ScopePath || f.resets != 1 {
 				t.Errorf("got %v after %d resets; want %q", err, f.resets, want)
 			}
-			if _, err := m.Send(1, next); (err != nil) != (delivery == btl.Durable) {
-				t.Errorf("a %v path then gives %v", delivery, err)
-			}
+			send(t, m, nil, 0)
+			f.sink.Frame(1, []byte(frame[0]), []byte(frame[1]))
 			m.RemovePeer(1)
 			send(t, m, nil, 0)
 		}
 	}
 }
 
-func TestAFrameThatMakesNoSenseIsLeftToTheChecksumsOfARailThatIsNotIntact(t *testing.T) {
+func TestAFrameThatMakesNoSenseIsDroppedOnABestEffortRail(t *testing.T) {
 	f := newFake()
-	f.info.Intact = false
+	f.info.Delivery = btl.BestEffort
 	m, s := start(t, f, wrapper("half", 1, halving))
 	f.sink.Frame(1, []byte("head?"), []byte("ab"))
 	f.sink.Frame(1, []byte("h"), []byte("ab"))
@@ -279,8 +279,38 @@ func TestAFrameThatMakesNoSenseIsLeftToTheChecksumsOfARailThatIsNotIntact(t *tes
 		t.Error("a frame with no header for the stack has a place")
 	}
 	f.sink.Placed(1, []byte("h"), 2)
-	s.expect(t, "frame head ab; frame h ab; placed h")
+	s.expect(t, "")
 	send(t, m, nil, 0)
+}
+
+func TestOnlyAWrapperThatDecodesMakesADurableRailSound(t *testing.T) {
+	for want, hooks := range map[btl.Delivery]wrap.Hooks{btl.Sound: halving, btl.Durable: {Encode: halving.Encode}} {
+		f := newFake()
+		f.info.Delivery = btl.Durable
+		m, _ := start(t, f, wrapper("half", 1, hooks))
+		if got := m.Info().Delivery; got != want {
+			t.Errorf("the rail is %v; want %v", got, want)
+		}
+	}
+}
+
+func TestAPayloadThatOutgrowsTheRailIsLoggedOnce(t *testing.T) {
+	doubling := wrap.Hooks{Encode: func(_ int, _, payload []byte, out *wrap.Buffer) bool {
+		_, _ = out.Write(bytes.Repeat(payload, 2))
+		return true
+	}}
+	var log strings.Builder
+	cfg := &btl.Config{Logger: slog.New(slog.NewTextHandler(&log, nil))}
+	modules, err := wrap.Transport(transportOf(newFake()), wrapper("double", 0, doubling)).Open(t.Context(), cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range 2 {
+		_, _ = modules[0].Send(1, &btl.Frame{Header: []byte{1}, Payload: make([]byte, 200)})
+	}
+	if strings.Count(log.String(), "must lower MaxPayload") != 1 {
+		t.Errorf("the log is:\n%s", &log)
+	}
 }
 
 func TestAPayloadMayGrowByWhatTheWrapperHasSetAside(t *testing.T) {
