@@ -55,6 +55,7 @@ func (c *Config) chooseTransports(available []btl.Transport) error {
 	}
 	for _, choice := range chosen {
 		t := choice.Transport
+		c.warnOfInnerSettings(t)
 		if faults != "" && t.Name != settings.Self {
 			t = faulty.Wrap(t, plan)
 		}
@@ -65,6 +66,23 @@ func (c *Config) chooseTransports(available []btl.Transport) error {
 		})
 	}
 	return nil
+}
+
+// warnOfInnerSettings logs each setting that was given to a transport which is used only inside
+// t. A wrapper's name ends in that of the transport inside it, and its settings are its own.
+func (c *Config) warnOfInnerSettings(t btl.Transport) {
+	for i := 1; i < len(t.Name); i++ {
+		inner := t.Name[i:]
+		if _, unused := c.leftOut[inner]; !unused {
+			continue
+		}
+		for _, s := range t.Settings {
+			if c.settings.Given(inner+"_"+s.Key) && !c.settings.Given(t.Name+"_"+s.Key) {
+				c.logger.Warn(c.settings.Source(settings.Variable(inner, s.Key)) + " has no effect on the transport " + t.Name +
+					", which takes " + settings.Variable(t.Name, s.Key))
+			}
+		}
+	}
 }
 
 // inEnvironment returns a transport that sees env in place of the process's environment.
