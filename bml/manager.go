@@ -40,8 +40,9 @@ type Manager struct {
 
 // An identity is what is known of a rank before it is used.
 type identity struct {
-	node  string
-	added bool
+	node    string
+	added   bool
+	removed bool // it was added once
 }
 
 // AddPeers makes ranks known, and asks each rail which of them it reaches. It opens no
@@ -79,7 +80,7 @@ func (m *Manager) RemovePeer(rank int) {
 	if !m.inJob(rank) || !m.known[rank].added {
 		return
 	}
-	m.known[rank].added = false
+	m.known[rank].added, m.known[rank].removed = false, true
 	delete(m.choices.byRank, rank)
 	if route := m.routes[rank]; route != nil {
 		m.flushLog(route)

@@ -31,7 +31,20 @@ var (
 	errNotAtPeer    = errors.New("the peer does not use this transport")
 	errFailedAtPeer = errors.New("the peer could not open this transport, and railyard info on its node says why")
 	errNotReached   = errors.New("it does not reach the peer")
+	errNotAdded     = errors.New("the peer has not been added")
+	errRemoved      = errors.New("the peer has failed or left, and has been removed")
 )
+
+// whyNotReached returns why a rail has no path to a rank of the job.
+func (m *Manager) whyNotReached(r *rail, rank int) error {
+	switch known := m.known[rank]; {
+	case known.removed:
+		return errRemoved
+	case !known.added:
+		return errNotAdded
+	}
+	return r.reach.whyNot(rank)
+}
 
 // reach records which ranks one rail reaches, and why it does not reach the others.
 type reach struct {

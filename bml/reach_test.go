@@ -46,3 +46,13 @@ func TestEachReasonIsKeptOnceAndARankHasItsLatest(t *testing.T) {
 		t.Errorf("got %s, from %d reasons", got, len(r.reasons))
 	}
 }
+
+func TestThePathsToARankThatIsNotThereDoNotBlameItsTransports(t *testing.T) {
+	s := tell(t, network("a", 1))
+	s.RemovePeer(1)
+	for rank, want := range []string{"the peer has not been added", "the peer has failed or left, and has been removed"} {
+		if got := s.PathStates(rank)[0]; got.Role != Unreachable || fmt.Sprint(got.Reason) != want {
+			t.Errorf("rank %d is %v, because %v; want %q", rank, got.Role, got.Reason, want)
+		}
+	}
+}

@@ -44,7 +44,7 @@ type Role uint8
 
 // The roles.
 const (
-	Unreachable Role = iota // it never reached the peer
+	Unreachable Role = iota // it never reached the peer, or the peer has been removed
 	Active                  // it carries the traffic
 	Standby                 // it will if the active rails fail
 	MemoryOnly              // it offers remote memory and no frames
@@ -111,7 +111,7 @@ func (m *Manager) PathStates(rank int) []PathState {
 	for _, r := range m.rails {
 		i := slices.IndexFunc(all, func(p *Path) bool { return p.rail == r })
 		if i < 0 {
-			states = append(states, PathState{Rail: r.name, Reason: r.reach.whyNot(rank)})
+			states = append(states, PathState{Rail: r.name, Reason: m.whyNotReached(r, rank)})
 			continue
 		}
 		p := all[i]
