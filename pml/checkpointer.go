@@ -56,8 +56,12 @@ func (e *Engine) Checkpointer() *Checkpointer {
 
 // Exclude leaves a communicator out of every cut, as System and every Recovery
 // are: it works while the others are frozen, and its messages are not saved.
-// Each member calls it before its next Quiesce.
+// Each member calls it before its next Quiesce. It does nothing if c is nil or
+// is another engine's.
 func (k *Checkpointer) Exclude(c *Comm) {
+	if c == nil || c.e != k.e {
+		return
+	}
 	k.e.lock()
 	defer k.e.unlock()
 	c.outside = true
@@ -82,7 +86,9 @@ func (k *Checkpointer) Fetched() (buffers [][]byte) {
 // be nil. They run in the checkpointer's goroutine, and may communicate.
 type Hooks struct {
 	// Before is called just before the cut, the latest added first. An error
-	// fails the attempt on every rank.
+	// fails the attempt on every rank, and this rank then skips its other Before
+	// hooks. So where a hook waits for other ranks, have none of them fail, and
+	// return the error from [CutOptions.Check] instead.
 	Before func(context.Context) error
 	// Continue is called when this rank goes on after an attempt, whether or
 	// not that succeeded, unless Before failed or was not reached.
@@ -110,13 +116,14 @@ func (k *Checkpointer) currentHooks() []*Hooks {
 }
 
 // A Room provides memory for the payload of a message that waits for its receive.
-// It is called with the engine unlocked. free, which may be nil, may be called
-// with it locked. The nil Room is the Go heap.
+// It is called with the engine unlocked, and must give at least size bytes. free,
+// which may be nil, may be called with it locked. The nil Room is the Go heap.
 type Room func(size int) (buf []byte, free func(), err error)
 
 // CutOptions adjust one attempt at a cut. The zero value will do.
 type CutOptions struct {
-	// Timeout, unless it is 0, bounds the attempt as a context's deadline would.
+	// Timeout, unless it is 0, bounds the attempt as a context's deadline would. It
+	// counts from the end of the Before hooks, which only Quiesce's context bounds.
 	Timeout time.Duration
 	// Check, if not nil, is called after the Before hooks. An error fails the
 	// attempt on every rank.
@@ -151,18 +158,17 @@ type Cut struct {
 // fail on some members alone. After a failure everything goes on as before.
 func (k *Checkpointer) Quiesce(ctx context.Context, among *Comm, opts CutOptions) (*Cut, error) {
 	e := k.e
+	e.lock()
+	err := k.admit(among)
+	e.unlock()
+	if err != nil {
+		return nil, e.errorOf("Quiesce", err)
+	}
 	c := &Cut{k: k}
 	objection := c.prepare(ctx, opts.Check)
 	e.enter()
-	var err error
-	switch {
-	case among == nil || among.e != e:
-		err = errs.Invalid("the communicator is nil, or is not this rank's")
-	case e.closer.begun:
-		err = e.closer.closed()
-	case e.freeze != nil:
-		err = errs.Invalid("a cut is being taken already")
-	default:
+	err = k.admit(among) // again, since the hooks ran with the engine unlocked
+	if err == nil {
 		err = c.take(ctx, among, &opts, objection)
 	}
 	e.unlock()
@@ -171,6 +177,19 @@ func (k *Checkpointer) Quiesce(ctx context.Context, among *Comm, opts CutOptions
 		return nil, e.errorOf("Quiesce", err)
 	}
 	return c, nil
+}
+
+// admit returns why no cut can be attempted now, if so.
+func (k *Checkpointer) admit(among *Comm) error {
+	switch e := k.e; {
+	case among == nil || among.e != e:
+		return errs.Invalid("the communicator is nil, or is not this rank's")
+	case e.closer.begun:
+		return e.closer.closed()
+	case e.freeze != nil:
+		return errs.Invalid("a cut is being taken already")
+	}
+	return nil
 }
 
 func (c *Cut) prepare(ctx context.Context, check func() error) error {
@@ -246,6 +265,9 @@ type Envelope struct {
 // The messages stay where they are, and are received as usual after Resume.
 func (c *Cut) Capture(save func(m Envelope, payload []byte) error) error {
 	e := c.k.e
+	if save == nil {
+		return e.errorOf("Capture", errs.Invalid("the function is nil"))
+	}
 	e.lock()
 	lost, err := c.cut.Capture(func(m cut.Envelope, payload []byte) error {
 		return save(Envelope{commOf(m.Comm), m.Source, m.Tag, m.Size, m.Signature}, payload)
@@ -288,6 +310,9 @@ func (k *Checkpointer) Restarted() {
 }
 
 func (k *Checkpointer) load(messages []Envelope, room Room, read func(int, []byte) error) (payloads []*cut.Payload, err error) {
+	if read == nil && len(messages) > 0 {
+		return nil, errs.Invalid("the function is nil")
+	}
 	for i, m := range messages {
 		if m.Comm == nil || m.Comm.e != k.e || uint(m.Source) >= uint(m.Comm.size) || uint(m.Tag) > MaxTag || uint(m.Size) > transfer.MaxSize {
 			return payloads, errs.Invalid("message %d has a communicator, a source, a tag or a size that cannot be", i)

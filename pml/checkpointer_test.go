@@ -237,3 +237,84 @@ func TestRemovingACommunicatorDuringACutSparesItsOperations(t *testing.T) {
 		t.Errorf("the receive gave %v, %v, %v", got, done, err)
 	}
 }
+
+func TestACheckpointerRefusesWhatIsNil(t *testing.T) {
+	engines := newJob(t, 2, nil)
+	k, world := engines[0].Checkpointer(), engines[0].World()
+	k.Exclude(nil)
+	k.Exclude(engines[1].World()) // it is not this engine's, so the cut below still holds its message
+	if err := k.Restore([]pml.Envelope{{Comm: world, Size: 1}}, nil, nil); !errors.Is(err, pml.ErrInvalid) {
+		t.Errorf("Restore with no function gives %v", err)
+	}
+	if err := k.Restore(nil, nil, nil); err != nil {
+		t.Errorf("Restore of nothing gives %v", err)
+	}
+
+	alone, err := engines[1].AddComm(world.ID().Child(1), []int{1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := engines[1].World().Send(t.Context(), nil, pml.Layout{}, 1, 0, pml.Standard); err != nil {
+		t.Fatal(err)
+	}
+	cut, err := engines[1].Checkpointer().Quiesce(t.Context(), alone, pml.CutOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer cut.Resume()
+	if err := cut.Capture(nil); !errors.Is(err, pml.ErrInvalid) {
+		t.Errorf("Capture with no function gives %v", err)
+	}
+	held := 0
+	err = cut.Capture(func(pml.Envelope, []byte) error {
+		held++
+		return nil
+	})
+	if err != nil || held != 1 {
+		t.Errorf("the cut holds %d messages, %v", held, err)
+	}
+}
+
+func TestARoomMayGiveMoreThanIsAskedButNotLess(t *testing.T) {
+	e := newJob(t, 1, nil)[0]
+	freed := 0
+	restore := func(given int) error {
+		room := func(int) ([]byte, func(), error) { return make([]byte, given), func() { freed++ }, nil }
+		return e.Checkpointer().Restore([]pml.Envelope{{Comm: e.World(), Size: 4}}, room, func(_ int, payload []byte) error {
+			copy(payload, "abcdefgh")
+			if len(payload) > 4 {
+				return fmt.Errorf("the payload has %d bytes", len(payload))
+			}
+			return nil
+		})
+	}
+	if err := restore(3); !errors.Is(err, pml.ErrInvalid) || freed != 1 {
+		t.Fatalf("too little room gives %v, and is freed %d times", err, freed)
+	}
+	if err := restore(8); err != nil {
+		t.Fatal(err)
+	}
+	got := make([]byte, 4)
+	if _, err := e.World().Recv(t.Context(), got, pml.Layout{}, 0, 0); err != nil || string(got) != "abcd" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestAQuiesceThatIsRefusedCallsNoHook(t *testing.T) {
+	e := newJob(t, 1, nil)[0]
+	k := e.Checkpointer()
+	cut, err := k.Quiesce(t.Context(), e.World(), pml.CutOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer cut.Resume()
+	k.AddHooks(pml.Hooks{Before: func(context.Context) error {
+		t.Error("the hook is called, and would wait for ever if it communicated")
+		return nil
+	}})
+	for _, among := range []*pml.Comm{nil, e.World()} {
+		if _, err := k.Quiesce(t.Context(), among, pml.CutOptions{}); !errors.Is(err, pml.ErrInvalid) {
+			t.Errorf("got %v", err)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/railyard-mpi/railyard/pml/internal/errs"
 	"github.com/railyard-mpi/railyard/pml/internal/match"
 	"github.com/railyard-mpi/railyard/pml/internal/pool"
 	"github.com/railyard-mpi/railyard/pml/internal/stored"
@@ -39,6 +40,11 @@ func NewPayload(allocate Allocator, size int) (p *Payload, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(p.buf) < size {
+		p.Drop()
+		return nil, errs.Invalid("the Room gave %d bytes when it was asked for %d", len(p.buf), size)
+	}
+	p.buf = p.buf[:size]
 	return p, nil
 }
 
