@@ -124,6 +124,7 @@ func TestWhatCannotBeHonouredIsRefusedByName(t *testing.T) {
 		`there is no transport "pigeon"`:     env("RAILYARD_TRANSPORTS=pigeon"),
 		"RAILYARD_RECOVER: replay works":     env("RAILYARD_RECOVER=replay"),
 		`Settings["tcp_ack_timeout"]`:        {Env: []string{}, Settings: map[string]string{"tcp_ack_timeout": "soon"}},
+		"the nearest is RAILYARD_TLS":        {Env: []string{}, Settings: map[string]string{"RAILYARD_TLS": "on"}},
 		"the nearest is RAILYARD_TRANSPORTS": {Env: []string{}, Settings: map[string]string{"transport": "tcp"}},
 		`transport "Bad"`:                    {Env: []string{}, Plugins: []btl.Transport{{Name: "Bad"}}},
 	} {

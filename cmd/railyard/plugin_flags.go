@@ -53,10 +53,10 @@ type pluginFlags struct {
 	known []string // the command's own flags
 }
 
-func pluginFlagsOf(cmd *cobra.Command) (p pluginFlags) {
+func pluginFlagsOf(cmd *cobra.Command) pluginFlags {
+	p := pluginFlags{known: flagNames(cmd)}
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
 		if _, ok := f.Value.(*pluginValue); !ok {
-			p.known = append(p.known, "--"+f.Name)
 			return
 		}
 		transport, key, _ := strings.Cut(f.Name, "-")
@@ -77,8 +77,7 @@ func (p pluginFlags) check(declared map[string][]btl.Setting, mayLack bool) (fou
 			continue
 		}
 		if i < 0 {
-			return nil, fmt.Errorf("unknown flag: %s; the nearest is %s, and the program's transports are %s",
-				f.Name, p.nearest(f, declared), strings.Join(slices.Sorted(maps.Keys(declared)), ", "))
+			return nil, fmt.Errorf("unknown flag: %s; %s", f.Name, p.advice(f, declared))
 		}
 		if err := own[i].Check(f.Value); err != nil {
 			return nil, fmt.Errorf("invalid argument %q for %q flag: %w", f.Value, f.Name, err)
@@ -88,14 +87,19 @@ func (p pluginFlags) check(declared map[string][]btl.Setting, mayLack bool) (fou
 	return found, nil
 }
 
-func (p pluginFlags) nearest(f plugins.Flag, declared map[string][]btl.Setting) string {
-	names := slices.Clone(p.known)
-	for _, transport := range slices.Sorted(maps.Keys(declared)) {
+// advice says what may have been meant by a flag that the program does not know either.
+func (p pluginFlags) advice(f plugins.Flag, declared map[string][]btl.Setting) string {
+	names, transports := slices.Clone(p.known), slices.Sorted(maps.Keys(declared))
+	for _, transport := range transports {
 		for _, s := range declared[transport] {
 			names = append(names, "--"+settings.TransportFlag(transport, s.Key))
 		}
 	}
-	return settings.Nearest(f.Name, names)
+	advice := "the program's transports are " + strings.Join(transports, ", ")
+	if nearest, near := settings.Near(f.Name, names); near {
+		return "the nearest is " + nearest + ", and " + advice
+	}
+	return advice
 }
 
 // unread returns the error for flags that no program has vouched for, and why. If there are no
@@ -106,9 +110,14 @@ func (p pluginFlags) unread(why error) error {
 	}
 	var each []string
 	for _, f := range p.given {
-		each = append(each, fmt.Sprintf("%s (with the value %q; the nearest is %s)", f.Name, f.Value, p.nearest(f, nil)))
+		hint := ""
+		if nearest, near := settings.Near(f.Name, p.known); near {
+			hint = "; the nearest is " + nearest
+		}
+		each = append(each, fmt.Sprintf("%s (with the value %q%s)", f.Name, f.Value, hint))
 	}
 	// why is not wrapped, or the exit code would be that of a failed job.
-	return usageError{fmt.Errorf("unknown flag: %s. It could only be a setting of one of the program's own transports, but %s",
+	return usageError{fmt.Errorf("unknown flag: %s. It could only be a setting of one of the program's own transports, "+
+		"which each take a value, even a switch, but %s",
 		strings.Join(each, ", "), why.Error())}
 }

@@ -192,7 +192,7 @@ func (c *Config) check() error {
 	case c.Timeout < 0 || c.Grace < 0 || c.SaveTime < 0 || c.Patience < 0:
 		return errors.New("a time limit cannot be negative")
 	case len(c.Nodes) > c.Ranks:
-		return fmt.Errorf("%d nodes are too many for %d ranks: each needs at least one", len(c.Nodes), c.Ranks)
+		return fmt.Errorf("%d nodes need at least %[1]d ranks, and the job has %d", len(c.Nodes), c.Ranks)
 	}
 	seen := make(map[string]bool)
 	for _, node := range c.Nodes {

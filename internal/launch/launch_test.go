@@ -219,7 +219,7 @@ func TestABadConfigStartsNothing(t *testing.T) {
 		"no program":        {Ranks: 1},
 		"not one of":        {Ranks: 1, Program: "true", Recover: "maybe"},
 		"negative":          {Ranks: 1, Program: "true", Timeout: -1},
-		"too many":          {Ranks: 1, Program: "true", Nodes: []string{"a", "b"}},
+		"at least 2 ranks":  {Ranks: 1, Program: "true", Nodes: []string{"a", "b"}},
 		"a name of its own": {Ranks: 2, Program: "true", Nodes: []string{"a", "a"}},
 	} {
 		if err := Run(t.Context(), c); err == nil || !strings.Contains(err.Error(), want) {

@@ -108,7 +108,9 @@ func Load(env Environment, transports []btl.Transport) (*Settings, error) {
 		if !strings.HasPrefix(name, Prefix) || strings.HasPrefix(name, launcherPrefix) || slices.Contains(known, name) {
 			continue
 		}
-		problem := fmt.Sprintf("there is no setting %s; the nearest is %s", name, Nearest(strings.ToUpper(name), known))
+		// A key that was given with the prefix has it twice by now.
+		meant := strings.Replace(strings.ToUpper(name), Prefix+Prefix, Prefix, 1)
+		problem := fmt.Sprintf("there is no setting %s; the nearest is %s", name, Nearest(meant, known))
 		if s.given[name].Option != "" {
 			errs = append(errs, s.blame(name, errors.New(problem)))
 		} else {
@@ -146,6 +148,16 @@ func Nearest(word string, names []string) string {
 	const longest = 128 // more of word cannot change the answer by much
 	word = word[:min(len(word), longest)]
 	return slices.MinFunc(names, func(a, b string) int { return edits(word, a) - edits(word, b) })
+}
+
+// Near is Nearest, but reports false if so much of word would have to change that it is no
+// slip for any of the names.
+func Near(word string, names []string) (name string, near bool) {
+	if len(names) == 0 {
+		return "", false
+	}
+	name = Nearest(word, names)
+	return name, edits(word, name) <= max(1, len(word)/3)
 }
 
 // edits returns the Levenshtein distance between a and b.
