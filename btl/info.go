@@ -78,6 +78,8 @@ type Info struct {
 	// Intact promises that what arrives is exactly what was sent, so that no
 	// checksum is needed. TCP's own checksum is too weak for this promise.
 	// Without Intact the link may change a frame, but the module never does.
+	// Whatever bytes a link delivers, the module does not panic, and works again
+	// after Reset.
 	Intact bool
 	// Confidential promises that nobody outside the job can read a frame.
 	Confidential bool

@@ -60,7 +60,7 @@ func closesBesideStoppedPeer(r *rig) {
 	r.closeBesideSilence(a)
 }
 
-// closesSilently closes a module that is armed, and then one whose goroutine is inside the sink.
+// closesSilently closes a module that is armed, and then some whose goroutines are inside the sink.
 func closesSilently(r *rig) {
 	r.apart(func(job *rig) {
 		a, b := job.openPair()
@@ -73,21 +73,35 @@ func closesSilently(r *rig) {
 		job.push(job.frame(b, a, 1))
 		job.linger()
 	})
-	a, b := r.openPair()
-	if r.Info.Polled {
-		r.sleep(a, b)
+	for _, provoke := range []func(job *rig, a, b *end){
+		func(job *rig, a, b *end) {
+			for _, f := range job.frames(b, a, len(mixed), mixed...) {
+				job.try(f)
+			}
+		},
+		func(_ *rig, a, b *end) { b.reset(a) },
+		func(job *rig, a, b *end) { job.try(job.frame(a, b, btl.MaxPayloadLimit)) },
+		func(job *rig, a, _ *end) {
+			if s := job.openStranger(2, 0, a); s != nil {
+				job.try(job.frame(s, a, 1))
+			}
+		},
+	} {
+		r.apart(func(job *rig) {
+			a, b := job.openPair()
+			if job.Info.Polled {
+				job.sleep(a, b)
+			}
+			a.dawdle.Store(true)
+			provoke(job, a, b)
+			for start := time.Now(); a.dawdle.Load() && time.Since(start) < moment; {
+				b.poll(1)
+				time.Sleep(100 * time.Microsecond)
+			}
+			a.close()
+			job.pass(dawdling + moment)
+		})
 	}
-	a.dawdle.Store(true)
-	for _, f := range r.frames(b, a, len(mixed), mixed...) {
-		r.try(f)
-	}
-	for start := time.Now(); a.dawdle.Load() && time.Since(start) < moment; {
-		b.poll(1)
-		time.Sleep(100 * time.Microsecond)
-	}
-	a.close()
-	r.push(r.frame(b, a, 1))
-	r.pass(dawdling + moment)
 }
 
 // live takes a job through each state in which a module holds something.

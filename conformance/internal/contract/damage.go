@@ -12,11 +12,11 @@ const calmFrames = 5000
 // path too. If it changes none of those, it was the module.
 func (r *rig) blameDamage() {
 	damage := read(r, &r.damage)
-	if damage == "" || r.t.Failed() || r.control {
+	if damage == "" || r.t.Failed() || r.garbles {
 		return
 	}
 	r.apart(func(job *rig) {
-		job.control = true
+		job.garbles = true
 		a, b := job.openPair()
 		for sent := 0; sent < calmFrames && read(job, &job.damaged) == 0; sent += 4 {
 			job.deliver(job.frames(a, b, 4, 32)...)

@@ -37,7 +37,7 @@ func TestBrokenTransportFailsItsCase(t *testing.T) {
 			if slices.ContainsFunc(socketFlaws, func(s flaw) bool { return s.name == f.name }) {
 				s := subject(t)
 				s.Isolated = true
-				got = run(t, f.caughtBy, 400*time.Millisecond, s)
+				got = run(t, f.caughtBy, time.Second, s)
 			} else {
 				got = runInBubble(t, f.caughtBy, 5*time.Second, subject)
 			}

@@ -29,8 +29,8 @@ type rig struct {
 	key       [32]byte
 	// adjust, if not nil, changes the Config of each rank.
 	adjust func(*btl.Config)
-	// control marks the job that finds out whether the link changes frames.
-	control bool
+	// garbles marks a job in which a frame that arrives changed is not the module's fault.
+	garbles bool
 
 	callers []net.Conn    // the case's own connections to the modules' sockets
 	news    chan struct{} // a sink has been called

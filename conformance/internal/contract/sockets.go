@@ -117,7 +117,9 @@ func (r *rig) spy(a, b *end) (seen []byte) {
 	}
 	accepted, _ := r.fillWith(a, b, text, 64<<10)
 	for _, d := range r.descriptors() {
-		seen = slices.Concat(seen, d.Peek())
+		if d.OfNetwork() {
+			seen = slices.Concat(seen, d.Peek())
+		}
 	}
 	r.drain(a, b, accepted)
 	return seen

@@ -63,18 +63,27 @@ func (d Descriptor) Listening() net.Addr {
 	return net.TCPAddrFromAddrPort(at)
 }
 
-// Peek returns the first bytes that wait to be read from a socket of the network,
-// and leaves them there. For any other descriptor it returns none.
-func (d Descriptor) Peek() []byte {
+// OfNetwork reports whether d is a socket of IPv4 or IPv6.
+func (d Descriptor) OfNetwork() bool {
 	switch name, _ := unix.Getsockname(d.Number); name.(type) { // on an error it is nil
 	case *unix.SockaddrInet4, *unix.SockaddrInet6:
-		buf := make([]byte, 4096)
-		if n, _, err := unix.Recvfrom(d.Number, buf, unix.MSG_PEEK|unix.MSG_DONTWAIT); err == nil {
-			return buf[:n]
-		}
+		return true
 	}
-	return nil
+	return false
 }
+
+// Peek returns the first bytes that wait to be read from a socket, and leaves them there.
+func (d Descriptor) Peek() []byte {
+	buf := make([]byte, 4096)
+	n, _, err := unix.Recvfrom(d.Number, buf, unix.MSG_PEEK|unix.MSG_DONTWAIT)
+	if err != nil {
+		return nil
+	}
+	return buf[:n]
+}
+
+// Inject writes to a connection behind its owner's back, unless it is full or has ended.
+func (d Descriptor) Inject(b []byte) { _ = unix.Sendto(d.Number, b, unix.MSG_DONTWAIT, nil) }
 
 // Cut ends a connection in both directions, and leaves the descriptor open.
 func (d Descriptor) Cut() error { return unix.Shutdown(d.Number, unix.SHUT_RDWR) }

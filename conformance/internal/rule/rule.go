@@ -106,6 +106,7 @@ const (
 	Durable      = "Durable frames arrive, once, even after the path has failed or been reset, unless a process dies or closes the module."
 	Intact       = "Intact promises that what arrives is exactly what was sent, so that no checksum is needed."
 	Unchanged    = "Without Intact the link may change a frame, but the module never does."
+	Garbled      = "Whatever bytes a link delivers, the module does not panic, and works again after Reset."
 	Confidential = "Confidential promises that nobody outside the job can read a frame."
 	Death        = "A module with SharesMemory reports a peer's death with ScopePeer, because such a peer is never given up for silence."
 	Revocable    = "Revocable promises that a region may be deregistered while a peer is in the middle of a Get: that then fails, or has only bytes from before."

@@ -1,0 +1,8 @@
+//go:build !linux
+
+package descriptor
+
+import "errors"
+
+// Deafen works only on Linux.
+func (Descriptor) Deafen() error { return errors.ErrUnsupported }
