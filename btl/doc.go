@@ -26,7 +26,8 @@
 // # Paths
 //
 // A module's way to one peer is a path. A path that nothing has harmed does not
-// fail, however long it is idle and whatever happens to other paths. A peer that
+// fail, however long it is idle and whatever happens to other paths. A module may
+// give up a dial, or a peer that reads nothing, after a second or more. A peer that
 // is silent, slow or busy holds up no other peer's frames. A stranger holds up no
 // peer, even if it connects and then says nothing.
 //

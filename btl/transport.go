@@ -22,7 +22,8 @@ type Transport struct {
 	// RAILYARD_<NAME>_<KEY>.
 	Settings []Setting
 	// Open returns one module for each rail, at most MaxRails. An error means
-	// that the transport cannot work here, and says why. The context bounds only
+	// that the transport cannot work here, and says why. An Open that runs out of
+	// something returns an error, and leaves nothing open. The context bounds only
 	// the call of Open, and not the modules. Open may keep its Config, and must
 	// not change it. Open may be called for many ranks, of one job or of several,
 	// at once.

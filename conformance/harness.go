@@ -30,7 +30,7 @@ type Harness struct {
 	LibraryListens bool
 
 	// Break makes the path from m to a peer fail, once, as a fault of the link
-	// would. It may return errors.ErrUnsupported.
+	// would. It may break other paths with it, or return errors.ErrUnsupported.
 	Break func(m btl.Module, peer int) error
 	// Tap returns what someone outside the job could have seen of the last
 	// frame that m sent. It is used if the transport claims to be confidential.
@@ -59,7 +59,8 @@ func Sockets(newTransport func() btl.Transport) Harness {
 			}
 			now, err := descriptor.Open()
 			for _, d := range now.Since(before) {
-				if d.Connected() {
+				// To cut a connection that is still being dialled would hang Go's dialler, as no link can.
+				if d.Connected() && !d.Unused() {
 					_ = d.Cut() // it may have ended with its other end
 				}
 			}

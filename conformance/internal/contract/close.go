@@ -73,7 +73,16 @@ func closesSilently(r *rig) {
 		job.push(job.frame(b, a, 1))
 		job.linger()
 	})
+	withLoans := func(stop func(a, b *end)) func(job *rig, a, b *end) {
+		return func(job *rig, a, b *end) {
+			a.dawdle.Store(false)
+			job.fill(a, b)
+			a.dawdle.Store(true)
+			stop(a, b)
+		}
+	}
 	for _, provoke := range []func(job *rig, a, b *end){
+		withLoans((*end).reset), withLoans((*end).remove), withLoans(func(_, b *end) { b.close() }),
 		func(job *rig, a, b *end) {
 			for _, f := range job.frames(b, a, len(mixed), mixed...) {
 				job.try(f)
@@ -95,7 +104,7 @@ func closesSilently(r *rig) {
 			a.dawdle.Store(true)
 			provoke(job, a, b)
 			for start := time.Now(); a.dawdle.Load() && time.Since(start) < moment; {
-				b.poll(1)
+				job.only(b).step()
 				time.Sleep(100 * time.Microsecond)
 			}
 			a.close()
@@ -178,7 +187,7 @@ func (r *rig) leavesNoDescriptor(grace time.Duration, f func(job *rig)) {
 		case left == nil:
 			return
 		case late:
-			r.fatal(rule.Close, "descriptors are left open after Close: %v", left)
+			r.fatal(rule.Close, "descriptors are left open: %v", left)
 		}
 	}
 }

@@ -92,9 +92,6 @@ func (d *driver) giveUp(broken, what string) {
 			}
 		}
 	}
-	if trouble := read(d.r, &d.r.trouble); trouble != "" {
-		what += "; the last trouble was that " + trouble
-	}
 	d.r.fatal(broken, "gave up waiting for %s", what)
 }
 

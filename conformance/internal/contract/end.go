@@ -78,13 +78,13 @@ func (e *end) each(method string, f func(btl.Module)) {
 }
 
 func (e *end) start() {
-	e.each("Start", func(m btl.Module) {
+	for i, m := range e.modules {
 		info := m.Info()
 		if info.Polled {
 			e.polled = append(e.polled, m)
 		}
-		m.Start(&sink{e, info})
-	})
+		e.call("Start", func() { m.Start(&sink{e, info, i}) })
+	}
 }
 
 // peer returns the end as others meet it.

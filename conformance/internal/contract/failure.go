@@ -37,13 +37,13 @@ func resetHandsBack(r *rig) {
 	reset()
 	b.thaw()
 	r.greet(a, b)
-	b.freeze()
-	for _, f := range withMore(r.frames(a, b, len(mixed), mixed...)...) {
-		a.offer(f)
+	for _, size := range []int{1000, 5000, 20000, 70000} {
+		b.freeze()
+		a.offer(withMore(r.frame(a, b, size))[0])
+		reset()
+		b.thaw()
+		r.greet(a, b)
 	}
-	reset()
-	b.thaw()
-	r.greet(a, b)
 	r.fill(a, b)
 	reset()
 	if read(r, &a.borrowed) == 0 {
@@ -71,7 +71,7 @@ func resetsSilently(r *rig) {
 			a.reset(b)
 			job.linger()
 			if read(job, &a.to(b).failed) > 0 {
-				job.fatal(rule.ResetSilent, "Reset led to Sink.Fail: %s", read(job, &job.trouble))
+				job.fatal(rule.ResetSilent, "Reset led to Sink.Fail: %s", read(job, &a.to(b).trouble))
 			}
 		})
 	}
@@ -127,13 +127,20 @@ func resetReleases(r *rig) {
 		cycle(2)
 		goroutines, descriptors := family.Count(), len(r.descriptors())
 		cycle(cycles)
+		for i := 0; i < cycles/2 && b != a; i++ {
+			a.remove(b)
+			b.close()
+			b = r.successor(b)
+			r.introduce(a, b)
+			r.greet(a, b)
+		}
 		for {
 			moreGoroutines, moreDescriptors := family.Count()-goroutines, len(r.descriptors())-descriptors
 			if max(moreGoroutines, moreDescriptors) <= slack {
 				return
 			}
 			if r.expired() {
-				r.t.Fatalf("%d resets of one path left %d goroutines and %d descriptors", cycles, moreGoroutines, moreDescriptors)
+				r.t.Fatalf("%d resets of one path, and half as many replacements of its peer, left %d goroutines and %d descriptors", cycles, moreGoroutines, moreDescriptors)
 			}
 			r.pass(4 * moment)
 		}

@@ -135,6 +135,9 @@ var peerFlaws = []flaw{
 			}
 		})
 	}},
+	{"takes a peer's first card on every rail", rule.Pairs, "reach-pairs", "and that sends to module", reference.Options{Rails: 2}, func(b *broken) {
+		b.changePeers(func(p *btl.Peer) { p.Cards = p.Cards[:1] })
+	}},
 	{"loses what it sends to itself", rule.Self, "reach-self", "gave up waiting", sound, func(b *broken) {
 		b.frame = func(from int, header, payload []byte) {
 			if from != b.cfg.Rank {

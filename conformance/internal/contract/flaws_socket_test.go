@@ -16,6 +16,7 @@ var socketFlaws = []flaw{
 		b.change(func(cfg *btl.Config) { cfg.Node = "" })
 		b.changePeers(func(p *btl.Peer) { p.Node = "" })
 	}},
+	{"does not look at the error of its listener", rule.OpenFails, "open-fails", "too many open files", sound, func(b *broken) { b.listen(func(net.Conn) {}) }},
 	{"closes the listener of tcp", rule.Listener, "config-listener", "closed the listener: true", sound, func(b *broken) {
 		if b.cfg.Listener != nil {
 			b.cfg.Listener.Close()

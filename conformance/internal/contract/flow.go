@@ -52,6 +52,11 @@ func flushes(r *rig) {
 		return hold(spokes...)
 	})
 
+	// One Flush after another meets a writing goroutine at each point of its loop.
+	for range 200 {
+		flushed(spokes[0])
+	}
+
 	hold(spokes[0])
 	a.reset(spokes[0])
 	a.flush()
@@ -146,23 +151,41 @@ func losesNoRoom(r *rig) {
 	})
 }
 
-// answersFailedDial sends to a rank that has closed, on a path that has never opened.
+// answersFailedDial sends, on a path that has never opened, to a rank that has closed, and
+// then to one that has not added the sender yet. A failure must leave the path as a reset does.
 func answersFailedDial(r *rig) {
-	a, b := r.pair()
-	b.close()
 	r.sleepy = true
-	for range 3 {
-		if r.try(r.frame(a, b, btl.MaxPayloadLimit)) {
-			break
+	dial := func(a, b *end, wait time.Duration) (failed bool) {
+		p := a.to(b)
+		before := read(r, &p.failed)
+		for tries := 0; tries < 3 && read(r, &p.failed) == before && !r.try(r.frame(a, b, btl.MaxPayloadLimit)); tries++ {
+			if !read(r, &b.closed) {
+				break // the module may wait for as long as it takes the peer to add it
+			}
+			r.awaitAnswer(a, b, "after Send answered Full for a peer that had closed")
 		}
-		r.awaitAnswer(a, b, "after Send answered Full for a peer that had closed")
-		if read(r, &a.to(b).failed) > 0 {
-			break
+		// A path that accepted the frame may stay silent for good.
+		failed = r.within(wait, func() bool { return p.failed > before })
+		if failed {
+			r.awaitLoans(rule.FailResets, a, "after Sink.Fail for a path that could not open")
 		}
+		return failed
 	}
-	r.linger()
-	a.reset(b)
+	a, closed := r.pair()
+	closed.close()
+	start := time.Now()
+	if dial(a, closed, r.patience()) && time.Since(start) < 5*r.patience() {
+		dial(a, closed, moment)
+	}
+	a.reset(closed)
 	r.awaitLoans(rule.ResetLoans, a, "after Reset of a path that could not open")
+
+	late := r.join(2)
+	a.mustAdd(late)
+	dial(a, late, r.subject.Timeout/10)
+	late.mustAdd(a)
+	r.awaitAnswer(a, late, "once the peer had added it")
+	r.greet(a, late)
 }
 
 // passesSlowPeer has one peer stop reading, and then stop in the middle of what it sends.

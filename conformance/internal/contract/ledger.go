@@ -22,6 +22,7 @@ type frame struct {
 	// Under r.mu.
 	accepted, arrived int
 	lent              bool
+	at                int    // the module that last handed it up
 	welcome           bool   // its receiver knew its sender when it was last offered
 	refusal           string // the rule under which Send last did not accept it
 	sent              time.Time
@@ -202,5 +203,4 @@ func (r *rig) noteDamage(got []byte, misuse, what string) {
 		r.damage = what
 	}
 	r.damaged++
-	r.trouble = what
 }

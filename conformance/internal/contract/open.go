@@ -6,12 +6,14 @@ import (
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/conformance/internal/check"
+	"github.com/railyard-mpi/railyard/conformance/internal/descriptor"
 	"github.com/railyard-mpi/railyard/conformance/internal/rule"
 )
 
 func openCases() []Case {
 	return []Case{
 		{"open", rule.Open, opening, opens},
+		{"open-fails", rule.OpenFails, sockets, failsCleanly},
 		{"open-context", rule.OpenContext, 0, outlivesContext},
 		{"open-config", rule.OpenConfig, 0, leavesConfig},
 		{"open-concurrent", rule.OpenMany, 0, opensConcurrently},
@@ -33,6 +35,27 @@ func opens(r *rig) {
 		if m.Info().Rail == r.Info.Rail {
 			r.fatal(rule.RailName, "two modules are both rail %q", r.Info.Rail)
 		}
+	}
+}
+
+// failsCleanly gives Open one descriptor more each time, so that it fails at each step that needs one.
+func failsCleanly(r *rig) {
+	if r.subject.LibraryListens {
+		r.t.Skipf("the descriptors are a library's")
+	}
+	const plenty = 12
+	for spare, opened := 0, false; !opened && spare < plenty; spare++ {
+		r.leavesNoDescriptor(r.patience(), func(job *rig) {
+			cfg := job.config(0)
+			cfg.Interfaces = twoInterfaces()
+			err := descriptor.Scarcely(spare, func() {
+				_, err := job.tryOpen(cfg)
+				opened = err == nil
+			})
+			if err != nil {
+				job.t.Skipf("cannot lower the limit on descriptors: %v", err)
+			}
+		})
 	}
 }
 

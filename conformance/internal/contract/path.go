@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/railyard-mpi/railyard/btl"
@@ -17,9 +18,10 @@ type path struct {
 	// since nothing bounds the time that an end may take to notice.
 	harmed bool
 	// owed says that Send has answered Full, and nothing has come of it yet.
-	owed   bool
-	failed int // reports that the path failed
-	breaks int // those, and resets
+	owed    bool
+	failed  int    // reports that the path failed
+	breaks  int    // those, and resets
+	trouble string // the last report
 }
 
 // path returns the model of the way to rank, under r.mu.
@@ -79,6 +81,16 @@ func (e *end) abandon(peer *end) {
 	p.owed = false
 }
 
+// troubleBetween returns the last that was reported of a path, at either end, for a failure's text.
+func (r *rig) troubleBetween(a, b *end) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if trouble := cmp.Or(a.path(b.rank).trouble, b.path(a.rank).trouble, r.damage); trouble != "" {
+		return "; before that, " + trouble
+	}
+	return ""
+}
+
 // fail records the failure of a path, under r.mu. No case breaks a module or
 // ends a process, so a wider scope is never true.
 func (e *end) fail(rank int, err error) {
@@ -95,12 +107,12 @@ func (e *end) fail(rank int, err error) {
 	case rank < 0 || rank >= e.cfg.Size:
 		r.breach(rule.Fail, "rank %d: Sink.Fail for rank %d, in a job of %d", e.rank, rank, e.cfg.Size)
 	case scope == btl.ScopeOperation:
-		r.trouble = r.cite(rule.ScopeOperation, fmt.Sprintf("rank %d gave ScopeOperation for rank %d, which excuses no lost frame: %v", e.rank, rank, err))
+		p.trouble = r.cite(rule.ScopeOperation, fmt.Sprintf("rank %d gave ScopeOperation for rank %d, which excuses no lost frame: %v", e.rank, rank, err))
 	case !p.harmed && !e.stranger():
 		r.breach(rule.Unharmed, "rank %d's path to rank %d failed, although nothing had been done to it: %v", e.rank, rank, err)
 	default:
 		p.failed++
 		p.breaks++
-		r.trouble = fmt.Sprintf("rank %d's path to rank %d failed, as it may after what the case had done to it: %v", e.rank, rank, err)
+		p.trouble = fmt.Sprintf("rank %d's path to rank %d failed, as it may after what the case had done to it: %v", e.rank, rank, err)
 	}
 }

@@ -14,6 +14,7 @@ import (
 func peerCases() []Case {
 	return []Case{
 		{"reach", rule.Reach, 0, reachesWhomItSays},
+		{"reach-pairs", rule.Pairs, frames | peers, pairsItsRails},
 		{"reach-reasons", rule.Reasons, 0, givesReasons},
 		{"reach-self", rule.Self, 0, reachesItself},
 		{"reach-lazy", rule.Lazy, peers, connectsLazily},
@@ -62,6 +63,34 @@ func reachesWhomItSays(r *rig) {
 			case there:
 				r.use(a, b)
 			}
+		}
+	}
+}
+
+// pairsItsRails offers two interfaces, for a transport that opens a module on each. An
+// answer by the module at which a frame arrived must come to the module that sent it.
+func pairsItsRails(r *rig) {
+	r.adjust = func(cfg *btl.Config) {
+		cfg.Interfaces = twoInterfaces()
+	}
+	a := r.openOrSkip(r.config(0), "on two interfaces")
+	if len(a.modules) == 1 {
+		r.t.Skipf("the transport has one rail")
+	}
+	b := r.join(1)
+	b.addPeers(a.peer())
+	for i, reach := range a.addPeers(b.peer()) {
+		if !reach.Bits.Test(0) || a.modules[i].Info().MaxPayload == 0 {
+			continue
+		}
+		there, back := r.frame(a, b, 1), r.frame(b, a, 1)
+		a.m = a.modules[i]
+		r.deliver(there)
+		j := read(r, &there.at)
+		b.m = b.modules[j]
+		r.deliver(back)
+		if at := read(r, &back.at); at != i {
+			r.t.Fatalf("module %d of one rank sends to module %d of the other, and that sends to module %d", i, j, at)
 		}
 	}
 }
@@ -210,7 +239,7 @@ func removesPeer(r *rig) {
 	r.only(a).awaitLoans(rule.Remove, a, "after RemovePeer")
 	r.linger()
 	if read(r, &a.to(b).failed) > failed {
-		r.fatal(rule.Remove, "RemovePeer led to Sink.Fail: %s", read(r, &r.trouble))
+		r.fatal(rule.Remove, "RemovePeer led to Sink.Fail: %s", read(r, &a.to(b).trouble))
 	}
 	b.thaw()
 	r.intrude(a, b)
@@ -223,9 +252,9 @@ func removesPeer(r *rig) {
 func dropsWhatHadArrived(r *rig) {
 	const batch, begun = 24, 4
 	for _, stage := range []struct {
-		open, bulk bool
-		polls      int
-	}{{true, false, 0}, {true, false, 1}, {true, true, 1}, {false, false, 0}} {
+		open, bulk, replaced bool
+		polls                int
+	}{{open: true}, {open: true, polls: 1}, {open: true, bulk: true, polls: 1}, {}, {open: true, replaced: true}, {open: true, replaced: true, polls: 1}} {
 		r.apart(func(job *rig) {
 			a, b := job.pair()
 			if stage.open {
@@ -247,6 +276,10 @@ func dropsWhatHadArrived(r *rig) {
 			}
 			a.remove(b)
 			before := a.handed.Load()
+			if stage.replaced { // the rank is then known again, but these frames are not its successor's
+				b.close()
+				job.introduce(a, job.successor(b))
+			}
 			a.thaw()
 			job.linger()
 			// The ledger allows a polled module none. Here an event-driven one has had
@@ -270,9 +303,7 @@ func replacesPeer(r *rig) {
 		a.remove(b)
 		b.close()
 		a.thaw()
-		cfg := r.config(b.rank)
-		cfg.Incarnation = b.cfg.Incarnation + 1
-		b = r.open(cfg)
+		b = r.successor(b)
 		r.introduce(a, b)
 	}
 	r.use(b, a)

@@ -192,9 +192,7 @@ func (p *play) replace(place int) {
 			e.remove(old)
 		}
 	}
-	cfg := p.config(old.rank)
-	cfg.Incarnation = old.cfg.Incarnation + 1
-	p.cast[place] = p.open(cfg)
+	p.cast[place] = p.successor(old)
 }
 
 // settle waits for all that the contract has promised, and makes no call that

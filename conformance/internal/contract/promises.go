@@ -68,19 +68,29 @@ func outlastsCounters(r *rig) {
 }
 
 // outlastsIdleSpell waits for longer than the usual timeouts of a handshake, with
-// one path idle, one in use, one never opened and one full.
+// one path idle, one in use, one never opened, one that has been reset and one full.
 func outlastsIdleSpell(r *rig) {
 	const longest = 70 * time.Second
 	spell := min(r.subject.Timeout*11/30, longest)
+	r.adjust = func(cfg *btl.Config) { cfg.Size = jobSize + 1 }
 	hub, spokes := r.openStar()
 	idle, used, stopped := spokes[0], spokes[1], spokes[2]
 	r.introduce(idle, used)
+	healed := r.join(jobSize, hub)
+	r.try(r.frame(hub, healed, 1))
+	for range 2 {
+		hub.reset(healed)
+		r.greet(hub, healed)
+	}
 	accepted, _ := r.fill(hub, stopped)
+	r.pass(min(spell/20, time.Second/2))
+	r.harm(hub, stopped) // a module may give up a peer that reads nothing for longer, but must say so
 	r.sleepy = true
 	for start := time.Now(); time.Since(start) < spell; {
-		// A module may give up a peer that reads nothing for long, but must say so.
-		if time.Since(start) > spell/10 {
-			r.harm(hub, stopped)
+		// By now nothing is left of the resets, unless it is a timer that should have been stopped.
+		if time.Since(start) > spell/6 {
+			write(r, &hub.to(healed).harmed, false)
+			write(r, &healed.to(hub).harmed, false)
 		}
 		r.step()
 		time.Sleep(spell / 200)
@@ -92,6 +102,7 @@ func outlastsIdleSpell(r *rig) {
 		}
 	}
 	r.greet(hub, idle)
+	r.greet(hub, healed)
 	r.greet(idle, used)
 	r.drain(hub, stopped, accepted)
 	r.deliver(r.frame(idle, hub, btl.MaxPayloadLimit), r.frame(hub, idle, btl.MaxPayloadLimit))

@@ -45,7 +45,6 @@ type rig struct {
 	returned []returned
 	damaged  int    // frames that arrived changed
 	damage   string // the first of them
-	trouble  string // the last failure of a path, or damage
 	closing  bool
 }
 
@@ -119,6 +118,10 @@ func loopback(prefix string) []btl.Interface {
 	return []btl.Interface{{Name: loopbackName(), Addrs: []netip.Prefix{netip.MustParsePrefix(prefix)}}}
 }
 
+func twoInterfaces() []btl.Interface {
+	return slices.Concat(loopback("127.0.0.1/24"), loopback("127.0.1.1/24"))
+}
+
 // tryOpen opens a rank, and leaves it to the caller to start it.
 func (r *rig) tryOpen(cfg *btl.Config) (*end, error) {
 	ctx, cancel := context.WithCancel(r.t.Context())
@@ -165,6 +168,13 @@ func (r *rig) join(rank int, others ...*end) *end {
 		r.introduce(e, other)
 	}
 	return e
+}
+
+// successor opens the next incarnation of a rank that has closed.
+func (r *rig) successor(old *end) *end {
+	cfg := r.config(old.rank)
+	cfg.Incarnation = old.cfg.Incarnation + 1
+	return r.open(cfg)
 }
 
 // introduce has two ends add each other.

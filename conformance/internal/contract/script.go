@@ -149,7 +149,7 @@ func (s step) text(a, b int, info btl.Info) string {
 		actGet:     fmt.Sprintf("rank %d: Get of %d bytes from rank %d", a, s.size+1, b),
 		actPut:     fmt.Sprintf("rank %d: Put of %d bytes to rank %d", a, s.size+1, b),
 		actReset:   fmt.Sprintf("rank %d: Reset of the path to rank %d", a, b),
-		actBreak:   fmt.Sprintf("a frame passes each way between ranks %d and %d, and then the link breaks", a, b),
+		actBreak:   fmt.Sprintf("a frame passes each way between ranks %d and %d, and then Break cuts their path, and perhaps others", a, b),
 		actReplace: fmt.Sprintf("rank %d: Close; the others: RemovePeer; its next incarnation opens", a),
 	}[s.act]
 }

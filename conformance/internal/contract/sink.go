@@ -11,7 +11,8 @@ import (
 // A sink records what one module reports, and checks that it may call now.
 type sink struct {
 	*end
-	info btl.Info
+	info   btl.Info
+	module int
 }
 
 // When a polled module may make a call.
@@ -62,6 +63,9 @@ func (s *sink) Frame(from int, header, payload []byte) {
 		s.onFrame()
 	}
 	defer s.enter("Frame", inPoll)()
+	if f := s.r.ledger[string(header)]; f != nil {
+		f.at = s.module
+	}
 	s.arrive(from, header, payload)
 }
 

@@ -23,7 +23,9 @@ func answered(a, b *end) func() bool { return func() bool { return !a.path(b.ran
 
 // awaitAnswer waits for what a owes for its path to b, if anything.
 func (d *driver) awaitAnswer(a, b *end, when string) {
-	d.until(rule.Room, fmt.Sprintf("Sink.Room or Sink.Fail at rank %d for rank %d, %s", a.rank, b.rank, when), answered(a, b))
+	if !d.drive(answered(a, b)) {
+		d.giveUp(rule.Room, fmt.Sprintf("Sink.Room or Sink.Fail at rank %d for rank %d, %s%s", a.rank, b.rank, when, d.r.troubleBetween(a, b)))
+	}
 }
 
 // send offers the frames until each has been accepted.
@@ -32,7 +34,7 @@ func (d *driver) send(frames ...*frame) {
 		for tries := 1; !d.try(f); tries++ {
 			d.awaitAnswer(f.from, f.to, "after Send answered Full")
 			if d.expired() {
-				d.giveUp(rule.Opens, fmt.Sprintf("Send to accept %v", f))
+				d.giveUp(rule.Opens, fmt.Sprintf("Send to accept %v%s", f, d.r.troubleBetween(f.from, f.to)))
 			}
 			d.step()
 			if tries > 3 {
@@ -90,7 +92,7 @@ func (d *driver) await(frames ...*frame) {
 }
 
 func (d *driver) giveUpOn(rule string, f *frame) {
-	d.giveUp(rule, fmt.Sprintf("%v, which a %v rail had accepted", f, d.r.Info.Delivery))
+	d.giveUp(rule, fmt.Sprintf("%v, which a %v rail had accepted%s", f, d.r.Info.Delivery, d.r.troubleBetween(f.from, f.to)))
 }
 
 func (d *driver) deliver(frames ...*frame) {

@@ -7,6 +7,7 @@ package rule
 const (
 	Declaration = "A transport's name and settings pass [Validate]."
 	Open        = "Open returns one module for each rail, at most MaxRails."
+	OpenFails   = "An Open that runs out of something returns an error, and leaves nothing open."
 	OpenContext = "The context bounds only the call of Open, and not the modules."
 	OpenConfig  = "Open may keep its Config, and must not change it."
 	OpenMany    = "Open may be called for many ranks, of one job or of several, at once."
