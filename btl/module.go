@@ -7,7 +7,7 @@ import "github.com/bits-and-blooms/bitset"
 //
 // Info, Card and Memory work at any time before Close, even before Start. Close
 // works without Start, which comes before any other call. Nothing is called after
-// Close.
+// Close. The stack gives Send, Reset and RemovePeer only a rank that the module reaches.
 type Module interface {
 	// Info returns the module's abilities and costs.
 	Info() Info
@@ -48,7 +48,9 @@ type Module interface {
 	// call to Sink.Fail. After Reset every buffer lent on the path is handed back
 	// without waiting for the peer, unless the peer is at that moment writing into
 	// it. After Reset the next Send opens the path anew. A path that has failed or
-	// been reset leaves no goroutine or descriptor behind.
+	// been reset leaves no goroutine or descriptor behind. A connection on which
+	// only the peer sends may stay until the peer's next one replaces it. A failure
+	// that came before a Reset may still be reported after it.
 	Reset(rank int)
 
 	// Poll does a bounded amount of waiting work, and returns even while more keeps

@@ -36,6 +36,13 @@ func (b *bench) doubt(rule, what string) {
 	}
 }
 
+// inDoubt reports whether the run has raised a doubt, and so will be made again.
+func (b *bench) inDoubt() bool {
+	b.doubtsMu.Lock()
+	defer b.doubtsMu.Unlock()
+	return len(b.doubts) > 0
+}
+
 func (b *bench) takeDoubts() []doubt {
 	b.doubtsMu.Lock()
 	defer b.doubtsMu.Unlock()

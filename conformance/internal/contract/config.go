@@ -10,6 +10,7 @@ import (
 	"math"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -154,6 +155,14 @@ func needsWholeKey(r *rig) {
 }
 
 func keepsToInterfaces(r *rig) {
+	// An interface may have no address that can be dialled, or one that has just gone. Nothing is sent to these.
+	usual, linkLocal, gone := loopback("127.0.0.1/8"), loopback("fe80::1/64"), loopback("192.0.2.1/24")
+	for _, odd := range [][]btl.Interface{linkLocal, slices.Concat(linkLocal, usual), slices.Concat(usual, gone)} {
+		r.leavesNoDescriptor(5*r.patience(), func(job *rig) {
+			job.adjust = func(cfg *btl.Config) { cfg.Interfaces = odd }
+			_, _ = job.tryOpen(job.config(0)) // it may decline
+		})
+	}
 	// Linux answers at every address of loopback. Another system declines to open.
 	for _, allowed := range [][]btl.Interface{loopback("127.0.0.1/8"), loopback("127.0.0.77/8"), loopback("::1/128"), nil} {
 		r.apart(func(job *rig) {

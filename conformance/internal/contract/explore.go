@@ -50,14 +50,14 @@ func (r *rig) attempt(s script, patience time.Duration, deadline time.Time) outc
 	return o
 }
 
-// explores plays the scripts of one seed after another, for a tenth of its time.
+// explores plays the scripts of one seed after another, for a sixth of its time.
 // The rest is for a step that waits in vain, and for shrinking its script.
 func explores(r *rig) {
 	const leastScripts, short = 4, 15
 	start, timeout := time.Now(), r.subject.Timeout
 	deadline := start.Add(timeout * 85 / 100)
 	passed := 0
-	for seed := r.subject.Seed; time.Since(start) < timeout/10 || passed < leastScripts && time.Since(start) < timeout/3; seed++ {
+	for seed := r.subject.Seed; time.Since(start) < timeout/6 || passed < leastScripts && time.Since(start) < timeout/3; seed++ {
 		s := newScript(seed, r.Rail, r.subject.Break != nil)
 		switch o := r.attempt(s, timeout/4, deadline); o.Status {
 		case check.Pass:

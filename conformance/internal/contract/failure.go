@@ -3,6 +3,7 @@ package contract
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
@@ -53,7 +54,7 @@ func resetHandsBack(r *rig) {
 	r.linger() // for a frame made of what was handed back
 }
 
-// resetsSilently resets a path that is idle, full, opening and unused.
+// resetsSilently resets a path that is idle, full, holding a frame back, opening and unused.
 func resetsSilently(r *rig) {
 	for _, prepare := range []func(job *rig, a, b *end){
 		func(job *rig, a, b *end) { job.greet(a, b) },
@@ -61,15 +62,28 @@ func resetsSilently(r *rig) {
 			job.greet(a, b)
 			job.fill(a, b)
 		},
+		func(job *rig, a, b *end) {
+			job.greet(a, b)
+			job.send(withMore(job.frame(a, b, 1))...)
+		},
 		func(job *rig, a, b *end) { job.try(job.frame(a, b, 1)) },
 		func(*rig, *end, *end) {},
 	} {
 		r.apart(func(job *rig) {
 			a, b := job.pair()
+			other := a
+			if b != a {
+				other = job.join(2, a)
+				job.greet(a, other)
+			}
 			prepare(job, a, b)
 			b.freeze()
 			a.reset(b)
+			a.flush()
 			job.linger()
+			if b != a {
+				job.greet(a, other)
+			}
 			if read(job, &a.to(b).failed) > 0 {
 				job.fatal(rule.ResetSilent, "Reset led to Sink.Fail: %s", read(job, &a.to(b).trouble))
 			}
@@ -222,7 +236,11 @@ func confinesFailure(r *rig) {
 func resetsOnFailure(r *rig) {
 	for _, closes := range []bool{false, true} {
 		r.apart(func(job *rig) {
-			a, b := job.openPair()
+			a := job.join(0)
+			b, doors := job.openWithDoors(1, a)
+			connected := job.Info.SharesMemory || len(doors) > 0 && !slices.ContainsFunc(doors, door.datagrams)
+			connected = connected && !job.subject.LibraryListens
+			job.greet(a, b)
 			accepted, _ := job.fill(a, b)
 			a.arm()
 			p := a.to(b)
@@ -233,7 +251,10 @@ func resetsOnFailure(r *rig) {
 				job.greet(a, b)
 			} else {
 				b.close()
-				// The path to a closed rank may stay silent for good, and the stack then resets it.
+				// Without a connection, the path to a closed rank may stay silent until the stack resets it.
+				if connected {
+					job.awaitAnswer(a, b, "after the peer of a full path had closed")
+				}
 				if job.within(4*moment, func() bool { return p.failed > 0 }) {
 					job.awaitLoans(rule.FailResets, a, "after Sink.Fail")
 				}

@@ -27,7 +27,7 @@ var failureFlaws = []flaw{
 	{"says that a broken path is as good as before", rule.ScopeOperation, "broken-path", "excuses no lost frame", sound, func(b *broken) {
 		b.fail = func(rank int, err error) { b.sink.Fail(rank, &btl.Error{Scope: btl.ScopeOperation, Err: err}) }
 	}},
-	{"fails every path with one", rule.ScopePath, "scope-path", "nothing had been done to it", sound, func(b *broken) {
+	{"fails every path with one", rule.ScopePath, "scope-path", "nothing had harmed it", sound, func(b *broken) {
 		b.fail = func(_ int, err error) {
 			for rank := range b.cfg.Size {
 				b.sink.Fail(rank, err)

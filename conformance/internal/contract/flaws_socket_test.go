@@ -44,13 +44,6 @@ var socketFlaws = []flaw{
 		})
 		b.poll = func() bool { return !b.job.flag.Load() && b.Module.Poll() }
 	}},
-	{"keeps its connection through Reset", rule.Reopens, "link-silent", "gave up waiting", sound, func(b *broken) {
-		b.tunnel(func([]byte) {})
-	}},
-	{"trusts a length", rule.Garbled, "link-garbled", "out of range", sound, func(b *broken) {
-		b.info = func(i *btl.Info) { i.Intact = false }
-		b.tunnel(func(arrived []byte) { _ = arrived[:arrived[0]] })
-	}},
 	{"dials its peers one after another", rule.SlowPeer, "silent-peer", "gave up waiting", sound, func(b *broken) {
 		b.listen(func(net.Conn) {})
 		b.send = func(rank int, f *btl.Frame) (btl.Result, error) {
@@ -61,34 +54,6 @@ var socketFlaws = []flaw{
 			return result, err
 		}
 	}},
-}
-
-// tunnel gives the module one TCP connection to itself, from its first Send until it closes.
-// Each frame waits for a byte to pass through, and read sees what came out.
-func (b *broken) tunnel(read func(arrived []byte)) {
-	accepted := make(chan net.Conn, 1)
-	l := b.listen(func(conn net.Conn) {
-		accepted <- conn
-		<-b.t.Context().Done()
-	})
-	var in, out net.Conn
-	b.send = func(rank int, f *btl.Frame) (result btl.Result, err error) {
-		if in == nil {
-			if in, err = new(net.Dialer).DialContext(b.t.Context(), "tcp", l.Addr().String()); err != nil {
-				return 0, err
-			}
-			b.t.Cleanup(func() { in.Close() })
-			out = <-accepted
-		}
-		arrived := make([]byte, 1)
-		_, _ = in.Write(arrived) // the read tells
-		_ = out.SetDeadline(time.Now().Add(20 * time.Millisecond))
-		if _, err := out.Read(arrived); err != nil {
-			return btl.Full, nil
-		}
-		read(arrived)
-		return b.Module.Send(rank, f)
-	}
 }
 
 // listen gives the module a socket on loopback, until it closes. One goroutine serves each caller in turn.

@@ -26,7 +26,7 @@ type flaw struct {
 }
 
 func allFlaws() []flaw {
-	return slices.Concat(openingFlaws, peerFlaws, frameFlaws, flowFlaws, failureFlaws, fenceFlaws, memoryFlaws, socketFlaws)
+	return slices.Concat(openingFlaws, peerFlaws, frameFlaws, flowFlaws, failureFlaws, fenceFlaws, memoryFlaws, socketFlaws, linkFlaws)
 }
 
 func TestBrokenTransportFailsItsCase(t *testing.T) {
@@ -34,10 +34,8 @@ func TestBrokenTransportFailsItsCase(t *testing.T) {
 		t.Run(f.name, func(t *testing.T) {
 			subject := func(t *testing.T) contract.Subject { return breakReference(t, f) }
 			var got check.Outcome
-			if slices.ContainsFunc(socketFlaws, func(s flaw) bool { return s.name == f.name }) {
-				s := subject(t)
-				s.Isolated = true
-				got = run(t, f.caughtBy, time.Second, s)
+			if slices.ContainsFunc(slices.Concat(socketFlaws, linkFlaws), func(s flaw) bool { return s.name == f.name }) {
+				got = runInRealTime(t, f)
 			} else {
 				got = runInBubble(t, f.caughtBy, 5*time.Second, subject)
 			}
@@ -47,6 +45,20 @@ func TestBrokenTransportFailsItsCase(t *testing.T) {
 			}
 		})
 	}
+}
+
+// runInRealTime gives a case little time, since most flaws have it wait for all of that.
+// On a slow machine it may then give up too early, and is run again with more.
+func runInRealTime(t *testing.T, f flaw) (got check.Outcome) {
+	for _, timeout := range []time.Duration{time.Second / 2, 4 * time.Second, 30 * time.Second} {
+		s := breakReference(t, f)
+		s.Isolated = true
+		got = run(t, f.caughtBy, timeout, s)
+		if got.Status == check.Fail && strings.Contains(got.Detail, f.says) {
+			break
+		}
+	}
+	return got
 }
 
 func breakReference(t *testing.T, f flaw) contract.Subject {
@@ -66,6 +78,11 @@ func breakReference(t *testing.T, f flaw) contract.Subject {
 					f.apply(all[len(all)-1])
 				}
 				modules, err := open(ctx, all[0].cfg)
+				if all[0].open != nil {
+					if modules[0], err = all[0].open(cfg); err != nil {
+						return nil, err
+					}
+				}
 				for i, b := range all {
 					b.Module, modules[i] = modules[i], b
 				}

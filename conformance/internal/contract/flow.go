@@ -65,11 +65,26 @@ func flushes(r *rig) {
 	a.reset(spokes[0])
 	flushed(spokes...)
 
-	// Flush does not stop at a path that is full.
+	// Flush does not stop at a path that is full, or at one that it finds broken.
 	if len(spokes) > 1 {
 		accepted, _ := r.fillWith(a, spokes[1], func(f *frame) { f.more = true }, 4000)
 		flushed(spokes[0], spokes[2])
 		r.drain(a, spokes[1], accepted)
+		for len(spokes) > 1 {
+			gone, rest := spokes[len(spokes)/2], slices.Delete(slices.Clone(spokes), len(spokes)/2, len(spokes)/2+1)
+			r.unaided(rule.Flush, func() []*frame {
+				defer a.flush()
+				if read(r, &gone.closed) {
+					return hold(rest...)
+				}
+				hold(gone)
+				batch := hold(rest...)
+				gone.close()
+				time.Sleep(time.Millisecond) // for the kernel to know, and not yet Poll
+				return batch
+			})
+			spokes = rest
+		}
 	}
 }
 

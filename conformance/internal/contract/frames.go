@@ -133,14 +133,12 @@ func opensFromBothEnds(r *rig) {
 		for _, a := range ends {
 			batch = append(batch, everyPath(job, a, ends)...)
 		}
-		job.harmAll() // a module may report the connection that lost the race
 		job.deliverAtOnce(batch)
 		job.linger()
 	})
 	for range 3 {
 		r.apart(func(job *rig) {
 			ends := job.ranks(jobSize)
-			job.harmAll()
 			job.inParallel(ends, func(d *driver, a *end) { d.deliverAtOnce(everyPath(job, a, ends)) })
 		})
 	}
@@ -197,15 +195,17 @@ func countsLoansNotTokens(r *rig) {
 	}
 }
 
-// placeWith drains a full path into a placer that change has set up.
+// placeWith drains full paths into a placer that change has set up.
 func (r *rig) placeWith(change func(*placer)) placer {
 	a, b := r.openPair()
-	accepted, _ := r.fillWith(a, b, func(f *frame) { f.bulk = true }, btl.MaxPayloadLimit, 70000, 100, 5000)
 	r.mu.Lock()
 	change(&b.placer)
 	r.mu.Unlock()
-	r.drain(a, b, accepted)
-	r.greet(a, b)
+	for _, sizes := range [][]int{{btl.MaxPayloadLimit}, {btl.MaxPayloadLimit, 70000, 100, 5000}, {100003}, {30011, 50021}} {
+		accepted, _ := r.fillWith(a, b, func(f *frame) { f.bulk = true }, sizes...)
+		r.drain(a, b, accepted)
+		r.greet(a, b)
+	}
 	if read(r, &b.placer.asked) == 0 {
 		r.t.Skipf("the module hands up every frame whole")
 	}

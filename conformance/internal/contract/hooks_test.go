@@ -34,8 +34,9 @@ type hooks struct {
 
 	info     func(*btl.Info)
 	noMemory bool
+	open     func(*btl.Config) (btl.Module, error) // opens a module to use in place of the reference's
 	// These are called before their methods.
-	starting, polling, quiescing, dumping, closing func()
+	starting, polling, quiescing, dumping, accepting, closing func()
 
 	card       func() []byte
 	poll       func() bool
@@ -94,7 +95,7 @@ func call(hook func()) {
 }
 
 func (b *broken) Memory() btl.Memory {
-	if b.noMemory {
+	if b.noMemory || b.Module.Memory() == nil {
 		return nil
 	}
 	return brokenMemory{b.Module.Memory(), &b.hooks}

@@ -109,10 +109,10 @@ func (e *end) fail(rank int, err error) {
 	case scope == btl.ScopeOperation:
 		p.trouble = r.cite(rule.ScopeOperation, fmt.Sprintf("rank %d gave ScopeOperation for rank %d, which excuses no lost frame: %v", e.rank, rank, err))
 	case !p.harmed && !e.stranger():
-		r.breach(rule.Unharmed, "rank %d's path to rank %d failed, although nothing had been done to it: %v", e.rank, rank, err)
+		r.breach(rule.Unharmed, "rank %d's path to rank %d failed, although nothing had harmed it: %v", e.rank, rank, err)
 	default:
 		p.failed++
 		p.breaks++
-		p.trouble = fmt.Sprintf("rank %d's path to rank %d failed, as it may after what the case had done to it: %v", e.rank, rank, err)
+		p.trouble = fmt.Sprintf("rank %d's path to rank %d was reported as failed, which excuses only the frames sent until then: %v", e.rank, rank, err)
 	}
 }

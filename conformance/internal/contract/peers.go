@@ -154,9 +154,10 @@ func distrustsCards(r *rig) {
 		make([]byte, len(good)), bytes.Repeat([]byte{0xFF}, len(good)), bytes.Repeat([]byte{0xFF}, btl.MaxCard),
 	}
 	for n := range good {
-		changed := bytes.Clone(good)
-		changed[n] ^= 0xFF
-		cards = append(cards, good[:n], changed)
+		flipped, next := bytes.Clone(good), bytes.Clone(good)
+		flipped[n] ^= 0xFF
+		next[n]++
+		cards = append(cards, good[:n], flipped, next)
 	}
 	for _, card := range cards {
 		// The peer may also have opened fewer rails than this rank, or more.
@@ -296,6 +297,13 @@ func replacesPeer(r *rig) {
 	a, b := r.pair()
 	for _, busy := range []bool{false, r.Info.MaxPayload > 0} {
 		r.use(a, b)
+		// Whatever counts connections has counted further than the successor's will.
+		for i := 0; i < 3 && r.Info.MaxPayload > 0; i++ {
+			b.reset(a)
+			r.greet(b, a)
+			a.reset(b)
+			r.greet(a, b)
+		}
 		if busy {
 			r.fill(b, a)
 			r.fill(a, b)

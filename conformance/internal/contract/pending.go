@@ -30,14 +30,23 @@ func (r *rig) offerLong(from, to *end) []*frame {
 	return nil
 }
 
+// cutShort leaves an end with part of a frame, whose sender then resets the path and opens it anew.
+func (r *rig) cutShort(e, peer *end, bulk bool) []*frame {
+	r.fillWith(peer, e, func(f *frame) { f.bulk = bulk }, btl.MaxPayloadLimit, 100003)
+	peer.freeze() // so that the end runs dry
+	for polls := 0; polls < 1000 && e.poll(idlePolls); polls++ {
+		continue
+	}
+	peer.thaw()
+	peer.reset(e)
+	return r.offerLong(peer, e)
+}
+
 var (
 	toNewPaths = []happening{
 		func(r *rig, e, peer *end) []*frame { return r.offerLong(peer, e) },
 		func(r *rig, e, peer *end) []*frame { return r.offerLong(e, peer) },
-		func(r *rig, e, peer *end) []*frame {
-			r.harm(e, peer) // a module may report the connection that lost the race
-			return append(r.offerLong(e, peer), r.offerLong(peer, e)...)
-		},
+		func(r *rig, e, peer *end) []*frame { return append(r.offerLong(e, peer), r.offerLong(peer, e)...) },
 	}
 	toOpenPaths = []happening{
 		func(r *rig, e, peer *end) []*frame {
@@ -48,11 +57,20 @@ var (
 			peer.reset(e)
 			return r.offerLong(peer, e)
 		},
+		func(r *rig, e, peer *end) []*frame { // one new connection takes the place of another
+			for range 2 {
+				peer.reset(e)
+				r.push(r.frame(peer, e, 1))
+			}
+			return nil
+		},
 		func(r *rig, e, peer *end) []*frame { // room comes, and loans come back
 			accepted, _ := r.fill(e, peer)
 			peer.thaw()
 			return accepted
 		},
+		func(r *rig, e, peer *end) []*frame { return r.cutShort(e, peer, true) },
+		func(r *rig, e, peer *end) []*frame { return r.cutShort(e, peer, false) },
 		func(r *rig, e, peer *end) []*frame { // a payload is on its way in
 			f := r.frame(peer, e, btl.MaxPayloadLimit)
 			f.bulk = true

@@ -78,9 +78,28 @@ func (p *play) frozen(e *end) bool { return read(p.rig, &e.gate) != nil }
 
 func (p *play) take(s step) {
 	a := p.cast[s.a]
+	gone, peerGone := read(p.rig, &a.closed), read(p.rig, &p.cast[s.b].closed)
+	// A rank that has closed is still sent to, by those who knew it.
+	reaches := !peerGone || read(p.rig, &a.to(p.cast[s.b]).added)
 	switch {
+	case s.act == actReplace:
+		p.replace(s.a)
+	case s.act == actSettle:
+		p.settle()
+	case gone || !reaches:
 	case s.act == actSend:
 		p.sendSome(s)
+	case s.act == actHoldForAll:
+		for i := range p.cast {
+			if to := (s.b + i) % len(p.cast); to != s.a && p.Span != OwnRank {
+				p.take(step{act: actSend, a: s.a, b: to, count: 1, size: min(s.size, heldSize), more: true})
+			}
+		}
+	case s.act == actPlace:
+		write(p.rig, &a.placer.discard, s.more)
+		write(p.rig, &a.placer.withdraw, s.bulk)
+	case s.act == actClose:
+		p.closeRank(a)
 	case s.act == actFlush:
 		p.flush(a)
 	case s.act == actPoll && !p.frozen(a):
@@ -91,32 +110,28 @@ func (p *play) take(s step) {
 		p.pass(time.Millisecond)
 	case s.act == actIdle:
 		time.Sleep(s.pause)
-	case s.act == actSettle:
-		p.settle()
 	case s.act == actFreeze:
 		a.freeze()
 	case s.act == actThaw:
 		a.thaw()
-	case s.act == actFill:
+	case s.act == actFill && !peerGone:
 		accepted, _ := p.fill(p.meetToSend(s))
 		p.accepted, p.holding[a] = append(p.accepted, accepted...), false
 	case s.act == actQuiesce:
 		p.toggleQuiesce(a)
 	case s.act == actDump:
 		a.dump()
-	case s.act == actGet || s.act == actPut:
+	case (s.act == actGet || s.act == actPut) && !peerGone:
 		p.startMove(s)
 	case s.act == actReset:
 		a, b := p.meet(s.a, s.b)
 		a.reset(b)
-	case s.act == actBreak:
+	case s.act == actBreak && !peerGone:
 		a, b := p.meetToSend(s)
 		a.thaw()
 		b.thaw()
 		p.greet(a, b)
 		_ = p.tryBreak(a, b) // a script without the break is as legal
-	case s.act == actReplace:
-		p.replace(s.a)
 	}
 }
 
@@ -181,14 +196,22 @@ func (p *play) finishMoves() {
 	p.moving = nil
 }
 
-func (p *play) replace(place int) {
-	if len(p.moving) > 0 {
-		p.settle() // no living peer may be using a region when it goes
+func (p *play) closeRank(e *end) {
+	if len(p.moving) > 0 { // no living peer may be using a region when it goes
+		for _, e := range p.cast {
+			e.thaw()
+		}
+		p.finishMoves()
 	}
+	e.close()
+	p.holding[e] = false
+}
+
+func (p *play) replace(place int) {
 	old := p.cast[place]
-	old.close()
+	p.closeRank(old)
 	for _, e := range p.cast {
-		if e != old && read(p.rig, &e.to(old).added) {
+		if !read(p.rig, &e.closed) && read(p.rig, &e.to(old).added) {
 			e.remove(old)
 		}
 	}
@@ -215,6 +238,11 @@ func (p *play) settle() {
 	}
 	p.accepted = nil
 	p.finishMoves()
+	for place, e := range p.cast {
+		if read(p.rig, &e.closed) {
+			p.replace(place)
+		}
+	}
 	for _, a := range p.cast {
 		for _, b := range p.cast {
 			p.awaitAnswer(a, b, "after Send answered Full")

@@ -43,21 +43,27 @@ const (
 	actFill
 	actQuiesce
 	actDump
+	actHoldForAll
+	actPlace
 	actGet
 	actPut
 	// The rest are faults.
 	actReset
 	actBreak
+	actClose
 	actReplace
 )
 
 // weights says how often each act is chosen.
 var weights = [...]int{
 	actSend: 40, actFlush: 6, actPoll: 8, actArm: 4, actRun: 6, actIdle: 1, actSettle: 4, actFreeze: 2, actThaw: 4, actFill: 1,
-	actQuiesce: 1, actDump: 1, actGet: 2, actPut: 2, actReset: 8, actBreak: 1, actReplace: 2,
+	actQuiesce: 1, actDump: 1, actHoldForAll: 3, actPlace: 2, actGet: 2, actPut: 2, actReset: 8, actBreak: 1, actClose: 1, actReplace: 2,
 }
 
-const scriptSteps = 100
+const (
+	scriptSteps = 100
+	heldSize    = 8000 // the longest payload of actHoldForAll
+)
 
 // newScript returns the script of a seed for a rail. Those of even seeds have no faults.
 func newScript(seed uint64, rail Rail, breakable bool) script {
@@ -71,8 +77,9 @@ func newScript(seed uint64, rail Rail, breakable bool) script {
 		if act(a) >= actReset && seed%2 == 0 {
 			break
 		}
-		needsMemory, needsFrames := act(a) == actGet || act(a) == actPut, act(a) == actSend || act(a) == actFill || act(a) == actBreak
-		if needsMemory && !rail.Memory || needsFrames && rail.Info.MaxPayload == 0 || act(a) == actBreak && !breakable {
+		needsMemory, needsFrames := act(a) == actGet || act(a) == actPut, act(a) == actSend || act(a) == actHoldForAll || act(a) == actFill || act(a) == actBreak
+		if needsMemory && !rail.Memory || needsFrames && rail.Info.MaxPayload == 0 || act(a) == actBreak && !breakable ||
+			act(a) == actPlace && !rail.Info.Polled {
 			continue
 		}
 		// Each script leaves some acts out, so that the others crowd together.
@@ -117,7 +124,7 @@ func (s script) text(info btl.Info) string {
 	for i, step := range s.steps {
 		fmt.Fprintf(&text, "%3d. %s\n", i+1, step.text(s.ranks[step.a], s.ranks[step.b], info))
 	}
-	fmt.Fprintf(&text, "%3d. %s", len(s.steps)+1, step{act: actSettle}.text(0, 0, info))
+	fmt.Fprintf(&text, "%3d. %s", len(s.steps)+1, step{act: actSettle}.text(0, 0, info)+"; then a frame passes each way on each path that was used")
 	return text.String()
 }
 
@@ -134,22 +141,25 @@ func (s step) text(a, b int, info btl.Info) string {
 		flags += ", Bulk"
 	}
 	return [...]string{
-		actSend:    fmt.Sprintf("rank %d: Send to rank %d (size %d%s)%s", a, b, size, flags, times),
-		actFlush:   fmt.Sprintf("rank %d: Flush", a),
-		actPoll:    fmt.Sprintf("rank %d: Poll", a),
-		actArm:     fmt.Sprintf("rank %d: Arm", a),
-		actRun:     "the ranks run for a millisecond",
-		actIdle:    fmt.Sprintf("no call is made for %v", s.pause),
-		actSettle:  "every rank reads again and flushes what it holds, and all that the contract promises is waited for",
-		actFreeze:  fmt.Sprintf("rank %d stops reading", a),
-		actThaw:    fmt.Sprintf("rank %d reads again", a),
-		actFill:    fmt.Sprintf("rank %d stops reading, and rank %d: Send to it until Full", b, a),
-		actQuiesce: fmt.Sprintf("rank %d: Quiesce, or Resume if it is quiesced", a),
-		actDump:    fmt.Sprintf("rank %d: Dump", a),
-		actGet:     fmt.Sprintf("rank %d: Get of %d bytes from rank %d", a, s.size+1, b),
-		actPut:     fmt.Sprintf("rank %d: Put of %d bytes to rank %d", a, s.size+1, b),
-		actReset:   fmt.Sprintf("rank %d: Reset of the path to rank %d", a, b),
-		actBreak:   fmt.Sprintf("a frame passes each way between ranks %d and %d, and then Break cuts their path, and perhaps others", a, b),
-		actReplace: fmt.Sprintf("rank %d: Close; the others: RemovePeer; its next incarnation opens", a),
+		actSend:       fmt.Sprintf("rank %d: Send to rank %d (size %d%s)%s", a, b, size, flags, times),
+		actFlush:      fmt.Sprintf("rank %d: Flush", a),
+		actPoll:       fmt.Sprintf("rank %d: Poll", a),
+		actArm:        fmt.Sprintf("rank %d: Arm", a),
+		actRun:        "the ranks run for a millisecond",
+		actIdle:       fmt.Sprintf("no call is made for %v", s.pause),
+		actSettle:     "every rank reads again and flushes what it holds, and all that the contract promises is waited for",
+		actFreeze:     fmt.Sprintf("rank %d stops reading", a),
+		actThaw:       fmt.Sprintf("rank %d reads again", a),
+		actFill:       fmt.Sprintf("rank %d stops reading, and rank %d: Send to it until Full", b, a),
+		actQuiesce:    fmt.Sprintf("rank %d: Quiesce, or Resume if it is quiesced", a),
+		actDump:       fmt.Sprintf("rank %d: Dump", a),
+		actHoldForAll: fmt.Sprintf("rank %d: Send to each other rank, starting with rank %d (size %d, More)", a, b, min(size, heldSize)),
+		actPlace:      fmt.Sprintf("from now on rank %d's Sink.Place answers nil: always: %v; when it is asked again: %v", a, s.more, s.bulk),
+		actClose:      fmt.Sprintf("rank %d: Close. It is replaced when the ranks next settle", a),
+		actGet:        fmt.Sprintf("rank %d: Get of %d bytes from rank %d", a, s.size+1, b),
+		actPut:        fmt.Sprintf("rank %d: Put of %d bytes to rank %d", a, s.size+1, b),
+		actReset:      fmt.Sprintf("rank %d: Reset of the path to rank %d", a, b),
+		actBreak:      fmt.Sprintf("a frame passes each way between ranks %d and %d, and then Break cuts their path, and perhaps others", a, b),
+		actReplace:    fmt.Sprintf("rank %d: Close; the others: RemovePeer; its next incarnation opens", a),
 	}[s.act]
 }

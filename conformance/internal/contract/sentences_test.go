@@ -136,13 +136,14 @@ var (
 	}
 	// These allow a transport something.
 	freedoms = []string{
-		"A module may give up a dial,",
+		"A module may give up a dial,", "A connection on which only", "A failure that came before",
 		"Frames that it had", "None of them promises", "The zero value of", "It may be empty", "When it reports an", "Its form is the",
 		"An event-driven module may still", "It may drop frames", "Wake and Refused may", "Done and Room may", "A module need not",
 		"A needless call does", "A library that the", "An error means that", "ErrSetting may be wrapped", "The exception is Free.",
 	}
 	// These bind the stack, and the rig that plays it.
 	dutiesOfTheStack = []string{
+		"The stack gives Send,",
 		"Calls to one module", "No request completes while", "No header is empty.", "Priority orders the rails",
 		"Those with the highest", "Small frames take the", "A send that has", "Its methods count as", "The caller has made",
 		"Nothing is called after", "The caller does not", "Arm is called before", "The stack arms again", "The stack unblocks a",

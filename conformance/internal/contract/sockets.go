@@ -30,13 +30,17 @@ func (d door) datagrams() bool { return d.Network() == "udp" || d.Network() == "
 func (r *rig) openWithDoors(rank int, others ...*end) (e *end, doors []door) {
 	before := r.descriptors()
 	e = r.join(rank, others...)
+	return e, r.doorsSince(before)
+}
+
+func (r *rig) doorsSince(before descriptor.Set) (doors []door) {
 	for _, d := range r.descriptors().Since(before) {
 		addr := d.Listening()
 		if ip, isIP := ipOf(addr); addr != nil && (!isIP || ip.IsLoopback()) {
 			doors = append(doors, door{addr})
 		}
 	}
-	return e, doors
+	return doors
 }
 
 // joinWithDoors is openWithDoors for a case that proves nothing without a door.

@@ -135,6 +135,8 @@ func refusesStranger(r *rig) {
 		r.greet(a, b)
 		s.reset(b)
 		r.intrude(b, s)
+		s.close()
+		r.linger()
 	}
 	r.greet(a, b)
 
@@ -268,8 +270,16 @@ func passesSilentPeer(r *rig) {
 			}
 			a.reset(b)
 			job.awaitLoans(rule.ResetLoans, a, "after Reset of a path that was still opening")
-			job.try(job.frame(a, b, btl.MaxPayloadLimit))
+			// The dial that was reset is not reported, nor taken for the next.
+			failed := read(job, &a.to(b).failed)
+			for range 2 {
+				a.reset(b)
+				job.try(job.frame(a, b, btl.MaxPayloadLimit))
+			}
 			job.linger()
+			if read(job, &a.to(b).failed) > failed && takesCalls && !job.subject.LibraryListens {
+				job.doubt(rule.ResetSilent, "Sink.Fail came at once for a dial that followed a Reset, although its peer was only silent")
+			}
 			job.closeBesideSilence(a)
 		})
 	}

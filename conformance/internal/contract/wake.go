@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
@@ -34,27 +35,48 @@ func (r *rig) sleep(ends ...*end) {
 	})
 }
 
+// rest is sleep for ends that must then have no work for Poll either.
+func (r *rig) rest(ends ...*end) {
+	r.sleep(ends...)
+	for _, e := range ends {
+		r.pollIdle(e)
+	}
+}
+
+// pollIdle polls an end until it finds no work many times in a row.
+func (r *rig) pollIdle(e *end) {
+	for e.poll(idlePolls) {
+		if r.expired() {
+			r.giveUp(rule.Worked, fmt.Sprintf("Poll to stop saying that it had found work, at rank %d, which was idle", e.rank))
+		}
+		r.pass(time.Millisecond)
+	}
+}
+
 // fallsIdle looks after each thing that could leave a descriptor ready for good.
 func fallsIdle(r *rig) {
 	a, b := r.pair()
-	r.sleep(a, b)
+	r.rest(a, b)
 	r.use(a, b)
-	r.sleep(a, b)
+	r.rest(a, b)
 	if r.Info.MaxPayload > 0 {
 		accepted, _ := r.fill(a, b)
+		if b != a {
+			r.pollIdle(a)
+		}
 		r.drain(a, b, accepted)
-		r.sleep(a, b)
+		r.rest(a, b)
 		r.fill(a, b)
 		a.reset(b)
 		b.thaw()
 		r.linger()
-		r.sleep(a, b)
+		r.rest(a, b)
 		r.greet(a, b)
 	}
 	if b != a {
 		b.close()
 		r.linger()
-		r.sleep(a)
+		r.rest(a)
 	}
 }
 
@@ -66,18 +88,20 @@ func armsBusy(r *rig) {
 		r.greet(spokes[round/2], b)
 		b.freeze()
 		var waiting []*frame
-		for _, f := range r.frames(spokes[round/2], b, 1+round%2*300, 1) {
+		for _, f := range r.frames(spokes[round/2], b, 1+round%2*1000, 1) {
+			f.bulk, f.more = round == 3, round > 2
 			if !r.push(f) {
 				break
 			}
 			waiting = append(waiting, f)
 		}
+		spokes[round/2].flush()
 		r.linger()
 		b.poll(round % 2)
 		b.arm()
 		b.thaw()
 		r.sleepy = true
-		r.await(waiting...)
+		r.awaitAll(waiting)
 	}
 }
 

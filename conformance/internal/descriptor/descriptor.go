@@ -85,6 +85,9 @@ func (d Descriptor) Peek() []byte {
 // Inject writes to a connection behind its owner's back, unless it is full or has ended.
 func (d Descriptor) Inject(b []byte) { _ = unix.Sendto(d.Number, b, unix.MSG_DONTWAIT, nil) }
 
+// EndWrites makes each later write to a connection fail, and leaves reading as it was.
+func (d Descriptor) EndWrites() { _ = unix.Shutdown(d.Number, unix.SHUT_WR) } // it may have ended already
+
 // Cut ends a connection in both directions, and leaves the descriptor open.
 func (d Descriptor) Cut() error { return unix.Shutdown(d.Number, unix.SHUT_RDWR) }
 

@@ -34,7 +34,7 @@ var targets = []target{
 	{"reference", "conformance/internal/reference", []string{"sound", "event-driven", "durable", "best-effort", "lossy-events", "memory-only", "own-rank"}},
 	{"udp", "examples/udp", []string{"udp"}},
 	{"datagram", "btl/datagram", []string{"udp"}},
-	{"stream", "btl/stream", []string{"tcp", "abrupt", "netpoll"}},
+	{"stream", "btl/stream", []string{"tcp", "abrupt", "netpoll", "engines", "addresses"}},
 }
 
 // goal is the share, in percent, of the mutants that break the contract which must be caught.

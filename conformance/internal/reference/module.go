@@ -69,7 +69,9 @@ func (m *module) Info() btl.Info {
 func (m *module) Card() []byte { return binary.LittleEndian.AppendUint32(nil, m.id) }
 
 func (m *module) Start(s btl.Sink) {
+	m.n.mu.Lock()
 	m.sink = s
+	m.n.mu.Unlock()
 	if !m.n.EventDriven {
 		return
 	}
@@ -187,7 +189,7 @@ func (p *path) release() {
 }
 
 func (m *module) notify(call func()) {
-	if !m.closed {
+	if !m.closed && m.sink != nil {
 		m.notices = append(m.notices, call)
 		m.ring()
 	}

@@ -3,7 +3,12 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"io"
+	"net"
+	"strings"
 	"syscall"
+	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/btl/stream"
@@ -15,13 +20,56 @@ import (
 	"github.com/railyard-mpi/railyard/transports/tcp"
 )
 
-func abrupt() btl.Transport {
-	network := new(railtest.Abrupt)
-	return btl.Transport{Name: "abrupt", Open: func(_ context.Context, cfg *btl.Config) ([]btl.Module, error) {
-		l := network.Listen()
-		module, err := stream.New(cfg, stream.Config{Listener: l, Dial: l.Dial})
-		return []btl.Module{module}, err
+// abrupt is a stream over connections like QUIC's. Its rails are as the functions shape them.
+func abrupt(name string, shapes ...func(*btl.Config, *stream.Config)) conformance.Harness {
+	return conformance.Harness{New: func() btl.Transport {
+		network := new(railtest.Abrupt)
+		return btl.Transport{Name: name, Open: func(_ context.Context, job *btl.Config) (modules []btl.Module, _ error) {
+			for rail, shape := range shapes {
+				l := network.Listen()
+				cfg := stream.Config{Listener: l, Dial: l.Dial, Rail: rail, Info: btl.Info{Rail: fmt.Sprint(rail)}}
+				shape(job, &cfg)
+				module, err := stream.New(job, cfg)
+				if err != nil {
+					return nil, err
+				}
+				modules = append(modules, module)
+			}
+			return modules, nil
+		}}
 	}}
+}
+
+func plain(*btl.Config, *stream.Config) {}
+
+func eventDriven(_ *btl.Config, cfg *stream.Config) {
+	cfg.Engine = func(conn net.Conn) (io.ReadWriteCloser, error) { return conn, nil }
+}
+
+// severalAddresses gives a peer addresses that refuse, beside one that works. Those of
+// ranks 2 and 3 begin with one that is slow, which for rank 3 is the only one that works.
+func severalAddresses(_ *btl.Config, cfg *stream.Config) {
+	cfg.Route = func(peer btl.Peer) (stream.Route, error) {
+		good := string(peer.Cards[0])
+		switch peer.Rank {
+		case 2:
+			return stream.Route{Addresses: []string{"slow " + good, good, "refusing"}}, nil
+		case 3:
+			return stream.Route{Addresses: []string{"slow " + good, "refusing"}}, nil
+		}
+		return stream.Route{Addresses: []string{"refusing", good, good}}, nil
+	}
+	dial := cfg.Dial
+	cfg.Dial = func(ctx context.Context, address string) (net.Conn, error) {
+		address, slow := strings.CutPrefix(address, "slow ")
+		if slow {
+			select {
+			case <-time.After(270 * time.Millisecond):
+			case <-ctx.Done():
+			}
+		}
+		return dial(ctx, address)
+	}
 }
 
 func main() {
@@ -30,7 +78,10 @@ func main() {
 	if err := syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: memory, Max: memory}); err != nil {
 		panic(err)
 	}
-	harnesses := []conformance.Harness{{New: udp.Transport}, {New: abrupt}, conformance.Sockets(tcp.Transport), conformance.Sockets(netpoll.Transport)}
+	harnesses := []conformance.Harness{
+		{New: udp.Transport}, conformance.Sockets(tcp.Transport), conformance.Sockets(netpoll.Transport),
+		abrupt("abrupt", plain), abrupt("engines", eventDriven, eventDriven), abrupt("addresses", severalAddresses),
+	}
 	for name, shape := range reference.Shapes {
 		harnesses = append(harnesses, conformance.Harness{Name: name, New: func() btl.Transport { return reference.New(shape) }, Break: reference.Break})
 	}

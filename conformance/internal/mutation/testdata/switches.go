@@ -11,19 +11,14 @@ import (
 
 var (
 	mutantNumber, _ = strconv.Atoi(os.Getenv("MUTANT"))
-	// mutantLog, if set, names the file that gets the number of each mutant that would make a difference.
-	mutantLog    = os.Getenv("MUTANT_LOG")
+	// mutantLog, if MUTANT_LOG names it, gets the number of each mutant that would make a difference.
+	mutantLog, _ = os.OpenFile(os.Getenv("MUTANT_LOG"), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	mutantLogged [1 << 14]atomic.Bool
 )
 
 func mutantOn(number int) bool {
-	if mutantLog != "" && !mutantLogged[number].Swap(true) {
-		f, err := os.OpenFile(mutantLog, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-		if err != nil {
-			panic(err)
-		}
-		fmt.Fprintln(f, number)
-		f.Close()
+	if mutantLog != nil && !mutantLogged[number].Swap(true) {
+		fmt.Fprintln(mutantLog, number)
 	}
 	return number == mutantNumber
 }
