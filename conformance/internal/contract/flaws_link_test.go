@@ -33,9 +33,9 @@ var linkFlaws = []flaw{
 			return err
 		})
 	}},
-	{"drops a frame that fails its own checksum", rule.Sound, "link-damaged", "although later frames arrived", sound, func(b *broken) {
+	{"trusts a length", rule.Garbled, "link-damaged", "panic", sound, func(b *broken) {
 		b.overTCP(nil)
-		b.dropIf(func(header, _ []byte) bool { return header[1]|header[2]|header[3] != 0 }) // these count no frame of the case
+		b.fail = func(_ int, err error) { panic(err) }
 	}},
 	{"leaves it to the reader to report a failed write", rule.Room, "link-write-fails", "after a write had failed", sound, func(b *broken) {
 		b.overTCP(nil)

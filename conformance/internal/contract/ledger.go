@@ -164,7 +164,7 @@ func (e *end) identify(from int, header []byte, size int) *frame {
 	switch broken, how := e.misdelivery(f, from, size); {
 	case broken == "":
 		return f
-	case len(header) < usualHeader: // damage can turn one short header into another
+	case r.garbles || len(header) < usualHeader: // damage can turn one short header into another
 		r.noteDamage(nil, "", fmt.Sprint(f, " ", how))
 	default:
 		r.breach(broken, "%v %s", f, how)

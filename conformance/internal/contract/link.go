@@ -17,7 +17,7 @@ func linkCases() []Case {
 	return []Case{
 		{"link-silent", rule.Reopens, frames | peers | sockets, leavesSilentLink},
 		{"link-garbled", rule.Garbled, frames | peers | sockets, survivesGarbage},
-		{"link-damaged", rule.Sound, frames | peers | sockets, reportsLossByDamage},
+		{"link-damaged", rule.Garbled, frames | peers | sockets, survivesChangedBit},
 		{"link-trickles", rule.Unharmed, frames | peers | sockets, survivesTrickle},
 		{"link-write-fails", rule.Room, frames | peers | sockets, survivesFailedWrite},
 		{"link-stalls", rule.SlowPeer, frames | peers | sockets, passesStalledHandshake},
@@ -168,11 +168,11 @@ func (r *rig) trickle(discard, withdraw bool) {
 	}
 }
 
-// reportsLossByDamage changes one bit near the start of a frame. Frames may then arrive
-// changed, or the path may fail or go silent. It must not just go on without one of them.
-func reportsLossByDamage(r *rig) {
-	if r.Info.Intact || r.Info.Delivery == btl.BestEffort {
-		r.t.Skipf("the rail promises that its link is intact, or does not promise that frames arrive")
+// survivesChangedBit changes one bit near the start of a frame, where its lengths are. What
+// becomes of that frame and the next is the module's affair, until the stack resets the path.
+func survivesChangedBit(r *rig) {
+	if r.Info.Intact {
+		r.t.Skipf("the rail promises that its link is intact")
 	}
 	r.needRelay()
 	for place := range int64(16) {
@@ -182,16 +182,13 @@ func reportsLossByDamage(r *rig) {
 			job.greet(a, b)
 			job.harm(a, b)
 			l.flip.Store(place + 1)
-			hit, later := job.frame(a, b, 100), job.frames(a, b, 3, 100)
-			job.send(hit)
-			for _, f := range later {
-				job.within(moment/4, func() bool { return hit.arrived > 0 || hit.excused() })
-				job.push(f)
+			for _, f := range job.frames(a, b, 3, 100) {
+				job.try(f)
+				job.pass(moment / 15)
 			}
-			if job.within(moment/2, func() bool { return later[2].arrived > 0 || hit.excused() }) {
-				job.until(rule.Sound, "a frame whose bytes the link had changed, or Sink.Fail, although later frames arrived",
-					func() bool { return hit.arrived > 0 || hit.excused() })
-			}
+			a.reset(b)
+			b.reset(a)
+			job.greet(a, b)
 		})
 	}
 }

@@ -29,7 +29,7 @@ func (e *end) place(from int, header []byte, size int) []byte {
 	switch {
 	case f == nil:
 		return nil
-	case !f.bulk:
+	case !f.bulk && !e.r.garbles:
 		e.r.breach(rule.Bulk, "Sink.Place was asked about %v, which is not Bulk", f)
 	}
 	p := e.placer.open[string(header)]
