@@ -76,7 +76,7 @@ func Command(ctx context.Context, args []string, out io.Writer, harnesses ...Har
 	pattern := flags.String("run", "", "run only the cases whose IDs match this `regexp`")
 	flags.DurationVar(&options.Timeout, "timeout", defaultTimeout, "the time that each case may take")
 	flags.BoolVar(&options.FailFast, "fail-fast", false, "stop at the first case that fails")
-	flags.Uint64Var(&options.Seed, "seed", 0, "the `number` of the first script that contract/explore plays")
+	flags.Uint64Var(&options.Seed, "seed", 0, "the `number` of the first script that the explorer plays")
 	flags.BoolVar(&options.Long, "long", false, "also run the cases that need minutes, and 12 GiB of memory")
 	err := flags.Parse(args)
 	if errors.Is(err, pflag.ErrHelp) {

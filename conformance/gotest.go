@@ -22,7 +22,7 @@ type Tester[T any] interface {
 
 // Test runs the suite, with a subtest for each case that is named by its ID. So
 // `go test -run` chooses cases. In the environment, TEST_LONG=1 adds the long
-// ones, and TEST_SEED chooses the first script of contract/explore.
+// ones, and TEST_SEED chooses the first script of the explorer.
 func Test[T Tester[T]](t T, h Harness) {
 	options := Options{Long: os.Getenv("TEST_LONG") != ""}
 	if text := strings.TrimSpace(os.Getenv("TEST_SEED")); text != "" {

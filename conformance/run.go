@@ -21,11 +21,11 @@ type Options struct {
 	// times as much.
 	Timeout time.Duration
 	// Long also runs the cases that need minutes, and 12 GiB of memory. It
-	// makes contract/explore and contract/long-idle go on for about a minute.
+	// makes the explorer and contract/long-idle go on for a minute or two.
 	Long bool
 	// FailFast ends the run at the first failure. The report lacks the cases that had not ended.
 	FailFast bool
-	// Seed chooses the first script of contract/explore.
+	// Seed chooses the first script of the explorer.
 	Seed uint64
 }
 

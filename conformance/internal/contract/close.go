@@ -131,7 +131,7 @@ func (r *rig) live() {
 		r.try(r.frame(s, a, 1))
 	}
 	removed := r.join(2, a)
-	r.greet(removed, a)
+	r.greet(a, removed)
 	a.remove(removed)
 	removed.reset(a)
 	r.try(r.frame(removed, a, 1))

@@ -19,6 +19,8 @@ type driver struct {
 
 	// sleepy polls a module only when it has said that there is work.
 	sleepy bool
+	// fullFor, if not zero, takes the place of a moment as the time for which fill wants a path to stay full.
+	fullFor time.Duration
 }
 
 // only returns a driver for one end, so that each can have its own goroutine.

@@ -10,7 +10,12 @@ import (
 	"github.com/railyard-mpi/railyard/conformance/internal/rule"
 )
 
-func exploringCases() []Case { return []Case{{"explore", rule.Unharmed, lengthy, explores}} }
+func exploringCases() []Case {
+	return []Case{
+		{"explore", rule.Unharmed, lengthy, func(r *rig) { r.explore(false, r.subject.Timeout/12) }},
+		{"explore-faults", rule.Loans, lengthy, func(r *rig) { r.explore(true, r.subject.Timeout/5) }},
+	}
+}
 
 // An outcome is what came of playing a script.
 type outcome struct {
@@ -50,15 +55,15 @@ func (r *rig) attempt(s script, patience time.Duration, deadline time.Time) outc
 	return o
 }
 
-// explores plays the scripts of one seed after another, for a sixth of its time.
+// explore plays the scripts of one seed after another, for a share of the case's time.
 // The rest is for a step that waits in vain, and for shrinking its script.
-func explores(r *rig) {
+func (r *rig) explore(faults bool, share time.Duration) {
 	const leastScripts, short = 4, 15
 	start, timeout := time.Now(), r.subject.Timeout
 	deadline := start.Add(timeout * 85 / 100)
 	passed := 0
-	for seed := r.subject.Seed; time.Since(start) < timeout/6 || passed < leastScripts && time.Since(start) < timeout/3; seed++ {
-		s := newScript(seed, r.Rail, r.subject.Break != nil)
+	for seed := r.subject.Seed; time.Since(start) < share || passed < leastScripts && time.Since(start) < timeout/3; seed++ {
+		s := newScript(seed, r.Rail, faults, r.subject.Break != nil)
 		switch o := r.attempt(s, timeout/4, deadline); o.Status {
 		case check.Pass:
 			passed++

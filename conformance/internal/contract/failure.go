@@ -3,7 +3,6 @@ package contract
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
@@ -238,8 +237,6 @@ func resetsOnFailure(r *rig) {
 		r.apart(func(job *rig) {
 			a := job.join(0)
 			b, doors := job.openWithDoors(1, a)
-			connected := job.Info.SharesMemory || len(doors) > 0 && !slices.ContainsFunc(doors, door.datagrams)
-			connected = connected && !job.subject.LibraryListens
 			job.greet(a, b)
 			accepted, _ := job.fill(a, b)
 			a.arm()
@@ -251,8 +248,7 @@ func resetsOnFailure(r *rig) {
 				job.greet(a, b)
 			} else {
 				b.close()
-				// Without a connection, the path to a closed rank may stay silent until the stack resets it.
-				if connected {
+				if job.learnsOfClosing(doors) {
 					job.awaitAnswer(a, b, "after the peer of a full path had closed")
 				}
 				if job.within(4*moment, func() bool { return p.failed > 0 }) {

@@ -56,7 +56,7 @@ var failureFlaws = []flaw{
 	}},
 	{"leaves a goroutine for each reset", rule.ResetReleases, "reset-releases", "left 24 goroutines", sound, func(b *broken) {
 		b.reset = func(rank int) {
-			go func() { <-b.t.Context().Done() }()
+			b.leak()
 			b.Module.Reset(rank)
 		}
 	}},
@@ -114,9 +114,7 @@ var fenceFlaws = []flaw{
 	{"calls its sink after close", rule.Closed, "close-silent", "after Close", sound, func(b *broken) {
 		b.closing = func() { time.AfterFunc(time.Millisecond, b.sink.Wake) }
 	}},
-	{"leaks a goroutine", rule.Close, "close-goroutines", "goroutines are left", sound, func(b *broken) {
-		go func() { <-b.t.Context().Done() }()
-	}},
+	{"leaks a goroutine", rule.Close, "close-goroutines", "goroutines are left", sound, (*broken).leak},
 	{"leaks a descriptor", rule.Close, "close-descriptors", "left open", sound, func(b *broken) {
 		f, err := os.Open(os.DevNull)
 		if err != nil {
@@ -133,6 +131,32 @@ var fenceFlaws = []flaw{
 	}},
 	{"arms without a look at what its goroutines hold", rule.Wake, "pending-arm", "had not said so", sound, func(b *broken) {
 		b.arm = func() bool { return b.Module.Arm() && b.heard.Load() }
+	}},
+	{"carries half a payload over to the next connection", rule.Intact, "pending-poll", "arrived changed", sound, func(b *broken) {
+		b.reset = func(rank int) {
+			b.job.flag.Store(true)
+			b.Module.Reset(rank)
+		}
+		b.frame = func(from int, header, payload []byte) {
+			if b.job.flag.Load() {
+				b.flipBit(from, header, payload)
+				return
+			}
+			b.sink.Frame(from, header, payload)
+		}
+	}},
+	{"loses the loans of a peer that it removes", rule.Loans, "explore-faults", "the script of seed", sound, func(b *broken) {
+		b.removePeer = func(rank int) {
+			b.done = func(btl.Token, error) {}
+			b.Module.RemovePeer(rank)
+		}
+	}},
+	{"leaks a dial that Close meets", rule.Close, "pending-race", "goroutines are left", sound, func(b *broken) {
+		b.onFull(func(int) { b.closing = b.leak })
+		b.room = func(rank int) {
+			b.closing = nil
+			b.sink.Room(rank)
+		}
 	}},
 	{"forgets a peer that it resets before it has heard from it", rule.Reopens, "pending-reset", "gave up waiting", sound, func(b *broken) {
 		b.reset = func(rank int) {
@@ -153,7 +177,7 @@ var fenceFlaws = []flaw{
 	{"leaks what Poll has not adopted", rule.Close, "pending-close", "goroutines are left", sound, func(b *broken) {
 		b.closing = func() {
 			if !b.heard.Load() && b.Module.Arm() {
-				go func() { <-b.t.Context().Done() }()
+				b.leak()
 			}
 		}
 	}},

@@ -109,6 +109,25 @@ func tellsOfRoom(r *rig) {
 		r.drain(a, b, accepted)
 		r.greet(a, b)
 	}
+	// The path drains inside other calls, and leaves nothing for Poll to write.
+	for _, call := range []func(){a.flush, func() { a.arm() }} {
+		if b == a || r.Info.Delivery == btl.BestEffort {
+			break
+		}
+		accepted, _ := r.fill(a, b)
+		a.freeze()
+		b.thaw()
+		for handed := int64(-1); handed != b.handed.Load()+int64(read(r, &b.placer.asked)); {
+			handed = b.handed.Load() + int64(read(r, &b.placer.asked))
+			for range 3 {
+				call()
+				r.pass(moment / 30)
+			}
+		}
+		a.thaw()
+		r.drain(a, b, accepted)
+		r.settleLoans(a)
+	}
 	// What a reset leaves of a full path does not keep the next from being answered.
 	r.fill(a, b)
 	a.reset(b)
@@ -164,6 +183,19 @@ func losesNoRoom(r *rig) {
 		}
 		d.settleLoans(from)
 	})
+
+	// With a reader that keeps up, it may be the Flush after Full that drains the path.
+	r.sleepy = false
+	r.inParallel([]*end{a, b}, func(d *driver, from *end) {
+		for rounds, start := 0, time.Now(); from == a && rounds < 40 && time.Since(start) < 2*r.patience(); rounds++ {
+			batch := withMore(r.frames(a, b, 500, 8000)...)
+			d.send(batch...)
+			a.flush()
+			d.awaitAll(batch)
+			d.settleLoans(a)
+			r.checkReturned()
+		}
+	})
 }
 
 // answersFailedDial sends, on a path that has never opened, to a rank that has closed, and
@@ -186,11 +218,19 @@ func answersFailedDial(r *rig) {
 		}
 		return failed
 	}
-	a, closed := r.pair()
+	a := r.join(0)
+	closed, doors := r.openWithDoors(1, a)
 	closed.close()
 	start := time.Now()
 	if dial(a, closed, r.patience()) && time.Since(start) < 5*r.patience() {
 		dial(a, closed, moment)
+	}
+	// A module that takes frames for such a peer fills up, and then owes an answer too.
+	if r.learnsOfClosing(doors) && time.Since(start) < 5*r.patience() {
+		for offers := 0; offers < 100 && r.try(r.frame(a, closed, btl.MaxPayloadLimit)); offers++ {
+			r.step()
+		}
+		r.awaitAnswer(a, closed, "after Send answered Full for a peer that had closed")
 	}
 	a.reset(closed)
 	r.awaitLoans(rule.ResetLoans, a, "after Reset of a path that could not open")
@@ -237,35 +277,44 @@ func passesSlowPeer(r *rig) {
 	r.drain(slow, a, accepted)
 }
 
-// passesBusyPeer has each peer in turn send more before every Poll.
+// passesBusyPeer has one peer send more before every Poll: the first of two or three, or the last.
 func passesBusyPeer(r *rig) {
-	hub, spokes := r.openStar()
-	for _, busy := range []*end{spokes[0], spokes[2]} {
-		var flood []*frame
-		f := r.frame(spokes[1], hub, 1)
-		hub.freeze()
-		for polls := 0; read(r, &f.arrived) == 0; polls++ {
-			for _, more := range r.frames(busy, hub, 2, 1) {
-				if r.try(more) {
-					flood = append(flood, more)
-				}
+	for _, ranks := range []struct{ peers, busy, quiet int }{{2, 0, 1}, {2, 1, 0}, {3, 0, 1}, {3, 2, 1}} {
+		r.apart(func(job *rig) {
+			hub := job.join(0)
+			var spokes []*end
+			for i := range ranks.peers {
+				spokes = append(spokes, job.join(i+1, hub))
+				job.greet(hub, spokes[i])
 			}
-			const headStart, pauseEvery = 4, 64
-			paused := polls%pauseEvery == pauseEvery-1
-			if paused {
-				time.Sleep(time.Millisecond)
-			}
-			if polls >= headStart && read(r, &f.accepted) == 0 || paused && r.Info.Delivery == btl.BestEffort {
-				r.try(f)
-			}
-			if r.expired() {
-				r.giveUp(rule.SlowPeer, "a frame from one peer, while another sent more before every Poll")
-			}
-			hub.poll(1)
-			busy.poll(1)
-			spokes[1].poll(1)
-		}
-		hub.thaw()
-		r.awaitAll(flood)
+			job.sendPast(spokes[ranks.busy], job.frame(spokes[ranks.quiet], hub, 1))
+		})
 	}
+}
+
+// sendPast gets a frame to its receiver, which a busy peer keeps supplied with its own.
+func (r *rig) sendPast(busy *end, f *frame) {
+	const headStart, pauseEvery = 4, 64
+	var flood []*frame
+	for polls := 0; read(r, &f.arrived) == 0; polls++ {
+		for _, more := range r.frames(busy, f.to, 2, 1) {
+			if r.try(more) {
+				flood = append(flood, more)
+			}
+		}
+		paused := polls%pauseEvery == pauseEvery-1
+		if paused {
+			time.Sleep(time.Millisecond)
+		}
+		if polls >= headStart && read(r, &f.accepted) == 0 || paused && r.Info.Delivery == btl.BestEffort {
+			r.try(f)
+		}
+		if r.expired() {
+			r.giveUp(rule.SlowPeer, "a frame from one peer, while another sent more before every Poll")
+		}
+		f.to.poll(1)
+		busy.poll(1)
+		f.from.poll(1)
+	}
+	r.awaitAll(flood)
 }

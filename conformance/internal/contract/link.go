@@ -72,10 +72,12 @@ func survivesGarbage(r *rig) {
 		r.apart(func(job *rig) {
 			job.garbles = true
 			a, b, connections := job.openConnections()
-			for _, d := range connections {
-				d.Inject(garbage)
+			for _, part := range [][]byte{garbage[:3], garbage[3:]} {
+				for _, d := range connections {
+					d.Inject(part)
+				}
+				job.pass(moment / 3)
 			}
-			job.linger()
 			a.reset(b)
 			b.reset(a)
 			job.greet(a, b)

@@ -46,14 +46,19 @@ func failsCleanly(r *rig) {
 	const plenty = 12
 	for spare, opened := 0, false; !opened && spare < plenty; spare++ {
 		r.leavesNoDescriptor(r.patience(), func(job *rig) {
-			cfg := job.config(0)
-			cfg.Interfaces = twoInterfaces()
-			err := descriptor.Scarcely(spare, func() {
-				_, err := job.tryOpen(cfg)
-				opened = err == nil
-			})
-			if err != nil {
+			job.adjust = func(cfg *btl.Config) { cfg.Interfaces = twoInterfaces() }
+			var a *end
+			if err := descriptor.Scarcely(spare, func() { a, _ = job.tryOpen(job.config(0)) }); err != nil {
 				job.t.Skipf("cannot lower the limit on descriptors: %v", err)
+			}
+			opened = a != nil
+			if !opened {
+				return
+			}
+			// It may have done without a rail, but not without a part of one.
+			a.start()
+			if b := job.join(1); a.add(b.peer()) == nil && b.add(a.peer()) == nil {
+				job.use(a, b)
 			}
 		})
 	}

@@ -1,6 +1,9 @@
 package contract
 
 import (
+	"math/rand/v2"
+	"time"
+
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/conformance/internal/rule"
 )
@@ -9,6 +12,8 @@ import (
 // to a path. A goroutine of its own, or the kernel, may hold the news meanwhile.
 func pendingCases() []Case {
 	return []Case{
+		{"pending-poll", rule.Unchanged, frames | peers, catchesUpWithNews},
+		{"pending-race", rule.Close, frames | peers | lengthy, endsPathsAsTheyOpen},
 		{"pending-arm", rule.Busy, frames | peers | polled, armsWithNewsPending},
 		{"pending-reset", rule.Reopens, frames | peers, resetsWithNewsPending},
 		{"pending-remove", rule.Remove, frames | peers, removesWithNewsPending},
@@ -30,16 +35,19 @@ func (r *rig) offerLong(from, to *end) []*frame {
 	return nil
 }
 
-// cutShort leaves an end with part of a frame, whose sender then resets the path and opens it anew.
-func (r *rig) cutShort(e, peer *end, bulk bool) []*frame {
-	r.fillWith(peer, e, func(f *frame) { f.bulk = bulk }, btl.MaxPayloadLimit, 100003)
-	peer.freeze() // so that the end runs dry
-	for polls := 0; polls < 1000 && e.poll(idlePolls); polls++ {
-		continue
+// cutShort leaves an end with part of a frame, after some calls of Poll that found work.
+// Its sender then resets the path, and opens it anew.
+func cutShort(bulk bool, polls int) happening {
+	return func(r *rig, e, peer *end) []*frame {
+		r.fillWith(peer, e, func(f *frame) { f.bulk = bulk }, btl.MaxPayloadLimit, 100003)
+		for range polls {
+			if !e.poll(idlePolls) {
+				break
+			}
+		}
+		peer.reset(e)
+		return r.offerLong(peer, e)
 	}
-	peer.thaw()
-	peer.reset(e)
-	return r.offerLong(peer, e)
 }
 
 var (
@@ -69,8 +77,7 @@ var (
 			peer.thaw()
 			return accepted
 		},
-		func(r *rig, e, peer *end) []*frame { return r.cutShort(e, peer, true) },
-		func(r *rig, e, peer *end) []*frame { return r.cutShort(e, peer, false) },
+		cutShort(true, 1), cutShort(false, 1), cutShort(true, 1000), cutShort(false, 1000),
 		func(r *rig, e, peer *end) []*frame { // a payload is on its way in
 			f := r.frame(peer, e, btl.MaxPayloadLimit)
 			f.bulk = true
@@ -85,11 +92,12 @@ var (
 func (r *rig) withNewsPending(act func(job *rig, e, peer *end, accepted []*frame)) {
 	const glance = moment / 4
 	stage := func(h happening, open bool, polls int) {
-		play := func(job *rig) {
+		r.leavesNoDescriptorOfItsOwn(func(job *rig) {
 			e, peer := job.pair()
 			if open {
 				job.greet(e, peer)
 			}
+			job.fullFor = glance
 			e.freeze()
 			accepted := h(job, e, peer)
 			job.pass(glance)
@@ -98,12 +106,7 @@ func (r *rig) withNewsPending(act func(job *rig, e, peer *end, accepted []*frame
 				job.pass(glance)
 			}
 			act(job, e, peer, accepted)
-		}
-		if r.subject.LibraryListens {
-			r.apart(play) // a caller that the library has yet to announce is out of the module's reach
-			return
-		}
-		r.leavesNoDescriptor(5*r.patience(), play)
+		})
 	}
 	r.leavesNoGoroutine(func() {
 		mostPolls := 0
@@ -134,6 +137,8 @@ func (r *rig) catchUp(e, peer *end, accepted []*frame) {
 	r.greet(peer, e)
 }
 
+func catchesUpWithNews(r *rig) { r.withNewsPending((*rig).catchUp) }
+
 func armsWithNewsPending(r *rig) {
 	r.withNewsPending(func(job *rig, e, peer *end, accepted []*frame) {
 		e.arm()
@@ -161,4 +166,69 @@ func removesWithNewsPending(r *rig) {
 
 func closesWithNewsPending(r *rig) {
 	r.withNewsPending(func(_ *rig, e, _ *end, _ []*frame) { e.close() })
+}
+
+// endsPathsAsTheyOpen makes a call some microseconds after a first Send, in one job after
+// another, so that it meets the module's goroutines at every point of opening a path.
+func endsPathsAsTheyOpen(r *rig) {
+	calls := []func(job *rig, e, peer *end){
+		func(_ *rig, e, _ *end) { e.close() },
+		func(_ *rig, e, peer *end) {
+			e.close()
+			peer.close()
+		},
+		func(job *rig, e, peer *end) {
+			e.reset(peer)
+			job.catchUp(e, peer, nil)
+		},
+		func(job *rig, e, peer *end) { // the rank is known again while the old dial goes on
+			e.remove(peer)
+			peer.close()
+			next := job.successor(peer)
+			job.introduce(e, next)
+			job.greet(next, e)
+		},
+	}
+	chance, opening := rand.New(rand.NewPCG(r.subject.Seed, 0)), time.Duration(0)
+	round := func(job *rig) {
+		a, b := job.pair()
+		start := time.Now()
+		if opening == 0 {
+			job.deliver(job.frame(a, b, 1))
+			opening = min(max(time.Since(start), 100*time.Microsecond), time.Millisecond)
+			return
+		}
+		job.offerLong(a, b)
+		polled := chance.IntN(2) == 0
+		for wait := time.Duration(chance.Int64N(int64(opening))); time.Since(start) < wait; time.Sleep(time.Microsecond) {
+			if polled {
+				a.poll(1)
+				b.poll(1)
+			}
+		}
+		if chance.IntN(2) == 0 {
+			a, b = b, a
+		}
+		calls[chance.IntN(len(calls))](job, a, b)
+	}
+	const batch, mostBatches = 20, 150
+	r.leavesNoGoroutine(func() {
+		for batches, start := 0, time.Now(); batches < mostBatches && time.Since(start) < r.subject.Timeout/12; batches++ {
+			r.leavesNoDescriptorOfItsOwn(func(*rig) {
+				for i := 0; i < batch && time.Since(start) < r.subject.Timeout/12; i++ {
+					r.apart(round)
+				}
+			})
+		}
+	})
+}
+
+// leavesNoDescriptorOfItsOwn is leavesNoDescriptor for paths that are ended as they open. A
+// caller that a library has yet to announce is out of the module's reach.
+func (r *rig) leavesNoDescriptorOfItsOwn(f func(job *rig)) {
+	if r.subject.LibraryListens {
+		r.apart(f)
+		return
+	}
+	r.leavesNoDescriptor(5*r.patience(), f)
 }

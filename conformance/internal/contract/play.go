@@ -32,7 +32,7 @@ type move struct {
 func (r *rig) play(s script, next func(int)) {
 	p := &play{rig: r, quiesced: make(map[*end]bool), holding: make(map[*end]bool)}
 	r.adjust = func(cfg *btl.Config) { cfg.Size = s.size }
-	r.sleepy = s.asleep
+	r.sleepy, r.fullFor = s.asleep, moment/5
 	for _, rank := range s.ranks {
 		next(0)
 		p.cast = append(p.cast, r.openOrSkip(r.config(rank), "in so large a job"))
@@ -108,6 +108,8 @@ func (p *play) take(s step) {
 		a.arm()
 	case s.act == actRun:
 		p.pass(time.Millisecond)
+	case s.act == actRunAlone && !p.frozen(a):
+		p.only(a).pass(time.Millisecond)
 	case s.act == actIdle:
 		time.Sleep(s.pause)
 	case s.act == actFreeze:

@@ -247,6 +247,11 @@ func (r *rig) close() {
 	for _, e := range ends {
 		e.close()
 	}
+	r.checkReturned()
+}
+
+// checkReturned looks for writes to the buffers that have been handed back, and lets go of them.
+func (r *rig) checkReturned() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, back := range r.returned {
@@ -254,6 +259,7 @@ func (r *rig) close() {
 			r.breach(back.rule, "a buffer was written after it had been handed back, %s", diff)
 		}
 	}
+	r.returned = nil
 }
 
 // read returns a value that a sink may be changing.

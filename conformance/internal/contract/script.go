@@ -36,6 +36,7 @@ const (
 	actPoll
 	actArm
 	actRun
+	actRunAlone
 	actIdle
 	actSettle
 	actFreeze
@@ -56,7 +57,7 @@ const (
 
 // weights says how often each act is chosen.
 var weights = [...]int{
-	actSend: 40, actFlush: 6, actPoll: 8, actArm: 4, actRun: 6, actIdle: 1, actSettle: 4, actFreeze: 2, actThaw: 4, actFill: 1,
+	actSend: 40, actFlush: 6, actPoll: 8, actArm: 4, actRun: 4, actRunAlone: 5, actIdle: 1, actSettle: 4, actFreeze: 2, actThaw: 4, actFill: 2,
 	actQuiesce: 1, actDump: 1, actHoldForAll: 3, actPlace: 2, actGet: 2, actPut: 2, actReset: 8, actBreak: 1, actClose: 1, actReplace: 2,
 }
 
@@ -65,16 +66,16 @@ const (
 	heldSize    = 8000 // the longest payload of actHoldForAll
 )
 
-// newScript returns the script of a seed for a rail. Those of even seeds have no faults.
-func newScript(seed uint64, rail Rail, breakable bool) script {
+// newScript returns the script of a seed for a rail.
+func newScript(seed uint64, rail Rail, faults, breakable bool) script {
 	chance := rand.New(rand.NewPCG(seed, 0))
-	s := script{size: jobSize, ranks: []int{0, 1, 2, 3}, asleep: seed%4 < 2}
+	s := script{size: jobSize, ranks: []int{0, 1, 2, 3}, asleep: seed%2 == 0}
 	if i := chance.IntN(2 * len(sparseJobs)); i < len(sparseJobs) {
 		s.size, s.ranks = sparseJobs[i].size, sparseJobs[i].ranks
 	}
 	var acts []act
 	for a, weight := range weights {
-		if act(a) >= actReset && seed%2 == 0 {
+		if act(a) >= actReset && !faults {
 			break
 		}
 		needsMemory, needsFrames := act(a) == actGet || act(a) == actPut, act(a) == actSend || act(a) == actHoldForAll || act(a) == actFill || act(a) == actBreak
@@ -90,16 +91,17 @@ func newScript(seed uint64, rail Rail, breakable bool) script {
 			acts = append(acts, act(a))
 		}
 	}
+	// Faults show when several things happen to one path, and in some scripts most do.
 	var last step
+	elsewhere := 1 + 3*chance.IntN(2)
 	for range scriptSteps {
 		next := step{act: acts[chance.IntN(len(acts))], a: chance.IntN(jobSize), count: 1}
 		next.b = (next.a + 1 + chance.IntN(jobSize-1)) % jobSize
-		// Faults show when several things happen to one path.
-		switch n := chance.IntN(6); {
-		case last.a == last.b:
-		case n < 2:
+		switch n := chance.IntN(8); {
+		case last.a == last.b || n < elsewhere:
+		case n < 6:
 			next.a, next.b = last.a, last.b
-		case n == 2:
+		default:
 			next.a, next.b = last.b, last.a
 		}
 		next.size = max(0, 1<<chance.IntN(21)-chance.IntN(80))
@@ -107,7 +109,7 @@ func newScript(seed uint64, rail Rail, breakable bool) script {
 		if chance.IntN(4) == 0 && next.size < 1<<16 {
 			next.count += chance.IntN(60)
 		}
-		next.pause = time.Millisecond << chance.IntN(7)
+		next.pause = time.Millisecond << chance.IntN(6)
 		s.steps, last = append(s.steps, next), next
 	}
 	return s
@@ -146,6 +148,7 @@ func (s step) text(a, b int, info btl.Info) string {
 		actPoll:       fmt.Sprintf("rank %d: Poll", a),
 		actArm:        fmt.Sprintf("rank %d: Arm", a),
 		actRun:        "the ranks run for a millisecond",
+		actRunAlone:   fmt.Sprintf("rank %d alone runs for a millisecond", a),
 		actIdle:       fmt.Sprintf("no call is made for %v", s.pause),
 		actSettle:     "every rank reads again and flushes what it holds, and all that the contract promises is waited for",
 		actFreeze:     fmt.Sprintf("rank %d stops reading", a),

@@ -39,7 +39,7 @@ func (s script) shrunk(fails func(script) bool) script {
 // plain returns the simplest step that may do what s was needed for.
 func (s step) plain() step {
 	switch s.act {
-	case actSend:
+	case actSend, actHoldForAll:
 		s.count, s.size, s.bulk = 1, 1, false
 	case actFill, actBreak, actSettle: // the time that it takes may be all that matters
 		s.act = actRun

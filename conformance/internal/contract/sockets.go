@@ -43,6 +43,13 @@ func (r *rig) doorsSince(before descriptor.Set) (doors []door) {
 	return doors
 }
 
+// learnsOfClosing reports whether a rail, with a rank's doors, must find out when that rank
+// closes. Without connections or shared memory, a path may stay silent until the stack resets it.
+func (r *rig) learnsOfClosing(doors []door) bool {
+	connects := len(doors) > 0 && !slices.ContainsFunc(doors, door.datagrams)
+	return (connects || r.Info.SharesMemory) && !r.subject.LibraryListens
+}
+
 // joinWithDoors is openWithDoors for a case that proves nothing without a door.
 func (r *rig) joinWithDoors(rank int, others ...*end) (*end, []door) {
 	e, doors := r.openWithDoors(rank, others...)

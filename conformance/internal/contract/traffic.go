@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -167,7 +168,7 @@ func (d *driver) fillWith(a, b *end, shape func(*frame), sizes ...int) (accepted
 			continue
 		}
 		full = true
-		if !d.within(moment, answered(a, b)) {
+		if !d.within(cmp.Or(d.fullFor, moment), answered(a, b)) {
 			break
 		}
 	}

@@ -58,6 +58,11 @@ func (b *broken) onFull(f func(rank int)) {
 	}
 }
 
+// leak starts a goroutine that lasts as long as the test.
+func (b *broken) leak() {
+	go func() { <-b.t.Context().Done() }()
+}
+
 func (b *broken) wakeIf(cond func() bool) {
 	b.wake = func() {
 		if cond() {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -68,9 +69,39 @@ func severalAddresses(_ *btl.Config, cfg *stream.Config) {
 			case <-ctx.Done():
 			}
 		}
-		return dial(ctx, address)
+		return patient(dial(ctx, address))
 	}
+	cfg.Listener = patientListener{cfg.Listener}
 }
+
+// A patientConn's Close waits for a Read that is under way, which only a deadline ends.
+type patientConn struct {
+	net.Conn
+	reading sync.Mutex
+}
+
+func patient(conn net.Conn, err error) (net.Conn, error) {
+	if err != nil {
+		return nil, err
+	}
+	return &patientConn{Conn: conn}, nil
+}
+
+func (c *patientConn) Read(p []byte) (int, error) {
+	c.reading.Lock()
+	defer c.reading.Unlock()
+	return c.Conn.Read(p)
+}
+
+func (c *patientConn) Close() error {
+	c.reading.Lock()
+	defer c.reading.Unlock()
+	return c.Conn.Close()
+}
+
+type patientListener struct{ net.Listener }
+
+func (l patientListener) Accept() (net.Conn, error) { return patient(l.Listener.Accept()) }
 
 func main() {
 	// A mutant may allocate without end.
