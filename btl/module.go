@@ -50,7 +50,8 @@ type Module interface {
 	// it. After Reset the next Send opens the path anew. A path that has failed or
 	// been reset leaves no goroutine or descriptor behind. A connection on which
 	// only the peer sends may stay until the peer's next one replaces it. A failure
-	// that came before a Reset may still be reported after it.
+	// that came before a Reset may still be reported after it. A connection
+	// that a reset had abandoned may arrive late and fail the next, with Sink.Fail.
 	Reset(rank int)
 
 	// Poll does a bounded amount of waiting work, and returns even while more keeps

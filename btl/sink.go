@@ -38,6 +38,8 @@ type Sink interface {
 	// Fail reports a failure of the path to rank, or of a wider scope if err
 	// is an *Error that says so. When it calls Fail, the module has already done
 	// what Reset does, and it does not go on reporting the same failure.
+	// A sound module whose connection is refused calls Fail, at once or after some
+	// more tries.
 	// With ScopeModule, rank is ignored.
 	Fail(rank int, err error)
 

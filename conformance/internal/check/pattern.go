@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/google/go-cmp/cmp"
+	"go.uber.org/atomic"
 )
 
 // Poison fills memory that must not be used. No pattern contains it.
@@ -23,23 +24,31 @@ var noise = sync.OnceValue(func() []byte {
 	return bytes.Repeat(bytes.ReplaceAll(b, []byte{Poison}, []byte{0}), 2)
 })
 
-// The seeds of the patterns that are not noise.
-const (
-	Zeros = math.MinInt + iota
-	Ones
-	Text // Line, again and again
-)
-
 // Line is what the pattern Text repeats.
 const Line = "a frame in the clear\r\n"
 
-var plain = sync.OnceValue(func() [][]byte {
-	return [][]byte{make([]byte, period), bytes.Repeat([]byte{0xFF}, period), bytes.Repeat([]byte(Line), period/len(Line)+1)[:period]}
-})
+// The seeds of some patterns that are not noise.
+var (
+	Zeros = Repeating([]byte{0})
+	Ones  = Repeating([]byte{0xFF})
+	Text  = Repeating([]byte(Line))
+)
+
+var (
+	repeating  sync.Map // by seed, what makes its block
+	lastRepeat atomic.Int64
+)
+
+// Repeating returns the seed of a pattern that repeats unit, which is not empty.
+func Repeating(unit []byte) (seed int) {
+	seed = math.MinInt + int(lastRepeat.Inc())
+	repeating.Store(seed, sync.OnceValue(func() []byte { return bytes.Repeat(unit, period/len(unit)+1)[:period] }))
+	return seed
+}
 
 func block(seed int) []byte {
-	if seed <= Text {
-		return plain()[seed-Zeros]
+	if makeBlock, ok := repeating.Load(seed); ok {
+		return makeBlock.(func() []byte)()
 	}
 	return noise()[uint(seed)*257%period:][:period]
 }

@@ -21,7 +21,7 @@ var (
 // The reference has no socket, setting or secrecy. The real transports pass these.
 var beyondReference = []string{
 	"config-interfaces", "config-tls", "config-settings", "stranger-counted", "stray-traffic", "silent-caller", "silent-peer", "confidential",
-	"link-silent", "open-fails", "link-damaged", "link-trickles", "link-write-fails", "link-opening", "link-stalls", "link-garbled",
+	"link-silent", "open-fails", "link-damaged", "link-trickles", "link-write-fails", "link-opening", "link-resync", "link-stalls", "link-garbled",
 }
 
 func TestCorrectTransportOfEveryShapePasses(t *testing.T) {

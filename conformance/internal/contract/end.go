@@ -25,13 +25,14 @@ type end struct {
 	polled  []btl.Module
 	m       btl.Module
 
-	inside atomic.String // the method being called, if any
-	took   time.Duration // by the last call
-	handed atomic.Int64  // calls of Sink.Frame and Sink.Placed that have begun
-	woken  atomic.Bool
-	asleep bool // armed, and not to be polled until woken
-	called bool // since it was armed, in a way after which the stack arms again
-	dozes  int
+	inside   atomic.String // the method being called, if any
+	took     time.Duration // by the last call
+	handed   atomic.Int64  // calls of Sink.Frame and Sink.Placed that have begun
+	reported atomic.Int64  // calls of Sink.Done and Sink.Fail
+	woken    atomic.Bool
+	asleep   bool // armed, and not to be polled until woken
+	called   bool // since it was armed, in a way after which the stack arms again
+	dozes    int
 	// dawdle has the next call to the sink that may come from any goroutine take a while.
 	dawdle atomic.Bool
 	// onFrame, if not nil, is called by Sink.Frame. Only the driving goroutine sets it.
@@ -170,12 +171,12 @@ func (e *end) poll(times int) (worked bool) {
 		start := time.Now()
 		// A module that waits in each Poll gets fewer, to keep the case short.
 		for i := 0; i < times && !worked && (i%8 != 1 || time.Since(start) < time.Millisecond); i++ {
-			before := e.handed.Load()
+			before := e.handed.Load() + e.reported.Load()
 			for _, m := range e.polled {
 				worked = m.Poll() || worked
 			}
-			if !worked && e.handed.Load() != before && len(e.polled) == len(e.modules) {
-				e.r.breach(rule.Worked, "rank %d: Poll handed up a frame, and returned false", e.rank)
+			if !worked && e.handed.Load()+e.reported.Load() != before && len(e.polled) == len(e.modules) {
+				e.r.breach(rule.Worked, "rank %d: Poll called Sink.Frame, Placed, Done or Fail, and returned false", e.rank)
 			}
 			e.afterPoll()
 		}

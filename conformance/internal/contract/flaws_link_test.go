@@ -1,10 +1,12 @@
 package contract_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
 	"net"
+	"sync"
 	"syscall"
 	"time"
 
@@ -52,6 +54,23 @@ var linkFlaws = []flaw{
 			if callers.Inc() == 2 && b.cfg.Rank == 1 {
 				time.Sleep(650 * time.Millisecond)
 			}
+		}
+	}},
+	{"takes frames for a peer that refuses, and says nothing", rule.FailedDial, "full-failed-dial", "after a dial to a peer that had closed", sound, func(b *broken) {
+		b.overTCP(nil)
+		b.send = func(int, *btl.Frame) (btl.Result, error) { return btl.Copied, nil }
+	}},
+	{"parses on from where a reset left off", rule.Sound, "link-resync", "arrived 2 times", sound, func(b *broken) {
+		b.overTCP(nil)
+		var last func()
+		b.frame = func(from int, header, payload []byte) {
+			header, payload = bytes.Clone(header), bytes.Clone(payload)
+			last = func() { b.sink.Frame(from, header, payload) }
+			last()
+		}
+		b.reset = func(rank int) {
+			b.Module.Reset(rank)
+			b.polling = sync.OnceFunc(last)
 		}
 	}},
 	{"does not report a handshake that was cut", rule.Room, "link-opening", "Sink.Room or Sink.Fail", sound, func(b *broken) {

@@ -67,8 +67,19 @@ func flushes(r *rig) {
 
 	// Flush does not stop at a path that is full, or at one that it finds broken.
 	if len(spokes) > 1 {
-		accepted, _ := r.fillWith(a, spokes[1], func(f *frame) { f.more = true }, 4000)
-		flushed(spokes[0], spokes[2])
+		var accepted []*frame
+		spokes[1].freeze()
+		// It holds frames back all the while that it fills, first its socket and then its queue.
+		for rounds, full := 0, false; rounds < 200 && !full; rounds++ {
+			for _, f := range withMore(r.frames(a, spokes[1], 4, 30000, 30000, 4000, 100)...) {
+				full = full || a.offer(f) == btl.Full
+				if !full {
+					accepted = append(accepted, f)
+				}
+			}
+			flushed(spokes[0], spokes[2])
+			full = full && !r.within(moment/5, answered(a, spokes[1]))
+		}
 		r.drain(a, spokes[1], accepted)
 		for len(spokes) > 1 {
 			gone, rest := spokes[len(spokes)/2], slices.Delete(slices.Clone(spokes), len(spokes)/2, len(spokes)/2+1)
@@ -202,10 +213,16 @@ func losesNoRoom(r *rig) {
 // then to one that has not added the sender yet. A failure must leave the path as a reset does.
 func answersFailedDial(r *rig) {
 	r.sleepy = true
+	var accepted []*frame // by the last dial
 	dial := func(a, b *end, wait time.Duration) (failed bool) {
+		accepted = nil
 		p := a.to(b)
 		before := read(r, &p.failed)
-		for tries := 0; tries < 3 && read(r, &p.failed) == before && !r.try(r.frame(a, b, btl.MaxPayloadLimit)); tries++ {
+		for tries := 0; tries < 3 && read(r, &p.failed) == before; tries++ {
+			if f := r.frame(a, b, btl.MaxPayloadLimit); r.try(f) {
+				accepted = []*frame{f}
+				break
+			}
 			if !read(r, &b.closed) {
 				break // the module may wait for as long as it takes the peer to add it
 			}
@@ -225,6 +242,9 @@ func answersFailedDial(r *rig) {
 	if dial(a, closed, r.patience()) && time.Since(start) < 5*r.patience() {
 		dial(a, closed, moment)
 	}
+	if len(doors) > 0 && r.learnsOfClosing(doors) && r.Info.Delivery == btl.Sound {
+		r.until(rule.FailedDial, "Sink.Fail, after a dial to a peer that had closed", func() bool { return a.path(closed.rank).failed > 0 })
+	}
 	// A module that takes frames for such a peer fills up, and then owes an answer too.
 	if r.learnsOfClosing(doors) && time.Since(start) < 5*r.patience() {
 		for offers := 0; offers < 100 && r.try(r.frame(a, closed, btl.MaxPayloadLimit)); offers++ {
@@ -240,6 +260,7 @@ func answersFailedDial(r *rig) {
 	dial(a, late, r.subject.Timeout/10)
 	late.mustAdd(a)
 	r.awaitAnswer(a, late, "once the peer had added it")
+	r.await(accepted...)
 	r.greet(a, late)
 }
 

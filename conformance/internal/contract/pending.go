@@ -57,7 +57,7 @@ var (
 		func(r *rig, e, peer *end) []*frame { return append(r.offerLong(e, peer), r.offerLong(peer, e)...) },
 	}
 	toOpenPaths = []happening{
-		func(r *rig, e, peer *end) []*frame {
+		func(_ *rig, e, peer *end) []*frame {
 			peer.reset(e)
 			return nil
 		},

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"bytes"
 	"net"
 	"runtime"
 	"sync"
@@ -18,10 +19,13 @@ type relay struct {
 	to door
 
 	pieces  atomic.Int64
-	reached chan struct{} // closed when the piece stopAt has come
+	reached chan struct{} // closed when it stops
 	resumed chan struct{}
 	resume  func()
 	flip    atomic.Int64 // if positive, the place of a byte to change in what next goes to the acceptor
+	// lastSent is the last piece that went to the acceptor. If stopBefore is not nil,
+	// that direction waits for resume where those bytes next come.
+	lastSent, stopBefore atomic.Pointer[[]byte]
 
 	running sync.WaitGroup
 	mu      sync.Mutex
@@ -129,16 +133,9 @@ func (l *relay) pass(from, to net.Conn, toAcceptor bool) {
 			return
 		}
 		piece := buf[:n]
-		if toAcceptor {
-			if place := int(l.flip.Swap(0)); place > 0 {
-				piece[(place-1)%n] ^= 1 << (place % 8)
-			}
-		}
-		if l.pieces.Inc() == l.stopAt {
-			if l.halfway {
-				_, _ = to.Write(piece[:n/2]) // the next write fails too
-				piece = piece[n/2:]
-			}
+		if stop := l.inspect(piece, toAcceptor); stop >= 0 {
+			_, _ = to.Write(piece[:stop]) // the next write fails too
+			piece = piece[stop:]
 			close(l.reached)
 			<-l.resumed
 		}
@@ -159,6 +156,32 @@ func (l *relay) pass(from, to net.Conn, toAcceptor bool) {
 	}
 }
 
+// inspect counts a piece, and may change it. It returns where in it to stop, or -1.
+func (l *relay) inspect(piece []byte, toAcceptor bool) (stop int) {
+	if l.pieces.Inc() == l.stopAt {
+		if l.halfway {
+			return len(piece) / 2
+		}
+		return 0
+	}
+	if !toAcceptor {
+		return -1
+	}
+	if place := int(l.flip.Swap(0)); place > 0 {
+		piece[(place-1)%len(piece)] ^= 1 << (place % 8)
+	}
+	l.lastSent.Store(new(bytes.Clone(piece)))
+	mark := l.stopBefore.Load()
+	if mark == nil {
+		return -1
+	}
+	stop = bytes.Index(piece, *mark)
+	if stop >= 0 && !l.stopBefore.CompareAndSwap(mark, nil) {
+		return -1
+	}
+	return stop
+}
+
 // trickleSize cuts a handshake and the first frames everywhere, and then goes faster.
 func trickleSize(passed int) int {
 	switch {
@@ -170,7 +193,7 @@ func trickleSize(passed int) int {
 	return 1000 + passed%977
 }
 
-// stopped reports whether the piece stopAt has come.
+// stopped reports whether the relay has come to where it stops.
 func (l *relay) stopped() bool {
 	select {
 	case <-l.reached:

@@ -136,7 +136,7 @@ var (
 	}
 	// These allow a transport something.
 	freedoms = []string{
-		"A module may give up a dial,", "A connection on which only", "A failure that came before",
+		"A module may give up a dial,", "A connection on which only", "A failure that came before", "A connection that a reset had",
 		"Frames that it had", "None of them promises", "The zero value of", "It may be empty", "When it reports an", "Its form is the",
 		"An event-driven module may still", "It may drop frames", "Wake and Refused may", "Done and Room may", "A module need not",
 		"A needless call does", "A library that the", "An error means that", "ErrSetting may be wrapped", "The exception is Free.",

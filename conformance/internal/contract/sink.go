@@ -111,6 +111,7 @@ func (s *sink) Placed(from int, header []byte, size int) {
 }
 
 func (s *sink) Done(token btl.Token, err error) {
+	s.reported.Inc()
 	defer s.enter("Done", inMethod)()
 	s.handedBack(token, err)
 }
@@ -124,6 +125,7 @@ func (s *sink) Room(rank int) {
 }
 
 func (s *sink) Fail(rank int, err error) {
+	s.reported.Inc()
 	defer s.enter("Fail", inMethod)()
 	s.fail(rank, err)
 }

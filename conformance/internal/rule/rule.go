@@ -117,6 +117,7 @@ const (
 const (
 	Unharmed       = "A path that nothing has harmed does not fail, however long it is idle and whatever happens to other paths."
 	Fail           = "Fail reports a failure of the path to rank, or of a wider scope if err is an *Error that says so."
+	FailedDial     = "A sound module whose connection is refused calls Fail, at once or after some more tries."
 	FailResets     = "When it calls Fail, the module has already done what Reset does, and it does not go on reporting the same failure."
 	ScopePath      = "ScopePath is the scope of a plain error, and means that the path to one peer has failed, and no other."
 	ScopeOperation = "ScopeOperation means that one Send, Get or Put has failed, and that the path is as good as before."
