@@ -13,12 +13,13 @@ import (
 	"github.com/railyard-mpi/railyard/btl"
 )
 
-// A failure is an error that is yet to be acted on.
+// A failure is an error, or a frame's refusal, that is yet to be acted on.
 type failure struct {
 	rail      *rail
 	rank      int
 	err       error
 	fromOwner bool // the module does not know of it, and must be told to reset the path
+	roomCame  bool // there is no error: Send answered Full after it had called Sink.Room
 }
 
 func (m *Manager) handleFailures() {
@@ -38,6 +39,8 @@ func (m *Manager) handleFailure(f failure) {
 	p := f.rail.path(f.rank)
 	switch {
 	case p == nil:
+	case f.roomCame:
+		p.takeRoom()
 	case scope == btl.ScopePeer:
 		cause := fmt.Errorf("%s: %w", f.rail.name, f.err)
 		if p.route.inContact() {

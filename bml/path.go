@@ -30,8 +30,10 @@ type Path struct {
 	down          error  // why the path is out of use
 	priority      int    // the rail's own, or the one that the policy gave it
 
-	refusal  error // with which the module last refused a frame; nil if it only lacked room
-	retrying bool  // the path is full because of an error, so no Sink.Room will follow
+	refusal error // with which the module last refused a frame; nil if it only lacked room
+	// toldOfRoom says that Sink.Room has come, perhaps inside the Send that is about to answer Full.
+	toldOfRoom bool
+	retrying   bool // the path is full because of an error, so no Sink.Room will follow
 
 	probe      Probe // the one that is due
 	silence    health.Silence
@@ -95,6 +97,7 @@ func (p *Path) Send(f *btl.Frame) btl.Result {
 	if p.rail.failed != nil {
 		return btl.Full
 	}
+	p.toldOfRoom = false
 	result, err := p.module.Send(p.rank, f)
 	return p.RecordSend(f, result, err)
 }
@@ -124,9 +127,13 @@ func (p *Path) RecordSend(f *btl.Frame, result btl.Result, err error) btl.Result
 	if err != nil || result == btl.Full {
 		p.full = true
 		p.refusal = err
-		if err != nil {
+		switch m := p.rail.m; {
+		case err != nil:
 			p.rail.Fail(p.rank, err)
+		case p.toldOfRoom: // no other may follow, so the next Poll repeats it
+			m.failures = append(m.failures, failure{rail: p.rail, rank: p.rank, roomCame: true})
 		}
+		p.toldOfRoom = false
 		return btl.Full
 	}
 	p.frames++
@@ -138,6 +145,14 @@ func (p *Path) RecordSend(f *btl.Frame, result btl.Result, err error) btl.Result
 		m.holding = append(m.holding, r)
 	}
 	return result
+}
+
+// takeRoom lets the owner send again on a path that is full.
+func (p *Path) takeRoom() {
+	if p.full {
+		p.full = false
+		p.rail.m.owner.Ready(p.route)
+	}
 }
 
 // allowRetry lets the owner send again on a path that is full because of an error.

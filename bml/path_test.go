@@ -24,6 +24,26 @@ func TestAFullPathIsReadyWhenItsModuleHasRoom(t *testing.T) {
 	}
 }
 
+func TestRoomThatComesBeforeSendHasAnsweredFullIsNotLost(t *testing.T) {
+	a := network("a", 1)
+	a.result, a.inSend = btl.Full, func() { a.sink.Room(1) }
+	s := tell(t, a)
+	p := s.route().Best()
+	for _, offers := range []int{1, 2} { // the second finds the path full already
+		for range offers {
+			p.Send(&btl.Frame{})
+		}
+		ready := s.ready
+		if !p.Full() || !s.Arm() {
+			t.Fatalf("after %d offers: full %v, and work waits %v; want both", offers, p.Full(), s.Arm())
+		}
+		s.Poll()
+		if p.Full() || s.ready != ready+1 {
+			t.Errorf("after %d offers and a Poll: full %v, ready %d times", offers, p.Full(), s.ready-ready)
+		}
+	}
+}
+
 func TestAFrameThatIsRefusedWithAnErrorMayBeOfferedAgainAtTheNextTick(t *testing.T) {
 	a := network("a", 1)
 	a.err = &btl.Error{Scope: btl.ScopeOperation, Err: errTest}

@@ -61,9 +61,9 @@ func (r *rail) Room(rank int) {
 	if uint(rank) >= uint(len(r.paths)) {
 		return
 	}
-	if p := r.paths[rank]; p != nil && p.full {
-		p.full = false
-		r.m.owner.Ready(p.route)
+	if p := r.paths[rank]; p != nil {
+		p.toldOfRoom = true
+		p.takeRoom()
 	}
 }
 

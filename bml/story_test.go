@@ -40,6 +40,7 @@ type link struct {
 	mute, deaf bool       // it drops what rank 0 sends, or what rank 1 does
 	result     btl.Result // of Send
 	err        error      // of Send
+	inSend     func()     // is called inside Send, if it is not nil
 	busy       bool       // Poll and Arm find work
 
 	sent, resets, flushes, polls, closes int
@@ -81,6 +82,9 @@ func (l *link) AddPeers(peers []btl.Peer) (reach btl.Reach) {
 
 func (l *link) Send(int, *btl.Frame) (btl.Result, error) {
 	l.sent++
+	if l.inSend != nil {
+		l.inSend()
+	}
 	return l.result, l.err
 }
 
