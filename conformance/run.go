@@ -60,12 +60,12 @@ func Run(ctx context.Context, h Harness, o Options) (Report, error) {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	r.stop = stop
-	var lengthy sync.WaitGroup
-	r.runContract(running, &lengthy)
+	var beside sync.WaitGroup
+	r.runContract(running, &beside)
 	for _, setup := range stack.Setups() {
 		r.runStack(running, setup)
 	}
-	lengthy.Wait()
+	beside.Wait()
 
 	var report Report
 	for _, c := range Cases() {
@@ -88,9 +88,9 @@ type runner struct {
 	outcomes map[string]check.Outcome // by ID
 }
 
-// runContract leaves the lengthy cases running beside what follows, if they can
+// runContract leaves the lengthy cases, and half the others, running beside what follows, if they can
 // have processes of their own.
-func (r *runner) runContract(ctx context.Context, lengthy *sync.WaitGroup) {
+func (r *runner) runContract(ctx context.Context, beside *sync.WaitGroup) {
 	shared := job{Group: contractGroup}
 	for _, c := range contract.Cases() {
 		alone := job{Group: contractGroup, Cases: []string{c.Name}, long: r.Long}
@@ -99,10 +99,15 @@ func (r *runner) runContract(ctx context.Context, lengthy *sync.WaitGroup) {
 		case !c.Lengthy():
 			shared.Cases = append(shared.Cases, c.Name)
 		case r.isolated:
-			lengthy.Go(func() { r.finish(ctx, alone) })
+			beside.Go(func() { r.finish(ctx, alone) })
 		default:
 			r.finish(ctx, alone)
 		}
+	}
+	if r.isolated { // the quick ones spend half their time waiting
+		second, half := shared, (len(shared.Cases)+1)/2
+		shared.Cases, second.Cases = shared.Cases[:half], shared.Cases[half:]
+		beside.Go(func() { r.finish(ctx, second) })
 	}
 	r.finish(ctx, shared)
 }

@@ -159,9 +159,9 @@ func TestRunBlamesTheRightCase(t *testing.T) {
 }
 
 func TestFailFastEndsTheRun(t *testing.T) {
-	match := regexp.MustCompile("^contract/(sizes|quiesce|sound)$|^local/order$").MatchString
+	match := regexp.MustCompile("^contract/quiesce$|^local/order$").MatchString
 	report, err := conformance.Run(t.Context(), crasher, conformance.Options{Match: match, FailFast: true})
-	if err != nil || len(report) != 2 || report[1].ID != "contract/quiesce" || report[1].Status != conformance.Fail {
+	if err != nil || report.Count(conformance.Fail) != 1 || report[len(report)-1].ID != "contract/quiesce" {
 		t.Errorf("got %v and the error %v, want a report that ends with the failure of contract/quiesce", report, err)
 	}
 }

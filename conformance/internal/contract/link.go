@@ -95,11 +95,13 @@ func (r *rig) underEachTLS(f func(adjust func(*btl.Config))) {
 }
 
 // survivesFailedWrite ends the writing side of each socket in turn, while the peer is stopped
-// and says nothing. Frames that such a path would have taken are then owed an answer.
+// and says nothing. It then offers half as many frames as a sound path had taken, so that
+// Full can only come of the failure, and is owed an answer.
 func survivesFailedWrite(r *rig) {
+	const mostFrames = 24
 	r.underEachTLS(func(adjust func(*btl.Config)) {
-		// offer reports whether the frames were all accepted, or else the path failed, in the time.
-		offer := func(socket int, wait time.Duration) (sockets int, ended bool) {
+		// offer returns how many frames were accepted before the path failed or stayed full.
+		offer := func(socket, frames int, wait time.Duration) (sockets, accepted int) {
 			r.apart(func(job *rig) {
 				job.adjust = adjust
 				a, b, connections := job.openConnections()
@@ -112,24 +114,23 @@ func survivesFailedWrite(r *rig) {
 				if socket >= 0 {
 					connections[socket/2%sockets].EndWrites()
 				}
-				p := a.to(b)
-				for _, f := range job.frames(a, b, 6, 100, 150000, 150000) {
-					for ended = true; ended && read(job, &p.failed) == 0 && !job.try(f); {
-						ended = job.within(wait, answered(a, b)) && !job.expired()
-					}
-					if !ended && socket >= 0 {
+				for p := a.to(b); accepted < frames && read(job, &p.failed) == 0; {
+					switch {
+					case job.try(job.frame(a, b, []int{100, 150000, 150000}[accepted%3])):
+						accepted++
+					case job.within(wait, answered(a, b)) && !job.expired():
+					case socket >= 0:
 						job.giveUp(rule.Room, "Sink.Room or Sink.Fail, after a write had failed and Send had answered Full")
-					}
-					if !ended {
+					default:
 						return
 					}
 				}
 			})
-			return sockets, ended
+			return sockets, accepted
 		}
-		sockets, fits := offer(-1, r.patience())
-		for socket := 0; fits && socket < 2*sockets; socket++ {
-			offer(socket, r.subject.Timeout)
+		sockets, room := offer(-1, mostFrames, r.patience())
+		for socket := range 2 * sockets {
+			offer(socket, room/2, r.subject.Timeout)
 		}
 	})
 }

@@ -171,23 +171,26 @@ func closesWithNewsPending(r *rig) {
 // endsPathsAsTheyOpen makes a call some microseconds after a first Send, in one job after
 // another, so that it meets the module's goroutines at every point of opening a path.
 func endsPathsAsTheyOpen(r *rig) {
-	calls := []func(job *rig, e, peer *end){
-		func(_ *rig, e, _ *end) { e.close() },
-		func(_ *rig, e, peer *end) {
+	calls := []struct {
+		name string
+		make func(job *rig, e, peer *end)
+	}{
+		{"Close", func(_ *rig, e, _ *end) { e.close() }},
+		{"Close, and so did its peer", func(_ *rig, e, peer *end) {
 			e.close()
 			peer.close()
-		},
-		func(job *rig, e, peer *end) {
+		}},
+		{"Reset", func(job *rig, e, peer *end) {
 			e.reset(peer)
 			job.catchUp(e, peer, nil)
-		},
-		func(job *rig, e, peer *end) { // the rank is known again while the old dial goes on
+		}},
+		{"RemovePeer, and then added the peer's next incarnation", func(job *rig, e, peer *end) {
 			e.remove(peer)
 			peer.close()
 			next := job.successor(peer)
 			job.introduce(e, next)
 			job.greet(next, e)
-		},
+		}},
 	}
 	chance, opening := rand.New(rand.NewPCG(r.subject.Seed, 0)), time.Duration(0)
 	round := func(job *rig) {
@@ -209,7 +212,13 @@ func endsPathsAsTheyOpen(r *rig) {
 		if chance.IntN(2) == 0 {
 			a, b = b, a
 		}
-		calls[chance.IntN(len(calls))](job, a, b)
+		call := calls[chance.IntN(len(calls))]
+		defer func() {
+			if job.t.Failed() {
+				job.t.Errorf("just after rank 0's first Send to rank 1, rank %d had called %s", a.rank, call.name)
+			}
+		}()
+		call.make(job, a, b)
 	}
 	const batch, mostBatches = 20, 150
 	r.leavesNoGoroutine(func() {

@@ -45,10 +45,11 @@ type relayPlan struct {
 // relayed returns two ranks of which a dials b through a relay. Cards are opaque, so the
 // relay listens where a twin of b did, and a is given the twin's cards.
 func (r *rig) relayed(plan relayPlan) (a, b *end, l *relay) {
+	a = r.join(0)
 	twin, twinDoors := r.joinWithDoors(1)
 	seen := twin.peer()
-	twin.close()
-	a = r.join(0)
+	twin.close() // nothing is opened now until the relay listens, since it could be given this address
+	write(r, &a.to(twin).harmed, false)
 	if len(twinDoors) != 1 || twinDoors[0].Network() != "tcp" && twinDoors[0].Network() != "unix" {
 		r.t.Skipf("the module does not listen on one stream socket")
 	}

@@ -3,9 +3,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"strings"
 	"sync"
 	"syscall"
@@ -47,9 +49,29 @@ func eventDriven(_ *btl.Config, cfg *stream.Config) {
 	cfg.Engine = func(conn net.Conn) (io.ReadWriteCloser, error) { return conn, nil }
 }
 
+// addresses is a stream over TCP whose peers have several addresses.
+func addresses() btl.Transport {
+	return btl.Transport{Name: "addresses", Open: func(_ context.Context, job *btl.Config) ([]btl.Module, error) {
+		if len(job.Interfaces) == 0 {
+			return nil, errors.New("no interface")
+		}
+		l, err := net.Listen("tcp", netip.AddrPortFrom(job.Interfaces[0].Addrs[0].Addr(), 0).String())
+		if err != nil {
+			return nil, err
+		}
+		// It connects even if it has lost the race meanwhile.
+		cfg := stream.Config{Listener: l, Dial: func(_ context.Context, address string) (net.Conn, error) {
+			return net.DialTimeout("tcp", address, time.Second)
+		}}
+		severalAddresses(&cfg)
+		module, err := stream.New(job, cfg)
+		return []btl.Module{module}, err
+	}}
+}
+
 // severalAddresses gives a peer addresses that refuse, beside one that works. Those of
 // ranks 2 and 3 begin with one that is slow, which for rank 3 is the only one that works.
-func severalAddresses(_ *btl.Config, cfg *stream.Config) {
+func severalAddresses(cfg *stream.Config) {
 	cfg.Route = func(peer btl.Peer) (stream.Route, error) {
 		good := string(peer.Cards[0])
 		switch peer.Rank {
@@ -111,7 +133,7 @@ func main() {
 	}
 	harnesses := []conformance.Harness{
 		{New: udp.Transport}, conformance.Sockets(tcp.Transport), conformance.Sockets(netpoll.Transport),
-		abrupt("abrupt", plain), abrupt("engines", eventDriven, eventDriven), abrupt("addresses", severalAddresses),
+		abrupt("abrupt", plain), abrupt("engines", eventDriven, eventDriven), {New: addresses},
 	}
 	for name, shape := range reference.Shapes {
 		harnesses = append(harnesses, conformance.Harness{Name: name, New: func() btl.Transport { return reference.New(shape) }, Break: reference.Break})
