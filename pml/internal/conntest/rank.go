@@ -68,7 +68,7 @@ func (r *Rank) connect() {
 	for _, other := range n.Ranks {
 		card, err := bml.ParseCard(other.Rails.Card())
 		n.check(err)
-		r.Rails.AddPeers([]bml.Card{card})
+		n.check(r.Rails.AddPeers([]bml.Card{card}))
 		route, err := r.Rails.Route(other.Number)
 		n.check(err)
 		p := &Peer{
