@@ -17,7 +17,7 @@ import (
 	"github.com/railyard-mpi/railyard/transports/ofi/internal/fabric"
 )
 
-// A sabotage strikes once, when a third of a transfer has moved by RMA.
+// A sabotage strikes once, when a third of a transfer has moved.
 type sabotage struct {
 	strike         func(*module)
 	struck, silent atomic.Bool
@@ -36,10 +36,10 @@ func (s sabotaged) Poll() bool {
 	}
 	worked := s.module.Poll()
 	for _, p := range s.paths {
-		if p == nil || len(p.transfers.moving) == 0 {
+		if p == nil || p.transfers.waiting.len() == 0 {
 			continue
 		}
-		if c := p.transfers.moving[0].Use.piece; c.start > len(c.transfer.buf)/3 && !s.struck.Swap(true) {
+		if t := p.transfers.waiting.first(); t.started > len(t.buf)/3 && !s.struck.Swap(true) {
 			s.strike(s.module)
 		}
 	}

@@ -35,7 +35,8 @@ type module struct {
 	endpoint    *fabric.Endpoint
 	injectLimit int
 	rmaPiece    int
-	rmaWrites   bool  // long Puts go by RMA, and not as messages
+	rmaReads    bool  // long Gets go by RMA, and not as messages
+	rmaWrites   bool  // and long Puts
 	broken      error // why the endpoint has failed
 	pool        *stage.Pool[use]
 	inbox       inbox

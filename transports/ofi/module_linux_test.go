@@ -96,6 +96,27 @@ func TestNothingOfAnAbandonedPutLandsAfterDeregister(t *testing.T) {
 	})
 }
 
+// A provider that cannot take this ends the process.
+func TestAModuleClosesAtAnyPointOfALongGet(t *testing.T) {
+	memory := railtest.Pattern(1, 8<<20)
+	buf := make([]byte, len(memory))
+	for polls := range 20 {
+		onEachProvider(t, func(t *testing.T, j *railtest.Job, a, b *module) {
+			pass(j, 0, 1)
+			o := watchOutcomes(a)
+			must(t, a.Get(1, buf, register(t, b, memory, btl.Readable), 0, 0))
+			for range polls {
+				b.Poll()
+				a.Poll()
+			}
+			must(t, a.Close())
+			if len(o.errs) != 1 {
+				t.Errorf("after %d polls and Close the outcomes are %v", polls, o.errs)
+			}
+		})
+	}
+}
+
 func TestOnlyLongTransfersRegisterWithTheProvider(t *testing.T) {
 	onEachProvider(t, func(t *testing.T, j *railtest.Job, a, b *module) {
 		memory := railtest.Pattern(1, 1<<20)
@@ -105,7 +126,7 @@ func TestOnlyLongTransfersRegisterWithTheProvider(t *testing.T) {
 			must(t, a.Get(1, buf, key, 5, 0))
 			j.Until("the outcome", func() bool { return len(o.errs) > i })
 			registered := b.regions[wire.RegionID(key[:])].registration != nil
-			if o.errs[i] != nil || !bytes.Equal(buf, memory[5:][:size]) || registered != (size > maxPayload) {
+			if o.errs[i] != nil || !bytes.Equal(buf, memory[5:][:size]) || registered != (size > maxPayload && a.rmaReads) {
 				t.Errorf("%d bytes: registered %v, %v", size, registered, o.errs[i])
 			}
 		}

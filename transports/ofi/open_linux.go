@@ -38,6 +38,9 @@ type profile struct {
 	// hardware says that a NIC moves the bytes. It checks them, and it stops
 	// writing into a region the moment that the registration is closed.
 	hardware bool
+	// reads says that fi_read is safe. Before 1.18 the tcp provider frees a read
+	// twice, and crashes, if it closes a connection with half of the answer taken.
+	reads bool
 }
 
 func open(ctx context.Context, cfg *btl.Config) ([]btl.Module, error) {
@@ -73,7 +76,7 @@ func openWith(ctx context.Context, cfg *btl.Config, adjust func(*profile)) ([]bt
 		failures []error
 	)
 	for _, offer := range offers {
-		p := profile{Offer: offer, hardware: isHardware(&offer)}
+		p := profile{Offer: offer, hardware: isHardware(&offer), reads: offer.Core() != "tcp" || !library.Before(1, 18)}
 		adjust(&p)
 		var m *module
 		if err = ctx.Err(); err == nil {
@@ -115,7 +118,8 @@ func openRail(cfg *btl.Config, p *profile) (*module, error) {
 	m := &module{
 		self: wire.Identity{Rank: uint32(cfg.Rank), Incarnation: cfg.Incarnation},
 		node: cfg.Node, key: cfg.Key, logger: cfg.Logger, info: p.info(payload),
-		endpoint: endpoint, injectLimit: min(p.InjectLimit, maxInject), rmaPiece: min(maxPayload, p.MessageLimit), rmaWrites: p.hardware,
+		endpoint: endpoint, injectLimit: min(p.InjectLimit, maxInject), rmaPiece: min(maxPayload, p.MessageLimit),
+		rmaReads: p.reads, rmaWrites: p.hardware,
 		paths: make([]*path, cfg.Size), tickets: make(map[uint64]*path), regions: make(map[wire.RegionID]*region),
 	}
 	m.card = m.key.SealCard(wire.Card{

@@ -14,7 +14,7 @@ import (
 // This file is the caller's side of remote memory. A transfer moves in pieces of
 // up to one slot. Up to maxPayload it is requests and their answers, which take one
 // round trip, like RMA. A longer one asks the owner for a grant, and then moves by
-// RMA, between the region and the staging buffers.
+// RMA, between the region and the staging buffers, if the provider's is safe.
 //
 // A software provider goes on writing into a region whose registration has been
 // closed, so there a long Put is requests too, and the owner does the writing. It
@@ -130,7 +130,7 @@ func (m *module) begin(rank int, wanted transfer) error {
 		t = new(transfer)
 	}
 	*t = wanted
-	if len(t.buf) > maxPayload && (!t.writes || m.rmaWrites) {
+	if len(t.buf) > maxPayload && (t.writes && m.rmaWrites || !t.writes && m.rmaReads) {
 		t.way = needsGrant
 	}
 	p.transfers.waiting.push(t)

@@ -103,6 +103,9 @@ func load(name string) (*Library, error) {
 // Version returns the library's version, as in "1.17".
 func (l *Library) Version() string { return fmt.Sprintf("%d.%d", l.version>>16, l.version&0xFFFF) }
 
+// Before reports whether the library is older than the given version.
+func (l *Library) Before(major, minor uint32) bool { return l.version < major<<16|minor }
+
 // call calls a C function that returns an int, or a count that fits one. A
 // pointer that is converted in its list of arguments is moved to the heap, and
 // kept alive until it returns.
