@@ -210,8 +210,8 @@ func TestCompletionErrorsHaveScopes(t *testing.T) {
 		unix.ECONNRESET: btl.ScopePath, unix.ECANCELED: btl.ScopePath, unix.EIO: btl.ScopePath,
 		unix.ENODEV: btl.ScopeModule, fabric.Overrun: btl.ScopeModule,
 	} {
-		a := mustOpen(t, config(t, 0, map[string]string{providerSetting: "tcp"}))
-		b := mustOpen(t, config(t, 1, map[string]string{providerSetting: "tcp"}))
+		a := mustOpen(t, config(t, 0, map[string]string{providerSetting: "shm"}))
+		b := mustOpen(t, config(t, 1, map[string]string{providerSetting: "shm"}))
 		j, o := railtest.Start(t, a, b).Introduce(), watchOutcomes(a)
 		must(t, a.Get(1, make([]byte, 1<<22), register(t, b, make([]byte, 1<<22), btl.Readable), 0, 0))
 		j.Until("RMA", func() bool { return len(a.paths[1].transfers.moving) > 0 })

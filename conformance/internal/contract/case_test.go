@@ -63,6 +63,9 @@ func run(t *testing.T, name string, timeout time.Duration, s contract.Subject) c
 // runInBubble is run where a wait that never ends takes no time.
 func runInBubble(t *testing.T, name string, timeout time.Duration, subject func(*testing.T) contract.Subject) (got check.Outcome) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) { got = run(t, name, timeout, subject(t)) })
+	synctest.Test(t, func(t *testing.T) {
+		got = run(t, name, timeout, subject(t))
+		time.Sleep(time.Second) // a flaw may have left a call asleep in the sink
+	})
 	return got
 }

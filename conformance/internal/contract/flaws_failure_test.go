@@ -45,9 +45,11 @@ var failureFlaws = []flaw{
 	}},
 	{"reports a failure for ever", rule.FailResets, "fail-resets", "for one failure", sound, func(b *broken) {
 		b.fail = func(rank int, err error) {
-			b.polling = func() {
+			b.poll = func() bool {
 				time.Sleep(time.Millisecond)
+				b.Module.Poll()
 				b.sink.Fail(rank, err)
+				return true
 			}
 		}
 	}},

@@ -47,11 +47,11 @@ var memoryFlaws = []flaw{
 			}
 			return nil
 		}
-		b.polling = func() {
-			if read := late; read != nil {
-				late = nil
-				read()
-			}
+		b.poll = func() bool {
+			read := late
+			late = nil
+			call(read)
+			return b.Module.Poll() || read != nil
 		}
 	}},
 	{"fails the path for a bad key", rule.BadKey, "memory-bad-key", "other than ScopeOperation", sound, func(b *broken) {
