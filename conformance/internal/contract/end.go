@@ -25,10 +25,11 @@ type end struct {
 	polled  []btl.Module
 	m       btl.Module
 
-	inside   atomic.String // the method being called, if any
-	took     time.Duration // by the last call
-	handed   atomic.Int64  // calls of Sink.Frame and Sink.Placed that have begun
-	reported atomic.Int64  // calls of Sink.Done and Sink.Fail
+	inside   atomic.String   // the method being called, if any
+	took     time.Duration   // by the last call, less the suite's own share
+	inSink   atomic.Duration // that share: spent in the sink by a polled module
+	handed   atomic.Int64    // calls of Sink.Frame and Sink.Placed that have begun
+	reported atomic.Int64    // calls of Sink.Done and Sink.Fail
 	woken    atomic.Bool
 	asleep   bool // armed, and not to be polled until woken
 	called   bool // since it was armed, in a way after which the stack arms again
@@ -62,10 +63,11 @@ func newEnd(r *rig, cfg *btl.Config, modules []btl.Module) *end {
 func (e *end) call(method string, f func()) {
 	e.inside.Store(method)
 	defer e.inside.Store("")
+	e.inSink.Store(0)
 	start := time.Now()
 	f()
-	e.took = time.Since(start)
-	if limit := e.r.patience(); e.took > limit && method != "Close" && method != "Deregister" && e.onFrame == nil {
+	e.took = time.Since(start) - e.inSink.Load()
+	if limit := e.r.patience(); e.took > limit && method != "Close" && method != "Deregister" {
 		e.r.doubt(rule.NoBlocking, fmt.Sprintf("a call of %s took over %v", method, limit))
 	}
 	e.called = true

@@ -129,6 +129,20 @@ func TestNoFalseAlarms(t *testing.T) {
 				return b.Module.Send(rank, f)
 			}
 		}},
+		"a Poll hands up many frames, over which the suite takes long": {caughtBy: "poll-bounded", base: sound, apply: func(b *broken) {
+			b.send = func(rank int, f *btl.Frame) (btl.Result, error) {
+				time.Sleep(time.Millisecond / 2) // the case's sink waits for the sender
+				return b.Module.Send(rank, f)
+			}
+			extra := 1000
+			b.poll = func() bool {
+				worked := b.Module.Poll()
+				for worked && extra > 0 && b.Module.Poll() {
+					extra--
+				}
+				return worked
+			}
+		}},
 		"a call is slow once": {caughtBy: "flush", base: sound, apply: func(b *broken) {
 			b.flush = func() {
 				if !b.everyJob.flag.Swap(true) {

@@ -55,7 +55,16 @@ func (s *sink) leave() {
 	}
 }
 
+// excuse spares a polled module the time that the suite has taken to check a
+// frame. That is long under the race detector, and one Poll may hand up thousands.
+func (s *sink) excuse(since time.Time) {
+	if s.info.Polled {
+		s.inSink.Add(time.Since(since))
+	}
+}
+
 func (s *sink) Frame(from int, header, payload []byte) {
+	defer s.excuse(time.Now())
 	s.handed.Inc()
 	if !s.info.Polled {
 		s.stall(header, payload)
@@ -95,16 +104,19 @@ func (s *sink) enterPlacing(name string) (leave func()) {
 }
 
 func (s *sink) Place(from int, header []byte, size int) []byte {
+	defer s.excuse(time.Now())
 	defer s.enterPlacing("Place")()
 	return s.place(from, header, size)
 }
 
 func (s *sink) Placing(from int, header []byte, size, stored int) {
+	defer s.excuse(time.Now())
 	defer s.enterPlacing("Placing")()
 	s.placing(from, header, size, stored)
 }
 
 func (s *sink) Placed(from int, header []byte, size int) {
+	defer s.excuse(time.Now())
 	s.handed.Inc()
 	defer s.enterPlacing("Placed")()
 	s.placed(from, header, size)
