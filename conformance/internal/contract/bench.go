@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"go.uber.org/atomic"
 )
 
 // A bench is what the rigs on one rail share.
@@ -19,6 +21,7 @@ type bench struct {
 
 	doubtsMu sync.Mutex
 	doubts   []doubt
+	retrying atomic.Bool // the run is being made again because of a doubt
 }
 
 // A doubt is something that took too long, and the rule that forbids it.

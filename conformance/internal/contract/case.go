@@ -133,6 +133,7 @@ func (c Case) runOn(t *check.T, b *bench, asleep bool) (skipped string) {
 	var lasting []doubt
 	b.takeDoubts()
 	for run := range doubtfulRuns {
+		b.retrying.Store(run > 0)
 		var r *rig
 		skipped = t.Scope(func() {
 			if why := c.lacking(b.subject, b.Rail); why != "" {

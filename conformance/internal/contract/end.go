@@ -64,10 +64,20 @@ func (e *end) call(method string, f func()) {
 	e.inside.Store(method)
 	defer e.inside.Store("")
 	e.inSink.Store(0)
-	start := time.Now()
-	f()
-	e.took = time.Since(start) - e.inSink.Load()
-	if limit := e.r.patience(); e.took > limit && method != "Close" && method != "Deregister" {
+	timed := func() {
+		start := time.Now()
+		f()
+		e.took = time.Since(start) - e.inSink.Load()
+	}
+	// On a busy machine a little work takes long. Telling that from blocking
+	// costs system calls, so it is done only to settle a doubt.
+	var queued time.Duration
+	if e.r.retrying.Load() {
+		queued = check.Queued(timed)
+	} else {
+		timed()
+	}
+	if limit := e.r.patience(); e.took-queued > limit && method != "Close" && method != "Deregister" {
 		e.r.doubt(rule.NoBlocking, fmt.Sprintf("a call of %s took over %v", method, limit))
 	}
 	e.called = true

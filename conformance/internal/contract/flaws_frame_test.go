@@ -286,7 +286,7 @@ var flowFlaws = []flaw{
 	}},
 	{"waits for its queue in Reset", rule.NoBlocking, "never-blocks", "Reset took over", sound, func(b *broken) {
 		b.reset = func(rank int) {
-			time.Sleep(time.Second / 4)
+			time.Sleep(time.Second / 2)
 			b.Module.Reset(rank)
 		}
 	}},
