@@ -102,13 +102,8 @@ type opExtras struct {
 	access  *rma.Access
 	task    *task
 	opAttachments
+	opWatchers
 
-	// Those who want to know when it is done.
-	sleeper *sleeper
-	done    chan struct{}
-	then    func(Status, error)
-
-	since     time.Duration // when a goroutine first slept for it
 	deserted  time.Duration // for how long no member has been left to send to it
 	postponed bool          // it waits for a reservation to end
 	discards  bool          // a receive that wants none of its message
@@ -224,7 +219,7 @@ func (o *op) complete() {
 func (o *op) markDone(e *Engine) (watched bool) {
 	o.state.Complete()
 	e.counters.completions++
-	return !o.plain || e.waiters.forAny > 0
+	return !o.plain || e.waiters.watchesAll()
 }
 
 // notify tells those who want to know that an op is done.
@@ -236,13 +231,7 @@ func (o *op) notify() {
 		o.send.Release()
 		o.send = nil
 	}
-	if o.then != nil {
-		o.then(o.status, o.failure())
-	}
-	if o.done != nil {
-		close(o.done)
-	}
-	o.e.waiters.wake(o)
+	o.tellWatchers()
 	if o.detached {
 		o.forget()
 	}
