@@ -57,7 +57,7 @@ func benchCommand() *cobra.Command {
 
 func printBench(ctx context.Context, cmd *cobra.Command, world *mpi.Comm, cases []bench.Case, asJSON bool) error {
 	results := []bench.Result{}
-	err := bench.Run(ctx, world, cases, func(r bench.Result) {
+	err := bench.Run(ctx, world, cases, os.Getenv(bench.DistanceVariable), func(r bench.Result) {
 		results = append(results, r)
 		if !asJSON {
 			fmt.Fprintln(cmd.OutOrStdout(), r)

@@ -1,5 +1,5 @@
-// Package bench measures Railyard through its public API, by the method of the C
-// yardstick in rivals/c/p2p.c.
+// Package bench measures Railyard through its public API, step for step as the C
+// yardsticks in rivals/c do.
 package bench
 
 import (
@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/mpi"
@@ -20,22 +19,6 @@ type Case struct {
 	Size int    `json:"size"`
 }
 
-// A Result is a case's measured value.
-type Result struct {
-	Case
-	Value float64 `json:"value"`
-	Unit  string  `json:"unit"`
-}
-
-// String returns the result as the yardstick prints one.
-func (r Result) String() string { return fmt.Sprintf("%s %d %.3f %s", r.Test, r.Size, r.Value, r.Unit) }
-
-// ParseResult reads what String writes.
-func ParseResult(line string) (r Result, ok bool) {
-	_, err := fmt.Sscanf(line, "%s %d %f %s", &r.Test, &r.Size, &r.Value, &r.Unit)
-	return r, err == nil && find(r.Test) != nil
-}
-
 // A test is one way of measuring.
 type test struct {
 	name, unit, about string
@@ -44,8 +27,8 @@ type test struct {
 	measure           func(*rank) (float64, error)
 }
 
-// barrier is the test that takes no size and gives no result.
-const barrier = "barrier"
+// Start is the test that takes no size and gives no result.
+const Start = "start"
 
 var tests = []test{
 	{"latency", "us", "ping-pong, half the round trip", true, 0, 1 << 30, latency},
@@ -54,13 +37,35 @@ var tests = []test{
 	{"bw", "MB/s", "windows of 64 nonblocking sends, each answered by one byte", true, 0, 1 << 30, bandwidth},
 	{"rate", "Mmsg/s", "bw, counted in messages", true, 0, 1 << 30, rate},
 	{"match", "us", "SIZE posted receives with distinct tags, satisfied in reverse", true, 1, 1 << 22, match},
-	{"allreduce", "us", "sum of SIZE/8 float64 over all ranks", false, 0, 1 << 30, allreduce},
-	{"bcast", "us", "SIZE bytes from each rank in turn, for each broadcast", false, 0, 1 << 30, bcast},
-	{"alltoall", "us", "SIZE bytes from every rank to every rank", false, 0, 1 << 26, alltoall},
+
+	{"exchange", "us", "Irecv and Isend with both neighbours in a ring, then WaitAll", false, 0, 1 << 28, exchange},
+	{"persistent", "us", "exchange with persistent requests", false, 0, 1 << 28, persistent},
+	{"column", "us", "exchange of a column of a SIZE x SIZE matrix of float64", false, 3, 1 << 13, column},
+	{"face", "us", "exchange of the least contiguous face of a cube of SIZE^3 float64", false, 3, 1 << 9, face},
+	{"anysource", "us", "touched, with wildcard receives", true, 0, 1 << 28, anySource},
+	{"iprobe", "us", "touched, polling by Iprobe before each receive", true, 0, 1 << 28, iprobe},
+	{"ssend", "us", "touched, with synchronous sends", true, 0, 1 << 28, ssend},
+
+	{"put", "us", "Put to the next rank, in a window of memory from mpi.Alloc", false, 8, 1 << 28, put},
+	{"get", "us", "Get from the next rank", false, 8, 1 << 28, get},
+	{"fetchadd", "us", "FetchAndAdd of one int64 at the next rank", false, 8, 1 << 28, fetchAdd},
+	{"accumulate", "us", "sum of SIZE/8 int64 into the next rank", false, 8, 1 << 28, accumulate},
+	{"fence", "us", "put, then Fence", false, 8, 1 << 28, fence},
+
+	{"barrier", "us", "Barrier, whatever the size", false, 0, 1 << 28, barrier},
+	{"bcast", "us", "SIZE bytes from each rank in turn, for each broadcast", false, 0, 1 << 28, bcast},
+	{"reduce", "us", "sum of SIZE/4 float32 to each rank in turn", false, 0, 1 << 28, reduce},
+	{"allreduce", "us", "sum of SIZE/4 float32 over all ranks", false, 0, 1 << 28, allreduce},
+	{"iallreduce", "us", "allreduce by Iallreduce and Wait", false, 0, 1 << 28, iallreduce},
+	{"maxint", "us", "maximum of SIZE/4 int32 over all ranks", false, 0, 1 << 28, maxInt},
+	{"allgather", "us", "the same SIZE bytes from every rank to every rank", false, 0, 1 << 26, allgather},
+	{"alltoall", "us", "other SIZE bytes from every rank to every rank", false, 0, 1 << 26, alltoall},
+	{"reducescatter", "us", "sum of SIZE/4 float32 for each rank", false, 0, 1 << 26, reduceScatter},
+
 	{"idle", "%", "use of a core by a rank that waits SIZE milliseconds", true, 1, 600_000, idle},
 	{"resident", "MiB", "peak resident memory of a rank that has waited SIZE milliseconds", true, 0, 600_000, resident},
 	{"flood", "MiB", "peak resident memory of a rank sent SIZE unexpected 1 KiB messages", true, 1, 1 << 22, flood},
-	{barrier, "", "one barrier, with no size and no line, for timing a job from outside", false, 0, 0, nil},
+	{Start, "", "one barrier, with no size and no line, for timing a job from outside", false, 0, 0, nil},
 }
 
 func find(name string) *test {
@@ -82,7 +87,7 @@ func Names() (names []string) {
 func Usage() string {
 	var b strings.Builder
 	for _, t := range tests {
-		fmt.Fprintf(&b, "  %-10s %s\n", t.name, t.about)
+		fmt.Fprintf(&b, "  %-14s %s\n", t.name, t.about)
 	}
 	return b.String()
 }
@@ -94,13 +99,13 @@ func Parse(args []string) ([]Case, error) {
 	sized := true
 	for _, arg := range args {
 		if next := find(arg); next != nil && sized {
-			t, sized = next, next.name == barrier
+			t, sized = next, next.name == Start
 			if sized {
-				cases = append(cases, Case{Test: barrier})
+				cases = append(cases, Case{Test: Start})
 			}
 			continue
 		}
-		if t == nil || t.name == barrier || sized && (arg == "" || arg[0] > '9') {
+		if t == nil || t.name == Start || sized && (arg == "" || arg[0] > '9') {
 			return nil, fmt.Errorf("there is no test named %q", arg)
 		}
 		size := btl.Setting{Key: "size", Kind: btl.Size, Min: int64(t.minSize), Max: int64(t.maxSize), Default: arg}
@@ -127,81 +132,52 @@ func Check(cases []Case, ranks int) error {
 }
 
 // Run measures cases from Parse. Every rank calls it, and rank 0 gets the results.
-func Run(ctx context.Context, world *mpi.Comm, cases []Case, report func(Result)) error {
+// If distanceFile names an empty file, a job of two ranks on one machine also
+// measures their distance before and after each case.
+func Run(ctx context.Context, world *mpi.Comm, cases []Case, distanceFile string, report func(Result)) error {
+	return run(ctx, world, cases, distanceFile, fullEffort, report)
+}
+
+func run(ctx context.Context, world *mpi.Comm, cases []Case, distanceFile string, e effort, report func(Result)) error {
 	if err := Check(cases, world.Size()); err != nil {
 		return err
 	}
+	var line *sharedLine
+	if distanceFile != "" && world.Size() == 2 {
+		var err error
+		if line, err = shareLine(ctx, world, distanceFile, e.bounces); err != nil {
+			return fmt.Errorf("%s: %w", DistanceVariable, err)
+		}
+		defer line.close()
+	}
 	for _, c := range cases {
-		t := find(c.Test)
-		if t.name == barrier {
+		if c.Test == Start {
 			if err := world.Barrier(ctx); err != nil {
 				return err
 			}
 			continue
 		}
-		value, err := t.measure(&rank{ctx: ctx, world: world, me: world.Rank(), size: c.Size})
+		result, err := measure(newRank(ctx, world, c.Size, e), c, line)
 		if err != nil {
 			return fmt.Errorf("%s %d: %w", c.Test, c.Size, err)
 		}
 		if world.Rank() == 0 {
-			report(Result{c, value, t.unit})
+			report(result)
 		}
 	}
 	return nil
 }
 
-// A rank is one rank's part in measuring one case.
-type rank struct {
-	ctx      context.Context
-	world    *mpi.Comm
-	me, size int
-	sum      byte // of what was read, so that the reading is not optimised away
-}
-
-const (
-	batches  = 9
-	minBatch = 20 * time.Millisecond
-)
-
-// micros returns the microseconds that a step takes: the median of nine batches,
-// each long enough to time.
-func (r *rank) micros(step func() error) (float64, error) {
-	if err := step(); err != nil { // it opens the connections
-		return 0, err
+// measure runs one case, between two measurements of the distance if line is not nil.
+func measure(r *rank, c Case, line *sharedLine) (result Result, err error) {
+	t := find(c.Test)
+	result.Case, result.Unit = c, t.unit
+	if result.DistanceBefore, err = line.distance(r.ctx); err != nil {
+		return result, err
 	}
-	n := 1
-	for ; ; n *= 2 {
-		t, err := r.batch(step, n)
-		if err != nil {
-			return 0, err
-		}
-		if t >= minBatch {
-			break
-		}
+	if result.Value, err = t.measure(r); err != nil {
+		return result, err
 	}
-	times := make([]time.Duration, batches)
-	for i := range times {
-		var err error
-		if times[i], err = r.batch(step, n); err != nil {
-			return 0, err
-		}
-	}
-	slices.Sort(times)
-	return times[batches/2].Seconds() * 1e6 / float64(n), nil
-}
-
-// batch returns rank 0's time for n steps.
-func (r *rank) batch(step func() error, n int) (time.Duration, error) {
-	if err := r.world.Barrier(r.ctx); err != nil {
-		return 0, err
-	}
-	start := time.Now()
-	for range n {
-		if err := step(); err != nil {
-			return 0, err
-		}
-	}
-	took := []time.Duration{time.Since(start)}
-	err := mpi.Bcast(r.ctx, r.world, took, 0)
-	return took[0], err
+	result.DistanceAfter, err = line.distance(r.ctx)
+	return result, err
 }

@@ -105,11 +105,7 @@ func (s samples) take(ctx context.Context, prefix []string, c *contestant, group
 		return fmt.Errorf("%w: %s", err, first)
 	}
 	results := []bench.Result{{Case: bench.Case{Test: startup}, Value: time.Since(start).Seconds(), Unit: "s"}}
-	for line := range strings.Lines(string(out)) {
-		if result, ok := bench.ParseResult(line); ok {
-			results = append(results, result)
-		}
-	}
+	results = append(results, bench.ParseResults(string(out))...)
 	for _, r := range group {
 		i := slices.IndexFunc(results, func(got bench.Result) bool { return got.Test == r.testFor(c) && got.Size == r.size })
 		if i < 0 {

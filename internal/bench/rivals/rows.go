@@ -17,7 +17,7 @@ const (
 )
 
 // startup is the row that times a whole job from outside.
-const startup = "barrier"
+const startup = "start"
 
 // A row is one line of the table.
 type row struct {

@@ -2,33 +2,29 @@ package bench
 
 import (
 	"errors"
+	"time"
 
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
-const (
-	window    = 64
-	cacheLine = 64
-	page      = 4096
-)
+// These are the tests of rivals/c/p2p.c.
 
-// buffers returns what a rank sends and where it receives, with every page
-// touched. Whole pages from the Go heap are aligned as the yardstick's are.
-func buffers[T byte | float64](n int) (out, in []T) {
-	out, in = make([]T, n, (n/page+1)*page), make([]T, n, (n/page+1)*page)
-	fill(out, in)
-	return out, in
-}
+// window is the number of sends that bw and rate have in flight.
+const window = 64
 
-func fill[T byte | float64](out, in []T) {
-	for i := range out {
-		out[i], in[i] = 1, 2
-	}
+// plainBuffers returns what a rank sends and where it receives.
+func (r *rank) plainBuffers() (out, in []byte) { return buffer(r.size, 1), buffer(r.size, 0) }
+
+// timePlain returns the microseconds that a step takes, by rank 0's clock.
+func (r *rank) timePlain(step func() error) (float64, error) {
+	return r.micros(step, method{batches: 9, minBatch: r.effort.plainBatch, agree: func(took []time.Duration) error {
+		return mpi.Bcast(r.ctx, r.world, took, 0)
+	}})
 }
 
 func (r *rank) pingPong(out, in []byte, touch bool) (float64, error) {
 	ctx, world, me := r.ctx, r.world, r.me
-	t, err := r.micros(func() error {
+	t, err := r.timePlain(func() error {
 		for turn := range 2 {
 			if turn == me {
 				for i := 0; touch && i < len(out); i += cacheLine {
@@ -42,11 +38,9 @@ func (r *rank) pingPong(out, in []byte, touch bool) (float64, error) {
 			if _, err := mpi.Recv(ctx, world, in, 1-me, 1); err != nil {
 				return err
 			}
-			var sum byte
-			for i := 0; touch && i < len(in); i += cacheLine {
-				sum += in[i]
+			if touch {
+				r.consume(in)
 			}
-			r.sum = sum
 		}
 		return nil
 	})
@@ -54,31 +48,32 @@ func (r *rank) pingPong(out, in []byte, touch bool) (float64, error) {
 }
 
 func latency(r *rank) (float64, error) {
-	out, in := buffers[byte](r.size)
+	out, in := r.plainBuffers()
 	return r.pingPong(out, in, false)
 }
 
 func touched(r *rank) (float64, error) {
-	out, in := buffers[byte](r.size)
+	out, in := r.plainBuffers()
 	return r.pingPong(out, in, true)
 }
 
 func mapped(r *rank) (float64, error) {
-	both, err := mpi.Alloc[byte](r.world, 2*r.size)
+	both, err := mpi.Alloc[byte](r.world, 2*wholePages(r.size))
 	if err != nil {
 		return 0, err
 	}
-	out, in := both[:r.size], both[r.size:]
-	fill(out, in)
+	out, in := both[:r.size], both[len(both)/2:][:r.size]
+	fill(out, 1)
+	fill(in, 0)
 	t, err := r.pingPong(out, in, false)
 	return t, errors.Join(err, mpi.Free(r.world, both))
 }
 
 func rate(r *rank) (float64, error) {
 	ctx, world := r.ctx, r.world
-	out, in := buffers[byte](r.size)
+	out, in := r.plainBuffers()
 	reqs, done := make([]mpi.Request, window), make([]byte, 1)
-	t, err := r.micros(func() error {
+	t, err := r.timePlain(func() error {
 		for i := range reqs {
 			if r.me == 0 {
 				reqs[i] = mpi.Isend(world, out, 1, 1)
@@ -105,9 +100,9 @@ func bandwidth(r *rank) (float64, error) {
 
 func match(r *rank) (float64, error) {
 	ctx, world := r.ctx, r.world
-	out, in := buffers[byte](r.size)
+	out, in := r.plainBuffers()
 	reqs := make([]mpi.Request, r.size)
-	t, err := r.micros(func() error {
+	t, err := r.timePlain(func() error {
 		for i := 0; r.me == 1 && i < r.size; i++ {
 			reqs[i] = mpi.Irecv(world, in[i:i+1], 0, i)
 		}
@@ -125,32 +120,4 @@ func match(r *rank) (float64, error) {
 		return nil
 	})
 	return t / float64(r.size), err
-}
-
-func allreduce(r *rank) (float64, error) {
-	out, in := buffers[float64](r.size / 8)
-	return r.micros(func() error { return mpi.Allreduce(r.ctx, r.world, out, in, mpi.Sum) })
-}
-
-func bcast(r *rank) (float64, error) {
-	out, in := buffers[byte](r.size)
-	ranks := r.world.Size()
-	t, err := r.micros(func() error {
-		for root := range ranks {
-			buf := in
-			if root == r.me {
-				buf = out
-			}
-			if err := mpi.Bcast(r.ctx, r.world, buf, root); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	return t / float64(ranks), err
-}
-
-func alltoall(r *rank) (float64, error) {
-	out, in := buffers[byte](r.size * r.world.Size())
-	return r.micros(func() error { return mpi.Alltoall(r.ctx, r.world, out, in) })
 }
