@@ -23,10 +23,10 @@ func rivalsCommand(cmd *cobra.Command, run func(context.Context, rivals.Config, 
 		asJSON bool
 	)
 	flags := cmd.Flags()
-	flags.IntVar(&cfg.Rounds, "rounds", 7, "number of rounds")
+	flags.IntVar(&cfg.Rounds, "rounds", 5, "number of rounds")
 	flags.StringVar(&cfg.OpenMPI, "openmpi", "", "`DIR` in which Open MPI is installed, if it is not on PATH")
 	flags.StringVar(&cfg.MPICH, "mpich", "", "`DIR` in which MPICH is installed, if it is not on PATH")
-	flags.BoolVar(&asJSON, "json", false, "print every contestant's figures as JSON")
+	flags.BoolVar(&asJSON, "json", false, "print the ratio to every rival, and every sample, as JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if cfg.Rounds < 1 {
 			return usageError{errors.New("--rounds must be at least 1")}
@@ -54,16 +54,25 @@ func benchCompareCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compare [flags]",
 		Short: "Time Railyard and the installed C MPIs in turn, and print the ratios",
-		Long: `Time Railyard, Open MPI and MPICH in turn, for several rounds, and compare best
-with best. Each median follows its best in brackets. It needs a C compiler, and a
-machine on which nothing else is running.`,
-		Args: cobra.NoArgs,
+		Long: `Time Railyard, Open MPI and MPICH in turn, for several rounds. Compare only the
+samples that were taken at the same distance between the two cores. Print each
+row's time over the fastest rival's, and each group's geometric mean and worst row.
+It needs a C compiler, and a machine on which nothing else is running.`,
+		Example: "  railyard bench compare\n  railyard bench compare --groups plain,windows --sizes standard,between",
+		Args:    cobra.NoArgs,
 	}
-	rows := cmd.Flags().String("rows", "", "measure only the rows that match this regular expression")
+	flags := cmd.Flags()
+	groups := flags.StringSlice("groups", rivals.GroupNames(), "the `GROUPS` of rows to measure")
+	sizes := flags.StringSlice("sizes", []string{rivals.Standard}, "the `SETS` of sizes: standard, between (for sizes between those), or both")
+	rows := flags.String("rows", "", "measure only the rows that match this regular expression")
 	return rivalsCommand(cmd, func(ctx context.Context, cfg rivals.Config, _ []string) (rivals.Table, error) {
-		chosen, err := regexp.Compile(*rows)
+		matching, err := regexp.Compile(*rows)
 		if err != nil {
 			return nil, usageError{fmt.Errorf("--rows: %w", err)}
+		}
+		chosen, err := rivals.Select(*groups, *sizes, matching)
+		if err != nil {
+			return nil, usageError{err}
 		}
 		return rivals.Compare(ctx, cfg, chosen)
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/bench"
+	"github.com/railyard-mpi/railyard/internal/bench/rivals"
 	"github.com/railyard-mpi/railyard/internal/settings"
 )
 
@@ -74,6 +75,10 @@ func valuesOf(f *pflag.Flag) cobra.CompletionFunc {
 		return directories
 	case "FILE":
 		return files
+	case "GROUPS":
+		return listOf(rivals.GroupNames)
+	case "SETS":
+		return listOf(func() []string { return []string{rivals.Standard, rivals.Between} })
 	case "SCHEMES":
 		return listOf(func() []string { return append([]string{string(bench.Direct)}, schemeNames...) })
 	}

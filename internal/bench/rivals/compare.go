@@ -1,24 +1,14 @@
 package rivals
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
-	"syscall"
-	"time"
 
 	"github.com/railyard-mpi/railyard/internal/bench"
 )
-
-// jobTimeout bounds one job of one contestant.
-const jobTimeout = 5 * time.Minute
 
 // Config describes a comparison.
 type Config struct {
@@ -27,22 +17,15 @@ type Config struct {
 	// OpenMPI and MPICH are where those are installed. Empty means on PATH, if
 	// anywhere.
 	OpenMPI, MPICH string
-	Rounds         int
+	// Rounds is how often each contestant runs each row. A row that then has too
+	// few pairs runs up to as often again.
+	Rounds int
 	// Progress is told of each round, and of each contestant that fails.
 	Progress io.Writer
 }
 
-// Compare runs the rounds, and returns a line for each row whose name matches.
-func Compare(ctx context.Context, cfg Config, chosen *regexp.Regexp) (Table, error) {
-	groups := jobs(chosen)
-	if len(groups) == 0 {
-		return nil, fmt.Errorf("no row matches %q", chosen)
-	}
-	return contest(ctx, cfg, groups)
-}
-
-// contest gives every contestant a job for each group of rows, in each round.
-func contest(ctx context.Context, cfg Config, groups [][]row) (Table, error) {
+// Compare runs the rounds, and returns the outcome for each group.
+func Compare(ctx context.Context, cfg Config, chosen Selection) (Table, error) {
 	dir, err := os.MkdirTemp("", "railyard-bench")
 	if err != nil {
 		return nil, err
@@ -52,66 +35,104 @@ func contest(ctx context.Context, cfg Config, groups [][]row) (Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	contestants, prefix := append(railyard(cfg.Railyard), rivals...), isolation(ctx)
-	measured := make(samples)
-	for round := range cfg.Rounds {
-		fmt.Fprintf(cfg.Progress, "round %d of %d\n", round+1, cfg.Rounds)
-		for _, group := range groups {
-			for _, c := range contestants {
-				if !slices.Contains(c.links, group[0].link) {
-					continue
-				}
-				if err := measured.take(ctx, prefix, c, group); ctx.Err() != nil {
-					return nil, ctx.Err()
-				} else if err != nil {
-					fmt.Fprintf(cfg.Progress, "%s on %s: %v\n", c.name, group[0].link, err)
-				}
-			}
-		}
+	c := newContest(cfg, append(railyard(cfg.Railyard), rivals...), runner{dir, isolation(ctx)}.run)
+	if err := c.hold(ctx, chosen.groups); err != nil {
+		return nil, err
 	}
-	return measured.table(slices.Concat(groups...), contestants), nil
+	return c.table(chosen.groups), nil
 }
 
-// samples holds each value measured for a row by a contestant.
-type samples map[entrant][]bench.Result
-
-type entrant struct {
-	row string
-	who *contestant
+// A contest has the contestants take turns, and keeps their samples.
+type contest struct {
+	contestants []*contestant
+	run         runFunc
+	rounds      int
+	minPairs    int // for a ratio
+	progress    io.Writer
+	samples     samples
 }
 
-// take runs one job.
-func (s samples) take(ctx context.Context, prefix []string, c *contestant, group []row) error {
-	args := slices.Concat(prefix, c.command(group[0].ranks))
-	var cases []bench.Case
-	for _, r := range group {
-		if next := (bench.Case{Test: r.testFor(c), Size: r.size}); !slices.Contains(cases, next) {
-			cases, args = append(cases, next), append(args, next.Test)
-			if r.test != startup {
-				args = append(args, strconv.Itoa(r.size))
-			}
+func newContest(cfg Config, contestants []*contestant, run runFunc) *contest {
+	minPairs := 3
+	if cfg.Rounds == 1 {
+		minPairs = 1 // it can give no more
+	}
+	return &contest{contestants, run, cfg.Rounds, minPairs, cfg.Progress, make(samples)}
+}
+
+// on returns the contestants that run on a link, of which the first is ours.
+func (c *contest) on(l link) []*contestant {
+	return slices.DeleteFunc(slices.Clone(c.contestants), func(who *contestant) bool { return !slices.Contains(who.links, l) })
+}
+
+// hold runs the rounds, and then extra ones for the rows that lack pairs.
+func (c *contest) hold(ctx context.Context, groups []group) error {
+	all := jobs(groups)
+	for round := 1; round <= c.rounds; round++ {
+		fmt.Fprintf(c.progress, "round %d of %d\n", round, c.rounds)
+		if err := c.round(ctx, all, func(row, *contestant) bool { return true }); err != nil {
+			return err
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, jobTimeout)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 5*time.Second
-	var complaints bytes.Buffer
-	cmd.Stderr = &complaints
-	start := time.Now()
-	out, err := cmd.Output()
-	if err != nil {
-		first, _, _ := strings.Cut(strings.TrimSpace(complaints.String()), "\n") // every rank says the same
-		return fmt.Errorf("%w: %s", err, first)
-	}
-	results := []bench.Result{{Case: bench.Case{Test: startup}, Value: time.Since(start).Seconds(), Unit: "s"}}
-	results = append(results, bench.ParseResults(string(out))...)
-	for _, r := range group {
-		i := slices.IndexFunc(results, func(got bench.Result) bool { return got.Test == r.testFor(c) && got.Size == r.size })
-		if i < 0 {
-			return fmt.Errorf("it printed no result for %s", r.name)
+	for round := 1; round <= c.rounds; round++ {
+		lacking := c.lacking(all)
+		if len(lacking) == 0 {
+			break
 		}
-		s[entrant{r.name, c}] = append(s[entrant{r.name, c}], results[i])
+		fmt.Fprintf(c.progress, "extra round %d, for the rows with too few samples at the same distance\n", round)
+		if err := c.round(ctx, all, func(r row, who *contestant) bool { return lacking[entry{r, who}] }); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// lacking returns both sides of each comparison that has too few pairs. It leaves out
+// those in which one side has no sample at all, since that cannot run the row.
+func (c *contest) lacking(all []job) map[entry]bool {
+	entries := make(map[entry]bool)
+	for _, r := range slices.Concat(all...) {
+		contestants := c.on(r.link)
+		for _, rival := range contestants[1:] {
+			ours, theirs := entry{r, contestants[0]}, entry{r, rival}
+			if len(c.samples[ours]) > 0 && len(c.samples[theirs]) > 0 && len(c.samples.pairs(r, ours.who, rival)) < c.minPairs {
+				entries[ours], entries[theirs] = true, true
+			}
+		}
+	}
+	return entries
+}
+
+// round has the contestants run the wanted rows of each job in turn.
+func (c *contest) round(ctx context.Context, all []job, wanted func(row, *contestant) bool) error {
+	for _, whole := range all {
+		for _, who := range c.on(whole[0].link) {
+			j := slices.DeleteFunc(slices.Clone(whole), func(r row) bool { return !wanted(r, who) })
+			if len(j) == 0 {
+				continue
+			}
+			err := c.take(ctx, who, j)
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			if err != nil {
+				fmt.Fprintf(c.progress, "%s on %s: %v\n", who.name, j[0].link, err)
+			}
+		}
+	}
+	return nil
+}
+
+// take runs one job, and keeps what it has measured even if it then fails.
+func (c *contest) take(ctx context.Context, who *contestant, j job) error {
+	results, err := c.run(ctx, who, j)
+	for _, r := range j {
+		i := slices.IndexFunc(results, func(got bench.Result) bool { return got.Case == r.caseFor(who) })
+		if i >= 0 {
+			c.samples[entry{r, who}] = append(c.samples[entry{r, who}], results[i])
+		} else if err == nil {
+			err = fmt.Errorf("it printed no result for %v", r)
+		}
+	}
+	return err
 }

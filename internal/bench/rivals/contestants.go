@@ -2,9 +2,7 @@ package rivals
 
 import (
 	"context"
-	_ "embed" // for the yardstick's source
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,9 +12,6 @@ import (
 	"strings"
 )
 
-//go:embed c/p2p.c
-var yardstick []byte
-
 const ourName = "Railyard"
 
 // A contestant is one MPI, set up for some links.
@@ -25,17 +20,19 @@ type contestant struct {
 	ours  bool
 	links []link
 	// command returns the command line that runs a job, less its tests.
-	command func(ranks int) []string
+	command func(ranks int, y yardstick) []string
 }
 
 func railyard(executable string) (all []*contestant) {
-	for _, l := range []link{shm, tcp, ofi} {
-		all = append(all, &contestant{name: ourName, ours: true, links: []link{l}, command: func(ranks int) []string {
+	for _, l := range []link{shm, tcp, tls, ofi} {
+		all = append(all, &contestant{name: ourName, ours: true, links: []link{l}, command: func(ranks int, _ yardstick) []string {
 			env := []string{"env"}
 			switch l {
 			case shm: // the default settings
 			case tcp:
 				env = append(env, "RAILYARD_TRANSPORTS=tcp")
+			case tls:
+				env = append(env, "RAILYARD_TRANSPORTS=tcp", "RAILYARD_TLS=on")
 			case ofi:
 				env = append(env, "RAILYARD_TRANSPORTS=ofi", "FI_PROVIDER=tcp")
 			}
@@ -52,40 +49,40 @@ func binding(ranks int) string {
 	return "core"
 }
 
-func openMPI(ctx context.Context, prefix, program string) []*contestant {
-	with := func(name string, l link, options ...string) *contestant {
-		return &contestant{name: name, links: []link{l}, command: func(ranks int) []string {
+func openMPI(ctx context.Context, prefix, programs string) []*contestant {
+	with := func(name string, links []link, options ...string) *contestant {
+		return &contestant{name: name, links: links, command: func(ranks int, y yardstick) []string {
 			return slices.Concat([]string{
 				launcherOf(prefix, "openmpi"), "--allow-run-as-root", "--oversubscribe",
 				"--bind-to", binding(ranks), "-n", strconv.Itoa(ranks),
-			}, options, []string{program})
+			}, options, []string{y.in(programs)})
 		}}
 	}
 	all := []*contestant{
-		with("Open MPI", shm, "--mca", "pml", "ob1", "--mca", "btl", "^tcp,ofi,uct,openib"),
-		with("Open MPI", tcp, "--mca", "pml", "ob1", "--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo"),
+		with("Open MPI", []link{shm}, "--mca", "pml", "ob1", "--mca", "btl", "^tcp,ofi,uct,openib"),
+		with("Open MPI", []link{tcp, tls}, "--mca", "pml", "ob1", "--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo"),
 	}
 	components, _ := exec.CommandContext(ctx, filepath.Join(prefix, "bin", "ompi_info")).Output()
 	if strings.Contains(string(components), "pml: ucx") {
 		ucx := []string{"--mca", "pml", "ucx", "--mca", "pml_ucx_tls", "any", "--mca", "pml_ucx_devices", "any"}
 		all = append(all,
-			with("UCX", shm, slices.Concat(ucx, []string{"-x", "UCX_TLS=self,sm"})...),
-			with("UCX", tcp, slices.Concat(ucx, []string{"-x", "UCX_TLS=self,tcp", "-x", "UCX_NET_DEVICES=lo"})...))
+			with("UCX", []link{shm}, slices.Concat(ucx, []string{"-x", "UCX_TLS=self,sm"})...),
+			with("UCX", []link{tcp, tls}, slices.Concat(ucx, []string{"-x", "UCX_TLS=self,tcp", "-x", "UCX_NET_DEVICES=lo"})...))
 	}
 	return all
 }
 
-func mpich(_ context.Context, prefix, program string) []*contestant {
+func mpich(_ context.Context, prefix, programs string) []*contestant {
 	with := func(links []link, env ...string) *contestant {
-		return &contestant{name: "MPICH", links: links, command: func(ranks int) []string {
+		return &contestant{name: "MPICH", links: links, command: func(ranks int, y yardstick) []string {
 			return slices.Concat([]string{"env"}, env, []string{
-				launcherOf(prefix, "mpich"), "-hosts", "127.0.0.1", "-bind-to", binding(ranks), "-n", strconv.Itoa(ranks), program,
+				launcherOf(prefix, "mpich"), "-hosts", "127.0.0.1", "-bind-to", binding(ranks), "-n", strconv.Itoa(ranks), y.in(programs),
 			})
 		}}
 	}
 	return []*contestant{
 		with([]link{shm}, "UCX_NET_DEVICES=lo"),
-		with([]link{tcp, ofi}, "MPIR_CVAR_NOLOCAL=1", "MPIR_CVAR_CH4_NETMOD=ofi", "FI_PROVIDER=tcp", "FI_TCP_IFACE=lo"),
+		with([]link{tcp, tls, ofi}, "MPIR_CVAR_NOLOCAL=1", "MPIR_CVAR_CH4_NETMOD=ofi", "FI_PROVIDER=tcp", "FI_TCP_IFACE=lo"),
 	}
 }
 
@@ -101,12 +98,8 @@ func tool(prefix, name, family string) string {
 
 func launcherOf(prefix, family string) string { return tool(prefix, "mpiexec", family) }
 
-// findRivals builds the yardstick in dir with each MPI that is named or on PATH.
+// findRivals builds the yardsticks in dir with each MPI that is named or on PATH.
 func findRivals(ctx context.Context, cfg *Config, dir string) (all []*contestant, err error) {
-	source := filepath.Join(dir, "p2p.c")
-	if err := os.WriteFile(source, yardstick, 0o600); err != nil {
-		return nil, err
-	}
 	for _, m := range []struct {
 		family, prefix, witness string
 		contestants             func(context.Context, string, string) []*contestant
@@ -118,28 +111,14 @@ func findRivals(ctx context.Context, cfg *Config, dir string) (all []*contestant
 			}
 			m.prefix = filepath.Dir(filepath.Dir(path))
 		}
-		program := filepath.Join(dir, "p2p-"+m.family)
-		build := exec.CommandContext(ctx, tool(m.prefix, "mpicc", m.family), "-O2", source, "-o", program,
-			"-Wl,-rpath,"+filepath.Join(m.prefix, "lib"))
-		build.Env = append(os.Environ(), "OMPI_CC=cc", "MPICH_CC=cc")
-		if out, err := build.CombinedOutput(); err != nil {
-			return nil, fmt.Errorf("building the yardstick with %s: %w\n%s", build.Path, err, out)
+		programs := filepath.Join(dir, m.family)
+		if err := buildYardsticks(ctx, programs, m.prefix, m.family); err != nil {
+			return nil, err
 		}
-		all = append(all, m.contestants(ctx, m.prefix, program)...)
+		all = append(all, m.contestants(ctx, m.prefix, programs)...)
 	}
 	if len(all) == 0 {
 		return nil, errors.New("neither Open MPI nor MPICH is on PATH: install one, or say where with --openmpi or --mpich")
 	}
 	return all, nil
-}
-
-// isolation returns the words that run a command in a network namespace with
-// only loopback, so that no MPI picks another interface. It returns none where
-// that is not allowed.
-func isolation(ctx context.Context) []string {
-	words := []string{"unshare", "-n", "sh", "-c", `ip link set lo up && exec "$@"`, "sh"}
-	if exec.CommandContext(ctx, words[0], append(words[1:], "true")...).Run() != nil {
-		return nil
-	}
-	return words
 }

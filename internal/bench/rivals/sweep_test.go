@@ -11,17 +11,16 @@ import (
 
 func TestTheFigureHasEachContestantsBest(t *testing.T) {
 	const maxSize = 20 // 4 and 16
-	ours, slow, fast := &contestant{name: ourName, ours: true}, &contestant{name: "A"}, &contestant{name: "B"}
-	var all []row
-	s := make(samples)
+	both := []link{shm, tcp}
+	ours, slow, fast := &contestant{name: ourName, ours: true, links: both}, &contestant{name: "A", links: both[:1]}, &contestant{name: "B", links: both}
+	c := newContest(Config{Rounds: 2}, []*contestant{ours, slow, fast}, nil)
+	var groups []group
 	for _, p := range panels {
-		for _, r := range p.rows(maxSize) {
-			all = append(all, r)
+		groups = append(groups, p.group(maxSize))
+		for _, r := range p.group(maxSize).rows {
 			for who, value := range map[*contestant]float64{ours: 2, slow: 3, fast: 1} {
-				value *= float64(r.size)
-				if r.link == shm || who != slow {
-					s[entrant{r.name, who}] = []bench.Result{{Value: value}, {Value: 10 * value}}
-				}
+				value *= float64(r.Size)
+				c.samples[entry{r, who}] = []bench.Result{{Case: r.Case, Value: value}, {Case: r.Case, Value: 10 * value}}
 			}
 		}
 	}
@@ -34,7 +33,7 @@ func TestTheFigureHasEachContestantsBest(t *testing.T) {
 		{Title: "tcp latency, lower is better", Unit: "µs", Curves: []chart.Curve{curve(ourName, 2), curve("B", 1)}},
 		{Title: "tcp bandwidth, higher is better", Unit: "MB/s", Curves: []chart.Curve{curve(ourName, 20), curve("B", 10)}},
 	}
-	if diff := cmp.Diff(want, figure(s.table(all, []*contestant{ours, slow, fast}), maxSize, 2).Panels); diff != "" {
+	if diff := cmp.Diff(want, draw(c.table(groups), 2).Panels); diff != "" {
 		t.Error(diff)
 	}
 }
