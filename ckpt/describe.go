@@ -177,6 +177,7 @@ func (s *snapshot) describeRequest(v *variable, it *item) {
 func (vs *variables) requestRecordOf(p inside.Persistent) *requestRecord {
 	return &requestRecord{
 		Operation: p.Operation, Peer: p.Peer, Tag: p.Tag,
-		Signature: p.Layout.Signature, Size: p.Layout.Size, Bytes: len(p.Buf), At: vs.locate(p.Buf),
+		Signature: p.Layout.Signature, Size: p.Layout.Size, Bytes: len(p.Buf.Memory()), At: vs.locate(p.Buf.Memory()),
+		View: p.Buf.Shape().Record(),
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/railyard-mpi/railyard/internal/encoding/value"
 	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/memory"
+	"github.com/railyard-mpi/railyard/internal/strided"
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
@@ -137,6 +138,8 @@ type requestRecord struct {
 	Signature, Size uint32
 	Bytes           int
 	At              *anchor
+	// View says which of those bytes are the message, unless all are.
+	View *strided.Record `msgpack:",omitempty"`
 }
 
 // An anchor is a place in a protected variable.
@@ -227,7 +230,8 @@ func (it *item) valid(comms []commRecord) bool {
 		return it.Absent || it.Comm != noComm && it.Window != nil && it.Window.valid(len(comms[it.Comm].Members))
 	case kindRequest:
 		r := it.Request
-		return it.Absent || r != nil && r.Operation >= inside.Send && r.Operation <= inside.Recv && r.Bytes >= 0 && r.At.valid()
+		return it.Absent || r != nil && r.Operation >= inside.Send && r.Operation <= inside.Recv && r.Bytes >= 0 && r.At.valid() &&
+			r.View.Check(r.Bytes, int(r.Size)) == nil
 	}
 	return false
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/internal/collective"
 	"github.com/railyard-mpi/railyard/internal/inside"
+	"github.com/railyard-mpi/railyard/internal/strided"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/pml"
 )
@@ -112,8 +113,9 @@ func (r *restart) checkRequest(v *variable, it *item) error {
 	}
 	saved := *it.Request
 	now := *r.variables.requestRecordOf(p)
-	same := saved.At.equal(now.At)
+	same := saved.At.equal(now.At) && saved.View.Equal(now.View)
 	saved.At, now.At = nil, nil
+	saved.View, now.View = nil, nil
 	if it.Comm != noComm {
 		in := r.comms[it.Comm].Internal()
 		same = same && in.P == p.Comm
@@ -268,11 +270,16 @@ func (r *restart) makeRequest(v *variable, it *item) (err error) {
 	}
 	saved := it.Request
 	p := inside.Persistent{Operation: saved.Operation, Peer: saved.Peer, Tag: saved.Tag, Layout: pml.Layout{Signature: saved.Signature, Size: saved.Size}}
+	var memory []byte
 	if saved.At != nil {
-		p.Buf, err = r.variables.at(saved.At, saved.Bytes)
+		memory, err = r.variables.at(saved.At, saved.Bytes)
 		if err != nil {
 			return err
 		}
+	}
+	p.Buf, err = strided.FromRecord(memory, int(saved.Size), saved.View)
+	if err != nil {
+		return err
 	}
 	v.v.Set(reflect.ValueOf(r.rt.NewPersistent(r.comms[it.Comm], p)))
 	return nil

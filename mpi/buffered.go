@@ -7,6 +7,7 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
+	"github.com/railyard-mpi/railyard/internal/strided"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
@@ -53,13 +54,17 @@ func Bsend[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
 	if !c.accepts(t) {
 		return c.refusal("Bsend", t, dest, tag)
 	}
+	return c.bsendUnlessEnded(ctx, "Bsend", &viewBuffer{strided.Whole(layout.Bytes(buf)), wireLayout(t)}, dest, tag)
+}
+
+func (c *Comm) bsendUnlessEnded(ctx context.Context, op string, b *viewBuffer, dest, tag int) error {
 	// A send to nobody fails if ctx has ended, and does the same in a replay.
 	if ctx.Err() != nil || c.rt.replay != nil {
 		if err := c.p.Send(ctx, nil, pml.Layout{}, ProcNull, 0, pml.Standard); err != nil {
-			return c.errorf("Bsend", dest, tag, causeOf(err))
+			return c.errorf(op, dest, tag, causeOf(err))
 		}
 	}
-	return c.bsend("Bsend", layout.Bytes(buf), wireLayout(t), dest, tag)
+	return c.bsend(op, b, dest, tag)
 }
 
 // Ibsend is [Bsend] with its outcome in a request, which is complete at once.
@@ -68,33 +73,35 @@ func Ibsend[T any](c *Comm, buf []T, dest, tag int) Request {
 	if !c.accepts(t) {
 		return failedRequest(c.refusal("Ibsend", t, dest, tag))
 	}
-	return Request{private.Completed(c.rt.engine, c.bsend("Ibsend", layout.Bytes(buf), wireLayout(t), dest, tag))}
+	b := viewBuffer{strided.Whole(layout.Bytes(buf)), wireLayout(t)}
+	return Request{private.Completed(c.rt.engine, c.bsend("Ibsend", &b, dest, tag))}
 }
 
-func (c *Comm) bsend(op string, memory []byte, l pml.Layout, dest, tag int) error {
+func (c *Comm) bsend(op string, b *viewBuffer, dest, tag int) error {
 	if dest == ProcNull {
-		_, _, err := c.p.Isend(nil, l, dest, tag, pml.Standard).Test()
+		_, _, err := c.p.Isend(nil, b.layout, dest, tag, pml.Standard).Test()
 		return renamed(err, op)
 	}
-	buffer, size := &c.rt.buffered, int64(len(memory))+BsendOverhead
+	buffer, size := &c.rt.buffered, int64(b.memory.Len())+BsendOverhead
 	if !c.reserve(size) {
 		return c.errorf(op, dest, tag, fmt.Errorf("%w: %d bytes are needed, and %d of %d are in use; see Runtime.SetSendBuffer",
 			ErrBufferFull, size, buffer.used.Load(), buffer.limit.Load()))
 	}
-	held, err := c.rt.staging.get(len(memory))
+	held, err := private.Staging(c.rt.engine).Get(&b.memory)
 	if err != nil {
 		buffer.used.Sub(size)
 		return c.errorf(op, dest, tag, err)
 	}
-	copy(held.bytes, memory)
-	r := c.p.Isend(held.bytes, l, dest, tag, pml.Standard)
+	held.Pack()
+	held.Detach()
+	r := c.p.Isend(held.Bytes, b.layout, dest, tag, pml.Standard)
 	if _, done, err := r.Test(); done {
-		held.release()
+		held.Release()
 		buffer.used.Sub(size)
 		return renamed(err, op)
 	}
 	r.Then(func(pml.Status, error) {
-		held.release()
+		held.Release()
 		buffer.used.Sub(size)
 	})
 	r.Detach()

@@ -43,6 +43,7 @@ func (s subject) calls() map[string]func() error {
 		"RecvSlice":       func() error { return lastOf3(mpi.RecvSlice[int64](ctx, c, 0, 0)) },
 		"RecvValue":       func() error { return lastOf3(mpi.RecvValue[string](ctx, c, 0, 0)) },
 		"RecvView":        func() error { return lastOf2(mpi.RecvView(ctx, c, view, 0, 0)) },
+		"SendrecvView":    func() error { return lastOf2(mpi.SendrecvView(ctx, c, view, 0, 0, view, 0, 0)) },
 		"Sendrecv":        func() error { return lastOf2(mpi.Sendrecv(ctx, c, a, 0, 0, b, 0, 0)) },
 		"SendrecvReplace": func() error { return lastOf2(mpi.SendrecvReplace(ctx, c, a, 0, 0, 0, 0)) },
 		"Probe":           func() error { return lastOf2(mpi.Probe[int64](ctx, c, 0, 0)) },

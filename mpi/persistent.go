@@ -2,56 +2,55 @@ package mpi
 
 import (
 	"context"
-	"slices"
-	"sync"
-	"weak"
+	"sync/atomic"
 
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 	"github.com/railyard-mpi/railyard/internal/inside"
+	"github.com/railyard-mpi/railyard/internal/strided"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
 // A Persistent is a send or a receive that is set up once and started many
 // times. It is active from Start until its completion is reported, and only
-// then is its buffer in use. A bad type or communicator is reported by Start,
-// and a bad rank or tag by Wait.
+// then is its buffer in use. A bad type, view or communicator is reported by
+// Start, and a bad rank or tag by Wait.
 type Persistent struct {
-	comm      *Comm
+	comm      *Comm // nil if it was refused
+	refusal   error
 	peer, tag int
-
-	mu       sync.Mutex
-	what     inside.Persistent
-	begin    func() pml.Request // nil if err is set
-	err      error              // why it cannot start
-	starting bool
-	current  Request
+	what      atomic.Pointer[inside.Persistent] // nil if it was refused or has been freed
+	p         pml.Persistent
 }
+
+func refusedPersistent(err error) *Persistent { return &Persistent{refusal: err} }
 
 func newPersistent[T any](name string, op inside.Operation, c *Comm, buf []T, peer, tag int) *Persistent {
 	t := layout.Of[T]()
 	if !c.accepts(t) {
-		return &Persistent{comm: c, peer: peer, tag: tag, err: c.refusal(name, t, peer, tag)}
+		return refusedPersistent(c.refusal(name, t, peer, tag))
 	}
-	return c.persistent(inside.Persistent{Operation: op, Buf: layout.Bytes(buf), Layout: wireLayout(t), Peer: peer, Tag: tag})
+	return c.persistent(inside.Persistent{Operation: op, Buf: strided.Whole(layout.Bytes(buf)), Layout: wireLayout(t), Peer: peer, Tag: tag})
 }
 
 func (c *Comm) persistent(what inside.Persistent) *Persistent {
 	what.Comm = c.p
-	p := &Persistent{comm: c, peer: what.Peer, tag: what.Tag, what: what}
-	var inner pml.Persistent
-	p.begin = inner.Start
+	p := &Persistent{comm: c, peer: what.Peer, tag: what.Tag}
+	var err error
 	switch what.Operation {
-	case inside.Send:
-		inner = c.p.SendInit(what.Buf, what.Layout, what.Peer, what.Tag, pml.Standard)
-	case inside.Ssend:
-		inner = c.p.SendInit(what.Buf, what.Layout, what.Peer, what.Tag, pml.Synchronous)
+	case inside.Send, inside.Ssend:
+		p.p = c.p.SendInit(nil, what.Layout, what.Peer, what.Tag, modeOf(what.Operation))
+		err = private.ScatterInit(&p.p, &what.Buf)
 	case inside.Recv:
-		inner = c.p.RecvInit(what.Buf, what.Layout, what.Peer, what.Tag)
+		p.p = c.p.RecvInit(nil, what.Layout, what.Peer, what.Tag)
+		err = private.ScatterInit(&p.p, &what.Buf)
 	case inside.Bsend:
-		p.begin = func() pml.Request {
-			return private.Completed(c.rt.engine, c.bsend("Start", what.Buf, what.Layout, what.Peer, what.Tag))
-		}
+		b := &viewBuffer{what.Buf, what.Layout}
+		p.p = private.CallInit(c.p, what.Peer, what.Tag, func() error { return c.bsend("Start", b, what.Peer, what.Tag) })
 	}
+	if err != nil {
+		return refusedPersistent(c.errorf("Start", what.Peer, what.Tag, err))
+	}
+	p.what.Store(&what)
 	c.rt.persistents.add(p)
 	return p
 }
@@ -77,77 +76,36 @@ func RecvInit[T any](c *Comm, buf []T, source, tag int) *Persistent {
 }
 
 // Start begins the operation. It fails with ErrInvalid if p is active or freed.
-func (p *Persistent) Start() error {
-	begin, err := p.reserve()
-	if err != nil {
-		return renamed(err, "Start")
-	}
-	p.release(begin)
-	return nil
-}
+func (p *Persistent) Start() error { return renamed(StartAll(p), "Start") }
 
 // StartAll starts the requests in order: all of them, or after an error none.
+// It costs less than to start each.
 func StartAll(ps ...*Persistent) error {
-	for i, p := range ps {
-		if _, err := p.reserve(); err != nil {
-			for _, reserved := range ps[:i] {
-				reserved.release(nil)
-			}
-			return renamed(err, "StartAll")
+	for _, p := range ps {
+		if p == nil || !p.comm.live() {
+			return renamed(p.whyUnusable(), "StartAll")
 		}
 	}
-	for _, p := range ps {
-		p.release(p.begin) // which cannot change while p is reserved
-	}
-	return nil
+	return renamed(private.StartAll(len(ps), func(i int) *pml.Persistent { return &ps[i].p }), "StartAll")
 }
 
-// reserve keeps others from starting or freeing p until release. It does that
-// with a flag, since no lock may be held while the engine works.
-func (p *Persistent) reserve() (begin func() pml.Request, err error) {
-	if p == nil {
-		return nil, (*Comm)(nil).invalid("Start", "the persistent request is nil")
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
+func (p *Persistent) whyUnusable() error {
 	switch {
-	case p.err != nil:
-		return nil, p.err
-	case !p.comm.live():
-		return nil, p.comm.errorf("Start", p.peer, p.tag, p.comm.whyUnusable())
-	case p.active():
-		return nil, p.stillActive("Start")
+	case p == nil:
+		return (*Comm)(nil).invalid("Start", "the persistent request is nil")
+	case p.refusal != nil:
+		return p.refusal
 	}
-	p.starting = true
-	return p.begin, nil
-}
-
-// release ends a reservation, after calling begin if that is not nil.
-func (p *Persistent) release(begin func() pml.Request) {
-	var started Request
-	if begin != nil {
-		started.p = begin()
-	}
-	p.mu.Lock()
-	p.starting, p.current = false, started
-	p.mu.Unlock()
-}
-
-func (p *Persistent) active() bool { return p.starting || p.current.p.Active() }
-
-func (p *Persistent) stillActive(op string) error {
-	return p.comm.errorf(op, p.peer, p.tag, invalidf("the persistent request is active: wait for it first"))
+	return p.comm.errorf("Start", p.peer, p.tag, p.comm.whyUnusable())
 }
 
 // Request returns the operation that Start last began, for [WaitAll] and its
 // kin, Cancel and Done. If p is not active, that request is zero or spent.
 func (p *Persistent) Request() Request {
-	if p == nil {
+	if p == nil || p.comm == nil {
 		return Request{}
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.current
+	return Request{private.Last(&p.p)}
 }
 
 // Wait is [Request.Wait] for the operation that Start last began.
@@ -159,43 +117,14 @@ func (p *Persistent) Test() (Status, bool, error) { return p.Request().Test() }
 // Free lets go of p's buffer, after which p cannot be started. It fails with
 // ErrInvalid if p is active.
 func (p *Persistent) Free() error {
-	if p == nil {
+	if p == nil || p.comm == nil {
 		return nil
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.active() {
-		return p.stillActive("Free")
+	if err := private.Free(&p.p); err != nil {
+		return err
 	}
-	p.what = inside.Persistent{}
-	p.begin, p.err = nil, p.comm.errorf("Start", p.peer, p.tag, invalidf("the persistent request has been freed"))
+	p.what.Store(nil)
 	return nil
-}
-
-// persistents is a runtime's persistent requests. It keeps none of them alive.
-type persistents struct {
-	mu  sync.Mutex
-	all []weak.Pointer[Persistent]
-}
-
-func (ps *persistents) add(p *Persistent) {
-	ps.mu.Lock()
-	defer ps.mu.Unlock()
-	if len(ps.all) == cap(ps.all) {
-		ps.all = slices.DeleteFunc(ps.all, func(w weak.Pointer[Persistent]) bool { return w.Value() == nil })
-		ps.all = slices.Grow(ps.all, len(ps.all)) // so that the sweeps are rare
-	}
-	ps.all = append(ps.all, weak.Make(p))
-}
-
-// use reports whether any of them would read or write buf.
-func (ps *persistents) use(buf []byte) bool {
-	ps.mu.Lock()
-	defer ps.mu.Unlock()
-	return slices.ContainsFunc(ps.all, func(w weak.Pointer[Persistent]) bool {
-		what, live := w.Value().describe()
-		return live && layout.Overlap(what.Buf, buf)
-	})
 }
 
 // describe reports false for a request that is nil, freed or refused.
@@ -203,7 +132,9 @@ func (p *Persistent) describe() (inside.Persistent, bool) {
 	if p == nil {
 		return inside.Persistent{}, false
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.what, p.err == nil && p.comm.live()
+	what := p.what.Load()
+	if what == nil {
+		return inside.Persistent{}, false
+	}
+	return *what, p.comm.live()
 }

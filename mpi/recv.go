@@ -7,6 +7,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 	"github.com/railyard-mpi/railyard/internal/memory"
+	"github.com/railyard-mpi/railyard/internal/strided"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
@@ -121,13 +122,7 @@ func SendrecvReplace[T any](ctx context.Context, c *Comm, buf []T, dest, sendTag
 	if !c.accepts(t) {
 		return noMessage(), c.refusal("SendrecvReplace", t, dest, sendTag)
 	}
-	in := layout.Bytes(buf)
-	out, err := c.rt.staging.get(len(in))
-	if err != nil {
-		return noMessage(), c.errorf("SendrecvReplace", dest, sendTag, err)
-	}
-	defer out.release()
-	copy(out.bytes, in)
-	s, err := c.p.Sendrecv(ctx, out.bytes, wireLayout(t), dest, sendTag, in, wireLayout(t), source, recvTag)
+	both := strided.Whole(layout.Bytes(buf))
+	s, err := private.SendrecvView(ctx, c.p, &both, wireLayout(t), dest, sendTag, &both, wireLayout(t), source, recvTag)
 	return statusOf(s), renamed(err, "SendrecvReplace")
 }

@@ -29,7 +29,6 @@ type Runtime struct {
 	closing  atomic.Bool // Close has been called
 	finished atomic.Bool // and has got so far that no other rank needs this one
 	buffered sendBuffer
-	staging  *stagingPool // apart, or the collector would keep the runtime as long as it does the pools
 
 	// These are for checkpoints.
 	started     time.Time
@@ -41,7 +40,7 @@ type Runtime struct {
 
 // newRuntime returns a runtime that is yet to be given its life.
 func newRuntime(o *options) *Runtime {
-	rt := &Runtime{sched: o.scheduler(), firstSequence: o.internal.FirstSequence, started: time.Now(), staging: new(stagingPool)}
+	rt := &Runtime{sched: o.scheduler(), firstSequence: o.internal.FirstSequence, started: time.Now()}
 	rt.onAbort = func(code int, cause error) { rt.life.Abort(code, cause) }
 	rt.buffered.limit.Store(defaultSendBuffer)
 	return rt

@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 	"testing"
 	"weak"
+
+	"github.com/railyard-mpi/railyard/internal/strided"
 )
 
 // The runtime of Go holds on to a sync.Pool for a collection after its last use. In a
@@ -20,11 +22,11 @@ func TestClosedRuntimeIsNotKeptByItsPools(t *testing.T) {
 		if err := rt.Close(context.Background()); err != nil {
 			t.Fatal(err)
 		}
-		held, err := rt.staging.get(1)
+		held, err := private.Staging(rt.engine).Get(new(strided.View))
 		if err != nil {
 			t.Fatal(err)
 		}
-		held.release()
+		held.Release()
 		return weak.Make(rt)
 	}()
 	runtime.GC()

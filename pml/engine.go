@@ -9,6 +9,7 @@ import (
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/sched"
+	"github.com/railyard-mpi/railyard/internal/staging"
 	"github.com/railyard-mpi/railyard/pml/internal/credit"
 	"github.com/railyard-mpi/railyard/pml/internal/latch"
 	"github.com/railyard-mpi/railyard/pml/internal/logqueue"
@@ -59,9 +60,10 @@ type Engine struct {
 	allocator   allocator
 
 	// These never change.
-	cfg   Config
-	sched sched.Scheduler
-	log   *logqueue.Queue // between cfg's logger and the program's handler
+	cfg     Config
+	sched   sched.Scheduler
+	log     *logqueue.Queue // between cfg's logger and the program's handler
+	staging *staging.Pool
 }
 
 // New opens a rank's transports. ctx bounds the call only. The engine can reach
@@ -71,7 +73,7 @@ func New(ctx context.Context, cfg Config) (*Engine, error) {
 	if err := cfg.complete(); err != nil {
 		return nil, err
 	}
-	e := &Engine{cfg: cfg, sched: sched.OrHost(cfg.Internal.Scheduler)}
+	e := &Engine{cfg: cfg, sched: sched.OrHost(cfg.Internal.Scheduler), staging: new(staging.Pool)}
 	e.background = background{e: e, bell: e.sched.NewBell()}
 	e.log, e.cfg.Rails.Logger = logqueue.New(e.sched, cmp.Or(cfg.Rails.Logger, slog.New(slog.DiscardHandler)))
 	defer e.log.Flush()

@@ -14,7 +14,8 @@ import (
 // not. Only those layers can make the key.
 func Internal(plumbing.Key) private { return private{} } //nolint:revive // the type is kept out of the API on purpose
 
-// private has those calls. It has no state. The waits among them are in wait.go.
+// private has those calls. It has no state. The waits among them are in wait.go, and the
+// calls for views and persistent requests in view.go and persistent.go.
 type private struct{}
 
 // Failed returns a request of no rank's that is complete, and whose wait reports err. It is for
@@ -93,17 +94,6 @@ func (private) RepeatGivenUp(e *Engine) {
 		for _, v := range all {
 			tell(v.Rank, v.Incarnation, v.Cause)
 		}
-	}
-}
-
-// Scatter is for an active receive whose buffer the caller gives up in a function for Then, which
-// copies the message into parts of memory. A cut that finds it complete and not reported has
-// refill put the message into dst instead. The engine is locked meanwhile.
-func (private) Scatter(r Request, memory []byte, refill func(dst []byte)) {
-	if e := r.enter(); e != nil {
-		defer e.unlock()
-		r.o.extras().refill = refill
-		r.o.note.Scatters(memory)
 	}
 }
 

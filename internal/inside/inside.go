@@ -17,6 +17,7 @@ import (
 	"github.com/railyard-mpi/railyard/internal/collective"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/settings"
+	"github.com/railyard-mpi/railyard/internal/strided"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
@@ -112,7 +113,7 @@ const (
 type Persistent struct {
 	Operation Operation
 	Comm      *pml.Comm
-	Buf       []byte
+	Buf       strided.View
 	Layout    pml.Layout
 	Peer, Tag int
 }

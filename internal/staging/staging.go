@@ -1,0 +1,93 @@
+// Package staging recycles the copies in which messages wait on their way from or to a
+// program's memory, so that a loop of views or of buffered sends does not drive the collector.
+package staging
+
+import (
+	"fmt"
+	"math/bits"
+	"sync"
+	"sync/atomic"
+
+	"github.com/railyard-mpi/railyard/internal/memory"
+	"github.com/railyard-mpi/railyard/internal/strided"
+)
+
+// The sizes of pooled copies are the powers of two from 1<<minShift to 1<<maxShift.
+const minShift, maxShift = 6, 24
+
+// A Pool is safe for concurrent use, and its zero value is empty. Allocate it apart from its
+// owner, since Go's runtime holds on to a sync.Pool for a collection after its last use.
+type Pool struct {
+	sizes  [maxShift - minShift + 1]sync.Pool
+	sweeps atomic.Uint32
+}
+
+// A Copy is memory for the packed form of a view.
+type Copy struct {
+	// Bytes is as long as the packed form. Its contents are arbitrary at first.
+	Bytes []byte
+
+	view strided.View
+	pool *Pool
+	home *sync.Pool // nil if it is not recycled
+}
+
+// Get returns a copy for a view, which must be released. It fails only for want of memory.
+func (p *Pool) Get(v *strided.View) (*Copy, error) {
+	size := v.Len()
+	shift := max(bits.Len(uint(max(size, 1)-1)), minShift)
+	if shift > maxShift {
+		return p.Keep(v)
+	}
+	home := &p.sizes[shift-minShift]
+	c, ok := home.Get().(*Copy)
+	if !ok {
+		return p.newCopy(v, 1<<shift, home)
+	}
+	c.Bytes, c.view = c.Bytes[:size], *v
+	return c, nil
+}
+
+// Keep is Get for a copy that stays the caller's, and can be used again after Release.
+func (p *Pool) Keep(v *strided.View) (*Copy, error) { return p.newCopy(v, v.Len(), nil) }
+
+func (p *Pool) newCopy(v *strided.View, capacity int, home *sync.Pool) (*Copy, error) {
+	bytes, err := memory.Make[byte](capacity)
+	if err != nil {
+		return nil, fmt.Errorf("copying the message: %w", err)
+	}
+	return &Copy{Bytes: bytes[:v.Len()], view: *v, pool: p, home: home}, nil
+}
+
+// Release gives the copy back. It does nothing if that is nil.
+func (c *Copy) Release() {
+	if c != nil && c.home != nil {
+		c.Detach()
+		c.home.Put(c)
+	}
+}
+
+// Detach has the copy forget its view, whose memory it then no longer keeps alive.
+func (c *Copy) Detach() { c.view = strided.View{} }
+
+// View returns the view that the copy is for.
+func (c *Copy) View() *strided.View { return &c.view }
+
+// Pack fills the copy from its view.
+func (c *Copy) Pack() { c.view.Pack(c.Bytes, 0, c.order()) }
+
+// Unpack moves the first n bytes of the copy to its view, whose blocks must not overlap.
+func (c *Copy) Unpack(n int) { c.view.Unpack(c.Bytes[:n], 0, c.order()) }
+
+// wideSpan is the span, in bytes, from which a view may not fit in the nearest cache and the TLB.
+const wideSpan = 64 << 10
+
+// order has sweeps over wide views go forward and backward in turn. A halo exchange sweeps the
+// same pages several times. If they are too many for the caches or the TLB, a sweep in the same
+// order finds none of them there, and one that turns back finds all that fit.
+func (c *Copy) order() strided.Order {
+	if len(c.view.Memory()) < wideSpan || c.pool.sweeps.Add(1)%2 == 0 {
+		return strided.Forward
+	}
+	return strided.Backward
+}
