@@ -19,7 +19,7 @@ import (
 
 // A receiver is the receiving side of a peer.
 type receiver struct {
-	lane     *lane // the last one used, or noLane
+	lanes    heardLanes
 	assembly assembly
 	waiting  int // the receives and probes that name the peer
 	polled   int // the health ticks for which a failed Iprobe counts as waiting
@@ -61,7 +61,7 @@ func (a *arrival) open(p *peer, m wire.Envelope, size int) bool {
 			return false
 		}
 	} else {
-		l := p.lane
+		l := *p.lanes.slot(CommID(m.Comm))
 		if l.comm.id != CommID(m.Comm) || l == &noLane {
 			l = p.openLane(CommID(m.Comm), m.Number)
 			if l == nil {
@@ -102,7 +102,7 @@ func (p *peer) openLane(id CommID, number uint64) *lane {
 		l.heard = true
 		l.received, l.firstHeard = number, number
 	}
-	p.lane = l
+	*p.lanes.slot(id) = l
 	return l
 }
 
@@ -140,13 +140,8 @@ func (p *peer) messageArrived(m wire.Envelope, size int, fragment []byte) {
 	if !a.open(p, m, size) {
 		return
 	}
-	review := false
-	if !a.comm.exempt {
-		p.account.Spend(credit.Cost(size))
-		review = p.account.LowAfter(0)
-	}
-	if review && p.account.Unspent() < 0 {
-		p.Fault("it sent more than its credit")
+	review, paid := a.pay()
+	if !paid {
 		return
 	}
 	p.assembly.missing = size - len(fragment)
@@ -158,6 +153,42 @@ func (p *peer) messageArrived(m wire.Envelope, size int, fragment []byte) {
 		a.store(stored.Partial, 0, fragment, o)
 	default:
 		a.store(0, 0, fragment, o)
+	}
+	if review {
+		p.reviewCredit()
+	}
+}
+
+// pay takes the credit for a message whose bytes have come unasked, unless the peer has broken
+// the protocol. review says that its credit is to be reviewed once the message has been dealt with.
+func (a *arrival) pay() (review, paid bool) {
+	if a.comm.exempt {
+		return false, true
+	}
+	account := &a.peer.account
+	account.Spend(credit.Cost(a.size))
+	if account.Unspent() < 0 {
+		a.peer.Fault("it sent more than its credit")
+		return false, false
+	}
+	return account.LowAfter(0), true
+}
+
+// synchronousArrived takes an announcement that has brought its message along.
+func (p *peer) synchronousArrived(m wire.Synchronous, payload []byte) {
+	var a arrival
+	if !a.open(p, m.Envelope, len(payload)) {
+		return
+	}
+	review, paid := a.pay()
+	if !paid {
+		return
+	}
+	if o := a.takePosted(); o != nil && o.kind == opRecv {
+		copy(o.buf, payload)
+		p.transfers.Received(o, m.Send)
+	} else {
+		a.store(stored.Announced|stored.Carried, m.Send, payload, o)
 	}
 	if review {
 		p.reviewCredit()
@@ -250,13 +281,13 @@ func (c *Comm) enqueue(from *peer, r stored.Ref) {
 		c.discard(r, wire.RefusedRevoked)
 	case e.closer.begun:
 		c.discard(r, wire.RefusedClosed)
-	case c.frozen() && (!c.removed || !c.posted.Empty() || len(c.probes) > 0):
+	case c.frozen() && (!c.removed || !c.posted.Empty() || !c.probes.Empty()):
 		c.unexpected.Add(&e.store.Entries, r)
-	case c.removed && len(c.probes)+len(c.postponed) == 0:
+	case c.removed && c.probes.Empty() && len(c.postponed) == 0:
 		c.discard(r, wire.RefusedRemoved)
 	default:
 		c.unexpected.Add(&e.store.Entries, r)
-		if len(c.probes) > 0 {
+		if !c.probes.Empty() {
 			c.showProbes(r)
 		}
 		if len(c.postponed) > 0 && !from.reserves(c) {

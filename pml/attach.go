@@ -114,21 +114,14 @@ func (c *Comm) logged() bool { return c.e.replay != nil && !c.exempt && !c.unlog
 // is taking it in, or a log has it, since either ends the send as well.
 func (c *Comm) mayReserve() bool { return !c.frozen() && !c.logged() }
 
-// review closes the halves of the fast path that would bypass something, and opens the others.
-// It must follow any change in what it reads.
+// review closes the fast path if it would bypass something, and otherwise opens it. It must
+// follow any change in what it reads.
 func (c *Comm) review() {
-	switch e := c.e; {
-	case c.broken != nil || c.exempt || c.frozen() || c.logged() || e.recorder != nil:
-		c.slow = starting | arriving
-	case e.tracker != nil:
-		c.slow = arriving
-	default:
-		c.slow = 0
-	}
+	c.slow = c.broken != nil || c.exempt || c.frozen() || c.logged() || c.e.recorder != nil
 }
 
 // watched is false if no attachment has anything to do when an operation starts. It saves a call.
-func (c *Comm) watched() bool { return c.slow&starting != 0 }
+func (c *Comm) watched() bool { return c.slow }
 
 func (t *commTable) review() {
 	for _, c := range t.sorted() {
@@ -366,6 +359,14 @@ func (a *arrival) predestined() (o *op, decided bool) {
 func (a *arrival) onMatch(o *op) {
 	if tracker := o.e.tracker; tracker != nil {
 		o.note.Takes(a.logged)
+		o.order = tracker.Matched()
+	}
+}
+
+// onInlineMatch is onArrival and onMatch for a message that the fast path gives to a receive.
+func (o *op) onInlineMatch(from *peer) {
+	if tracker := o.e.tracker; tracker != nil {
+		from.arrived++
 		o.order = tracker.Matched()
 	}
 }

@@ -1,7 +1,6 @@
 package pml
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -170,7 +169,7 @@ func (f *freeze) thaw() {
 // rematch offers the queued messages to the receives and probes that wait.
 func (c *Comm) rematch() {
 	for r := range c.queued() {
-		if c.posted.Empty() && len(c.probes) == 0 {
+		if c.posted.Empty() && c.probes.Empty() {
 			break
 		}
 		c.offer(r)
@@ -378,13 +377,8 @@ func (r *frozenReceive) Asked() cut.Pattern {
 }
 
 func (r *frozenReceive) Message() (cut.Envelope, uint64) {
-	size := len(r.buf)
-	if r.status.Signature == r.layout.Signature && r.order == 0 {
-		// The fast path leaves the buffer as it was given.
-		size = r.status.Count * int(cmp.Or(r.layout.Size, 1))
-	}
 	pattern := cut.Pattern{Comm: (*cutComm)(r.comm), Source: r.status.Source, Tag: r.status.Tag}
-	return cut.Envelope{Pattern: pattern, Size: size, Signature: r.status.Signature}, r.order
+	return cut.Envelope{Pattern: pattern, Size: len(r.buf), Signature: r.status.Signature}, r.order
 }
 
 // A cutComm is a communicator as a [cut.Comm].

@@ -57,16 +57,16 @@ type Comm struct {
 	id CommID
 	// broken is why no new operation can start. Only breakWith sets it.
 	broken error
-	// slow has the halves of the fast path that are closed. Only review sets it.
-	slow direction
+	// slow says that the fast path is closed. Only review sets it.
+	slow bool
 	// exempt says that messages need no credit, and so never wait for a match.
 	exempt bool
 
-	recent     [8]*lane // by rank, modulo its length; noLane at first
+	named      namedLanes
+	lanes      map[int]*lane // by rank in the job
 	posted     match.Posted[*op]
 	unexpected match.Unexpected
-	probes     []*op
-	lanes      map[int]*lane // by rank in the job
+	probes     match.Posted[*op]
 	// reserved counts the messages that may yet be retracted, and postponed lists the receives
 	// and probes that wait to know.
 	reserved  int
@@ -253,9 +253,7 @@ func (g *group) catchUp() {
 		}
 	}
 	for _, p := range e.peers.used {
-		if p.lane.comm.group == g {
-			p.lane = &noLane // its next message checks that it is a member
-		}
+		p.lanes.forget(g) // its next message checks that it is a member
 	}
 	for _, p := range e.peers.failed {
 		if e.peers.byRank[p.rank] == p {

@@ -50,9 +50,7 @@ func (t *commTable) newGroup(id CommID) *group {
 	for plane := range planes {
 		c := &g.planes[plane]
 		*c = Comm{e: t.e, group: g, id: id | plane, exempt: plane == planeRecovery || id == systemID && plane == planeProgram}
-		for i := range c.recent {
-			c.recent[i] = &noLane
-		}
+		c.named = noneNamed
 		c.review()
 	}
 	t.groups[id] = g
@@ -87,7 +85,7 @@ func (t *commTable) bury(g *group) {
 		oldest := *t.buried.At(0)
 		*t.buried.At(0) = nil
 		t.buried.Pop()
-		if slices.ContainsFunc(oldest.planes[:], func(c Comm) bool { return !c.posted.Empty() || len(c.probes)+c.reserved > 0 }) {
+		if slices.ContainsFunc(oldest.planes[:], func(c Comm) bool { return !c.posted.Empty() || !c.probes.Empty() || c.reserved > 0 }) {
 			*t.buried.Push() = oldest
 		} else {
 			t.forget(oldest)
@@ -106,9 +104,7 @@ func (t *commTable) forget(g *group) {
 			if !t.e.countsArrivals() {
 				p.arrived += l.messagesReceived()
 			}
-			if p.lane == l {
-				p.lane = &noLane
-			}
+			p.lanes.forget(g)
 		}
 	}
 }
@@ -134,53 +130,6 @@ func (t *commTable) queued() iter.Seq2[*Comm, stored.Ref] {
 					return
 				}
 			}
-		}
-	}
-}
-
-// A lane numbers the messages between this rank and one member on one Comm.
-type lane struct {
-	comm           *Comm
-	peer           *peer
-	rank           int // the member's, once this rank has named it
-	sent, received uint64
-	heard          bool
-	lastFrame      uint32 // the sequence number with which the last message sent began
-	firstHeard     uint64 // the number of the first message received
-}
-
-func (l *lane) messagesSent() uint64     { return l.sent - uint64(l.comm.e.cfg.Rails.FirstSequence) }
-func (l *lane) messagesReceived() uint64 { return l.received - l.firstHeard }
-
-// lane returns the lane between this rank and a peer.
-func (c *Comm) lane(p *peer) *lane {
-	l := c.lanes[p.rank]
-	if l == nil {
-		if c.lanes == nil {
-			c.lanes = make(map[int]*lane)
-		}
-		l = &lane{comm: c, peer: p, sent: uint64(c.e.cfg.Rails.FirstSequence)}
-		c.lanes[p.rank] = l
-	}
-	return l
-}
-
-// laneTo returns the lane to a member, whose peer is p, and remembers it.
-func (c *Comm) laneTo(rank int, p *peer) *lane {
-	l := &c.recent[uint(rank)%uint(len(c.recent))]
-	if (*l).peer != p {
-		*l = c.lane(p)
-		(*l).rank = rank
-	}
-	return *l
-}
-
-// ageLanes moves up the lanes' numbers of frames long acknowledged, before the peer's sequence
-// comes round to them again.
-func (p *peer) ageLanes() {
-	for _, c := range p.e.comms.sorted() {
-		if l := c.lanes[p.rank]; l != nil && !p.conn.IsUnacked(l.lastFrame) {
-			l.lastFrame = p.conn.Acked() - 1
 		}
 	}
 }

@@ -98,6 +98,8 @@ func (p *peer) handleMatching(k wire.Kind, h wire.Header, payload []byte) {
 		p.fragmentArrived(payload)
 	case wire.KindAnnounce:
 		p.announcementArrived(wire.DecodeAnnounce(h), payload)
+	case wire.KindSynchronous:
+		p.synchronousArrived(wire.DecodeSynchronous(h), payload)
 	case wire.KindWithdraw:
 		p.withdrawalArrived(wire.DecodeWithdraw(h))
 	case wire.KindRetract:

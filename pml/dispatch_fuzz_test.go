@@ -168,6 +168,8 @@ func (x *subject) frame(k wire.Kind, size, a byte) wire.Frame {
 		return wire.First{Envelope: x.message(), Size: uint64(a)}.Encode()
 	case wire.KindAnnounce:
 		return wire.Announce{Envelope: x.message(), Size: uint64(a)}.Encode()
+	case wire.KindSynchronous:
+		return wire.Synchronous{Envelope: x.message(), Send: uint32(a & 1)}.Encode()
 	case wire.KindWithdraw:
 		return wire.Withdraw{Comm: world, Tentative: yes}.Encode()
 	case wire.KindRetract:
@@ -381,7 +383,7 @@ func FuzzFrames(f *testing.F) {
 
 // The fuzzer's first step tends to be the peer's last. These scripts are mostly sound.
 func TestRandomFramesBreakNothing(t *testing.T) {
-	often := []wire.Kind{wire.KindEager, wire.KindAnnounce, wire.KindAnnounce, wire.KindChunk, wire.KindChunk, wire.KindChunkAck, wire.KindStatus, wire.KindWithdraw}
+	often := []wire.Kind{wire.KindEager, wire.KindSynchronous, wire.KindAnnounce, wire.KindAnnounce, wire.KindChunk, wire.KindChunk, wire.KindChunkAck, wire.KindStatus, wire.KindWithdraw}
 	for seed := range uint64(*scripts) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		script := make([]byte, 40*stepSize)

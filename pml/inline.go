@@ -22,34 +22,18 @@ type inlineFrame struct {
 	header wire.EagerHeader
 }
 
-// A direction is one half of the fast path.
-type direction uint8
-
-const (
-	starting direction = 1 << iota // a send or a receive
-	arriving                       // a frame
-)
-
 // fast reports whether the fast path is open on a lane. It is while the peer is in good standing
 // and nothing has a claim on the communicator's messages: Comm.review lists what can.
-func (l *lane) fast(d direction) bool {
-	return l.comm.slow&d == 0 && l.peer.member.Standing() == 0
-}
-
-// noLane stands where there is no lane yet, and is never open.
-var noLane = lane{comm: &Comm{slow: starting | arriving}}
+func (l *lane) fast() bool { return !l.comm.slow && l.peer.member.Standing() == 0 }
 
 // wordSize is the length of the commonest payload, which is stored without a call.
 const wordSize = 8
 
-// recentLane returns the lane to a member if it has been used lately, and otherwise some other lane.
-func (c *Comm) recentLane(rank int) *lane { return c.recent[uint(rank)%uint(len(c.recent))] }
-
 // sendInline sends a standard message as one frame on a trusted path. If the module borrowed it,
 // the send is not complete, and its op is returned.
 func (c *Comm) sendInline(buf []byte, signature uint32, dest, tag int, blocking bool) (o *op, sent bool) {
-	e, l := c.e, c.recentLane(dest)
-	if l.rank != dest || !l.fast(starting) || uint(tag) > MaxTag || !e.ops.HasSpare() {
+	e, l := c.e, c.named.at(dest)
+	if l.rank != dest || !l.fast() || uint(tag) > MaxTag || !e.ops.HasSpare() {
 		return nil, false
 	}
 	p, cost := l.peer, credit.Cost(len(buf))
@@ -99,24 +83,37 @@ func (c *Comm) sendInline(buf []byte, signature uint32, dest, tag int, blocking 
 	return o, true
 }
 
-// startRecv starts a receive. The ordinary one names a recent peer, and finds no message waiting.
+// startRecv starts a receive. The ordinary one names a peer that has been named before, or none.
 func (c *Comm) startRecv(buf []byte, layout Layout, source, tag int) *op {
-	e, l := c.e, c.recentLane(source)
-	if l.rank != source || !l.fast(starting) || uint(tag) > MaxTag && tag != AnyTag || c.unexpected.Len() > 0 || !e.ops.HasSpare() {
+	e, l := c.e, c.named.at(source)
+	p, from := l.peer, uint32(match.Any)
+	switch {
+	case uint(tag) > MaxTag && tag != AnyTag || c.reserved > 0 || !e.ops.HasSpare():
+		return c.post(opRecv, buf, layout, source, tag)
+	case l.rank == source && l.fast():
+		from = uint32(p.rank)
+	case source == AnySource && !c.slow && c.lastFailure == nil:
+		p = nil
+	default:
 		return c.post(opRecv, buf, layout, source, tag)
 	}
-	o, p := e.ops.Take(), l.peer
+	o, key := e.ops.Take(), match.KeyOf(from, tagKey(tag))
 	o.kind = opRecv
-	o.state.Post()
 	o.comm, o.peer, o.buf = c, p, buf
 	o.rank, o.tag, o.layout = source, tag, layout
-	p.waiting++
-	c.posted.Add(&o.place, match.KeyOf(uint32(p.rank), tagKey(tag)))
+	if c.unexpected.Len() > 0 {
+		if r := c.unexpected.Find(&e.store.Entries, key); r != 0 {
+			o.take(r)
+			return o
+		}
+	}
+	o.state.Post()
+	o.countWaiter(1)
+	c.posted.Add(&o.place, key)
 	return o
 }
 
-// Frame takes a frame from the rails. The ordinary one is eager, unchecked, next in its sequence
-// and on its lane, and has a receive waiting for it.
+// Frame takes a frame from the rails. The ordinary one is eager, unchecked and next in its sequence.
 func (r *railOwner) Frame(path *bml.Path, head, payload []byte) {
 	if p := r.peers.byRank[path.Rank()]; p != nil && p.conn.Unchecked(path) && len(head) == wire.EagerSize {
 		r.receiveInline(p, path, (*wire.EagerHeader)(head), payload)
@@ -149,52 +146,64 @@ func (s *inlineSink) Frame(from int, head, payload []byte) {
 	}
 }
 
-// receiveInline takes a frame that came by the peer's unchecked path, or else passes it on to the
-// general path. Each word of the header is read once, since the peer can still write it.
+// receiveInline takes a frame that came by the peer's unchecked path. It does so in two stages,
+// first the frame and then its message, and leaves what remains to the general path at the first
+// that is not ordinary. Each word of the header is read once, since the peer can still write it.
 func (r *railOwner) receiveInline(p *peer, path *bml.Path, h *wire.EagerHeader, payload []byte) {
-	lead, l := h.Lead(), p.lane
-	stamp, c := reliable.Stamp(lead.Flags(), lead.Losses()), l.comm
-	tag, signature := h.Label()
-	if !l.fast(arriving) || !lead.IsPlainEager() || !p.conn.ExpectsInline(lead.Sequence()) || !path.IsRoutine(stamp) ||
-		CommID(h.Comm()) != c.id || h.Number() != l.received || p.assembly.missing != 0 || tag > MaxTag {
-		r.frameArrived(path, h[:], payload)
-		return
-	}
-	key, place := match.KeyOf(uint32(p.rank), tag), c.posted.Oldest()
-	if place == nil || place.Key != key && place.Key != key|match.Any {
-		place = c.posted.Find(key)
-		if place == nil {
-			r.frameArrived(path, h[:], payload)
-			return
-		}
-	}
-	o, cost := place.Owner, credit.Cost(len(payload))
+	lead := h.Lead()
+	stamp := reliable.Stamp(lead.Flags(), lead.Losses())
 	ack, granted := h.Counters()
-	count, whole := o.layout.count(len(payload))
-	if !o.takes(p, len(payload), signature) || !whole || !p.conn.IsPlausible(ack) || p.account.LowAfter(cost) {
+	if p.member.Standing() != 0 || !lead.IsPlainEager() || !p.conn.ExpectsInline(lead.Sequence()) || !path.IsRoutine(stamp) || !p.conn.IsPlausible(ack) {
 		r.frameArrived(path, h[:], payload)
 		return
 	}
 	path.ReceivedRoutine(stamp)
 	p.conn.ReceivedInline(ack)
 	p.allowance.Update(granted)
+
+	m, cost := wire.DecodeEnvelope(h[:]), credit.Cost(len(payload))
+	l := *p.lanes.slot(CommID(m.Comm))
+	c := l.comm
+	if c.slow || CommID(m.Comm) != c.id || m.Number != l.received || p.assembly.missing != 0 || m.Tag > MaxTag || p.account.LowAfter(cost) {
+		p.messageArrived(m, len(payload), payload)
+		return
+	}
+	key, place := match.KeyOf(uint32(p.rank), m.Tag), c.posted.Oldest()
+	if place == nil || place.Key != key {
+		place = c.posted.Find(key)
+	}
+	if place == nil || !place.Owner.takes(len(payload), m.Signature) {
+		p.messageArrived(m, len(payload), payload)
+		return
+	}
+	o := place.Owner
+	count, whole := o.layout.count(len(payload))
+	if !whole {
+		p.messageArrived(m, len(payload), payload)
+		return
+	}
 	p.account.Spend(cost)
-	p.waiting--
 	l.received++
 	r.counters.received++
-	o.status = Status{Source: o.rank, Tag: int(tag), Count: count, Signature: signature}
+	o.onInlineMatch(p)
+	o.countWaiter(-1)
+	o.status = Status{Source: o.rank, Tag: int(m.Tag), Count: count, Signature: m.Signature}
+	if o.rank == AnySource {
+		o.peer, o.status.Source = p, c.rankOf(p.rank)
+	}
+	o.buf = o.buf[:len(payload)]
 	if len(payload) == wordSize {
 		le.PutUint64(o.buf, le.Uint64(payload))
 	} else {
 		copy(o.buf, payload)
 	}
-	o.comm.posted.Remove(&o.place)
+	c.posted.Remove(&o.place)
 	if o.markDone((*Engine)(r)) {
 		o.notify()
 	}
 }
 
-// takes reports whether the op is a receive that names the peer, and stores a message as it is.
-func (o *op) takes(from *peer, size int, signature uint32) bool {
-	return o.kind == opRecv && o.peer == from && size <= len(o.buf) && signature == o.layout.Signature
+// takes reports whether the op is a receive that stores a message as it is.
+func (o *op) takes(size int, signature uint32) bool {
+	return o.kind == opRecv && size <= len(o.buf) && signature == o.layout.Signature
 }

@@ -34,22 +34,39 @@ func TestTheInlineWayLeavesTheStateThatTheGeneralWayDoes(t *testing.T) {
 		stats       Stats
 		status      Status
 		frame       string
+		wildcards   int
+		arrived     uint64
+		order       uint64
+		stored      int
 	}
 	run := func(inline bool) (states []state) {
 		r, buf := newRig(t, trustedRail), make([]byte, 16)
 		c, p, layout := r.World(), r.peers.get(1), Layout{Signature: 7, Size: 2}
 		for i := range 200 {
-			if !inline {
-				c.slow = starting | arriving
+			if i == 100 {
+				r.Checkpointer()
 			}
-			recv := c.Irecv(buf, layout, 1, []int{i, AnyTag}[i%2])
+			c.slow = !inline
+			post := func() Request { return c.Irecv(buf, layout, []int{1, AnySource, 1}[i%3], []int{i, AnyTag}[i%2]) }
+			var recv Request
+			expected := i%5 != 0
+			if expected {
+				recv = post()
+			}
 			r.expect(c.Isend(buf[:i%17], layout, 1, i, Standard), nil)
 			frame, sent := string(r.rail.last()), r.rail.last().Prefix().Sequence
 			r.ack, r.granted = sent+1, r.granted+400
 			m := r.envelope(worldID)
 			m.Tag, m.Signature = uint32(i), 7
 			r.arrive(r.header(wire.Eager{Envelope: m}.Encode()), make([]byte, i%9*2))
-			states = append(states, state{p.conn.Ack(), p.conn.Acked(), p.account, p.allowance, p.waiting, r.Stats(), r.expect(recv, nil), frame})
+			if !expected {
+				recv = post()
+			}
+			order, stored := recv.o.order, len(recv.o.buf)
+			states = append(states, state{
+				p.conn.Ack(), p.conn.Acked(), p.account, p.allowance, p.waiting, r.Stats(), r.expect(recv, nil), frame,
+				r.comms.wildcards, p.arrived, order, stored,
+			})
 		}
 		return states
 	}
@@ -60,16 +77,6 @@ func TestTheInlineWayLeavesTheStateThatTheGeneralWayDoes(t *testing.T) {
 			t.Fatalf("after message %d:\n inline %+v\ngeneral %+v", i, inline, general[i])
 		}
 	}
-}
-
-// openHalves returns the halves of the fast path that are open on a lane.
-func openHalves(l *lane) (open direction) {
-	for _, d := range []direction{starting, arriving} {
-		if l.fast(d) {
-			open |= d
-		}
-	}
-	return open
 }
 
 func TestTheFastPathIsClosedWhereItWouldBypassSomething(t *testing.T) {
@@ -87,33 +94,33 @@ func TestTheFastPathIsClosedWhereItWouldBypassSomething(t *testing.T) {
 		adjust func(*Config)
 		comm   func(*Engine) *Comm // nil for the world
 		event  func(*rig)
-		open   direction
+		open   bool
 	}{
-		"nothing unusual":    {open: starting | arriving},
+		"nothing unusual":    {open: true},
 		"revoked":            {event: func(r *rig) { r.World().Revoke() }},
 		"removed":            {event: func(r *rig) { r.World().Remove() }},
 		"closed":             {event: func(r *rig) { r.Abort() }},
 		"system":             {comm: (*Engine).System},
 		"recovery":           {comm: func(e *Engine) *Comm { return e.World().Recovery() }},
 		"logged":             {adjust: withReplay},
-		"left out of replay": {adjust: withReplay, event: func(r *rig) { private{}.Replayer(r.Engine).Exclude(r.World()) }, open: starting},
+		"left out of replay": {adjust: withReplay, event: func(r *rig) { private{}.Replayer(r.Engine).Exclude(r.World()) }, open: true},
 		"traced":             {adjust: traced},
-		"a checkpointer":     {event: func(r *rig) { r.Checkpointer() }, open: starting},
+		"a checkpointer":     {event: func(r *rig) { r.Checkpointer() }, open: true},
 		"frozen":             {event: func(r *rig) { r.cutAlone() }},
 		"left out of a cut": {
 			event: func(r *rig) {
 				r.Checkpointer().Exclude(r.World())
 				r.cutAlone()
 			},
-			open: starting,
+			open: true,
 		},
-		"after a cut": {event: func(r *rig) { r.cutAlone().Resume() }, open: starting},
+		"after a cut": {event: func(r *rig) { r.cutAlone().Resume() }, open: true},
 		"revoked during a cut": {event: func(r *rig) {
 			cut := r.cutAlone()
 			r.World().Revoke()
 			cut.Resume()
 		}},
-		"another member has failed":                 {event: (*rig).failRank2, open: starting | arriving},
+		"another member has failed":                 {event: (*rig).failRank2, open: true},
 		"a collective of which a member has failed": {comm: func(e *Engine) *Comm { return e.World().Collective() }, event: (*rig).failRank2},
 		"the peer has gone": {event: func(r *rig) {
 			r.arrive(r.header(wire.Bare(wire.KindGoodbye)), nil)
@@ -143,8 +150,8 @@ func TestTheFastPathIsClosedWhereItWouldBypassSomething(t *testing.T) {
 			if test.event != nil {
 				test.event(r)
 			}
-			if got := openHalves(l); got != test.open {
-				t.Errorf("the halves %02b are open, want %02b", got, test.open)
+			if got := l.fast(); got != test.open {
+				t.Errorf("the fast path is open: %v, want %v", got, test.open)
 			}
 		})
 	}
@@ -158,10 +165,10 @@ func TestACommunicatorThatIsAddedDuringACutIsFrozenUntilItsEnd(t *testing.T) {
 		t.Fatal(err)
 	}
 	l := c.laneTo(1, r.peers.get(1))
-	during := openHalves(l)
+	during := l.fast()
 	cut.Resume()
-	if after := openHalves(l); during != 0 || after != starting {
-		t.Errorf("the halves %02b are open during the cut, and %02b after it", during, after)
+	if after := l.fast(); during || !after {
+		t.Errorf("the fast path is open during the cut: %v, and after it: %v", during, after)
 	}
 }
 

@@ -57,11 +57,15 @@ func (o *op) match(err error) {
 	if o.peer != nil {
 		c.laneTo(o.rank, o.peer)
 	}
+	o.queue().Add(&o.place, key)
+}
+
+// queue returns where a receive or a probe waits for its message.
+func (o *op) queue() *match.Posted[*op] {
 	if o.kind == opProbe {
-		c.probes = append(c.probes, o)
-	} else {
-		c.posted.Add(&o.place, key)
+		return &o.comm.probes
 	}
+	return &o.comm.posted
 }
 
 // hopeless returns why a receive or a probe is not to wait for a message, if so.
@@ -87,15 +91,12 @@ func (o *op) countWaiter(n int) {
 // unpost takes a waiting receive or probe out of its communicator.
 func (o *op) unpost() {
 	o.countWaiter(-1)
-	switch c, it := o.comm, func(other *op) bool { return other == o }; {
-	case o.postponed:
-		c.postponed = slices.DeleteFunc(c.postponed, it)
-		o.postponed = false
-	case o.kind == opProbe:
-		c.probes = slices.DeleteFunc(c.probes, it)
-	default:
-		c.posted.Remove(&o.place)
+	if !o.postponed {
+		o.queue().Remove(&o.place)
+		return
 	}
+	o.comm.postponed = slices.DeleteFunc(o.comm.postponed, func(other *op) bool { return other == o })
+	o.postponed = false
 }
 
 // take gives a queued message to a receive or a probe.
@@ -138,6 +139,9 @@ func (o *op) consume(r stored.Ref) {
 		o.status.Count = 0
 		p.told = true
 		o.complete()
+	case entry.Flags&stored.Carried != 0:
+		store.Read(r, o.buf)
+		p.transfers.Received(o, entry.ID)
 	case entry.Flags&stored.Announced != 0:
 		var region wire.Region
 		o.pull(entry.ID, store.Region(r, &region))
@@ -184,13 +188,9 @@ func (c *Comm) offer(r stored.Ref) {
 // showProbes answers the probes that wait for a message like the new one.
 func (c *Comm) showProbes(r stored.Ref) {
 	message := c.e.store.At(r).Key
-	for i := 0; i < len(c.probes); {
-		if o := c.probes[i]; o.key().Fits(message) {
-			o.unpost()
-			o.take(r)
-		} else {
-			i++
-		}
+	for probe := c.probes.Find(message); probe != nil; probe = c.probes.Find(message) {
+		probe.Owner.unpost()
+		probe.Owner.take(r)
 	}
 }
 
@@ -233,7 +233,7 @@ func (p *peer) unseenAnnouncement(m wire.Withdraw) (*Comm, stored.Ref) {
 		return nil, 0
 	}
 	for r := range c.unexpected.With(&store.Entries, match.KeyOf(uint32(p.rank), m.Tag)) {
-		if entry := store.At(r); entry.Flags == stored.Announced && entry.ID == m.Send {
+		if entry := store.At(r); entry.Flags&^stored.Carried == stored.Announced && entry.ID == m.Send {
 			return c, r
 		}
 	}

@@ -77,7 +77,7 @@ func (t *peerTable) bare(rank int) *peer {
 	p.account.Close()
 	p.member = e.job.NewMember(rank, p, &p.conn)
 	p.transfers = e.transfers.NewPeer(&p.conn)
-	p.lane = &noLane
+	p.lanes = newHeardLanes()
 	return p
 }
 

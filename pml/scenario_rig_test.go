@@ -205,6 +205,7 @@ func decoder[Body any](decode func(wire.Header) Body) func(wire.Header) reflect.
 var decoders = map[wire.Kind]func(wire.Header) reflect.Value{
 	wire.KindEager:       decoder(func(h wire.Header) wire.Eager { return wire.Eager{Envelope: wire.DecodeEnvelope(h)} }),
 	wire.KindFirst:       decoder(wire.DecodeFirst),
+	wire.KindSynchronous: decoder(wire.DecodeSynchronous),
 	wire.KindAnnounce:    decoder(wire.DecodeAnnounce),
 	wire.KindWithdraw:    decoder(wire.DecodeWithdraw),
 	wire.KindRetract:     decoder(wire.DecodeRetract),

@@ -8,7 +8,7 @@ package pml_test
 //
 // The program of a rank makes calls on the world, and names them. None holds the script up.
 //
-//	A Isend NAME to=B size=N [tag=N] [times=N]     likewise Irecv, with from=B
+//	A Isend NAME to=B size=N [tag=N] [times=N]     likewise Issend, and Irecv with from=B
 //	A Get NAME from=B region=N size=N              B Attach NAME size=N, B Detach NAME region=N
 //	A Cancel NAME, A Revoke, A Close NAME, A Quiesce NAME, A Resume
 //
@@ -290,11 +290,12 @@ func (s *scenario) call(l *line) {
 	r, ctx := s.rank(l.verb), context.Background()
 	world := r.World()
 	switch method := l.word(); method {
-	case "Isend":
+	case "Isend", "Issend":
+		mode := map[string]pml.Mode{"Isend": pml.Standard, "Issend": pml.Synchronous}[method]
 		name, to, size, tag := l.word(), s.rankNumber(l.option("to", "")), l.number("size", 0), l.number("tag", 0)
 		for range l.number("times", 1) {
 			c := s.newSource(name, size)
-			c.request = world.Isend(c.buf, pml.Layout{}, to, tag, pml.Standard)
+			c.request = world.Isend(c.buf, pml.Layout{}, to, tag, mode)
 		}
 	case "Irecv":
 		name, from, size, tag := l.word(), s.rankNumber(l.option("from", "")), l.number("size", 0), l.number("tag", 0)

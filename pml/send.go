@@ -276,10 +276,13 @@ func (p *peer) advance(o *op, more bool) bool {
 	}
 	switch {
 	case size > limit || o.mode == Synchronous || !p.allowance.Covers(cost):
-		if !p.announce(o, envelope, more) {
+		carried := size <= limits.Eager && p.allowance.Covers(cost)
+		if !p.announce(o, envelope, carried, more) {
 			return false
 		}
-		cost = 0
+		if !carried {
+			cost = 0
+		}
 	case size <= limits.Eager:
 		if !p.conn.Send(&reliable.Outgoing{Frame: wire.Eager{Envelope: envelope}.Encode(), Payload: o.buf, Loan: o.Loan(), More: more, Message: !c.exempt}) {
 			return false
@@ -302,18 +305,24 @@ func (p *peer) advance(o *op, more bool) bool {
 	return !o.is(opstate.Streaming) || p.sendFragments(o, more)
 }
 
-func (p *peer) announce(o *op, envelope wire.Envelope, more bool) bool {
+// announce sends an announcement, which has the message's bytes if it is to be carried.
+func (p *peer) announce(o *op, envelope wire.Envelope, carried, more bool) bool {
 	if !p.transfers.MayAnnounce(p.urgent || p.e.draining()) {
 		return false
 	}
 	if o.send == nil {
 		o.extras().send = p.transfers.NewSend(o, o.buf)
 	}
-	if !o.send.Announce(envelope, more) {
-		return false
+	var sent bool
+	if carried {
+		sent = o.send.Carry(envelope, more)
+	} else {
+		sent = o.send.Announce(envelope, more)
 	}
-	o.state.Announce()
-	return true
+	if sent {
+		o.state.Announce()
+	}
+	return sent
 }
 
 // sendFragments sends the rest of a pipelined message. The receiver copies each fragment out while the

@@ -1,8 +1,8 @@
 // Package match pairs messages with receives by MPI's rules, at a cost that
 // does not grow with the number of either.
 //
-// Both sides are queues in order of arrival. A search looks at the oldest entry
-// first, which is nearly always the answer. Only when it is not does the queue
+// Both sides are queues in order of arrival. A search looks at the oldest entries
+// first, where the answer nearly always is. Only when it is not does the queue
 // bring a hash index up to date, so each entry is indexed at most once for each
 // kind of search, and an orderly program never hashes at all.
 package match

@@ -15,7 +15,11 @@ type Receive[T any] struct {
 	order             uint64
 }
 
-// Posted holds the receives that wait for a message. While messages arrive in
+// shortScan is how far down the list of receives a search goes before it hashes them. It is
+// enough for the halo of a cube, whose faces arrive in any order.
+const shortScan = 8
+
+// Posted holds the receives that wait for a message. While messages arrive in about
 // the order of their receives, a plain list is all it takes. The first that does
 // not moves the list into a hash table, under the keys with their wildcards.
 //
@@ -54,16 +58,19 @@ func (q *Posted[T]) Oldest() *Receive[T] {
 
 // Find returns the oldest receive that fits a message, or nil.
 func (q *Posted[T]) Find(message Key) *Receive[T] {
-	if r := q.Oldest(); r != nil && r.Key.Fits(message) {
-		return r
+	if q.hashed == 0 {
+		r := q.first
+		for range shortScan {
+			if r == nil || r.Key.Fits(message) {
+				return r
+			}
+			r = r.next
+		}
 	}
 	if q.first != nil {
 		q.hashList()
 	}
 	if q.patterns[exact] == q.hashed {
-		if q.hashed == 0 {
-			return nil
-		}
 		return *q.link(message)
 	}
 	var oldest *Receive[T]
@@ -80,8 +87,22 @@ func (q *Posted[T]) Remove(r *Receive[T]) {
 	if r == q.first {
 		q.first, r.next = r.next, nil
 	} else {
-		q.unhash(r)
+		q.removeLater(r)
 	}
+}
+
+// removeLater is Remove for a receive that is not the first of the list.
+func (q *Posted[T]) removeLater(r *Receive[T]) {
+	for before, steps := q.first, 1; before != nil && steps < shortScan; before, steps = before.next, steps+1 {
+		if before.next == r {
+			before.next, r.next = r.next, nil
+			if q.last == r {
+				q.last = before
+			}
+			return
+		}
+	}
+	q.unhash(r)
 }
 
 // link returns what points to the first receive with a key, or the nil at the

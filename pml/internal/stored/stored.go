@@ -23,6 +23,7 @@ const (
 	Absorbed              // a cut has its bytes
 	Hole                  // its sender's replacement is to send it again
 	Reserved              // its sender may retract it
+	Carried               // it is Announced, but its data is its payload, which came with the announcement
 )
 
 // Messages is one rank's stored messages.
@@ -87,7 +88,7 @@ func (m *Messages) Read(r Ref, dst []byte) { m.cells.Read(m.At(r).Data, dst) }
 // Region reads the remote memory that an Announced message offers. It returns nil if
 // there is none, and otherwise region.
 func (m *Messages) Region(r Ref, region *wire.Region) *wire.Region {
-	if m.At(r).Data == 0 {
+	if entry := m.At(r); entry.Data == 0 || entry.Flags&Carried != 0 {
 		return nil
 	}
 	m.Read(r, region[:])
@@ -137,7 +138,7 @@ func (m *Messages) charge(r Ref, sign int) {
 func Footprint(entry *match.Entry) int {
 	switch {
 	case entry.Flags&(Absorbed|Hole) != 0:
-	case entry.Flags&Announced == 0:
+	case entry.Flags&(Announced|Carried) != Announced:
 		return credit.Cost(int(entry.Size))
 	case entry.Data != 0:
 		return credit.Cost(wire.RegionSize)

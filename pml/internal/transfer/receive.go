@@ -43,7 +43,7 @@ type Receive struct {
 // offered, or nil. If buf is empty the transfer is over at once, and the result is nil.
 func (p *Peer) Receive(op Op, buf []byte, send uint32, region *wire.Region) *Receive {
 	if len(buf) == 0 {
-		p.received(op, send)
+		p.Received(op, send)
 		return nil
 	}
 	r := p.endpoint.receives.Get()
@@ -137,10 +137,11 @@ func (r *Receive) askForChunks() {
 func (r *Receive) finish() {
 	p, op, send := r.peer, r.op, r.send
 	r.Abandon()
-	p.received(op, send)
+	p.Received(op, send)
 }
 
-func (p *Peer) received(op Op, send uint32) {
+// Received ends the transfer of an announced message whose bytes the receive has.
+func (p *Peer) Received(op Op, send uint32) {
 	p.conn.Queue(wire.Done{Send: send}.Encode())
 	p.endpoint.stats.Steps++
 	op.Transferred(nil)

@@ -65,20 +65,30 @@ func (s *Send) Announce(envelope wire.Envelope, more bool) bool {
 	}
 	outstanding := p.Announced()
 	m := wire.Announce{Envelope: envelope, Size: uint64(len(s.buf)), Send: s.Name()}
-	o := reliable.Outgoing{
-		Frame: m.Encode(),
-		More:  more && !long, // holding back a long message would cost more than it saves
-		Loan:  s.op.Loan(),
-	}
+	o := reliable.Outgoing{Frame: m.Encode(), More: more && !long} // holding back a long message would cost more than it saves
 	if s.memory != nil {
 		o.Payload = s.region[:]
 	}
 	o.Payload = m.Spill(o.Payload)
-	if !p.conn.Send(&o) {
+	return s.offer(&o, outstanding)
+}
+
+// Carry is Announce for a message that fits in a frame, and for which there is credit. Its bytes
+// go along, so the receiver has only to answer.
+func (s *Send) Carry(envelope wire.Envelope, more bool) bool {
+	outstanding := s.peer.Announced()
+	m := wire.Synchronous{Envelope: envelope, Send: s.Name()}
+	return s.offer(&reliable.Outgoing{Frame: m.Encode(), Payload: s.buf, More: more}, outstanding)
+}
+
+// offer sends the frame that announces a send, before which so many were outstanding.
+func (s *Send) offer(o *reliable.Outgoing, outstanding int) bool {
+	o.Loan = s.op.Loan()
+	if !s.peer.conn.Send(o) {
 		s.unname()
 		return false
 	}
-	p.room.Spend(outstanding)
+	s.peer.room.Spend(outstanding)
 	return true
 }
 

@@ -8,7 +8,8 @@
 //	chunks                           →
 //	                               ← chunk acks, and at last done
 //
-// Instead of matching, the receiver may refuse.
+// Instead of matching, the receiver may refuse. A short synchronous message goes along with its
+// announcement, and is answered by done alone.
 //
 // Invariant: a sender gets exactly one done or refusal for each announcement that it does
 // not retract, and until then its name for the send stands.

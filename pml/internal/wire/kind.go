@@ -11,6 +11,7 @@ const (
 	KindFirst
 	KindNext // the payload is the next fragment of the message that a First began
 	KindAnnounce
+	KindSynchronous
 	KindWithdraw
 	KindRetract
 	KindAskRoom // the sender wants room for more announcements
@@ -83,16 +84,17 @@ var kinds = [256]struct {
 	part Part
 	name string
 }{
-	KindEager:    {EagerSize, Matching, "eager"},
-	KindFirst:    {48, Matching, "first"},
-	KindNext:     {16, Matching, "next"},
-	KindAnnounce: {48, Matching, "announce"},
-	KindWithdraw: {40, Matching, "withdraw"},
-	KindRetract:  {24, Matching, "retract"},
-	KindAskRoom:  {16, Matching, "ask-room"},
-	KindRoom:     {24, Matching, "room"},
-	KindRevoke:   {24, Matching, "revoke"},
-	KindStray:    {24, Matching, "stray"},
+	KindEager:       {EagerSize, Matching, "eager"},
+	KindFirst:       {48, Matching, "first"},
+	KindNext:        {16, Matching, "next"},
+	KindAnnounce:    {48, Matching, "announce"},
+	KindSynchronous: {48, Matching, "synchronous"},
+	KindWithdraw:    {40, Matching, "withdraw"},
+	KindRetract:     {24, Matching, "retract"},
+	KindAskRoom:     {16, Matching, "ask-room"},
+	KindRoom:        {24, Matching, "room"},
+	KindRevoke:      {24, Matching, "revoke"},
+	KindStray:       {24, Matching, "stray"},
 
 	KindAccept:   {40, Transfer, "accept"},
 	KindDone:     {24, Transfer, "done"},

@@ -30,7 +30,7 @@ func (m Envelope) put(f *Frame) {
 	f.put64(16, m.Number)
 }
 
-// DecodeEnvelope reads the envelope of an eager frame, a First or an Announce.
+// DecodeEnvelope reads the envelope with which the first frame of any message begins.
 func DecodeEnvelope(h Header) Envelope {
 	eager := (*EagerHeader)(h)
 	tag, signature := eager.Label()
@@ -86,6 +86,27 @@ func (m Announce) Encode() (f Frame) {
 // DecodeAnnounce reads a frame of KindAnnounce.
 func DecodeAnnounce(h Header) Announce {
 	return Announce{Envelope: DecodeEnvelope(h), Size: uint64(h.u32(24)), Send: h.u32(28)}
+}
+
+// Synchronous announces a short message whose sender waits for the match, and has all of it
+// as its payload. It costs credit as an eager frame does, and is answered as an Announce is.
+type Synchronous struct {
+	Envelope
+	// Send is the sender's name for it.
+	Send uint32
+}
+
+// Encode returns the frame.
+func (m Synchronous) Encode() (f Frame) {
+	f.Kind = KindSynchronous
+	m.put(&f)
+	f.put32(24, m.Send)
+	return f
+}
+
+// DecodeSynchronous reads a frame of KindSynchronous.
+func DecodeSynchronous(h Header) Synchronous {
+	return Synchronous{Envelope: DecodeEnvelope(h), Send: h.u32(24)}
 }
 
 // Withdraw asks for an announced message back.

@@ -33,16 +33,17 @@ func verdict(k Kind) codec {
 }
 
 var codecs = map[Kind]codec{
-	KindEager:    codecOf(Eager.Encode, func(h Header) Eager { return Eager{DecodeEnvelope(h)} }),
-	KindFirst:    codecOf(First.Encode, DecodeFirst),
-	KindNext:     bare(KindNext),
-	KindAnnounce: codecOf(Announce.Encode, DecodeAnnounce),
-	KindWithdraw: codecOf(Withdraw.Encode, DecodeWithdraw),
-	KindRetract:  codecOf(Retract.Encode, DecodeRetract),
-	KindAskRoom:  bare(KindAskRoom),
-	KindRoom:     codecOf(Room.Encode, DecodeRoom),
-	KindRevoke:   codecOf(Revoke.Encode, DecodeRevoke),
-	KindStray:    codecOf(Stray.Encode, DecodeStray),
+	KindEager:       codecOf(Eager.Encode, func(h Header) Eager { return Eager{DecodeEnvelope(h)} }),
+	KindFirst:       codecOf(First.Encode, DecodeFirst),
+	KindNext:        bare(KindNext),
+	KindSynchronous: codecOf(Synchronous.Encode, DecodeSynchronous),
+	KindAnnounce:    codecOf(Announce.Encode, DecodeAnnounce),
+	KindWithdraw:    codecOf(Withdraw.Encode, DecodeWithdraw),
+	KindRetract:     codecOf(Retract.Encode, DecodeRetract),
+	KindAskRoom:     bare(KindAskRoom),
+	KindRoom:        codecOf(Room.Encode, DecodeRoom),
+	KindRevoke:      codecOf(Revoke.Encode, DecodeRevoke),
+	KindStray:       codecOf(Stray.Encode, DecodeStray),
 
 	KindAccept:   codecOf(Accept.Encode, DecodeAccept),
 	KindDone:     codecOf(Done.Encode, DecodeDone),
