@@ -12,7 +12,7 @@ import (
 // A request is spent once a wait or a test has reported its completion. The
 // zero Request is complete, with Source ProcNull; a spent one acts the same,
 // and can never touch another operation.
-type Request struct{ p pml.Request } // and nothing else: see waitAll
+type Request struct{ p pml.Request } // and nothing else: see unwrap
 
 // failedRequest returns a complete request whose outcome is err, which may be nil.
 func failedRequest(err error) Request { return Request{private.Failed(err)} }

@@ -31,7 +31,7 @@ func tooFewStatuses(op string, statuses []Status, reqs []Request) error {
 
 func waitAll(ctx context.Context, statuses []Status, reqs []Request) error {
 	if statuses == nil {
-		reqs = reqs[private.WaitWhileSound(ctx, layout.Unwrap[pml.Request](reqs)):]
+		reqs = reqs[private.WaitWhileSound(ctx, unwrap(reqs)):]
 		if len(reqs) == 0 {
 			return nil
 		}
@@ -88,7 +88,7 @@ func waitAll(ctx context.Context, statuses []Status, reqs []Request) error {
 // As for [WaitAny], the pending requests must be of one rank. Otherwise it fails
 // with ErrInvalid, and spends none.
 func WaitAllOrError(ctx context.Context, reqs ...Request) (int, error) {
-	i, err := private.WaitAllOrError(ctx, layout.Unwrap[pml.Request](reqs))
+	i, err := private.WaitAllOrError(ctx, unwrap(reqs))
 	if i < 0 {
 		return Undefined, renamed(err, "WaitAllOrError")
 	}
@@ -97,10 +97,11 @@ func WaitAllOrError(ctx context.Context, reqs ...Request) (int, error) {
 
 // waitReady returns the index of a complete request, or -1 if all are spent.
 func waitReady(ctx context.Context, reqs []Request) (int, error) {
-	return pml.WaitAny(ctx, len(reqs), func(i int) pml.Request { return reqs[i].p })
+	return private.WaitAny(ctx, unwrap(reqs))
 }
 
-func poll(reqs []Request) { private.Poll(len(reqs), func(i int) pml.Request { return reqs[i].p }) }
+// unwrap returns the same memory as requests of package pml.
+func unwrap(reqs []Request) []pml.Request { return layout.Unwrap[pml.Request](reqs) }
 
 // withdraw goes backwards, so that no message can pass a withdrawn receive to
 // reach a later one.
@@ -157,21 +158,16 @@ func WaitSome(ctx context.Context, reqs ...Request) ([]Completion, error) {
 	if _, err := waitReady(ctx, reqs); err != nil {
 		return nil, renamed(err, "WaitSome")
 	}
-	return slices.Collect(completed(reqs)), nil
+	var all completions
+	private.Collect(unwrap(reqs), all.add)
+	return all, nil
 }
 
-// completed spends and yields the requests that are complete.
-func completed(reqs []Request) iter.Seq[Completion] {
-	return func(yield func(Completion) bool) {
-		for i, r := range reqs {
-			if !r.p.Ready() || !r.p.Active() {
-				continue
-			}
-			if status, _, err := r.Test(); !yield(Completion{i, status, err}) {
-				return
-			}
-		}
-	}
+type completions []Completion
+
+func (c *completions) add(index int, s pml.Status, err error) (more bool) {
+	*c = append(*c, Completion{index, statusOf(s), err})
+	return true
 }
 
 // Completions yields the outcome of each request, once, as it completes. If
@@ -182,23 +178,12 @@ func completed(reqs []Request) iter.Seq[Completion] {
 // is waited for too.
 func Completions(ctx context.Context, reqs ...Request) iter.Seq[Completion] {
 	return func(yield func(Completion) bool) {
-		var ended error
-		for {
-			i := 0
-			ended = private.Ended(ctx, len(reqs), func(i int) pml.Request { return reqs[i].p })
-			if ended == nil {
-				i, ended = waitReady(ctx, reqs)
-			}
-			if ended != nil {
-				break
-			} else if i < 0 {
-				return
-			}
-			for c := range completed(reqs) {
-				if !yield(c) {
-					return
-				}
-			}
+		ended := private.EachDone(ctx, unwrap(reqs), func(i int) bool {
+			status, err := reqs[i].Wait(ctx)
+			return yield(Completion{i, status, err})
+		})
+		if ended == nil {
+			return
 		}
 		withdraw(reqs)
 		for i := range reqs {
@@ -225,8 +210,7 @@ func TestAllStatus(statuses []Status, reqs ...Request) (bool, error) {
 }
 
 func testAll(statuses []Status, reqs []Request) (bool, error) {
-	poll(reqs)
-	if slices.ContainsFunc(reqs, func(r Request) bool { return !r.p.Ready() }) {
+	if !private.TestAll(unwrap(reqs)) {
 		return false, nil
 	}
 	return true, waitAll(context.Background(), statuses, reqs)
@@ -234,16 +218,17 @@ func testAll(statuses []Status, reqs []Request) (bool, error) {
 
 // TestAny is [WaitAny] if that would not block, and otherwise reports false.
 func TestAny(reqs ...Request) (index int, status Status, done bool, err error) {
-	poll(reqs)
-	for c := range completed(reqs) {
-		return c.Index, c.Status, true, c.Err
-	}
-	pending := slices.ContainsFunc(reqs, func(r Request) bool { return r.p.Active() })
-	return Undefined, noMessage(), !pending, nil
+	index, status = Undefined, noMessage()
+	active := private.TestSome(unwrap(reqs), func(i int, s pml.Status, outcome error) (more bool) {
+		index, status, err = i, statusOf(s), outcome
+		return false
+	})
+	return index, status, index != Undefined || !active, err
 }
 
 // TestSome returns the outcomes of the requests that are complete, without waiting.
 func TestSome(reqs ...Request) []Completion {
-	poll(reqs)
-	return slices.Collect(completed(reqs))
+	var all completions
+	private.TestSome(unwrap(reqs), all.add)
+	return all
 }

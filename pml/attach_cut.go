@@ -207,8 +207,8 @@ func (f *freeze) nudge() {
 		return
 	}
 	f.e.timers.restless = true
-	if s := f.sleeper.sleeper; s != nil && f.awaited() {
-		f.e.waiters.ring(s)
+	if f.sleeper.awaited() && f.awaited() {
+		f.e.waiters.wake(&f.sleeper)
 	}
 }
 

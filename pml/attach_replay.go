@@ -144,42 +144,63 @@ func (c *Comm) iprobeLogged(k opKind, source, tag int) *op {
 	return o
 }
 
-// choose is wait, with an outcome that a replacement repeats.
-func (s requestSet) choose(ctx context.Context, g goal) (index int, err error) {
-	var e *Engine
-	for i := 0; i < s.n && e == nil; i++ {
-		e = s.at(i).ranked()
-	}
-	switch {
-	case e != nil && e.replay != nil:
-		return s.chooseRecorded(ctx, e, g)
-	case g == contextEnd:
-		return -1, ctx.Err()
-	}
-	return s.wait(ctx, g)
-}
+// A waitFunc waits for one of some requests, as requestSet.wait does.
+type waitFunc func(ctx context.Context, enough func() bool) (index int, err error)
 
-func (s requestSet) chooseRecorded(ctx context.Context, e *Engine, g goal) (index int, err error) {
+// choose is wait, with an outcome that a replacement repeats.
+func (s requestSet) choose(ctx context.Context, need need) (index int, err error) {
+	e := s.engine()
+	if e == nil || e.replay == nil {
+		return s.wait(ctx, need, nil)
+	}
 	e.enter()
 	first, active := s.firstRecorded(e)
-	choice := e.replay.BeginChoice(first, s.n)
+	choice := e.replay.BeginChoice(first, len(s))
 	e.unlock()
+	return s.chooseRecorded(ctx, e, choice, active > 1, func(ctx context.Context, enough func() bool) (int, error) {
+		return s.wait(ctx, need, enough)
+	})
+}
 
+// choose is wait, with an outcome that a replacement repeats. That is recorded in the name of
+// some active request. Which places have been swept depends on timing, so the anchor finds that
+// request by the set alone.
+func (f *follower) choose(ctx context.Context) (index int, err error) {
+	e := f.e
+	if e.replay == nil {
+		return f.wait(ctx, nil)
+	}
+	e.enter()
+	var named *replay.Note
+	for range f.set {
+		if n := f.set[f.anchor].noteOn(e); n.Named() {
+			named = n
+			break
+		}
+		f.anchor = (f.anchor + 1) % len(f.set)
+	}
+	choice := e.replay.BeginChoice(named, len(f.set))
+	e.unlock()
+	return f.set.chooseRecorded(ctx, e, choice, true, f.wait)
+}
+
+// chooseRecorded ends a wait as the choice says, or else records how it ends. Contested says that
+// more than one request may be active.
+func (s requestSet) chooseRecorded(ctx context.Context, e *Engine, choice replay.Choice, contested bool, wait waitFunc) (index int, err error) {
+	index = -1
 	switch {
 	case choice.Err != nil:
-		index, err = -1, e.errorOf("WaitAny", choice.Err)
+		err = e.errorOf("WaitAny", choice.Err)
 	case choice.Known:
 		index = choice.Index
-		_, err = requestSet{1, func(int) Request { return s.at(index) }}.wait(context.WithoutCancel(ctx), firstDone)
-	case g == contextEnd && (choice.Hold || ctx.Err() == nil):
-		return -1, nil
-	case g == contextEnd:
-		index, err = -1, e.errorOf("WaitAny", ctx.Err())
+		_, err = s[index:index+1].wait(context.WithoutCancel(ctx), anyOf, nil)
 	default:
 		if choice.Hold {
-			s.await(context.WithoutCancel(ctx), e, g, e.replay.CaughtUp)
+			index, err = wait(context.WithoutCancel(ctx), e.replay.CaughtUp)
 		}
-		index, err = s.wait(ctx, g)
+		if index < 0 && err == nil {
+			index, err = wait(ctx, nil)
+		}
 	}
 
 	e.enter()
@@ -188,7 +209,7 @@ func (s requestSet) chooseRecorded(ctx context.Context, e *Engine, g goal) (inde
 	case err != nil:
 		e.replay.WaitFailed(choice, err)
 	case index >= 0:
-		e.replay.Chose(choice, index, s.at(index).noteOn(e), active > 1)
+		e.replay.Chose(choice, index, s[index].noteOn(e), contested)
 	}
 	return index, err
 }
@@ -202,15 +223,17 @@ func (r Request) noteOn(e *Engine) *replay.Note {
 }
 
 // firstRecorded returns the note of the first active request whose outcomes are recorded, if
-// any, and how many are active.
+// any, and how many are active. It may stop counting at two.
 func (s requestSet) firstRecorded(e *Engine) (first *replay.Note, active int) {
-	for i := range s.n {
-		r := s.at(i)
+	for _, r := range s {
 		if r.o != nil && (r.o.e != e || !r.spent()) {
 			active++
 		}
 		if n := r.noteOn(e); first == nil && n.Named() {
 			first = n
+		}
+		if first != nil && active > 1 {
+			break
 		}
 	}
 	return first, active
@@ -247,7 +270,7 @@ func (r *replayOp) Suspend() {
 func (r *replayOp) Facts() replay.Facts {
 	f := replay.Facts{
 		Source: member(r.rank), Tag: r.tag, Matched: r.status.Source, Peer: replay.AnySource,
-		Failed: r.err != nil, Awaited: r.sleeper != nil || r.e.waiters.forAny > 0, Lent: r.loan.Out > 0,
+		Failed: r.err != nil, Awaited: (*op)(r).awaited() || r.e.waiters.watchesAll(), Lent: r.loan.Out > 0,
 		Frozen: r.comm != nil && r.comm.frozen(),
 	}
 	switch r.state.State() {

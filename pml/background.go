@@ -86,8 +86,8 @@ func (b *background) lookIn() time.Duration {
 			busy = rounds == busyRounds || e.mu.Wanted()
 		}
 		// A long message moves faster with a waiter spinning on it.
-		if steps != e.steps() && len(w.parked) > 0 && w.pacer != nil {
-			w.ring(w.parked[0])
+		if steps != e.steps() && !w.parked.Empty() && w.pacer != nil {
+			w.ring(w.parked.Front())
 			active = true
 		}
 	}

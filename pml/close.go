@@ -104,7 +104,7 @@ func (c *closer) withdraw(o *op) {
 		if o.is(opstate.Done) {
 			o.err = c.closed()
 		}
-	} else if !o.blocking && !o.detached && o.sleeper == nil && (o.comm == nil || !o.comm.exempt) {
+	} else if !o.blocking && !o.detached && !o.awaited() && (o.comm == nil || !o.comm.exempt) {
 		c.unwaited.note(func() error { return errors.New(o.String()) })
 	}
 	if o.kind != opTask && (o.kind != opSend || !o.detached) {

@@ -78,6 +78,12 @@ type waitDraft struct {
 	e           *Engine
 	groups      []*group
 	collectives []string
+
+	// ofTask has the ops for which each task's goroutine sleeps, once a task has been met.
+	ofTask map[*task][]*op
+	// ahead has those among them that may hold up a collective, until they have been added.
+	ahead    []*op
+	anyAhead bool
 }
 
 func describeWait(e *Engine, w waits.Wait, now time.Duration) Wait {
@@ -127,26 +133,35 @@ func (d *waitDraft) addTask(t *task) {
 	if name := t.stack.Call(); !slices.Contains(d.collectives, name) {
 		d.collectives = append(d.collectives, name)
 	}
-	var own, others []*op
-	for _, b := range d.e.waiters.log.Blocked() {
-		for _, token := range b.Ops {
-			switch o, owner := d.e.pendingOp(token), d.e.pendingOp(b.Task); {
-			case o == nil || o.comm == nil || owner == nil:
-			case owner.task == t:
-				own = append(own, o)
-			case o.comm.isCollective() && !owner.detached:
-				others = append(others, o)
-			}
-		}
+	if d.ofTask == nil {
+		d.listTasks()
 	}
+	own := d.ofTask[t]
 	if own == nil {
 		// It is not known which of the others is the one ahead.
-		own = others
-		d.Any = d.Any || len(others) > 1
+		own, d.ahead = d.ahead, nil
+		d.Any = d.Any || len(own) > 1
+		d.Open = d.Open || !d.anyAhead
 	}
-	d.Open = d.Open || own == nil
 	for _, o := range own {
 		d.addOp(o)
+	}
+}
+
+func (d *waitDraft) listTasks() {
+	d.ofTask = make(map[*task][]*op)
+	for _, b := range d.e.waiters.log.Blocked() {
+		owner := d.e.pendingOp(b.Task)
+		for _, token := range b.Ops {
+			o := d.e.pendingOp(token)
+			if o == nil || o.comm == nil || owner == nil {
+				continue
+			}
+			d.ofTask[owner.task] = append(d.ofTask[owner.task], o)
+			if o.comm.isCollective() && !owner.detached {
+				d.ahead, d.anyAhead = append(d.ahead, o), true
+			}
+		}
 	}
 }
 

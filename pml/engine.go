@@ -147,7 +147,7 @@ func (e *Engine) trim(keep int) {
 	e.ops.Shrink(keep)
 	e.transfers.Trim(keep)
 	e.windows.Trim(keep)
-	e.waiters.sleepers.Trim(keep)
+	e.waiters.watchers.Trim(keep)
 	e.waiters.log.Trim()
 	e.onTrim(keep)
 	for _, p := range e.peers.used {

@@ -133,13 +133,6 @@ func (private) Go(c *Comm, fn func(context.Context) (Status, error)) Request {
 	return r
 }
 
-// Ended returns an error if ctx has ended. A loop that waits for the requests at(0) to at(n-1)
-// calls it in the place of ctx.Err, so that a replay gets the same answer.
-func (private) Ended(ctx context.Context, n int, at func(i int) Request) error {
-	_, err := requestSet{n, at}.choose(ctx, contextEnd)
-	return err
-}
-
 // Replayer returns the engine's part in replay, or nil if replay is off.
 func (private) Replayer(e *Engine) contract.Replayer[*Comm] {
 	if e.replay == nil {

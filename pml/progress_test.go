@@ -39,7 +39,7 @@ func receive(ctx context.Context, c *pml.Comm, buf []byte, source, tag, way int)
 		}
 	case 4:
 		for !r.Ready() && ctx.Err() == nil {
-			internal.Poll(1, at)
+			internal.TestAll([]pml.Request{r})
 		}
 	case 5:
 		r.Cancel()

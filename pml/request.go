@@ -68,6 +68,8 @@ func (r Request) current() *op {
 
 func (r Request) spent() bool { return r.o.Generation != r.generation || r.o.detached }
 
+func (r Request) done() bool { return !r.spent() && r.o.is(opstate.Done) }
+
 func (r Request) settled() bool { return r.spent() || r.o.is(opstate.Done) }
 
 // Wait returns the operation's outcome, and spends the request. If ctx ends
@@ -116,7 +118,7 @@ func (r Request) test() (done bool) {
 	}
 	e.relax(worked)
 	if !r.settled() {
-		e.testFailed(began, waits.Question{First: r.o.token(), Requests: 1}, requestSet{1, func(int) Request { return r }})
+		e.testFailed(began, waits.Question{First: r.o.token(), Requests: 1}, requestSet{r})
 	}
 	return false
 }
@@ -133,8 +135,12 @@ func (r Request) Cancel() {
 
 // Active reports whether the request is neither zero nor spent.
 func (r Request) Active() bool {
-	active, _, _ := r.peek()
-	return active
+	if r.o == nil {
+		return false
+	}
+	r.o.e.lock()
+	defer r.o.e.unlock()
+	return !r.spent()
 }
 
 // Ready reports whether Wait would return at once. It makes no progress.
@@ -151,18 +157,6 @@ func (r Request) Ready() bool {
 	e.unlock()
 	return ready
 }
-
-// peek locks the request's engine, to see whether it is active, and if so whether it is done and has failed.
-func (r Request) peek() (active, done, failed bool) {
-	if r.o == nil {
-		return false, false, false
-	}
-	r.o.e.lock()
-	defer r.o.e.unlock()
-	return !r.spent(), !r.spent() && r.o.is(opstate.Done), r.failed()
-}
-
-func (r Request) failed() bool { return !r.spent() && r.o.is(opstate.Done) && r.o.err != nil }
 
 var closedChannel = func() chan struct{} {
 	c := make(chan struct{})
@@ -217,6 +211,9 @@ func (r Request) Then(f func(Status, error)) {
 func (r Request) Detach() {
 	if e := r.enter(); e != nil {
 		defer e.unlock()
+		if !r.o.is(opstate.Done) {
+			e.waiters.wake(r.o)
+		}
 		r.o.detach()
 	}
 }

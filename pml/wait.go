@@ -2,156 +2,103 @@ package pml
 
 import (
 	"context"
-	"slices"
+	"sync"
 
-	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/pml/internal/errs"
 	"github.com/railyard-mpi/railyard/pml/internal/opstate"
-	"github.com/railyard-mpi/railyard/pml/internal/waits"
 )
 
 // This file waits for many requests at once.
 
-// A requestSet is the requests at(0) to at(n-1). The engine may be locked while at is called.
-type requestSet struct {
-	n  int
-	at func(i int) Request
-}
-
-// A goal is what a wait on a set is for.
-type goal uint8
-
-const (
-	contextEnd   goal = iota // it does not wait, and only asks whether the context has ended
-	firstDone                // a request that is done
-	firstFailure             // one that has failed, or else all done
-)
-
-// appendPending appends the tokens of the requests that are pending on e.
-func (s requestSet) appendPending(tokens []btl.Token, e *Engine) []btl.Token {
-	for i := range s.n {
-		if r := s.at(i); r.pendingOn(e) {
-			tokens = append(tokens, r.o.token())
-		}
-	}
-	return tokens
-}
-
-// pendingOn reports whether the request is one of e's that is not settled.
-func (r Request) pendingOn(e *Engine) bool { return r.o != nil && r.o.e == e && !r.settled() }
+// spareSets keeps WaitAny from allocating.
+var spareSets = sync.Pool{New: func() any { return new(requestSet) }}
 
 // WaitAny waits until one of the active requests among at(0) to at(n-1) is
 // ready, and returns its index, or -1 if none is active. It neither spends nor
-// withdraws any. Those that are pending must be of one engine, which may be
-// locked while at is called.
+// withdraws any. Those that are pending must be of one engine.
 func WaitAny(ctx context.Context, n int, at func(i int) Request) (int, error) {
-	return requestSet{n, at}.choose(ctx, firstDone)
+	if n == 1 {
+		return requestSet{at(0)}.choose(ctx, anyOf)
+	}
+	set := spareSets.Get().(*requestSet)
+	for i := range n {
+		*set = append(*set, at(i))
+	}
+	index, err := set.choose(ctx, anyOf)
+	clear(*set)
+	*set = (*set)[:0]
+	spareSets.Put(set)
+	return index, err
 }
 
-// wait returns the index of a request that meets the goal, or -1 once none is pending. It spends none.
-func (s requestSet) wait(ctx context.Context, g goal) (int, error) {
-	for {
-		var e *Engine
-		mixed := false
-		for i := range s.n {
-			r := s.at(i)
-			switch active, done, failed := r.peek(); {
-			case done && g == firstDone:
-				private{}.Flush(r.o.e)
-				return i, nil
-			case failed:
-				return i, nil
-			case active && !done:
-				mixed = mixed || e != nil && e != r.o.e
-				e = r.o.e
-			}
+// WaitAny is the function WaitAny for a slice.
+func (private) WaitAny(ctx context.Context, reqs []Request) (int, error) {
+	return requestSet(reqs).choose(ctx, anyOf)
+}
+
+// wait returns the index of a request that is done, or for allOf that of one that has failed.
+// It returns -1 once none is pending, or once enough, if not nil, reports true. It spends none.
+func (s requestSet) wait(ctx context.Context, need need, enough func() bool) (index int, err error) {
+	for again := true; again; {
+		var w *watcher
+		index, w, err = s.scan(need)
+		if w == nil {
+			break
 		}
+		e := w.e
 		switch {
-		case e == nil:
-			return -1, nil
-		case mixed:
-			return -1, e.errorOf("WaitAny", errs.Invalid("the requests are of different ranks or jobs"))
-		case !s.await(ctx, e, g, nil):
-			return -1, e.errorOf("WaitAny", ctx.Err())
+		case index >= 0 || err != nil:
+			again = false
+		case !w.await(ctx, s, enough):
+			again, err = false, e.errorOf("WaitAny", ctx.Err())
+		case !w.satisfied():
+			again = false
+		case need == anyOf && s[*w.told.At(0)].done():
+			again, index = false, *w.told.At(0)
 		}
+		w.end()
+		e.unlock()
 	}
+	return index, err
 }
 
-// await reports whether the requests on e may have met the goal before ctx ended. It also returns
-// true once enough, if not nil, reports true.
-func (s requestSet) await(ctx context.Context, e *Engine, g goal, enough func() bool) (ok bool) {
-	if enough == nil {
-		enough = func() bool { return false }
-	}
-	e.enter()
-	if g == firstDone {
-		ok = s.awaitDone(ctx, e, enough)
-	} else {
-		ok = s.awaitFailure(ctx, e, enough)
-	}
-	e.unlock()
-	return ok
-}
-
-// awaitDone waits until one of the requests is done, or has been spent by another goroutine.
-func (s requestSet) awaitDone(ctx context.Context, e *Engine, enough func() bool) bool {
-	pending := func() (count int) {
-		for i := range s.n {
-			if r := s.at(i); r.pendingOn(e) {
-				count++
-			} else if r.o != nil && r.o.e == e && !r.spent() {
-				return -1
+// scan returns the index of the first request that would end a wait, or -1. If it has passed
+// any that are pending, it returns a watcher of those, whose engine it leaves locked.
+func (s requestSet) scan(need need) (index int, w *watcher, err error) {
+	var e, watched *Engine
+	index, mixed := -1, false
+	for i, r := range s {
+		if r.o == nil {
+			continue
+		}
+		if r.o.e != e {
+			e = moveLock(e, r.o.e)
+		}
+		if r.spent() {
+			continue
+		}
+		if r.o.is(opstate.Done) {
+			if need == allOf && r.o.err == nil {
+				continue
 			}
+			e.flush()
+			index = i
+			break
 		}
-		return count
-	}
-	before, seen := pending(), e.counters.completions
-	changed := before <= 0
-	return e.awaitSet(ctx, nil, s, anyOf, func() bool {
-		if !changed && seen != e.counters.completions {
-			seen = e.counters.completions
-			changed = pending() != before
+		if w == nil {
+			w, watched = e.newWatcher(need), e
 		}
-		return changed || enough()
-	})
-}
-
-// awaitFailure waits until one of the requests has failed, or all are settled.
-//
-// Each pending op gets a lookout in the place of a sleeper, which hears if it fails. So a
-// completion costs the same however many requests there are.
-func (s requestSet) awaitFailure(ctx context.Context, e *Engine, enough func() bool) bool {
-	w := &e.waiters
-	lookout := w.sleepers.Get()
-	lookout.lookout, lookout.failed = true, false
-	var shared []Request // those for which another goroutine sleeps already
-	for i := range s.n {
-		switch r := s.at(i); {
-		case r.o == nil || r.o.e != e:
-		case r.settled():
-			lookout.failed = lookout.failed || r.failed()
-		case r.o.sleeper == nil:
-			r.o.extras().sleeper = lookout
-		case r.o.sleeper != lookout:
-			shared = append(shared, r)
+		if e == watched {
+			w.watch(r.o, i)
+		} else {
+			mixed = true
 		}
 	}
-	settled := 0 // the requests before this one are
-	ready := func() bool {
-		for settled < s.n && !s.at(settled).pendingOn(e) {
-			settled++
-		}
-		return settled == s.n || lookout.failed || slices.ContainsFunc(shared, Request.failed) || enough()
+	moveLock(e, watched)
+	if mixed && index < 0 {
+		err = watched.errorOf("WaitAny", errs.Invalid("the requests are of different ranks or jobs"))
 	}
-	ok := ready() || e.awaitSet(ctx, nil, s, allOf, ready)
-	for i := range s.n {
-		if o := s.at(i).o; o != nil && o.e == e && o.sleeper == lookout {
-			o.sleeper = nil
-		}
-	}
-	lookout.lookout = false
-	w.sleepers.Put(lookout)
-	return ok
+	return index, w, err
 }
 
 // WaitWhileSound waits for the requests in turn, and spends those that succeed. It returns
@@ -212,7 +159,7 @@ func recycleSound(e *Engine, reqs []Request) int {
 // error. If ctx ends first, it spends none, and returns -1 and ctx's error. It withdraws
 // nothing. The requests that are pending must be of one engine.
 func (p private) WaitAllOrError(ctx context.Context, reqs []Request) (int, error) {
-	failed, err := requestSet{len(reqs), func(i int) Request { return reqs[i] }}.choose(ctx, firstFailure)
+	failed, err := requestSet(reqs).choose(ctx, allOf)
 	if err != nil {
 		return -1, err
 	}
@@ -231,41 +178,4 @@ func (p private) WaitAllOrError(ctx context.Context, reqs []Request) (int, error
 			return i, err
 		}
 	}
-}
-
-// Poll makes one round of progress for the requests at(0) to at(n-1). The engine
-// may be locked while at is called.
-func (private) Poll(n int, at func(i int) Request) {
-	var last *Engine
-	for i := range n {
-		if e := at(i).ranked(); e != nil && e != last {
-			last = e
-			requestSet{n, at}.poll(e, i)
-		}
-	}
-}
-
-// poll is Progress for a test of a set, whose requests on e begin at from.
-func (s requestSet) poll(e *Engine, from int) {
-	e.enter()
-	for from < s.n && !s.at(from).pendingOn(e) {
-		from++
-	}
-	if from == s.n {
-		e.relax(e.progress())
-		e.unlock()
-		return
-	}
-	first, began := s.at(from), e.sched.Now()
-	e.relax(e.progress())
-	if !first.settled() {
-		q := waits.Question{First: first.o.token(), Requests: s.n}
-		for i := from; i < s.n; i++ {
-			if r := s.at(i); r.pendingOn(e) {
-				q.Sum += r.o.token()
-			}
-		}
-		e.testFailed(began, q, s)
-	}
-	e.unlock()
 }

@@ -1,11 +1,13 @@
 package pml
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/sched"
+	"github.com/railyard-mpi/railyard/pml/internal/fifo"
 	"github.com/railyard-mpi/railyard/pml/internal/pool"
 	"github.com/railyard-mpi/railyard/pml/internal/waits"
 )
@@ -24,36 +26,72 @@ const (
 // ended. One waiter at a time spins. It and the others park in the end, and are
 // woken by the completion of o, or of any op if that is nil.
 func (e *Engine) await(ctx context.Context, o *op, ready func() bool) bool {
-	return e.awaitSet(ctx, o, requestSet{}, allOf, ready)
+	done, spun := e.poll(ctx, ready)
+	if !done && ctx.Err() == nil {
+		w := e.newWatcher(allOf)
+		var set requestSet
+		if o == nil {
+			w.forAny = true
+		} else {
+			set = requestSet{o.request()}
+			w.watch(o, 0)
+			o.since = cmp.Or(o.since, e.sched.Now())
+		}
+		done = w.sleep(ctx, set, ready, spun)
+		w.end()
+	}
+	e.waiters.passOn()
+	return done
 }
 
-// awaitSet is await for a wait that a dump is to show as one for a set of requests.
-func (e *Engine) awaitSet(ctx context.Context, o *op, set requestSet, need need, ready func() bool) (done bool) {
+// await makes progress until the watcher is satisfied, or until enough, if not nil, reports
+// true. It returns false if ctx ends first. A dump shows it as a wait for the set.
+func (w *watcher) await(ctx context.Context, set requestSet, enough func() bool) bool {
+	ready := func() bool { return w.satisfied() || enough != nil && enough() }
+	if ready() {
+		return true
+	}
+	w.forAny, w.waiting = enough != nil, true
+	done, spun := w.e.poll(ctx, ready)
+	if !done && ctx.Err() == nil {
+		done = w.sleep(ctx, set, ready, spun)
+	}
+	w.waiting = false
+	w.e.waiters.passOn()
+	return done
+}
+
+// poll is the part of a wait that comes before each sleep. It reports what ready does, and
+// whether it was this goroutine's turn to spin.
+func (e *Engine) poll(ctx context.Context, ready func() bool) (done, spun bool) {
 	w := &e.waiters
-	var b *waits.Blocked
-	for !done {
-		spins := !w.spinning
-		if spins && w.pacer != nil {
-			e.spin(ctx, ready)
-		} else {
-			for rounds := 0; rounds < busyRounds && e.progress() && !ready(); {
-				rounds++
-			}
+	spun = !w.spinning
+	if spun && w.pacer != nil {
+		e.spin(ctx, ready)
+	} else {
+		for rounds := 0; rounds < busyRounds && e.progress() && !ready(); {
+			rounds++
 		}
-		done = ready()
-		if done || ctx.Err() != nil {
-			break
-		}
-		if b == nil {
-			b = e.block(ctx, o, set, need)
-		}
-		e.park(ctx, o, spins)
-		done = ready()
 	}
-	if b != nil {
-		w.log.Unblock(b)
+	return ready(), spun
+}
+
+// sleep is the rest of a wait whose first poll was in vain. It parks and polls in turn.
+func (w *watcher) sleep(ctx context.Context, set requestSet, ready func() bool, spun bool) (done bool) {
+	e := w.e
+	b := e.waiters.log.Block(e.sched.Now())
+	b.Any, b.Task = w.need == anyOf, e.tasks.of(ctx)
+	b.Ops, b.Source = set.appendPending(b.Ops, e), w.source
+	w.waiting = true
+	for !done && ctx.Err() == nil {
+		w.park(ctx, spun)
+		done = ready()
+		if !done {
+			done, spun = e.poll(ctx, ready)
+		}
 	}
-	w.passOn()
+	w.waiting = false
+	e.waiters.log.Unblock(b)
 	return done
 }
 
@@ -70,7 +108,7 @@ func (e *Engine) spin(ctx context.Context, ready func() bool) {
 				break
 			}
 			// With others parked, work is no sign that this wait will end.
-			if len(w.parked) == 0 || steps != e.steps() {
+			if w.parked.Empty() || steps != e.steps() {
 				since = 0
 				steps = e.steps()
 			}
@@ -123,21 +161,32 @@ func (e *Engine) pause() (now time.Duration) {
 // too, and must let its peers run.
 func (e *Engine) relax(worked bool) {
 	switch w := &e.waiters; {
-	case e.closer.ended:
 	case w.pacer == nil, w.spinning && !worked: // the one that spins may be waiting for this processor
-		e.unlock()
-		e.sched.YieldGoroutine()
-		e.lock()
+		e.giveWay()
 	case worked:
 		w.idleTests = 0
 	default:
 		w.idleTests++
 		if w.idleTests >= w.pacer.Spin() {
-			w.idleTests, w.spinning = 0, true
-			e.pause()
-			w.spinning = false
-			w.passOn()
+			w.idleTests = 0
+			e.giveWay()
 		}
+	}
+}
+
+// giveWay is pause for a caller that is not the one that spins.
+func (e *Engine) giveWay() {
+	switch w := &e.waiters; {
+	case e.closer.ended:
+	case w.pacer == nil || w.spinning:
+		e.unlock()
+		e.sched.YieldGoroutine()
+		e.lock()
+	default:
+		w.spinning = true
+		e.pause()
+		w.spinning = false
+		w.passOn()
 	}
 }
 
@@ -154,10 +203,10 @@ type waiters struct {
 	flushes   uint64
 	idleTests int
 
-	parked   []*sleeper
-	forAny   int // the parked that any completion wakes
-	standIns int // the parked that would have spun, had nobody else been
-	sleepers pool.Spares[sleeper]
+	parked   fifo.List[watcher]
+	standIns fifo.List[watcher] // the parked that would have spun, had nobody else been
+	forAny   fifo.List[watcher] // the parked that any completion wakes
+	watchers pool.Spares[watcher]
 
 	log waits.Log // only for telling what the program waits for
 }
@@ -171,144 +220,62 @@ func newWaiters(s sched.Scheduler, log waits.Log) waiters {
 	return w
 }
 
-// A sleeper is a parked goroutine.
-type sleeper struct {
-	bell            sched.Bell
-	index           int // in parked
-	forAny, standIn bool
-	// A lookout is not parked. It only notes that one of its ops has failed.
-	lookout, failed bool
-}
-
-// A need says how many of its operations a wait is for.
-type need bool
-
-const allOf, anyOf need = false, true
-
-// block notes a wait for an op, which may be nil, and for a set of requests.
-func (e *Engine) block(ctx context.Context, o *op, set requestSet, need need) *waits.Blocked {
-	b := e.waiters.log.Block(e.sched.Now())
-	b.Any = need == anyOf
-	b.Task = e.tasks.of(ctx)
-	b.Ops = set.appendPending(b.Ops, e)
-	if o != nil {
-		b.Ops = append(b.Ops, o.token())
-	}
-	return b
-}
-
 // testFailed notes a test that is about to return false. The set is its requests.
 func (e *Engine) testFailed(began time.Duration, q waits.Question, set requestSet) {
 	e.waiters.log.TestFailed(began, e.sched.Now(), q, func(ops []btl.Token) []btl.Token { return set.appendPending(ops, e) })
 }
 
-// park sleeps until o is done or ctx ends, and perhaps less. If the caller was
+// park sleeps until the watcher is satisfied or ctx ends, and perhaps less. If the caller was
 // the one that spins, the background goroutine takes over.
-func (e *Engine) park(ctx context.Context, o *op, spun bool) {
-	w := &e.waiters
-	s := w.sleepers.Get()
-	if s.bell == nil {
-		s.bell = e.sched.NewBell()
+func (w *watcher) park(ctx context.Context, spun bool) {
+	e, all := w.e, &w.e.waiters
+	if w.bell == nil {
+		w.bell = e.sched.NewBell()
 	}
-	s.index = len(w.parked)
-	s.standIn = !spun
-	s.forAny = o == nil || o.sleeper != nil
-	w.parked = append(w.parked, s)
-	w.count(s, 1)
-	if !s.forAny {
-		o.extras().sleeper = s
-		if o.since == 0 {
-			o.since = e.sched.Now()
-		}
+	w.parked = true
+	all.parked.Push(w, &w.inParked)
+	if w.forAny {
+		all.forAny.Push(w, &w.inForAny)
 	}
 	if spun {
 		e.background.handOver()
+	} else {
+		all.standIns.Push(w, &w.inStandIns)
 	}
 	e.unlock()
 
-	s.bell.Wait(ctx, sched.Forever)
+	w.bell.Wait(ctx, sched.Forever)
 
 	e.enter()
-	if o != nil && o.sleeper == s {
-		o.sleeper = nil
+	w.parked = false
+	all.parked.Remove(&w.inParked)
+	if w.forAny {
+		all.forAny.Remove(&w.inForAny)
 	}
-	w.count(s, -1)
-	last := w.parked[len(w.parked)-1]
-	w.parked[s.index], last.index = last, s.index
-	w.parked = w.parked[:len(w.parked)-1]
-	w.sleepers.Put(s)
-}
-
-func (w *waiters) count(s *sleeper, n int) {
-	if s.forAny {
-		w.forAny += n
-	}
-	if s.standIn {
-		w.standIns += n
+	if !spun {
+		all.standIns.Remove(&w.inStandIns)
 	}
 }
 
-func (w *waiters) ring(s *sleeper) {
+// ring wakes a watcher that is parked.
+func (w *waiters) ring(parked *watcher) {
 	w.woke = true
-	s.bell.Ring()
+	parked.bell.Ring()
 }
 
-// wake wakes those that wait for an op that is done.
-func (w *waiters) wake(o *op) {
-	switch s := o.sleeper; {
-	case s == nil:
-	case s.lookout:
-		s.failed = s.failed || o.err != nil
-	default:
-		w.ring(s)
-	}
-	w.wakeForAny()
-}
-
-// wakeForAny wakes those that wait for something other than one op.
+// wakeForAny wakes those that wait for something other than their own ops.
 func (w *waiters) wakeForAny() {
-	for i, left := 0, w.forAny; left > 0; i++ {
-		if s := w.parked[i]; s.forAny {
-			w.ring(s)
-			left--
-		}
+	for parked := range w.forAny.All() {
+		w.ring(parked)
 	}
 }
 
 // passOn wakes a goroutine to do the spinning, if one is owed its turn.
 func (w *waiters) passOn() {
-	if w.standIns > 0 && !w.spinning {
-		w.wakeStandIn()
+	if !w.standIns.Empty() && !w.spinning {
+		w.ring(w.standIns.Front())
 	}
-}
-
-func (w *waiters) wakeStandIn() {
-	for _, s := range w.parked {
-		if s.standIn {
-			w.ring(s)
-			return
-		}
-	}
-}
-
-// opWatchers are those who want to know when an op is done.
-type opWatchers struct {
-	sleeper *sleeper
-	done    chan struct{}
-	then    func(Status, error)
-	since   time.Duration // when a goroutine first slept for it
-}
-
-// tellWatchers follows when an op is done.
-func (o *op) tellWatchers() {
-	if o.then != nil {
-		o.then(o.status, o.failure())
-	}
-	if o.done != nil {
-		close(o.done)
-	}
-	o.e.waiters.wake(o)
 }
 
 // watchesAll reports whether the completion of an op that has no watchers must be told too.
-func (w *waiters) watchesAll() bool { return w.forAny > 0 }
+func (w *waiters) watchesAll() bool { return !w.forAny.Empty() }

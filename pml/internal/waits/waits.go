@@ -33,6 +33,8 @@ func New(pending func(btl.Token) bool) Log { return Log{pending: pending} }
 // Blocked describes a goroutine's wait, from when it first parks until it returns.
 type Blocked struct {
 	Ops []btl.Token
+	// Source, if not nil, gives Ops afresh whenever the log is read.
+	Source Source
 	// Any says that one of the operations is enough to end the wait.
 	Any bool
 	// Task is the operation that the goroutine works for, or 0 if it is the program's own.
@@ -41,6 +43,11 @@ type Blocked struct {
 	index int // in blocked
 	since time.Duration
 	stack deepStack
+}
+
+// A Source lists the operations of a wait that is for too many to list each time that it parks.
+type Source interface {
+	AppendPending([]btl.Token) []btl.Token
 }
 
 // Block notes that the calling goroutine is about to park. The caller fills in the result,
@@ -59,11 +66,19 @@ func (l *Log) Unblock(b *Blocked) {
 	l.blocked[b.index] = last
 	last.index = b.index
 	l.blocked = l.blocked[:len(l.blocked)-1]
+	b.Source = nil
 	l.spares.Put(b)
 }
 
 // Blocked returns the waits of the goroutines that have parked.
-func (l *Log) Blocked() []*Blocked { return l.blocked }
+func (l *Log) Blocked() []*Blocked {
+	for _, b := range l.blocked {
+		if b.Source != nil {
+			b.Ops = b.Source.AppendPending(b.Ops[:0])
+		}
+	}
+	return l.blocked
+}
 
 // Trim gives back the memory of the waits that are over. One may list every operation of a burst.
 func (l *Log) Trim() { l.spares.Trim(0) }
@@ -114,7 +129,7 @@ func (l *Log) Find(now time.Duration) []Wait {
 
 func (l *Log) findBlocked() (found []Wait) {
 	sites := make(map[deepStack]Site)
-	for _, b := range l.blocked {
+	for _, b := range l.Blocked() {
 		if b.Task != 0 {
 			continue
 		}
