@@ -78,6 +78,14 @@ func (r *Route) CanShareMemory() bool {
 // Memory returns the rail's remote memory, or nil. A key that it gives serves every path of the rail.
 func (p *Path) Memory() btl.Memory { return p.rail.memory }
 
+// Map returns the peer's region as memory of this process, if the rail can address it.
+func (p *Path) Map(key btl.Key) (btl.Mapping, error) {
+	if !p.SharesMemory() {
+		return nil, errors.ErrUnsupported
+	}
+	return p.rail.module.Map(p.route.rank, key)
+}
+
 // Allocated reports whether buf lies in memory that [Manager.Alloc] took from this path's
 // rail. No other rail reaches that memory as fast.
 func (p *Path) Allocated(buf []byte) bool { return p.rail.allocated.Holds(buf) }

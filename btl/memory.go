@@ -34,6 +34,26 @@ type Memory interface {
 	Free(buf []byte) error
 }
 
+// A Mapping is a peer's region that [Module.Map] has brought into this process. The stack
+// calls its methods as it does the module's own, but also after Close, and has one access
+// under way at a time.
+type Mapping interface {
+	// Bytes returns the very memory that the peer registered, so that loads, stores and
+	// atomic instructions act on that. Until Unmap, a region keeps its contents although
+	// its owner closes or dies without deregistering it. Touching the bytes never faults,
+	// even after Unmap and Close.
+	Bytes() []byte
+	// Begin starts an access, which is Readable if it only reads, and otherwise Writable.
+	// Begin refuses to write once the region is deregistered or its owner has closed.
+	// Deregister and Close wait for a write that has begun, until it ends or its process does.
+	Begin(Access) bool
+	// End follows each Begin that reported true. For a read, Begin or End reports false if
+	// the region was deregistered, or its owner had closed, before the bytes were read.
+	End(Access) bool
+	// Unmap is the last call, and may come from inside a call to the sink.
+	Unmap()
+}
+
 // A Key names a registered region. Its form is the transport's own. A key travels
 // between ranks, so a module checks it before it trusts it. After a failover a key
 // may be given to another module of the transport, which must not take it for one

@@ -1,6 +1,10 @@
 package btl
 
-import "github.com/bits-and-blooms/bitset"
+import (
+	"errors"
+
+	"github.com/bits-and-blooms/bitset"
+)
 
 // A Module is one rail of a transport, for one rank. An implementation embeds
 // [Base], which supplies every method that a simple module can do without.
@@ -74,6 +78,11 @@ type Module interface {
 
 	// Memory returns the module's remote memory, or nil if it has none.
 	Memory() Memory
+	// Map returns the whole of a peer's region as memory of this process, or an error if
+	// the module cannot address it. The stack calls Map only with SharesMemory, for a region
+	// that is readable and writable, once the path has been used. Map refuses a key that
+	// is stale or was never issued.
+	Map(rank int, key Key) (Mapping, error)
 
 	// Dump returns lines for a person who is debugging a job, about what the
 	// module holds that other tools cannot show. Dump works in every state of the
@@ -114,6 +123,9 @@ func (Base) Resume() {}
 
 // Memory returns nil: no remote memory.
 func (Base) Memory() Memory { return nil }
+
+// Map returns errors.ErrUnsupported: the stack then uses Get, Put and frames.
+func (Base) Map(int, Key) (Mapping, error) { return nil, errors.ErrUnsupported }
 
 // Dump returns nothing.
 func (Base) Dump() []string { return nil }

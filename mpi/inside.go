@@ -104,14 +104,14 @@ func (v windowVariable[T]) Get() (inside.Window[*Comm], bool) {
 	return inside.Window[*Comm]{Comm: w.comm, P: w.p, Name: w.name, Lengths: w.lengths}, true
 }
 
-func (v windowVariable[T]) Rebuild(c *Comm, lengths []int) (err error) {
+func (v windowVariable[T]) Rebuild(c *Comm, lengths []int) error {
 	t := layout.Of[T]()
 	if t.Err != nil {
 		return invalidf("%w", t.Err)
 	}
-	w := &Window[T]{comm: c, name: c.p.ID(), size: int(t.Size), lengths: lengths, ops: atomicOpsOf[T]()}
-	w.p, err = c.p.AddWindow(wireLayout(t), w.ops.operators)
+	w, err := addWindow[T](c)
 	if err == nil {
+		w.lengths = lengths
 		*v.at = w
 	}
 	return err

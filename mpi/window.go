@@ -74,8 +74,8 @@ func NewWindow[T any](ctx context.Context, c *Comm, buf []T) (*Window[T], error)
 		return nil, renamed(err, name)
 	}
 	comm.SetName("window")
-	w := &Window[T]{comm: comm, name: comm.p.ID(), size: int(t.Size), ops: atomicOpsOf[T]()}
-	if w.p, err = comm.p.AddWindow(wireLayout(t), w.ops.operators); err == nil {
+	w, err := addWindow[T](comm)
+	if err == nil {
 		if err = w.open(ctx, t, buf); err == nil {
 			return w, nil
 		}
@@ -83,6 +83,18 @@ func NewWindow[T any](ctx context.Context, c *Comm, buf []T) (*Window[T], error)
 	}
 	_ = comm.Free() // it fails only if it has been freed
 	return nil, renamed(err, name)
+}
+
+// addWindow makes this rank's part of a window on its own communicator, with no regions yet.
+func addWindow[T any](c *Comm) (w *Window[T], err error) {
+	t := layout.Of[T]()
+	w = &Window[T]{comm: c, name: c.p.ID(), size: int(t.Size), ops: atomicOpsOf[T]()}
+	w.p, err = c.p.AddWindow(wireLayout(t), w.ops.operators)
+	if err != nil {
+		return nil, err
+	}
+	private.Describe(w.p, w.ops.kinds())
+	return w, nil
 }
 
 // open attaches the first region, and then meets the other ranks, so that none
@@ -223,6 +235,7 @@ func (w *Window[T]) Free(ctx context.Context) error {
 	if !w.Comm().exists() || w.freed.Swap(true) {
 		return w.usable("Free")
 	}
+	private.AbandonLocks(w.p)
 	err := w.fence(ctx, "Free")
 	removed := w.p.Remove(ctx)
 	if err == nil {

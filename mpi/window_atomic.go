@@ -8,11 +8,12 @@ import (
 	"sync"
 
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
+	"github.com/railyard-mpi/railyard/internal/plumbing"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
 // An AtomicOp is how an atomic access combines its elements into the target's.
-// It cannot be any [Op], because it is the target that carries it out.
+// It cannot be any [Op], because it may be the target that carries it out.
 type AtomicOp uint8
 
 const (
@@ -58,6 +59,19 @@ const (
 type atomicOps struct {
 	class     numberClass
 	operators []pml.Operator
+}
+
+// kinds returns what the engine may assume about each operator. AtomicReplace is a copy, which
+// knows nothing of elements, and a complex number takes two stores.
+func (ops atomicOps) kinds() []plumbing.OperatorKind {
+	kinds := make([]plumbing.OperatorKind, len(ops.operators))
+	for op := int(AtomicSum); op < len(kinds) && ops.class != complexes; op++ {
+		kinds[op] = plumbing.Elementwise
+	}
+	if ops.class == integers {
+		kinds[AtomicSum] = plumbing.IntegerSum
+	}
+	return kinds
 }
 
 func atomicOpsOf[T any]() atomicOps {

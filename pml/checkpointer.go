@@ -153,7 +153,8 @@ type Cut struct {
 //
 // It fails on every member, naming the rank and the reason, if one has a
 // collective open, or has not reported a synchronous send or a receive that did
-// not fit. So it does if one dies, or if ctx ends; the call may outlast ctx, to
+// not fit, or holds or waits for a lock of a window that is to be saved. So it
+// does if one dies, or if ctx ends; the call may outlast ctx, to
 // learn who was late or that it is too late to give up. Only a death can make it
 // fail on some members alone. After a failure everything goes on as before.
 func (k *Checkpointer) Quiesce(ctx context.Context, among *Comm, opts CutOptions) (*Cut, error) {
@@ -215,10 +216,11 @@ func (c *Cut) take(ctx context.Context, among *Comm, opts *CutOptions, objection
 	firstTag := uint64(among.id.Child(0))>>2 - uint64(worldID.Child(0))>>2 + uint64(e.cfg.Rails.FirstSequence)
 	saves := func(of cut.Comm) bool { return commOf(of).added && (opts.Saves == nil || opts.Saves(commOf(of))) }
 	var obstacle error
+	locked := e.lockedWindow(opts.Saves)
 	c.freeze, obstacle = newFreeze(e)
 	c.cut, err = e.tracker.Take(ctx, c.freeze, cut.Attempt{
 		Among: (*cutComm)(among), Rank: among.rank, Size: among.size, Number: c.attempt, Tag: int((firstTag + c.attempt) & MaxTag),
-		Timeout: opts.Timeout, Objection: cmp.Or(objection, obstacle), Saves: saves, Allocator: cut.Allocator(opts.Room),
+		Timeout: opts.Timeout, Objection: cmp.Or(objection, obstacle, locked), Saves: saves, Allocator: cut.Allocator(opts.Room),
 	})
 	e.sendDue()
 	e.flush()

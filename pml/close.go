@@ -239,6 +239,7 @@ func (c *closer) resign(code int, cause error) {
 	if c.ended || !e.job.Resign(code, cause) {
 		return
 	}
+	e.windows.Resign()
 	bell := e.sched.NewBell()
 	for end := e.sched.Now() + resignTime; !e.job.Released() && !c.ended && e.sched.Now() < end; {
 		if e.progress() && !e.mu.Wanted() {

@@ -217,6 +217,16 @@ func (x *subject) frame(k wire.Kind, size, a byte) wire.Frame {
 		return wire.Reply{Name: access.Name, Last: yes}.Encode()
 	case wire.KindOffer:
 		return wire.Offer{Name: access.Name}.Encode()
+	case wire.KindGuard:
+		return wire.Guard{Slot: uint32(low)}.Encode()
+	case wire.KindVacated:
+		return wire.Vacated{Region: region}.Encode()
+	case wire.KindLock:
+		return wire.Lock{Region: region, Ticket: high, Exclusive: yes}.Encode()
+	case wire.KindLocked:
+		return wire.Locked{Region: region, Ticket: high, Abandoned: yes}.Encode()
+	case wire.KindUnlock:
+		return wire.Unlock{Region: region, Ticket: high, Used: yes}.Encode()
 
 	case wire.KindOutcome:
 		return wire.Outcome{Key: low, Value: high, Count: uint64(a)}.Encode()

@@ -100,7 +100,7 @@ func (g *group) revoke() {
 	}
 	// A send that has been announced is refused when its receiver hears.
 	for _, o := range e.ops.All() {
-		if (o.is(opstate.Queued) || o.is(opstate.Posted)) && o.comm.group == g && !o.comm.exempt {
+		if (o.is(opstate.Queued) || o.is(opstate.Posted) || o.awaitsLock()) && o.comm.group == g && !o.comm.exempt {
 			o.Withdraw(ErrRevoked)
 		}
 	}

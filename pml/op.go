@@ -27,6 +27,7 @@ const (
 	opTask
 	opClose
 	opDetach
+	opLock
 	// The accesses are in the order of their Actions.
 	opGet
 	opPut
@@ -44,6 +45,7 @@ var opNames = [...]struct{ noun, blocking, nonblocking string }{
 	opTask:   {"task", "Go", "Go"},
 	opClose:  {"close", "Close", "Close"},
 	opDetach: {"detach", "Detach", "Detach"},
+	opLock:   {"lock", "Lock", "Lock"},
 	opGet:    {"get", "Get", "Get"},
 	opPut:    {"put", "Put", "Put"},
 	opLoad:   {"atomic access", "Load", "Load"},

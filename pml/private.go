@@ -14,8 +14,8 @@ import (
 // not. Only those layers can make the key.
 func Internal(plumbing.Key) private { return private{} } //nolint:revive // the type is kept out of the API on purpose
 
-// private has those calls. It has no state. The waits among them are in wait.go, and the
-// calls for views and persistent requests in view.go and persistent.go.
+// private has those calls. It has no state. The waits among them are in wait.go, the calls for
+// views and persistent requests in view.go and persistent.go, and most for windows in their files.
 type private struct{}
 
 // Failed returns a request of no rank's that is complete, and whose wait reports err. It is for

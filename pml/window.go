@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/plumbing"
 	"github.com/railyard-mpi/railyard/pml/internal/errs"
 	"github.com/railyard-mpi/railyard/pml/internal/fifo"
 	"github.com/railyard-mpi/railyard/pml/internal/rma"
@@ -16,7 +17,8 @@ import (
 // This file is the API of one-sided access, and joins the engine to package rma, which carries it out.
 
 // An Operator combines each element of in into the same element of acc. It is
-// called with the engine locked, and must neither block nor panic.
+// called with the engine locked, and must neither block nor panic. An origin that has
+// mapped the region calls its own, and perhaps more than once, on a copy of an element.
 type Operator func(acc, in []byte)
 
 // A Window is the memory that the members of a communicator let each other
@@ -26,6 +28,8 @@ type Window struct {
 	comm    *Comm
 	rma     *rma.Window
 	started started
+	// lock is the memory of this rank's lock, from Alloc.
+	lock []byte
 }
 
 // AddWindow makes this rank's part of the communicator's one window, with no
@@ -36,15 +40,66 @@ func (c *Comm) AddWindow(l Layout, operators []Operator) (*Window, error) {
 	for i, operator := range operators {
 		own[i] = rma.Operator(operator)
 	}
-	e := c.e
-	e.enter()
-	defer e.unlock()
-	w, err := e.windows.AddWindow((*windowComm)(c), rma.Element(l), own)
+	e, w := c.e, &Window{comm: c}
+	err := e.allocGuard()
+	if err == nil {
+		w.lock, err = e.allocTable(rma.LockSize(e.cfg.Rails.Size))
+	}
+	if err == nil {
+		err = w.add(rma.Element(l), own)
+	}
 	if err != nil {
+		_ = e.Free(w.lock) // the first error is the one that matters
 		return nil, c.errorOf("AddWindow", err)
 	}
+	return w, nil
+}
+
+func (w *Window) add(element rma.Element, operators []rma.Operator) (err error) {
+	e := w.comm.e
+	e.enter()
+	defer e.unlock()
+	w.rma, err = e.windows.AddWindow((*windowComm)(w.comm), element, operators)
+	if err != nil {
+		return err
+	}
+	w.rma.SetLock(w.lock)
 	e.onWindow()
-	return &Window{comm: c, rma: w}, nil
+	return nil
+}
+
+// allocGuard gives the windows their guard, unless they have it.
+func (e *Engine) allocGuard() error {
+	e.lock()
+	has := e.windows.HasGuard()
+	e.unlock()
+	if has {
+		return nil
+	}
+	memory, err := e.allocTable(rma.GuardSize(e.cfg.Rails.Size))
+	if err != nil {
+		return err
+	}
+	e.lock()
+	if !e.windows.HasGuard() { // another goroutine may have been quicker
+		e.windows.SetGuard(memory)
+		memory = nil
+	}
+	e.unlock()
+	return e.Free(memory)
+}
+
+// allocTable is Alloc for the memory of a lock. Its error is the bare cause.
+func (e *Engine) allocTable(size int) ([]byte, error) {
+	memory, err := e.Alloc(size)
+	return memory, errors.Unwrap(err)
+}
+
+// Describe says what the engine may assume about each of a window's operators.
+func (private) Describe(w *Window, kinds []plumbing.OperatorKind) {
+	w.comm.e.lock()
+	defer w.comm.e.unlock()
+	w.rma.Describe(kinds)
 }
 
 // Attach lets the members reach buf until it is detached, and returns the
@@ -109,9 +164,11 @@ func (w *Window) Remove(ctx context.Context) (err error) {
 		o.release()
 	}
 	w.rma.Forget()
+	lock := w.lock
+	w.lock = nil
 	e.sendDue()
 	e.unlock()
-	return err
+	return cmp.Or(err, e.Free(lock))
 }
 
 // Regions returns this rank's regions by number, and the number of the next.
@@ -133,9 +190,10 @@ func (w *Window) SkipTo(next uint64) {
 type Action uint8
 
 // Get and Put use remote memory where there is any. The other actions are
-// atomic: the target's engine carries them out, each element in one step, and
-// those from one rank to one region in the order in which they were started.
-// Their elements have at most 64 bytes.
+// atomic: each element is read or changed in one step, and those from one rank
+// to one region take effect in the order in which they were started. Their
+// elements have at most 64 bytes. An origin carries out any action by itself if
+// it can map the region.
 const (
 	// Get copies the region's bytes to Buf.
 	Get Action = iota
@@ -172,11 +230,12 @@ type Access struct {
 
 func (a *Access) kind() opKind { return opGet + opKind(min(a.Action, CompareAndSwap)) }
 
-func (a *Access) request() rma.Request {
-	return rma.Request{
-		Action: rma.Action(a.Action), Region: a.Region, Offset: a.Offset, Buf: a.Buf, Old: a.Old,
-		Operator: a.Operator, Notify: a.Notify, Tag: a.Tag,
-	}
+// describe fills in a zero request. That is faster than to return one.
+func (a *Access) describe(r *rma.Request) {
+	r.Action, r.Operator = rma.Action(a.Action), a.Operator
+	r.Region, r.Offset = a.Region, a.Offset
+	r.Buf, r.Old = a.Buf, a.Old
+	r.Notify, r.Tag = a.Notify, a.Tag
 }
 
 // Do carries out an access, and returns when it has taken effect at the target.
@@ -187,9 +246,44 @@ func (w *Window) Do(ctx context.Context, a *Access) error {
 		return &Error{Op: opNames[a.kind()].blocking, Rank: w.comm.rank, Peer: a.Rank, Tag: Undefined, Err: err}
 	}
 	e.enter()
-	_, err := e.finish(ctx, w.startAccess(a, true))
+	var err error
+	if w.atOnce(a) {
+		w.afterMapped(a.Action >= Load && (a.Action != Update || a.Old != nil))
+	} else {
+		_, err = e.finish(ctx, w.startAccess(a, true))
+	}
 	e.unlock()
 	return err
+}
+
+// open reports whether an operation on the window may begin now.
+func (w *Window) open() bool { return w.comm.broken == nil && !w.comm.frozen() }
+
+// atOnce carries out an access through a mapping, with no op. If it reports false the access
+// has not begun.
+func (w *Window) atOnce(a *Access) bool {
+	switch {
+	case a.Notify || !w.open():
+		return false
+	case a.Action <= Put:
+		return w.rma.Copy(rma.Action(a.Action), a.Rank, a.Region, a.Offset, a.Buf)
+	}
+	var r rma.Request
+	a.describe(&r)
+	return w.rma.Atomic(a.Rank, &r)
+}
+
+// afterMapped does now and then what a wait would have done, since this rank is a target too.
+// polling says that the program may be in a loop that waits for another rank.
+func (w *Window) afterMapped(polling bool) {
+	e := w.comm.e
+	if e.windows.PollDue() {
+		worked := e.progress()
+		if polling {
+			e.relax(worked)
+		}
+	}
+	e.sendDue()
 }
 
 // Start starts an access. Those that travel as frames may be gathered as
@@ -209,8 +303,26 @@ func (w *Window) Start(a *Access) Request {
 }
 
 func (w *Window) startAccess(a *Access, blocking bool) *op {
-	o, r := w.comm.e.newOp(a.kind(), w.comm, a.Rank, Undefined), a.request()
+	o := w.comm.e.newOp(a.kind(), w.comm, a.Rank, Undefined)
 	o.buf, o.blocking = a.Buf, blocking
+	o.status = nullStatus
+	var r rma.Request
+	a.describe(&r)
+	switch {
+	case o.onAccess(w, &r):
+	case !blocking && w.atOnce(a): // Do has tried that already
+		o.Finish(nil)
+		w.afterMapped(false)
+	default:
+		o.beginAccess(w, &r)
+	}
+	return o
+}
+
+// startOwn starts a blocking access that package rma has described.
+func (w *Window) startOwn(k opKind, rank int, r rma.Request) *op {
+	o := w.comm.e.newOp(k, w.comm, rank, Undefined)
+	o.blocking = true
 	o.status = nullStatus
 	if !o.onAccess(w, &r) {
 		o.beginAccess(w, &r)
@@ -319,6 +431,15 @@ func (s *started) add(r Request) {
 	s.count++
 }
 
+// trim drops the spent requests at the end, which after a flush are usually all.
+func (s *started) trim() {
+	n := len(s.requests)
+	for n > 0 && (s.requests[n-1].o == nil || s.requests[n-1].spent()) {
+		n--
+	}
+	s.requests = s.requests[:n]
+}
+
 // next returns the first request that is active, is for the rank, and has a
 // number from from up to end. It is good until the engine is unlocked.
 func (s *started) next(from, end uint64, rank int) *numbered {
@@ -338,12 +459,18 @@ func (s *started) next(from, end uint64, rank int) *numbered {
 // It spends the requests of those that succeed. It returns the first failure,
 // and leaves the requests of the latest 1024 for their own waits to report too.
 func (w *Window) Flush(ctx context.Context, rank int) error {
-	c, s := w.comm, &w.started
+	c := w.comm
 	if uint(rank) >= uint(c.size) && rank != AnySource && rank != ProcNull {
 		return c.errorOf("Flush", errs.Invalid("the target must be a rank from 0 to %d, or ProcNull", c.size-1))
 	}
-	e := c.e
-	e.enter()
+	c.e.enter()
+	err := w.flush(ctx, rank)
+	c.e.unlock()
+	return err
+}
+
+func (w *Window) flush(ctx context.Context, rank int) error {
+	e, s := w.comm.e, &w.started
 	var first error
 	failed, end := 0, s.count
 	for from := uint64(0); ; {
@@ -373,9 +500,9 @@ func (w *Window) Flush(ctx context.Context, rank int) error {
 		*s.failures.Push() = r
 		s.forgetFailures(maxKeptFailures)
 	}
+	s.trim()
 	e.flush()
 	e.sendDue()
-	e.unlock()
 	if failed > 1 {
 		return errors.Join(first, fmt.Errorf("and %d more accesses failed", failed-1))
 	}

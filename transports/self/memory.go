@@ -10,12 +10,16 @@ import (
 	"github.com/railyard-mpi/railyard/btl"
 )
 
+var errStaleKey = errors.New("the key is stale")
+
 // regions is the memory that a module has registered. A copy holds the lock for
 // reading, so taking a region back waits for it.
 type regions struct {
 	mu   sync.RWMutex
 	byID map[uint64]region
 	last uint64
+	// removals counts the times that regions have been taken back.
+	removals uint64
 }
 
 type region struct {
@@ -23,10 +27,18 @@ type region struct {
 	access btl.Access
 }
 
+// find returns the region that a key names. The caller holds the lock.
+func (r *regions) find(key btl.Key) (region, bool) {
+	id := binary.LittleEndian.Uint64(key[:])
+	found, ok := r.byID[id]
+	return found, ok && key == keyOf(id)
+}
+
 func (r *regions) close() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.byID = nil
+	r.removals++
 }
 
 // A transfer is a Get or a Put.
@@ -61,6 +73,7 @@ func (m *module) Deregister(key btl.Key) {
 	m.regions.mu.Lock()
 	defer m.regions.mu.Unlock()
 	delete(m.regions.byID, binary.LittleEndian.Uint64(key[:]))
+	m.regions.removals++
 }
 
 func (m *module) Get(rank int, buf []byte, key btl.Key, offset int64, token btl.Token) error {
@@ -93,12 +106,11 @@ func (t *transfer) run() error {
 	r := &t.to.regions
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	id := binary.LittleEndian.Uint64(t.key[:])
-	target, ok := r.byID[id]
+	target, ok := r.find(t.key)
 	var err error
 	switch {
-	case !ok || t.key != keyOf(id):
-		err = errors.New("the key is stale")
+	case !ok:
+		err = errStaleKey
 	case target.access&t.access == 0:
 		err = errors.New("the region does not allow that access")
 	case t.offset < 0 || t.offset > int64(len(target.buf)-len(t.buf)):

@@ -182,3 +182,14 @@ func Offset(whole, part []byte) (offset int, within bool) {
 	at := uintptr(unsafe.Pointer(&part[0])) - uintptr(unsafe.Pointer(&whole[0]))
 	return int(at), at <= uintptr(len(whole)-len(part))
 }
+
+// Aligned reports whether b starts at a multiple of to, which is a power of two.
+func Aligned(b []byte, to int) bool {
+	return uintptr(unsafe.Pointer(unsafe.SliceData(b)))&uintptr(to-1) == 0
+}
+
+// At returns the start of b as a T, under the conditions of Slice.
+func At[T any](b []byte) *T {
+	var zero T
+	return (*T)(unsafe.Pointer(unsafe.SliceData(b[:unsafe.Sizeof(zero)])))
+}

@@ -13,6 +13,9 @@ import (
 // parts gives each package under pml/internal the others there that it may import, and bml if it may.
 var parts = map[string][]string{
 	"errs": nil, "fifo": nil, "latch": nil, "logqueue": nil, "msglog": nil, "opstate": nil, "overlay": nil, "pool": nil, "slab": nil,
+
+	"slotlock": nil,
+
 	"wire":   nil,
 	"match":  {"slab"},
 	"waits":  {"pool"},
@@ -21,7 +24,7 @@ var parts = map[string][]string{
 
 	"reliable":   {"bml", "credit", "fifo", "slab", "wire"},
 	"transfer":   {"bml", "credit", "errs", "fifo", "pool", "reliable", "wire"},
-	"rma":        {"bml", "errs", "fifo", "pool", "reliable", "wire"},
+	"rma":        {"bml", "errs", "fifo", "pool", "reliable", "slotlock", "wire"},
 	"membership": {"bml", "errs", "overlay", "reliable", "wire"},
 	"cut":        {"errs", "match", "pool", "stored", "wire"},
 	"replay":     {"credit", "errs", "fifo", "match", "msglog", "pool", "stored", "wire"},

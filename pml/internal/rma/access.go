@@ -23,6 +23,13 @@ const (
 	CompareAndSwap
 )
 
+// These are for the hidden regions. No program can name them.
+const (
+	lockShared Action = math.MaxUint8 - iota
+	lockExclusive
+	join
+)
+
 // A Request describes an access, as pml.Access does.
 type Request struct {
 	Action   Action
@@ -32,6 +39,8 @@ type Request struct {
 	Operator int
 	Notify   bool
 	Tag      int
+
+	own bool // this package made it
 }
 
 // size returns the number of bytes of the region that the access covers.
@@ -55,15 +64,26 @@ func (r *Request) Result() []byte {
 
 // Check returns what is wrong with an access, as far as this rank can tell.
 func (w *Window) Check(r *Request) error {
+	if !r.own {
+		if err := w.checkArguments(r); err != nil {
+			return err
+		}
+	}
+	return w.Unusable()
+}
+
+func (w *Window) checkArguments(r *Request) error {
 	switch element := int(w.element.Size); {
 	case r.Offset < 0 || r.Offset > math.MaxInt-len(r.Buf):
 		return errs.Invalid("offset %d is out of bounds", r.Offset)
+	case hidden(r.Region):
+		return errs.Invalid("no region has the number %d", r.Region)
 	case r.Action <= Put:
 	case r.Action > CompareAndSwap:
 		return errs.Invalid("unknown action %d", r.Action)
 	case element > maxAtomic:
 		return errs.Invalid("an atomic access takes elements of up to %d bytes, and the window's have %d", maxAtomic, element)
-	case r.Offset%element != 0 || len(r.Buf)%element != 0:
+	case !w.element.divides(r.Offset) || !w.element.divides(len(r.Buf)):
 		return errs.Invalid("%d bytes at offset %d are not whole elements of %d", len(r.Buf), r.Offset, element)
 	case r.Action == CompareAndSwap && (len(r.Buf) != 2*element || len(r.Old) != element):
 		return errs.Invalid("a compare-and-swap takes two elements, and returns one")
@@ -72,15 +92,16 @@ func (w *Window) Check(r *Request) error {
 	case r.Action == Update && r.Old != nil && len(r.Old) != len(r.Buf):
 		return errs.Invalid("%d bytes cannot hold the old value of %d", len(r.Old), len(r.Buf))
 	}
-	return w.unusable()
+	return nil
 }
 
 // pollEvery is how many accesses may start without a round of progress. Remote memory can
 // finish them with none, and this rank is also a target.
 const pollEvery = 64
 
-// An Access waits for its lease, is ready, and is then tried by each rail's remote memory and
-// at last by requests. It is freed just before Op.Accessed is called, or by Abandon.
+// An Access waits for its lease, is ready, and is then tried by a mapping, by each rail's
+// remote memory and at last by requests. It is freed just before Op.Accessed is called, or by
+// Abandon.
 type Access struct {
 	Request
 	op    Op
@@ -99,9 +120,12 @@ type Access struct {
 	load int // what it has added to the path's load
 
 	name          uint32 // in its requests; 0 until it has had one
-	asked, filled int    // the bytes that have been requested, and answered
+	asked, filled int    // the bytes that have been requested or mapped, and answered
 	pending       int    // the answers and bulk transfers that it waits for
 	offered       bool
+	framed        bool // it is atomic, and goes as requests
+
+	ticket uint64 // while it waits in the queue of a lock
 }
 
 // origin is this rank's accesses to one peer.
@@ -160,19 +184,40 @@ func (a *Access) dequeue() {
 	}
 }
 
-// launch sets off an access that has its lease, and is on no queue.
-func (a *Access) launch() {
+// launch sets off an access that has its lease, and is on no queue. It reports whether that has
+// paused for a round of progress, and is now the first that is ready.
+func (a *Access) launch() (paused bool) {
+	p := a.peer
 	switch l, size := a.lease, a.size(); {
 	case l.mismatch != nil:
 		a.end(l.mismatch)
+	case a.Action == join:
+		a.join()
+	case a.Action > join:
+		a.lock()
 	case uint64(a.Offset+size) > l.size:
 		a.end(errs.Invalid("%d bytes at offset %d are out of bounds: region %d has %d", size, a.Offset, a.Region, l.size))
 	case size == 0:
 		a.finish()
-	case a.Action > Put || !a.startDirect():
-		a.enqueue(&a.peer.requests)
-		a.peer.conn.Schedule()
+	case a.advanceMapped():
+		if a.asked < size {
+			p.ready.PushFront(a, &a.link)
+			a.queue = &p.ready
+			p.endpoint.stats.Steps++
+			p.conn.Schedule()
+			return true
+		}
+		p.endpoint.countMapped(size)
+		a.finish()
+	case a.Action > Put:
+		a.framed = true
+		l.framed++
+		fallthrough
+	case !a.startDirect():
+		a.enqueue(&p.requests)
+		p.conn.Schedule()
 	}
+	return false
 }
 
 // startDirect gives a get or a put to the best rail whose remote memory is worth trying, and
@@ -299,6 +344,12 @@ func (a *Access) Abandon() {
 	}
 	if a.name != 0 {
 		p.names.Remove(a.name)
+	}
+	if a.framed {
+		l.framed--
+	}
+	if a.ticket != 0 {
+		p.queue(wire.Unlock{Region: l.id, Ticket: a.ticket}.Encode(), nil)
 	}
 	l.accesses--
 	p.accesses--

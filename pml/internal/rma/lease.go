@@ -2,11 +2,14 @@ package rma
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/pml/internal/errs"
 	"github.com/railyard-mpi/railyard/pml/internal/fifo"
+	"github.com/railyard-mpi/railyard/pml/internal/slotlock"
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
@@ -28,6 +31,7 @@ type lease struct {
 	peer   *Peer
 	window *Window
 	id     wire.RegionID
+	member int              // the peer, in the window's communicator
 	link   fifo.Link[lease] // among the window's
 
 	granted  bool
@@ -35,6 +39,7 @@ type lease struct {
 	renewing bool  // it is to be asked for again, once direct is 0
 	ended    error // why no new access may start
 	mismatch error // the target's elements are of another type
+	dropped  bool  // it has been returned or denied, or its target has gone
 
 	size uint64
 	keys []*memoryKey
@@ -42,6 +47,14 @@ type lease struct {
 	accesses int               // that are not over
 	direct   int               // of those, the ones that remote memory is moving
 	waiting  fifo.List[Access] // of those, the ones that wait for the next grant
+	framed   int               // of those, the atomic ones that go as frames, which no other may overtake
+
+	mapped
+
+	// These are for a lease on a window's lock.
+	table      *slotlock.Lock    // nil unless it is mapped
+	ticketed   fifo.List[Access] // the accesses that wait in the target's queue
+	lastTicket uint64
 }
 
 // A memoryKey is one transport's key to a leased region. One that has failed is passed over
@@ -97,7 +110,7 @@ func (p *Peer) leaseOn(w *Window, number uint64) *lease {
 	}
 	l := p.leases[id]
 	if l == nil {
-		l = &lease{peer: p, window: w, id: id}
+		l = &lease{peer: p, window: w, id: id, member: w.comm.RankOf(p.rank)}
 		if p.leases == nil {
 			p.leases = make(map[wire.RegionID]*lease)
 		}
@@ -117,26 +130,45 @@ func (l *lease) ask() {
 // review renews or returns a lease, if that is due and can be done now.
 func (l *lease) review() {
 	switch p := l.peer; {
-	case l.asking:
+	case l.asking || l.dropped:
 	case l.ended != nil && l.accesses == 0:
 		if l.granted {
 			p.queue(wire.ReturnLease{Region: l.id}.Encode(), nil)
 		}
-		delete(p.leases, l.id)
-		l.window.leases.Remove(&l.link)
-		p.lastLease = nil
+		l.drop()
 	case l.renewing && l.direct == 0:
 		l.ask()
 	}
 }
 
-// end lets no new access start, since the target has said that the region is going or gone.
-func (l *lease) end(closing bool) {
-	if closing {
-		l.ended = errs.Left(l.peer.rank)
-	} else {
-		l.ended = Detached(l.window.comm.RankOf(l.peer.rank), l.id.Number)
+// drop forgets a lease that has no accesses.
+func (l *lease) drop() {
+	l.unmap()
+	l.dropped = true
+	delete(l.peer.leases, l.id)
+	l.window.leases.Remove(&l.link)
+	l.peer.lastLease = nil
+}
+
+// end lets no new access start, and ends those that wait for a lock.
+func (l *lease) end(why error) {
+	l.ended = why
+	l.window.mapped.remove(l)
+	for a := range l.ticketed.All() {
+		a.end(why)
 	}
+	l.review()
+}
+
+// whyGone returns the error for a region that its target says is going or gone.
+func (l *lease) whyGone(closing bool) error {
+	switch {
+	case closing:
+		return errs.Left(l.peer.rank)
+	case hidden(l.id.Number):
+		return fmt.Errorf("%w: rank %d has freed the window", errs.ErrDetached, l.member)
+	}
+	return Detached(l.member, l.id.Number)
 }
 
 const unaskedLease = "it answered for a lease that was not asked for"
@@ -148,7 +180,11 @@ func (p *Peer) leaseArrived(m wire.Lease, regions []byte) {
 		return
 	}
 	l.granted, l.asking = true, false
-	l.size = m.Size
+	if l.mapping != nil && m.Size != l.size {
+		p.conn.Fault("it changed the size of a region")
+		return
+	}
+	l.size, l.mapTried = m.Size, false
 	if (Element{m.Signature, m.ElementSize}) != l.window.element {
 		l.mismatch = fmt.Errorf("%w: the target made the window with another element type", errs.ErrType)
 	}
@@ -165,12 +201,21 @@ func (l *lease) takeKeys(regions []byte) {
 	for _, k := range l.keys {
 		k.valid = false
 	}
-	for bytes := range slices.Chunk(regions, wire.RegionSize) {
-		offer := wire.Region(bytes)
-		for path := range l.peer.conn.Route().MemoryPaths() {
-			if offer.IsOf(path.Transport()) {
-				k := l.keyOf(path.Transport())
-				k.key, k.valid = offer.Key(), true
+	for path, key := range l.peer.keys(regions) {
+		k := l.keyOf(path.Transport())
+		k.key, k.valid = key, true
+	}
+}
+
+// keys yields the keys in a payload of offers, each with every path that can use it.
+func (p *Peer) keys(offers []byte) iter.Seq2[*bml.Path, btl.Key] {
+	return func(yield func(*bml.Path, btl.Key) bool) {
+		for bytes := range slices.Chunk(offers, wire.RegionSize) {
+			offer := wire.Region(bytes)
+			for path := range p.conn.Route().MemoryPaths() {
+				if offer.IsOf(path.Transport()) && !yield(path, offer.Key()) {
+					return
+				}
 			}
 		}
 	}
@@ -182,7 +227,7 @@ func (p *Peer) denialArrived(m wire.DenyLease) {
 		p.conn.Fault(unaskedLease)
 		return
 	}
-	l.end(m.Closing)
+	l.end(l.whyGone(m.Closing))
 	for a := range l.waiting.All() {
 		a.end(l.ended)
 	}
@@ -193,7 +238,6 @@ func (p *Peer) denialArrived(m wire.DenyLease) {
 func (p *Peer) recallArrived(m wire.RecallLease) {
 	// A lease that is not held has been returned, which the target will find.
 	if l := p.leases[m.Region]; l != nil && l.granted {
-		l.end(m.Closing)
-		l.review()
+		l.end(l.whyGone(m.Closing))
 	}
 }

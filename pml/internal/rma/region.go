@@ -1,6 +1,7 @@
 package rma
 
 import (
+	"math"
 	"slices"
 
 	"github.com/railyard-mpi/railyard/bml"
@@ -23,6 +24,22 @@ type region struct {
 
 	ending   bool
 	detached []func(error) // to be called when it has gone
+}
+
+// The hidden regions are the window's own. They are leased as others are, and no access that a
+// program describes can reach them.
+const (
+	lockRegion   uint64 = math.MaxUint64
+	sharedRegion uint64 = math.MaxUint64 - 1
+)
+
+func hidden(number uint64) bool { return number >= sharedRegion }
+
+func (r *region) hidden() bool { return hidden(r.number) }
+
+// has reports whether a range lies within the region.
+func (r *region) has(offset, size uint64) bool {
+	return offset <= uint64(len(r.buf)) && size <= uint64(len(r.buf))-offset
 }
 
 // A registration is a region as one rail's remote memory.
@@ -118,6 +135,9 @@ func (p *Peer) runDeferred() {
 			if r.ending {
 				p.recalls--
 			}
+			if r.number == lockRegion {
+				r.window.queue.evict(p)
+			}
 			r.review()
 		case r != nil:
 			r.review()
@@ -125,12 +145,24 @@ func (p *Peer) runDeferred() {
 	}
 }
 
-// grant sends a lease, with a key for the rail that allocated the memory, or else for the
-// best rail of each transport.
+// grant sends a lease.
 func (r *region) grant(p *Peer) {
-	var offers []byte
+	p.admit()
+	w := r.window
+	if r.number == lockRegion {
+		w.queue.admit(p)
+	}
+	// A hidden region is of use only if it can be mapped.
+	offers := r.offers(p, func(path *bml.Path) bool { return !r.hidden() || path.SharesMemory() })
+	lease := wire.Lease{Region: r.id(), Size: uint64(len(r.buf)), Signature: w.element.Signature, ElementSize: w.element.Size}
+	p.queue(lease.Encode(), offers)
+}
+
+// offers returns a key for the rail that allocated the memory, or else for the best rail of each
+// transport, among the paths to the peer that suit.
+func (r *region) offers(p *Peer, suits func(*bml.Path) bool) (offers []byte) {
 	var transports []string
-	w, paths := r.window, slices.Collect(p.conn.Route().MemoryPaths())
+	paths := slices.DeleteFunc(slices.Collect(p.conn.Route().MemoryPaths()), func(path *bml.Path) bool { return !suits(path) })
 	allocator := slices.IndexFunc(paths, func(path *bml.Path) bool { return path.Allocated(r.buf) })
 	if allocator >= 0 && r.register(paths[allocator]) != nil {
 		paths = paths[allocator : allocator+1]
@@ -147,15 +179,14 @@ func (r *region) grant(p *Peer) {
 		if !path.SharesMemory() {
 			k.holder = p
 		}
-		if !slices.ContainsFunc(w.rails, func(known *bml.Path) bool { return known.Rail() == path.Rail() }) {
-			w.rails = append(w.rails, path)
+		if r.window != nil {
+			r.window.noteRail(path)
 		}
 		offer := wire.NewRegion(k.key, name)
 		offers = append(offers, offer[:]...)
 		transports = append(transports, name)
 	}
-	lease := wire.Lease{Region: r.id(), Size: uint64(len(r.buf)), Signature: w.element.Signature, ElementSize: w.element.Size}
-	p.queue(lease.Encode(), offers)
+	return offers
 }
 
 // recall asks every holder to return its lease.
@@ -174,7 +205,9 @@ func (r *region) recall() {
 // review drops a region that is ending, if nothing can touch it any more.
 func (r *region) review() {
 	if r.ending && len(r.holders) == 0 && r.transfers == 0 {
-		r.void(nil)
+		if r.number != sharedRegion { // see Unshare
+			r.void(nil)
+		}
 		r.forget(nil)
 	}
 }

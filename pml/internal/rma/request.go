@@ -57,8 +57,10 @@ func (a *Access) requestPiece(m wire.Access) int {
 	m.Size, m.Operator = uint64(size), uint8(a.Operator)
 	payload, answered := a.Buf[a.asked:][:size], size
 	switch {
-	case a.Action == Get, a.Action == Load:
+	case a.Action == Get:
 		m.Verb, payload = wire.VerbGet, nil
+	case a.Action == Load:
+		m.Verb, payload = wire.VerbLoad, nil
 	case a.Action == Put:
 		m.Verb, answered = wire.VerbPut, 0
 	case a.Action == CompareAndSwap:

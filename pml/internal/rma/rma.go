@@ -5,10 +5,19 @@
 //
 //	access.go   the origin starts it, and tries remote memory
 //	lease.go    the origin's right to use a region, and its keys
+//	mapped.go   the origin carries it out by itself, in a mapping of the region
 //	request.go  the origin sends it as frames instead
 //	serve.go    the target carries those out
 //	region.go   the target grants leases, and recalls them to detach
 //	window.go   the target's regions
+//
+// The rest is built on those:
+//
+//	guard.go    what makes an access atomic, whichever rank carries it out
+//	guests.go   the target shares its guard, and repairs it after a death
+//	lock.go     the origin takes a window's lock
+//	queue.go    the target takes that lock for those who ask
+//	shared.go   memory that every member addresses directly
 //
 // Invariant: an access takes effect once, and nothing touches a region after it has been
 // detached. That is because its frames are sequenced, a put that remote memory has failed is
@@ -81,6 +90,11 @@ type Endpoint struct {
 	operand  []byte // of the atomic access that is being served
 	closing  bool
 	stats    Stats
+	guests
+
+	visited  []*Peer // those whose guards this rank has mapped
+	unpolled int     // grows with what is done at once
+	resigned bool
 }
 
 // Stats returns the counters of all accesses.
@@ -96,6 +110,7 @@ type Peer struct {
 	conn     *reliable.Conn
 	rank     int
 	origin
+	visit
 	target
 	outgoing fifo.Ring[queuedFrame] // the frames to send, other than requests
 }
@@ -147,6 +162,16 @@ func (p *Peer) Handle(k wire.Kind, h wire.Header, payload []byte) {
 		p.replyArrived(wire.DecodeReply(h), payload)
 	case wire.KindOffer:
 		p.offerArrived(wire.DecodeOffer(h))
+	case wire.KindGuard:
+		p.guardArrived(wire.DecodeGuard(h), payload)
+	case wire.KindVacated:
+		p.vacatedArrived(wire.DecodeVacated(h))
+	case wire.KindLock:
+		p.lockArrived(wire.DecodeLock(h))
+	case wire.KindLocked:
+		p.lockedArrived(wire.DecodeLocked(h))
+	case wire.KindUnlock:
+		p.unlockArrived(wire.DecodeUnlock(h))
 	default:
 		p.conn.Fault(wire.Unhandled)
 	}
@@ -159,7 +184,9 @@ func (p *Peer) Tend() {
 	for !p.ready.Empty() {
 		a := p.ready.Front()
 		a.dequeue()
-		a.launch()
+		if paused := a.launch(); paused {
+			return
+		}
 	}
 }
 
@@ -174,9 +201,11 @@ func (p *Peer) Send() {
 // takes back its leases.
 func (p *Peer) Forget() {
 	for _, l := range p.leases {
-		l.window.leases.Remove(&l.link)
+		l.drop()
 	}
-	*p = Peer{endpoint: p.endpoint, conn: p.conn, rank: p.rank}
+	p.unmapGuard()
+	p.evict()
+	*p = Peer{endpoint: p.endpoint, conn: p.conn, rank: p.rank, target: target{slot: p.slot}}
 	for _, r := range p.endpoint.regions() {
 		switch {
 		case r.isHeldBy(p):

@@ -1,8 +1,6 @@
 package rma
 
 import (
-	"bytes"
-
 	"github.com/railyard-mpi/railyard/pml/internal/fifo"
 	"github.com/railyard-mpi/railyard/pml/internal/pool"
 	"github.com/railyard-mpi/railyard/pml/internal/reliable"
@@ -14,6 +12,8 @@ type target struct {
 	deferred  fifo.Ring[regionEvent]
 	recalls   int // the leases that the peer has been asked to return
 	transfers int // in bulk
+	slot      int // the peer's in this rank's guard and locks, or 0
+	stalled   int // its requests that wait for the guard
 
 	// stage holds the payloads of replies, so that each has the bytes that the region had
 	// when its request came, however long it then waits.
@@ -41,7 +41,7 @@ func (p *Peer) requestArrived(m wire.Access, payload []byte) {
 		p.conn.Fault("it made a one-sided request that no lease allows")
 		return
 	}
-	if p.staged > 2*maxAskedBytes || p.transfers > maxAsked {
+	if p.staged > 2*maxAskedBytes || p.transfers+p.stalled > maxAsked {
 		p.conn.Fault("it made too many one-sided requests at once")
 		return
 	}
@@ -49,36 +49,55 @@ func (p *Peer) requestArrived(m wire.Access, payload []byte) {
 	switch m.Verb {
 	case wire.VerbGetBulk, wire.VerbPutBulk:
 		p.serveBulk(r, m, memory)
-	case wire.VerbGet, wire.VerbFetch, wire.VerbSwap:
-		p.reply(m.Name, memory)
-	default:
-		p.reply(m.Name, nil)
-	}
-	// The reply leaves only after this.
-	switch m.Verb {
+	case wire.VerbGet:
+		staged := p.reserve(len(memory))
+		copy(staged, memory)
+		p.reply(m.Name, staged)
 	case wire.VerbPut:
 		copy(memory, payload)
-	case wire.VerbUpdate, wire.VerbFetch:
-		r.window.operators[m.Operator](memory, p.endpoint.aligned(payload))
-	case wire.VerbSwap:
-		if bytes.Equal(memory, payload[:m.Size]) {
-			copy(memory, payload[m.Size:])
-		}
+		p.reply(m.Name, nil)
+	default:
+		p.atomicArrived(r, m, payload)
 	}
+}
+
+// serveAtomic carries out an atomic request, unless origins keep the guard for so many spins.
+func (p *Peer) serveAtomic(r *region, m wire.Access, payload []byte, spins int) bool {
+	e := p.endpoint
+	s := step{window: r.window, action: Update, operator: int(m.Operator), memory: r.buf[m.Offset:][:m.Size], in: e.aligned(payload)}
+	switch m.Verb {
+	case wire.VerbLoad:
+		s.action = Load
+	case wire.VerbSwap:
+		s.action = CompareAndSwap
+	}
+	if m.Verb != wire.VerbUpdate {
+		s.old = p.reserve(len(s.memory))
+	}
+	if e.guard == nil {
+		s.apply()
+	} else if !e.guard.try(&s, spins) {
+		p.stage = p.stage[:len(p.stage)-len(s.old)]
+		return false
+	}
+	p.reply(m.Name, s.old)
+	return true
 }
 
 // permits reports whether a request with a payload of the given length is sound.
 func (r *region) permits(m wire.Access, payload int) bool {
-	size, element := uint64(len(r.buf)), uint64(r.window.element.Size)
-	if m.Size == 0 || m.Offset > size || m.Size > size-m.Offset {
+	if r.hidden() || m.Size == 0 || !r.has(m.Offset, m.Size) {
 		return false
 	}
+	element := uint64(r.window.element.Size)
 	whole := m.Offset%element == 0 && m.Size%element == 0
 	switch m.Verb {
 	case wire.VerbGetBulk, wire.VerbPutBulk:
 		return payload == 0
 	case wire.VerbGet:
 		return payload == 0 && m.Size <= maxPiece
+	case wire.VerbLoad:
+		return whole && payload == 0 && m.Size <= maxPiece
 	case wire.VerbPut:
 		return uint64(payload) == m.Size
 	case wire.VerbSwap:
@@ -97,10 +116,8 @@ func (e *Endpoint) aligned(operand []byte) []byte {
 	return e.operand[:copy(e.operand, operand)]
 }
 
-// reply ends a request with a copy of data.
-func (p *Peer) reply(name uint32, data []byte) {
-	staged := p.reserve(len(data))
-	copy(staged, data)
+// reply ends a request, with bytes that are on the stage.
+func (p *Peer) reply(name uint32, staged []byte) {
 	for limit := p.conn.Limits().Payload; len(staged) > limit; staged = staged[limit:] {
 		p.queue(wire.Reply{Name: name}.Encode(), staged[:limit])
 	}

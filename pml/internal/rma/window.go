@@ -8,6 +8,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
+	"github.com/railyard-mpi/railyard/internal/plumbing"
 	"github.com/railyard-mpi/railyard/pml/internal/errs"
 	"github.com/railyard-mpi/railyard/pml/internal/fifo"
 )
@@ -20,6 +21,15 @@ type Operator func(acc, in []byte)
 // An Element describes a window's elements. Every member gives the same.
 type Element struct{ Signature, Size uint32 }
 
+// divides reports whether so many bytes are whole elements. It seldom needs a division, which
+// would take as long as the rest of a mapped access.
+func (e Element) divides(bytes int) bool {
+	if e.Size&(e.Size-1) == 0 {
+		return bytes&int(e.Size-1) == 0
+	}
+	return bytes%int(e.Size) == 0
+}
+
 // A Window is this rank's part of the memory that a communicator's members let each other reach.
 type Window struct {
 	endpoint  *Endpoint
@@ -27,6 +37,7 @@ type Window struct {
 	id        uint64
 	element   Element
 	operators []Operator
+	kinds     []plumbing.OperatorKind // of each operator
 	freed     bool
 
 	regions map[uint64]*region
@@ -34,6 +45,11 @@ type Window struct {
 	// rails has a path of each rail by whose remote memory members have come.
 	rails  []*bml.Path
 	leases fifo.List[lease] // that this rank has, on the regions of others
+	mapped mappedLeases     // some of those
+
+	queue    lockQueue        // for this rank's lock
+	holdings map[int]*holding // of the members' locks
+	shared   shared
 }
 
 // AddWindow makes a communicator's one window, with no regions yet.
@@ -49,13 +65,26 @@ func (e *Endpoint) AddWindow(c Comm, element Element, operators []Operator) (*Wi
 		e.windows = make(map[uint64]*Window)
 	}
 	element.Size = max(element.Size, 1)
-	w := &Window{endpoint: e, comm: c, id: c.ID(), element: element, operators: operators, regions: make(map[uint64]*region)}
+	w := &Window{
+		endpoint: e, comm: c, id: c.ID(), element: element, operators: operators, kinds: make([]plumbing.OperatorKind, len(operators)),
+		regions: make(map[uint64]*region), holdings: make(map[int]*holding),
+	}
 	e.windows[w.id] = w
 	return w, nil
 }
 
-// unusable returns why nothing can start on the window, if so.
-func (w *Window) unusable() error {
+// Describe says what may be assumed about each operator. Until then they are opaque.
+func (w *Window) Describe(kinds []plumbing.OperatorKind) { copy(w.kinds, kinds) }
+
+// noteRail has later regions registered with the path's rail as they are attached.
+func (w *Window) noteRail(path *bml.Path) {
+	if !slices.ContainsFunc(w.rails, func(known *bml.Path) bool { return known.Rail() == path.Rail() }) {
+		w.rails = append(w.rails, path)
+	}
+}
+
+// Unusable returns why nothing can start on the window, if so.
+func (w *Window) Unusable() error {
 	if w.freed {
 		return errWindowFreed
 	}
@@ -71,8 +100,11 @@ func (w *Window) operator(i int) Operator {
 
 // Attach lets the members reach buf, and returns the region's number.
 func (w *Window) Attach(buf []byte) (number uint64, err error) {
-	if err := w.unusable(); err != nil {
+	if err := w.Unusable(); err != nil {
 		return 0, err
+	}
+	if hidden(w.next) {
+		return 0, errs.Invalid("the window has no numbers left for regions")
 	}
 	r := &region{window: w, number: w.next, buf: buf}
 	w.regions[r.number] = r
@@ -85,10 +117,10 @@ func (w *Window) Attach(buf []byte) (number uint64, err error) {
 }
 
 // Has reports whether a region is attached, or is being detached.
-func (w *Window) Has(number uint64) bool { return w.regions[number] != nil }
+func (w *Window) Has(number uint64) bool { return w.regions[number] != nil && !hidden(number) }
 
-// Detach takes back a region that the window Has. It calls done, perhaps at once, when
-// nothing can touch the memory any more.
+// Detach takes back a region that the window Has, or that Free has returned. It calls done, perhaps
+// at once, when nothing can touch the memory any more.
 func (w *Window) Detach(number uint64, done func(error)) {
 	r := w.regions[number]
 	r.detached = append(r.detached, done)
@@ -105,8 +137,7 @@ func Detached(member int, number uint64) error {
 func (w *Window) Free() (numbers []uint64) {
 	w.freed = true
 	for l := range w.leases.All() {
-		l.ended = errWindowFreed
-		l.review()
+		l.end(errWindowFreed)
 	}
 	return slices.Sorted(maps.Keys(w.regions))
 }
@@ -122,7 +153,9 @@ func (w *Window) Forget() {
 func (w *Window) Regions() (regions map[uint64][]byte, next uint64) {
 	regions = make(map[uint64][]byte, len(w.regions))
 	for number, r := range w.regions {
-		regions[number] = r.buf
+		if !r.hidden() {
+			regions[number] = r.buf
+		}
 	}
 	return regions, w.next
 }
@@ -141,8 +174,13 @@ func (e *Endpoint) regions() (all []*region) {
 	return all
 }
 
-// Exposes reports whether any of buf is attached to a window.
+// Exposes reports whether any of buf is attached to a window, or is a window's shared memory.
 func (e *Endpoint) Exposes(buf []byte) bool {
+	for _, w := range e.windows {
+		if layout.Overlap(w.shared.memory, buf) {
+			return true
+		}
+	}
 	return slices.ContainsFunc(e.regions(), func(r *region) bool { return layout.Overlap(r.buf, buf) })
 }
 
@@ -154,8 +192,12 @@ func (e *Endpoint) BeginClose() {
 	}
 }
 
-// Close ends the detaches that still wait when the rails have been closed.
+// Close ends the detaches that still wait when the rails have been closed, and unmaps all.
 func (e *Endpoint) Close(why error) {
+	e.Resign()
+	for _, w := range e.windows {
+		w.unmapShared()
+	}
 	for _, r := range e.regions() {
 		r.keys = nil
 		r.forget(why)

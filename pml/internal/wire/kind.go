@@ -32,6 +32,11 @@ const (
 	KindAccess
 	KindReply
 	KindOffer
+	KindGuard
+	KindVacated
+	KindLock
+	KindLocked
+	KindUnlock
 
 	KindOutcome
 	KindOutcomesWhole
@@ -111,6 +116,11 @@ var kinds = [256]struct {
 	KindAccess:      {48, RMA, "access"},
 	KindReply:       {24, RMA, "reply"},
 	KindOffer:       {24, RMA, "offer"},
+	KindGuard:       {24, RMA, "guard"},
+	KindVacated:     {32, RMA, "vacated"},
+	KindLock:        {48, RMA, "lock"},
+	KindLocked:      {48, RMA, "locked"},
+	KindUnlock:      {48, RMA, "unlock"},
 
 	KindOutcome:       {48, Replay, "outcome"},
 	KindOutcomesWhole: {32, Replay, "outcomes-whole"},

@@ -125,6 +125,7 @@ const (
 	VerbSwap                    // the payload is the element expected and then its replacement; reply with the old one
 	VerbGetBulk                 // answer with an Offer
 	VerbPutBulk                 // Name is a send that is hereby announced
+	VerbLoad                    // a VerbGet that is atomic
 )
 
 // verbBits are the bits of a Verb that travel.

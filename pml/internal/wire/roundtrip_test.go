@@ -60,6 +60,11 @@ var codecs = map[Kind]codec{
 	KindAccess:      codecOf(Access.Encode, DecodeAccess),
 	KindReply:       codecOf(Reply.Encode, DecodeReply),
 	KindOffer:       codecOf(Offer.Encode, DecodeOffer),
+	KindGuard:       codecOf(Guard.Encode, DecodeGuard),
+	KindVacated:     codecOf(Vacated.Encode, DecodeVacated),
+	KindLock:        codecOf(Lock.Encode, DecodeLock),
+	KindLocked:      codecOf(Locked.Encode, DecodeLocked),
+	KindUnlock:      codecOf(Unlock.Encode, DecodeUnlock),
 
 	KindOutcome:       codecOf(Outcome.Encode, DecodeOutcome),
 	KindOutcomesWhole: codecOf(OutcomesWhole.Encode, DecodeOutcomesWhole),

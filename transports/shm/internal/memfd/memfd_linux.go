@@ -75,12 +75,18 @@ func (f *File) Map(offset, size int64) ([]byte, error) {
 // of what Map gave for an offset. So the addresses stay valid, and hold on to nothing
 // of the file. If the system refuses that, they still map the file.
 func (f *File) Disown(mem []byte, offset int64) {
-	const private = unix.MAP_PRIVATE | unix.MAP_ANON | unix.MAP_NORESERVE
-	start, size := unsafe.Pointer(&mem[0]), uintptr(len(mem))
-	if _, err := unix.MmapPtr(-1, 0, start, size, readWrite, private|unix.MAP_FIXED); err != nil {
+	if !Blank(mem) {
 		// Some kernels unmap before they refuse. If this one has not, the call changes nothing.
-		_, _ = unix.MmapPtr(f.fd, offset, start, size, readWrite, shared|unix.MAP_FIXED_NOREPLACE)
+		_, _ = unix.MmapPtr(f.fd, offset, unsafe.Pointer(&mem[0]), uintptr(len(mem)), readWrite, shared|unix.MAP_FIXED_NOREPLACE)
 	}
+}
+
+// Blank is Disown for a mapping whose file may have been closed. It reports whether the
+// system agreed.
+func Blank(mem []byte) bool {
+	const private = unix.MAP_PRIVATE | unix.MAP_ANON | unix.MAP_NORESERVE
+	_, err := unix.MmapPtr(-1, 0, unsafe.Pointer(&mem[0]), uintptr(len(mem)), readWrite, private|unix.MAP_FIXED)
+	return err == nil
 }
 
 // Unmap undoes Map. It ignores a nil mapping.
