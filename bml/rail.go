@@ -8,8 +8,8 @@ import (
 
 	"go.uber.org/atomic"
 
-	"github.com/railyard-mpi/railyard/bml/internal/extent"
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/extent"
 )
 
 // The thresholds of a rail that states none.

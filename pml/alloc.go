@@ -7,7 +7,7 @@ import (
 	"maps"
 	"sync"
 
-	"github.com/railyard-mpi/railyard/internal/encoding/layout"
+	"github.com/railyard-mpi/railyard/internal/extent"
 	"github.com/railyard-mpi/railyard/pml/internal/errs"
 	"github.com/railyard-mpi/railyard/pml/internal/pool"
 	"github.com/railyard-mpi/railyard/pml/internal/transfer"
@@ -24,6 +24,7 @@ type allocation struct {
 type allocator struct {
 	mu      sync.Mutex
 	live    map[*byte]allocation
+	extents extent.Set     // of live
 	freeing sync.WaitGroup // a module's Free, which its Close must not overlap
 	closed  bool
 }
@@ -34,7 +35,12 @@ func (a *allocator) close() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.closed = true
-	maps.DeleteFunc(a.live, func(_ *byte, own allocation) bool { return own.free == nil })
+	maps.DeleteFunc(a.live, func(_ *byte, own allocation) bool {
+		if own.free == nil {
+			a.extents.Remove(own.buf)
+		}
+		return own.free == nil
+	})
 }
 
 // Alloc returns size zeroed bytes, aligned to 64. Where a rail has such memory,
@@ -64,6 +70,7 @@ func (e *Engine) Alloc(size int) ([]byte, error) {
 		context.AfterFunc(e.tasks.ctx, a.close)
 	}
 	a.live[&buf[0]] = allocation{buf[:size], free}
+	a.extents.Add(buf[:size])
 	return buf[:size:size], nil
 }
 
@@ -95,6 +102,7 @@ func (e *Engine) Free(buf []byte) error {
 		return e.errorOf("Free", errs.Invalid("the slice is not one that Alloc returned, or has been freed already"))
 	}
 	delete(a.live, &buf[0])
+	a.extents.Remove(buf)
 	if own.free == nil || !a.beginFree(e) {
 		return nil
 	}
@@ -118,13 +126,8 @@ func (a *allocator) beginFree(e *Engine) bool {
 // Pinned reports whether any of buf came from Alloc or is attached to a window, so
 // that other memory could not take its place.
 func (e *Engine) Pinned(buf []byte) bool {
-	a := &e.allocator
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for _, own := range a.live {
-		if layout.Overlap(own.buf, buf) {
-			return true
-		}
+	if e.allocator.extents.Overlaps(buf) {
+		return true
 	}
 	e.lock()
 	defer e.unlock()

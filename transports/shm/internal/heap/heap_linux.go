@@ -1,11 +1,9 @@
 package heap
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -16,7 +14,6 @@ import (
 const (
 	capacity   = 1 << 40
 	firstArena = 4 << 20
-	alignment  = 64
 )
 
 // A Heap hands out parts of its file. It maps the file as it needs it, in
@@ -33,10 +30,8 @@ type Heap struct {
 type arena struct {
 	mem    []byte
 	offset int64
-	free   []extent // in order, none touching the next
+	free   *holes
 }
-
-type extent struct{ from, to int }
 
 // New returns an empty heap, which takes no memory yet.
 func New() (*Heap, error) {
@@ -82,7 +77,7 @@ func (h *Heap) Alloc(size int) ([]byte, error) {
 			}
 		}
 		a := h.arenas[i]
-		if e, ok := a.take(need); ok {
+		if e, ok := a.free.take(need); ok {
 			h.zero(a, e)
 			h.live[&a.mem[e.from]] = size
 			return a.mem[e.from : e.from+size : e.from+max(size, 1)], nil
@@ -100,7 +95,7 @@ func (h *Heap) Free(buf []byte) error {
 	delete(h.live, first)
 	a, at := h.find(buf)
 	freed := extent{at, at + footprint(len(buf))}
-	hole, page := a.give(freed), os.Getpagesize()
+	hole, page := a.free.give(freed), os.Getpagesize()
 	from := max(roundUp(hole.from, page), freed.from&^(page-1))
 	to := min(hole.to&^(page-1), roundUp(freed.to, page))
 	if from >= to {
@@ -142,7 +137,7 @@ func (h *Heap) grow(need int) error {
 	if err != nil {
 		return err
 	}
-	h.arenas = append(h.arenas, &arena{mem, h.mapped, []extent{{0, len(mem)}}})
+	h.arenas = append(h.arenas, &arena{mem, h.mapped, newHoles(len(mem))})
 	h.mapped += int64(len(mem))
 	return nil
 }
@@ -158,36 +153,6 @@ func (h *Heap) zero(a *arena, e extent) {
 	}
 	clear(a.mem[e.from:from])
 	clear(a.mem[to:e.to])
-}
-
-// take removes the first n free bytes that lie together.
-func (a *arena) take(n int) (extent, bool) {
-	i := slices.IndexFunc(a.free, func(e extent) bool { return e.to-e.from >= n })
-	if i < 0 {
-		return extent{}, false
-	}
-	taken := extent{a.free[i].from, a.free[i].from + n}
-	a.free[i].from += n
-	if a.free[i].from == a.free[i].to {
-		a.free = slices.Delete(a.free, i, i+1)
-	}
-	return taken, true
-}
-
-// give adds e to the free bytes, and returns it joined with its neighbours.
-func (a *arena) give(e extent) extent {
-	i, _ := slices.BinarySearchFunc(a.free, e, func(x, y extent) int { return cmp.Compare(x.from, y.from) })
-	j := i
-	if i > 0 && a.free[i-1].to == e.from {
-		i--
-		e.from = a.free[i].from
-	}
-	if j < len(a.free) && a.free[j].from == e.to {
-		e.to = a.free[j].to
-		j++
-	}
-	a.free = slices.Replace(a.free, i, j, e)
-	return e
 }
 
 // footprint is the room that an allocation takes. An empty one has an address
