@@ -22,7 +22,7 @@ var help = map[string]string{
 	"ChunksResent":       "Chunks of long messages sent again.",
 	"FramesDuplicate":    "Frames dropped because they had arrived before.",
 	"FramesCorrupt":      "Frames dropped because they were damaged.",
-	"PendingOperations":  "Operations that are not complete.",
+	"PendingOperations":  "Operations that have started, and that no wait or test has reported.",
 	"UnexpectedMessages": "Messages that no receive has taken.",
 	"UnexpectedBytes":    "Memory of the messages that no receive has taken, with bookkeeping.",
 	"KeptBytes":          "Payload of the frames kept for retransmission.",

@@ -28,7 +28,8 @@ func BenchmarkAllocAmongHoles(b *testing.B) {
 }
 
 func allocAmongHoles(b *testing.B, c *mpi.Comm, holes int) (err error) {
-	small := make([][]byte, 2*holes)
+	// Two more keep the last page in use, so that no system call gives it back.
+	small := make([][]byte, 2*holes+2)
 	for i := 0; i < len(small) && err == nil; i++ {
 		small[i], err = mpi.Alloc[byte](c, 64)
 	}

@@ -98,6 +98,14 @@ func (a *attachments) logBytes() (heap, spilled int) {
 	return a.replay.LogBytes()
 }
 
+// carriers returns the number of ops for which isCarrier is true.
+func (a *attachments) carriers() int {
+	if a.replay == nil {
+		return 0
+	}
+	return a.replay.Carriers()
+}
+
 // awaitsReplacement reports whether a peer has died, and will be replaced.
 func (p *peer) awaitsReplacement() bool { return p.e.replay != nil && p.e.replay.IsDown(p.rank) }
 

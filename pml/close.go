@@ -121,6 +121,7 @@ func (c *closer) awaitLingering(ctx context.Context) {
 	e.timers.restless = true
 	c.linger()
 	e.await(ctx, o, o.request().settled)
+	o.detach() // if ctx has ended, it goes on until shutDown
 }
 
 // linger takes the next step in saying goodbye, and completes the lingering after the last.

@@ -66,7 +66,9 @@ func (e *Engine) Dump() Snapshot {
 	for _, w := range found[:min(len(found), maxListed)] {
 		s.Waits = append(s.Waits, describeWait(e, w, now))
 	}
-	ops, messages := listOps(e.ops.All(), now, awaitedSince(found)), listMessages(e.comms.sorted())
+	ops, underWay := listOps(e.ops.All(), now, awaitedSince(found))
+	messages := listMessages(e.comms.sorted())
+	s.Stats.PendingOperations = underWay
 	for _, o := range ops {
 		s.Pending = append(s.Pending, o.Pending)
 	}
@@ -77,13 +79,14 @@ func (e *Engine) Dump() Snapshot {
 	return s
 }
 
-// listOps lists the most telling of the operations that are not complete.
-func listOps(ops []*op, now time.Duration, since map[btl.Token]time.Duration) []listed {
+// listOps lists the most telling of the operations that are not complete, and counts them all.
+func listOps(ops []*op, now time.Duration, since map[btl.Token]time.Duration) (telling []listed, underWay int) {
 	var awaited, others, internal []listed
 	for _, o := range ops {
 		if !o.underWay() {
 			continue
 		}
+		underWay++
 		list := &others
 		began, waited := since[o.token()]
 		if o.comm != nil && o.comm.exempt {
@@ -100,7 +103,7 @@ func listOps(ops []*op, now time.Duration, since map[btl.Token]time.Duration) []
 		}
 	}
 	all := slices.Concat(awaited, others, internal)
-	return all[:min(len(all), maxListed)]
+	return all[:min(len(all), maxListed)], underWay
 }
 
 // listMessages does the same for the messages that no receive has taken.

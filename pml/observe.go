@@ -27,7 +27,13 @@ type Stats struct {
 	FramesDuplicate, FramesCorrupt uint64
 
 	// The rest tell how things stand now.
-	PendingOperations, UnexpectedMessages int
+
+	// PendingOperations counts the operations that have started and that no wait or test
+	// has reported, the library's own among them. A Snapshot leaves out those that are
+	// complete, which takes a visit to each.
+	PendingOperations int
+	// UnexpectedMessages counts the messages that no receive has taken.
+	UnexpectedMessages int
 	// UnexpectedBytes is the memory of unexpected messages, with bookkeeping.
 	UnexpectedBytes int
 	// KeptBytes is the payload of frames kept for retransmission, and EarlyBytes
@@ -37,7 +43,7 @@ type Stats struct {
 	LogBytes, SpilledBytes int
 }
 
-// Stats returns the engine's counters.
+// Stats returns the engine's counters. Its cost does not grow with the operations or the messages.
 func (e *Engine) Stats() Stats {
 	e.lock()
 	defer e.unlock()
@@ -60,16 +66,12 @@ func (e *Engine) currentStats() Stats {
 		RemoteReads: transfers.RemoteReads, ChunksResent: transfers.Retransmitted,
 		AccessesDirect: accesses.Direct, AccessesFramed: accesses.Framed, PutsFenced: accesses.Fenced,
 		FramesResent: frames.Retransmitted, FramesDuplicate: frames.Duplicate, FramesCorrupt: frames.Corrupt,
-		UnexpectedBytes: e.credit.Held(), KeptBytes: e.reliable.KeptBytes(),
+		PendingOperations: e.ops.InUse() - e.carriers() - e.tasks.detached,
+		UnexpectedBytes:   e.credit.Held(), KeptBytes: e.reliable.KeptBytes(),
 	}
 	s.LogBytes, s.SpilledBytes = e.logBytes()
 	for _, p := range e.peers.used {
 		s.EarlyBytes += p.conn.EarlyBytes()
-	}
-	for _, o := range e.ops.All() {
-		if o.underWay() {
-			s.PendingOperations++
-		}
 	}
 	for _, g := range e.comms.groups {
 		for i := range g.planes {

@@ -244,6 +244,8 @@ func (o *op) detach() {
 	o.detached, o.plain = true, false
 	if o.is(opstate.Done) {
 		o.forget()
+	} else if o.task != nil {
+		o.e.tasks.detached++
 	}
 }
 

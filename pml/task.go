@@ -15,6 +15,8 @@ type tasks struct {
 	cancel  context.CancelFunc
 	running int
 	started uint64
+	// detached counts those that are running with nobody to report to.
+	detached int
 }
 
 // A task is the context of a function that Go has started. By it a dump knows on whose
@@ -102,6 +104,9 @@ func (o *op) endTask(status Status, err error) {
 		} else if why != nil {
 			err = e.errorOf("Go", why)
 		}
+	}
+	if o.detached {
+		e.tasks.detached--
 	}
 	o.status, o.err = status, err
 	o.complete()

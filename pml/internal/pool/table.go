@@ -88,6 +88,9 @@ func (t *Table[T]) Grow() {
 	}
 }
 
+// InUse returns the number of values that are not spare.
+func (t *Table[T]) InUse() int { return len(t.all) - int(t.spare) }
+
 // All returns every value, spare or not, in an order that repeats.
 func (t *Table[T]) All() []*T { return t.all }
 

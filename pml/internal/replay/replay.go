@@ -268,6 +268,14 @@ func (r *Replayer) Crowded() bool {
 // LogBytes returns the size of the logs, on the heap and in files.
 func (r *Replayer) LogBytes() (heap, spilled int) { return r.pool.Heap(), r.pool.Spilled() }
 
+// Carriers returns the number of carriers that are under way.
+func (r *Replayer) Carriers() (n int) {
+	for _, p := range r.inUse {
+		n += p.carriers
+	}
+	return n
+}
+
 // Trim lets go of what is kept for operations to come, beyond some.
 func (r *Replayer) Trim(keep int) { r.spares.Trim(keep) }
 
