@@ -109,6 +109,18 @@ func (r *rank) hasAnnouncements(spares int) {
 	}
 }
 
+func TestCarriersAreCountedWhileTheyAreUnderWay(t *testing.T) {
+	j, _ := longLog(t)
+	sender := j.ranks[0]
+	if got := sender.Carriers(); got == 0 || got != len(sender.carriers) {
+		t.Errorf("%d carriers are counted, and %d are under way", got, len(sender.carriers))
+	}
+	j.kill(1)
+	if got := sender.Carriers(); got != 0 {
+		t.Errorf("%d carriers are counted after their peer has died", got)
+	}
+}
+
 func TestALongLogIsAnnouncedAsItIsReceivedOrAskedFor(t *testing.T) {
 	j, r := longLog(t)
 	r.hasAnnouncements(1)
