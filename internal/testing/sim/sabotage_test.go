@@ -123,7 +123,8 @@ func (s sabotage) mustFail(t *testing.T, test string) {
 
 	cmd := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-count=1", "-cpu=1", "-timeout=5m",
 		"-run=^"+test, ".")
-	cmd.Env = append(os.Environ(), "SIM_FIRST=1", "SIM_COUNT=2000", "SIM_TRACE=")
+	// GOGC shortens the compiling, which is much of the time. The tests set their own.
+	cmd.Env = append(os.Environ(), "SIM_FIRST=1", "SIM_COUNT=2000", "SIM_TRACE=", "GOGC=400")
 	output, err := cmd.CombinedOutput()
 	caught := regexp.MustCompile(`seed \d+: .*(` + s.symptom + `).*`).Find(output)
 	if err == nil || caught == nil {
