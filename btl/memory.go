@@ -43,13 +43,15 @@ type Mapping interface {
 	// its owner closes or dies without deregistering it. Touching the bytes never faults,
 	// even after Unmap and Close.
 	Bytes() []byte
-	// Begin starts an access, which is Readable if it only reads, and otherwise Writable.
-	// Begin refuses to write once the region is deregistered or its owner has closed.
-	// Deregister and Close wait for a write that has begun, until it ends or its process does.
-	Begin(Access) bool
-	// End follows each Begin that reported true. For a read, Begin or End reports false if
-	// the region was deregistered, or its owner had closed, before the bytes were read.
-	End(Access) bool
+	// Read fills buf from offset in the region, where the stack has made sure that it fits.
+	// Read reports false if the region was deregistered, or its owner had closed, before
+	// the bytes were read.
+	Read(buf []byte, offset int) bool
+	// Begin starts an access through Bytes, and if it reports true, End follows. Begin
+	// reports false once the region is deregistered or its owner has closed. Deregister
+	// and Close wait for an access that has begun, until it ends or its process does.
+	Begin() bool
+	End()
 	// Unmap is the last call, and may come from inside a call to the sink.
 	Unmap()
 }

@@ -44,12 +44,18 @@ func Sum[T Number](acc, in []T) {
 	}
 	const worthVectors = 32
 	if len(acc) >= worthVectors {
-		switch floats := any(acc).(type) {
+		switch numbers := any(acc).(type) {
 		case []float64:
-			vector.AddFloat64(floats, any(in).([]float64))
+			vector.AddFloat64(numbers, any(in).([]float64))
 			return
 		case []float32:
-			vector.AddFloat32(floats, any(in).([]float32))
+			vector.AddFloat32(numbers, any(in).([]float32))
+			return
+		case []int64, []uint64, []int, []uint:
+			vector.AddInt64(layout.As[int64](acc), layout.As[int64](in))
+			return
+		case []int32, []uint32:
+			vector.AddInt32(layout.As[int32](acc), layout.As[int32](in))
 			return
 		}
 	}

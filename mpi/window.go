@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"go.uber.org/atomic"
 
@@ -29,6 +30,7 @@ type Window[T any] struct {
 	p       *pml.Window
 	name    pml.CommID // what its regions call it: its id, or that of the saved window that it stands for
 	size    int        // of an element
+	limit   uint64     // no region has so many elements
 	lengths []int      // of each rank's first region
 	ops     atomicOps
 	freed   atomic.Bool
@@ -89,6 +91,7 @@ func NewWindow[T any](ctx context.Context, c *Comm, buf []T) (*Window[T], error)
 func addWindow[T any](c *Comm) (w *Window[T], err error) {
 	t := layout.Of[T]()
 	w = &Window[T]{comm: c, name: c.p.ID(), size: int(t.Size), ops: atomicOpsOf[T]()}
+	w.limit = uint64(math.MaxInt/max(w.size, 1)) + 1
 	w.p, err = c.p.AddWindow(wireLayout(t), w.ops.operators)
 	if err != nil {
 		return nil, err

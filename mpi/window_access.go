@@ -2,11 +2,21 @@ package mpi
 
 import (
 	"context"
-	"math"
 
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 	"github.com/railyard-mpi/railyard/pml"
 )
+
+// has reports whether n elements at offset are within a region.
+func (w *Window[T]) has(r Region, offset, n int) bool {
+	return uint64(r.length) < w.limit && uint64(offset) <= uint64(r.length) && n <= int(r.length)-offset
+}
+
+// reaches reports whether an access may try the engine's fast path. It is inlined, and leaves the
+// explaining to aim.
+func (w *Window[T]) reaches(r Region, offset, n int) bool {
+	return w != nil && r.window == w.name && w.has(r, offset, n) && !w.freed.Load()
+}
 
 // aim points an access at n elements of a region, if they are there.
 func (w *Window[T]) aim(a *pml.Access, op string, r Region, offset, n int) error {
@@ -20,7 +30,7 @@ func (w *Window[T]) aim(a *pml.Access, op string, r Region, offset, n int) error
 	if uint(a.Rank) >= uint(len(w.lengths)) {
 		return nil // it is ProcNull, or the engine will say what it should be
 	}
-	if offset < 0 || offset > r.Len() || n > r.Len()-offset || r.Len() > math.MaxInt/max(w.size, 1) {
+	if !w.has(r, offset, n) {
 		return w.comm.errorf(op, a.Rank, Undefined,
 			invalidf("%d elements at offset %d are out of bounds: the region has %d", n, offset, r.Len()))
 	}
@@ -30,7 +40,9 @@ func (w *Window[T]) aim(a *pml.Access, op string, r Region, offset, n int) error
 
 // do carries out an access to n elements of a region.
 func (w *Window[T]) do(ctx context.Context, op string, a *pml.Access, r Region, offset, n int) error {
-	if err := w.aim(a, op, r, offset, n); err != nil {
+	if w.reaches(r, offset, n) {
+		a.Rank, a.Region, a.Offset = r.Rank(), r.number, offset*w.size
+	} else if err := w.aim(a, op, r, offset, n); err != nil {
 		return err
 	}
 	if err := w.p.Do(ctx, a); err != nil {
@@ -62,6 +74,9 @@ func (w *Window[T]) refuse(err error) Request {
 // ctx ends, it is withdrawn unless its first byte may have moved, and ctx's error
 // means that it had no effect. After ErrPeerFailed its effect is unknown.
 func Get[T any](ctx context.Context, w *Window[T], buf []T, from Region, offset int) error {
+	if w.reaches(from, offset, len(buf)) && ctx.Err() == nil && private.Copy(w.p, pml.Get, int(from.rank), from.number, offset*w.size, layout.Bytes(buf)) {
+		return nil
+	}
 	return w.do(ctx, "Get", &pml.Access{Action: pml.Get, Buf: layout.Bytes(buf)}, from, offset, len(buf))
 }
 
@@ -74,6 +89,9 @@ func Iget[T any](w *Window[T], buf []T, from Region, offset int) Request {
 // Put stores buf in a region from offset on, and returns when it is in the
 // target's memory. [Get] gives the rules that all accesses share.
 func Put[T any](ctx context.Context, w *Window[T], buf []T, to Region, offset int) error {
+	if w.reaches(to, offset, len(buf)) && ctx.Err() == nil && private.Copy(w.p, pml.Put, int(to.rank), to.number, offset*w.size, layout.Bytes(buf)) {
+		return nil
+	}
 	return w.do(ctx, "Put", &pml.Access{Action: pml.Put, Buf: layout.Bytes(buf)}, to, offset, len(buf))
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 	"github.com/railyard-mpi/railyard/internal/plumbing"
+	"github.com/railyard-mpi/railyard/mpi/internal/vector"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
@@ -96,8 +97,23 @@ func operator[T any](op Op[T]) pml.Operator {
 	return op.combine
 }
 
+// sumOperator is operator for Sum. It finds the vector loop once, where Sum must at every call.
+func sumOperator[T Number]() pml.Operator {
+	switch any(*new(T)).(type) {
+	case float64:
+		return func(acc, in []byte) { vector.AddFloat64(layout.As[float64](acc), layout.As[float64](in)) }
+	case float32:
+		return func(acc, in []byte) { vector.AddFloat32(layout.As[float32](acc), layout.As[float32](in)) }
+	case int64, uint64, int, uint:
+		return func(acc, in []byte) { vector.AddInt64(layout.As[int64](acc), layout.As[int64](in)) }
+	case int32, uint32:
+		return func(acc, in []byte) { vector.AddInt32(layout.As[int32](acc), layout.As[int32](in)) }
+	}
+	return operator(Sum[T])
+}
+
 func numberOps[T Number]() atomicOps {
-	return atomicOps{complexes, []pml.Operator{replace, operator(Sum[T]), operator(Prod[T])}}
+	return atomicOps{complexes, []pml.Operator{replace, sumOperator[T](), operator(Prod[T])}}
 }
 
 func floatOps[T interface {
@@ -117,18 +133,19 @@ func booleanOps() atomicOps {
 	}}
 }
 
-// update describes an atomic update. old is nil if the old elements are not wanted.
-func (w *Window[T]) update(name string, buf, old []T, op AtomicOp) (pml.Access, error) {
-	a := pml.Access{Action: pml.Update, Buf: layout.Bytes(buf), Old: layout.Bytes(old), Operator: int(op)}
-	err := w.usable(name)
+// update fills in a zero access, for an atomic update. old is nil if the old elements are not wanted.
+func (w *Window[T]) update(a *pml.Access, name string, buf, old []T, op AtomicOp) error {
+	a.Action, a.Operator = pml.Update, int(op)
+	a.Buf, a.Old = layout.Bytes(buf), layout.Bytes(old)
 	switch {
-	case err != nil:
+	case w == nil || w.comm == nil || w.freed.Load():
+		return w.usable(name)
 	case int(op) >= len(w.ops.operators) || w.ops.operators[op] == nil:
-		err = w.comm.invalid(name, "%v does not apply to %v", op, reflect.TypeFor[T]())
-	case layout.Overlap(a.Buf, a.Old):
-		err = w.comm.invalid(name, "buf and old overlap")
+		return w.comm.invalid(name, "%v does not apply to %v", op, reflect.TypeFor[T]())
+	case old != nil && layout.Overlap(a.Buf, a.Old):
+		return w.comm.invalid(name, "buf and old overlap")
 	}
-	return a, err
+	return nil
 }
 
 // Accumulate combines buf into the elements of a region from offset on. [Get]
@@ -139,8 +156,12 @@ func (w *Window[T]) update(name string, buf, old []T, op AtomicOp) (pml.Access, 
 // atomic accesses there are. Those from one rank to one region take effect in the
 // order in which they were started. An element has at most 64 bytes.
 func Accumulate[T any](ctx context.Context, w *Window[T], buf []T, to Region, offset int, op AtomicOp) error {
+	if w.reaches(to, offset, len(buf)) && ctx.Err() == nil && private.Update(w.p, int(op), int(to.rank), to.number, offset*w.size, layout.Bytes(buf)) {
+		return nil
+	}
 	const name = "Accumulate"
-	a, err := w.update(name, buf, nil, op)
+	var a pml.Access
+	err := w.update(&a, name, buf, nil, op)
 	if err != nil {
 		return err
 	}
@@ -150,7 +171,8 @@ func Accumulate[T any](ctx context.Context, w *Window[T], buf []T, to Region, of
 // Iaccumulate starts an [Accumulate]. See [Iget] for its request.
 func Iaccumulate[T any](w *Window[T], buf []T, to Region, offset int, op AtomicOp) Request {
 	const name = "Iaccumulate"
-	a, err := w.update(name, buf, nil, op)
+	var a pml.Access
+	err := w.update(&a, name, buf, nil, op)
 	if err != nil {
 		return w.refuse(err)
 	}
@@ -161,7 +183,8 @@ func Iaccumulate[T any](w *Window[T], buf []T, to Region, offset int, op AtomicO
 // is as long as buf and does not overlap it.
 func GetAccumulate[T any](ctx context.Context, w *Window[T], buf, old []T, to Region, offset int, op AtomicOp) error {
 	const name = "GetAccumulate"
-	a, err := w.update(name, buf, old, op)
+	var a pml.Access
+	err := w.update(&a, name, buf, old, op)
 	if err == nil {
 		err = w.comm.checkLength(name, "old", len(old), len(buf))
 	}
@@ -180,13 +203,13 @@ func AtomicGet[T any](ctx context.Context, w *Window[T], buf []T, from Region, o
 // FetchAndAdd adds delta to one element of a region, and returns what it was. It
 // is atomic as [Accumulate] is.
 func FetchAndAdd[T Number](ctx context.Context, w *Window[T], delta T, to Region, offset int) (old T, err error) {
-	return w.exchange(ctx, "FetchAndAdd", pml.Access{Action: pml.Update, Operator: int(AtomicSum)}, to, offset, delta)
+	return w.exchange(ctx, "FetchAndAdd", pml.Update, to, offset, delta, 0)
 }
 
 // CompareAndSwap stores value in one element of a region if that equals expected,
 // and either way returns what it was. It is atomic as [Accumulate] is.
 func CompareAndSwap[T Integer](ctx context.Context, w *Window[T], expected, value T, to Region, offset int) (old T, err error) {
-	return w.exchange(ctx, "CompareAndSwap", pml.Access{Action: pml.CompareAndSwap}, to, offset, expected, value)
+	return w.exchange(ctx, "CompareAndSwap", pml.CompareAndSwap, to, offset, value, expected)
 }
 
 // scalars keeps the buffers of accesses to one element, each a *[3]T, so that
@@ -200,14 +223,23 @@ func (s *scalars[T]) get() *[3]T {
 	return new([3]T)
 }
 
-// exchange carries out an access that sends one or two operands and fetches one element.
-func (w *Window[T]) exchange(ctx context.Context, name string, a pml.Access, to Region, offset int, operands ...T) (old T, err error) {
+// exchange adds operand to one element, or swaps it in, and returns what the element was.
+func (w *Window[T]) exchange(ctx context.Context, name string, action pml.Action, to Region, offset int, operand, expected T) (old T, err error) {
+	if w.reaches(to, offset, 1) && ctx.Err() == nil {
+		word, done := private.Word(w.p, action, int(AtomicSum), int(to.rank), to.number, offset*w.size, layout.ToWord(operand), layout.ToWord(expected))
+		if done {
+			return layout.FromWord[T](word), nil
+		}
+	}
 	if err := w.usable(name); err != nil {
 		return old, err
 	}
 	buf := w.scalars.get()
-	buf[2] = old
-	a.Buf, a.Old = layout.Bytes(buf[:copy(buf[:], operands)]), layout.Bytes(buf[2:])
+	*buf = [3]T{expected, operand}
+	a := pml.Access{Action: action, Operator: int(AtomicSum), Buf: layout.Bytes(buf[:2]), Old: layout.Bytes(buf[2:])}
+	if action == pml.Update {
+		a.Buf = layout.Bytes(buf[1:2])
+	}
 	if err = w.do(ctx, name, &a, to, offset, 1); err == nil {
 		old = buf[2]
 	}

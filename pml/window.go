@@ -248,42 +248,12 @@ func (w *Window) Do(ctx context.Context, a *Access) error {
 	e.enter()
 	var err error
 	if w.atOnce(a) {
-		w.afterMapped(a.Action >= Load && (a.Action != Update || a.Old != nil))
+		e.afterMapped(a.Action >= Load && (a.Action != Update || a.Old != nil))
 	} else {
 		_, err = e.finish(ctx, w.startAccess(a, true))
 	}
 	e.unlock()
 	return err
-}
-
-// open reports whether an operation on the window may begin now.
-func (w *Window) open() bool { return w.comm.broken == nil && !w.comm.frozen() }
-
-// atOnce carries out an access through a mapping, with no op. If it reports false the access
-// has not begun.
-func (w *Window) atOnce(a *Access) bool {
-	switch {
-	case a.Notify || !w.open():
-		return false
-	case a.Action <= Put:
-		return w.rma.Copy(rma.Action(a.Action), a.Rank, a.Region, a.Offset, a.Buf)
-	}
-	var r rma.Request
-	a.describe(&r)
-	return w.rma.Atomic(a.Rank, &r)
-}
-
-// afterMapped does now and then what a wait would have done, since this rank is a target too.
-// polling says that the program may be in a loop that waits for another rank.
-func (w *Window) afterMapped(polling bool) {
-	e := w.comm.e
-	if e.windows.PollDue() {
-		worked := e.progress()
-		if polling {
-			e.relax(worked)
-		}
-	}
-	e.sendDue()
 }
 
 // Start starts an access. Those that travel as frames may be gathered as
@@ -312,7 +282,7 @@ func (w *Window) startAccess(a *Access, blocking bool) *op {
 	case o.onAccess(w, &r):
 	case !blocking && w.atOnce(a): // Do has tried that already
 		o.Finish(nil)
-		w.afterMapped(false)
+		o.e.afterMapped(false)
 	default:
 		o.beginAccess(w, &r)
 	}

@@ -28,7 +28,7 @@ func (w *Window) Lock(ctx context.Context, rank int, exclusive bool) (abandoned 
 		_, err = e.finish(ctx, w.startOwn(opLock, rank, rma.LockRequest(exclusive)))
 	}
 	abandoned = err == nil && rank != ProcNull && w.rma.Abandoned(rank)
-	w.afterMapped(false)
+	e.afterMapped(false)
 	e.unlock()
 	return abandoned, err
 }

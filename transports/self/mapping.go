@@ -30,7 +30,16 @@ func (m *module) Map(rank int, key btl.Key) (btl.Mapping, error) {
 func (g *mapping) Bytes() []byte { return g.buf }
 func (g *mapping) Unmap()        {}
 
-func (g *mapping) Begin(btl.Access) bool {
+func (g *mapping) Read(buf []byte, offset int) bool {
+	if !g.Begin() {
+		return false
+	}
+	copy(buf, g.buf[offset:])
+	g.End()
+	return true
+}
+
+func (g *mapping) Begin() bool {
 	r := g.regions
 	r.mu.RLock()
 	if g.removals != r.removals {
@@ -43,7 +52,4 @@ func (g *mapping) Begin(btl.Access) bool {
 	return true
 }
 
-func (g *mapping) End(btl.Access) bool {
-	g.regions.mu.RUnlock()
-	return true
-}
+func (g *mapping) End() { g.regions.mu.RUnlock() }

@@ -2,6 +2,7 @@ package shm
 
 import (
 	"errors"
+	"sync/atomic"
 
 	"github.com/railyard-mpi/railyard/btl"
 )
@@ -17,6 +18,7 @@ type mapping struct {
 	module  *module
 	link    *link
 	key     regionKey
+	id      *atomic.Uint64 // in the peer's table
 	mem     []byte
 	release func()
 }
@@ -30,7 +32,8 @@ func (m *module) Map(rank int, key btl.Key) (btl.Mapping, error) {
 	if !k.in(l.segment) {
 		return nil, errStaleKey
 	}
-	size := int(l.segment.Regions()[k.index].SizeAccess.Load() >> 8)
+	entry := &l.segment.Regions()[k.index]
+	size := int(entry.SizeAccess.Load() >> 8)
 	at, err := k.resolve(l.segment, btl.Writable, 0, size)
 	if err != nil {
 		return nil, err
@@ -42,34 +45,37 @@ func (m *module) Map(rank int, key btl.Key) (btl.Mapping, error) {
 	if err != nil {
 		return nil, operationError(err)
 	}
-	return &mapping{module: m, link: l, key: k, mem: mem, release: release}, nil
+	return &mapping{module: m, link: l, key: k, id: &entry.ID, mem: mem, release: release}, nil
 }
 
 func (g *mapping) Bytes() []byte { return g.mem }
 func (g *mapping) Unmap()        { g.release() }
 
-func (g *mapping) Begin(access btl.Access) bool {
-	l := g.link
-	if l.left || g.module.closed {
-		return false // the peer's segment may have been unmapped
-	}
-	if access == btl.Readable {
-		return true
+// linked reports whether the peer's segment is still mapped.
+func (g *mapping) linked() bool { return !g.link.left && !g.module.closed }
+
+// offered is link.stillOffers, but short enough to be inlined.
+func (g *mapping) offered() bool {
+	return !g.link.gone.Load() && !g.link.peerLeft() && g.id.Load() == g.key.id
+}
+
+func (g *mapping) Read(buf []byte, offset int) bool {
+	copy(buf, g.mem[offset:])
+	return g.linked() && g.offered()
+}
+
+func (g *mapping) Begin() bool {
+	if !g.linked() {
+		return false
 	}
 	// The owner withdraws a region and then looks at this flag, so either the check below
 	// fails or the owner waits.
-	l.there.Putting.Store(g.key.id)
-	if l.stillOffers(g.key) != nil {
-		l.there.Putting.Store(0)
+	g.link.there.Putting.Store(g.key.id)
+	if !g.offered() {
+		g.End()
 		return false
 	}
 	return true
 }
 
-func (g *mapping) End(access btl.Access) bool {
-	if access == btl.Readable {
-		return g.link.stillOffers(g.key) == nil
-	}
-	g.link.there.Putting.Store(0)
-	return true
-}
+func (g *mapping) End() { g.link.there.Putting.Store(0) }

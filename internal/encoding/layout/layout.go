@@ -193,3 +193,32 @@ func At[T any](b []byte) *T {
 	var zero T
 	return (*T)(unsafe.Pointer(unsafe.SliceData(b[:unsafe.Sizeof(zero)])))
 }
+
+// As returns the memory of s as the whole elements of T that it holds. Neither type may hold
+// pointers, T must have a size, and s must be aligned for it.
+func As[T, S any](s []S) []T {
+	var zero T
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(s))), uintptr(len(s))*unsafe.Sizeof(s[0])/unsafe.Sizeof(zero))
+}
+
+// ToWord returns the bits of a value of 4 or 8 bytes, which holds no pointers, or else 0.
+func ToWord[T any](v T) uint64 {
+	switch unsafe.Sizeof(v) {
+	case 8:
+		return *(*uint64)(unsafe.Pointer(&v))
+	case 4:
+		return uint64(*(*uint32)(unsafe.Pointer(&v)))
+	}
+	return 0
+}
+
+// FromWord undoes ToWord.
+func FromWord[T any](word uint64) (v T) {
+	switch unsafe.Sizeof(v) {
+	case 8:
+		*(*uint64)(unsafe.Pointer(&v)) = word
+	case 4:
+		*(*uint32)(unsafe.Pointer(&v)) = uint32(word)
+	}
+	return v
+}

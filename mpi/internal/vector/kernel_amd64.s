@@ -40,3 +40,21 @@ TEXT ·addGroups32(SB), NOSPLIT, $0-48
 	SHLQ $2, CX
 	ADD_SLICES(VADDPS)
 	RET
+
+// func addIntegers64(acc, in []int64)
+TEXT ·addIntegers64(SB), NOSPLIT, $0-48
+	MOVQ acc_base+0(FP), DI
+	MOVQ acc_len+8(FP), CX
+	MOVQ in_base+24(FP), SI
+	SHLQ $3, CX
+	ADD_SLICES(VPADDQ)
+	RET
+
+// func addIntegers32(acc, in []int32)
+TEXT ·addIntegers32(SB), NOSPLIT, $0-48
+	MOVQ acc_base+0(FP), DI
+	MOVQ acc_len+8(FP), CX
+	MOVQ in_base+24(FP), SI
+	SHLQ $2, CX
+	ADD_SLICES(VPADDD)
+	RET

@@ -1,4 +1,4 @@
-// Package vector adds slices of floating-point numbers with the processor's
+// Package vector adds slices of numbers with the processor's
 // vector instructions, where it has some that are worth using. The sums are
 // those of the plain loop.
 package vector
@@ -31,7 +31,27 @@ func AddFloat32(acc, in []float32) {
 	add(acc, in)
 }
 
-func add[T float32 | float64](acc, in []T) {
+// AddInt64 is AddFloat64 for integers of 8 bytes, signed or not.
+func AddInt64(acc, in []int64) {
+	for hasIntegerKernels && len(acc) >= group {
+		n := min(len(acc)&^(group-1), maxRun)
+		addIntegers64(acc[:n], in[:n])
+		acc, in = acc[n:], in[n:]
+	}
+	add(acc, in)
+}
+
+// AddInt32 is AddInt64 for integers of 4 bytes.
+func AddInt32(acc, in []int32) {
+	for hasIntegerKernels && len(acc) >= group {
+		n := min(len(acc)&^(group-1), maxRun)
+		addIntegers32(acc[:n], in[:n])
+		acc, in = acc[n:], in[n:]
+	}
+	add(acc, in)
+}
+
+func add[T float32 | float64 | int32 | int64](acc, in []T) {
 	for len(acc) >= 4 && len(in) >= 4 {
 		acc[0] += in[0]
 		acc[1] += in[1]

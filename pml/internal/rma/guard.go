@@ -2,7 +2,6 @@ package rma
 
 import (
 	"bytes"
-	"encoding/binary"
 	"sync/atomic"
 
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
@@ -34,7 +33,8 @@ const (
 type guard struct {
 	lock    *slotlock.Lock
 	journal *journal
-	word    uint64 // where an operator works on a copy of one element
+
+	result, operand uint64 // where an operator works on one word
 }
 
 // A journal has the old bytes of the step that an origin is in the middle of.
@@ -80,14 +80,12 @@ type step struct {
 
 // try carries out a step, unless others keep the lock for so many spins.
 func (g *guard) try(s *step, spins int) bool {
-	size := len(s.memory)
-	if (size == 8 || size == 4) && size == int(s.window.element.Size) && layout.Aligned(s.memory, size) {
-		if !g.lock.TryShared(spins) {
-			return false
+	if s.window.isWord(s.memory) {
+		old, done := g.tryWord(s.window, s.memory, s.wordAccess(), spins)
+		if done && s.old != nil {
+			word(s.old).set(old)
 		}
-		g.applyToWord(s)
-		g.lock.LeaveShared()
-		return true
+		return done
 	}
 	if !g.lock.TryExclusive(spins) {
 		return false
@@ -103,11 +101,9 @@ func (g *guard) try(s *step, spins int) bool {
 	return true
 }
 
-func (s *step) kind() plumbing.OperatorKind { return s.window.kinds[s.operator] }
-
 // mayTear reports whether apply can be stopped with part of an element written.
 func (s *step) mayTear() bool {
-	return s.action == CompareAndSwap || s.action == Update && s.kind() == plumbing.Opaque
+	return s.action == CompareAndSwap || s.action == Update && s.window.kinds[s.operator] == plumbing.Opaque
 }
 
 func (j *journal) begin(s *step) {
@@ -124,72 +120,4 @@ func (s *step) apply() {
 	case s.action == CompareAndSwap && bytes.Equal(s.memory, s.in[:size]):
 		copy(s.memory, s.in[size:])
 	}
-}
-
-// applyToWord carries out a step on one aligned element of 4 or 8 bytes, by atomic instructions.
-func (g *guard) applyToWord(s *step) {
-	w, size := word(s.memory), len(s.memory)
-	var old uint64
-	switch {
-	case s.action == Load:
-		old = w.load()
-	case s.action == CompareAndSwap:
-		expected, value := word(s.in[:size]).get(), word(s.in[size:]).get()
-		old = w.load()
-		for old == expected && !w.compareAndSwap(old, value) {
-			old = w.load()
-		}
-	case s.kind() == plumbing.IntegerSum:
-		old = w.add(word(s.in).get())
-	default:
-		result := word(layout.BytesAt(&g.word)[:size])
-		for stored := false; !stored; {
-			old = w.load()
-			result.set(old)
-			s.window.operators[s.operator](result, s.in)
-			stored = w.compareAndSwap(old, result.get())
-		}
-	}
-	if s.old != nil {
-		word(s.old).set(old)
-	}
-}
-
-// A word is the 4 or 8 bytes of an element. It must be aligned, except for get and set.
-type word []byte
-
-func (w word) get() uint64 {
-	if len(w) == 8 {
-		return binary.NativeEndian.Uint64(w)
-	}
-	return uint64(binary.NativeEndian.Uint32(w))
-}
-
-func (w word) set(v uint64) {
-	if len(w) == 8 {
-		binary.NativeEndian.PutUint64(w, v)
-	} else {
-		binary.NativeEndian.PutUint32(w, uint32(v))
-	}
-}
-
-func (w word) load() uint64 {
-	if len(w) == 8 {
-		return atomic.LoadUint64(layout.At[uint64](w))
-	}
-	return uint64(atomic.LoadUint32(layout.At[uint32](w)))
-}
-
-func (w word) add(delta uint64) (old uint64) {
-	if len(w) == 8 {
-		return atomic.AddUint64(layout.At[uint64](w), delta) - delta
-	}
-	return uint64(atomic.AddUint32(layout.At[uint32](w), uint32(delta)) - uint32(delta))
-}
-
-func (w word) compareAndSwap(old, value uint64) bool {
-	if len(w) == 8 {
-		return atomic.CompareAndSwapUint64(layout.At[uint64](w), old, value)
-	}
-	return atomic.CompareAndSwapUint32(layout.At[uint32](w), uint32(old), uint32(value))
 }

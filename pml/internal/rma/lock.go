@@ -1,7 +1,6 @@
 package rma
 
 import (
-	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/pml/internal/errs"
 	"github.com/railyard-mpi/railyard/pml/internal/slotlock"
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
@@ -69,7 +68,7 @@ func (w *Window) TryLock(member int, exclusive bool) (ok, again bool) {
 // enter takes the lock through its mapping.
 func (h *holding) enter(exclusive bool) (ok bool) {
 	l := h.lease
-	if !l.mapping.Begin(btl.Writable) {
+	if !l.mapping.Begin() {
 		return false
 	}
 	switch {
@@ -89,13 +88,13 @@ func (h *holding) enter(exclusive bool) (ok bool) {
 	} else {
 		l.tellVacated()
 	}
-	l.mapping.End(btl.Writable)
+	l.mapping.End()
 	return ok
 }
 
 func (l *lease) tellVacated() {
 	if l.table.Owes() {
-		l.peer.queue(wire.Vacated{Region: l.id}.Encode(), nil)
+		l.peer.tellVacated(l.id)
 	}
 }
 
@@ -172,7 +171,7 @@ func (w *Window) Unlock(member int) bool {
 // leave undoes enter, unless the lock has gone with its lease or its target.
 func (h *holding) leave() {
 	l := h.lease
-	if l.table == nil || !l.mapping.Begin(btl.Writable) {
+	if l.table == nil || !l.mapping.Begin() {
 		return
 	}
 	if h.exclusive {
@@ -182,7 +181,7 @@ func (h *holding) leave() {
 		l.table.LeaveShared()
 	}
 	l.tellVacated()
-	l.mapping.End(btl.Writable)
+	l.mapping.End()
 }
 
 // AbandonLocks gives up every lock of the window that this rank holds or waits for, as its death

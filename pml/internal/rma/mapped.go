@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/plumbing"
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
@@ -15,8 +16,8 @@ const maxAtOnce = 256 << 10
 
 // mapped is a lease's share of that.
 type mapped struct {
-	// mapping is nil unless the region is mapped. Each access to memory is between its Begin
-	// and its End.
+	// mapping is nil unless the region is mapped. memory is touched only between its Begin and
+	// its End.
 	mapping btl.Mapping
 	memory  []byte
 	// borrowed says that the region is a part of the window's shared memory. The mapping is
@@ -50,15 +51,9 @@ func (t *mappedLeases) find(member int, number uint64) *lease {
 	if uint(member) >= uint(len(t.recent)) {
 		return nil
 	}
-	if l := t.recent[member]; l != nil && l.id.Number == number {
-		return l
-	}
-	return t.search(member, number)
-}
-
-func (t *mappedLeases) search(member int, number uint64) *lease {
-	l := t.all[regionOf{member, number}]
-	if l != nil {
+	l := t.recent[member]
+	if l == nil || l.id.Number != number {
+		l = t.all[regionOf{member, number}]
 		t.recent[member] = l
 	}
 	return l
@@ -86,11 +81,44 @@ func (t *mappedLeases) remove(l *lease) {
 // not be broken.
 func (w *Window) Copy(action Action, member int, number uint64, offset int, buf []byte) bool {
 	l := w.mapped.find(member, number)
-	if l == nil || len(buf) > maxAtOnce || offset < 0 || offset > len(l.memory)-len(buf) || !l.copy(action, offset, buf) {
+	if l == nil || len(buf) > maxAtOnce || offset < 0 || offset > len(l.memory)-len(buf) {
 		return false
 	}
-	w.endpoint.countMapped(len(buf))
-	return true
+	var done bool
+	if action == Get && !l.borrowed {
+		done = l.mapping.Read(buf, offset) // as copy would, but one call is a tenth of the time
+	} else {
+		done = l.copy(action, offset, buf)
+	}
+	if done {
+		w.endpoint.countMapped(len(buf))
+	}
+	return done
+}
+
+// Update is Copy for an update that returns nothing, and needs no journal. buf is whole elements.
+func (w *Window) Update(operator, member int, number uint64, offset int, buf []byte) bool {
+	l := w.mapped.find(member, number)
+	if l == nil || l.accesses > 0 || len(buf) > maxStep || offset < 0 || offset > len(l.memory)-len(buf) {
+		return false
+	}
+	g := l.peer.guard
+	if g == nil || w.operator(operator) == nil || w.kinds[operator] == plumbing.Opaque || !l.mapping.Begin() {
+		return false
+	}
+	done := false
+	if memory := l.memory[offset:][:len(buf)]; w.isWord(memory) {
+		_, done = g.tryWord(w, memory, WordAccess{Action: Update, Operator: operator, Operand: word(buf).get()}, guardSpins)
+	} else if g.lock.TryExclusive(guardSpins) {
+		w.operators[operator](memory, buf)
+		g.lock.LeaveExclusive()
+		done = true
+	}
+	l.endStep()
+	if done {
+		w.endpoint.countMapped(len(buf))
+	}
+	return done
 }
 
 // Atomic is Copy for an atomic access.
@@ -107,44 +135,63 @@ func (w *Window) Atomic(member int, r *Request) bool {
 	return true
 }
 
+// Word is Copy for an atomic access to one element, if that is a word. It returns the old value.
+func (w *Window) Word(member int, number uint64, offset int, a WordAccess) (old uint64, done bool) {
+	l, size := w.mapped.find(member, number), int(w.element.Size)
+	if l == nil || l.accesses > 0 || offset < 0 || offset > len(l.memory)-size || a.Action == Update && w.operator(a.Operator) == nil {
+		return 0, false
+	}
+	p, memory := l.peer, l.memory[offset:][:size]
+	if !w.isWord(memory) || p.guard == nil || !l.mapping.Begin() {
+		return 0, false
+	}
+	old, done = p.guard.tryWord(w, memory, a, guardSpins)
+	l.endStep()
+	if done {
+		w.endpoint.countMapped(size)
+	}
+	return old, done
+}
+
 func (e *Endpoint) countMapped(size int) {
 	e.stats.Direct++
 	e.stats.Steps++
 	e.unpolled += 1 + size>>12
 }
 
-// PollDue reports whether so much has been done at once that the caller should now make a round
-// of progress.
-func (e *Endpoint) PollDue() bool {
-	if e.unpolled < pollEvery {
-		return false
-	}
-	e.unpolled = 0
-	return true
+// PollDue reports whether the caller should now make a round of progress, and call Polled. That
+// is when much has been done at once, or a frame has been queued meanwhile.
+func (e *Endpoint) PollDue() bool { return e.unpolled >= pollEvery }
+
+// Polled starts the count of PollDue afresh.
+func (e *Endpoint) Polled() { e.unpolled = 0 }
+
+// tellVacated tells the peer that this rank has left one of its locks.
+func (p *Peer) tellVacated(id wire.RegionID) {
+	p.queue(wire.Vacated{Region: id}.Encode(), nil)
+	p.endpoint.unpolled = pollEvery
 }
 
 // copy reports whether a get or a put within the region has taken effect.
 func (l *lease) copy(action Action, offset int, buf []byte) bool {
-	memory, mapping := l.memory[offset:], l.mapping
-	if action == Get {
-		if !mapping.Begin(btl.Readable) {
-			return false
-		}
-		copy(buf, memory)
-		return mapping.End(btl.Readable)
-	}
-	if !mapping.Begin(btl.Writable) {
+	switch {
+	case action == Get && !l.borrowed:
+		return l.mapping.Read(buf, offset)
+	case !l.mapping.Begin():
 		return false
+	case action == Get:
+		copy(buf, l.memory[offset:])
+	default:
+		copy(l.memory[offset:], buf)
 	}
-	copy(memory, buf)
-	mapping.End(btl.Writable)
+	l.mapping.End()
 	return true
 }
 
 // step reports whether size bytes of an atomic access have taken effect. If not, none has.
 func (l *lease) step(r *Request, from, size int) bool {
 	p := l.peer
-	if p.guard == nil || !l.mapping.Begin(btl.Writable) { // even a load writes the guard
+	if p.guard == nil || !l.mapping.Begin() {
 		return false
 	}
 	var s step
@@ -159,11 +206,16 @@ func (l *lease) step(r *Request, from, size int) bool {
 		s.old = s.old[from:][:size]
 	}
 	done := p.guard.try(&s, guardSpins)
-	if p.guard.lock.Owes() {
-		p.queue(wire.Vacated{}.Encode(), nil)
-	}
-	l.mapping.End(btl.Writable)
+	l.endStep()
 	return done
+}
+
+// endStep follows a try for the guard.
+func (l *lease) endStep() {
+	if l.peer.guard.lock.Owes() {
+		l.peer.tellVacated(wire.RegionID{})
+	}
+	l.mapping.End()
 }
 
 // advanceMapped carries out the next part of an access through the mapping. If it reports false,

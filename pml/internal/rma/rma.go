@@ -14,6 +14,7 @@
 // The rest is built on those:
 //
 //	guard.go    what makes an access atomic, whichever rank carries it out
+//	word.go     the atomic instructions, for one element
 //	guests.go   the target shares its guard, and repairs it after a death
 //	lock.go     the origin takes a window's lock
 //	queue.go    the target takes that lock for those who ask
