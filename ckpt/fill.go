@@ -2,6 +2,7 @@ package ckpt
 
 import (
 	"context"
+	"errors"
 	"io"
 	"reflect"
 	"slices"
@@ -42,7 +43,9 @@ func (r *restart) fillVariables(ctx context.Context, itemOf func(*variable) *ite
 			return err
 		}
 	}
-	loader.Finish()
+	if err := loader.Finish(); err != nil {
+		return err
+	}
 	// The program's own functions may count on the rest being back.
 	return r.eachVariable(func(v *variable) error {
 		v.inheritLengths(itemOf(v))
@@ -66,14 +69,7 @@ func (r *restart) fillVariable(ctx context.Context, v *variable, it *item, loade
 	case kindFile:
 		return v.fillFile(f)
 	case kindEncoded:
-		data, err := readAll(f, maxBytes)
-		if err != nil {
-			return err
-		}
-		if err := loader.Load(v.v, data); err != nil {
-			return damagedf("%w", err)
-		}
-		return nil
+		return v.fillEncoded(f, loader)
 	case kindSlice, kindBlock:
 		if err := checkSize(f, it.Length*int(v.Size)); err != nil {
 			return err
@@ -81,6 +77,14 @@ func (r *restart) fillVariable(ctx context.Context, v *variable, it *item, loade
 		return v.fillSlice(it.Length, loader, func() error { return fill(v.memory(), f) })
 	}
 	return fill(v.memory(), f)
+}
+
+func (v *variable) fillEncoded(f *store.File, loader *value.Loader) error {
+	err := loader.Load(v.v, f, int(f.Size))
+	if _, unread := errors.AsType[*value.ReadError](err); err == nil || unread {
+		return err
+	}
+	return damagedf("%w", err)
 }
 
 func (v *variable) fillFile(f *store.File) error {

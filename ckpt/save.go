@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
-	"github.com/railyard-mpi/railyard/internal/encoding/value"
 	"github.com/railyard-mpi/railyard/internal/plumbing/replay"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/pml"
@@ -152,7 +151,7 @@ func (s *snapshot) write(w *store.Writer, cut *pml.Cut) error {
 	return w.Put(journalFile, nil, data)
 }
 
-func (s *snapshot) writeVariable(w *store.Writer, v *variable, it *item) (err error) {
+func (s *snapshot) writeVariable(w *store.Writer, v *variable, it *item) error {
 	if v.Kind == kindFile {
 		stream, err := w.Create(dataFile(v.name), nil)
 		if err != nil {
@@ -164,15 +163,12 @@ func (s *snapshot) writeVariable(w *store.Writer, v *variable, it *item) (err er
 	if !v.isData() {
 		return nil
 	}
+	if v.Kind == kindEncoded {
+		return s.writeEncoded(w, v)
+	}
 	data := v.memory()
-	switch v.Kind {
-	case kindSlice, kindBlock:
+	if v.Kind == kindSlice || v.Kind == kindBlock {
 		it.Length = v.v.Len()
-	case kindEncoded:
-		data, err = value.MarshalVariable(v.v)
-		if err != nil {
-			return invalidf("%w", err)
-		}
 	}
 	if v.Shared {
 		s.shared = append(s.shared, sharedSum{v.name, v.form, len(data), v.padding.Sum(0, data)})
@@ -181,6 +177,20 @@ func (s *snapshot) writeVariable(w *store.Writer, v *variable, it *item) (err er
 		}
 	}
 	return w.Put(dataFile(v.name), nil, data)
+}
+
+func (s *snapshot) writeEncoded(w *store.Writer, v *variable) error {
+	file := &spool{name: dataFile(v.name), summed: v.Shared}
+	if !v.Shared || s.m.own.Rank() == 0 {
+		file.w = w
+	}
+	if err := file.fill(v.v); err != nil {
+		return err
+	}
+	if v.Shared {
+		s.shared = append(s.shared, sharedSum{v.name, v.form, file.size, file.sum})
+	}
+	return nil
 }
 
 func (s *snapshot) writeMessages(w *store.Writer, cut *pml.Cut) error {

@@ -7,16 +7,15 @@ import (
 
 	"github.com/railyard-mpi/railyard/internal/collective"
 	"github.com/railyard-mpi/railyard/internal/encoding/value"
-	"github.com/railyard-mpi/railyard/internal/memory"
 )
 
 // maxCollectedValue bounds the encoding of one value in a collective.
-const maxCollectedValue = math.MaxInt32
+const maxCollectedValue = min(16<<30, math.MaxInt)
 
 // BcastValue returns the root's v on every rank; the others' v is ignored.
 //
 // The collectives of values take the types that [SendValue] takes, and up to
-// 2 GiB of encoding for each value. If a rank cannot encode a value, it and the
+// 16 GiB of encoding for each value. If a rank cannot encode a value, it and the
 // ranks that were to receive the value get ErrInvalid, and c stays usable. A rank
 // that runs out of memory gets syscall.ENOMEM. If it could not even take in the
 // encodings, it revokes c so that no rank waits for it.
@@ -27,7 +26,7 @@ func BcastValue[T any](ctx context.Context, c *Comm, v T, root int) (T, error) {
 	if err != nil {
 		return zero, err
 	}
-	data, length := [][]byte{nil}, []int64{0}
+	data, length := encodings{nil}, []int64{0}
 	if c.Rank() == root {
 		data, length = x.encode(v)
 	}
@@ -39,7 +38,7 @@ func BcastValue[T any](ctx context.Context, c *Comm, v T, root int) (T, error) {
 			return zero, err
 		}
 	}
-	return x.decodeOne(c.group().Bcast(ctx, data[0], x.signature, root), data, root)
+	return x.decodeOne(c.group().Bcast(ctx, data.block(0), x.signature, root), data, root)
 }
 
 // GatherValues returns every rank's v, in rank order, on the root, and nil on
@@ -50,6 +49,7 @@ func GatherValues[T any](ctx context.Context, c *Comm, v T, root int) ([]T, erro
 		return nil, err
 	}
 	own, length := x.encode(v)
+	defer own.release()
 	var lengths []int64
 	if c.Rank() == root {
 		lengths = make([]int64, c.Size())
@@ -61,7 +61,7 @@ func GatherValues[T any](ctx context.Context, c *Comm, v T, root int) ([]T, erro
 	if err != nil {
 		return nil, err
 	}
-	return x.decode(c.group().Gatherv(ctx, own[0], listed(all), x.signature, root), all, 0)
+	return x.decode(c.group().Gatherv(ctx, own.block(0), all.block, x.signature, root), all, 0)
 }
 
 // ScatterValues returns the root's values[i] on rank i. The other ranks' values
@@ -78,6 +78,7 @@ func ScatterValues[T any](ctx context.Context, c *Comm, values []T, root int) (T
 		return zero, c.abandon(err)
 	}
 	all, lengths := x.encode(values...)
+	defer all.release()
 	length := []int64{0}
 	if err := Scatter(ctx, c, lengths, length, root); err != nil {
 		return zero, renamed(err, x.name)
@@ -86,7 +87,7 @@ func ScatterValues[T any](ctx context.Context, c *Comm, values []T, root int) (T
 	if err != nil {
 		return zero, err
 	}
-	return x.decodeOne(c.group().Scatterv(ctx, listed(all), own[0], x.signature, root), own, root)
+	return x.decodeOne(c.group().Scatterv(ctx, all.block, own.block(0), x.signature, root), own, root)
 }
 
 // AllgatherValues returns every rank's v, in rank order, on every rank. See
@@ -97,6 +98,7 @@ func AllgatherValues[T any](ctx context.Context, c *Comm, v T) ([]T, error) {
 		return nil, err
 	}
 	own, length := x.encode(v)
+	defer own.release()
 	lengths := make([]int64, c.Size())
 	if err := Allgather(ctx, c, length, lengths); err != nil {
 		return nil, renamed(err, x.name)
@@ -105,7 +107,7 @@ func AllgatherValues[T any](ctx context.Context, c *Comm, v T) ([]T, error) {
 	if err != nil {
 		return nil, err
 	}
-	return x.decode(c.group().Allgather(ctx, collective.Allgatherv, own[0], listed(all), x.signature), all, 0)
+	return x.decode(c.group().Allgather(ctx, collective.Allgatherv, own.block(0), all.block, x.signature), all, 0)
 }
 
 // AlltoallValues sends values[i] to rank i, and returns what each rank sent to
@@ -119,6 +121,7 @@ func AlltoallValues[T any](ctx context.Context, c *Comm, values []T) ([]T, error
 		return nil, err
 	}
 	out, lengths := x.encode(values...)
+	defer out.release()
 	if err := Alltoall(ctx, c, lengths, lengths); err != nil {
 		return nil, renamed(err, x.name)
 	}
@@ -126,7 +129,7 @@ func AlltoallValues[T any](ctx context.Context, c *Comm, values []T) ([]T, error
 	if err != nil {
 		return nil, err
 	}
-	return x.decode(c.group().Alltoallv(ctx, listed(out), listed(in), x.signature), in, 0)
+	return x.decode(c.group().Alltoallv(ctx, out.block, in.block, x.signature), in, 0)
 }
 
 // AllreduceValue folds the ranks' v from left to right, and returns the result
@@ -179,25 +182,42 @@ func newRootedExchange[T any](c *Comm, name string, root int) (*valueExchange[T]
 	return x, err
 }
 
-func (x *valueExchange[T]) encode(values ...T) (encodings [][]byte, lengths []int64) {
-	encodings, lengths = make([][]byte, len(values)), make([]int64, len(values))
-	for i, v := range values {
-		data, err := value.Marshal(v)
-		if len(data) > maxCollectedValue {
-			err = fmt.Errorf("a value takes %d bytes, and the limit is %d", len(data), maxCollectedValue)
+// encodings has a buffer for each value of an exchange, or nil for one that could not be encoded.
+type encodings []*value.Buffer
+
+// block is a collective.Blocks.
+func (e encodings) block(i int) []byte {
+	if e[i] == nil {
+		return nil
+	}
+	return e[i].Bytes
+}
+
+func (e encodings) release() {
+	for _, b := range e {
+		b.Release()
+	}
+}
+
+func (x *valueExchange[T]) encode(values ...T) (encoded encodings, lengths []int64) {
+	encoded, lengths = make(encodings, len(values)), make([]int64, len(values))
+	for i := range values {
+		b, err := value.Pack(&values[i])
+		if err == nil && len(b.Bytes) > maxCollectedValue {
+			err = fmt.Errorf("a value takes %d bytes, and the limit is %d", len(b.Bytes), maxCollectedValue)
 		}
 		if err != nil {
 			x.refused, lengths[i] = x.c.errorf(x.name, Undefined, Undefined, unencodable(err)), unencoded
 			continue
 		}
-		encodings[i], lengths[i] = data, int64(len(data))
+		encoded[i], lengths[i] = b, int64(len(b.Bytes))
 	}
-	return encodings, lengths
+	return encoded, lengths
 }
 
 // allocate returns room for encodings, and nil for those that are not coming.
-func (x *valueExchange[T]) allocate(lengths []int64) ([][]byte, error) {
-	encodings := make([][]byte, len(lengths))
+func (x *valueExchange[T]) allocate(lengths []int64) (encodings, error) {
+	rooms := make(encodings, len(lengths))
 	for i, n := range lengths {
 		if n < unencoded || n > maxCollectedValue {
 			return nil, x.c.abandon(x.c.invalid(x.name, "a rank announced a value of %d bytes: it has called another collective", n))
@@ -205,18 +225,18 @@ func (x *valueExchange[T]) allocate(lengths []int64) ([][]byte, error) {
 		if n == unencoded {
 			continue
 		}
-		room, err := memory.Make[byte](int(n))
+		room, err := value.NewBuffer(int(n))
 		if err != nil {
 			return nil, x.c.abandon(x.c.errorf(x.name, Undefined, Undefined, err))
 		}
-		encodings[i] = room
+		rooms[i] = room
 	}
-	return encodings, nil
+	return rooms, nil
 }
 
 // decode returns the values that came, in an exchange with the given outcome,
-// from the ranks from first on.
-func (x *valueExchange[T]) decode(outcome error, encodings [][]byte, first int) ([]T, error) {
+// from the ranks from first on. It takes over their buffers.
+func (x *valueExchange[T]) decode(outcome error, arrived encodings, first int) ([]T, error) {
 	switch {
 	case outcome != nil:
 		return nil, renamed(outcome, x.name)
@@ -224,11 +244,11 @@ func (x *valueExchange[T]) decode(outcome error, encodings [][]byte, first int) 
 		return nil, x.refused
 	}
 	var values []T
-	for i, data := range encodings {
+	for i, data := range arrived {
 		if data == nil {
 			return nil, x.c.errorf(x.name, first+i, Undefined, invalidf("rank %d could not encode its value", first+i))
 		}
-		v, err := value.Unmarshal[T](data)
+		v, err := value.Unpack[T](data)
 		if err != nil {
 			return nil, x.c.errorf(x.name, first+i, Undefined, undecodable(err))
 		}
@@ -237,12 +257,10 @@ func (x *valueExchange[T]) decode(outcome error, encodings [][]byte, first int) 
 	return values, nil
 }
 
-func (x *valueExchange[T]) decodeOne(outcome error, encoding [][]byte, source int) (v T, err error) {
+func (x *valueExchange[T]) decodeOne(outcome error, encoding encodings, source int) (v T, err error) {
 	values, err := x.decode(outcome, encoding, source)
 	if err != nil {
 		return v, err
 	}
 	return values[0], nil
 }
-
-func listed(blocks [][]byte) collective.Blocks { return func(rank int) []byte { return blocks[rank] } }

@@ -28,8 +28,8 @@ func blameValue(cause error, doing string, err error) error {
 
 // SendValue sends v, which may hold strings, slices, maps and pointers, to be
 // received by [RecvValue]. A type without pointers travels as its memory, and
-// any other as msgpack. What could not arrive as it was is refused with
-// ErrInvalid, before anything is sent:
+// any other as msgpack, in which each slice without pointers is again its memory.
+// What could not arrive as it was is refused with ErrInvalid, before anything is sent:
 //
 //   - an unexported field, unless it is tagged `msgpack:"-"`, which leaves it
 //     out, or `msgpack:"name"`, which includes it;
@@ -45,11 +45,12 @@ func SendValue[T any](ctx context.Context, c *Comm, v T, dest, tag int) error {
 	if !c.live() {
 		return c.errorf("SendValue", dest, tag, c.whyUnusable())
 	}
-	data, err := value.Marshal(v)
+	message, err := value.Pack(&v)
 	if err != nil {
 		return c.errorf("SendValue", dest, tag, unencodable(err))
 	}
-	return renamed(c.p.Send(ctx, data, valueLayout[T](), dest, tag, pml.Standard), "SendValue")
+	defer message.Release()
+	return renamed(c.p.Send(ctx, message.Bytes, valueLayout[T](), dest, tag, pml.Standard), "SendValue")
 }
 
 // RecvValue receives a message from [SendValue]. Its status counts 1, or 0 from
@@ -66,15 +67,38 @@ func RecvValue[T any](ctx context.Context, c *Comm, source, tag int) (T, Status,
 	if err := value.Check[T](); err != nil {
 		return zero, noMessage(), c.errorf("RecvValue", source, tag, invalidf("%w", err))
 	}
-	data, status, err := recvNew[byte](ctx, "RecvValue", c, valueLayout[T](), source, tag)
+	message, status, err := recvEncoding(ctx, c, valueLayout[T](), source, tag)
 	status.Count = 0
 	if err != nil || status.Source == ProcNull {
 		return zero, status, err
 	}
-	v, err := value.Unmarshal[T](data)
+	v, err := value.Unpack[T](message)
 	if err != nil {
 		return zero, status, c.errorf("RecvValue", status.Source, status.Tag, undecodable(err))
 	}
 	status.Count = 1
 	return v, status, nil
+}
+
+// recvEncoding claims a message and receives it into a buffer of its size. One that cannot be
+// received is consumed into no room at all.
+func recvEncoding(ctx context.Context, c *Comm, l pml.Layout, source, tag int) (*value.Buffer, Status, error) {
+	m, s, err := c.p.Claim(ctx, source, tag)
+	if err != nil {
+		return nil, statusOf(s), renamed(err, "RecvValue")
+	}
+	size := 0
+	if fits := s.Signature == 0 || s.Signature == l.Signature; fits && s.Count <= maxAllocation {
+		size = s.Count
+	}
+	var room []byte
+	message, refused := value.NewBuffer(size)
+	if refused == nil {
+		room = message.Bytes
+	}
+	s, err = m.Irecv(room, l).Wait(ctx)
+	if refused != nil && errors.Is(err, ErrTruncated) {
+		err = c.errorf("RecvValue", s.Source, s.Tag, fmt.Errorf("%w to nothing: %w", ErrTruncated, refused))
+	}
+	return message, statusOf(s), renamed(err, "RecvValue")
 }

@@ -2,6 +2,7 @@ package layout
 
 import (
 	"cmp"
+	"iter"
 	"reflect"
 	"slices"
 	"unsafe"
@@ -25,8 +26,8 @@ func ExtentOfBytes(memory []byte) Extent {
 
 // Claims is a set of extents that do not overlap. The zero value is empty.
 type Claims struct {
-	// Each run is sorted, and longer than the next, so there are few.
-	runs [][]Extent
+	// extents is a few sorted runs, the longest first: one for each bit that is set in its length.
+	extents []Extent
 }
 
 // Claim adds an extent, unless it overlaps one that is there, and reports whether it did.
@@ -38,14 +39,24 @@ func (c *Claims) Claim(e Extent) bool {
 	return true
 }
 
-// Fill is copy for the parts of to that have not been claimed, and claims those. It reports
-// whether that was all of it.
-func (c *Claims) Fill(to, from []byte) bool {
-	whole, filled := ExtentOfBytes(to), 0
-	for _, gap := range c.Cover(whole) {
-		filled += copy(to[gap.start-whole.start:gap.end-whole.start], from[gap.start-whole.start:])
+// Fill is copy for the parts of to that have not been claimed, and claims those.
+func (c *Claims) Fill(to, from []byte) {
+	for offset, gap := range c.Gaps(to) {
+		copy(gap, from[offset:])
 	}
-	return filled == len(to)
+}
+
+// Gaps claims the parts of memory that have not been claimed, and yields them with their offsets.
+func (c *Claims) Gaps(memory []byte) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		whole := ExtentOfBytes(memory)
+		for _, gap := range c.Cover(whole) {
+			start, end := int(gap.start-whole.start), int(gap.end-whole.start)
+			if !yield(start, memory[start:end]) {
+				return
+			}
+		}
+	}
 }
 
 // Cover claims the parts of an extent that have not been claimed, and returns them.
@@ -68,7 +79,8 @@ func (c *Claims) overlapping(e Extent) (found []Extent) {
 	if e.start == e.end {
 		return nil
 	}
-	for _, run := range c.runs {
+	for n := len(c.extents); n > 0; n &= n - 1 {
+		run := c.extents[n&(n-1) : n]
 		i, _ := slices.BinarySearchFunc(run, e.start+1, func(x Extent, at uintptr) int { return cmp.Compare(x.end, at) })
 		for ; i < len(run) && run[i].start < e.end; i++ {
 			found = append(found, run[i])
@@ -82,10 +94,11 @@ func (c *Claims) add(e Extent) {
 	if e.start == e.end {
 		return
 	}
-	run := []Extent{e}
-	for n := len(c.runs); n > 0 && len(c.runs[n-1]) <= len(run); n-- {
-		run, c.runs = append(c.runs[n-1], run...), c.runs[:n-1]
+	if n := len(c.extents); n > 0 && c.extents[n-1].end == e.start {
+		c.extents[n-1].end = e.end // as is usual for what was allocated in a loop
+		return
 	}
-	slices.SortFunc(run, byStart)
-	c.runs = append(c.runs, run)
+	c.extents = append(c.extents, e)
+	n := len(c.extents)
+	slices.SortFunc(c.extents[n&(n-1):], byStart)
 }

@@ -33,6 +33,20 @@ func TestPaddingIsWhatNoFieldHolds(t *testing.T) {
 	}
 }
 
+func TestPaddingIsClearedInAnyPartOfAList(t *testing.T) {
+	p, whole := Of[padded]().Padding, bytes.Repeat([]byte{1}, 3*int(Of[padded]().Size))
+	p.Clear(whole)
+	for start := range whole {
+		for end := start; end <= len(whole); end++ {
+			part := bytes.Repeat([]byte{1}, end-start)
+			p.ClearPart(part, start)
+			if !bytes.Equal(part, whole[start:end]) {
+				t.Fatalf("bytes %d to %d became %v", start, end, part)
+			}
+		}
+	}
+}
+
 func TestPaddingIsFoundBySignatureUnlessAFieldIsBlank(t *testing.T) {
 	gappy := Of[struct {
 		Kind int16

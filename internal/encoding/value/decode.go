@@ -3,12 +3,11 @@ package value
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"reflect"
+	"sync"
 
 	"github.com/vmihailenco/msgpack/v5"
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
@@ -17,51 +16,54 @@ import (
 	"github.com/railyard-mpi/railyard/internal/memory"
 )
 
-var errShort = errors.New("the data ends in the middle of a value")
-
-// A decoder fills one value. Every reflect.Value given to it is addressable
-// and zero. It looks at each code before the library does, which would turn a
+// A decoder fills one value. Every reflect.Value given to it is addressable, and is zero
+// unless there is a loader. It looks at each code before the library does, which would turn a
 // nil into a number and wrap a number that is too large.
 type decoder struct {
-	data   []byte
-	in     bytes.Reader     // over data
-	r      *msgpack.Decoder // reads from in, and never ahead
+	in     input
+	r      *msgpack.Decoder // reads from in
+	loader *Loader          // decides what becomes of the memory that the value has already
 	depth  int
 	memory uint64 // what may still be allocated
 	// unguarded is what has been allocated in pieces too small for memory.Guard to count.
 	unguarded int
+	// spare is the size of the memory that the input lies in, while a slice may still keep that.
+	spare int
+	spans []span // of the latest run
 }
 
-func decode(p *plan, v reflect.Value, data []byte) error {
-	d := decoder{data: data, memory: memoryLimit(len(data))}
-	d.in.Reset(data)
+var decoders = sync.Pool{New: func() any {
+	d := new(decoder)
 	d.r = msgpack.NewDecoder(&d.in)
-	if err := d.value(p, v); err != nil {
-		return err
-	}
-	if d.in.Len() > 0 {
-		return fmt.Errorf("%d bytes follow the value", d.in.Len())
-	}
-	return nil
+	return d
+}}
+
+func newDecoder(in input) *decoder {
+	d := decoders.Get().(*decoder)
+	d.in, d.memory = in, memoryLimit(in.size)
+	return d
 }
 
-func (d *decoder) rest() []byte { return d.data[len(d.data)-d.in.Len():] }
+func (d *decoder) release() {
+	*d = decoder{r: d.r, spans: d.spans}
+	decoders.Put(d)
+}
 
-// take consumes n bytes, and returns them without copying.
-func (d *decoder) take(n int) ([]byte, error) {
-	rest := d.rest()
-	if n < 0 || n > len(rest) {
-		return nil, errShort
+// decode reads the whole input into a value.
+func (d *decoder) decode(p *plan, v reflect.Value) error {
+	_, _ = d.in.skip(fillerLength(d.in.peek(maxFiller))) // which is no more than it was shown
+	err := d.value(p, v)
+	if err == nil && d.in.left() > 0 {
+		err = fmt.Errorf("%d bytes follow the value", d.in.left())
 	}
-	_, err := d.in.Seek(int64(n), io.SeekCurrent)
-	return rest[:n], err
+	return cmp.Or(d.in.err, err)
 }
 
 // takeMark consumes the mark of an extension, if that comes next.
 func (d *decoder) takeMark(ext byte) (payload byte, ok bool) {
-	payload, ok = marked(d.rest(), ext)
+	payload, ok = marked(d.in.peek(len(mark{})), ext)
 	if ok {
-		_, _ = d.take(len(mark{})) // marked has seen that many
+		_, _ = d.in.skip(len(mark{})) // marked has seen that many
 	}
 	return payload, ok
 }
@@ -69,7 +71,7 @@ func (d *decoder) takeMark(ext byte) (payload byte, ok bool) {
 // count reads the length of an array or a map, each element of which needs a byte at least.
 func (d *decoder) count(read func() (int, error)) (int, error) {
 	n, err := read()
-	if err != nil || n < 0 || n > d.in.Len() {
+	if err != nil || n < 0 || n > d.in.left() {
 		return 0, errShort
 	}
 	return n, nil
@@ -81,13 +83,13 @@ func (d *decoder) text() ([]byte, error) {
 	if err != nil {
 		return nil, errShort
 	}
-	return d.take(n)
+	return d.in.take(n)
 }
 
 // reserve must come before n values of a size are allocated.
 func (d *decoder) reserve(n int, size uintptr) error {
 	if size != 0 && uint64(n) > d.memory/uint64(size) {
-		return fmt.Errorf("%d bytes of data ask for more than %d of memory", len(d.data), memoryLimit(len(d.data)))
+		return fmt.Errorf("%d bytes of data ask for more than %d of memory", d.in.size, memoryLimit(d.in.size))
 	}
 	d.memory -= uint64(n) * uint64(size)
 	return nil
@@ -126,24 +128,26 @@ func (d *decoder) value(p *plan, v reflect.Value) error {
 	if kind != reflect.Interface && kind != reflect.Pointer {
 		d.takeMark(extDynamicType) // the receiver names a type itself
 	}
-	if d.in.Len() == 0 {
+	rest := d.in.peek(1)
+	if len(rest) == 0 {
 		return errShort
 	}
-	code := d.rest()[0]
+	code := rest[0]
 	switch {
 	case p.typ.Size() == 0:
 		if code != msgpcode.FixedMapLow {
 			return mismatch(code, p.typ)
 		}
-		_, err := d.take(1)
+		_, err := d.in.take(1)
 		return err
 	case p.raw:
-		return d.raw(p, v, code)
+		return d.raw(p, v)
 	case p.method != nil:
 		return d.method(p, v, code)
 	case kind <= reflect.Float64 || kind == reflect.String:
 		return d.scalar(v, code)
 	case code == msgpcode.Nil && kind != reflect.Struct && kind != reflect.Array:
+		v.SetZero()
 		return d.r.DecodeNil()
 	}
 	d.depth++
@@ -157,32 +161,33 @@ func (d *decoder) value(p *plan, v reflect.Value) error {
 
 func (d *decoder) nested(p *plan, v reflect.Value, code byte) error {
 	switch kind := v.Kind(); {
+	case kind == reflect.Pointer && !v.IsNil():
+		return d.reusePointer(p, v)
 	case kind == reflect.Pointer:
-		d.takeMark(extPointer)
-		pointer, err := d.newValue(p.elem.typ)
-		if err != nil {
-			return err
-		}
-		v.Set(pointer)
-		return d.value(p.elem, v.Elem())
+		return d.pointer(p, v)
 	case kind == reflect.Interface:
 		return d.dynamic(v, code)
 	case kind == reflect.Struct && isMap(code):
 		return d.fields(p, v)
+	case kind == reflect.Map && isMap(code) && !v.IsNil():
+		return d.reuseMap(p, v)
 	case kind == reflect.Map && isMap(code):
-		return d.entries(p, v)
-	case kind == reflect.Slice && p.elem.raw:
-		return d.raw(p.elem, v, code)
-	case kind == reflect.Slice && p.elem.typ.Kind() == reflect.Uint8 && msgpcode.IsBin(code):
-		contents, err := d.text()
-		if err != nil {
-			return err
-		}
-		return d.fill(v, contents)
-	case (kind == reflect.Slice || kind == reflect.Array) && isArray(code):
-		return d.elements(p, v)
+		return d.newMap(p, v)
+	case kind == reflect.Slice || kind == reflect.Array:
+		return d.sequence(p, v, code)
 	}
 	return mismatch(code, p.typ)
+}
+
+// pointer gives a nil pointer something to point to.
+func (d *decoder) pointer(p *plan, v reflect.Value) error {
+	d.takeMark(extPointer)
+	pointer, err := d.newValue(p.elem.typ)
+	if err != nil {
+		return err
+	}
+	v.Set(pointer)
+	return d.value(p.elem, v.Elem())
 }
 
 func (d *decoder) scalar(v reflect.Value, code byte) error {
@@ -231,26 +236,29 @@ func (d *decoder) integer(v reflect.Value, code byte) error {
 	return nil
 }
 
-// extension consumes an extension of the wanted kind, for a value of type t.
-func (d *decoder) extension(want int8, code byte, t reflect.Type) ([]byte, error) {
+func (d *decoder) method(p *plan, v reflect.Value, code byte) error {
 	if !msgpcode.IsExt(code) {
-		return nil, mismatch(code, t)
+		return mismatch(code, p.typ)
 	}
 	ext, n, err := d.r.DecodeExtHeader()
 	if err != nil {
-		return nil, errShort
+		return errShort
 	}
-	if ext != want {
-		return nil, fmt.Errorf("msgpack extension %d does not fit %v", ext, t)
+	if ext != extMethod {
+		return fmt.Errorf("msgpack extension %d does not fit %v", ext, p.typ)
 	}
-	return d.take(n)
-}
-
-func (d *decoder) method(p *plan, v reflect.Value, code byte) error {
-	data, err := d.extension(extMethod, code, p.typ)
+	data, err := d.in.take(n)
 	if err != nil {
 		return err
 	}
+	if d.loader != nil && !v.IsZero() {
+		return d.reuseByMethod(p, v, data)
+	}
+	return d.unmarshal(p, v, data)
+}
+
+// unmarshal gives a value's own method a copy of data, which it may keep.
+func (d *decoder) unmarshal(p *plan, v reflect.Value, data []byte) error {
 	if err := d.allocate(len(data), func() { data = bytes.Clone(data) }); err != nil {
 		return err
 	}
@@ -260,40 +268,6 @@ func (d *decoder) method(p *plan, v reflect.Value, code byte) error {
 	return nil
 }
 
-// raw fills v, which is of elem's type or a slice of it, with plain memory.
-func (d *decoder) raw(elem *plan, v reflect.Value, code byte) error {
-	data, err := d.extension(extMemory, code, v.Type())
-	if err != nil {
-		return err
-	}
-	if len(data) < 4 || binary.LittleEndian.Uint32(data) != elem.signature {
-		return fmt.Errorf("the sender's type differs in layout from %v", elem.typ)
-	}
-	return d.fill(v, data[4:])
-}
-
-// fill copies contents to v, and first gives it its length if it is a slice.
-func (d *decoder) fill(v reflect.Value, contents []byte) error {
-	if v.Kind() == reflect.Slice {
-		if err := d.makeSlice(v, len(contents)/int(v.Type().Elem().Size())); err != nil {
-			return err
-		}
-	}
-	target := layout.Memory(v)
-	if len(target) != len(contents) {
-		return fmt.Errorf("%d bytes do not fit %v", len(contents), v.Type())
-	}
-	copy(target, contents)
-	return nil
-}
-
-func (d *decoder) makeSlice(v reflect.Value, n int) error {
-	if err := d.reserve(n, v.Type().Elem().Size()); err != nil {
-		return err
-	}
-	return d.allocate(n*int(v.Type().Elem().Size()), func() { v.Set(reflect.MakeSlice(v.Type(), n, n)) })
-}
-
 func (d *decoder) dynamic(v reflect.Value, code byte) error {
 	t := naturalType(code)
 	if index, ok := d.takeMark(extDynamicType); ok {
@@ -301,6 +275,8 @@ func (d *decoder) dynamic(v reflect.Value, code byte) error {
 			return fmt.Errorf("an interface holds a type with the unknown code %d", index)
 		}
 		t = dynamicTypes[index]
+	} else if numbersAhead(d.in.peek(maxExtHeader)) {
+		t = reflect.TypeFor[[]any]()
 	}
 	if t == nil {
 		return mismatch(code, v.Type())
@@ -308,6 +284,9 @@ func (d *decoder) dynamic(v reflect.Value, code byte) error {
 	p, err := planOf(t)
 	if err != nil {
 		return err
+	}
+	if !v.IsNil() && v.Elem().Type() == t {
+		return d.reuseCopy(p, v.Elem(), v.Set)
 	}
 	pointer, err := d.newValue(t)
 	if err != nil {
@@ -321,21 +300,6 @@ func (d *decoder) dynamic(v reflect.Value, code byte) error {
 	return nil
 }
 
-func (d *decoder) elements(p *plan, v reflect.Value) error {
-	n, err := d.count(d.r.DecodeArrayLen)
-	switch {
-	case err != nil:
-	case v.Kind() == reflect.Slice:
-		err = d.makeSlice(v, n)
-	case n != v.Len():
-		err = fmt.Errorf("%d elements do not fit %v", n, p.typ)
-	}
-	for i := 0; err == nil && i < n; i++ {
-		err = d.value(p.elem, v.Index(i))
-	}
-	return err
-}
-
 func (d *decoder) fields(p *plan, v reflect.Value) error {
 	n, err := d.count(d.r.DecodeMapLen)
 	if err != nil {
@@ -347,7 +311,7 @@ func (d *decoder) fields(p *plan, v reflect.Value) error {
 		seen = make([]bool, len(p.fields))
 	}
 	for range n {
-		if rest := d.rest(); len(rest) > 0 && !msgpcode.IsString(rest[0]) {
+		if rest := d.in.peek(1); len(rest) > 0 && !msgpcode.IsString(rest[0]) {
 			return fmt.Errorf("a map whose keys are not strings does not fit %v", p.typ)
 		}
 		name, err := d.text()
@@ -367,39 +331,63 @@ func (d *decoder) fields(p *plan, v reflect.Value) error {
 			return inField(p.typ, f.index, err)
 		}
 	}
+	for i := 0; n < len(p.fields) && i < len(p.fields); i++ {
+		if !seen[i] {
+			layout.Field(v, p.fields[i].index).SetZero()
+		}
+	}
 	return nil
 }
 
-func (d *decoder) entries(p *plan, v reflect.Value) error {
+// countEntries reads the length of a map, and reserves its memory.
+func (d *decoder) countEntries(p *plan) (int, error) {
 	n, err := d.count(d.r.DecodeMapLen)
+	if err != nil {
+		return 0, err
+	}
+	return n, cmp.Or(d.reserve(1, mapCost), d.reserve(n, p.key.typ.Size()+p.elem.typ.Size()))
+}
+
+// mapSize returns the most that a map of n entries takes. It has a byte of control for each
+// slot, and up to three slots for each entry.
+func mapSize(p *plan, n int) int { return mapCost + 3*n*int(p.key.typ.Size()+p.elem.typ.Size()+1) }
+
+func (d *decoder) newMap(p *plan, v reflect.Value) error {
+	n, err := d.countEntries(p)
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(d.reserve(1, mapCost), d.reserve(n, p.key.typ.Size()+p.elem.typ.Size())); err != nil {
+	if err := d.allocate(mapSize(p, n), func() { v.Set(reflect.MakeMapWithSize(p.typ, n)) }); err != nil {
 		return err
 	}
-	// A map has a byte of control for each slot, and up to three slots for each entry.
-	size := mapCost + 3*n*int(p.key.typ.Size()+p.elem.typ.Size()+1)
-	if err := d.allocate(size, func() { v.Set(reflect.MakeMapWithSize(p.typ, n)) }); err != nil {
-		return err
-	}
+	return d.entries(p, v, n, reflect.Value{})
+}
+
+// entries puts n entries in an empty map. If old is valid, it has the elements that the map had.
+func (d *decoder) entries(p *plan, v reflect.Value, n int, old reflect.Value) error {
 	if n == 0 {
 		return nil
 	}
 	key, elem := reflect.New(p.key.typ).Elem(), reflect.New(p.elem.typ).Elem()
 	for i := range n {
 		key.SetZero()
-		elem.SetZero()
 		if err := d.value(p.key, key); err != nil {
 			return err
 		}
 		if !key.Comparable() {
 			return fmt.Errorf("a key of a %v holds a slice or a map", p.typ)
 		}
-		if err := d.value(p.elem, elem); err != nil {
+		var err error
+		if old.IsValid() && old.MapIndex(key).IsValid() {
+			err = d.reuseEntry(p, v, key, old.MapIndex(key))
+		} else {
+			elem.SetZero()
+			err = d.value(p.elem, elem)
+			v.SetMapIndex(key, elem)
+		}
+		if err != nil {
 			return err
 		}
-		v.SetMapIndex(key, elem)
 		if v.Len() != i+1 {
 			return fmt.Errorf("the data has a key of a %v twice", p.typ)
 		}

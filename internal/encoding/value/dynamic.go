@@ -54,7 +54,7 @@ func isNatural(v any) bool {
 	case bool, int, float32, float64, string:
 		return true
 	case []byte:
-		return v != nil
+		return v != nil && len(v) <= maxPiece
 	case []any:
 		return v != nil
 	case map[string]any:
@@ -84,7 +84,7 @@ func newMark(ext, payload byte) mark {
 
 // marked returns the payload of the mark of an extension that data starts with.
 func marked(data []byte, ext byte) (payload byte, ok bool) {
-	if len(data) < len(mark{}) || mark(data) != newMark(ext, data[3]) {
+	if len(data) < len(mark{}) || data[0] != msgpcode.FixedArrayLow|2 || data[1] != msgpcode.FixExt1 || data[2] != ext {
 		return 0, false
 	}
 	return data[3], true

@@ -1,32 +1,34 @@
 package value
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math"
 	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/vmihailenco/msgpack/v5"
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
-	"github.com/railyard-mpi/railyard/internal/memory"
 )
 
 // shallow is the depth to which the encoder goes before it looks for cycles,
 // so that most values never pay for that.
 const shallow = 16
 
-// An encoder walks one value. Every reflect.Value given to it is addressable.
+// An encoder walks one value. Every reflect.Value given to it is addressable, and its memory
+// must stay as it is afterwards, since the output may borrow it.
 type encoder struct {
 	out    output
 	w      *msgpack.Encoder // writes to out
 	depth  int
 	inside map[reference]bool // what the walk has entered and not left
 	memory uint64             // what the decoder will count
+	// maxPiece is the length of the longest run that is not divided.
+	maxPiece int
+	scratch  [8]byte
 }
 
 type reference struct {
@@ -35,17 +37,36 @@ type reference struct {
 	length  int
 }
 
-func encode(p *plan, v reflect.Value) ([]byte, error) {
-	var e encoder
+var encoders = sync.Pool{New: func() any {
+	e := new(encoder)
 	e.w = msgpack.NewEncoder(&e.out)
+	return e
+}}
+
+func newEncoder() *encoder {
+	e := encoders.Get().(*encoder)
+	e.depth, e.memory, e.maxPiece = 0, 0, maxPiece
+	return e
+}
+
+func (e *encoder) release() {
+	e.out.close()
+	encoders.Put(e)
+}
+
+// encode writes a whole value to e.out, which passes it to sink unless that is nil.
+func (e *encoder) encode(p *plan, v reflect.Value, sink Sink) error {
+	if err := e.out.open(sink); err != nil {
+		return err
+	}
 	if err := e.value(p, v); err != nil {
-		return nil, err
+		return err
 	}
-	if e.memory > memoryLimit(len(e.out.data)) {
-		return nil, fmt.Errorf("the value takes %d bytes of memory for %d encoded, and no receiver accepts more than %d for each",
-			e.memory, len(e.out.data), MaxExpansion)
+	if e.memory > memoryLimit(e.out.size) {
+		return fmt.Errorf("the value takes %d bytes of memory for %d encoded, and no receiver accepts more than %d for each",
+			e.memory, e.out.size, MaxExpansion)
 	}
-	return e.out.data, nil
+	return nil
 }
 
 func (e *encoder) value(p *plan, v reflect.Value) error {
@@ -53,13 +74,9 @@ func (e *encoder) value(p *plan, v reflect.Value) error {
 	case p.typ.Size() == 0:
 		return e.w.EncodeMapLen(0)
 	case p.raw:
-		return e.raw(p, v)
+		return e.piece(p, layout.Memory(v))
 	case p.method != nil:
-		data, err := p.method.marshal(v.Addr())
-		if err != nil {
-			return fmt.Errorf("marshaling a %v: %w", p.typ, err)
-		}
-		return e.extension(extMethod, nil, data)
+		return e.method(p, v)
 	case v.CanInt():
 		return e.w.EncodeInt(v.Int())
 	case v.CanUint():
@@ -74,10 +91,7 @@ func (e *encoder) value(p *plan, v reflect.Value) error {
 	case reflect.Float64:
 		return e.w.EncodeFloat64(v.Float())
 	case reflect.String:
-		if err := checkLength(v.Len()); err != nil {
-			return err
-		}
-		return e.w.EncodeString(v.String())
+		return e.text(v.String())
 	case reflect.Pointer, reflect.Slice, reflect.Map, reflect.Interface:
 		if v.IsNil() {
 			return e.w.EncodeNil()
@@ -119,11 +133,12 @@ func (e *encoder) nested(p *plan, v reflect.Value) error {
 		return e.entries(p, v)
 	case reflect.Slice:
 		e.memory += uint64(v.Len()) * uint64(p.elem.typ.Size())
-		if p.elem.raw {
-			return e.raw(p.elem, v)
-		}
 	}
-	return e.elements(p, v)
+	// A number on its own is shorter and no slower as an array.
+	if p.elem.form == (form{}) || p.elem.form.ext == extNumbers && v.Len() < 2 {
+		return e.elements(p, v)
+	}
+	return e.run(p.elem, layout.Memory(v))
 }
 
 func checkLength(n int) error {
@@ -133,45 +148,65 @@ func checkLength(n int) error {
 	return nil
 }
 
-// raw writes v, which is of elem's type or a slice of it, as memory with its padding zeroed.
-func (e *encoder) raw(elem *plan, v reflect.Value) error {
-	contents := layout.Memory(v)
-	if err := e.extension(extMemory, binary.LittleEndian.AppendUint32(nil, elem.signature), contents); err != nil {
+func (e *encoder) text(s string) error {
+	if len(s) <= math.MaxUint16 {
+		return e.w.EncodeString(s)
+	}
+	if err := checkLength(len(s)); err != nil {
 		return err
 	}
-	elem.padding.Clear(e.out.data[len(e.out.data)-len(contents):])
-	return nil
+	if _, err := e.out.Write(binary.BigEndian.AppendUint32(append(e.scratch[:0], msgpcode.Str32), uint32(len(s)))); err != nil {
+		return err
+	}
+	return e.out.lend(layout.StringBytes(s), nil)
 }
 
-func (e *encoder) extension(ext int8, head, body []byte) error {
-	n := len(head) + len(body)
-	if err := checkLength(n); err != nil {
+func (e *encoder) method(p *plan, v reflect.Value) error {
+	data, err := p.method.marshal(v.Addr())
+	if err != nil {
+		return fmt.Errorf("marshaling a %v: %w", p.typ, err)
+	}
+	if err := checkLength(len(data)); err != nil {
 		return err
 	}
-	if err := e.w.EncodeExtHeader(ext, n); err != nil {
+	if err := e.w.EncodeExtHeader(extMethod, len(data)); err != nil {
 		return err
 	}
-	if _, err := e.out.Write(head); err != nil {
-		return err
-	}
-	_, err := e.out.Write(body)
+	_, err = e.out.Write(data) // not lent, since the method may use the memory again
 	return err
 }
 
+func (e *encoder) mark(ext, payload byte) error {
+	m := newMark(ext, payload)
+	_, err := e.out.Write(append(e.scratch[:0], m[:]...))
+	return err
+}
+
+// pointer writes a pointer as what it points to, after a mark if that could be taken for
+// the pointer's own nil or mark.
 func (e *encoder) pointer(p *plan, v reflect.Value) error {
 	e.memory += uint64(p.elem.typ.Size())
-	start := len(e.out.data)
-	if err := e.value(p.elem, v.Elem()); err != nil {
-		return err
+	if leadsToNil(p.elem, v.Elem()) {
+		if err := e.mark(extPointer, 0); err != nil {
+			return err
+		}
 	}
-	// A pointer is written as what it points to, unless that could be taken
-	// for the pointer's own nil or mark.
-	target := e.out.data[start:]
-	if _, again := marked(target, extPointer); again || target[0] == msgpcode.Nil {
-		m := newMark(extPointer, 0)
-		return e.out.insert(start, m[:])
+	return e.value(p.elem, v.Elem())
+}
+
+// leadsToNil reports whether a value is written as nil, or as pointers that end in nil.
+func leadsToNil(p *plan, v reflect.Value) bool {
+	for range MaxDepth { // beyond which the walk fails anyway
+		switch kind := v.Kind(); {
+		case p.method != nil:
+			return false
+		case kind == reflect.Pointer && !v.IsNil():
+			p, v = p.elem, v.Elem()
+		default:
+			return (kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map || kind == reflect.Interface) && v.IsNil()
+		}
 	}
-	return nil
+	return false
 }
 
 // dynamic writes the content of an interface.
@@ -183,8 +218,7 @@ func (e *encoder) dynamic(v reflect.Value) error {
 			return fmt.Errorf("an interface holds a %v, and the receiver could not tell that: it may hold only "+
 				"predeclared types, time.Time, time.Duration, and slices and string-keyed maps of those", t)
 		}
-		m := newMark(extDynamicType, byte(code))
-		if _, err := e.out.Write(m[:]); err != nil {
+		if err := e.mark(extDynamicType, byte(code)); err != nil {
 			return err
 		}
 	}
@@ -215,80 +249,9 @@ func (e *encoder) elements(p *plan, v reflect.Value) error {
 	if err := checkLength(v.Len()); err != nil {
 		return err
 	}
-	if p.elem.typ.Kind() == reflect.Uint8 {
-		return e.w.EncodeBytes(layout.Memory(v))
-	}
 	err := e.w.EncodeArrayLen(v.Len())
 	for i := 0; err == nil && i < v.Len(); i++ {
 		err = e.value(p.elem, v.Index(i))
 	}
 	return err
-}
-
-// entries writes a map in the order that Go gives, and then sorts what it wrote.
-func (e *encoder) entries(p *plan, v reflect.Value) error {
-	if err := checkLength(v.Len()); err != nil {
-		return err
-	}
-	if err := e.w.EncodeMapLen(v.Len()); err != nil {
-		return err
-	}
-	e.memory += mapCost + uint64(v.Len())*uint64(p.key.typ.Size()+p.elem.typ.Size())
-
-	type entry struct {
-		key        reflect.Value
-		start, end int
-	}
-	var entries []entry
-	size := memory.Size(v.Len(), reflect.TypeFor[entry]().Size()+p.key.typ.Size()) // the keys are copied too
-	if err := memory.Guard(size, func() { entries = make([]entry, 0, v.Len()) }); err != nil {
-		return err
-	}
-	first := len(e.out.data)
-	elem := reflect.New(p.elem.typ).Elem()
-	for it := v.MapRange(); it.Next(); {
-		key, start := reflect.New(p.key.typ).Elem(), len(e.out.data)
-		key.SetIterKey(it)
-		elem.SetIterValue(it)
-		if err := e.value(p.key, key); err != nil {
-			return err
-		}
-		if err := e.value(p.elem, elem); err != nil {
-			return err
-		}
-		entries = append(entries, entry{key, start - first, len(e.out.data) - first})
-	}
-	if len(entries) < 2 {
-		return nil
-	}
-
-	written, err := clone(e.out.data[first:])
-	if err != nil {
-		return err
-	}
-	slices.SortFunc(entries, func(a, b entry) int {
-		if order := compareKeys(a.key, b.key); order != 0 {
-			return order
-		}
-		return bytes.Compare(written[a.start:a.end], written[b.start:b.end])
-	})
-	for _, entry := range entries {
-		first += copy(e.out.data[first:], written[entry.start:entry.end])
-	}
-	return nil
-}
-
-// compareKeys orders strings and numbers, and finds other keys equal.
-func compareKeys(a, b reflect.Value) int {
-	switch {
-	case a.Kind() == reflect.String:
-		return cmp.Compare(a.String(), b.String())
-	case a.CanInt():
-		return cmp.Compare(a.Int(), b.Int())
-	case a.CanUint():
-		return cmp.Compare(a.Uint(), b.Uint())
-	case a.CanFloat():
-		return cmp.Compare(a.Float(), b.Float())
-	}
-	return 0
 }

@@ -1,16 +1,16 @@
 package value
 
 import (
-	"bytes"
+	"io"
 	"reflect"
-	"slices"
 
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 )
 
-// A Loader is the inverse of MarshalVariable, for several variables that may share memory.
+// A Loader is the inverse of Store, for several variables that may share memory.
 // It writes through the pointers, and into the slices and maps, that a variable has, so
 // whatever else refers to those sees the new contents. Fields that do not travel keep theirs.
+// It allocates only what a variable lacks.
 //
 // No memory is written twice. Of two references to one place, the second stays if it then
 // leads to the right contents, and otherwise gets memory of its own.
@@ -24,188 +24,161 @@ type Loader struct {
 	stores []func()
 }
 
-// A share is a value whose memory another variable may also refer to, with the contents
-// that it must end up with.
-type share struct {
-	*plan
-	to, from reflect.Value
-}
-
-// Load gives an addressable value the contents that data encodes. After an error it is as it was.
-func (l *Loader) Load(v reflect.Value, data []byte) error {
+// Load gives an addressable value the contents that a source of so many bytes encodes. The
+// source must stay readable until Finish. After an error the value may hold anything.
+func (l *Loader) Load(v reflect.Value, source io.ReaderAt, size int) error {
 	p, err := planOf(v.Type())
 	if err != nil {
 		return err
 	}
-	decoded := reflect.New(v.Type()).Elem()
-	if err := decode(p, decoded, data); err != nil {
-		return err
-	}
-	l.merge(p, v, decoded)
-	return nil
+	d := newDecoder(input{source: source, size: size})
+	defer d.release()
+	d.loader = l
+	return d.decode(p, v)
 }
 
 // Expect has Finish set an addressable value to another, unless it has the same contents by then.
 func (l *Loader) Expect(v, contents reflect.Value) error {
 	p, err := planOf(v.Type())
-	l.shared = append(l.shared, share{p, v, addressable(contents)})
+	l.shared = append(l.shared, &decodedShare{p, v, addressable(contents)})
 	return err
 }
 
 // Finish follows the last Load.
-func (l *Loader) Finish() {
+func (l *Loader) Finish() error {
 	// Giving one reference memory of its own may change what another leads to, so this
 	// repeats until nothing changes.
 	for before := -1; before != len(l.shared); {
 		before = len(l.shared)
-		l.shared = slices.DeleteFunc(l.shared, share.separate)
+		unsettled := l.shared[:0]
+		for _, s := range l.shared {
+			separated, err := s.separate()
+			if err != nil {
+				return err
+			}
+			if !separated {
+				unsettled = append(unsettled, s)
+			}
+		}
+		l.shared = unsettled
 		for _, store := range l.stores {
 			store()
 		}
 	}
+	return nil
 }
 
-// separate gives a value memory of its own if its contents are wrong, and reports whether
-// they were.
-func (s share) separate() bool {
-	wrong := !same(s.plan, s.to, s.from)
-	if wrong {
-		s.to.Set(s.from)
+// share has decode fill a new value, which Finish gives to v unless v then has the same contents.
+func (l *Loader) share(p *plan, v reflect.Value, decode func(reflect.Value) error) (reflect.Value, error) {
+	decoded := reflect.New(p.typ).Elem()
+	if err := decode(decoded); err != nil {
+		return decoded, err
 	}
-	return wrong
+	l.shared = append(l.shared, &decodedShare{p, v, decoded})
+	return decoded, nil
 }
 
-// merge gives a value the contents of one that has just been decoded. Both are addressable.
-func (l *Loader) merge(p *plan, to, from reflect.Value) {
-	switch kind := to.Kind(); {
-	case p.plain:
-		to.Set(from)
-	case p.method != nil:
-		l.mergeByMethod(p, to, from)
-	case kind == reflect.Struct:
-		for _, f := range p.fields {
-			l.merge(f.plan, layout.Field(to, f.index), layout.Field(from, f.index))
-		}
-	case kind == reflect.Array:
-		l.elements(p, to, from)
-	case kind == reflect.String || to.IsNil() || from.IsNil():
-		to.Set(from)
-	case kind == reflect.Interface:
-		l.dynamic(to, from)
-	case kind == reflect.Slice:
-		l.slice(p, to, from)
-	case kind == reflect.Map:
-		if l.claim(p, to, from, layout.ExtentOf(to, 1, reflect.TypeFor[byte]())) {
-			l.entries(p, to, from)
-		}
-	case p.elem.plain:
-		l.fill(p, to, from, layout.Memory(to.Elem()), layout.Memory(from.Elem()))
-	case l.claim(p, to, from, layout.ExtentOf(to, 1, p.elem.typ)):
-		l.merge(p.elem, to.Elem(), from.Elem())
+// The decoder calls the methods below for a reference that leads somewhere already.
+
+func (d *decoder) reusePointer(p *plan, v reflect.Value) error {
+	l := d.loader
+	if l.Written.Claim(layout.ExtentOf(v, 1, p.elem.typ)) {
+		d.takeMark(extPointer)
+		return d.value(p.elem, v.Elem())
 	}
+	decoded, err := l.share(p, v, func(v reflect.Value) error { return d.pointer(p, v) })
+	if err == nil && p.elem.plain {
+		l.Written.Fill(layout.Memory(v.Elem()), layout.Memory(decoded.Elem()))
+	}
+	return err
 }
 
-// claim reports whether what a reference leads to may be written.
-func (l *Loader) claim(p *plan, to, from reflect.Value, at layout.Extent) bool {
-	if l.Written.Claim(at) {
-		return true
-	}
-	l.shared = append(l.shared, share{p, to, from})
-	return false
-}
-
-// fill writes what it may of the memory without pointers that a reference leads to.
-func (l *Loader) fill(p *plan, to, from reflect.Value, memory, contents []byte) {
-	if !l.Written.Fill(memory, contents) {
-		l.shared = append(l.shared, share{p, to, from})
-	}
-}
-
-// mergeCopy is merge for a value that cannot be changed where it lies, and is put there by store.
-func (l *Loader) mergeCopy(p *plan, old, from reflect.Value, store func(reflect.Value)) {
-	merged, unsettled := addressable(old), len(l.shared)
-	l.merge(p, merged, addressable(from))
-	store(merged)
-	if len(l.shared) > unsettled {
-		l.stores = append(l.stores, func() { store(merged) })
-	}
-}
-
-func same(p *plan, a, b reflect.Value) bool {
-	if p.method == nil && a.Kind() == reflect.Slice && p.elem.plain && p.elem.padding == nil {
-		return bytes.Equal(layout.Memory(a), layout.Memory(b))
-	}
-	first, err := encode(p, a)
-	if err != nil {
-		return false
-	}
-	second, err := encode(p, b)
-	return err == nil && bytes.Equal(first, second)
-}
-
-func (l *Loader) slice(p *plan, to, from reflect.Value) {
-	had, n := to.Len(), from.Len()
-	if n > to.Cap() {
-		if p.elem.plain || had == 0 || !l.Written.Claim(layout.ExtentOf(to, had, p.elem.typ)) {
-			to.Set(from)
-			return
+func (d *decoder) reuseSlice(p *plan, v reflect.Value, s *sequence) error {
+	l, had, n := d.loader, v.Len(), s.length
+	if n > v.Cap() {
+		if p.elem.plain || had == 0 || !l.Written.Claim(layout.ExtentOf(v, had, p.elem.typ)) {
+			return d.newSlice(p, v, s)
 		}
 		// The elements move, as with append, and keep what they refer to.
-		moved := reflect.MakeSlice(p.typ, n, n)
-		reflect.Copy(moved, to)
-		l.elements(p, moved, from)
-		to.Set(moved)
-		return
+		old := v.Slice(0, had)
+		if err := d.makeSlice(v, n); err != nil {
+			return err
+		}
+		reflect.Copy(v, old)
+		return d.elements(p, v, s)
 	}
-	to.SetLen(n)
+	v.SetLen(n)
+	if l.Written.Claim(layout.ExtentOf(v, n, p.elem.typ)) {
+		if !p.elem.plain && had < n {
+			v.Slice(had, n).Clear()
+		}
+		return d.elements(p, v, s)
+	}
+	if s.isRun() {
+		return d.shareRun(p, v, s.run)
+	}
+	decoded, err := l.share(p, v, func(v reflect.Value) error { return d.newSlice(p, v, s) })
+	if err == nil && p.elem.plain {
+		l.Written.Fill(layout.Memory(v), layout.Memory(decoded))
+	}
+	return err
+}
+
+func (d *decoder) reuseMap(p *plan, v reflect.Value) error {
+	if !d.loader.Written.Claim(layout.ExtentOf(v, 1, reflect.TypeFor[byte]())) {
+		_, err := d.loader.share(p, v, func(v reflect.Value) error { return d.newMap(p, v) })
+		return err
+	}
+	n, err := d.countEntries(p)
+	if err != nil {
+		return err
+	}
+	var old reflect.Value
 	if p.elem.plain {
-		l.fill(p, to, from, layout.Memory(to), layout.Memory(from))
-	} else if l.claim(p, to, from, layout.ExtentOf(to, n, p.elem.typ)) {
-		to.Slice(min(had, n), n).Clear()
-		l.elements(p, to, from)
+		err = d.allocate(mapSize(p, max(n-v.Len(), 0)), func() {}) // it will grow
+	} else {
+		err = d.allocate(mapSize(p, max(n, v.Len())), func() { old = reflect.MakeMapWithSize(p.typ, v.Len()) })
 	}
-}
-
-func (l *Loader) elements(p *plan, to, from reflect.Value) {
-	for i := range from.Len() {
-		l.merge(p.elem, to.Index(i), from.Index(i))
+	if err != nil {
+		return err
 	}
-}
-
-func (l *Loader) entries(p *plan, to, from reflect.Value) {
-	old := reflect.MakeMap(p.typ)
-	if !p.elem.plain {
-		for key, elem := range to.Seq2() {
+	if old.IsValid() {
+		for key, elem := range v.Seq2() {
 			old.SetMapIndex(key, elem)
 		}
 	}
-	to.Clear()
-	for key, elem := range from.Seq2() {
-		if had := old.MapIndex(key); had.IsValid() {
-			l.mergeCopy(p.elem, had, elem, func(merged reflect.Value) { to.SetMapIndex(key, merged) })
-		} else {
-			to.SetMapIndex(key, elem)
-		}
-	}
+	v.Clear()
+	return d.entries(p, v, n, old)
 }
 
-func (l *Loader) dynamic(to, from reflect.Value) {
-	if p, err := planOf(from.Elem().Type()); err == nil && to.Elem().Type() == p.typ {
-		l.mergeCopy(p, to.Elem(), from.Elem(), to.Set)
-	} else {
-		to.Set(from)
-	}
+// reuseEntry gives a map an element that is made from the one it had under a key.
+func (d *decoder) reuseEntry(p *plan, v, key, had reflect.Value) error {
+	key = addressable(key)
+	return d.reuseCopy(p.elem, had, func(elem reflect.Value) { v.SetMapIndex(key, elem) })
 }
 
-// mergeByMethod lets a value unmarshal itself where it lies, which keeps what its methods
+// reuseCopy decodes into a value that cannot be changed where it lies, and is put there by store.
+func (d *decoder) reuseCopy(p *plan, old reflect.Value, store func(reflect.Value)) error {
+	l := d.loader
+	copied, unsettled := addressable(old), len(l.shared)
+	if err := d.value(p, copied); err != nil {
+		return err
+	}
+	store(copied)
+	if len(l.shared) > unsettled {
+		l.stores = append(l.stores, func() { store(copied) })
+	}
+	return nil
+}
+
+// reuseByMethod lets a value unmarshal itself where it lies, which keeps what its methods
 // leave out. Finish checks it, since they may add to what it had, or write to shared memory.
-func (l *Loader) mergeByMethod(p *plan, to, from reflect.Value) {
-	data, err := p.method.marshal(from.Addr())
-	if err != nil || p.method.unmarshal(to.Addr(), bytes.Clone(data)) != nil {
-		to.Set(from)
-		return
+func (d *decoder) reuseByMethod(p *plan, v reflect.Value, data []byte) error {
+	decoded, err := d.loader.share(p, v, func(v reflect.Value) error { return d.unmarshal(p, v, data) })
+	if err == nil && d.unmarshal(p, v, data) != nil {
+		v.Set(decoded)
 	}
-	l.shared = append(l.shared, share{p, to, from})
+	return err
 }
 
 func addressable(v reflect.Value) reflect.Value {

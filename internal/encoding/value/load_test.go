@@ -1,7 +1,9 @@
 package value
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"maps"
 	"math/big"
 	"math/rand/v2"
@@ -14,6 +16,31 @@ import (
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 )
 
+// A recorder is a Sink that keeps everything.
+type recorder struct {
+	data     []byte
+	borrowed int
+}
+
+func (r *recorder) Copy(p []byte) error {
+	r.data = append(r.data, p...)
+	return nil
+}
+
+func (r *recorder) Borrow(p []byte) error {
+	r.borrowed += len(p)
+	return r.Copy(p)
+}
+
+func stored[T any](t *testing.T, v *T) []byte {
+	t.Helper()
+	var r recorder
+	if err := Store(reflect.ValueOf(v).Elem(), &r); err != nil {
+		t.Fatal(err)
+	}
+	return r.data
+}
+
 // load gives into the contents of saved.
 func load[T any](t *testing.T, into *T, saved T) {
 	t.Helper()
@@ -22,16 +49,12 @@ func load[T any](t *testing.T, into *T, saved T) {
 
 func loadBy[T any](t *testing.T, l *Loader, into *T, saved T) {
 	t.Helper()
-	data, err := MarshalVariable(reflect.ValueOf(&saved).Elem())
-	if err != nil {
+	data := stored(t, &saved)
+	if err := errors.Join(l.Load(reflect.ValueOf(into).Elem(), bytes.NewReader(data), len(data)), l.Finish()); err != nil {
 		t.Fatal(err)
 	}
-	if err := l.Load(reflect.ValueOf(into).Elem(), data); err != nil {
-		t.Fatal(err)
-	}
-	l.Finish()
-	if again, err := MarshalVariable(reflect.ValueOf(into).Elem()); err != nil || !slices.Equal(again, data) {
-		t.Fatalf("loaded %+v for %+v: %v", *into, saved, err)
+	if !bytes.Equal(stored(t, into), data) {
+		t.Fatalf("loaded %+v for %+v", *into, saved)
 	}
 }
 

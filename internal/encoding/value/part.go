@@ -114,8 +114,11 @@ func (m measurer) measure(p *plan, v reflect.Value, path string) {
 		if kind == reflect.Slice {
 			m.lengths[path] += v.Len()
 		}
+		if p.elem.plain {
+			return
+		}
 		path += "[]"
-		for i := 0; !p.elem.plain && i < v.Len(); i++ {
+		for i := range v.Len() {
 			m.measure(p.elem, v.Index(i), path)
 		}
 	}

@@ -15,16 +15,19 @@ import (
 type plan struct {
 	typ reflect.Type
 	// plain is set for a type without pointers, and raw if that is a struct, an array
-	// or a complex number, which travels as memory under signature.
+	// or a complex number, which travels as memory even when it is alone.
 	plain, raw bool
-	signature  uint32
-	padding    *layout.Padding
+	// form is that of a run of such values. It is zero if they have pointers, or no size.
+	form    form
+	padding *layout.Padding
 	// method is set for a type that marshals itself.
 	method *method
 
 	key, elem *plan
 	fields    []field
 	byName    map[string]int // index in fields
+	// keys and elems are the types of slices of a map's keys and elements.
+	keys, elems reflect.Type
 }
 
 type field struct {
@@ -64,7 +67,7 @@ func (begun planner) plan(t reflect.Type) (*plan, error) {
 			return p, nil
 		}
 		p.raw = kind == reflect.Struct || kind == reflect.Array || kind == reflect.Complex64 || kind == reflect.Complex128
-		p.signature = l.Signature
+		p.form = formOf(t, l.Signature)
 		return p, nil
 	}
 	p.method = methodOf(t)
@@ -82,6 +85,7 @@ func (begun planner) plan(t reflect.Type) (*plan, error) {
 	case reflect.Struct:
 		err = begun.planFields(p)
 	case reflect.Map:
+		p.keys, p.elems = reflect.SliceOf(t.Key()), reflect.SliceOf(t.Elem())
 		if p.key, err = begun.plan(t.Key()); err == nil {
 			p.elem, err = begun.plan(t.Elem())
 		}

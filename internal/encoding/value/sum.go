@@ -66,8 +66,7 @@ func (s *summer) add(p *plan, v reflect.Value, depth int) (err error) {
 		return err
 	case kind == reflect.String:
 		s.number(v.Len())
-		s.scratch = append(s.scratch[:0], v.String()...)
-		s.sum = crc.Update(s.sum, s.scratch)
+		s.sum = crc.Update(s.sum, layout.StringBytes(v.String()))
 	case kind == reflect.Struct:
 		for i := 0; err == nil && i < len(p.fields); i++ {
 			err = s.add(p.fields[i].plan, layout.Field(v, p.fields[i].index), depth+1)

@@ -5,12 +5,19 @@
 // library's skips unexported fields, refuses complex numbers, merges into
 // maps, changes the types in interfaces, and trusts lengths and depths.
 //
-// A struct is a map from field names. Four extensions carry what msgpack cannot:
+// A struct is a map from field names. A slice without pointers is its memory (run.go).
+// Extensions carry what msgpack cannot:
 //
 //	1  memory without pointers: a 4-byte layout signature, then the elements
 //	2  the output of a type's own marshaling method
 //	3  first in an array of two: the type of the second, which is in an interface
 //	4  first in an array of two: the second, though nil, is pointed to
+//	5  a slice of numbers or booleans: their class and their width, then their memory
+//	6  first in an array of two: the second is an array of the pieces of one slice
+//	7  first in an array of two that is a whole message: filler, which aligns the second
+//
+// Long memory is never copied on its way through the encoder (output.go), and the decoder
+// reads it straight into its place (input.go).
 package value
 
 import (
@@ -25,6 +32,9 @@ const (
 	extMethod
 	extDynamicType
 	extPointer
+	extNumbers
+	extPieces
+	extFiller
 )
 
 // Limits on a value. Marshal refuses what Unmarshal would.
@@ -70,41 +80,79 @@ func Signature[T any]() uint32 {
 // Marshal returns the encoding of v, in which the keys of maps are sorted and padding
 // is zero. Memory that v reaches twice is encoded twice, and a cycle is an error.
 func Marshal[T any](v T) ([]byte, error) {
+	b, err := marshal(&v, false)
+	if err != nil {
+		return nil, err
+	}
+	return b.Bytes, nil
+}
+
+// Pack is Marshal for a message, which Unpack is to read.
+func Pack[T any](v *T) (*Buffer, error) { return marshal(v, true) }
+
+func marshal[T any](v *T, aligned bool) (*Buffer, error) {
 	if t := layout.Of[T](); t.Err == nil {
-		data, err := clone(layout.BytesAt(&v))
-		if err != nil {
-			return nil, err
+		b, err := NewBuffer(int(t.Size))
+		if err == nil {
+			t.Padding.Copy(b.Bytes, layout.BytesAt(v))
 		}
-		t.Padding.Clear(data)
-		return data, nil
+		return b, err
 	}
 	p, err := planOf(reflect.TypeFor[T]())
 	if err != nil {
 		return nil, err
 	}
-	return encode(p, reflect.ValueOf(&v).Elem())
+	e := newEncoder()
+	defer e.release()
+	if err := e.encode(p, reflect.ValueOf(v).Elem(), nil); err != nil {
+		return nil, err
+	}
+	if aligned {
+		return e.out.join(e.out.alignment())
+	}
+	return e.out.join(nil)
 }
 
 // Unmarshal returns the value that data encodes, which shares no memory with
 // data. Whatever a T has no place for is an error, and then the zero T is
 // returned. Fields that data lacks are zero.
 func Unmarshal[T any](data []byte) (T, error) {
+	v, _, err := unmarshal[T](data, 0)
+	return v, err
+}
+
+// Unpack is Unmarshal for a message, whose buffer it takes over. A slice that fills most of
+// the buffer is not copied, but stays there.
+func Unpack[T any](b *Buffer) (T, error) {
+	v, kept, err := unmarshal[T](b.Bytes, cap(b.Bytes))
+	if !kept {
+		b.Release()
+	}
+	return v, err
+}
+
+// unmarshal decodes data. If spare is not 0, that is the size of the memory that data lies
+// in, which the value may keep. It reports whether it has.
+func unmarshal[T any](data []byte, spare int) (_ T, kept bool, _ error) {
 	var v, zero T
 	if t := layout.Of[T](); t.Err == nil {
 		if len(data) != int(t.Size) {
-			return zero, fmt.Errorf("%d bytes are not one %v, which has %d", len(data), reflect.TypeFor[T](), t.Size)
+			return zero, false, fmt.Errorf("%d bytes are not one %v, which has %d", len(data), reflect.TypeFor[T](), t.Size)
 		}
 		copy(layout.BytesAt(&v), data)
-		return v, nil
+		return v, false, nil
 	}
 	p, err := planOf(reflect.TypeFor[T]())
-	if err == nil {
-		err = decode(p, reflect.ValueOf(&v).Elem(), data)
-	}
 	if err != nil {
-		return zero, err
+		return zero, false, err
 	}
-	return v, nil
+	d := newDecoder(inputOf(data))
+	defer d.release()
+	d.spare = spare
+	if err := d.decode(p, reflect.ValueOf(&v).Elem()); err != nil {
+		return zero, false, err
+	}
+	return v, d.spare != spare, nil
 }
 
 // A fieldError names the innermost field in which something went wrong.

@@ -161,6 +161,18 @@ func TestTheEncodingIsMsgpackWithSortedKeys(t *testing.T) {
 	}
 }
 
+func TestKeysGoByTheirValuesAndThenByTheirEncodings(t *testing.T) {
+	for want, data := range map[string][]byte{
+		"83d1ff0001ff020103": encoded(t, map[int]int{1: 3, -1: 2, -256: 1}),
+		"83" + "cac0000000" + "01" + "cabf800000" + "02" + "ca3f800000" + "03": encoded(t, map[float32]int{1: 3, -1: 2, -2: 1}),
+		"83010301040202": encoded(t, map[*int]int{new(2): 2, new(1): 4, new(1): 3}),
+	} {
+		if got := hex.EncodeToString(data); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestWhatWouldBeLostIsRefused(t *testing.T) {
 	type hidden struct {
 		Name  string
@@ -297,10 +309,28 @@ func stable[T any](t *testing.T, data []byte) {
 	}
 }
 
+// loadsAsItDecodes checks that reading into a value, from a source, gives what Unmarshal does.
+func loadsAsItDecodes(t *testing.T, data []byte) {
+	want, refused := Unmarshal[record](data)
+	var l Loader
+	got := sample()
+	got.Next.private = got.private
+	err := errors.Join(l.Load(reflect.ValueOf(&got).Elem(), bytes.NewReader(data), len(data)), l.Finish())
+	if refused != nil {
+		return
+	}
+	first, _ := Marshal(want)
+	if second, _ := Marshal(got); err != nil || !bytes.Equal(first, second) {
+		t.Fatalf("%x was loaded as %x: %v", first, second, err)
+	}
+}
+
 func FuzzUnmarshal(f *testing.F) {
 	f.Add(encoded(f, sample()))
 	f.Add(encoded[any](f, []any{map[any]any{1: 2i, "t": time.Unix(1, 0).UTC()}, []uint16{1}, 1.5}))
+	f.Add(inPieces(f, record{private: []int{1, 2, 3}, Path: []point{{}, {}}, Blob: make([]byte, 20)}, 8))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		loadsAsItDecodes(t, data)
 		stable[record](t, data)
 		stable[any](t, data)
 		stable[map[*any][]**point](t, data)

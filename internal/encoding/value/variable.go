@@ -12,14 +12,20 @@ import (
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 )
 
-// MarshalVariable is Marshal for an addressable value whose type is known only at
-// run time, and holds pointers.
-func MarshalVariable(v reflect.Value) ([]byte, error) {
+// Store gives a sink the encoding of an addressable value whose type is known only at run
+// time, and holds pointers. It takes little memory: for a map, a copy of its keys and elements,
+// but not of what they refer to.
+func Store(v reflect.Value, sink Sink) error {
 	p, err := planOf(v.Type())
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return encode(p, v)
+	e := newEncoder()
+	defer e.release()
+	if err := e.encode(p, v, sink); err != nil {
+		return err
+	}
+	return e.out.flush()
 }
 
 // Fingerprint sums up the structure of a type: its kinds, and the names under
