@@ -150,7 +150,7 @@ func commRecordOf(c, root *mpi.Comm, ranks map[int]int) (commRecord, error) {
 
 func (s *snapshot) describeWindow(name string, w inside.Window[*mpi.Comm]) *windowRecord {
 	regions, next := w.P.Regions()
-	r := &windowRecord{Name: uint64(w.Name), Lengths: w.Lengths, NextRegion: next}
+	r := &windowRecord{Name: uint64(w.Name), Lengths: w.Lengths, NextRegion: next, Shared: w.Shared}
 	for _, number := range slices.Sorted(maps.Keys(regions)) {
 		buf := regions[number]
 		at := s.m.variables.locate(buf)

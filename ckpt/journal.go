@@ -123,6 +123,7 @@ type windowRecord struct {
 	Lengths    []int // in elements, of each rank's first region
 	Regions    []regionRecord
 	NextRegion uint64
+	Shared     bool `json:",omitempty"`
 }
 
 // A regionRecord's bytes lie at its anchor, or else in a file of its own.

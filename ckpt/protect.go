@@ -62,7 +62,8 @@ type variables struct {
 //
 // Restore checks a communicator, window or request that the program has made again,
 // and makes one that is nil. To make a request it needs the request's buffer and
-// communicator to be protected too. One that was nil or freed at the save is left alone.
+// communicator to be protected too, and it cannot make a shared window. One that was nil
+// or freed at the save is left alone.
 func (m *Manager) Protect(name string, pointer any) error {
 	return m.protect("Protect", name, pointer, nil)
 }

@@ -46,6 +46,9 @@ func (r *restart) checkObjects() error {
 				}
 				return r.checkWindow(w, it.Window)
 			}
+			if it.Window.Shared {
+				return mismatchf("a shared window cannot be made for the program; call NewSharedWindow before Restore")
+			}
 		}
 		return nil
 	})
@@ -83,6 +86,9 @@ func (r *restart) bindComm(i int, c *mpi.Comm, ranks map[int]int) error {
 
 // checkWindow allows a window to lack the regions that were attached later.
 func (r *restart) checkWindow(w inside.Window[*mpi.Comm], saved *windowRecord) error {
+	if w.Shared != saved.Shared {
+		return mismatchf("the window was made by NewSharedWindow in only one of the two runs")
+	}
 	if !slices.Equal(w.Lengths, saved.Lengths) {
 		return mismatchf("the window had %v elements on its ranks, and now has %v", saved.Lengths, w.Lengths)
 	}

@@ -101,7 +101,7 @@ func (v windowVariable[T]) Get() (inside.Window[*Comm], bool) {
 	if !w.Comm().live() || w.freed.Load() {
 		return inside.Window[*Comm]{}, false
 	}
-	return inside.Window[*Comm]{Comm: w.comm, P: w.p, Name: w.name, Lengths: w.lengths}, true
+	return inside.Window[*Comm]{Comm: w.comm, P: w.p, Name: w.name, Lengths: w.lengths, Shared: w.isShared()}, true
 }
 
 func (v windowVariable[T]) Rebuild(c *Comm, lengths []int) error {

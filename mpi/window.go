@@ -1,6 +1,7 @@
 package mpi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,7 @@ type Window[T any] struct {
 	ops     atomicOps
 	freed   atomic.Bool
 	scalars scalars[T]
+	shared  sharedMemory[T]
 }
 
 // A Region names a slice that a rank has attached to a window. It holds no
@@ -67,7 +69,19 @@ type share struct {
 // rank. The call is collective; [Comm.Barrier] gives the rules.
 func NewWindow[T any](ctx context.Context, c *Comm, buf []T) (*Window[T], error) {
 	const name = "NewWindow"
-	t := layout.Of[T]()
+	return newWindow(ctx, c, name, func(w *Window[T]) error {
+		// The region is attached first, so that no rank can come before it is there.
+		if layout.Of[T]().Err == nil {
+			if _, err := w.p.Attach(layout.Bytes(buf)); err != nil {
+				return err
+			}
+		}
+		return w.meet(ctx, name, len(buf))
+	})
+}
+
+// newWindow makes a window, which open gives its first regions.
+func newWindow[T any](ctx context.Context, c *Comm, name string, open func(*Window[T]) error) (*Window[T], error) {
 	if err := c.usable(name); err != nil {
 		return nil, err
 	}
@@ -77,11 +91,15 @@ func NewWindow[T any](ctx context.Context, c *Comm, buf []T) (*Window[T], error)
 	}
 	comm.SetName("window")
 	w, err := addWindow[T](comm)
-	if err == nil {
-		if err = w.open(ctx, t, buf); err == nil {
+	if err != nil {
+		comm.Revoke() // or the others would wait for this rank
+	} else {
+		if err = open(w); err == nil {
 			return w, nil
 		}
-		_ = w.p.Remove(ctx) // the first error is the one that matters
+		// The first error is the one that matters.
+		_ = w.p.Remove(ctx)
+		_ = private.Unshare(w.p, true)
 	}
 	_ = comm.Free() // it fails only if it has been freed
 	return nil, renamed(err, name)
@@ -100,27 +118,21 @@ func addWindow[T any](c *Comm) (w *Window[T], err error) {
 	return w, nil
 }
 
-// open attaches the first region, and then meets the other ranks, so that none
-// can come before it is there.
-func (w *Window[T]) open(ctx context.Context, t *layout.Type, buf []T) error {
-	c := w.comm
-	if t.Err == nil {
-		if _, err := w.p.Attach(layout.Bytes(buf)); err != nil {
-			return err
-		}
-	}
-	own, all := share{int64(len(buf)), t.Signature, t.Size, w.ops.class}, make([]share, c.Size())
+// meet learns the length of each rank's first region, and checks their elements.
+func (w *Window[T]) meet(ctx context.Context, name string, length int) error {
+	c, t := w.comm, layout.Of[T]()
+	own, all := share{int64(length), t.Signature, t.Size, w.ops.class}, make([]share, c.Size())
 	if err := Allgather(ctx, c, []share{own}, all); err != nil {
 		return err
 	}
 	if t.Err != nil {
-		return c.invalid("NewWindow", "%w", t.Err)
+		return c.invalid(name, "%w", t.Err)
 	}
 	for rank, s := range all {
 		w.lengths = append(w.lengths, int(s.Length))
 		s.Length = own.Length
 		if s != own {
-			return c.errorf("NewWindow", rank, Undefined, fmt.Errorf("%w: rank %d has other elements than %T", ErrType, rank, *new(T)))
+			return c.errorf(name, rank, Undefined, fmt.Errorf("%w: rank %d has other elements than %T", ErrType, rank, *new(T)))
 		}
 	}
 	return nil
@@ -218,32 +230,30 @@ func (w *Window[T]) Fence(ctx context.Context) error {
 	if err := w.usable("Fence"); err != nil {
 		return err
 	}
-	return w.fence(ctx, "Fence")
+	// The barrier is entered even if an access has failed, since the others will enter it.
+	flushed := w.p.Flush(ctx, AnySource)
+	return joined(flushed, renamed(w.comm.Barrier(ctx), "Fence"))
 }
 
-// fence enters the barrier even if an access has failed, since the others will.
-func (w *Window[T]) fence(ctx context.Context, name string) error {
-	flushed := w.p.Flush(ctx, AnySource)
-	met := renamed(w.comm.Barrier(ctx), name)
-	if flushed == nil {
-		return met
+// joined is errors.Join, but leaves the second error as it is if that is the only one.
+func joined(first, second error) error {
+	if first == nil {
+		return second
 	}
-	return errors.Join(flushed, met)
+	return errors.Join(first, second)
 }
 
 // Free is [Window.Fence], then [Window.Detach] for every region of this rank.
-// Even if it returns an error, the window is freed and nothing touches its
-// memory any more. It is collective; [Comm.Barrier] gives the rules.
+// Even if it returns an error, the window is freed and nothing touches the
+// memory that was given to it any more. It is collective; [Comm.Barrier] gives the rules.
 func (w *Window[T]) Free(ctx context.Context) error {
 	if !w.Comm().exists() || w.freed.Swap(true) {
 		return w.usable("Free")
 	}
+	flushed := w.p.Flush(ctx, AnySource) // while the locks are still held
 	private.AbandonLocks(w.p)
-	err := w.fence(ctx, "Free")
-	removed := w.p.Remove(ctx)
-	if err == nil {
-		err = renamed(removed, "Free")
-	}
-	_ = w.comm.Free() // it fails only if the program has freed it, as the fence has said
-	return err
+	met := renamed(w.comm.Barrier(ctx), "Free")
+	removed := cmp.Or(w.p.Remove(ctx), private.Unshare(w.p, met == nil))
+	_ = w.comm.Free() // it fails only if the program has freed it, as the barrier has said
+	return cmp.Or(joined(flushed, met), renamed(removed, "Free"))
 }

@@ -139,4 +139,5 @@ type Window[C any] struct {
 	P       *pml.Window
 	Name    pml.CommID
 	Lengths []int
+	Shared  bool // its ranks address its memory directly
 }

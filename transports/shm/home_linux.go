@@ -33,6 +33,7 @@ func newHome(ranks int, noCMA error) (*home, error) {
 	return h, nil
 }
 
-func (h *home) close() error {
-	return errors.Join(h.heap.Close(), memfd.Unmap(h.segment), h.file.Close())
+// close leaves the contents of kept to the peers that have mapped it.
+func (h *home) close(kept ...[]byte) error {
+	return errors.Join(h.heap.Close(kept...), memfd.Unmap(h.segment), h.file.Close())
 }

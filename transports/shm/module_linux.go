@@ -225,8 +225,8 @@ func (m *module) Close() error {
 		m.copyPieces()
 		return len(m.copying) == 0 && !m.board.beingWritten(0)
 	})
-	m.regions.close()
-	return errors.Join(m.board.close(), m.home.close())
+	registered := m.regions.close()
+	return errors.Join(m.board.close(), m.home.close(registered...))
 }
 
 // without removes x, if it is there, from a list that has it at most once.

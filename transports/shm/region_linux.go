@@ -132,11 +132,16 @@ func (r *regions) drop(k regionKey) {
 	r.free = append(r.free, k.index)
 }
 
-func (r *regions) close() {
+// close returns the memory that was still registered.
+func (r *regions) close() (registered [][]byte) {
 	for i := range r.entries {
 		r.entries[i].pins.Unpin()
+		if r.entries[i].id != 0 {
+			registered = append(registered, r.entries[i].buf)
+		}
 	}
 	r.entries = nil
+	return registered
 }
 
 func (m *module) Register(buf []byte, access btl.Access) (btl.Key, error) {

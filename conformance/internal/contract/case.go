@@ -27,7 +27,7 @@ type Case struct {
 // Cases returns every case, in the order in which they run.
 func Cases() []Case {
 	return slices.Concat(openCases(), configCases(), peerCases(), strangerCases(), frameCases(), flowCases(), callCases(), wakeCases(),
-		promiseCases(), failureCases(), memoryCases(), closeCases(), pendingCases(), linkCases(), relayedCases(), exploringCases())
+		promiseCases(), failureCases(), memoryCases(), mappingCases(), closeCases(), pendingCases(), linkCases(), relayedCases(), exploringCases())
 }
 
 // traits say what a case needs to prove anything, and how it is run.

@@ -26,7 +26,7 @@ type flaw struct {
 }
 
 func allFlaws() []flaw {
-	return slices.Concat(openingFlaws, peerFlaws, frameFlaws, flowFlaws, failureFlaws, fenceFlaws, memoryFlaws, socketFlaws, linkFlaws)
+	return slices.Concat(openingFlaws, peerFlaws, frameFlaws, flowFlaws, failureFlaws, fenceFlaws, memoryFlaws, mappingFlaws, socketFlaws, linkFlaws)
 }
 
 func TestBrokenTransportFailsItsCase(t *testing.T) {

@@ -62,6 +62,7 @@ type hooks struct {
 	get        func(rank int, buf []byte, key btl.Key, offset int64, token btl.Token) error
 	alloc      func(size int) ([]byte, error)
 	free       func(buf []byte) error
+	mapKey     func(rank int, key btl.Key) (btl.Mapping, error)
 }
 
 type brokenSink struct {
@@ -99,6 +100,13 @@ func (b *broken) Memory() btl.Memory {
 		return nil
 	}
 	return brokenMemory{b.Module.Memory(), &b.hooks}
+}
+
+func (b *broken) Map(rank int, key btl.Key) (btl.Mapping, error) {
+	if b.mapKey != nil {
+		return b.mapKey(rank, key)
+	}
+	return b.Module.Map(rank, key)
 }
 
 func (b *broken) Card() []byte {

@@ -132,7 +132,7 @@ var (
 		"Wake ends the stack's", "A Transport is a", "Name identifies the transport", "Summary is one line", "OptIn keeps a registered",
 		"Settings declares the transport's", "MaxRails is the most", "Config tells a transport", "Later releases may add",
 		"Node names this rank's", "Listener, if not nil,", "TLS is true if", "Named is true if", "An Interface is a",
-		"The other packages under",
+		"The other packages under", "A Mapping is a", "Begin starts an access",
 	}
 	// These allow a transport something.
 	freedoms = []string{
@@ -150,5 +150,6 @@ var (
 		"Cards holds the card", "Cards is never empty.", "Header holds from 1", "Payload holds up to", "For a frame the",
 		"With ScopeModule, rank is", "The rank then fails", "Key is derived from", "For a job on", "Every rank has the",
 		"A transport is then", "Settings holds a value", "Addrs holds each address", "Addrs is never empty.",
+		"The stack calls Map", "The stack calls its", "Unmap is the last",
 	}
 )

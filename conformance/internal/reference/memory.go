@@ -25,6 +25,7 @@ func (m *module) Register(buf []byte, access btl.Access) (key btl.Key, _ error) 
 }
 
 func (m *module) Deregister(key btl.Key) {
+	defer m.awaitAccesses()
 	m.n.mu.Lock()
 	defer m.n.mu.Unlock()
 	delete(m.regions, key)

@@ -31,12 +31,13 @@ type module struct {
 	worker     sync.WaitGroup
 
 	// Under n.mu.
-	paths   map[int]*path
-	inbox   []*parcel
-	notices []func() // calls to the sink that wait for Poll
-	regions map[btl.Key]region
-	armed   bool
-	closed  bool
+	paths    map[int]*path
+	inbox    []*parcel
+	notices  []func() // calls to the sink that wait for Poll
+	regions  map[btl.Key]region
+	accesses []chan struct{} // to mapped regions; each is closed when it ends
+	armed    bool
+	closed   bool
 }
 
 type path struct {
@@ -313,6 +314,7 @@ func (m *module) Close() error {
 	close(m.stop)
 	m.worker.Wait()
 
+	defer m.awaitAccesses()
 	m.n.mu.Lock()
 	for _, p := range m.paths {
 		m.abandon(p)

@@ -159,3 +159,16 @@ const (
 	FreeOverlaps = "Free works while any call but Alloc, Free and Close is under way."
 	Free         = "Free gives back exactly what one call to Alloc returned."
 )
+
+// Mappings.
+const (
+	Map            = "Map returns the whole of a peer's region as memory of this process, or an error if the module cannot address it."
+	MapStale       = "Map refuses a key that is stale or was never issued."
+	MapBytes       = "Bytes returns the very memory that the peer registered, so that loads, stores and atomic instructions act on that."
+	MapKeeps       = "Until Unmap, a region keeps its contents although its owner closes or dies without deregistering it."
+	MapNeverFaults = "Touching the bytes never faults, even after Unmap and Close."
+	MapRead        = "Read fills buf from offset in the region, where the stack has made sure that it fits."
+	MapReadStale   = "Read reports false if the region was deregistered, or its owner had closed, before the bytes were read."
+	MapBeginStale  = "Begin reports false once the region is deregistered or its owner has closed."
+	MapWaits       = "Deregister and Close wait for an access that has begun, until it ends or its process does."
+)

@@ -1,8 +1,10 @@
 package rma
 
 import (
+	"errors"
+	"fmt"
+
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/pml/internal/errs"
 )
 
 // shared is the memory that all of a window's members address directly. One of them lends it as
@@ -44,7 +46,8 @@ func (a *Access) join() {
 	l := a.lease
 	mapping := l.newMapping()
 	if mapping == nil {
-		a.end(errs.Invalid("none of the transports in use can map the memory of rank %d; shm can, on Linux, if no faults are injected", l.member))
+		a.end(fmt.Errorf("%w: no transport in use can map the memory of rank %d; shm can, on Linux, unless faults are injected",
+			errors.ErrUnsupported, l.member))
 		return
 	}
 	l.window.shared = shared{memory: mapping.Bytes(), mapping: mapping}

@@ -1,9 +1,11 @@
 package heap
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -51,17 +53,36 @@ func (h *Heap) Descriptor() int { return h.file.Descriptor() }
 
 // Close gives every page back to the system, even if a peer still has a View, and
 // closes the file. What was allocated can still be touched, and reads as zero.
-func (h *Heap) Close() error {
+//
+// It spares the pages of those slices of kept that are in the heap. Peers can go on using
+// them, and they are given back with the last View.
+func (h *Heap) Close(kept ...[]byte) error {
+	err := h.punchAllBut(kept)
 	for _, a := range h.arenas {
 		h.file.Disown(a.mem, a.offset)
-	}
-	var err error
-	if h.mapped > 0 {
-		err = h.file.Punch(0, h.mapped)
 	}
 	h.arenas, h.mapped = nil, 0
 	clear(h.live)
 	return errors.Join(err, h.file.Close())
+}
+
+func (h *Heap) punchAllBut(kept [][]byte) (err error) {
+	page := os.Getpagesize()
+	spared := []extent{{int(h.mapped), int(h.mapped)}}
+	for _, buf := range kept {
+		if at := int(h.Offset(buf)); at >= 0 {
+			spared = append(spared, extent{at &^ (page - 1), roundUp(at+len(buf), page)})
+		}
+	}
+	slices.SortFunc(spared, func(a, b extent) int { return cmp.Compare(a.from, b.from) })
+	from := 0
+	for _, e := range spared {
+		if from < e.from {
+			err = errors.Join(err, h.file.Punch(int64(from), int64(e.from-from)))
+		}
+		from = max(from, e.to)
+	}
+	return err
 }
 
 // Alloc returns size zeroed bytes, aligned to 64.
