@@ -178,6 +178,6 @@ func (vs *variables) requestRecordOf(p inside.Persistent) *requestRecord {
 	return &requestRecord{
 		Operation: p.Operation, Peer: p.Peer, Tag: p.Tag,
 		Signature: p.Layout.Signature, Size: p.Layout.Size, Bytes: len(p.Buf.Memory()), At: vs.locate(p.Buf.Memory()),
-		View: p.Buf.Shape().Record(),
+		View: p.Buf.Record(),
 	}
 }

@@ -15,11 +15,11 @@ import (
 // then is its buffer in use. A bad type, view or communicator is reported by
 // Start, and a bad rank or tag by Wait.
 type Persistent struct {
-	comm      *Comm // nil if it was refused
+	p         pml.Persistent // first: see StartAll
+	comm      *Comm          // nil if it was refused
 	refusal   error
 	peer, tag int
 	what      atomic.Pointer[inside.Persistent] // nil if it was refused or has been freed
-	p         pml.Persistent
 }
 
 func refusedPersistent(err error) *Persistent { return &Persistent{refusal: err} }
@@ -86,7 +86,7 @@ func StartAll(ps ...*Persistent) error {
 			return renamed(p.whyUnusable(), "StartAll")
 		}
 	}
-	return renamed(private.StartAll(len(ps), func(i int) *pml.Persistent { return &ps[i].p }), "StartAll")
+	return renamed(private.StartAll(layout.FirstFields[pml.Persistent](ps)), "StartAll")
 }
 
 func (p *Persistent) whyUnusable() error {

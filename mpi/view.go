@@ -17,8 +17,11 @@ import (
 // Elements that are not contiguous need memory for a copy. With none, a call
 // gives syscall.ENOMEM, and sends or receives nothing.
 type View[T any] struct {
-	buf   []T // the span of the shape
-	shape strided.Shape
+	viewBuffer
+	// plain says that the view is sound and T has no pointers. Otherwise it has no bytes, only a
+	// shape over buf.
+	plain bool
+	buf   []T
 	err   error
 }
 
@@ -26,10 +29,18 @@ func newView[T any](maker string, buf []T, shape strided.Shape, first int, err e
 	if err != nil {
 		return View[T]{err: invalidf("%s: %w", maker, err)}
 	}
-	if size := max(int(layout.Of[T]().Size), 1); shape.Len() > maxAllocation/size {
+	t := layout.Of[T]()
+	if size := max(int(t.Size), 1); shape.Len() > maxAllocation/size {
 		return View[T]{err: invalidf("%s: %d elements take more than %d bytes", maker, shape.Len(), maxAllocation)}
 	}
-	return View[T]{buf: buf[first:][:shape.Span()], shape: shape}
+	v := View[T]{plain: t.Err == nil, buf: buf[first:]}
+	v.layout = wireLayout(t)
+	if v.plain {
+		v.memory.Set(layout.Bytes(v.buf), int(t.Size), &shape)
+	} else {
+		v.memory.Set(nil, 0, &shape)
+	}
+	return v
 }
 
 // Strided views count blocks of blockLen elements, whose starts lie stride
@@ -55,7 +66,7 @@ func Subarray[T any](buf []T, sizes, subsizes, starts []int) View[T] {
 }
 
 // Len returns the number of elements in v.
-func (v View[T]) Len() int { return v.shape.Len() }
+func (v View[T]) Len() int { return v.memory.Shape().Len() }
 
 // Err returns an ErrInvalid if v was made with bad arguments.
 func (v View[T]) Err() error { return v.err }
@@ -63,14 +74,12 @@ func (v View[T]) Err() error { return v.err }
 // Pack copies v's elements to dst. Like copy, it stops when either runs out,
 // and returns their number.
 func (v View[T]) Pack(dst []T) int {
-	if t := layout.Of[T](); t.Err == nil {
-		var memory strided.View
-		memory.Set(layout.Bytes(v.buf), int(t.Size), &v.shape)
-		memory.Pack(layout.Bytes(dst), 0, strided.Forward)
+	if v.plain {
+		v.memory.Pack(layout.Bytes(dst), 0, strided.Forward)
 		return min(len(dst), v.Len())
 	}
-	n := 0 // The collector must see pointers move.
-	for start, run := range v.shape.All() {
+	n := 0
+	for start, run := range v.memory.Shape().All {
 		if n == len(dst) {
 			break
 		}
@@ -82,14 +91,12 @@ func (v View[T]) Pack(dst []T) int {
 // Unpack copies src to v's elements. Like copy, it stops when either runs out,
 // and returns their number.
 func (v View[T]) Unpack(src []T) int {
-	if t := layout.Of[T](); t.Err == nil {
-		var memory strided.View
-		memory.Set(layout.Bytes(v.buf), int(t.Size), &v.shape)
-		memory.Unpack(layout.Bytes(src), 0, strided.Forward)
+	if v.plain {
+		v.memory.Unpack(layout.Bytes(src), 0, strided.Forward)
 		return min(len(src), v.Len())
 	}
 	n := 0
-	for start, run := range v.shape.All() {
+	for start, run := range v.memory.Shape().All {
 		if n == len(src) {
 			break
 		}
@@ -112,30 +119,33 @@ const (
 	toReceive viewUse = true
 )
 
-// open fills in b, unless the view is unfit for a use.
-func (v *View[T]) open(b *viewBuffer, u viewUse) error {
-	t := layout.Known[T]()
-	if t == nil {
-		t = layout.Of[T]()
-	}
-	switch {
+// fits reports whether the view is ready for a use. It is short enough to be inlined.
+func (v *View[T]) fits(u viewUse) bool {
+	return v.plain && (u == toSend || !v.memory.Shape().Overlaps())
+}
+
+// check returns why the view is unfit for a use, if it is. It makes the zero View ready.
+func (v *View[T]) check(u viewUse) error {
+	switch t := layout.Of[T](); {
 	case t.Err != nil:
 		return notPlain(t)
 	case v.err != nil:
 		return v.err
-	case u == toReceive && v.shape.Overlaps():
+	case u == toReceive && v.memory.Shape().Overlaps():
 		return invalidf("the view's blocks overlap, so it can only be sent")
+	default:
+		v.layout = wireLayout(t)
+		return nil
 	}
-	b.memory.Set(layout.Bytes(v.buf), int(t.Size), &v.shape)
-	b.layout = wireLayout(t)
-	return nil
 }
 
-// openOn is open for an operation on a communicator, which must be usable.
-func (v *View[T]) openOn(c *Comm, b *viewBuffer, u viewUse) error {
-	err := v.open(b, u)
-	if err == nil && !c.live() {
-		return c.whyUnusable()
+// checkOn is check for an operation on a communicator, which must be usable.
+func (v *View[T]) checkOn(c *Comm, u viewUse) error {
+	if v.fits(u) && c.live() {
+		return nil
 	}
-	return err
+	if err := v.check(u); err != nil || c.live() {
+		return err
+	}
+	return c.whyUnusable()
 }

@@ -23,9 +23,9 @@ const (
 	Ready
 )
 
-// openToSend is openOn for a send, and also returns the operation that its mode stands for.
-func (v *View[T]) openToSend(c *Comm, b *viewBuffer, mode []SendMode) (inside.Operation, error) {
-	err := v.openOn(c, b, toSend)
+// checkSend is checkOn for a send, and also returns the operation that its mode stands for.
+func (v *View[T]) checkSend(c *Comm, mode []SendMode) (inside.Operation, error) {
+	err := v.checkOn(c, toSend)
 	switch {
 	case err != nil || len(mode) == 0:
 		return inside.Send, err
@@ -47,83 +47,76 @@ func modeOf(op inside.Operation) pml.Mode {
 
 // SendView is [Send] for a view. With a mode it is [Ssend], [Bsend] or [Rsend].
 func SendView[T any](ctx context.Context, c *Comm, v View[T], dest, tag int, mode ...SendMode) error {
-	var b viewBuffer
-	op, err := v.openToSend(c, &b, mode)
+	op, err := v.checkSend(c, mode)
 	switch {
 	case err != nil:
 		return c.errorf("SendView", dest, tag, err)
 	case op == inside.Bsend:
-		return c.bsendUnlessEnded(ctx, "SendView", &b, dest, tag)
+		return c.bsendUnlessEnded(ctx, "SendView", &v.viewBuffer, dest, tag)
 	}
-	return renamed(private.SendView(ctx, c.p, &b.memory, b.layout, dest, tag, modeOf(op)), "SendView")
+	return renamed(private.SendView(ctx, c.p, &v.memory, v.layout, dest, tag, modeOf(op)), "SendView")
 }
 
 // IsendView starts a [SendView].
 func IsendView[T any](c *Comm, v View[T], dest, tag int, mode ...SendMode) Request {
-	var b viewBuffer
-	op, err := v.openToSend(c, &b, mode)
+	op, err := v.checkSend(c, mode)
 	switch {
 	case err != nil:
 		return failedRequest(c.errorf("IsendView", dest, tag, err))
 	case op == inside.Bsend:
-		return Request{private.Completed(c.rt.engine, c.bsend("IsendView", &b, dest, tag))}
+		return Request{private.Completed(c.rt.engine, c.bsend("IsendView", &v.viewBuffer, dest, tag))}
 	}
-	return Request{private.IsendView(c.p, &b.memory, b.layout, dest, tag, modeOf(op))}
+	return Request{private.IsendView(c.p, &v.memory, v.layout, dest, tag, modeOf(op))}
 }
 
 // SendViewInit sets up a persistent [IsendView]. Unless it is buffered, it keeps
 // the memory for its copy until it is freed.
 func SendViewInit[T any](c *Comm, v View[T], dest, tag int, mode ...SendMode) *Persistent {
-	var b viewBuffer
-	op, err := v.openToSend(c, &b, mode)
+	op, err := v.checkSend(c, mode)
 	if err != nil {
 		return refusedPersistent(c.errorf("SendViewInit", dest, tag, err))
 	}
-	return c.persistent(inside.Persistent{Operation: op, Buf: b.memory, Layout: b.layout, Peer: dest, Tag: tag})
+	return c.persistent(inside.Persistent{Operation: op, Buf: v.memory, Layout: v.layout, Peer: dest, Tag: tag})
 }
 
 // RecvView is [Recv] for a view, whose blocks must not overlap. A short
 // message fills its first elements. Nothing outside the view is touched.
 func RecvView[T any](ctx context.Context, c *Comm, v View[T], source, tag int) (Status, error) {
-	var b viewBuffer
-	if err := v.openOn(c, &b, toReceive); err != nil {
+	if err := v.checkOn(c, toReceive); err != nil {
 		return noMessage(), c.errorf("RecvView", source, tag, err)
 	}
-	s, err := private.RecvView(ctx, c.p, &b.memory, b.layout, source, tag)
+	s, err := private.RecvView(ctx, c.p, &v.memory, v.layout, source, tag)
 	return statusOf(s), renamed(err, "RecvView")
 }
 
 // IrecvView starts a [RecvView].
 func IrecvView[T any](c *Comm, v View[T], source, tag int) Request {
-	var b viewBuffer
-	if err := v.openOn(c, &b, toReceive); err != nil {
+	if err := v.checkOn(c, toReceive); err != nil {
 		return failedRequest(c.errorf("IrecvView", source, tag, err))
 	}
-	return Request{private.IrecvView(c.p, &b.memory, b.layout, source, tag)}
+	return Request{private.IrecvView(c.p, &v.memory, v.layout, source, tag)}
 }
 
 // RecvViewInit sets up a persistent [IrecvView]. It keeps the memory for its
 // copy until it is freed.
 func RecvViewInit[T any](c *Comm, v View[T], source, tag int) *Persistent {
-	var b viewBuffer
-	if err := v.openOn(c, &b, toReceive); err != nil {
+	if err := v.checkOn(c, toReceive); err != nil {
 		return refusedPersistent(c.errorf("RecvViewInit", source, tag, err))
 	}
-	return c.persistent(inside.Persistent{Operation: inside.Recv, Buf: b.memory, Layout: b.layout, Peer: source, Tag: tag})
+	return c.persistent(inside.Persistent{Operation: inside.Recv, Buf: v.memory, Layout: v.layout, Peer: source, Tag: tag})
 }
 
 // SendrecvView is [Sendrecv] for views. They may share any of their elements,
 // since what is sent is what they held before the call. So with the same view
 // twice it is [SendrecvReplace].
 func SendrecvView[S, R any](ctx context.Context, c *Comm, send View[S], dest, sendTag int, recv View[R], source, recvTag int) (Status, error) {
-	var out, in viewBuffer
-	if err := send.openOn(c, &out, toSend); err != nil {
+	if err := send.checkOn(c, toSend); err != nil {
 		return noMessage(), c.errorf("SendrecvView", dest, sendTag, err)
 	}
-	if err := recv.open(&in, toReceive); err != nil {
+	if err := recv.check(toReceive); err != nil {
 		return noMessage(), c.errorf("SendrecvView", source, recvTag, err)
 	}
-	s, err := private.SendrecvView(ctx, c.p, &out.memory, out.layout, dest, sendTag, &in.memory, in.layout, source, recvTag)
+	s, err := private.SendrecvView(ctx, c.p, &send.memory, send.layout, dest, sendTag, &recv.memory, recv.layout, source, recvTag)
 	return statusOf(s), renamed(err, "SendrecvView")
 }
 
@@ -136,9 +129,8 @@ func (m Message[T]) RecvView(ctx context.Context, v View[T]) (Status, error) {
 
 // IrecvView starts a [Message.RecvView].
 func (m Message[T]) IrecvView(v View[T]) Request {
-	var b viewBuffer
-	if err := v.open(&b, toReceive); err != nil {
+	if err := v.check(toReceive); err != nil {
 		return failedRequest(&Error{Op: "IrecvView", Rank: Undefined, Peer: ProcNull, Tag: Undefined, Err: err})
 	}
-	return Request{private.IrecvClaimedView(m.p, &b.memory, b.layout)}
+	return Request{private.IrecvClaimedView(m.p, &v.memory, v.layout)}
 }

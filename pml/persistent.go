@@ -80,9 +80,7 @@ func (p *Persistent) start() {
 		e.enter()
 		p.last = e.completed(err)
 	default:
-		if p.copy != nil {
-			e.pack(p.copy)
-		}
+		e.pack(p.copy)
 		p.last = c.startIsend(p.buf, p.layout, p.rank, p.tag, p.mode).request()
 	}
 	p.reserved = false
@@ -108,29 +106,26 @@ func (private) CallInit(c *Comm, peer, tag int, call func() error) Persistent {
 	return Persistent{comm: c, kind: opTask, rank: peer, tag: tag, call: call}
 }
 
-// StartAll starts the operations at(0) to at(n-1) in order: all of them, or after an error none.
-// If they are of one engine it takes the lock once. An engine is locked while at is called.
-func (private) StartAll(n int, at func(i int) *Persistent) error {
-	if n == 0 {
+// StartAll starts the operations in order: all of them, or after an error none. If they are of
+// one engine it takes the lock once.
+func (private) StartAll(all []*Persistent) error {
+	if len(all) == 0 {
 		return nil
 	}
-	e := at(0).comm.e
+	e := all[0].comm.e
 	e.enter()
 	var err error
-	reserved := 0
-	for ; reserved < n; reserved++ {
-		p := at(reserved)
+	for i, p := range all {
 		if p.comm.e != e {
 			e = e.leaveFor(p.comm.e)
 		}
 		if !p.startable() {
-			err = p.refusal("Start")
+			err, all = p.refusal("Start"), all[:i]
 			break
 		}
 		p.reserved = true
 	}
-	for i := range reserved {
-		p := at(i)
+	for _, p := range all {
 		if p.comm.e != e {
 			e = e.leaveFor(p.comm.e)
 		}

@@ -16,7 +16,7 @@ import (
 // The blocks of a view that is received into must not overlap.
 
 // needsCopy reports whether a view's own memory cannot be the buffer of an op with a peer.
-func needsCopy(v *strided.View, peer int) bool { return !v.Shape().Contiguous() && peer != ProcNull }
+func needsCopy(v *strided.View, peer int) bool { return !v.Contiguous() && peer != ProcNull }
 
 // bufferFor returns the buffer of an op on a view, and the copy that holds it or nil.
 func (e *Engine) bufferFor(v *strided.View, peer int) ([]byte, *staging.Copy, error) {
@@ -44,6 +44,9 @@ const longPack = 16 << 10
 
 // pack fills a copy. The engine is locked, but may be let go of meanwhile.
 func (e *Engine) pack(held *staging.Copy) {
+	if held == nil {
+		return
+	}
 	if len(held.Bytes) < longPack {
 		held.Pack()
 		return

@@ -6,8 +6,8 @@ import "unsafe"
 // instruction. A block that is as wide as no unit is moved as two that overlap, and one that is
 // wider than two of the widest is moved by copy.
 //
-// The loops wait for the caches and the TLB. Prefetching does not shorten that wait, since the
-// processor already runs many blocks ahead.
+// The loops wait for the caches and the TLB. To prefetch the blocks does not shorten that wait,
+// since the processor already runs many of them ahead.
 
 type unit interface {
 	[1]byte | [2]byte | [4]byte | [8]byte | [16]byte
@@ -53,6 +53,8 @@ func moveStrip(packed, memory []byte, n, width, step int, d direction, o Order) 
 		to, from = from, to
 	}
 	switch {
+	case d == unpacking && step%aliasingStep == 0 && width <= 32:
+		movePaced(to, from, n, width)
 	case width == 8:
 		stripOfUnits[[8]byte](to, from, n)
 	case width == 4:
@@ -107,6 +109,45 @@ func stripOfPairs[U unit](to, from walk, n, width int) {
 		dst, src := unsafe.Add(to.first, t), unsafe.Add(from.first, f)
 		*(*U)(dst) = *(*U)(src)
 		*(*U)(unsafe.Add(dst, second)) = *(*U)(unsafe.Add(src, second))
+		t, f = t+to.step, f+from.step
+	}
+}
+
+// Blocks that lie a multiple of aliasingStep bytes apart, as in a column of a matrix whose rows are
+// a power of two long, fall into one or two sets of the nearest cache. The processor fetches the
+// line of every store that it has queued. Those lines are more than the sets hold, so they evict
+// each other before they are written. Stores to the stack take up places in that queue, which
+// halves the time, and cost little beside the miss that each block takes anyway.
+const aliasingStep = 2048
+
+// movePaced moves blocks of up to 32 bytes with four stores for each.
+func movePaced(to, from walk, n, width int) {
+	var spare [2]int
+	switch {
+	case width >= 16:
+		stripPaced[[16]byte](to, from, n, width, &spare)
+	case width >= 8:
+		stripPaced[[8]byte](to, from, n, width, &spare)
+	case width >= 4:
+		stripPaced[[4]byte](to, from, n, width, &spare)
+	case width >= 2:
+		stripPaced[[2]byte](to, from, n, width, &spare)
+	default:
+		stripPaced[[1]byte](to, from, n, width, &spare)
+	}
+}
+
+// stripPaced is stripOfPairs with two more stores, which the compiler would drop if it inlined it.
+//
+//go:noinline
+func stripPaced[U unit](to, from walk, n, width int, spare *[2]int) {
+	var u U
+	second := width - len(u)
+	for t, f := 0, 0; n > 0; n-- {
+		dst, src := unsafe.Add(to.first, t), unsafe.Add(from.first, f)
+		*(*U)(dst) = *(*U)(src)
+		*(*U)(unsafe.Add(dst, second)) = *(*U)(unsafe.Add(src, second))
+		spare[0], spare[1] = t, f
 		t, f = t+to.step, f+from.step
 	}
 }

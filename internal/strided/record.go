@@ -15,11 +15,7 @@ type Record struct {
 	Runs []int
 }
 
-// Record describes the shape. It is nil for one that is contiguous.
-func (s *Shape) Record() *Record {
-	if s.Contiguous() {
-		return nil
-	}
+func (s *Shape) record() *Record {
 	r := &Record{Count: s.count, Run: s.run, Stride: s.stride}
 	for i := range s.strips() {
 		r.Starts = append(r.Starts, s.start(i))

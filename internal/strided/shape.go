@@ -11,7 +11,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"iter"
 	"math"
 	"slices"
 )
@@ -47,13 +46,11 @@ func (s *Shape) Overlaps() bool { return s.overlaps }
 func (s *Shape) Contiguous() bool { return s.list == nil && s.count <= 1 }
 
 // All yields the start and the length of each block.
-func (s *Shape) All() iter.Seq2[int, int] {
-	return func(yield func(start, run int) bool) {
-		for i := range s.strips() {
-			for j := range s.count {
-				if !yield(s.start(i)+j*s.stride, s.runOf(i)) {
-					return
-				}
+func (s *Shape) All(yield func(start, run int) bool) {
+	for i := range s.strips() {
+		for j := range s.count {
+			if !yield(s.start(i)+j*s.stride, s.runOf(i)) {
+				return
 			}
 		}
 	}

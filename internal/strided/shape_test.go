@@ -13,7 +13,7 @@ import (
 // check holds a shape, which begins at first, to the indices that it should list.
 func check(t *rapid.T, s Shape, first int, want []int) {
 	var got []int
-	for start, run := range s.All() {
+	for start, run := range s.All {
 		for i := range run {
 			got = append(got, first+start+i)
 		}
@@ -42,9 +42,9 @@ func check(t *rapid.T, s Shape, first int, want []int) {
 	var v View
 	v.Set(make([]byte, s.Span()*size), size, &s)
 	checkMoves(t, &v, places)
-	restored, err := FromRecord(v.Memory(), size, s.Record())
-	if err != nil || !restored.Shape().Record().Equal(s.Record()) || restored.Shape().Overlaps() != repeats {
-		t.Fatalf("the record %+v came back as %+v, with error %v", s.Record(), restored.Shape(), err)
+	restored, err := FromRecord(v.Memory(), size, v.Record())
+	if err != nil || !restored.Record().Equal(v.Record()) || restored.Shape().Overlaps() != repeats {
+		t.Fatalf("the record %+v came back as %+v, with error %v", v.Record(), restored.Shape(), err)
 	}
 	checkMoves(t, &restored, places)
 }
@@ -107,6 +107,23 @@ func TestVectorAgreesWithAModel(t *testing.T) {
 		} else if fits {
 			check(t, s, 0, want)
 		}
+	})
+}
+
+func TestColumnsThatAliasInTheCacheAgreeWithAModel(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		count, width := rapid.IntRange(2, 5).Draw(t, "count"), rapid.IntRange(1, 34).Draw(t, "width")
+		s, err := Vector(count*aliasingStep, count, width, aliasingStep)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var places []int
+		for i := range count * width {
+			places = append(places, i/width*aliasingStep+i%width)
+		}
+		var v View
+		v.Set(make([]byte, s.Span()), 1, &s)
+		checkMoves(t, &v, places)
 	})
 }
 

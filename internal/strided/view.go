@@ -20,9 +20,6 @@ func Whole(memory []byte) View { return View{memory, 1, whole(len(memory))} }
 // the packed form must fit in an int.
 func (v *View) Set(memory []byte, size int, s *Shape) {
 	v.memory, v.size, v.shape = memory[:s.span*size:len(memory)], size, *s
-	if size == 0 {
-		v.shape = Shape{}
-	}
 }
 
 // FromRecord returns the view that had a record and spanned memory. The record may be nil, and
@@ -56,9 +53,19 @@ func (r *Record) Check(bytes, size int) error {
 // Shape returns the view's shape.
 func (v *View) Shape() *Shape { return &v.shape }
 
-// Memory returns the memory from the lowest element to the highest. For a contiguous shape that
-// is the packed form.
+// Memory returns the memory from the lowest element to the highest.
 func (v *View) Memory() []byte { return v.memory }
+
+// Contiguous reports whether the view's memory is its packed form.
+func (v *View) Contiguous() bool { return v.shape.Contiguous() || v.size == 0 }
+
+// Record describes the view's shape. It is nil if the view is contiguous.
+func (v *View) Record() *Record {
+	if v.Contiguous() {
+		return nil
+	}
+	return v.shape.record()
+}
 
 // Len returns the bytes of the packed form.
 func (v *View) Len() int { return v.shape.len * v.size }

@@ -125,6 +125,10 @@ func Bytes[T any](s []T) []byte {
 // Unwrap views structs as their fields. W must have one field, whose type is T.
 func Unwrap[T, W any](s []W) []T { return *(*[]T)(unsafe.Pointer(&s)) }
 
+// FirstFields views pointers to structs as pointers to their first fields, whose type must be T.
+// The result must only be read.
+func FirstFields[T, W any](s []*W) []*T { return *(*[]*T)(unsafe.Pointer(&s)) }
+
 // BytesAt returns the memory of *p, which must hold no pointers.
 func BytesAt[T any](p *T) []byte { return Bytes(unsafe.Slice(p, 1)) }
 
