@@ -38,14 +38,14 @@ func rivalsCommand(cmd *cobra.Command, run func(context.Context, rivals.Config, 
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
 		table, err := run(ctx, cfg, args)
-		if err != nil {
+		switch {
+		case table == nil:
 			return err
+		case asJSON:
+			return errors.Join(err, writeJSON(cmd.OutOrStdout(), table))
 		}
-		if asJSON {
-			return writeJSON(cmd.OutOrStdout(), table)
-		}
-		_, err = fmt.Fprint(cmd.OutOrStdout(), table)
-		return err
+		_, printErr := fmt.Fprint(cmd.OutOrStdout(), table)
+		return errors.Join(err, printErr)
 	}
 	return cmd
 }

@@ -24,7 +24,8 @@ type Config struct {
 	Progress io.Writer
 }
 
-// Compare runs the rounds, and returns the outcome for each group.
+// Compare runs the rounds, and returns the outcome for each group. If ctx ends during
+// them, it returns the outcome so far with the error.
 func Compare(ctx context.Context, cfg Config, chosen Selection) (Table, error) {
 	dir, err := os.MkdirTemp("", "railyard-bench")
 	if err != nil {
@@ -36,10 +37,8 @@ func Compare(ctx context.Context, cfg Config, chosen Selection) (Table, error) {
 		return nil, err
 	}
 	c := newContest(cfg, append(railyard(cfg.Railyard), rivals...), runner{dir, isolation(ctx)}.run)
-	if err := c.hold(ctx, chosen.groups); err != nil {
-		return nil, err
-	}
-	return c.table(chosen.groups), nil
+	err = c.hold(ctx, chosen.groups)
+	return c.table(chosen.groups), err
 }
 
 // A contest has the contestants take turns, and keeps their samples.
@@ -113,7 +112,7 @@ func (c *contest) round(ctx context.Context, all []job, wanted func(row, *contes
 			}
 			err := c.take(ctx, who, j)
 			if ctx.Err() != nil {
-				return ctx.Err()
+				return context.Cause(ctx)
 			}
 			if err != nil {
 				fmt.Fprintf(c.progress, "%s on %s: %v\n", who.name, j[0].link, err)
