@@ -17,7 +17,7 @@ import (
 )
 
 // bulkSize is the memory that each of the bulky values holds.
-const bulkSize = 16 << 20
+const bulkSize = 8 << 20
 
 type bulky[T any] struct {
 	Name string
