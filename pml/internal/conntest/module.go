@@ -20,6 +20,9 @@ type Module struct {
 	Resets int
 	// Regions is the module's remote memory, or nil.
 	Regions *Regions
+	// Maps has Map succeed. Mappings counts those that have not been unmapped.
+	Maps     bool
+	Mappings int
 
 	rank    *Rank
 	rail    int
