@@ -49,7 +49,7 @@ func (m *module) invite(l *link, t *transfers, get *transfer) {
 	if t.at.inHeap() && !to.inHeap() { // One rank that copies by mapping is faster than two of which one needs CMA.
 		return
 	}
-	if !t.at.inHeap() && l.remote.noRead != nil || !l.out.Fits(invitationSize) {
+	if !t.at.inHeap() && l.remote.noRead != nil || !l.out.Fits(invitationSize, 0) {
 		return
 	}
 	t.pins.Pin(&get.buf[0])

@@ -8,7 +8,6 @@ import (
 	"go.uber.org/atomic"
 	"golang.org/x/sys/unix"
 
-	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/transports/shm/internal/memfd"
 	"github.com/railyard-mpi/railyard/transports/shm/internal/pool"
 	"github.com/railyard-mpi/railyard/transports/shm/internal/ring"
@@ -79,7 +78,7 @@ func (l *link) attach(own *home, h hello, file, heap *memfd.File) (err error) {
 	l.rank = l.contact.id.Rank
 	l.in, l.here = ring.NewReader(own.segment.Ring(l.slot)), own.segment.Flags(l.slot)
 	l.out, l.there = ring.NewWriter(l.segment.Ring(slot)), l.segment.Flags(slot)
-	l.inline = l.out.MaxRecord() - btl.MaxHeader
+	l.inline = l.out.MaxPayload()
 	l.owner, l.bit = l.segment.Header(), segment.ReadyBit(slot)
 	return nil
 }

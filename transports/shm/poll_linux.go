@@ -91,14 +91,17 @@ func (m *module) Poll() (worked bool) {
 	}
 	for i := 0; i < len(in.hot); i++ { //nolint:intrange // A corrupt ring leaves the list meanwhile.
 		l := in.hot[i]
-		if !l.in.Ready() {
+		if !l.spoke {
+			if l.in.Ready() {
+				worked = true
+				m.receive(l, pollBatch)
+			}
+			continue
+		}
+		if !l.in.Expect() {
 			continue
 		}
 		worked = true
-		if !l.spoke {
-			m.receive(l, pollBatch)
-			continue
-		}
 		// The two ranks are taking turns, so no second record is likely. To look for one
 		// would take away the cache line that the peer is about to write. Fetch the line
 		// for the answer instead, while the program prepares it.

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/transports/shm/internal/bulk"
 	"github.com/railyard-mpi/railyard/transports/shm/internal/pool"
 	"github.com/railyard-mpi/railyard/transports/shm/internal/segment"
 )
@@ -57,8 +56,8 @@ func (m *module) Send(rank int, f *btl.Frame) (btl.Result, error) {
 	switch {
 	case len(f.Payload) > l.inline:
 		written = m.outbox.writePooled(l, f)
-	case f.More && m.outbox.burst >= longBurst && !l.out.InConvoy():
-		written = l.out.Lead(inlineRecord, f.Header, f.Payload)
+	case f.More && m.outbox.burst >= longBurst:
+		written = l.out.Hold(inlineRecord, f.Header, f.Payload)
 	default:
 		written = l.out.Write(inlineRecord, f.Header, f.Payload)
 	}
@@ -69,7 +68,6 @@ func (m *module) Send(rank int, f *btl.Frame) (btl.Result, error) {
 	l.spoke = true
 	if o := &m.outbox; o.burst > 0 && o.last == rank {
 		o.burst++
-		l.out.Prefetch()
 	} else {
 		o.burst, o.last = 1, rank
 	}
@@ -127,7 +125,7 @@ func (o *outbox) announce() {
 
 // writePooled writes a frame whose payload is too long for the ring.
 func (o *outbox) writePooled(l *link, f *btl.Frame) bool {
-	if !l.out.Fits(len(f.Header) + placeSize) {
+	if !l.out.Fits(len(f.Header), placeSize) {
 		return false
 	}
 	n := blocksFor(len(f.Payload))
@@ -136,7 +134,7 @@ func (o *outbox) writePooled(l *link, f *btl.Frame) bool {
 		return false
 	}
 	offset := first * segment.BlockSize
-	bulk.Copy(o.blocks[offset:], f.Payload)
+	l.out.Copier.Copy(o.blocks[offset:], f.Payload)
 	var place [placeSize]byte
 	binary.NativeEndian.PutUint64(place[:], uint64(offset)<<32|uint64(len(f.Payload)))
 	l.out.Write(pooledRecord, f.Header, place[:])
@@ -168,8 +166,8 @@ func (o *outbox) findBlocks(l *link, n int) (first int, ok bool) {
 func (o *outbox) canRetry(l *link) bool {
 	var fits bool
 	if l.blocked <= l.inline {
-		fits = l.out.Fits(btl.MaxHeader + l.blocked)
-	} else if l.out.Fits(btl.MaxHeader + placeSize) {
+		fits = l.out.Fits(btl.MaxHeader, l.blocked)
+	} else if l.out.Fits(btl.MaxHeader, placeSize) {
 		_, fits = o.findBlocks(l, blocksFor(l.blocked))
 	}
 	return fits || l.out.Corrupt()

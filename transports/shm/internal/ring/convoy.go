@@ -1,54 +1,83 @@
 package ring
 
-import "sync/atomic"
-
-const (
-	// convoyCells is the length at which a convoy leaves without a Fence.
-	convoyCells = 16
-	// maxFollowers is the most that a control word can tell of.
-	maxFollowers = 15
+import (
+	"sync/atomic"
+	"unsafe"
 )
 
-// A convoy is a batch of records whose first one is held back. A reader that has caught up
-// polls the very cache line that is written next, so in a stream of small records each
-// line would move between the processors twice. While the reader waits at the first cell,
-// the writer fills the following ones undisturbed, and the reader then fetches them all
-// together.
+const (
+	// convoyCells is the most cells in a convoy.
+	convoyCells = 16
+	// maxFollowers is the most that a control word can tell of.
+	maxFollowers = convoyCells - 1
+)
+
+// A convoy is a batch of records that the writer holds back in memory of its own. Each cell of the
+// ring must be taken from the reader's cache before it is written, and a writer that did so for one
+// record after another would wait for each. For a convoy it waits once, and so does the reader.
+//
+// Invariant: the records fill the positions from pos to the writer's, and those up to end are
+// free and in one lap. There is no convoy if end is 0.
 type convoy struct {
-	pos   uint64
-	word  uint64 // the first record's control word, or 0 if there is no convoy
-	first [cellSize - wordSize]byte
+	pos, end uint64
+	cells    [convoyCells][cellSize]byte
 }
 
-// InConvoy reports whether the next record will join a convoy.
-func (w *Writer) InConvoy() bool { return w.convoy.word != 0 }
-
-// Lead is Write for a record that the reader need not see until Fence. It starts
-// a convoy if it can.
-func (w *Writer) Lead(kind Kind, header, payload []byte) bool {
-	c := &w.convoy
-	if w.InConvoy() || len(header)+len(payload) > len(c.first) || w.pos == w.limit {
-		return w.Write(kind, header, payload)
+// Hold is Write for a record that the reader need not see until Fence. It joins a convoy, if it
+// is short enough.
+func (w *Writer) Hold(kind Kind, header, payload []byte) bool {
+	c, pos := &w.convoy, w.pos
+	// As in Write.
+	if len(header) != usualHeader || len(payload) != wordSize || pos >= c.end {
+		return w.holdCells(kind, header, payload)
 	}
-	copy(c.first[copy(c.first[:], header):], payload)
-	c.pos, c.word = w.pos, control(w.pos, kind, len(header), len(payload))
-	w.pos++
-	w.clean(w.pos)
+	w.pos = pos + 1
+	w.dirty[pos&w.mask] = false
+	cell := &c.cells[(pos-c.pos)%convoyCells]
+	putHeader(cell, header)
+	native.PutUint64(cell[wordSize+usualHeader:], native.Uint64(payload))
+	*wordOf(cell) = control(pos, kind, usualHeader, wordSize)
 	return true
 }
 
-func (w *Writer) extendConvoy() {
-	if w.convoy.word != 0 && w.pos-w.convoy.pos >= convoyCells {
+// holdCells is Hold for any record, and for a convoy that is full or has yet to begin.
+func (w *Writer) holdCells(kind Kind, header, payload []byte) bool {
+	c, n := &w.convoy, span(len(header), len(payload))
+	if w.pos+n > c.end {
+		if n > convoyCells/2 || w.padding(n) != 0 || !w.Fits(len(header), len(payload)) {
+			return w.Write(kind, header, payload)
+		}
 		w.dispatch()
+		c.pos, c.end = w.pos, min(w.pos+convoyCells, w.limit, w.pos|w.mask+1)
+	}
+	first := &c.cells[w.pos-c.pos]
+	record := c.bytes()[(w.pos-c.pos)*cellSize:]
+	copy(record[wordSize:], header)
+	copy(record[payloadAt(len(header), len(payload)):], payload)
+	*wordOf(first) = control(w.pos, kind, len(header), len(payload))
+	w.dirty[w.pos&w.mask] = false
+	w.markDirty(n)
+	w.pos += n
+	return true
+}
+
+func (c *convoy) bytes() []byte { return (*[convoyCells * cellSize]byte)(unsafe.Pointer(&c.cells))[:] }
+
+// dispatch shows the reader the convoy, if there is one.
+func (w *Writer) dispatch() {
+	if w.convoy.end != 0 {
+		w.dispatchConvoy()
 	}
 }
 
-//go:noinline
-func (w *Writer) dispatch() {
+func (w *Writer) dispatchConvoy() {
 	c := &w.convoy
-	*(*[cellSize - wordSize]byte)(w.cell(c.pos)[wordSize:]) = c.first
-	publish(w.word(c.pos), c.word|min(w.pos-c.pos-1, maxFollowers)<<followersShift)
-	c.word = 0
+	n, first := w.pos-c.pos, w.cell(c.pos)
+	c.end = 0
+	w.clean(w.pos)
+	copy(w.cells[(c.pos&w.mask+1)*cellSize:], c.bytes()[cellSize:n*cellSize])
+	*(*[cellSize - wordSize]byte)(first[wordSize:]) = [cellSize - wordSize]byte(c.cells[0][wordSize:])
+	publish(wordOf(first), *wordOf(&c.cells[0])|(n-1)<<followersShift)
 }
 
 // fetch asks at once for the rest of the convoy that is next, and for the line after it,

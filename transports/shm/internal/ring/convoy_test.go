@@ -6,36 +6,48 @@ import (
 	"testing"
 )
 
-func TestAConvoyIsSeenWhenFullOrFencedAndNotBefore(t *testing.T) {
-	mem := make([]byte, Overhead+64*cellSize)
-	w, r := NewWriter(mem), NewReader(mem)
+func TestAConvoyIsSeenWhenTheNextBeginsAndNotBefore(t *testing.T) {
+	w, r, _ := newRing(64)
+	record := make([]byte, usualHeader+wordSize)
+	for i := range convoyCells + 1 {
+		if r.Ready() {
+			t.Fatalf("the reader sees a convoy of %d records that has not left", i)
+		}
+		w.Hold(1, record[:usualHeader], record[usualHeader:])
+	}
+	seen := 0
+	for kind, _, _ := r.Next(); kind == 1; kind, _, _ = r.Next() {
+		seen++
+	}
+	if seen != convoyCells {
+		t.Errorf("the reader sees %d records, want the %d of the first convoy", seen, convoyCells)
+	}
+}
+
+func TestRecordsThatAreHeldComeInOrderAmongOthersByTheNextFence(t *testing.T) {
+	w, r, _ := newRing(64)
 	random := rand.New(rand.NewPCG(1, 2))
-	var unread [][]byte
-	for round := range 2000 {
-		for i := range 1 + random.IntN(convoyCells) {
-			record := bytes.Repeat([]byte{byte(round), byte(i)}, 1+random.IntN(min(20+20*i, 50)))
-			if !w.Lead(1, record[:1], record[1:]) {
-				t.Fatalf("round %d: no room for record %d", round, i)
+	for round := range 5000 {
+		var unread [][]byte
+		for i := range 1 + random.IntN(3*convoyCells) {
+			size := []int{wordSize, wordSize, random.IntN(100), random.IntN(w.MaxPayload() + 1)}[random.IntN(4)]
+			record, write := bytes.Repeat([]byte{byte(round + i)}, usualHeader+size), w.Hold
+			if random.IntN(8) == 0 {
+				write = w.Write
 			}
-			w.Prefetch()
-			unread = append(unread, record)
-			if !w.InConvoy() {
-				break
-			}
-			if r.Ready() {
-				t.Fatalf("round %d: the reader sees a convoy of %d records that has not left", round, i+1)
+			if write(1, record[:usualHeader], record[usualHeader:]) {
+				unread = append(unread, record)
+			} else if i == 0 {
+				t.Fatalf("round %d: an empty ring has no room for %d bytes", round, size)
 			}
 		}
-		if w.InConvoy() {
-			w.Fence()
-		}
+		w.Fence()
 		for _, want := range unread {
 			if kind, header, payload := r.Next(); kind != 1 || !bytes.Equal(append(header, payload...), want) {
 				t.Fatalf("round %d: got kind %d, %x %x; want %x", round, kind, header, payload, want)
 			}
 		}
-		unread = nil
-		if r.Ready() {
+		if r.Expect() {
 			t.Fatalf("round %d: the reader sees a record that was never written", round)
 		}
 		r.Release()

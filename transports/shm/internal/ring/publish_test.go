@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/internal/testing/plainstore"
+	"github.com/railyard-mpi/railyard/transports/shm/internal/bulk"
 )
 
 // The race detector's build has an atomic publish, so these tests are left out of it.
@@ -28,7 +29,7 @@ func TestPublishIsOrderedOnARM64(t *testing.T) { publishStore.CheckARM64(t) }
 
 func TestFenceEndsInALockedInstruction(t *testing.T) {
 	code := plainstore.Compile(t, "amd64", publishStore.Users, nil)["github.com/railyard-mpi/railyard/transports/shm/internal/ring.(*Writer).Fence"]
-	dispatch := slices.IndexFunc(code, func(in plainstore.Instruction) bool { return strings.HasSuffix(in.Args, ".dispatch(SB)") })
+	dispatch := slices.IndexFunc(code, func(in plainstore.Instruction) bool { return strings.HasSuffix(in.Args, ".dispatchConvoy(SB)") })
 	// An exchange with memory is always locked.
 	locked := slices.IndexFunc(code, func(in plainstore.Instruction) bool { return in.Writes() && strings.HasPrefix(in.Op, "XCHG") })
 	if dispatch < 0 || locked < dispatch {
@@ -92,10 +93,11 @@ func TestReaderNeverSeesARecordBeforeItsBytes(t *testing.T) {
 		{"the usual record", usualHeader, wordSize, (*Writer).Write},
 		{"one cell", 9, 40, (*Writer).Write},
 		{"several cells", usualHeader, 600, (*Writer).Write},
-		{"a convoy", usualHeader, wordSize, (*Writer).Lead},
+		{"one that may stream", usualHeader, bulk.MinSize + 8, (*Writer).Write},
+		{"a convoy", usualHeader, wordSize, (*Writer).Hold},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			w, r, _ := newRing(64)
+			w, r, _ := newRing(128)
 			var records [251][]byte // a prime, so that no lap repeats the one before
 			for i := range records {
 				records[i] = bytes.Repeat([]byte{byte(i)}, c.header+c.payload)

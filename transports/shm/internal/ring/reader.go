@@ -24,10 +24,19 @@ func (r *Reader) seek(pos uint64) {
 }
 
 // Ready reports whether the writer has written anything that Next has not seen.
-func (r *Reader) Ready() bool {
+func (r *Reader) Ready() bool { return r.isNew(atomic.LoadUint64(r.next)) }
+
+// Expect is Ready for a reader that waits for an answer. It also polls the next few cells, so
+// that those of a longer answer, or of a second one, come at the same time as the first.
+func (r *Reader) Expect() bool {
 	word := atomic.LoadUint64(r.next)
-	return uint32(word) != r.stale && word != 0
+	atomic.LoadUint64(r.word(r.pos + 3))
+	atomic.LoadUint64(r.word(r.pos + 2))
+	atomic.LoadUint64(r.word(r.pos + 1))
+	return r.isNew(word)
 }
+
+func (r *Reader) isNew(word uint64) bool { return uint32(word) != r.stale && word != 0 }
 
 // Short is Next for a record of the given kind that has one cell and leads no convoy. For
 // anything else it returns no header, and takes nothing.
@@ -60,18 +69,17 @@ func (r *Reader) Next() (kind Kind, header, payload []byte) {
 			r.seek(r.pos + r.mask + 1 - at)
 			continue
 		}
-		split := int(uint8(word >> 40))
-		size := split + int(word>>48)
-		n := span(size)
+		split, size := int(uint8(word>>40)), int(word>>48)
+		n := span(split, size)
 		if kind == None || kind > MaxKind || split == 0 || split > MaxHeader || at+n > r.mask+1 {
 			return Corrupt, nil, nil
 		}
 		if followers := word >> followersShift & maxFollowers; followers > 0 {
 			r.fetch(followers)
 		}
-		record := r.cells[at*cellSize+wordSize:]
+		record := r.cells[at*cellSize:]
 		r.seek(r.pos + n)
-		return kind, record[:split:split], record[split:size:size]
+		return kind, record[wordSize:][:split:split], record[payloadAt(split, size):][:size:size]
 	}
 }
 

@@ -90,5 +90,19 @@ func control(pos uint64, kind Kind, header, payload int) uint64 {
 	return uint64(stamp(pos)) | uint64(kind)<<32 | uint64(header)<<40 | uint64(payload)<<48
 }
 
-// span returns the cells of a record with size bytes of header and payload.
-func span(size int) uint64 { return uint64(wordSize+size+cellSize-1) / cellSize }
+// alignedPayload is the length from which a payload starts at a cell, which makes both of its
+// copies faster. A shorter one follows its header, and so may take a cell fewer.
+const alignedPayload = 512
+
+// payloadAt returns where a payload starts, from the start of its record.
+func payloadAt(header, payload int) int {
+	if payload >= alignedPayload {
+		return (wordSize + header + cellSize - 1) &^ (cellSize - 1)
+	}
+	return wordSize + header
+}
+
+// span returns the cells of a record with a header and a payload of these lengths.
+func span(header, payload int) uint64 {
+	return uint64(payloadAt(header, payload)+payload+cellSize-1) / cellSize
+}

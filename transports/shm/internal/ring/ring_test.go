@@ -28,7 +28,7 @@ func (s script) next() (Kind, []byte, []byte) {
 	header, payload := usualHeader, s.random.IntN(3)*wordSize
 	if s.random.IntN(2) == 0 {
 		header = 1 + s.random.IntN(MaxHeader)
-		payload = s.random.IntN(s.limit-header+1) >> s.random.IntN(6)
+		payload = s.random.IntN(s.limit+1) >> s.random.IntN(6)
 	}
 	record := make([]byte, header+payload)
 	_, _ = s.bytes.Read(record)
@@ -39,14 +39,13 @@ func TestRecordsCrossWholeAndInOrder(t *testing.T) {
 	const records = 20000
 	for _, cells := range []int{8, 64, 512} {
 		w, r, _ := newRing(cells)
-		sent, wanted := newScript(uint64(cells), w.MaxRecord()), newScript(uint64(cells), w.MaxRecord())
+		sent, wanted := newScript(uint64(cells), w.MaxPayload()), newScript(uint64(cells), w.MaxPayload())
 		go func() {
 			for range records {
 				kind, header, payload := sent.next()
 				for !w.Write(kind, header, payload) && t.Context().Err() == nil {
 					runtime.Gosched()
 				}
-				w.Prefetch()
 			}
 		}()
 		for i := range records {
@@ -113,13 +112,13 @@ func TestFullWriterIsToldOfRoomOnce(t *testing.T) {
 	}
 	w.WantRoom()
 	r.Next()
-	if w.Fits(1) {
+	if w.Fits(1, 0) {
 		t.Error("there is room before the reader has released any")
 	}
 	if first, second := r.Release(), r.Release(); !first || second {
 		t.Errorf("two calls of Release returned %v and %v", first, second)
 	}
-	if !w.Fits(1) {
+	if !w.Fits(1, 0) {
 		t.Error("there is no room after Release")
 	}
 }
@@ -130,7 +129,7 @@ func TestImpossiblePositionGivesNoRoom(t *testing.T) {
 		r.Next()
 	}
 	w.progress.consumed.Store(9)
-	if w.Fits(1) || !w.Corrupt() {
+	if w.Fits(1, 0) || !w.Corrupt() {
 		t.Error("the writer believed a reader that was ahead of it")
 	}
 }
@@ -158,7 +157,7 @@ func TestBadControlWordsAreCorrupt(t *testing.T) {
 func FuzzReader(f *testing.F) {
 	const cells = 16
 	w, _, mem := newRing(cells)
-	for s := newScript(1, w.MaxRecord()); w.Write(s.next()); {
+	for s := newScript(1, w.MaxPayload()); w.Write(s.next()); {
 		f.Add(bytes.Clone(mem[Overhead:]))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

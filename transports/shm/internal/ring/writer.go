@@ -3,30 +3,28 @@ package ring
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/railyard-mpi/railyard/transports/shm/internal/bulk"
 )
 
-const (
-	// usualHeader is the length of header that is copied without a call.
-	usualHeader = 40
-	// lookahead is how many cells ahead of a burst Prefetch stays, at the least.
-	lookahead = 4
-)
+// usualHeader is the length of header that is copied without a call.
+const usualHeader = 40
 
 // A Writer is the writing end of a ring. Its calls must not overlap.
 type Writer struct {
 	view
-	pos     uint64 // where the next record goes
-	fetched uint64 // the first position that Prefetch has not asked for
-	limit   uint64 // the first position not known to be free
+	pos   uint64 // where the next record goes
+	limit uint64 // the first position not known to be free
 	// dirty is true for each cell whose first word is not the last lap's control word, and
 	// so could be mistaken for a new record.
 	dirty   []bool
-	convoy  convoy
 	fence   fence
 	corrupt bool
+	convoy  convoy
+	// Copier is for all that is copied to this reader.
+	Copier bulk.Copier
 }
 
 // NewWriter returns the writer of the zeroed ring in mem.
@@ -35,15 +33,17 @@ func NewWriter(mem []byte) Writer {
 	return Writer{view: v, limit: v.mask + 1, dirty: make([]bool, v.mask+1)}
 }
 
-// MaxRecord returns the most bytes of header and payload in a record.
-func (w *Writer) MaxRecord() int { return min(int(w.batch())*cellSize-wordSize, math.MaxUint16) }
+// MaxPayload returns the longest payload that fits in a record with any header.
+func (w *Writer) MaxPayload() int {
+	return min((int(w.batch())-int(span(MaxHeader, 0)))*cellSize, math.MaxUint16)
+}
 
-// Write appends a record of at most MaxRecord bytes, if there is room. The
-// reader sees it without any further call, unless it joins a convoy.
+// Write appends a record whose payload is at most MaxPayload, if there is room. The
+// reader sees it without any further call, as it does all earlier ones.
 func (w *Writer) Write(kind Kind, header, payload []byte) bool {
 	pos := w.pos
 	// The usual record takes no call, and so leaves everything in registers.
-	if len(header) != usualHeader || len(payload) != wordSize || pos == w.limit || w.dirty[(pos+1)&w.mask] {
+	if len(header) != usualHeader || len(payload) != wordSize || pos == w.limit || w.convoy.end != 0 || w.dirty[(pos+1)&w.mask] {
 		return w.writeCell(kind, header, payload)
 	}
 	w.pos = pos + 1
@@ -51,7 +51,6 @@ func (w *Writer) Write(kind Kind, header, payload []byte) bool {
 	putHeader(cell, header)
 	native.PutUint64(cell[wordSize+usualHeader:], native.Uint64(payload))
 	publish(wordOf(cell), control(pos, kind, usualHeader, wordSize))
-	w.extendConvoy()
 	return true
 }
 
@@ -70,6 +69,7 @@ func putHeader(cell *[cellSize]byte, header []byte) {
 
 // writeCell is Write for any record, and is quick for one that fits in a cell.
 func (w *Writer) writeCell(kind Kind, header, payload []byte) bool {
+	w.dispatch()
 	pos := w.pos
 	if len(header)+len(payload) > cellSize-wordSize || pos == w.limit {
 		return w.writeCells(kind, header, payload)
@@ -84,17 +84,15 @@ func (w *Writer) writeCell(kind Kind, header, payload []byte) bool {
 	}
 	copy(cell[wordSize+len(header):], payload)
 	publish(wordOf(cell), control(pos, kind, len(header), len(payload)))
-	w.extendConvoy()
 	return true
 }
 
 // writeCells is Write for a record of any length and a ring that may be full.
 func (w *Writer) writeCells(kind Kind, header, payload []byte) bool {
-	size := len(header) + len(payload)
-	if !w.Fits(size) {
+	if !w.Fits(len(header), len(payload)) {
 		return false
 	}
-	n := span(size)
+	n := span(len(header), len(payload))
 	if pad := w.padding(n); pad != 0 {
 		w.markDirty(pad)
 		publish(w.word(w.pos), control(w.pos, padding, 0, 0))
@@ -107,13 +105,12 @@ func (w *Writer) writeCells(kind Kind, header, payload []byte) bool {
 
 	// The first cache line is written last. The reader is polling it, and would otherwise
 	// take it back before the record is complete.
-	record := w.cells[(pos&w.mask)*cellSize+wordSize:][:size]
-	first := min(max(cellSize-wordSize-len(header), 0), len(payload))
-	bulk.Copy(record[len(header)+first:], payload[first:])
-	copy(record, header)
-	copy(record[len(header):], payload[:first])
+	record, at := w.cells[(pos&w.mask)*cellSize:], payloadAt(len(header), len(payload))
+	first := min(max(cellSize-at, 0), len(payload))
+	w.Copier.Copy(record[at+first:], payload[first:])
+	copy(record[wordSize:], header)
+	copy(record[at:], payload[:first])
 	publish(w.word(pos), control(pos, kind, len(header), len(payload)))
-	w.extendConvoy()
 	return true
 }
 
@@ -128,11 +125,12 @@ func (w *Writer) padding(n uint64) uint64 {
 // markDirty notes that the next n cells, but for the first, will hold something other than
 // a control word.
 func (w *Writer) markDirty(n uint64) {
-	rest := w.dirty[w.pos&w.mask:][1:n]
-	for i := range rest {
-		rest[i] = true
+	for rest := w.dirty[w.pos&w.mask:][1:n]; len(rest) > 0; {
+		rest = rest[copy(rest, allDirty):]
 	}
 }
+
+var allDirty = slices.Repeat([]bool{true}, 256)
 
 // clean makes the cell at pos safe to poll. If the ring is full up to there,
 // that cell starts an unread record, and so is clean already.
@@ -143,9 +141,9 @@ func (w *Writer) clean(pos uint64) {
 	}
 }
 
-// Fits reports whether a record of size bytes can be written now.
-func (w *Writer) Fits(size int) bool {
-	n := span(size)
+// Fits reports whether a record with a header and a payload of these lengths can be written now.
+func (w *Writer) Fits(header, payload int) bool {
+	n := span(header, payload)
 	n += w.padding(n)
 	if w.limit-w.pos < n {
 		w.Consumed()
@@ -179,27 +177,8 @@ func (w *Writer) WantRoom() { w.progress.wanted.Store(1) }
 // caller's later atomic loads, such as that of a flag which says that the reader
 // has stopped polling.
 func (w *Writer) Fence() {
-	if w.convoy.word != 0 {
-		w.dispatch()
-	}
+	w.dispatch()
 	w.fence.wait()
-}
-
-// Prefetch starts to take the free cells ahead out of the reader's cache. That
-// helps a burst of records, and would slow a lone one's successor.
-func (w *Writer) Prefetch() {
-	if w.fetched < w.pos+lookahead {
-		w.fetch()
-	}
-}
-
-func (w *Writer) fetch() {
-	end := min(w.pos+2*lookahead, w.limit)
-	for w.fetched = max(w.fetched, w.pos+1); w.fetched < end; {
-		n := min(end-w.fetched, w.mask+1-w.fetched&w.mask)
-		prefetch(w.word(w.fetched), n)
-		w.fetched += n
-	}
 }
 
 // Expect starts to take the next cell out of the reader's cache, for a record
