@@ -35,7 +35,10 @@ func Probe[T any](ctx context.Context, c *Comm, source, tag int) (Status, error)
 
 // Iprobe is [Probe] without waiting. It reports whether there is a message.
 func Iprobe[T any](c *Comm, source, tag int) (Status, bool, error) {
-	t := layout.Of[T]()
+	t := layout.Known[T]()
+	if t == nil {
+		t = layout.Of[T]()
+	}
 	if !c.accepts(t) {
 		return noMessage(), false, c.refusal("Iprobe", t, source, tag)
 	}

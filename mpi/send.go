@@ -25,7 +25,10 @@ func Send[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
 // Ssend is a synchronous [Send]: it returns only once a receive has matched
 // the message.
 func Ssend[T any](ctx context.Context, c *Comm, buf []T, dest, tag int) error {
-	t := layout.Of[T]()
+	t := layout.Known[T]()
+	if t == nil {
+		t = layout.Of[T]()
+	}
 	if !c.accepts(t) {
 		return c.refusal("Ssend", t, dest, tag)
 	}

@@ -379,6 +379,22 @@ func (o *op) onInlineMatch(from *peer) {
 	}
 }
 
+// onInlineStore is onArrival and onStore for a message that the fast path has stored.
+func (p *peer) onInlineStore(r stored.Ref) {
+	if tracker := p.e.tracker; tracker != nil {
+		p.arrived++
+		tracker.Stored(r, p.arrived)
+	}
+}
+
+// onInlineTake is onConsume and onFree for a whole message that the fast path takes from the store.
+func (o *op) onInlineTake(r stored.Ref) {
+	if tracker := o.e.tracker; tracker != nil {
+		o.order = tracker.Order(r)
+		tracker.Freed(r)
+	}
+}
+
 // hole returns the queued message whose place this one takes, or 0.
 func (a *arrival) hole(entry *match.Entry) stored.Ref {
 	if !a.logged.Fills() {

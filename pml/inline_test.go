@@ -79,6 +79,19 @@ func TestTheInlineWayLeavesTheStateThatTheGeneralWayDoes(t *testing.T) {
 	}
 }
 
+func TestASynchronousSendThatIsRefusedInlineLeavesNoTrace(t *testing.T) {
+	r := newRig(t, trustedRail)
+	c, p := r.World(), r.peers.get(1)
+	r.expect(c.Isend(nil, Layout{}, 1, 0, Standard), nil)
+	r.rail.full = true
+	send := c.Isend([]byte("a"), Layout{}, 1, 0, Synchronous)
+	send.Cancel()
+	r.expect(send, ErrCancelled)
+	if p.transfers.Announced() != 0 || r.ops.Peek().send != nil {
+		t.Errorf("%d sends are announced, and the next op has the transfer %v", p.transfers.Announced(), r.ops.Peek().send)
+	}
+}
+
 func TestTheFastPathIsClosedWhereItWouldBypassSomething(t *testing.T) {
 	traced := func(cfg *Config) {
 		cfg.Internal.Recorder = trace.NewRecorder(func([]byte) {})

@@ -374,6 +374,10 @@ func (o *op) Transferred(err error) {
 	if o.kind == opSend && !o.peer.backlog.Empty() {
 		o.peer.Schedule() // a send may have been waiting for room
 	}
+	if err == nil {
+		o.end()
+		return
+	}
 	if refusal, ok := errors.AsType[transfer.Refused](err); ok {
 		switch wire.Refusal(refusal) {
 		case wire.RefusedRevoked:
@@ -385,7 +389,7 @@ func (o *op) Transferred(err error) {
 			err = errNeverReceived
 		}
 	}
-	o.Finish(err)
+	o.fail(err)
 }
 
 // holdsMessage reports whether the op is a matched probe that has a message.

@@ -135,8 +135,10 @@ func (p *peer) pump() {
 		p.conn.SendStatus()
 		return
 	}
-	p.transfers.StartPulls()
-	p.transfers.SendChunkAcks()
+	if p.transfers.Receiving() {
+		p.transfers.StartPulls()
+		p.transfers.SendChunkAcks()
+	}
 	p.onPump()
 	p.conn.SendStatus()
 	p.member.SendTrials()
@@ -149,7 +151,9 @@ func (p *peer) pump() {
 		}
 		p.sendBacklog()
 	}
-	p.transfers.SendChunks()
+	if p.transfers.Pushing() {
+		p.transfers.SendChunks()
+	}
 }
 
 // tick does the peer's share of a health tick.

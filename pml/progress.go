@@ -113,6 +113,15 @@ func (e *Engine) spinBriefly(o *op) bool {
 	return o.is(opstate.Done)
 }
 
+// spinOnce is progress for a caller that spins by calling again and again, and that has a round
+// of progress now and then.
+func (e *Engine) spinOnce() (worked bool) {
+	e.flush()
+	worked = e.rails.PollHot()
+	e.sendDue()
+	return worked
+}
+
 // steps returns a count that grows while a long message moves, which is worth spinning for.
 func (e *Engine) steps() uint64 {
 	return e.counters.steps + e.transfers.Stats().Steps + e.windows.Stats().Steps

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/railyard-mpi/railyard/pml/internal/errs"
 	"github.com/railyard-mpi/railyard/pml/internal/opstate"
-	"github.com/railyard-mpi/railyard/pml/internal/waits"
 )
 
 // A Layout describes the elements of a buffer. The zero Layout is plain bytes.
@@ -53,7 +51,7 @@ func (c *Comm) Recv(ctx context.Context, buf []byte, l Layout, source, tag int) 
 	o := c.startRecv(buf, l, source, tag)
 	o.blocking = true
 	e.flush()
-	if o.is(opstate.Done) || !e.spinBriefly(o) || o.err != nil {
+	if !o.is(opstate.Done) && !e.spinBriefly(o) || o.err != nil || len(e.peers.due) > 0 {
 		status, err := e.finish(ctx, o)
 		e.unlock()
 		return status, err
@@ -169,137 +167,5 @@ func (o *op) misfit(whole bool) {
 	}
 	if o.err != nil {
 		o.extras().misfitted = true
-	}
-}
-
-// polledTicks is the number of health ticks for which a rank that asked for a
-// message in vain is taken to be waiting for it.
-const polledTicks = 80
-
-// Probe waits for a message that fits, and describes it without receiving it.
-// From then on its sender cannot withdraw it.
-func (c *Comm) Probe(ctx context.Context, source, tag int) (Status, error) {
-	_, status, err := c.probe(ctx, opProbe, source, tag)
-	return status, err
-}
-
-// Iprobe is like Probe, but reports false if there is no such message yet.
-func (c *Comm) Iprobe(source, tag int) (Status, bool, error) {
-	_, status, ok, err := c.iprobe(opProbe, source, tag)
-	return status, ok, err
-}
-
-// Claim is the matched probe: like Probe, but it takes the message out of
-// everyone else's reach.
-func (c *Comm) Claim(ctx context.Context, source, tag int) (Message, Status, error) {
-	return c.probe(ctx, opClaim, source, tag)
-}
-
-// Iclaim is like Claim, but reports false if there is no such message yet.
-func (c *Comm) Iclaim(source, tag int) (Message, Status, bool, error) {
-	return c.iprobe(opClaim, source, tag)
-}
-
-func (c *Comm) probe(ctx context.Context, k opKind, source, tag int) (Message, Status, error) {
-	e := c.e
-	e.enter()
-	o := c.post(k, nil, Layout{}, source, tag)
-	o.blocking = true
-	e.settle(ctx, o)
-	m, status, err := o.reportProbe()
-	e.unlock()
-	return m, status, err
-}
-
-func (c *Comm) iprobe(k opKind, source, tag int) (Message, Status, bool, error) {
-	e := c.e
-	e.enter()
-	// A program that has always found its messages waiting does not pay for the clock.
-	log, probe := &e.waiters.log, waits.Probe{Comm: uint64(c.id), Source: source, Tag: tag}
-	var began time.Duration
-	if c.unexpected.Len() == 0 || log.Polling() {
-		began = e.sched.Now()
-	}
-	worked := e.progress()
-	o := c.tryProbe(k, source, tag)
-	if o == nil {
-		e.relax(worked)
-		if !c.exempt {
-			e.testFailed(began, waits.Question{Probe: probe}, requestSet{})
-		}
-		e.unlock()
-		return Message{}, Status{}, false, nil
-	}
-	log.Found(probe)
-	m, status, err := o.reportProbe()
-	e.unlock()
-	return m, status, err == nil, err
-}
-
-// tryProbe returns a probe that is done, or nil if one would have to wait.
-func (c *Comm) tryProbe(k opKind, source, tag int) *op {
-	o, decided := c.onIprobe(k, source, tag)
-	if !decided {
-		o = c.post(k, nil, Layout{}, source, tag)
-	}
-	if o == nil || !o.is(opstate.Posted) {
-		return o
-	}
-	o.unpost()
-	if o.peer != nil {
-		o.peer.polled = polledTicks
-	} else if !c.exempt { // the library only looks
-		c.e.comms.polled = polledTicks
-	}
-	o.release()
-	return nil
-}
-
-func (o *op) reportProbe() (Message, Status, error) {
-	if o.holdsMessage() {
-		o.state.Claim()
-		o.blocking = false
-		return Message{o, o.Generation}, o.status, nil
-	}
-	status, err := o.report()
-	return Message{}, status, err
-}
-
-// A Message has been claimed, and waits to be received. The zero Message is the
-// empty one from ProcNull.
-type Message struct {
-	o          *op
-	generation uint64
-}
-
-// Irecv starts to receive the message. The receive has committed, so neither a
-// context nor Cancel withdraws it. A message can be received only once.
-func (m Message) Irecv(buf []byte, l Layout) Request {
-	o := m.o
-	if o == nil {
-		return Request{}
-	}
-	e := o.e
-	e.enter()
-	defer e.unlock()
-	if o.Generation != m.generation || !o.is(opstate.Claimed) || o.promised {
-		return failed(e.errorOf("Irecv", errs.Invalid("the message has been received already")))
-	}
-	o.buf, o.layout = buf, l
-	if !o.diverted() {
-		o.receiveClaimed()
-		e.sendDue()
-	}
-	return o.request()
-}
-
-// receiveClaimed turns a matched probe into the receive of its message.
-func (o *op) receiveClaimed() {
-	o.onStart()
-	o.kind = opRecv
-	if o.claimed == 0 {
-		o.fail(o.e.closer.closed())
-	} else {
-		o.consume(o.claimed)
 	}
 }

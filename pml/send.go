@@ -56,11 +56,7 @@ func (c *Comm) Send(ctx context.Context, buf []byte, l Layout, dest, tag int, m 
 		e.mu.Lock()
 	}
 	e.background.note()
-	var o *op
-	sent := false
-	if m == Standard {
-		o, sent = c.sendInline(buf, l.Signature, dest, tag, true)
-	}
+	o, sent := c.sendInline(buf, l.Signature, dest, tag, m, true)
 	if !sent {
 		o = c.startSend(buf, l, dest, tag, m, true)
 		for o.is(opstate.Announced) && !o.send.Accepted() && o.send.SumEarly() {
@@ -85,14 +81,11 @@ func (c *Comm) Isend(buf []byte, l Layout, dest, tag int, m Mode) Request {
 		e.mu.Lock()
 	}
 	e.background.note()
-	if m == Standard {
-		if o, sent := c.sendInline(buf, l.Signature, dest, tag, false); sent {
-			r := o.request()
-			e.mu.Unlock()
-			return r
-		}
+	o, sent := c.sendInline(buf, l.Signature, dest, tag, m, false)
+	if !sent {
+		o = c.startSend(buf, l, dest, tag, m, false)
 	}
-	r := c.startSend(buf, l, dest, tag, m, false).request()
+	r := o.request()
 	e.mu.Unlock()
 	return r
 }
@@ -112,7 +105,7 @@ func (c *Comm) Sendrecv(ctx context.Context, send []byte, sl Layout, dest, sendT
 		return status, ofSendrecv(err, nil)
 	}
 	e.enter()
-	s, sent := c.sendInline(send, sl.Signature, dest, sendTag, true)
+	s, sent := c.sendInline(send, sl.Signature, dest, sendTag, Standard, true)
 	if !sent {
 		s = c.startSend(send, sl, dest, sendTag, Standard, true)
 		if s.is(opstate.Done) && s.err != nil {

@@ -166,10 +166,8 @@ func unpack(held *staging.Copy, l Layout, s Status) {
 
 // startIsend starts a nonblocking send.
 func (c *Comm) startIsend(buf []byte, l Layout, dest, tag int, m Mode) *op {
-	if m == Standard {
-		if o, sent := c.sendInline(buf, l.Signature, dest, tag, false); sent {
-			return o
-		}
+	if o, sent := c.sendInline(buf, l.Signature, dest, tag, m, false); sent {
+		return o
 	}
 	return c.startSend(buf, l, dest, tag, m, false)
 }

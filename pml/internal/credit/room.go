@@ -10,8 +10,8 @@ const (
 	// refuse then could deadlock a valid program.
 	NeededRoom = 256
 
-	// freeAnnouncements is how many a sender may have outstanding without asking.
-	freeAnnouncements = 64
+	// FreeAnnouncements is how many a sender may have outstanding without asking.
+	FreeAnnouncements = 64
 	// maxRoom is the most that it is given at once.
 	maxRoom = 4096
 )
@@ -26,7 +26,7 @@ type Room struct {
 // Ask reports whether a sender that has so many outstanding is to ask for more room now.
 // It asks once for each Grant.
 func (r *Room) Ask(outstanding int) bool {
-	if r.asked || outstanding < freeAnnouncements || r.spare >= NeededRoom/2 {
+	if r.asked || outstanding < FreeAnnouncements || r.spare >= NeededRoom/2 {
 		return false
 	}
 	r.asked = true
@@ -43,11 +43,11 @@ func (r *Room) Grant(count uint32) {
 }
 
 // Allows reports whether a sender that has so many outstanding may make another.
-func (r *Room) Allows(outstanding int) bool { return outstanding < freeAnnouncements || r.spare > 0 }
+func (r *Room) Allows(outstanding int) bool { return outstanding < FreeAnnouncements || r.spare > 0 }
 
 // Spend notes an announcement by a sender that had so many outstanding before it.
 func (r *Room) Spend(outstanding int) {
-	if outstanding >= freeAnnouncements && r.spare > 0 {
+	if outstanding >= FreeAnnouncements && r.spare > 0 {
 		r.spare--
 	}
 }
@@ -55,7 +55,7 @@ func (r *Room) Spend(outstanding int) {
 // SpareRoom returns the room to give a peer that has asked, or 0 if the pool is at its limit.
 func (p *Pool) SpareRoom() uint32 {
 	count := min(share(p.free)/Cost(wire.RegionSize), maxRoom)
-	if count < freeAnnouncements {
+	if count < FreeAnnouncements {
 		return 0
 	}
 	return uint32(count)

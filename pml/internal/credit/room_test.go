@@ -23,7 +23,7 @@ func announceAll(r *Room, outstanding int) (total, asked int) {
 func TestASenderAsksOnceForEachGrantAndAnnouncesNoMoreThanItIsGiven(t *testing.T) {
 	var r Room
 	total, asked := announceAll(&r, 0)
-	if total != freeAnnouncements || asked != 1 || !r.Asked() {
+	if total != FreeAnnouncements || asked != 1 || !r.Asked() {
 		t.Fatalf("with no grant it makes %d, and asks %d times", total, asked)
 	}
 	r.Grant(NeededRoom)
@@ -31,7 +31,7 @@ func TestASenderAsksOnceForEachGrantAndAnnouncesNoMoreThanItIsGiven(t *testing.T
 		t.Fatal("it asks again though it has plenty")
 	}
 	total, asked = announceAll(&r, total)
-	if total != freeAnnouncements+NeededRoom || asked != 1 {
+	if total != FreeAnnouncements+NeededRoom || asked != 1 {
 		t.Errorf("with a grant of %d it makes %d, and asks %d times", NeededRoom, total, asked)
 	}
 }
@@ -39,7 +39,7 @@ func TestASenderAsksOnceForEachGrantAndAnnouncesNoMoreThanItIsGiven(t *testing.T
 func TestTheFreeAnnouncementsSpendNoRoomAndAnAbsurdGrantIsCutDown(t *testing.T) {
 	var r Room
 	r.Grant(1<<32 - 1)
-	if total, _ := announceAll(&r, 0); total != freeAnnouncements+maxRoom {
+	if total, _ := announceAll(&r, 0); total != FreeAnnouncements+maxRoom {
 		t.Errorf("it makes %d", total)
 	}
 }

@@ -140,10 +140,13 @@ func (m *Member) addLink() bool {
 
 // Acked hears that a peer's ack has moved on, which may mean that it has this rank's news.
 func (j *Job) Acked() {
-	if len(j.held) > 0 {
+	if j.AwaitsAcks() {
 		j.tend()
 	}
 }
+
+// AwaitsAcks reports whether Acked has anything to do.
+func (j *Job) AwaitsAcks() bool { return len(j.held) > 0 }
 
 // tend mends the tree, passes news on, and takes the next step in leaving. It only queues
 // frames, so it may be called at any time.

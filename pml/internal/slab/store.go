@@ -57,6 +57,37 @@ func (s *Store) Append(c *Chain, data []byte) {
 	}
 }
 
+// Put returns the head of a new chain that holds a copy of data. It is quick for one cell.
+func (s *Store) Put(data []byte) Ref {
+	r := s.spare
+	if uint(len(data)-1) >= cellData || r == 0 {
+		var c Chain
+		s.Append(&c, data)
+		return c.Head
+	}
+	only := s.cells.At(r)
+	s.spare, only.next = only.next, 0
+	s.used++
+	copy(only.data[:], data)
+	return r
+}
+
+// Take is Read and then FreeFrom. It is quick for one cell.
+func (s *Store) Take(head Ref, dst []byte) {
+	if head == 0 {
+		return
+	}
+	only := s.cells.At(head)
+	if only.next != 0 || s.used <= s.cells.low {
+		s.Read(head, dst)
+		s.FreeFrom(head)
+		return
+	}
+	only.next, s.spare = s.spare, head
+	s.used--
+	copy(dst, only.data[:])
+}
+
 // Read fills dst from the start of a chain that is at least as long.
 func (s *Store) Read(head Ref, dst []byte) {
 	for len(dst) > 0 {

@@ -56,6 +56,24 @@ func (m *Messages) Add(message *match.Entry, data []byte) (Ref, slab.Chain) {
 	return r, m.setData(r, data)
 }
 
+// AddWhole is Add for a message that has all come, from the sender whose account that is.
+func (m *Messages) AddWhole(key match.Key, signature uint32, payload []byte, account *credit.Account) Ref {
+	r := m.Entries.New()
+	entry := m.At(r)
+	entry.Key, entry.Size, entry.Signature = key, uint64(len(payload)), signature
+	entry.ID, entry.Flags = 0, 0
+	account.Hold(credit.Cost(len(payload)))
+	entry.Data = m.cells.Put(payload)
+	return r
+}
+
+// TakeWhole is Read and then Free, for a message that is whole and as long as dst.
+func (m *Messages) TakeWhole(r Ref, dst []byte, account *credit.Account) {
+	account.Hold(-credit.Cost(len(dst)))
+	m.cells.Take(m.At(r).Data, dst)
+	m.Entries.Free(r)
+}
+
 // Fill stores a message in the Hole that was kept for it, which keeps its place in its queue.
 func (m *Messages) Fill(hole Ref, message *match.Entry, data []byte) slab.Chain {
 	m.charge(hole, -1)

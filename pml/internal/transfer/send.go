@@ -47,6 +47,9 @@ func (p *Peer) MayAnnounce(urgent bool) bool {
 	return !p.ignored && p.room.Allows(outstanding)
 }
 
+// AnnouncesFreely reports whether a send may be announced with no thought of room.
+func (p *Peer) AnnouncesFreely() bool { return p.Announced() < credit.FreeAnnouncements && !p.ignored }
+
 // AskedRoom reports whether this rank waits for the peer to give room for more announcements.
 func (p *Peer) AskedRoom() bool { return p.room.Asked() }
 

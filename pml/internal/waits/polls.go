@@ -21,6 +21,9 @@ const (
 	// A loop that does nothing but test takes less than tightGap between two tests, and
 	// gapPerRequest more for each request that it goes through.
 	tightGap, gapPerRequest = 2 * time.Microsecond, 200 * time.Nanosecond
+	// maxRepeats is how many probes in a row of such a loop are only counted. To time and follow
+	// one takes longer than the probe does.
+	maxRepeats = 15
 )
 
 // A Probe is the message that an Iprobe asks for. No communicator has the id 0.
@@ -65,6 +68,11 @@ type polls struct {
 	failed  uint64        // counts the tests
 	endedAt time.Duration // when the last returned
 	between time.Duration // the sum of the gaps between them that are not tight
+
+	// repeated is what the last test asked for, if that was a probe in a tight loop, and repeats
+	// counts the times that it has been asked for since.
+	repeated Probe
+	repeats  int
 }
 
 // Polling reports whether any loop of tests is being followed.
@@ -76,12 +84,25 @@ func (l *Log) FailedTests() (count uint64, between time.Duration) {
 	return l.polls.failed, l.polls.between
 }
 
+// Repeats reports whether a probe only goes on with a tight loop. If it then fails, Repeated
+// takes the place of TestFailed.
+func (l *Log) Repeats(p Probe) bool { return l.polls.repeats < maxRepeats && l.polls.repeated == p }
+
+// Repeated counts such a probe.
+func (l *Log) Repeated() {
+	l.polls.repeats++
+	l.polls.failed++
+}
+
 // TestFailed notes a test that began at one time, and is now about to return false. Now and
 // then it calls appendOps, for the operations that the test is about.
 func (l *Log) TestFailed(began, now time.Duration, q Question, appendOps func([]btl.Token) []btl.Token) {
 	t := &l.polls
-	if gap := began - t.endedAt; gap > tightGap+time.Duration(q.Requests)*gapPerRequest {
+	tight := time.Duration(t.repeats+1)*tightGap + time.Duration(q.Requests)*gapPerRequest
+	t.repeated, t.repeats = q.Probe, 0
+	if gap := began - t.endedAt; gap > tight {
 		t.between += gap
+		t.repeated = Probe{}
 	}
 	t.failed++
 	t.endedAt = now

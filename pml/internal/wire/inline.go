@@ -17,15 +17,6 @@ func (h *EagerHeader) Set(lead, counters uint64, m Envelope) {
 	le.PutUint64(h[32:], m.Number)
 }
 
-// Lead reads the first word.
-func (h *EagerHeader) Lead() LeadWord { return LeadWord(le.Uint64(h[0:])) }
-
-// Counters reads the prefix's Ack and Credit.
-func (h *EagerHeader) Counters() (ack, credit uint32) {
-	word := le.Uint64(h[8:])
-	return uint32(word), uint32(word >> 32)
-}
-
 // Comm reads the envelope's Comm.
 func (h *EagerHeader) Comm() uint64 { return le.Uint64(h[16:]) }
 
@@ -38,12 +29,41 @@ func (h *EagerHeader) Label() (tag, signature uint32) {
 // Number reads the envelope's Number.
 func (h *EagerHeader) Number() uint64 { return le.Uint64(h[32:]) }
 
+// An InlineBuffer has room for the header of an eager or a synchronous frame.
+type InlineBuffer [EagerSize + 8]byte
+
+// Eager returns the part that the two have in common.
+func (b *InlineBuffer) Eager() *EagerHeader { return (*EagerHeader)(b[:]) }
+
+// Synchronous makes the eager header a synchronous one, with the sender's name for it, and returns that.
+func (b *InlineBuffer) Synchronous(send uint32) []byte {
+	le.PutUint64(b[:], le.Uint64(b[:])&^0xff|uint64(KindSynchronous))
+	le.PutUint64(b[EagerSize:], uint64(send))
+	return b[:]
+}
+
+// A PrefixBytes is the start of any header, to be read as an EagerHeader is.
+type PrefixBytes [PrefixSize]byte
+
+// Lead reads the first word.
+func (h *PrefixBytes) Lead() LeadWord { return LeadWord(le.Uint64(h[0:])) }
+
+// Counters reads the prefix's Ack and Credit.
+func (h *PrefixBytes) Counters() (ack, credit uint32) {
+	word := le.Uint64(h[8:])
+	return uint32(word), uint32(word >> 32)
+}
+
 // A LeadWord is the first eight bytes of a header.
 type LeadWord uint64
 
-// IsPlainEager reports whether the frame is eager, and has no flag but perhaps FlagEcho.
-func (w LeadWord) IsPlainEager() bool {
-	return uint16(w)&^(uint16(FlagEcho)<<8) == uint16(KindEager)
+// Kind returns the prefix's Kind.
+func (w LeadWord) Kind() Kind { return Kind(w) }
+
+// IsOrdinary reports whether a header of the given length is a whole one of a kind that serves
+// the program's own calls, and has no flag but perhaps FlagEcho.
+func (w LeadWord) IsOrdinary(length int) bool {
+	return w.Flags()&^FlagEcho == 0 && w.Kind() < KindOutcome && w.Kind().Size() == length
 }
 
 // Flags returns the prefix's Flags.

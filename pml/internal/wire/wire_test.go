@@ -74,9 +74,9 @@ func TestTheFastPathAndTheSlowOneAgreeOnAnEagerHeader(t *testing.T) {
 			t.Fatalf("the fast path writes %x, and the slow one %x", fast, slow)
 		}
 
-		w := fast.Lead()
+		w := (*PrefixBytes)(fast[:]).Lead()
 		gotPrefix := Prefix{Kind: p.Kind, Flags: w.Flags(), Losses: w.Losses(), Sequence: w.Sequence()}
-		gotPrefix.Ack, gotPrefix.Credit = fast.Counters()
+		gotPrefix.Ack, gotPrefix.Credit = (*PrefixBytes)(fast[:]).Counters()
 		got := Envelope{Comm: fast.Comm(), Number: fast.Number()}
 		got.Tag, got.Signature = fast.Label()
 		if gotPrefix != p || got != m {
@@ -85,12 +85,23 @@ func TestTheFastPathAndTheSlowOneAgreeOnAnEagerHeader(t *testing.T) {
 	})
 }
 
-func TestTheFastPathTakesOnlyAnEagerFrameThatAsksForNothing(t *testing.T) {
+func TestTheFastPathWritesASynchronousFrameAsTheSlowOneDoes(t *testing.T) {
+	m := Synchronous{Envelope: Envelope{Comm: 1, Tag: 2, Signature: 3, Number: 4}, Send: 5}
+	var fast InlineBuffer
+	fast.Eager().Set(Lead(KindEager, FlagEcho, 6, 7), 8, m.Envelope)
+	f := m.Encode()
+	if got, want := fast.Synchronous(m.Send), new(Buffer).Build(Lead(KindSynchronous, FlagEcho, 6, 7), 8, &f); !bytes.Equal(got, want) {
+		t.Errorf("the fast path writes %x, and the slow one %x", got, want)
+	}
+}
+
+func TestTheFastPathTakesOnlyAWholeFrameOfTheProgramsThatAsksForNothing(t *testing.T) {
 	for i := range 1 << 16 {
 		k, f := Kind(i), Flags(i>>8)
-		want := k == KindEager && (f == 0 || f == FlagEcho)
-		if LeadWord(Lead(k, f, 0xffff, 7)).IsPlainEager() != want {
-			t.Fatalf("for %v with the flags %b it should say %v", k, f, want)
+		want := k.Sequenced() && (k.Part() == Matching || k.Part() == Transfer || k.Part() == RMA) && (f == 0 || f == FlagEcho)
+		lead, size := LeadWord(Lead(k, f, 0xffff, 7)), max(k.Size(), PrefixSize)
+		if lead.IsOrdinary(size) != want || lead.IsOrdinary(size+1) {
+			t.Fatalf("for %v with the flags %b it should say %v, and false for another length", k, f, want)
 		}
 	}
 }
