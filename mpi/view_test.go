@@ -231,6 +231,39 @@ func TestAViewThatReceivesNothingIsNotTouched(t *testing.T) {
 	expectEqual(t, memory, []int32{5, 0, 6, 0})
 }
 
+func TestViewsAllocateNothing(t *testing.T) {
+	const n = 40
+	ctx, world := t.Context(), soleRank(t)
+	cube, packed := make([]float64, n*n*n), make([]float64, n)
+	out, in := mpi.Indexed(cube, []int{9, 1, 5}, nil), mpi.Strided(cube[2:], n, 1, n)
+	send, recv := mpi.SendViewInit(world, out, 0, 0), mpi.RecvViewInit(world, in, 0, 0)
+	for name, round := range map[string]func() error{
+		"nonblocking": func() error {
+			return mpi.WaitAll(ctx, mpi.IrecvView(world, in, 0, 0), mpi.IsendView(world, out, 0, 0, mpi.Synchronous))
+		},
+		"made anew": func() error {
+			row := mpi.Subarray(cube, []int{n, n, n}, []int{1, n, 1}, []int{1, 0, 1})
+			return mpi.WaitAll(ctx, mpi.IsendView(world, row, 0, 0), mpi.IrecvView(world, mpi.Strided(cube, n, 1, n), 0, 0))
+		},
+		"persistent": func() error {
+			return errors.Join(mpi.StartAll(recv, send), mpi.WaitAll(ctx, recv.Request(), send.Request()))
+		},
+		"blocking": func() error {
+			return errors.Join(mpi.SendView(ctx, world, out, 0, 0), lastOf2(mpi.RecvView(ctx, world, in, 0, 0)))
+		},
+		"SendrecvView": func() error { return lastOf2(mpi.SendrecvView(ctx, world, in, 0, 0, in, 0, 0)) },
+		"Pack": func() error {
+			in.Unpack(packed[:out.Pack(packed)])
+			return nil
+		},
+	} {
+		// The average is rounded down, which forgives the race detector for emptying a sync.Pool now and then.
+		if n := testing.AllocsPerRun(200, func() { expectCause(t, round(), nil) }); n != 0 {
+			t.Errorf("%s: %v allocations in a round", name, n)
+		}
+	}
+}
+
 func TestViewsPackElementsOfAnyType(t *testing.T) {
 	words, packed := []string{"a", "b", "c", "d", "e"}, make([]string, 2)
 	v := mpi.Indexed(words, []int{4, 1}, []int{1, 2})

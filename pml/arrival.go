@@ -147,7 +147,7 @@ func (p *peer) messageArrived(m wire.Envelope, size int, fragment []byte) {
 	p.assembly.missing = size - len(fragment)
 	switch o := a.takePosted(); {
 	case o != nil && o.kind == opRecv:
-		o.offset = copy(o.buf, fragment)
+		o.offset = o.store(0, fragment)
 		o.assemble()
 	case size > len(fragment):
 		a.store(stored.Partial, 0, fragment, o)
@@ -185,7 +185,7 @@ func (p *peer) synchronousArrived(m wire.Synchronous, payload []byte) {
 		return
 	}
 	if o := a.takePosted(); o != nil && o.kind == opRecv {
-		copy(o.buf, payload)
+		o.store(0, payload)
 		p.transfers.Received(o, m.Send)
 	} else {
 		a.store(stored.Announced|stored.Carried, m.Send, payload, o)
@@ -205,7 +205,7 @@ func (p *peer) fragmentArrived(fragment []byte) {
 	p.e.counters.steps++
 	switch o := a.op; {
 	case o != nil:
-		o.offset += copy(o.buf[o.offset:], fragment)
+		o.offset += o.store(o.offset, fragment)
 		if a.missing == 0 {
 			a.op = nil
 			o.complete()

@@ -37,13 +37,11 @@ type opAttachments struct {
 	note  *replay.Note
 
 	// These tell a cut what it needs to know.
-	refill      func([]byte) // see private.Scatter
-	fetched     []byte       // where an access that has a request puts what it reads
-	synchronous bool         // a send in that mode, whose arguments are valid
-	misfitted   bool         // a receive whose message was too long, or of another type
-	frozen      bool         // a receive that must not become done
-	notified    bool         // it was done before it was frozen
-	promised    bool         // a claim whose receive is gated
+	fetched     []byte // where an access that has a request puts what it reads
+	synchronous bool   // a send in that mode, whose arguments are valid
+	misfitted   bool   // a receive whose message was too long, or of another type
+	frozen      bool   // a receive that must not become done
+	promised    bool   // a claim whose receive is gated
 }
 
 // groupAttachments is their share of a communicator.

@@ -73,8 +73,7 @@ func newFreeze(e *Engine) (f *freeze, obstacle error) {
 func (f *freeze) freezeReceive(o *op) {
 	f.receives = append(f.receives, o)
 	o.extras().frozen = true
-	o.notified = o.is(opstate.Done)
-	if o.notified {
+	if o.is(opstate.Done) {
 		o.state.Freeze()
 		o.then, o.done = nil, nil // those have been seen to
 	}
@@ -362,8 +361,8 @@ func (l *listener) Cancel() {
 type frozenReceive op
 
 func (r *frozenReceive) Outcome() (bool, error) { return r.state.Is(opstate.Frozen), r.err }
-func (r *frozenReceive) Bytes() ([]byte, bool)  { return r.buf, r.refill == nil || !r.notified }
-func (r *frozenReceive) Refill(dst []byte)      { r.refill(dst) }
+func (r *frozenReceive) Bytes() ([]byte, bool)  { return r.buf, r.staged == nil || r.staged.Whole() }
+func (r *frozenReceive) Refill(dst []byte)      { r.staged.Gather(dst) }
 
 func (r *frozenReceive) Asked() cut.Pattern {
 	p := cut.Pattern{Comm: (*cutComm)(r.comm), Source: r.rank, Tag: r.tag}

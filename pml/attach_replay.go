@@ -287,7 +287,7 @@ func (r *replayOp) Facts() replay.Facts {
 		f.Peer = r.peer.rank
 	}
 	if r.kind == opRecv {
-		f.Into = r.buf
+		f.Into = (*op)(r).into()
 	}
 	return f
 }

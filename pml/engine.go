@@ -48,6 +48,7 @@ type Engine struct {
 	store stored.Messages
 	cells slab.Store
 
+	copies     staging.Cache // over staging
 	inline     inlineFrame
 	counters   counters
 	waiters    waiters
@@ -110,6 +111,7 @@ func (e *Engine) wireParts() {
 		Now: e.sched.Now, Leaving: e.reliable.QueueOnlyNews,
 	}, (*jobHost)(e))
 	e.waiters = newWaiters(e.sched, waits.New(func(token btl.Token) bool { return e.pendingOp(token) != nil }))
+	e.copies.Pool = e.staging
 	e.timers.e = e
 	e.closer.e = e
 	e.tasks.init()

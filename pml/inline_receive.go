@@ -184,9 +184,12 @@ func (r *railOwner) receiveInline(p *peer, path *bml.Path, h wire.Header, payloa
 	o.onInlineMatch(p)
 	o.countWaiter(-1)
 	o.meet(p, m.Tag, len(payload), count)
-	if len(payload) == wordSize {
+	switch {
+	case !o.plain:
+		o.store(0, payload)
+	case len(payload) == wordSize:
 		le.PutUint64(o.buf, le.Uint64(payload))
-	} else {
+	default:
 		copy(o.buf, payload)
 	}
 	c.posted.Remove(&o.place)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/staging"
 	"github.com/railyard-mpi/railyard/pml/internal/errs"
 	"github.com/railyard-mpi/railyard/pml/internal/fifo"
 	"github.com/railyard-mpi/railyard/pml/internal/match"
@@ -103,6 +104,7 @@ type opExtras struct {
 	receive *transfer.Receive
 	access  *rma.Access
 	task    *task
+	staged  *staging.Copy // holds buf, if the message is scattered in the program's memory
 	opAttachments
 	opWatchers
 
@@ -229,6 +231,9 @@ func (o *op) notify() {
 	if o.onDone() {
 		return
 	}
+	if o.staged != nil {
+		o.unstage()
+	}
 	if o.send != nil {
 		o.send.Release()
 		o.send = nil
@@ -288,6 +293,7 @@ func (o *op) release() {
 			return
 		}
 		o.onRelease()
+		o.e.copies.Put(o.staged)
 		o.opExtras = opExtras{}
 		o.plain, o.detached = true, false
 	}

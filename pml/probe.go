@@ -3,6 +3,7 @@ package pml
 import (
 	"context"
 
+	"github.com/railyard-mpi/railyard/internal/staging"
 	"github.com/railyard-mpi/railyard/pml/internal/errs"
 	"github.com/railyard-mpi/railyard/pml/internal/opstate"
 	"github.com/railyard-mpi/railyard/pml/internal/stored"
@@ -138,17 +139,24 @@ type Message struct {
 // Irecv starts to receive the message. The receive has committed, so neither a
 // context nor Cancel withdraws it. A message can be received only once.
 func (m Message) Irecv(buf []byte, l Layout) Request {
-	o := m.o
-	if o == nil {
+	if m.o == nil {
 		return Request{}
 	}
-	e := o.e
-	e.enter()
-	defer e.unlock()
+	m.o.e.enter()
+	defer m.o.e.unlock()
+	return m.receive(buf, nil, l)
+}
+
+// receive is Irecv with the engine locked. held is the copy that holds buf, or nil.
+func (m Message) receive(buf []byte, held *staging.Copy, l Layout) Request {
+	o, e := m.o, m.o.e
 	if o.Generation != m.generation || !o.is(opstate.Claimed) || o.promised {
 		return failed(e.errorOf("Irecv", errs.Invalid("the message has been received already")))
 	}
 	o.buf, o.layout = buf, l
+	if held != nil {
+		o.receiveInto(held)
+	}
 	if !o.diverted() {
 		o.receiveClaimed()
 		e.sendDue()

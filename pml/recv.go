@@ -148,6 +148,9 @@ func (o *op) bind() {
 	}
 	o.buf = o.buf[:s.Count]
 	s.Count = count
+	if o.staged != nil {
+		o.staged.Expect() // under replay, part of an earlier message may have come
+	}
 }
 
 // misfit sets the error of such a receive, if it has one, and leaves the bytes to store in its Count.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/staging"
 	"github.com/railyard-mpi/railyard/pml/internal/credit"
 	"github.com/railyard-mpi/railyard/pml/internal/errs"
 	"github.com/railyard-mpi/railyard/pml/internal/fifo"
@@ -96,6 +97,13 @@ func (c *Comm) Isend(buf []byte, l Layout, dest, tag int, m Mode) Request {
 func (c *Comm) Sendrecv(ctx context.Context, send []byte, sl Layout, dest, sendTag int,
 	recv []byte, rl Layout, source, recvTag int,
 ) (Status, error) {
+	return c.sendrecv(ctx, send, sl, dest, sendTag, recv, nil, rl, source, recvTag)
+}
+
+// sendrecv takes the copy that holds recv too, or nil.
+func (c *Comm) sendrecv(ctx context.Context, send []byte, sl Layout, dest, sendTag int,
+	recv []byte, held *staging.Copy, rl Layout, source, recvTag int,
+) (Status, error) {
 	e := c.e
 	if err := ctx.Err(); err != nil && c.refuses(dest, sendTag, err) {
 		return Status{Source: source, Tag: recvTag}, &Error{Op: "Sendrecv", Rank: c.rank, Peer: dest, Tag: sendTag, Err: err}
@@ -115,6 +123,9 @@ func (c *Comm) Sendrecv(ctx context.Context, send []byte, sl Layout, dest, sendT
 		}
 	}
 	r := c.startRecv(recv, rl, source, recvTag)
+	if held != nil {
+		r.receiveInto(held)
+	}
 	r.blocking = true
 	e.flush()
 	if s == nil && !r.is(opstate.Done) && e.spinBriefly(r) && r.err == nil {

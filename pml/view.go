@@ -10,50 +10,49 @@ import (
 )
 
 // This file sends and receives messages that are scattered in the program's memory, for package
-// mpi. The buffer of such an op is a staging copy, so no protocol needs to know of views. A send
-// packs its view before it starts, and never reads it again.
+// mpi. The buffer of such an op is a staging copy, so no protocol needs to know of views.
 //
-// The blocks of a view that is received into must not overlap.
+// A send packs its view before it starts, and never reads it again. A receive unpacks the frames
+// that find it posted as they come, from the transport's own memory. What reaches its buffer
+// instead, from the store or by a rendezvous, is unpacked when it is done. The blocks of its view
+// must not overlap.
 
 // needsCopy reports whether a view's own memory cannot be the buffer of an op with a peer.
 func needsCopy(v *strided.View, peer int) bool { return !v.Contiguous() && peer != ProcNull }
 
-// bufferFor returns the buffer of an op on a view, and the copy that holds it or nil.
-func (e *Engine) bufferFor(v *strided.View, peer int) ([]byte, *staging.Copy, error) {
-	if !needsCopy(v, peer) {
+// longCopy is the length from which a copy is allocated and packed with the engine unlocked.
+const longCopy = 16 << 10
+
+// bufferFor returns the buffer of an op on a view, and the copy that holds it or nil. The engine
+// is locked, but may be let go of meanwhile.
+func (e *Engine) bufferFor(v *strided.View, peer int) (buf []byte, held *staging.Copy, err error) {
+	switch {
+	case !needsCopy(v, peer):
 		return v.Memory(), nil, nil
+	case v.Len() < longCopy:
+		held, err = e.copies.Get(v)
+	default:
+		e.unlock()
+		held, err = e.staging.Get(v)
+		e.enter()
 	}
-	held, err := e.staging.Get(v)
 	if err != nil {
 		return nil, nil, err
 	}
 	return held.Bytes, held, nil
 }
 
-// packed is bufferFor for a send. The engine is not locked.
-func (e *Engine) packed(v *strided.View, dest int) ([]byte, *staging.Copy, error) {
-	buf, held, err := e.bufferFor(v, dest)
-	if held != nil {
-		held.Pack()
-	}
-	return buf, held, err
-}
-
-// longPack is the length from which a copy is filled with the engine unlocked.
-const longPack = 16 << 10
-
-// pack fills a copy. The engine is locked, but may be let go of meanwhile.
+// pack fills a copy, unless that is nil. The engine is locked, but may be let go of meanwhile.
 func (e *Engine) pack(held *staging.Copy) {
-	if held == nil {
-		return
-	}
-	if len(held.Bytes) < longPack {
+	switch {
+	case held == nil:
+	case len(held.Bytes) < longCopy:
 		held.Pack()
-		return
+	default:
+		e.unlock()
+		held.Pack()
+		e.enter()
 	}
-	e.unlock()
-	held.Pack()
-	e.enter()
 }
 
 // errorWith returns the error of a call that concerns a peer and a tag.
@@ -66,11 +65,15 @@ func (private) Staging(e *Engine) *staging.Pool { return e.staging }
 
 // SendView is Comm.Send for a view.
 func (private) SendView(ctx context.Context, c *Comm, v *strided.View, l Layout, dest, tag int, m Mode) error {
-	buf, held, err := c.e.packed(v, dest)
+	if !needsCopy(v, dest) {
+		return c.Send(ctx, v.Memory(), l, dest, tag, m)
+	}
+	held, err := c.e.staging.Get(v)
 	if err != nil {
 		return c.errorWith("SendView", dest, tag, err)
 	}
-	err = c.Send(ctx, buf, l, dest, tag, m)
+	held.Pack()
+	err = c.Send(ctx, held.Bytes, l, dest, tag, m)
 	held.Release()
 	return err
 }
@@ -78,11 +81,13 @@ func (private) SendView(ctx context.Context, c *Comm, v *strided.View, l Layout,
 // IsendView is Comm.Isend for a view.
 func (private) IsendView(c *Comm, v *strided.View, l Layout, dest, tag int, m Mode) Request {
 	e := c.e
-	buf, held, err := e.packed(v, dest)
+	e.enter()
+	buf, held, err := e.bufferFor(v, dest)
 	if err != nil {
+		e.unlock()
 		return failed(c.errorWith("IsendView", dest, tag, err))
 	}
-	e.enter()
+	e.pack(held)
 	o := c.startIsend(buf, l, dest, tag, m)
 	o.sendFrom(held)
 	r := o.request()
@@ -92,24 +97,29 @@ func (private) IsendView(c *Comm, v *strided.View, l Layout, dest, tag int, m Mo
 
 // RecvView is Comm.Recv for a view.
 func (private) RecvView(ctx context.Context, c *Comm, v *strided.View, l Layout, source, tag int) (Status, error) {
-	buf, held, err := c.e.bufferFor(v, source)
+	e := c.e
+	e.enter()
+	buf, held, err := e.bufferFor(v, source)
 	if err != nil {
+		e.unlock()
 		return nullStatus, c.errorWith("RecvView", source, tag, err)
 	}
-	status, err := c.Recv(ctx, buf, l, source, tag)
-	unpack(held, l, status)
-	held.Release()
+	o := c.startRecvInto(buf, held, l, source, tag)
+	o.blocking = true
+	status, err := e.finish(ctx, o)
+	e.unlock()
 	return status, err
 }
 
 // IrecvView is Comm.Irecv for a view.
 func (private) IrecvView(c *Comm, v *strided.View, l Layout, source, tag int) Request {
 	e := c.e
+	e.enter()
 	buf, held, err := e.bufferFor(v, source)
 	if err != nil {
+		e.unlock()
 		return failed(c.errorWith("IrecvView", source, tag, err))
 	}
-	e.enter()
 	r := c.startRecvInto(buf, held, l, source, tag).request()
 	e.sendDue()
 	e.unlock()
@@ -121,16 +131,14 @@ func (private) IrecvClaimedView(m Message, v *strided.View, l Layout) Request {
 	if m.o == nil {
 		return Request{}
 	}
-	buf, held, err := m.o.e.bufferFor(v, Undefined)
+	e := m.o.e
+	e.enter()
+	defer e.unlock()
+	buf, held, err := e.bufferFor(v, Undefined)
 	if err != nil {
-		return failed(m.o.e.errorOf("IrecvView", err))
+		return failed(e.errorOf("IrecvView", err))
 	}
-	r := m.Irecv(buf, l)
-	if e := r.enter(); e != nil {
-		r.o.receiveInto(held)
-		e.unlock()
-	}
-	return r
+	return m.receive(buf, held, l)
 }
 
 // SendrecvView is Comm.Sendrecv for views, which may share memory.
@@ -147,21 +155,14 @@ func (private) SendrecvView(ctx context.Context, c *Comm, send *strided.View, sl
 		sent.Pack()
 		out = sent.Bytes
 	}
-	in, held, err := c.e.bufferFor(recv, source)
+	if !needsCopy(recv, source) {
+		return c.Sendrecv(ctx, out, sl, dest, sendTag, recv.Memory(), rl, source, recvTag)
+	}
+	held, err := c.e.staging.Get(recv)
 	if err != nil {
 		return nullStatus, c.errorWith("SendrecvView", source, recvTag, err)
 	}
-	status, err := c.Sendrecv(ctx, out, sl, dest, sendTag, in, rl, source, recvTag)
-	unpack(held, rl, status)
-	held.Release()
-	return status, err
-}
-
-// unpack moves what a receive has stored in a copy, which may be nil, to the view.
-func unpack(held *staging.Copy, l Layout, s Status) {
-	if held != nil {
-		held.Unpack(s.Count * int(max(l.Size, 1)))
-	}
+	return c.sendrecv(ctx, out, sl, dest, sendTag, held.Bytes, held, rl, source, recvTag)
 }
 
 // startIsend starts a nonblocking send.
@@ -175,34 +176,55 @@ func (c *Comm) startIsend(buf []byte, l Layout, dest, tag int, m Mode) *op {
 // startRecvInto starts a receive whose buffer is that of a copy, unless that is nil.
 func (c *Comm) startRecvInto(buf []byte, held *staging.Copy, l Layout, source, tag int) *op {
 	o := c.startRecv(buf, l, source, tag)
-	o.receiveInto(held)
+	if held != nil {
+		o.receiveInto(held)
+	}
 	return o
 }
 
 // sendFrom gives a send the copy that holds its buffer, if there is one.
 func (o *op) sendFrom(held *staging.Copy) {
 	if held == nil || o.is(opstate.Done) {
-		held.Release()
+		o.e.copies.Put(held)
 		return
 	}
-	o.extras().then = func(Status, error) { held.Release() }
+	o.extras().staged = held
 }
 
-// receiveInto gives a receive the copy that holds its buffer, if there is one.
+// receiveInto gives a receive the copy that holds its buffer.
 func (o *op) receiveInto(held *staging.Copy) {
-	if held == nil {
+	held.Expect()
+	o.extras().staged = held
+	if o.is(opstate.Done) {
+		o.unstage()
+	}
+}
+
+// store puts the part of a receive's message at an offset in its place, and returns how much of it fits.
+func (o *op) store(offset int, part []byte) int {
+	if o.staged == nil {
+		return copy(o.buf[offset:], part)
+	}
+	part = part[:min(len(part), len(o.buf)-offset)]
+	o.staged.Store(offset, part)
+	return len(part)
+}
+
+// unstage is for an op that is done and has a copy. A send gives that back. A receive unpacks it,
+// and keeps it until it is reported, since a cut may ask for the message.
+func (o *op) unstage() {
+	if o.kind == opRecv {
+		o.staged.Unpack(o.status.Count * int(max(o.layout.Size, 1)))
 		return
 	}
-	view, l := *held.View(), o.layout
-	o.extras().refill = func(dst []byte) { view.Pack(dst, 0, strided.Forward) }
-	o.note.Scatters(view.Memory())
-	finish := func(s Status, _ error) {
-		unpack(held, l, s)
-		held.Release()
+	o.e.copies.Put(o.staged)
+	o.staged = nil
+}
+
+// into returns the program's memory that a receive may write.
+func (o *op) into() []byte {
+	if o.staged != nil {
+		return o.staged.View().Memory()
 	}
-	if o.is(opstate.Done) {
-		finish(o.status, nil)
-	} else {
-		o.then = finish
-	}
+	return o.buf
 }

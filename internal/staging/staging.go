@@ -28,24 +28,33 @@ type Copy struct {
 	Bytes []byte
 
 	view strided.View
-	pool *Pool
-	home *sync.Pool // nil if it is not recycled
+	// placed is how much of a message that is being received has reached the view. Bytes need not have that part.
+	placed int
+	pool   *Pool
+	home   *sync.Pool // nil if it is not recycled
 }
 
 // Get returns a copy for a view, which must be released. It fails only for want of memory.
 func (p *Pool) Get(v *strided.View) (*Copy, error) {
-	size := v.Len()
-	shift := max(bits.Len(uint(max(size, 1)-1)), minShift)
-	if shift > maxShift {
+	class := classOf(v.Len())
+	if class >= len(p.sizes) {
 		return p.Keep(v)
 	}
-	home := &p.sizes[shift-minShift]
+	home := &p.sizes[class]
 	c, ok := home.Get().(*Copy)
 	if !ok {
-		return p.newCopy(v, 1<<shift, home)
+		return p.newCopy(v, 1<<(minShift+class), home)
 	}
-	c.Bytes, c.view = c.Bytes[:size], *v
+	c.reuse(v)
 	return c, nil
+}
+
+// classOf returns the index of the least pooled size that holds so many bytes.
+func classOf(size int) int { return bits.Len(uint(max(size, 1)-1) >> minShift) }
+
+func (c *Copy) reuse(v *strided.View) {
+	c.view, c.placed = *v, 0
+	c.Bytes = c.Bytes[:v.Len()]
 }
 
 // Keep is Get for a copy that stays the caller's, and can be used again after Release.
@@ -76,8 +85,35 @@ func (c *Copy) View() *strided.View { return &c.view }
 // Pack fills the copy from its view.
 func (c *Copy) Pack() { c.view.Pack(c.Bytes, 0, c.order()) }
 
-// Unpack moves the first n bytes of the copy to its view, whose blocks must not overlap.
-func (c *Copy) Unpack(n int) { c.view.Unpack(c.Bytes[:n], 0, c.order()) }
+// Expect readies the copy for a new message to its view, whose blocks must not overlap.
+func (c *Copy) Expect() { c.placed = 0 }
+
+// Unpack has the first n bytes of the message in the view. It takes from the copy those that
+// are not there yet.
+func (c *Copy) Unpack(n int) {
+	if c.placed < n {
+		c.view.Unpack(c.Bytes[c.placed:n], c.placed, c.order())
+		c.placed = n
+	}
+}
+
+// Store moves the part of the message at an offset straight to the view. What comes before it
+// must be in the copy or in the view.
+func (c *Copy) Store(offset int, part []byte) {
+	c.Unpack(offset)
+	// Another processor has written the part, and it is fetched fastest in order.
+	c.view.Unpack(part, offset, strided.Forward)
+	c.placed = offset + len(part)
+}
+
+// Whole reports whether Bytes has all of the message that has come.
+func (c *Copy) Whole() bool { return c.placed == 0 }
+
+// Gather puts the message that has come, which is as long as dst, together again.
+func (c *Copy) Gather(dst []byte) {
+	n := c.view.Pack(dst[:min(c.placed, len(dst))], 0, strided.Forward)
+	copy(dst[n:], c.Bytes[n:])
+}
 
 // wideSpan is the span, in bytes, from which a view may not fit in the nearest cache and the TLB.
 const wideSpan = 64 << 10

@@ -33,7 +33,7 @@ type Receive interface {
 	Asked() Pattern
 	// Outcome reports whether the message is whole or never will be, and then why not.
 	Outcome() (settled bool, err error)
-	// Bytes returns the buffer that holds the message. If that has been given up it reports
+	// Bytes returns the buffer that holds the message. If that does not hold all of it, it reports
 	// false, and Refill must put the message into other memory.
 	Bytes() ([]byte, bool)
 	Refill(dst []byte)

@@ -36,7 +36,7 @@ type Facts struct {
 	Source, Tag, Matched int
 	// Peer is the rank in the job that it deals with, or AnySource if that is not known.
 	Peer int
-	// Into is the buffer of a receive.
+	// Into is the memory that a receive may write.
 	Into []byte
 	// Failed says that it has an error, Awaited that a goroutine may be asleep for it, Lent that a
 	// module has its buffer, and Frozen that a cut has stopped its communicator.
@@ -76,8 +76,7 @@ type Note struct {
 	link fifo.Link[Note]
 
 	history
-	place     place  // of a receive's message
-	scattered []byte // see Scatters
+	place place // of a receive's message
 
 	// These are for a send and its carrier.
 	to          *peer
@@ -120,13 +119,6 @@ func (n *Note) Carrier() Op {
 // Number returns what a carrier's envelope has in the place of a number.
 func (n *Note) Number() uint64 { return n.number }
 
-// Scatters says that a receive's message will be copied into parts of memory.
-func (n *Note) Scatters(memory []byte) {
-	if n != nil {
-		n.scattered = memory
-	}
-}
-
 // findNote returns the first note of which is reports true, or nil.
 func (r *Replayer) findNote(is func(*Note, Facts) bool) *Note {
 	for n := range r.notes.All() {
@@ -153,7 +145,7 @@ func (r *Replayer) Activity() uint64 {
 // program having been told.
 func (r *Replayer) Receiving() (memory [][]byte) {
 	for n := range r.notes.All() {
-		memory = append(memory, n.op.Facts().Into, n.scattered)
+		memory = append(memory, n.op.Facts().Into)
 	}
 	return slices.DeleteFunc(memory, func(m []byte) bool { return len(m) == 0 })
 }

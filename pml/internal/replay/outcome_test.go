@@ -296,8 +296,7 @@ func TestActivityAndReceivingFollowWhatTheProgramHasBeenTold(t *testing.T) {
 	r.iprobe()
 	receive := r.recv(0)
 	receive.facts.Into = make([]byte, 5)
-	receive.note.Scatters(make([]byte, 9))
-	if r.Activity() != 2 || len(r.Receiving()) != 2 {
+	if r.Activity() != 2 || len(r.Receiving()) != 1 {
 		t.Errorf("before the report the activity is %d, and receives may write %v", r.Activity(), r.Receiving())
 	}
 	receive.report()
