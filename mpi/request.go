@@ -37,5 +37,6 @@ func (r Request) Test() (Status, bool, error) {
 func (r Request) Cancel() { r.p.Cancel() }
 
 // Done returns a channel, for a select, that is closed once Wait would not
-// block. The request must still be waited on.
+// block. The request must still be waited on. The first call may poll for up to
+// 50 µs, so that a select is about as fast as Wait.
 func (r Request) Done() <-chan struct{} { return r.p.Done() }

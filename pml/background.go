@@ -10,21 +10,38 @@ import (
 	"github.com/railyard-mpi/railyard/pml/internal/pool"
 )
 
-// tick is how long the program may leave the rails alone before the background
-// goroutine polls them. It is also the grain of timed retransmission.
-const tick = time.Millisecond
+const (
+	// tick is the grain of timed retransmission, and the time between the background goroutine's
+	// looks while they find work.
+	tick = time.Millisecond
+	// lookInterval is the time between its other looks. Each takes some 15 µs from a rank that
+	// has one core. Go's poller sleeps for whole milliseconds and rounds down, so without the
+	// excess it would wake twice.
+	lookInterval = 2*tick + 20*time.Microsecond
+	// vigil is how long it goes on looking after a call. A call that has to wake it costs more
+	// than a look does.
+	vigil = 4 * lookInterval
+	// maxUnseen is how long it may leave its looks out because the engine is locked.
+	maxUnseen = 4 * lookInterval
+	// attendedRounds is the most rounds that it makes for a program that has been polling too.
+	// More would store the messages whose receives are about to be posted.
+	attendedRounds = 16
+)
 
-// background is the goroutine that makes progress when nobody else does. While
-// the program is calling it looks in once a tick. After a tick with no call it
-// arms the rails and sleeps, until one of them or the next call wakes it.
+// background is the goroutine that makes progress when nobody else does. While the program is
+// calling, it looks in now and then. Once the program has left the rails alone it arms them, so
+// that what arrives is seen to at once. In the end it sleeps until a rail or a call wakes it.
 type background struct {
 	e                *Engine
 	bell             sched.Bell
 	started, running bool
-	asleep           bool
+	asleep           bool // a call must wake it
 	// called and polled say what the program has done since the last look.
 	called, polled bool
 	handed         bool // it has been handed over to since then
+
+	lookedAt    time.Duration
+	vigilEndsAt time.Duration
 }
 
 // note is rouse for the first call since the last look.
@@ -47,11 +64,24 @@ func (b *background) rouse() {
 	}
 }
 
-// handOver has the goroutine take over now, and not after a tick.
+// handOver has the goroutine take over now, and not at its next look.
 func (b *background) handOver() {
 	b.called, b.polled = false, false
 	b.handed = true
 	b.bell.Ring()
+}
+
+// standBy is handOver for a caller that is likely to be back soon. It arms the rails itself, and
+// so wakes the goroutine only if there is work.
+func (b *background) standBy() {
+	e := b.e
+	if b.handed && !b.polled || e.waiters.spinning || e.closer.ended {
+		return
+	}
+	b.polled, b.handed = false, true
+	if len(e.peers.due) > 0 || e.rails.Arm() {
+		b.bell.Ring()
+	}
 }
 
 func (b *background) run() {
@@ -60,12 +90,7 @@ func (b *background) run() {
 	for !e.closer.ended {
 		timeout := b.lookIn()
 		e.unlock()
-		if timeout == 0 {
-			e.sched.YieldGoroutine()
-		} else {
-			b.bell.Wait(context.Background(), timeout)
-		}
-		e.lock()
+		b.sleep(timeout)
 		b.asleep = false
 	}
 	b.running = false
@@ -73,40 +98,80 @@ func (b *background) run() {
 	e.unlock()
 }
 
+// sleep waits for the bell or the timeout, and locks the engine.
+func (b *background) sleep(timeout time.Duration) {
+	e := b.e
+	if timeout == 0 {
+		e.sched.YieldGoroutine()
+		e.lock()
+		return
+	}
+	// A locked engine shows that the program is calling, and to ask for it would hold that up.
+	for !b.bell.Wait(context.Background(), timeout) && timeout == lookInterval && e.sched.Now()-b.lookedAt < maxUnseen {
+		if e.mu.TryLock() {
+			return
+		}
+	}
+	e.lock()
+}
+
 // lookIn does what the program has left undone, and returns how long to sleep.
 func (b *background) lookIn() time.Duration {
 	e, w := b.e, &b.e.waiters
-	attended := w.spinning || b.polled
-	active := attended || b.called
-	busy := false
-	if !attended || e.job.Pending() { // a short wait carries out no verdicts
-		steps := e.steps()
-		for rounds := 0; !busy && e.progress(); rounds++ {
-			e.timers.restless = true
-			busy = rounds == busyRounds || e.mu.Wanted()
-		}
-		// A long message moves faster with a waiter spinning on it.
-		if steps != e.steps() && !w.parked.Empty() && w.pacer != nil {
-			w.ring(w.parked.Front())
-			active = true
-		}
+	attended, called, completions := b.polled, b.called, e.counters.completions
+	if !attended {
+		e.spinForSelect()
 	}
-	e.timers.restless = e.timers.restless || active || b.handed
+	attended = attended || w.spinning
+	var worked, busy bool
+	if !w.spinning || e.job.Pending() { // a short wait carries out no verdicts
+		worked, busy = b.work(attended)
+	}
+	// Whoever is woken for a completion is about to call.
+	active := attended || called || completions != e.counters.completions || w.woke
+	e.timers.restless = e.timers.restless || active || worked || b.handed
 	b.called, b.polled, b.handed = false, false, false
+	w.woke = w.woke && w.spinning
 	now := e.sched.Now()
 	e.timers.run(now)
 	e.flush()
 	e.onLookIn()
+	b.lookedAt = now
+	if active {
+		b.vigilEndsAt = now + vigil
+	}
 	switch {
-	case busy:
+	case e.closer.ended:
 		return 0
-	case active:
+	case attended && busy:
 		return tick
-	case len(e.peers.due) > 0 || e.job.Pending() || e.rails.Arm():
+	case attended && !worked:
+		return min(lookInterval, max(tick, e.timers.next(now)))
+	case busy || len(e.peers.due) > 0 || e.job.Pending() || e.rails.Arm():
 		return 0
+	case now < b.vigilEndsAt:
+		return min(lookInterval, e.timers.next(now))
 	}
 	b.asleep = true
 	return e.timers.next(now)
+}
+
+// work makes rounds of progress. It reports whether they found any work, and whether more may wait.
+func (b *background) work(attended bool) (worked, busy bool) {
+	e, w := b.e, &b.e.waiters
+	rounds, steps := busyRounds, e.steps()
+	if attended {
+		rounds = attendedRounds
+	}
+	for ; !busy && e.progress(); rounds-- {
+		worked = true
+		busy = rounds == 0 || e.mu.Wanted()
+	}
+	// A long message moves faster with a waiter spinning on it.
+	if steps != e.steps() && !w.parked.Empty() && w.pacer != nil {
+		w.ring(w.parked.Front())
+	}
+	return worked, busy
 }
 
 // timers runs the work that depends on time. Whoever makes progress runs them.

@@ -80,7 +80,12 @@ func (r Request) Wait(ctx context.Context) (Status, error) {
 		return nullStatus, nil
 	}
 	status, err := nullStatus, error(nil)
-	e.settle(ctx, r.o)
+	if r.o.kind == opTask {
+		e.yieldToTask(ctx, r)
+	}
+	if !r.spent() {
+		e.settle(ctx, r.o)
+	}
 	if !r.spent() {
 		status, err = r.o.report()
 	}
@@ -156,32 +161,6 @@ func (r Request) Ready() bool {
 	ready := r.spent() || r.looksDone()
 	e.unlock()
 	return ready
-}
-
-var closedChannel = func() chan struct{} {
-	c := make(chan struct{})
-	close(c)
-	return c
-}()
-
-// Done returns a channel that is closed when the request is ready. It spends
-// nothing. The background goroutine makes the progress.
-func (r Request) Done() <-chan struct{} {
-	e := r.enter()
-	if e == nil {
-		return closedChannel
-	}
-	defer e.unlock()
-	e.flush()
-	if r.o.is(opstate.Done) {
-		return closedChannel
-	}
-	if r.o.done == nil {
-		r.o.extras().done = make(chan struct{})
-		e.waiters.log.Selected(r.o.token(), e.sched.Now())
-	}
-	e.background.handOver()
-	return r.o.done
 }
 
 // Then has f called once with the outcome of an active request, before any wait

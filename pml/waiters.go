@@ -17,16 +17,28 @@ import (
 const (
 	// spinTime is how long a waiter polls in vain before it parks.
 	spinTime = 500 * time.Microsecond
+	// taskTime is how long a waiter leaves the processor to a task, before it waits as for any
+	// other op. Until then it has not paid for a call stack, which costs more than a short task.
+	taskTime = 5 * time.Millisecond
 	// busyRounds is how many rounds that find work a waiter makes before it
 	// looks at its context.
 	busyRounds = 256
+)
+
+// A role says who makes progress while a waiter is parked.
+type role uint8
+
+const (
+	spinner   role = iota // it has spun in vain, and the background goroutine takes over
+	standIn               // another spins, and wakes it to take over
+	bystander             // it waits for a goroutine that will do that anyway
 )
 
 // await makes progress until ready reports true, or returns false when ctx has
 // ended. One waiter at a time spins. It and the others park in the end, and are
 // woken by the completion of o, or of any op if that is nil.
 func (e *Engine) await(ctx context.Context, o *op, ready func() bool) bool {
-	done, spun := e.poll(ctx, ready)
+	done, role := e.poll(ctx, ready)
 	if !done && ctx.Err() == nil {
 		w := e.newWatcher(allOf)
 		var set requestSet
@@ -37,11 +49,27 @@ func (e *Engine) await(ctx context.Context, o *op, ready func() bool) bool {
 			w.watch(o, 0)
 			o.since = cmp.Or(o.since, e.sched.Now())
 		}
-		done = w.sleep(ctx, set, ready, spun)
+		done = w.sleep(ctx, set, ready, role)
 		w.end()
 	}
 	e.waiters.passOn()
 	return done
+}
+
+// yieldToTask is the start of a wait for a task, in the place of a spin. The task's goroutine
+// makes its own progress, and to spin would only keep the processor from it.
+func (e *Engine) yieldToTask(ctx context.Context, r Request) {
+	if r.settled() || e.waiters.pacer == nil {
+		return
+	}
+	e.flush()
+	w := e.newWatcher(allOf)
+	w.watch(r.o, 0)
+	w.waiting = true
+	w.park(ctx, bystander)
+	w.waiting = false
+	w.end()
+	e.waiters.passOn()
 }
 
 // await makes progress until the watcher is satisfied, or until enough, if not nil, reports
@@ -52,42 +80,44 @@ func (w *watcher) await(ctx context.Context, set requestSet, enough func() bool)
 		return true
 	}
 	w.forAny, w.waiting = enough != nil, true
-	done, spun := w.e.poll(ctx, ready)
+	done, role := w.e.poll(ctx, ready)
 	if !done && ctx.Err() == nil {
-		done = w.sleep(ctx, set, ready, spun)
+		done = w.sleep(ctx, set, ready, role)
 	}
 	w.waiting = false
 	w.e.waiters.passOn()
 	return done
 }
 
-// poll is the part of a wait that comes before each sleep. It reports what ready does, and
-// whether it was this goroutine's turn to spin.
-func (e *Engine) poll(ctx context.Context, ready func() bool) (done, spun bool) {
-	w := &e.waiters
-	spun = !w.spinning
-	if spun && w.pacer != nil {
+// poll is the part of a wait that comes before each sleep. It returns what ready does, and the
+// role in which to park.
+func (e *Engine) poll(ctx context.Context, ready func() bool) (bool, role) {
+	w, role := &e.waiters, spinner
+	if w.spinning {
+		role = standIn
+	}
+	if role == spinner && w.pacer != nil {
 		e.spin(ctx, ready)
 	} else {
 		for rounds := 0; rounds < busyRounds && e.progress() && !ready(); {
 			rounds++
 		}
 	}
-	return ready(), spun
+	return ready(), role
 }
 
 // sleep is the rest of a wait whose first poll was in vain. It parks and polls in turn.
-func (w *watcher) sleep(ctx context.Context, set requestSet, ready func() bool, spun bool) (done bool) {
+func (w *watcher) sleep(ctx context.Context, set requestSet, ready func() bool, role role) (done bool) {
 	e := w.e
 	b := e.waiters.log.Block(e.sched.Now())
 	b.Any, b.Task = w.need == anyOf, e.tasks.of(ctx)
 	b.Ops, b.Source = set.appendPending(b.Ops, e), w.source
 	w.waiting = true
 	for !done && ctx.Err() == nil {
-		w.park(ctx, spun)
+		w.park(ctx, role)
 		done = ready()
 		if !done {
-			done, spun = e.poll(ctx, ready)
+			done, role = e.poll(ctx, ready)
 		}
 	}
 	w.waiting = false
@@ -193,7 +223,7 @@ func (e *Engine) giveWay() {
 // waiters is the goroutines that are inside a wait.
 //
 // Invariant: while any is parked, either one is spinning, or one has been woken
-// to spin, or the background goroutine will poll within a tick.
+// to spin, or the background goroutine will poll at its next look.
 type waiters struct {
 	pacer     *sched.Pacer // nil under a scheduler that does not spin
 	spinning  bool
@@ -207,6 +237,8 @@ type waiters struct {
 	standIns fifo.List[watcher] // the parked that would have spun, had nobody else been
 	forAny   fifo.List[watcher] // the parked that any completion wakes
 	watchers pool.Spares[watcher]
+
+	selections selections
 
 	log waits.Log // only for telling what the program waits for
 }
@@ -225,9 +257,8 @@ func (e *Engine) testFailed(began time.Duration, q waits.Question, set requestSe
 	e.waiters.log.TestFailed(began, e.sched.Now(), q, func(ops []btl.Token) []btl.Token { return set.appendPending(ops, e) })
 }
 
-// park sleeps until the watcher is satisfied or ctx ends, and perhaps less. If the caller was
-// the one that spins, the background goroutine takes over.
-func (w *watcher) park(ctx context.Context, spun bool) {
+// park sleeps until the watcher is satisfied or ctx ends, and perhaps less.
+func (w *watcher) park(ctx context.Context, role role) {
 	e, all := w.e, &w.e.waiters
 	if w.bell == nil {
 		w.bell = e.sched.NewBell()
@@ -237,14 +268,18 @@ func (w *watcher) park(ctx context.Context, spun bool) {
 	if w.forAny {
 		all.forAny.Push(w, &w.inForAny)
 	}
-	if spun {
+	timeout := sched.Forever
+	switch role {
+	case bystander:
+		timeout = taskTime
+	case spinner:
 		e.background.handOver()
-	} else {
+	case standIn:
 		all.standIns.Push(w, &w.inStandIns)
 	}
 	e.unlock()
 
-	w.bell.Wait(ctx, sched.Forever)
+	w.bell.Wait(ctx, timeout)
 
 	e.enter()
 	w.parked = false
@@ -252,7 +287,7 @@ func (w *watcher) park(ctx context.Context, spun bool) {
 	if w.forAny {
 		all.forAny.Remove(&w.inForAny)
 	}
-	if !spun {
+	if role == standIn {
 		all.standIns.Remove(&w.inStandIns)
 	}
 }

@@ -144,7 +144,7 @@ func (o *op) tellWatchers() {
 		o.then(o.status, o.failure())
 	}
 	if o.done != nil {
-		close(o.done)
+		o.e.waiters.selections.closeDone(o)
 	}
 	o.e.waiters.wake(o)
 }

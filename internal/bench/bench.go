@@ -62,6 +62,10 @@ var tests = []test{
 	{"alltoall", "us", "other SIZE bytes from every rank to every rank", false, 0, 1 << 26, alltoall},
 	{"reducescatter", "us", "sum of SIZE/4 float32 for each rank", false, 0, 1 << 26, reduceScatter},
 
+	{"select", "us", "latency, with a select on Request.Done before each Wait", true, 0, 1 << 30, selected},
+	{"answer", "us", "Ssend, every SIZE milliseconds, to a rank that computes", true, 1, 500, answer},
+	{"interrupted", "%", "time lost by a rank that computes, and tests every SIZE microseconds", true, 1, 10_000_000, interrupted},
+
 	{"idle", "%", "use of a core by a rank that waits SIZE milliseconds", true, 1, 600_000, idle},
 	{"resident", "MiB", "peak resident memory of a rank that has waited SIZE milliseconds", true, 0, 600_000, resident},
 	{"flood", "MiB", "peak resident memory of a rank sent SIZE unexpected 1 KiB messages", true, 1, 1 << 22, flood},

@@ -76,6 +76,9 @@ func (r *Rank) start(ctx context.Context, cfg *Config) error {
 		return err
 	}
 	job := r.boot.Job()
+	if job.Size > 1 && sched.OrHost(cfg.opts.Scheduler) == sched.Host() {
+		sched.KeepSpareProc()
+	}
 	if err := r.open(ctx, cfg, job); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -44,15 +45,19 @@ func start(t testing.TB, hosts netlab.Lab, load traffic, env ...string) *job {
 		if hosts[rank] != hosts[0] {
 			node = "b"
 		}
-		j.ranks[rank] = startRank(t, hosts[rank], rank, append([]string{
-			roleVariable + "=" + string(role),
-			fmt.Sprint("RAILYARD_RANK=", rank), "RAILYARD_SIZE=2", "RAILYARD_NODE=" + node,
-			"RAILYARD_ROOT=" + netlab.Address(0, 0) + ":7000", "RAILYARD_SECRET=" + secret,
-			"GORACE=halt_on_error=1 atexit_sleep_ms=0",
-		}, env...))
+		j.ranks[rank] = startRank(t, hosts[rank], rank, slices.Concat(environment(rank, node, secret), []string{roleVariable + "=" + string(role)}, env))
 	}
 	j.await("the first messages", func(r reports) bool { return r[1].Received > 10 })
 	return j
+}
+
+// environment returns the variables that make a process a rank of a job of two.
+func environment(rank int, node, secret string) []string {
+	return []string{
+		fmt.Sprint("RAILYARD_RANK=", rank), "RAILYARD_SIZE=2", "RAILYARD_NODE=" + node,
+		"RAILYARD_ROOT=" + netlab.Address(0, 0) + ":7000", "RAILYARD_SECRET=" + secret,
+		"GORACE=halt_on_error=1 atexit_sleep_ms=0",
+	}
 }
 
 func startRank(t testing.TB, host *netlab.Host, rank int, env []string) *process {

@@ -22,12 +22,14 @@ import (
 const roleVariable = "NETLAB_TRAFFIC"
 
 func TestMain(m *testing.M) {
-	if text := os.Getenv(roleVariable); text != "" {
-		if err := serve(text); err != nil {
-			fmt.Fprintln(os.Stderr, err)
-			os.Exit(1)
+	for variable, role := range map[string]func(string) error{roleVariable: serve, overlapVariable: serveOverlap} {
+		if text := os.Getenv(variable); text != "" {
+			if err := role(text); err != nil {
+				fmt.Fprintln(os.Stderr, err)
+				os.Exit(1)
+			}
+			return
 		}
-		return
 	}
 	m.Run()
 }
