@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/atomic"
 
+	"github.com/railyard-mpi/railyard/internal/collective"
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 	"github.com/railyard-mpi/railyard/pml"
 )
@@ -25,7 +26,7 @@ var ErrDetached = pml.ErrDetached
 // completion. Accesses that overlap in time and in memory must all be reads or
 // all be atomic, and the owner's own reads and writes count as accesses. So order
 // them: let one complete, pass a message, a notification or a [Window.Fence], and
-// start the next.
+// start the next. Or make each while holding a [Window.Lock].
 type Window[T any] struct {
 	comm    *Comm
 	p       *pml.Window
@@ -230,9 +231,21 @@ func (w *Window[T]) Fence(ctx context.Context) error {
 	if err := w.usable("Fence"); err != nil {
 		return err
 	}
+	met, flushed := private.Fence(ctx, w.p)
+	if met {
+		return flushed
+	}
 	// The barrier is entered even if an access has failed, since the others will enter it.
-	flushed := w.p.Flush(ctx, AnySource)
-	return joined(flushed, renamed(w.comm.Barrier(ctx), "Fence"))
+	return joined(flushed, w.barrier(ctx, "Fence"))
+}
+
+// barrier is of a kind of its own, since a rank that called [Comm.Barrier] instead would lose
+// count of the fences.
+func (w *Window[T]) barrier(ctx context.Context, name string) error {
+	if err := w.comm.usable(name); err != nil {
+		return err
+	}
+	return renamed(w.comm.group().Barrier(ctx, collective.Fence), name)
 }
 
 // joined is errors.Join, but leaves the second error as it is if that is the only one.
@@ -244,15 +257,16 @@ func joined(first, second error) error {
 }
 
 // Free is [Window.Fence], then [Window.Detach] for every region of this rank.
-// Even if it returns an error, the window is freed and nothing touches the
-// memory that was given to it any more. It is collective; [Comm.Barrier] gives the rules.
+// Even if it returns an error, the window is freed and no access touches its
+// memory any more. The locks that this rank still holds are abandoned first. It
+// is collective; [Comm.Barrier] gives the rules.
 func (w *Window[T]) Free(ctx context.Context) error {
 	if !w.Comm().exists() || w.freed.Swap(true) {
 		return w.usable("Free")
 	}
 	flushed := w.p.Flush(ctx, AnySource) // while the locks are still held
 	private.AbandonLocks(w.p)
-	met := renamed(w.comm.Barrier(ctx), "Free")
+	met := w.barrier(ctx, "Free")
 	removed := cmp.Or(w.p.Remove(ctx), private.Unshare(w.p, met == nil))
 	_ = w.comm.Free() // it fails only if the program has freed it, as the barrier has said
 	return cmp.Or(joined(flushed, met), renamed(removed, "Free"))

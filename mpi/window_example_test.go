@@ -2,6 +2,7 @@ package mpi_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/railyard-mpi/railyard/mpi"
@@ -78,4 +79,67 @@ func ExampleWindow_Attach() {
 		fmt.Println(err)
 	}
 	// Output: hello
+}
+
+// Each rank fills its part of a table, and then all of them read the whole.
+func ExampleNewSharedWindow() {
+	err := mpi.RunLocal(context.Background(), 3, func(ctx context.Context, world *mpi.Comm) error {
+		node, err := world.SplitByNode(ctx)
+		if err != nil {
+			return err
+		}
+		w, err := mpi.NewSharedWindow[int](ctx, node, 2)
+		if err != nil {
+			return err
+		}
+		own := w.Shared(node.Rank())
+		for i := range own {
+			own[i] = 10*node.Rank() + i
+		}
+		if err := w.Fence(ctx); err != nil {
+			return err
+		}
+		if node.Rank() == 0 {
+			fmt.Println(w.SharedAll())
+		}
+		return w.Free(ctx)
+	})
+	if err != nil {
+		fmt.Println(err)
+	}
+	// Output: [0 1 10 11 20 21]
+}
+
+// transfer moves an amount between the two accounts at rank 0.
+func transfer(ctx context.Context, w *mpi.Window[int], amount int) error {
+	abandoned, err := w.Lock(ctx, 0, mpi.LockExclusive)
+	if err != nil {
+		return err
+	}
+	accounts := make([]int, 2)
+	if err = mpi.Get(ctx, w, accounts, w.Region(0), 0); err == nil {
+		if abandoned { // the last holder died, and may have written only one
+			accounts[1] = -accounts[0]
+		}
+		mpi.Iput(w, []int{accounts[0] - amount, accounts[1] + amount}, w.Region(0), 0)
+	}
+	return errors.Join(err, w.Unlock(ctx, 0)) // Unlock completes the put
+}
+
+func ExampleWindow_Lock() {
+	err := mpi.RunLocal(context.Background(), 3, func(ctx context.Context, world *mpi.Comm) error {
+		accounts := make([]int, 2)
+		w, err := mpi.NewWindow(ctx, world, accounts)
+		if err != nil {
+			return err
+		}
+		if err = errors.Join(transfer(ctx, w, 5), w.Free(ctx)); world.Rank() == 0 {
+			fmt.Println(accounts)
+		}
+		return err
+	})
+	if err != nil {
+		fmt.Println(err)
+	}
+	// Output: [-15 15]
 }

@@ -29,7 +29,8 @@ type Window struct {
 	rma     *rma.Window
 	started started
 	// lock is the memory of this rank's lock, from Alloc.
-	lock []byte
+	lock   []byte
+	fenced bool // there has been a fence
 }
 
 // AddWindow makes this rank's part of the communicator's one window, with no
@@ -250,7 +251,11 @@ func (w *Window) Do(ctx context.Context, a *Access) error {
 	if w.atOnce(a) {
 		e.afterMapped(a.Action >= Load && (a.Action != Update || a.Old != nil))
 	} else {
-		_, err = e.finish(ctx, w.startAccess(a, true))
+		o := w.startAccess(a, true)
+		for o.access.Paused() && !e.mu.Wanted() {
+			e.progress()
+		}
+		_, err = e.finish(ctx, o)
 	}
 	e.unlock()
 	return err

@@ -49,11 +49,7 @@ func (w *Window) lockMapped(ctx context.Context, rank int, exclusive bool) bool 
 			break
 		}
 		e.progress()
-		// The holder may be another goroutine, or a process that wants this processor.
-		e.unlock()
-		e.sched.YieldGoroutine()
-		e.sched.YieldProcess()
-		e.enter()
+		e.giveWay() // the holder may be another goroutine, or a process that wants this processor
 	}
 	return false
 }

@@ -28,6 +28,7 @@ const (
 	Alltoallv
 	Dup
 	Split
+	Fence
 )
 
 var kindNames = [...]string{
@@ -35,7 +36,7 @@ var kindNames = [...]string{
 	ReduceScatter: "ReduceScatter", Scan: "Scan", Exscan: "Exscan",
 	Gather: "Gather", Gatherv: "Gatherv", Scatter: "Scatter", Scatterv: "Scatterv",
 	Allgather: "Allgather", Allgatherv: "Allgatherv", Alltoall: "Alltoall", Alltoallv: "Alltoallv",
-	Dup: "Dup", Split: "Split",
+	Dup: "Dup", Split: "Split", Fence: "Fence",
 }
 
 func (k Kind) String() string {

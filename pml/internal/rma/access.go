@@ -172,6 +172,9 @@ func (a *Access) Start() (poll bool) {
 	return p.unpolled == 0
 }
 
+// Paused reports whether all that a long access waits for is the next round of progress.
+func (a *Access) Paused() bool { return a != nil && a.queue == &a.peer.ready && a.asked > 0 }
+
 func (a *Access) enqueue(q *fifo.List[Access]) {
 	q.Push(a, &a.link)
 	a.queue = q

@@ -15,10 +15,12 @@ const (
 	// Any more send frames.
 	maxSlots = 512
 	// maxStep is the most bytes that an origin changes each time that it holds a guard.
-	maxStep = 8 << 10
+	maxStep = 64 << 10
+	// maxJournaled is the same for a step that may tear an element.
+	maxJournaled = 8 << 10
 	// guardSpins outlasts the steps of a few other origins. A longer wait means that one of
 	// them is not running.
-	guardSpins = 1 << 15
+	guardSpins = 1 << 16
 )
 
 // A guard makes the atomic accesses to one rank's memory atomic, whichever rank's processor
@@ -43,10 +45,10 @@ type journal struct {
 	region wire.RegionID
 	offset uint64
 	_      [32]byte
-	old    [maxStep]byte
+	old    [maxJournaled]byte
 }
 
-const journalSize = 64 + maxStep
+const journalSize = 64 + maxJournaled
 
 func slots(ranks int) int { return 1 + min(ranks, maxSlots) }
 
@@ -90,7 +92,7 @@ func (g *guard) try(s *step, spins int) bool {
 	if !g.lock.TryExclusive(spins) {
 		return false
 	}
-	if s.mayTear() && g.journal != nil {
+	if s.window.mayTear(s.action, s.operator) && g.journal != nil {
 		g.journal.begin(s)
 		s.apply()
 		g.journal.size.Store(0)
@@ -101,9 +103,17 @@ func (g *guard) try(s *step, spins int) bool {
 	return true
 }
 
-// mayTear reports whether apply can be stopped with part of an element written.
-func (s *step) mayTear() bool {
-	return s.action == CompareAndSwap || s.action == Update && s.window.kinds[s.operator] == plumbing.Opaque
+// mayTear reports whether a step can be stopped with part of an element written.
+func (w *Window) mayTear(action Action, operator int) bool {
+	return action == CompareAndSwap || action == Update && w.kinds[operator] == plumbing.Opaque
+}
+
+// longestStep returns the most bytes of an access that may be one step.
+func (w *Window) longestStep(r *Request) int {
+	if w.mayTear(r.Action, r.Operator) {
+		return maxJournaled
+	}
+	return maxStep
 }
 
 func (j *journal) begin(s *step) {

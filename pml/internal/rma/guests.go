@@ -109,7 +109,7 @@ func (p *Peer) evict() {
 func (e *Endpoint) undo() {
 	j := e.journal
 	size, offset := j.size.Swap(0), j.offset
-	if r := e.region(j.region); r != nil && !r.hidden() && size <= maxStep && r.has(offset, size) {
+	if r := e.region(j.region); r != nil && !r.hidden() && size <= maxJournaled && r.has(offset, size) {
 		copy(r.buf[offset:], j.old[:size])
 	}
 }

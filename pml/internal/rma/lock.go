@@ -20,7 +20,12 @@ const (
 )
 
 // LockSize returns the bytes that [Window.SetLock] needs in a job of so many ranks.
-func LockSize(ranks int) int { return slotlock.Size(slots(ranks)) }
+func LockSize(ranks int) int { return meetingSize + slotlock.Size(slots(ranks)) }
+
+// openLock returns a slot's handle on the lock in a hidden region, or nil if there is none.
+func openLock(memory []byte, slot int) *slotlock.Lock {
+	return slotlock.Open(memory[min(meetingSize, len(memory)):], slot)
+}
 
 // LockRequest returns the access that waits for a member's lock, and takes it.
 func LockRequest(exclusive bool) Request {
@@ -103,7 +108,7 @@ func (a *Access) lock() {
 	l, exclusive := a.lease, a.Action == lockExclusive
 	l.tryMap()
 	if l.table == nil && l.mapping != nil && l.peer.guardSlot != 0 {
-		l.table = slotlock.Open(l.memory, l.peer.guardSlot)
+		l.table = openLock(l.memory, l.peer.guardSlot)
 	}
 	switch h := l.holdingOf(); {
 	case l.ended != nil:

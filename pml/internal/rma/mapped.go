@@ -125,7 +125,7 @@ func (w *Window) Update(operator, member int, number uint64, offset int, buf []b
 func (w *Window) Atomic(member int, r *Request) bool {
 	l, size := w.mapped.find(member, r.Region), r.size()
 	// One that is under way may be atomic too, and must then come first.
-	if l == nil || l.accesses > 0 || size == 0 || size > maxStep || w.checkArguments(r) != nil || r.Offset > len(l.memory)-size {
+	if l == nil || l.accesses > 0 || size == 0 || w.checkArguments(r) != nil || size > w.longestStep(r) || r.Offset > len(l.memory)-size {
 		return false
 	}
 	if !l.step(r, 0, size) {
@@ -241,7 +241,9 @@ func (a *Access) advanceMapped() bool {
 
 // stepTo reports whether an atomic access has taken effect as far as end, or a little short of it.
 func (a *Access) stepTo(end int) bool {
-	longest := maxStep - maxStep%int(a.lease.window.element.Size)
+	w := a.lease.window
+	longest := w.longestStep(&a.Request)
+	longest -= longest % int(w.element.Size)
 	for {
 		size := min(a.size()-a.asked, longest)
 		if size == 0 || a.asked+size > end {

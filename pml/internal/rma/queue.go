@@ -38,7 +38,7 @@ type ticket struct {
 func (w *Window) SetLock(memory []byte) {
 	r := &region{window: w, number: lockRegion, buf: memory}
 	w.regions[r.number] = r
-	w.queue = lockQueue{id: r.id(), table: slotlock.Open(memory, slotlock.Owner), tickets: make(map[*Peer]map[uint64]*ticket)}
+	w.queue = lockQueue{id: r.id(), table: openLock(memory, slotlock.Owner), tickets: make(map[*Peer]map[uint64]*ticket)}
 }
 
 // queueOf returns the queue of a lock on which the peer has a lease, or nil.

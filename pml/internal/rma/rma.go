@@ -18,6 +18,7 @@
 //	guests.go   the target shares its guard, and repairs it after a death
 //	lock.go     the origin takes a window's lock
 //	queue.go    the target takes that lock for those who ask
+//	fence.go    members that come to a fence together need no barrier
 //	shared.go   memory that every member addresses directly
 //
 // Invariant: an access takes effect once, and nothing touches a region after it has been

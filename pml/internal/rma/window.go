@@ -50,6 +50,7 @@ type Window struct {
 	queue    lockQueue        // for this rank's lock
 	holdings map[int]*holding // of the members' locks
 	shared   shared
+	fences   fences
 }
 
 // AddWindow makes a communicator's one window, with no regions yet.
