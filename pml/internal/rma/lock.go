@@ -47,12 +47,21 @@ type holding struct {
 
 func (h *holding) held() bool { return h.entered > 0 || len(h.tickets) > 0 }
 
+// holding returns nil unless this rank has asked for the member's lock.
+func (w *Window) holding(member int) *holding {
+	if uint(member) >= uint(len(w.holdings)) {
+		return nil
+	}
+	return w.holdings[member]
+}
+
 // holdingOf returns the holding of a lease on a lock.
 func (l *lease) holdingOf() *holding {
 	w := l.window
-	h := w.holdings[l.member]
+	h := w.holding(l.member)
 	if h == nil {
 		h = new(holding)
+		w.holdings = covering(w.holdings, l.member)
 		w.holdings[l.member] = h
 	}
 	h.lease = l
@@ -62,7 +71,7 @@ func (l *lease) holdingOf() *holding {
 // TryLock takes a member's lock at once, if that is mapped and soon free. If it reports false,
 // again says whether another try might succeed. The communicator must not be broken.
 func (w *Window) TryLock(member int, exclusive bool) (ok, again bool) {
-	h := w.holdings[member]
+	h := w.holding(member)
 	if h == nil || h.lease.table == nil || h.lease.ended != nil {
 		return false, false
 	}
@@ -144,17 +153,17 @@ func (p *Peer) lockedArrived(m wire.Locked) {
 
 // Abandoned reports whether the last rank to hold a member's lock exclusively went without
 // unlocking it. This rank has just taken the lock.
-func (w *Window) Abandoned(member int) bool { return w.holdings[member].abandoned }
+func (w *Window) Abandoned(member int) bool { return w.holding(member).abandoned }
 
 // Holds reports whether this rank has a member's lock.
 func (w *Window) Holds(member int) bool {
-	h := w.holdings[member]
+	h := w.holding(member)
 	return h != nil && h.held()
 }
 
 // Unlock gives up one of this rank's holds on a member's lock, and reports whether it had any.
 func (w *Window) Unlock(member int) bool {
-	h := w.holdings[member]
+	h := w.holding(member)
 	switch {
 	case h == nil || !h.held():
 		return false

@@ -155,3 +155,16 @@ func TestLockFramesThatNoLeaseAllowsAreFaults(t *testing.T) {
 		j.target.expectFault("it ")
 	}
 }
+
+func TestTheTargetWatchesAHolderOnlyWhileAnotherWaits(t *testing.T) {
+	j := newMappedJob(t, 8, nil)
+	j.expectEnd(j.other.lock(exclusive), nil)
+	j.expectIdle()
+	waiting := j.origin.lock(shared)
+	if !j.target.peers[j.other.Number].Busy() {
+		t.Fatal("nothing would notice if the holder fell silent")
+	}
+	j.other.unlock()
+	j.expectEnd(waiting, nil)
+	j.expectIdle()
+}

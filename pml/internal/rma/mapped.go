@@ -64,9 +64,12 @@ func (t *mappedLeases) add(l *lease) {
 		t.all = make(map[regionOf]*lease)
 	}
 	t.all[regionOf{l.member, l.id.Number}] = l
-	if missing := l.member + 1 - len(t.recent); missing > 0 {
-		t.recent = append(t.recent, make([]*lease, missing)...)
-	}
+	t.recent = covering(t.recent, l.member)
+}
+
+// covering returns a table by member, grown if need be to have a place for the given one.
+func covering[T any](table []*T, member int) []*T {
+	return append(table, make([]*T, max(member+1-len(table), 0))...)
 }
 
 func (t *mappedLeases) remove(l *lease) {

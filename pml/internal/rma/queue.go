@@ -49,6 +49,20 @@ func (p *Peer) queueOf(id wire.RegionID) *lockQueue {
 	return nil
 }
 
+// blocks reports whether a ticket may be waiting for one that the peer has been granted. The
+// peer's death must then be found even if it is silent.
+func (p *Peer) blocks() bool {
+	if p.granted == 0 {
+		return false
+	}
+	for _, w := range p.endpoint.windows {
+		if q := &w.queue; !q.waiting.Empty() && len(q.tickets[p]) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // admit comes when a peer is granted a lease on the lock.
 func (q *lockQueue) admit(p *Peer) {
 	if q.tickets[p] == nil {
@@ -112,6 +126,9 @@ func (q *lockQueue) remove(t *ticket) {
 			q.table.LeaveShared()
 		}
 	}
+	if t.granted {
+		t.from.granted--
+	}
 	delete(q.tickets[t.from], t.number)
 	t.from = nil
 	q.spare.Put(t)
@@ -125,6 +142,7 @@ func (q *lockQueue) serve() {
 		case q.enter(t.exclusive):
 			q.waiting.Remove(&t.link)
 			t.granted = true
+			t.from.granted++
 			t.from.queue(wire.Locked{Region: q.id, Ticket: t.number, Abandoned: q.table.Abandoned()}.Encode(), nil)
 		case q.table.Claimed():
 			return

@@ -130,7 +130,7 @@ func (e *Endpoint) NewPeer(rank int, conn *reliable.Conn) *Peer {
 
 // Busy reports whether anything waits for the peer.
 func (p *Peer) Busy() bool {
-	return p != nil && (p.accesses > 0 || p.recalls > 0 || p.outgoing.Len() > 0 || p.deferred.Len() > 0)
+	return p != nil && (p.accesses > 0 || p.recalls > 0 || p.outgoing.Len() > 0 || p.deferred.Len() > 0 || p.blocks())
 }
 
 // Queued reports whether Send has frames to send.
@@ -207,7 +207,7 @@ func (p *Peer) Forget() {
 	}
 	p.unmapGuard()
 	p.evict()
-	*p = Peer{endpoint: p.endpoint, conn: p.conn, rank: p.rank, target: target{slot: p.slot}}
+	*p = Peer{endpoint: p.endpoint, conn: p.conn, rank: p.rank, target: target{slot: p.slot, granted: p.granted}}
 	for _, r := range p.endpoint.regions() {
 		switch {
 		case r.isHeldBy(p):

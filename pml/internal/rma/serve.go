@@ -13,6 +13,7 @@ type target struct {
 	recalls   int // the leases that the peer has been asked to return
 	transfers int // in bulk
 	slot      int // the peer's in this rank's guard and locks, or 0
+	granted   int // its tickets for this rank's locks that have been granted
 	stalled   int // its requests that wait for the guard
 
 	// stage holds the payloads of replies, so that each has the bytes that the region had

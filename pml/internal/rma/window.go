@@ -47,8 +47,8 @@ type Window struct {
 	leases fifo.List[lease] // that this rank has, on the regions of others
 	mapped mappedLeases     // some of those
 
-	queue    lockQueue        // for this rank's lock
-	holdings map[int]*holding // of the members' locks
+	queue    lockQueue  // for this rank's lock
+	holdings []*holding // of the members' locks, as far as any has been used
 	shared   shared
 	fences   fences
 }
@@ -68,7 +68,7 @@ func (e *Endpoint) AddWindow(c Comm, element Element, operators []Operator) (*Wi
 	element.Size = max(element.Size, 1)
 	w := &Window{
 		endpoint: e, comm: c, id: c.ID(), element: element, operators: operators, kinds: make([]plumbing.OperatorKind, len(operators)),
-		regions: make(map[uint64]*region), holdings: make(map[int]*holding),
+		regions: make(map[uint64]*region),
 	}
 	e.windows[w.id] = w
 	return w, nil
