@@ -119,11 +119,6 @@ const (
 	toReceive viewUse = true
 )
 
-// fits reports whether the view is ready for a use. It is short enough to be inlined.
-func (v *View[T]) fits(u viewUse) bool {
-	return v.plain && (u == toSend || !v.memory.Shape().Overlaps())
-}
-
 // check returns why the view is unfit for a use, if it is. It makes the zero View ready.
 func (v *View[T]) check(u viewUse) error {
 	switch t := layout.Of[T](); {
@@ -131,7 +126,7 @@ func (v *View[T]) check(u viewUse) error {
 		return notPlain(t)
 	case v.err != nil:
 		return v.err
-	case u == toReceive && v.memory.Shape().Overlaps():
+	case u == toReceive && v.memory.Overlaps():
 		return invalidf("the view's blocks overlap, so it can only be sent")
 	default:
 		v.layout = wireLayout(t)
@@ -141,7 +136,7 @@ func (v *View[T]) check(u viewUse) error {
 
 // checkOn is check for an operation on a communicator, which must be usable.
 func (v *View[T]) checkOn(c *Comm, u viewUse) error {
-	if v.fits(u) && c.live() {
+	if v.plain && c.live() && (u == toSend || !v.memory.Overlaps()) {
 		return nil
 	}
 	if err := v.check(u); err != nil || c.live() {

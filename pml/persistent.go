@@ -8,32 +8,32 @@ import (
 
 // A Persistent is an operation that can be started again and again.
 //
-// Its engine's lock guards all but comm, rank and tag, which never change.
+// Its engine's lock guards all but e, comm, rank and tag, which never change.
 type Persistent struct {
-	comm      *Comm
-	rank, tag int
-
-	kind   opKind
-	mode   Mode
-	buf    []byte
-	layout Layout
-	copy   *staging.Copy // holds buf, if the message is scattered in the program's memory
-	call   func() error  // if not nil, it is the whole operation
-
+	e    *Engine
 	last Request
 	// reserved keeps others from starting or freeing it. A start may let go of the lock.
 	reserved bool
 	freed    bool
+
+	kind      opKind
+	mode      Mode
+	comm      *Comm
+	rank, tag int
+	buf       []byte
+	layout    Layout
+	copy      *staging.Copy // holds buf, if the message is scattered in the program's memory
+	call      func() error  // the whole operation, if that is a task
 }
 
 // SendInit returns a persistent send. A bad argument is reported by its waits.
 func (c *Comm) SendInit(buf []byte, l Layout, dest, tag int, m Mode) Persistent {
-	return Persistent{comm: c, kind: opSend, buf: buf, layout: l, rank: dest, tag: tag, mode: m}
+	return Persistent{e: c.e, comm: c, kind: opSend, buf: buf, layout: l, rank: dest, tag: tag, mode: m}
 }
 
 // RecvInit returns a persistent receive.
 func (c *Comm) RecvInit(buf []byte, l Layout, source, tag int) Persistent {
-	return Persistent{comm: c, kind: opRecv, buf: buf, layout: l, rank: source, tag: tag}
+	return Persistent{e: c.e, comm: c, kind: opRecv, buf: buf, layout: l, rank: source, tag: tag}
 }
 
 // Start starts the operation. The request of the last start must be spent.
@@ -41,7 +41,7 @@ func (p *Persistent) Start() Request {
 	if p.comm == nil {
 		return failed(&Error{Op: "Start", Rank: Undefined, Peer: Undefined, Tag: Undefined, Err: errs.Invalid("the Persistent is the zero one")})
 	}
-	e := p.comm.e
+	e := p.e
 	e.enter()
 	if !p.startable() {
 		err := p.refusal("Start")
@@ -49,7 +49,7 @@ func (p *Persistent) Start() Request {
 		return failed(err)
 	}
 	p.reserved = true
-	p.start()
+	e.start([]*Persistent{p})
 	r := p.last
 	e.unlock()
 	return r
@@ -67,23 +67,34 @@ func (p *Persistent) refusal(call string) error {
 	return p.comm.errorWith(call, p.rank, p.tag, errs.Invalid("the persistent request has been freed"))
 }
 
-// start starts an operation that is reserved, and ends the reservation.
-func (p *Persistent) start() {
-	c, e := p.comm, p.comm.e
-	switch {
-	case p.kind == opRecv:
-		p.last = c.startRecvInto(p.buf, p.copy, p.layout, p.rank, p.tag).request()
+// start starts operations of the engine's that are reserved, and ends their reservations.
+func (e *Engine) start(all []*Persistent) {
+	for _, p := range all {
+		var o *op
+		switch c := p.comm; p.kind {
+		case opRecv:
+			o = c.startRecv(p.buf, p.layout, p.rank, p.tag)
+			if p.copy != nil {
+				o.receiveInto(p.copy)
+			}
+		case opSend:
+			if p.copy != nil {
+				e.pack(p.copy)
+			}
+			var sent bool
+			o, sent = c.sendInline(p.buf, p.layout.Signature, p.rank, p.tag, p.mode, false)
+			if !sent {
+				o = c.startSend(p.buf, p.layout, p.rank, p.tag, p.mode, false)
+			}
+		default:
+			e.unlock()
+			err := p.call()
+			e.enter()
+			o = e.completed(err).o
+		}
+		p.last, p.reserved = o.request(), false
 		e.sendDue()
-	case p.call != nil:
-		e.unlock()
-		err := p.call()
-		e.enter()
-		p.last = e.completed(err)
-	default:
-		e.pack(p.copy)
-		p.last = c.startIsend(p.buf, p.layout, p.rank, p.tag, p.mode).request()
 	}
-	p.reserved = false
 }
 
 // ScatterInit has a persistent send or receive use a view in the place of its buffer. It must come
@@ -93,7 +104,7 @@ func (private) ScatterInit(p *Persistent, v *strided.View) (err error) {
 		p.buf = v.Memory()
 		return nil
 	}
-	p.copy, err = p.comm.e.staging.Keep(v)
+	p.copy, err = p.e.staging.Keep(v)
 	if err == nil {
 		p.buf = p.copy.Bytes
 	}
@@ -103,7 +114,7 @@ func (private) ScatterInit(p *Persistent, v *strided.View) (err error) {
 // CallInit returns a persistent operation that calls a function, with the engine unlocked, and
 // is then complete with its error.
 func (private) CallInit(c *Comm, peer, tag int, call func() error) Persistent {
-	return Persistent{comm: c, kind: opTask, rank: peer, tag: tag, call: call}
+	return Persistent{e: c.e, comm: c, kind: opTask, rank: peer, tag: tag, call: call}
 }
 
 // StartAll starts the operations in order: all of them, or after an error none. If they are of
@@ -112,25 +123,38 @@ func (private) StartAll(all []*Persistent) error {
 	if len(all) == 0 {
 		return nil
 	}
-	e := all[0].comm.e
-	e.enter()
-	var err error
+	e := all[0].e
+	if !e.mu.TryLock() { // as in Irecv
+		e.mu.Lock()
+	}
+	e.background.note()
 	for i, p := range all {
-		if p.comm.e != e {
-			e = e.leaveFor(p.comm.e)
-		}
-		if !p.startable() {
-			err, all = p.refusal("Start"), all[:i]
-			break
+		if p.e != e || !p.startable() {
+			return e.startMixed(all, i)
 		}
 		p.reserved = true
 	}
-	for _, p := range all {
-		if p.comm.e != e {
-			e = e.leaveFor(p.comm.e)
+	e.start(all)
+	e.mu.Unlock()
+	return nil
+}
+
+// startMixed ends a StartAll that has reserved so many operations, and then met one that is of
+// another engine or cannot start. It unlocks the engine.
+func (e *Engine) startMixed(all []*Persistent, reserved int) (err error) {
+	for _, p := range all[reserved:] {
+		e = e.leaveFor(p.e)
+		if !p.startable() {
+			err = p.refusal("Start")
+			break
 		}
+		p.reserved = true
+		reserved++
+	}
+	for i, p := range all[:reserved] {
+		e = e.leaveFor(p.e)
 		if err == nil {
-			p.start()
+			e.start(all[i : i+1])
 		} else {
 			p.reserved = false
 		}
@@ -139,26 +163,30 @@ func (private) StartAll(all []*Persistent) error {
 	return err
 }
 
-// leaveFor unlocks the engine, enters another, and returns that.
+// leaveFor has another engine locked in the place of this one, and returns it.
 func (e *Engine) leaveFor(other *Engine) *Engine {
-	e.unlock()
-	other.enter()
+	if other != e {
+		e.unlock()
+		other.enter()
+	}
 	return other
 }
 
 // Last returns the request of the last start.
 func (private) Last(p *Persistent) Request {
-	e := p.comm.e
-	e.lock()
+	e := p.e
+	if !e.mu.TryLock() { // as in Irecv
+		e.mu.Lock()
+	}
 	r := p.last
-	e.unlock()
+	e.mu.Unlock()
 	return r
 }
 
 // Free lets go of the operation's memory, after which it cannot be started. It fails if the
 // operation is active.
 func (private) Free(p *Persistent) error {
-	e := p.comm.e
+	e := p.e
 	e.lock()
 	defer e.unlock()
 	if p.active() {

@@ -88,7 +88,10 @@ func (private) IsendView(c *Comm, v *strided.View, l Layout, dest, tag int, m Mo
 		return failed(c.errorWith("IsendView", dest, tag, err))
 	}
 	e.pack(held)
-	o := c.startIsend(buf, l, dest, tag, m)
+	o, sent := c.sendInline(buf, l.Signature, dest, tag, m, false)
+	if !sent {
+		o = c.startSend(buf, l, dest, tag, m, false)
+	}
 	o.sendFrom(held)
 	r := o.request()
 	e.unlock()
@@ -163,14 +166,6 @@ func (private) SendrecvView(ctx context.Context, c *Comm, send *strided.View, sl
 		return nullStatus, c.errorWith("SendrecvView", source, recvTag, err)
 	}
 	return c.sendrecv(ctx, out, sl, dest, sendTag, held.Bytes, held, rl, source, recvTag)
-}
-
-// startIsend starts a nonblocking send.
-func (c *Comm) startIsend(buf []byte, l Layout, dest, tag int, m Mode) *op {
-	if o, sent := c.sendInline(buf, l.Signature, dest, tag, m, false); sent {
-		return o
-	}
-	return c.startSend(buf, l, dest, tag, m, false)
 }
 
 // startRecvInto starts a receive whose buffer is that of a copy, unless that is nil.

@@ -39,9 +39,6 @@ func (s *Shape) Len() int { return s.len }
 // Span returns the highest index plus one.
 func (s *Shape) Span() int { return s.span }
 
-// Overlaps reports whether some index occurs twice.
-func (s *Shape) Overlaps() bool { return s.overlaps }
-
 // Contiguous reports whether the shape is its whole span, in order.
 func (s *Shape) Contiguous() bool { return s.list == nil && s.count <= 1 }
 

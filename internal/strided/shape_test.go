@@ -25,8 +25,8 @@ func check(t *rapid.T, s Shape, first int, want []int) {
 		t.Fatalf("%v spans %d from %d", want, s.Span(), first)
 	}
 	repeats := len(slices.Compact(slices.Sorted(slices.Values(want)))) < len(want)
-	if s.Overlaps() != repeats {
-		t.Fatalf("Overlaps is %v for %v", s.Overlaps(), want)
+	if s.overlaps != repeats {
+		t.Fatalf("Overlaps is %v for %v", s.overlaps, want)
 	}
 	if s.Contiguous() != (slices.IsSorted(want) && !repeats && s.Span() == len(want)) {
 		t.Fatalf("Contiguous is %v for %v", s.Contiguous(), want)
@@ -43,7 +43,7 @@ func check(t *rapid.T, s Shape, first int, want []int) {
 	v.Set(make([]byte, s.Span()*size), size, &s)
 	checkMoves(t, &v, places)
 	restored, err := FromRecord(v.Memory(), size, v.Record())
-	if err != nil || !restored.Record().Equal(v.Record()) || restored.Shape().Overlaps() != repeats {
+	if err != nil || !restored.Record().Equal(v.Record()) || restored.Overlaps() != repeats {
 		t.Fatalf("the record %+v came back as %+v, with error %v", v.Record(), restored.Shape(), err)
 	}
 	checkMoves(t, &restored, places)
@@ -78,7 +78,7 @@ func checkMoves(t *rapid.T, v *View, places []int) {
 	for i, at := range places {
 		model[at] = packed[i]
 	}
-	if v.Shape().Overlaps() {
+	if v.Overlaps() {
 		order = Forward
 	}
 	if n := v.Unpack(packed, offset, order); n != len(places) || !slices.Equal(memory, model) {

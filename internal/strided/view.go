@@ -56,6 +56,9 @@ func (v *View) Shape() *Shape { return &v.shape }
 // Memory returns the memory from the lowest element to the highest.
 func (v *View) Memory() []byte { return v.memory }
 
+// Overlaps reports whether some element occurs twice.
+func (v *View) Overlaps() bool { return v.shape.overlaps }
+
 // Contiguous reports whether the view's memory is its packed form.
 func (v *View) Contiguous() bool { return v.shape.Contiguous() || v.size == 0 }
 
@@ -95,10 +98,10 @@ func (v *View) move(packed []byte, offset int, d direction, o Order) int {
 	switch s := &v.shape; {
 	case s.Contiguous():
 		d.copy(packed, v.memory[offset:])
+	case s.list == nil && len(packed) == v.Len():
+		moveStrip(packed, v.memory, s.count, s.run*v.size, s.stride*v.size, d, o)
 	case s.uneven():
 		v.moveUneven(packed, offset, d)
-	case len(packed) == v.Len():
-		v.moveBlocks(packed, 0, s.strips()*s.count, d, o)
 	default:
 		v.movePart(packed, offset, d, o)
 	}
