@@ -158,14 +158,13 @@ func (private) SendrecvView(ctx context.Context, c *Comm, send *strided.View, sl
 		sent.Pack()
 		out = sent.Bytes
 	}
-	if !needsCopy(recv, source) {
-		return c.Sendrecv(ctx, out, sl, dest, sendTag, recv.Memory(), rl, source, recvTag)
-	}
-	held, err := c.e.staging.Get(recv)
+	c.e.enter()
+	in, held, err := c.e.bufferFor(recv, source)
+	c.e.unlock()
 	if err != nil {
 		return nullStatus, c.errorWith("SendrecvView", source, recvTag, err)
 	}
-	return c.sendrecv(ctx, out, sl, dest, sendTag, held.Bytes, held, rl, source, recvTag)
+	return c.sendrecv(ctx, out, sl, dest, sendTag, in, held, rl, source, recvTag)
 }
 
 // startRecvInto starts a receive whose buffer is that of a copy, unless that is nil.
