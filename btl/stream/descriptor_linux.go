@@ -8,14 +8,17 @@ import (
 )
 
 // descriptors holds the sockets that a module reads and writes itself.
-type descriptors struct{ poller *poller.Poller }
+type descriptors struct {
+	poller *poller.Poller
+	marks  lowWaters
+}
 
 func newDescriptors(wake func()) (*descriptors, error) {
 	p, err := poller.New(wake)
 	if err != nil {
 		return nil, err
 	}
-	return &descriptors{p}, nil
+	return &descriptors{poller: p}, nil
 }
 
 // adopt takes conn over, also if it fails. It returns neither a wire nor an error
@@ -29,16 +32,20 @@ func (d *descriptors) adopt(rank int, conn net.Conn) (wire, error) {
 		fd.Close()
 		return nil, err
 	}
-	return &descriptor{fd: fd, rank: rank, poller: d.poller}, nil
+	return &descriptor{fd: fd, rank: rank, poller: d.poller, marks: &d.marks, mark: lowWater{fd: fd}}, nil
 }
 
-func (d *descriptors) arm() (busy bool) { return d.poller.Arm() }
+func (d *descriptors) arm() (busy bool) {
+	d.marks.raise()
+	return d.poller.Arm()
+}
 
 func (d *descriptors) close() { d.poller.Close() }
 
 // sweep serves every descriptor that is ready, and reports whether any was.
 func (m *module) sweep() bool {
 	m.descriptors.poller.Disarm()
+	m.descriptors.marks.lower()
 	events := m.descriptors.poller.Ready()
 	for _, e := range events {
 		m.serve(e.ID(), e.Readable(), e.Writable())
@@ -52,9 +59,15 @@ type descriptor struct {
 	rank   int
 	poller *poller.Poller
 	short  bool // the last write fell short, so the poller watches for room
+	marks  *lowWaters
+	mark   lowWater
 }
 
-func (d *descriptor) read(a, b []byte) (int, error) { return d.fd.Read(a, b) }
+func (d *descriptor) read(a, b []byte) (int, error) {
+	n, err := d.fd.Read(a, b)
+	d.marks.note(&d.mark, len(a)-n)
+	return n, err
+}
 
 func (d *descriptor) write(a, b []byte) (int, error) {
 	n, err := d.fd.Write(a, b)
@@ -68,6 +81,7 @@ func (d *descriptor) write(a, b []byte) (int, error) {
 func (d *descriptor) undelivered() int { return d.fd.Undelivered() }
 
 func (d *descriptor) close() {
+	d.mark.forget()
 	_ = d.poller.Remove(int(d.fd)) // It fails only for what was never added.
 	d.fd.Close()
 }

@@ -9,7 +9,8 @@ const readsAtOnce = 4
 // and the ways of doing I/O. A wire has its module look at it for as long as it
 // can be read, and once it has room after a write that fell short.
 type wire interface {
-	// read fills a and then b. It returns 0 and no error if nothing has come.
+	// read fills a and then b. It returns 0 and no error if nothing has come. a is for
+	// the rest of a frame that has begun, so those bytes are sure to follow.
 	read(a, b []byte) (int, error)
 	// write takes as much of a and then b as it has room for.
 	write(a, b []byte) (int, error)

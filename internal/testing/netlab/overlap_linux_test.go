@@ -1,6 +1,7 @@
 package netlab_test
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -21,7 +22,7 @@ import (
 // overlapVariable makes the test binary a rank of BenchmarkOverlap, and holds the size of its message.
 const overlapVariable = "NETLAB_OVERLAP"
 
-// An overlap is the times of an exchange, of about as much computing, and of both at once.
+// An overlap is the times of an exchange, of as much computing, and of both at once.
 type overlap struct{ Exchange, Work, Both time.Duration }
 
 // hidden returns the share of the exchange's time that the computing has hidden.
@@ -89,29 +90,25 @@ func serveOverlap(text string) error {
 	if err != nil {
 		return err
 	}
-	world, out, in := rt.World(), make([]byte, size), make([]byte, size)
+	world, out, in := rt.World(), bytes.Repeat([]byte{1}, size), make([]byte, size)
 	// timed returns the time of the slower rank.
-	timed := func(exchanges bool, steps int) time.Duration {
+	timed := func(exchanges bool, computes time.Duration) time.Duration {
 		err = errors.Join(err, world.Barrier(ctx))
 		var requests []mpi.Request
 		start := time.Now()
 		if exchanges {
 			requests = append(requests, mpi.Irecv(world, in, 1-world.Rank(), 0), mpi.Isend(world, out, 1-world.Rank(), 0))
 		}
-		work(steps)
+		work(computes)
 		err = errors.Join(err, mpi.WaitAll(ctx, requests...))
 		took := []time.Duration{time.Since(start)}
 		err = errors.Join(err, mpi.Allreduce(ctx, world, took, took, mpi.Max))
 		return took[0]
 	}
 	timed(true, 0) // this opens the connection, and its window
-	const trial = 10_000_000
-	stepsPerSecond := trial / timed(false, trial).Seconds()
 	for orders := json.NewDecoder(os.Stdin); err == nil && orders.Decode(new(order)) == nil; {
 		o := overlap{Exchange: timed(true, 0)}
-		steps := int(stepsPerSecond * o.Exchange.Seconds())
-		o.Work, o.Both = timed(false, steps), timed(true, steps)
-		stepsPerSecond = float64(steps) / o.Work.Seconds()
+		o.Work, o.Both = timed(false, o.Exchange), timed(true, o.Exchange)
 		if world.Rank() == 0 {
 			err = errors.Join(err, json.NewEncoder(os.Stdout).Encode(o))
 		}
@@ -119,12 +116,15 @@ func serveOverlap(text string) error {
 	return err
 }
 
-// work is a fixed amount of computing, so any time that is taken from it shows.
-//
-//go:noinline
-func work(steps int) (x uint64) {
-	for range steps {
-		x = x*6364136223846793005 + 1
+// work keeps the processor until it has had it for a given time. Whatever interrupts it makes it
+// take longer. A count of steps would do that too, but their speed varies on a shared machine.
+func work(left time.Duration) {
+	const interruption = time.Microsecond
+	for start, last := time.Now(), time.Duration(0); left > 0; {
+		now := time.Since(start)
+		if now-last < interruption {
+			left -= now - last
+		}
+		last = now
 	}
-	return x
 }
