@@ -11,7 +11,8 @@ import (
 func probed(s pml.Status, t *layout.Type) Status {
 	status := Status{Source: s.Source, Tag: s.Tag}
 	switch size := int(t.Size); {
-	case s.Count == 0:
+	case s.Count == 0 || size == 1:
+		status.Count = s.Count
 	case size == 0 || s.Count%size != 0:
 		status.Count = Undefined
 	default:

@@ -12,7 +12,7 @@ import (
 )
 
 // version covers the card, the hello, the segment's layout and the records.
-const version = 1
+const version = 2
 
 // A card says where a module listens. It travels in little-endian binary.
 type card struct {

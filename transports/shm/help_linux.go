@@ -2,7 +2,6 @@ package shm
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/transports/shm/internal/cma"
@@ -15,13 +14,21 @@ type invitation struct {
 	offset, size uint64
 	to           location
 	round        uint32
+	// relay asks for the bytes by way of the pool, and leaves to unused.
+	relay bool
 }
 
 // invitationSize is seven words, which is one cell of a ring.
 const invitationSize = 56
 
+// relayBit is in the word of the round.
+const relayBit = 1 << 32
+
 func (v *invitation) encode() (b [invitationSize]byte) {
 	words := [...]uint64{v.key.index, v.key.id, v.offset, v.size, v.to.address, uint64(v.to.heapOffset), uint64(v.round)}
+	if v.relay {
+		words[6] |= relayBit
+	}
 	for i, word := range words {
 		binary.NativeEndian.PutUint64(b[8*i:], word)
 	}
@@ -30,7 +37,7 @@ func (v *invitation) encode() (b [invitationSize]byte) {
 
 func parseInvitation(b []byte) invitation {
 	word := func(i int) uint64 { return binary.NativeEndian.Uint64(b[8*i:]) }
-	return invitation{regionKey{word(0), word(1)}, word(2), word(3), location{word(4), int64(word(5))}, uint32(word(6))}
+	return invitation{regionKey{word(0), word(1)}, word(2), word(3), location{word(4), int64(word(5))}, uint32(word(6)), word(6)&relayBit != 0}
 }
 
 // A sharedCopy is a peer's Get that this rank has agreed to help with.
@@ -55,7 +62,10 @@ func (m *module) invite(l *link, t *transfers, get *transfer) {
 	t.pins.Pin(&get.buf[0])
 	l.round++
 	t.leader.Invite(&l.here.Claims, l.round)
-	v := invitation{get.key, uint64(get.offset), uint64(len(get.buf)), to, l.round}
+	l.sendInvitation(invitation{key: get.key, offset: uint64(get.offset), size: uint64(len(get.buf)), to: to, round: l.round})
+}
+
+func (l *link) sendInvitation(v invitation) {
 	record := v.encode()
 	l.out.Write(helpRecord, record[:], nil)
 	l.out.Fence()
@@ -70,8 +80,14 @@ func (m *module) invited(l *link, v invitation) {
 		return
 	}
 	l.sharedCopy = sharedCopy{v, share.Help(&l.there.Claims, v.round, int(v.size))}
-	if !slices.Contains(m.helping, l) {
+	m.helping, m.relaying = without(m.helping, l), without(m.relaying, l)
+	if !v.relay {
 		m.helping = append(m.helping, l)
+		return
+	}
+	m.relaying = append(m.relaying, l)
+	if !l.out.Copier.Streams() {
+		l.out.Copier.Retry()
 	}
 }
 

@@ -16,9 +16,10 @@ import (
 
 // The kinds of record in a ring.
 const (
-	inlineRecord ring.Kind = 1 + iota // a frame
-	pooledRecord                      // a frame's header, and where in the pool its payload is
-	helpRecord                        // an invitation to share a copy
+	inlineRecord  ring.Kind = 1 + iota // a frame
+	pooledRecord                       // a frame's header, and where in the pool its payload is
+	helpRecord                         // an invitation to share a copy
+	relayedRecord                      // the round of an invitation, and where in the pool the next piece is
 )
 
 // A link is a ring in each direction and the socket beside them. The
@@ -47,6 +48,7 @@ type link struct {
 	segment    segment.Segment
 	remote     remote
 	round      uint32     // of the last invitation sent
+	relayable  uint32     // counts the Gets that could have been relayed
 	sharedCopy sharedCopy // the last invitation received
 
 	contact *contact

@@ -320,7 +320,7 @@ func FuzzInvitation(f *testing.F) {
 
 		leader := share.Lead(share.MinSize)
 		leader.Invite(&l.here.Claims, 1)
-		v := invitation{parseKey(&keys[index%2]), offset, size, location{0, heapOffset}, 1}
+		v := invitation{parseKey(&keys[index%2]), offset, size, location{0, heapOffset}, 1, false}
 		record := v.encode()
 		l.out.Write(helpRecord, record[:], nil)
 		owner.Poll()

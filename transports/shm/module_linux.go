@@ -28,9 +28,10 @@ type module struct {
 	outbox outbox
 	board  *switchboard
 
-	copying []*peer // those with a Get or a Put under way
-	helping []*link // those whose Get this rank is helping with
-	regions regions
+	copying  []*peer // those with a Get or a Put under way
+	helping  []*link // those whose Get this rank is helping with
+	relaying []*link // those whose Get this rank is relaying
+	regions  regions
 
 	info  btl.Info
 	cfg   *btl.Config
@@ -147,7 +148,7 @@ func (m *module) distrust(l *link) {
 func (m *module) leave(l *link) {
 	m.inbox.remove(l)
 	m.outbox.remove(l)
-	m.helping = without(m.helping, l)
+	m.helping, m.relaying = without(m.helping, l), without(m.relaying, l)
 	l.leave()
 }
 

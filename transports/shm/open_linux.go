@@ -10,6 +10,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/transports/shm/internal/cma"
+	"github.com/railyard-mpi/railyard/transports/shm/internal/pool"
 	"github.com/railyard-mpi/railyard/transports/shm/internal/segment"
 )
 
@@ -18,7 +19,7 @@ import (
 const (
 	maxPayload    = 2 * segment.BlockSize
 	eagerLimit    = 8 << 10
-	pipelineLimit = 64 << 10
+	pipelineLimit = pool.Quota * segment.BlockSize // as much as goes without waiting for the reader
 )
 
 // launcherVariable holds the pid of a launcher whose descendants are the ranks.

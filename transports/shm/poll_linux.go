@@ -109,7 +109,7 @@ func (m *module) Poll() (worked bool) {
 		m.receive(l, 1)
 		l.out.Expect()
 	}
-	if in.anyCold() || m.board.hasNews.Load() || len(m.outbox.blocked)|len(m.copying)|len(m.helping) != 0 {
+	if in.anyCold() || m.board.hasNews.Load() || len(m.outbox.blocked)|len(m.copying)|len(m.helping)|len(m.relaying) != 0 {
 		return m.pollRest() || worked
 	}
 	return worked
@@ -122,7 +122,8 @@ func (m *module) pollRest() (worked bool) {
 		worked = true
 	}
 	worked = m.pollCold() || worked
-	worked = m.offerRoom() || worked
+	// The blocks that have come free go to the stack's frames first.
+	worked = m.offerRoom() || m.relayPieces() || worked
 	// One piece is enough for a call, and this rank's own come first.
 	return m.copyPieces() || m.helpCopy() || worked
 }
@@ -165,8 +166,11 @@ func (m *module) receive(l *link, limit int) {
 			break
 		}
 		// Blocks are scarcer than cells, so they go back at once.
-		if kind == pooledRecord || l.in.Due() {
+		if kind == pooledRecord || kind == relayedRecord || l.in.Due() {
 			l.release()
+		}
+		if kind == relayedRecord && len(m.relaying) > 0 && !l.gone.Load() {
+			break // Others wait for this rank's pieces, and would tire of it.
 		}
 	}
 	if l.in.Due() && !l.left {
@@ -180,11 +184,13 @@ func (m *module) receiveOther(l *link, kind ring.Kind, header, payload []byte) b
 	switch {
 	case kind == ring.None:
 		return false
-	case kind == pooledRecord && len(payload) == placeSize:
-		place := binary.NativeEndian.Uint64(payload)
-		offset, size := place>>32, uint64(uint32(place))
-		if size <= maxPayload && offset+size <= segment.PoolSize {
-			m.sink.Frame(l.rank, header, l.segment.Pool()[offset:offset+size:offset+size])
+	case kind == pooledRecord:
+		if pooled, ok := l.pooled(payload); ok {
+			m.sink.Frame(l.rank, header, pooled)
+			return true
+		}
+	case kind == relayedRecord:
+		if piece, ok := l.pooled(payload); ok && l.pieceArrived(header, piece) {
 			return true
 		}
 	case kind == helpRecord && len(header) == invitationSize:
@@ -195,8 +201,22 @@ func (m *module) receiveOther(l *link, kind ring.Kind, header, payload []byte) b
 	return false
 }
 
+// pooled returns the bytes of the peer's pool that a record tells of, if it is sound.
+func (l *link) pooled(place []byte) (payload []byte, ok bool) {
+	if len(place) != placeSize {
+		return nil, false
+	}
+	word := binary.NativeEndian.Uint64(place)
+	offset, size := word>>32, uint64(uint32(word))
+	if size > maxPayload || offset+size > segment.PoolSize {
+		return nil, false
+	}
+	return l.segment.Pool()[offset : offset+size : offset+size], true
+}
+
 func (m *module) Arm() (busy bool) {
 	m.Flush()
+	m.relaying = slices.Delete(m.relaying, 0, len(m.relaying)) // Their peers will finish alone.
 	busy = m.inbox.arm() || m.outbox.arm() || m.board.hasNews.Load() || len(m.helping) != 0 ||
 		slices.ContainsFunc(m.copying, (*peer).canCopy)
 	if busy {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/transports/shm/internal/pool"
+	"github.com/railyard-mpi/railyard/transports/shm/internal/ring"
 	"github.com/railyard-mpi/railyard/transports/shm/internal/segment"
 )
 
@@ -55,7 +56,7 @@ func (m *module) Send(rank int, f *btl.Frame) (btl.Result, error) {
 	var written bool
 	switch {
 	case len(f.Payload) > l.inline:
-		written = m.outbox.writePooled(l, f)
+		written = m.outbox.writePooled(l, pooledRecord, f.Header, f.Payload)
 	case f.More && m.outbox.burst >= longBurst:
 		written = l.out.Hold(inlineRecord, f.Header, f.Payload)
 	default:
@@ -123,21 +124,21 @@ func (o *outbox) announce() {
 	o.held = o.held[:0]
 }
 
-// writePooled writes a frame whose payload is too long for the ring.
-func (o *outbox) writePooled(l *link, f *btl.Frame) bool {
-	if !l.out.Fits(len(f.Header), placeSize) {
+// writePooled writes a record whose payload is too long for the ring.
+func (o *outbox) writePooled(l *link, kind ring.Kind, header, payload []byte) bool {
+	if !l.out.Fits(len(header), placeSize) {
 		return false
 	}
-	n := blocksFor(len(f.Payload))
+	n := blocksFor(len(payload))
 	first, ok := o.findBlocks(l, n)
 	if !ok {
 		return false
 	}
 	offset := first * segment.BlockSize
-	l.out.Copier.Copy(o.blocks[offset:], f.Payload)
+	l.out.Copier.Copy(o.blocks[offset:], payload)
 	var place [placeSize]byte
-	binary.NativeEndian.PutUint64(place[:], uint64(offset)<<32|uint64(len(f.Payload)))
-	l.out.Write(pooledRecord, f.Header, place[:])
+	binary.NativeEndian.PutUint64(place[:], uint64(offset)<<32|uint64(len(payload)))
+	l.out.Write(kind, header, place[:])
 	if l.account.Empty() {
 		o.borrowers = append(o.borrowers, l)
 	}

@@ -29,6 +29,7 @@ type transfers struct {
 
 	begun  bool
 	at     location
+	relay  relay
 	leader share.Leader
 	pins   runtime.Pinner
 	err    error // the first has failed, and waits only for the peer's piece
@@ -49,7 +50,7 @@ func (t *transfers) pop() btl.Token {
 	t.queue[t.first] = transfer{}
 	t.first++
 	t.pins.Unpin()
-	t.begun, t.leader, t.err = false, share.Leader{}, nil
+	t.begun, t.relay, t.leader, t.err = false, relay{}, share.Leader{}, nil
 	return token
 }
 
@@ -87,7 +88,7 @@ func (m *module) enqueue(rank int, t transfer) error {
 // beingHelped reports whether the peer may be writing the first transfer's buffer.
 func (p *peer) beingHelped() bool { return p.transfers.leader.Helped() && !p.link.gone.Load() }
 
-// canCopy reports whether advance would get anywhere.
+// canCopy reports whether advance would get anywhere, now or within a relay's patience.
 func (p *peer) canCopy() bool {
 	if p.transfers.err != nil {
 		return !p.beingHelped()
@@ -111,6 +112,9 @@ func (m *module) advance(p *peer) (worked bool) {
 	}
 	t := &p.transfers
 	if t.err == nil {
+		if len(t.relay.rest) > 0 && !t.relay.overdue() {
+			return false
+		}
 		finished, err := m.step(p.link, t)
 		switch {
 		case errors.Is(err, errCorrupt):
@@ -163,10 +167,20 @@ func (m *module) step(l *link, t *transfers) (finished bool, err error) {
 		if t.at, err = first.key.resolve(l.segment, first.access, first.offset, len(first.buf)); err != nil {
 			return false, err
 		}
-		t.begun, t.leader = true, share.Lead(len(first.buf))
-		if first.access == btl.Readable {
-			m.invite(l, t, first)
+		t.begun = true
+		if first.access == btl.Readable && l.wantsRelay(len(first.buf), t.at) {
+			t.relay = l.askForRelay(first)
 		}
+		if t.relay.active() {
+			return false, nil
+		}
+		m.lead(l, t, first)
+	}
+	if t.relay.active() { // It is over, or overdue.
+		relayed := int64(len(first.buf) - len(t.relay.rest))
+		first.buf, first.offset, t.at = t.relay.rest, first.offset+relayed, t.at.plus(relayed)
+		t.relay = relay{}
+		m.lead(l, t, first)
 	}
 	from, to, state := t.leader.Claim()
 	switch state {
@@ -182,6 +196,14 @@ func (m *module) step(l *link, t *transfers) (finished bool, err error) {
 	}
 	// What was copied counts only if the region was there throughout.
 	return true, l.stillOffers(first.key)
+}
+
+// lead begins to copy what is left of the first transfer.
+func (m *module) lead(l *link, t *transfers, first *transfer) {
+	t.leader = share.Lead(len(first.buf))
+	if first.access == btl.Readable {
+		m.invite(l, t, first)
+	}
 }
 
 // copyPiece copies between piece and the peer's memory.

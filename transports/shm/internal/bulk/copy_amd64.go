@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	canStream = true
+	// CanStream says whether a Copier has a choice.
+	CanStream = true
 	lineSize  = 64
 	// minString is the length from which a string instruction repays its start.
 	minString = 2048

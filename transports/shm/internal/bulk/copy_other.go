@@ -2,9 +2,9 @@
 
 package bulk
 
-// Other processors have no store that is sure to pass the caches, and the race detector would
-// not see assembly read the source.
-const canStream = false
+// CanStream says whether a Copier has a choice. Other processors have no store that is sure to
+// pass the caches, and the race detector would not see assembly read the source.
+const CanStream = false
 
 func copyCached(dst, src []byte) { copy(dst, src) }
 

@@ -38,18 +38,18 @@ func (r *Reader) Expect() bool {
 
 func (r *Reader) isNew(word uint64) bool { return uint32(word) != r.stale && word != 0 }
 
-// Short is Next for a record of the given kind that has one cell and leads no convoy. For
-// anything else it returns no header, and takes nothing.
+// Short is Next for a record of the given kind whose payload follows its header, and that leads no
+// convoy. For anything else it returns no header, and takes nothing.
 func (r *Reader) Short(kind Kind) (header, payload []byte) {
 	word := atomic.LoadUint64(r.next)
-	split := uint64(uint8(word >> 40))
-	size := split + word>>48
-	if word<<24 != control(r.pos, kind, 0, 0)<<24 || split == 0 || size > cellSize-wordSize {
+	split, length := uint64(uint8(word>>40)), word>>48
+	from := (r.pos&r.mask)*cellSize + wordSize
+	to := from + split + length
+	if word<<24 != control(r.pos, kind, 0, 0)<<24 || split-1 >= MaxHeader || length >= alignedPayload || to > uint64(len(r.cells)) {
 		return nil, nil
 	}
-	record := r.cell(r.pos)[wordSize:]
-	r.seek(r.pos + 1)
-	return record[:split:split], record[split:size:size]
+	r.seek(r.pos + (wordSize+split+length+cellSize-1)/cellSize)
+	return r.cells[from : from+split : from+split], r.cells[from+split : to : to]
 }
 
 // Next takes the next record, or returns None or Corrupt. The slices point into

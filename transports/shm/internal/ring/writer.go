@@ -44,7 +44,7 @@ func (w *Writer) Write(kind Kind, header, payload []byte) bool {
 	pos := w.pos
 	// The usual record takes no call, and so leaves everything in registers.
 	if len(header) != usualHeader || len(payload) != wordSize || pos == w.limit || w.convoy.end != 0 || w.dirty[(pos+1)&w.mask] {
-		return w.writeCell(kind, header, payload)
+		return w.writeShort(kind, header, payload)
 	}
 	w.pos = pos + 1
 	cell := w.cell(pos)
@@ -67,28 +67,49 @@ func putHeader(cell *[cellSize]byte, header []byte) {
 	to[5] = native.Uint64(from[32:])
 }
 
-// writeCell is Write for any record, and is quick for one that fits in a cell.
-func (w *Writer) writeCell(kind Kind, header, payload []byte) bool {
-	w.dispatch()
-	pos := w.pos
-	if len(header)+len(payload) > cellSize-wordSize || pos == w.limit {
+// writeShort is Write for any record, and is quick for a short one whose header is whole words.
+func (w *Writer) writeShort(kind Kind, header, payload []byte) bool {
+	pos, at := w.pos, wordSize+len(header)
+	end := pos + uint64(at+len(payload)+cellSize-1)/cellSize
+	if len(payload) >= alignedPayload || len(header)%wordSize != 0 || at > cellSize || w.convoy.end != 0 || end > min(w.limit, pos|w.mask+1) {
 		return w.writeCells(kind, header, payload)
 	}
-	w.pos = pos + 1
-	w.clean(pos + 1)
+	w.pos = end
+	word := control(pos, kind, len(header), len(payload))
+	w.clean(end)
+	// As in writeCells, the first cache line is written last.
+	if first := cellSize - at; len(payload) > first {
+		for p := pos + 1; p < end; p++ {
+			w.dirty[p&w.mask] = true
+		}
+		copy(w.cells[(pos&w.mask+1)*cellSize:], payload[first:])
+		payload = payload[:first]
+	}
 	cell := w.cell(pos)
 	if len(header) == usualHeader {
 		putHeader(cell, header)
 	} else {
-		copy(cell[wordSize:], header)
+		putWords(cell[wordSize:], header)
 	}
-	copy(cell[wordSize+len(header):], payload)
-	publish(wordOf(cell), control(pos, kind, len(header), len(payload)))
+	if len(payload)%wordSize == 0 {
+		putWords(cell[at:], payload)
+	} else {
+		copy(cell[at:], payload)
+	}
+	publish(wordOf(cell), word)
 	return true
+}
+
+// putWords copies a few whole words, with no call.
+func putWords(dst, src []byte) {
+	for i := 0; i < len(src); i += wordSize {
+		native.PutUint64(dst[i:], native.Uint64(src[i:]))
+	}
 }
 
 // writeCells is Write for a record of any length and a ring that may be full.
 func (w *Writer) writeCells(kind Kind, header, payload []byte) bool {
+	w.dispatch()
 	if !w.Fits(len(header), len(payload)) {
 		return false
 	}
