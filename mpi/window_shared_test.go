@@ -3,7 +3,6 @@ package mpi_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"syscall"
@@ -101,7 +100,7 @@ func outlastLender(ctx context.Context, c *mpi.Comm, how string) error {
 	case "frees": // alone, and then it uses what memory it can get
 		w.Comm().Revoke()
 		if err := w.Free(ctx); !errors.Is(err, mpi.ErrRevoked) {
-			return fmt.Errorf("Free gave %w", err)
+			return errors.Join(errors.New("want ErrRevoked"), err)
 		}
 		return lastOf2(mpi.Alloc[int](c, 2*length))
 	}

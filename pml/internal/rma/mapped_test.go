@@ -180,3 +180,20 @@ func TestEveryMappingIsUndone(t *testing.T) {
 		}
 	}
 }
+
+func TestFencesMeetOnlyWhileTheMeetingIsMappedAndEveryMemberComes(t *testing.T) {
+	j := newMappedJob(t, 8, nil)
+	w := j.origin.window
+	w.MeetAt(j.origin.peers[0])
+	early := w.Meet(0, 1, true)
+	j.Progress()
+	j.settle()
+	got := []bool{early, w.Meet(0, 1, true), w.Meet(0, 1, false), w.Meet(0, 2, true), w.Meet(0, 1, true)}
+	j.detach(lock0.Number)
+	j.settle()
+	got = append(got, w.Meet(0, 1, true))
+	if want := []bool{false, true, false, false, true, false}; !slices.Equal(got, want) {
+		t.Fatalf("the fences met: %v; want %v", got, want)
+	}
+	j.expectIdle()
+}
