@@ -38,6 +38,7 @@ type push struct {
 	next    uint64
 	lost    int
 	acked   chunkMask
+	offered offeredSum
 	flights [maskChunks]reliable.Flight
 }
 
@@ -69,7 +70,7 @@ func (p *Peer) acceptArrived(m wire.Accept) {
 	t := p.endpoint.pushes.Get()
 	t.send, t.handle = s, m.Handle
 	t.chunking = p.chunking(int(m.Size))
-	t.next, t.lost = 0, 0
+	t.next, t.lost, t.offered = 0, 0, offeredSum{}
 	t.acked.reset(0)
 	s.push = t
 	p.pushes = append(p.pushes, t)
@@ -157,6 +158,9 @@ func (p *Peer) sendChunk(t *push, i uint64, backlog int) (sent, again bool) {
 		Bulk: first,
 	}
 	o.Sum, o.Summed = p.endpoint.early.of(t, i)
+	if !o.Summed && c.Checks(path) {
+		o.Sum, o.Summed = t.offered.of(t.offset(i), o.Payload), true
+	}
 	if !first || path.Delivery() == btl.BestEffort || c.Route().Striped() {
 		o.Flags = wire.FlagAckNow
 	}

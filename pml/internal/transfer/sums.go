@@ -42,6 +42,21 @@ func (e *earlySums) of(t *push, i uint64) (sum uint32, known bool) {
 	return e.sums[i], true
 }
 
+// An offeredSum is the checksum of the chunk that a transfer has last offered to a path. A full
+// path refuses nearly every chunk once, and it would otherwise be summed again.
+type offeredSum struct {
+	offset, length int
+	sum            uint32
+}
+
+// of returns the checksum of the chunk at an offset of the transfer.
+func (s *offeredSum) of(offset int, chunk []byte) uint32 {
+	if s.offset != offset || s.length != len(chunk) {
+		*s = offeredSum{offset, len(chunk), crc.Sum(chunk)}
+	}
+	return s.sum
+}
+
 // A partialSum is the checksum of the first bytes of a chunk that is being placed. The
 // receiver is idle between reads. Without it, all of the last chunk would be summed after the
 // last read, while the program waits.

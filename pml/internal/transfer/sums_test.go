@@ -118,3 +118,14 @@ func TestThePartialSumOfALongChunkIsNotUsedForAShortenedOne(t *testing.T) {
 	p.expectCorrupt(0)
 	p.expectMoved(send, receive)
 }
+
+func TestTheSumOfAnOfferedChunkIsNotUsedForTheNextSend(t *testing.T) {
+	p := newPair(t, conntest.Sound())
+	for i := range byte(3) {
+		send, receive := p.start(chunk)
+		send.buf[0] = i
+		p.Settle()
+		p.expectCorrupt(0)
+		p.expectMoved(send, receive)
+	}
+}

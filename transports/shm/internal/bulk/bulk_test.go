@@ -17,7 +17,8 @@ func TestEveryWayDoesWhatTheBuiltInDoes(t *testing.T) {
 			src := source[from:][:MinSize+random.IntN(room-MinSize-64)]
 			got, want := make([]byte, room), make([]byte, room)
 			way(got[to:], src)
-			if copy(want[to:], src); !bytes.Equal(got, want) {
+			copy(want[to:], src)
+			if !bytes.Equal(got, want) {
 				t.Fatalf("%s: %d bytes from offset %d to offset %d gave the wrong bytes", name, len(src), from, to)
 			}
 		}
