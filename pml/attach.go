@@ -123,7 +123,8 @@ func (c *Comm) mayReserve() bool { return !c.frozen() && !c.logged() }
 // review closes the fast path if it would bypass something, and otherwise opens it. It must
 // follow any change in what it reads.
 func (c *Comm) review() {
-	c.slow = c.broken != nil || c.exempt || c.frozen() || c.logged() || c.e.recorder != nil
+	// A communicator that is first heard of while the engine closes is not broken.
+	c.slow = c.broken != nil || c.e.closer.begun || c.exempt || c.frozen() || c.logged() || c.e.recorder != nil
 }
 
 // watched is false if no attachment has anything to do when an operation starts. It saves a call.

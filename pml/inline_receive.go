@@ -144,7 +144,7 @@ func (r *railOwner) receiveInline(p *peer, path *bml.Path, h wire.Header, payloa
 	kind, stamp := lead.Kind(), reliable.Stamp(lead.Flags(), lead.Losses())
 	ack, granted := prefix.Counters()
 	if p.member.Standing() != 0 || !lead.IsOrdinary(len(h)) || !p.conn.ExpectsInline(lead.Sequence()) || !path.IsRoutine(stamp) ||
-		!p.conn.IsPlausible(ack) || r.job.AwaitsAcks() {
+		!p.conn.IsCurrent(ack) || r.job.AwaitsAcks() {
 		r.frameArrived(path, h, payload)
 		return
 	}

@@ -92,6 +92,42 @@ func TestASynchronousSendThatIsRefusedInlineLeavesNoTrace(t *testing.T) {
 	}
 }
 
+func TestCreditIsNotTakenInlineFromAFrameWhoseAckShowsItToBeOld(t *testing.T) {
+	r := newRig(t, trustedRail)
+	p := r.peers.get(1)
+	r.expect(r.World().Isend(nil, Layout{}, 1, 0, Standard), nil)
+	r.ack = p.conn.NextSequence()
+	r.arrive(r.header(wire.Status{}.Encode()), nil)
+	allowance, acked := p.allowance, r.ack
+
+	// The grant has wrapped since these were sent, so theirs seems to be the later.
+	r.ack, r.granted = acked-1, r.granted+1<<30
+	r.arrive(r.header(wire.Eager{Envelope: r.envelope(worldID)}.Encode()), nil)
+	r.arrive(r.header(wire.Room{}.Encode()), nil)
+	if p.allowance != allowance || p.conn.Acked() != acked || r.Stats().UnexpectedMessages != 1 {
+		t.Errorf("the allowance is %+v and the ack %d, want %+v and %d", p.allowance, p.conn.Acked(), allowance, acked)
+	}
+}
+
+func TestARankThatIsClosingStoresNothingForACommunicatorThatItFirstHearsOfThen(t *testing.T) {
+	r := newRig(t, trustedRail)
+	r.lock()
+	r.closer.begin()
+	r.unlock()
+	const messages = 3
+	for range messages {
+		r.arrive(r.header(wire.Eager{Envelope: r.envelope(worldID.Child(0))}.Encode()), []byte("a"))
+	}
+	if held, reported := r.credit.Held(), r.closer.unreceived.count; held != 0 || reported != messages {
+		t.Errorf("%d bytes are held, and Close would report %d of %d messages", held, reported, messages)
+	}
+	// The store's memory goes with the engine, so a dump must find nothing queued.
+	r.Abort()
+	if got := r.Dump().Stats.UnexpectedMessages; got != 0 {
+		t.Errorf("%d messages are queued", got)
+	}
+}
+
 func TestTheFastPathIsClosedWhereItWouldBypassSomething(t *testing.T) {
 	traced := func(cfg *Config) {
 		cfg.Internal.Recorder = trace.NewRecorder(func([]byte) {})

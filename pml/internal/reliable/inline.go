@@ -1,9 +1,6 @@
 package reliable
 
-import (
-	"github.com/railyard-mpi/railyard/bml"
-	"github.com/railyard-mpi/railyard/pml/internal/wire"
-)
+import "github.com/railyard-mpi/railyard/bml"
 
 // The engine's fast path sends and receives eager frames by itself, where this package would
 // have nothing to do but count them. These methods tell when that is, and do the counting.
@@ -32,14 +29,13 @@ func (c *Conn) ExpectsInline(sequence uint32) bool {
 	return sequence == c.in.next && c.in.bytes|c.out.kept.Len() == 0
 }
 
-// IsPlausible reports whether an ack covers only frames that have been sent.
-func (c *Conn) IsPlausible(ack uint32) bool { return !wire.After(ack, c.out.next) }
+// IsCurrent reports whether an ack covers only frames that have been sent, and is no older than
+// the last. Only then may its frame's credit be believed: see Received.
+func (c *Conn) IsCurrent(ack uint32) bool { return ack-c.out.acked <= c.out.next-c.out.acked }
 
-// ReceivedInline records that a frame has been acted on. ExpectsInline and IsPlausible must
+// ReceivedInline records that a frame has been acted on. ExpectsInline and IsCurrent must
 // both have reported true for it.
 func (c *Conn) ReceivedInline(ack uint32) {
-	if wire.After(ack, c.out.acked) {
-		c.out.acked = ack
-	}
+	c.out.acked = ack
 	c.in.next++
 }

@@ -65,12 +65,12 @@ func TestInlineFramesAreCountedLikeOthersAndTheirAckNeverGoesBack(t *testing.T) 
 	c.SentInline()
 	c.SentInline()
 	next := c.NextSequence()
-	if c.Unacked() != 2 || !c.IsPlausible(next) || c.IsPlausible(next+1) {
+	if c.Unacked() != 2 || !c.IsCurrent(next-2) || !c.IsCurrent(next) || c.IsCurrent(next+1) {
 		t.Errorf("%d frames are unacknowledged", c.Unacked())
 	}
 	c.ReceivedInline(next)
-	c.ReceivedInline(next - 1)
-	if c.Unacked() != 0 || c.Ack() != next {
+	c.ReceivedInline(next)
+	if c.Unacked() != 0 || c.Ack() != next || c.IsCurrent(next-1) {
 		t.Errorf("%d frames are unacknowledged, and %d is expected next", c.Unacked(), c.Ack())
 	}
 }

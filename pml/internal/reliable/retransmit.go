@@ -144,7 +144,7 @@ func (c *Conn) retransmit() (all bool) {
 // ackArrived takes an ack that is later than the last.
 func (c *Conn) ackArrived(ack uint32) {
 	out := &c.out
-	if !c.IsPlausible(ack) {
+	if wire.After(ack, out.next) {
 		c.Fault("it acknowledged a frame that was never sent")
 		return
 	}
