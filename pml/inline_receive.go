@@ -93,7 +93,8 @@ func (c *Comm) probeInline(k opKind, source, tag int) (r stored.Ref, decided boo
 	if !ok {
 		return 0, false
 	}
-	switch r = c.unexpected.Find(&c.e.store.Entries, key); {
+	r = c.unexpected.Find(&c.e.store.Entries, key)
+	switch {
 	case r == 0:
 		c.polledInVain(p)
 	case k != opProbe:
