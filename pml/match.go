@@ -38,12 +38,13 @@ func (o *op) match(err error) {
 		o.postpone(key)
 		return
 	}
-	if r != 0 && (c.reserved == 0 || !e.store.Is(r, stored.Reserved)) {
-		o.take(r)
-		return
-	}
 	if o.rank != AnySource {
 		o.peer = e.peers.get(int(key.Source()))
+	}
+	if r != 0 && (c.reserved == 0 || !e.store.Is(r, stored.Reserved)) {
+		o.nameLane()
+		o.take(r)
+		return
 	}
 	if err == nil {
 		err = o.hopeless()
@@ -54,10 +55,15 @@ func (o *op) match(err error) {
 	}
 	o.state.Post()
 	o.countWaiter(1)
-	if o.peer != nil {
-		c.laneTo(o.rank, o.peer)
-	}
+	o.nameLane()
 	o.queue().Add(&o.place, key)
+}
+
+// nameLane lets the next receive or probe that names the same source take the fast path.
+func (o *op) nameLane() {
+	if o.rank != AnySource && o.peer.gone() == nil {
+		o.comm.laneTo(o.rank, o.peer)
+	}
 }
 
 // queue returns where a receive or a probe waits for its message.

@@ -116,6 +116,7 @@ func (e *Engine) spinBriefly(o *op) bool {
 // spinOnce is progress for a caller that spins by calling again and again, and that has a round
 // of progress now and then.
 func (e *Engine) spinOnce() (worked bool) {
+	e.background.polled = true
 	e.flush()
 	worked = e.rails.PollHot()
 	e.sendDue()

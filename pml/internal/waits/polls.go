@@ -23,7 +23,7 @@ const (
 	tightGap, gapPerRequest = 2 * time.Microsecond, 200 * time.Nanosecond
 	// maxRepeats is how many probes in a row of such a loop are only counted. To time and follow
 	// one takes longer than the probe does.
-	maxRepeats = 15
+	maxRepeats = 63
 )
 
 // A Probe is the message that an Iprobe asks for. No communicator has the id 0.
