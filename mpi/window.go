@@ -100,7 +100,7 @@ func newWindow[T any](ctx context.Context, c *Comm, name string, open func(*Wind
 		}
 		// The first error is the one that matters.
 		_ = w.p.Remove(ctx)
-		_ = private.Unshare(w.p, true)
+		_ = private.Unshare(w.p, !w.shared.inDoubt)
 	}
 	_ = comm.Free() // it fails only if it has been freed
 	return nil, renamed(err, name)
@@ -231,12 +231,17 @@ func (w *Window[T]) Fence(ctx context.Context) error {
 	if err := w.usable("Fence"); err != nil {
 		return err
 	}
-	met, flushed := private.Fence(ctx, w.p)
-	if met {
+	over, flushed := private.Fence(ctx, w.p)
+	if over {
 		return flushed
 	}
 	// The barrier is entered even if an access has failed, since the others will enter it.
-	return joined(flushed, w.barrier(ctx, "Fence"))
+	err := w.barrier(ctx, "Fence")
+	if errors.Is(err, ErrInvalid) {
+		w.comm.Revoke() // it may have overlapped another collective, and yet the fence has been counted
+	}
+	private.EndFence(w.p)
+	return joined(flushed, err)
 }
 
 // barrier is of a kind of its own, since a rank that called [Comm.Barrier] instead would lose
@@ -267,7 +272,12 @@ func (w *Window[T]) Free(ctx context.Context) error {
 	flushed := w.p.Flush(ctx, AnySource) // while the locks are still held
 	private.AbandonLocks(w.p)
 	met := w.barrier(ctx, "Free")
-	removed := cmp.Or(w.p.Remove(ctx), private.Unshare(w.p, met == nil))
+	removed := w.p.Remove(ctx)
+	if met == nil && w.shared.parts != nil {
+		// Another goroutine's access to any rank's part may go on until that rank has removed it.
+		met = w.barrier(ctx, "Free")
+	}
+	removed = cmp.Or(removed, private.Unshare(w.p, met == nil))
 	_ = w.comm.Free() // it fails only if the program has freed it, as the barrier has said
 	return cmp.Or(joined(flushed, met), renamed(removed, "Free"))
 }

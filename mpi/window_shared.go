@@ -17,6 +17,8 @@ const lender = 0
 type sharedMemory[T any] struct {
 	all   []T
 	parts [][]T // by rank; nil for any other window
+	// inDoubt says that this rank has failed to make the window, and that another may have it.
+	inDoubt bool
 }
 
 // NewSharedWindow allocates memory that all the ranks of c address directly, and returns a
@@ -107,6 +109,7 @@ func (w *Window[T]) agree(ctx context.Context, step string, own error) error {
 	}
 	all := make([]uint8, w.comm.Size())
 	err := Allgather(ctx, w.comm, []uint8{uint8(cause)}, all)
+	w.shared.inDoubt = err != nil && own == nil && w.shared.parts != nil
 	rank := slices.IndexFunc(all, func(cause uint8) bool { return cause != 0 })
 	switch {
 	case own != nil:

@@ -11,6 +11,7 @@ import (
 	"github.com/railyard-mpi/railyard/internal/plumbing"
 	"github.com/railyard-mpi/railyard/pml/internal/errs"
 	"github.com/railyard-mpi/railyard/pml/internal/fifo"
+	"github.com/railyard-mpi/railyard/pml/internal/pool"
 	"github.com/railyard-mpi/railyard/pml/internal/rma"
 )
 
@@ -28,9 +29,10 @@ type Window struct {
 	comm    *Comm
 	rma     *rma.Window
 	started started
-	// lock is the memory of this rank's lock, from Alloc.
-	lock   []byte
-	fenced bool // there has been a fence
+	// lock is the memory of this rank's lock.
+	lock    table
+	fenced  bool // there has been a fence
+	fencing bool // a goroutine is in one
 }
 
 // AddWindow makes this rank's part of the communicator's one window, with no
@@ -50,7 +52,7 @@ func (c *Comm) AddWindow(l Layout, operators []Operator) (*Window, error) {
 		err = w.add(rma.Element(l), own)
 	}
 	if err != nil {
-		_ = e.Free(w.lock) // the first error is the one that matters
+		_ = e.Free(w.lock.allocated) // the first error is the one that matters
 		return nil, c.errorOf("AddWindow", err)
 	}
 	return w, nil
@@ -64,7 +66,7 @@ func (w *Window) add(element rma.Element, operators []rma.Operator) (err error) 
 	if err != nil {
 		return err
 	}
-	w.rma.SetLock(w.lock)
+	w.rma.SetLock(w.lock.memory)
 	e.onWindow()
 	return nil
 }
@@ -77,23 +79,34 @@ func (e *Engine) allocGuard() error {
 	if has {
 		return nil
 	}
-	memory, err := e.allocTable(rma.GuardSize(e.cfg.Rails.Size))
+	guard, err := e.allocTable(rma.GuardSize(e.cfg.Rails.Size))
 	if err != nil {
 		return err
 	}
 	e.lock()
 	if !e.windows.HasGuard() { // another goroutine may have been quicker
-		e.windows.SetGuard(memory)
-		memory = nil
+		e.windows.SetGuard(guard.memory)
+		guard = table{}
 	}
 	e.unlock()
-	return e.Free(memory)
+	return e.Free(guard.allocated)
 }
 
-// allocTable is Alloc for the memory of a lock. Its error is the bare cause.
-func (e *Engine) allocTable(size int) ([]byte, error) {
+// A table is the memory of a lock or a guard.
+type table struct {
+	memory    []byte
+	allocated []byte // the same, if it came from Alloc
+}
+
+// allocTable prefers memory that peers can map. A window works without that, by frames, so a rail
+// that has none left is no error.
+func (e *Engine) allocTable(size int) (table, error) {
 	memory, err := e.Alloc(size)
-	return memory, errors.Unwrap(err)
+	if err == nil {
+		return table{memory, memory}, nil
+	}
+	memory, err = pool.Bytes(size)
+	return table{memory: memory}, err
 }
 
 // Describe says what the engine may assume about each of a window's operators.
@@ -165,8 +178,8 @@ func (w *Window) Remove(ctx context.Context) (err error) {
 		o.release()
 	}
 	w.rma.Forget()
-	lock := w.lock
-	w.lock = nil
+	lock := w.lock.allocated
+	w.lock = table{}
 	e.sendDue()
 	e.unlock()
 	return cmp.Or(err, e.Free(lock))

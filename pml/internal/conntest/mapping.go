@@ -6,7 +6,7 @@ import (
 	"github.com/railyard-mpi/railyard/btl"
 )
 
-// A mapping is another rank's region.
+// A mapping is another rank's region. It works for as long as its module Maps.
 type mapping struct {
 	module *Module
 	owner  *Regions
@@ -25,7 +25,7 @@ func (m *Module) Map(rank int, key btl.Key) (btl.Mapping, error) {
 }
 
 func (g *mapping) Bytes() []byte { return g.buf }
-func (g *mapping) Begin() bool   { return g.owner.byKey[g.key].buf != nil }
+func (g *mapping) Begin() bool   { return g.module.Maps && g.owner.byKey[g.key].buf != nil }
 func (g *mapping) End()          {}
 func (g *mapping) Unmap()        { g.module.Mappings-- }
 

@@ -68,6 +68,8 @@ func (w *Window) Check(r *Request) error {
 		if err := w.checkArguments(r); err != nil {
 			return err
 		}
+	} else if w.locksAbandoned {
+		return errWindowFreed
 	}
 	return w.Unusable()
 }

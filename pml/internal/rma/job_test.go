@@ -217,6 +217,13 @@ func (o *op) Accessed(err error) {
 
 // start starts an access to the target. What it sends is held.
 func (r *rank) start(request rma.Request) *op {
+	o := r.begin(request)
+	r.Progress()
+	return o
+}
+
+// begin is start with no round of progress.
+func (r *rank) begin(request rma.Request) *op {
 	o := &op{loan: reliable.Loan{Token: btl.Token(len(r.ops) + 1)}}
 	r.ops = append(r.ops, o)
 	err := r.window.Check(&request)
@@ -228,7 +235,6 @@ func (r *rank) start(request rma.Request) *op {
 		return o
 	}
 	o.access.Start()
-	r.Progress()
 	return o
 }
 

@@ -15,6 +15,8 @@ import (
 const (
 	// maxTickets is the most tickets that one rank may have in one queue, granted or not.
 	maxTickets = 1 << 16
+	// slotTicket stands for what a rank holds through its mapping. No request has that number.
+	slotTicket = 0
 	// lockSpins is how long one try for a lock lasts. The caller tries again after it has yielded.
 	lockSpins = 1 << 10
 )
@@ -185,7 +187,14 @@ func (w *Window) Unlock(member int) bool {
 // leave undoes enter, unless the lock has gone with its lease or its target.
 func (h *holding) leave() {
 	l := h.lease
-	if l.table == nil || !l.mapping.Begin() {
+	if l.table == nil {
+		return
+	}
+	// A rank that is closing may have been evicted, and a rail may fail while both ranks live on.
+	if l.peer.endpoint.closing || !l.mapping.Begin() {
+		l.peer.queue(wire.Unlock{Region: l.id, Ticket: slotTicket, Used: true}.Encode(), nil)
+		l.unmap()
+		l.mapTried = true
 		return
 	}
 	if h.exclusive {
@@ -199,8 +208,9 @@ func (h *holding) leave() {
 }
 
 // AbandonLocks gives up every lock of the window that this rank holds or waits for, as its death
-// would. It is for a window that is about to be freed.
+// would, and lets it take no more. It is for a window that is about to be freed.
 func (w *Window) AbandonLocks() {
+	w.locksAbandoned = true
 	for l := range w.leases.All() {
 		if l.id.Number == lockRegion {
 			l.end(errWindowFreed)

@@ -168,3 +168,52 @@ func TestTheTargetWatchesAHolderOnlyWhileAnotherWaits(t *testing.T) {
 	j.expectEnd(waiting, nil)
 	j.expectIdle()
 }
+
+func TestALockThatIsBeingTakenBackPassesToNobody(t *testing.T) {
+	j := newMappedJob(t, 8, nil)
+	j.expectEnd(j.origin.lock(shared), nil)
+	j.origin.unlock()
+	j.expectEnd(j.other.lock(exclusive), nil)
+	j.origin.Stopped = true // so that it has yet to hear
+	j.detach(lock0.Number)
+	j.settle()
+	if ok, _ := j.origin.window.TryLock(0, exclusive); ok {
+		t.Fatal("two ranks hold the lock")
+	}
+}
+
+func TestALockIsReleasedAlthoughItsMappingHasStoppedWorking(t *testing.T) {
+	for _, mode := range []bool{shared, exclusive} {
+		j := newMappedJob(t, 8, nil)
+		j.expectEnd(j.origin.lock(mode), nil)
+		next := j.other.lock(exclusive)
+		j.origin.Modules[0].Maps = false
+		j.origin.unlock()
+		j.other.expectLocked(next, false)
+		j.other.unlock()
+		j.origin.expectLocked(j.origin.lock(mode), false)
+		j.origin.unlock()
+		j.expectIdle()
+	}
+}
+
+func TestARankThatClosesCannotUnlockForTheNextHolder(t *testing.T) {
+	j := newMappedJob(t, 8, nil)
+	j.expectEnd(j.origin.lock(exclusive), nil)
+	j.origin.endpoint.BeginClose()
+	j.target.part(j.origin) // it has said goodbye, and lingers
+	j.other.expectLocked(j.other.lock(exclusive), true)
+	j.origin.unlock()
+	j.target.Modules[0].Maps = true
+	j.expectPending(j.target.lock(exclusive))
+}
+
+func TestARankThatHasAbandonedItsLocksTakesNoMore(t *testing.T) {
+	eachWay(t, func(j *job, a, b *rank) {
+		j.expectEnd(a.lock(exclusive), nil)
+		a.window.AbandonLocks()
+		j.expectEnd(a.lock(exclusive), errs.ErrInvalid)
+		j.expectEnd(a.lock(exclusive), errs.ErrInvalid)
+		b.expectLocked(b.lock(exclusive), true)
+	})
+}

@@ -228,14 +228,12 @@ func (a *Access) advanceMapped() bool {
 	l.tryMap()
 	end := min(size, a.asked+maxAtOnce)
 	switch {
-	case l.mapping == nil:
-		return false
 	case a.Action > Put:
-		return l.framed == 0 && a.stepTo(end)
-	case size > maxAtOnce && !l.borrowed: // the rail may have both ranks copy
-		return false
-	case !l.copy(a.Action, a.Offset+a.asked, a.Buf[a.asked:end]):
-		a.asked = 0
+		return l.mapping != nil && l.framed == 0 && a.stepTo(end)
+	case l.mapping == nil,
+		size > maxAtOnce && !l.borrowed, // the rail may have both ranks copy
+		!l.copy(a.Action, a.Offset+a.asked, a.Buf[a.asked:end]):
+		a.asked = 0 // the other ways move the whole of a get or a put
 		return false
 	}
 	a.asked, a.committed = end, true

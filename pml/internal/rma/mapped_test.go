@@ -2,6 +2,7 @@ package rma_test
 
 import (
 	"bytes"
+	"errors"
 	"runtime"
 	"slices"
 	"testing"
@@ -196,4 +197,24 @@ func TestFencesMeetOnlyWhileTheMeetingIsMappedAndEveryMemberComes(t *testing.T) 
 		t.Fatalf("the fences met: %v; want %v", got, want)
 	}
 	j.expectIdle()
+}
+
+func TestALongCopyThatLosesItsMappingStartsAgain(t *testing.T) {
+	const size = 1 << 20
+	for _, action := range []rma.Action{rma.Get, rma.Put} {
+		j := newMappedJob(t, size, nil)
+		j.expectEnd(j.origin.lock(shared), nil) // which brings the guard
+		j.target.Modules[0].Regions.RegisterError = errors.ErrUnsupported
+		j.origin.window.SetParts([][]byte{j.region})
+		j.origin.lease()
+		buf := make([]byte, size)
+		copy(map[rma.Action][]byte{rma.Get: j.region, rma.Put: buf}[action], pattern(size))
+		long := j.origin.begin(rma.Request{Action: action, Buf: buf})
+		j.expectPending(long)
+		j.origin.window.Unshare(false)
+		j.settle()
+		j.expectEnd(long, nil)
+		j.expectBytes(buf, j.region)
+		j.expectIdle()
+	}
 }

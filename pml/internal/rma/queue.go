@@ -22,6 +22,9 @@ type lockQueue struct {
 	// readers and writer are the tickets that have been granted.
 	readers int
 	writer  bool
+	// shut says that the leases are being recalled. The lock then passes to nobody, since a holder
+	// whose lease comes back may still be at work.
+	shut bool
 }
 
 // A ticket is one request for the lock.
@@ -86,6 +89,10 @@ func (p *Peer) lockArrived(m wire.Lock) {
 
 func (p *Peer) unlockArrived(m wire.Unlock) {
 	q := p.queueOf(m.Region)
+	if q != nil && m.Ticket == slotTicket && p.slot != 0 {
+		q.leaveFor(p)
+		return
+	}
 	if q == nil || q.tickets[p][m.Ticket] == nil {
 		p.conn.Fault("it gave up a lock that it had not asked for")
 		return
@@ -96,6 +103,18 @@ func (p *Peer) unlockArrived(m wire.Unlock) {
 	}
 	q.remove(t)
 	q.serve()
+}
+
+// leaveFor unlocks what a peer took through a mapping that it can no longer use.
+func (q *lockQueue) leaveFor(p *Peer) {
+	q.table.Release(p.slot)
+	q.serve()
+}
+
+// close comes before the leases are recalled.
+func (q *lockQueue) close() {
+	q.shut = true
+	q.table.SetClaimed(true)
 }
 
 // evict comes when a peer's lease on the lock is over, whatever the peer still holds.
@@ -136,6 +155,9 @@ func (q *lockQueue) remove(t *ticket) {
 
 // serve grants the tickets at the front, for as long as the lock can be had.
 func (q *lockQueue) serve() {
+	if q.shut {
+		return
+	}
 	for !q.waiting.Empty() {
 		t := q.waiting.Front()
 		switch {

@@ -195,6 +195,9 @@ func (r *region) recall() {
 		return
 	}
 	r.ending = true
+	if r.number == lockRegion {
+		r.window.queue.close()
+	}
 	for _, p := range r.holders {
 		p.recalls++
 		p.queue(wire.RecallLease{Region: r.id(), Closing: p.endpoint.closing}.Encode(), nil)

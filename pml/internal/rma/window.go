@@ -49,8 +49,11 @@ type Window struct {
 
 	queue    lockQueue  // for this rank's lock
 	holdings []*holding // of the members' locks, as far as any has been used
-	shared   shared
-	fences   fences
+	// locksAbandoned is set some time before freed. A lock taken in between could not be unlocked.
+	locksAbandoned bool
+
+	shared shared
+	fences fences
 }
 
 // AddWindow makes a communicator's one window, with no regions yet.

@@ -173,6 +173,15 @@ func (l *Lock) Admit(slot int) { l.head.guests.Store(max(l.head.guests.Load(), u
 // IsWriter reports whether a party is the writer, or is waiting to become that.
 func (l *Lock) IsWriter(slot int) bool { return l.head.writer.Load()&^committed == uint32(slot+1) }
 
+// Release leaves for a party that has finished its work, and can no longer touch the memory.
+func (l *Lock) Release(slot int) {
+	l.slots[slot].reading.Store(0)
+	if l.IsWriter(slot) {
+		l.SetAbandoned(false)
+		l.head.writer.Store(0)
+	}
+}
+
 // Evict takes out a party that will never again touch the memory.
 func (l *Lock) Evict(slot int) {
 	l.slots[slot].reading.Store(0)

@@ -80,7 +80,8 @@ func DecodeLocked(h Header) Locked {
 	return Locked{Region: decodeRegionID(h), Ticket: h.u64(16), Abandoned: h.bool(24)}
 }
 
-// Unlock ends a Lock, whether or not it has been granted.
+// Unlock ends a Lock, whether or not it has been granted. With ticket 0 it gives up instead what
+// the sender took through a mapping.
 type Unlock struct {
 	Region RegionID
 	Ticket uint64
