@@ -1,6 +1,8 @@
 package mpi
 
 import (
+	"slices"
+
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 	"github.com/railyard-mpi/railyard/internal/strided"
 	"github.com/railyard-mpi/railyard/pml"
@@ -72,11 +74,17 @@ func (v View[T]) Len() int { return v.memory.Shape().Len() }
 func (v View[T]) Err() error { return v.err }
 
 // Pack copies v's elements to dst. Like copy, it stops when either runs out,
-// and returns their number.
+// and returns their number. The two may overlap.
 func (v View[T]) Pack(dst []T) int {
+	dst = dst[:min(len(dst), v.Len())]
+	if v.reaches(dst) {
+		apart := make([]T, len(dst))
+		v.Pack(apart)
+		return copy(dst, apart)
+	}
 	if v.plain {
 		v.memory.Pack(layout.Bytes(dst), 0, strided.Forward)
-		return min(len(dst), v.Len())
+		return len(dst)
 	}
 	n := 0
 	for start, run := range v.memory.Shape().All {
@@ -89,11 +97,15 @@ func (v View[T]) Pack(dst []T) int {
 }
 
 // Unpack copies src to v's elements. Like copy, it stops when either runs out,
-// and returns their number.
+// and returns their number. The two may overlap.
 func (v View[T]) Unpack(src []T) int {
+	src = src[:min(len(src), v.Len())]
+	if v.reaches(src) {
+		src = slices.Clone(src)
+	}
 	if v.plain {
 		v.memory.Unpack(layout.Bytes(src), 0, strided.Forward)
-		return min(len(src), v.Len())
+		return len(src)
 	}
 	n := 0
 	for start, run := range v.memory.Shape().All {
@@ -103,6 +115,12 @@ func (v View[T]) Unpack(src []T) int {
 		n += copy(v.buf[start:start+run], src[n:])
 	}
 	return n
+}
+
+// reaches reports whether a move between s and the view's blocks could overwrite what it has yet to read.
+func (v *View[T]) reaches(s []T) bool {
+	shape := v.memory.Shape()
+	return !shape.Contiguous() && layout.Overlap(layout.Bytes(s), layout.Bytes(v.buf[:shape.Span()]))
 }
 
 // A viewBuffer is a view as the buffer of an operation.

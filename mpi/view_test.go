@@ -272,3 +272,31 @@ func TestViewsPackElementsOfAnyType(t *testing.T) {
 	empty := mpi.Strided(make([]struct{}, 9), 3, 1, 3)
 	expectEqual(t, []int{empty.Pack(make([]struct{}, 2)), empty.Unpack(make([]struct{}, 4))}, []int{2, 3})
 }
+
+func TestAViewPacksAndUnpacksInItsOwnMemory(t *testing.T) {
+	inPlace(t, func(i int) byte { return byte(i) })
+	inPlace(t, func(i int) int32 { return int32(i) })
+	inPlace(t, func(i int) string { return fmt.Sprint(i) })
+}
+
+// inPlace closes the gaps between the rows of a matrix, and opens them again.
+func inPlace[T comparable](t *testing.T, element func(int) T) {
+	t.Helper()
+	const rows = 6
+	for width := 1; width <= 40; width++ {
+		matrix := make([]T, rows*(width+1))
+		for i := range matrix {
+			matrix[i] = element(i)
+		}
+		v := mpi.Strided(matrix, rows, width, width+1)
+		want, got := make([]T, v.Len()), make([]T, v.Len())
+		v.Pack(want)
+		if n := v.Pack(matrix); !slices.Equal(matrix[:n], want) {
+			t.Fatalf("rows of %d of %T were packed as %v, not %v", width, want[0], matrix[:n], want)
+		}
+		copy(matrix, want)
+		if n := v.Unpack(matrix); n != v.Pack(got) || !slices.Equal(got, want) {
+			t.Fatalf("rows of %d of %T were unpacked as %v, not %v", width, want[0], got, want)
+		}
+	}
+}
