@@ -149,7 +149,9 @@ func (p *peer) pump() {
 		if p.remote.Queued() {
 			p.remote.Send()
 		}
-		p.sendBacklog()
+		if p.urgent || !p.backlog.Empty() {
+			p.sendBacklog()
+		}
 	}
 	if p.transfers.Pushing() {
 		p.transfers.SendChunks()

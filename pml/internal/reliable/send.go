@@ -142,7 +142,7 @@ func (c *Conn) Refused() bool { return c.stalls.frames.refused }
 // It reports whether all went.
 func (c *Conn) SendPending() (all bool) {
 	c.stalls.frames.refused = false
-	if !c.retransmit() {
+	if c.out.lost > 0 && !c.retransmit() {
 		return false
 	}
 	for c.control.Len() > 0 {
