@@ -10,7 +10,6 @@ import (
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/transports/shm/internal/cma"
-	"github.com/railyard-mpi/railyard/transports/shm/internal/pool"
 	"github.com/railyard-mpi/railyard/transports/shm/internal/segment"
 )
 
@@ -19,7 +18,7 @@ import (
 const (
 	maxPayload    = 2 * segment.BlockSize
 	eagerLimit    = 8 << 10
-	pipelineLimit = pool.Quota * segment.BlockSize // as much as goes without waiting for the reader
+	pipelineLimit = 64 << 10
 )
 
 // launcherVariable holds the pid of a launcher whose descendants are the ranks.

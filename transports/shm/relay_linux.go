@@ -17,8 +17,9 @@ import (
 // gets the rest as it would any Get, and drops the pieces that come late.
 
 const (
-	// maxRelay is the longest Get that is relayed. A longer buffer is mostly in no cache.
-	maxRelay = 2 << 20
+	// A Get that is shorter than minRelay would spend too much of its time on asking, and the
+	// buffer of one that is longer than maxRelay is mostly in no cache.
+	minRelay, maxRelay = 128 << 10, 2 << 20
 	// Every relayTrial-th Get is relayed in any case, so that the owner learns if the two have moved apart.
 	relayTrial = 64
 	// A rank waits for a piece for relayPatience, and for each byte of the Get that is left a
@@ -44,7 +45,7 @@ func (r *relay) overdue() bool {
 
 // wantsRelay reports whether a Get that is about to begin is better relayed.
 func (l *link) wantsRelay(size int, from location) bool {
-	if !bulk.CanStream || size <= pipelineLimit || size > maxRelay || from.inHeap() || l.owner.Nap.Load() != 0 {
+	if !bulk.CanStream || size < minRelay || size > maxRelay || from.inHeap() || l.owner.Nap.Load() != 0 {
 		return false
 	}
 	l.relayable++
