@@ -75,14 +75,14 @@ var safety = map[string]sabotage{
 	// A rail that stalled in the middle of a chunk is given the same place again.
 	"FenceForPlacing": {
 		"pml/dispatch.go", "	return chunk.Dst\n}", `if key := (stalled{path, string(head)}); chunk.Dst == nil {
-				return places[key]
+				return stalledAt[key]
 			} else {
-				places[key] = chunk.Dst
+				stalledAt[key] = chunk.Dst
 			}
 			return chunk.Dst
 		}
 		type stalled struct { path *bml.Path; header string }
-		var places = map[stalled][]byte{}`,
+		var stalledAt = map[stalled][]byte{}`,
 		"written after its call had returned",
 	},
 }
