@@ -52,7 +52,11 @@ func (w *Writer) holdCells(kind Kind, header, payload []byte) bool {
 	}
 	first := &c.cells[w.pos-c.pos]
 	record := c.bytes()[(w.pos-c.pos)*cellSize:]
-	copy(record[wordSize:], header)
+	if len(header) == usualHeader {
+		putHeader(first, header)
+	} else {
+		copy(record[wordSize:], header)
+	}
 	copy(record[payloadAt(len(header), len(payload)):], payload)
 	*wordOf(first) = control(w.pos, kind, len(header), len(payload))
 	w.dirty[w.pos&w.mask] = false
