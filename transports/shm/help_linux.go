@@ -81,13 +81,10 @@ func (m *module) invited(l *link, v invitation) {
 	}
 	l.sharedCopy = sharedCopy{v, share.Help(&l.there.Claims, v.round, int(v.size))}
 	m.helping, m.relaying = without(m.helping, l), without(m.relaying, l)
-	if !v.relay {
+	if v.relay {
+		m.relaying = append(m.relaying, l)
+	} else {
 		m.helping = append(m.helping, l)
-		return
-	}
-	m.relaying = append(m.relaying, l)
-	if !l.out.Copier.Streams() {
-		l.out.Copier.Retry()
 	}
 }
 

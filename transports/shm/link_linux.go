@@ -48,7 +48,6 @@ type link struct {
 	segment    segment.Segment
 	remote     remote
 	round      uint32     // of the last invitation sent
-	relayable  uint32     // counts the Gets that could have been relayed
 	sharedCopy sharedCopy // the last invitation received
 
 	contact *contact

@@ -153,12 +153,15 @@ type sharedGet struct {
 	content, buf []byte
 }
 
-const sharedToken = 1
+const (
+	sharedToken = 1
+	sharedSize  = minRelay / 2 // too short to be relayed
+)
 
 func startSharedGet(t *testing.T, inHeap bool) *sharedGet {
-	g := &sharedGet{content: pattern(mebibyte)}
+	g := &sharedGet{content: pattern(sharedSize)}
 	g.owner, g.user = newPair(t)
-	g.key, g.buf = g.owner.register(g.owner.memory(g.content, inHeap), btl.Readable), g.user.memory(make([]byte, mebibyte), inHeap)
+	g.key, g.buf = g.owner.register(g.owner.memory(g.content, inHeap), btl.Readable), g.user.memory(make([]byte, sharedSize), inHeap)
 	if err := g.user.Get(0, g.buf, g.key, 0, sharedToken); err != nil {
 		t.Fatal(err)
 	}
@@ -182,7 +185,7 @@ func (r *rank) stall(peer int) (resume func()) {
 func TestPollingOwnerCopiesTheSecondHalf(t *testing.T) {
 	for _, inHeap := range []bool{true, false} {
 		g := startSharedGet(t, inHeap)
-		if g.buf[mebibyte-1] != 0 || !g.owner.Poll() || !bytes.Equal(g.buf, g.content) {
+		if g.buf[sharedSize-1] != 0 || !g.owner.Poll() || !bytes.Equal(g.buf, g.content) {
 			t.Errorf("in heap %v: the owner did not copy its half", inHeap)
 		}
 		if err := g.user.outcome(sharedToken, nil); err != nil {
@@ -198,7 +201,7 @@ func TestLateOwnerWritesNothing(t *testing.T) {
 	}
 	clear(g.buf)
 	g.owner.Poll()
-	if !bytes.Equal(g.buf, make([]byte, mebibyte)) {
+	if !bytes.Equal(g.buf, make([]byte, sharedSize)) {
 		t.Error("the owner wrote a buffer that had been handed back")
 	}
 }
@@ -236,7 +239,7 @@ func TestResetKeepsTheOwnerFromBeginning(t *testing.T) {
 	g := startSharedGet(t, true)
 	g.user.Reset(0)
 	g.owner.Poll()
-	if !g.user.isDone(sharedToken) || g.buf[mebibyte-1] != 0 {
+	if !g.user.isDone(sharedToken) || g.buf[sharedSize-1] != 0 {
 		t.Error("the buffer is still lent, or was written after Reset")
 	}
 }

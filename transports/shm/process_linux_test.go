@@ -208,7 +208,7 @@ func TestCMARefusedFromTheStart(t *testing.T) {
 
 func TestCMARefusedLater(t *testing.T) {
 	testenv.NeedCMA(t)
-	content := pattern(mebibyte)
+	content := pattern(sharedSize)
 	withChild(t, nil, func(r *rank) {
 		r.needCMA()
 		r.next()
@@ -234,7 +234,7 @@ func TestCMARefusedLater(t *testing.T) {
 	}, func(r *rank, _ func()) {
 		r.needCMAToChild()
 		r.lend(content)
-		buf := make([]byte, mebibyte)
+		buf := make([]byte, sharedSize)
 		started := r.Get(1, buf, btl.Key(r.next()), 0, 1)
 		await(r.peers[1].link.in.Ready) // The child has tried to help.
 		if err := r.outcome(1, started); err != nil || !bytes.Equal(buf, content) {

@@ -4,14 +4,11 @@ import (
 	"encoding/binary"
 	"slices"
 	"time"
-
-	"github.com/railyard-mpi/railyard/transports/shm/internal/bulk"
 )
 
-// Between cores that are far apart, one copy out of the other's cache is slower than two by way
-// of memory. So there the owner of a region relays a Get: it streams the bytes into its pool, piece
-// after piece, and the rank that wants them copies each out. That also leaves both buffers in
-// their own programs' caches.
+// One copy by the kernel out of another core's cache is slower than two that overlap, and takes the
+// buffer away from the program that will use it next. So the owner of a region relays a Get: it
+// copies the bytes into its pool, piece after piece, and the rank that wants them copies each out.
 //
 // The owner never touches the other's buffer, and promises nothing. If it falls silent, the rank
 // gets the rest as it would any Get, and drops the pieces that come late.
@@ -20,8 +17,6 @@ const (
 	// A Get that is shorter than minRelay would spend too much of its time on asking, and the
 	// buffer of one that is longer than maxRelay is mostly in no cache.
 	minRelay, maxRelay = 128 << 10, 2 << 20
-	// Every relayTrial-th Get is relayed in any case, so that the owner learns if the two have moved apart.
-	relayTrial = 64
 	// A rank waits for a piece for relayPatience, and for each byte of the Get that is left a
 	// small part of what it would take to copy.
 	relayPatience, bytesPerNanosecond = 20 * time.Microsecond, 32
@@ -45,11 +40,7 @@ func (r *relay) overdue() bool {
 
 // wantsRelay reports whether a Get that is about to begin is better relayed.
 func (l *link) wantsRelay(size int, from location) bool {
-	if !bulk.CanStream || size < minRelay || size > maxRelay || from.inHeap() || l.owner.Nap.Load() != 0 {
-		return false
-	}
-	l.relayable++
-	return l.here.Streams.Load() != 0 || l.relayable%relayTrial == 0
+	return minRelay <= size && size <= maxRelay && !from.inHeap() && l.owner.Nap.Load() == 0
 }
 
 // askForRelay asks the peer to relay a Get, and returns no relay if there is no room to.
@@ -93,20 +84,8 @@ func (m *module) relayPieces() (worked bool) {
 			worked = true
 			v.offset, v.size = v.offset+size, v.size-size
 			l.announce()
-			l.showStreams()
 		}
 		return v.size == 0
 	})
 	return worked
-}
-
-// showStreams tells the peer whether copies to it stream, if that has changed.
-func (l *link) showStreams() {
-	var streams uint32
-	if l.out.Copier.Streams() {
-		streams = 1
-	}
-	if l.there.Streams.Load() != streams {
-		l.there.Streams.Store(streams)
-	}
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/transports/shm/internal/bulk"
 )
 
 // A relayedGet is a Get that the user has asked the owner to relay.
@@ -25,16 +24,9 @@ func startRelayedGet(t *testing.T) relayedGet {
 	user.needCMA()
 	region := pattern(relayedOffset + 20*maxPayload + 1)
 	g := relayedGet{owner, user, owner.register(region, btl.Readable), region[relayedOffset:], make([]byte, len(region)-relayedOffset)}
-	// The Get is begun by hand, since a build that cannot stream would never ask.
-	p := user.peers[0]
-	get := transfer{g.buf, parseKey(&g.key), relayedOffset, btl.Readable, relayedToken}
-	at, err := get.key.resolve(p.link.segment, get.access, get.offset, len(get.buf))
-	if err != nil {
+	if err := user.Get(0, g.buf, g.key, relayedOffset, relayedToken); err != nil {
 		t.Fatal(err)
 	}
-	p.transfers.push(get)
-	p.transfers.begun, p.transfers.at, p.transfers.relay = true, at, p.link.askForRelay(&get)
-	user.copying = append(user.copying, p)
 	g.bePatient()
 	return g
 }
@@ -112,24 +104,19 @@ func TestAPieceBeyondTheEndOfItsGetFailsThePath(t *testing.T) {
 	}
 }
 
-func TestAGetIsRelayedIfTheOwnerStreamsAndNowAndThenToFindOut(t *testing.T) {
-	if !bulk.CanStream {
-		t.Skip("this build has no streaming copy")
-	}
+func TestOnlyAMiddlingGetOutsideTheHeapOfAWakefulOwnerIsRelayed(t *testing.T) {
 	_, user := newPair(t)
 	l, outsideHeap := user.peers[0].link, location{heapOffset: -1}
-	relayed := func(size int, from location) (n int) {
-		for range relayTrial {
-			if l.wantsRelay(size, from) {
-				n++
-			}
+	for size, want := range map[int]bool{minRelay - 1: false, minRelay: true, maxRelay: true, maxRelay + 1: false} {
+		if got := l.wantsRelay(size, outsideHeap); got != want {
+			t.Errorf("%d bytes: relayed is %t", size, got)
 		}
-		return n
 	}
-	near := relayed(maxRelay, outsideHeap)
-	l.here.Streams.Store(1)
-	far, long, mapped := relayed(maxRelay, outsideHeap), relayed(maxRelay+1, outsideHeap), relayed(maxRelay, location{})
-	if near != 1 || far != relayTrial || long != 0 || mapped != 0 {
-		t.Errorf("of %d Gets, %d are relayed when near, %d when far, %d when too long and %d from the heap", relayTrial, near, far, long, mapped)
+	if l.wantsRelay(maxRelay, location{}) {
+		t.Error("a Get from the heap is relayed")
+	}
+	l.owner.Nap.Store(1)
+	if l.wantsRelay(maxRelay, outsideHeap) {
+		t.Error("an owner that sleeps is asked to relay")
 	}
 }

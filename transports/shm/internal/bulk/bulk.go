@@ -40,7 +40,7 @@ type Copier struct {
 
 // Copy copies src to dst, which is at least as long and does not overlap it.
 func (c *Copier) Copy(dst, src []byte) {
-	if len(src) < MinSize || !CanStream {
+	if len(src) < MinSize || !canStream {
 		copy(dst, src)
 		return
 	}
@@ -61,12 +61,6 @@ func (c *Copier) Copy(dst, src []byte) {
 		choice.took(streams, float32(time.Since(began))/float32(len(src)))
 	}
 }
-
-// Streams reports whether the longest copies stream.
-func (c *Copier) Streams() bool { return c.choices[classes-1].votes > 0 }
-
-// Retry has the next of the longest copies begin a trial.
-func (c *Copier) Retry() { c.choices[classes-1].copies = 0 }
 
 // A choice is the way to copy one class of lengths. A trial is two copies that are timed: a cached
 // one, and then one that streams.

@@ -9,17 +9,15 @@ import (
 )
 
 const (
-	// CanStream says whether a Copier has a choice.
-	CanStream = true
+	// canStream says whether a Copier has a choice.
+	canStream = true
 	lineSize  = 64
-	// minString is the length from which a string instruction repays its start.
-	minString = 2048
 )
 
 // copyCached uses the string instructions where they are fast. They write whole lines without
 // first fetching them from the reader, but Go's copy uses them only on Intel's processors.
 func copyCached(dst, src []byte) {
-	if len(src) < minString || !cpu.X86.HasERMS {
+	if !cpu.X86.HasERMS {
 		copy(dst, src)
 		return
 	}

@@ -2,9 +2,9 @@
 
 package bulk
 
-// CanStream says whether a Copier has a choice. Other processors have no store that is sure to
+// canStream says whether a Copier has a choice. Other processors have no store that is sure to
 // pass the caches, and the race detector would not see assembly read the source.
-const CanStream = false
+const canStream = false
 
 func copyCached(dst, src []byte) { copy(dst, src) }
 

@@ -67,9 +67,7 @@ type Flags struct {
 	Watched atomic.Uint32
 	// Left is set by the peer before it hangs up on purpose.
 	Left atomic.Uint32
-	// Streams is set by the peer while its long copies to the owner go by way of memory.
-	Streams atomic.Uint32
-	_       [lines/2 - 12]byte
+	_    [lines/2 - 8]byte
 	// Claims shares out the pieces of the owner's Get from the peer.
 	Claims atomic.Uint64
 	// Putting is the ID of the owner's region that the peer is writing, or 0.
