@@ -114,11 +114,11 @@ func stripOfPairs[U unit](to, from walk, n, width int) {
 }
 
 // Blocks that lie a multiple of aliasingStep bytes apart, as in a column of a matrix whose rows are
-// a power of two long, fall into one or two sets of the nearest cache. The processor fetches the
+// a power of two long, fall into a few sets of the nearest cache. The processor fetches the
 // line of every store that it has queued. Those lines are more than the sets hold, so they evict
 // each other before they are written. Stores to the stack take up places in that queue, which
 // halves the time, and cost little beside the miss that each block takes anyway.
-const aliasingStep = 2048
+const aliasingStep = 512
 
 // movePaced moves blocks of up to 32 bytes with four stores for each.
 func movePaced(to, from walk, n, width int) {
