@@ -17,7 +17,7 @@ var errRootFreed = invalidf("the communicator that Open was given has been freed
 // describe fills in the journal, except for what is known only once the data are written.
 func (s *snapshot) describe() error {
 	m := s.m
-	s.comms = make(map[*pml.Comm]int)
+	s.comms = make(map[*pml.Comm]savedPlane)
 	s.ranks = ranksOf(m.root)
 	if !m.root.Internal().Live() {
 		return errRootFreed
@@ -84,6 +84,10 @@ func (s *snapshot) describeVariable(v *variable, it *item) (err error) {
 		if live {
 			it.Comm, err = s.addComm(v.comm())
 		}
+	case kindRequest:
+		if p, live := s.m.rt.Persistent(v.request()); live && p.Operation == inside.Other {
+			return invalidf("a persistent collective cannot be protected, and need not be: set it up before Restore, or again after")
+		}
 	case kindWindow:
 		w, live := v.window.Get()
 		it.Absent = !live
@@ -98,8 +102,8 @@ func (s *snapshot) describeVariable(v *variable, it *item) (err error) {
 // addComm adds a live communicator to the journal, unless it is there, and returns its index.
 func (s *snapshot) addComm(c *mpi.Comm) (int, error) {
 	in := c.Internal()
-	if i, ok := s.comms[in.P]; ok {
-		return i, nil
+	if saved, ok := s.comms[in.P]; ok {
+		return saved.index, nil
 	}
 	if err := checkNoCollective(c); err != nil {
 		return 0, err
@@ -113,11 +117,12 @@ func (s *snapshot) addComm(c *mpi.Comm) (int, error) {
 	r.Children = state.Children
 	r.Agreements = state.Agreements
 	r.Digest = state.Digest
-	r.Shape = uint8(state.Shape)
+	r.Basis = state.Basis
 	i := len(s.Comms)
 	s.Comms = append(s.Comms, r)
-	s.comms[in.P] = i
-	s.comms[in.P.Collective()] = i
+	for p := range ofPost + 1 {
+		s.comms[p.on(in)] = savedPlane{i, p}
+	}
 	return i, nil
 }
 
@@ -132,9 +137,12 @@ func checkNoCollective(c *mpi.Comm) error {
 // commRecordOf describes a live communicator, apart from its counters. ranks is ranksOf(root).
 func commRecordOf(c, root *mpi.Comm, ranks map[int]int) (commRecord, error) {
 	in := c.Internal()
-	r := commRecord{ID: uint64(in.P.ID()), Name: c.Name(), World: c == c.Runtime().World(), Members: make([]int, c.Size())}
+	r := commRecord{
+		ID: uint64(in.Both.ID()), Name: c.Name(), World: c == c.Runtime().World(), Members: make([]int, in.Both.Size()),
+		Graph: in.Graph, Divide: in.Divide,
+	}
 	for i := range r.Members {
-		rank, ok := ranks[c.WorldRank(i)]
+		rank, ok := ranks[in.Both.Peer(i)]
 		if !ok || c.Runtime() != root.Runtime() {
 			return r, invalidf("the communicator has ranks that take no part in the checkpoint")
 		}
@@ -169,8 +177,8 @@ func (s *snapshot) describeRequest(v *variable, it *item) {
 		return
 	}
 	it.Request = s.m.variables.requestRecordOf(p)
-	if i, ok := s.comms[p.Comm]; ok {
-		it.Comm = i
+	if saved, ok := s.comms[p.Comm]; ok {
+		it.Comm = saved.index
 	}
 }
 

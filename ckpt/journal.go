@@ -9,11 +9,13 @@ import (
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/collective"
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 	"github.com/railyard-mpi/railyard/internal/encoding/value"
 	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/memory"
 	"github.com/railyard-mpi/railyard/internal/strided"
 	"github.com/railyard-mpi/railyard/mpi"
+	"github.com/railyard-mpi/railyard/pml"
 )
 
 // Everything in this file is stored: the names of the fields, and the values of
@@ -45,6 +47,8 @@ type journal struct {
 	// Comms starts with the communicator that Open was given.
 	Comms    []commRecord
 	Messages int
+
+	version uint32 `msgpack:"-"`
 }
 
 type kind string
@@ -112,10 +116,25 @@ type commRecord struct {
 	HasGrid  bool
 	Dims     []int
 	Periodic []bool
+	// Graph has this rank's neighbours, if it has a graph.
+	Graph *inside.Graph `msgpack:",omitempty"`
+	// Divide is the first member of the second group, if it is an intercommunicator.
+	Divide int `msgpack:",omitempty"`
 
 	Collectives, Children, Agreements uint64
 	Digest                            uint32
-	Shape                             uint8
+	// Basis is zero in version 1, whose algorithms were the flat ones.
+	Basis collective.Basis
+	// Shape is in version 1, and is ignored: it concerned only calls that no cut can catch halfway.
+	Shape uint8 `msgpack:",omitempty"`
+}
+
+func (c *commRecord) topology() inside.Topology {
+	t := inside.Topology{Graph: c.Graph, Divide: c.Divide}
+	if c.HasGrid {
+		t.Grid = &inside.Grid{Dims: c.Dims, Periodic: c.Periodic}
+	}
+	return t
 }
 
 type windowRecord struct {
@@ -168,7 +187,8 @@ func decodeJournal(data []byte, rank, ranks int) (*journal, error) {
 	if !ok || len(rest) < 4 {
 		return nil, damagedf("the journal of rank %d is not one", rank)
 	}
-	if version := binary.LittleEndian.Uint32(rest); version > journalVersion {
+	version := binary.LittleEndian.Uint32(rest)
+	if version > journalVersion {
 		return nil, causef(store.ErrNewerFormat, "the journal has version %d, and this release reads up to %d", version, journalVersion)
 	}
 	j, err := value.Unmarshal[journal](rest[4:])
@@ -177,6 +197,12 @@ func decodeJournal(data []byte, rank, ranks int) (*journal, error) {
 	}
 	if err != nil {
 		return nil, damagedf("the journal of rank %d: %w", rank, err)
+	}
+	j.version = version
+	for _, it := range j.Items {
+		if r := it.Request; r != nil && version == 1 {
+			r.Signature = layout.WireOf(r.Signature, int(r.Size))
+		}
 	}
 	return &j, nil
 }
@@ -213,7 +239,11 @@ func (c *commRecord) valid(rank, ranks int) bool {
 		}
 		places *= n
 	}
-	return len(c.Dims) == len(c.Periodic) && (!c.HasGrid || places == len(c.Members)) && collective.Shape(c.Shape) <= collective.Hub
+	outside := func(member int) bool { return member < 0 || member >= len(c.Members) }
+	if outside(c.Divide) || c.Graph != nil && slices.ContainsFunc(slices.Concat(c.Graph.Sources, c.Graph.Dests), outside) {
+		return false
+	}
+	return len(c.Dims) == len(c.Periodic) && (!c.HasGrid || places == len(c.Members)) && c.Basis.Valid(len(c.Members))
 }
 
 func (it *item) valid(comms []commRecord) bool {
@@ -252,24 +282,32 @@ func (w *windowRecord) valid(members int) bool {
 // the file of payloads.
 type envelope struct {
 	comm        int
-	collective  bool
+	plane       plane
 	source, tag int
 	signature   uint32
 	size        int
 }
 
 // envelopeSize is the length of one in its file: the index of the communicator,
-// flags, source, tag and signature in 4 bytes each, and the size in 8.
+// its plane, source, tag and signature in 4 bytes each, and the size in 8.
 const envelopeSize = 28
 
-const flagCollective = 1
+// A plane says what kind of message an envelope is of.
+type plane uint32
+
+const (
+	ofProgram plane = iota
+	ofCollective
+	ofPost
+)
+
+// on returns the plane's side of a communicator.
+func (p plane) on(c inside.Comm) *pml.Comm {
+	return [...]*pml.Comm{c.P, c.Both.Collective(), private.Posts(c.Both)}[p]
+}
 
 func (e envelope) append(b []byte) []byte {
-	flags := uint32(0)
-	if e.collective {
-		flags = flagCollective
-	}
-	for _, word := range [...]uint32{uint32(e.comm), flags, uint32(e.source), uint32(e.tag), e.signature} {
+	for _, word := range [...]uint32{uint32(e.comm), uint32(e.plane), uint32(e.source), uint32(e.tag), e.signature} {
 		b = binary.LittleEndian.AppendUint32(b, word)
 	}
 	return binary.LittleEndian.AppendUint64(b, uint64(e.size))
@@ -286,16 +324,24 @@ func (j *journal) decodeEnvelopes(data []byte, payloads int64) ([]envelope, erro
 		return nil, err
 	}
 	all = all[:0]
+	wire := make(map[[2]uint64]uint32)
 	for b := range slices.Chunk(data, envelopeSize) {
 		word := func(i int) int { return int(binary.LittleEndian.Uint32(b[4*i:])) }
 		size := binary.LittleEndian.Uint64(b[20:])
 		e := envelope{
-			comm: word(0), collective: word(1) == flagCollective,
+			comm: word(0), plane: plane(word(1)),
 			source: word(2), tag: word(3), signature: uint32(word(4)), size: int(size),
 		}
-		if e.comm >= len(j.Comms) || word(1) > flagCollective || e.source >= len(j.Comms[e.comm].Members) ||
+		if e.comm >= len(j.Comms) || e.plane > ofPost || e.source >= len(j.Comms[e.comm].Members) ||
 			e.tag > mpi.MaxTag || size > uint64(max(payloads, 0)) {
 			return nil, damagedf("the envelope of message %d makes no sense", len(all))
+		}
+		if j.version == 1 { // its messages have the signatures of whole elements
+			known := [2]uint64{uint64(e.signature), size}
+			if _, ok := wire[known]; !ok {
+				wire[known] = layout.WireOfMessage(e.signature, e.size)
+			}
+			e.signature = wire[known]
 		}
 		all = append(all, e)
 		payloads -= int64(size)

@@ -59,6 +59,9 @@ func Open(ctx context.Context, c *mpi.Comm, cfg Config) (*Manager, error) {
 	if !c.Internal().Live() {
 		return nil, failed(c, op, invalidf("the communicator is nil, or has been freed"))
 	}
+	if c.RemoteSize() > 0 {
+		return nil, failed(c, op, invalidf("the communicator is an intercommunicator; Merge makes one group of its two"))
+	}
 	m := &Manager{cfg: cfg, rt: c.Runtime().Internal(), engine: c.Runtime().Engine(), root: c, base: store.Unrelated}
 	m.launch = launchOf(m.rt.Settings().Environment, m.rt.Started())
 	m.cuts = m.engine.Checkpointer()

@@ -30,10 +30,10 @@ type positions struct {
 }
 
 // eachProgramComm visits the live communicators other than the manager's.
-func (m *Manager) eachProgramComm(visit func(id uint64, g *collective.Group)) {
+func (m *Manager) eachProgramComm(visit func(id uint64, size int, g *collective.Group)) {
 	for _, c := range m.rt.Comms() {
 		if in := c.Internal(); in.Live() && !m.owns(c) {
-			visit(uint64(in.P.ID()), in.Group)
+			visit(uint64(in.Both.ID()), in.Both.Size(), in.Group)
 		}
 	}
 }
@@ -47,7 +47,7 @@ func (s *snapshot) writePositions(w *store.Writer) error {
 	}
 	s.landmark = m.landmark()
 	all := positions{Landmark: s.landmark}
-	m.eachProgramComm(func(id uint64, g *collective.Group) { all.Comms = append(all.Comms, position{id, g.State()}) })
+	m.eachProgramComm(func(id uint64, _ int, g *collective.Group) { all.Comms = append(all.Comms, position{id, g.State()}) })
 	data, err := value.Marshal(all)
 	if err != nil {
 		return err
@@ -75,8 +75,8 @@ func (r *restart) readPositions(ctx context.Context) error {
 	for _, p := range all.Comms {
 		states[p.ID] = p.State
 	}
-	r.eachProgramComm(func(id uint64, g *collective.Group) {
-		if state, ok := states[id]; ok {
+	r.eachProgramComm(func(id uint64, size int, g *collective.Group) {
+		if state, ok := states[id]; ok && state.Basis.Valid(size) {
 			g.Restore(state)
 		}
 	})
@@ -90,7 +90,7 @@ func (r *restart) findObjects() error {
 	live := make(map[uint64]*mpi.Comm)
 	for _, c := range r.rt.Comms() {
 		if in := c.Internal(); in.Live() {
-			live[uint64(in.P.ID())] = c
+			live[uint64(in.Both.ID())] = c
 		}
 	}
 	ranks := ranksOf(r.root)

@@ -79,6 +79,9 @@ func (r *restart) bindComm(i int, c *mpi.Comm, ranks map[int]int) error {
 		return mismatchf("the communicator had the ranks %v, and now has %v", saved.Members, now.Members)
 	case now.HasGrid != saved.HasGrid || !slices.Equal(now.Dims, saved.Dims) || !slices.Equal(now.Periodic, saved.Periodic):
 		return mismatchf("the communicator had the grid %v, periodic %v, and now has %v, %v", saved.Dims, saved.Periodic, now.Dims, now.Periodic)
+	case now.Divide != saved.Divide || (now.Graph == nil) != (saved.Graph == nil) ||
+		now.Graph != nil && !(slices.Equal(now.Graph.Sources, saved.Graph.Sources) && slices.Equal(now.Graph.Dests, saved.Graph.Dests)):
+		return mismatchf("the communicator had another graph, or other groups")
 	}
 	r.comms[i] = c
 	return nil
@@ -150,7 +153,7 @@ func (r *restart) checkMembersAgree(ctx context.Context) (idOf func(saved uint64
 	}
 	same, err := membersAgree(ctx, r.own, r.saved.Comms, func(i int) pml.CommID {
 		if in := r.comms[i].Internal(); in.Live() {
-			return in.P.ID()
+			return in.Both.ID()
 		}
 		return idOf(r.saved.Comms[i].ID)
 	})
@@ -205,24 +208,22 @@ func (r *restart) makeComm(i int, idOf func(uint64) pml.CommID) error {
 		for j, rank := range saved.Members {
 			peers[j] = r.root.WorldRank(rank)
 		}
-		p, err := r.engine.AddComm(idOf(saved.ID), peers)
+		c, err := r.rt.NewComm(idOf(saved.ID), peers, saved.topology())
 		if err != nil {
 			return err
 		}
-		var grid *inside.Grid
-		if saved.HasGrid {
-			grid = &inside.Grid{Dims: saved.Dims, Periodic: saved.Periodic}
-		}
-		p.SetName(saved.Name)
-		r.comms[i] = r.rt.NewComm(p, grid)
+		c.SetName(saved.Name)
+		r.comms[i] = c
 	}
 	// A rank may have finished a collective that another has yet to start, so the
 	// position comes back. The counts of children and agreements never go back, since
 	// their numbers must not be used twice.
 	in := r.comms[i].Internal()
 	now := in.Group.State()
+	basis := saved.Basis
+	basis.Meetings = 0 // the job may have other nodes now
 	in.Group.Restore(collective.State{
-		Collectives: saved.Collectives, Digest: saved.Digest, Shape: collective.Shape(saved.Shape),
+		Collectives: saved.Collectives, Digest: saved.Digest, Basis: basis, Series: now.Series,
 		Children: max(now.Children, saved.Children), Agreements: max(now.Agreements, saved.Agreements),
 	})
 	return nil

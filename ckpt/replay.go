@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
+	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/plumbing/replay"
 	"github.com/railyard-mpi/railyard/internal/storelink"
 	"github.com/railyard-mpi/railyard/mpi"
@@ -64,16 +65,17 @@ func (m *Manager) worldRanks() []int {
 // child makes one of the manager's communicators, without a message. logged says whether
 // replay is to log its messages.
 func (m *Manager) child(id pml.CommID, name string, logged bool) (*mpi.Comm, error) {
-	p, err := m.engine.AddComm(id, m.worldRanks())
+	c, err := m.rt.NewComm(id, m.worldRanks(), inside.Topology{})
 	if err != nil {
 		return nil, err
 	}
+	p := c.Internal().P
 	p.SetName(name)
 	m.cuts.Exclude(p)
 	if !logged {
 		m.replay.Exclude(p)
 	}
-	return m.rt.NewComm(p, nil), nil
+	return c, nil
 }
 
 // openReplay is the rest of open under replay.

@@ -309,11 +309,7 @@ func (r *restart) readMessages(ctx context.Context) error {
 		return err
 	}
 	for i, e := range envelopes {
-		in := r.comms[e.comm].Internal()
-		if e.collective {
-			in.P = in.P.Collective()
-		}
-		messages[i] = pml.Envelope{Comm: in.P, Source: e.source, Tag: e.tag, Size: e.size, Signature: e.signature}
+		messages[i] = pml.Envelope{Comm: e.plane.on(r.comms[e.comm].Internal()), Source: e.source, Tag: e.tag, Size: e.size, Signature: e.signature}
 	}
 	payloads := stream(f)
 	return r.cuts.Restore(messages, r.room.take, func(_ int, payload []byte) error {

@@ -105,8 +105,8 @@ func (s *snapshot) commit(ctx context.Context, cut *pml.Cut) (id uint64, _ error
 type snapshot struct {
 	m *Manager
 	journal
-	comms    map[*pml.Comm]int // the index of each, and of its Collective
-	ranks    map[int]int       // in the first communicator, by rank in the world
+	comms    map[*pml.Comm]savedPlane // the index of each, and of its Collective
+	ranks    map[int]int              // in the first communicator, by rank in the world
 	regions  []regionFileData
 	shared   []sharedSum
 	landmark landmark // under replay
@@ -123,6 +123,12 @@ type sharedSum struct {
 	Form form
 	Size int
 	Sum  uint32
+}
+
+// A savedPlane is one plane of the journal's communicator with an index.
+type savedPlane struct {
+	index int
+	plane plane
 }
 
 func (s *snapshot) saves(c *pml.Comm) bool {
@@ -206,7 +212,7 @@ func (s *snapshot) writeMessages(w *store.Writer, cut *pml.Cut) error {
 		}
 		s.Messages++
 		e := envelope{
-			comm: s.comms[m.Comm], collective: m.Comm == m.Comm.Collective(),
+			comm: s.comms[m.Comm].index, plane: s.comms[m.Comm].plane,
 			source: m.Source, tag: m.Tag, signature: m.Signature, size: m.Size,
 		}
 		envelopes = e.append(envelopes)

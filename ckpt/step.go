@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/railyard-mpi/railyard/internal/collective"
+	"github.com/railyard-mpi/railyard/internal/collective/algorithm"
 	"github.com/railyard-mpi/railyard/internal/plumbing/replay"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/pml"
@@ -140,7 +142,7 @@ func (m *Manager) enterSave(ctx context.Context) (timeout time.Duration, err err
 		}
 		return pml.Status{}, nil
 	}).Detach()
-	barrier := m.pace.Internal().Group.Ibarrier()
+	barrier := m.pace.Internal().Group.Start(&collective.Call{Name: "Ibarrier", Kind: algorithm.Barrier, Element: collective.Element{Size: 1}})
 	_, late := pml.WaitAny(patient, 1, func(int) pml.Request { return barrier })
 	if late != nil {
 		barrier.Detach()

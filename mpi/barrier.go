@@ -3,7 +3,7 @@ package mpi
 import (
 	"context"
 
-	"github.com/railyard-mpi/railyard/internal/collective"
+	"github.com/railyard-mpi/railyard/internal/collective/algorithm"
 )
 
 // Barrier returns once every rank of c has called it.
@@ -16,20 +16,29 @@ import (
 // for it; the exception is ErrPeerFailed, which all of them get. Two blocking
 // collectives at once on one communicator are ErrInvalid.
 func (c *Comm) Barrier(ctx context.Context) error {
-	if err := c.usable("Barrier"); err != nil {
-		return err
-	}
-	return c.group().Barrier(ctx, collective.Barrier)
+	return barrier(new(call), "Barrier", c, algorithm.Barrier).do(ctx)
 }
 
-// Ibarrier starts a [Comm.Barrier], which proceeds in the background.
+// Ibarrier starts a [Comm.Barrier].
 //
-// Any number of nonblocking collectives may be outstanding, and a blocking one
-// may follow them; they run in the order in which they were started. Withdrawing
-// one, by Cancel or by a wait whose context ends, revokes c.
+// A nonblocking collective proceeds in the background, and its slices are its own until
+// its request has been waited for. Any number may be outstanding, and a blocking one may
+// follow them. They overlap, but all ranks must start them in the same order. Withdrawing
+// one, by Cancel or by a wait whose context ends, revokes c. An [Op] of the program's runs
+// in the goroutine that waits for the request, or in another if none does.
 func (c *Comm) Ibarrier() Request {
-	if err := c.usable("Ibarrier"); err != nil {
-		return failedRequest(err)
-	}
-	return Request{p: c.group().Ibarrier()}
+	return barrier(new(call), "Ibarrier", c, algorithm.Barrier).start()
+}
+
+// BarrierInit sets up a persistent [Comm.Barrier].
+//
+// Setting a collective up takes no message. Each start is the nonblocking collective, and
+// has its place in the order of c's collectives as that would.
+func (c *Comm) BarrierInit() *Persistent {
+	return barrier(new(call), "BarrierInit", c, algorithm.Barrier).persistent()
+}
+
+func barrier(x *call, name string, c *Comm, k algorithm.Kind) *call {
+	x.begin(name, c, k, typeOf[byte]())
+	return x
 }

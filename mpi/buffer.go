@@ -20,7 +20,7 @@ func bytesOf[T any](buf []T) ([]byte, pml.Layout, error) {
 	return layout.Bytes(buf), wireLayout(t), nil
 }
 
-func wireLayout(t *layout.Type) pml.Layout { return pml.Layout{Signature: t.Signature, Size: t.Size} }
+func wireLayout(t *layout.Type) pml.Layout { return pml.Layout{Signature: t.Wire, Size: t.Size} }
 
 func notPlain(t *layout.Type) error {
 	return invalidf("%w; use SendValue and RecvValue for such a type", t.Err)

@@ -3,14 +3,15 @@ package mpi
 import (
 	"context"
 	"slices"
+
+	"github.com/railyard-mpi/railyard/internal/inside"
 )
 
 // cartesian is a communicator's grid. Ranks are numbered with the last
 // coordinate changing fastest. It never changes.
-type cartesian struct {
-	dims     []int
-	periodic []bool
-}
+type cartesian inside.Grid
+
+func (c *Comm) grid() *cartesian { return (*cartesian)(c.topology.Grid) }
 
 // Cart returns a new communicator whose ranks form a grid with dims[i] of them
 // along axis i, which wraps round if periodic[i] is set. A nil periodic wraps
@@ -19,7 +20,7 @@ type cartesian struct {
 // same arguments on every rank; [Comm.Barrier] gives the rules.
 func (c *Comm) Cart(ctx context.Context, dims []int, periodic []bool) (*Comm, error) {
 	const name = "Cart"
-	if err := c.usable(name); err != nil {
+	if err := c.usableIntra(name); err != nil {
 		return nil, err
 	}
 	if periodic == nil {
@@ -39,7 +40,7 @@ func (c *Comm) Cart(ctx context.Context, dims []int, periodic []bool) (*Comm, er
 	if c.Rank() >= places {
 		own.Color = Undefined
 	}
-	return c.split(ctx, name, own, &cartesian{slices.Clone(dims), slices.Clone(periodic)})
+	return c.split(ctx, name, own, inside.Topology{Grid: &inside.Grid{Dims: slices.Clone(dims), Periodic: slices.Clone(periodic)}})
 }
 
 // CartSub cuts c's grid into grids of the axes for which keep is set, and
@@ -49,19 +50,19 @@ func (c *Comm) CartSub(ctx context.Context, keep []bool) (*Comm, error) {
 	if err := c.checkGrid(name); err != nil {
 		return nil, err
 	}
-	if err := c.checkLength(name, "keep", len(keep), len(c.cart.dims)); err != nil {
+	if err := c.checkLength(name, "keep", len(keep), len(c.grid().Dims)); err != nil {
 		return nil, err
 	}
-	own, sub := placement{Arguments: digest(numbered(keep))}, &cartesian{}
-	for axis, at := range c.cart.coords(c.Rank()) {
+	own, sub := placement{Arguments: digest(numbered(keep))}, &inside.Grid{}
+	for axis, at := range c.grid().coords(c.Rank()) {
 		if keep[axis] {
-			sub.dims = append(sub.dims, c.cart.dims[axis])
-			sub.periodic = append(sub.periodic, c.cart.periodic[axis])
+			sub.Dims = append(sub.Dims, c.grid().Dims[axis])
+			sub.Periodic = append(sub.Periodic, c.grid().Periodic[axis])
 		} else {
-			own.Color = own.Color*int64(c.cart.dims[axis]) + int64(at)
+			own.Color = own.Color*int64(c.grid().Dims[axis]) + int64(at)
 		}
 	}
-	return c.split(ctx, name, own, sub)
+	return c.split(ctx, name, own, inside.Topology{Grid: sub})
 }
 
 // CartShape returns the arguments with which c's grid was made.
@@ -69,7 +70,7 @@ func (c *Comm) CartShape() (dims []int, periodic []bool, err error) {
 	if err := c.checkGrid("CartShape"); err != nil {
 		return nil, nil, err
 	}
-	return slices.Clone(c.cart.dims), slices.Clone(c.cart.periodic), nil
+	return slices.Clone(c.grid().Dims), slices.Clone(c.grid().Periodic), nil
 }
 
 // CartCoords returns the coordinates of a rank in c's grid.
@@ -80,7 +81,7 @@ func (c *Comm) CartCoords(rank int) ([]int, error) {
 	if err := c.checkRank("CartCoords", "rank", rank); err != nil {
 		return nil, err
 	}
-	return c.cart.coords(rank), nil
+	return c.grid().coords(rank), nil
 }
 
 // CartRank returns the rank at the given coordinates of c's grid. They may lie
@@ -90,12 +91,12 @@ func (c *Comm) CartRank(coords []int) (int, error) {
 	if err := c.checkGrid(name); err != nil {
 		return Undefined, err
 	}
-	if err := c.checkLength(name, "coords", len(coords), len(c.cart.dims)); err != nil {
+	if err := c.checkLength(name, "coords", len(coords), len(c.grid().Dims)); err != nil {
 		return Undefined, err
 	}
-	rank := c.cart.rank(coords)
+	rank := c.grid().rank(coords)
 	if rank == ProcNull {
-		return Undefined, c.invalid(name, "%v is outside a grid of %v", coords, c.cart.dims)
+		return Undefined, c.invalid(name, "%v is outside a grid of %v", coords, c.grid().Dims)
 	}
 	return rank, nil
 }
@@ -108,35 +109,40 @@ func (c *Comm) CartShift(axis, distance int) (source, dest int, err error) {
 	if err := c.checkGrid("CartShift"); err != nil {
 		return Undefined, Undefined, err
 	}
-	if axis < 0 || axis >= len(c.cart.dims) {
-		return Undefined, Undefined, c.invalid("CartShift", "there is no axis %d in a grid of %v", axis, c.cart.dims)
+	if axis < 0 || axis >= len(c.grid().Dims) {
+		return Undefined, Undefined, c.invalid("CartShift", "there is no axis %d in a grid of %v", axis, c.grid().Dims)
 	}
-	n := c.cart.dims[axis]
-	if c.cart.periodic[axis] {
+	source, dest = c.grid().shift(c.Rank(), axis, distance)
+	return source, dest, nil
+}
+
+func (g *cartesian) shift(rank, axis, distance int) (source, dest int) {
+	n := g.Dims[axis]
+	if g.Periodic[axis] {
 		distance %= n
 	}
 	distance = max(-n, min(distance, n)) // the sums below cannot overflow
-	coords := c.cart.coords(c.Rank())
+	coords := g.coords(rank)
 	own := coords[axis]
 	coords[axis] = own - distance
-	source = c.cart.rank(coords)
+	source = g.rank(coords)
 	coords[axis] = own + distance
-	return source, c.cart.rank(coords), nil
+	return source, g.rank(coords)
 }
 
 func (c *Comm) checkGrid(name string) error {
 	if err := c.usable(name); err != nil {
 		return err
 	}
-	if c.cart == nil {
+	if c.grid() == nil {
 		return c.invalid(name, "the communicator has no grid; make one that has with Cart")
 	}
 	return nil
 }
 
 func (g *cartesian) coords(rank int) []int {
-	coords := make([]int, len(g.dims))
-	for axis, n := range slices.Backward(g.dims) {
+	coords := make([]int, len(g.Dims))
+	for axis, n := range slices.Backward(g.Dims) {
 		coords[axis], rank = rank%n, rank/n
 	}
 	return coords
@@ -145,9 +151,9 @@ func (g *cartesian) coords(rank int) []int {
 // rank returns ProcNull for coordinates outside the grid.
 func (g *cartesian) rank(coords []int) int {
 	rank := 0
-	for axis, n := range g.dims {
+	for axis, n := range g.Dims {
 		at := coords[axis]
-		if g.periodic[axis] {
+		if g.Periodic[axis] {
 			at = (at%n + n) % n
 		}
 		if at < 0 || at >= n {

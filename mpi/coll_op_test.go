@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/railyard-mpi/railyard/internal/collective"
 	"github.com/railyard-mpi/railyard/internal/testing/sim"
 	"github.com/railyard-mpi/railyard/mpi"
 )
@@ -51,9 +50,11 @@ func reduceWithOps(seed uint64, first, second mpi.Op[int]) (told, err error) {
 	order := random.Perm(len(ops))
 	ops[order[0]], ops[order[1]] = first, second
 	name, n, root := reductionNames[random.IntN(len(reductionNames))], []int{0, 1, 5000}[random.IntN(3)], random.IntN(len(ops))
-	shape := collective.Shape(random.IntN(3))
 	_, err = sim.Run(sim.Config{Seed: seed, Ranks: len(ops), Calm: true}, func(ctx context.Context, r *sim.Rank) error {
-		r.World.SetShape(shape)
+		if err := r.World.Pretend(ctx, rand.New(rand.NewPCG(seed, 1))); err != nil {
+			told = errors.Join(told, failsWith(err, mpi.ErrRevoked)) // another rank has gone ahead
+			return nil
+		}
 		r.Sleep(time.Duration(r.Rand.IntN(2)) * 2 * time.Second) // the watchdogs then compare the calls too
 		err := reduceBy(ctx, r.World, name, n, root, ops[r.World.Rank()])
 		if err == nil {

@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/railyard-mpi/railyard/internal/collective"
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
@@ -249,7 +248,9 @@ var collectiveTrials = []struct {
 func tryCollectives(ctx context.Context, c *mpi.Comm, seed uint64, lengths ...int) error {
 	random := rand.New(rand.NewPCG(seed, uint64(c.Size())))
 	for _, n := range lengths {
-		c.SetShape(collective.Shape(random.IntN(3)))
+		if err := c.Pretend(ctx, random); err != nil {
+			return err
+		}
 		for _, each := range collectiveTrials {
 			x := trial{c: c, seed: random.Uint64(), n: n, root: random.IntN(c.Size()), inPlace: random.Uint64()>>(c.Rank()%64)&1 == 1}
 			if err := each.run(ctx, x); err != nil {

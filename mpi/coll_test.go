@@ -12,7 +12,6 @@ import (
 
 	"go.uber.org/atomic"
 
-	"github.com/railyard-mpi/railyard/internal/collective"
 	"github.com/railyard-mpi/railyard/internal/testing/sim"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/mpi/mpitest"
@@ -109,11 +108,13 @@ func TestElementsWithoutBytesCanBeCollected(t *testing.T) {
 }
 
 func TestNobodyLeavesABarrierBeforeAllHaveEntered(t *testing.T) {
-	for _, shape := range []collective.Shape{collective.Rounds, collective.Hub} {
+	for seed := range uint64(6) {
 		for _, ranks := range []int{2, 3, 8, 11} {
 			var entered atomic.Int64
 			mpitest.Run(t, ranks, func(ctx context.Context, world *mpi.Comm) error {
-				world.SetShape(shape)
+				if err := world.Pretend(ctx, rand.New(rand.NewPCG(seed, 0))); err != nil {
+					return err
+				}
 				for round := 1; round <= 30; round++ {
 					entered.Inc()
 					if err := world.Barrier(ctx); err != nil {
@@ -129,20 +130,22 @@ func TestNobodyLeavesABarrierBeforeAllHaveEntered(t *testing.T) {
 	}
 }
 
-func TestAFloatingPointSumHasTheSameBitsOnEveryRankAndMachine(t *testing.T) {
+func TestAReproducibleSumHasTheSameBitsOnEveryRankAndPlacement(t *testing.T) {
 	for _, ranks := range []int{2, 3, 6, 13} {
 		for _, n := range []int{100, 9001} {
 			sums := make([][]float64, 2*ranks)
-			for i, shape := range []collective.Shape{collective.Rounds, collective.Hub} {
+			for i := range 2 {
 				mpitest.Run(t, ranks, func(ctx context.Context, world *mpi.Comm) error {
-					world.SetShape(shape)
+					if err := world.Pretend(ctx, rand.New(rand.NewPCG(uint64(n), uint64(i)))); err != nil {
+						return err
+					}
 					random, sum := rand.New(rand.NewPCG(6, uint64(world.Rank()))), make([]float64, n)
 					for i := range sum {
 						sum[i] = math.Ldexp(random.NormFloat64(), random.IntN(40))
 					}
 					sums[i*ranks+world.Rank()] = sum
 					return mpi.Allreduce(ctx, world, sum, sum, mpi.Sum)
-				})
+				}, mpitest.Options(mpi.WithReproducible(true)))
 			}
 			if len(slices.CompactFunc(sums, slices.Equal)) != 1 {
 				t.Errorf("%d ranks, %d elements: the sums differ", ranks, n)

@@ -6,6 +6,8 @@ import (
 	"math"
 
 	"github.com/railyard-mpi/railyard/internal/collective"
+	"github.com/railyard-mpi/railyard/internal/collective/algorithm"
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 	"github.com/railyard-mpi/railyard/internal/encoding/value"
 )
 
@@ -38,7 +40,8 @@ func BcastValue[T any](ctx context.Context, c *Comm, v T, root int) (T, error) {
 			return zero, err
 		}
 	}
-	return x.decodeOne(c.group().Bcast(ctx, data.block(0), x.signature, root), data, root)
+	err = x.move(ctx, collective.Call{Kind: algorithm.Bcast, Root: root, Out: data.block(0)})
+	return x.decodeOne(err, data, root)
 }
 
 // GatherValues returns every rank's v, in rank order, on the root, and nil on
@@ -61,7 +64,8 @@ func GatherValues[T any](ctx context.Context, c *Comm, v T, root int) ([]T, erro
 	if err != nil {
 		return nil, err
 	}
-	return x.decode(c.group().Gatherv(ctx, own.block(0), all.block, x.signature, root), all, 0)
+	err = x.move(ctx, collective.Call{Kind: algorithm.Gatherv, Root: root, In: own.block(0), Uneven: collective.Uneven{Outs: all.blocks()}})
+	return x.decode(err, all, 0)
 }
 
 // ScatterValues returns the root's values[i] on rank i. The other ranks' values
@@ -87,7 +91,8 @@ func ScatterValues[T any](ctx context.Context, c *Comm, values []T, root int) (T
 	if err != nil {
 		return zero, err
 	}
-	return x.decodeOne(c.group().Scatterv(ctx, all.block, own.block(0), x.signature, root), own, root)
+	err = x.move(ctx, collective.Call{Kind: algorithm.Scatterv, Root: root, Out: own.block(0), Uneven: collective.Uneven{Ins: all.blocks()}})
+	return x.decodeOne(err, own, root)
 }
 
 // AllgatherValues returns every rank's v, in rank order, on every rank. See
@@ -107,7 +112,8 @@ func AllgatherValues[T any](ctx context.Context, c *Comm, v T) ([]T, error) {
 	if err != nil {
 		return nil, err
 	}
-	return x.decode(c.group().Allgather(ctx, collective.Allgatherv, own.block(0), all.block, x.signature), all, 0)
+	err = x.move(ctx, collective.Call{Kind: algorithm.Allgatherv, In: own.block(0), Uneven: collective.Uneven{Outs: all.blocks()}})
+	return x.decode(err, all, 0)
 }
 
 // AlltoallValues sends values[i] to rank i, and returns what each rank sent to
@@ -129,7 +135,8 @@ func AlltoallValues[T any](ctx context.Context, c *Comm, values []T) ([]T, error
 	if err != nil {
 		return nil, err
 	}
-	return x.decode(c.group().Alltoallv(ctx, out.block, in.block, x.signature), in, 0)
+	err = x.move(ctx, collective.Call{Kind: algorithm.Alltoallv, Uneven: collective.Uneven{Ins: out.blocks(), Outs: in.blocks()}})
+	return x.decode(err, in, 0)
 }
 
 // AllreduceValue folds the ranks' v from left to right, and returns the result
@@ -165,7 +172,7 @@ type valueExchange[T any] struct {
 const unencoded = -1
 
 func newExchange[T any](c *Comm, name string) (*valueExchange[T], error) {
-	if err := c.usable(name); err != nil {
+	if err := c.usableIntra(name); err != nil {
 		return nil, err
 	}
 	if err := value.Check[T](); err != nil {
@@ -185,7 +192,6 @@ func newRootedExchange[T any](c *Comm, name string, root int) (*valueExchange[T]
 // encodings has a buffer for each value of an exchange, or nil for one that could not be encoded.
 type encodings []*value.Buffer
 
-// block is a collective.Blocks.
 func (e encodings) block(i int) []byte {
 	if e[i] == nil {
 		return nil
@@ -193,10 +199,24 @@ func (e encodings) block(i int) []byte {
 	return e[i].Bytes
 }
 
+func (e encodings) blocks() layout.Blocks {
+	all := make([][]byte, len(e))
+	for i := range all {
+		all[i] = e.block(i)
+	}
+	return layout.BlocksOf(all)
+}
+
 func (e encodings) release() {
 	for _, b := range e {
 		b.Release()
 	}
+}
+
+// move makes the collective of the encodings.
+func (x *valueExchange[T]) move(ctx context.Context, c collective.Call) error {
+	c.Name, c.Element = x.name, collective.Element{Signature: x.signature, Size: 1}
+	return x.c.group().Do(ctx, &c)
 }
 
 func (x *valueExchange[T]) encode(values ...T) (encoded encodings, lengths []int64) {
@@ -239,7 +259,7 @@ func (x *valueExchange[T]) allocate(lengths []int64) (encodings, error) {
 func (x *valueExchange[T]) decode(outcome error, arrived encodings, first int) ([]T, error) {
 	switch {
 	case outcome != nil:
-		return nil, renamed(outcome, x.name)
+		return nil, outcome
 	case x.refused != nil:
 		return nil, x.refused
 	}

@@ -5,6 +5,8 @@ import (
 
 	"go.uber.org/atomic"
 
+	"github.com/railyard-mpi/railyard/internal/collective"
+	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/lifecycle"
 	"github.com/railyard-mpi/railyard/pml"
 )
@@ -29,18 +31,44 @@ const MaxTag = pml.MaxTag
 // with those of any other. It is safe for use by many goroutines. Operations
 // on a nil or freed Comm fail with ErrInvalid.
 type Comm struct {
-	rt    *Runtime
-	p     *pml.Comm
-	freed atomic.Bool
-	coll  collectiveState
-	cart  *cartesian
+	rt *Runtime
+	// p carries its messages, and both its collectives. They differ only for an intercommunicator.
+	p, both *pml.Comm
+	freed   atomic.Bool
+	lasting bool // it cannot be freed
+	// collectives is made on first use, so that a communicator that only carries messages does not
+	// pay for it.
+	collectives atomic.Pointer[collective.Group]
+	topology    inside.Topology
+	// first and size place its own group in both.
+	first, size int
 }
 
 func newComm(rt *Runtime, p *pml.Comm) *Comm {
 	_ = private.Adopt(rt.engine, p) // p is new, or the caller has just adopted it
-	c := &Comm{rt: rt, p: p}
+	c := &Comm{rt: rt, p: p, both: p, size: p.Size()}
 	rt.replay.add(c)
 	return c
+}
+
+// addComm makes a communicator of the given ranks of the world, with no message.
+func (rt *Runtime) addComm(id pml.CommID, peers []int, t inside.Topology) (*Comm, error) {
+	both, err := rt.engine.AddComm(id, peers)
+	if err != nil {
+		return nil, err
+	}
+	return rt.wrap(both, t)
+}
+
+func (rt *Runtime) wrap(both *pml.Comm, t inside.Topology) (*Comm, error) {
+	c := newComm(rt, both)
+	c.topology = t
+	if t.Divide > 0 {
+		if err := c.divide(); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
 }
 
 // exists reports whether c came from this package, freed or not.
@@ -72,12 +100,13 @@ func (c *Comm) Rank() int {
 	return c.p.Rank()
 }
 
-// Size returns the number of ranks, or 0 if c is nil.
+// Size returns the number of ranks, or 0 if c is nil. For an intercommunicator it is that of the
+// caller's own group.
 func (c *Comm) Size() int {
 	if !c.exists() {
 		return 0
 	}
-	return c.p.Size()
+	return c.size
 }
 
 // WorldRank returns the rank in the world of one of c's ranks, or Undefined if
@@ -86,7 +115,7 @@ func (c *Comm) WorldRank(rank int) int {
 	if rank < 0 || rank >= c.Size() {
 		return Undefined
 	}
-	return c.p.Peer(rank)
+	return c.both.Peer(c.first + rank)
 }
 
 // Runtime returns the runtime that c belongs to, or nil if c is nil.
@@ -109,15 +138,16 @@ func (c *Comm) Name() string {
 func (c *Comm) SetName(name string) {
 	if c.exists() {
 		c.p.SetName(name)
+		c.both.SetName(name)
 	}
 }
 
 // Free releases c on this rank. It waits for no other rank, and operations
-// already started still finish. The world cannot be freed.
+// already started still finish. The world and [Runtime.Self] cannot be freed.
 func (c *Comm) Free() error {
 	switch {
-	case c.exists() && c == c.rt.world:
-		return c.invalid("Free", "the world lasts until its runtime is closed")
+	case c.exists() && c.lasting:
+		return c.invalid("Free", "the world lasts until its runtime is closed, and so does Self")
 	case !c.exists() || c.freed.Swap(true):
 		return c.usable("Free")
 	}

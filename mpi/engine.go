@@ -50,7 +50,8 @@ func FromEngine(e *pml.Engine) (*Runtime, error) {
 	rt := newRuntime(&options{internal: inside.Options{Scheduler: cfg.Internal.Scheduler, FirstSequence: cfg.Rails.FirstSequence}})
 	rt.life, rt.engine = life, e
 	rt.world = newComm(rt, e.World())
-	return rt, nil
+	rt.world.lasting = true
+	return rt, rt.configureCollectives()
 }
 
 // FromPML returns a communicator over one that the program has added to the runtime's engine,

@@ -31,6 +31,7 @@ func (s subject) calls() map[string]func() error {
 	ctx, c, w, region := s.ctx, s.c, s.w, s.region
 	a, b := make([]int64, 1), make([]int64, 1)
 	view := mpi.Strided(a, 1, 1, 1)
+	views := []mpi.View[int64]{view}
 	wait := func(r mpi.Request) error { return lastOf2(r.Wait(ctx)) }
 	return map[string]func() error{
 		"Send":            func() error { return mpi.Send(ctx, c, a, 0, 0) },
@@ -90,15 +91,60 @@ func (s subject) calls() map[string]func() error {
 		"Ibcast":     func() error { return wait(mpi.Ibcast(c, a, 0)) },
 		"Iallreduce": func() error { return wait(mpi.Iallreduce(c, a, b, mpi.Sum)) },
 
-		"Dup":         func() error { return lastOf2(c.Dup(ctx)) },
-		"Split":       func() error { return lastOf2(c.Split(ctx, 0, 0)) },
-		"SplitByNode": func() error { return lastOf2(c.SplitByNode(ctx)) },
-		"Subset":      func() error { return lastOf2(c.Subset(ctx, []int{0})) },
-		"Cart":        func() error { return lastOf2(c.Cart(ctx, []int{1}, []bool{false})) },
-		"CartSub":     func() error { return lastOf2(c.CartSub(ctx, []bool{true})) },
-		"Agree":       func() error { return lastOf2(c.Agree(ctx, 1)) },
-		"Shrink":      func() error { return lastOf2(c.Shrink(ctx)) },
-		"Alloc":       func() error { return lastOf2(mpi.Alloc[int64](c, 1)) },
+		"Ireduce":             func() error { return wait(mpi.Ireduce(c, a, b, mpi.Sum, 0)) },
+		"IreduceScatter":      func() error { return wait(mpi.IreduceScatter(c, a, b, mpi.Sum)) },
+		"IreduceScatterv":     func() error { return wait(mpi.IreduceScatterv(c, a, b, []int{1}, mpi.Sum)) },
+		"Iscan":               func() error { return wait(mpi.Iscan(c, a, b, mpi.Sum)) },
+		"Iexscan":             func() error { return wait(mpi.Iexscan(c, a, b, mpi.Sum)) },
+		"Igather":             func() error { return wait(mpi.Igather(c, a, b, 0)) },
+		"Igatherv":            func() error { return wait(mpi.Igatherv(c, a, [][]int64{b}, 0)) },
+		"Iscatter":            func() error { return wait(mpi.Iscatter(c, a, b, 0)) },
+		"Iscatterv":           func() error { return wait(mpi.Iscatterv(c, [][]int64{a}, b, 0)) },
+		"Iallgather":          func() error { return wait(mpi.Iallgather(c, a, b)) },
+		"Iallgatherv":         func() error { return wait(mpi.Iallgatherv(c, a, [][]int64{b})) },
+		"Ialltoall":           func() error { return wait(mpi.Ialltoall(c, a, b)) },
+		"Ialltoallv":          func() error { return wait(mpi.Ialltoallv(c, [][]int64{a}, [][]int64{b})) },
+		"NeighborAllgather":   func() error { return mpi.NeighborAllgather(ctx, c, a, make([]int64, 2)) },
+		"IneighborAllgather":  func() error { return wait(mpi.IneighborAllgather(c, a, make([]int64, 2))) },
+		"NeighborAlltoall":    func() error { return mpi.NeighborAlltoall(ctx, c, a[:0], b[:0]) },
+		"IneighborAlltoall":   func() error { return wait(mpi.IneighborAlltoall(c, a[:0], b[:0])) },
+		"NeighborAllgatherv":  func() error { return mpi.NeighborAllgatherv(ctx, c, a, make([][]int64, 2)) },
+		"IneighborAllgatherv": func() error { return wait(mpi.IneighborAllgatherv(c, a, make([][]int64, 2))) },
+		"NeighborAlltoallv":   func() error { return mpi.NeighborAlltoallv(ctx, c, make([][]int64, 2), make([][]int64, 2)) },
+		"IneighborAlltoallv":  func() error { return wait(mpi.IneighborAlltoallv(c, make([][]int64, 2), make([][]int64, 2))) },
+		"NeighborAlltoallw":   func() error { return mpi.NeighborAlltoallw(ctx, c, make([]mpi.AnyView, 2), make([]mpi.AnyView, 2)) },
+		"IneighborAlltoallw":  func() error { return wait(mpi.IneighborAlltoallw(c, make([]mpi.AnyView, 2), make([]mpi.AnyView, 2))) },
+		"BcastView":           func() error { return mpi.BcastView(ctx, c, view, 0) },
+		"IbcastView":          func() error { return wait(mpi.IbcastView(c, view, 0)) },
+		"AllreduceView":       func() error { return mpi.AllreduceView(ctx, c, view, view, mpi.Sum) },
+		"IallreduceView":      func() error { return wait(mpi.IallreduceView(c, view, view, mpi.Sum)) },
+		"ReduceView":          func() error { return mpi.ReduceView(ctx, c, view, view, mpi.Sum, 0) },
+		"IreduceView":         func() error { return wait(mpi.IreduceView(c, view, view, mpi.Sum, 0)) },
+		"GathervView":         func() error { return mpi.GathervView(ctx, c, view, views, 0) },
+		"IgathervView":        func() error { return wait(mpi.IgathervView(c, view, views, 0)) },
+		"AllgathervView":      func() error { return mpi.AllgathervView(ctx, c, view, views) },
+		"IallgathervView":     func() error { return wait(mpi.IallgathervView(c, view, views)) },
+		"ScattervView":        func() error { return mpi.ScattervView(ctx, c, views, view, 0) },
+		"IscattervView":       func() error { return wait(mpi.IscattervView(c, views, view, 0)) },
+		"Alltoallw":           func() error { return mpi.Alltoallw(ctx, c, []mpi.AnyView{nil}, []mpi.AnyView{nil}) },
+		"Ialltoallw":          func() error { return wait(mpi.Ialltoallw(c, []mpi.AnyView{nil}, []mpi.AnyView{nil})) },
+		"AllreduceOne":        func() error { return lastOf2(mpi.AllreduceOne(ctx, c, 1, mpi.Sum)) },
+		"AlltoallSlices":      func() error { return lastOf3(mpi.AlltoallSlices(ctx, c, [][]int64{a})) },
+
+		"Dup":            func() error { return lastOf2(c.Dup(ctx)) },
+		"Split":          func() error { return lastOf2(c.Split(ctx, 0, 0)) },
+		"SplitByNode":    func() error { return lastOf2(c.SplitByNode(ctx)) },
+		"Subset":         func() error { return lastOf2(c.Subset(ctx, []int{0})) },
+		"Cart":           func() error { return lastOf2(c.Cart(ctx, []int{1}, []bool{false})) },
+		"CartSub":        func() error { return lastOf2(c.CartSub(ctx, []bool{true})) },
+		"FromGroup":      func() error { return lastOf2(c.FromGroup([]int{0}, 0)) },
+		"Graph":          func() error { return lastOf2(c.Graph(ctx, nil, nil)) },
+		"GraphFromEdges": func() error { return lastOf2(c.GraphFromEdges(ctx, nil)) },
+		"Intercomm":      func() error { return lastOf2(c.Intercomm(ctx, 0, c, 0, 0)) },
+		"Merge":          func() error { return lastOf2(c.Merge(ctx, true)) },
+		"Agree":          func() error { return lastOf2(c.Agree(ctx, 1)) },
+		"Shrink":         func() error { return lastOf2(c.Shrink(ctx)) },
+		"Alloc":          func() error { return lastOf2(mpi.Alloc[int64](c, 1)) },
 
 		"NewWindow":       func() error { return lastOf2(mpi.NewWindow(ctx, c, a)) },
 		"Get":             func() error { return mpi.Get(ctx, w, a, region, 0) },
@@ -138,6 +184,9 @@ func refusals(ctx context.Context) map[string]func() error {
 		"StartAll":      func() error { return mpi.StartAll(mpi.RecvInit(c, a, 0, 0)) },
 		"WaitAllStatus": func() error { return mpi.WaitAllStatus(ctx, nil, mpi.Request{}) },
 		"TestAllStatus": func() error { return lastOf2(mpi.TestAllStatus(nil, mpi.Request{})) },
+		"Neighbors":     func() error { return lastOf3(c.Neighbors()) },
+		"Ready":         func() error { return (*mpi.Partitioned)(nil).Ready(0) },
+		"Arrived":       func() error { return lastOf2((*mpi.Partitioned)(nil).Arrived(0)) },
 		"CartCoords":    func() error { return lastOf2(c.CartCoords(0)) },
 		"CartRank":      func() error { return lastOf2(c.CartRank(nil)) },
 		"CartShape":     func() error { return lastOf3(c.CartShape()) },
@@ -214,7 +263,6 @@ func TestAFailureInTheEngineNamesItsCall(t *testing.T) {
 	engine := rt.Engine().World()
 	isend := lastOf2(engine.Isend(nil, pml.Layout{}, 0, 0, pml.Standard).Wait(ctx))
 	irecv := lastOf2(engine.Irecv(nil, pml.Layout{}, 0, 0).Wait(ctx))
-	task := lastOf2(rt.Engine().Go(func(context.Context) (pml.Status, error) { return pml.Status{}, nil }).Wait(ctx))
 	calls := s.calls()
 	for name, inner := range map[string]error{
 		"Send":  engine.Send(ctx, nil, pml.Layout{}, 0, 0, pml.Standard),
@@ -222,7 +270,6 @@ func TestAFailureInTheEngineNamesItsCall(t *testing.T) {
 		"Isend": isend, "Irsend": isend, "IsendView": isend,
 		"Issend": lastOf2(engine.Isend(nil, pml.Layout{}, 0, 0, pml.Synchronous).Wait(ctx)),
 		"Irecv":  irecv, "IrecvView": irecv,
-		"Ibarrier": task, "Ibcast": task, "Iallreduce": task,
 	} {
 		if err := calls[name](); opOf(t, err) != opOf(t, inner) {
 			t.Errorf("%s gave %v, and the engine %v", name, err, inner)
@@ -249,7 +296,7 @@ func TestAFailedCollectiveRequestNamesItsCall(t *testing.T) {
 func TestEveryCallThatCanFailIsTriedForItsName(t *testing.T) {
 	// These only pass on the errors of requests, or of the call that made a view. Dims and Partition
 	// concern no rank, and give a bare ErrInvalid. Close is tried apart.
-	covered := []string{"Wait", "Test", "WaitAll", "TestAll", "TestAny", "Request", "Err", "Dims", "Partition", "Close"}
+	covered := []string{"Wait", "Test", "WaitAll", "WaitAllPersistent", "TestAll", "TestAny", "Request", "Err", "Dims", "Partition", "Close"}
 	for _, calls := range []map[string]func() error{subject{}.calls(), refusals(t.Context()), givingUp(t.Context(), nil, mpi.Request{})} {
 		covered = slices.AppendSeq(covered, maps.Keys(calls))
 	}

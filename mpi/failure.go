@@ -1,6 +1,11 @@
 package mpi
 
-import "context"
+import (
+	"context"
+	"fmt"
+
+	"github.com/railyard-mpi/railyard/internal/inside"
+)
 
 // Failed returns the ranks of c that this rank knows to have died, in ascending
 // order. It waits for nobody. The list only grows, and every survivor learns of
@@ -21,7 +26,11 @@ func (c *Comm) AcknowledgeFailed() []int {
 	if !c.exists() {
 		return nil
 	}
-	return c.group().AcknowledgeFailed()
+	acknowledged := c.group().AcknowledgeFailed()
+	if c.isInter() {
+		return c.p.AcknowledgeFailed()
+	}
+	return acknowledged
 }
 
 // Revoke makes every operation on c, pending or yet to come, fail with
@@ -57,7 +66,7 @@ func (c *Comm) Agree(ctx context.Context, flags uint64) (uint64, error) {
 }
 
 // Shrink returns a new communicator of the ranks of c that have neither died nor
-// closed, in their old order and without c's grid. It is called as [Comm.Agree]
+// closed, in their old order and without c's grid or graph. It is called as [Comm.Agree]
 // is, and all the ranks that return get the same members. A rank that dies
 // during the call may be one of them; the new communicator then reports it, and
 // can be shrunk in turn.
@@ -75,5 +84,14 @@ func (c *Comm) Shrink(ctx context.Context) (*Comm, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newComm(c.rt, p), nil
+	var t inside.Topology
+	if c.isInter() {
+		t.Divide = c.survivingFirstGroup(p)
+		if t.Divide == 0 || t.Divide == p.Size() {
+			p.Remove()
+			return nil, c.errorf("Shrink", Undefined, Undefined, fmt.Errorf("%w: no rank of the other group is left", ErrPeerFailed))
+		}
+	}
+	survivors, err := c.rt.wrap(p, t)
+	return survivors, renamed(err, "Shrink")
 }

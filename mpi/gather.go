@@ -3,7 +3,7 @@ package mpi
 import (
 	"context"
 
-	"github.com/railyard-mpi/railyard/internal/collective"
+	"github.com/railyard-mpi/railyard/internal/collective/algorithm"
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 )
 
@@ -12,59 +12,100 @@ import (
 // its recv. The other ranks' recv is ignored, and may be nil.
 // [Comm.Barrier] gives the rules that all collectives share.
 func Gather[T any](ctx context.Context, c *Comm, send, recv []T, root int) error {
-	e, err := rootedElementOf[T](c, "Gather", root)
-	if err != nil {
-		return err
+	return gather(new(call), "Gather", c, send, recv, root).do(ctx)
+}
+
+// Igather starts [Gather]. [Comm.Ibarrier] gives the rules.
+func Igather[T any](c *Comm, send, recv []T, root int) Request {
+	return gather(new(call), "Igather", c, send, recv, root).start()
+}
+
+// GatherInit sets up a persistent [Gather]. [Comm.BarrierInit] gives the rules.
+func GatherInit[T any](c *Comm, send, recv []T, root int) *Persistent {
+	return gather(new(call), "GatherInit", c, send, recv, root).persistent()
+}
+
+func gather[T any](x *call, name string, c *Comm, send, recv []T, root int) *call {
+	if !x.begin(name, c, algorithm.Gather, typeOf[T]()) || !x.setRoot(root) {
+		return x
 	}
-	if c.Rank() == root {
-		if err := c.checkLength("Gather", "recv", len(recv), c.Size()*len(send)); err != nil {
-			return c.abandon(err)
-		}
+	x.In = layout.Bytes(send)
+	if x.atRoot() {
+		x.Out = layout.Bytes(recv)
+		x.fatal = !x.hasBlocks("recv", len(recv), len(send))
 	}
-	return c.group().Gather(ctx, layout.Bytes(send), layout.Bytes(recv), e.Signature, root)
+	return x
 }
 
 // Gatherv is [Gather] for lengths that vary: the root's recv[i] receives rank
 // i's send, and must be exactly as long. The blocks must not overlap each
 // other; [Partition] cuts them from one slice.
 func Gatherv[T any](ctx context.Context, c *Comm, send []T, recv [][]T, root int) error {
-	e, err := rootedElementOf[T](c, "Gatherv", root)
-	if err != nil {
-		return err
+	return gatherv(new(call), "Gatherv", c, send, recv, root).do(ctx)
+}
+
+// Igatherv starts [Gatherv]. [Comm.Ibarrier] gives the rules.
+func Igatherv[T any](c *Comm, send []T, recv [][]T, root int) Request {
+	return gatherv(new(call), "Igatherv", c, send, recv, root).start()
+}
+
+// GathervInit sets up a persistent [Gatherv]. [Comm.BarrierInit] gives the rules.
+func GathervInit[T any](c *Comm, send []T, recv [][]T, root int) *Persistent {
+	return gatherv(new(call), "GathervInit", c, send, recv, root).persistent()
+}
+
+func gatherv[T any](x *call, name string, c *Comm, send []T, recv [][]T, root int) *call {
+	if !x.begin(name, c, algorithm.Gatherv, typeOf[T]()) || !x.setRoot(root) {
+		return x
 	}
-	if c.Rank() == root {
-		if err := checkBlocks(c, "Gatherv", "recv", recv, len(send)); err != nil {
-			return c.abandon(err)
-		}
+	x.In = layout.Bytes(send)
+	if x.atRoot() {
+		x.Outs = layout.BlocksOf(recv)
+		x.fatal = !x.hasList("recv", len(recv), len(send), func(i int) int { return len(recv[i]) })
 	}
-	return c.group().Gatherv(ctx, layout.Bytes(send), func(rank int) []byte { return layout.Bytes(recv[rank]) }, e.Signature, root)
+	return x
 }
 
 // Allgather is [Gather] with the result on every rank.
 func Allgather[T any](ctx context.Context, c *Comm, send, recv []T) error {
-	return allgather(ctx, c, collective.Allgather, send, recv)
+	return allgather(new(call), "Allgather", c, algorithm.Allgather, send, recv).do(ctx)
 }
 
-func allgather[T any](ctx context.Context, c *Comm, k collective.Kind, send, recv []T) error {
-	e, err := elementOf[T](c, k.String())
-	if err != nil {
-		return err
+// Iallgather starts [Allgather]. [Comm.Ibarrier] gives the rules.
+func Iallgather[T any](c *Comm, send, recv []T) Request {
+	return allgather(new(call), "Iallgather", c, algorithm.Allgather, send, recv).start()
+}
+
+// AllgatherInit sets up a persistent [Allgather]. [Comm.BarrierInit] gives the rules.
+func AllgatherInit[T any](c *Comm, send, recv []T) *Persistent {
+	return allgather(new(call), "AllgatherInit", c, algorithm.Allgather, send, recv).persistent()
+}
+
+func allgather[T any](x *call, name string, c *Comm, k algorithm.Kind, send, recv []T) *call {
+	if x.begin(name, c, k, typeOf[T]()) && x.hasBlocks("recv", len(recv), len(send)) {
+		x.In, x.Out = layout.Bytes(send), layout.Bytes(recv)
 	}
-	if err := c.checkLength(k.String(), "recv", len(recv), c.Size()*len(send)); err != nil {
-		return err
-	}
-	own, all := layout.Bytes(send), layout.Bytes(recv)
-	return c.group().Allgather(ctx, k, own, func(rank int) []byte { return all[rank*len(own):][:len(own)] }, e.Signature)
+	return x
 }
 
 // Allgatherv is [Gatherv] with the result on every rank.
 func Allgatherv[T any](ctx context.Context, c *Comm, send []T, recv [][]T) error {
-	e, err := elementOf[T](c, "Allgatherv")
-	if err != nil {
-		return err
+	return allgatherv(new(call), "Allgatherv", c, send, recv).do(ctx)
+}
+
+// Iallgatherv starts [Allgatherv]. [Comm.Ibarrier] gives the rules.
+func Iallgatherv[T any](c *Comm, send []T, recv [][]T) Request {
+	return allgatherv(new(call), "Iallgatherv", c, send, recv).start()
+}
+
+// AllgathervInit sets up a persistent [Allgatherv]. [Comm.BarrierInit] gives the rules.
+func AllgathervInit[T any](c *Comm, send []T, recv [][]T) *Persistent {
+	return allgatherv(new(call), "AllgathervInit", c, send, recv).persistent()
+}
+
+func allgatherv[T any](x *call, name string, c *Comm, send []T, recv [][]T) *call {
+	if x.begin(name, c, algorithm.Allgatherv, typeOf[T]()) && x.hasList("recv", len(recv), len(send), func(i int) int { return len(recv[i]) }) {
+		x.In, x.Outs = layout.Bytes(send), layout.BlocksOf(recv)
 	}
-	if err := checkBlocks(c, "Allgatherv", "recv", recv, len(send)); err != nil {
-		return err
-	}
-	return c.group().Allgather(ctx, collective.Allgatherv, layout.Bytes(send), func(rank int) []byte { return layout.Bytes(recv[rank]) }, e.Signature)
+	return x
 }

@@ -36,10 +36,14 @@ func (rt *Runtime) join(ctx context.Context, choices lifecycle.Options) error {
 // makeWorld completes a runtime whose rank has started.
 func (rt *Runtime) makeWorld() error {
 	rt.engine = rt.life.Engine()
+	if err := rt.configureCollectives(); err != nil {
+		return err
+	}
 	if err := rt.joinReplay(); err != nil {
 		return err
 	}
 	rt.world = newComm(rt, rt.engine.World())
+	rt.world.lasting = true
 	return nil
 }
 

@@ -26,11 +26,7 @@ func (c *Comm) Internal() inside.Comm {
 	if !c.live() {
 		return inside.Comm{}
 	}
-	in := inside.Comm{P: c.p, Group: c.group()}
-	if c.cart != nil {
-		in.Grid = &inside.Grid{Dims: c.cart.dims, Periodic: c.cart.periodic}
-	}
-	return in
+	return inside.Comm{P: c.p, Both: c.both, Group: c.group(), Topology: c.topology}
 }
 
 // Internal is for Railyard's own layers. What it returns may change in any release.
@@ -57,12 +53,8 @@ func (in insideRuntime) Leave(ctx context.Context) []error {
 
 func (in insideRuntime) Comms() []*Comm { return in.rt.replay.live() }
 
-func (in insideRuntime) NewComm(p *pml.Comm, grid *inside.Grid) *Comm {
-	c := newComm(in.rt, p)
-	if grid != nil {
-		c.cart = &cartesian{grid.Dims, grid.Periodic}
-	}
-	return c
+func (in insideRuntime) NewComm(id pml.CommID, peers []int, t inside.Topology) (*Comm, error) {
+	return in.rt.addComm(id, peers, t)
 }
 
 func (insideRuntime) Persistent(p *Persistent) (inside.Persistent, bool) { return p.describe() }
@@ -92,7 +84,10 @@ func (*Window[T]) variable(v reflect.Value) (inside.WindowVariable[*Comm], bool)
 
 type windowVariable[T any] struct{ at **Window[T] }
 
-func (windowVariable[T]) Layout() pml.Layout { return wireLayout(layout.Of[T]()) }
+func (windowVariable[T]) Layout() pml.Layout {
+	t := layout.Of[T]()
+	return pml.Layout{Signature: t.Signature, Size: t.Size}
+}
 
 func (windowVariable[T]) Element() reflect.Type { return reflect.TypeFor[T]() }
 

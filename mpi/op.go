@@ -3,9 +3,9 @@ package mpi
 import (
 	"cmp"
 
+	"github.com/railyard-mpi/railyard/internal/collective/kernel"
 	"github.com/railyard-mpi/railyard/internal/collective/reduction"
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
-	"github.com/railyard-mpi/railyard/mpi/internal/vector"
 )
 
 // An Op is the operation of a reduction. It combines each element of in into
@@ -20,8 +20,11 @@ import (
 // function of the program's own is compared with nothing, even if it calls one of them.
 type Op[T any] func(acc, in []T)
 
-// combine applies op to the memory of elements.
-func (op Op[T]) combine(acc, in []byte) {
+// A combiner is an Op as a collective.Combiner.
+type combiner[T any] Op[T]
+
+// Combine applies op to the memory of elements.
+func (op combiner[T]) Combine(acc, in []byte) {
 	if n := layout.Count[T](acc); n > 0 {
 		op(layout.Slice[T](acc, n), layout.Slice[T](in, n))
 	}
@@ -37,31 +40,25 @@ type Number interface {
 	Integer | ~float32 | ~float64 | ~complex64 | ~complex128
 }
 
+// apply carries out one of the operations below, and reports whether it could. It cannot for strings.
+func apply[T any](op reduction.Op, acc, in []T) bool {
+	number := layout.Of[T]().Number
+	if number == layout.UnknownFloat {
+		number = layout.Uint16 // a collective refuses such a type, and here there is no way to
+	}
+	k := kernel.For(op, number)
+	if k != nil {
+		k(layout.Bytes(acc), layout.Bytes(acc), layout.Bytes(in[:len(acc)]))
+	}
+	return k != nil
+}
+
 // Sum is the [Op] that adds. Integers wrap round.
 func Sum[T Number](acc, in []T) {
 	if len(acc) == 0 {
 		reduction.Answer(reduction.Sum)
 	}
-	const worthVectors = 32
-	if len(acc) >= worthVectors {
-		switch numbers := any(acc).(type) {
-		case []float64:
-			vector.AddFloat64(numbers, any(in).([]float64))
-			return
-		case []float32:
-			vector.AddFloat32(numbers, any(in).([]float32))
-			return
-		case []int64, []uint64, []int, []uint:
-			vector.AddInt64(layout.As[int64](acc), layout.As[int64](in))
-			return
-		case []int32, []uint32:
-			vector.AddInt32(layout.As[int32](acc), layout.As[int32](in))
-			return
-		}
-	}
-	for i, x := range in[:len(acc)] {
-		acc[i] += x
-	}
+	apply(reduction.Sum, acc, in)
 }
 
 // Prod is the [Op] that multiplies.
@@ -69,9 +66,7 @@ func Prod[T Number](acc, in []T) {
 	if len(acc) == 0 {
 		reduction.Answer(reduction.Prod)
 	}
-	for i, x := range in[:len(acc)] {
-		acc[i] *= x
-	}
+	apply(reduction.Prod, acc, in)
 }
 
 // Min is the [Op] that keeps the least. As with Go's min, a NaN wins.
@@ -79,8 +74,10 @@ func Min[T cmp.Ordered](acc, in []T) {
 	if len(acc) == 0 {
 		reduction.Answer(reduction.Min)
 	}
-	for i, x := range in[:len(acc)] {
-		acc[i] = min(acc[i], x)
+	if !apply(reduction.Min, acc, in) {
+		for i, x := range in[:len(acc)] {
+			acc[i] = min(acc[i], x)
+		}
 	}
 }
 
@@ -89,8 +86,10 @@ func Max[T cmp.Ordered](acc, in []T) {
 	if len(acc) == 0 {
 		reduction.Answer(reduction.Max)
 	}
-	for i, x := range in[:len(acc)] {
-		acc[i] = max(acc[i], x)
+	if !apply(reduction.Max, acc, in) {
+		for i, x := range in[:len(acc)] {
+			acc[i] = max(acc[i], x)
+		}
 	}
 }
 
@@ -99,9 +98,7 @@ func BitAnd[T Integer](acc, in []T) {
 	if len(acc) == 0 {
 		reduction.Answer(reduction.BitAnd)
 	}
-	for i, x := range in[:len(acc)] {
-		acc[i] &= x
-	}
+	apply(reduction.BitAnd, acc, in)
 }
 
 // BitOr is the [Op] that keeps the bits that are set on any rank.
@@ -109,9 +106,7 @@ func BitOr[T Integer](acc, in []T) {
 	if len(acc) == 0 {
 		reduction.Answer(reduction.BitOr)
 	}
-	for i, x := range in[:len(acc)] {
-		acc[i] |= x
-	}
+	apply(reduction.BitOr, acc, in)
 }
 
 // BitXor is the [Op] that keeps the bits that are set on an odd number of ranks.
@@ -119,9 +114,7 @@ func BitXor[T Integer](acc, in []T) {
 	if len(acc) == 0 {
 		reduction.Answer(reduction.BitXor)
 	}
-	for i, x := range in[:len(acc)] {
-		acc[i] ^= x
-	}
+	apply(reduction.BitXor, acc, in)
 }
 
 // And is the [Op] that gives true if every rank does.
@@ -129,9 +122,7 @@ func And[T ~bool](acc, in []T) {
 	if len(acc) == 0 {
 		reduction.Answer(reduction.And)
 	}
-	for i, x := range in[:len(acc)] {
-		acc[i] = acc[i] && x
-	}
+	apply(reduction.And, acc, in)
 }
 
 // Or is the [Op] that gives true if any rank does.
@@ -139,9 +130,7 @@ func Or[T ~bool](acc, in []T) {
 	if len(acc) == 0 {
 		reduction.Answer(reduction.Or)
 	}
-	for i, x := range in[:len(acc)] {
-		acc[i] = acc[i] || x
-	}
+	apply(reduction.Or, acc, in)
 }
 
 // Xor is the [Op] that gives true if an odd number of ranks do.
@@ -149,9 +138,7 @@ func Xor[T ~bool](acc, in []T) {
 	if len(acc) == 0 {
 		reduction.Answer(reduction.Xor)
 	}
-	for i, x := range in[:len(acc)] {
-		acc[i] = acc[i] != x
-	}
+	apply(reduction.Xor, acc, in)
 }
 
 // Located is a value and where it was found, such as a rank or a position.
@@ -166,11 +153,7 @@ func MinLoc[T cmp.Ordered](acc, in []Located[T]) {
 	if len(acc) == 0 {
 		reduction.Answer(reduction.MinLoc)
 	}
-	for i, x := range in[:len(acc)] {
-		if x.beats(acc[i], -1) {
-			acc[i] = x
-		}
-	}
+	locate(reduction.MinLoc, -1, acc, in)
 }
 
 // MaxLoc is the [Op] that keeps the greatest value and, among equals, the least
@@ -179,21 +162,16 @@ func MaxLoc[T cmp.Ordered](acc, in []Located[T]) {
 	if len(acc) == 0 {
 		reduction.Answer(reduction.MaxLoc)
 	}
+	locate(reduction.MaxLoc, +1, acc, in)
+}
+
+func locate[T cmp.Ordered](op reduction.Op, direction int, acc, in []Located[T]) {
+	if apply(op, acc, in) {
+		return
+	}
 	for i, x := range in[:len(acc)] {
-		if x.beats(acc[i], +1) {
+		if kernel.Beats(x.Value, x.Index, acc[i].Value, acc[i].Index, direction) {
 			acc[i] = x
 		}
 	}
-}
-
-// beats reports whether a lies further than b in the given direction.
-func (a Located[T]) beats(b Located[T], direction int) bool {
-	order := cmp.Compare(a.Value, b.Value)
-	switch {
-	case order == 0:
-		return a.Index < b.Index
-	case a.Value < b.Value || a.Value > b.Value:
-		return order == direction
-	}
-	return order < 0 // one is a NaN, which Compare puts first
 }

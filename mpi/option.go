@@ -22,14 +22,15 @@ import (
 type Option struct{ apply func(*options) }
 
 type options struct {
-	environ   func() []string
-	overrides []settings.Override
-	plugins   []btl.Transport
-	policy    bml.Policy
-	bootstrap bootstrap.Bootstrap
-	listener  net.Listener
-	logger    *slog.Logger
-	internal  inside.Options
+	environ    func() []string
+	overrides  []settings.Override
+	plugins    []btl.Transport
+	policy     bml.Policy
+	bootstrap  bootstrap.Bootstrap
+	listener   net.Listener
+	logger     *slog.Logger
+	algorithms []Algorithm
+	internal   inside.Options
 }
 
 func gatherOptions(opts []Option) *options {
@@ -214,6 +215,18 @@ func WithReplayDir(dir string) Option { return setting("WithReplayDir", settings
 // WithNode names this rank's node, which is its failure domain. Ranks on
 // different nodes share no memory.
 func WithNode(name string) Option { return setting("WithNode", settings.Node, name) }
+
+// WithCollectives forces algorithms, as in "allreduce=halving,bcast=ring". Every rank must choose
+// the same.
+func WithCollectives(list string) Option {
+	return setting("WithCollectives", settings.Collectives, list)
+}
+
+// WithReproducible keeps the bits of a floating-point reduction from depending on which ranks share
+// a node, at the price of more traffic between nodes. Every rank must choose the same.
+func WithReproducible(on bool) Option {
+	return setting("WithReproducible", settings.Reproducible, strconv.FormatBool(on))
+}
 
 // WithEagerLimit sets the longest message, in bytes, that is sent as one
 // frame. With 0 each rail uses its own.

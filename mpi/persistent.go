@@ -10,7 +10,7 @@ import (
 	"github.com/railyard-mpi/railyard/pml"
 )
 
-// A Persistent is a send or a receive that is set up once and started many
+// A Persistent is a send, a receive or a collective that is set up once and started many
 // times. It is active from Start until its completion is reported, and only
 // then is its buffer in use. A bad type, view or communicator is reported by
 // Start, and a bad rank or tag by Wait.
@@ -45,7 +45,9 @@ func (c *Comm) persistent(what inside.Persistent) *Persistent {
 		err = private.ScatterInit(&p.p, &what.Buf)
 	case inside.Bsend:
 		b := &viewBuffer{what.Buf, what.Layout}
-		p.p = private.CallInit(c.p, what.Peer, what.Tag, func() error { return c.bsend("Start", b, what.Peer, what.Tag) })
+		p.p = private.CallInit(c.p, what.Peer, what.Tag, func() pml.Request {
+			return private.Completed(c.rt.engine, c.bsend("Start", b, what.Peer, what.Tag))
+		})
 	}
 	if err != nil {
 		return refusedPersistent(c.errorf("Start", what.Peer, what.Tag, err))
@@ -110,6 +112,15 @@ func (p *Persistent) Request() Request {
 
 // Wait is [Request.Wait] for the operation that Start last began.
 func (p *Persistent) Wait(ctx context.Context) (Status, error) { return p.Request().Wait(ctx) }
+
+// WaitAllPersistent is [WaitAll] for the operations that Start last began.
+func WaitAllPersistent(ctx context.Context, ps ...*Persistent) error {
+	reqs := make([]Request, 0, 32)
+	for _, p := range ps {
+		reqs = append(reqs, p.Request())
+	}
+	return WaitAll(ctx, reqs...)
+}
 
 // Test is [Request.Test] for the operation that Start last began.
 func (p *Persistent) Test() (Status, bool, error) { return p.Request().Test() }

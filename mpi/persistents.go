@@ -66,8 +66,10 @@ func (ps *persistents) reindex() {
 	ps.index = make([]lentBuffer, 0, len(ps.all))
 	for _, w := range ps.all {
 		what, live := w.Value().describe()
-		if buf := what.Buf.Memory(); live && len(buf) > 0 {
-			ps.index = append(ps.index, lentBuffer{addressOf(buf), w, addressOf(buf) + uintptr(len(buf))})
+		for _, buf := range append(slices.Clip(what.Buffers), what.Buf.Memory()) {
+			if live && len(buf) > 0 {
+				ps.index = append(ps.index, lentBuffer{addressOf(buf), w, addressOf(buf) + uintptr(len(buf))})
+			}
 		}
 	}
 	slices.SortFunc(ps.index, func(a, b lentBuffer) int { return cmp.Compare(a.start, b.start) })

@@ -3,7 +3,8 @@ package mpi
 import (
 	"context"
 
-	"github.com/railyard-mpi/railyard/internal/collective"
+	"github.com/railyard-mpi/railyard/internal/collective/algorithm"
+	"github.com/railyard-mpi/railyard/internal/collective/kernel"
 	"github.com/railyard-mpi/railyard/internal/collective/reduction"
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 )
@@ -12,123 +13,190 @@ import (
 // leaves the result in every rank's recv. All the slices have the same length,
 // and send may be recv.
 //
-// How the operands are grouped depends only on the number of ranks and the
-// length, so a floating-point result has the same bits on every rank and in
-// every run. [Comm.Barrier] gives the rules that all collectives share.
+// How the operands are grouped depends only on the number of ranks, the length and
+// which ranks share a node. So a floating-point result has the same bits on every
+// rank and in every run, and under [WithReproducible] on any nodes.
+// [Comm.Barrier] gives the rules that all collectives share.
 func Allreduce[T any](ctx context.Context, c *Comm, send, recv []T, op Op[T]) error {
-	e, err := checkReduction(c, "Allreduce", send, recv, op)
-	if err != nil {
-		return err
-	}
-	return c.group().Allreduce(ctx, layout.Bytes(send), layout.Bytes(recv), e, func(acc, in []byte) { op.combine(acc, in) })
+	return reduceAll(new(call), "Allreduce", c, algorithm.Allreduce, send, recv, op).do(ctx)
 }
 
-// Iallreduce starts an [Allreduce], whose op runs in another goroutine. The
-// slices are the operation's until the request has been waited for.
-// [Comm.Ibarrier] gives the rules of nonblocking collectives.
+// Iallreduce starts [Allreduce]. [Comm.Ibarrier] gives the rules.
 func Iallreduce[T any](c *Comm, send, recv []T, op Op[T]) Request {
-	e, err := checkReduction(c, "Iallreduce", send, recv, op)
-	if err != nil {
-		return failedRequest(err)
+	return reduceAll(new(call), "Iallreduce", c, algorithm.Allreduce, send, recv, op).start()
+}
+
+// AllreduceInit sets up a persistent [Allreduce]. [Comm.BarrierInit] gives the rules.
+func AllreduceInit[T any](c *Comm, send, recv []T, op Op[T]) *Persistent {
+	return reduceAll(new(call), "AllreduceInit", c, algorithm.Allreduce, send, recv, op).persistent()
+}
+
+// AllreduceOne is [Allreduce] for one element, and returns the result.
+func AllreduceOne[T any](ctx context.Context, c *Comm, v T, op Op[T]) (result T, err error) {
+	const name = "AllreduceOne"
+	t := typeOf[T]()
+	if !c.accepts(t) {
+		return result, c.refusal(name, t, Undefined, Undefined)
 	}
-	return Request{p: c.group().Iallreduce(layout.Bytes(send), layout.Bytes(recv), e, func(acc, in []byte) { op.combine(acc, in) })}
+	room, err := private.Staging(c.rt.engine).Plain(2 * int(t.Size)) // v itself would be moved to the heap
+	if err != nil {
+		return result, c.abandon(c.errorf(name, Undefined, Undefined, err))
+	}
+	defer room.Release()
+	pair := layout.Slice[T](room.Bytes, 2)
+	pair[0] = v
+	if err := reduceAll(new(call), name, c, algorithm.Allreduce, pair[:1], pair[1:], op).do(ctx); err != nil {
+		return result, err
+	}
+	return pair[1], nil
+}
+
+// Scan leaves in rank i's recv the reduction of the send of ranks 0 to i. All
+// the slices have the same length, and send may be recv.
+func Scan[T any](ctx context.Context, c *Comm, send, recv []T, op Op[T]) error {
+	return reduceAll(new(call), "Scan", c, algorithm.Scan, send, recv, op).do(ctx)
+}
+
+// Iscan starts [Scan]. [Comm.Ibarrier] gives the rules.
+func Iscan[T any](c *Comm, send, recv []T, op Op[T]) Request {
+	return reduceAll(new(call), "Iscan", c, algorithm.Scan, send, recv, op).start()
+}
+
+// ScanInit sets up a persistent [Scan]. [Comm.BarrierInit] gives the rules.
+func ScanInit[T any](c *Comm, send, recv []T, op Op[T]) *Persistent {
+	return reduceAll(new(call), "ScanInit", c, algorithm.Scan, send, recv, op).persistent()
+}
+
+// Exscan is [Scan] over ranks 0 to i-1. Rank 0's recv is ignored, and may be nil.
+func Exscan[T any](ctx context.Context, c *Comm, send, recv []T, op Op[T]) error {
+	return reduceAll(new(call), "Exscan", c, algorithm.Exscan, send, recv, op).do(ctx)
+}
+
+// Iexscan starts [Exscan]. [Comm.Ibarrier] gives the rules.
+func Iexscan[T any](c *Comm, send, recv []T, op Op[T]) Request {
+	return reduceAll(new(call), "Iexscan", c, algorithm.Exscan, send, recv, op).start()
+}
+
+// ExscanInit sets up a persistent [Exscan]. [Comm.BarrierInit] gives the rules.
+func ExscanInit[T any](c *Comm, send, recv []T, op Op[T]) *Persistent {
+	return reduceAll(new(call), "ExscanInit", c, algorithm.Exscan, send, recv, op).persistent()
+}
+
+// reduceAll describes a reduction that gives every rank a result as long as its operand.
+func reduceAll[T any](x *call, name string, c *Comm, k algorithm.Kind, send, recv []T, op Op[T]) *call {
+	if !beginReduction(x, name, c, k, op) {
+		return x
+	}
+	x.In = layout.Bytes(send)
+	switch {
+	case k != algorithm.Allreduce && c.isInter():
+		x.err = c.usableIntra(name)
+	case k != algorithm.Exscan || c.Rank() > 0:
+		x.Out = layout.Bytes(recv)
+		_ = x.hasLength("recv", len(recv), len(send)) && x.mayShare(x.In, x.Out)
+	}
+	return x
 }
 
 // Reduce is [Allreduce] with the result on the root alone. The other ranks'
 // recv is ignored, and may be nil.
 func Reduce[T any](ctx context.Context, c *Comm, send, recv []T, op Op[T], root int) error {
-	const name = "Reduce"
-	e, err := checkReduction(c, name, nil, nil, op)
-	if err != nil {
-		return err
+	return reduce(new(call), "Reduce", c, send, recv, op, root).do(ctx)
+}
+
+// Ireduce starts [Reduce]. [Comm.Ibarrier] gives the rules.
+func Ireduce[T any](c *Comm, send, recv []T, op Op[T], root int) Request {
+	return reduce(new(call), "Ireduce", c, send, recv, op, root).start()
+}
+
+// ReduceInit sets up a persistent [Reduce]. [Comm.BarrierInit] gives the rules.
+func ReduceInit[T any](c *Comm, send, recv []T, op Op[T], root int) *Persistent {
+	return reduce(new(call), "ReduceInit", c, send, recv, op, root).persistent()
+}
+
+func reduce[T any](x *call, name string, c *Comm, send, recv []T, op Op[T], root int) *call {
+	if !beginReduction(x, name, c, algorithm.Reduce, op) || !x.setRoot(root) {
+		return x
 	}
-	if err := c.checkRank(name, "root", root); err != nil {
-		return err
+	x.In = layout.Bytes(send)
+	if x.atRoot() {
+		x.Out = layout.Bytes(recv)
+		x.fatal = !c.isInter() && (!x.hasLength("recv", len(recv), len(send)) || !x.mayShare(x.In, x.Out))
 	}
-	if c.Rank() == root {
-		if err := checkPair(c, name, send, recv); err != nil {
-			return c.abandon(err)
-		}
-	}
-	return c.group().Reduce(ctx, layout.Bytes(send), layout.Bytes(recv), root, e, func(acc, in []byte) { op.combine(acc, in) })
+	return x
 }
 
 // ReduceScatter reduces as [Allreduce] does, and leaves the i-th of the result's
 // equal blocks in rank i's recv. So send is Size times as long as recv, which
 // may be any part of it.
 func ReduceScatter[T any](ctx context.Context, c *Comm, send, recv []T, op Op[T]) error {
-	const name = "ReduceScatter"
-	e, err := checkReduction(c, name, nil, nil, op)
-	if err != nil {
-		return err
+	return reduceScatter(new(call), "ReduceScatter", c, send, recv, op).do(ctx)
+}
+
+// IreduceScatter starts [ReduceScatter]. [Comm.Ibarrier] gives the rules.
+func IreduceScatter[T any](c *Comm, send, recv []T, op Op[T]) Request {
+	return reduceScatter(new(call), "IreduceScatter", c, send, recv, op).start()
+}
+
+// ReduceScatterInit sets up a persistent [ReduceScatter]. [Comm.BarrierInit] gives the rules.
+func ReduceScatterInit[T any](c *Comm, send, recv []T, op Op[T]) *Persistent {
+	return reduceScatter(new(call), "ReduceScatterInit", c, send, recv, op).persistent()
+}
+
+func reduceScatter[T any](x *call, name string, c *Comm, send, recv []T, op Op[T]) *call {
+	if beginReduction(x, name, c, algorithm.ReduceScatter, op) && x.hasLength("send", len(send), c.Size()*len(recv)) {
+		x.In, x.Out = layout.Bytes(send), layout.Bytes(recv)
 	}
-	if err := c.checkLength(name, "send", len(send), c.Size()*len(recv)); err != nil {
-		return err
-	}
-	return reduceScatter(ctx, c, send, recv, func(int) int { return len(recv) }, e, op)
+	return x
 }
 
 // ReduceScatterv is [ReduceScatter] with counts[i] elements for rank i. The
 // counts are the same on every rank, and add up to the length of send.
 func ReduceScatterv[T any](ctx context.Context, c *Comm, send, recv []T, counts []int, op Op[T]) error {
-	const name = "ReduceScatterv"
-	e, err := checkReduction(c, name, nil, nil, op)
-	if err != nil {
-		return err
-	}
-	if err := c.checkLength(name, "counts", len(counts), c.Size()); err != nil {
-		return err
+	return reduceScatterv(new(call), "ReduceScatterv", c, send, recv, counts, op).do(ctx)
+}
+
+// IreduceScatterv starts [ReduceScatterv]. [Comm.Ibarrier] gives the rules.
+func IreduceScatterv[T any](c *Comm, send, recv []T, counts []int, op Op[T]) Request {
+	return reduceScatterv(new(call), "IreduceScatterv", c, send, recv, counts, op).start()
+}
+
+// ReduceScattervInit sets up a persistent [ReduceScatterv]. [Comm.BarrierInit] gives the rules.
+func ReduceScattervInit[T any](c *Comm, send, recv []T, counts []int, op Op[T]) *Persistent {
+	return reduceScatterv(new(call), "ReduceScattervInit", c, send, recv, counts, op).persistent()
+}
+
+func reduceScatterv[T any](x *call, name string, c *Comm, send, recv []T, counts []int, op Op[T]) *call {
+	if !beginReduction(x, name, c, algorithm.ReduceScatter, op) || !x.hasLength("counts", len(counts), c.Size()) {
+		return x
 	}
 	if err := checkCounts(counts, len(send)); err != nil {
-		return c.errorf(name, Undefined, Undefined, err)
+		x.err = c.errorf(name, Undefined, Undefined, err)
+	} else if x.hasLength("recv", len(recv), counts[c.Rank()]) {
+		x.In, x.Out, x.Counts = layout.Bytes(send), layout.Bytes(recv), counts
 	}
-	if err := c.checkLength(name, "recv", len(recv), counts[c.Rank()]); err != nil {
-		return err
-	}
-	return renamed(reduceScatter(ctx, c, send, recv, func(rank int) int { return counts[rank] }, e, op), name)
+	return x
 }
 
-func reduceScatter[T any](ctx context.Context, c *Comm, send, recv []T, count func(rank int) int, e collective.Element, op Op[T]) error {
-	length := func(rank int) int { return len(layout.Bytes(send[:count(rank)])) }
-	return c.group().ReduceScatter(ctx, layout.Bytes(send), layout.Bytes(recv), length, e, func(acc, in []byte) { op.combine(acc, in) })
-}
-
-// Scan leaves in rank i's recv the reduction of the send of ranks 0 to i. All
-// the slices have the same length, and send may be recv.
-func Scan[T any](ctx context.Context, c *Comm, send, recv []T, op Op[T]) error {
-	return scan(ctx, c, collective.Scan, send, recv, op)
-}
-
-// Exscan is [Scan] over ranks 0 to i-1. It leaves rank 0's recv as it was.
-func Exscan[T any](ctx context.Context, c *Comm, send, recv []T, op Op[T]) error {
-	return scan(ctx, c, collective.Exscan, send, recv, op)
-}
-
-func scan[T any](ctx context.Context, c *Comm, k collective.Kind, send, recv []T, op Op[T]) error {
-	e, err := checkReduction(c, k.String(), send, recv, op)
-	if err != nil {
-		return err
-	}
-	return c.group().Scan(ctx, k, layout.Bytes(send), layout.Bytes(recv), e, func(acc, in []byte) { op.combine(acc, in) })
-}
-
-// checkReduction checks the arguments of a reduction whose result is as long as
-// its operand.
-func checkReduction[T any](c *Comm, name string, send, recv []T, op Op[T]) (collective.Element, error) {
-	t := layout.Known[T]()
-	if t == nil {
-		t = layout.Of[T]()
-	}
-	e := element(t)
+// beginReduction is call.begin for a collective that reduces.
+func beginReduction[T any](x *call, name string, c *Comm, k algorithm.Kind, op Op[T]) bool {
+	t := typeOf[T]()
 	switch {
-	case !c.accepts(t):
-		return e, c.refusal(name, t, Undefined, Undefined)
+	case !x.begin(name, c, k, t):
+		return false
 	case op == nil:
-		return e, c.invalid(name, "the operation is nil")
+		return x.refuse("the operation is nil")
 	}
-	e.Op = reduction.Of(op)
-	if len(send) == len(recv) && !layout.Overlap(layout.Bytes(send), layout.Bytes(recv)) {
-		return e, nil
+	x.Op = reduction.Of(op)
+	x.Kernel = kernel.For(x.Op, t.Number)
+	switch {
+	case x.Op == reduction.Custom:
+		x.Combiner = combiner[T](op)
+	case x.Kernel == nil:
+		return x.refuse("%v would take the elements for integers, and the name of their type says that they are floats; "+
+			"give it a method Float32, or use Float16 or BFloat16", x.Op)
+	case t.Number >= layout.Float16:
+		x.reduceHalves(t.Number)
 	}
-	return e, checkPair(c, name, send, recv)
+	return true
 }

@@ -80,7 +80,7 @@ func (r *replaying) add(c *Comm) {
 	if r != nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.comms[c.p.ID()] = c
+		r.comms[c.both.ID()] = c
 	}
 }
 
@@ -88,7 +88,7 @@ func (r *replaying) remove(c *Comm) {
 	if r != nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		delete(r.comms, c.p.ID())
+		delete(r.comms, c.both.ID())
 	}
 }
 
@@ -99,5 +99,5 @@ func (r *replaying) live() []*Comm {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.SortedFunc(maps.Values(r.comms), func(a, b *Comm) int { return cmp.Compare(a.p.ID(), b.p.ID()) })
+	return slices.SortedFunc(maps.Values(r.comms), func(a, b *Comm) int { return cmp.Compare(a.both.ID(), b.both.ID()) })
 }

@@ -3,12 +3,16 @@ package mpi
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"go.uber.org/atomic"
 
 	"github.com/railyard-mpi/railyard/bml"
+	"github.com/railyard-mpi/railyard/internal/collective"
+	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/lifecycle"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/pml"
@@ -21,14 +25,18 @@ type Runtime struct {
 	engine *pml.Engine // that of life, once it has started
 	sched  sched.Scheduler
 	world  *Comm
-	// firstSequence is where the numbers of collectives start.
-	firstSequence uint32
+	self   func() (*Comm, error)
+	// collectives is made from forCollectives once the settings are known.
+	collectives    *collective.Config
+	forCollectives collective.Settings
+	algorithms     []Algorithm
 	// onAbort is what Comm.Abort does, which depends on how the rank began.
 	onAbort func(code int, cause error)
 
 	closing  atomic.Bool // Close has been called
 	finished atomic.Bool // and has got so far that no other rank needs this one
 	buffered sendBuffer
+	loops    loops
 
 	// These are for checkpoints.
 	started     time.Time
@@ -40,7 +48,10 @@ type Runtime struct {
 
 // newRuntime returns a runtime that is yet to be given its life.
 func newRuntime(o *options) *Runtime {
-	rt := &Runtime{sched: o.scheduler(), firstSequence: o.internal.FirstSequence, started: time.Now()}
+	rt := &Runtime{sched: o.scheduler(), started: time.Now()}
+	rt.forCollectives = collective.Settings{Simulated: !rt.sched.Spins(), FirstSequence: o.internal.FirstSequence}
+	rt.algorithms = o.algorithms
+	rt.self = sync.OnceValues(rt.makeSelf)
 	rt.onAbort = func(code int, cause error) { rt.life.Abort(code, cause) }
 	rt.buffered.limit.Store(defaultSendBuffer)
 	return rt
@@ -48,6 +59,23 @@ func newRuntime(o *options) *Runtime {
 
 // World returns the communicator of all the job's ranks.
 func (rt *Runtime) World() *Comm { return rt.world }
+
+// Self returns the communicator of this rank alone. It waits for no other rank, and lasts until the
+// runtime is closed. After that it may be nil.
+func (rt *Runtime) Self() *Comm {
+	self, _ := rt.self() // it fails only if the engine has closed
+	return self
+}
+
+func (rt *Runtime) makeSelf() (*Comm, error) {
+	// Shrink and the series of communicators number these children from the two ends.
+	self, err := rt.addComm(rt.world.p.ID().Child(0).Child(math.MaxUint64-1), []int{rt.world.Rank()}, inside.Topology{})
+	if err == nil {
+		self.SetName("self")
+		self.lasting = true
+	}
+	return self, err
+}
 
 // Close leaves the job. It is not collective, but lingers, while ctx lasts,
 // until what this rank sent has arrived. Whatever it returns, everything is

@@ -3,6 +3,7 @@ package mpi
 import (
 	"context"
 
+	"github.com/railyard-mpi/railyard/internal/collective/algorithm"
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 )
 
@@ -11,29 +12,55 @@ import (
 // part of it. The other ranks' send is ignored, and may be nil.
 // [Comm.Barrier] gives the rules that all collectives share.
 func Scatter[T any](ctx context.Context, c *Comm, send, recv []T, root int) error {
-	e, err := rootedElementOf[T](c, "Scatter", root)
-	if err != nil {
-		return err
+	return scatter(new(call), "Scatter", c, send, recv, root).do(ctx)
+}
+
+// Iscatter starts [Scatter]. [Comm.Ibarrier] gives the rules.
+func Iscatter[T any](c *Comm, send, recv []T, root int) Request {
+	return scatter(new(call), "Iscatter", c, send, recv, root).start()
+}
+
+// ScatterInit sets up a persistent [Scatter]. [Comm.BarrierInit] gives the rules.
+func ScatterInit[T any](c *Comm, send, recv []T, root int) *Persistent {
+	return scatter(new(call), "ScatterInit", c, send, recv, root).persistent()
+}
+
+func scatter[T any](x *call, name string, c *Comm, send, recv []T, root int) *call {
+	if !x.begin(name, c, algorithm.Scatter, typeOf[T]()) || !x.setRoot(root) {
+		return x
 	}
-	if c.Rank() == root {
-		if err := c.checkLength("Scatter", "send", len(send), c.Size()*len(recv)); err != nil {
-			return c.abandon(err)
-		}
+	x.Out = layout.Bytes(recv)
+	if x.atRoot() {
+		x.In = layout.Bytes(send)
+		x.fatal = !x.hasBlocks("send", len(send), len(recv))
 	}
-	return c.group().Scatter(ctx, layout.Bytes(send), layout.Bytes(recv), e.Signature, root)
+	return x
 }
 
 // Scatterv is [Scatter] for lengths that vary: the root's send[i] goes to rank
 // i's recv, which must be exactly as long.
 func Scatterv[T any](ctx context.Context, c *Comm, send [][]T, recv []T, root int) error {
-	e, err := rootedElementOf[T](c, "Scatterv", root)
-	if err != nil {
-		return err
+	return scatterv(new(call), "Scatterv", c, send, recv, root).do(ctx)
+}
+
+// Iscatterv starts [Scatterv]. [Comm.Ibarrier] gives the rules.
+func Iscatterv[T any](c *Comm, send [][]T, recv []T, root int) Request {
+	return scatterv(new(call), "Iscatterv", c, send, recv, root).start()
+}
+
+// ScattervInit sets up a persistent [Scatterv]. [Comm.BarrierInit] gives the rules.
+func ScattervInit[T any](c *Comm, send [][]T, recv []T, root int) *Persistent {
+	return scatterv(new(call), "ScattervInit", c, send, recv, root).persistent()
+}
+
+func scatterv[T any](x *call, name string, c *Comm, send [][]T, recv []T, root int) *call {
+	if !x.begin(name, c, algorithm.Scatterv, typeOf[T]()) || !x.setRoot(root) {
+		return x
 	}
-	if c.Rank() == root {
-		if err := checkBlocks(c, "Scatterv", "send", send, len(recv)); err != nil {
-			return c.abandon(err)
-		}
+	x.Out = layout.Bytes(recv)
+	if x.atRoot() {
+		x.Ins = layout.BlocksOf(send)
+		x.fatal = !x.hasList("send", len(send), len(recv), func(i int) int { return len(send[i]) })
 	}
-	return c.group().Scatterv(ctx, func(rank int) []byte { return layout.Bytes(send[rank]) }, layout.Bytes(recv), e.Signature, root)
+	return x
 }

@@ -5,21 +5,18 @@ import (
 	"context"
 	"slices"
 
-	"github.com/railyard-mpi/railyard/internal/collective"
+	"github.com/railyard-mpi/railyard/internal/collective/algorithm"
+	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
-// Dup returns a new communicator with c's ranks and grid, whose messages and
-// collectives never mix with c's. It is collective; [Comm.Barrier] gives the
-// rules.
+// Dup returns a new communicator with c's ranks and its grid or graph, whose messages
+// and collectives never mix with c's. It is collective; [Comm.Barrier] gives the rules.
 func (c *Comm) Dup(ctx context.Context) (*Comm, error) {
-	if err := c.usable("Dup"); err != nil {
+	if err := barrier(new(call), "Dup", c, algorithm.Dup).do(ctx); err != nil {
 		return nil, err
 	}
-	if err := c.group().Barrier(ctx, collective.Dup); err != nil {
-		return nil, err
-	}
-	return c.child("Dup", c.group().NextChild(), allRanks(c.Size()), c.cart)
+	return c.child("Dup", c.group().NextChild(), allRanks(c.both.Size()), c.topology)
 }
 
 func allRanks(size int) []int {
@@ -34,6 +31,9 @@ func allRanks(size int) []int {
 // ordered by key and then by their rank in c. A color is not negative, or else
 // is Undefined, which gives nil. It is collective; [Comm.Barrier] gives the
 // rules.
+//
+// An intercommunicator is split into intercommunicators. A color that only one of
+// its groups gives is as Undefined.
 func (c *Comm) Split(ctx context.Context, color, key int) (*Comm, error) {
 	if err := c.usable("Split"); err != nil {
 		return nil, err
@@ -41,13 +41,13 @@ func (c *Comm) Split(ctx context.Context, color, key int) (*Comm, error) {
 	if color < 0 && color != Undefined {
 		return nil, c.invalid("Split", "color %d is negative and not Undefined", color)
 	}
-	return c.split(ctx, "Split", placement{Color: int64(color), Key: int64(key)}, nil)
+	return c.split(ctx, "Split", placement{Color: int64(color), Key: int64(key)}, inside.Topology{})
 }
 
 // SplitByNode is [Comm.Split] with a communicator for each node, in the order
 // of c.
 func (c *Comm) SplitByNode(ctx context.Context) (*Comm, error) {
-	if err := c.usable("SplitByNode"); err != nil {
+	if err := c.usableIntra("SplitByNode"); err != nil {
 		return nil, err
 	}
 	node, first := c.rt.engine.Node(c.WorldRank(c.Rank())), 0
@@ -55,32 +55,77 @@ func (c *Comm) SplitByNode(ctx context.Context) (*Comm, error) {
 		first++
 	}
 	// A replacement may be on another node than its first incarnation.
-	return c.split(ctx, "SplitByNode", placement{Color: int64(private.Choose(c.p, uint64(first)))}, nil)
+	return c.split(ctx, "SplitByNode", placement{Color: int64(private.Choose(c.p, uint64(first)))}, inside.Topology{})
 }
 
-// Subset returns a new communicator whose rank i is rank ranks[i] of c, or nil
-// if the caller is not listed. It is collective over all of c, whose ranks give
-// the same list; [Comm.Barrier] gives the rules.
+// Subset returns a new communicator whose rank i is rank ranks[i] of c, or nil if the
+// caller is not listed. It is collective over all of c; [Comm.Barrier] gives the rules.
+//
+// Every rank that a list names must give that same list. So one call can make several
+// communicators that share no rank, and a rank that is in none may give an empty list.
+// [Comm.FromGroup] needs no call by the other ranks.
 func (c *Comm) Subset(ctx context.Context, ranks []int) (*Comm, error) {
 	const name = "Subset"
-	if err := c.usable(name); err != nil {
+	if err := c.checkGroup(name, ranks); err != nil {
 		return nil, err
 	}
-	own := placement{Color: Undefined, Arguments: digest(ranks)}
-	seen := make([]bool, c.Size())
-	for i, rank := range ranks {
+	own := placement{Color: Undefined, Key: int64(slices.Index(ranks, c.Rank()))}
+	if len(ranks) > 0 {
+		own.Color, own.Arguments = int64(ranks[0]), digest(ranks)
+	}
+	all, id, err := c.exchangePlacements(ctx, name, own)
+	if err != nil {
+		return nil, err
+	}
+	// A rank that finds a fault is not always the one that it concerns, so all are told.
+	odd := []int{slices.IndexFunc(ranks, func(rank int) bool { return all[rank].Arguments != own.Arguments })}
+	if odd[0] >= 0 {
+		odd[0] = ranks[odd[0]]
+	}
+	if err := reduceAll(new(call), name, c, algorithm.Allreduce, odd, odd, Max).do(ctx); err != nil {
+		return nil, err
+	}
+	switch {
+	case odd[0] >= 0:
+		return nil, c.errorf(name, odd[0], Undefined, invalidf("rank %d gave other arguments than a rank whose list names it", odd[0]))
+	case own.Key < 0:
+		return nil, nil
+	}
+	return c.child(name, id.Child(uint64(own.Color)), ranks, inside.Topology{})
+}
+
+// FromGroup returns a new communicator whose rank i is rank ranks[i] of c, or nil if the
+// caller is not listed. Only the listed ranks need call it, with the same list and tag, and
+// it waits for none of them. Goroutines that make the same group at once use different tags.
+func (c *Comm) FromGroup(ranks []int, tag int) (*Comm, error) {
+	const name = "FromGroup"
+	if err := c.checkGroup(name, ranks); err != nil || !slices.Contains(ranks, c.Rank()) {
+		return nil, err
+	}
+	return c.child(name, c.group().NextOfSeries(digest(append([]int{groupSeries, tag}, ranks...))), ranks, inside.Topology{})
+}
+
+// The kinds of communicator that only their own members make.
+const (
+	groupSeries = iota
+	partitionedSeries
+)
+
+func (c *Comm) checkGroup(name string, ranks []int) error {
+	if err := c.usableIntra(name); err != nil {
+		return err
+	}
+	seen := make(map[int]bool, len(ranks))
+	for _, rank := range ranks {
 		if err := c.checkRank(name, "rank", rank); err != nil {
-			return nil, err
+			return err
 		}
 		if seen[rank] {
-			return nil, c.invalid(name, "rank %d is listed twice", rank)
+			return c.invalid(name, "rank %d is listed twice", rank)
 		}
 		seen[rank] = true
-		if rank == c.Rank() {
-			own.Color, own.Key = 0, int64(i)
-		}
 	}
-	return c.split(ctx, name, own, nil)
+	return nil
 }
 
 // A placement is what a rank tells the others in a split.
@@ -89,21 +134,30 @@ type placement struct {
 	Arguments  uint64 // a digest of those that must be the same on every rank
 }
 
-// digest is FNV-1a over whole numbers.
+// digest hashes a list of numbers.
 func digest(numbers []int) uint64 {
 	sum := uint64(14695981039346656037)
 	for _, n := range numbers {
-		sum = (sum ^ uint64(n)) * 1099511628211
+		sum = (sum ^ uint64(n)) * 0x9e3779b97f4a7c15
+		sum ^= sum >> 32
 	}
 	return sum
 }
 
-func (c *Comm) split(ctx context.Context, name string, own placement, grid *cartesian) (*Comm, error) {
-	all := make([]placement, c.Size())
-	if err := allgather(ctx, c, collective.Split, []placement{own}, all); err != nil {
-		return nil, renamed(err, name)
+// exchangePlacements returns those of both groups, and the id under which the new communicators lie.
+func (c *Comm) exchangePlacements(ctx context.Context, name string, own placement) ([]placement, pml.CommID, error) {
+	all := make([]placement, c.both.Size())
+	if err := allgather(new(call), name, c, algorithm.Split, []placement{own}, all).do(ctx); err != nil {
+		return nil, 0, err
 	}
-	id := c.group().NextChild()
+	return all, c.group().NextChild(), nil
+}
+
+func (c *Comm) split(ctx context.Context, name string, own placement, t inside.Topology) (*Comm, error) {
+	all, id, err := c.exchangePlacements(ctx, name, own)
+	if err != nil {
+		return nil, err
+	}
 	var ranks []int
 	for rank, p := range all {
 		if p.Arguments != own.Arguments {
@@ -113,24 +167,22 @@ func (c *Comm) split(ctx context.Context, name string, own placement, grid *cart
 			ranks = append(ranks, rank)
 		}
 	}
-	if own.Color == Undefined {
+	t.Divide, _ = slices.BinarySearch(ranks, c.topology.Divide)
+	if own.Color == Undefined || c.isInter() && (t.Divide == 0 || t.Divide == len(ranks)) {
 		return nil, nil
 	}
-	slices.SortStableFunc(ranks, func(a, b int) int { return cmp.Compare(all[a].Key, all[b].Key) })
-	return c.child(name, id.Child(uint64(own.Color)), ranks, grid)
+	for _, group := range [][]int{ranks[:t.Divide], ranks[t.Divide:]} {
+		slices.SortStableFunc(group, func(a, b int) int { return cmp.Compare(all[a].Key, all[b].Key) })
+	}
+	return c.child(name, id.Child(uint64(own.Color)), ranks, t)
 }
 
-// child makes the communicator of the given ranks of c.
-func (c *Comm) child(name string, id pml.CommID, ranks []int, grid *cartesian) (*Comm, error) {
+// child makes the communicator of the given ranks of c, which count through both its groups.
+func (c *Comm) child(name string, id pml.CommID, ranks []int, t inside.Topology) (*Comm, error) {
 	peers := make([]int, len(ranks))
 	for i, rank := range ranks {
-		peers[i] = c.p.Peer(rank)
+		peers[i] = c.both.Peer(rank)
 	}
-	p, err := c.rt.engine.AddComm(id, peers)
-	if err != nil {
-		return nil, renamed(err, name)
-	}
-	child := newComm(c.rt, p)
-	child.cart = grid
-	return child, nil
+	child, err := c.rt.addComm(id, peers, t)
+	return child, renamed(err, name)
 }

@@ -69,7 +69,7 @@ func TestRelatedCommunicatorsNeverMix(t *testing.T) {
 
 func TestSubsetFollowsItsList(t *testing.T) {
 	mpitest.Run(t, 4, func(ctx context.Context, world *mpi.Comm) error {
-		for _, bad := range [][]int{{4}, {-1}, {1, 1}, {world.Rank()}} {
+		for _, bad := range [][]int{{4}, {-1}, {1, 1}, {world.Rank(), (world.Rank() + 1) % 4}} {
 			if _, err := world.Subset(ctx, bad); !errors.Is(err, mpi.ErrInvalid) {
 				return fmt.Errorf("list %v: %w", bad, failsWith(err, mpi.ErrInvalid))
 			}

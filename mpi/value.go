@@ -33,13 +33,14 @@ func blameValue(cause error, doing string, err error) error {
 //
 //   - an unexported field, unless it is tagged `msgpack:"-"`, which leaves it
 //     out, or `msgpack:"name"`, which includes it;
-//   - a channel, a function, or an interface type with methods;
+//   - a channel, a function, or an interface type with methods other than error;
 //   - an `any` that holds other than a predeclared type, a time.Time, a
 //     time.Duration, or a slice or string-keyed map of those or of `any`;
 //   - a cycle, or nesting more than 10,000 levels deep.
 //
 // A type with marshaling methods, such as time.Time or big.Int, travels by them.
-// Memory that v reaches twice arrives as two copies. With no memory for the
+// An error arrives as nil, or with its text and with the causes that errors.Is finds
+// in it, but without its type. Memory that v reaches twice arrives as two copies. With no memory for the
 // encoding it gives syscall.ENOMEM, and sends nothing.
 func SendValue[T any](ctx context.Context, c *Comm, v T, dest, tag int) error {
 	if !c.live() {

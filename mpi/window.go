@@ -9,7 +9,7 @@ import (
 
 	"go.uber.org/atomic"
 
-	"github.com/railyard-mpi/railyard/internal/collective"
+	"github.com/railyard-mpi/railyard/internal/collective/algorithm"
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 	"github.com/railyard-mpi/railyard/pml"
 )
@@ -83,7 +83,7 @@ func NewWindow[T any](ctx context.Context, c *Comm, buf []T) (*Window[T], error)
 
 // newWindow makes a window, which open gives its first regions.
 func newWindow[T any](ctx context.Context, c *Comm, name string, open func(*Window[T]) error) (*Window[T], error) {
-	if err := c.usable(name); err != nil {
+	if err := c.usableIntra(name); err != nil {
 		return nil, err
 	}
 	comm, err := c.Dup(ctx)
@@ -250,7 +250,7 @@ func (w *Window[T]) barrier(ctx context.Context, name string) error {
 	if err := w.comm.usable(name); err != nil {
 		return err
 	}
-	return renamed(w.comm.group().Barrier(ctx, collective.Fence), name)
+	return barrier(new(call), name, w.comm, algorithm.Fence).do(ctx)
 }
 
 // joined is errors.Join, but leaves the second error as it is if that is the only one.

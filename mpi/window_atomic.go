@@ -1,15 +1,15 @@
 package mpi
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"reflect"
 	"sync"
 
+	"github.com/railyard-mpi/railyard/internal/collective/kernel"
+	"github.com/railyard-mpi/railyard/internal/collective/reduction"
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 	"github.com/railyard-mpi/railyard/internal/plumbing"
-	"github.com/railyard-mpi/railyard/mpi/internal/vector"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
@@ -75,62 +75,36 @@ func (ops atomicOps) kinds() []plumbing.OperatorKind {
 	return kinds
 }
 
+// atomicReductions has the reduction of each AtomicOp: for numbers, and for booleans.
+var atomicReductions = [...][2]reduction.Op{
+	AtomicSum: {reduction.Sum}, AtomicProd: {reduction.Prod}, AtomicMin: {reduction.Min}, AtomicMax: {reduction.Max},
+	AtomicAnd: {reduction.BitAnd, reduction.And}, AtomicOr: {reduction.BitOr, reduction.Or}, AtomicXor: {reduction.BitXor, reduction.Xor},
+}
+
 func atomicOpsOf[T any]() atomicOps {
-	if ops, ok := atomicOpsByKind[reflect.TypeFor[T]().Kind()]; ok {
-		return ops()
+	ops := atomicOps{notNumbers, make([]pml.Operator, len(atomicReductions))}
+	ops.operators[AtomicReplace] = func(acc, in []byte) { copy(acc, in) }
+	number := layout.Of[T]().Number
+	switch {
+	case number == layout.NoNumber || reflect.TypeFor[T]().Kind() == reflect.Struct:
+		return ops
+	case number == layout.Bool:
+		ops.class = booleans
+	case number <= layout.Uint64:
+		ops.class = integers
+	case number == layout.Complex64 || number == layout.Complex128:
+		ops.class = complexes
+	default:
+		ops.class = floats + numberClass(number)<<8 // halves of two formats have one layout
 	}
-	return atomicOps{notNumbers, []pml.Operator{replace}}
-}
-
-var atomicOpsByKind = map[reflect.Kind]func() atomicOps{
-	reflect.Int: integerOps[int], reflect.Uint: integerOps[uint], reflect.Uintptr: integerOps[uintptr],
-	reflect.Int8: integerOps[int8], reflect.Int16: integerOps[int16], reflect.Int32: integerOps[int32], reflect.Int64: integerOps[int64],
-	reflect.Uint8: integerOps[uint8], reflect.Uint16: integerOps[uint16], reflect.Uint32: integerOps[uint32], reflect.Uint64: integerOps[uint64],
-	reflect.Float32: floatOps[float32], reflect.Float64: floatOps[float64],
-	reflect.Complex64: numberOps[complex64], reflect.Complex128: numberOps[complex128],
-	reflect.Bool: booleanOps,
-}
-
-func replace(acc, in []byte) { copy(acc, in) }
-
-func operator[T any](op Op[T]) pml.Operator {
-	return op.combine
-}
-
-// sumOperator is operator for Sum. It finds the vector loop once, where Sum must at every call.
-func sumOperator[T Number]() pml.Operator {
-	switch any(*new(T)).(type) {
-	case float64:
-		return func(acc, in []byte) { vector.AddFloat64(layout.As[float64](acc), layout.As[float64](in)) }
-	case float32:
-		return func(acc, in []byte) { vector.AddFloat32(layout.As[float32](acc), layout.As[float32](in)) }
-	case int64, uint64, int, uint:
-		return func(acc, in []byte) { vector.AddInt64(layout.As[int64](acc), layout.As[int64](in)) }
-	case int32, uint32:
-		return func(acc, in []byte) { vector.AddInt32(layout.As[int32](acc), layout.As[int32](in)) }
+	for op, reductions := range atomicReductions {
+		for _, r := range reductions {
+			if k := kernel.For(r, number); k != nil {
+				ops.operators[op] = func(acc, in []byte) { k(acc, acc, in) }
+			}
+		}
 	}
-	return operator(Sum[T])
-}
-
-func numberOps[T Number]() atomicOps {
-	return atomicOps{complexes, []pml.Operator{replace, sumOperator[T](), operator(Prod[T])}}
-}
-
-func floatOps[T interface {
-	Number
-	cmp.Ordered
-}]() atomicOps {
-	return atomicOps{floats, append(numberOps[T]().operators, operator(Min[T]), operator(Max[T]))}
-}
-
-func integerOps[T Integer]() atomicOps {
-	return atomicOps{integers, append(floatOps[T]().operators, operator(BitAnd[T]), operator(BitOr[T]), operator(BitXor[T]))}
-}
-
-func booleanOps() atomicOps {
-	return atomicOps{booleans, []pml.Operator{
-		AtomicReplace: replace, AtomicAnd: operator(And[bool]), AtomicOr: operator(Or[bool]), AtomicXor: operator(Xor[bool]),
-	}}
+	return ops
 }
 
 // update fills in a zero access, for an atomic update. old is nil if the old elements are not wanted.

@@ -96,7 +96,7 @@ func (o *op) leaving() bool {
 // obstacle returns why the op could not be taken up again after a restart.
 func (o *op) obstacle() error {
 	switch c := o.comm; {
-	case o.task != nil && !o.detached:
+	case (o.task != nil || o.kind == opCollective && !o.blocking) && !o.detached:
 		return errs.Invalid("it has not waited for a nonblocking collective")
 	case c == nil || !c.inCut() || o.isCarrier():
 	case c.isCollective() && c.broken == nil:
@@ -277,6 +277,9 @@ func (f *freeze) Receives() (all []cut.Receive) {
 
 func (f *freeze) Stored() iter.Seq[cut.Stored] {
 	return func(yield func(cut.Stored) bool) {
+		for _, p := range f.e.drivers.sharing {
+			p.driver.Spill()
+		}
 		for o := range claims(f.e) {
 			if o.comm.inCut() && !yield(cut.Stored{Ref: o.claimed, Comm: (*cutComm)(o.comm), Claim: (*frozenReceive)(o).Asked()}) {
 				return

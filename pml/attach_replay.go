@@ -270,7 +270,7 @@ func (r *replayOp) Suspend() {
 func (r *replayOp) Facts() replay.Facts {
 	f := replay.Facts{
 		Source: member(r.rank), Tag: r.tag, Matched: r.status.Source, Peer: replay.AnySource,
-		Failed: r.err != nil, Awaited: (*op)(r).awaited() || r.e.waiters.watchesAll(), Lent: r.loan.Out > 0,
+		Failed: r.err != nil, Awaited: (*op)(r).awaited() || (*op)(r).ofCollective() || r.e.waiters.watchesAll(), Lent: r.loan.Out > 0,
 		Frozen: r.comm != nil && r.comm.frozen(),
 	}
 	switch r.state.State() {

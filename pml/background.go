@@ -79,7 +79,7 @@ func (b *background) standBy() {
 		return
 	}
 	b.polled, b.handed = false, true
-	if len(e.peers.due) > 0 || e.rails.Arm() {
+	if len(e.peers.due) > 0 || e.arm() {
 		b.bell.Ring()
 	}
 }
@@ -147,7 +147,7 @@ func (b *background) lookIn() time.Duration {
 		return tick
 	case attended && !worked:
 		return min(lookInterval, max(tick, e.timers.next(now)))
-	case busy || len(e.peers.due) > 0 || e.job.Pending() || e.rails.Arm():
+	case busy || len(e.peers.due) > 0 || e.job.Pending() || e.arm():
 		return 0
 	case now < b.vigilEndsAt:
 		return min(lookInterval, e.timers.next(now))
@@ -251,12 +251,13 @@ func (t *timers) tickHealth(now time.Duration) {
 	e.job.TickWatch(step)
 	t.tickOverdue(now)
 	deserted := e.comms.tickDeserted(step)
+	driven := e.tickDrivers(step)
 	oversized, due := e.ops.Tick()
 	if due {
 		e.trim(pool.Kept)
 	}
 	lingering := e.closer.op != nil
-	t.restless = t.restless || t.watching || t.overdue.Len() > 0 || deserted || oversized || lingering
+	t.restless = t.restless || t.watching || t.overdue.Len() > 0 || deserted || driven || oversized || lingering
 	if lingering {
 		e.job.TickLinger(step)
 		e.closer.linger()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/railyard-mpi/railyard/internal/sched"
@@ -89,6 +90,9 @@ func (c *closer) begin() {
 			c.withdraw(o)
 		}
 	}
+	for _, p := range slices.Concat(e.drivers.sharing, e.drivers.watched) {
+		p.driver.Leave()
+	}
 	for _, comm := range e.comms.sorted() {
 		comm.breakWith(c.closed())
 		comm.discardUnexpected(wire.RefusedClosed)
@@ -151,6 +155,8 @@ func (c *closer) shutDown() error {
 		case o.peer != nil:
 			o.abandon(c.closed())
 		}
+	}
+	for e.advance() { // every collective fails, now that its messages have
 	}
 	e.onShutDown()
 	for _, p := range e.peers.used {

@@ -38,6 +38,7 @@ const (
 	planeProgram CommID = iota
 	planeCollective
 	planeRecovery
+	planePosts // see private.Posts
 	planes
 
 	planeBits CommID = wire.PlaneBits
@@ -85,6 +86,9 @@ type group struct {
 	failed                  bitset.BitSet // members
 	lastFailure             error
 	acknowledged            uint // how many of them the program knows of
+
+	// followers are revoked with it.
+	followers []*group
 
 	forgotten bool // it has left the table
 	adopted   bool // package mpi has a communicator over it
@@ -159,7 +163,7 @@ func (c *Comm) label() string {
 	if name == "" {
 		name = fmt.Sprintf("%016x", uint64(c.id&^planeBits))
 	}
-	return name + [...]string{"", " (collective)", " (recovery)"}[c.id&planeBits]
+	return name + [...]string{"", " (collective)", " (recovery)", " (collective)"}[c.id&planeBits]
 }
 
 // World returns the communicator of all the ranks of the job.
@@ -169,7 +173,9 @@ func (e *Engine) World() *Comm { return e.comms.world }
 // runtime's own traffic. It behaves as Comm.Recovery does.
 func (e *Engine) System() *Comm { return e.comms.system }
 
-func (c *Comm) isCollective() bool { return c.id&planeBits == planeCollective }
+func (c *Comm) isCollective() bool {
+	return c.id&planeBits == planeCollective || c.id&planeBits == planePosts
+}
 
 // queued yields the unexpected messages. The caller may remove the one that it was just given.
 func (c *Comm) queued() iter.Seq[stored.Ref] { return c.unexpected.All(&c.e.store.Entries) }
@@ -189,12 +195,40 @@ func (c *Comm) errorOf(call string, err error) error {
 // rank must be among them. Each member adds it under the same id, from
 // CommID.Child, in its own time: messages that come early wait for it.
 func (e *Engine) AddComm(id CommID, peers []int) (*Comm, error) {
-	ranks, err := invert(peers, e.rank(), e.cfg.Rails.Size)
+	return e.addComm(id, peers, slices.Index(peers, e.rank()))
+}
+
+// AddInterComm is AddComm for peers that this rank is not among. Each of those adds it with this
+// rank's own group, in which this one has the given number.
+func (private) AddInterComm(e *Engine, id CommID, peers []int, rank int) (*Comm, error) {
+	return e.addComm(id, peers, rank)
+}
+
+// Follow has a communicator revoked whenever another is.
+func (private) Follow(follower, leader *Comm) {
+	e := leader.e
+	e.enter()
+	defer e.unlock()
+	if len(leader.followers) == cap(leader.followers) {
+		leader.followers = slices.DeleteFunc(leader.followers, func(g *group) bool { return g.removed })
+		leader.followers = slices.Grow(leader.followers, len(leader.followers)) // so that the sweeps are rare
+	}
+	leader.followers = append(leader.followers, follower.group)
+	if leader.revoked && !e.closer.ended {
+		follower.revoke()
+		e.sendDue()
+	}
+}
+
+func (e *Engine) addComm(id CommID, peers []int, rank int) (*Comm, error) {
+	ranks, err := invert(peers, e.cfg.Rails.Size)
 	e.enter()
 	defer e.unlock()
 	g := e.comms.groups[id]
 	switch {
 	case err != nil:
+	case rank < 0:
+		err = errs.Invalid("this rank is not among the members")
 	case e.closer.begun:
 		err = e.closer.closed()
 	case id&planeBits != 0 || id>>63 == 0:
@@ -210,7 +244,7 @@ func (e *Engine) AddComm(id CommID, peers []int) (*Comm, error) {
 	} else {
 		e.comms.early--
 	}
-	g.rank = ranks[e.rank()]
+	g.rank = rank
 	g.size = len(peers)
 	g.added = true
 	if !slices.IsSorted(peers) || len(peers) < e.cfg.Rails.Size {
@@ -222,17 +256,14 @@ func (e *Engine) AddComm(id CommID, peers []int) (*Comm, error) {
 	return g.program(), nil
 }
 
-// invert checks the members of a communicator of one rank, and maps their ranks in the job to their places.
-func invert(peers []int, self, size int) (map[int]int, error) {
+// invert checks the members of a communicator, and maps their ranks in the job to their places.
+func invert(peers []int, size int) (map[int]int, error) {
 	ranks := make(map[int]int, len(peers))
 	for i, rank := range peers {
 		if _, repeated := ranks[rank]; repeated || uint(rank) >= uint(size) {
 			return nil, errs.Invalid("rank %d is listed twice, or is not in this job of %d", rank, size)
 		}
 		ranks[rank] = i
-	}
-	if _, ok := ranks[self]; !ok {
-		return nil, errs.Invalid("this rank is not among the members")
 	}
 	return ranks, nil
 }

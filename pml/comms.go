@@ -59,7 +59,7 @@ func (t *commTable) newGroup(id CommID) *group {
 
 // find returns the communicator of an id, or nil.
 func (t *commTable) find(id CommID) *Comm {
-	if g := t.groups[id&^planeBits]; g != nil && id&planeBits < planes {
+	if g := t.groups[id&^planeBits]; g != nil && id&planeBits < planePosts {
 		return &g.planes[id&planeBits]
 	}
 	return nil
@@ -68,7 +68,7 @@ func (t *commTable) find(id CommID) *Comm {
 // findOrAdd returns the communicator that a peer has named, which this rank may not
 // have added yet. It returns nil if there cannot be one.
 func (t *commTable) findOrAdd(id CommID) *Comm {
-	if c := t.find(id); c != nil || id&planeBits >= planes || t.early >= maxEarlyGroups {
+	if c := t.find(id); c != nil || id&planeBits >= planePosts || t.early >= maxEarlyGroups {
 		return c
 	}
 	t.early++

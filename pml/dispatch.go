@@ -115,6 +115,7 @@ func (p *peer) handleMatching(k wire.Kind, h wire.Header, payload []byte) {
 		}
 	case wire.KindStray:
 		p.e.closer.strayArrived(p, CommID(wire.DecodeStray(h).Comm))
+	case wire.KindWake:
 	default:
 		p.Fault(wire.Unhandled)
 	}

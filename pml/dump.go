@@ -159,6 +159,13 @@ func (o *op) pending(now time.Duration) Pending {
 			p.WorldRank = o.comm.Peer(o.rank)
 		}
 	}
+	if o.kind == opCollective {
+		what := o.describeCollective()
+		p.Op, p.Comm = what.Name, o.comm.program().label()
+		if what.Algorithm != "" {
+			p.Op += " (" + printable(what.Algorithm) + ")"
+		}
+	}
 	if o.since != 0 && now > o.since {
 		p.Waited = now - o.since
 	}

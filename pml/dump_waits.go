@@ -19,6 +19,8 @@ type Wait struct {
 	Call string
 	// Collective is the nonblocking collective that the call waits for, if it is one.
 	Collective string
+	// Algorithm is that of the collective, whether the call is one or waits for one.
+	Algorithm string
 	// Comm is the communicator's name, or "" unless there is just one.
 	Comm string
 	// File and Line are where the program made the call. File is "" if it made none,
@@ -50,7 +52,11 @@ func (w Wait) String() string {
 	if w.File != "" {
 		s += fmt.Sprintf(", at %s:%d", printable(w.File), w.Line)
 	}
-	return s + fmt.Sprintf(", for %v", w.Waited.Round(time.Millisecond))
+	s += fmt.Sprintf(", for %v", w.Waited.Round(time.Millisecond))
+	if w.Algorithm != "" {
+		s += " (algorithm " + printable(w.Algorithm) + ")"
+	}
+	return s
 }
 
 // printable quotes a name that would otherwise break its line or steer a terminal.
@@ -81,9 +87,6 @@ type waitDraft struct {
 
 	// ofTask has the ops for which each task's goroutine sleeps, once a task has been met.
 	ofTask map[*task][]*op
-	// ahead has those among them that may hold up a collective, until they have been added.
-	ahead    []*op
-	anyAhead bool
 }
 
 func describeWait(e *Engine, w waits.Wait, now time.Duration) Wait {
@@ -108,6 +111,9 @@ func describeWait(e *Engine, w waits.Wait, now time.Duration) Wait {
 	if len(d.collectives) == 1 && d.collectives[0] != d.Call {
 		d.Collective = d.collectives[0]
 	}
+	if len(d.collectives) != 1 {
+		d.Algorithm = ""
+	}
 	slices.Sort(d.Peers)
 	d.Peers = slices.Compact(d.Peers)
 	return d.Wait
@@ -117,6 +123,8 @@ func (d *waitDraft) addOp(o *op) {
 	switch {
 	case o.task != nil:
 		d.addTask(o.task)
+	case o.operation != nil:
+		d.addCollective(o)
 	case o.comm == nil:
 		d.Open = true
 	case o.unmatched():
@@ -127,22 +135,35 @@ func (d *waitDraft) addOp(o *op) {
 	}
 }
 
-// addTask adds what a task's goroutine waits for. A collective that does not wait in the
-// engine is computing, or is queued behind another.
-func (d *waitDraft) addTask(t *task) {
-	if name := t.stack.Call(); !slices.Contains(d.collectives, name) {
+func (d *waitDraft) addName(name string) {
+	if !slices.Contains(d.collectives, name) {
 		d.collectives = append(d.collectives, name)
 	}
+}
+
+func (d *waitDraft) addCollective(o *op) {
+	what := o.operation.Describe()
+	d.Algorithm = what.Algorithm
+	if !o.blocking {
+		d.addName(what.Name)
+	} else {
+		d.addName(d.Call)
+	}
+	if message := what.Message.o; message != nil && message.underWay() {
+		d.addOp(message)
+	} else {
+		d.addPeer(o.comm, what.Peer)
+	}
+}
+
+// addTask adds what a task's goroutine waits for. One that does not wait in the engine is computing.
+func (d *waitDraft) addTask(t *task) {
+	d.addName(t.stack.Call())
 	if d.ofTask == nil {
 		d.listTasks()
 	}
 	own := d.ofTask[t]
-	if own == nil {
-		// It is not known which of the others is the one ahead.
-		own, d.ahead = d.ahead, nil
-		d.Any = d.Any || len(own) > 1
-		d.Open = d.Open || !d.anyAhead
-	}
+	d.Open = d.Open || own == nil
 	for _, o := range own {
 		d.addOp(o)
 	}
@@ -158,9 +179,6 @@ func (d *waitDraft) listTasks() {
 				continue
 			}
 			d.ofTask[owner.task] = append(d.ofTask[owner.task], o)
-			if o.comm.isCollective() && !owner.detached {
-				d.ahead, d.anyAhead = append(d.ahead, o), true
-			}
 		}
 	}
 }

@@ -56,6 +56,7 @@ type Engine struct {
 	timers     timers
 	closer     closer
 
+	drivers     drivers
 	tasks       tasks
 	subscribers subscribers
 	allocator   allocator

@@ -104,6 +104,11 @@ func (g *group) revoke() {
 			o.Withdraw(ErrRevoked)
 		}
 	}
+	for _, follower := range g.followers {
+		if !follower.removed {
+			follower.revoke()
+		}
+	}
 }
 
 // spreadRevocation tells every member that this rank is in contact with, and the
@@ -124,8 +129,8 @@ func (g *group) spreadRevocation() {
 			tell(p)
 		}
 	}
-	for step := 1; step < g.size; step *= 2 {
-		for i := step; i < g.size; i++ {
+	for step := 1; step <= g.size; step *= 2 {
+		for i := step; i <= g.size; i++ { // as far as this rank's own place, which may be a peer's
 			if p := e.peers.get(g.member((g.rank + i) % g.size)); p.gone() == nil {
 				tell(p)
 				break
@@ -153,13 +158,14 @@ const desertedGrace = time.Second
 
 // deserted returns why no other member can send on the communicator, or nil if one can.
 func (c *Comm) deserted() error {
-	if c.size == 1 || c.exempt || c.e.job.Gone() < c.size-1 {
+	self := c.rankOf(c.e.rank())
+	if c.size == 1 && self == 0 || c.exempt || c.e.job.Gone() < c.size-1 {
 		return nil
 	}
 	closed := 0
 	for rank := range c.size {
 		switch p := c.e.peers.byRank[c.member(rank)]; {
-		case rank == c.rank:
+		case rank == self:
 		case p == nil || p.gone() == nil || p.awaitsReplacement():
 			return nil
 		case !p.member.Failed():

@@ -26,6 +26,7 @@ const (
 	opProbe
 	opClaim
 	opTask
+	opCollective
 	opClose
 	opDetach
 	opLock
@@ -39,19 +40,20 @@ const (
 
 // opNames has each kind as a dump describes it, and the calls by which errors name it.
 var opNames = [...]struct{ noun, blocking, nonblocking string }{
-	opSend:   {"send", "Send", "Isend"},
-	opRecv:   {"receive", "Recv", "Irecv"},
-	opProbe:  {"probe", "Probe", "Iprobe"},
-	opClaim:  {"matched probe", "Claim", "Iclaim"},
-	opTask:   {"task", "Go", "Go"},
-	opClose:  {"close", "Close", "Close"},
-	opDetach: {"detach", "Detach", "Detach"},
-	opLock:   {"lock", "Lock", "Lock"},
-	opGet:    {"get", "Get", "Get"},
-	opPut:    {"put", "Put", "Put"},
-	opLoad:   {"atomic access", "Load", "Load"},
-	opUpdate: {"atomic access", "Update", "Update"},
-	opSwap:   {"atomic access", "CompareAndSwap", "CompareAndSwap"},
+	opSend:       {"send", "Send", "Isend"},
+	opRecv:       {"receive", "Recv", "Irecv"},
+	opProbe:      {"probe", "Probe", "Iprobe"},
+	opClaim:      {"matched probe", "Claim", "Iclaim"},
+	opTask:       {"task", "Go", "Go"},
+	opCollective: {"collective", "", ""}, // it names itself
+	opClose:      {"close", "Close", "Close"},
+	opDetach:     {"detach", "Detach", "Detach"},
+	opLock:       {"lock", "Lock", "Lock"},
+	opGet:        {"get", "Get", "Get"},
+	opPut:        {"put", "Put", "Put"},
+	opLoad:       {"atomic access", "Load", "Load"},
+	opUpdate:     {"atomic access", "Update", "Update"},
+	opSwap:       {"atomic access", "CompareAndSwap", "CompareAndSwap"},
 }
 
 func (k opKind) String() string { return opNames[k].noun }
@@ -105,6 +107,7 @@ type opExtras struct {
 	access  *rma.Access
 	task    *task
 	staged  *staging.Copy // holds buf, if the message is scattered in the program's memory
+	opDriven
 	opAttachments
 	opWatchers
 
@@ -264,7 +267,7 @@ func (o *op) forget() {
 
 // failure returns the op's error as the caller sees it.
 func (o *op) failure() error {
-	if o.err == nil || o.comm == nil {
+	if o.err == nil || o.comm == nil || o.kind == opCollective {
 		return o.err
 	}
 	call := opNames[o.kind].nonblocking
@@ -331,6 +334,8 @@ func (o *op) Withdraw(why error) {
 	case opstate.Running:
 		if o.task != nil {
 			o.task.withdraw(why)
+		} else if o.operation != nil {
+			o.operation.Withdraw(why)
 		}
 	}
 }

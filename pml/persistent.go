@@ -22,8 +22,8 @@ type Persistent struct {
 	rank, tag int
 	buf       []byte
 	layout    Layout
-	copy      *staging.Copy // holds buf, if the message is scattered in the program's memory
-	call      func() error  // the whole operation, if that is a task
+	copy      *staging.Copy  // holds buf, if the message is scattered in the program's memory
+	call      func() Request // starts it, if it is no plain message
 }
 
 // SendInit returns a persistent send. A bad argument is reported by its waits.
@@ -88,9 +88,11 @@ func (e *Engine) start(all []*Persistent) {
 			}
 		default:
 			e.unlock()
-			err := p.call()
+			o = p.call().o
 			e.enter()
-			o = e.completed(err).o
+			if o.e != e { // it was refused, and its error is to be this engine's
+				o = e.completed(o.err).o
+			}
 		}
 		p.last, p.reserved = o.request(), false
 		e.sendDue()
@@ -111,9 +113,8 @@ func (private) ScatterInit(p *Persistent, v *strided.View) (err error) {
 	return err
 }
 
-// CallInit returns a persistent operation that calls a function, with the engine unlocked, and
-// is then complete with its error.
-func (private) CallInit(c *Comm, peer, tag int, call func() error) Persistent {
+// CallInit returns a persistent operation that a function starts, with the engine unlocked.
+func (private) CallInit(c *Comm, peer, tag int, call func() Request) Persistent {
 	return Persistent{e: c.e, comm: c, kind: opTask, rank: peer, tag: tag, call: call}
 }
 

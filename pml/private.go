@@ -115,24 +115,6 @@ func (private) Choose(c *Comm, value uint64) uint64 {
 	return e.replay.Choose((*replayComm)(c), value)
 }
 
-// Go is Engine.Go for one of a series of tasks that belong to the communicator, and that every
-// incarnation of this rank starts in the same order. Under replay, tests of its request have the
-// outcomes that they had.
-func (private) Go(c *Comm, fn func(context.Context) (Status, error)) Request {
-	e := c.e
-	r := e.Go(fn)
-	if e.replay == nil || r.o.e != e {
-		return r
-	}
-	e.lock()
-	defer e.unlock()
-	if c.logged() {
-		r.o.extras().note = e.replay.NewNote((*replayOp)(r.o), (*replayComm)(c), replay.Task)
-		e.replay.NameTask(r.o.note)
-	}
-	return r
-}
-
 // Replayer returns the engine's part in replay, or nil if replay is off.
 func (private) Replayer(e *Engine) contract.Replayer[*Comm] {
 	if e.replay == nil {

@@ -31,6 +31,9 @@ func (e *Engine) progress() (worked bool) {
 	if len(e.peers.due) > 0 || e.job.Pending() || e.closer.op != nil {
 		worked = e.followUp(worked)
 	}
+	if e.driving() && e.advance() {
+		worked = true
+	}
 	return worked
 }
 
@@ -98,6 +101,9 @@ func (e *Engine) settle(ctx context.Context, o *op) {
 // It reports whether the op is done.
 func (e *Engine) spinBriefly(o *op) bool {
 	e.background.polled = true
+	if len(e.drivers.busy) > 0 {
+		e.advance()
+	}
 	for range e.waiters.briefSpin {
 		worked := e.rails.PollHot()
 		if len(e.peers.due) > 0 {
@@ -120,7 +126,7 @@ func (e *Engine) spinOnce() (worked bool) {
 	e.flush()
 	worked = e.rails.PollHot()
 	e.sendDue()
-	return worked
+	return e.driving() && e.advance() || worked
 }
 
 // steps returns a count that grows while a long message moves, which is worth spinning for.

@@ -80,9 +80,7 @@ func (r Request) Wait(ctx context.Context) (Status, error) {
 		return nullStatus, nil
 	}
 	status, err := nullStatus, error(nil)
-	if r.o.kind == opTask {
-		e.yieldToTask(ctx, r)
-	}
+	e.beginWait(ctx, r)
 	if !r.spent() {
 		e.settle(ctx, r.o)
 	}

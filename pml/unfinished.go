@@ -87,15 +87,19 @@ func (c *closer) noteUnreceived(on *Comm, from *peer, r stored.Ref) {
 	switch entry := c.e.store.At(r); {
 	case on.excused():
 	case on.isCollective() && !c.e.isSaved(r):
-		// A call that is still among this rank's requests is no mismatch, and is reported here.
-		tell := c.begun && c.unwaited.count == 0
-		if c.addStray(stray{comm: on, peer: from, told: tell}) && tell {
-			from.conn.Queue(wire.Stray{Comm: uint64(on.id)}.Encode())
-		}
+		c.noteStray(on.Collective(), from)
 	default:
 		c.unreceived.note(func() error {
 			return fmt.Errorf("%d bytes from rank %d with tag %d on %s", entry.Size, from.rank, entry.Key.Tag(), on.label())
 		})
+	}
+}
+
+func (c *closer) noteStray(on *Comm, from *peer) {
+	// A call that is still among this rank's requests is no mismatch, and is reported here.
+	tell := c.begun && c.unwaited.count == 0
+	if c.addStray(stray{comm: on, peer: from, told: tell}) && tell {
+		from.conn.Queue(wire.Stray{Comm: uint64(on.id)}.Encode())
 	}
 }
 

@@ -124,9 +124,7 @@ func (private) WaitWhileSound(ctx context.Context, reqs []Request) int {
 				break // the end of ctx must be recorded for each request
 			}
 		}
-		if r.o.kind == opTask {
-			e.yieldToTask(ctx, r)
-		}
+		e.beginWait(ctx, r)
 		if !r.settled() && !e.spinBriefly(r.o) && !e.await(ctx, r.o, r.settled) {
 			break
 		}

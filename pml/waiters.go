@@ -56,6 +56,16 @@ func (e *Engine) await(ctx context.Context, o *op, ready func() bool) bool {
 	return done
 }
 
+// beginWait comes before the usual wait for a request.
+func (e *Engine) beginWait(ctx context.Context, r Request) {
+	switch r.o.kind {
+	case opTask:
+		e.yieldToTask(ctx, r)
+	case opCollective:
+		e.attend(ctx, r)
+	}
+}
+
 // yieldToTask is the start of a wait for a task, in the place of a spin. The task's goroutine
 // makes its own progress, and to spin would only keep the processor from it.
 func (e *Engine) yieldToTask(ctx context.Context, r Request) {

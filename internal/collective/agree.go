@@ -11,7 +11,7 @@ import (
 	"github.com/railyard-mpi/railyard/pml"
 )
 
-// Tags on the recovery side, besides noticeTag. Each agreement has its own,
+// Tags on the recovery side, besides the 0 of notices. Each agreement has its own,
 // because one that met a death can leave messages behind.
 const (
 	unusedTag      = 1
@@ -57,8 +57,7 @@ func (g *Group) Agree(ctx context.Context, flags uint64) (uint64, error) {
 	return v.flags, nil
 }
 
-// Shrink returns a communicator of the ranks that have neither failed nor
-// closed.
+// Shrink returns a communicator of the ranks that have neither failed nor closed, in their order.
 func (g *Group) Shrink(ctx context.Context) (*pml.Comm, error) {
 	v, number, err := g.agree(ctx, forShrink, 0)
 	if err != nil {

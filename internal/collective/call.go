@@ -1,177 +1,166 @@
 package collective
 
 import (
-	"context"
-	"errors"
-	"fmt"
-
-	"go.uber.org/atomic"
-
+	"github.com/railyard-mpi/railyard/internal/collective/algorithm"
+	"github.com/railyard-mpi/railyard/internal/collective/kernel"
 	"github.com/railyard-mpi/railyard/internal/collective/reduction"
-	"github.com/railyard-mpi/railyard/pml"
+	"github.com/railyard-mpi/railyard/internal/collective/schedule"
+	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 )
 
-// A call is the collective that has the turn. The algorithms are its methods,
-// and this file is how they talk: every message goes out under the call's
-// header, and every message that comes in must have that header and exactly
-// the expected length.
-type call struct {
-	simulated bool // the scheduler is not the host's
+// A Call is one rank's arguments to a collective, which have been checked.
+type Call struct {
+	// Name is the function that the program has called.
+	Name string
+	Kind algorithm.Kind
+	// Whole says, for an exchange with neighbours, that each of them gets all of In.
+	Whole bool
+	Root  int
+	Element
 
-	engine     *pml.Engine
-	parent     *pml.Comm // the communicator that the user knows
-	comm       *pml.Comm // its side for collectives
-	rank, size int
-
-	header header
-	layout pml.Layout
-	// tag is the header with op in it. op is the built-in reduction that this rank
-	// gave, or else the first that it has heard of, and opFrom is whose it was.
-	tag    int
-	op     reduction.Op
-	opFrom int
-
-	// awaited tells the watchdog which two peers the call last waited for.
-	awaited atomic.Uint64
-
-	posted  []posted
-	scratch scratch
-	shape   Shape
-	// spoiled says that a call has failed, and may have left messages that a
-	// later one must not receive.
-	spoiled bool
+	// In is what the rank gives, and Out what it gets. A broadcast has only Out.
+	In, Out []byte
+	Uneven
+	// Staging, unless it is nil, hears when In and Out are no longer needed.
+	Staging Staging
 }
 
-// posted is a message under way.
-type posted struct {
-	request pml.Request
-	peer    int
-	want    int // the length to be received, or outgoing
+// An Element describes the elements of a call, and how a reduction combines them.
+type Element struct {
+	Signature uint32
+	Op        reduction.Op
+	Size      int // at least 1
+	// Kernel is nil for an operation of the program's, which is Combiner.
+	Kernel   kernel.Func
+	Combiner Combiner
 }
 
-const outgoing = -1
+// A Combiner sets each element of acc to acc∘in, where acc comes from lower ranks
+// than in. The two have the same length, in whole elements.
+type Combiner interface{ Combine(acc, in []byte) }
 
-// ahead returns the rank that is distance places after this one on the ring of
-// all ranks, and behind the one as many places before it. The distance is from
-// 0 to the size.
-func (c *call) ahead(distance int) int {
-	if rank := c.rank + distance; rank < c.size {
-		return rank
+// Uneven has the blocks of a call whose lengths vary, and is otherwise zero.
+type Uneven struct {
+	// Ins and Outs, unless they are empty, take the places of In and Out. A block of Outs may start
+	// where that of Ins does, and overlaps no other.
+	Ins, Outs layout.Blocks
+	// Signatures, unless it is nil, has that of each block of Ins and then of Outs.
+	Signatures []uint32
+	// Counts cuts In into blocks of so many elements.
+	Counts []int
+}
+
+// Staging is the copies that stand for a call's real buffers.
+type Staging interface {
+	// Finish is called once, with the engine locked. If the call has succeeded it delivers the result.
+	Finish(succeeded bool)
+}
+
+type span = schedule.Span
+
+// load fills in a run's shape and its table of spaces.
+func (r *run) load(c *Call) {
+	s := &r.call.Shape
+	s.Kind, s.Root, s.Unit = c.Kind, c.Root, c.Size
+	s.In, s.Out = span{Space: schedule.In, Length: len(c.In)}, span{Space: schedule.Out, Length: len(c.Out)}
+	s.Commutes, s.Overlaps = false, layout.Overlap(c.In, c.Out)
+	if s.Overlaps && len(c.In) == len(c.Out) && &c.In[0] == &c.Out[0] {
+		s.In, s.Overlaps = s.Out, false
 	}
-	return c.rank + distance - c.size
-}
-
-func (c *call) behind(distance int) int { return c.ahead(c.size - distance) }
-
-func (c *call) await(a, b int) {
-	// A load is cheaper than a store, and the peers are often the same.
-	if peers := uint64(a)<<32 | uint64(b); c.awaited.Load() != peers {
-		c.awaited.Store(peers)
+	r.spaces = r.spaces[:schedule.FirstBlock]
+	r.spaces[schedule.In], r.spaces[schedule.Out] = c.In, c.Out
+	r.call.Ins, r.call.Outs, r.signatures = r.call.Ins[:0], r.call.Outs[:0], r.signatures[:0]
+	if c.Ins.Len()+c.Outs.Len()+len(c.Counts) > 0 {
+		r.loadUneven(c)
+	}
+	if c.Kind == algorithm.Neighbors {
+		r.loadNeighbors(c.Whole)
 	}
 }
 
-func (c *call) awaitedPeers() (a, b int) {
-	peers := c.awaited.Load()
-	return int(peers >> 32), int(uint32(peers))
-}
-
-func (c *call) send(ctx context.Context, buf []byte, dest int) error {
-	c.await(dest, dest)
-	return c.comm.Send(ctx, buf, c.layout, dest, c.tag, pml.Standard)
-}
-
-func (c *call) recv(ctx context.Context, buf []byte, source int) error {
-	c.await(source, source)
-	status, err := c.comm.Recv(ctx, buf, c.layout, source, pml.AnyTag)
-	return c.check(status, err, source, len(buf))
-}
-
-func (c *call) exchange(ctx context.Context, out []byte, dest int, in []byte, source int) error {
-	c.await(dest, source)
-	status, err := c.comm.Sendrecv(ctx, out, c.layout, dest, c.tag, in, c.layout, source, pml.AnyTag)
-	if err == nil && c.expected(status, len(in)) {
-		return nil
+func (r *run) loadUneven(c *Call) {
+	block := func(memory []byte, index int) span {
+		r.spaces = append(r.spaces, memory)
+		if c.Signatures != nil {
+			r.signatures = append(r.signatures, c.Signatures[index])
+		}
+		return span{Space: schedule.Space(len(r.spaces) - 1), Length: len(memory)}
 	}
-	return c.check(status, err, source, len(in))
+	for i := range c.Ins.Len() {
+		r.call.Ins = append(r.call.Ins, block(c.Ins.At(i), i))
+	}
+	for i := range c.Outs.Len() {
+		out := block(c.Outs.At(i), c.Ins.Len()+i)
+		if i < c.Ins.Len() && layout.Overlap(c.Ins.At(i), c.Outs.At(i)) {
+			r.call.Ins[i].Space = out.Space
+			if in := c.Ins.At(i); len(in) > out.Length {
+				r.spaces[out.Space] = in
+			}
+		}
+		r.call.Outs = append(r.call.Outs, out)
+	}
+	offset := 0
+	for _, count := range c.Counts {
+		r.call.Ins = append(r.call.Ins, r.call.In.Part(offset, count*c.Size))
+		offset += count * c.Size
+	}
+	// Only a search would tell whether In or Out lies in one of the blocks.
+	r.call.Overlaps = r.call.Overlaps || c.Counts == nil
 }
 
-// expected reports whether a message is in every way like this rank's own.
-func (c *call) expected(status pml.Status, length int) bool {
-	return status.Tag == c.tag && status.Count == length && status.Signature == c.layout.Signature
+// loadNeighbors cuts In and Out into blocks, where the call has none.
+func (r *run) loadNeighbors(whole bool) {
+	c, graph := &r.call, r.g.placement.Graph
+	for i := len(c.Ins); i < len(graph.Dests); i++ {
+		if each := c.In.Length / len(graph.Dests); whole {
+			c.Ins = append(c.Ins, c.In)
+		} else {
+			c.Ins = append(c.Ins, c.In.Part(i*each, each))
+		}
+	}
+	for i := len(c.Outs); i < len(graph.Sources); i++ {
+		each := c.Out.Length / len(graph.Sources)
+		c.Outs = append(c.Outs, c.Out.Part(i*each, each))
+	}
 }
 
-// check turns the outcome of a receive into an error, unless the message was
-// the expected one.
-func (c *call) check(status pml.Status, err error, source, want int) error {
-	if err == nil && c.expected(status, want) {
-		return nil
+// signatureOf returns that of the elements in a span.
+func (r *run) signatureOf(s span) uint32 {
+	if i := int(s.Space - schedule.FirstBlock); uint(i) < uint(len(r.signatures)) {
+		return r.signatures[i]
 	}
-	truncated := errors.Is(err, pml.ErrTruncated)
-	if err != nil && !truncated && !errors.Is(err, pml.ErrType) {
-		return err
-	}
-	theirs, op := splitTag(status.Tag)
-	var cause error
+	return r.element.Signature
+}
+
+// headerOf returns what the ranks compare about a call that has been loaded, without its number.
+// salt stands for the settings that choose its algorithm.
+func (g *Group) headerOf(c *algorithm.Call, whole bool, salt int) header {
+	root, length := c.Root, 0
 	switch {
-	case (theirs^c.header)&^lengthMask != 0:
-		cause = c.header.differ(source, theirs)
-	case truncated:
-		cause = fmt.Errorf("%w: rank %d sent more than the %d bytes that this rank expected: %w", pml.ErrInvalid, source, want, pml.ErrTruncated)
-	case err != nil:
-		return err
-	case status.Count != want:
-		cause = fmt.Errorf("%w: rank %d sent %d bytes where this rank expected %d", pml.ErrInvalid, source, status.Count, want)
-	case theirs != c.header:
-		cause = c.header.differ(source, theirs)
-	default:
-		cause = c.compareOp(op, status.Signature, source)
+	case g.placement.Divide > 0:
+		// Only the root's group knows which rank it is, and the groups' lengths differ.
+		root = 0
+	case c.Kind == algorithm.Neighbors && whole:
+		root = 1
+	case c.Kind == algorithm.Bcast, c.Kind == algorithm.Scatter:
+		length = c.Out.Length
+	case c.Kind == algorithm.Allgatherv:
+		length = digestOf(c.Outs)
+	case c.Kind == algorithm.ReduceScatter && len(c.Ins) > 0:
+		length = digestOf(c.Ins)
+	case c.Kind != algorithm.Gatherv && c.Kind != algorithm.Scatterv && c.Kind != algorithm.Alltoallv && c.Kind != algorithm.Neighbors:
+		length = c.In.Length
 	}
-	if cause == nil {
-		return nil
-	}
-	return &pml.Error{Peer: source, Err: cause}
+	return newHeader(c.Kind, root, length+salt)
 }
 
-// postSend and postRecv start messages, which settle must then finish.
-func (c *call) postSend(buf []byte, dest int) {
-	c.posted = append(c.posted, posted{c.comm.Isend(buf, c.layout, dest, c.tag, pml.Standard), dest, outgoing})
-}
-
-func (c *call) postRecv(buf []byte, source int) {
-	c.posted = append(c.posted, posted{c.comm.Irecv(buf, c.layout, source, pml.AnyTag), source, len(buf)})
-}
-
-// pace settles the posted messages once there are maxPosted of them.
-func (c *call) pace(ctx context.Context) error {
-	if len(c.posted) < maxPosted {
-		return nil
+// digestOf sums up the lengths of some blocks. If they are equal it is their total, as far as a
+// header shows that.
+func digestOf(blocks []span) (digest int) {
+	total := 0
+	for _, b := range blocks {
+		total += b.Length
+		digest = (digest*31 + b.Length%lengthModulus - blocks[0].Length%lengthModulus + lengthModulus) % lengthModulus
 	}
-	return c.settle(ctx)
-}
-
-// settle waits for every posted message, also after an error, so that none
-// outlives the call and touches its buffers.
-func (c *call) settle(ctx context.Context) error {
-	var first error
-	for _, p := range c.posted {
-		c.await(p.peer, p.peer)
-		status, err := p.request.Wait(ctx)
-		if p.want != outgoing {
-			err = c.check(status, err, p.peer, p.want)
-		}
-		if err != nil && first == nil {
-			first = err
-			c.release(err)
-		}
-	}
-	c.posted = c.posted[:0]
-	return first
-}
-
-// release frees whoever waits for this rank's part in the call, which has
-// failed with err. A death does that by itself.
-func (c *call) release(err error) {
-	if !errors.Is(err, pml.ErrPeerFailed) {
-		c.parent.Revoke()
-	}
+	return digest + total%lengthModulus
 }

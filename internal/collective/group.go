@@ -1,100 +1,223 @@
-// Package collective holds the algorithms of the collective operations and of
-// the fault-tolerant agreement. They move bytes over a pml communicator;
-// package mpi gives them types and checks their arguments.
+// Package collective runs the collective operations of a communicator, and its fault-tolerant
+// agreement. It moves bytes; package mpi gives them types and checks the arguments.
 //
-// The collectives of one communicator run one at a time, in the order in which
-// they were started (turn.go). Each message carries a header that describes
-// the whole call (header.go), and is received whatever its header, so ranks
-// that disagree about a call notice as soon as a message passes between them
-// (call.go). Where disagreement means that none ever passes, a watchdog
-// notices instead (watchdog.go).
+// A call (call.go) becomes a run, which follows a schedule (run.go and step.go). Package algorithm
+// writes that, and plan.go keeps it for the next call of the same shape. A run has no goroutine: its
+// caller steps it for as long as it waits, and otherwise the engine's progress does. All the state
+// here, but for the agreement's, is guarded by the engine's lock.
+//
+// Invariant: the runs of a communicator use each link between two ranks in the order in which they
+// were started. Beyond that they overlap. So a rank always knows which message comes next from a
+// peer, and a replacement sends its messages in the order in which its first incarnation did.
+//
+// Each message carries a header that describes the whole call (header.go), and is received whatever
+// its header. So ranks that disagree about a call notice as soon as a message passes between them
+// (check.go). Where disagreement means that none ever passes, a watchdog notices instead (watchdog.go).
+//
+// After a few calls the ranks of each node set up a board, on which they post to each other in shared
+// memory (survey.go and posts.go).
 package collective
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"go.uber.org/atomic"
 
-	"github.com/railyard-mpi/railyard/internal/collective/reduction"
-	"github.com/railyard-mpi/railyard/internal/sched"
+	"github.com/railyard-mpi/railyard/internal/collective/algorithm"
+	"github.com/railyard-mpi/railyard/internal/collective/schedule"
+	"github.com/railyard-mpi/railyard/internal/plumbing/drive"
 	"github.com/railyard-mpi/railyard/pml"
 )
+
+// maxActive is how many runs of one communicator move at once. It bounds their scratch memory.
+const maxActive = 8
 
 // A Group is one rank's side of a communicator's collectives.
 type Group struct {
 	engine *pml.Engine
 	comm   *pml.Comm
-	sched  sched.Scheduler
+	port   drive.Port[pml.Request, pml.Status]
+	cfg    *Config
 
-	turns turns
-	call  call // belongs to whoever has the turn
+	// active and then queued have the open runs, in the order in which they were started.
+	active, queued []*run
+	spare          []*run
+	blocking       bool // one of them is a blocking call's
+	stepping       bool // they are being stepped, and a send has made a round of progress
+	left           bool // the engine is closing
+	removing       bool // the communicator is to be removed after the last
 
-	// mismatch is the disagreement for which the watchdog revoked comm.
-	mismatch atomic.Error
+	history history
+	planner
+	node
+	watchdog
 
-	children   atomic.Uint64 // communicators made by collectives
+	children   atomic.Uint64     // communicators made by collectives
+	series     map[uint64]uint64 // those made without
 	agreements agreements
 }
 
-// NewGroup returns the collectives of c. There must be one Group for each
-// communicator. s is the engine's scheduler.
-func NewGroup(e *pml.Engine, c *pml.Comm, s sched.Scheduler) *Group {
-	return &Group{
-		engine: e,
-		comm:   c,
-		sched:  s,
-		call:   call{engine: e, parent: c, comm: c.Collective(), rank: c.Rank(), size: c.Size(), simulated: !s.Spins()},
+// A Topology is what a communicator's collectives need to know beyond its members.
+type Topology struct {
+	// Graph is nil unless it has neighbours.
+	Graph *algorithm.Graph
+	// Divide is the first member of the second group of an intercommunicator, and otherwise 0.
+	Divide int
+}
+
+// NewGroup returns the collectives of c. Only one Group of a communicator may be used.
+func NewGroup(e *pml.Engine, c *pml.Comm, cfg *Config, t Topology) *Group {
+	g := &Group{engine: e, comm: c, cfg: cfg}
+	g.port = private.Port(c, (*driver)(g))
+	g.placement = algorithm.Placement{Rank: c.Rank(), Size: c.Size(), Graph: t.Graph, Divide: t.Divide}
+	g.tuning = cfg.tuning
+	first := firstState(cfg.FirstSequence)
+	g.history.issued = first.Collectives
+	g.agreements.started.Store(first.Agreements)
+	return g
+}
+
+// Do makes a call, and returns when this rank's part in it is over.
+func (g *Group) Do(ctx context.Context, c *Call) error {
+	g.port.Lock()
+	r, err := g.enter(c)
+	if err != nil {
+		g.port.Unlock()
+		return err
+	}
+	g.blocking = true
+	if err := ctx.Err(); err != nil {
+		r.refuse(err)
+	}
+	// Most calls are alone and soon over, and need no request.
+	if len(g.active) == 1 {
+		r.place, g.stepping = callHere, true
+		for n := 0; ; n++ {
+			r.advance(nil)
+			if r.over || !g.port.Poll(n) {
+				break
+			}
+		}
+		r.place, g.stepping = callThere, false
+	}
+	if r.over {
+		err = r.err
+		g.remove(0)
+	} else {
+		r.request = g.port.Begin(r, true)
+		g.port.SetBusy(true)
+		err = g.port.Wait(ctx, r.request)
+	}
+	g.blocking = false
+	g.port.Unlock()
+	return err
+}
+
+// Start starts a call.
+func (g *Group) Start(c *Call) pml.Request {
+	g.port.Lock()
+	defer g.port.Unlock()
+	r, err := g.enter(c)
+	if err != nil {
+		return private.Failed(err)
+	}
+	request := g.port.Begin(r, false)
+	r.request = request
+	// A wait may follow at once, and then needs no goroutine for a function of the program's.
+	r.place = callLater
+	g.advance()
+	r.place = callThere
+	g.port.SetBusy(len(g.active) > 0)
+	return request
+}
+
+var errOverlap = fmt.Errorf("%w: another goroutine is in a collective on this communicator; give each its own with Dup", pml.ErrInvalid)
+
+// enter opens a run for a call, unless a blocking one is open: then the caller is a second
+// goroutine, and the two have no order.
+func (g *Group) enter(c *Call) (*run, error) {
+	if g.blocking {
+		if c.Staging != nil {
+			c.Staging.Finish(false)
+		}
+		return nil, g.describe(c.Name, errOverlap)
+	}
+	var r *run
+	if n := len(g.spare); n > 0 {
+		r, g.spare = g.spare[n-1], g.spare[:n-1]
+	} else {
+		r = newRun(g)
+	}
+	r.begin(c)
+	if len(g.active) < maxActive {
+		g.active = append(g.active, r)
+	} else {
+		g.queued = append(g.queued, r)
+	}
+	if !g.watched {
+		g.watched = true
+		g.port.Watch()
+	}
+	return r, nil
+}
+
+// advance steps each active run, and reports whether any has moved.
+func (g *Group) advance() (worked bool) {
+	if g.stepping {
+		return false
+	}
+	g.stepping = true
+	for i := 0; i < len(g.active); {
+		r := g.active[i]
+		worked = r.advance(g.active[:i]) || worked
+		if r.over {
+			g.port.End(r.request, r.err)
+			g.remove(i)
+		} else {
+			i++
+		}
+	}
+	g.stepping = false
+	return worked
+}
+
+// remove takes away an active run that is over.
+func (g *Group) remove(i int) {
+	if len(g.spare) < maxActive && !g.left {
+		g.spare = append(g.spare, g.active[i])
+	}
+	last := len(g.active) - 1
+	if i < last {
+		copy(g.active[i:], g.active[i+1:])
+	}
+	g.active[last], g.active = nil, g.active[:last]
+	g.finished++
+	if len(g.queued) > 0 {
+		g.active = append(g.active, g.queued[0])
+		g.queued[0], g.queued = nil, g.queued[1:]
+	}
+	if g.removing && len(g.active) == 0 {
+		g.removeComm()
 	}
 }
 
-// State is what the members of a group must have in common to go on working
-// together. A rank that replaces another takes it over.
-type State struct {
-	Collectives, Children, Agreements uint64
-	Digest                            uint32 // of the collectives so far
-	Shape                             Shape
+// trim lets go of what is kept for calls to come.
+func (g *Group) trim() {
+	g.spare, g.builder = nil, schedule.Builder{}
+	g.forgetPlans()
 }
 
-// FirstState returns the state in which a job starts every group, given its
-// bml.Config.FirstSequence. The numbers are ordinary ones, so a checkpoint may hold them
-// and any job may restore them.
-func FirstState(firstSequence uint32) State {
-	if firstSequence == 0 {
-		return State{}
-	}
-	// A program makes few agreements, so one of the first four has to reach the wrap.
-	return State{Collectives: uint64(firstSequence), Agreements: ballotTags - 1 - uint64(firstSequence%4)}
-}
-
-// State returns the group's state. No collective may be open.
-func (g *Group) State() State {
-	collectives, digest := g.turns.position()
-	return State{
-		Collectives: collectives,
-		Digest:      digest,
-		Children:    g.children.Load(),
-		Agreements:  g.agreements.started.Load(),
-		Shape:       g.call.shape,
-	}
-}
-
-// Restore sets the group's state. No collective may be open.
-func (g *Group) Restore(s State) {
-	g.turns.reset(s.Collectives, s.Digest)
-	g.children.Store(s.Children)
-	g.agreements.started.Store(s.Agreements)
-	g.call.shape = s.Shape
-}
-
-// Open returns the name of a collective that has started and not finished, or
-// "" if there is none.
+// Open returns the name of a collective that has started and not finished, or "" if there is none.
 func (g *Group) Open() string {
-	if h, ok := g.turns.oldest(); ok {
-		return h.kind().String()
-	}
-	if g.agreements.running.Load() > 0 {
+	g.port.Lock()
+	defer g.port.Unlock()
+	switch {
+	case len(g.active) > 0:
+		return g.active[0].call.Kind.String()
+	case g.agreements.running.Load() > 0:
 		return "Agree"
 	}
 	return ""
@@ -103,17 +226,24 @@ func (g *Group) Open() string {
 // Remove removes the communicator once its open collectives have finished, and
 // returns without waiting for that.
 func (g *Group) Remove() {
-	if g.Open() == "" {
-		g.comm.Remove()
+	g.port.Lock()
+	defer g.port.Unlock()
+	g.removing = true
+	if len(g.active) == 0 {
+		g.removeComm()
+	}
+}
+
+// removeComm leaves the removal to the watchdog while an agreement runs.
+func (g *Group) removeComm() {
+	if g.agreements.running.Load() > 0 {
+		g.watched = true
+		g.port.Watch()
 		return
 	}
-	g.engine.Go(func(ctx context.Context) (pml.Status, error) {
-		for timer := g.sched.NewBell(); g.Open() != "" && ctx.Err() == nil; {
-			timer.Wait(ctx, watchdogTick)
-		}
-		g.comm.Remove()
-		return pml.Status{}, nil
-	}).Detach()
+	g.removing = false
+	g.leaveBoard()
+	g.port.Remove()
 }
 
 // NextChild returns the id of the next communicator made from this one. Call
@@ -122,113 +252,17 @@ func (g *Group) NextChild() pml.CommID {
 	return g.comm.ID().Child(g.children.Inc())
 }
 
-// enter starts a blocking collective. If it returns nil the caller has the
-// turn, and must leave.
-func (g *Group) enter(ctx context.Context, h header, signature uint32) error {
-	t, err := g.take(h, true)
-	if err != nil {
-		return err
+// NextOfSeries returns the id of the next communicator in a series that only some members make.
+// Those count alike, so it takes no message.
+func (g *Group) NextOfSeries(series uint64) pml.CommID {
+	g.port.Lock()
+	defer g.port.Unlock()
+	if g.series == nil {
+		g.series = make(map[uint64]uint64)
 	}
-	if !t.now {
-		if err := g.queue(ctx, t); err != nil {
-			return err
-		}
-	}
-	return g.begin(ctx, t, signature)
-}
-
-// enterReduction is enter for a collective that reduces.
-func (g *Group) enterReduction(ctx context.Context, h header, e Element) error {
-	if err := g.enter(ctx, h, e.Signature); err != nil {
-		return err
-	}
-	g.call.reduceWith(e.Op, g.call.rank)
-	return nil
-}
-
-// start starts a nonblocking collective, whose errors name op.
-func (g *Group) start(op string, h header, signature uint32, run func(context.Context) error) pml.Request {
-	t, err := g.take(h, false)
-	if err != nil {
-		return private.Failed(g.describe(op, err))
-	}
-	return private.Go(g.comm, func(ctx context.Context) (pml.Status, error) {
-		g.turns.await(ctx, g.sched, t, g.comm.Revoke)
-		err := g.begin(ctx, t, signature)
-		if err == nil {
-			err = g.leave(run(ctx))
-		}
-		if err != nil {
-			err = g.describe(op, err)
-		}
-		return pml.Status{Source: pml.ProcNull, Tag: pml.AnyTag}, err
-	})
-}
-
-func (g *Group) take(h header, blocking bool) (ticket, error) {
-	t, ok := g.turns.take(h, blocking)
-	if !ok {
-		return t, g.describe(h.kind().String(), errOverlap)
-	}
-	if t.unwatched {
-		g.engine.Go(g.watch).Detach()
-	}
-	return t, nil
-}
-
-var errOverlap = fmt.Errorf("%w: another goroutine is in a collective on this communicator; give each its own with Dup", pml.ErrInvalid)
-
-// queue waits behind nonblocking collectives. The waiting is done in a task of the
-// engine, so that it ends when the engine closes.
-func (g *Group) queue(ctx context.Context, t ticket) error {
-	arrived := false
-	_, err := g.engine.Go(func(ctx context.Context) (pml.Status, error) {
-		g.turns.await(ctx, g.sched, t, g.comm.Revoke)
-		arrived = true
-		return pml.Status{}, nil
-	}).Wait(ctx)
-	if !arrived {
-		// The engine is closed, and so it is for every later ticket.
-		g.turns.unblock()
-		return g.describe(t.header.kind().String(), err)
-	}
-	return nil
-}
-
-// begin readies the call once its turn has come. If it fails it gives up the
-// turn.
-func (g *Group) begin(ctx context.Context, t ticket, signature uint32) error {
-	g.call.header, g.call.layout = t.header, pml.Layout{Signature: signature}
-	g.call.tag, g.call.op = int(t.header), reduction.Custom
-	if t.now && g.call.size > 1 && !g.call.spoiled {
-		return nil // the first message finds out the rest
-	}
-	// This fails for whatever reason a real message would.
-	if err := g.call.comm.Send(ctx, nil, pml.Layout{}, pml.ProcNull, 0, pml.Standard); err != nil {
-		return g.leave(&pml.Error{Peer: pml.Undefined, Err: errors.Unwrap(err)})
-	}
-	return nil
-}
-
-// leave ends the current collective with the given outcome.
-func (g *Group) leave(err error) error {
-	if err != nil {
-		err = g.abandon(err)
-	}
-	g.call.scratch.trim(g.engine)
-	g.turns.pass()
-	return err
-}
-
-// abandon gives up the current collective and returns its error.
-func (g *Group) abandon(err error) error {
-	g.call.spoiled = true
-	g.call.release(err)
-	g.call.scratch.release(g.engine)
-	if cause := g.mismatch.Load(); cause != nil && errors.Is(err, pml.ErrRevoked) {
-		err = fmt.Errorf("%w: %w", pml.ErrRevoked, cause)
-	}
-	return g.describe(g.call.header.kind().String(), err)
+	g.series[series]++
+	// Child 0 is nobody's, and Shrink numbers its children from 1.
+	return g.comm.ID().Child(0).Child(math.MaxUint64).Child(series).Child(g.series[series])
 }
 
 // describe reports err as a failure of op. Of a message's error it keeps the
@@ -238,5 +272,23 @@ func (g *Group) describe(op string, err error) error {
 	if e, ok := errors.AsType[*pml.Error](err); ok {
 		peer, err = e.Peer, e.Err
 	}
-	return &pml.Error{Op: op, Rank: g.call.rank, Peer: peer, Tag: pml.Undefined, Err: err}
+	return &pml.Error{Op: op, Rank: g.comm.Rank(), Peer: peer, Tag: pml.Undefined, Err: err}
+}
+
+// A driver is a group as a [drive.Driver].
+type driver Group
+
+func (d *driver) Advance() (worked bool) {
+	g := (*Group)(d)
+	if _, frozen := g.port.State(); frozen {
+		worked = g.spill()
+	}
+	worked = g.advance() || worked
+	if len(g.active) == 0 {
+		g.port.SetBusy(false)
+	}
+	if worked && g.board != nil {
+		g.board.Wake()
+	}
+	return worked
 }

@@ -3,48 +3,9 @@ package collective
 import (
 	"fmt"
 
+	"github.com/railyard-mpi/railyard/internal/collective/algorithm"
 	"github.com/railyard-mpi/railyard/pml"
 )
-
-// A Kind tells the collectives apart.
-type Kind uint8
-
-// The kinds. Their numbers are part of the wire format, and stay below reduceKinds.
-const (
-	Barrier Kind = 1 + iota
-	Bcast
-	Reduce
-	Allreduce
-	ReduceScatter
-	Scan
-	Exscan
-	Gather
-	Gatherv
-	Scatter
-	Scatterv
-	Allgather
-	Allgatherv
-	Alltoall
-	Alltoallv
-	Dup
-	Split
-	Fence
-)
-
-var kindNames = [...]string{
-	Barrier: "Barrier", Bcast: "Bcast", Reduce: "Reduce", Allreduce: "Allreduce",
-	ReduceScatter: "ReduceScatter", Scan: "Scan", Exscan: "Exscan",
-	Gather: "Gather", Gatherv: "Gatherv", Scatter: "Scatter", Scatterv: "Scatterv",
-	Allgather: "Allgather", Allgatherv: "Allgatherv", Alltoall: "Alltoall", Alltoallv: "Alltoallv",
-	Dup: "Dup", Split: "Split", Fence: "Fence",
-}
-
-func (k Kind) String() string {
-	if k == 0 || int(k) >= len(kindNames) {
-		return "a collective"
-	}
-	return kindNames[k]
-}
 
 // A header is what all ranks must agree on about one call, squeezed into the
 // 31 bits of a tag. From the top: the kind, then remainders of the call's
@@ -65,12 +26,12 @@ const (
 	lengthModulus = 4093
 )
 
-func newHeader(k Kind, root, length int) header {
+func newHeader(k algorithm.Kind, root, length int) header {
 	return header(k)<<kindShift | header(root)<<rootShift&rootMask | header(uint64(length)%lengthModulus)
 }
 
 func (h header) numbered(n uint64) header { return h | header(n)<<numberShift&numberMask }
-func (h header) kind() Kind               { return Kind(h >> kindShift) }
+func (h header) kind() algorithm.Kind     { return algorithm.Kind(h >> kindShift) }
 
 // differ returns the error of a rank that has header h and finds that peer has
 // another, or the same after other calls.
@@ -86,7 +47,7 @@ func (h header) differ(peer int, theirs header) error {
 	case diff&rootMask != 0:
 		what = fmt.Sprintf("called %v with another root", h.kind())
 	default:
-		what = fmt.Sprintf("called %v with another length", h.kind())
+		what = fmt.Sprintf("called %v with another length, or under other settings for its algorithm", h.kind())
 	}
 	return fmt.Errorf("%w: rank %d %s", pml.ErrInvalid, peer, what)
 }

@@ -1,91 +1,83 @@
 package collective
 
 import (
-	"context"
 	"encoding/binary"
 	"time"
-
-	"github.com/railyard-mpi/railyard/pml"
 )
 
 const (
 	watchdogTick = 500 * time.Millisecond
 
-	// A notice is a record: the number, the header and the digest. It travels on the
-	// communicator's recovery side.
+	// A notice is a record: the number, the header and the digest.
 	noticeLength = 16
-	noticeTag    = 0
 )
 
-// watch runs in the background for as long as collectives keep coming.
+// A watchdog is ticked for as long as collectives keep coming.
 //
 // Ranks that disagree about a call can wait for each other with no message
 // passing: two that each take the other for the root, say. So a rank that is
-// stuck in one call sends a notice of it to the peers it waits for, which
-// compare it with the call that they made under that number. Ranks that have
+// stuck in one call sends a notice of it to the peer it waits for, which
+// compares it with the call that it made under that number. Ranks that have
 // made the same calls never wait in a circle, so any circle has a link at which
 // this finds a difference. A peer that is merely late has no such call yet and
 // drops the notice, which is repeated after twice the time.
-func (g *Group) watch(ctx context.Context) (pml.Status, error) {
-	timer := g.sched.NewBell()
-	last, stuck := g.turns.served.Load(), 0
-	for {
-		timer.Wait(ctx, watchdogTick)
-		if ctx.Err() != nil {
-			g.retire() // a collective that is still open releases the scratch as it fails
-			return pml.Status{}, nil
+type watchdog struct {
+	watched  bool
+	elapsed  time.Duration // since it last looked
+	finished uint64        // counts the runs
+	seen     uint64        // that count when it last looked
+	stuck    int           // the looks for which it has not changed
+	// mismatch is the disagreement for which it has revoked the communicator.
+	mismatch error
+}
+
+// Tick is that of a [drive.Driver].
+func (d *driver) Tick(step time.Duration) (again bool) {
+	g := (*Group)(d)
+	if g.removing && len(g.active) == 0 {
+		g.removeComm()
+	}
+	g.elapsed += step
+	if g.elapsed < watchdogTick {
+		return true
+	}
+	g.elapsed = 0
+	g.readNotices()
+	switch {
+	case g.finished != g.seen:
+		g.seen, g.stuck = g.finished, 0
+	case len(g.active) > 0:
+		g.stuck++
+		if g.stuck&(g.stuck-1) == 0 {
+			g.sendNotice(g.active[0])
 		}
-		g.readNotices(ctx)
-		if served := g.turns.served.Load(); served != last {
-			last, stuck = served, 0
-			continue
-		}
-		if g.retire() {
-			return pml.Status{}, nil
-		}
-		stuck++
-		if stuck&(stuck-1) == 0 {
-			g.sendNotices(ctx, last)
-		}
+	case !g.removing:
+		g.watched = false // the collectives have stopped
+		g.trim()
+	}
+	return g.watched
+}
+
+func (g *Group) sendNotice(r *run) {
+	notice := binary.LittleEndian.AppendUint64(make([]byte, 0, noticeLength), r.record.number)
+	notice = binary.LittleEndian.AppendUint32(notice, uint32(r.record.header))
+	notice = binary.LittleEndian.AppendUint32(notice, r.record.digest)
+	if _, peer := r.waitsFor(); peer >= 0 {
+		g.port.Tell(peer, notice) // if it cannot be told, the collective fails for the same reason
 	}
 }
 
-// retire releases the scratch and reports true, unless a collective is open.
-func (g *Group) retire() bool {
-	return g.turns.retire(func() { g.call.scratch.release(g.engine) })
-}
-
-func (g *Group) sendNotices(ctx context.Context, number uint64) {
-	r, ok := g.turns.recall(number)
-	if !ok {
-		return
-	}
-	notice := binary.LittleEndian.AppendUint64(make([]byte, 0, noticeLength), number)
-	notice = binary.LittleEndian.AppendUint32(notice, uint32(r.header))
-	notice = binary.LittleEndian.AppendUint32(notice, r.digest)
-	// If a peer cannot be told, the collective fails for the same reason.
-	a, b := g.call.awaitedPeers()
-	_ = g.comm.Recovery().Send(ctx, notice, pml.Layout{}, a, noticeTag, pml.Standard)
-	if b != a {
-		_ = g.comm.Recovery().Send(ctx, notice, pml.Layout{}, b, noticeTag, pml.Standard)
-	}
-}
-
-func (g *Group) readNotices(ctx context.Context) {
+func (g *Group) readNotices() {
 	notice := make([]byte, noticeLength)
 	for {
-		message, _, found, err := g.comm.Recovery().Iclaim(pml.AnySource, noticeTag)
-		if err != nil || !found {
+		rank, ok := g.port.Hear(notice)
+		if !ok {
 			return
 		}
-		status, err := message.Irecv(notice, pml.Layout{}).Wait(ctx)
-		if err != nil || status.Count != noticeLength {
-			continue
-		}
 		theirs := record{binary.LittleEndian.Uint64(notice), header(binary.LittleEndian.Uint32(notice[8:])), binary.LittleEndian.Uint32(notice[12:])}
-		if ours, ok := g.turns.recall(theirs.number); ok && ours != theirs {
-			g.mismatch.Store(ours.header.differ(status.Source, theirs.header))
-			g.comm.Revoke()
+		if ours, ok := g.history.recall(theirs.number); ok && ours != theirs {
+			g.mismatch = ours.header.differ(rank, theirs.header)
+			g.port.Revoke()
 		}
 	}
 }

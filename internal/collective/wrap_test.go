@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/railyard-mpi/railyard/bml"
-	"github.com/railyard-mpi/railyard/internal/sched"
+	"github.com/railyard-mpi/railyard/internal/collective/algorithm"
 	"github.com/railyard-mpi/railyard/pml"
 	"github.com/railyard-mpi/railyard/transports/self"
 )
@@ -21,7 +21,7 @@ func newPair(t *testing.T) (groups [2]*Group) {
 			t.Fatal(err)
 		}
 		t.Cleanup(e.Abort)
-		groups[rank] = NewGroup(e, e.World(), sched.Host())
+		groups[rank] = NewGroup(e, e.World(), NewConfig(Settings{}), Topology{})
 	}
 	for rank, g := range groups {
 		if err := g.engine.AddPeers(groups[1-rank].engine.Card()); err != nil {
@@ -62,19 +62,20 @@ func TestABallotLeftBehindIsIgnoredWhenItsTagComesRoundAgain(t *testing.T) {
 }
 
 func TestAnOrdinaryJobStartsFromNothing(t *testing.T) {
-	if s := FirstState(0); s != (State{}) {
+	if s := firstState(0); s.Collectives != 0 || s.Agreements != 0 {
 		t.Errorf("it starts at %+v", s)
 	}
 }
 
 func TestCallsGoOnAcrossTheWrapsAtWhichTheFirstSequenceStartsThem(t *testing.T) {
-	groups, first := newPair(t), FirstState(1<<32-3)
+	groups, first := newPair(t), firstState(1<<32-3)
 	for _, g := range groups {
 		g.Restore(first)
 	}
 	for flags := range uint64(4) {
 		agreeOn(t, groups, flags)
-		a, b := groups[0].Ibarrier(), groups[1].Ibarrier()
+		barrier := &Call{Kind: algorithm.Barrier, Element: Element{Size: 1}}
+		a, b := groups[0].Start(barrier), groups[1].Start(barrier)
 		_, errA := a.Wait(t.Context())
 		_, errB := b.Wait(t.Context())
 		if err := errors.Join(errA, errB); err != nil {

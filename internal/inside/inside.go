@@ -61,8 +61,8 @@ type Runtime[C, P any] interface {
 
 	// Comms lists the live communicators under replay, and otherwise none.
 	Comms() []C
-	// NewComm wraps one of the engine's communicators. grid may be nil.
-	NewComm(p *pml.Comm, grid *Grid) C
+	// NewComm makes a communicator of the given ranks of the world, with no message.
+	NewComm(id pml.CommID, peers []int, t Topology) (C, error)
 	// Persistent describes a request. It reports false for one that is nil, freed or refused.
 	Persistent(P) (Persistent, bool)
 	// NewPersistent makes a request on c from its description.
@@ -84,10 +84,24 @@ type Manager struct {
 
 // A Comm is the inside of an mpi.Comm. It is zero for one that is nil or freed.
 type Comm struct {
-	P     *pml.Comm
-	Group *collective.Group
-	Grid  *Grid // nil if it has none
+	// P carries its messages, and Both its collectives. They differ only for an intercommunicator,
+	// whose Both has the ranks of its two groups.
+	P, Both *pml.Comm
+	Group   *collective.Group
+	Topology
 }
+
+// A Topology is what a communicator has beyond its ranks. It never changes. The names of its
+// fields are stored.
+type Topology struct {
+	Grid  *Grid  // nil if it has none
+	Graph *Graph // likewise
+	// Divide is the first rank of the second group of an intercommunicator, and otherwise 0.
+	Divide int
+}
+
+// A Graph lists one rank's neighbours.
+type Graph struct{ Sources, Dests []int }
 
 // Live reports whether the communicator can be used.
 func (c Comm) Live() bool { return c.P != nil }
@@ -107,6 +121,8 @@ const (
 	Ssend
 	Bsend
 	Recv
+	// Other is a collective, or a partitioned send or receive. It cannot be stored.
+	Other
 )
 
 // A Persistent describes a persistent request.
@@ -116,6 +132,8 @@ type Persistent struct {
 	Buf       strided.View
 	Layout    pml.Layout
 	Peer, Tag int
+	// Buffers has the memory of an Other.
+	Buffers [][]byte
 }
 
 // A WindowVariable is a program's variable that may hold a window.

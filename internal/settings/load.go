@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/internal/collective/algorithm"
 )
 
 // launcherPrefix starts the variables through which the launcher talks to its ranks.
@@ -71,6 +72,8 @@ type Settings struct {
 	Environment
 	// Values holds the settings of the table, under their keys.
 	btl.Values
+	// Forced is the value of Collectives.
+	Forced algorithm.Forced
 	// Warnings has a line for each variable that looks like a setting and is not.
 	Warnings []string
 }
@@ -127,6 +130,9 @@ func Load(env Environment, transports []btl.Transport) (*Settings, error) {
 	s.Values = s.WithEnv(env.Lookup)
 	if _, err := ParseResume(s.Text(CkptResume)); err != nil {
 		return nil, s.Blame(CkptResume, err)
+	}
+	if s.Forced, err = algorithm.ParseForced(s.Text(Collectives)); err != nil {
+		return nil, s.Blame(Collectives, err)
 	}
 	return s, nil
 }

@@ -30,6 +30,8 @@ const (
 	PipelineLimit   = "pipeline_limit"
 	ChunkSize       = "chunk_size"
 	UnexpectedLimit = "unexpected_limit"
+	Collectives     = "collectives"
+	Reproducible    = "reproducible"
 	Rank            = "rank"
 	Size            = "size"
 	Root            = "root"
@@ -126,6 +128,14 @@ func Table() []Entry {
 		{Option: "WithUnexpectedLimit", Setting: btl.Setting{
 			Key: UnexpectedLimit, Kind: btl.Size, Min: 16 << 10, Max: 1 << 30, Default: "64 MiB",
 			Usage: "memory that a rank gives to messages which arrive before their receives",
+		}},
+		{Option: "WithCollectives", Setting: btl.Setting{
+			Key: Collectives, Default: "auto",
+			Usage: "algorithms to force, as in allreduce=halving,bcast=ring; flat ignores which ranks share a node",
+		}},
+		{Option: "WithReproducible", Setting: btl.Setting{
+			Key: Reproducible, Kind: btl.Switch, Default: "off",
+			Usage: "on gives floating-point reductions the same bits wherever the ranks run, and sends more between nodes",
 		}},
 		{Option: "WithRoot", NoFlag: true, Setting: btl.Setting{
 			Key:   Rank,

@@ -36,16 +36,25 @@ type Copy struct {
 
 // Get returns a copy for a view, which must be released. It fails only for want of memory.
 func (p *Pool) Get(v *strided.View) (*Copy, error) {
-	class := classOf(v.Len())
+	c, err := p.Plain(v.Len())
+	if err == nil {
+		c.reuse(v)
+	}
+	return c, err
+}
+
+// Plain is Get for so many bytes, and no view.
+func (p *Pool) Plain(size int) (*Copy, error) {
+	class := classOf(size)
 	if class >= len(p.sizes) {
-		return p.Keep(v)
+		return p.newCopy(size, size, nil)
 	}
 	home := &p.sizes[class]
 	c, ok := home.Get().(*Copy)
 	if !ok {
-		return p.newCopy(v, 1<<(minShift+class), home)
+		return p.newCopy(size, 1<<(minShift+class), home)
 	}
-	c.reuse(v)
+	c.Bytes = c.Bytes[:size]
 	return c, nil
 }
 
@@ -58,14 +67,20 @@ func (c *Copy) reuse(v *strided.View) {
 }
 
 // Keep is Get for a copy that stays the caller's, and can be used again after Release.
-func (p *Pool) Keep(v *strided.View) (*Copy, error) { return p.newCopy(v, v.Len(), nil) }
+func (p *Pool) Keep(v *strided.View) (*Copy, error) {
+	c, err := p.newCopy(v.Len(), v.Len(), nil)
+	if err == nil {
+		c.reuse(v)
+	}
+	return c, err
+}
 
-func (p *Pool) newCopy(v *strided.View, capacity int, home *sync.Pool) (*Copy, error) {
+func (p *Pool) newCopy(size, capacity int, home *sync.Pool) (*Copy, error) {
 	bytes, err := memory.Make[byte](capacity)
 	if err != nil {
 		return nil, fmt.Errorf("copying the message: %w", err)
 	}
-	return &Copy{Bytes: bytes[:v.Len()], view: *v, pool: p, home: home}, nil
+	return &Copy{Bytes: bytes[:size], pool: p, home: home}, nil
 }
 
 // Release gives the copy back. It does nothing if that is nil.

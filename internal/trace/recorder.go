@@ -61,7 +61,7 @@ func (r *Recorder) Now() time.Duration { return r.offset + time.Since(r.origin) 
 func (r *Recorder) Add(e *Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.filling)+fixedSize+maxName > MaxBatch {
+	if len(r.filling)+fixedSize+2*maxName > MaxBatch {
 		if len(r.full) == maxWaiting {
 			r.lost++
 			return

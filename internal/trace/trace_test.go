@@ -28,7 +28,7 @@ func TestEventsComeThroughWholeAndInOrder(t *testing.T) {
 		}
 	})
 	for i := range 5000 {
-		e := Event{Kind(i % int(Lost)), i%2 == 0, r.Now(), r.Now(), i - 1, -i, uint32(i), 1 << 40, uint64(i), strings.Repeat("c", i%(maxName+1))}
+		e := Event{Kind(i % int(Lost)), i%2 == 0, r.Now(), r.Now(), i - 1, -i, uint32(i), 1 << 40, uint64(i), strings.Repeat("c", i%(maxName+1)), "Allreduce (\"mine\")"}
 		want = append(want, e)
 		r.Add(&e)
 	}

@@ -27,7 +27,7 @@ const (
 // at each. It is less than any message takes, so the slices of a track never overlap.
 const markLength = 20 * time.Nanosecond
 
-// maxQuoted is how many names of communicators a Writer remembers as JSON.
+// maxQuoted is how many names a Writer remembers as JSON.
 const maxQuoted = 1024
 
 // A Writer writes a job's timeline. It is safe for use by many goroutines.
@@ -107,8 +107,8 @@ func (w *Writer) event(from Source, e *Event) {
 		w.lost += e.Number
 		w.entry(from.Rank, trackSent, `"ph":"i","s":"p","name":"%d events lost","ts":%v`, e.Number, start)
 	default:
-		name, id := map[Kind]string{Send: "send", Receive: "receive", Probe: "probe"}[e.Kind], w.count
-		const span = `"ph":"%s","cat":"operation","name":"%s","id2":{"local":"%#x"},"ts":%v`
+		name, id := w.quote(map[Kind]string{Send: "send", Receive: "receive", Probe: "probe", Collective: e.Name}[e.Kind]), w.count
+		const span = `"ph":"%s","cat":"operation","name":%s,"id2":{"local":"%#x"},"ts":%v`
 		w.entry(from.Rank, trackSent, span+",%s", "b", name, id, start, args)
 		w.entry(from.Rank, trackSent, span, "e", name, id, end)
 	}

@@ -39,6 +39,9 @@ const (
 	Xor
 	MinLoc
 	MaxLoc
+
+	// Ops is one more than the last.
+	Ops
 )
 
 var names = [...]string{"a custom operation", "Sum", "Prod", "Min", "Max", "BitAnd", "BitOr", "BitXor", "And", "Or", "Xor", "MinLoc", "MaxLoc"}

@@ -22,8 +22,13 @@ type Type struct {
 	// Signature is the same for types that have numbers of the same kinds at
 	// the same offsets, whatever their names. It is 0 for bytes alone.
 	Signature uint32
+	// Wire is the signature of its messages. For a type that is nothing but numbers of one kind, such
+	// as [3]float64, it stands for that kind alone. For any other it is Signature.
+	Wire uint32
 	// Size is the size of a value in bytes.
 	Size uint32
+	// Number is what the type is, or for a struct what its first field is.
+	Number Number
 	// Padding is nil if the type has none.
 	Padding *Padding
 
@@ -90,7 +95,7 @@ func Describe(t reflect.Type) *Type {
 	if uint64(t.Size()) > math.MaxUint32 {
 		return &Type{Err: fmt.Errorf("%v takes %d bytes, and an element must be under 4 GiB", t, t.Size())}
 	}
-	described := &Type{Signature: signature(t), Size: uint32(t.Size()), Padding: paddingOf(t)}
+	described := &Type{Signature: signature(t), Wire: wireSignature(t), Size: uint32(t.Size()), Number: numberOf(t), Padding: paddingOf(t)}
 	if p := described.Padding; p != nil && !p.blank {
 		paddings.LoadOrStore(described.Signature, p)
 	}

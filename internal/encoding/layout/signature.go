@@ -88,7 +88,46 @@ func signature(t reflect.Type) uint32 {
 	if t.Kind() == reflect.Uint8 {
 		return 0
 	}
-	b := binary.LittleEndian.AppendUint64(nil, digestOf(t).sum)
-	b = binary.LittleEndian.AppendUint64(b, uint64(t.Size()))
+	return digestOf(t).signature(t.Size())
+}
+
+func (d digest) signature(size uintptr) uint32 {
+	b := binary.LittleEndian.AppendUint64(nil, d.sum)
+	b = binary.LittleEndian.AppendUint64(b, uint64(size))
 	return max(crc32.ChecksumIEEE(b), reserved)
+}
+
+// numberTypes has one type of each kind and width.
+var numberTypes = []reflect.Type{
+	reflect.TypeFor[bool](), reflect.TypeFor[int8](), reflect.TypeFor[int16](), reflect.TypeFor[int32](), reflect.TypeFor[int64](),
+	reflect.TypeFor[uint8](), reflect.TypeFor[uint16](), reflect.TypeFor[uint32](), reflect.TypeFor[uint64](),
+	reflect.TypeFor[float32](), reflect.TypeFor[float64](), reflect.TypeFor[complex64](), reflect.TypeFor[complex128](),
+}
+
+func wireSignature(t reflect.Type) uint32 { return WireOf(signature(t), int(t.Size())) }
+
+// WireOf returns the Wire of the type that has a signature and a size.
+func WireOf(signature uint32, size int) uint32 {
+	for _, number := range numberTypes {
+		one, width := digestOf(number), number.Size()
+		if n := uintptr(size) / width; n > 0 && one.times(n).signature(uintptr(size)) == signature && n*width == uintptr(size) {
+			return one.signature(width)
+		}
+	}
+	return signature
+}
+
+// WireOfMessage is WireOf for a message of so many bytes, whose elements have an unknown size. It
+// tries each that they could have, but for an empty message only those up to 64 KiB.
+func WireOfMessage(signature uint32, length int) uint32 {
+	wire := signature
+	for size := 1; wire == signature && (size <= length/size || length == 0 && size <= 64<<10); size++ {
+		if length%size == 0 {
+			wire = WireOf(signature, size)
+		}
+		if length%size == 0 && wire == signature {
+			wire = WireOf(signature, length/size)
+		}
+	}
+	return wire
 }

@@ -7,6 +7,8 @@ import (
 	"reflect"
 
 	"github.com/vmihailenco/msgpack/v5"
+
+	"github.com/railyard-mpi/railyard/internal/encoding/cause"
 )
 
 // A method is a pair of methods by which a type marshals itself. Both
@@ -29,6 +31,12 @@ func pair[M, U any](marshal func(M) ([]byte, error), unmarshal func(U, []byte) e
 
 var textMethod = pair(encoding.TextMarshaler.MarshalText, encoding.TextUnmarshaler.UnmarshalText)
 
+// errorMethod carries an error, or nil, as its text and its causes.
+var errorMethod = pair(func(err *error) ([]byte, error) { return cause.Pack(*err), nil }, func(err *error, data []byte) error {
+	*err = cause.Packed(data).Unpack()
+	return nil
+})
+
 // methods is in order of preference. Text comes last because it is the likeliest to round.
 var methods = []*method{
 	pair(func(m msgpack.CustomEncoder) ([]byte, error) {
@@ -46,6 +54,9 @@ var methods = []*method{
 
 // methodOf returns the methods by which t marshals itself, or nil.
 func methodOf(t reflect.Type) *method {
+	if t == reflect.TypeFor[error]() {
+		return errorMethod
+	}
 	for _, m := range methods {
 		p := reflect.PointerTo(t)
 		if !p.Implements(m.marshaler) || !p.Implements(m.unmarshaler) {

@@ -70,10 +70,10 @@ func Signature[T any]() uint32 {
 	switch t := layout.Of[T](); {
 	case t.Err != nil:
 		return layout.EncodedValue
-	case t.Signature == 0:
+	case t.Wire == 0:
 		return layout.ByteValue
 	default:
-		return t.Signature
+		return t.Wire
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"math"
 	"math/big"
 	"net"
@@ -191,7 +192,7 @@ func TestWhatWouldBeLostIsRefused(t *testing.T) {
 	wantError(t, marshalError(twice{}), `also travels as "A"`)
 	wantError(t, marshalError(struct{ F func() }{}), "field F")
 	wantError(t, marshalError([]chan int{}), "chan int")
-	wantError(t, marshalError(struct{ Err error }{errors.New("x")}), "use a concrete type")
+	wantError(t, marshalError(struct{ Name fmt.Stringer }{}), "use a concrete type")
 	wantError(t, marshalError[any](point{}), "an interface holds a value.point")
 	wantError(t, marshalError(new(bulky)), "no receiver accepts")
 }

@@ -30,6 +30,7 @@ type Dump struct {
 type Wait struct {
 	Call       string  `json:"call"`
 	Collective string  `json:"collective"`
+	Algorithm  string  `json:"algorithm"`
 	Comm       string  `json:"comm"`
 	File       string  `json:"file"`
 	Line       int     `json:"line"`
@@ -121,7 +122,7 @@ func convert[From, To any](list []From, f func(From) To) []To {
 
 func waitOf(w pml.Wait) Wait {
 	return Wait{
-		Call: w.Call, Collective: w.Collective, Comm: w.Comm, File: w.File, Line: w.Line, Waited: w.Waited.Seconds(),
+		Call: w.Call, Collective: w.Collective, Algorithm: w.Algorithm, Comm: w.Comm, File: w.File, Line: w.Line, Waited: w.Waited.Seconds(),
 		Peers: append([]int{}, w.Peers...), Any: w.Any, Open: w.Open, Moving: w.Moving, Polling: w.Polling,
 	}
 }

@@ -18,6 +18,7 @@ const (
 	KindRoom
 	KindRevoke
 	KindStray
+	KindWake // there is news in memory that the two ranks share
 
 	KindAccept
 	KindDone
@@ -100,6 +101,7 @@ var kinds = [256]struct {
 	KindRoom:        {24, Matching, "room"},
 	KindRevoke:      {24, Matching, "revoke"},
 	KindStray:       {24, Matching, "stray"},
+	KindWake:        {16, Matching, "wake"},
 
 	KindAccept:   {40, Transfer, "accept"},
 	KindDone:     {24, Transfer, "done"},

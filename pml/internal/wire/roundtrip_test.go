@@ -40,6 +40,7 @@ var codecs = map[Kind]codec{
 	KindAnnounce:    codecOf(Announce.Encode, DecodeAnnounce),
 	KindWithdraw:    codecOf(Withdraw.Encode, DecodeWithdraw),
 	KindRetract:     codecOf(Retract.Encode, DecodeRetract),
+	KindWake:        bare(KindWake),
 	KindAskRoom:     bare(KindAskRoom),
 	KindRoom:        codecOf(Room.Encode, DecodeRoom),
 	KindRevoke:      codecOf(Revoke.Encode, DecodeRevoke),

@@ -206,7 +206,7 @@ func TestTheVersionChangesWithTheKinds(t *testing.T) {
 	for k := range Kinds {
 		fmt.Fprintln(sum, k, k.Size())
 	}
-	const version, kindsSum = 5, 0x9c3622f6
+	const version, kindsSum = 6, 0xcc6aabaa
 	if Version != version || sum.Sum32() != kindsSum {
 		t.Errorf("version %d has the kinds %#x. If the kinds have changed, raise Version. Then record both here", Version, sum.Sum32())
 	}

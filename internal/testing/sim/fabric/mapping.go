@@ -28,7 +28,14 @@ func (m *module) Map(rank int, key btl.Key) (btl.Mapping, error) {
 		return nil, ErrContract
 	}
 	region := l.to.memory.find(key)
-	if region < 0 || l.to.gone || coin(m.net.loop.Rand) {
+	if region < 0 || l.to.gone {
+		return nil, errors.ErrUnsupported
+	}
+	refusal := 0.5
+	if len(l.to.memory.regions[region].buf) >= 1<<20 {
+		refusal = 0.01 // it is a board of the collectives, which every rank of a node must map
+	}
+	if m.net.loop.Chance(refusal) {
 		return nil, errors.ErrUnsupported
 	}
 	return &mapping{link: l, region: region, buf: l.to.memory.regions[region].buf}, nil

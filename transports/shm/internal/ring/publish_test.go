@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/railyard-mpi/railyard/internal/bulk"
 	"github.com/railyard-mpi/railyard/internal/testing/plainstore"
-	"github.com/railyard-mpi/railyard/transports/shm/internal/bulk"
 )
 
 // The race detector's build has an atomic publish, so these tests are left out of it.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/railyard-mpi/railyard/transports/shm/internal/bulk"
+	"github.com/railyard-mpi/railyard/internal/bulk"
 )
 
 // usualHeader is the length of header that is copied without a call.
