@@ -16,6 +16,8 @@ type drivers struct {
 	lent                   []*lent
 	// advancing is set while they are being called, since a send may make a round of progress.
 	advancing bool
+	// attending is set during the brief spin of a wait for a collective.
+	attending bool
 }
 
 // opDriven is an op's share of a collective.
@@ -111,9 +113,12 @@ func (e *Engine) attend(ctx context.Context, r Request) {
 	o.attended = true
 	needed := func() bool { return r.settled() || o.call.f != nil }
 	for waiting := true; waiting; {
+		e.drivers.attending = true
+		e.advance()
 		for n := 0; n < e.waiters.briefSpin && !needed() && !e.mu.Wanted(); n++ {
 			e.spinOnce()
 		}
+		e.drivers.attending = false
 		waiting = needed() || e.await(ctx, o, needed)
 		if r.current() == nil {
 			return

@@ -54,6 +54,10 @@ func (p *port) Poll(n int) bool {
 	return true
 }
 
+func (p *port) MaySpin(here bool) bool {
+	return p.e.waiters.briefSpin > 0 && (here || p.e.drivers.attending)
+}
+
 func (p *port) State() (broken error, frozen bool) { return p.c.broken, p.c.frozen() }
 
 func (p *port) Gone(rank int) (why error, dead bool) {

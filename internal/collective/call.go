@@ -50,6 +50,8 @@ type Uneven struct {
 	Counts []int
 }
 
+func (u *Uneven) uneven() bool { return u.Ins.Len()+u.Outs.Len()+len(u.Counts) > 0 }
+
 // Staging is the copies that stand for a call's real buffers.
 type Staging interface {
 	// Finish is called once, with the engine locked. If the call has succeeded it delivers the result.
@@ -70,7 +72,7 @@ func (r *run) load(c *Call) {
 	r.spaces = r.spaces[:schedule.FirstBlock]
 	r.spaces[schedule.In], r.spaces[schedule.Out] = c.In, c.Out
 	r.call.Ins, r.call.Outs, r.signatures = r.call.Ins[:0], r.call.Outs[:0], r.signatures[:0]
-	if c.Ins.Len()+c.Outs.Len()+len(c.Counts) > 0 {
+	if c.uneven() {
 		r.loadUneven(c)
 	}
 	if c.Kind == algorithm.Neighbors {

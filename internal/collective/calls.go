@@ -85,5 +85,5 @@ func (r *run) combine() {
 }
 
 func (r *run) memory(s schedule.Span) []byte {
-	return r.spaces[s.Space][s.Offset : s.Offset+s.Length : s.Offset+s.Length]
+	return r.spaces[s.Space][s.Offset : s.Offset+s.Length]
 }

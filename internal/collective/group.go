@@ -82,15 +82,26 @@ func NewGroup(e *pml.Engine, c *pml.Comm, cfg *Config, t Topology) *Group {
 
 // Do makes a call, and returns when this rank's part in it is over.
 func (g *Group) Do(ctx context.Context, c *Call) error {
+	ended := ctx.Err()
 	g.port.Lock()
-	r, err := g.enter(c)
-	if err != nil {
+	var (
+		r    *run
+		done bool
+		err  error
+	)
+	if ended == nil {
+		r, done = g.again(c)
+	}
+	if r == nil && !done {
+		r, err = g.enter(c)
+	}
+	if r == nil {
 		g.port.Unlock()
 		return err
 	}
 	g.blocking = true
-	if err := ctx.Err(); err != nil {
-		r.refuse(err)
+	if ended != nil {
+		r.refuse(ended)
 	}
 	// Most calls are alone and soon over, and need no request.
 	if len(g.active) == 1 {

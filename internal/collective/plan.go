@@ -14,6 +14,9 @@ type plan struct {
 	call      algorithm.Call
 	algorithm string
 	users     int // the runs that follow it
+	// repeatable says that again.go may follow it, under this header.
+	repeatable bool
+	header     header
 }
 
 // A planner is a group's means of finding schedules.
@@ -61,10 +64,16 @@ func (p *planner) setNodes(labels []int) {
 
 func (p *planner) forgetPlans() { clear(p.plans[:]) }
 
+// A plan is kept in one of so many places from its home on.
+const probes = 8
+
+func homeOf(k algorithm.Kind, root, in, out int) uint64 {
+	return uint64(in+3*out)*0x9e3779b97f4a7c15>>58 + uint64(root) + 7*uint64(k)
+}
+
 // slot returns where the plan of a call is kept, and whether it is there.
 func (p *planner) slot(c *algorithm.Call) (slot **plan, found bool) {
-	const probes = 8
-	home := uint64(c.In.Length+3*c.Out.Length)*0x9e3779b97f4a7c15>>58 + uint64(c.Root) + 7*uint64(c.Kind)
+	home := homeOf(c.Kind, c.Root, c.In.Length, c.Out.Length)
 	for i := range uint64(probes) {
 		slot = &p.plans[(home+i)%uint64(len(p.plans))]
 		if *slot == nil || (*slot).call.Equal(c) {
@@ -81,7 +90,7 @@ func write(b *schedule.Builder, old *plan, c *algorithm.Call, blocks int, steps 
 	if p == nil || p.users > 0 {
 		p = new(plan)
 	}
-	p.call.Shape = c.Shape
+	p.call.Shape, p.repeatable = c.Shape, false
 	p.call.Ins, p.call.Outs = append(p.call.Ins[:0], c.Ins...), append(p.call.Outs[:0], c.Outs...)
 	b.Reset(&p.Schedule, blocks)
 	p.algorithm = steps()
@@ -109,6 +118,7 @@ func (r *run) writePlan(slot **plan) {
 		return g.placement.Plan(&g.builder, &r.call, r.tuning.choice(r.call.Kind))
 	})
 	r.follow(*slot)
+	(*slot).repeatable, (*slot).header = r.err == nil && r.repeatable(), r.record.header&^numberMask
 }
 
 // supplied returns the program's algorithm for the call, or nil. It is not asked about one that

@@ -41,13 +41,20 @@ func (r *run) take(s *schedule.Step) bool {
 			return true
 		}
 	}
-	if !g.board.Ready(place) {
+	if !g.board.Ready(place) && !r.spinFor(place) {
 		return false
 	}
 	post := g.board.Take(place)
 	r.spaces[s.Dst.Space] = post.Bytes
 	r.checkPost(int(post.Tag), post.Signature, len(post.Bytes), int(s.Peer), s.Dst.Length)
 	return true
+}
+
+// spinFor looks for a post for some hundreds of nanoseconds, if that is worth it. A round of the engine's
+// polling takes longer than a post does to arrive.
+func (r *run) spinFor(place int) bool {
+	const looks = 1024
+	return r.g.port.MaySpin(r.place == callHere) && r.g.board.Await(place, looks)
 }
 
 func (g *Group) release(place int) {
@@ -92,9 +99,12 @@ func (g *Group) canGoOn(r *run) bool {
 // flush wakes the ranks that wait for what this one has done on the board. r, which may be nil, is
 // the run that did it.
 func (g *Group) flush(r *run) {
-	if g.board == nil || !g.board.Changed() {
-		return
+	if g.board != nil && g.board.Changed() {
+		g.flushChanges(r)
 	}
+}
+
+func (g *Group) flushChanges(r *run) {
 	g.port.Moved()
 	if g.board.Flush() {
 		g.alert(r)
@@ -188,6 +198,7 @@ func (g *Group) leaveBoard() {
 		b.Finish()
 	}
 	g.board, g.placement.Board = nil, false
+	g.forgetPlans()
 	g.port.Unshare(func() bool {
 		for place, rank := range neighbours {
 			if _, dead := g.port.Gone(rank); !dead && !b.Finished(place) {

@@ -1,6 +1,7 @@
 package collective
 
 import (
+	"github.com/railyard-mpi/railyard/internal/bulk"
 	"github.com/railyard-mpi/railyard/internal/collective/schedule"
 )
 
@@ -32,7 +33,7 @@ func (r *run) step(earlier []*run) (finished bool) {
 				return false
 			}
 		case schedule.Copy:
-			if s.Dst.Space == schedule.Slot {
+			if s.Dst.Space == schedule.Slot && s.Dst.Length >= bulk.MinSize {
 				g.copier.Copy(r.memory(s.Dst), r.memory(s.A))
 			} else {
 				copy(r.memory(s.Dst), r.memory(s.A))

@@ -182,6 +182,7 @@ func (b *Board) Publish(reader int, tag, signature uint32) {
 	c := &b.members[b.place].cells[number%cells]
 	c.tag, c.signature, c.length = tag, signature, uint64(b.length)|uint64(b.slot)<<32
 	publish(&c.word, number<<readerBits|uint64(reader+1))
+	claim(&b.members[b.place].cells[(number+1)%cells])
 }
 
 // Ready reports whether the rank at a place has a post for this one.
@@ -200,6 +201,16 @@ func (b *Board) Ready(writer int) bool {
 			m.passed++
 		}
 	}
+}
+
+// Await is Ready, but looks up to so many times.
+func (b *Board) Await(writer, looks int) bool {
+	m := &b.members[writer]
+	word, next := &m.cells[(m.passed+1)%cells].word, (m.passed+1)<<readerBits
+	for looks > 0 && atomic.LoadUint64(word) < next {
+		looks--
+	}
+	return b.Ready(writer)
 }
 
 // Take returns the post that Ready has found.

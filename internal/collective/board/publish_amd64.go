@@ -8,3 +8,8 @@ package board
 //
 //go:noescape
 func publish(word *uint64, value uint64)
+
+// claim fetches a cell for writing.
+//
+//go:noescape
+func claim(c *cell)

@@ -8,3 +8,9 @@ TEXT ·publish(SB), NOSPLIT, $0-16
 	MOVQ value+8(FP), BX
 	MOVQ BX, (AX)
 	RET
+
+// func claim(c *cell)
+TEXT ·claim(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	BYTE $0x0f; BYTE $0x0d; BYTE $0x08 // PREFETCHW (AX)
+	RET

@@ -57,6 +57,9 @@ type Port[R, S any] interface {
 	Unlock()
 	// Poll is one round of a brief spin. It reports false if round number n would be one too many.
 	Poll(n int) bool
+	// MaySpin reports whether a wait for shared memory is worth a short spin of its own. here says that
+	// the caller is the goroutine that waits.
+	MaySpin(here bool) bool
 	// State returns why nothing new can start, if so, and whether a cut holds everything still.
 	State() (broken error, frozen bool)
 	// Gone returns why a rank has left the job, or nil. Dead says that it is known to run no more.
