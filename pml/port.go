@@ -54,8 +54,12 @@ func (p *port) Poll(n int) bool {
 	return true
 }
 
-func (p *port) MaySpin(here bool) bool {
-	return p.e.waiters.briefSpin > 0 && (here || p.e.drivers.attending)
+func (p *port) Attended() bool { return p.e.drivers.attending }
+func (p *port) Crowded() bool  { return p.e.waiters.briefSpin == 0 }
+
+func (p *port) Yield() bool {
+	w := &p.e.waiters
+	return w.pacer != nil && !p.e.mu.Wanted() && len(p.e.peers.due) == 0 && w.pacer.Yield()
 }
 
 func (p *port) State() (broken error, frozen bool) { return p.c.broken, p.c.frozen() }

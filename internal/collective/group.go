@@ -108,7 +108,7 @@ func (g *Group) Do(ctx context.Context, c *Call) error {
 		r.place, g.stepping = callHere, true
 		for n := 0; ; n++ {
 			r.advance(nil)
-			if r.over || !g.port.Poll(n) {
+			if r.over || g.placement.Crowded || !g.port.Poll(n) {
 				break
 			}
 		}

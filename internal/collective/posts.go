@@ -41,7 +41,7 @@ func (r *run) take(s *schedule.Step) bool {
 			return true
 		}
 	}
-	if !g.board.Ready(place) && !r.spinFor(place) {
+	if !g.board.Ready(place) && !r.linger(func(looks int) bool { return g.board.Await(place, looks) }) {
 		return false
 	}
 	post := g.board.Take(place)
@@ -50,11 +50,34 @@ func (r *run) take(s *schedule.Step) bool {
 	return true
 }
 
-// spinFor looks for a post for some hundreds of nanoseconds, if that is worth it. A round of the engine's
-// polling takes longer than a post does to arrive.
-func (r *run) spinFor(place int) bool {
-	const looks = 1024
-	return r.g.port.MaySpin(r.place == callHere) && r.g.board.Await(place, looks)
+// linger waits a moment for the board to change, if the run is being stepped by a goroutine that waits
+// for it. A round of the engine's polling takes longer than a post does to arrive. It reports whether
+// ready has come true.
+func (r *run) linger(ready func(looks int) bool) bool {
+	const looks, yields = 512, 16
+	g := r.g
+	switch {
+	case r.place != callHere && !g.port.Attended():
+		return false
+	case !g.placement.Crowded && !g.port.Crowded():
+		return ready(looks)
+	}
+	g.flush(r)
+	for i := 0; i < yields && g.port.Yield(); i++ {
+		if ready(0) {
+			return true
+		}
+	}
+	return false
+}
+
+// reserve carries out such a step, and reports whether there was room.
+func (r *run) reserve(s *schedule.Step) bool {
+	try := func(int) bool {
+		r.spaces[schedule.Slot], r.awaited = r.g.board.Reserve(s.Dst.Length)
+		return r.awaited < 0
+	}
+	return try(0) || r.linger(try)
 }
 
 func (g *Group) release(place int) {

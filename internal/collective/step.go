@@ -55,8 +55,7 @@ func (r *run) step(earlier []*run) (finished bool) {
 			}
 			continue
 		case schedule.Reserve:
-			r.spaces[schedule.Slot], r.awaited = g.board.Reserve(s.Dst.Length)
-			if r.awaited >= 0 {
+			if !r.reserve(s) {
 				return false
 			}
 		case schedule.Publish:

@@ -13,6 +13,8 @@ const (
 	slowYield = 2500 * time.Nanosecond
 	// memory is the number of pauses for which a sign of crowding counts.
 	memory = 16
+	// maxYields is the most yields between two pauses.
+	maxYields = 64
 )
 
 // A Pacer tells a polling loop how long to spin, and yields for it. It learns
@@ -24,6 +26,7 @@ type Pacer struct {
 	// processes and goroutines count the pauses for which each kind of
 	// rival is still assumed to be there.
 	processes, goroutines int
+	yields                int // since the last pause
 	runnable              [1]metrics.Sample
 }
 
@@ -52,6 +55,7 @@ func (p *Pacer) Spin() int {
 
 // Pause lets whoever else wants the processor have it, and returns the time.
 func (p *Pacer) Pause() time.Duration {
+	p.yields = 0
 	// Gosched wakes an idle thread even when nothing else is runnable, and
 	// that thread takes a core from another rank. So ask first.
 	if p.goroutines == 0 && p.othersRunnable() {
@@ -73,6 +77,17 @@ func (p *Pacer) Pause() time.Duration {
 		p.processes--
 	}
 	return now
+}
+
+// Yield is a Pause that costs less, since it only lets other processes run. It does nothing, and
+// reports false, if goroutines want the processor or it is time for a real Pause.
+func (p *Pacer) Yield() bool {
+	if p.goroutines > 0 || p.yields == maxYields {
+		return false
+	}
+	p.yields++
+	p.s.YieldProcess()
+	return true
 }
 
 func (p *Pacer) othersRunnable() bool {

@@ -57,9 +57,13 @@ type Port[R, S any] interface {
 	Unlock()
 	// Poll is one round of a brief spin. It reports false if round number n would be one too many.
 	Poll(n int) bool
-	// MaySpin reports whether a wait for shared memory is worth a short spin of its own. here says that
-	// the caller is the goroutine that waits.
-	MaySpin(here bool) bool
+	// Attended reports whether Advance is being called by a goroutine that has just begun to wait for
+	// a request.
+	Attended() bool
+	// Crowded reports whether others seem to want this processor. Yield lets other processes have it,
+	// unless the engine needs a round of progress instead.
+	Crowded() bool
+	Yield() bool
 	// State returns why nothing new can start, if so, and whether a cut holds everything still.
 	State() (broken error, frozen bool)
 	// Gone returns why a rank has left the job, or nil. Dead says that it is known to run no more.
