@@ -11,7 +11,7 @@ func (t team) postLength(stream int) int {
 		return schedule.MaxPost
 	}
 	const cacheLine = 64
-	return min(max(stream/streamPosts&^(cacheLine-1), minPost), maxPost)
+	return min(max((stream/2+cacheLine-1)&^(cacheLine-1), minPost), schedule.MaxPost)
 }
 
 // staggered calls write and then read for each of n rounds, but lets the writing run ahead.

@@ -44,10 +44,9 @@ const (
 	// Each rank reduces all the posts if they are no longer than this in all, which saves a round.
 	// Where ranks share cores a round costs far more.
 	allPosts, allPostsCrowded = 16 << 10, 128 << 10
-	// A stream of posts is cut into about streamPosts pieces, within these lengths, so that the
-	// copies into the board and out of it overlap.
-	streamPosts      = 4
-	minPost, maxPost = 8 << 10, 32 << 10
+	// A stream is cut into at least two posts if each then has this length, so that the copies into the
+	// board and out of it overlap.
+	minPost = 8 << 10
 	// postLap is the stretch of a long allreduce that is finished while it is in the cache.
 	postLap = 256 << 10
 	// Alltoall posts blocks up to this length on any number of ranks.
