@@ -54,28 +54,16 @@ func sampleSort(ctx context.Context, c *mpi.Comm, keys []uint64) ([]uint64, erro
 	}
 
 	// Rank i gets the keys from splitter i-1 up to splitter i.
-	send, counts := make([][]uint64, c.Size()), make([]int, c.Size())
+	send := make([][]uint64, c.Size())
 	for rank := range send {
 		n := len(keys)
 		if rank < len(splitters) {
 			n, _ = slices.BinarySearch(keys, splitters[rank])
 		}
-		send[rank], counts[rank], keys = keys[:n], n, keys[n:]
+		send[rank], keys = keys[:n], keys[n:]
 	}
-	if err := mpi.Alltoall(ctx, c, counts, counts); err != nil {
-		return nil, err
-	}
-
-	total := 0
-	for _, n := range counts {
-		total += n
-	}
-	run := make([]uint64, total)
-	recv, err := mpi.Partition(run, counts)
+	run, _, err := mpi.AlltoallSlices(ctx, c, send)
 	if err != nil {
-		return nil, err
-	}
-	if err := mpi.Alltoallv(ctx, c, send, recv); err != nil {
 		return nil, err
 	}
 	slices.Sort(run)

@@ -121,15 +121,16 @@ func (s *saver[T]) commit(ctx context.Context) error {
 
 // agree returns an error on every rank if any rank has one.
 func (s *saver[T]) agree(ctx context.Context, own error) error {
-	failures := []int{0}
+	failed := 0
 	if own != nil {
-		failures[0] = 1
+		failed = 1
 	}
-	if err := mpi.Allreduce(ctx, s.own, failures, failures, mpi.Sum); err != nil {
+	failures, err := mpi.AllreduceOne(ctx, s.own, failed, mpi.Sum)
+	if err != nil {
 		return err
 	}
-	if own == nil && failures[0] > 0 {
-		return fmt.Errorf("%d other ranks have failed to use the checkpoint", failures[0])
+	if own == nil && failures > 0 {
+		return fmt.Errorf("%d other ranks have failed to use the checkpoint", failures)
 	}
 	return own
 }

@@ -2,6 +2,9 @@
 // rank holds the whole model and a share of the samples. An allreduce sums their
 // gradients and gives each the same bits, so the copies never drift apart.
 //
+// The gradient is computed in buckets. Each has a persistent allreduce of its own,
+// which travels while the next bucket is computed.
+//
 //	railyard run -n 4 ./examples/train
 package main
 
@@ -10,7 +13,9 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"math"
 	"os"
+	"slices"
 
 	"github.com/railyard-mpi/railyard/mpi"
 )
@@ -19,6 +24,8 @@ const (
 	rate       = 0.3
 	momentum   = 0.9
 	maxSamples = 1 << 26
+	// A bucket has the gradient of this many hidden units. It divides their number.
+	bucketUnits = 8
 )
 
 func main() {
@@ -44,20 +51,41 @@ func train(ctx context.Context, c *mpi.Comm, samples, steps int, out io.Writer) 
 	}
 	m = newModel()
 	velocity := make([]float64, len(m))
+	misses := make([]float64, len(shard))
 
-	// One allreduce carries the gradient and the two statistics.
+	// The sums are the gradient and two statistics. Their tail, from the output's
+	// bias on, is known after the forward pass, and so leaves first.
 	sums := make([]float64, len(m)+2)
-	gradient, loss, correct := sums[:len(m)], &sums[len(m)], &sums[len(m)+1]
+	gradient, tail := sums[:len(m)], sums[4*hidden:]
+	bias, loss, correct := &tail[0], &tail[1], &tail[2]
+	allreduces := []*mpi.Persistent{mpi.AllreduceInit(c, tail, tail, mpi.Sum)}
+	for bucket := range slices.Chunk(gradient[:4*hidden], 4*bucketUnits) {
+		allreduces = append(allreduces, mpi.AllreduceInit(c, bucket, bucket, mpi.Sum))
+	}
+
 	for step := 1; step <= steps; step++ {
-		clear(sums)
-		for _, s := range shard {
-			l, right := m.learn(s, gradient)
+		clear(tail)
+		for i, s := range shard {
+			miss, l := m.forward(s)
+			misses[i] = miss
+			*bias += miss
 			*loss += l
-			if right {
+			if math.Abs(miss) < 0.5 {
 				*correct++
 			}
 		}
-		if err := mpi.Allreduce(ctx, c, sums, sums, mpi.Sum); err != nil {
+		if err := allreduces[0].Start(); err != nil {
+			return nil, 0, err
+		}
+		for bucket, allreduce := range allreduces[1:] {
+			for unit := range bucketUnits {
+				m.backward(bucket*bucketUnits+unit, shard, misses, gradient)
+			}
+			if err := allreduce.Start(); err != nil {
+				return nil, 0, err
+			}
+		}
+		if err := mpi.WaitAllPersistent(ctx, allreduces...); err != nil {
 			return nil, 0, err
 		}
 		for i, g := range gradient {

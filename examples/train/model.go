@@ -35,24 +35,32 @@ func newModel() model {
 	return m
 }
 
-// learn adds the gradient of the loss on s to gradient. It returns that loss,
-// the cross-entropy, and whether the model labels s rightly.
-func (m model) learn(s sample, gradient []float64) (loss float64, right bool) {
-	var activity [hidden]float64
+// activity returns the output of a hidden unit for s.
+func (m model) activity(unit int, s sample) float64 {
+	w := m[4*unit:]
+	return math.Tanh(w[0]*s.x + w[1]*s.y + w[2])
+}
+
+// forward returns by how much the model misses the label of s, which is also the
+// gradient of the output's bias, and the loss, which is the cross-entropy.
+func (m model) forward(s sample) (miss, loss float64) {
 	logit := m[4*hidden]
-	for u := range activity {
-		w := m[4*u:]
-		activity[u] = math.Tanh(w[0]*s.x + w[1]*s.y + w[2])
-		logit += w[3] * activity[u]
+	for unit := range hidden {
+		logit += m[4*unit+3] * m.activity(unit, s)
 	}
-	miss := 1/(1+math.Exp(-logit)) - s.label
-	gradient[4*hidden] += miss
-	for u, a := range activity {
-		g, back := gradient[4*u:], miss*m[4*u+3]*(1-a*a)
+	return 1/(1+math.Exp(-logit)) - s.label, max(logit, 0) - logit*s.label + math.Log1p(math.Exp(-math.Abs(logit)))
+}
+
+// backward sets one hidden unit's part of gradient, from the samples and their misses.
+func (m model) backward(unit int, samples []sample, misses, gradient []float64) {
+	g := gradient[4*unit:][:4]
+	clear(g)
+	for i, s := range samples {
+		a := m.activity(unit, s)
+		back := misses[i] * m[4*unit+3] * (1 - a*a)
 		g[0] += back * s.x
 		g[1] += back * s.y
 		g[2] += back
-		g[3] += miss * a
+		g[3] += misses[i] * a
 	}
-	return max(logit, 0) - logit*s.label + math.Log1p(math.Exp(-math.Abs(logit))), math.Abs(miss) < 0.5
 }

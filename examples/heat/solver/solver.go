@@ -100,11 +100,11 @@ func Solve(ctx context.Context, c *mpi.Comm, cfg Config) (Result, error) {
 		if result.Iterations%checkEvery != 0 && result.Iterations < cfg.MaxIterations {
 			continue
 		}
-		residual := []float64{b.residual()}
-		if err := mpi.Allreduce(ctx, c, residual, residual, mpi.Max); err != nil {
+		residual, err := mpi.AllreduceOne(ctx, c, b.residual(), mpi.Max)
+		if err != nil {
 			return Result{}, err
 		}
-		result.Residual, result.Converged = residual[0], residual[0] <= cfg.Tolerance
+		result.Residual, result.Converged = residual, residual <= cfg.Tolerance
 		if c.Rank() == 0 && cfg.Progress != nil {
 			cfg.Progress(result.Iterations, result.Residual)
 		}
