@@ -22,6 +22,8 @@ func compose(acc, in []affine) {
 	}
 }
 
+var composition = mpi.Op[affine](compose)
+
 // A trial is one rank's part in comparing one collective with a serial
 // computation. Every rank can compute every other's data from the seed.
 type trial struct {
@@ -30,6 +32,7 @@ type trial struct {
 	n       int // elements in the whole vector
 	root    int
 	inPlace bool // ranks choose this independently
+	form    form // and this
 }
 
 // combined returns elements lo to hi of the reduction of the vectors of ranks
@@ -150,49 +153,59 @@ func sameElements[T comparable](got, want []T) error {
 
 func waitCollective(ctx context.Context, r mpi.Request) error { return mpi.WaitAll(ctx, r) }
 
-var collectiveTrials = []struct {
+type namedTrial struct {
 	name string
 	run  func(ctx context.Context, x trial) error
-}{
-	{"Barrier", func(ctx context.Context, x trial) error { return x.c.Barrier(ctx) }},
-	{"Bcast", func(ctx context.Context, x trial) error {
-		return x.bcast(func(buf []affine) error { return mpi.Bcast(ctx, x.c, buf, x.root) })
+}
+
+var collectiveTrials = []namedTrial{
+	{"Barrier", func(ctx context.Context, x trial) error {
+		return x.form.run(ctx, func() error { return x.c.Barrier(ctx) }, x.c.Ibarrier, x.c.BarrierInit)
 	}},
-	{"Ibcast", func(ctx context.Context, x trial) error {
-		return x.bcast(func(buf []affine) error { return waitCollective(ctx, mpi.Ibcast(x.c, buf, x.root)) })
+	{"Bcast", func(ctx context.Context, x trial) error {
+		return x.bcast(func(buf []affine) error { return call2(ctx, x, mpi.Bcast, mpi.Ibcast, mpi.BcastInit, buf, x.root) })
 	}},
 	{"Allreduce", func(ctx context.Context, x trial) error {
-		return x.reduction(x.c.Size(), func(send, recv []affine) error { return mpi.Allreduce(ctx, x.c, send, recv, compose) })
-	}},
-	{"Iallreduce", func(ctx context.Context, x trial) error {
-		return x.reduction(x.c.Size(), func(send, recv []affine) error { return waitCollective(ctx, mpi.Iallreduce(x.c, send, recv, compose)) })
+		return x.reduction(x.c.Size(), func(send, recv []affine) error {
+			return call3(ctx, x, mpi.Allreduce, mpi.Iallreduce, mpi.AllreduceInit, send, recv, composition)
+		})
 	}},
 	{"Reduce", func(ctx context.Context, x trial) error {
 		ranks := len(atRoot(x, make([]struct{}, x.c.Size())))
-		return x.reduction(ranks, func(send, recv []affine) error { return mpi.Reduce(ctx, x.c, send, atRoot(x, recv), compose, x.root) })
+		return x.reduction(ranks, func(send, recv []affine) error {
+			return call4(ctx, x, mpi.Reduce, mpi.Ireduce, mpi.ReduceInit, send, atRoot(x, recv), composition, x.root)
+		})
 	}},
 	{"Scan", func(ctx context.Context, x trial) error {
-		return x.reduction(x.c.Rank()+1, func(send, recv []affine) error { return mpi.Scan(ctx, x.c, send, recv, compose) })
+		return x.reduction(x.c.Rank()+1, func(send, recv []affine) error {
+			return call3(ctx, x, mpi.Scan, mpi.Iscan, mpi.ScanInit, send, recv, composition)
+		})
 	}},
 	{"Exscan", func(ctx context.Context, x trial) error {
-		return x.reduction(x.c.Rank(), func(send, recv []affine) error { return mpi.Exscan(ctx, x.c, send, recv, compose) })
+		return x.reduction(x.c.Rank(), func(send, recv []affine) error {
+			return call3(ctx, x, mpi.Exscan, mpi.Iexscan, mpi.ExscanInit, send, recv, composition)
+		})
 	}},
 	{"ReduceScatter", func(ctx context.Context, x trial) error {
 		counts := slices.Repeat([]int{x.block()}, x.c.Size())
-		return x.reduceScatter(counts, x.block()*x.c.Size(), func(send, recv []affine) error { return mpi.ReduceScatter(ctx, x.c, send, recv, compose) })
+		return x.reduceScatter(counts, x.block()*x.c.Size(), func(send, recv []affine) error {
+			return call3(ctx, x, mpi.ReduceScatter, mpi.IreduceScatter, mpi.ReduceScatterInit, send, recv, composition)
+		})
 	}},
 	{"ReduceScatterv", func(ctx context.Context, x trial) error {
 		counts, total := x.counts(0)
-		return x.reduceScatter(counts, total, func(send, recv []affine) error { return mpi.ReduceScatterv(ctx, x.c, send, recv, counts, compose) })
+		return x.reduceScatter(counts, total, func(send, recv []affine) error {
+			return call4(ctx, x, mpi.ReduceScatterv, mpi.IreduceScatterv, mpi.ReduceScattervInit, send, recv, counts, composition)
+		})
 	}},
 	{"Gather", func(ctx context.Context, x trial) error {
 		full, recv := x.equalBlocks()
-		err := mpi.Gather(ctx, x.c, x.placed(full[x.c.Rank()], recv[x.c.Rank()*x.block():]), atRoot(x, recv), x.root)
+		err := call3(ctx, x, mpi.Gather, mpi.Igather, mpi.GatherInit, x.placed(full[x.c.Rank()], recv[x.c.Rank()*x.block():]), atRoot(x, recv), x.root)
 		return errors.Join(err, sameElements(atRoot(x, recv), atRoot(x, slices.Concat(full...))))
 	}},
 	{"Gatherv", func(ctx context.Context, x trial) error {
 		full, recv := x.unevenBlocks()
-		err := mpi.Gatherv(ctx, x.c, x.placed(full[x.c.Rank()], recv[x.c.Rank()]), atRoot(x, recv), x.root)
+		err := call3(ctx, x, mpi.Gatherv, mpi.Igatherv, mpi.GathervInit, x.placed(full[x.c.Rank()], recv[x.c.Rank()]), atRoot(x, recv), x.root)
 		return errors.Join(err, sameElements(slices.Concat(atRoot(x, recv)...), slices.Concat(atRoot(x, full)...)))
 	}},
 	{"Scatter", func(ctx context.Context, x trial) error {
@@ -201,22 +214,22 @@ var collectiveTrials = []struct {
 		if x.inPlace {
 			recv = send[:x.block()]
 		}
-		err := mpi.Scatter(ctx, x.c, atRoot(x, send), recv, x.root)
+		err := call3(ctx, x, mpi.Scatter, mpi.Iscatter, mpi.ScatterInit, atRoot(x, send), recv, x.root)
 		return errors.Join(err, sameElements(recv, full[x.c.Rank()]))
 	}},
 	{"Scatterv", func(ctx context.Context, x trial) error {
 		full, recv := x.unevenBlocks()
-		err := mpi.Scatterv(ctx, x.c, atRoot(x, full), recv[x.c.Rank()], x.root)
+		err := call3(ctx, x, mpi.Scatterv, mpi.Iscatterv, mpi.ScattervInit, atRoot(x, full), recv[x.c.Rank()], x.root)
 		return errors.Join(err, sameElements(recv[x.c.Rank()], full[x.c.Rank()]))
 	}},
 	{"Allgather", func(ctx context.Context, x trial) error {
 		full, recv := x.equalBlocks()
-		err := mpi.Allgather(ctx, x.c, x.placed(full[x.c.Rank()], recv[x.c.Rank()*x.block():]), recv)
+		err := call2(ctx, x, mpi.Allgather, mpi.Iallgather, mpi.AllgatherInit, x.placed(full[x.c.Rank()], recv[x.c.Rank()*x.block():]), recv)
 		return errors.Join(err, sameElements(recv, slices.Concat(full...)))
 	}},
 	{"Allgatherv", func(ctx context.Context, x trial) error {
 		full, recv := x.unevenBlocks()
-		err := mpi.Allgatherv(ctx, x.c, x.placed(full[x.c.Rank()], recv[x.c.Rank()]), recv)
+		err := call2(ctx, x, mpi.Allgatherv, mpi.Iallgatherv, mpi.AllgathervInit, x.placed(full[x.c.Rank()], recv[x.c.Rank()]), recv)
 		return errors.Join(err, sameElements(slices.Concat(recv...), slices.Concat(full...)))
 	}},
 	{"Alltoall", func(ctx context.Context, x trial) error {
@@ -225,7 +238,7 @@ var collectiveTrials = []struct {
 			want = append(want, x.data(rank, x.c.Rank()*x.block(), (x.c.Rank()+1)*x.block())...)
 		}
 		recv := make([]affine, len(want))
-		err := mpi.Alltoall(ctx, x.c, x.placed(x.data(x.c.Rank(), 0, len(want)), recv), recv)
+		err := call2(ctx, x, mpi.Alltoall, mpi.Ialltoall, mpi.AlltoallInit, x.placed(x.data(x.c.Rank(), 0, len(want)), recv), recv)
 		return errors.Join(err, sameElements(recv, want))
 	}},
 	{"Alltoallv", func(ctx context.Context, x trial) error {
@@ -238,23 +251,29 @@ var collectiveTrials = []struct {
 			send, recv = append(send, x.placed(x.data(x.c.Rank(), rank, rank+n), room)), append(recv, room[:m])
 			want = append(want, x.data(rank, x.c.Rank(), x.c.Rank()+m))
 		}
-		err := mpi.Alltoallv(ctx, x.c, send, recv)
+		err := call2(ctx, x, mpi.Alltoallv, mpi.Ialltoallv, mpi.AlltoallvInit, send, recv)
 		return errors.Join(err, sameElements(slices.Concat(recv...), slices.Concat(want...)))
 	}},
 }
 
-// tryCollectives compares every collective with the serial reference, at each
-// of the given lengths.
+// tryCollectives compares every collective with the serial reference, at each of the given lengths,
+// on a random placement.
 func tryCollectives(ctx context.Context, c *mpi.Comm, seed uint64, lengths ...int) error {
+	return tryEach(ctx, c, slices.Concat(collectiveTrials, sumTrials, viewTrials, neighborTrials), seed, lengths...)
+}
+
+func tryEach(ctx context.Context, c *mpi.Comm, trials []namedTrial, seed uint64, lengths ...int) error {
 	random := rand.New(rand.NewPCG(seed, uint64(c.Size())))
 	for _, n := range lengths {
 		if err := c.Pretend(ctx, random); err != nil {
 			return err
 		}
-		for _, each := range collectiveTrials {
-			x := trial{c: c, seed: random.Uint64(), n: n, root: random.IntN(c.Size()), inPlace: random.Uint64()>>(c.Rank()%64)&1 == 1}
+		for _, each := range trials {
+			x := trial{c: c, seed: random.Uint64(), n: n, root: random.IntN(c.Size())}
+			own := rand.New(rand.NewPCG(x.seed, uint64(c.Rank())))
+			x.inPlace, x.form = own.IntN(2) == 0, forms[own.IntN(len(forms))]
 			if err := each.run(ctx, x); err != nil {
-				return fmt.Errorf("seed %d: %s of %d elements, root %d, in place %v: %w", seed, each.name, n, x.root, x.inPlace, err)
+				return fmt.Errorf("seed %d: %s %s of %d elements, root %d, in place %v: %w", seed, x.form, each.name, n, x.root, x.inPlace, err)
 			}
 		}
 	}

@@ -85,6 +85,42 @@ func TestCollectivesMatchTheReferenceOnAHostileNetwork(t *testing.T) {
 	})
 }
 
+// A collective during which a rank dies gives the right result or says so, and the survivors go on.
+func TestCollectivesMatchTheReferenceWhileRanksDie(t *testing.T) {
+	var interrupted atomic.Int64
+	sim.Seeds(t, 32, func(seed uint64) error {
+		ranks := 2 + int(seed%16)
+		random := rand.New(rand.NewPCG(seed, 0))
+		victims, n := random.Perm(ranks)[:min(1+random.IntN(2), ranks-1)], []int{3, 70, 900}[random.IntN(3)]
+		_, err := sim.Run(sim.Config{Seed: seed, Ranks: ranks}, func(ctx context.Context, r *sim.Rank) error {
+			if slices.Contains(victims, r.Number()) {
+				r.Kill(r.Rand.IntN(1000), ranks < 5 || r.Rand.IntN(4) > 0)
+			}
+			for c := r.World; ; interrupted.Inc() {
+				var right uint64
+				if err := tryCollectives(ctx, c, seed, n); err == nil {
+					right = 1
+				} else if err := failsWith(err, mpi.ErrPeerFailed, mpi.ErrRevoked); err != nil {
+					return err
+				} else {
+					c.Revoke()
+				}
+				right, err := c.Agree(ctx, right)
+				if right == 1 && (err == nil || errors.Is(err, mpi.ErrPeerFailed)) {
+					return nil
+				}
+				if c, err = c.Shrink(ctx); err != nil {
+					return err
+				}
+			}
+		})
+		return err
+	})
+	if interrupted.Load() == 0 {
+		t.Error("no death interrupted a collective")
+	}
+}
+
 func TestCollectivesWorkAcrossProcesses(t *testing.T) {
 	for _, transports := range []string{"", "tcp"} {
 		t.Run("transports="+transports, func(t *testing.T) {
