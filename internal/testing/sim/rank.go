@@ -175,6 +175,9 @@ func (r *Rank) Close(ctx context.Context) error {
 // Now returns the virtual time.
 func (r *Rank) Now() time.Duration { return r.process.Now() }
 
+// Counts returns what the whole network has done so far.
+func (r *Rank) Counts() fabric.Counts { return r.world.net.Counts() }
+
 // Sleep passes virtual time without calling the stack, as computing would.
 func (r *Rank) Sleep(d time.Duration) { r.process.Sleep(d) }
 

@@ -65,6 +65,10 @@ type Config struct {
 	Calm bool
 	// Nodes is the number of nodes, to which the ranks are dealt in turn.
 	Nodes int
+	// Placement, unless nil, has the node of each rank, and stands for both Ranks and Nodes.
+	Placement []int
+	// Parallel gives each rank a core of its own, so that virtual times tell what the network takes.
+	Parallel bool
 	// Launcher starts the job.
 	Launcher Launcher
 	// AtFault lists the ranks that may be declared dead though they have not been killed.
@@ -164,11 +168,12 @@ func Run(cfg Config, program Program) (Result, error) {
 
 func newWorld(cfg Config) (*world, error) {
 	loop := coro.NewLoop(cfg.Seed)
+	loop.Parallel = cfg.Parallel
 	if os.Getenv("SIM_TRACE") != "" {
 		loop.Trace = os.Stderr
 	}
 	random := loop.Rand
-	cfg.Ranks = cmp.Or(cfg.Ranks, 2+random.IntN(2+random.IntN(3)))
+	cfg.Ranks = cmp.Or(len(cfg.Placement), cfg.Ranks, 2+random.IntN(2+random.IntN(3)))
 	if len(cfg.Shape.Rails) == 0 {
 		outage := outageBudget
 		if cfg.Calm {
@@ -195,7 +200,11 @@ func newWorld(cfg Config) (*world, error) {
 	nodes := cmp.Or(cfg.Nodes, 1+random.IntN(cfg.Ranks))
 	processes := make([]*coro.Process, cfg.Ranks)
 	for i, boot := range boots {
-		r := newRank(w, i, fmt.Sprintf("node%d", i%nodes), boot)
+		node := i % nodes
+		if cfg.Placement != nil {
+			node = cfg.Placement[i]
+		}
+		r := newRank(w, i, fmt.Sprintf("node%d", node), boot)
 		w.ranks, processes[i] = append(w.ranks, r), r.process
 	}
 	w.net = fabric.New(loop, cfg.Shape, processes)

@@ -28,6 +28,8 @@ type Loop struct {
 	Rand *rand.Rand
 	// Trace, if not nil, gets the lines given to Tracef.
 	Trace io.Writer
+	// Parallel gives each process a core of its own. Otherwise all share one, on a busy host.
+	Parallel bool
 
 	now      time.Duration
 	turns    int
@@ -164,12 +166,7 @@ func (l *Loop) giveTurn() {
 		return
 	}
 
-	// A turn takes time, so that a goroutine which only yields cannot hold up
-	// the clock. Now and then it takes long, as if the host had preempted it.
-	l.now += time.Duration(50 + l.Rand.IntN(500))
-	if l.Rand.IntN(64) == 0 {
-		l.now += l.Between(time.Microsecond, 200*time.Microsecond)
-	}
+	l.chargeTurn(p)
 	l.turns++
 	l.Record(uint64(l.now)<<16 ^ uint64(t.id))
 
@@ -180,6 +177,21 @@ func (l *Loop) giveTurn() {
 		l.tasks = without(l.tasks, t)
 	}
 	p.hadTurn()
+}
+
+// ParallelTurn is how long a turn takes of a core that its process has to itself.
+const ParallelTurn = 50 * time.Nanosecond
+
+// chargeTurn has a turn take time, so that a goroutine which only yields cannot hold up the clock.
+func (l *Loop) chargeTurn(p *Process) {
+	if l.Parallel {
+		p.stoppedUntil = l.now + ParallelTurn
+		return
+	}
+	l.now += time.Duration(50 + l.Rand.IntN(500))
+	if l.Rand.IntN(64) == 0 { // the host has preempted it
+		l.now += l.Between(time.Microsecond, 200*time.Microsecond)
+	}
 }
 
 func without(tasks []*task, t *task) []*task {

@@ -195,9 +195,7 @@ func (l *link) transmit(p *packet) {
 	if l.spoil(p) {
 		return
 	}
-	size := int64(len(p.header) + len(p.payload))
-	l.busyUntil = max(l.busyUntil, l.now()) + time.Duration(size*int64(time.Second)/rail.Info.Bandwidth)
-	p.due = l.busyUntil + rail.Info.Latency
+	l.occupy(p)
 	if n.loop.Chance(rail.Repeat) {
 		n.counts[Repeated]++
 		twin := &packet{header: slices.Clone(p.header), payload: slices.Clone(p.payload), inPieces: p.inPieces}

@@ -35,7 +35,7 @@ func (m *module) Map(rank int, key btl.Key) (btl.Mapping, error) {
 	if len(l.to.memory.regions[region].buf) >= 1<<20 {
 		refusal = 0.01 // it is a board of the collectives, which every rank of a node must map
 	}
-	if m.net.loop.Chance(refusal) {
+	if !m.rail.Maps && m.net.loop.Chance(refusal) {
 		return nil, errors.ErrUnsupported
 	}
 	return &mapping{link: l, region: region, buf: l.to.memory.regions[region].buf}, nil

@@ -40,6 +40,7 @@ type Network struct {
 	shape        Shape
 	modules      [][]*module // the latest, by rail and then rank
 	replacements map[moduleKey]*module
+	cards        map[cardKey]*card
 	incidents    int // still to come
 	outage       time.Duration
 	counts       Counts
@@ -48,6 +49,7 @@ type Network struct {
 // New returns a network with one rank for each process.
 func New(loop *coro.Loop, shape Shape, processes []*coro.Process) *Network {
 	n := &Network{loop: loop, shape: shape, replacements: make(map[moduleKey]*module), incidents: shape.Incidents, outage: shape.Outage}
+	n.cards = make(map[cardKey]*card)
 	for i := range shape.Rails {
 		modules := make([]*module, len(processes))
 		for rank, p := range processes {
@@ -162,6 +164,7 @@ const (
 	Discarded
 	Gets
 	Puts
+	BytesBetweenNodes // in frames, with their headers
 
 	Lost
 	Repeated
@@ -192,7 +195,7 @@ const (
 )
 
 var kindNames = [kinds]string{
-	"frames sent", "payloads borrowed", "full paths", "pieces placed", "pieces discarded", "gets", "puts",
+	"frames sent", "payloads borrowed", "full paths", "pieces placed", "pieces discarded", "gets", "puts", "bytes between nodes",
 	"frames lost", "frames repeated", "frames reordered", "bad headers", "bad payloads", "stalls", "failed copies",
 	"long frames corrupted", "long frames that reset", "long frames refused", "long frames dropped", "long frames stuck", "endless copies",
 	"silences", "one-way silences", "resets", "one-sided resets", "rails down", "blackouts", "cuts for good",

@@ -28,6 +28,8 @@ type Rail struct {
 	Capacity int
 	// Local rails reach only the same node.
 	Local bool
+	// OneCard has the ranks of a node share the bandwidth, in each direction. Otherwise every path has all of it.
+	OneCard bool
 	// Dials makes a path full while it opens.
 	Dials bool
 	// Gathers holds frames back for Frame.More.
@@ -38,6 +40,8 @@ type Rail struct {
 	Prompt bool
 	// Memory offers remote memory.
 	Memory bool
+	// Maps never refuses to map memory that it shares.
+	Maps bool
 	// Chances for each frame. Those that Info rules out must be zero.
 	Borrow, Loss, Repeat, Reorder, Corrupt, Stall float64
 	// CopyFailure is the chance that a Get or a Put fails.
