@@ -18,6 +18,14 @@
 // A receive takes the earliest message on its communicator that fits its
 // source and tag. Messages from one sender never overtake each other.
 //
+// # Collectives
+//
+// All ranks of a communicator start its collectives in the same order.
+// [Comm.Barrier] gives the rules. Each collective on buffers has three forms, as
+// in [Allreduce], [Iallreduce] and [AllreduceInit]. A floating-point result has
+// the same bits on every rank, and depends on which ranks share a node unless
+// [WithReproducible] is on.
+//
 // # Contexts
 //
 // When its context ends, a call withdraws what has not committed and finishes

@@ -13,7 +13,8 @@ import (
 // Its Op is the name of the function or method that the program called, such as
 // "Send" or "Close". A wait passes on the error of its request, which names the call
 // that started it. Once a message or an access is under way, that is the call of
-// package pml which carries it, such as "Isend" for [Issend].
+// package pml which carries it, such as "Isend" for [Issend]. A collective keeps its
+// own name, such as "Iallreduce", or "AllreduceInit" for each start of a persistent one.
 type Error = pml.Error
 
 // The causes of an [Error]. An ended context gives the context's own error.
