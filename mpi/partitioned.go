@@ -1,7 +1,6 @@
 package mpi
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,7 +25,8 @@ const (
 //
 // A [PsendInit] pairs with the [PrecvInit] of the same two ranks and tag, the first with the first and
 // so on, and with no other receive. Both have the same length and type, and each has its own number
-// of partitions. A bad argument is reported by Start.
+// of partitions. A bad argument is reported by Start, and ends that differ by the receiver's Wait, as
+// ErrType. Call [Partitioned.Free] when it is no longer needed.
 type Partitioned struct {
 	comm, channel *Comm // nil if it was refused
 	refusal       error
@@ -41,13 +41,14 @@ type Partitioned struct {
 
 	mu       sync.Mutex
 	active   bool
-	ready    []bool    // by partition
-	missing  []int     // the bytes of each piece that are not ready
-	requests []Request // by piece
-	unready  int       // the partitions
-	next     int       // under replay, the first piece that has not been sent
-	err      error     // of a piece that Arrived has found to have failed
-	waiters  []sched.Bell
+	ready    []bool     // by partition
+	missing  []int      // the bytes of each piece that are not ready
+	requests []Request  // by piece
+	unready  int        // the partitions
+	next     int        // under replay, the first piece that has not been sent
+	err      error      // why a message has failed, which is for good
+	waiting  bool       // a goroutine is in Wait
+	bell     sched.Bell // on which that waits for the last partition, or nil
 }
 
 // PsendInit sets up a partitioned send of buf, which is cut into so many equal partitions. After
@@ -92,8 +93,8 @@ func newPartitioned[T any](name string, c *Comm, buf []T, partitions, peer, tag 
 // lock locks p, unless that cannot be used.
 func (p *Partitioned) lock(name string) error {
 	switch {
-	case p == nil:
-		return (*Comm)(nil).invalid(name, "the partitioned request is nil")
+	case p == nil || p.comm == nil && p.refusal == nil:
+		return (*Comm)(nil).invalid(name, "the partitioned request is nil or zero")
 	case p.refusal != nil:
 		return p.refusal
 	}
@@ -116,6 +117,8 @@ func (p *Partitioned) Start() error {
 		return p.invalid("Start", "the partitioned request is active, or has been freed")
 	case !p.comm.live():
 		return p.comm.errorf("Start", p.peer, p.tag, p.comm.whyUnusable())
+	case p.err != nil:
+		return p.explain("Start")
 	}
 	p.active, p.next = true, 0
 	if p.sends {
@@ -136,6 +139,10 @@ func (p *Partitioned) pieceAt(i int) []byte { return p.buf[i*p.piece : min((i+1)
 // pieces returns those that a partition lies in, from first up to end.
 func (p *Partitioned) pieces(name string, partition int, sends bool) (first, end int, err error) {
 	switch {
+	case p.lent == nil:
+		return 0, 0, p.invalid(name, "the partitioned request has been freed")
+	case p.err != nil:
+		return 0, 0, p.explain(name)
 	case p.sends != sends:
 		return 0, 0, p.invalid(name, "Ready is for the sender, and Arrived for the receiver")
 	case partition < 0 || partition >= len(p.ready):
@@ -175,16 +182,15 @@ func (p *Partitioned) Ready(partition int) error {
 		}
 	}
 	private.Flush(p.comm.rt.engine)
-	for _, bell := range p.waiters {
-		if p.unready == 0 {
-			bell.Ring()
-		}
+	if p.unready == 0 && p.bell != nil {
+		p.bell.Ring()
 	}
 	return nil
 }
 
 // Arrived reports whether a partition has been received whole, and so may be read. Any goroutine may
-// call it. It makes progress, and does not wait.
+// call it, also during Wait. It makes progress, and does not wait. As in MPI, it reports true while p
+// is not active.
 func (p *Partitioned) Arrived(partition int) (bool, error) {
 	if err := p.lock("Arrived"); err != nil {
 		return false, err
@@ -196,9 +202,12 @@ func (p *Partitioned) Arrived(partition int) (bool, error) {
 	}
 	for _, r := range p.requests[first:end] {
 		_, done, err := r.Test()
-		p.err = cmp.Or(p.err, err)
-		if !done || p.err != nil {
-			return false, p.explain("Arrived", p.err)
+		if !done && first > 0 { // if the sender's message is shorter, only the first piece shows it
+			_, _, err = p.requests[0].Test()
+		}
+		p.fail(err)
+		if !done || err != nil {
+			return false, p.explain("Arrived")
 		}
 	}
 	return true, nil
@@ -206,45 +215,77 @@ func (p *Partitioned) Arrived(partition int) (bool, error) {
 
 // Wait returns when the whole message has been sent or received, and p can be started again. A sender
 // first waits for every partition to be ready. After an error, as when ctx ends, the message may have
-// got through in part, so both ends fail from then on.
+// got through in part, so both ends fail from then on. Two Waits at once are ErrInvalid.
 func (p *Partitioned) Wait(ctx context.Context) error {
 	if err := p.lock("Wait"); err != nil {
 		return err
 	}
-	err := p.err
-	if p.unready > 0 {
-		bell := p.comm.rt.sched.NewBell()
-		p.waiters = append(p.waiters, bell)
-		p.mu.Unlock()
-		if !bell.Wait(ctx, sched.Forever) {
-			err = ctx.Err()
-		}
-		p.mu.Lock()
-	}
-	var room [maxPieces]Request
-	requests := append(room[:0], p.requests...)
-	p.unready = 0
-	p.mu.Unlock()
-	if err == nil {
-		_, err = WaitAllOrError(ctx, requests...)
-	}
-	if err != nil {
-		p.channel.Revoke()
-		withdraw(requests)
-		_ = WaitAll(context.WithoutCancel(ctx), requests...) // they fail for that, which says less than err does
-	}
-	p.mu.Lock()
 	defer p.mu.Unlock()
-	err = cmp.Or(err, p.err)
-	p.active, p.err, p.waiters = false, nil, nil
-	return p.explain("Wait", err)
+	switch {
+	case p.waiting:
+		return p.invalid("Wait", "another goroutine is waiting for the partitioned request")
+	case !p.active:
+		return nil
+	}
+	p.waiting = true
+	p.awaitPartitions(ctx)
+	for i := 0; i < len(p.requests) && p.err == nil; i++ {
+		p.awaitPiece(ctx, i)
+	}
+	err := p.explain("Wait")
+	if err != nil {
+		p.unlocked(func() {
+			withdraw(p.requests)
+			_ = WaitAll(context.WithoutCancel(ctx), p.requests...) // they fail for that, which says less than err does
+		})
+		p.err = errEarlierMessage
+	}
+	p.active, p.waiting = false, false
+	return err
 }
 
-// explain reports the error of a piece, which may be nil, as that of the message.
-func (p *Partitioned) explain(name string, err error) error {
-	if e, ok := errors.AsType[*Error](err); ok {
-		err = e.Err
+var errEarlierMessage = fmt.Errorf("%w: a message of this partitioned request has failed; set up another at both ends", ErrRevoked)
+
+func (p *Partitioned) unlocked(f func()) {
+	p.mu.Unlock()
+	defer p.mu.Lock()
+	f()
+}
+
+func (p *Partitioned) awaitPartitions(ctx context.Context) {
+	if p.unready == 0 {
+		return
 	}
+	p.bell = p.comm.rt.sched.NewBell()
+	p.unlocked(func() { p.bell.Wait(ctx, sched.Forever) })
+	p.bell = nil
+	if p.unready > 0 {
+		p.fail(ctx.Err())
+	}
+}
+
+// awaitPiece spends the request only with p locked. Otherwise Arrived could take one that has failed
+// for one that has succeeded.
+func (p *Partitioned) awaitPiece(ctx context.Context, i int) {
+	var err error
+	p.unlocked(func() { _, err = waitReady(ctx, p.requests[i:i+1]) })
+	if err == nil {
+		_, err = p.requests[i].Wait(ctx)
+	}
+	p.fail(err)
+}
+
+// fail notes the first error that is not nil, and ends the other pieces at both ends.
+func (p *Partitioned) fail(err error) {
+	if err != nil && p.err == nil {
+		p.err = causeOf(err)
+		p.channel.Revoke()
+	}
+}
+
+// explain reports why the message has failed, if it has.
+func (p *Partitioned) explain(name string) error {
+	err := p.err
 	switch {
 	case err == nil:
 		return nil
