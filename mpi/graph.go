@@ -1,6 +1,7 @@
 package mpi
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -10,28 +11,14 @@ import (
 
 // Graph returns a new communicator of c's ranks, in which this one receives from sources and sends
 // to dests in [NeighborAlltoall] and its kin. A rank may be listed more than once, and may be the
-// caller. Each edge must be given at both its ends, or all ranks get ErrInvalid. It is collective;
-// [Comm.Barrier] gives the rules.
+// caller. Each edge must be given at both its ends, and lead between ranks of c, or all ranks get
+// ErrInvalid. It is collective; [Comm.Barrier] gives the rules.
 func (c *Comm) Graph(ctx context.Context, sources, dests []int) (*Comm, error) {
 	const name = "Graph"
-	if err := c.checkNeighbors(name, slices.Concat(sources, dests)); err != nil {
+	if err := c.usableIntra(name); err != nil {
 		return nil, err
 	}
-	// One end of each edge adds what the other subtracts.
-	balance := []uint64{0}
-	for _, source := range sources {
-		balance[0] -= digest([]int{source, c.Rank()})
-	}
-	for _, dest := range dests {
-		balance[0] += digest([]int{c.Rank(), dest})
-	}
-	if err := reduceAll(new(call), name, c, algorithm.Allreduce, balance, balance, Sum).do(ctx); err != nil {
-		return nil, err
-	}
-	if balance[0] != 0 {
-		return nil, c.invalid(name, "some rank sends to one that does not list it as a source, or the other way round; GraphFromEdges needs only one end of each edge")
-	}
-	return c.withGraph(name, slices.Clone(sources), slices.Clone(dests))
+	return c.withGraph(ctx, name, slices.Clone(sources), slices.Clone(dests), nil)
 }
 
 // An Edge leads from the rank that sends to the rank that receives.
@@ -45,9 +32,11 @@ func (c *Comm) GraphFromEdges(ctx context.Context, edges []Edge) (*Comm, error) 
 		return nil, err
 	}
 	told := make([][]Edge, c.Size())
+	var refusal error
 	for _, e := range edges {
-		if err := c.checkNeighbors(name, []int{e.Source, e.Dest}); err != nil {
-			return nil, err
+		refusal = c.checkNeighbors(name, []int{e.Source, e.Dest})
+		if refusal != nil {
+			break
 		}
 		told[e.Source] = append(told[e.Source], e)
 		if e.Dest != e.Source {
@@ -69,16 +58,10 @@ func (c *Comm) GraphFromEdges(ctx context.Context, edges []Edge) (*Comm, error) 
 	}
 	slices.Sort(sources)
 	slices.Sort(dests)
-	if err := c.checkNeighbors(name, slices.Concat(sources, dests)); err != nil {
-		return nil, c.abandon(err) // some rank has called another collective
-	}
-	return c.withGraph(name, sources, dests)
+	return c.withGraph(ctx, name, sources, dests, refusal)
 }
 
 func (c *Comm) checkNeighbors(name string, ranks []int) error {
-	if err := c.usableIntra(name); err != nil {
-		return err
-	}
 	for _, rank := range ranks {
 		if err := c.checkRank(name, "neighbour", rank); err != nil {
 			return err
@@ -87,7 +70,31 @@ func (c *Comm) checkNeighbors(name string, ranks []int) error {
 	return nil
 }
 
-func (c *Comm) withGraph(name string, sources, dests []int) (*Comm, error) {
+// withGraph has the ranks check their lists together, since each has its own. refusal, unless it is
+// nil, is a fault that this rank has found already.
+func (c *Comm) withGraph(ctx context.Context, name string, sources, dests []int, refusal error) (*Comm, error) {
+	refusal = cmp.Or(refusal, c.checkNeighbors(name, sources), c.checkNeighbors(name, dests))
+	var balance, refusals uint64 // one end of each edge adds what the other subtracts
+	for _, source := range sources {
+		balance -= digest([]int{source, c.Rank()})
+	}
+	for _, dest := range dests {
+		balance += digest([]int{c.Rank(), dest})
+	}
+	if refusal != nil {
+		refusals = 1
+	}
+	sums := []uint64{balance, refusals}
+	err := reduceAll(new(call), name, c, algorithm.Allreduce, sums, sums, Sum).do(ctx)
+	balance, refusals = sums[0], sums[1]
+	switch {
+	case refusal != nil || err != nil:
+		return nil, cmp.Or(refusal, err)
+	case refusals > 0:
+		return nil, c.invalid(name, "another rank gave a neighbour that is not from 0 to %d", c.Size()-1)
+	case balance != 0:
+		return nil, c.invalid(name, "some rank sends to one that does not list it as a source, or the other way round; GraphFromEdges needs only one end of each edge")
+	}
 	return c.child(name, c.group().NextChild(), allRanks(c.Size()), inside.Topology{Graph: &inside.Graph{Sources: sources, Dests: dests}})
 }
 

@@ -1,6 +1,7 @@
 package mpi
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -18,10 +19,12 @@ const Root = Undefined + 1
 //
 // On an intercommunicator the ranks that a call names, and the sources in statuses, are those of the
 // other group. A collective gives each group what the other has put in, and cannot work in place.
+// The error of a collective numbers the ranks through both groups, and [Comm.Agree] combines the
+// flags of both.
 //
 // The groups find each other through one rank of each, its leader. That exchanges a message with the
 // other leader, which is rank remoteLeader of bridge, under the given tag. Only the leaders use
-// those three arguments.
+// those three arguments, and if a leader fails with them, its whole group gets the error.
 func (c *Comm) Intercomm(ctx context.Context, leader int, bridge *Comm, remoteLeader, tag int) (*Comm, error) {
 	const name = "Intercomm"
 	if err := c.usableIntra(name); err != nil {
@@ -30,23 +33,31 @@ func (c *Comm) Intercomm(ctx context.Context, leader int, bridge *Comm, remoteLe
 	if err := c.checkRank(name, "leader", leader); err != nil {
 		return nil, err
 	}
-	if err := barrier(new(call), name, c, algorithm.Dup).do(ctx); err != nil {
+	all, id, err := c.exchangePlacements(ctx, name, placement{Key: int64(leader)})
+	if err != nil {
 		return nil, err
 	}
-	own := side{ID: uint64(c.group().NextChild())}
+	if len(slices.Compact(all)) > 1 {
+		return nil, c.invalid(name, "the ranks of one group differ in leader")
+	}
+	own := side{ID: uint64(id)}
 	for rank := range c.Size() {
 		own.Members = append(own.Members, c.WorldRank(rank))
 	}
-	var other side
+	var (
+		other  side
+		failed error
+	)
 	if c.Rank() == leader {
-		var err error
-		if other, err = c.meetLeader(ctx, own, bridge, remoteLeader, tag); err != nil {
-			return nil, c.abandon(renamed(err, name))
-		}
+		other, failed = c.meetLeader(ctx, own, bridge, remoteLeader, tag)
+		other.Err = causeOf(failed)
 	}
-	other, err := BcastValue(ctx, c, other, leader)
-	if err != nil {
-		return nil, renamed(err, name)
+	other, err = BcastValue(ctx, c, other, leader)
+	switch {
+	case failed != nil || err != nil:
+		return nil, renamed(cmp.Or(failed, err), name)
+	case other.Err != nil:
+		return nil, c.errorf(name, leader, Undefined, other.Err)
 	}
 	if other.Members[0] < own.Members[0] {
 		own, other = other, own
@@ -59,11 +70,15 @@ func (c *Comm) Intercomm(ctx context.Context, leader int, bridge *Comm, remoteLe
 type side struct {
 	ID      uint64
 	Members []int // in the world
+	Err     error // for the leader's own group, if it has not met the other
 }
 
 func (c *Comm) meetLeader(ctx context.Context, own side, bridge *Comm, remoteLeader, tag int) (other side, err error) {
 	if !bridge.live() || bridge.rt != c.rt || remoteLeader < 0 || remoteLeader >= bridge.peers() || tag < 0 {
 		return other, c.invalid("", "the bridge must be a communicator of this job, with a rank %d, and the tag %d must not be negative", remoteLeader, tag)
+	}
+	if slices.Contains(own.Members, bridge.p.Peer(remoteLeader)) {
+		return other, c.invalid("", "the other leader, rank %d of the bridge, is in this group", remoteLeader)
 	}
 	told := append([]int{int(own.ID >> 32), int(uint32(own.ID))}, own.Members...)
 	heard := make([]int, 2+c.rt.world.Size())
@@ -74,7 +89,7 @@ func (c *Comm) meetLeader(ctx context.Context, own side, bridge *Comm, remoteLea
 	if status.Count <= 2 {
 		return other, c.invalid("", "another message came from the other leader with the tag %d", tag)
 	}
-	other = side{uint64(heard[0])<<32 | uint64(uint32(heard[1])), heard[2:status.Count]}
+	other = side{ID: uint64(heard[0])<<32 | uint64(uint32(heard[1])), Members: heard[2:status.Count]}
 	if both := slices.Sorted(slices.Values(slices.Concat(own.Members, other.Members))); len(slices.Compact(both)) < len(both) {
 		return other, c.invalid("", "the two groups share a rank")
 	}

@@ -61,13 +61,17 @@ func (c *Comm) SplitByNode(ctx context.Context) (*Comm, error) {
 // Subset returns a new communicator whose rank i is rank ranks[i] of c, or nil if the
 // caller is not listed. It is collective over all of c; [Comm.Barrier] gives the rules.
 //
-// Every rank that a list names must give that same list. So one call can make several
-// communicators that share no rank, and a rank that is in none may give an empty list.
+// Every rank that a list names must give that same list, or all get ErrInvalid. So one call can
+// make several communicators that share no rank, and a rank that is in none may give an empty list.
 // [Comm.FromGroup] needs no call by the other ranks.
 func (c *Comm) Subset(ctx context.Context, ranks []int) (*Comm, error) {
 	const name = "Subset"
-	if err := c.checkGroup(name, ranks); err != nil {
+	if err := c.usableIntra(name); err != nil {
 		return nil, err
+	}
+	refusal := c.checkGroup(name, ranks)
+	if refusal != nil {
+		ranks = nil // the others may have sound lists, and would wait for this rank
 	}
 	own := placement{Color: Undefined, Key: int64(slices.Index(ranks, c.Rank()))}
 	if len(ranks) > 0 {
@@ -79,15 +83,19 @@ func (c *Comm) Subset(ctx context.Context, ranks []int) (*Comm, error) {
 	}
 	// A rank that finds a fault is not always the one that it concerns, so all are told.
 	odd := []int{slices.IndexFunc(ranks, func(rank int) bool { return all[rank].Arguments != own.Arguments })}
-	if odd[0] >= 0 {
+	if refusal != nil {
+		odd[0] = c.Rank()
+	} else if odd[0] >= 0 {
 		odd[0] = ranks[odd[0]]
 	}
 	if err := reduceAll(new(call), name, c, algorithm.Allreduce, odd, odd, Max).do(ctx); err != nil {
 		return nil, err
 	}
 	switch {
+	case refusal != nil:
+		return nil, refusal
 	case odd[0] >= 0:
-		return nil, c.errorf(name, odd[0], Undefined, invalidf("rank %d gave other arguments than a rank whose list names it", odd[0]))
+		return nil, c.errorf(name, odd[0], Undefined, invalidf("rank %d gave a bad list, or another than a rank whose list names it", odd[0]))
 	case own.Key < 0:
 		return nil, nil
 	}
@@ -96,7 +104,9 @@ func (c *Comm) Subset(ctx context.Context, ranks []int) (*Comm, error) {
 
 // FromGroup returns a new communicator whose rank i is rank ranks[i] of c, or nil if the
 // caller is not listed. Only the listed ranks need call it, with the same list and tag, and
-// it waits for none of them. Goroutines that make the same group at once use different tags.
+// it waits for none of them. So it cannot tell if they differ: those get unrelated communicators,
+// on which they wait for each other in vain. Goroutines that make the same group at once use
+// different tags.
 func (c *Comm) FromGroup(ranks []int, tag int) (*Comm, error) {
 	const name = "FromGroup"
 	if err := c.checkGroup(name, ranks); err != nil || !slices.Contains(ranks, c.Rank()) {
