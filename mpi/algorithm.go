@@ -25,7 +25,9 @@ type Algorithm struct {
 }
 
 // WithAlgorithm has a collective use a program's own algorithm, on every communicator of one group.
-// Every rank must give the same.
+// Every rank must give the same. It comes before [WithCollectives] and [WithReproducible], and also
+// serves the calls that are built on that collective, such as [BcastValue]. It is not asked about a
+// call that moves no elements, or whose blocks vary in length.
 func WithAlgorithm(a Algorithm) Option {
 	return Option{func(o *options) { o.algorithms = append(o.algorithms, a) }}
 }
@@ -48,7 +50,7 @@ func (rt *Runtime) configureCollectives() error {
 }
 
 func (a Algorithm) plan(b *schedule.Builder, c *algorithm.Call, at *algorithm.Placement) (bool, error) {
-	s := &Schedule{b: b, call: c, at: at}
+	s := &Schedule{b: b, call: c.Shape, at: at, rank: at.Rank, size: at.Size}
 	accepted := a.Plan(s)
 	s.b = nil
 	return accepted, s.err
@@ -60,35 +62,40 @@ func (a Algorithm) plan(b *schedule.Builder, c *algorithm.Call, at *algorithm.Pl
 //
 // Two ranks' messages match in the order in which they are written. A send may wait for its
 // receive, so post the receives of a round before anything that waits for its sends. A step with bad
-// arguments fails the collective with ErrInvalid.
+// arguments fails the collective with ErrInvalid. A receive that no rank sends to waits, as [Recv] would.
 type Schedule struct {
-	b    *schedule.Builder // nil once Plan has returned
-	call *algorithm.Call
-	at   *algorithm.Placement
-	err  error
+	b          *schedule.Builder // nil once Plan has returned
+	call       algorithm.Shape
+	rank, size int
+	at         *algorithm.Placement
+	err        error
 }
 
 // A Span is a run of a collective's elements. The zero Span is empty.
 type Span struct {
 	bytes schedule.Span
 	unit  int
+	// outside says that it comes from a Slice beyond the ends of a span.
+	outside bool
 }
 
 // Len returns the number of elements.
 func (s Span) Len() int { return s.bytes.Length / max(s.unit, 1) }
 
-// Slice returns the elements from lo up to hi, as far as the span has them.
+// Slice returns the elements from lo up to hi. Unless 0 <= lo <= hi <= Len, a step on the result
+// fails the collective.
 func (s Span) Slice(lo, hi int) Span {
-	lo = min(max(lo, 0), s.Len())
-	hi = min(max(hi, lo), s.Len())
-	return Span{s.bytes.Part(lo*s.unit, (hi-lo)*s.unit), s.unit}
+	if s.outside || lo < 0 || hi < lo || hi > s.Len() {
+		return Span{outside: true}
+	}
+	return Span{bytes: s.bytes.Part(lo*s.unit, (hi-lo)*s.unit), unit: s.unit}
 }
 
 // Rank returns the caller's rank.
-func (s *Schedule) Rank() int { return s.at.Rank }
+func (s *Schedule) Rank() int { return s.rank }
 
 // Size returns the number of ranks.
-func (s *Schedule) Size() int { return s.at.Size }
+func (s *Schedule) Size() int { return s.size }
 
 // Root returns that of the call, or 0 if it has none.
 func (s *Schedule) Root() int { return s.call.Root }
@@ -104,17 +111,17 @@ func (s *Schedule) Node(rank int) int {
 
 // In returns the call's send, which must not be written. It is empty where the call has none. It
 // never overlaps Out, even if the program works in place.
-func (s *Schedule) In() Span { return Span{s.call.In, s.call.Unit} }
+func (s *Schedule) In() Span { return Span{bytes: s.call.In, unit: s.call.Unit} }
 
 // Out returns the call's recv, or the buf of a broadcast.
-func (s *Schedule) Out() Span { return Span{s.call.Out, s.call.Unit} }
+func (s *Schedule) Out() Span { return Span{bytes: s.call.Out, unit: s.call.Unit} }
 
 // Scratch returns room for n elements.
 func (s *Schedule) Scratch(n int) Span {
-	if !s.sound(n >= 0 && n <= (maxAllocation-s.used())/s.call.Unit, "scratch for %d more elements cannot be had", n) {
+	if !s.sound(n >= 0 && n <= (maxAllocation-s.used())/max(s.call.Unit, 1), "scratch for %d more elements cannot be had", n) {
 		return Span{}
 	}
-	return Span{s.b.Scratch(n * s.call.Unit), s.call.Unit}
+	return Span{bytes: s.b.Scratch(n * s.call.Unit), unit: s.call.Unit}
 }
 
 func (s *Schedule) used() int {
@@ -165,7 +172,7 @@ func (s *Schedule) Reduce(dst, lower, higher Span) {
 	}
 }
 
-// sound reports whether the schedule is still, and notes the first reason why not.
+// sound reports whether the schedule is still sound, and notes the first reason why not.
 func (s *Schedule) sound(ok bool, format string, args ...any) bool {
 	if !ok {
 		s.err = cmp.Or(s.err, fmt.Errorf(format, args...))
@@ -174,13 +181,14 @@ func (s *Schedule) sound(ok bool, format string, args ...any) bool {
 }
 
 func (s *Schedule) hasRank(rank int) bool {
-	return s.sound(rank >= 0 && rank < s.at.Size, "rank %d is not from 0 to %d", rank, s.at.Size-1)
+	return s.sound(rank >= 0 && rank < s.size, "rank %d is not from 0 to %d", rank, s.size-1)
 }
 
-// holds refuses a span that has been kept from another schedule.
+// holds refuses a span that is out of range, as one from another schedule may be.
 func (s *Schedule) holds(span Span) bool {
 	length := map[schedule.Space]int{schedule.In: s.call.In.Length, schedule.Out: s.call.Out.Length, schedule.Scratch: s.used()}[span.bytes.Space]
-	return s.sound(span == Span{} || span.unit == s.call.Unit && span.bytes.Offset+span.bytes.Length <= length, "a span is not of this schedule")
+	return s.sound(!span.outside, "a span has been sliced beyond its ends") &&
+		s.sound(span == Span{} || span.unit == s.call.Unit && span.bytes.Offset+span.bytes.Length <= length, "a span is not of this schedule")
 }
 
 func (s *Schedule) writable(span Span) bool {
