@@ -18,6 +18,7 @@ import (
 //
 // Ranks that give different ones of this package's operations get ErrInvalid. A
 // function of the program's own is compared with nothing, even if it calls one of them.
+// The ranks' elements must be of one size: [3]float64 does not stand for float64 in a reduction.
 type Op[T any] func(acc, in []T)
 
 // A combiner is an Op as a collective.Combiner.

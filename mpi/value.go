@@ -36,12 +36,13 @@ func blameValue(cause error, doing string, err error) error {
 //   - a channel, a function, or an interface type with methods other than error;
 //   - an `any` that holds other than a predeclared type, a time.Time, a
 //     time.Duration, or a slice or string-keyed map of those or of `any`;
+//   - an error that holds a nil pointer;
 //   - a cycle, or nesting more than 10,000 levels deep.
 //
 // A type with marshaling methods, such as time.Time or big.Int, travels by them.
-// An error arrives as nil, or with its text and with the causes that errors.Is finds
-// in it, but without its type. Memory that v reaches twice arrives as two copies. With no memory for the
-// encoding it gives syscall.ENOMEM, and sends nothing.
+// An error arrives as nil, or with up to 4 KiB of its text and with the causes that errors.Is
+// finds in it, but without its type. Memory that v reaches twice arrives as two copies. With no
+// memory for the encoding it gives syscall.ENOMEM, and sends nothing.
 func SendValue[T any](ctx context.Context, c *Comm, v T, dest, tag int) error {
 	if !c.live() {
 		return c.errorf("SendValue", dest, tag, c.whyUnusable())

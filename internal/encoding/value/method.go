@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding"
 	"encoding/gob"
+	"fmt"
 	"reflect"
 
 	"github.com/vmihailenco/msgpack/v5"
@@ -32,10 +33,17 @@ func pair[M, U any](marshal func(M) ([]byte, error), unmarshal func(U, []byte) e
 var textMethod = pair(encoding.TextMarshaler.MarshalText, encoding.TextUnmarshaler.UnmarshalText)
 
 // errorMethod carries an error, or nil, as its text and its causes.
-var errorMethod = pair(func(err *error) ([]byte, error) { return cause.Pack(*err), nil }, func(err *error, data []byte) error {
+var errorMethod = pair(packError, func(err *error, data []byte) error {
 	*err = cause.Packed(data).Unpack()
 	return nil
 })
+
+func packError(err *error) ([]byte, error) {
+	if v := reflect.ValueOf(*err); v.Kind() == reflect.Pointer && v.IsNil() { // its methods would most likely panic
+		return nil, fmt.Errorf("an error holds a nil %v, and so is not nil itself", v.Type())
+	}
+	return cause.Pack(*err), nil
+}
 
 // methods is in order of preference. Text comes last because it is the likeliest to round.
 var methods = []*method{
