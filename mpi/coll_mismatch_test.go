@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -45,11 +46,13 @@ func collectiveCalls[T int64 | float64]() []collectiveCall {
 }
 
 // One rank differs from the others in one respect. Nobody may hang, and some
-// call, or Close, must say what is wrong.
+// call, or Close, must say what is wrong. Half of the jobs first set up their boards, if their rails allow.
 func TestRanksThatDisagreeAboutACollectiveAreTold(t *testing.T) {
 	calls, otherType := collectiveCalls[int64](), collectiveCalls[float64]()
 	lengths := []int{1, 2, 9000}
-	sim.Seeds(t, 200, func(seed uint64) error {
+	var boards atomic.Int32
+	seeds := sim.Seeds(t, 200, func(seed uint64) error {
+		surveys := seed%2 == 0
 		pick := func(n int) int {
 			seed = seed*6364136223846793005 + 1442695040888963407
 			return int(seed >> 33 % uint64(n))
@@ -70,6 +73,15 @@ func TestRanksThatDisagreeAboutACollectiveAreTold(t *testing.T) {
 		var told error
 		_, err := sim.Run(config, func(ctx context.Context, r *sim.Rank) error {
 			var err error
+			if surveys {
+				board, err := r.World.Survey(ctx)
+				if err = errors.Join(err, lastOf2(r.World.Agree(ctx, 0))); err != nil {
+					return err
+				}
+				if board {
+					boards.Add(1)
+				}
+			}
 			if r.World.Rank() == odd {
 				err = oddCall.call(ctx, r.World, lengths[oddLength], oddRoot)
 			} else {
@@ -87,6 +99,9 @@ func TestRanksThatDisagreeAboutACollectiveAreTold(t *testing.T) {
 		}
 		return nil
 	})
+	if seeds >= 100 && boards.Load() == 0 {
+		t.Error("no job had a board")
+	}
 }
 
 func TestRanksThatEachTakeAnotherForTheRootAreTold(t *testing.T) {

@@ -7,7 +7,8 @@ import "github.com/railyard-mpi/railyard/internal/collective/kernel"
 // This package's operations take it for that, although Go's own operators take it for an integer.
 // A collective keeps its sums and products in float32, and rounds the result once. The same holds for
 // a [BFloat16], and for any other integer type of two bytes whose method Float32 shows one of the
-// two formats, such as that of github.com/x448/float16.
+// two formats, such as that of github.com/x448/float16. If such a type has no such method and is
+// named like a float, as bf16 or half is, a collective or a window refuses to do arithmetic on it.
 type Float16 uint16
 
 // NewFloat16 returns the nearest Float16.
