@@ -141,6 +141,7 @@ func commRecordOf(c, root *mpi.Comm, ranks map[int]int) (commRecord, error) {
 		ID: uint64(in.Both.ID()), Name: c.Name(), World: c == c.Runtime().World(), Members: make([]int, in.Both.Size()),
 		Graph: in.Graph, Divide: in.Divide,
 	}
+	r.Self = !r.World && len(r.Members) == 1 && c == c.Runtime().Self()
 	for i := range r.Members {
 		rank, ok := ranks[in.Both.Peer(i)]
 		if !ok || c.Runtime() != root.Runtime() {

@@ -116,6 +116,8 @@ type commRecord struct {
 	HasGrid  bool
 	Dims     []int
 	Periodic []bool
+	// Self says that it is the runtime's own communicator of this rank alone.
+	Self bool `msgpack:",omitempty"`
 	// Graph has this rank's neighbours, if it has a graph.
 	Graph *inside.Graph `msgpack:",omitempty"`
 	// Divide is the first member of the second group, if it is an intercommunicator.

@@ -86,14 +86,13 @@ func (r *restart) readPositions(ctx context.Context) error {
 // findObjects is checkObjects for a replacement in the job that saved. It needs the very
 // communicators that the other ranks have, whichever the variables stand for now: between
 // Restore and Save the first incarnation may have freed some, and made or chosen others.
-func (r *restart) findObjects() error {
+func (r *restart) findObjects(ranks map[int]int) error {
 	live := make(map[uint64]*mpi.Comm)
 	for _, c := range r.rt.Comms() {
 		if in := c.Internal(); in.Live() {
 			live[uint64(in.Both.ID())] = c
 		}
 	}
-	ranks := ranksOf(r.root)
 	for i, saved := range r.saved.Comms {
 		if c := live[saved.ID]; c != nil {
 			if err := r.bindComm(i, c, ranks); err != nil {

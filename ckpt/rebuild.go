@@ -20,10 +20,15 @@ import (
 // made again, and checks all that it has made.
 func (r *restart) checkObjects() error {
 	r.comms = make([]*mpi.Comm, len(r.saved.Comms))
-	if r.how == bySaving {
-		return r.findObjects()
-	}
 	ranks := ranksOf(r.root)
+	if i := slices.IndexFunc(r.saved.Comms, func(c commRecord) bool { return c.Self }); i > 0 {
+		if err := r.bindComm(i, r.root.Runtime().Self(), ranks); err != nil {
+			return err
+		}
+	}
+	if r.how == bySaving {
+		return r.findObjects(ranks)
+	}
 	if err := r.bindComm(0, r.root, ranks); err != nil {
 		return err
 	}
