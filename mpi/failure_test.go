@@ -188,6 +188,29 @@ func TestARankThatHasClosedIsLeftOutButHasNotFailed(t *testing.T) {
 	})
 }
 
+// A program that frees a communicator once a death has failed it must not make its peers see bad arguments.
+func TestACollectiveThatItsReceiverHasFreedIsRevoked(t *testing.T) {
+	_, err := sim.Run(sim.Config{Seed: 1, Ranks: 2, Calm: true}, func(ctx context.Context, r *sim.Rank) error {
+		world := r.World
+		dup, err := world.Dup(ctx)
+		if err != nil {
+			return err
+		}
+		if world.Rank() == 1 {
+			err = dup.Free()
+		}
+		if err = errors.Join(err, world.Barrier(ctx)); err == nil && world.Rank() == 0 {
+			err = failsWith(mpi.Bcast(ctx, dup, make([]byte, 1<<20), 0), mpi.ErrRevoked)
+		}
+		err = errors.Join(err, world.Barrier(ctx))
+		_ = r.Close(ctx) // tells of the message that nobody received
+		return err
+	})
+	if err != nil {
+		t.Error(err)
+	}
+}
+
 func TestAgreeAndShrinkDoNotMatchEachOther(t *testing.T) {
 	mpitest.Run(t, 3, func(ctx context.Context, world *mpi.Comm) (err error) {
 		if world.Rank() == 1 {

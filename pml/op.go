@@ -2,6 +2,7 @@ package pml
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
@@ -377,7 +378,11 @@ func (o *op) stopReceiving() {
 	o.receive = nil
 }
 
-var errNeverReceived = errs.Invalid("the receiver has freed the communicator")
+var (
+	errNeverReceived = errs.Invalid("the receiver has freed the communicator")
+	// The receiver may have known of a death that this rank has not heard of yet.
+	errLeftUnfinished = fmt.Errorf("%w: the receiver has freed it without finishing this collective", ErrRevoked)
+)
 
 // Transferred hears from package transfer that a rendezvous is over.
 func (o *op) Transferred(err error) {
@@ -398,6 +403,9 @@ func (o *op) Transferred(err error) {
 			err = errs.Left(o.peer.rank)
 		default:
 			err = errNeverReceived
+			if o.comm.isCollective() {
+				err = errLeftUnfinished
+			}
 		}
 	}
 	o.fail(err)
