@@ -44,6 +44,11 @@ type definition struct {
 	standard, between string
 }
 
+const (
+	crowdedRows        = "barrier 0 bcast 8 1M reduce 1M allreduce 8 64k 1M allgather 8 64k alltoall 8"
+	crowdedRowsBetween = "barrier 0 bcast 700 200k reduce 200k allreduce 700 24k 300k allgather 700 24k alltoall 700"
+)
+
 var definitions = []definition{
 	{
 		"plain", shm, 2, Goal{0.9, 1.2},
@@ -66,11 +71,9 @@ var definitions = []definition{
 		"barrier 0 bcast 8 1M reduce 1M allreduce 8 4k 64k 16M iallreduce 8 64k maxint 64k allgather 64k alltoall 8 1M reducescatter 4k",
 		"barrier 0 bcast 700 200k reduce 200k allreduce 200 12k 200k 1M iallreduce 200 12k maxint 24k allgather 24k alltoall 700 200k reducescatter 12k",
 	},
-	{
-		"crowded", shm, 8, Goal{0.9, 1.2},
-		"barrier 0 bcast 8 1M reduce 1M allreduce 8 64k 1M allgather 8 64k alltoall 8",
-		"barrier 0 bcast 700 200k reduce 200k allreduce 700 24k 300k allgather 700 24k alltoall 700",
-	},
+	{"crowded", shm, 8, Goal{0.9, 1.2}, crowdedRows, crowdedRowsBetween},
+	{"crowded-3", shm, 3, Goal{0.9, 1.2}, crowdedRows, crowdedRowsBetween},
+	{"crowded-6", shm, 6, Goal{0.9, 1.2}, crowdedRows, crowdedRowsBetween},
 	{
 		"tcp", tcp, 2, Goal{1, 1.2},
 		"exchange 8 4k 64k 1M ssend 8 allreduce 8 64k iallreduce 8 bcast 1M",

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/bits"
+	"runtime/debug"
 	"slices"
 	"testing"
 	"time"
@@ -156,5 +157,6 @@ func TestAnAllreduceOn8NodesOf4IsNearItsBounds(t *testing.T) {
 
 func TestAnAllreduceOn64NodesOf64IsNearItsBounds(t *testing.T) {
 	testenv.Long(t)
+	defer debug.SetGCPercent(debug.SetGCPercent(20)) // the ranks hold about 11 GiB
 	checkAllreduce(t, 64, 64, 8, 512, 4<<10, 16<<10, 64<<10, 256<<10, 1<<20)
 }
