@@ -19,15 +19,16 @@ func readPage(t *testing.T, name string) string {
 	return string(text)
 }
 
-// TestTheDocsCompile builds the code of the guide and of the page on services, and checks that each name in the
+// TestTheDocsCompile builds the code of the pages for programmers, and checks that each name in the
 // table of MPI's calls is declared.
 func TestTheDocsCompile(t *testing.T) {
 	t.Parallel()
+	pages := readPage(t, "guide.md") + readPage(t, "services.md") + readPage(t, "collectives.md") + readPage(t, "communicators.md")
 	var program strings.Builder
 	program.WriteString(`package main
 import ("context"; "errors"; "fmt"; "log"; "testing"; "time"; "github.com/railyard-mpi/railyard/mpi"; "github.com/railyard-mpi/railyard/mpi/mpitest")
 `)
-	for _, block := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(readPage(t, "guide.md")+readPage(t, "services.md"), -1) {
+	for _, block := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(pages, -1) {
 		if strings.HasPrefix(block[1], "func ") {
 			program.WriteString(block[1])
 		} else {

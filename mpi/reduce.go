@@ -9,9 +9,9 @@ import (
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 )
 
-// Allreduce combines the ranks' send element by element, in rank order, and
-// leaves the result in every rank's recv. All the slices have the same length,
-// and send may be recv.
+// Allreduce combines the ranks' send element by element, and leaves the result in
+// every rank's recv. All the slices have the same length, and send may be recv. An
+// [Op] of the program's gets its operands in rank order.
 //
 // How the operands are grouped depends only on the number of ranks, the length and
 // which ranks share a node. So a floating-point result has the same bits on every
