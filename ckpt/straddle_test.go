@@ -220,3 +220,20 @@ func replayedOnce(result sim.Result, err error) error {
 	}
 	return err
 }
+
+func TestAHalfFinishedCallIsNotEndedByAnotherAlgorithmOfTheProgram(t *testing.T) {
+	cfg := fresh(t)
+	runJob(t, cfg, 2, func(r *rank) {
+		s := protectStraddle(r, bcastOf(3))
+		s.begin(r, r.save)
+		s.run(r, false)
+	})
+	runJob(t, cfg, 2, func(r *rank) {
+		s := protectStraddle(r, bcastOf(3))
+		r.restore()
+		if r.me == 0 {
+			fails(mpi.Bcast(r.ctx, s.comms[0], make([]int32, 3), 1), mpi.ErrInvalid, "other settings for its algorithm")
+		}
+		r.barrier()
+	}, mpi.WithAlgorithm(mpi.Algorithm{Collective: "Bcast", Name: "mine", Plan: func(*mpi.Schedule) bool { return false }}))
+}
