@@ -68,6 +68,9 @@ func TestTraceHasAnArrowForEachMessage(t *testing.T) {
 	if halos != iterations*3*2*2 || len(ends["f"]) != len(ends["s"]) || phases["b"] < 2*halos || phases["e"] != phases["b"] {
 		t.Errorf("%d halos, among the entries %v", halos, phases)
 	}
+	if !strings.Contains(string(data), `"name":"Gatherv (direct)"`) {
+		t.Error("the trace does not name the algorithm of the last gather")
+	}
 }
 
 func TestTraceThatCannotBeWrittenStartsNoRank(t *testing.T) {
