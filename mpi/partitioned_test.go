@@ -248,3 +248,32 @@ func TestAPartitionedMessageFailsWithItsPeerOrItsCommunicator(t *testing.T) {
 		}, opts...)
 	}
 }
+
+// The replacement marks its partitions in another order than the rank that has died.
+func TestAPartitionedMessageSurvivesAReplay(t *testing.T) {
+	sim.Seeds(t, 10, func(seed uint64) error {
+		result, err := sim.Run(sim.Config{Seed: seed, Ranks: 2, Replay: true, Calm: true}, func(ctx context.Context, r *sim.Rank) error {
+			const length, partitions = 32 << 10, 4
+			out, in, base, peer := make([]int32, length), make([]int32, length), ascending(length+3), 1-r.World.Rank()
+			send, recv := mpi.PsendInit(r.World, out, partitions, peer, 0), mpi.PrecvInit(r.World, in, 2, peer, 0)
+			for round := range 3 {
+				copy(out, base[round:])
+				err := errors.Join(recv.Start(), send.Start())
+				for i := range partitions {
+					if peer == 0 && r.Incarnation() == 0 && round*partitions+i == int(seed%(3*partitions)) {
+						r.Kill(0, sim.WithProof)
+					}
+					err = errors.Join(err, send.Ready((i+int(r.Incarnation()))%partitions))
+				}
+				if err := errors.Join(err, send.Wait(ctx), recv.Wait(ctx), sameElements(in, out)); err != nil {
+					return err
+				}
+			}
+			return errors.Join(send.Free(), recv.Free())
+		})
+		if err == nil && (result.FellBack != "" || len(result.Killed) != 1) {
+			err = fmt.Errorf("after the deaths %v it fell back with %q", result.Killed, result.FellBack)
+		}
+		return err
+	})
+}
