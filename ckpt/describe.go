@@ -22,6 +22,9 @@ func (s *snapshot) describe() error {
 	if !m.root.Internal().Live() {
 		return errRootFreed
 	}
+	if m.rt.Partitioned() {
+		return invalidf("a partitioned request has been started, and not waited for")
+	}
 	if _, err := s.addComm(m.root); err != nil {
 		return err
 	}

@@ -238,13 +238,17 @@ func TestAPersistentCollectiveIsNotProtectedAndOutlivesARestore(t *testing.T) {
 	}
 }
 
-func TestSaveRefusesAPartitionedMessageThatHasNotBeenReceived(t *testing.T) {
+func TestSaveRefusesAPartitionedTransferThatIsUnderWay(t *testing.T) {
 	runJob(t, fresh(t), 2, func(r *rank) {
 		buf := ramp(r.me, 4)
 		p := []func(*mpi.Comm, []int32, int, int, int) *mpi.Partitioned{mpi.PsendInit[int32], mpi.PrecvInit[int32]}[r.me](r.world, buf, 2, r.next, 0)
 		r.save()
 		if r.me == 0 {
-			must(p.Start(), p.Ready(0), p.Ready(1), p.Wait(r.ctx))
+			must(p.Start(), p.Ready(0)) // which sends nothing yet
+		}
+		fails(r.Save(r.ctx), mpi.ErrInvalid, "a partitioned request has been started")
+		if r.me == 0 {
+			must(p.Ready(1), p.Wait(r.ctx))
 		}
 		fails(r.Save(r.ctx), mpi.ErrInvalid, "partitioned")
 		if r.me == 1 {

@@ -65,6 +65,8 @@ func (insideRuntime) NewPersistent(c *Comm, what inside.Persistent) *Persistent 
 
 func (in insideRuntime) Lent(buf []byte) bool { return in.rt.persistents.use(buf) }
 
+func (in insideRuntime) Partitioned() bool { return in.rt.partitioned.Load() > 0 }
+
 // anyWindow is a *Window[T], which may be nil.
 type anyWindow interface {
 	variable(v reflect.Value) (inside.WindowVariable[*Comm], bool)

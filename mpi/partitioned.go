@@ -121,6 +121,7 @@ func (p *Partitioned) Start() error {
 		return p.explain("Start")
 	}
 	p.active, p.next = true, 0
+	p.comm.rt.partitioned.Add(1)
 	if p.sends {
 		p.unready = len(p.ready)
 		clear(p.ready)
@@ -241,6 +242,7 @@ func (p *Partitioned) Wait(ctx context.Context) error {
 		p.err = errEarlierMessage
 	}
 	p.active, p.waiting = false, false
+	p.comm.rt.partitioned.Add(-1)
 	return err
 }
 

@@ -43,6 +43,7 @@ type Runtime struct {
 	ownsProcess bool // it runs under Main
 	managers    managers
 	persistents persistents
+	partitioned atomic.Int64 // the requests that are active
 	replay      *replaying
 }
 

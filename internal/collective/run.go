@@ -244,8 +244,11 @@ func (r *run) end() bool {
 		r.staging.Finish(r.err == nil)
 	}
 	if r.began != 0 {
-		what := r.Describe()
-		r.g.port.Trace(r.began, what.Name+" ("+what.Algorithm+")", max(r.call.In.Length, r.call.Out.Length), r.err)
+		name := r.name
+		if r.settled() {
+			name += " (" + r.plan.algorithm + ")"
+		}
+		r.g.port.Trace(r.began, name, max(r.call.In.Length, r.call.Out.Length), r.err)
 	}
 	if r.plan != nil {
 		r.plan.users--

@@ -69,6 +69,8 @@ type Runtime[C, P any] interface {
 	NewPersistent(c C, p Persistent) P
 	// Lent reports whether any of buf belongs to a persistent request.
 	Lent(buf []byte) bool
+	// Partitioned reports whether a partitioned request has been started and not waited for.
+	Partitioned() bool
 	// Window opens a variable of type *mpi.Window[T], or reports false if it
 	// has another type.
 	Window(variable reflect.Value) (WindowVariable[C], bool)
