@@ -13,8 +13,8 @@ const (
 	slowYield = 2500 * time.Nanosecond
 	// memory is the number of pauses for which a sign of crowding counts.
 	memory = 16
-	// maxYields is the most yields between two pauses.
-	maxYields = 64
+	// maxYields is the most yields between two pauses, each of which costs as much as several.
+	maxYields = 512
 )
 
 // A Pacer tells a polling loop how long to spin, and yields for it. It learns
