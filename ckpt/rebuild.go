@@ -85,7 +85,7 @@ func (r *restart) bindComm(i int, c *mpi.Comm, ranks map[int]int) error {
 	case now.HasGrid != saved.HasGrid || !slices.Equal(now.Dims, saved.Dims) || !slices.Equal(now.Periodic, saved.Periodic):
 		return mismatchf("the communicator had the grid %v, periodic %v, and now has %v, %v", saved.Dims, saved.Periodic, now.Dims, now.Periodic)
 	case now.Divide != saved.Divide || (now.Graph == nil) != (saved.Graph == nil) ||
-		now.Graph != nil && !(slices.Equal(now.Graph.Sources, saved.Graph.Sources) && slices.Equal(now.Graph.Dests, saved.Graph.Dests)):
+		now.Graph != nil && (!slices.Equal(now.Graph.Sources, saved.Graph.Sources) || !slices.Equal(now.Graph.Dests, saved.Graph.Dests)):
 		return mismatchf("the communicator had another graph, or other groups")
 	}
 	r.comms[i] = c

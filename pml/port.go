@@ -62,14 +62,14 @@ func (p *port) Yield() bool {
 	return w.pacer != nil && !p.e.mu.Wanted() && len(p.e.peers.due) == 0 && w.pacer.Yield()
 }
 
-func (p *port) State() (broken error, frozen bool) { return p.c.broken, p.c.frozen() }
+func (p *port) State() (frozen bool, broken error) { return p.c.frozen(), p.c.broken }
 
-func (p *port) Gone(rank int) (why error, dead bool) {
+func (p *port) Gone(rank int) (dead bool, why error) {
 	peer := p.e.peers.byRank[p.c.member(rank)]
 	if peer == nil || peer.gone() == nil {
-		return nil, false
+		return false, nil
 	}
-	return peer.gone(), !peer.member.Failed() || peer.member.Proved()
+	return !peer.member.Failed() || peer.member.Proved(), peer.gone()
 }
 
 func (p *port) Node(rank int) (string, bool) {

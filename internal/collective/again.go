@@ -43,7 +43,7 @@ func (g *Group) again(c *Call) (r *run, done bool) {
 	}
 	r = g.spare[len(g.spare)-1]
 	p := g.recall(c)
-	if broken, frozen := g.port.State(); p == nil || broken != nil || frozen || p.Scratch > len(r.scratch) || p.Spaces > cap(r.spaces) {
+	if frozen, broken := g.port.State(); p == nil || broken != nil || frozen || p.Scratch > len(r.scratch) || p.Spaces > cap(r.spaces) {
 		return nil, false
 	}
 	if c.Kind.Meets() {

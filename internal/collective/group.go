@@ -291,7 +291,7 @@ type driver Group
 
 func (d *driver) Advance() (worked bool) {
 	g := (*Group)(d)
-	if _, frozen := g.port.State(); frozen {
+	if frozen, _ := g.port.State(); frozen {
 		worked = g.spill()
 	}
 	worked = g.advance() || worked

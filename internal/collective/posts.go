@@ -137,7 +137,7 @@ func (g *Group) flushChanges(r *run) {
 func (g *Group) alert(r *run) {
 	g.board.Alerts(func(place int) { g.port.Wake(g.neighbours[place]) }, func(place int) {
 		rank := g.neighbours[place]
-		if why, _ := g.port.Gone(rank); why != nil && r != nil {
+		if _, why := g.port.Gone(rank); why != nil && r != nil {
 			r.fail(&pml.Error{Peer: rank, Err: why})
 		} else {
 			g.port.Stray(rank)
@@ -157,7 +157,7 @@ func (d *driver) Arm() {
 			awaited = board.Anybody
 		}
 	}
-	if _, frozen := g.port.State(); frozen {
+	if frozen, _ := g.port.State(); frozen {
 		awaited = board.Anybody
 	}
 	if awaited != board.Nobody && g.board != nil {
@@ -167,7 +167,7 @@ func (d *driver) Arm() {
 
 // Spill is that of a [drive.Driver].
 func (d *driver) Spill() {
-	if _, frozen := d.port.State(); frozen {
+	if frozen, _ := d.port.State(); frozen {
 		(*Group)(d).spill()
 	}
 }
@@ -224,7 +224,7 @@ func (g *Group) leaveBoard() {
 	g.forgetPlans()
 	g.port.Unshare(func() bool {
 		for place, rank := range neighbours {
-			if _, dead := g.port.Gone(rank); !dead && !b.Finished(place) {
+			if dead, _ := g.port.Gone(rank); !dead && !b.Finished(place) {
 				return false
 			}
 		}

@@ -96,7 +96,7 @@ func (r *run) begin(c *Call) {
 // advance takes the run as far as it can go for now, and reports whether it has moved. earlier has
 // the open runs that were started before it.
 func (r *run) advance(earlier []*run) (worked bool) {
-	broken, frozen := r.g.port.State()
+	frozen, broken := r.g.port.State()
 	for going := true; going && r.err == nil && !r.calling; {
 		switch {
 		case r.stage == unbegun && broken != nil:
@@ -142,7 +142,7 @@ func (r *run) heldUp(broken error) {
 		r.fail(broken)
 	case peer >= 0:
 		// What it posted before it went has been seen by now, or is after one more look.
-		if why, _ := r.g.port.Gone(peer); why != nil && !r.g.canGoOn(r) {
+		if _, why := r.g.port.Gone(peer); why != nil && !r.g.canGoOn(r) {
 			r.fail(&pml.Error{Peer: peer, Err: why})
 		}
 	}
@@ -218,7 +218,7 @@ func (r *run) fail(err error) {
 		}
 	}
 	// The later ones must not take the messages that this one leaves behind.
-	if broken, _ := g.port.State(); broken != nil {
+	if _, broken := g.port.State(); broken != nil {
 		if i := slices.Index(g.active, r); i >= 0 && i+1 < len(g.active) {
 			g.active[i+1].fail(broken)
 		}

@@ -64,10 +64,10 @@ type Port[R, S any] interface {
 	// unless the engine needs a round of progress instead.
 	Crowded() bool
 	Yield() bool
-	// State returns why nothing new can start, if so, and whether a cut holds everything still.
-	State() (broken error, frozen bool)
+	// State returns whether a cut holds everything still, and why nothing new can start, if so.
+	State() (frozen bool, broken error)
 	// Gone returns why a rank has left the job, or nil. Dead says that it is known to run no more.
-	Gone(rank int) (why error, dead bool)
+	Gone(rank int) (dead bool, why error)
 	// Node reports false if the rank's card has not been added.
 	Node(rank int) (string, bool)
 	Revoke()
