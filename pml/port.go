@@ -57,9 +57,10 @@ func (p *port) Poll(n int) bool {
 func (p *port) Attended() bool { return p.e.drivers.attending }
 func (p *port) Crowded() bool  { return p.e.waiters.briefSpin == 0 }
 
+// Yield leaves the pacer alone while a goroutine spins, since that one uses it without the lock.
 func (p *port) Yield() bool {
 	w := &p.e.waiters
-	return w.pacer != nil && !p.e.mu.Wanted() && len(p.e.peers.due) == 0 && w.pacer.Yield()
+	return w.pacer != nil && !w.spinning && !p.e.mu.Wanted() && len(p.e.peers.due) == 0 && w.pacer.Yield()
 }
 
 func (p *port) State() (frozen bool, broken error) { return p.c.frozen(), p.c.broken }

@@ -57,3 +57,14 @@ func TestNoModuleIsCalledAfterItsClose(t *testing.T) {
 		t.Error("a task that never ran is complete")
 	}
 }
+
+func TestACollectiveLeavesThePacerToTheGoroutineThatSpins(t *testing.T) {
+	r := newSpinningRig(t)
+	p := &port{e: r.Engine}
+	for _, spinning := range []bool{false, true} {
+		r.waiters.spinning = spinning
+		if yielded := p.Yield(); yielded == spinning {
+			t.Errorf("another spins: %v; it yielded: %v", spinning, yielded)
+		}
+	}
+}
