@@ -191,6 +191,20 @@ func TestTheDumpShowsTheAlgorithm(t *testing.T) {
 	}
 }
 
+// A message to another peer would open another connection, which makes a job slow to start.
+func TestTheFirstBarrierOnANodeHasEachRankTalkToOnePeer(t *testing.T) {
+	err := mpi.RunLocal(t.Context(), 8, func(ctx context.Context, world *mpi.Comm) error {
+		if err := world.Barrier(ctx); err != nil {
+			return err
+		}
+		if sent := world.Runtime().Stats().MessagesSent; world.Rank() > 0 && sent != 1 {
+			return fmt.Errorf("it sent %d messages", sent)
+		}
+		return nil
+	}, mpi.WithEnv(nil))
+	expectCause(t, err, nil)
+}
+
 // onRanksWith runs ranks that each have their own options, over loopback.
 func onRanksWith(t *testing.T, ranks int, opts func(rank int) []mpi.Option, fn func(context.Context, *mpi.Comm) error) error {
 	interfaces, err := net.Interfaces()

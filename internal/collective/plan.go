@@ -115,7 +115,9 @@ func (r *run) blocks() int { return len(r.spaces) - int(schedule.FirstBlock) }
 func (r *run) writePlan(slot **plan) {
 	g := r.g
 	*slot = write(&g.builder, *slot, &r.call, r.blocks(), func() string {
-		return g.placement.Plan(&g.builder, &r.call, r.tuning.choice(r.call.Kind))
+		choice := r.tuning.choice(r.call.Kind)
+		choice.Early = 0 < r.meeting && r.meeting < surveyAt && !g.port.Replays()
+		return g.placement.Plan(&g.builder, &r.call, choice)
 	})
 	r.follow(*slot)
 	(*slot).repeatable, (*slot).header = r.err == nil && r.repeatable(), r.record.header&^numberMask

@@ -90,7 +90,8 @@ func whole(length, unit int) int { return max(length/unit, 1) * unit }
 type planner struct {
 	*schedule.Builder
 	*Call
-	at *Placement
+	at    *Placement
+	early bool // as in Choice
 }
 
 func (p *planner) ins() blocks  { return blocksOf(p.Ins, p.In, p.at.Size) }

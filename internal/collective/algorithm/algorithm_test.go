@@ -46,6 +46,7 @@ func randomTrial(random *rand.Rand, kind Kind, size int) trial {
 	if names := forcible[kinds[kind].like]; names != nil && random.IntN(4) == 0 {
 		x.choice.Forced = names[random.IntN(len(names))]
 	}
+	x.choice.Early = kind.Meets() && random.IntN(4) == 0
 	return x
 }
 

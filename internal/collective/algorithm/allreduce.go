@@ -175,13 +175,13 @@ func (p *planner) allreduceInLanes(operand, result span) {
 }
 
 // chooseAllreduce returns the name of the algorithm for a vector of so many bytes.
-func (at *Placement) chooseAllreduce(length, unit int) string {
-	switch {
+func (p *planner) chooseAllreduce(length, unit int) string {
+	switch at := p.at; {
 	case at.oneNode() && at.local().forElements(unit).posts:
 		return shared
 	case !at.flat() && !at.oneNode():
 		return nodes
-	case at.Crowded && at.Size > 2 && length <= hubVector:
+	case (at.Crowded || p.early && at.oneNode()) && at.Size > 2 && length <= hubVector:
 		return hub
 	case !long(length, at.Size):
 		return doubling

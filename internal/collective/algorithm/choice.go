@@ -106,11 +106,14 @@ func (f *Forced) String() string {
 // Of returns the algorithm that is forced for a kind, or "".
 func (f *Forced) Of(k Kind) string { return f[kinds[k].like] }
 
-// A Choice is what the settings say about one call.
+// A Choice is what a call's algorithm depends on beyond its arguments and the placement.
 type Choice struct {
 	Forced string
 	// Reproducible keeps the nodes from changing the result of a reduction.
 	Reproducible bool
+	// Early marks a meeting that comes before the survey of the nodes. Few connections are likely to
+	// be open, and opening one costs far more than a message.
+	Early bool
 }
 
 // placement returns the nodes as a call is to see them.
@@ -127,12 +130,12 @@ func (at *Placement) placement(c *Call, choice Choice) *Placement {
 // AsksOrder reports whether the ranks are to find out if their operations commute before a call.
 // It takes a round of messages, and pays only for a long vector on nodes whose ranks interleave.
 func (at *Placement) AsksOrder(c *Call, choice Choice) bool {
-	return at.interleaved && at.Divide == 0 && c.Kind.Regroups() && c.In.Length >= laneVector && choice == Choice{}
+	return at.interleaved && at.Divide == 0 && c.Kind.Regroups() && c.In.Length >= laneVector && choice.Forced == "" && !choice.Reproducible
 }
 
 // Plan writes this rank's part in a call, and returns the name of the algorithm.
 func (at *Placement) Plan(b *schedule.Builder, c *Call, choice Choice) (name string) {
-	p := &planner{b, c, at}
+	p := &planner{Builder: b, Call: c, at: at, early: choice.Early}
 	if at.Divide > 0 && kinds[c.Kind].like != Barrier && c.Kind != Split {
 		if c.Root != Bystander {
 			p.between()
@@ -158,7 +161,7 @@ func (at *Placement) Plan(b *schedule.Builder, c *Call, choice Choice) (name str
 func (p *planner) choose() string {
 	switch at := p.at; kinds[p.Kind].like {
 	case Barrier:
-		if name := at.chooseAllreduce(0, 1); name != doubling {
+		if name := p.chooseAllreduce(0, 1); name != doubling {
 			return name
 		}
 		return dissemination
@@ -167,7 +170,7 @@ func (p *planner) choose() string {
 	case Reduce:
 		return at.chooseReduce(p.In.Length, p.Unit)
 	case Allreduce:
-		return at.chooseAllreduce(p.In.Length, p.Unit)
+		return p.chooseAllreduce(p.In.Length, p.Unit)
 	case ReduceScatter:
 		return at.chooseReduceScatter(p.In.Length, p.Unit)
 	case Scan, Exscan:
@@ -213,5 +216,5 @@ func (p *planner) run(name string) {
 func (at *Placement) PlanOnNode(b *schedule.Builder, c *Call) {
 	t := at.local()
 	t.posts, t.crowded = false, true
-	(&planner{b, c, at}).throughHub(t, c.In, c.Out)
+	(&planner{Builder: b, Call: c, at: at}).throughHub(t, c.In, c.Out)
 }

@@ -20,7 +20,7 @@ func (p *planner) reduceScatter(name string) {
 	result := p.Out
 	if name == viaAllreduce {
 		all := p.Scratch(p.In.Length)
-		p.allreduce(p.at.chooseAllreduce(p.In.Length, p.Unit), p.In, all)
+		p.allreduce(p.chooseAllreduce(p.In.Length, p.Unit), p.In, all)
 		result = all.Part(own.Offset-p.In.Offset, own.Length)
 	} else if p.Overlaps {
 		result = p.Scratch(own.Length) // Out holds operands that are still to be sent
