@@ -35,9 +35,10 @@ type Config struct {
 	// Interfaces and Listener are passed to the transports.
 	Interfaces []btl.Interface
 	Listener   net.Listener
-	// TLS asks the transports to encrypt, and leaves out any that is not
-	// confidential. It must be the same on every rank.
-	TLS bool
+	// By default the transports that can do so encrypt what leaves a machine. TLS asks them
+	// to encrypt everything, and leaves out any that is not confidential. NoTLS asks them to
+	// encrypt nothing. Each must be the same on every rank.
+	TLS, NoTLS bool
 	// Logger gets one line for each Event. Nil discards them.
 	Logger *slog.Logger
 	// PeerTimeout is the silence on every rail after which a peer has failed.

@@ -67,6 +67,8 @@ func check(cfg *Config) error {
 		return fmt.Errorf("the node name has %d bytes; the limit is %d", len(cfg.Node), maxNodeName)
 	case len(cfg.Transports) > maxTransports:
 		return fmt.Errorf("%d transports were given; the limit is %d", len(cfg.Transports), maxTransports)
+	case cfg.TLS && cfg.NoTLS:
+		return errors.New("both TLS and NoTLS are set")
 	case cfg.PeerTimeout < 0:
 		return fmt.Errorf("the peer timeout %v is negative", cfg.PeerTimeout)
 	}
@@ -148,6 +150,7 @@ func (m *Manager) transportConfig(use Use) (*btl.Config, error) {
 		Key:        [32]byte(key),
 		Interfaces: m.cfg.Interfaces, Listener: m.cfg.Listener,
 		TLS:      m.cfg.TLS,
+		AutoTLS:  !m.cfg.TLS && !m.cfg.NoTLS,
 		Named:    use.Named,
 		Logger:   m.cfg.Logger.With("transport", use.Transport.Name),
 		Settings: settings,

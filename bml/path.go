@@ -50,7 +50,7 @@ func newPath(route *Route, rail *rail) *Path {
 		route:      route,
 		rank:       route.rank,
 		delivery:   rail.info.Delivery,
-		intact:     rail.info.Intact,
+		intact:     rail.info.Intact && !rail.reach.notIntact.Test(uint(route.rank)),
 		losses:     first,
 		peerLosses: first,
 		down:       rail.failed,
@@ -71,7 +71,7 @@ func (p *Path) Transport() string { return p.rail.transport.name }
 // Delivery returns the rail's promise for an accepted frame.
 func (p *Path) Delivery() btl.Delivery { return p.delivery }
 
-// Intact reports whether the rail promises not to corrupt a frame.
+// Intact reports whether the rail promises not to corrupt a frame on this path.
 func (p *Path) Intact() bool { return p.intact }
 
 // Down reports whether the path has been taken out of use. It then carries only probes

@@ -47,6 +47,7 @@ func (t *transport) addPeers(cards []Card) {
 		answer := r.module.AddPeers(peers)
 		for i, p := range peers {
 			r.reach.add(p.Rank, answer.Bits.Test(uint(i)), answer.Reasons[i])
+			r.reach.notIntact.SetTo(uint(p.Rank), answer.NotIntact.Test(uint(i)))
 		}
 	}
 }

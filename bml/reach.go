@@ -48,9 +48,10 @@ func (m *Manager) whyNotReached(r *rail, rank int) error {
 
 // reach records which ranks one rail reaches, and why it does not reach the others.
 type reach struct {
-	size    int           // of the job
-	offered bitset.BitSet // the ranks that have tried to open the transport
-	reached bitset.BitSet // those of them that it reaches
+	size      int           // of the job
+	offered   bitset.BitSet // the ranks that have tried to open the transport
+	reached   bitset.BitSet // those of them that it reaches
+	notIntact bitset.BitSet // those of them for which it takes back the promise of btl.Info.Intact
 
 	// Most ranks of a large job are out of reach for one of a few reasons, so each
 	// reason is kept once, under a number that starts from 1.

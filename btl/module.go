@@ -149,6 +149,9 @@ type Reach struct {
 	Bits bitset.BitSet
 	// Reach.Reasons holds, under i, why the module does not reach peers[i].
 	Reasons map[int]error
+	// NotIntact has bit i set if Info.Intact does not hold on the path to peers[i], so
+	// that the stack is to use checksums there. The two ends of a path agree on whether it is intact.
+	NotIntact bitset.BitSet
 }
 
 // Set records that peers[i] is reached if why is nil, and otherwise why not.

@@ -19,7 +19,7 @@ type Kind uint8
 // The kinds of setting. All but Text forgive letter case and spaces.
 const (
 	Text     Kind = iota // any text, trimmed
-	Choice               // one of Setting.Choices; "warning" stands for "warn", and "err" for "error"
+	Choice               // one of Setting.Choices; "warning" stands for "warn", "err" for "error", and a Switch's words for "on" and "off"
 	Switch               // on or off, true or false, yes or no, 1 or 0
 	Count                // a whole number, not negative
 	Size                 // bytes: 65536, 64k, 64 KiB, 1.5M; every unit is a power of 1024
@@ -179,8 +179,11 @@ func (s *Setting) bounds() string {
 	return ""
 }
 
-// synonyms gives the usual names of log levels for the others that people type.
-var synonyms = map[string]string{"warning": "warn", "warnings": "warn", "err": "error", "errors": "error"}
+// synonyms gives the usual names of choices for the others that people type.
+var synonyms = map[string]string{
+	"warning": "warn", "warnings": "warn", "err": "error", "errors": "error",
+	"true": "on", "yes": "on", "1": "on", "false": "off", "no": "off", "0": "off",
+}
 
 var switchWords = map[string]int64{"on": 1, "true": 1, "yes": 1, "1": 1, "off": 0, "false": 0, "no": 0, "0": 0}
 

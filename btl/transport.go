@@ -68,6 +68,10 @@ type Config struct {
 	// Confidential. A module that is Confidential under Config.TLS carries frames
 	// as it does without, and hides them.
 	TLS bool
+	// AutoTLS is true, in the place of TLS, if the job wants its traffic kept secret
+	// where it leaves a machine. A transport that cannot encrypt ignores it. A module carries
+	// frames under Config.AutoTLS as it does without.
+	AutoTLS bool
 	// Named is true if the user asked for this transport by name. Without
 	// Config.Named, Open may decline, but a module that it returns works.
 	Named bool

@@ -21,7 +21,7 @@
 # Settings in the environment reach every rank, for example:
 # export RAILYARD_CKPT_DIR=$PWD/ckpt RAILYARD_CKPT_INTERVAL=10m
 # export RAILYARD_INTERFACES=ib0
-# export RAILYARD_TLS=on
+# export RAILYARD_TLS=off # on a network that you trust
 
 # At the limit itself Slurm sends this shell SIGTERM too, and it must outlive that.
 trap : TERM

@@ -48,8 +48,6 @@ spec:
               value: "heat-0.heat:7400"
             - name: RAILYARD_SECRET_FILE
               value: "/run/railyard/secret"
-            - name: RAILYARD_TLS
-              value: "on"
             - name: RAILYARD_NODE # the failure domain is the machine, not the pod
               valueFrom:
                 fieldRef:

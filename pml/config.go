@@ -101,13 +101,14 @@ func (cfg *Config) limits(r *bml.Route) bml.Limits {
 //	0 wire version u16
 //	2 checksum     u8
 //	3 credit floor u32
-//	7 switches     u8
-const cardPrefix = 8
+//	7 TLS          u8
+//	8 replay       u8
+const cardPrefix = 9
 
-// The switches.
-const (
-	cardTLS = 1 << iota
-	cardReplay
+// The words for the values of a card's last two bytes.
+var (
+	tlsWords    = []string{"auto", "on", "off"}
+	replayWords = []string{"off", "on"}
 )
 
 var le = binary.LittleEndian
@@ -117,27 +118,39 @@ func (e *Engine) Card() []byte {
 	card := le.AppendUint16(nil, wire.Version)
 	card = append(card, byte(e.cfg.Checksum))
 	card = le.AppendUint32(card, uint32(e.credit.Floor()))
-	card = append(card, e.cfg.switches())
+	card = append(card, e.cfg.tlsByte(), e.cfg.replayByte())
 	return append(card, e.rails.Card()...)
 }
 
-func (cfg *Config) switches() (bits byte) {
-	if cfg.Rails.TLS {
-		bits |= cardTLS
+func (cfg *Config) tlsByte() byte {
+	switch {
+	case cfg.Rails.TLS:
+		return 1
+	case cfg.Rails.NoTLS:
+		return 2
 	}
-	if cfg.Internal.Replay != nil {
-		bits |= cardReplay
-	}
-	return bits
+	return 0
 }
 
-// disagree describes a switch that this rank and another have set differently.
-func (cfg *Config) disagree(other int, flag byte, name, variable string) error {
-	on, off := other, cfg.Rails.Rank
-	if cfg.switches()&flag != 0 {
-		on, off = off, on
+func (cfg *Config) replayByte() byte {
+	if cfg.Internal.Replay != nil {
+		return 1
 	}
-	return fmt.Errorf("rank %d has %s on, and rank %d has it off: give every rank the same %s", on, name, off, variable)
+	return 0
+}
+
+// disagree describes what this rank and another have set differently. Both say it in the same words.
+func (cfg *Config) disagree(other int, ours, theirs byte, words []string, name, variable string) error {
+	if int(theirs) >= len(words) {
+		return fmt.Errorf("malformed card: rank %d has an unknown value for %s", other, name)
+	}
+	ranks, values := [2]int{cfg.Rails.Rank, other}, [2]byte{ours, theirs}
+	first := 0
+	if words[theirs] > words[ours] {
+		first = 1
+	}
+	return fmt.Errorf("rank %d has %s %s, and rank %d has it %s: give every rank the same %s",
+		ranks[first], name, words[values[first]], ranks[1-first], words[values[1-first]], variable)
 }
 
 // parseCard reads another rank's card, and checks it against this rank's settings.
@@ -152,15 +165,15 @@ func (cfg *Config) parseCard(data []byte) (card bml.Card, floor uint32, err erro
 		return card, 0, err
 	}
 	floor = le.Uint32(data[3:])
-	switch theirs, differing := Checksum(data[2]), data[7]^cfg.switches(); {
+	switch theirs := Checksum(data[2]); {
 	case card.Size != cfg.Rails.Size:
 		err = fmt.Errorf("rank %d is in a job of %d ranks, and this rank in one of %d", card.Rank, card.Size, cfg.Rails.Size)
 	case theirs != cfg.Checksum:
 		err = fmt.Errorf("rank %d has the checksum setting %q, and this rank %q: give every rank the same", card.Rank, theirs, cfg.Checksum)
-	case differing&cardTLS != 0:
-		err = cfg.disagree(card.Rank, cardTLS, "TLS", "RAILYARD_TLS")
-	case differing&cardReplay != 0:
-		err = cfg.disagree(card.Rank, cardReplay, "replay", "RAILYARD_RECOVER")
+	case data[7] != cfg.tlsByte():
+		err = cfg.disagree(card.Rank, cfg.tlsByte(), data[7], tlsWords, "TLS", "RAILYARD_TLS")
+	case data[8] != cfg.replayByte():
+		err = cfg.disagree(card.Rank, cfg.replayByte(), data[8], replayWords, "replay", "RAILYARD_RECOVER")
 	case floor > credit.MaxFloor:
 		err = fmt.Errorf("malformed card: rank %d grants %d bytes of credit; the limit is %d", card.Rank, floor, credit.MaxFloor)
 	}

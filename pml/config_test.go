@@ -13,7 +13,7 @@ func TestAMismatchInACardIsNamedAndAddsNobody(t *testing.T) {
 	for want, spoil := range map[string]func(card []byte) []byte{
 		fmt.Sprint("wire version 99, and this one ", wire.Version): func(c []byte) []byte { c[0] = 99; return c },
 		`rank 2 has the checksum setting "never", and this rank`:   func(c []byte) []byte { c[2] = byte(ChecksumNever); return c },
-		"rank 2 has TLS on, and rank 0 has it off":                 func(c []byte) []byte { c[7] = 1; return c },
+		"rank 2 has TLS on, and rank 0 has it auto":                func(c []byte) []byte { c[7] = 1; return c },
 		"rank 2 is in a job of 9 ranks":                            func(c []byte) []byte { c[cardPrefix+2] = 9; return c },
 		"bytes of credit; the limit is":                            func(c []byte) []byte { c[6] = 1; return c },
 		"two cards are of rank 1":                                  func(c []byte) []byte { c[cardPrefix+1] = 1; return c },

@@ -30,6 +30,8 @@ type Route struct {
 	// Addresses are those at which our rail may reach it, the likeliest first. There is
 	// at least one.
 	Addresses []netip.AddrPort
+	// Local says that what is sent to those, or from them, stays within one [Host].
+	Local bool
 }
 
 // Pair says which of a peer's rails r is paired with, or why none is. Both ends work from
@@ -65,11 +67,21 @@ func route(ours []card, rail, rank int, peer btl.Peer) (Route, error) {
 		return Route{}, whyUnpaired(ours[rail], near[rail], far, oneHost)
 	}
 
-	r := Route{Rail: partner}
+	r := Route{Rail: partner, Local: oneHost && stayLocal(near[rail], far[partner])}
 	for _, e := range targets(near[rail], far[partner], oneHost) {
 		r.Addresses = append(r.Addresses, e.addrPort())
 	}
 	return r, nil
+}
+
+// stayLocal reports whether two rails of one host reach each other without leaving it. The host's
+// identity is no proof of that, since machines that were cloned while they ran have the same.
+func stayLocal(these, those []Endpoint) bool {
+	shared := func(a Endpoint) bool {
+		return slices.ContainsFunc(those, func(b Endpoint) bool { return !a.Advertised && !b.Advertised && a.addr() == b.addr() })
+	}
+	leaves := func(e Endpoint) bool { return !e.addr().IsLoopback() }
+	return slices.ContainsFunc(these, shared) || !slices.ContainsFunc(slices.Concat(these, those), leaves)
 }
 
 // targets returns the endpoints of a peer's rail that our rail may reach, the likeliest

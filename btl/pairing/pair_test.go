@@ -62,7 +62,7 @@ func TestRailsArePairedByKinship(t *testing.T) {
 		}
 		for i, want := range tc.want {
 			r, err := route(cardsOf(1, tc.ours), i, 0, asPeer(1, cardsOf(other, tc.theirs)))
-			if got := fmt.Sprint(r, err); !strings.Contains(got, want) {
+			if got := fmt.Sprintf("{%d %v} %v", r.Rail, r.Addresses, err); !strings.Contains(got, want) {
 				t.Errorf("%s: rail %d got %s, want %s", tc.name, i, got, want)
 			}
 		}
@@ -90,10 +90,28 @@ func TestBothEndsChooseTheSamePairs(t *testing.T) {
 					continue
 				}
 				back, err := route(ranks[1-rank], there.Rail, 1-rank, asPeer(rank, ours))
-				if err != nil || back.Rail != i || len(there.Addresses) == 0 {
+				if err != nil || back.Rail != i || back.Local != there.Local || len(there.Addresses) == 0 {
 					t.Fatalf("seed %d: rail %d of rank %d chose %v, which chose %v, %v", seed, i, rank, there, back, err)
 				}
 			}
+		}
+	}
+}
+
+func TestARouteIsLocalOnlyIfItCannotLeaveTheHost(t *testing.T) {
+	for _, tc := range []struct {
+		ours, theirs string
+		host         byte
+		local        bool
+	}{
+		{"10.0.0.1/24", "10.0.0.1/24", 1, true},
+		{"127.0.0.1/8", "::1/128", 1, true},
+		{"10.0.0.1/24", "10.0.0.2/24", 2, false},
+		{"10.0.0.1/24", "10.0.0.2/24", 1, false}, // a clone of this machine
+		{"10.0.0.1/24 @203.0.113.5", "10.0.0.2/24 @203.0.113.5", 1, false},
+	} {
+		if r, err := route(cardsOf(1, tc.ours), 0, 0, asPeer(1, cardsOf(tc.host, tc.theirs))); err != nil || r.Local != tc.local {
+			t.Errorf("%+v: got %v, %v", tc, r, err)
 		}
 	}
 }

@@ -58,8 +58,8 @@ func (c *connector) admit(ctx context.Context, r *handshake.Request, refused fun
 	}
 	conn := r.Conn
 	session, err := r.Admit(ctx, serial)
-	if err == nil && c.cfg.tls {
-		conn, err = session.Server(ctx, conn)
+	if err == nil && p.encrypts {
+		conn, err = encrypt(ctx, conn, session.Server)
 	}
 	if err != nil {
 		r.Conn.Close()

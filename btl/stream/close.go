@@ -66,7 +66,7 @@ func (m *module) windDown(l *link) int {
 		l.parting = true
 		l.out.addGoodbye()
 	}
-	if l.out.size() > 0 {
+	if l.out.size()+l.wire.unwritten() > 0 {
 		lent := l.out.loan != nil
 		l.write()
 		if lent && l.out.loan == nil {

@@ -20,7 +20,7 @@ import (
 func TestCloseDeliversOverAConnectionThatDropsWhatIsUnread(t *testing.T) {
 	for name, adjust := range map[string]func(*Config){
 		"polled":       func(*Config) {},
-		"tls":          func(c *Config) { c.tls = true },
+		"tls":          func(c *Config) { c.tls = tlsAlways },
 		"event-driven": drive,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"slices"
 
 	"github.com/railyard-mpi/railyard/btl"
@@ -45,8 +46,19 @@ type Config struct {
 	// returns may block and may overlap each other, and Close must end both.
 	Engine func(net.Conn) (io.ReadWriteCloser, error)
 
-	tls bool
+	tls tlsUse
+	// intactByTLS says that Info.Intact holds only for the peers with which there is TLS.
+	intactByTLS bool
 }
+
+// A tlsUse says with which peers a rail speaks TLS.
+type tlsUse uint8
+
+const (
+	tlsNever tlsUse = iota
+	tlsUnlessLocal
+	tlsAlways
+)
 
 // A Route leads to one module of a peer. That module must choose this one in turn.
 type Route struct {
@@ -55,6 +67,9 @@ type Route struct {
 	// Addresses are tried in turn, starting from the last that worked. One that
 	// is slow to connect does not hold up the next.
 	Addresses []string
+	// Local says that a connection by this route stays within the machine, and so needs no
+	// TLS under [btl.Config.AutoTLS]. The peer's route must say the same.
+	Local bool
 }
 
 // New returns the module of one rail, for the rank that job describes. The
@@ -67,10 +82,7 @@ func New(job *btl.Config, cfg Config) (btl.Module, error) {
 		return nil, errors.New("stream: a module needs the job's Config, a Listener and a Dial function")
 	}
 	cfg.fill()
-	if job.TLS && !cfg.Info.Confidential {
-		cfg.tls, cfg.Info.Confidential, cfg.Info.Intact = true, true, true
-		cfg.Info.Notes = append(slices.Clip(cfg.Info.Notes), "encrypted with TLS 1.3")
-	}
+	cfg.chooseTLS(job)
 	m, err := open(job, cfg)
 	if err != nil {
 		cfg.Listener.Close()
@@ -86,18 +98,51 @@ func (c *Config) fill() {
 	if c.Card == nil {
 		c.Card = []byte(c.Listener.Addr().String())
 	}
-	if rail := c.Rail; c.Route == nil {
+	if rail, own := c.Rail, string(c.Card); c.Route == nil {
 		c.Route = func(peer btl.Peer) (Route, error) {
 			if rail >= len(peer.Cards) {
 				return Route{}, fmt.Errorf("the peer has only %d rails", len(peer.Cards))
 			}
-			return Route{Rail: rail, Addresses: []string{string(peer.Cards[rail])}}, nil
+			address := string(peer.Cards[rail])
+			return Route{Rail: rail, Addresses: []string{address}, Local: isLoopback(own) && isLoopback(address)}, nil
 		}
 	}
 	c.Info.Delivery = btl.Sound
 	c.Info.Polled = c.Engine == nil
 	c.Info.MaxPayload = cmp.Or(c.Info.MaxPayload, defaultMaxPayload)
 	c.Info.ChunkSize = cmp.Or(c.Info.ChunkSize, min(defaultChunkSize, c.Info.MaxPayload))
+}
+
+func isLoopback(address string) bool {
+	at, err := netip.ParseAddrPort(address)
+	return err == nil && at.Addr().IsLoopback()
+}
+
+// chooseTLS decides where to encrypt, and has Info say so. An Engine is given TLS only if the job
+// insists, since it may need the socket itself.
+func (c *Config) chooseTLS(job *btl.Config) {
+	var note string
+	_, unix := c.Listener.(*net.UnixListener)
+	switch {
+	case c.Info.Confidential:
+		return
+	case job.TLS:
+		c.tls, note = tlsAlways, "encrypted with TLS 1.3"
+	case job.AutoTLS && unix:
+		c.Info.Confidential = true
+		return
+	case job.AutoTLS && c.Engine == nil:
+		c.tls, note = tlsUnlessLocal, "encrypted with TLS 1.3 where it leaves the machine, and plain with checksums within it"
+	default:
+		return
+	}
+	c.intactByTLS = !c.Info.Intact
+	c.Info.Confidential, c.Info.Intact = true, true
+	c.Info.Notes = append(slices.Clip(c.Info.Notes), note)
+}
+
+func (c *Config) encrypts(r Route) bool {
+	return c.tls == tlsAlways || c.tls == tlsUnlessLocal && !r.Local
 }
 
 func (c *Config) validate() error {

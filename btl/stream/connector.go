@@ -56,6 +56,7 @@ type peer struct {
 	addresses []string
 	favourite int           // the index of the address that last worked
 	patience  time.Duration // for its handshake
+	encrypts  bool
 
 	void    uint64   // its dials up to this serial number are out of date
 	attempt *attempt // the one that counts, if any
@@ -95,9 +96,9 @@ func newConnector(job *btl.Config, cfg *Config, post func(rank int), prepare fun
 }
 
 // add returns why the peer cannot be reached, or remembers how it can.
-func (c *connector) add(p btl.Peer) error {
+func (c *connector) add(p btl.Peer) (encrypts bool, err error) {
 	if p.Rank == c.self.Rank {
-		return errSelf
+		return false, errSelf
 	}
 	route, err := c.cfg.Route(p)
 	if err == nil && (route.Rail < 0 || route.Rail >= len(p.Cards) || len(route.Addresses) == 0) {
@@ -108,15 +109,17 @@ func (c *connector) add(p btl.Peer) error {
 	c.forget(p.Rank)
 	if err != nil {
 		c.barred[p.Rank] = bar{p.Incarnation, err}
-		return err
+		return false, err
 	}
+	encrypts = c.cfg.encrypts(route)
 	delete(c.barred, p.Rank)
 	c.peers[p.Rank] = &peer{
 		id:        handshake.Identity{Rank: p.Rank, Incarnation: p.Incarnation, Rail: uint32(route.Rail)},
 		addresses: route.Addresses,
 		patience:  dialTimeout,
+		encrypts:  encrypts,
 	}
-	return nil
+	return encrypts, nil
 }
 
 func (c *connector) remove(rank int) {

@@ -305,7 +305,7 @@ func outwait(t *testing.T, ranks, stretch int) {
 		finished := make(chan int)
 		c := newConnector(railtest.Config(t, 0, ranks, nil), &cfg, func(rank int) { finished <- rank }, nil)
 		defer c.close()
-		if err := c.add(btl.Peer{Rank: 1, Cards: [][]byte{nil}}); err != nil {
+		if _, err := c.add(btl.Peer{Rank: 1, Cards: [][]byte{nil}}); err != nil {
 			t.Fatal(err)
 		}
 		for _, want := range []time.Duration{dialTimeout, 2 * dialTimeout, maxPatience, maxPatience} {

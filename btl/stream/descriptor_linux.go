@@ -23,7 +23,11 @@ func newDescriptors(wake func()) (*descriptors, error) {
 
 // adopt takes conn over, also if it fails. It returns neither a wire nor an error
 // if it cannot get at the socket, and then conn is still the caller's.
-func (d *descriptors) adopt(rank int, conn net.Conn) (wire, error) {
+func (d *descriptors) adopt(rank int, conn net.Conn, s *shelf) (wire, error) {
+	tls, isTLS := conn.(encrypted)
+	if isTLS {
+		conn = tls.NetConn()
+	}
 	fd, err := socket.Detach(conn)
 	if err != nil {
 		return nil, nil
@@ -32,7 +36,11 @@ func (d *descriptors) adopt(rank int, conn net.Conn) (wire, error) {
 		fd.Close()
 		return nil, err
 	}
-	return &descriptor{fd: fd, rank: rank, poller: d.poller, marks: &d.marks, mark: lowWater{fd: fd}}, nil
+	w := &descriptor{fd: fd, rank: rank, poller: d.poller, marks: &d.marks, mark: lowWater{fd: fd}}
+	if isTLS {
+		return newTLSWire(w, tls, s), nil
+	}
+	return w, nil
 }
 
 func (d *descriptors) arm() (busy bool) {
@@ -65,9 +73,12 @@ type descriptor struct {
 
 func (d *descriptor) read(a, b []byte) (int, error) {
 	n, err := d.fd.Read(a, b)
-	d.marks.note(&d.mark, len(a)-n)
+	d.expect(len(a) - n)
 	return n, err
 }
+
+// expect says after a read how many more bytes are sure to come.
+func (d *descriptor) expect(n int) { d.marks.note(&d.mark, n) }
 
 func (d *descriptor) write(a, b []byte) (int, error) {
 	n, err := d.fd.Write(a, b)
@@ -77,6 +88,10 @@ func (d *descriptor) write(a, b []byte) (int, error) {
 	}
 	return n, err
 }
+
+func (*descriptor) buffered() bool { return false }
+
+func (*descriptor) unwritten() int { return 0 }
 
 func (d *descriptor) undelivered() int { return d.fd.Undelivered() }
 

@@ -125,8 +125,8 @@ func (c *connector) greet(ctx context.Context, p *peer, a *attempt, conn net.Con
 	}
 	c.mu.Unlock()
 	session, err := challenge.Answer(ctx, c.key, hello)
-	if err == nil && c.cfg.tls {
-		conn, err = session.Client(ctx, conn)
+	if err == nil && p.encrypts {
+		conn, err = encrypt(ctx, conn, session.Client)
 	}
 	return conn, session, err
 }

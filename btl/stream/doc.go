@@ -19,13 +19,17 @@
 //
 // # TLS
 //
-// If [btl.Config.TLS] is set, TLS 1.3 follows the handshake. Both ends are
-// authenticated by keys derived from the job's, so there are no certificates to manage.
+// Under [btl.Config.TLS], TLS 1.3 follows the handshake. Both ends are authenticated by
+// keys derived from the job's, so there are no certificates to manage.
+//
+// Under [btl.Config.AutoTLS], which is a job's default, it does so unless the listener is a
+// Unix socket, the [Route] is Local, or there is an Engine. The default route is Local
+// between two loopback addresses.
 //
 // # Speed
 //
 // On Linux, a plain *net.TCPConn or *net.UnixConn is read and written by the
 // goroutine that polls, with no hand-off, and bulk payloads go from the kernel
-// straight into the receiver's buffer. Any other connection, a wrapper of those
+// straight into the receiver's buffer. That goroutine also does any TLS. Any other connection, a wrapper of those
 // two included, is served by two goroutines, with one more copy each way.
 package stream

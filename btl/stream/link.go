@@ -14,6 +14,10 @@ type wire interface {
 	read(a, b []byte) (int, error)
 	// write takes as much of a and then b as it has room for.
 	write(a, b []byte) (int, error)
+	// buffered reports whether the wire may have more to read, and would not have its module look.
+	buffered() bool
+	// unwritten counts the bytes that write has taken, and that only another write sends on.
+	unwritten() int
 	// undelivered counts the written bytes that closing now might lose.
 	undelivered() int
 	close()
@@ -46,19 +50,19 @@ func (l *link) write() {
 	if l.writeErr == nil {
 		l.writeErr = l.out.writeTo(l.wire)
 	}
-	l.blocked = l.writeErr != nil || l.out.size() > 0
+	l.blocked = l.writeErr != nil || l.out.size()+l.wire.unwritten() > 0
 }
 
 // read hands up what has arrived, and reports whether anything had.
 func (l *link) read() (got bool, err error) {
-	for range readsAtOnce {
+	for turn := 0; turn < readsAtOnce || l.wire.buffered(); turn++ {
 		a, b := l.in.space()
 		n, err := l.wire.read(a, b)
 		if n == 0 {
 			return got, err
 		}
 		got = true
-		if err := l.in.filled(n); err != nil || n < len(a)+len(b) {
+		if err := l.in.filled(n); err != nil || n < len(a)+len(b) && !l.wire.buffered() {
 			return true, err
 		}
 	}

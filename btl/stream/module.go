@@ -68,7 +68,9 @@ func (m *module) Start(sink btl.Sink) {
 func (m *module) AddPeers(peers []btl.Peer) btl.Reach {
 	var reach btl.Reach
 	for i, p := range peers {
-		reach.Set(i, m.connector.add(p))
+		encrypts, err := m.connector.add(p)
+		reach.Set(i, err)
+		reach.NotIntact.SetTo(uint(i), m.cfg.intactByTLS && !encrypts)
 	}
 	return reach
 }
@@ -163,7 +165,6 @@ func (m *module) install(rank int, conn net.Conn) error {
 	l := &link{rank: rank, in: decoder{intake: &m.intake, from: rank}, out: outbox{shelf: &m.shelf}}
 	if c, ok := conn.(pumped); ok {
 		l.wire, l.opaque = c.pump, true
-		m.mail.post(rank) // Its news so far came when there was no link.
 	} else if m.cfg.Engine != nil {
 		l.opaque = socketUnder(conn) == nil
 		stream, err := m.cfg.Engine(conn)
@@ -173,13 +174,16 @@ func (m *module) install(rank int, conn net.Conn) error {
 		l.wire = m.pump(rank, stream).decoding(m.sink, m.cfg.Info.MaxPayload)
 	} else {
 		var err error
-		if l.wire, err = m.descriptors.adopt(rank, conn); err != nil {
+		if l.wire, err = m.descriptors.adopt(rank, conn, &m.shelf); err != nil {
 			return err
 		}
 		l.direct = l.wire != nil
 		if !l.direct {
 			l.wire = m.pump(rank, conn).relaying(false)
 		}
+	}
+	if l.opaque || l.wire.buffered() {
+		m.mail.post(rank) // Its news so far came when there was no link.
 	}
 	m.links[rank] = l
 	m.pace.add(l)

@@ -172,7 +172,7 @@ func TestADamagedLengthResetsTheStream(t *testing.T) {
 		greet(j, 0)
 		on.Store(true)
 		j.Send(0, 1, note("damaged"))
-		if err := firstFailure(j, 1); errors.Is(err, errDamaged) == configs[1].tls { // TLS notices first
+		if err := firstFailure(j, 1); errors.Is(err, errDamaged) == (configs[1].tls == tlsAlways) { // TLS notices first
 			t.Errorf("the path failed with %v", err)
 		}
 		on.Store(false)

@@ -25,6 +25,8 @@ func (w *narrow) write(a, b []byte) (int, error) {
 	return n, nil
 }
 
+func (*narrow) unwritten() int { return 0 }
+
 func TestShortWritesLoseAndRepeatNothing(t *testing.T) {
 	for seed := range uint64(100) {
 		random := rand.New(rand.NewPCG(seed, 2))

@@ -100,6 +100,10 @@ func (p *pump) write(a, b []byte) (int, error) {
 	return n, nil
 }
 
+func (*pump) buffered() bool { return false }
+
+func (*pump) unwritten() int { return 0 }
+
 func (p *pump) undelivered() int {
 	p.mu.Lock()
 	n := len(p.out) + p.writing

@@ -81,7 +81,7 @@ func overAbrupt(_ *testing.T, ranks int) []Config {
 func overTLS(t *testing.T, ranks int) []Config {
 	configs := overTCP(t, ranks)
 	for i := range configs {
-		configs[i].tls = true
+		configs[i].tls = tlsAlways
 	}
 	return configs
 }

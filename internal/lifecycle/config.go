@@ -139,7 +139,8 @@ func (c *Config) ForEngine(job bootstrap.Job) (pml.Config, error) {
 			Policy:      c.opts.Policy,
 			Interfaces:  interfaces,
 			Listener:    c.opts.Listener,
-			TLS:         s.Bool(settings.TLS),
+			TLS:         s.Text(settings.TLS) == "on",
+			NoTLS:       s.Text(settings.TLS) == "off",
 			Logger:      logger,
 			PeerTimeout: s.Duration(settings.PeerTimeout),
 

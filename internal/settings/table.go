@@ -86,8 +86,8 @@ func Table() []Entry {
 			Usage: "which frames carry checksums: auto (on rails that are not intact), always or never",
 		}},
 		{Option: "WithTLS", Setting: btl.Setting{
-			Key: TLS, Kind: btl.Switch, Default: "off",
-			Usage: "on encrypts tcp rails with TLS 1.3, and leaves out every rail that others could read",
+			Key: TLS, Kind: btl.Choice, Choices: []string{"auto", "on", "off"}, Default: "auto",
+			Usage: "where tcp is encrypted with TLS 1.3: auto (where it leaves the machine), on (everywhere, leaving out every rail that others could read) or off",
 		}},
 		{Option: "WithFaults", Setting: btl.Setting{
 			Key:   Faults,

@@ -33,6 +33,8 @@ func configCases() []Case {
 		{"config-interfaces", rule.Interfaces, sockets, keepsToInterfaces},
 		{"config-listener", rule.Listener, 0, mindsListener},
 		{"config-tls", rule.TLS, frames, worksUnderTLS},
+		{"config-auto-tls", rule.AutoTLS, frames, worksUnderAutoTLS},
+		{"reach-intact", rule.AgreesIntact, frames | peers, agreesOnIntact},
 		{"config-named", rule.Named, 0, worksUnnamed},
 		{"config-logger", rule.Logger, 0, logsNoKey},
 		{"config-settings", rule.Settings, 0, takesLeastSettings},
@@ -263,6 +265,28 @@ func worksUnderTLS(r *rig) {
 		if s := job.openStranger(a.rank, 0, b); s != nil {
 			job.intrude(b, s)
 		}
+	}
+}
+
+func worksUnderAutoTLS(r *rig) {
+	r.adjust = func(cfg *btl.Config) { cfg.AutoTLS = true }
+	a, b := r.openPair()
+	r.deliver(r.frames(a, b, 2*len(mixed), mixed...)...)
+	a.reset(b)
+	r.greet(b, a)
+}
+
+func agreesOnIntact(r *rig) {
+	for _, auto := range []bool{false, true} {
+		r.apart(func(job *rig) {
+			job.adjust = func(cfg *btl.Config) { cfg.AutoTLS = auto }
+			intact := func(e, peer *end) bool {
+				return !e.addPeers(peer.peer())[r.rail].NotIntact.Test(0) && e.m.Info().Intact
+			}
+			if a, b := job.join(0), job.join(1); intact(a, b) != intact(b, a) {
+				r.t.Fatalf("with AutoTLS %v, only one end would use checksums", auto)
+			}
+		})
 	}
 }
 

@@ -77,6 +77,18 @@ var openingFlaws = []flaw{
 	{"claims secrecy under TLS", rule.TLS, "config-tls", "in the clear", sound, func(b *broken) {
 		b.info = func(i *btl.Info) { i.Confidential = b.cfg.TLS }
 	}},
+	{"cannot send under AutoTLS", rule.AutoTLS, "config-auto-tls", "no cipher", sound, func(b *broken) {
+		if b.cfg.AutoTLS {
+			b.failSends(func() error { return errors.New("no cipher") })
+		}
+	}},
+	{"wants checksums at one end", rule.AgreesIntact, "reach-intact", "only one end", sound, func(b *broken) {
+		b.addPeers = func(peers []btl.Peer) btl.Reach {
+			reach := b.Module.AddPeers(peers)
+			reach.NotIntact.SetTo(0, b.cfg.Rank == 0)
+			return reach
+		}
+	}},
 	{"works only when it is named", rule.Named, "config-named", "not set up", sound, func(b *broken) {
 		if !b.cfg.Named {
 			b.failSends(func() error { return errors.New("not set up") })

@@ -74,7 +74,7 @@ func outlivesContext(r *rig) {
 func leavesConfig(r *rig) {
 	describe := func(c *btl.Config) []string {
 		return []string{
-			fmt.Sprint(c.Rank, c.Size, c.Incarnation, c.Node, c.TLS, c.Named, c.Listener == nil, c.Logger.Handler()),
+			fmt.Sprint(c.Rank, c.Size, c.Incarnation, c.Node, c.TLS, c.AutoTLS, c.Named, c.Listener == nil, c.Logger.Handler()),
 			fmt.Sprint(c.Key), fmt.Sprint(c.Interfaces), fmt.Sprint(c.Settings),
 		}
 	}

@@ -132,7 +132,7 @@ var (
 		"Wake ends the stack's", "A Transport is a", "Name identifies the transport", "Summary is one line", "OptIn keeps a registered",
 		"Settings declares the transport's", "MaxRails is the most", "Config tells a transport", "Later releases may add",
 		"Node names this rank's", "Listener, if not nil,", "TLS is true if", "Named is true if", "An Interface is a",
-		"The other packages under", "A Mapping is a", "Begin starts an access",
+		"The other packages under", "A Mapping is a", "AutoTLS is true,", "NotIntact has bit", "Begin starts an access",
 	}
 	// These allow a transport something.
 	freedoms = []string{
@@ -140,6 +140,7 @@ var (
 		"Frames that it had", "None of them promises", "The zero value of", "It may be empty", "When it reports an", "Its form is the",
 		"An event-driven module may still", "It may drop frames", "Wake and Refused may", "Done and Room may", "A module need not",
 		"A needless call does", "A library that the", "An error means that", "ErrSetting may be wrapped", "The exception is Free.",
+		"A transport that cannot encrypt",
 	}
 	// These bind the stack, and the rig that plays it.
 	dutiesOfTheStack = []string{

@@ -83,6 +83,7 @@ var definitions = []definition{
 	{"tcp-rate", tcp, 2, Goal{0.2, 0.2}, "rate 8", "rate 40"},
 	{"tls-short", tls, 2, Goal{1.4, 1.4}, "latency 8", "latency 100"},
 	{"tls-long", tls, 2, Goal{4, 4}, "latency 64k 1M", "latency 200k 600k"},
+	{"tls-rate", tls, 2, Goal{0.2, 0.2}, "rate 8", "rate 40"},
 	{"ofi", ofi, 2, Goal{1.15, 1.15}, "latency 8", "latency 100"},
 	{"start", shm, 64, Goal{0.25, 0.25}, bench.Start, bench.Start},
 }

@@ -54,15 +54,17 @@ func asWord(value string) string {
 
 func (r *Rail) describe() string {
 	s := fmt.Sprintf("%s, priority %d", r.Name, r.Priority)
+	if r.Confidential {
+		s += ", private"
+	} else {
+		s += ", NOT private"
+	}
 	if r.EagerLimit == 0 {
 		return s + ", remote memory only"
 	}
 	s += ", " + r.Delivery
 	if r.Intact {
 		s += ", intact"
-	}
-	if r.Confidential {
-		s += ", confidential"
 	}
 	return s + fmt.Sprintf(", eager to %d B, pipelined to %d B", r.EagerLimit, max(r.EagerLimit, r.PipelineLimit))
 }

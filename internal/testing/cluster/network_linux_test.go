@@ -84,7 +84,7 @@ func (s site) members() []member {
 }
 
 func TestAJobCrossesAnAwkwardNetwork(t *testing.T) {
-	for _, tls := range []string{"off", "on"} {
+	for _, tls := range []string{"off", "on", ""} {
 		t.Run("TLS "+tls, func(t *testing.T) {
 			t.Parallel()
 			s := newSite(t)
@@ -102,7 +102,7 @@ func TestAJobCrossesAnAwkwardNetwork(t *testing.T) {
 				t.Errorf("nobody tried the address that drops:\n%s", rules)
 			}
 			for _, end := range captures {
-				if seen, markers := end(); seen < 1<<20 || (markers == 0) != (tls == "on") {
+				if seen, markers := end(); seen < 1<<20 || (markers == 0) != (tls != "off") {
 					t.Errorf("a capture of %d bytes has %d markers", seen, markers)
 				}
 			}

@@ -141,6 +141,8 @@ func buildHeat(t *testing.T) (static, withPMIx string) {
 	return static, withPMIx
 }
 
+const mpirun = "mpirun.openmpi --allow-run-as-root --oversubscribe --mca plm isolated"
+
 // plate keeps the heat example short.
 const plate = " -size 64 -iterations 50"
 
@@ -199,7 +201,6 @@ func TestSchedulersRunTheHeatExample(t *testing.T) {
 	})
 	t.Run("Open MPI", func(t *testing.T) {
 		need(t, "openmpi-bin", "mpirun.openmpi")
-		const mpirun = "mpirun.openmpi --allow-run-as-root --oversubscribe --mca plm isolated"
 		m := newMachine(t)
 		m.tryLauncher(mpirun, withPMIx, digest)
 		m.refuse(mpirun, static, pmixImport)

@@ -13,21 +13,25 @@ var brisk = traffic{Pace: time.Millisecond}
 
 // measure reports the median and the worst of a time that is taken on a new job
 // each round, so that no round pays for the back-off of the one before.
-func measure(b *testing.B, hosts func(netlab.Lab) netlab.Lab, round func(*job, netlab.Lab) time.Duration) {
-	var times []time.Duration
-	for b.Loop() {
-		lab := hosts(netlab.New(b))
-		j := start(b, lab, brisk)
-		j.flows(200)
-		times = append(times, round(j, lab))
+func measure(b *testing.B, hosts func(site) site, round func(*job, site) time.Duration) {
+	for _, tls := range tlsModes {
+		b.Run("TLS_"+tls, func(b *testing.B) {
+			var times []time.Duration
+			for b.Loop() {
+				lab := hosts(site{netlab.New(b), tls})
+				j := start(b, lab, brisk)
+				j.flows(200)
+				times = append(times, round(j, lab))
+			}
+			slices.Sort(times)
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(times[len(times)/2].Seconds()*1000, "median-ms")
+			b.ReportMetric(times[len(times)-1].Seconds()*1000, "worst-ms")
+		})
 	}
-	slices.Sort(times)
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(times[len(times)/2].Seconds()*1000, "median-ms")
-	b.ReportMetric(times[len(times)-1].Seconds()*1000, "worst-ms")
 }
 
-func bothHosts(lab netlab.Lab) netlab.Lab { return lab }
+func bothHosts(lab site) site { return lab }
 
 // pauseAfter returns the longest wait for a message, in either rank, around a fault.
 func pauseAfter(j *job, fault func()) time.Duration {
@@ -40,14 +44,14 @@ func pauseAfter(j *job, fault func()) time.Duration {
 
 // BenchmarkPauseWithoutFault is what the other pauses are to be compared with.
 func BenchmarkPauseWithoutFault(b *testing.B) {
-	measure(b, bothHosts, func(j *job, _ netlab.Lab) time.Duration { return pauseAfter(j, func() {}) })
+	measure(b, bothHosts, func(j *job, _ site) time.Duration { return pauseAfter(j, func() {}) })
 }
 
 func BenchmarkPauseAfterReset(b *testing.B) {
-	measure(b, bothHosts, func(j *job, lab netlab.Lab) time.Duration {
+	measure(b, bothHosts, func(j *job, lab site) time.Duration {
 		return pauseAfter(j, func() {
-			if lab[0].ResetConnections() == 0 {
-				b.Fatal("no connection was reset")
+			if lab.Lab[0].ResetConnections() == 0 {
+				j.Fatal("no connection was reset")
 			}
 		})
 	})
@@ -56,10 +60,10 @@ func BenchmarkPauseAfterReset(b *testing.B) {
 func BenchmarkPauseAfterSilence(b *testing.B) {
 	for _, rail := range netlab.Rails {
 		b.Run(rail, func(b *testing.B) {
-			measure(b, bothHosts, func(j *job, lab netlab.Lab) time.Duration {
+			measure(b, bothHosts, func(j *job, lab site) time.Duration {
 				return pauseAfter(j, func() {
-					lab[0].Drop(rail)
-					lab[1].Drop(rail)
+					lab.Lab[0].Drop(rail)
+					lab.Lab[1].Drop(rail)
 				})
 			})
 		})
@@ -69,14 +73,14 @@ func BenchmarkPauseAfterSilence(b *testing.B) {
 // BenchmarkHealing times the return of a rail that was silent for three seconds.
 func BenchmarkHealing(b *testing.B) {
 	rail := netlab.Rails[0]
-	measure(b, bothHosts, func(j *job, lab netlab.Lab) time.Duration {
-		lab[0].Drop(rail)
-		lab[1].Drop(rail)
+	measure(b, bothHosts, func(j *job, lab site) time.Duration {
+		lab.Lab[0].Drop(rail)
+		lab.Lab[1].Drop(rail)
 		j.await("the rail to be given up", func(rs reports) bool { return rs.count(bml.PathDown, rail) > 0 })
 		time.Sleep(3 * time.Second)
-		lab[0].Heal()
+		lab.Lab[0].Heal()
 		healed := time.Now()
-		lab[1].Heal()
+		lab.Lab[1].Heal()
 		j.carries(rail)
 		defer j.finish()
 		return time.Since(healed)
@@ -84,8 +88,7 @@ func BenchmarkHealing(b *testing.B) {
 }
 
 func BenchmarkDeathWithProof(b *testing.B) {
-	oneHost := func(lab netlab.Lab) netlab.Lab { return netlab.Lab{lab[0], lab[0]} }
-	measure(b, oneHost, func(j *job, _ netlab.Lab) time.Duration { return j.kill() })
+	measure(b, site.oneHost, func(j *job, _ site) time.Duration { return j.kill() })
 }
 
 // BenchmarkBandwidth streams one way over rails whose rates are limited.
@@ -99,9 +102,9 @@ func BenchmarkBandwidth(b *testing.B) {
 		{"1000+250Mbit", []int{1000, 250}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			lab, interfaces := netlab.New(b), "RAILYARD_INTERFACES="
+			lab, interfaces := site{netlab.New(b), "auto"}, "RAILYARD_INTERFACES="
 			for i, rate := range c.megabits {
-				lab[0].Limit(netlab.Rails[i], rate)
+				lab.Lab[0].Limit(netlab.Rails[i], rate)
 				interfaces += netlab.Rails[i] + ","
 			}
 			j := start(b, lab, traffic{Bulk: true}, interfaces[:len(interfaces)-1])

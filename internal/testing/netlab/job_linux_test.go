@@ -34,12 +34,25 @@ type process struct {
 	reports *json.Decoder
 }
 
+// A site is two hosts, and the value of RAILYARD_TLS for the jobs on them.
+type site struct {
+	netlab.Lab
+	tls string
+}
+
+// tlsModes has those that differ between two hosts.
+var tlsModes = []string{"auto", "off"}
+
+// oneHost returns the site with its first host in the place of the second too.
+func (s site) oneHost() site { return site{netlab.Lab{s.Lab[0], s.Lab[0]}, s.tls} }
+
 // start starts a rank on each of the hosts, and waits for messages to flow.
-func start(t testing.TB, hosts netlab.Lab, load traffic, env ...string) *job {
+func start(t testing.TB, s site, load traffic, env ...string) *job {
 	t.Helper()
 	role, err := json.Marshal(load)
 	must(t, err)
-	j, secret := &job{TB: t}, rand.Text()
+	j, secret, hosts := &job{TB: t}, rand.Text(), s.Lab
+	env = append(env, "RAILYARD_TLS="+s.tls)
 	for _, rank := range []int{1, 0} {
 		node := "a"
 		if hosts[rank] != hosts[0] {

@@ -67,7 +67,7 @@ func (h *Host) Drop(rail string) { h.filter(fmt.Sprintf("iifname %q counter drop
 // counts from the start of TCP's header, which usually has 32 bytes.
 func (h *Host) Corrupt(offset, oneIn int) {
 	const ipHeader = 20
-	h.filter(fmt.Sprintf("meta l4proto tcp meta length > %d numgen inc mod %d 0 counter @th,%d,8 set 0x5a",
+	h.filter(fmt.Sprintf("meta l4proto tcp meta length > %d numgen inc mod %d 0 counter @th,%d,8 set 0x3a",
 		ipHeader+max(offset, 60), oneIn, 8*offset))
 }
 

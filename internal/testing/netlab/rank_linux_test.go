@@ -40,6 +40,8 @@ type traffic struct {
 	Pace time.Duration
 	// Bulk sends large messages as fast as it can instead, from rank 0 only.
 	Bulk bool
+	// Short keeps the messages of mixed size to a few bytes.
+	Short bool
 }
 
 // An order goes from the test to a rank, which answers with a report.
@@ -82,18 +84,21 @@ const (
 type series struct {
 	rand  *rand.Rand
 	noise []byte
-	bulk  bool
+	traffic
 }
 
 func newSeries(rank int, t traffic) *series {
-	s := &series{rand.New(rand.NewPCG(1, uint64(rank))), make([]byte, 2*longest), t.Bulk}
+	s := &series{rand.New(rand.NewPCG(1, uint64(rank))), make([]byte, 2*longest), t}
 	_, _ = rand.NewChaCha8([32]byte{}).Read(s.noise) // it cannot fail
 	return s
 }
 
 func (s *series) next() []byte {
 	size := longest
-	if !s.bulk {
+	switch {
+	case s.Short:
+		size = s.rand.IntN(16)
+	case !s.Bulk:
 		size = s.rand.IntN(1 << s.rand.IntN(21))
 	}
 	return s.noise[s.rand.IntN(longest):][:size]

@@ -16,14 +16,14 @@ import (
 // because they spend most of their time waiting.
 func TestTwoHosts(t *testing.T) {
 	var all sync.WaitGroup
-	for name, scenario := range map[string]func(*testing.T, netlab.Lab){
+	for name, scenario := range map[string]func(*testing.T, site){
 		"StreamSurvivesARailSetDown":           railSetDown,
-		"StreamSurvivesASilentRail":            func(t *testing.T, lab netlab.Lab) { silentRail(t, lab, lab[:]) },
-		"StreamSurvivesARailSilentOneWay":      func(t *testing.T, lab netlab.Lab) { silentRail(t, lab, lab[1:]) },
+		"StreamSurvivesASilentRail":            func(t *testing.T, lab site) { silentRail(t, lab, lab.Lab[:]) },
+		"StreamSurvivesARailSilentOneWay":      func(t *testing.T, lab site) { silentRail(t, lab, lab.Lab[1:]) },
 		"StreamLeavesARailThatDropsWhatIsLong": dropsLong,
 		"StreamSurvivesRepeatedResets":         repeatedResets,
 		"StreamSurvivesCorruption":             corruption,
-		"CorruptionGetsThroughWithoutChecksum": corruptionUnchecked,
+		"OneRailSurvivesDamagedLengths":        damagedLengths,
 		"StreamSurvivesEveryRailDown":          everyRailDown,
 		"DockerBridgeDoesNoHarm":               dockerBridge,
 		"StoppedRankIsNotDead":                 stoppedRank,
@@ -31,14 +31,16 @@ func TestTwoHosts(t *testing.T) {
 		"KilledRankIsReportedOnProof":          killedWithProof,
 		"KilledRankIsReportedAtTheTimeout":     killedWithoutProof,
 	} {
-		all.Go(func() { t.Run(name, func(t *testing.T) { scenario(t, netlab.New(t)) }) })
+		for _, tls := range tlsModes {
+			all.Go(func() { t.Run(name+"/TLS_"+tls, func(t *testing.T) { scenario(t, site{netlab.New(t), tls}) }) })
+		}
 	}
 	all.Wait()
 }
 
 // loseEachRail breaks one rail, and then the other. The stream must go on
 // without it, and the rail must come back.
-func loseEachRail(t *testing.T, lab netlab.Lab, breakRail, mend func(rail string)) {
+func loseEachRail(t *testing.T, lab site, breakRail, mend func(rail string)) {
 	j := start(t, lab, light)
 	for _, rail := range netlab.Rails {
 		j.carries(rail)
@@ -57,9 +59,9 @@ func loseEachRail(t *testing.T, lab netlab.Lab, breakRail, mend func(rail string
 	j.finish()
 }
 
-func railSetDown(t *testing.T, lab netlab.Lab) { loseEachRail(t, lab, lab[0].SetDown, lab[0].SetUp) }
+func railSetDown(t *testing.T, lab site) { loseEachRail(t, lab, lab.Lab[0].SetDown, lab.Lab[0].SetUp) }
 
-func silentRail(t *testing.T, lab netlab.Lab, deaf []*netlab.Host) {
+func silentRail(t *testing.T, lab site, deaf []*netlab.Host) {
 	loseEachRail(t, lab, func(rail string) {
 		for _, h := range deaf {
 			h.Drop(rail)
@@ -76,10 +78,10 @@ func silentRail(t *testing.T, lab netlab.Lab, deaf []*netlab.Host) {
 	})
 }
 
-func dropsLong(t *testing.T, lab netlab.Lab) {
+func dropsLong(t *testing.T, lab site) {
 	j, rail := start(t, lab, light), netlab.Rails[0]
 	j.carries(rail)
-	for _, h := range lab {
+	for _, h := range lab.Lab {
 		h.DropLong(rail, 600)
 	}
 	j.await(rail+" to be given up", func(rs reports) bool { return rs.count(bml.PathDown, rail) > 0 })
@@ -89,12 +91,12 @@ func dropsLong(t *testing.T, lab netlab.Lab) {
 
 // repeatedResets also resets the connection to the root, which proves nothing
 // about a rank.
-func repeatedResets(t *testing.T, lab netlab.Lab) {
+func repeatedResets(t *testing.T, lab site) {
 	const rounds = 20
 	j := start(t, lab, light)
 	for round := range rounds {
 		before := j.flows(5).count(bml.PathDown, "")
-		if lab[round%2].ResetConnections() == 0 {
+		if lab.Lab[round%2].ResetConnections() == 0 {
 			t.Fatal("no connection was reset: does the kernel lack CONFIG_INET_DIAG_DESTROY?")
 		}
 		j.await("the reset to be noticed", func(rs reports) bool { return rs.count(bml.PathDown, "") > before })
@@ -103,14 +105,20 @@ func repeatedResets(t *testing.T, lab netlab.Lab) {
 	j.finish()
 }
 
-func corruption(t *testing.T, lab netlab.Lab) {
+func corruption(t *testing.T, lab site) {
 	j := start(t, lab, light)
-	for _, h := range lab {
+	for _, h := range lab.Lab {
 		h.Corrupt(500, 10) // mostly in a payload
 	}
-	j.await("damaged payloads", func(rs reports) bool { return rs[0].Stats.FramesCorrupt >= 10 && rs[1].Stats.FramesCorrupt >= 10 })
+	j.await("damaged payloads", func(rs reports) bool {
+		if lab.tls != "off" { // TLS ends the connection
+			return rs.count(bml.PathDown, "") >= 20
+		}
+		return rs[0].Stats.FramesCorrupt >= 10 && rs[1].Stats.FramesCorrupt >= 10
+	})
+	j.flows(30)
 	before := j.now().count(bml.PathDown, "")
-	for _, h := range lab {
+	for _, h := range lab.Lab {
 		h.Corrupt(34, 101) // in the framing
 		h.Corrupt(48, 53)  // in a frame's header
 	}
@@ -119,21 +127,32 @@ func corruption(t *testing.T, lab netlab.Lab) {
 	j.finish()
 }
 
-// corruptionUnchecked shows that it is the checksum, and not TCP, that saves the
-// stream, and that the stream's own check would notice.
-func corruptionUnchecked(t *testing.T, lab netlab.Lab) {
+// damagedLengths strikes where a packet's first frame, or its first TLS record, has its length. A
+// reader that believed it would wait for bytes that never come, since little else is being sent.
+func damagedLengths(t *testing.T, lab site) {
+	j := start(t, lab, traffic{Pace: 10 * time.Millisecond, Short: true}, "RAILYARD_INTERFACES="+netlab.Rails[0], "RAILYARD_PEER_TIMEOUT=10s")
+	lab.Lab[1].Corrupt(35, 25)
+	j.await("damaged lengths", func(rs reports) bool { return rs.count(bml.PathDown, "") >= 6 })
+	j.flows(30)
+	j.finish()
+}
+
+// This shows that it is the checksum, and not TCP, that saves the stream, and that the
+// stream's own check would notice.
+func TestCorruptionGetsThroughWithoutChecksumOrTLS(t *testing.T) {
+	lab := site{netlab.New(t), "off"}
 	j := start(t, lab, light, "RAILYARD_CHECKSUM=never")
 	j.await("a large message", func(rs reports) bool { return rs[1].Bytes > 1<<20 })
-	lab[1].Corrupt(5000, 2) // too far in for a header, but for rare bad luck
+	lab.Lab[1].Corrupt(5000, 2) // too far in for a header, but for rare bad luck
 	if r := j.failure(1); !strings.Contains(r.Failure, "is damaged") {
 		t.Errorf("the stream failed with %q", r.Failure)
 	}
 }
 
-func everyRailDown(t *testing.T, lab netlab.Lab) {
+func everyRailDown(t *testing.T, lab site) {
 	j := start(t, lab, light)
 	for _, rail := range netlab.Rails {
-		lab[1].SetDown(rail)
+		lab.Lab[1].SetDown(rail)
 	}
 	sent := j.now()[0].Sent
 	time.Sleep(5 * time.Second)
@@ -142,7 +161,7 @@ func everyRailDown(t *testing.T, lab netlab.Lab) {
 		t.Errorf("%d messages arrived while every rail was down", received-sent)
 	}
 	for _, rail := range netlab.Rails {
-		lab[1].SetUp(rail)
+		lab.Lab[1].SetUp(rail)
 	}
 	j.flows(30)
 	for _, rail := range netlab.Rails {
@@ -151,8 +170,8 @@ func everyRailDown(t *testing.T, lab netlab.Lab) {
 	j.finish()
 }
 
-func dockerBridge(t *testing.T, lab netlab.Lab) {
-	for _, h := range lab {
+func dockerBridge(t *testing.T, lab site) {
+	for _, h := range lab.Lab {
 		h.AddDockerBridge()
 	}
 	// Naming it keeps the bridge from being passed over for its name.
@@ -170,7 +189,7 @@ func dockerBridge(t *testing.T, lab netlab.Lab) {
 	j.finish()
 }
 
-func stoppedRank(t *testing.T, lab netlab.Lab) {
+func stoppedRank(t *testing.T, lab site) {
 	const stop = 10 * time.Second
 	j := start(t, lab, light)
 	j.signal(1, syscall.SIGSTOP)
@@ -182,7 +201,7 @@ func stoppedRank(t *testing.T, lab netlab.Lab) {
 	j.finish()
 }
 
-func computingRank(t *testing.T, lab netlab.Lab) {
+func computingRank(t *testing.T, lab site) {
 	testenv.Long(t)
 	const work = time.Minute // twice the peer timeout
 	j := start(t, lab, light, "GOMAXPROCS=1")
@@ -207,11 +226,11 @@ func (j *job) kill() time.Duration {
 }
 
 // killedWithProof puts both ranks on one host, where shm sees a process go.
-func killedWithProof(t *testing.T, lab netlab.Lab) {
-	start(t, netlab.Lab{lab[0], lab[0]}, light, "RAILYARD_PEER_TIMEOUT=1h").kill()
+func killedWithProof(t *testing.T, lab site) {
+	start(t, lab.oneHost(), light, "RAILYARD_PEER_TIMEOUT=1h").kill()
 }
 
-func killedWithoutProof(t *testing.T, lab netlab.Lab) {
+func killedWithoutProof(t *testing.T, lab site) {
 	const timeout = 4 * time.Second
 	// A busy machine can only make it later, so this is no test of speed.
 	if took := start(t, lab, light, "RAILYARD_PEER_TIMEOUT="+timeout.String()).kill(); took < timeout/2 {

@@ -106,7 +106,7 @@ func Open(ctx context.Context, job *btl.Config, supplied net.Listener, shape str
 // route gives a pairing the form that package stream wants.
 func route(ours pairing.Rail, peer btl.Peer) (stream.Route, error) {
 	paired, err := ours.Pair(peer)
-	r := stream.Route{Rail: paired.Rail}
+	r := stream.Route{Rail: paired.Rail, Local: paired.Local}
 	for _, address := range paired.Addresses {
 		r.Addresses = append(r.Addresses, address.String())
 	}
