@@ -74,6 +74,9 @@ func (p *Path) Delivery() btl.Delivery { return p.delivery }
 // Intact reports whether the rail promises not to corrupt a frame on this path.
 func (p *Path) Intact() bool { return p.intact }
 
+// MaxPayload returns the longest payload that the path takes.
+func (p *Path) MaxPayload() int { return p.rail.info.MaxPayload }
+
 // Down reports whether the path has been taken out of use. It then carries only probes
 // and their answers.
 func (p *Path) Down() bool { return p.down != nil }

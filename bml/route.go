@@ -38,8 +38,8 @@ type Route struct {
 
 // Limits are the sizes, in bytes, by which to cut up messages for a peer.
 type Limits struct {
-	// Payload is the longest payload that every path takes. Send nothing longer, because
-	// any frame may have to be retransmitted on a standby.
+	// Payload is the longest payload that every path takes. A longer one may have to be
+	// retransmitted on a standby, so it is for an owner that can divide it then: see [Route.ActivePayload].
 	Payload int
 	// Header is the longest header that every path takes. It is btl.MaxHeader, less what the
 	// rails' wrappers take for themselves, which is never more than btl.SpareHeader.
@@ -137,6 +137,16 @@ func (r *Route) Limits() Limits {
 		l.Header = min(l.Header, btl.MaxHeader-p.rail.info.HeaderBytes)
 	}
 	return l
+}
+
+// ActivePayload returns the longest payload that every active path takes. It may change when
+// a path fails or heals, which Owner.Ready follows.
+func (r *Route) ActivePayload() int {
+	longest := btl.MaxPayloadLimit
+	for _, p := range r.active {
+		longest = min(longest, p.MaxPayload())
+	}
+	return longest
 }
 
 // inContact reports whether a frame has ever been exchanged, in either direction.

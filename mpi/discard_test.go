@@ -33,8 +33,10 @@ func TestDiscardDropsOneMessageNowOrWhenItComes(t *testing.T) {
 				}
 			}
 			err = errors.Join(err, r.World.Barrier(ctx))
-			if stats := r.Runtime.Dump().Stats; err == nil && stats.UnexpectedMessages > 0 {
-				err = fmt.Errorf("%d messages are left", stats.UnexpectedMessages)
+			for _, m := range r.Runtime.Dump().Unexpected {
+				if err == nil && !m.Internal { // a slow barrier sends one of those
+					err = fmt.Errorf("a message is left: %+v", m)
+				}
 			}
 			return err
 		})

@@ -1,10 +1,7 @@
 package pml
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/railyard-mpi/railyard/pml/internal/credit"
 	"github.com/railyard-mpi/railyard/pml/internal/match"
@@ -25,6 +22,8 @@ type receiver struct {
 	polled   int // the health ticks for which a failed Iprobe counts as waiting
 	// reserved holds the messages that wait for the peer's last word, by its names for them.
 	reserved map[uint32]reservation
+	// unsupplied holds the stored announcements whose bytes the peer may yet send unasked.
+	unsupplied stored.Names
 	// arrived counts the peer's messages on lanes that have been forgotten. Once there is a
 	// checkpointer it counts them all.
 	arrived   uint64
@@ -165,10 +164,14 @@ func (a *arrival) pay() (review, paid bool) {
 	if a.comm.exempt {
 		return false, true
 	}
-	account := &a.peer.account
-	account.Spend(credit.Cost(a.size))
+	return a.peer.pay(a.size)
+}
+
+func (p *peer) pay(size int) (review, paid bool) {
+	account := &p.account
+	account.Spend(credit.Cost(size))
 	if account.Unspent() < 0 {
-		a.peer.Fault("it sent more than its credit")
+		p.Fault("it sent more than its credit")
 		return false, false
 	}
 	return account.LowAfter(0), true
@@ -219,8 +222,9 @@ func (p *peer) fragmentArrived(fragment []byte) {
 }
 
 func (p *peer) announcementArrived(m wire.Announce, payload []byte) {
-	offer, whole := m.Unspill(payload)
-	if !whole || m.Size > transfer.MaxSize || len(offer) != 0 && len(offer) != wire.RegionSize {
+	rest, whole := m.Unspill(payload)
+	offer := transfer.Offer(rest)
+	if !whole || m.Size > transfer.MaxSize || !offer.Valid() {
 		p.Fault("it announced an impossible message")
 		return
 	}
@@ -228,13 +232,11 @@ func (p *peer) announcementArrived(m wire.Announce, payload []byte) {
 	if !a.open(p, m.Envelope, int(m.Size)) {
 		return
 	}
-	switch o := a.takePosted(); {
-	case o == nil || o.kind != opRecv:
-		a.store(stored.Announced, m.Send, offer, o)
-	case len(offer) == 0:
-		o.pull(m.Send, nil)
-	default:
-		o.pull(m.Send, (*wire.Region)(offer))
+	if o := a.takePosted(); o == nil || o.kind != opRecv {
+		a.store(stored.Announced, m.Send, p.transfers.Unexpected(m.Send, offer), o)
+	} else {
+		o.state.Pull()
+		o.pulls(p.transfers.Expected(o, o.buf, m.Send, a.size, offer))
 	}
 	if p.account.LowAfter(0) {
 		p.reviewCredit() // perhaps it was announced for want of credit
@@ -258,6 +260,9 @@ func (a *arrival) store(flags uint8, send uint32, data []byte, claim *op) {
 		r, chain = e.store.Add(&entry, data)
 	}
 	a.onStore(r, queued)
+	if flags == stored.Announced && a.size <= p.conn.Limits().Pipeline {
+		p.unsupplied.Add(send, r)
+	}
 	if flags&stored.Partial != 0 {
 		p.assembly.message, p.assembly.chain = r, chain
 	}
@@ -301,6 +306,7 @@ func (p *peer) free(r stored.Ref) {
 	if p.assembly.message == r {
 		p.assembly.message = 0
 	}
+	p.unsupplied.Remove(p.e.store.At(r).ID, r)
 	p.e.onFree(r)
 	p.e.store.Free(r)
 	if p.account.Unsettled() {
@@ -344,58 +350,4 @@ func (c *Comm) discardUnexpected(reason wire.Refusal) {
 			c.dequeue(r, reason)
 		}
 	}
-}
-
-// reviewCredit grants the peer more credit, and the room that it has asked for, if it may have them.
-func (p *peer) reviewCredit() {
-	if p.account.Review() {
-		p.conn.AnswerWhereHeard()
-	}
-	if !p.wantsRoom || p.gone() != nil {
-		return
-	}
-	e := p.e
-	count := e.credit.SpareRoom()
-	if count == 0 {
-		p.logLimit()
-		if p.waiting == 0 && p.polled == 0 && !e.comms.awaitsAny() && !e.draining() {
-			p.WantTick()
-			return
-		}
-		count = credit.NeededRoom
-	}
-	p.wantsRoom = false
-	p.conn.Queue(wire.Room{Count: count}.Encode())
-}
-
-// logLimit tells, once, that a peer is being held back because too many of its messages
-// wait here. A program that abandons messages would otherwise stall with no word of why.
-func (p *peer) logLimit() {
-	e := p.e
-	if e.counters.limitLogged || !p.account.Full() {
-		return
-	}
-	e.counters.limitLogged = true
-	source := slices.MaxFunc(e.peers.used, func(a, b *peer) int { return cmp.Compare(a.account.Held(), b.account.Held()) })
-	type label struct {
-		comm string
-		tag  uint32
-	}
-	held := make(map[label]int)
-	for _, c := range e.comms.sorted() {
-		name := c.label()
-		for r := range c.queued() {
-			if entry := e.store.At(r); int(entry.Key.Source()) == source.rank {
-				held[label{name, entry.Key.Tag()}] += stored.Footprint(entry)
-			}
-		}
-	}
-	attrs := []any{"limit", e.cfg.UnexpectedLimit, "bytes", e.credit.Held(), "source", source.rank, "source_bytes", source.account.Held()}
-	if len(held) > 0 {
-		most := slices.MaxFunc(slices.Collect(maps.Keys(held)), func(a, b label) int {
-			return cmp.Or(cmp.Compare(held[a], held[b]), cmp.Compare(b.tag, a.tag), cmp.Compare(b.comm, a.comm))
-		})
-		attrs = append(attrs, "comm", most.comm, "tag", most.tag, "tag_bytes", held[most], "tags", len(held))
-	}
-	e.cfg.Rails.Logger.Warn("a sender has used up its share of RAILYARD_UNEXPECTED_LIMIT, and now waits for its messages to be received or discarded", attrs...)
 }

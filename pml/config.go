@@ -87,9 +87,9 @@ func (cfg *Config) complete() error {
 
 // limits returns the thresholds for a route, after the user's wishes.
 func (cfg *Config) limits(r *bml.Route) bml.Limits {
-	l := r.Limits()
-	l.Eager = min(cmp.Or(cfg.EagerLimit, l.Eager), l.Payload)
-	l.Chunk = min(cmp.Or(cfg.ChunkSize, l.Chunk), l.Payload)
+	l, preferred := r.Limits(), r.Paths()[0].MaxPayload()
+	l.Eager = min(cmp.Or(cfg.EagerLimit, l.Eager), preferred)
+	l.Chunk = min(cmp.Or(cfg.ChunkSize, l.Chunk), preferred)
 	l.Pipeline = cmp.Or(cfg.PipelineLimit, max(l.Pipeline, l.Eager))
 	l.Eager = min(l.Eager, l.Pipeline)
 	return l

@@ -3,7 +3,6 @@ package pml
 import (
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/encoding/crc"
 	"github.com/railyard-mpi/railyard/pml/internal/membership"
 	"github.com/railyard-mpi/railyard/pml/internal/reliable"
 	"github.com/railyard-mpi/railyard/pml/internal/transfer"
@@ -19,16 +18,16 @@ type railOwner Engine
 func (r *railOwner) frameArrived(path *bml.Path, h wire.Header, payload []byte) {
 	p := r.peers.get(path.Rank())
 	var prefix wire.Prefix
-	if !p.admit(path, h, &prefix, true) || p.conn.Checks(path) && !p.conn.VerifyPayload(path, h, crc.Sum(payload)) {
+	if !p.admit(path, h, &prefix, true) || p.conn.Checks(path) && !prefix.SumFollows() && !p.conn.VerifyPayload(path, h, wire.Sum(payload)) {
 		return
 	}
-	if prefix.Flags&wire.FlagAckNow != 0 && prefix.Kind != wire.KindChunk {
+	if prefix.Flags&wire.FlagAckNow != 0 && prefix.Kind != wire.KindChunk && prefix.Kind != wire.KindChunkSum {
 		p.conn.Answer(path)
 	}
 	switch {
 	case p.gone() != nil:
-	case prefix.Kind == wire.KindStatus:
-		p.conn.Handle(&prefix, h)
+	case prefix.Kind.Part() == wire.Reliable:
+		p.conn.Handle(&prefix, h, payload)
 	case !prefix.Kind.Sequenced():
 		p.handle(prefix.Kind, prefix.Flags, path, h, payload)
 	case !p.conn.InTurn(&prefix, h, payload):
@@ -75,7 +74,7 @@ func (p *peer) handle(k wire.Kind, flags wire.Flags, path *bml.Path, h wire.Head
 	case wire.Matching:
 		p.handleMatching(k, h, payload)
 	case wire.Transfer:
-		p.transfers.Handle(k, flags, h, payload)
+		p.transfers.Handle(k, flags, path, h, payload)
 	case wire.RMA:
 		p.useRemote().Handle(k, h, payload)
 	case wire.Membership:
@@ -109,6 +108,13 @@ func (p *peer) handleMatching(k wire.Kind, h wire.Header, payload []byte) {
 		p.reviewCredit()
 	case wire.KindRoom:
 		p.transfers.RoomArrived(wire.DecodeRoom(h))
+	case wire.KindAskCredit:
+		p.creditAsked()
+	case wire.KindCredit:
+		p.allowance.Answered()
+		p.Schedule()
+	case wire.KindSupply:
+		p.supplyArrived(wire.DecodeSupply(h), payload)
 	case wire.KindRevoke:
 		if c := p.e.comms.findOrAdd(CommID(wire.DecodeRevoke(h).Comm)); c != nil {
 			c.revoke()
@@ -124,32 +130,27 @@ func (p *peer) handleMatching(k wire.Kind, h wire.Header, payload []byte) {
 // Place tells a rail where to read a chunk. Being asked is no sign that the peer is alive, since
 // the rail may go on to find nothing to read.
 func (r *railOwner) Place(path *bml.Path, head []byte, size int) []byte {
-	_, _, chunk := r.placement(path, head, size, false)
+	_, chunk := r.placement(path, head, size, false)
 	return chunk.Dst
 }
 
 func (r *railOwner) Placing(path *bml.Path, head []byte, size, stored int) {
-	p, _, chunk := r.placement(path, head, size, true)
+	_, chunk := r.placement(path, head, size, true)
 	r.counters.steps++
-	if chunk.Dst == nil {
-		return
-	}
-	chunk.Arriving()
-	// A rail that may repeat a frame may also write over what has been summed.
-	if p.conn.Checks(path) && path.Delivery() != btl.BestEffort && stored > 0 && stored <= len(chunk.Dst) {
-		chunk.SumSoFar(stored)
+	if chunk.Dst != nil {
+		chunk.Placing(path, stored)
 	}
 }
 
 func (r *railOwner) Placed(path *bml.Path, head []byte, size int) {
-	p, flags, chunk := r.placement(path, head, size, true)
-	if chunk.Dst != nil && (!p.conn.Checks(path) || p.conn.VerifyPayload(path, head, chunk.Sum())) {
-		chunk.Arrived(flags)
+	flags, chunk := r.placement(path, head, size, true)
+	if chunk.Dst != nil {
+		chunk.Placed(path, flags, head)
 	}
 }
 
 // placement looks a chunk up afresh, as it must be for every read.
-func (r *railOwner) placement(path *bml.Path, h wire.Header, size int, fresh bool) (*peer, wire.Flags, transfer.Placement) {
+func (r *railOwner) placement(path *bml.Path, h wire.Header, size int, fresh bool) (wire.Flags, transfer.Placement) {
 	p := r.peers.get(path.Rank())
 	var prefix wire.Prefix
 	switch {
@@ -157,9 +158,9 @@ func (r *railOwner) placement(path *bml.Path, h wire.Header, size int, fresh boo
 	case prefix.Kind != wire.KindChunk:
 		path.Reset(reliable.ErrBadHeader) // the rail has garbled its own framing
 	default:
-		return p, prefix.Flags, p.transfers.Place(wire.DecodeChunk(h), size)
+		return prefix.Flags, p.transfers.Place(wire.DecodeChunk(h), size)
 	}
-	return p, 0, transfer.Placement{}
+	return 0, transfer.Placement{}
 }
 
 func (r *railOwner) Done(token btl.Token, err error) {
@@ -178,7 +179,12 @@ func (r *railOwner) Done(token btl.Token, err error) {
 	r.ops.Put(next)
 }
 
-func (r *railOwner) Ready(route *bml.Route)    { r.peers.get(route.Rank()).Schedule() }
+func (r *railOwner) Ready(route *bml.Route) {
+	p := r.peers.get(route.Rank())
+	p.conn.Refit()
+	p.Schedule()
+}
+
 func (r *railOwner) FramesLost(path *bml.Path) { r.peers.get(path.Rank()).conn.FramesLost(path) }
 func (r *railOwner) SendFailed(path *bml.Path) { r.peers.get(path.Rank()).conn.SendFailed(path) }
 func (r *railOwner) Event(event bml.Event)     { r.subscribers.publish(event) }

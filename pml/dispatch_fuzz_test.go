@@ -176,6 +176,8 @@ func (x *subject) frame(k wire.Kind, size, a byte) wire.Frame {
 		return wire.Retract{Retracted: yes}.Encode()
 	case wire.KindRoom:
 		return wire.Room{Count: uint32(a)}.Encode()
+	case wire.KindSupply:
+		return wire.Supply{Send: uint32(a & 1)}.Encode()
 	case wire.KindRevoke:
 		return wire.Revoke{Comm: world}.Encode()
 	case wire.KindStray:
@@ -183,6 +185,8 @@ func (x *subject) frame(k wire.Kind, size, a byte) wire.Frame {
 
 	case wire.KindAccept:
 		return wire.Accept{Handle: uint64(announced.Send), Send: announced.Send, Size: announced.Size}.Encode()
+	case wire.KindMissed:
+		return wire.Missed{Send: announced.Send}.Encode()
 	case wire.KindDone:
 		return wire.Done{Send: announced.Send}.Encode()
 	case wire.KindRefuse:
@@ -191,8 +195,12 @@ func (x *subject) frame(k wire.Kind, size, a byte) wire.Frame {
 		return wire.Reserved{Send: wire.DecodeWithdraw(x.sentOf(wire.KindWithdraw, a)).Send, Reserved: yes}.Encode()
 	case wire.KindChunk:
 		return wire.Chunk{Handle: wire.DecodeAccept(x.sentOf(wire.KindAccept, a>>4)).Handle, ChunkSize: 64, Index: low}.Encode()
+	case wire.KindChunkSum:
+		return wire.ChunkSum{Chunk: wire.Chunk{Handle: wire.DecodeAccept(x.sentOf(wire.KindAccept, 0)).Handle, ChunkSize: 64, Index: low, Division: uint32(high)}}.Encode()
+	case wire.KindPiece:
+		return wire.Piece{Sequence: uint32(low), Size: uint32(size), PieceSize: btl.MinPayloadLimit}.Encode()
 	case wire.KindChunkAck:
-		return wire.ChunkAck{Handle: uint64(announced.Send), ChunkSize: 64, Base: high}.Encode()
+		return wire.ChunkAck{Handle: uint64(announced.Send), Base: high}.Encode()
 
 	case wire.KindAskLease:
 		return wire.AskLease{Region: region}.Encode()

@@ -151,7 +151,9 @@ func (r *railOwner) receiveInline(p *peer, path *bml.Path, h wire.Header, payloa
 	}
 	path.ReceivedRoutine(stamp)
 	p.conn.ReceivedInline(ack)
-	p.allowance.Update(granted)
+	if p.allowance.Update(granted) {
+		p.Schedule()
+	}
 	if kind != wire.KindEager && kind != wire.KindSynchronous {
 		p.handle(kind, 0, path, h, payload)
 		return

@@ -6,6 +6,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/pml/internal/match"
 	"github.com/railyard-mpi/railyard/pml/internal/stored"
+	"github.com/railyard-mpi/railyard/pml/internal/transfer"
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
@@ -165,7 +166,12 @@ func (o *op) consume(r stored.Ref) {
 // pull has package transfer move the announced message that a receive has matched.
 func (o *op) pull(send uint32, region *wire.Region) {
 	o.state.Pull()
-	if receive := o.peer.transfers.Receive(o, o.buf, send, region); receive != nil {
+	o.pulls(o.peer.transfers.Receive(o, o.buf, send, region))
+}
+
+// pulls takes the op's transfer, which is nil if that is over already.
+func (o *op) pulls(receive *transfer.Receive) {
+	if receive != nil {
 		o.extras().receive = receive
 	}
 }

@@ -177,6 +177,8 @@ func (o *op) handedBack(err error) {
 		o.receive.HandedBack(err)
 	case o.is(opstate.Accessing):
 		o.access.HandedBack(err)
+	case o.is(opstate.Announced):
+		o.peer.Schedule() // its tail may be handed over now
 	case o.is(opstate.Ending) && o.loan.Out == 0:
 		o.peer.ending--
 		o.complete()

@@ -149,12 +149,16 @@ func (p *peer) pump() {
 		if p.remote.Queued() {
 			p.remote.Send()
 		}
+		if p.transfers.Unsupplied() {
+			p.transfers.Supply(&p.allowance)
+		}
 		if p.urgent || !p.backlog.Empty() {
 			p.sendBacklog()
 		}
 	}
 	if p.transfers.Pushing() {
 		p.transfers.SendChunks()
+		p.handOverTails()
 	}
 }
 
@@ -212,7 +216,7 @@ func (p *peer) GiveUp(cause error) { p.member.GiveUp(cause) }
 func (p *peer) FirstContact()      { p.member.FirstContact() }
 
 func (p *peer) Acked(madeRoom bool) {
-	if madeRoom && (!p.backlog.Empty() || p.transfers.Pushing() || p.remote.Queued()) {
+	if madeRoom && (!p.backlog.Empty() || p.transfers.Pushing() || p.transfers.Unsupplied() || p.remote.Queued()) {
 		p.Schedule()
 	}
 	p.e.job.Acked()

@@ -113,8 +113,6 @@ func (p *port) Outcome(r Request) (status Status, over bool, err error) {
 	case o.is(opstate.Done):
 		status, err = o.report()
 		return status, true, err
-	case o.is(opstate.Announced) && !o.send.Accepted() && !p.e.drivers.advancing: // a blocking Send may be summing
-		o.send.SumEarly()
 	}
 	return status, false, nil
 }

@@ -3,7 +3,6 @@ package pml
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/staging"
@@ -11,7 +10,6 @@ import (
 	"github.com/railyard-mpi/railyard/pml/internal/errs"
 	"github.com/railyard-mpi/railyard/pml/internal/fifo"
 	"github.com/railyard-mpi/railyard/pml/internal/opstate"
-	"github.com/railyard-mpi/railyard/pml/internal/pool"
 	"github.com/railyard-mpi/railyard/pml/internal/reliable"
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
@@ -60,9 +58,6 @@ func (c *Comm) Send(ctx context.Context, buf []byte, l Layout, dest, tag int, m 
 	o, sent := c.sendInline(buf, l.Signature, dest, tag, m, true)
 	if !sent {
 		o = c.startSend(buf, l, dest, tag, m, true)
-		for o.is(opstate.Announced) && !o.send.Accepted() && o.send.SumEarly() {
-			e.progress()
-		}
 	}
 	var err error
 	if o == nil {
@@ -204,7 +199,11 @@ func (o *op) beginSend() {
 	first := p.backlog.Empty()
 	atOnce := first && p.conn.Queued() == 0 && !p.lacksCredit(o)
 	if atOnce && p.advance(o, !o.blocking && p.gathers(c.e)) {
+		leads := o.send != nil && o.send.Leads()
 		o.sent()
+		if leads {
+			c.e.sendDue()
+		}
 		return
 	}
 	p.backlog.Push(o, &o.extras().link)
@@ -244,11 +243,6 @@ func (p *peer) gathers(e *Engine) bool {
 	return follows
 }
 
-// lacksCredit reports whether only credit keeps a send from going eagerly.
-func (p *peer) lacksCredit(o *op) bool {
-	return !p.allowance.Covers(credit.Cost(len(o.buf))) && len(o.buf) <= p.conn.Limits().Pipeline && !o.comm.exempt
-}
-
 func (p *peer) sendBacklog() {
 	for o := p.backlog.Front(); o != nil && p.advance(o, true); o = p.backlog.Front() {
 		p.backlog.Remove(&o.link)
@@ -281,11 +275,14 @@ func (p *peer) advance(o *op, more bool) bool {
 	switch {
 	case size > limit || o.mode == Synchronous || !p.allowance.Covers(cost):
 		carried := size <= limits.Eager && p.allowance.Covers(cost)
-		if !p.announce(o, envelope, carried, more) {
+		if p.lacksCredit(o) && p.awaitsCredit() || !p.announce(o, envelope, carried, more) {
 			return false
 		}
 		if !carried {
 			cost = 0
+			if size <= limits.Eager {
+				o.send.SupplyLater()
+			}
 		}
 	case size <= limits.Eager:
 		if !p.conn.Send(&reliable.Outgoing{Frame: wire.Eager{Envelope: envelope}.Encode(), Payload: o.buf, Loan: o.Loan(), More: more, Message: !c.exempt}) {
@@ -346,56 +343,4 @@ func (p *peer) sendFragments(o *op, more bool) bool {
 
 func (p *peer) sendFragment(o *op, f wire.Frame, fragment []byte, more bool) bool {
 	return p.conn.Send(&reliable.Outgoing{Frame: f, Payload: fragment, Loan: o.Loan(), More: more, Message: !o.comm.exempt})
-}
-
-// A standard send that could not be withdrawn, and has not finished either, must still end. The
-// program's op succeeds, and a successor carries on from a copy, as a buffered send does. The
-// message is then as sure to arrive as any whose send has returned.
-
-// withdrawalGrace is how long such a send may take to end in the usual way.
-const withdrawalGrace = 500 * time.Millisecond
-
-// hurry notes that a send has been asked to end, if that needs its peer.
-func (o *op) hurry() {
-	committed := (o.is(opstate.Streaming) || o.is(opstate.Announced)) && o.mode == Standard
-	if o.kind == opSend && !o.detached && !o.hurried && !o.e.closer.begun && (committed || o.is(opstate.Ending)) {
-		o.extras().hurried = true
-		o.e.timers.hurry(o, withdrawalGrace)
-	}
-}
-
-// endOverdue ends a send whose grace is over, if it can.
-func (o *op) endOverdue() {
-	route := o.peer.conn.Route()
-	if (o.is(opstate.Ending) || o.handOver()) && o.loan.Out > 0 && route != nil {
-		route.RecallBuffers()
-	}
-}
-
-// handOver gives the rest of a send to a successor, and reports whether it could.
-func (o *op) handOver() bool {
-	if o.send != nil && o.send.Pinned() {
-		return false
-	}
-	buf, err := pool.Bytes(len(o.buf))
-	if err != nil {
-		return false
-	}
-	p, next := o.peer, o.comm.newSend(buf, o.layout, o.rank, o.tag, Standard)
-	next.peer = p
-	next.state.Queue()
-	next.detach()
-	if o.is(opstate.Streaming) {
-		next.state.Stream()
-		next.offset = o.offset
-		copy(buf[o.offset:], o.buf[o.offset:])
-		p.backlog.Remove(&o.link)
-		p.backlog.PushFront(next, &next.link)
-	} else {
-		next.state.Announce()
-		next.send = o.send.HandOver(next, buf)
-	}
-	p.transfers.Overdue()
-	o.end()
-	return true
 }

@@ -22,7 +22,7 @@ import (
 const roleVariable = "NETLAB_TRAFFIC"
 
 func TestMain(m *testing.M) {
-	for variable, role := range map[string]func(string) error{roleVariable: serve, overlapVariable: serveOverlap} {
+	for variable, role := range map[string]func(string) error{roleVariable: serve, overlapVariable: serveOverlap, burstVariable: serveBursts} {
 		if text := os.Getenv(variable); text != "" {
 			if err := role(text); err != nil {
 				fmt.Fprintln(os.Stderr, err)

@@ -5,8 +5,6 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/bml"
-	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/encoding/crc"
 	"github.com/railyard-mpi/railyard/pml/internal/credit"
 	"github.com/railyard-mpi/railyard/pml/internal/reliable"
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
@@ -77,10 +75,8 @@ type Placement struct {
 
 // A Chunk is the receiver of a bulk frame that is being placed.
 type Chunk interface {
-	Arriving()
-	SumSoFar(stored int)
-	Sum() uint32
-	Arrived(wire.Flags)
+	Placing(path *bml.Path, stored int)
+	Placed(*bml.Path, wire.Flags, wire.Header)
 }
 
 // Due reports whether the peer has been scheduled, and not yet pumped.
@@ -158,17 +154,18 @@ func (p *Peer) admit(path *bml.Path, h wire.Header, fresh bool) (wire.Prefix, bo
 
 func (p *Peer) frameArrived(path *bml.Path, h wire.Header, payload []byte) {
 	prefix, ok := p.admit(path, h, true)
-	if !ok || p.Conn.Checks(path) && !p.Conn.VerifyPayload(path, h, crc.Sum(payload)) {
+	if !ok || p.Conn.Checks(path) && !prefix.SumFollows() && !p.Conn.VerifyPayload(path, h, wire.Sum(payload)) {
 		return
 	}
-	if prefix.Flags&wire.FlagAckNow != 0 && prefix.Kind != wire.KindChunk {
+	if prefix.Flags&wire.FlagAckNow != 0 && prefix.Kind != wire.KindChunk && prefix.Kind != wire.KindChunkSum {
 		p.Conn.Answer(path)
 	}
 	arrival := Arrival{prefix.Kind, prefix.Flags, path, bytes.Clone(h), bytes.Clone(payload)}
 	switch {
 	case p.gone():
 	case prefix.Kind.Part() == wire.Reliable:
-		p.Conn.Handle(&prefix, h)
+		p.Conn.Handle(&prefix, h, payload)
+		p.handleEarly()
 	case !prefix.Kind.Sequenced():
 		p.handle(arrival)
 	case p.Conn.InTurn(&prefix, h, payload):
@@ -204,19 +201,15 @@ func (p *Peer) placement(path *bml.Path, h wire.Header, size int, fresh bool) (w
 
 func (p *Peer) placing(path *bml.Path, h wire.Header, size, stored int) {
 	_, chunk := p.placement(path, h, size, true)
-	if chunk.Dst == nil {
-		return
-	}
-	chunk.Arriving()
-	if p.Conn.Checks(path) && path.Delivery() != btl.BestEffort && stored > 0 {
-		chunk.SumSoFar(stored)
+	if chunk.Dst != nil {
+		chunk.Placing(path, stored)
 	}
 }
 
 func (p *Peer) placed(path *bml.Path, h wire.Header, size int) {
 	flags, chunk := p.placement(path, h, size, true)
-	if chunk.Dst != nil && (!p.Conn.Checks(path) || p.Conn.VerifyPayload(path, h, chunk.Sum())) {
-		chunk.Arrived(flags)
+	if chunk.Dst != nil {
+		chunk.Placed(path, flags, h)
 	}
 }
 

@@ -160,7 +160,12 @@ func (o owner) Done(token btl.Token, err error) {
 	}
 }
 
-func (o owner) Ready(route *bml.Route)    { o.rank.Peers[route.Rank()].Conn.Schedule() }
+func (o owner) Ready(route *bml.Route) {
+	c := &o.rank.Peers[route.Rank()].Conn
+	c.Refit()
+	c.Schedule()
+}
+
 func (o owner) FramesLost(path *bml.Path) { o.rank.Peers[path.Rank()].Conn.FramesLost(path) }
 func (o owner) SendFailed(path *bml.Path) { o.rank.Peers[path.Rank()].Conn.SendFailed(path) }
 

@@ -1,8 +1,8 @@
 // Package credit bounds the memory that a rank spends on unexpected messages.
 //
 // The receiver has a [Pool], and an [Account] for each peer. The sender has an [Allowance].
-// An eager message costs credit, and a sender that has none announces its message
-// instead. Announcements take a little memory too, which [Room] bounds.
+// An eager message costs credit, and a sender that can get none announces its
+// message instead. Announcements take a little memory too, which [Room] bounds.
 //
 // Invariant: for every peer, the unexpected bytes held and the credit unspent come to no
 // more than the pool's floor and what the peer's account has borrowed.
@@ -27,7 +27,7 @@ const (
 	// MaxHeld is the most that one peer may make this rank hold, counting what
 	// needs no credit: announcements, and the library's own messages.
 	MaxHeld = 8 << 30
-	// maxGrant is the most unspent credit that a peer is given.
+	// maxGrant is the most unspent credit that a peer is given, unless it runs out all the same.
 	maxGrant = 4 << 20
 )
 
@@ -114,12 +114,20 @@ func (a *Account) Review() (granted bool) {
 	if more := min(a.target, ceiling-a.held) - a.Unspent(); more > aim/4 {
 		a.granted += uint32(more)
 		a.low = aim / 2
-		a.target = min(2*a.target, maxGrant)
+		a.target = max(a.target, min(2*a.target, maxGrant))
 		granted = true
 	}
 	a.borrowed = max(0, a.held+a.Unspent()-pool.floor)
 	pool.free -= a.borrowed
 	return granted
+}
+
+// Starved hears that the peer has run out of credit. If its messages are not piling up here, they
+// are on their way, so it needs more to fill its path. A Review must follow.
+func (a *Account) Starved() {
+	if a.held < a.target {
+		a.target = min(2*a.target, MaxPool)
+	}
 }
 
 // Full reports whether the peer's messages take most of what it may have. It follows a Review.
@@ -138,7 +146,12 @@ func (a *Account) Close() {
 func (a *Account) Inherit(closed *Account) { a.held, a.borrowed = closed.held, closed.borrowed }
 
 // An Allowance is the sender's side of the credit.
-type Allowance struct{ granted, spent uint32 }
+type Allowance struct {
+	granted, spent uint32
+	asking         bool // an answer is due
+	// dry says that nothing has been granted since the sender last asked.
+	dry bool
+}
 
 // NewAllowance returns the allowance from a peer whose pool has the given floor.
 func NewAllowance(first, floor uint32) Allowance {
@@ -151,9 +164,26 @@ func (a *Allowance) Covers(cost int) bool { return int(a.granted-a.spent) >= cos
 // Spend takes the cost of a message that has gone.
 func (a *Allowance) Spend(cost int) { a.spent += uint32(cost) }
 
-// Update takes the grant from a frame, which may be an old one.
-func (a *Allowance) Update(granted uint32) {
-	if wire.After(granted, a.granted) {
-		a.granted = granted
+// Update takes the grant from a frame, which may be an old one. It reports whether there is more credit.
+func (a *Allowance) Update(granted uint32) (more bool) {
+	more = wire.After(granted, a.granted)
+	if more {
+		a.granted, a.dry = granted, false
 	}
+	return more
 }
+
+// Ask reports whether a sender that lacks credit is to ask for it now. It asks once for each answer.
+func (a *Allowance) Ask() bool {
+	if a.asking {
+		return false
+	}
+	a.asking, a.dry = true, true
+	return true
+}
+
+// Answered follows the Update for the frame that answers.
+func (a *Allowance) Answered() { a.asking = false }
+
+// Refused reports whether the sender has asked in vain, and nothing has been granted since.
+func (a *Allowance) Refused() bool { return a.dry && !a.asking }

@@ -176,3 +176,38 @@ func TestAReplacementPaysForTheMessagesOfItsPreviousIncarnation(t *testing.T) {
 		t.Errorf("the pool is left with %+v of %d", pool, whole)
 	}
 }
+
+func TestAPeerThatRunsOutWhileItsMessagesAreReceivedGetsMoreWithinThePool(t *testing.T) {
+	for held, want := range map[int]int{0: 30 << 20, 8 << 20: maxGrant} {
+		pool := NewPool(64<<20, 2)
+		a := pool.Open(0)
+		a.Hold(held)
+		for range 20 {
+			a.Spend(a.Unspent())
+			if a.target >= maxGrant {
+				a.Starved()
+			}
+			a.Review()
+		}
+		if got := a.Unspent(); got < want || got > want+3<<20 {
+			t.Errorf("with %d bytes held, it has %d of credit; want about %d", held, got, want)
+		}
+	}
+}
+
+func TestASenderAsksOnceAndIsRefusedUntilSomethingIsGranted(t *testing.T) {
+	a := NewAllowance(0, 100)
+	if !a.Ask() || a.Ask() || a.Refused() {
+		t.Fatal("it must ask once, and wait")
+	}
+	a.Answered()
+	if !a.Refused() || a.Update(100) || !a.Refused() || !a.Update(101) || a.Refused() {
+		t.Fatal("an answer with no grant must be a refusal, until there is one")
+	}
+	a.Ask()
+	a.Update(102)
+	a.Answered()
+	if a.Refused() {
+		t.Error("a grant that came before the answer does not count")
+	}
+}

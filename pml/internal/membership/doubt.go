@@ -106,7 +106,7 @@ func (m *Member) witnesses(round int) (fit []*Member) {
 }
 
 func (m *Member) queueTrial(t trial) {
-	t.size = min(t.size, m.conn.Limits().Payload)
+	t.size = min(t.size, t.path.MaxPayload())
 	if len(m.trials) < maxTrials && !slices.Contains(m.trials, t) {
 		m.trials = append(m.trials, t)
 		m.conn.Schedule()

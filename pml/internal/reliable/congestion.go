@@ -17,7 +17,7 @@ const (
 // congestion paces the frames for one peer on best-effort rails, and judges
 // which of them are lost. Frames on other rails never meet it.
 //
-// Invariant: inFlight counts the flights that are timed.
+// Invariant: inFlight counts the frames of the flights that are timed.
 type congestion struct {
 	inFlight          int
 	window, threshold float64
@@ -33,15 +33,15 @@ func newCongestion() congestion {
 
 func (c *congestion) open() bool { return float64(c.inFlight) < c.window }
 
-func (c *congestion) launch(f *Flight, now time.Duration) {
-	f.timed, f.sentAt = true, now
-	c.inFlight++
+func (c *congestion) launch(f *Flight, frames int, now time.Duration) {
+	f.timed, f.sentAt = int32(frames), now
+	c.inFlight += frames
 }
 
 // forget takes a flight out of the window, and concludes nothing from it.
 func (c *congestion) forget(f *Flight) {
-	f.timed = false
-	c.inFlight--
+	c.inFlight -= int(f.timed)
+	f.timed = 0
 }
 
 func (c *congestion) arrived(f *Flight, now time.Duration) {

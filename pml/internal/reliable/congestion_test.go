@@ -8,7 +8,7 @@ import (
 func fill(c *congestion, now time.Duration) (flights []*Flight) {
 	for c.open() {
 		flights = append(flights, new(Flight))
-		c.launch(flights[len(flights)-1], now)
+		c.launch(flights[len(flights)-1], 1, now)
 	}
 	return flights
 }
@@ -55,8 +55,8 @@ func TestLossesOfOneRoundShrinkTheWindowOnceAndBackOff(t *testing.T) {
 func TestAGapIsALossOnlyWhenReorderingCannotExplainIt(t *testing.T) {
 	var first, second Flight
 	c := newCongestion()
-	c.launch(&first, 0)
-	c.launch(&second, 1)
+	c.launch(&first, 1, 0)
+	c.launch(&second, 1, 1)
 	c.arrived(&second, 1001)
 	if c.overdue(&first, 1250) || !c.overdue(&first, 1251) {
 		t.Errorf("got %+v", c)

@@ -12,6 +12,7 @@
 //	inbox.go       it is put in order
 //	status.go      it is acknowledged, if no other frame is there to do so
 //	retransmit.go  or else it is taken for lost, and sent again
+//	piece.go       in pieces, if it is too long for the path that is left
 //	congestion.go  on a best-effort rail, a congestion window paces all that
 //	stall.go       a path that answers but does not deliver is failed over
 //
@@ -68,9 +69,10 @@ type Endpoint struct {
 	cfg   Config
 	stats Stats
 
-	keptBytes int
-	timed     int // the flights that are in congestion windows
-	allNews   bool
+	keptBytes  int // of payload
+	keptWeight int // of all that is kept, as weight counts it
+	timed      int // the flights that are in congestion windows
+	allNews    bool
 
 	// The next frame is put together here.
 	frame  btl.Frame
@@ -110,7 +112,7 @@ func (e *Endpoint) trusts(path *bml.Path) bool {
 // A Peer describes the other end of a connection.
 type Peer struct {
 	Route *bml.Route
-	// Limits are the route's, after the user's wishes.
+	// Limits are the route's, after the user's wishes. The Conn fits them to the active paths.
 	Limits bml.Limits
 	// Self is true if the peer is this rank, which is never given up.
 	Self bool
@@ -134,6 +136,7 @@ type Conn struct {
 	control   fifo.Ring[controlFrame]
 	limits    bml.Limits
 
+	wanted     bml.Limits
 	lastPath   *bml.Path   // where the peer's last frame arrived
 	answers    []*bml.Path // the paths on which the peer is owed a status
 	congestion congestion
@@ -152,17 +155,20 @@ type Conn struct {
 
 // Open returns a connection on which no frame has passed.
 func (e *Endpoint) Open(host Host, p Peer) Conn {
-	return Conn{
-		endpoint: e, host: host, route: p.Route, limits: p.Limits, self: p.Self, open: true,
+	c := Conn{
+		endpoint: e, host: host, route: p.Route, limits: p.Limits, wanted: p.Limits, self: p.Self, open: true,
 		account: p.Account, allowance: p.Allowance, chunks: p.Chunks,
 		out: newOutbox(e.cfg.FirstSequence), in: newInbox(e.cfg.FirstSequence), congestion: newCongestion(),
 	}
+	c.Refit()
+	return c
 }
 
 // Route returns the paths to the peer, or nil after Disconnect.
 func (c *Conn) Route() *bml.Route { return c.route }
 
-// Limits returns the sizes by which to cut up messages for the peer.
+// Limits returns the sizes by which to cut up messages for the peer. All but Pipeline change with
+// the active paths. A sequenced frame may be longer, at a cost.
 func (c *Conn) Limits() *bml.Limits { return &c.limits }
 
 // Now reads the endpoint's clock.
@@ -200,10 +206,13 @@ func (c *Conn) Tick() {
 	}
 }
 
-// Trim gives back the memory of a burst of queued frames that is over.
+// Trim gives back the memory of a burst of frames that is over.
 func (c *Conn) Trim() {
 	if c.control.Len() == 0 {
 		c.control = fifo.Ring[controlFrame]{}
+	}
+	if c.out.kept.Len() == 0 {
+		c.out.kept = fifo.Ring[keptFrame]{}
 	}
 }
 
@@ -219,7 +228,7 @@ func (c *Conn) Drop() (unacked int) {
 		c.dropOldestKept()
 	}
 	c.out.kept = fifo.Ring[keptFrame]{}
-	c.out.lost = 0
+	c.out.lost, c.out.split = 0, splitFrame{}
 	c.control = fifo.Ring[controlFrame]{}
 	c.in.dropEarly()
 	c.Shut()
@@ -230,8 +239,9 @@ func (c *Conn) Drop() (unacked int) {
 // engine then frees all its cells at once. Unacked still tells what was never acknowledged.
 func (c *Conn) Release() {
 	c.endpoint.keptBytes -= c.out.bytes
+	c.endpoint.keptWeight -= c.out.weight
 	c.endpoint.timed -= c.congestion.inFlight
-	c.out.bytes, c.congestion.inFlight = 0, 0
+	c.out.bytes, c.out.weight, c.congestion.inFlight = 0, 0, 0
 	c.out.kept = fifo.Ring[keptFrame]{}
 	c.in.dropEarly()
 }

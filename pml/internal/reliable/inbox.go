@@ -22,6 +22,7 @@ type inbox struct {
 	reported uint32 // next, as last sent to the peer
 	bytes    int
 	early    map[uint32]Early
+	parts    map[uint32]partFrame
 }
 
 // Early is a copy of a frame that arrived ahead of its turn.
@@ -40,9 +41,13 @@ func (in *inbox) duplicate(sequence uint32) bool {
 	return held || wire.After(in.next, sequence)
 }
 
+func (in *inbox) hasRoom(sequence uint32, size int) bool {
+	return sequence-in.next <= maxEarlyFrames && in.bytes+size <= maxEarlyBytes
+}
+
 // hold copies a frame that is ahead of its turn, unless that breaks a limit.
 func (in *inbox) hold(sequence uint32, k wire.Kind, h wire.Header, payload []byte) bool {
-	if sequence-in.next > maxEarlyFrames || in.bytes+len(h)+len(payload) > maxEarlyBytes {
+	if !in.hasRoom(sequence, len(h)+len(payload)) {
 		return false
 	}
 	if in.early == nil {
@@ -60,11 +65,13 @@ func (in *inbox) takeNext() (Early, bool) {
 		delete(in.early, in.next)
 		in.bytes -= len(f.Header) + len(f.Payload)
 		in.next++
+	} else {
+		in.dropLateParts()
 	}
 	return f, ok
 }
 
-func (in *inbox) dropEarly() { in.early, in.bytes = nil, 0 }
+func (in *inbox) dropEarly() { in.early, in.parts, in.bytes = nil, nil, 0 }
 
 // status tells which of the frames after next have arrived.
 func (in *inbox) status() (s wire.Status) {

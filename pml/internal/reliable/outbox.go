@@ -1,17 +1,23 @@
 package reliable
 
 import (
+	"unsafe"
+
 	"github.com/railyard-mpi/railyard/pml/internal/fifo"
 	"github.com/railyard-mpi/railyard/pml/internal/slab"
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
-// maxKeptFrames and maxKeptBytes bound what is kept for one peer, and maxKeptTotal for
-// all, beyond one frame for each.
+// These bound the memory for what may have to be retransmitted, bookkeeping included. All peers
+// together have maxKeptTotal, beyond one frame for each. Acks keep a near peer far below fairKept. A
+// far one needs its path's bandwidth times its delay, and may have that as long as
+// reservedKept is left for the others.
 const (
-	maxKeptFrames = 4096
-	maxKeptBytes  = 4 << 20
-	maxKeptTotal  = 32 << 20
+	maxKeptTotal = 32 << 20
+	fairKept     = 4 << 20
+	reservedKept = 8 << 20
+	// ackEvery is the weight of the frames after which an ack is asked for.
+	ackEvery = 1 << 20
 )
 
 // An outbox numbers the frames for one peer, across all rails, and keeps those that might
@@ -23,7 +29,9 @@ const (
 type outbox struct {
 	next, acked uint32
 	kept        fifo.Ring[keptFrame]
-	bytes       int
+	bytes       int // of their payloads
+	weight      int // of them, and of the chunks that are kept
+	split       splitFrame
 	lost        int    // the kept frames that must be retransmitted
 	safeFrom    uint32 // this and later frames went by trusted paths
 	unasked     int    // the weight of the frames since an ack was last asked for
@@ -77,19 +85,31 @@ func (o *outbox) unackedNews() int {
 // oldest returns the number of the first kept frame.
 func (o *outbox) oldest() uint32 { return o.next - uint32(o.kept.Len()) }
 
-// hasRoom reports whether a payload may be kept, when all outboxes keep total bytes.
-func (o *outbox) hasRoom(size, total int) bool {
-	return o.kept.Len() == 0 || o.kept.Len() < maxKeptFrames && o.bytes+size <= maxKeptBytes && total+size <= maxKeptTotal
+// hasRoom reports whether more weight may be kept, when all outboxes keep a total.
+func (o *outbox) hasRoom(more, total int) bool {
+	if o.weight+more > fairKept {
+		total += reservedKept
+	}
+	return total+more <= maxKeptTotal
 }
 
-// wantsAck reports whether a frame of the given size should ask to be acknowledged at once,
-// so that the outbox does not fill up.
-func (o *outbox) wantsAck(size, total int) bool {
-	return o.unasked+weight(size) >= maxKeptBytes/4 || total >= maxKeptTotal/2
+// wantsAck reports whether a frame of the given weight should ask to be acknowledged at once, so that
+// no outbox fills up.
+func (o *outbox) wantsAck(more, total int) bool {
+	return o.unasked+more >= ackEvery || total >= maxKeptTotal/2
 }
 
-// weight makes one measure of the limits on frames and on bytes.
-func weight(size int) int { return max(size, maxKeptBytes/maxKeptFrames) }
+// weight returns the memory that a kept frame takes.
+func weight(size int) int { return int(unsafe.Sizeof(keptFrame{})) + slab.Footprint(size) }
+
+// MayKeep reports whether there is room to Keep so many bytes.
+func (c *Conn) MayKeep(size int) bool { return c.out.hasRoom(size, c.endpoint.keptWeight) }
+
+// Keep records that more or fewer bytes of chunks are kept for retransmission.
+func (c *Conn) Keep(change int) {
+	c.out.weight += change
+	c.endpoint.keptWeight += change
+}
 
 // needless returns how many of the kept frames are no longer needed.
 func (o *outbox) needless() int {

@@ -17,19 +17,28 @@ func TestAnOutboxKeepsFramesUntilTheLastUnsafeOneIsAcknowledged(t *testing.T) {
 	}
 }
 
-func TestAnOutboxAsksForAnAckBeforeItIsFullAndAlwaysTakesOneFrame(t *testing.T) {
+func TestAnOutboxAsksForAnAckBeforeItIsFull(t *testing.T) {
 	for _, size := range []int{0, 1 << 10, 64 << 10} {
 		var out outbox
-		for !out.wantsAck(size, 0) {
-			out.kept.Push()
-			out.bytes += size
+		for !out.wantsAck(weight(size), 0) {
+			out.weight += weight(size)
 			out.unasked += weight(size)
 		}
-		if !out.hasRoom(size, 0) {
+		if !out.hasRoom(weight(size), out.weight) {
 			t.Errorf("frames of %d bytes fill it first", size)
 		}
-		if out.hasRoom(size, maxKeptTotal+1) || !new(outbox).hasRoom(size, maxKeptTotal+1) {
-			t.Errorf("over the total, only an empty outbox must take %d bytes", size)
+	}
+}
+
+func TestAFarPeerMayKeepMostOfTheTotalButLeavesSomeForTheOthers(t *testing.T) {
+	total := 0
+	for _, want := range []int{24 << 20, 4 << 20, 4 << 20, 0} {
+		var out outbox
+		for ; out.hasRoom(1<<10, total); total += 1 << 10 {
+			out.weight += 1 << 10
+		}
+		if out.weight != want {
+			t.Errorf("an outbox keeps %d bytes; want %d", out.weight, want)
 		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/encoding/crc"
 	"github.com/railyard-mpi/railyard/pml/internal/conntest"
 	"github.com/railyard-mpi/railyard/pml/internal/reliable"
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
@@ -99,7 +98,7 @@ func forge(f wire.Frame, sequence, ack, granted uint32) wire.Header {
 // inject hands the sender a frame with no payload on the first rail, as if from the receiver.
 func (p *pair) inject(h wire.Header) {
 	if p.sender.Conn.Checks(p.sender.Path(0)) {
-		h = h.Seal(crc.Sum(nil))
+		h = h.Seal(wire.Sum(nil))
 	}
 	p.Ranks[0].Modules[0].Inject(1, h, nil)
 }

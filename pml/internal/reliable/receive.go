@@ -51,8 +51,8 @@ func (c *Conn) Received(path *bml.Path, p *wire.Prefix) {
 	}
 	// Credit wraps within seconds, so a frame that has been held up must not be believed.
 	// Its ack shows its age.
-	if !wire.After(c.out.acked, p.Ack) {
-		c.allowance.Update(p.Credit)
+	if !wire.After(c.out.acked, p.Ack) && c.allowance.Update(p.Credit) {
+		c.host.Schedule()
 	}
 	if wire.After(p.Ack, c.out.acked) {
 		c.ackArrived(p.Ack)
@@ -65,17 +65,22 @@ func (c *Conn) Received(path *bml.Path, p *wire.Prefix) {
 func (c *Conn) Checks(path *bml.Path) bool { return c.endpoint.Checks(path) }
 
 // VerifyPayload reports whether a payload with the given checksum is the one that was sent.
-// If not, it asks for the frame again. On a best-effort rail the sender's timer sees to that.
+// If not, it calls PayloadDamaged.
 func (c *Conn) VerifyPayload(path *bml.Path, h wire.Header, sum uint32) bool {
 	if h.Covers(sum) {
 		return true
 	}
+	c.PayloadDamaged(path)
+	return false
+}
+
+// PayloadDamaged asks for a frame again. On a best-effort rail the sender's timer sees to that.
+func (c *Conn) PayloadDamaged(path *bml.Path) {
 	c.endpoint.stats.Corrupt++
 	if path.Delivery() != btl.BestEffort {
 		path.RequestRetransmit()
 		c.Answer(path)
 	}
-	return false
 }
 
 // InTurn reports whether a sequenced frame is the next, in which case the caller acts on it
@@ -88,10 +93,12 @@ func (c *Conn) InTurn(p *wire.Prefix, h wire.Header, payload []byte) bool {
 	case c.in.duplicate(p.Sequence):
 		c.endpoint.stats.Duplicate++
 	case !c.in.hold(p.Sequence, p.Kind, h, payload):
-		c.Fault("it sent too far ahead of its sequence")
+		c.Fault(tooFarAhead)
 	}
 	return false
 }
+
+const tooFarAhead = "it sent too far ahead of its sequence"
 
 // NextEarly returns the next frame of the sequence, if it has been held.
 func (c *Conn) NextEarly() (Early, bool) { return c.in.takeNext() }

@@ -18,7 +18,7 @@ type Flight struct {
 	path    *bml.Path // nil once it has landed or been grounded
 	sentAt  time.Duration
 	order   uint64 // among the peer's flights
-	timed   bool   // it is on a best-effort rail, and in the congestion window
+	timed   int32  // its frames in the congestion window; 0 unless it is on a best-effort rail
 	again   bool   // it is a retransmission
 	arrived bool
 }
@@ -52,19 +52,23 @@ func (c *Conn) Admits(path *bml.Path) bool {
 
 // Launch begins a flight on the path that has just accepted it.
 func (c *Conn) Launch(f *Flight, path *bml.Path, retransmission bool) {
+	c.launch(f, path, retransmission, 1)
+}
+
+func (c *Conn) launch(f *Flight, path *bml.Path, retransmission bool, frames int) {
 	c.stalls.launches++
 	*f = Flight{path: path, order: c.stalls.launches, again: retransmission}
 	if path.Delivery() == btl.BestEffort {
-		c.congestion.launch(f, c.Now())
-		c.endpoint.timed++
+		c.congestion.launch(f, frames, c.Now())
+		c.endpoint.timed += frames
 	}
 }
 
 // Land ends a flight that has arrived.
 func (c *Conn) Land(f *Flight) {
-	if f.timed {
+	if f.timed > 0 {
+		c.endpoint.timed -= int(f.timed)
 		c.congestion.arrived(f, c.Now())
-		c.endpoint.timed--
 	}
 	if !f.arrived {
 		c.stalls.landed(f)
@@ -74,9 +78,9 @@ func (c *Conn) Land(f *Flight) {
 
 // Ground ends a flight that has not.
 func (c *Conn) Ground(f *Flight) {
-	if f.timed {
+	if f.timed > 0 {
+		c.endpoint.timed -= int(f.timed)
 		c.congestion.forget(f)
-		c.endpoint.timed--
 	}
 	f.path = nil
 }
@@ -84,13 +88,14 @@ func (c *Conn) Ground(f *Flight) {
 // sendKept sends the next frame of the sequence, and keeps a copy.
 func (c *Conn) sendKept(path *bml.Path, o *Outgoing) bool {
 	e, out, size := c.endpoint, &c.out, len(o.Payload)
-	if out.lost > 0 || !out.hasRoom(size, e.keptBytes) || !c.Admits(path) {
+	if out.lost > 0 || out.kept.Len() > 0 && !c.MayKeep(weight(size)) || !c.Admits(path) {
 		return false
 	}
-	if path.Delivery() == btl.BestEffort || out.wantsAck(size, e.keptBytes) {
+	if path.Delivery() == btl.BestEffort || out.wantsAck(weight(size), e.keptWeight) {
 		o.Flags |= wire.FlagAckNow
 	}
-	if !c.emit(path, o, out.next) {
+	fits := size <= path.MaxPayload()
+	if fits && !c.emit(path, o, out.next) {
 		return false
 	}
 	// The copy is made afterwards, while the frame is on its way.
@@ -98,15 +103,22 @@ func (c *Conn) sendKept(path *bml.Path, o *Outgoing) bool {
 	f.frame, f.message = o.Frame, o.Message
 	f.payload = slab.Chain{}
 	e.cfg.Cells.Append(&f.payload, o.Payload)
-	c.Launch(&f.Flight, path, false)
+	if fits {
+		c.Launch(&f.Flight, path, false)
+	} else {
+		f.Flight = Flight{} // as if it were lost, which has it sent in pieces
+		out.lost++
+		c.host.Schedule()
+	}
 	out.next++
 	out.bytes += size
 	e.keptBytes += size
+	c.Keep(weight(size))
 	out.unasked += weight(size)
 	if o.Flags&wire.FlagAckNow != 0 {
 		out.unasked = 0
 	}
-	if !e.trusts(path) {
+	if !e.trusts(path) || !fits {
 		out.safeFrom = out.next
 	}
 	return true
@@ -124,21 +136,30 @@ func (c *Conn) retransmit() (all bool) {
 		if path == nil || path.Full() || !c.Admits(path) {
 			return false
 		}
-		// A copy of its own lets the module borrow the payload for as long as it likes, and
-		// lets an ack free the kept one.
-		o := Outgoing{Frame: f.frame, Payload: make([]byte, f.payload.Len), More: true}
-		c.endpoint.cfg.Cells.Read(f.payload.Head, o.Payload)
-		if path.Delivery() == btl.BestEffort || out.lost == 1 {
-			o.Flags = wire.FlagAckNow
-		}
-		if !c.emit(path, &o, out.oldest()+uint32(i)) {
+		frames, sent := c.sendAgain(path, f, out.oldest()+uint32(i))
+		if !sent {
 			return false
 		}
-		c.Launch(&f.Flight, path, true)
+		c.launch(&f.Flight, path, true, frames)
 		out.lost--
 		c.endpoint.stats.Retransmitted++
 	}
 	return true
+}
+
+// sendAgain reports whether a kept frame has all gone, and in how many frames.
+func (c *Conn) sendAgain(path *bml.Path, f *keptFrame, sequence uint32) (frames int, sent bool) {
+	if f.payload.Len > path.MaxPayload() {
+		return c.sendPieces(path, f, sequence)
+	}
+	// A copy of its own lets the module borrow the payload for as long as it likes, and
+	// lets an ack free the kept one.
+	o := Outgoing{Frame: f.frame, Payload: make([]byte, f.payload.Len), More: true}
+	c.endpoint.cfg.Cells.Read(f.payload.Head, o.Payload)
+	if path.Delivery() == btl.BestEffort || c.out.lost == 1 {
+		o.Flags = wire.FlagAckNow
+	}
+	return 1, c.emit(path, &o, sequence)
 }
 
 // ackArrived takes an ack that is later than the last.
@@ -172,6 +193,7 @@ func (c *Conn) dropOldestKept() {
 	c.endpoint.cfg.Cells.Free(f.payload)
 	c.out.bytes -= f.payload.Len
 	c.endpoint.keptBytes -= f.payload.Len
+	c.Keep(-weight(f.payload.Len))
 	c.out.kept.Pop()
 }
 
@@ -192,7 +214,7 @@ func (l *Loss) covers(f *Flight) bool {
 	if l.path != nil {
 		return f.path == l.path && !l.conn.endpoint.trusts(l.path)
 	}
-	return f.timed && l.before.overdue(f, l.now)
+	return f.timed > 0 && l.before.overdue(f, l.now)
 }
 
 // Grounds grounds a flight that is under way if it is lost, and reports whether it was.
@@ -230,6 +252,9 @@ func (c *Conn) lose(loss Loss) (found bool) {
 
 // FramesLost has everything that is in flight on a path retransmitted.
 func (c *Conn) FramesLost(path *bml.Path) {
+	if c.out.split.path == path {
+		c.out.split = splitFrame{}
+	}
 	if c.lose(Loss{conn: c, path: path}) {
 		c.chargeFutility(path)
 	}

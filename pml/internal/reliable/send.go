@@ -3,7 +3,6 @@ package reliable
 import (
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/internal/encoding/crc"
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
@@ -26,9 +25,6 @@ type Outgoing struct {
 	More, Bulk bool
 	// Message says that the payload is part of a message of the program's.
 	Message bool
-	// Summed says that Sum is the payload's checksum, which need not be taken again.
-	Summed bool
-	Sum    uint32
 	// Payload is charged to Loan if a module borrows it. Without a Loan it must be
 	// memory that nobody will change again.
 	Payload []byte
@@ -39,7 +35,7 @@ type Outgoing struct {
 func (c *Conn) Send(o *Outgoing) bool {
 	switch path := c.route.Best(); {
 	case path == nil || path.Full() || c.stalls.resting:
-	case c.out.kept.Len() > 0 || !c.endpoint.trusts(path):
+	case c.out.kept.Len() > 0 || !c.endpoint.trusts(path) || len(o.Payload) > c.limits.Payload:
 		if c.sendKept(path, o) {
 			return true
 		}
@@ -61,10 +57,10 @@ func (c *Conn) emit(path *bml.Path, o *Outgoing, sequence uint32) bool {
 	h := e.header.Build(Lead(o.Frame.Kind, o.Flags, path.Stamp(), sequence), wire.Counters(c.in.next, c.account.Granted()), &o.Frame)
 	switch {
 	case !e.Checks(path):
-	case o.Summed:
-		h = h.Seal(o.Sum)
+	case o.Flags&wire.FlagSumFollows != 0:
+		h = h.Seal(0)
 	default:
-		h = h.Seal(crc.Sum(o.Payload))
+		h = h.Seal(wire.Sum(o.Payload))
 	}
 	f := &e.frame
 	f.Header, f.Payload = h, o.Payload

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/bml"
-	"github.com/railyard-mpi/railyard/internal/encoding/crc"
 	"github.com/railyard-mpi/railyard/pml/internal/conntest"
 	"github.com/railyard-mpi/railyard/pml/internal/reliable"
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
@@ -102,27 +101,25 @@ func TestALoanCountsOnlyThePayloadsThatAreBorrowed(t *testing.T) {
 	}
 }
 
-func TestASumThatIsGivenIsNotTakenAgain(t *testing.T) {
-	p := newPair(t, conntest.Sound())
-	p.sender.Conn.Send(&reliable.Outgoing{Frame: wire.Bare(data), Payload: []byte("a"), Summed: true, Sum: crc.Sum([]byte("b"))})
-	if !p.Only(data).Header.Covers(crc.Sum([]byte("b"))) {
-		t.Error("the header has another sum")
-	}
-}
-
 func TestASenderThatHearsNoAckStopsAtItsLimitAndHasAskedForOne(t *testing.T) {
 	p := newPair(t, conntest.Sound())
 	sent := 0
-	for sent <= 4096 && p.offer("") {
+	for sent <= 1<<15 && p.offer(long) {
 		sent++
 	}
 	asked := slices.DeleteFunc(p.Held(), func(f *conntest.Frame) bool { return f.Flags&wire.FlagAckNow == 0 })
-	if sent != 4096 || len(asked) != 4 {
+	if kept := p.Ranks[0].Endpoint.KeptBytes(); kept < 16<<20 || kept > 24<<20 || len(asked) < 16 {
 		t.Fatalf("%d frames went, and %d asked for an ack", sent, len(asked))
 	}
-	p.sender.Conn.QueueWith(wire.Bare(data), []byte("z"))
-	p.Settle()
-	p.expectReceived("z")
+	p.sender.Conn.QueueWith(wire.Bare(data), []byte(long))
+	frames := p.Held()
+	frames[0].Deliver()
+	p.receiver.Conn.AnswerWhereHeard()
+	p.Progress()
+	p.Only(wire.KindStatus).Deliver()
+	if len(p.Held()) != len(frames) {
+		t.Error("an ack has made no room")
+	}
 }
 
 func TestTheHostHearsOfTheFirstFrameOnceButNotOfATrial(t *testing.T) {

@@ -73,8 +73,17 @@ func (c *Conn) Offer(path *bml.Path, o *Outgoing) bool {
 	return !path.Full() && (c.SendOn(path, o) || !path.MayAccept())
 }
 
-// Handle acts on a status. It marks the kept frames that the peer holds ahead of their turn.
-func (c *Conn) Handle(p *wire.Prefix, h wire.Header) {
+// Handle acts on a frame whose kind is of wire.Reliable. NextEarly must follow, if there are EarlyBytes.
+func (c *Conn) Handle(p *wire.Prefix, h wire.Header, payload []byte) {
+	if p.Kind == wire.KindPiece {
+		c.pieceArrived(wire.DecodePiece(h), payload)
+	} else {
+		c.statusArrived(p, h)
+	}
+}
+
+// statusArrived marks the kept frames that the peer holds ahead of their turn.
+func (c *Conn) statusArrived(p *wire.Prefix, h wire.Header) {
 	if p.Flags&wire.FlagAlert != 0 {
 		c.route.Alert()
 	}

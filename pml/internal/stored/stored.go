@@ -23,7 +23,7 @@ const (
 	Absorbed              // a cut has its bytes
 	Hole                  // its sender's replacement is to send it again
 	Reserved              // its sender may retract it
-	Carried               // it is Announced, but its data is its payload, which came with the announcement
+	Carried               // it is Announced, but its data is its payload, which came with the announcement or after it
 )
 
 // Messages is one rank's stored messages.
@@ -97,6 +97,15 @@ func (m *Messages) Append(r Ref, chain *slab.Chain, fragment []byte, last bool) 
 	entry.Data = chain.Head
 	if last {
 		entry.Flags &^= Partial
+	}
+}
+
+// Supply gives an Announced message its payload, unless something has happened to it but a probe.
+func (m *Messages) Supply(r Ref, payload []byte) {
+	if entry := m.At(r); entry.Flags&^Seen == Announced && entry.Size == uint64(len(payload)) {
+		m.dropData(r)
+		entry.Flags |= Carried
+		m.setData(r, payload)
 	}
 }
 

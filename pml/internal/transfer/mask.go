@@ -41,11 +41,19 @@ func (m *chunkMask) add(i uint64) {
 	}
 }
 
-// A chunking divides a transfer into chunks, of which only the last may be short.
-type chunking struct{ size, chunk int }
+// A chunking divides a transfer into chunks, of which only the first and the last may be short.
+type chunking struct {
+	size, chunk int
+	// These are as in wire.Chunk.
+	shift    int
+	division uint32
+}
 
-func (c chunking) count() uint64 { return uint64((c.size + c.chunk - 1) / c.chunk) }
+func (c chunking) count() uint64 { return c.within(c.size + c.chunk - 1) }
 
-func (c chunking) offset(i uint64) int { return int(i) * c.chunk }
+// within returns how many chunks lie wholly within the first so many bytes.
+func (c chunking) within(bytes int) uint64 { return uint64((bytes + c.shift) / c.chunk) }
 
-func (c chunking) length(i uint64) int { return min(c.chunk, c.size-c.offset(i)) }
+func (c chunking) offset(i uint64) int { return min(max(int(i)*c.chunk-c.shift, 0), c.size) }
+
+func (c chunking) length(i uint64) int { return c.offset(i+1) - c.offset(i) }

@@ -32,7 +32,7 @@ func TestAChunkMaskAgreesWithASetAndSurvivesTheWire(t *testing.T) {
 }
 
 func TestChunksCoverATransferExactly(t *testing.T) {
-	for _, c := range []chunking{{1, 64}, {64, 64}, {65, 64}, {5<<30 + 1, 4 << 20}} {
+	for _, c := range []chunking{{1, 64, 0, 0}, {64, 64, 0, 0}, {65, 64, 0, 0}, {64, 64, 1, 0}, {65, 64, 63, 0}, {5<<30 + 1, 4 << 20, 7, 0}} {
 		end := 0
 		for i := range c.count() {
 			if c.offset(i) != end || c.length(i) <= 0 || c.length(i) > c.chunk {

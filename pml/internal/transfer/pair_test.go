@@ -29,10 +29,11 @@ type pair struct {
 // A side is one rank's transfers with the other.
 type side struct {
 	*conntest.Peer
-	endpoint  transfer.Endpoint
-	transfers transfer.Peer
-	modules   []*conntest.Module
-	ops       []*op // by token, less one
+	endpoint   transfer.Endpoint
+	transfers  transfer.Peer
+	modules    []*conntest.Module
+	ops        []*op                               // by token, less one
+	onAnnounce func(wire.Announce, transfer.Offer) // may be nil
 }
 
 // An op is a send or a receive.
@@ -45,6 +46,8 @@ type op struct {
 }
 
 func (o *op) Loan() *reliable.Loan { return &o.loan }
+
+func (o *op) MayHandOver() bool { return true }
 
 func (o *op) Transferred(err error) {
 	o.receive = nil
@@ -85,7 +88,9 @@ func newSide(n *conntest.Network, rank int) *side {
 func (s *side) handle(a conntest.Arrival) {
 	switch {
 	case a.Kind.Part() == wire.Transfer:
-		s.transfers.Handle(a.Kind, a.Flags, a.Header, a.Payload)
+		s.transfers.Handle(a.Kind, a.Flags, a.Path, a.Header, a.Payload)
+	case a.Kind == wire.KindAnnounce && s.onAnnounce != nil:
+		s.onAnnounce(wire.DecodeAnnounce(a.Header), a.Payload)
 	case a.Kind == wire.KindRoom:
 		s.transfers.RoomArrived(wire.DecodeRoom(a.Header))
 	}

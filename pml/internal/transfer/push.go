@@ -2,7 +2,9 @@ package transfer
 
 import (
 	"slices"
+	"time"
 
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/pml/internal/reliable"
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
@@ -11,19 +13,20 @@ import (
 const (
 	// pushBurst is the most that is pushed to one peer between two polls.
 	pushBurst = 1 << 20
-	// maxStripe is the longest chunk when there are several rails to share them.
-	maxStripe = 256 << 10
+	// leastStripe is the length of a chunk when there are several rails to share them.
+	leastStripe = 256 << 10
 	// shortChunk is the least that chunks are shortened to. On a rail whose own chunks are
 	// short, the least is a quarter of those.
 	shortChunk = 16 << 10
 )
 
-// chunking returns the chunks in which size bytes go to the peer.
-func (p *Peer) chunking(size int) chunking {
+// chunkLength returns the length of the chunks in which size bytes go to the peer. Even when they
+// are striped, those of a huge message are long, so that the mask spans all that a far link holds.
+func (p *Peer) chunkLength(size int) int {
 	if p.conn.Route().Striped() {
-		return chunking{size, min(p.conn.Limits().Chunk, maxStripe)}
+		return min(p.conn.Limits().Chunk, max(leastStripe, size/(2*maskChunks)&^(leastStripe-1)))
 	}
-	return chunking{size, p.conn.Limits().Chunk}
+	return p.conn.Limits().Chunk
 }
 
 // A push is a send whose chunks are moving. They are sent from the program's own buffer,
@@ -35,14 +38,20 @@ type push struct {
 	send   *Send
 	handle uint64
 	chunking
+	limit   int           // the connection's limit on chunks, when their length was chosen
+	sentAt  time.Duration // when the last chunk went
 	next    uint64
 	lost    int
 	acked   chunkMask
-	offered offeredSum
+	owed    []owedSum
 	flights [maskChunks]reliable.Flight
 }
 
 func (t *push) flight(i uint64) *reliable.Flight { return &t.flights[i%maskChunks] }
+
+func (t *push) name(i uint64) wire.Chunk {
+	return wire.Chunk{Handle: t.handle, Index: i, ChunkSize: uint32(t.chunk), Shift: uint32(t.shift), Division: t.division}
+}
 
 // due returns the chunk to send next, if there is one.
 func (t *push) due() (uint64, bool) {
@@ -59,22 +68,46 @@ func (p *Peer) acceptArrived(m wire.Accept) {
 	if s == nil {
 		return
 	}
-	if m.Size == 0 || m.Size > uint64(len(s.buf)) || len(p.pushes) >= maxPulls {
+	s.unlist()
+	if s.timed {
+		p.leads.answered(m.Posted)
+		if m.Posted {
+			p.heard(p.conn.Now() - s.announcedAt)
+		}
+	}
+	if s.push != nil && s.push.handle == m.Handle {
+		p.leads.taken()
+		p.conn.Schedule()
+		return
+	}
+	if s.push != nil {
+		s.missed()
+	}
+	accepted := len(p.pushes)
+	if p.leads.unanswered != nil {
+		accepted--
+	}
+	switch {
+	case m.Size == 0 || m.Size > uint64(len(s.buf)) || accepted >= maxPulls:
 		p.conn.Fault("it accepted more than was announced")
-		return
-	}
-	if p.pushOf(m.Handle) != nil {
+	case p.pushOf(m.Handle) != nil:
 		p.conn.Fault("it gave two transfers the same handle")
-		return
+	default:
+		s.startPush(m.Handle, int(m.Size))
 	}
+}
+
+func (s *Send) startPush(handle uint64, size int) *push {
+	p := s.peer
 	t := p.endpoint.pushes.Get()
-	t.send, t.handle = s, m.Handle
-	t.chunking = p.chunking(int(m.Size))
-	t.next, t.lost, t.offered = 0, 0, offeredSum{}
+	t.send, t.handle = s, handle
+	t.chunking, t.limit = chunking{size: size, chunk: p.chunkLength(size)}, p.conn.Limits().Chunk
+	t.next, t.lost, t.owed = 0, 0, t.owed[:0]
 	t.acked.reset(0)
 	s.push = t
 	p.pushes = append(p.pushes, t)
 	p.conn.Schedule()
+	return t
 }
 
 // pushOf returns the push that the receiver has given a handle, or nil.
@@ -87,13 +120,24 @@ func (p *Peer) pushOf(handle uint64) *push {
 	return nil
 }
 
+// backlog returns how many bytes of chunks wait to be sent.
+func (p *Peer) backlog() (bytes int) {
+	for _, t := range p.pushes {
+		bytes += t.size - t.offset(t.next) + t.lost*t.chunk
+	}
+	return bytes
+}
+
 // SendChunks sends chunks of the oldest transfers, each by the path that the rails choose for it.
 func (p *Peer) SendChunks() {
-	backlog := 0
 	for _, t := range p.pushes {
-		backlog += max(0, t.size-t.offset(t.next)) + t.lost*t.chunk
+		if limit := p.conn.Limits().Chunk; limit != t.limit && (t.lost > 0 || t.next < t.count()) {
+			t.limit = limit // other paths are active
+			p.divide(t, p.chunkLength(t.size))
+		}
+		p.sendSums(t)
 	}
-	burst := 0
+	backlog, burst := p.backlog(), 0
 	for _, t := range p.pushes {
 		for i, ok := t.due(); ok; i, ok = t.due() {
 			if burst >= pushBurst {
@@ -119,16 +163,25 @@ func (p *Peer) SendChunks() {
 func (p *Peer) shorten(t *push) bool {
 	const parts = 4
 	best, shortest := p.conn.Route().Best(), min(shortChunk, p.conn.Limits().Chunk/parts)
-	if best == nil || best.Delivery() == btl.BestEffort || t.chunk%parts != 0 || t.chunk/parts < shortest {
+	if best == nil || best.Delivery() == btl.BestEffort || t.chunk/parts < max(shortest, 1) {
 		return false
 	}
-	p.groundChunks(t)
 	p.endpoint.stats.Retransmitted++ // for the lost chunk, whose bytes now go as new ones
-	t.chunk /= parts
-	t.next = t.acked.base * parts
-	t.lost = 0
-	t.acked.reset(t.next)
+	p.divide(t, t.chunk/parts)
 	return true
+}
+
+// divide starts the rest of a transfer again, in chunks of another length.
+func (p *Peer) divide(t *push, chunk int) {
+	if chunk == t.chunk {
+		return
+	}
+	p.groundChunks(t)
+	arrived := t.offset(t.acked.base)
+	t.chunking = chunking{t.size, chunk, (chunk - arrived%chunk) % chunk, t.division + 1}
+	t.next = t.within(arrived)
+	t.lost, t.owed = 0, t.owed[:0]
+	t.acked.reset(t.next)
 }
 
 // groundChunks ends the flights of a transfer's chunks, as if none had arrived.
@@ -151,17 +204,18 @@ func (p *Peer) sendChunk(t *push, i uint64, backlog int) (sent, again bool) {
 	}
 	first := i == t.next
 	o := reliable.Outgoing{
-		Frame:   wire.Chunk{Handle: t.handle, Index: i, ChunkSize: uint32(t.chunk)}.Encode(),
-		Payload: t.send.buf[t.offset(i):][:size], Loan: t.send.op.Loan(), More: true,
+		Frame:   t.name(i).Encode(),
+		Payload: t.send.buf[t.offset(i)-t.send.skipped:][:size], Loan: t.send.op.Loan(), More: true,
 		// Only the first copy may be placed piece by piece. A later one is handed up whole, so
 		// two rails never take turns at writing the same bytes.
 		Bulk: first,
 	}
-	o.Sum, o.Summed = p.endpoint.early.of(t, i)
-	if !o.Summed && c.Checks(path) {
-		o.Sum, o.Summed = t.offered.of(t.offset(i), o.Payload), true
-	}
-	if !first || path.Delivery() == btl.BestEffort || c.Route().Striped() {
+	follows := first && p.sumFollows(path, size)
+	o.Flags = p.ackFlag(path)
+	switch {
+	case follows:
+		o.Flags |= wire.FlagSumFollows
+	case !first:
 		o.Flags = wire.FlagAckNow
 	}
 	if !c.SendOn(path, &o) {
@@ -175,8 +229,21 @@ func (p *Peer) sendChunk(t *push, i uint64, backlog int) (sent, again bool) {
 		t.lost--
 		stats.Retransmitted++
 	}
+	if follows {
+		t.owed = append(t.owed, owedSum{i, wire.Sum(o.Payload)})
+		p.sendSums(t)
+	}
+	t.sentAt = now
 	stats.Steps++
 	return true, false
+}
+
+// ackFlag returns the flag that has a chunk acknowledged at once, if it needs to be.
+func (p *Peer) ackFlag(path *bml.Path) wire.Flags {
+	if path.Delivery() == btl.BestEffort || p.conn.Route().Striped() {
+		return wire.FlagAckNow
+	}
+	return 0
 }
 
 func (p *Peer) chunkAckArrived(m wire.ChunkAck, payload []byte, flags wire.Flags) {
@@ -186,8 +253,8 @@ func (p *Peer) chunkAckArrived(m wire.ChunkAck, payload []byte, flags wire.Flags
 		return
 	}
 	t := p.pushOf(m.Handle)
-	if t == nil || t.chunk != int(m.ChunkSize) {
-		return // its transfer is over, has been shortened, or has yet to be accepted
+	if t == nil || t.division != m.Division {
+		return // its transfer is over, has been divided anew, or has yet to be accepted
 	}
 	if flags&wire.FlagPlacing != 0 {
 		p.conn.Moving()
@@ -218,6 +285,12 @@ func (s *Send) dropPush(arrived bool) {
 		return
 	}
 	now := p.conn.Now()
+	if arrived {
+		p.heard(now - t.sentAt)
+	}
+	if p.leads.unanswered == t {
+		p.leads.unanswered = nil
+	}
 	for i := t.acked.base; arrived && i < t.next; i++ {
 		if f := t.flight(i); f.Path() != nil {
 			f.Path().ChunkAcked(t.length(i), now)

@@ -221,15 +221,15 @@ func TestARailThatSwallowsChunksIsLeftUnlessTheReceiverSeesThemMove(t *testing.T
 
 func TestAChunkAckOfAnotherTransferIsIgnored(t *testing.T) {
 	for name, spoil := range map[string]func(*wire.ChunkAck){
-		"a later handle":     func(m *wire.ChunkAck) { m.Handle++ },
-		"an earlier handle":  func(m *wire.ChunkAck) { m.Handle-- },
-		"another chunk size": func(m *wire.ChunkAck) { m.ChunkSize *= 4 },
+		"a later handle":    func(m *wire.ChunkAck) { m.Handle++ },
+		"an earlier handle": func(m *wire.ChunkAck) { m.Handle-- },
+		"another division":  func(m *wire.ChunkAck) { m.Division++ },
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newPair(t, conntest.BestEffort())
 			send, receive, chunks := p.startChunks(chunk)
 			chunks[0].Drop()
-			ack := wire.ChunkAck{Handle: wire.DecodeChunk(chunks[0].Header).Handle, ChunkSize: chunk, Base: 1}
+			ack := wire.ChunkAck{Handle: wire.DecodeChunk(chunks[0].Header).Handle, Base: 1}
 			spoil(&ack)
 			p.receiver.sendUnsequenced(ack.Encode(), nil)
 			p.Run(p.PeerTimeout() / 4)
@@ -241,7 +241,7 @@ func TestAChunkAckOfAnotherTransferIsIgnored(t *testing.T) {
 func TestAChunkAckOfChunksNeverSentSkipsNone(t *testing.T) {
 	p := newPair(t, conntest.Trusted())
 	send, receive, chunks := p.startChunks(130 * chunk)
-	ack := wire.ChunkAck{Handle: wire.DecodeChunk(chunks[0].Header).Handle, ChunkSize: chunk, Base: 1 << 63}
+	ack := wire.ChunkAck{Handle: wire.DecodeChunk(chunks[0].Header).Handle, Base: 1 << 63}
 	p.receiver.sendUnsequenced(ack.Encode(), ack.Spill(nil))
 	p.Only(wire.KindChunkAck).Deliver()
 	p.Settle()
@@ -276,5 +276,32 @@ func TestARailThatHasLostAChunkIsNotWatchedOnceTheTransferIsOver(t *testing.T) {
 	p.Run(p.PeerTimeout())
 	if slices.ContainsFunc(p.Sent()[before:], func(f *conntest.Frame) bool { return f.Rail == 1 }) {
 		t.Error("the second rail is probed, as if a chunk were still on it")
+	}
+}
+
+func TestChunksAreAsLongAsTheActiveRailTakesWhateverStandsBy(t *testing.T) {
+	short := standby(conntest.Sound())
+	short.MaxPayload = 1000
+	p := newPair(t, withLongChunks(conntest.Sound()), short)
+	send, receive, chunks := p.startChunks(8 * longChunk)
+	longest := func() (bytes int) {
+		for _, f := range p.Held(wire.KindChunk) {
+			bytes = max(bytes, len(f.Payload))
+		}
+		return bytes
+	}
+	if longest() != longChunk {
+		t.Fatalf("the chunks have %d bytes", longest())
+	}
+	chunks[0].Deliver()
+	p.sender.modules[0].Break(1)
+	if longest() != short.MaxPayload {
+		t.Fatalf("on the standby the chunks have %d bytes", longest())
+	}
+	p.Loses = func(f *conntest.Frame) bool { return f.Rail == 1 && f.Kind == wire.KindChunkAck } // so that it lasts
+	p.Run(p.PeerTimeout() / 4)
+	p.expectMoved(send, receive)
+	if sent := p.Sent(wire.KindChunk); sent[len(sent)-2].Rail != 0 || len(sent[len(sent)-2].Payload) != longChunk {
+		t.Errorf("after the rail has healed, a chunk is %v", sent[len(sent)-2])
 	}
 }

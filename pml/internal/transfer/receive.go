@@ -6,13 +6,8 @@ import (
 	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/pml/internal/fifo"
-	"github.com/railyard-mpi/railyard/pml/internal/reliable"
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
-
-// Unless the sender asks sooner, chunks are acknowledged after this many, or this many
-// bytes. That bounds what is retransmitted in vain when a path fails.
-const ackChunks, ackBytes = maskChunks / 4, 1 << 20
 
 // A Receive is the receiver's side of a transfer. It waits for its turn, and is then a
 // pull: a get by remote memory, or else chunks that go straight into the program's buffer.
@@ -24,16 +19,18 @@ type Receive struct {
 	send uint32 // the sender's name for it
 	link fifo.Link[Receive]
 
+	posted  bool // it was there before the announcement
 	offered bool
 	region  wire.Region
 
 	// handle is 0 until its turn. No two pulls ever have the same, so a late chunk finds none.
 	handle  uint64
 	getting *bml.Path // whose remote memory is moving it
-	// The first chunk to arrive says how long they are, until the sender shortens them.
+	// The first chunk to arrive says how long they are, until the sender divides the rest anew.
 	chunking
 	verified chunkMask
 	partial  partialSum
+	unpaired []unpairedSum
 	unacked  int // chunks
 	ackDue   bool
 	placing  bool // part of a chunk has arrived since the last ack
@@ -62,14 +59,19 @@ func (p *Peer) Receive(op Op, buf []byte, send uint32, region *wire.Region) *Rec
 // StartPulls starts to move the messages that have been matched.
 func (p *Peer) StartPulls() {
 	for !p.matched.Empty() && len(p.pulls) < maxPulls {
-		r := p.matched.Front()
-		p.matched.Remove(&r.link)
 		p.endpoint.handles++
-		r.handle = p.endpoint.handles
-		p.pulls = append(p.pulls, r)
-		if !r.get() {
-			r.askForChunks()
-		}
+		p.matched.Front().start(p.endpoint.handles)
+	}
+}
+
+// start makes a pull of a receive that is waiting its turn. If no region was offered, it calls no module.
+func (r *Receive) start(handle uint64) {
+	p := r.peer
+	p.matched.Remove(&r.link)
+	r.handle = handle
+	p.pulls = append(p.pulls, r)
+	if !r.get() {
+		r.askForChunks()
 	}
 }
 
@@ -131,7 +133,7 @@ func (r *Receive) HandedBack(err error) {
 }
 
 func (r *Receive) askForChunks() {
-	r.peer.conn.Queue(wire.Accept{Send: r.send, Handle: r.handle, Size: uint64(len(r.buf))}.Encode())
+	r.peer.conn.Queue(wire.Accept{Send: r.send, Handle: r.handle, Size: uint64(len(r.buf)), Posted: r.posted}.Encode())
 }
 
 func (r *Receive) finish() {
@@ -156,96 +158,6 @@ func (r *Receive) Abandon() {
 	} else {
 		p.pulls = slices.DeleteFunc(p.pulls, func(other *Receive) bool { return other == r })
 	}
-	*r = Receive{}
+	*r = Receive{unpaired: r.unpaired[:0]}
 	p.endpoint.receives.Put(r)
-}
-
-// A Placement is where a chunk goes. It is good until the next call of this package.
-type Placement struct {
-	// Dst is nil if the chunk is not wanted.
-	Dst   []byte
-	pull  *Receive
-	index uint64
-}
-
-// Place returns where a chunk of size bytes goes. A rail that reads a chunk straight into
-// place must ask again before every read. That is the fence: once a chunk has been verified,
-// or its receive has ended, a rail that had stalled in the middle of it is told "nowhere".
-func (p *Peer) Place(m wire.Chunk, size int) Placement {
-	i := slices.IndexFunc(p.pulls, func(r *Receive) bool { return r.handle == m.Handle })
-	if i < 0 || p.pulls[i].getting != nil {
-		return Placement{} // a late copy
-	}
-	r, chunk := p.pulls[i], int(m.ChunkSize)
-	switch {
-	case r.chunk == 0:
-		r.chunk = chunk
-	case chunk > r.chunk && chunk%r.chunk == 0:
-		return Placement{} // from before the chunks were shortened
-	case chunk > 0 && chunk < r.chunk && r.chunk%chunk == 0:
-		r.verified.reset(r.verified.base * uint64(r.chunk/chunk))
-		r.chunk = chunk
-		r.partial = partialSum{}
-	}
-	if chunk == 0 || chunk != r.chunk || m.Index >= r.count() || !r.verified.spans(m.Index) || size != r.length(m.Index) {
-		p.conn.Fault("it sent a chunk that is no part of its message")
-		return Placement{}
-	}
-	if r.verified.has(m.Index) {
-		r.needAck() // the first may have been lost
-		return Placement{}
-	}
-	return Placement{Dst: r.buf[r.offset(m.Index):][:size:size], pull: r, index: m.Index}
-}
-
-// Arriving hears that some of a wanted chunk is in place.
-func (c Placement) Arriving() { c.pull.placing = true }
-
-// Arrived hears that all of a wanted chunk is in place, and has been verified.
-func (c Placement) Arrived(flags wire.Flags) {
-	r := c.pull
-	r.verified.add(c.index)
-	r.peer.endpoint.stats.Steps++
-	if r.verified.base == r.count() {
-		r.finish()
-		return
-	}
-	r.unacked++
-	if r.unacked >= ackChunks || r.unacked*r.chunk >= ackBytes || flags&wire.FlagAckNow != 0 {
-		r.needAck()
-	}
-}
-
-func (r *Receive) needAck() {
-	r.ackDue = true
-	r.peer.conn.Schedule()
-}
-
-// Tick is called once in each health tick. It repeats the chunk acks, which nothing else
-// would if one were lost.
-func (p *Peer) Tick() {
-	for _, r := range p.pulls {
-		if r.chunk != 0 {
-			r.needAck()
-		}
-	}
-}
-
-// SendChunkAcks sends those that are due.
-func (p *Peer) SendChunkAcks() {
-	for _, r := range p.pulls {
-		if !r.ackDue {
-			continue
-		}
-		ack := wire.ChunkAck{Handle: r.handle, ChunkSize: uint32(r.chunk), Base: r.verified.base, Mask: r.verified.words}
-		o := reliable.Outgoing{Frame: ack.Encode(), Payload: ack.Spill(nil), More: true}
-		if r.placing {
-			o.Flags = wire.FlagPlacing
-		}
-		if path := p.conn.ReturnPath(); path == nil || !p.conn.SendOn(path, &o) {
-			return
-		}
-		r.ackDue, r.placing = false, false
-		r.unacked = 0
-	}
 }

@@ -138,7 +138,7 @@ func TestAChunkThatArrivesAgainIsAcknowledgedAgainAndSoIsEveryTick(t *testing.T)
 	p.receiver.modules[0].SetFull(false)
 	p.Progress()
 	p.expectSent(wire.KindChunkAck, 2)
-	want := wire.ChunkAck{Handle: 2, ChunkSize: chunk, Mask: [2]uint64{0b10}}
+	want := wire.ChunkAck{Handle: 2, Mask: [2]uint64{0b10}}
 	if got := wire.DecodeChunkAck(p.Held(wire.KindChunkAck)[1].Header); got != want {
 		t.Errorf("got %+v; want %+v", got, want)
 	}
@@ -152,7 +152,7 @@ func TestWhenChunksAreShortenedTheVerifiedStartStandsAndLongOnesAreLate(t *testi
 	const short = chunk / 4
 	for i := 4; i < 12; i++ {
 		p.expectPending(receive)
-		p.sender.sendUnsequenced(wire.Chunk{Handle: 1, Index: uint64(i), ChunkSize: short}.Encode(), send.buf[i*short:][:short])
+		p.sender.sendUnsequenced(wire.Chunk{Handle: 1, Index: uint64(i), ChunkSize: short, Division: 1}.Encode(), send.buf[i*short:][:short])
 		held := p.Held(wire.KindChunk)
 		held[len(held)-1].Deliver()
 		chunks[1].Deliver()

@@ -2,10 +2,12 @@ package transfer
 
 import (
 	"errors"
+	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/pml/internal/credit"
 	"github.com/railyard-mpi/railyard/pml/internal/errs"
+	"github.com/railyard-mpi/railyard/pml/internal/fifo"
 	"github.com/railyard-mpi/railyard/pml/internal/reliable"
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
@@ -17,6 +19,15 @@ type Send struct {
 	buf  []byte
 	name uint32 // 0 unless it waits for the receiver's answer
 	push *push  // nil unless its chunks are moving
+
+	// If it has taken another over, buf is a copy, which counts as so much that is kept for
+	// retransmission. It lacks the bytes that were skipped, since they had arrived.
+	kept, skipped int
+
+	timed       bool // it is long, and offers no region
+	announcedAt time.Duration
+	unsupplied  bool // it is in the peer's list of that name
+	link        fifo.Link[Send]
 
 	withdrawal error // why it has been asked back, if it has
 
@@ -69,11 +80,25 @@ func (s *Send) Announce(envelope wire.Envelope, more bool) bool {
 	outstanding := p.Announced()
 	m := wire.Announce{Envelope: envelope, Size: uint64(len(s.buf)), Send: s.Name()}
 	o := reliable.Outgoing{Frame: m.Encode(), More: more && !long} // holding back a long message would cost more than it saves
-	if s.memory != nil {
+	leads := false
+	switch {
+	case s.memory != nil:
 		o.Payload = s.region[:]
+	case long:
+		s.timed, s.announcedAt = true, p.conn.Now()
+		leads = p.mayLead()
+		if leads {
+			o.Payload, o.More = s.nextLead(), true
+		}
 	}
 	o.Payload = m.Spill(o.Payload)
-	return s.offer(&o, outstanding)
+	if !s.offer(&o, outstanding) {
+		return false
+	}
+	if leads {
+		s.lead()
+	}
+	return true
 }
 
 // Carry is Announce for a message that fits in a frame, and for which there is credit. Its bytes
@@ -117,10 +142,14 @@ func (s *Send) unname() {
 		s.peer.announced.Remove(s.name)
 		s.name = 0
 	}
+	s.unlist()
 }
 
 // Accepted reports whether the receiver has asked for chunks.
-func (s *Send) Accepted() bool { return s.push != nil }
+func (s *Send) Accepted() bool { return s.push != nil && s.push != s.peer.leads.unanswered }
+
+// Leads reports whether its chunks are due, though the receiver has not asked for them.
+func (s *Send) Leads() bool { return s.push != nil && !s.Accepted() }
 
 // Pinned reports whether the receiver may read the buffer at any time, and cannot be stopped.
 func (s *Send) Pinned() bool { return s.memory != nil && !s.revocable }
@@ -136,9 +165,7 @@ func (s *Send) Abandon() {
 // back by Deregister, which the engine must call before it reports the operation.
 func (s *Send) Release() {
 	e := s.peer.endpoint
-	if e.early.send == s {
-		e.early.send = nil
-	}
+	s.peer.conn.Keep(-s.kept)
 	if s.memory != nil {
 		e.stale = append(e.stale, s)
 		s.peer.conn.Schedule()
@@ -160,7 +187,7 @@ func (e *Endpoint) Deregister() {
 
 // end takes a send's last answer.
 func (s *Send) end(err error) {
-	s.unname()
+	s.Abandon()
 	s.op.Transferred(err)
 }
 
@@ -176,7 +203,7 @@ func (p *Peer) answered(name uint32, mayBeAccepted bool) *Send {
 
 func (p *Peer) doneArrived(m wire.Done) {
 	if s := p.answered(m.Send, true); s != nil {
-		s.dropPush(true)
+		s.dropPush(s.Accepted())
 		p.endpoint.stats.Steps++
 		s.end(nil)
 	}
@@ -214,6 +241,7 @@ func (s *Send) Withdraw(why error, comm uint64, tag uint32, tentative bool) {
 		return
 	}
 	s.withdrawal = why
+	s.unlist()
 	s.peer.conn.Queue(wire.Withdraw{Comm: comm, Tag: tag, Send: s.name, Tentative: tentative}.Encode())
 	if tentative {
 		s.peer.unanswered++
@@ -237,24 +265,6 @@ func (p *Peer) reservationArrived(m wire.Reserved) {
 	if s.withdrawal != nil {
 		s.end(s.withdrawal)
 	}
-}
-
-// HandOver has another operation finish an announced send that is not Pinned, from a buffer
-// of its own of the same length. It copies what the receiver still lacks. The new send is
-// not withdrawn, and the old one is over.
-func (s *Send) HandOver(op Op, buf []byte) *Send {
-	p := s.peer
-	next := p.NewSend(op, buf)
-	next.name, s.name = s.name, 0
-	p.announced.Set(next.name, next)
-	arrived := 0
-	if t := s.push; t != nil {
-		arrived = min(t.offset(t.acked.base), len(buf))
-		next.push, s.push = t, nil
-		t.send = next
-	}
-	copy(buf[arrived:], s.buf[arrived:])
-	return next
 }
 
 // Overdue hears that a send has outlasted its context. If the peer has yet to answer a

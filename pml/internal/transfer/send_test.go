@@ -195,7 +195,7 @@ func TestAReceiverThatReservesWhatItHasAcceptedIsAtFault(t *testing.T) {
 // handOver has a successor finish a send, whose own buffer the program then writes over.
 func (p *pair) handOver(send *op) (successor *op, message []byte) {
 	message = bytes.Clone(send.buf)
-	successor = p.sender.newOp(make([]byte, len(send.buf)))
+	successor = p.sender.newOp(make([]byte, send.send.Lacking()))
 	successor.send = send.send.HandOver(successor, successor.buf)
 	p.sender.transfers.Overdue()
 	send.send.Release()

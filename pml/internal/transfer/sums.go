@@ -1,90 +1,101 @@
 package transfer
 
-import "github.com/railyard-mpi/railyard/internal/encoding/crc"
+import (
+	"slices"
 
-// This file moves the checksums of a long message to times when its two ends would
-// otherwise be idle.
+	"github.com/railyard-mpi/railyard/bml"
+	"github.com/railyard-mpi/railyard/btl"
+	"github.com/railyard-mpi/railyard/pml/internal/reliable"
+	"github.com/railyard-mpi/railyard/pml/internal/wire"
+)
 
-// earlySums holds the checksums of the first chunks of one send. On a network the sender is
-// the bottleneck, and the only time that it has to spare is while it waits for the answer to
-// its announcement.
-type earlySums struct {
-	send *Send
-	chunking
-	known uint64
-	sums  [4]uint32
+// This file has the checksum of a long chunk taken while the chunk is on its way. The sender sums it
+// after the path has taken it, and sends the sum in a frame of its own. The receiver sums it between reads.
+//
+// The sum takes the chunk's own path, which is sound. So it arrives unless both are taken for lost,
+// and a chunk that is sent again has its sum in its header.
+
+// leastFollowed is the shortest chunk whose sum takes longer than a frame of its own does.
+const leastFollowed = 256 << 10
+
+// sumFollows reports whether the first copy of a chunk is to go ahead of its sum.
+func (p *Peer) sumFollows(path *bml.Path, size int) bool {
+	return size >= leastFollowed && path.Delivery() != btl.BestEffort && p.conn.Checks(path)
 }
 
-// SumEarly sums the next chunk of a send that waits for its answer, and reports whether
-// there was one that is worth it.
-func (s *Send) SumEarly() bool {
-	p, early := s.peer, &s.peer.endpoint.early
-	if early.send != s {
-		if path := p.conn.Route().Best(); path == nil || !p.conn.Checks(path) || s.memory != nil {
-			return false
+// An owedSum is that of a chunk which a path has taken.
+type owedSum struct {
+	index uint64
+	sum   uint32
+}
+
+// sendSums sends those that are owed, as far as their paths have room.
+func (p *Peer) sendSums(t *push) {
+	t.owed = slices.DeleteFunc(t.owed, func(o owedSum) bool {
+		f := t.flight(o.index)
+		if o.index < t.acked.base || f.Path() == nil || f.IsRetransmission() {
+			return true
 		}
-		*early = earlySums{send: s, chunking: p.chunking(len(s.buf))}
-	}
-	i := early.known
-	if i >= min(early.count(), uint64(len(early.sums))) {
-		return false
-	}
-	early.sums[i] = crc.Sum(s.buf[early.offset(i):][:early.length(i)])
-	early.known++
-	return true
+		m := wire.ChunkSum{Chunk: t.name(o.index), Sum: o.sum}
+		return !f.Path().Full() && p.conn.SendOn(f.Path(), &reliable.Outgoing{Frame: m.Encode(), Flags: p.ackFlag(f.Path()), More: true})
+	})
 }
 
-// of returns the checksum of a chunk, if it is one of those.
-func (e *earlySums) of(t *push, i uint64) (sum uint32, known bool) {
-	if e.send != t.send || i >= e.known || t.chunk != e.chunk || t.length(i) != e.length(i) {
-		return 0, false
+// An unpairedSum is the sender's sum of a chunk or the receiver's, whichever was there first.
+type unpairedSum struct {
+	index   uint64
+	sum     uint32
+	senders bool
+}
+
+// pair takes one of the two sums of a wanted chunk, and judges the chunk once it has both.
+func (c Placement) pair(path *bml.Path, flags wire.Flags, sum uint32, senders bool) {
+	r := c.pull
+	i := slices.IndexFunc(r.unpaired, func(u unpairedSum) bool { return u.index == c.index })
+	switch {
+	case i < 0:
+		r.unpaired = append(r.unpaired, unpairedSum{c.index, sum, senders})
+	case r.unpaired[i].senders == senders:
+		r.peer.conn.Fault("it sent a chunk or its sum twice, as if for the first time")
+	case r.unpaired[i].sum == sum:
+		c.arrived(flags)
+	default:
+		r.unpaired = slices.Delete(r.unpaired, i, i+1)
+		r.peer.conn.PayloadDamaged(path)
 	}
-	return e.sums[i], true
 }
 
-// An offeredSum is the checksum of the chunk that a transfer has last offered to a path. A full
-// path refuses nearly every chunk once, and it would otherwise be summed again.
-type offeredSum struct {
-	offset, length int
-	sum            uint32
-}
-
-// of returns the checksum of the chunk at an offset of the transfer.
-func (s *offeredSum) of(offset int, chunk []byte) uint32 {
-	if s.offset != offset || s.length != len(chunk) {
-		*s = offeredSum{offset, len(chunk), crc.Sum(chunk)}
+func (p *Peer) sumArrived(m wire.ChunkSum, path *bml.Path, flags wire.Flags) {
+	if c := p.find(m.Chunk); c.Dst != nil {
+		c.pair(path, flags, m.Sum, true)
 	}
-	return s.sum
 }
 
-// A partialSum is the checksum of the first bytes of a chunk that is being placed. The
-// receiver is idle between reads. Without it, all of the last chunk would be summed after the
-// last read, while the program waits.
+// A partialSum is the checksum of the first bytes of a chunk that is being placed. Of chunks that
+// arrive side by side, only one is summed in this way.
 type partialSum struct {
-	index  uint64
-	length int // 0 if it is of no chunk
-	sum    uint32
+	index uint64
+	begun bool
+	wire.RunningSum
 }
 
-// SumSoFar sums the first bytes of a wanted chunk, which are in place and will not change.
-// Of chunks that arrive side by side, only one is summed in this way.
-func (c Placement) SumSoFar(stored int) {
+// sumSoFar sums the first bytes of a wanted chunk, which are in place and will not change.
+func (c Placement) sumSoFar(stored int) {
 	s := &c.pull.partial
-	if s.length == 0 || c.pull.verified.has(s.index) {
-		*s = partialSum{index: c.index}
+	if !s.begun || c.pull.verified.has(s.index) {
+		*s = partialSum{index: c.index, begun: true}
 	}
-	if s.index == c.index && stored > s.length {
-		s.sum = crc.Update(s.sum, c.Dst[s.length:stored])
-		s.length = stored
+	if s.index == c.index {
+		s.Take(c.Dst[:stored])
 	}
 }
 
-// Sum returns the checksum of a wanted chunk that is all in place.
-func (c Placement) Sum() uint32 {
+// sum returns the checksum of a wanted chunk that is all in place.
+func (c Placement) sum() uint32 {
 	s := c.pull.partial
 	if s.index != c.index {
-		return crc.Sum(c.Dst)
+		return wire.Sum(c.Dst)
 	}
 	c.pull.partial = partialSum{}
-	return crc.Update(s.sum, c.Dst[s.length:])
+	return s.End(c.Dst)
 }

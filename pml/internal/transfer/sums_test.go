@@ -3,79 +3,15 @@ package transfer_test
 import (
 	"testing"
 
-	"github.com/railyard-mpi/railyard/internal/encoding/crc"
 	"github.com/railyard-mpi/railyard/pml/internal/conntest"
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
-
-// sumEarly returns how many chunks a send sums while it waits.
-func sumEarly(send *op) (sums int) {
-	for send.send.SumEarly() {
-		sums++
-	}
-	return sums
-}
 
 func (p *pair) expectCorrupt(want uint64) {
 	p.t.Helper()
 	if got := p.Ranks[1].Endpoint.Stats().Corrupt; got != want {
 		p.t.Fatalf("%d frames have failed their checksums; want %d", got, want)
 	}
-}
-
-func TestASenderSumsAFewChunksEarlyIfTheyWillNeedIt(t *testing.T) {
-	for _, c := range []struct {
-		rail       conntest.Rail
-		size, sums int
-	}{
-		{conntest.Sound(), 9 * chunk, 4},
-		{conntest.Sound(), chunk + 1, 2},
-		{conntest.Trusted(), 9 * chunk, 0},
-		{withMemory(conntest.Sound()), 9 * chunk, 0},
-	} {
-		p := newPair(t, c.rail)
-		send, receive := p.start(c.size)
-		if got := sumEarly(send); got != c.sums {
-			t.Errorf("%d chunks were summed; want %+v", got, c)
-		}
-		p.Settle()
-		p.expectMoved(send, receive)
-		p.expectCorrupt(0)
-	}
-}
-
-func TestAChunkThatWasSummedEarlyIsNotSummedAgain(t *testing.T) {
-	p := newPair(t, conntest.Sound())
-	send, _ := p.start(chunk)
-	sumEarly(send)
-	sum := crc.Sum(send.buf)
-	clear(send.buf)
-	p.Only(wire.KindAccept).Deliver()
-	if !p.Only(wire.KindChunk).Header.Covers(sum) {
-		t.Error("it was")
-	}
-}
-
-func TestAnEarlySumIsNotUsedForAChunkThatTheReceiverHasCutShort(t *testing.T) {
-	p := newPair(t, conntest.Sound())
-	send, announcement := p.announce(3 * chunk)
-	sumEarly(send)
-	receive := p.match(announcement, chunk+1)
-	p.Settle()
-	p.expectCorrupt(0)
-	p.expectMoved(send, receive)
-}
-
-func TestAnEarlySumIsNotUsedForTheNextSend(t *testing.T) {
-	p := newPair(t, conntest.Sound())
-	send, _ := p.start(chunk)
-	sumEarly(send)
-	p.Settle()
-	send.send.Release()
-	send, receive := p.start(chunk)
-	p.Settle()
-	p.expectCorrupt(0)
-	p.expectMoved(send, receive)
 }
 
 func TestChunksThatArriveSideBySideInPartsHaveTheRightSums(t *testing.T) {
@@ -119,13 +55,39 @@ func TestThePartialSumOfALongChunkIsNotUsedForAShortenedOne(t *testing.T) {
 	p.expectMoved(send, receive)
 }
 
-func TestTheSumOfAnOfferedChunkIsNotUsedForTheNextSend(t *testing.T) {
-	p := newPair(t, conntest.Sound())
-	for i := range byte(3) {
-		send, receive := p.start(chunk)
-		send.buf[0] = i
+// longChunk is long enough for its sum to follow it.
+const longChunk = 256 << 10
+
+func withLongChunks(rail conntest.Rail) conntest.Rail {
+	rail.MaxPayload, rail.ChunkSize, rail.EagerLimit, rail.PipelineLimit = longChunk, longChunk, chunk, chunk
+	return rail
+}
+
+func TestALongChunkCountsOnlyOnceItsSumHasComeBeforeOrAfterIt(t *testing.T) {
+	for _, order := range [][]wire.Kind{{wire.KindChunk, wire.KindChunkSum}, {wire.KindChunkSum, wire.KindChunk}} {
+		for damaged := range uint64(2) {
+			p := newPair(t, withLongChunks(conntest.Sound()))
+			send, receive, chunks := p.startChunks(longChunk)
+			chunks[0].Payload[100] ^= byte(damaged)
+			chunks[0].DeliverPart(longChunk / 3)
+			for _, k := range order {
+				p.expectPending(receive)
+				p.Only(k).Deliver()
+			}
+			p.Settle()
+			p.expectCorrupt(damaged)
+			p.expectSent(wire.KindChunkSum, 1)
+			p.expectMoved(send, receive)
+		}
+	}
+}
+
+func TestNoSumFollowsOnARailThatMayLoseItOrNeedsNone(t *testing.T) {
+	for _, rail := range []conntest.Rail{conntest.BestEffort(), conntest.Trusted()} {
+		p := newPair(t, withLongChunks(rail))
+		send, receive := p.start(longChunk)
 		p.Settle()
-		p.expectCorrupt(0)
+		p.expectSent(wire.KindChunkSum, 0)
 		p.expectMoved(send, receive)
 	}
 }

@@ -17,13 +17,20 @@
 // Matching is not here: the engine calls [Peer.Receive] when it has matched an announcement.
 //
 //	send.go     the sender announces, withdraws, and takes the answer
-//	push.go     the sender sends chunks
-//	receive.go  the receiver gets by remote memory, or takes chunks
+//	supply.go   it sends a short message after all, once it has the credit
+//	lead.go     it sends chunks unasked, if the receive is likely to be posted
+//	push.go     it sends chunks
+//	tail.go     it copies the last of them, so as not to wait for the end
+//	receive.go  the receiver gets by remote memory, or asks for chunks
+//	place.go    it takes them
 //	mask.go     which chunks have arrived
-//	sums.go     checksums that are taken while either end would be idle
+//	sums.go     checksums that are taken while a chunk is on its way
 package transfer
 
 import (
+	"time"
+
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/pml/internal/credit"
 	"github.com/railyard-mpi/railyard/pml/internal/fifo"
 	"github.com/railyard-mpi/railyard/pml/internal/pool"
@@ -44,6 +51,8 @@ type Op interface {
 	// Transferred says that the transfer is over, though a module may still have the buffer.
 	// The error of a send is a Refused, or what was given to Withdraw.
 	Transferred(err error)
+	// MayHandOver reports whether it is a send that somebody may be waiting for.
+	MayHandOver() bool
 }
 
 // Refused is the error of a send that its receiver will never take.
@@ -59,7 +68,6 @@ type Stats struct{ RemoteReads, Retransmitted, Steps uint64 }
 type Endpoint struct {
 	stats   Stats
 	handles uint64 // the last that was given out
-	early   earlySums
 	// stale holds the sends that are over, and whose buffers are still registered.
 	stale []*Send
 	// acked is where the mask of a chunk ack is read.
@@ -85,9 +93,12 @@ type Peer struct {
 	endpoint *Endpoint
 	conn     *reliable.Conn
 
-	announced pool.Names[Send] // the sends that wait for the peer's answer
-	pushes    []*push
-	room      credit.Room
+	announced  pool.Names[Send] // the sends that wait for the peer's answer
+	pushes     []*push
+	room       credit.Room
+	unsupplied fifo.List[Send] // those that were announced for want of credit
+	leads      leads
+	roundTrip  time.Duration // the least that has been seen, or 0
 	// unanswered counts the tentative withdrawals that have had no answer. ignored is set
 	// while one has had none for too long. Nothing is announced then, so that later sends
 	// stay where they can be withdrawn without a copy.
@@ -113,11 +124,13 @@ func (p *Peer) Receiving() bool { return len(p.pulls) > 0 || !p.matched.Empty() 
 // Trim gives back the memory of a burst of sends that is over.
 func (p *Peer) Trim() { p.announced.Trim() }
 
-// Handle acts on a frame whose kind is of wire.Transfer.
-func (p *Peer) Handle(k wire.Kind, flags wire.Flags, h wire.Header, payload []byte) {
+// Handle acts on a frame whose kind is of wire.Transfer. The flags and the path matter only if it is not sequenced.
+func (p *Peer) Handle(k wire.Kind, flags wire.Flags, path *bml.Path, h wire.Header, payload []byte) {
 	switch k {
 	case wire.KindAccept:
 		p.acceptArrived(wire.DecodeAccept(h))
+	case wire.KindMissed:
+		p.missArrived(wire.DecodeMissed(h))
 	case wire.KindDone:
 		p.doneArrived(wire.DecodeDone(h))
 	case wire.KindRefuse:
@@ -125,10 +138,9 @@ func (p *Peer) Handle(k wire.Kind, flags wire.Flags, h wire.Header, payload []by
 	case wire.KindReserved:
 		p.reservationArrived(wire.DecodeReserved(h))
 	case wire.KindChunk:
-		if c := p.Place(wire.DecodeChunk(h), len(payload)); c.Dst != nil {
-			copy(c.Dst, payload)
-			c.Arrived(flags)
-		}
+		p.chunkArrived(h, payload, path, flags)
+	case wire.KindChunkSum:
+		p.sumArrived(wire.DecodeChunkSum(h), path, flags)
 	case wire.KindChunkAck:
 		p.chunkAckArrived(wire.DecodeChunkAck(h), payload, flags)
 	default:

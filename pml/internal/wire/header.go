@@ -12,8 +12,8 @@
 //	8  ack      u32
 //	12 credit   u32
 //
-// The body follows. On a rail that is checked, the payload's CRC32C comes after the
-// body, and then the CRC32C of all before it. The longest header leaves btl.SpareHeader
+// The body follows. On a rail that is checked, the payload's [Sum] comes after the
+// body, and then the CRC-32C of all before it. The longest header leaves btl.SpareHeader
 // bytes of btl.MaxHeader to the transport's wrappers.
 //
 // To add a kind of frame:
@@ -36,7 +36,7 @@ import (
 )
 
 // Version changes whenever two ranks could misread each other's frames, or the ballots of a cut.
-const Version = 6
+const Version = 7
 
 // The lengths of the pieces of a header.
 const (
@@ -60,6 +60,8 @@ const (
 	FlagAlert
 	// FlagPlacing says that part of a chunk has arrived since the last ChunkAck.
 	FlagPlacing
+	// FlagSumFollows says that the checksum of a chunk is in a ChunkSum, and not in its header.
+	FlagSumFollows
 )
 
 // A Prefix is what every header starts with.
@@ -75,6 +77,9 @@ type Prefix struct {
 	// Credit is all the credit that the sender has ever granted.
 	Credit uint32
 }
+
+// SumFollows reports whether the payload is yet to be verified by a ChunkSum.
+func (p *Prefix) SumFollows() bool { return p.Kind == KindChunk && p.Flags&FlagSumFollows != 0 }
 
 // Lead returns the first eight bytes of a header.
 func Lead(k Kind, f Flags, losses uint16, sequence uint32) uint64 {

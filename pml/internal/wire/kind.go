@@ -16,11 +16,15 @@ const (
 	KindRetract
 	KindAskRoom // the sender wants room for more announcements
 	KindRoom
+	KindAskCredit // a message waits for credit
+	KindCredit    // the answer to that, whose header has all the credit that there is
+	KindSupply
 	KindRevoke
 	KindStray
 	KindWake // there is news in memory that the two ranks share
 
 	KindAccept
+	KindMissed
 	KindDone
 	KindRefuse
 	KindReserved
@@ -60,7 +64,9 @@ const (
 	// These are not sequenced, and may be lost or repeated.
 
 	KindChunk
+	KindChunkSum
 	KindChunkAck
+	KindPiece
 	KindStatus
 	KindTrial
 	KindDismissal
@@ -99,15 +105,20 @@ var kinds = [256]struct {
 	KindRetract:     {24, Matching, "retract"},
 	KindAskRoom:     {16, Matching, "ask-room"},
 	KindRoom:        {24, Matching, "room"},
+	KindAskCredit:   {16, Matching, "ask-credit"},
+	KindCredit:      {16, Matching, "credit"},
+	KindSupply:      {24, Matching, "supply"},
 	KindRevoke:      {24, Matching, "revoke"},
 	KindStray:       {24, Matching, "stray"},
 	KindWake:        {16, Matching, "wake"},
 
 	KindAccept:   {40, Transfer, "accept"},
+	KindMissed:   {24, Transfer, "missed"},
 	KindDone:     {24, Transfer, "done"},
 	KindRefuse:   {24, Transfer, "refuse"},
 	KindReserved: {24, Transfer, "reserved"},
-	KindChunk:    {40, Transfer, "chunk"},
+	KindChunk:    {48, Transfer, "chunk"},
+	KindChunkSum: {48, Transfer, "chunk-sum"},
 	KindChunkAck: {48, Transfer, "chunk-ack"},
 
 	KindAskLease:    {32, RMA, "ask-lease"},
@@ -142,6 +153,7 @@ var kinds = [256]struct {
 	KindTrial:     {24, Membership, "trial"},
 	KindDismissal: {32, Membership, "dismissal"},
 
+	KindPiece:  {32, Reliable, "piece"},
 	KindStatus: {48, Reliable, "status"},
 }
 

@@ -65,7 +65,7 @@ func (m First) Encode() (f Frame) {
 func DecodeFirst(h Header) First { return First{Envelope: DecodeEnvelope(h), Size: h.u64(24)} }
 
 // Announce tells of a message whose bytes stay with its sender until it has been matched.
-// The payload, if there is one, is a Region.
+// The payload, if there is one, is a Region, or the handle under which chunks follow unasked.
 type Announce struct {
 	Envelope
 	// Size may be spilled: see [Announce.Spill].
@@ -162,6 +162,20 @@ func (m Room) Encode() (f Frame) {
 
 // DecodeRoom reads a frame of KindRoom.
 func DecodeRoom(h Header) Room { return Room{Count: h.u32(0)} }
+
+// Supply has as its payload a message that was announced for want of credit. It costs credit as an
+// eager frame does, and the announcement is then like a Synchronous.
+type Supply struct{ Send uint32 }
+
+// Encode returns the frame.
+func (m Supply) Encode() (f Frame) {
+	f.Kind = KindSupply
+	f.put32(0, m.Send)
+	return f
+}
+
+// DecodeSupply reads a frame of KindSupply.
+func DecodeSupply(h Header) Supply { return Supply{Send: h.u32(0)} }
 
 // Revoke says that a communicator has been revoked.
 type Revoke struct{ Comm uint64 }

@@ -23,3 +23,25 @@ func (m Status) Encode() (f Frame) {
 func DecodeStatus(h Header) Status {
 	return Status{Early: [4]uint64{h.u64(0), h.u64(8), h.u64(16), h.u64(24)}}
 }
+
+// Piece has as its payload one piece of a sequenced frame, which is Size bytes long with its header.
+type Piece struct {
+	Sequence, Size uint32
+	// PieceSize is the length of every piece but the last.
+	PieceSize, Index uint32
+}
+
+// Encode returns the frame.
+func (m Piece) Encode() (f Frame) {
+	f.Kind = KindPiece
+	f.put32(0, m.Sequence)
+	f.put32(4, m.Size)
+	f.put32(8, m.PieceSize)
+	f.put32(12, m.Index)
+	return f
+}
+
+// DecodePiece reads a frame of KindPiece.
+func DecodePiece(h Header) Piece {
+	return Piece{Sequence: h.u32(0), Size: h.u32(4), PieceSize: h.u32(8), Index: h.u32(12)}
+}

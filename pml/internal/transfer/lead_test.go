@@ -1,0 +1,150 @@
+package transfer_test
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/railyard-mpi/railyard/pml/internal/conntest"
+	"github.com/railyard-mpi/railyard/pml/internal/transfer"
+	"github.com/railyard-mpi/railyard/pml/internal/wire"
+)
+
+// offer announces a send, and delivers nothing.
+func (p *pair) offer(size int) *op {
+	p.t.Helper()
+	o := p.newSend(size)
+	if !o.send.Announce(wire.Envelope{}, false) {
+		p.t.Fatal("the announcement was refused")
+	}
+	p.Progress()
+	return o
+}
+
+// post has the next announcement find a receive of some size.
+func (p *pair) post(size int) *op {
+	o := p.receiver.newOp(make([]byte, size))
+	p.receiver.onAnnounce = func(m wire.Announce, offer transfer.Offer) {
+		o.receive = p.receiver.transfers.Expected(o, o.buf, m.Send, int(m.Size), offer)
+	}
+	return o
+}
+
+// movePosted moves a message whose receive is posted, and reports whether it led.
+func (p *pair) movePosted() (led bool) {
+	p.t.Helper()
+	receive, send := p.post(3*chunk), p.offer(3*chunk)
+	led = len(p.Held(wire.KindChunk)) > 0
+	p.Settle()
+	p.expectMoved(send, receive)
+	return led
+}
+
+// untilItLeads returns how many messages have to find their receives posted before one leads.
+func (p *pair) untilItLeads() (messages int) {
+	for messages < 1000 && !p.movePosted() {
+		messages++
+	}
+	return messages
+}
+
+// miss sends a message whose receive comes late.
+func (p *pair) miss() {
+	p.t.Helper()
+	p.receiver.onAnnounce = func(m wire.Announce, offer transfer.Offer) { p.receiver.transfers.Unexpected(m.Send, offer) }
+	send := p.offer(3 * chunk)
+	announcement := p.Only(wire.KindAnnounce)
+	p.Run(2 * p.PeerTimeout()) // no chunk may count as stalled meanwhile
+	announcement.Payload = nil
+	receive := p.match(announcement, 3*chunk)
+	p.Settle()
+	p.expectMoved(send, receive)
+}
+
+func TestAMessageWhoseReceiveIsPostedArrivesWithNoAnswer(t *testing.T) {
+	p := newPair(t, conntest.Sound())
+	p.untilItLeads()
+	receive, send := p.post(3*chunk), p.offer(3*chunk)
+	for _, f := range p.Held(wire.KindAnnounce, wire.KindChunk) {
+		f.Deliver()
+	}
+	p.expectEnd(receive, nil)
+	p.Settle()
+	p.expectMoved(send, receive)
+}
+
+func TestEachMissMakesASenderWaitLongerBeforeItLeadsAgain(t *testing.T) {
+	p := newPair(t, conntest.Sound())
+	var waits []int
+	for range 4 {
+		waits = append(waits, p.untilItLeads())
+		p.miss()
+	}
+	if want := []int{2, 8, 16, 30}; !slices.Equal(waits, want) {
+		t.Errorf("it has led after %v messages; want %v", waits, want)
+	}
+}
+
+func TestNothingLeadsInSharedMemory(t *testing.T) {
+	if messages := newPair(t, conntest.Trusted()).untilItLeads(); messages < 1000 {
+		t.Errorf("message %d has led", messages)
+	}
+}
+
+func TestALeadThatOvertakesItsAnnouncementOrIsTooLongIsSentAgain(t *testing.T) {
+	for _, wanted := range []int{0, chunk + 1, 3 * chunk} {
+		p := newPair(t, conntest.Sound())
+		p.untilItLeads()
+		receive, send := p.post(wanted), p.offer(3*chunk)
+		if wanted == len(send.buf) {
+			p.Held(wire.KindChunk)[1].DeliverPart(10)
+		}
+		p.Settle()
+		p.expectMoved(send, receive)
+	}
+}
+
+func TestALeadCanBeWithdrawn(t *testing.T) {
+	p := newPair(t, conntest.Sound())
+	p.untilItLeads()
+	p.receiver.onAnnounce = func(m wire.Announce, offer transfer.Offer) { p.receiver.transfers.Unexpected(m.Send, offer) }
+	send := p.offer(3 * chunk)
+	name := send.send.Name()
+	send.send.Withdraw(context.Canceled, 0, 0, false)
+	p.Settle()
+	p.answer(wire.Refuse{Send: name}.Encode())
+	p.expectEnd(send, context.Canceled)
+	p.expectIdle()
+}
+
+// The rails take chunks of different lengths, of which the longest are followed by their sums.
+func TestWhateverTheRailsDoALeadOrATailArrivesWhole(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		rails := []conntest.Rail{withLongChunks(conntest.Sound()), rapid.SampledFrom([]conntest.Rail{conntest.Sound(), conntest.BestEffort()}).Draw(rt, "rail")}
+		rails[1].MaxPayload, rails[1].Priority = rapid.SampledFrom([]int{50_001, longChunk}).Draw(rt, "payload"), -rapid.IntRange(0, 1).Draw(rt, "standby")
+		p := newPair(t, rails...)
+		p.untilItLeads()
+		size := rapid.IntRange(chunk+1, 4*longChunk).Draw(rt, "size")
+		receive, send := p.post(size), p.offer(size)
+		message, handOverAt := slices.Clone(send.buf), rapid.IntRange(0, 40).Draw(rt, "hand over at")
+		for step := range 40 {
+			held, action := p.Held(), rapid.IntRange(0, 8).Draw(rt, "action")
+			switch {
+			case step == handOverAt && len(send.ends) == 0:
+				send, _ = p.handOver(send)
+			case action == 0 || len(held) == 0:
+				p.Pass(30 * time.Millisecond)
+			default:
+				f := held[rapid.IntRange(0, len(held)-1).Draw(rt, "frame")]
+				mishandle(p, f, rails[f.Rail], action)
+			}
+		}
+		p.Run(p.PeerTimeout() / 2)
+		if succeeded := []error{nil}; !slices.Equal(send.ends, succeeded) || !slices.Equal(receive.ends, succeeded) || !slices.Equal(message, receive.buf) {
+			rt.Fatalf("the send has ended with %v, and the receive with %v; faults: %q, %q", send.ends, receive.ends, p.sender.Faults, p.receiver.Faults)
+		}
+	})
+}
