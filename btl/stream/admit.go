@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"fmt"
+	"net"
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl/handshake"
@@ -39,6 +40,10 @@ func (c *connector) listen(refused func(error)) {
 func (c *connector) admit(ctx context.Context, r *handshake.Request, refused func(error)) {
 	ctx, cancel := context.WithTimeout(ctx, c.stretch(acceptTimeout))
 	defer cancel()
+	if r.Serial == sideSerial {
+		c.admitSide(ctx, r)
+		return
+	}
 
 	c.mu.Lock()
 	p := c.peers[r.From.Rank]
@@ -56,6 +61,12 @@ func (c *connector) admit(ctx context.Context, r *handshake.Request, refused fun
 		r.Refuse(ctx, *refusal)
 		return
 	}
+	conn, err := c.welcome(ctx, p, r, serial)
+	c.finish(p, a, conn, 0, err)
+}
+
+// welcome returns the connection that is to carry frames: the request's, or TLS on top of it.
+func (c *connector) welcome(ctx context.Context, p *peer, r *handshake.Request, serial uint64) (net.Conn, error) {
 	conn := r.Conn
 	session, err := r.Admit(ctx, serial)
 	if err == nil && p.encrypts {
@@ -63,10 +74,9 @@ func (c *connector) admit(ctx context.Context, r *handshake.Request, refused fun
 	}
 	if err != nil {
 		r.Conn.Close()
-		c.finish(p, a, nil, 0, err)
-		return
+		return nil, err
 	}
-	c.finish(p, a, conn, 0, nil)
+	return conn, nil
 }
 
 // judge returns why a dial is not admitted, or nil. p may be nil.

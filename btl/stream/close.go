@@ -37,11 +37,13 @@ func (m *module) linger() {
 	moved, before := start, -1
 	for {
 		left, stall := 0, lingerStall
-		for _, l := range m.links {
-			n := m.windDown(l)
-			left += n
-			if n > 0 && l.opaque {
-				stall = lingerAnswer
+		for _, path := range m.links {
+			for _, l := range path.all() {
+				n := m.windDown(l)
+				left += n
+				if n > 0 && l.opaque {
+					stall = lingerAnswer
+				}
 			}
 		}
 		now := time.Now()

@@ -41,6 +41,11 @@ type Config struct {
 	// If the job asks for TLS, a rail that is not Confidential is made so.
 	Info btl.Info
 
+	// Connections is how many connections may carry long messages to a peer on another machine,
+	// if that is faster than one. It is at most [MaxConnections], and 1 by default. They must be
+	// sockets, and there must be no Engine.
+	Connections int
+
 	// Engine, if not nil, makes the module event-driven. It takes over each
 	// connection after the handshake, also if it fails. Read and Write of what it
 	// returns may block and may overlap each other, and Close must end both.
@@ -149,6 +154,8 @@ func (c *Config) validate() error {
 	switch {
 	case c.Rail < 0 || c.Rail >= btl.MaxRails:
 		return fmt.Errorf("the rail's index is %d, but must be from 0 to %d", c.Rail, btl.MaxRails-1)
+	case c.Connections < 0 || c.Connections > MaxConnections:
+		return fmt.Errorf("Connections is %d, but must be from 0 to %d", c.Connections, MaxConnections)
 	case len(c.Card) > btl.MaxCard:
 		return fmt.Errorf("the card has %d bytes; the limit is %d", len(c.Card), btl.MaxCard)
 	}

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"go.uber.org/atomic"
+
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/btl/handshake"
 )
@@ -42,6 +44,7 @@ type connector struct {
 	cancel    context.CancelFunc
 	running   sync.WaitGroup
 	listening bool
+	sidesIn   atomic.Int32 // the module's count of the sides that peers have dialled
 
 	mu      sync.Mutex
 	serial  uint64
@@ -57,12 +60,14 @@ type peer struct {
 	favourite int           // the index of the address that last worked
 	patience  time.Duration // for its handshake
 	encrypts  bool
+	local     bool
 
 	void    uint64   // its dials up to this serial number are out of date
 	attempt *attempt // the one that counts, if any
 	// The outcome of the last attempt, until it is claimed.
-	conn net.Conn
-	err  error
+	conn  net.Conn
+	err   error
+	sides []sideConn
 }
 
 // An attempt is a connection in the making, dialled by either end.
@@ -118,8 +123,16 @@ func (c *connector) add(p btl.Peer) (encrypts bool, err error) {
 		addresses: route.Addresses,
 		patience:  dialTimeout,
 		encrypts:  encrypts,
+		local:     route.Local,
 	}
 	return encrypts, nil
+}
+
+// isLocal reports whether the route to a peer stays within the machine.
+func (c *connector) isLocal(rank int) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.peers[rank] != nil && c.peers[rank].local
 }
 
 func (c *connector) remove(rank int) {
@@ -136,6 +149,9 @@ func (c *connector) forget(rank int) {
 		p.stopDialling()
 		p.attempt = nil
 		c.discard(p.conn)
+		for _, side := range p.sides {
+			c.discard(side.conn)
+		}
 		delete(c.peers, rank)
 	}
 }

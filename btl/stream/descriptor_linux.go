@@ -11,6 +11,7 @@ import (
 type descriptors struct {
 	poller *poller.Poller
 	marks  lowWaters
+	links  map[int]*link // by descriptor
 }
 
 func newDescriptors(wake func()) (*descriptors, error) {
@@ -18,12 +19,12 @@ func newDescriptors(wake func()) (*descriptors, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &descriptors{poller: p}, nil
+	return &descriptors{poller: p, links: make(map[int]*link)}, nil
 }
 
 // adopt takes conn over, also if it fails. It returns neither a wire nor an error
 // if it cannot get at the socket, and then conn is still the caller's.
-func (d *descriptors) adopt(rank int, conn net.Conn, s *shelf) (wire, error) {
+func (d *descriptors) adopt(l *link, conn net.Conn, s *shelf) (wire, error) {
 	tls, isTLS := conn.(encrypted)
 	if isTLS {
 		conn = tls.NetConn()
@@ -32,11 +33,12 @@ func (d *descriptors) adopt(rank int, conn net.Conn, s *shelf) (wire, error) {
 	if err != nil {
 		return nil, nil
 	}
-	if err := d.poller.Add(int(fd), rank); err != nil {
+	if err := d.poller.Add(int(fd), int(fd)); err != nil {
 		fd.Close()
 		return nil, err
 	}
-	w := &descriptor{fd: fd, rank: rank, poller: d.poller, marks: &d.marks, mark: lowWater{fd: fd}}
+	d.links[int(fd)] = l
+	w := &descriptor{fd: fd, set: d, mark: lowWater{fd: fd}}
 	if isTLS {
 		return newTLSWire(w, tls, s), nil
 	}
@@ -56,19 +58,17 @@ func (m *module) sweep() bool {
 	m.descriptors.marks.lower()
 	events := m.descriptors.poller.Ready()
 	for _, e := range events {
-		m.serve(e.ID(), e.Readable(), e.Writable())
+		m.serve(m.descriptors.links[e.ID()], e.Readable(), e.Writable())
 	}
 	return len(events) > 0
 }
 
 // A descriptor is a wire that is a socket in a poller.
 type descriptor struct {
-	fd     socket.FD
-	rank   int
-	poller *poller.Poller
-	short  bool // the last write fell short, so the poller watches for room
-	marks  *lowWaters
-	mark   lowWater
+	fd    socket.FD
+	set   *descriptors
+	short bool // the last write fell short, so the poller watches for room
+	mark  lowWater
 }
 
 func (d *descriptor) read(a, b []byte) (int, error) {
@@ -78,13 +78,13 @@ func (d *descriptor) read(a, b []byte) (int, error) {
 }
 
 // expect says after a read how many more bytes are sure to come.
-func (d *descriptor) expect(n int) { d.marks.note(&d.mark, n) }
+func (d *descriptor) expect(n int) { d.set.marks.note(&d.mark, n) }
 
 func (d *descriptor) write(a, b []byte) (int, error) {
 	n, err := d.fd.Write(a, b)
 	if short := n < len(a)+len(b); short != d.short && err == nil {
 		d.short = short
-		err = d.poller.WatchWrites(int(d.fd), d.rank, short)
+		err = d.set.poller.WatchWrites(int(d.fd), int(d.fd), short)
 	}
 	return n, err
 }
@@ -97,6 +97,7 @@ func (d *descriptor) undelivered() int { return d.fd.Undelivered() }
 
 func (d *descriptor) close() {
 	d.mark.forget()
-	_ = d.poller.Remove(int(d.fd)) // It fails only for what was never added.
+	delete(d.set.links, int(d.fd))
+	_ = d.set.poller.Remove(int(d.fd)) // It fails only for what was never added.
 	d.fd.Close()
 }

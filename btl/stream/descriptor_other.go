@@ -9,7 +9,7 @@ type descriptors struct{}
 
 func newDescriptors(func()) (*descriptors, error) { return new(descriptors), nil }
 
-func (*descriptors) adopt(int, net.Conn, *shelf) (wire, error) { return nil, nil }
+func (*descriptors) adopt(*link, net.Conn, *shelf) (wire, error) { return nil, nil }
 
 func (*descriptors) arm() (busy bool) { return false }
 

@@ -10,6 +10,9 @@
 // the new one takes its place. A dialler whom the other end has not added yet
 // keeps trying for two seconds, and longer in a large job.
 //
+// With [Config.Connections], a path whose long messages have to wait opens further connections
+// for them, and keeps those while they make it faster.
+//
 // A connection need only deliver bytes in order, and let a deadline or Close end a
 // call that is blocked. The dialler writes first, and nothing depends on Close to
 // deliver what was written. Unless the connection is a socket, whose kernel says what

@@ -1,6 +1,10 @@
 package stream
 
-import "github.com/railyard-mpi/railyard/btl"
+import (
+	"cmp"
+
+	"github.com/railyard-mpi/railyard/btl"
+)
 
 // readsAtOnce bounds one link's turn, so that the others and the sends get theirs.
 const readsAtOnce = 4
@@ -23,7 +27,7 @@ type wire interface {
 	close()
 }
 
-// A link is an open path: a wire, with what is on its way in and out.
+// A link is the main connection of an open path, or one of its sides: a wire, with what is on its way in and out.
 //
 // A write that fails does not end the link, since frames may have arrived that
 // are not handed up yet. It only marks it, and the reading side ends it.
@@ -36,6 +40,7 @@ type link struct {
 	token    btl.Token // of the loan in out
 	blocked  bool      // a write fell short or failed, so no frame is taken
 	writeErr error
+	written  int // all that the wire has taken
 
 	direct   bool // the wire is a descriptor in the module's poller
 	gathered bool // the link is in the module's list for Flush
@@ -43,12 +48,26 @@ type link struct {
 
 	opaque  bool // the connection is no socket, so only the peer can tell what has arrived
 	parting bool // a goodbye has been added to out
+	closed  bool
+
+	// A main link has these.
+	spreads bool   // it may dial sides
+	sides   *sides // nil until it has sent a bulk frame, or been dialled
+	// A side has these.
+	main    *link
+	used    bool // a frame has been offered to it, or a byte has come
+	leaving bool // it is to end with a goodbye
 }
+
+// path returns the main link.
+func (l *link) path() *link { return cmp.Or(l.main, l) }
 
 // write sends what the wire will take.
 func (l *link) write() {
 	if l.writeErr == nil {
+		l.written += l.out.size()
 		l.writeErr = l.out.writeTo(l.wire)
+		l.written -= l.out.size()
 	}
 	l.blocked = l.writeErr != nil || l.out.size()+l.wire.unwritten() > 0
 }
@@ -61,10 +80,22 @@ func (l *link) read() (got bool, err error) {
 		if n == 0 {
 			return got, err
 		}
-		got = true
+		got, l.used = true, true
 		if err := l.in.filled(n); err != nil || n < len(a)+len(b) && !l.wire.buffered() {
 			return true, err
 		}
 	}
 	return true, nil
+}
+
+// lastTurns bounds the reading of a link that is about to be closed.
+const lastTurns = 64
+
+// drain reads a link for the last time.
+func (l *link) drain() {
+	for range lastTurns {
+		if got, err := l.read(); !got || err != nil {
+			return
+		}
+	}
 }

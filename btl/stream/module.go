@@ -27,6 +27,10 @@ type module struct {
 	gathered []*link
 	// opening holds the ranks without a link for which Send has answered Full.
 	opening map[int]bool
+	// wide lists the links that have dialled sides, of which there are sidesOut in all.
+	wide     []*link
+	sidesOut int
+	polls    uint // while there are any
 
 	cfg         Config
 	sink        btl.Sink
@@ -100,8 +104,11 @@ func (m *module) Send(rank int, f *btl.Frame) (btl.Result, error) {
 		}
 		m.last = l
 	}
+	if f.Bulk && l.spreads {
+		l = l.bulkLink()
+	}
 	if l.blocked {
-		l.awaited = true
+		l.awaitRoom(f)
 		return btl.Full, nil
 	}
 	if l.out.add(f) {
@@ -159,6 +166,17 @@ func (m *module) prepare(rank int, conn net.Conn) net.Conn {
 
 // install makes conn the path to rank, which has none.
 func (m *module) install(rank int, conn net.Conn) error {
+	l, err := m.newLink(rank, conn)
+	if err != nil {
+		return err
+	}
+	l.spreads = m.cfg.Connections > 1 && m.cfg.Engine == nil && !l.opaque && !m.connector.isLocal(rank)
+	m.links[rank] = l
+	return nil
+}
+
+// newLink takes conn over, also if it fails.
+func (m *module) newLink(rank int, conn net.Conn) (*link, error) {
 	if m.intake.scratch == nil {
 		m.intake.scratch = m.shelf.get(scratchSize)[:scratchSize]
 	}
@@ -169,13 +187,13 @@ func (m *module) install(rank int, conn net.Conn) error {
 		l.opaque = socketUnder(conn) == nil
 		stream, err := m.cfg.Engine(conn)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		l.wire = m.pump(rank, stream).decoding(m.sink, m.cfg.Info.MaxPayload)
 	} else {
 		var err error
-		if l.wire, err = m.descriptors.adopt(rank, conn, &m.shelf); err != nil {
-			return err
+		if l.wire, err = m.descriptors.adopt(l, conn, &m.shelf); err != nil {
+			return nil, err
 		}
 		l.direct = l.wire != nil
 		if !l.direct {
@@ -185,19 +203,28 @@ func (m *module) install(rank int, conn net.Conn) error {
 	if l.opaque || l.wire.buffered() {
 		m.mail.post(rank) // Its news so far came when there was no link.
 	}
-	m.links[rank] = l
 	m.pace.add(l)
-	return nil
+	return l, nil
 }
 
 func (m *module) pump(rank int, conn io.ReadWriteCloser) *pump {
 	return newPump(conn, &m.shelf, &m.pumps, rank, &m.mail)
 }
 
-// drop closes a link, and hands back its loan.
+// drop closes a path.
 func (m *module) drop(l *link) {
 	delete(m.links, l.rank)
 	m.last = nil
+	m.stopSpreading(l)
+	for _, side := range l.all()[1:] {
+		m.dropSide(side)
+	}
+	m.closeLink(l)
+}
+
+// closeLink hands back the link's loan too.
+func (m *module) closeLink(l *link) {
+	l.closed = true
 	m.pace.remove(l)
 	l.wire.close()
 	lent := l.out.loan != nil
@@ -208,13 +235,19 @@ func (m *module) drop(l *link) {
 	}
 }
 
+// fail ends the path of a link that has failed, once what has arrived on its other links is handed up.
 func (m *module) fail(l *link, err error) {
+	for _, other := range l.path().all() {
+		if other != l {
+			other.drain()
+		}
+	}
 	switch {
 	case errors.Is(err, io.EOF) && l.writeErr != nil:
 		err = l.writeErr // A socket tells the cause only once.
 	case errors.Is(err, io.EOF):
 		err = errHungUp
 	}
-	m.drop(l)
+	m.drop(l.path())
 	m.sink.Fail(l.rank, err)
 }

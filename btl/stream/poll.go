@@ -2,9 +2,6 @@ package stream
 
 import "cmp"
 
-// lastTurns bounds the reading of a link that has been replaced.
-const lastTurns = 64
-
 func (m *module) Poll() bool {
 	if m.pace.direct == 0 && !m.mail.full.Load() {
 		return false
@@ -18,6 +15,9 @@ func (m *module) poll() (worked bool) {
 			m.attend(rank)
 		}
 		worked = true
+	}
+	if len(m.wide) > 0 {
+		m.ageSides()
 	}
 	if m.pace.direct == 0 {
 		return worked
@@ -43,10 +43,9 @@ func (m *module) Arm() (busy bool) {
 	return m.mail.full.Load()
 }
 
-// serve does what a link is ready for.
-func (m *module) serve(rank int, readable, writable bool) {
-	l := m.links[rank]
-	if l == nil {
+// serve does what a link is ready for, unless it is nil or has been closed.
+func (m *module) serve(l *link, readable, writable bool) {
+	if l == nil || l.closed {
 		return
 	}
 	if writable && l.blocked && l.writeErr == nil {
@@ -64,16 +63,26 @@ func (m *module) resume(l *link) {
 	if lent && l.out.loan == nil {
 		m.sink.Done(l.token, nil)
 	}
-	if !l.blocked && l.awaited {
-		l.awaited = false
-		m.sink.Room(l.rank)
+	switch {
+	case l.leaving:
+		m.part(l)
+	case !l.blocked:
+		m.giveRoom(l.path())
 	}
 }
 
 // receive reads a link, ends it if it has failed, and reports whether it did either.
 func (m *module) receive(l *link) bool {
+	// What was sent first is mostly wanted first, as an announcement is before its chunks.
+	if l.main != nil && m.receive(l.main) && l.closed {
+		return true
+	}
 	got, err := l.read()
 	switch {
+	case err != nil && l.main != nil && l.endsAlone(err):
+		m.dropSide(l)
+		m.giveRoom(l.main)
+		return true
 	case err != nil || (l.writeErr != nil && !got):
 		m.fail(l, cmp.Or(err, l.writeErr))
 		return true
@@ -87,6 +96,7 @@ func (m *module) receive(l *link) bool {
 
 // attend acts on whatever news there is of the path to rank.
 func (m *module) attend(rank int) {
+	defer m.attendSides(rank)
 	conn, err := m.connector.claim(rank)
 	if conn != nil {
 		m.retire(rank)
@@ -95,7 +105,7 @@ func (m *module) attend(rank int) {
 	awaited := m.opening[rank]
 	switch {
 	case conn == nil && err == nil:
-		m.serve(rank, true, true)
+		m.serve(m.links[rank], true, true)
 		return
 	case err == nil && awaited:
 		m.sink.Room(rank)
@@ -111,10 +121,6 @@ func (m *module) retire(rank int) {
 	if l == nil {
 		return
 	}
-	for range lastTurns {
-		if got, err := l.read(); !got || err != nil {
-			break
-		}
-	}
+	l.drain()
 	m.fail(l, errReplaced)
 }

@@ -15,4 +15,5 @@ func ExampleTransport() {
 	// advertise = ""
 	// unsent_limit = "1 MiB"
 	// ack_timeout = "3s"
+	// connections = "4"
 }

@@ -20,6 +20,7 @@
 //	RAILYARD_TCP_ADVERTISE      hosts or host:ports at which peers reach this rank through NAT
 //	RAILYARD_TCP_UNSENT_LIMIT   bytes that the kernel may hold unsent for a connection (1 MiB)
 //	RAILYARD_TCP_ACK_TIMEOUT    how long bytes may wait for the peer before a redial (3s)
+//	RAILYARD_TCP_CONNECTIONS    connections for long messages to a peer, where one flow is the limit (4)
 package tcp
 
 import (
@@ -38,20 +39,25 @@ const (
 	chunkSize = 1 << 20
 )
 
+const connectionsKey = "connections"
+
 func init() { btl.Register(Transport()) }
 
 // Transport returns the transport named "tcp".
 func Transport() btl.Transport {
 	return btl.Transport{
-		Name:     "tcp",
-		Summary:  "TCP, polled by the waiting goroutine, with a rail for each interface",
-		Settings: tcprail.Settings(),
-		Open:     open,
+		Name:    "tcp",
+		Summary: "TCP, polled by the waiting goroutine, with a rail for each interface",
+		Settings: append(tcprail.Settings(), btl.Setting{
+			Key: connectionsKey, Kind: btl.Count, Default: "4", Min: 1, Max: stream.MaxConnections,
+			Usage: "connections that may carry long messages to a peer on another machine, where one flow is the limit",
+		}),
+		Open: open,
 	}
 }
 
 func open(ctx context.Context, cfg *btl.Config) ([]btl.Module, error) {
-	return tcprail.Open(ctx, cfg, cfg.Listener, stream.Config{Info: btl.Info{
+	return tcprail.Open(ctx, cfg, cfg.Listener, stream.Config{Connections: cfg.Settings.Int(connectionsKey), Info: btl.Info{
 		Priority:      btl.PriorityNetwork,
 		MaxPayload:    maxPayload,
 		EagerLimit:    eagerLimit,

@@ -35,12 +35,12 @@ func (b burst) megabits(took time.Duration) float64 {
 // BenchmarkFarLink compares Railyard on one connection with plain TCP, over a link that adds 20 ms each way.
 func BenchmarkFarLink(b *testing.B) {
 	link := netlab.Link{Delay: 20 * time.Millisecond, FlowMegabits: 1000}
-	for _, load := range []burst{{1, 2 << 20}, {1, 16 << 20}, {1, 128 << 20}, {2000, 24 << 10}, {50_000, 1000}, {200_000, 64}, {200_000, 8}} {
+	for _, load := range []burst{{1, 2 << 20}, {1, 16 << 20}, {1, 128 << 20}, {2000, 24 << 10}, {50_000, 1000}, {200_000, 64}} {
 		b.Run(load.String(), func(b *testing.B) {
 			lab := netlab.NewOver(b, link)
-			rates := medianRates(b, load, startBursts(b, lab, load, "RAILYARD_TCP_CONNECTIONS=1"), plainBursts(b, lab, load))
+			rates := medianRates(b, load, startBursts(b, lab, load, "RAILYARD_TCP_CONNECTIONS=1"), plainBursts(b, lab, load, 128<<10), plainBursts(b, lab, load, 1))
 			b.ReportMetric(rates[1], "tcp-Mbit/s")
-			b.ReportMetric(100*rates[0]/rates[1], "%-of-tcp")
+			b.ReportMetric(rates[2], "tcp-unbuffered-Mbit/s")
 		})
 	}
 }
@@ -124,8 +124,8 @@ func serveBursts(text string) error {
 	return err
 }
 
-// plainBursts is startBursts for a bare TCP connection, with a write for each message.
-func plainBursts(t testing.TB, lab netlab.Lab, load burst) func() time.Duration {
+// plainBursts is startBursts for a bare TCP connection, whose writes are gathered in a buffer of some size.
+func plainBursts(t testing.TB, lab netlab.Lab, load burst, gather int) func() time.Duration {
 	var (
 		listener net.Listener
 		sender   net.Conn
@@ -151,15 +151,14 @@ func plainBursts(t testing.TB, lab netlab.Lab, load burst) func() time.Duration 
 			}
 		}
 	}()
-	buf := make([]byte, load.Size)
+	out, buf := bufio.NewWriterSize(sender, gather), make([]byte, load.Size)
 	return func() time.Duration {
 		start := time.Now()
 		must(t, sender.SetDeadline(start.Add(patience)))
 		for range load.Messages {
-			if _, err := sender.Write(buf); err != nil {
-				t.Fatal(err)
-			}
+			_, _ = out.Write(buf) // Flush returns any error.
 		}
+		must(t, out.Flush())
 		_, err := sender.Read(buf[:1])
 		must(t, err)
 		return time.Since(start)
