@@ -92,7 +92,7 @@ func (t *peerTable) connect(rank int) *peer {
 	p.allowance = credit.NewAllowance(first, t.known[rank].floor)
 	p.account = e.credit.Open(first)
 	p.conn = e.reliable.Open(p, reliable.Peer{
-		Route: route, Limits: e.cfg.limits(route), Self: rank == e.rank(),
+		Route: route, Limits: e.cfg.limits(route), FixedChunk: e.cfg.ChunkSize > 0, Self: rank == e.rank(),
 		Account: &p.account, Allowance: &p.allowance, Chunks: &p.transfers,
 	})
 	t.byRank[rank] = p

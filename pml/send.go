@@ -202,7 +202,7 @@ func (o *op) beginSend() {
 		leads := o.send != nil && o.send.Leads()
 		o.sent()
 		if leads {
-			c.e.sendDue()
+			c.e.progress() // The peer may be waiting for an answer, which goes before the chunks.
 		}
 		return
 	}

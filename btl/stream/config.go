@@ -42,8 +42,8 @@ type Config struct {
 	Info btl.Info
 
 	// Connections is how many connections may carry long messages to a peer on another machine,
-	// if that is faster than one. It is at most [MaxConnections], and 1 by default. They must be
-	// sockets, and there must be no Engine.
+	// if that is faster than one. It is at most [MaxConnections], and 1 by default. More are
+	// used only on Linux, for a plain *net.TCPConn or *net.UnixConn with no Engine.
 	Connections int
 
 	// Engine, if not nil, makes the module event-driven. It takes over each

@@ -5,8 +5,10 @@ import "github.com/railyard-mpi/railyard/btl"
 const (
 	// scratchSize is enough for two frames of 64 KiB in one read.
 	scratchSize = 128<<10 + slack
-	// peekSize is enough for any frame's prefix and header.
-	peekSize = prefixSize + btl.MaxHeader
+	// headSize is enough for any frame's prefix and header.
+	headSize = prefixSize + btl.MaxHeader
+	// peekSize is enough for that of a bulk frame, and for the small frames before it.
+	peekSize = 8 * headSize
 	// peekFrames is how many small frames, such as acks, may come between bulk
 	// ones before the decoder stops expecting more of those.
 	peekFrames = 8
@@ -53,7 +55,7 @@ type decoder struct {
 	size, left int
 
 	// While peek is positive, bulk frames are expected, so a read takes no more
-	// into scratch than the next header.
+	// into scratch than peekSize.
 	peek   int
 	direct int // the length of the first slice that space returned
 }

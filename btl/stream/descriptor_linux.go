@@ -22,6 +22,15 @@ func newDescriptors(wake func()) (*descriptors, error) {
 	return &descriptors{poller: p, links: make(map[int]*link)}, nil
 }
 
+// canAdopt reports whether conn is of a kind whose socket adopt can get at.
+func canAdopt(conn net.Conn) bool {
+	switch conn.(type) {
+	case *net.TCPConn, *net.UnixConn:
+		return true
+	}
+	return false
+}
+
 // adopt takes conn over, also if it fails. It returns neither a wire nor an error
 // if it cannot get at the socket, and then conn is still the caller's.
 func (d *descriptors) adopt(l *link, conn net.Conn, s *shelf) (wire, error) {

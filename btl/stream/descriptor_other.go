@@ -9,6 +9,8 @@ type descriptors struct{}
 
 func newDescriptors(func()) (*descriptors, error) { return new(descriptors), nil }
 
+func canAdopt(net.Conn) bool { return false }
+
 func (*descriptors) adopt(*link, net.Conn, *shelf) (wire, error) { return nil, nil }
 
 func (*descriptors) arm() (busy bool) { return false }

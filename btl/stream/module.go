@@ -170,7 +170,7 @@ func (m *module) install(rank int, conn net.Conn) error {
 	if err != nil {
 		return err
 	}
-	l.spreads = m.cfg.Connections > 1 && m.cfg.Engine == nil && !l.opaque && !m.connector.isLocal(rank)
+	l.spreads = m.cfg.Connections > 1 && l.direct && !m.connector.isLocal(rank)
 	m.links[rank] = l
 	return nil
 }

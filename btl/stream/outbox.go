@@ -32,11 +32,11 @@ func (o *outbox) size() int { return len(o.buf) - o.sent + len(o.loan) }
 func (o *outbox) add(f *btl.Frame) (gathering bool) {
 	n := len(f.Payload)
 	if n > inlineLimit && (!f.More || n > gatherPayload) {
-		o.buf = appendHead(o.shelf.grow(o.buf, peekSize), f)
+		o.buf = appendHead(o.shelf.grow(o.buf, headSize), f)
 		o.loan = f.Payload
 		return false
 	}
-	o.buf = append(appendHead(o.shelf.grow(o.buf, peekSize+n), f), f.Payload...)
+	o.buf = append(appendHead(o.shelf.grow(o.buf, headSize+n), f), f.Payload...)
 	return f.More && len(o.buf) < gatherLimit
 }
 

@@ -26,6 +26,9 @@ func (c *connector) dialSides(rank, count int) context.CancelFunc {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	p := c.peers[rank]
+	if p == nil {
+		return cancel
+	}
 	address := p.addresses[p.favourite]
 	for range count {
 		c.running.Go(func() {
@@ -60,7 +63,7 @@ func (c *connector) admitSide(ctx context.Context, r *handshake.Request) {
 	p := c.peers[r.From.Rank]
 	welcome := p != nil && p.id == r.From && int(c.sidesIn.Load())+len(p.sides) < maxSidesIn
 	c.mu.Unlock()
-	if !welcome || c.cfg.Engine != nil || socketUnder(r.Conn) == nil {
+	if !welcome || c.cfg.Engine != nil || !canAdopt(r.Conn) {
 		r.Refuse(ctx, handshake.Refusal{Reason: fmt.Sprintf("rank %d takes no further connection from %v", c.self.Rank, r.From)})
 		return
 	}

@@ -3,8 +3,9 @@ package stream
 import "errors"
 
 const (
-	// tlsBatch is how much is encrypted for one write. The peer decrypts it while the next is made.
-	tlsBatch = 2 * maxRecord
+	// tlsBatch is how much is encrypted for one write, which fits in one of the kernel's largest packets.
+	// The peer decrypts it while the next is made.
+	tlsBatch = 3 * maxRecord
 	// tlsRead is the most that one read takes from the socket.
 	tlsRead = 128 << 10
 	// A record has up to maxRecord bytes, and takes up to recordOverhead more on the wire.
@@ -73,8 +74,8 @@ func (w *tlsWire) write(a, b []byte) (n int, err error) {
 		if err := w.flush(); err != nil || w.unwritten() > 0 || len(a)+len(b) == 0 {
 			return n, err
 		}
-		// A header before a long payload does not count, or it would leave a last batch of a few bytes.
-		first := a[:min(len(a), 2*tlsBatch)]
+		// A header before a payload does not count, so that the payload's records are full.
+		first := a[:min(len(a), tlsBatch)]
 		var second []byte
 		if len(first) == len(a) {
 			second = b[:min(len(b), tlsBatch)]

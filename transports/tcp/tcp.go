@@ -35,8 +35,9 @@ const (
 	maxPayload    = 1 << 20
 	eagerLimit    = 64 << 10
 	pipelineLimit = 64 << 10
-	// Each write ends in a short packet, so few long chunks beat many short ones.
-	chunkSize = 1 << 20
+	// A chunk stays in the cache from its sum to its copy, and the two ends work on different ones at once.
+	// With its headers it fits in four of the kernel's largest packets, each of which costs some microseconds.
+	chunkSize = 254 << 10
 )
 
 const connectionsKey = "connections"

@@ -60,15 +60,16 @@ func BenchmarkCappedFlows(b *testing.B) {
 // medianRates runs each way of sending a burst in turn, after three rounds that open the windows. It
 // reports the first's rate.
 func medianRates(b *testing.B, load burst, ways ...func() time.Duration) (medians []float64) {
+	const warmRounds = 3
 	rates := make([][]float64, len(ways))
-	for round := -3; round < 0 || b.Loop(); round++ {
+	for round := -warmRounds; round < 0 || b.Loop(); round++ {
 		for i, way := range ways {
-			if took := way(); round >= 0 {
-				rates[i] = append(rates[i], load.megabits(took))
-			}
+			rates[i] = append(rates[i], load.megabits(way()))
 		}
 	}
+	b.ReportMetric(rates[0][0], "first-Mbit/s")
 	for _, r := range rates {
+		r = r[warmRounds:]
 		slices.Sort(r)
 		medians = append(medians, r[len(r)/2])
 	}

@@ -55,8 +55,13 @@ func (h *Host) Limit(rail string, megabits int) {
 }
 
 // ResetConnections resets the host's connections, and returns how many it had.
-func (h *Host) ResetConnections() int {
-	return bytes.Count(h.Run("", "ss", "--kill", "--tcp", "--numeric", "--no-header", "state", "established"), []byte("\n"))
+func (h *Host) ResetConnections() int { return h.connections("--kill") }
+
+// Connections returns how many the host has.
+func (h *Host) Connections() int { return h.connections() }
+
+func (h *Host) connections(flags ...string) int {
+	return bytes.Count(h.Run("", "ss", append(flags, "--tcp", "--numeric", "--no-header", "state", "established")...), []byte("\n"))
 }
 
 // Drop silently drops all that the host receives on a rail, until Heal.

@@ -137,6 +137,30 @@ func damagedLengths(t *testing.T, lab site) {
 	j.finish()
 }
 
+// Long messages take several connections here, which are reset and damaged in turn.
+func TestAStreamOverCappedFlowsSurvivesFaults(t *testing.T) {
+	t.Parallel()
+	for _, tls := range tlsModes {
+		t.Run("TLS_"+tls, func(t *testing.T) {
+			lab := site{netlab.NewOver(t, netlab.Link{FlowMegabits: 100}), tls}
+			j := start(t, lab, traffic{Bulk: true})
+			const main, sides = 1, 4
+			j.until("more connections", func() bool { return lab.Lab[0].Connections() >= main+sides })
+			arrive := func() {
+				goal := j.now()[1].Received + 10
+				j.await("messages", func(rs reports) bool { return rs[1].Received > goal })
+			}
+			lab.Lab[1].Corrupt(500, 1000)
+			j.until("damage", func() bool { return lab.Lab[1].Struck() >= 3 })
+			arrive()
+			lab.Lab[1].Heal()
+			lab.Lab[0].ResetConnections()
+			arrive()
+			j.finish()
+		})
+	}
+}
+
 // This shows that it is the checksum, and not TCP, that saves the stream, and that the
 // stream's own check would notice.
 func TestCorruptionGetsThroughWithoutChecksumOrTLS(t *testing.T) {

@@ -114,6 +114,8 @@ type Peer struct {
 	Route *bml.Route
 	// Limits are the route's, after the user's wishes. The Conn fits them to the active paths.
 	Limits bml.Limits
+	// FixedChunk says that the user has chosen Limits.Chunk.
+	FixedChunk bool
 	// Self is true if the peer is this rank, which is never given up.
 	Self bool
 	// Every frame that is sent carries the Account's grant, and every one that arrives
@@ -142,9 +144,10 @@ type Conn struct {
 	congestion congestion
 	stalls     stalls
 
-	open      bool // frames may be queued
-	contacted bool
-	self      bool
+	open       bool // frames may be queued
+	contacted  bool
+	self       bool
+	fixedChunk bool
 
 	endpoint  *Endpoint
 	host      Host
@@ -156,7 +159,7 @@ type Conn struct {
 // Open returns a connection on which no frame has passed.
 func (e *Endpoint) Open(host Host, p Peer) Conn {
 	c := Conn{
-		endpoint: e, host: host, route: p.Route, limits: p.Limits, wanted: p.Limits, self: p.Self, open: true,
+		endpoint: e, host: host, route: p.Route, limits: p.Limits, wanted: p.Limits, self: p.Self, fixedChunk: p.FixedChunk, open: true,
 		account: p.Account, allowance: p.Allowance, chunks: p.Chunks,
 		out: newOutbox(e.cfg.FirstSequence), in: newInbox(e.cfg.FirstSequence), congestion: newCongestion(),
 	}
@@ -170,6 +173,14 @@ func (c *Conn) Route() *bml.Route { return c.route }
 // Limits returns the sizes by which to cut up messages for the peer. All but Pipeline change with
 // the active paths. A sequenced frame may be longer, at a cost.
 func (c *Conn) Limits() *bml.Limits { return &c.limits }
+
+// LongestChunk returns how far chunks may exceed Limits.Chunk where that is too short.
+func (c *Conn) LongestChunk() int {
+	if c.fixedChunk {
+		return c.limits.Chunk
+	}
+	return c.limits.Payload
+}
 
 // Now reads the endpoint's clock.
 func (c *Conn) Now() time.Duration { return c.endpoint.cfg.Now() }

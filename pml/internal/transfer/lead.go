@@ -13,7 +13,7 @@ import (
 //	sender                     receiver
 //	announce, with a handle  →
 //	chunks                   →
-//	                         ← accept, with that handle; or missed
+//	                         ← chunk acks and done, which stand for the accept; or else missed
 //
 // A receiver that is not ready keeps nothing of the chunks, and later accepts the message as any other.
 // What was sent until then is wasted, so a sender leads only while the peer's receives have been posted in time.
@@ -22,12 +22,15 @@ import (
 // miss doubles that streak, within these bounds, and each lead that is taken shortens it by one.
 const firstStreak, leastStreak, longestStreak = 2, 8, 256
 
+// maxLeads is the most that are unanswered.
+const maxLeads = 8
+
 // leadBit marks the handles that senders make.
 const leadBit = 1 << 63
 
 // leads is the state of the leads to and from one peer.
 type leads struct {
-	unanswered *push // there is at most one
+	unanswered int
 	made       uint64
 	// posted counts the announcements in a row that have found their receives posted. streak is 0
 	// until the first miss.
@@ -38,11 +41,11 @@ type leads struct {
 	dropped uint64
 }
 
-// mayLead reports whether a long send that offers no region is to lead. Behind another transfer's
-// chunks there is no need, and in shared memory the round trip is too short to matter.
+// mayLead reports whether a long send that offers no region is to lead. Behind chunks
+// that have yet to go there is no need, and in shared memory the round trip is too short to matter.
 func (p *Peer) mayLead() bool {
 	l, path := &p.leads, p.conn.Route().Best()
-	return l.posted >= max(l.streak, firstStreak) && l.unanswered == nil && len(p.pushes) < maxPulls &&
+	return l.posted >= max(l.streak, firstStreak) && l.unanswered < maxLeads && len(p.pushes) < maxPulls &&
 		path != nil && path.Delivery() != btl.Durable && p.backlog() == 0
 }
 
@@ -55,7 +58,8 @@ func (s *Send) nextLead() []byte {
 func (s *Send) lead() {
 	l := &s.peer.leads
 	l.made++
-	l.unanswered = s.startPush(leadBit|l.made, len(s.buf))
+	l.unanswered++
+	s.startPush(leadBit|l.made, len(s.buf)).leads = true
 }
 
 // answered records whether an announcement of a long send has found its receive posted.
@@ -66,9 +70,13 @@ func (l *leads) answered(posted bool) {
 	}
 }
 
-// taken records that the receiver has taken the lead that was unanswered.
-func (l *leads) taken() {
-	l.unanswered = nil
+// taken hears that the receiver has some of a transfer's chunks, which may have led.
+func (l *leads) taken(t *push) {
+	if !t.leads {
+		return
+	}
+	t.leads = false
+	l.unanswered--
 	if l.streak > leastStreak {
 		l.streak--
 	}
@@ -125,7 +133,7 @@ func (p *Peer) Expected(op Op, buf []byte, send uint32, size int, offer Offer) *
 	}
 	r.posted = true
 	if handle := offer.lead(); handle > p.leads.dropped && len(buf) == size && len(p.pulls) < maxPulls {
-		r.start(handle)
+		r.becomePull(handle)
 	}
 	return r
 }

@@ -13,20 +13,26 @@ import (
 const (
 	// pushBurst is the most that is pushed to one peer between two polls.
 	pushBurst = 1 << 20
-	// leastStripe is the length of a chunk when there are several rails to share them.
-	leastStripe = 256 << 10
+	// maxStripe is the longest chunk when there are several rails to share them.
+	maxStripe = 256 << 10
+	// In farRoundTrip, 100 Gbit/s comes near to filling a mask of those.
+	farRoundTrip = 2 * time.Millisecond
 	// shortChunk is the least that chunks are shortened to. On a rail whose own chunks are
 	// short, the least is a quarter of those.
 	shortChunk = 16 << 10
 )
 
-// chunkLength returns the length of the chunks in which size bytes go to the peer. Even when they
-// are striped, those of a huge message are long, so that the mask spans all that a far link holds.
+// chunkLength returns the length of the chunks in which size bytes go to the peer. A far link may hold
+// more than the mask spans, so there those of a huge message are longer.
 func (p *Peer) chunkLength(size int) int {
+	chunk := p.conn.Limits().Chunk
 	if p.conn.Route().Striped() {
-		return min(p.conn.Limits().Chunk, max(leastStripe, size/(2*maskChunks)&^(leastStripe-1)))
+		chunk = min(chunk, maxStripe)
 	}
-	return p.conn.Limits().Chunk
+	if p.roundTrip >= farRoundTrip {
+		chunk = max(chunk, min(size/maskChunks, p.conn.LongestChunk()))
+	}
+	return chunk
 }
 
 // A push is a send whose chunks are moving. They are sent from the program's own buffer,
@@ -37,6 +43,7 @@ func (p *Peer) chunkLength(size int) int {
 type push struct {
 	send   *Send
 	handle uint64
+	leads  bool // the receiver has not said whether it takes the chunks
 	chunking
 	limit   int           // the connection's limit on chunks, when their length was chosen
 	sentAt  time.Duration // when the last chunk went
@@ -75,20 +82,11 @@ func (p *Peer) acceptArrived(m wire.Accept) {
 			p.heard(p.conn.Now() - s.announcedAt)
 		}
 	}
-	if s.push != nil && s.push.handle == m.Handle {
-		p.leads.taken()
-		p.conn.Schedule()
-		return
-	}
 	if s.push != nil {
 		s.missed()
 	}
-	accepted := len(p.pushes)
-	if p.leads.unanswered != nil {
-		accepted--
-	}
 	switch {
-	case m.Size == 0 || m.Size > uint64(len(s.buf)) || accepted >= maxPulls:
+	case m.Size == 0 || m.Size > uint64(len(s.buf)) || len(p.pushes)-p.leads.unanswered >= maxPulls:
 		p.conn.Fault("it accepted more than was announced")
 	case p.pushOf(m.Handle) != nil:
 		p.conn.Fault("it gave two transfers the same handle")
@@ -100,7 +98,7 @@ func (p *Peer) acceptArrived(m wire.Accept) {
 func (s *Send) startPush(handle uint64, size int) *push {
 	p := s.peer
 	t := p.endpoint.pushes.Get()
-	t.send, t.handle = s, handle
+	t.send, t.handle, t.leads = s, handle, false
 	t.chunking, t.limit = chunking{size: size, chunk: p.chunkLength(size)}, p.conn.Limits().Chunk
 	t.next, t.lost, t.owed = 0, 0, t.owed[:0]
 	t.acked.reset(0)
@@ -210,7 +208,7 @@ func (p *Peer) sendChunk(t *push, i uint64, backlog int) (sent, again bool) {
 		// two rails never take turns at writing the same bytes.
 		Bulk: first,
 	}
-	follows := first && p.sumFollows(path, size)
+	follows := first && i+1 < t.count() && p.sumFollows(path, size)
 	o.Flags = p.ackFlag(path)
 	switch {
 	case follows:
@@ -256,6 +254,7 @@ func (p *Peer) chunkAckArrived(m wire.ChunkAck, payload []byte, flags wire.Flags
 	if t == nil || t.division != m.Division {
 		return // its transfer is over, has been divided anew, or has yet to be accepted
 	}
+	p.leads.taken(t)
 	if flags&wire.FlagPlacing != 0 {
 		p.conn.Moving()
 	}
@@ -287,9 +286,9 @@ func (s *Send) dropPush(arrived bool) {
 	now := p.conn.Now()
 	if arrived {
 		p.heard(now - t.sentAt)
-	}
-	if p.leads.unanswered == t {
-		p.leads.unanswered = nil
+		p.leads.taken(t)
+	} else if t.leads {
+		p.leads.unanswered--
 	}
 	for i := t.acked.base; arrived && i < t.next; i++ {
 		if f := t.flight(i); f.Path() != nil {

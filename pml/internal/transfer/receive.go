@@ -60,19 +60,19 @@ func (p *Peer) Receive(op Op, buf []byte, send uint32, region *wire.Region) *Rec
 func (p *Peer) StartPulls() {
 	for !p.matched.Empty() && len(p.pulls) < maxPulls {
 		p.endpoint.handles++
-		p.matched.Front().start(p.endpoint.handles)
+		r := p.matched.Front()
+		r.becomePull(p.endpoint.handles)
+		if !r.get() {
+			r.askForChunks()
+		}
 	}
 }
 
-// start makes a pull of a receive that is waiting its turn. If no region was offered, it calls no module.
-func (r *Receive) start(handle uint64) {
+func (r *Receive) becomePull(handle uint64) {
 	p := r.peer
 	p.matched.Remove(&r.link)
 	r.handle = handle
 	p.pulls = append(p.pulls, r)
-	if !r.get() {
-		r.askForChunks()
-	}
 }
 
 // get starts a pull by remote memory, if the sender's offer can be taken up.

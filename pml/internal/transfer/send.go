@@ -146,10 +146,10 @@ func (s *Send) unname() {
 }
 
 // Accepted reports whether the receiver has asked for chunks.
-func (s *Send) Accepted() bool { return s.push != nil && s.push != s.peer.leads.unanswered }
+func (s *Send) Accepted() bool { return s.push != nil && !s.push.leads }
 
 // Leads reports whether its chunks are due, though the receiver has not asked for them.
-func (s *Send) Leads() bool { return s.push != nil && !s.Accepted() }
+func (s *Send) Leads() bool { return s.push != nil && s.push.leads }
 
 // Pinned reports whether the receiver may read the buffer at any time, and cannot be stopped.
 func (s *Send) Pinned() bool { return s.memory != nil && !s.revocable }
@@ -203,7 +203,7 @@ func (p *Peer) answered(name uint32, mayBeAccepted bool) *Send {
 
 func (p *Peer) doneArrived(m wire.Done) {
 	if s := p.answered(m.Send, true); s != nil {
-		s.dropPush(s.Accepted())
+		s.dropPush(true)
 		p.endpoint.stats.Steps++
 		s.end(nil)
 	}

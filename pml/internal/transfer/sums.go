@@ -12,11 +12,14 @@ import (
 // This file has the checksum of a long chunk taken while the chunk is on its way. The sender sums it
 // after the path has taken it, and sends the sum in a frame of its own. The receiver sums it between reads.
 //
+// That frame shares a write with the next chunk. The last chunk has its sum in its header, since a write
+// of its own would cost more, and the link is still busy with those before it.
+//
 // The sum takes the chunk's own path, which is sound. So it arrives unless both are taken for lost,
 // and a chunk that is sent again has its sum in its header.
 
 // leastFollowed is the shortest chunk whose sum takes longer than a frame of its own does.
-const leastFollowed = 256 << 10
+const leastFollowed = 128 << 10
 
 // sumFollows reports whether the first copy of a chunk is to go ahead of its sum.
 func (p *Peer) sumFollows(path *bml.Path, size int) bool {

@@ -67,7 +67,8 @@ func TestALongChunkCountsOnlyOnceItsSumHasComeBeforeOrAfterIt(t *testing.T) {
 	for _, order := range [][]wire.Kind{{wire.KindChunk, wire.KindChunkSum}, {wire.KindChunkSum, wire.KindChunk}} {
 		for damaged := range uint64(2) {
 			p := newPair(t, withLongChunks(conntest.Sound()))
-			send, receive, chunks := p.startChunks(longChunk)
+			send, receive, chunks := p.startChunks(longChunk + 1)
+			chunks[1].Deliver()
 			chunks[0].Payload[100] ^= byte(damaged)
 			chunks[0].DeliverPart(longChunk / 3)
 			for _, k := range order {
@@ -85,7 +86,7 @@ func TestALongChunkCountsOnlyOnceItsSumHasComeBeforeOrAfterIt(t *testing.T) {
 func TestNoSumFollowsOnARailThatMayLoseItOrNeedsNone(t *testing.T) {
 	for _, rail := range []conntest.Rail{conntest.BestEffort(), conntest.Trusted()} {
 		p := newPair(t, withLongChunks(rail))
-		send, receive := p.start(longChunk)
+		send, receive := p.start(2 * longChunk)
 		p.Settle()
 		p.expectSent(wire.KindChunkSum, 0)
 		p.expectMoved(send, receive)

@@ -54,3 +54,16 @@ func TestOnlyWhatIsUnacknowledgedIsCopiedAndThatCountsAsKept(t *testing.T) {
 		t.Errorf("the message is wrong, or %d bytes are still kept", before-room())
 	}
 }
+
+func TestOnAFarLinkTheChunksOfAHugeMessageAreLonger(t *testing.T) {
+	for roundTrip, want := range map[time.Duration]int{time.Millisecond: chunk, 10 * time.Millisecond: 4 * chunk} {
+		p := newPair(t, conntest.Sound())
+		receive, send := p.post(1000*chunk), p.offer(1000*chunk)
+		p.Pass(roundTrip)
+		p.Settle()
+		p.expectMoved(send, receive)
+		if got := len(p.Sent(wire.KindChunk)[0].Payload); got != want {
+			t.Errorf("with a round trip of %v a chunk has %d bytes; want %d", roundTrip, got, want)
+		}
+	}
+}
