@@ -64,6 +64,12 @@ func (b boasting) Info() btl.Info {
 // garbling changes a byte of each long payload.
 type garbling struct{ btl.Module }
 
+func (g garbling) AddPeers(peers []btl.Peer) btl.Reach {
+	reach := g.Module.AddPeers(peers)
+	reach.NotIntact.ClearAll()
+	return reach
+}
+
 func (g garbling) Send(rank int, f *btl.Frame) (btl.Result, error) {
 	changed := *f
 	if len(f.Payload) > 1000 {

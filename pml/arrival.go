@@ -221,10 +221,9 @@ func (p *peer) fragmentArrived(fragment []byte) {
 	}
 }
 
-func (p *peer) announcementArrived(m wire.Announce, payload []byte) {
-	rest, whole := m.Unspill(payload)
-	offer := transfer.Offer(rest)
-	if !whole || m.Size > transfer.MaxSize || !offer.Valid() {
+func (p *peer) announcementArrived(m transfer.Announcement, payload []byte) {
+	offer, whole := m.Unspill(payload)
+	if !whole || m.Size > transfer.MaxSize || len(offer) != 0 && len(offer) != wire.RegionSize {
 		p.Fault("it announced an impossible message")
 		return
 	}
@@ -232,11 +231,15 @@ func (p *peer) announcementArrived(m wire.Announce, payload []byte) {
 	if !a.open(p, m.Envelope, int(m.Size)) {
 		return
 	}
+	if len(offer) > 0 {
+		m.Region = (*wire.Region)(offer)
+	}
 	if o := a.takePosted(); o == nil || o.kind != opRecv {
-		a.store(stored.Announced, m.Send, p.transfers.Unexpected(m.Send, offer), o)
+		p.transfers.Unexpected(m)
+		a.store(stored.Announced, m.Send, offer, o)
 	} else {
 		o.state.Pull()
-		o.pulls(p.transfers.Expected(o, o.buf, m.Send, a.size, offer))
+		o.pulls(p.transfers.Expected(o, o.buf, m))
 	}
 	if p.account.LowAfter(0) {
 		p.reviewCredit() // perhaps it was announced for want of credit

@@ -95,8 +95,8 @@ func (p *peer) handleMatching(k wire.Kind, h wire.Header, payload []byte) {
 		p.firstFragmentArrived(wire.DecodeFirst(h), payload)
 	case wire.KindNext:
 		p.fragmentArrived(payload)
-	case wire.KindAnnounce:
-		p.announcementArrived(wire.DecodeAnnounce(h), payload)
+	case wire.KindAnnounce, wire.KindSpeculative:
+		p.announcementArrived(transfer.Announcement{Announce: wire.DecodeAnnounce(h), Speculative: k == wire.KindSpeculative}, payload)
 	case wire.KindSynchronous:
 		p.synchronousArrived(wire.DecodeSynchronous(h), payload)
 	case wire.KindWithdraw:

@@ -168,6 +168,8 @@ func (x *subject) frame(k wire.Kind, size, a byte) wire.Frame {
 		return wire.First{Envelope: x.message(), Size: uint64(a)}.Encode()
 	case wire.KindAnnounce:
 		return wire.Announce{Envelope: x.message(), Size: uint64(a)}.Encode()
+	case wire.KindSpeculative:
+		return wire.Speculative{Announce: wire.Announce{Envelope: x.message(), Size: uint64(a)}}.Encode()
 	case wire.KindSynchronous:
 		return wire.Synchronous{Envelope: x.message(), Send: uint32(a & 1)}.Encode()
 	case wire.KindWithdraw:

@@ -28,7 +28,7 @@ func (o *op) hurry() {
 func (o *op) endOverdue() {
 	p := o.peer
 	if !o.is(opstate.Ending) {
-		if !o.handOver() {
+		if o.handOver() == nil {
 			return
 		}
 		p.transfers.Overdue()
@@ -39,26 +39,28 @@ func (o *op) endOverdue() {
 }
 
 // MayHandOver implements transfer.Op.
-func (o *op) MayHandOver() bool { return o.kind == opSend && !o.detached }
+func (o *op) MayHandOver() bool { return o.kind == opSend && o.mode == Standard && !o.detached }
 
 func (p *peer) handOverTails() {
 	for o := range p.transfers.Tails() {
-		o.(*op).handOver()
+		if next := o.(*op).handOver(); next != nil {
+			next.tail = true
+		}
 	}
 }
 
-// handOver gives the rest of a send to a successor, and reports whether it could.
-func (o *op) handOver() bool {
+// handOver gives the rest of a send to a successor, and returns that. It returns nil if it cannot.
+func (o *op) handOver() *op {
 	streaming, size := o.is(opstate.Streaming), len(o.buf)
 	if !streaming {
 		if o.send.Pinned() {
-			return false
+			return nil
 		}
 		size = o.send.Lacking()
 	}
 	held, err := o.e.staging.Plain(size)
 	if err != nil {
-		return false
+		return nil
 	}
 	p, next := o.peer, o.comm.newSend(held.Bytes, o.layout, o.rank, o.tag, Standard)
 	next.peer, next.extras().staged = p, held
@@ -75,5 +77,5 @@ func (o *op) handOver() bool {
 		next.send = o.send.HandOver(next, next.buf)
 	}
 	o.end()
-	return true
+	return next
 }

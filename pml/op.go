@@ -116,6 +116,7 @@ type opExtras struct {
 	postponed bool          // it waits for a reservation to end
 	discards  bool          // a receive that wants none of its message
 	hurried   bool          // a send that is in timers.overdue
+	tail      bool          // a send that has taken over the last chunks of one that had not run out of time
 }
 
 func (o *op) init(e *Engine) {
@@ -353,6 +354,11 @@ func (o *op) abandon(why error) {
 		o.peer.backlog.Remove(&o.link)
 	case opstate.Announced:
 		o.send.Abandon()
+		if o.tail { // it is lost as an eager message would be
+			o.peer.unacked++
+			o.end()
+			return
+		}
 	case opstate.Posted:
 		o.unpost()
 	case opstate.Assembling, opstate.Pulling:

@@ -199,9 +199,9 @@ func (o *op) beginSend() {
 	first := p.backlog.Empty()
 	atOnce := first && p.conn.Queued() == 0 && !p.lacksCredit(o)
 	if atOnce && p.advance(o, !o.blocking && p.gathers(c.e)) {
-		leads := o.send != nil && o.send.Leads()
+		speculative := o.send != nil && o.send.Speculative()
 		o.sent()
-		if leads {
+		if speculative {
 			c.e.progress() // The peer may be waiting for an answer, which goes before the chunks.
 		}
 		return

@@ -143,7 +143,7 @@ func TestAStreamOverCappedFlowsSurvivesFaults(t *testing.T) {
 	for _, tls := range tlsModes {
 		t.Run("TLS_"+tls, func(t *testing.T) {
 			lab := site{netlab.NewOver(t, netlab.Link{FlowMegabits: 100}), tls}
-			j := start(t, lab, traffic{Bulk: true})
+			j := start(t, lab, traffic{Bulk: true}, "RAILYARD_TCP_UNSENT_LIMIT=64k") // so that a message of 1 MiB has to wait
 			const main, sides = 1, 4
 			j.until("more connections", func() bool { return lab.Lab[0].Connections() >= main+sides })
 			arrive := func() {

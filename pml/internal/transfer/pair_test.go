@@ -32,8 +32,8 @@ type side struct {
 	endpoint   transfer.Endpoint
 	transfers  transfer.Peer
 	modules    []*conntest.Module
-	ops        []*op                               // by token, less one
-	onAnnounce func(wire.Announce, transfer.Offer) // may be nil
+	ops        []*op                       // by token, less one
+	onAnnounce func(transfer.Announcement) // may be nil
 }
 
 // An op is a send or a receive.
@@ -89,8 +89,8 @@ func (s *side) handle(a conntest.Arrival) {
 	switch {
 	case a.Kind.Part() == wire.Transfer:
 		s.transfers.Handle(a.Kind, a.Flags, a.Path, a.Header, a.Payload)
-	case a.Kind == wire.KindAnnounce && s.onAnnounce != nil:
-		s.onAnnounce(wire.DecodeAnnounce(a.Header), a.Payload)
+	case (a.Kind == wire.KindAnnounce || a.Kind == wire.KindSpeculative) && s.onAnnounce != nil:
+		s.onAnnounce(transfer.Announcement{Announce: wire.DecodeAnnounce(a.Header), Speculative: a.Kind == wire.KindSpeculative})
 	case a.Kind == wire.KindRoom:
 		s.transfers.RoomArrived(wire.DecodeRoom(a.Header))
 	}

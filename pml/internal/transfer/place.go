@@ -38,7 +38,7 @@ const strayChunk = "it sent a chunk that is no part of its message"
 func (p *Peer) find(m wire.Chunk) Placement {
 	i := slices.IndexFunc(p.pulls, func(r *Receive) bool { return r.handle == m.Handle })
 	if i < 0 || p.pulls[i].getting != nil {
-		p.leads.dropped = max(p.leads.dropped, m.Handle) // it is late, or it leads
+		p.speculation.dropped = max(p.speculation.dropped, m.Handle) // it is late, or speculative
 		return Placement{}
 	}
 	r := p.pulls[i]

@@ -41,9 +41,9 @@ func (p *Peer) chunkLength(size int) int {
 // Invariant: each chunk from acked.base to next has a flight, and lost counts those that
 // must be retransmitted.
 type push struct {
-	send   *Send
-	handle uint64
-	leads  bool // the receiver has not said whether it takes the chunks
+	send        *Send
+	handle      uint64
+	speculative bool // the receiver has not said whether it takes the chunks
 	chunking
 	limit   int           // the connection's limit on chunks, when their length was chosen
 	sentAt  time.Duration // when the last chunk went
@@ -77,7 +77,7 @@ func (p *Peer) acceptArrived(m wire.Accept) {
 	}
 	s.unlist()
 	if s.timed {
-		p.leads.answered(m.Posted)
+		p.speculation.accepted(m.Posted)
 		if m.Posted {
 			p.heard(p.conn.Now() - s.announcedAt)
 		}
@@ -86,7 +86,7 @@ func (p *Peer) acceptArrived(m wire.Accept) {
 		s.missed()
 	}
 	switch {
-	case m.Size == 0 || m.Size > uint64(len(s.buf)) || len(p.pushes)-p.leads.unanswered >= maxPulls:
+	case m.Size == 0 || m.Size > uint64(len(s.buf)) || len(p.pushes)-p.speculation.unanswered >= maxPulls:
 		p.conn.Fault("it accepted more than was announced")
 	case p.pushOf(m.Handle) != nil:
 		p.conn.Fault("it gave two transfers the same handle")
@@ -98,7 +98,7 @@ func (p *Peer) acceptArrived(m wire.Accept) {
 func (s *Send) startPush(handle uint64, size int) *push {
 	p := s.peer
 	t := p.endpoint.pushes.Get()
-	t.send, t.handle, t.leads = s, handle, false
+	t.send, t.handle, t.speculative = s, handle, false
 	t.chunking, t.limit = chunking{size: size, chunk: p.chunkLength(size)}, p.conn.Limits().Chunk
 	t.next, t.lost, t.owed = 0, 0, t.owed[:0]
 	t.acked.reset(0)
@@ -254,7 +254,7 @@ func (p *Peer) chunkAckArrived(m wire.ChunkAck, payload []byte, flags wire.Flags
 	if t == nil || t.division != m.Division {
 		return // its transfer is over, has been divided anew, or has yet to be accepted
 	}
-	p.leads.taken(t)
+	p.speculation.hit(t)
 	if flags&wire.FlagPlacing != 0 {
 		p.conn.Moving()
 	}
@@ -286,9 +286,9 @@ func (s *Send) dropPush(arrived bool) {
 	now := p.conn.Now()
 	if arrived {
 		p.heard(now - t.sentAt)
-		p.leads.taken(t)
-	} else if t.leads {
-		p.leads.unanswered--
+		p.speculation.hit(t)
+	} else if t.speculative {
+		p.speculation.unanswered--
 	}
 	for i := t.acked.base; arrived && i < t.next; i++ {
 		if f := t.flight(i); f.Path() != nil {

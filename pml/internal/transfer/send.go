@@ -80,23 +80,23 @@ func (s *Send) Announce(envelope wire.Envelope, more bool) bool {
 	outstanding := p.Announced()
 	m := wire.Announce{Envelope: envelope, Size: uint64(len(s.buf)), Send: s.Name()}
 	o := reliable.Outgoing{Frame: m.Encode(), More: more && !long} // holding back a long message would cost more than it saves
-	leads := false
+	speculative := false
 	switch {
 	case s.memory != nil:
 		o.Payload = s.region[:]
 	case long:
 		s.timed, s.announcedAt = true, p.conn.Now()
-		leads = p.mayLead()
-		if leads {
-			o.Payload, o.More = s.nextLead(), true
-		}
+		speculative = p.maySpeculate()
+	}
+	if speculative {
+		o.Frame, o.More = wire.Speculative{Announce: m}.Encode(), true
 	}
 	o.Payload = m.Spill(o.Payload)
 	if !s.offer(&o, outstanding) {
 		return false
 	}
-	if leads {
-		s.lead()
+	if speculative {
+		s.speculate()
 	}
 	return true
 }
@@ -146,10 +146,10 @@ func (s *Send) unname() {
 }
 
 // Accepted reports whether the receiver has asked for chunks.
-func (s *Send) Accepted() bool { return s.push != nil && !s.push.leads }
+func (s *Send) Accepted() bool { return s.push != nil && !s.push.speculative }
 
-// Leads reports whether its chunks are due, though the receiver has not asked for them.
-func (s *Send) Leads() bool { return s.push != nil && s.push.leads }
+// Speculative reports whether its chunks are due, though the receiver has not asked for them.
+func (s *Send) Speculative() bool { return s.push != nil && s.push.speculative }
 
 // Pinned reports whether the receiver may read the buffer at any time, and cannot be stopped.
 func (s *Send) Pinned() bool { return s.memory != nil && !s.revocable }

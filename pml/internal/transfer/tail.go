@@ -23,14 +23,19 @@ func (p *Peer) heard(roundTrip time.Duration) {
 func (p *Peer) Tails() iter.Seq[Op] {
 	return func(yield func(Op) bool) {
 		for _, t := range p.pushes {
-			s := t.send
-			worthIt := float64(s.Lacking())/copySpeed < p.roundTrip.Seconds()/2
-			if t.next == t.count() && t.lost == 0 && worthIt && s.Accepted() && s.op.Loan().Out == 0 && s.op.MayHandOver() &&
-				p.conn.MayKeep(s.Lacking()) && !yield(s.op) {
+			if s := t.send; s.onlyWaits() && p.worthCopying(s.Lacking()) && s.op.MayHandOver() && !yield(s.op) {
 				return
 			}
 		}
 	}
+}
+
+func (s *Send) onlyWaits() bool {
+	return s.Accepted() && s.push.next == s.push.count() && s.push.lost == 0 && s.op.Loan().Out == 0
+}
+
+func (p *Peer) worthCopying(size int) bool {
+	return float64(size)/copySpeed < p.roundTrip.Seconds()/2 && p.overNetwork() && p.conn.MayKeep(size)
 }
 
 // Lacking returns how many bytes of an announced send the receiver may still ask for.

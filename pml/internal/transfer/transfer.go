@@ -16,15 +16,15 @@
 //
 // Matching is not here: the engine calls [Peer.Receive] when it has matched an announcement.
 //
-//	send.go     the sender announces, withdraws, and takes the answer
-//	supply.go   it sends a short message after all, once it has the credit
-//	lead.go     it sends chunks unasked, if the receive is likely to be posted
-//	push.go     it sends chunks
-//	tail.go     it copies the last of them, so as not to wait for the end
-//	receive.go  the receiver gets by remote memory, or asks for chunks
-//	place.go    it takes them
-//	mask.go     which chunks have arrived
-//	sums.go     checksums that are taken while a chunk is on its way
+//	send.go       the sender announces, withdraws, and takes the answer
+//	supply.go     it sends a short message after all, once it has the credit
+//	speculate.go  it sends chunks unasked, if the receive is likely to be posted
+//	push.go       it sends chunks
+//	tail.go       it copies the last of them, so as not to wait for the end
+//	receive.go    the receiver gets by remote memory, or asks for chunks
+//	place.go      it takes them
+//	mask.go       which chunks have arrived
+//	sums.go       checksums that are taken while a chunk is on its way
 package transfer
 
 import (
@@ -51,7 +51,7 @@ type Op interface {
 	// Transferred says that the transfer is over, though a module may still have the buffer.
 	// The error of a send is a Refused, or what was given to Withdraw.
 	Transferred(err error)
-	// MayHandOver reports whether it is a send that somebody may be waiting for.
+	// MayHandOver reports whether it is a standard send that somebody may be waiting for.
 	MayHandOver() bool
 }
 
@@ -93,12 +93,12 @@ type Peer struct {
 	endpoint *Endpoint
 	conn     *reliable.Conn
 
-	announced  pool.Names[Send] // the sends that wait for the peer's answer
-	pushes     []*push
-	room       credit.Room
-	unsupplied fifo.List[Send] // those that were announced for want of credit
-	leads      leads
-	roundTrip  time.Duration // the least that has been seen, or 0
+	announced   pool.Names[Send] // the sends that wait for the peer's answer
+	pushes      []*push
+	room        credit.Room
+	unsupplied  fifo.List[Send] // those that were announced for want of credit
+	speculation speculation
+	roundTrip   time.Duration // the least that has been seen, or 0
 	// unanswered counts the tentative withdrawals that have had no answer. ignored is set
 	// while one has had none for too long. Nothing is announced then, so that later sends
 	// stay where they can be withdrawn without a copy.

@@ -11,6 +11,7 @@ const (
 	KindFirst
 	KindNext // the payload is the next fragment of the message that a First began
 	KindAnnounce
+	KindSpeculative
 	KindSynchronous
 	KindWithdraw
 	KindRetract
@@ -100,6 +101,7 @@ var kinds = [256]struct {
 	KindFirst:       {48, Matching, "first"},
 	KindNext:        {16, Matching, "next"},
 	KindAnnounce:    {48, Matching, "announce"},
+	KindSpeculative: {48, Matching, "speculative"},
 	KindSynchronous: {48, Matching, "synchronous"},
 	KindWithdraw:    {40, Matching, "withdraw"},
 	KindRetract:     {24, Matching, "retract"},

@@ -65,7 +65,7 @@ func (m First) Encode() (f Frame) {
 func DecodeFirst(h Header) First { return First{Envelope: DecodeEnvelope(h), Size: h.u64(24)} }
 
 // Announce tells of a message whose bytes stay with its sender until it has been matched.
-// The payload, if there is one, is a Region, or the handle under which chunks follow unasked.
+// The payload, if there is one, is a Region.
 type Announce struct {
 	Envelope
 	// Size may be spilled: see [Announce.Spill].
@@ -83,9 +83,19 @@ func (m Announce) Encode() (f Frame) {
 	return f
 }
 
-// DecodeAnnounce reads a frame of KindAnnounce.
+// DecodeAnnounce reads a frame of KindAnnounce or KindSpeculative.
 func DecodeAnnounce(h Header) Announce {
 	return Announce{Envelope: DecodeEnvelope(h), Size: uint64(h.u32(24)), Send: h.u32(28)}
+}
+
+// Speculative is an Announce whose chunks follow unasked. Their handle comes of counting these frames.
+type Speculative struct{ Announce }
+
+// Encode returns the frame.
+func (m Speculative) Encode() Frame {
+	f := m.Announce.Encode()
+	f.Kind = KindSpeculative
+	return f
 }
 
 // Synchronous announces a short message whose sender waits for the match, and has all of it

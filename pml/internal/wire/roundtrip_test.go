@@ -40,6 +40,7 @@ var codecs = map[Kind]codec{
 	KindAnnounce:    codecOf(Announce.Encode, DecodeAnnounce),
 	KindWithdraw:    codecOf(Withdraw.Encode, DecodeWithdraw),
 	KindRetract:     codecOf(Retract.Encode, DecodeRetract),
+	KindSpeculative: codecOf(Speculative.Encode, func(h Header) Speculative { return Speculative{DecodeAnnounce(h)} }),
 	KindAskCredit:   bare(KindAskCredit),
 	KindCredit:      bare(KindCredit),
 	KindSupply:      codecOf(Supply.Encode, DecodeSupply),
@@ -135,6 +136,8 @@ func (c codec) filled(next func() uint64) reflect.Value {
 	fill(v, next)
 	// The narrow fields get values that the header can hold. spill_test.go has the others.
 	switch m := v.Addr().Interface().(type) {
+	case *Speculative:
+		m.Size &= spilledAnnounceSize
 	case *Announce:
 		m.Size &= spilledAnnounceSize
 	case *Access:

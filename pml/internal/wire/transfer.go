@@ -1,10 +1,7 @@
 package wire
 
 // In these frames Send is the sender's name for a message, as it was announced, and Handle
-// is the name of its transfer, which the receiver chooses unless the announcement has one.
-
-// LeadSize is the length of the payload of an announcement that has a handle.
-const LeadSize = 8
+// is the name of its transfer, which the receiver chooses unless it was announced by a Speculative.
 
 // Accept asks for the first Size bytes of an announced message, in chunks.
 type Accept struct {

@@ -27,24 +27,24 @@ func (p *pair) offer(size int) *op {
 // post has the next announcement find a receive of some size.
 func (p *pair) post(size int) *op {
 	o := p.receiver.newOp(make([]byte, size))
-	p.receiver.onAnnounce = func(m wire.Announce, offer transfer.Offer) {
-		o.receive = p.receiver.transfers.Expected(o, o.buf, m.Send, int(m.Size), offer)
+	p.receiver.onAnnounce = func(a transfer.Announcement) {
+		o.receive = p.receiver.transfers.Expected(o, o.buf, a)
 	}
 	return o
 }
 
-// movePosted moves a message whose receive is posted, and reports whether it led.
-func (p *pair) movePosted() (led bool) {
+// movePosted moves a message whose receive is posted, and reports whether it was speculative.
+func (p *pair) movePosted() (speculative bool) {
 	p.t.Helper()
 	receive, send := p.post(3*chunk), p.offer(3*chunk)
-	led = len(p.Held(wire.KindChunk)) > 0
+	speculative = len(p.Held(wire.KindChunk)) > 0
 	p.Settle()
 	p.expectMoved(send, receive)
-	return led
+	return speculative
 }
 
-// untilItLeads returns how many messages have to find their receives posted before one leads.
-func (p *pair) untilItLeads() (messages int) {
+// untilItSpeculates returns how many messages have to find their receives posted before one is speculative.
+func (p *pair) untilItSpeculates() (messages int) {
 	for messages < 1000 && !p.movePosted() {
 		messages++
 	}
@@ -54,11 +54,10 @@ func (p *pair) untilItLeads() (messages int) {
 // miss sends a message whose receive comes late.
 func (p *pair) miss() {
 	p.t.Helper()
-	p.receiver.onAnnounce = func(m wire.Announce, offer transfer.Offer) { p.receiver.transfers.Unexpected(m.Send, offer) }
+	p.receiver.onAnnounce = p.receiver.transfers.Unexpected
 	send := p.offer(3 * chunk)
-	announcement := p.Only(wire.KindAnnounce)
+	announcement := p.Only(wire.KindSpeculative)
 	p.Run(2 * p.PeerTimeout()) // no chunk may count as stalled meanwhile
-	announcement.Payload = nil
 	receive := p.match(announcement, 3*chunk)
 	p.Settle()
 	p.expectMoved(send, receive)
@@ -66,9 +65,9 @@ func (p *pair) miss() {
 
 func TestAMessageWhoseReceiveIsPostedArrivesWithNoAnswer(t *testing.T) {
 	p := newPair(t, conntest.Sound())
-	p.untilItLeads()
+	p.untilItSpeculates()
 	receive, send := p.post(3*chunk), p.offer(3*chunk)
-	for _, f := range p.Held(wire.KindAnnounce, wire.KindChunk) {
+	for _, f := range p.Held(wire.KindSpeculative, wire.KindChunk) {
 		f.Deliver()
 	}
 	p.expectEnd(receive, nil)
@@ -76,28 +75,28 @@ func TestAMessageWhoseReceiveIsPostedArrivesWithNoAnswer(t *testing.T) {
 	p.expectMoved(send, receive)
 }
 
-func TestEachMissMakesASenderWaitLongerBeforeItLeadsAgain(t *testing.T) {
+func TestEachMissMakesASenderWaitLongerBeforeItSpeculatesAgain(t *testing.T) {
 	p := newPair(t, conntest.Sound())
 	var waits []int
 	for range 4 {
-		waits = append(waits, p.untilItLeads())
+		waits = append(waits, p.untilItSpeculates())
 		p.miss()
 	}
 	if want := []int{2, 8, 16, 30}; !slices.Equal(waits, want) {
-		t.Errorf("it has led after %v messages; want %v", waits, want)
+		t.Errorf("it has speculated after %v messages; want %v", waits, want)
 	}
 }
 
-func TestNothingLeadsInSharedMemory(t *testing.T) {
-	if messages := newPair(t, conntest.Trusted()).untilItLeads(); messages < 1000 {
-		t.Errorf("message %d has led", messages)
+func TestNothingIsSpeculativeInSharedMemory(t *testing.T) {
+	if messages := newPair(t, conntest.Trusted()).untilItSpeculates(); messages < 1000 {
+		t.Errorf("message %d was speculative", messages)
 	}
 }
 
-func TestALeadThatOvertakesItsAnnouncementOrIsTooLongIsSentAgain(t *testing.T) {
+func TestChunksThatOvertakeTheirAnnouncementOrAreTooManyAreSentAgain(t *testing.T) {
 	for _, wanted := range []int{0, chunk + 1, 3 * chunk} {
 		p := newPair(t, conntest.Sound())
-		p.untilItLeads()
+		p.untilItSpeculates()
 		receive, send := p.post(wanted), p.offer(3*chunk)
 		if wanted == len(send.buf) {
 			p.Held(wire.KindChunk)[1].DeliverPart(10)
@@ -107,10 +106,10 @@ func TestALeadThatOvertakesItsAnnouncementOrIsTooLongIsSentAgain(t *testing.T) {
 	}
 }
 
-func TestALeadCanBeWithdrawn(t *testing.T) {
+func TestASpeculativeSendCanBeWithdrawn(t *testing.T) {
 	p := newPair(t, conntest.Sound())
-	p.untilItLeads()
-	p.receiver.onAnnounce = func(m wire.Announce, offer transfer.Offer) { p.receiver.transfers.Unexpected(m.Send, offer) }
+	p.untilItSpeculates()
+	p.receiver.onAnnounce = p.receiver.transfers.Unexpected
 	send := p.offer(3 * chunk)
 	name := send.send.Name()
 	send.send.Withdraw(context.Canceled, 0, 0, false)
@@ -121,12 +120,12 @@ func TestALeadCanBeWithdrawn(t *testing.T) {
 }
 
 // The rails take chunks of different lengths, of which the longest are followed by their sums.
-func TestWhateverTheRailsDoALeadOrATailArrivesWhole(t *testing.T) {
+func TestWhateverTheRailsDoASpeculativeSendOrATailArrivesWhole(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		rails := []conntest.Rail{withLongChunks(conntest.Sound()), rapid.SampledFrom([]conntest.Rail{conntest.Sound(), conntest.BestEffort()}).Draw(rt, "rail")}
 		rails[1].MaxPayload, rails[1].Priority = rapid.SampledFrom([]int{50_001, longChunk}).Draw(rt, "payload"), -rapid.IntRange(0, 1).Draw(rt, "standby")
 		p := newPair(t, rails...)
-		p.untilItLeads()
+		p.untilItSpeculates()
 		size := rapid.IntRange(chunk+1, 4*longChunk).Draw(rt, "size")
 		receive, send := p.post(size), p.offer(size)
 		message, handOverAt := slices.Clone(send.buf), rapid.IntRange(0, 40).Draw(rt, "hand over at")
