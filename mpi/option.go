@@ -163,9 +163,9 @@ const (
 // WithChecksum says which frames carry checksums. Every rank must choose the same.
 func WithChecksum(c Checksum) Option { return setting("WithChecksum", settings.Checksum, string(c)) }
 
-// WithTLS(true) encrypts all tcp traffic, and leaves out every rail that others could read.
-// WithTLS(false) encrypts none, for a network that is trusted. Without this option, tcp is
-// encrypted where it leaves the machine. Every rank must choose the same.
+// WithTLS, given true, encrypts all tcp traffic, and leaves out every rail that others could
+// read. Given false it encrypts none, for a network that is trusted. Without this option, tcp
+// is encrypted where it leaves the machine. Every rank must choose the same.
 func WithTLS(on bool) Option { return setting("WithTLS", settings.TLS, strconv.FormatBool(on)) }
 
 // WithFaults injects faults on every rail, as in "drop=0.01,seed=7", to try a

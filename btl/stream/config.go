@@ -155,7 +155,7 @@ func (c *Config) validate() error {
 	case c.Rail < 0 || c.Rail >= btl.MaxRails:
 		return fmt.Errorf("the rail's index is %d, but must be from 0 to %d", c.Rail, btl.MaxRails-1)
 	case c.Connections < 0 || c.Connections > MaxConnections:
-		return fmt.Errorf("Connections is %d, but must be from 0 to %d", c.Connections, MaxConnections)
+		return fmt.Errorf("it may have %d connections to a peer, but that must be from 0 to %d", c.Connections, MaxConnections)
 	case len(c.Card) > btl.MaxCard:
 		return fmt.Errorf("the card has %d bytes; the limit is %d", len(c.Card), btl.MaxCard)
 	}

@@ -106,8 +106,7 @@ func TestASideThatBreaksFailsItsPathOnceAndEndsEveryLoan(t *testing.T) {
 	onWideJobs(t, func(t *testing.T, j wideJob) {
 		_, loans := j.fill()
 		j.receiver.dropSide(j.receiver.links[0].sides.in[1])
-		firstFailure(j.Job, 0)
-		firstFailure(j.Job, 1)
+		t.Log(firstFailure(j.Job, 0), firstFailure(j.Job, 1))
 		greet(j.Job, 0)
 		wantFailures(j.Job, 1, 1)
 		if done := len(j.Ranks[0].Log().Done); done != loans || j.sender.sidesOut+j.sidesIn() != 0 {
@@ -117,7 +116,7 @@ func TestASideThatBreaksFailsItsPathOnceAndEndsEveryLoan(t *testing.T) {
 }
 
 func TestWhatWasSentOnAnyConnectionBeforeCloseIsHandedUp(t *testing.T) {
-	onWideJobs(t, func(t *testing.T, j wideJob) {
+	onWideJobs(t, func(_ *testing.T, j wideJob) {
 		j.Ranks[1].Paused = true
 		for i := range testSides + 1 {
 			j.Send(0, 1, &btl.Frame{Header: []byte{byte(i)}, Payload: make([]byte, 1000), Bulk: i > 0})
