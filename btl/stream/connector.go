@@ -149,9 +149,7 @@ func (c *connector) forget(rank int) {
 		p.stopDialling()
 		p.attempt = nil
 		c.discard(p.conn)
-		for _, side := range p.sides {
-			c.discard(side.conn)
-		}
+		c.discardSides(p)
 		delete(c.peers, rank)
 	}
 }
@@ -209,6 +207,7 @@ func (c *connector) finish(p *peer, a *attempt, conn net.Conn, void uint64, err 
 	if counts {
 		p.attempt, p.void = nil, max(p.void, void)
 		if conn != nil {
+			c.discardSides(p)
 			conn, p.conn = p.conn, c.prepare(p.id.Rank, conn)
 		}
 		p.err = err

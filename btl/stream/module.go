@@ -111,7 +111,10 @@ func (m *module) Send(rank int, f *btl.Frame) (btl.Result, error) {
 		l.awaitRoom(f)
 		return btl.Full, nil
 	}
-	if l.out.add(f) {
+	if l.main != nil {
+		m.flush(l.main) // An announcement goes before its chunks.
+	}
+	if l.out.add(f) && l.main == nil {
 		if !l.gathered {
 			l.gathered = true
 			m.gathered = append(m.gathered, l)
@@ -129,11 +132,16 @@ func (m *module) Send(rank int, f *btl.Frame) (btl.Result, error) {
 func (m *module) Flush() {
 	for i, l := range m.gathered {
 		m.gathered[i], l.gathered = nil, false
-		if !l.blocked && l.out.size() > 0 {
-			m.write(l)
-		}
+		m.flush(l)
 	}
 	m.gathered = m.gathered[:0]
+}
+
+// flush sends the frames that a link has held back.
+func (m *module) flush(l *link) {
+	if !l.blocked && l.out.size() > 0 {
+		m.write(l)
+	}
 }
 
 // write sends what a link holds, and sees that Poll attends to what comes of it.

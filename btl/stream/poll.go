@@ -74,7 +74,8 @@ func (m *module) resume(l *link) {
 // receive reads a link, ends it if it has failed, and reports whether it did either.
 func (m *module) receive(l *link) bool {
 	// What was sent first is mostly wanted first, as an announcement is before its chunks.
-	if l.main != nil && m.receive(l.main) && l.closed {
+	first := l.main != nil && m.receive(l.main)
+	if l.closed {
 		return true
 	}
 	got, err := l.read()
@@ -91,7 +92,7 @@ func (m *module) receive(l *link) bool {
 	case got:
 		m.pace.touch(l)
 	}
-	return got
+	return got || first
 }
 
 // attend acts on whatever news there is of the path to rank.

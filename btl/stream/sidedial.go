@@ -20,27 +20,28 @@ type sideConn struct {
 	outgoing bool
 }
 
-// dialSides starts some dials, of which any may come to nothing.
-func (c *connector) dialSides(rank, count int) context.CancelFunc {
-	ctx, cancel := context.WithTimeout(c.ctx, c.stretch(maxPatience))
+// dialSides starts some dials, of which any may come to nothing. They go on even if they are no longer
+// wanted, since the peer would count one that hung up as a stranger.
+func (c *connector) dialSides(rank, count int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	p := c.peers[rank]
 	if p == nil {
-		return cancel
+		return
 	}
 	address := p.addresses[p.favourite]
 	for range count {
 		c.running.Go(func() {
-			if err := c.dialSide(ctx, p, address); err != nil {
+			if err := c.dialSide(p, address); err != nil {
 				c.log.Debug("no further connection", "rail", c.cfg.Info.Rail, "peer", rank, "error", err)
 			}
 		})
 	}
-	return cancel
 }
 
-func (c *connector) dialSide(ctx context.Context, p *peer, address string) error {
+func (c *connector) dialSide(p *peer, address string) error {
+	ctx, cancel := context.WithTimeout(c.ctx, c.stretch(maxPatience))
+	defer cancel()
 	made := c.connect(ctx, address)
 	if made.err != nil {
 		return made.err
@@ -84,6 +85,14 @@ func (c *connector) finishSide(p *peer, side sideConn) {
 	} else {
 		side.conn.Close()
 	}
+}
+
+// discardSides closes those that are unclaimed, because their main connection is over.
+func (c *connector) discardSides(p *peer) {
+	for _, side := range p.sides {
+		c.discard(side.conn)
+	}
+	p.sides = nil
 }
 
 func (c *connector) claimSides(rank int) (sides []sideConn) {

@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"context"
 	"errors"
 	"io"
 	"net"
@@ -30,8 +29,7 @@ type sides struct {
 	spread
 	in, out []*link // out is in the order of their turns
 	parting []*link
-	dialled int                // those that count against maxSidesOut
-	cancel  context.CancelFunc // ends the dials
+	dialled int // those that count against maxSidesOut
 }
 
 // all returns the path's links, in a slice of their own. The main one is first.
@@ -100,7 +98,7 @@ func (m *module) fitSides(l *link) {
 	switch {
 	case s.wide && s.dialled == 0 && m.sidesOut+m.cfg.Connections <= maxSidesOut:
 		s.dialled = m.cfg.Connections
-		s.cancel = m.connector.dialSides(l.rank, s.dialled)
+		m.connector.dialSides(l.rank, s.dialled)
 		m.sidesOut += s.dialled
 		m.wide = append(m.wide, l)
 	case !s.wide && s.dialled > 0:
@@ -114,7 +112,6 @@ func (m *module) fitSides(l *link) {
 
 func (m *module) stopSpreading(l *link) {
 	if s := l.sides; s != nil && s.dialled > 0 {
-		s.cancel()
 		m.sidesOut -= s.dialled
 		s.dialled = 0
 		m.wide = slices.DeleteFunc(m.wide, func(other *link) bool { return other == l })
@@ -179,7 +176,7 @@ func (m *module) addSide(rank int, conn net.Conn, outgoing bool) {
 // endsAlone reports whether an error in reading a side leaves its path as it was, since no frame can
 // have been lost that the other end will not report.
 func (l *link) endsAlone(err error) bool {
-	return !l.used || errors.Is(err, errHungUp) || l.parting && !l.blocked && errors.Is(err, io.EOF)
+	return errors.Is(err, errHungUp) || errors.Is(err, io.EOF) && (!l.used || l.parting && !l.blocked)
 }
 
 func (m *module) dropSide(side *link) {

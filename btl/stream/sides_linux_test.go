@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"runtime"
 	"testing"
 	"time"
 
@@ -20,19 +21,24 @@ type wideJob struct {
 func onWideJobs(t *testing.T, test func(*testing.T, wideJob)) {
 	for name, r := range map[string]rig{"tcp": overTCP, "tls": overTLS} {
 		t.Run(name, func(t *testing.T) {
-			configs := r(t, 2)
-			for i := range configs {
-				configs[i].Connections = testSides
-				configs[i].Route = func(p btl.Peer) (Route, error) { return Route{Addresses: []string{string(p.Cards[0])}}, nil }
-			}
-			job := start(t, configs).Introduce()
-			greet(job, 0)
-			j := wideJob{job, job.Ranks[0].Module.(*module), job.Ranks[1].Module.(*module)}
+			j := startNarrow(t, r)
 			j.setWide(true)
 			j.Until("the sides", func() bool { return len(j.sender.links[1].sides.out) == testSides && j.sidesIn() == testSides })
 			test(t, j)
 		})
 	}
+}
+
+// startNarrow returns a job that has only its main connection so far.
+func startNarrow(t *testing.T, r rig) wideJob {
+	configs := r(t, 2)
+	for i := range configs {
+		configs[i].Connections = testSides
+		configs[i].Route = func(p btl.Peer) (Route, error) { return Route{Addresses: []string{string(p.Cards[0])}}, nil }
+	}
+	job := start(t, configs).Introduce()
+	greet(job, 0)
+	return wideJob{job, job.Ranks[0].Module.(*module), job.Ranks[1].Module.(*module)}
 }
 
 func (j wideJob) setWide(wide bool) {
@@ -131,10 +137,57 @@ func TestAReceiverWithTooManySidesRefusesMore(t *testing.T) {
 	onWideJobs(t, func(t *testing.T, j wideJob) {
 		c := j.sender.connector
 		j.receiver.connector.sidesIn.Store(maxSidesIn)
-		if err := c.dialSide(t.Context(), c.peers[1], string(j.receiver.Card())); err == nil {
+		if err := c.dialSide(c.peers[1], string(j.receiver.Card())); err == nil {
 			t.Error("it has taken one")
 		}
 		greet(j.Job, 0)
 		wantFailures(j.Job, 0, 0)
 	})
+}
+
+func TestAFrameOnASidePushesOutThoseThatAreHeldBack(t *testing.T) {
+	onWideJobs(t, func(_ *testing.T, j wideJob) {
+		j.Send(0, 1, &btl.Frame{Header: []byte("held"), More: true})
+		j.Send(0, 1, &btl.Frame{Header: []byte("bulk"), Bulk: true})
+		j.wantOnce(2)
+	})
+}
+
+// The sender would take the receiver's hanging up for the answer to its goodbye.
+func TestDamageToTheFirstBytesOfASideThatIsGivenUpIsReported(t *testing.T) {
+	onWideJobs(t, func(t *testing.T, j wideJob) {
+		side := j.sender.links[1].sides.out[0].wire
+		if tls, ok := side.(*tlsWire); ok {
+			side = tls.socket
+		}
+		if _, err := side.write([]byte("not a frame"), nil); err != nil {
+			t.Fatal(err)
+		}
+		j.setWide(false)
+		t.Log(firstFailure(j.Job, 1))
+	})
+}
+
+func TestASideOfAnEarlierConnectionDoesNotFailTheNext(t *testing.T) {
+	j := startNarrow(t, overTCP)
+	j.Ranks[1].Paused = true
+	j.setWide(true)
+	c := j.receiver.connector
+	holds := func(want func(*peer) bool) {
+		for held := false; !held; runtime.Gosched() {
+			j.sender.Poll()
+			c.mu.Lock()
+			held = want(c.peers[0])
+			c.mu.Unlock()
+		}
+	}
+	holds(func(p *peer) bool { return len(p.sides) == testSides && len(j.sender.links[1].sides.out) == testSides })
+	j.Send(0, 1, &btl.Frame{Header: []byte("old"), Bulk: true})
+	j.sender.Reset(1)
+	j.Send(0, 1, note("new"))
+	holds(func(p *peer) bool { return p.conn != nil })
+	j.Ranks[1].Paused = false
+	j.Await(1, 2)
+	greet(j.Job, 0)
+	wantFailures(j.Job, 0, 1)
 }
