@@ -201,6 +201,8 @@ func (x *subject) frame(k wire.Kind, size, a byte) wire.Frame {
 		return wire.ChunkSum{Chunk: wire.Chunk{Handle: wire.DecodeAccept(x.sentOf(wire.KindAccept, 0)).Handle, ChunkSize: 64, Index: low, Division: uint32(high)}}.Encode()
 	case wire.KindPiece:
 		return wire.Piece{Sequence: uint32(low), Size: uint32(size), PieceSize: btl.MinPayloadLimit}.Encode()
+	case wire.KindPieceAck:
+		return wire.PieceAck{Piece: wire.Piece{Sequence: uint32(low), Index: uint32(high)}}.Encode()
 	case wire.KindChunkAck:
 		return wire.ChunkAck{Handle: uint64(announced.Send), Base: high}.Encode()
 

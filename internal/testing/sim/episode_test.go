@@ -367,6 +367,47 @@ func (s *script) flood() episode {
 	return between(from, send, to, receive)
 }
 
+// stream is many long messages, one after another or overlapping, whose receives are mostly posted in
+// time. So its sender speculates, and more transfers are matched than may move at once.
+func (s *script) stream() episode {
+	from, to := s.twoRanks()
+	messages := make([]message, 4+s.rand.IntN(1+s.rand.IntN(160)))
+	first, longest := s.newTags(len(messages)), []int{100, 2000, maxMessage - 1100}[s.rand.IntN(3)]
+	if longest > 2000 {
+		messages = messages[:min(len(messages), 8)]
+	}
+	for i := range messages {
+		messages[i] = message{from, to, first + i, s.contents(1025 + s.rand.IntN(longest))}
+	}
+	late := s.rand.IntN(2) * s.rand.IntN(len(messages)) // so many are received last
+	send := func(a *actor) error {
+		var ops []pending
+		pause := a.world.loop.Between(100*time.Nanosecond, 3*time.Millisecond)
+		for _, m := range messages {
+			ops = append(ops, a.isend(m))
+			a.Sleep(pause)
+		}
+		return a.finish(nil, ops)
+	}
+	receive := func(a *actor) error {
+		var ops []pending
+		for i := range messages {
+			if i == len(messages)-late {
+				a.Sleep(a.world.loop.Between(10*time.Microsecond, 300*time.Millisecond))
+			}
+			m := messages[(i+late)%len(messages)]
+			ops = append(ops, a.irecv(m, from, m.tag))
+		}
+		return a.finish(nil, ops)
+	}
+	return func(a *actor) error {
+		if s.bound > 0 { // it is too long for that
+			return nil
+		}
+		return between(from, send, to, receive)(a)
+	}
+}
+
 // checkMemory fails if the stack holds more than it may.
 func checkMemory(r *Rank) error {
 	// An announcement takes no credit, or a message behind a flood could not be

@@ -59,7 +59,7 @@ func newScript(seed uint64) *script {
 	}
 	writers := []func() episode{
 		s.batch, s.batch, s.batch, s.batch, s.gather, s.gather, s.withdrawals, s.withdrawals,
-		s.crowd, s.ring, s.collective, s.collective, s.flood,
+		s.crowd, s.ring, s.collective, s.collective, s.flood, s.stream,
 	}
 	s.lanes = make([][]episode, 1+r.IntN(1+r.IntN(3)))
 	for i := range s.lanes {

@@ -9,9 +9,9 @@ import (
 )
 
 // Frames are made for the paths that are active, so that a standby whose frames are short slows nothing.
-// After a failover to it, a kept frame may be too long. It then goes in pieces, which have no
-// numbers of their own: they are one flight, and are acknowledged and sent again as one. The
-// receiver keeps the pieces that it has, so a rail that loses some of each flight still delivers.
+// After a failover to it, a kept frame may be too long. It then goes in pieces, which have no numbers
+// of their own. On a sound rail they are one flight. On a best-effort one a flight has as many as the
+// congestion window allows, from the first that the receiver lacks, and one frame goes at a time.
 
 // Refit must follow when a path has failed or healed. It fits the limits to the active paths.
 func (c *Conn) Refit() {
@@ -25,36 +25,84 @@ func (c *Conn) Refit() {
 
 // A splitFrame is the kept frame of which some pieces have gone.
 type splitFrame struct {
-	path     *bml.Path // nil if there is none
-	sequence uint32
-	bytes    []byte // its header and its payload, which nobody changes
-	sent     int    // pieces
+	path  *bml.Path // nil if there is none
+	piece wire.Piece
+	bytes []byte // its header and its payload, which nobody changes
+	// The flight that is going or has gone has the pieces from first to end. piece.Index is the next.
+	first, end uint32
+	lacking    uint32 // the first that the receiver lacks
 }
 
-// sendPieces goes on with a frame that is too long for a path, and reports how many pieces it has,
-// if all have gone.
+func (s *splitFrame) pieces() uint32 {
+	return (s.piece.Size + s.piece.PieceSize - 1) / s.piece.PieceSize
+}
+
+// splitFlight returns the flight of the split frame's pieces, if one is under way on a best-effort rail.
+func (c *Conn) splitFlight() *Flight {
+	out := &c.out
+	if i := out.split.piece.Sequence - out.oldest(); out.split.path != nil && i < uint32(out.kept.Len()) && out.kept.At(int(i)).timed > 0 {
+		return &out.kept.At(int(i)).Flight
+	}
+	return nil
+}
+
+// sendPieces goes on with a flight of a frame that is too long for a path. It reports how many
+// pieces that has, if all have gone.
 func (c *Conn) sendPieces(path *bml.Path, f *keptFrame, sequence uint32) (pieces int, all bool) {
+	if c.splitFlight() != nil {
+		return 0, false
+	}
 	s := &c.out.split
-	if s.path != path || s.sequence != sequence {
+	if s.path != path || s.piece.Sequence != sequence {
 		var header wire.Buffer
 		h := header.Build(wire.Lead(f.frame.Kind, 0, 0, sequence), 0, &f.frame)
-		*s = splitFrame{path: path, sequence: sequence, bytes: make([]byte, len(h)+f.payload.Len)}
+		*s = splitFrame{path: path, bytes: make([]byte, len(h)+f.payload.Len)}
+		s.piece = wire.Piece{Sequence: sequence, Size: uint32(len(s.bytes)), PieceSize: uint32(path.MaxPayload())}
 		c.endpoint.cfg.Cells.Read(f.payload.Head, s.bytes[copy(s.bytes, h):])
 	}
-	step := path.MaxPayload()
-	for pieces = (len(s.bytes) + step - 1) / step; s.sent < pieces; s.sent++ {
-		m := wire.Piece{Sequence: sequence, Size: uint32(len(s.bytes)), PieceSize: uint32(step), Index: uint32(s.sent)}
-		rest := s.bytes[s.sent*step:]
-		o := Outgoing{Frame: m.Encode(), Payload: rest[:min(step, len(rest))], More: true}
-		if s.sent == pieces-1 {
+	if s.piece.Index == s.end {
+		s.first, s.end, s.piece.Index = s.lacking, s.pieces(), s.lacking
+		if path.Delivery() == btl.BestEffort {
+			s.end = min(s.end, s.first+uint32(c.congestion.window))
+		}
+	}
+	for ; s.piece.Index < s.end; s.piece.Index++ {
+		rest := s.bytes[s.piece.Index*s.piece.PieceSize:]
+		o := Outgoing{Frame: s.piece.Encode(), Payload: rest[:min(int(s.piece.PieceSize), len(rest))], More: true}
+		if s.piece.Index == s.end-1 || path.Delivery() == btl.BestEffort {
 			o.Flags = wire.FlagAckNow
 		}
 		if !c.SendOn(path, &o) {
 			return 0, false
 		}
 	}
-	*s = splitFrame{}
-	return pieces, true
+	return int(s.end - s.first), true
+}
+
+// pieceAckArrived ends a flight whose pieces have all arrived, so that the next can go.
+func (c *Conn) pieceAckArrived(m wire.Piece) {
+	s := &c.out.split
+	if s.path == nil || m.Sequence != s.piece.Sequence || m.PieceSize != s.piece.PieceSize || m.Index >= s.pieces() {
+		return
+	}
+	s.lacking = m.Index
+	if f := c.splitFlight(); f != nil && s.lacking >= s.end {
+		c.Land(f)
+		*f = Flight{}
+		c.out.lost++
+		c.Moving()
+		c.host.Schedule()
+	}
+}
+
+// sendPieceAck goes with each status, while the frame of the last piece to come is not whole.
+func (c *Conn) sendPieceAck(path *bml.Path) {
+	m := c.in.lastPiece
+	if f, ok := c.in.parts[m.Sequence]; ok && path.Delivery() == btl.BestEffort {
+		lacking, _ := f.missing.NextSet(0)
+		m.Index = uint32(lacking)
+		c.SendOn(path, &Outgoing{Frame: wire.PieceAck{Piece: m}.Encode(), More: true})
+	}
 }
 
 // A partFrame is a frame of which some pieces have come.
@@ -86,6 +134,7 @@ func (c *Conn) pieceArrived(m wire.Piece, piece []byte) {
 		f = in.addPart(m.Sequence, size, step)
 	}
 	copy(f.bytes[at:], piece)
+	in.lastPiece = m
 	if f.missing.Clear(uint(m.Index)).Any() {
 		return
 	}

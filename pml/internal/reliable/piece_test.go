@@ -3,6 +3,7 @@ package reliable_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/pml/internal/conntest"
@@ -89,4 +90,26 @@ func TestAPieceThatFitsNoFrameIsAFault(t *testing.T) {
 			t.Errorf("%+v: the faults are %q", m, p.receiver.Faults)
 		}
 	}
+}
+
+// A queue that holds six frames drops the end of any longer burst. The least window, of four, passes it.
+func TestPiecesPassAShortQueue(t *testing.T) {
+	p := newUnevenPair(t, conntest.BestEffort())
+	p.send(long)
+	p.breakFirstRail()
+	var at time.Duration
+	burst := 0
+	p.Loses = func(f *conntest.Frame) bool {
+		if f.Kind != wire.KindPiece {
+			return f.Rail == 0
+		}
+		if now := p.sender.Conn.Now(); now != at {
+			at, burst = now, 0
+		}
+		burst++
+		return burst > 6
+	}
+	p.Run(p.PeerTimeout() / 4)
+	p.expectReceived(long)
+	p.expectIdle()
 }

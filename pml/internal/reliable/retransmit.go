@@ -128,13 +128,13 @@ func (c *Conn) sendKept(path *bml.Path, o *Outgoing) bool {
 func (c *Conn) retransmit() (all bool) {
 	out := &c.out
 	for i := 0; out.lost > 0; i++ {
-		f := out.kept.At(i)
-		if !f.Lost() {
-			continue
-		}
 		path := c.route.Best()
 		if path == nil || path.Full() || !c.Admits(path) {
 			return false
+		}
+		f := out.kept.At(i)
+		if !f.Lost() {
+			continue
 		}
 		frames, sent := c.sendAgain(path, f, out.oldest()+uint32(i))
 		if !sent {
@@ -189,6 +189,9 @@ func (c *Conn) keptArrived(f *keptFrame) {
 }
 
 func (c *Conn) dropOldestKept() {
+	if c.out.split.piece.Sequence == c.out.oldest() {
+		c.out.split = splitFrame{}
+	}
 	f := c.out.kept.At(0)
 	c.endpoint.cfg.Cells.Free(f.payload)
 	c.out.bytes -= f.payload.Len
@@ -238,8 +241,12 @@ func (c *Conn) lose(loss Loss) (found bool) {
 	l := &c.endpoint.loss // so that it need not be allocated
 	*l = loss
 	c.chargeLoss(l.covers, l.path)
-	for i := range c.out.kept.Len() {
-		if f := &c.out.kept.At(i).Flight; f.path != nil && l.Grounds(f) {
+	// After a failover most may be waiting for their turn, and those are the last.
+	for i, waiting := 0, c.out.lost; i < c.out.kept.Len()-waiting; i++ {
+		switch f := &c.out.kept.At(i).Flight; {
+		case f.Lost():
+			waiting--
+		case f.path != nil && l.Grounds(f):
 			c.out.lost++
 		}
 	}

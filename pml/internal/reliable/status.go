@@ -56,6 +56,7 @@ func (c *Conn) SendStatus() {
 			continue
 		}
 		path.ProbeSent()
+		c.sendPieceAck(path)
 		if owed >= 0 {
 			c.answers = slices.Delete(c.answers, owed, owed+1)
 		}
@@ -75,9 +76,12 @@ func (c *Conn) Offer(path *bml.Path, o *Outgoing) bool {
 
 // Handle acts on a frame whose kind is of wire.Reliable. NextEarly must follow, if there are EarlyBytes.
 func (c *Conn) Handle(p *wire.Prefix, h wire.Header, payload []byte) {
-	if p.Kind == wire.KindPiece {
+	switch p.Kind {
+	case wire.KindPiece:
 		c.pieceArrived(wire.DecodePiece(h), payload)
-	} else {
+	case wire.KindPieceAck:
+		c.pieceAckArrived(wire.DecodePiece(h))
+	default:
 		c.statusArrived(p, h)
 	}
 }

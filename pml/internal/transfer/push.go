@@ -19,7 +19,7 @@ const (
 	farRoundTrip = 2 * time.Millisecond
 	// shortChunk is the least that chunks are shortened to. On a rail whose own chunks are
 	// short, the least is a quarter of those.
-	shortChunk = 16 << 10
+	shortChunk = 15 << 10
 )
 
 // chunkLength returns the length of the chunks in which size bytes go to the peer. A far link may hold
@@ -45,7 +45,7 @@ type push struct {
 	handle      uint64
 	speculative bool // the receiver has not said whether it takes the chunks
 	chunking
-	limit   int           // the connection's limit on chunks, when their length was chosen
+	limit   int           // the connection's limit on payloads, when the length of the chunks was chosen
 	sentAt  time.Duration // when the last chunk went
 	next    uint64
 	lost    int
@@ -82,14 +82,13 @@ func (p *Peer) acceptArrived(m wire.Accept) {
 			p.heard(p.conn.Now() - s.announcedAt)
 		}
 	}
-	if s.push != nil {
-		s.missed()
-	}
 	switch {
-	case m.Size == 0 || m.Size > uint64(len(s.buf)) || len(p.pushes)-p.speculation.unanswered >= maxPulls:
+	case m.Size == 0 || m.Size > uint64(len(s.buf)) || p.accepted() >= maxPulls:
 		p.conn.Fault("it accepted more than was announced")
-	case p.pushOf(m.Handle) != nil:
+	case p.pushOf(m.Handle) != nil || m.Handle&speculativeBit != 0:
 		p.conn.Fault("it gave two transfers the same handle")
+	case s.push != nil:
+		p.conn.Fault("it accepted a speculative send that it had not missed")
 	default:
 		s.startPush(m.Handle, int(m.Size))
 	}
@@ -99,7 +98,7 @@ func (s *Send) startPush(handle uint64, size int) *push {
 	p := s.peer
 	t := p.endpoint.pushes.Get()
 	t.send, t.handle, t.speculative = s, handle, false
-	t.chunking, t.limit = chunking{size: size, chunk: p.chunkLength(size)}, p.conn.Limits().Chunk
+	t.chunking, t.limit = chunking{size: size, chunk: p.chunkLength(size)}, p.conn.Limits().Payload
 	t.next, t.lost, t.owed = 0, 0, t.owed[:0]
 	t.acked.reset(0)
 	s.push = t
@@ -129,7 +128,7 @@ func (p *Peer) backlog() (bytes int) {
 // SendChunks sends chunks of the oldest transfers, each by the path that the rails choose for it.
 func (p *Peer) SendChunks() {
 	for _, t := range p.pushes {
-		if limit := p.conn.Limits().Chunk; limit != t.limit && (t.lost > 0 || t.next < t.count()) {
+		if limit := p.conn.Limits().Payload; limit != t.limit && (t.lost > 0 || t.next < t.count()) {
 			t.limit = limit // other paths are active
 			p.divide(t, p.chunkLength(t.size))
 		}
@@ -161,7 +160,7 @@ func (p *Peer) SendChunks() {
 func (p *Peer) shorten(t *push) bool {
 	const parts = 4
 	best, shortest := p.conn.Route().Best(), min(shortChunk, p.conn.Limits().Chunk/parts)
-	if best == nil || best.Delivery() == btl.BestEffort || t.chunk/parts < max(shortest, 1) {
+	if best == nil || best.Delivery() == btl.BestEffort || t.chunk/parts < max(shortest, btl.MaxHeader) {
 		return false
 	}
 	p.endpoint.stats.Retransmitted++ // for the lost chunk, whose bytes now go as new ones

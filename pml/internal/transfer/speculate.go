@@ -84,17 +84,23 @@ func (s *speculation) hit(t *push) {
 	}
 }
 
-// missed drops the chunks of a speculative send that the receiver has not taken.
-func (s *Send) missed() {
-	all := &s.peer.speculation
-	all.posted, all.streak = 0, min(max(2*all.streak, leastStreak), longestStreak)
-	s.dropPush(false)
+func (p *Peer) missArrived(m wire.Missed) {
+	if s := p.answered(m.Send, false); s != nil {
+		all := &p.speculation
+		all.posted, all.streak = 0, min(max(2*all.streak, leastStreak), longestStreak)
+		s.dropPush(false)
+	}
 }
 
-func (p *Peer) missArrived(m wire.Missed) {
-	if s := p.answered(m.Send, false); s != nil && s.push != nil {
-		s.missed()
+// accepted counts the pushes that an accept has started. Only those are sure to be within the
+// receiver's limit, since the acks of a speculative one may overtake the dones of others.
+func (p *Peer) accepted() (pushes int) {
+	for _, t := range p.pushes {
+		if t.handle&speculativeBit == 0 {
+			pushes++
+		}
 	}
+	return pushes
 }
 
 // An Announcement is what the receiver is told of a transfer.
@@ -116,16 +122,19 @@ func (p *Peer) Unexpected(a Announcement) {
 // Expected is Receive for a receive that was posted when the announcement came.
 func (p *Peer) Expected(op Op, buf []byte, a Announcement) *Receive {
 	s := &p.speculation
-	if a.Speculative {
+	handle := speculativeBit | (s.heard + 1)
+	hit := a.Speculative && handle > s.dropped && len(buf) > 0 && uint64(len(buf)) == a.Size && len(p.pulls) < maxPulls
+	if hit {
 		s.heard++
+	} else {
+		p.Unexpected(a) // Its turn may be long in coming, and its chunks would count as stalled.
 	}
 	r := p.Receive(op, buf, a.Send, a.Region)
-	if r == nil {
-		return nil
-	}
-	r.posted = true
-	if handle := speculativeBit | s.heard; a.Speculative && handle > s.dropped && uint64(len(buf)) == a.Size && len(p.pulls) < maxPulls {
+	switch {
+	case hit:
 		r.becomePull(handle)
+	case r != nil:
+		r.posted = true
 	}
 	return r
 }

@@ -147,3 +147,29 @@ func TestWhateverTheRailsDoASpeculativeSendOrATailArrivesWhole(t *testing.T) {
 		}
 	})
 }
+
+func TestChunkAcksThatOvertakeAnAcceptAreNoFault(t *testing.T) {
+	p := newPair(t, conntest.Sound(), conntest.Sound())
+	p.untilItSpeculates()
+	p.post(chunk)
+	first := p.newSend(chunk) // too short to be speculative
+	first.send.Announce(wire.Envelope{}, false)
+	p.Progress()
+	p.Only(wire.KindAnnounce).Deliver()
+	accept := p.Only(wire.KindAccept) // it is slow, and so the dones behind it wait
+	for range 64 {
+		p.post(3 * chunk)
+		p.offer(3 * chunk)
+		p.Only(wire.KindSpeculative).Deliver()
+		for _, f := range p.Held(wire.KindChunk) {
+			f.Deliver()
+			for _, ack := range p.Held(wire.KindChunkAck) {
+				ack.Deliver()
+			}
+		}
+	}
+	accept.Deliver()
+	if len(p.sender.Faults) > 0 {
+		t.Fatal(p.sender.Faults)
+	}
+}

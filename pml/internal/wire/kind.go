@@ -68,6 +68,7 @@ const (
 	KindChunkSum
 	KindChunkAck
 	KindPiece
+	KindPieceAck
 	KindStatus
 	KindTrial
 	KindDismissal
@@ -155,8 +156,9 @@ var kinds = [256]struct {
 	KindTrial:     {24, Membership, "trial"},
 	KindDismissal: {32, Membership, "dismissal"},
 
-	KindPiece:  {32, Reliable, "piece"},
-	KindStatus: {48, Reliable, "status"},
+	KindPieceAck: {32, Reliable, "piece-ack"},
+	KindPiece:    {32, Reliable, "piece"},
+	KindStatus:   {48, Reliable, "status"},
 }
 
 // Size returns the length of the kind's header without checksums, or 0 if there is no such kind.

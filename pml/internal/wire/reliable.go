@@ -41,7 +41,17 @@ func (m Piece) Encode() (f Frame) {
 	return f
 }
 
-// DecodePiece reads a frame of KindPiece.
+// DecodePiece reads a frame of KindPiece or KindPieceAck.
 func DecodePiece(h Header) Piece {
 	return Piece{Sequence: h.u32(0), Size: h.u32(4), PieceSize: h.u32(8), Index: h.u32(12)}
+}
+
+// PieceAck is a Piece with no payload, whose Index is that of the first piece which its frame lacks.
+type PieceAck struct{ Piece }
+
+// Encode returns the frame.
+func (m PieceAck) Encode() Frame {
+	f := m.Piece.Encode()
+	f.Kind = KindPieceAck
+	return f
 }

@@ -53,6 +53,7 @@ var codecs = map[Kind]codec{
 	KindAccept:   codecOf(Accept.Encode, DecodeAccept),
 	KindMissed:   codecOf(Missed.Encode, DecodeMissed),
 	KindChunkSum: codecOf(ChunkSum.Encode, DecodeChunkSum),
+	KindPieceAck: codecOf(PieceAck.Encode, func(h Header) PieceAck { return PieceAck{DecodePiece(h)} }),
 	KindPiece:    codecOf(Piece.Encode, DecodePiece),
 	KindDone:     codecOf(Done.Encode, DecodeDone),
 	KindRefuse:   codecOf(Refuse.Encode, DecodeRefuse),

@@ -78,7 +78,7 @@ func RandomShape(r *rand.Rand, outage time.Duration) Shape {
 func randomRail(r *rand.Rand) Rail {
 	info := btl.Info{
 		Priority:   oneOf(r, btl.PriorityNetwork, btl.PriorityNetwork, btl.PriorityNode),
-		Latency:    time.Duration(oneOf(r, 1, 5, 20, 200)) * time.Microsecond,
+		Latency:    time.Duration(oneOf(r, 1, 5, 20, 200, 1500)) * time.Microsecond,
 		Bandwidth:  oneOf[int64](r, 1e7, 1e8, 1e9, 1e10),
 		Delivery:   oneOf(r, btl.BestEffort, btl.Sound, btl.Sound, btl.Durable),
 		Polled:     r.IntN(4) > 0,
