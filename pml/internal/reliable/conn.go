@@ -261,5 +261,5 @@ func (c *Conn) Release() {
 func (c *Conn) Disconnect() {
 	c.route = nil
 	c.lastPath, c.unchecked = nil, nil
-	c.answers = nil
+	c.answers, c.in.pieceAckDue = nil, false
 }

@@ -18,12 +18,13 @@ const (
 // Invariant: every frame before next has been acted on, once, and early holds only frames
 // after next.
 type inbox struct {
-	next      uint32
-	reported  uint32 // next, as last sent to the peer
-	bytes     int
-	early     map[uint32]Early
-	parts     map[uint32]partFrame
-	lastPiece wire.Piece
+	next        uint32
+	reported    uint32 // next, as last sent to the peer
+	bytes       int
+	early       map[uint32]Early
+	parts       map[uint32]partFrame
+	lastPiece   wire.Piece
+	pieceAckDue bool
 }
 
 // Early is a copy of a frame that arrived ahead of its turn.

@@ -69,7 +69,7 @@ func (c *Conn) sendPieces(path *bml.Path, f *keptFrame, sequence uint32) (pieces
 	for ; s.piece.Index < s.end; s.piece.Index++ {
 		rest := s.bytes[s.piece.Index*s.piece.PieceSize:]
 		o := Outgoing{Frame: s.piece.Encode(), Payload: rest[:min(int(s.piece.PieceSize), len(rest))], More: true}
-		if s.piece.Index == s.end-1 || path.Delivery() == btl.BestEffort {
+		if s.piece.Index == s.end-1 || path.Delivery() == btl.BestEffort { // any may make the frame whole
 			o.Flags = wire.FlagAckNow
 		}
 		if !c.SendOn(path, &o) {
@@ -95,13 +95,16 @@ func (c *Conn) pieceAckArrived(m wire.Piece) {
 	}
 }
 
-// sendPieceAck goes with each status, while the frame of the last piece to come is not whole.
-func (c *Conn) sendPieceAck(path *bml.Path) {
+// sendPieceAck answers the last piece that has come, if that is due and its frame is not whole.
+func (c *Conn) sendPieceAck() {
 	m := c.in.lastPiece
-	if f, ok := c.in.parts[m.Sequence]; ok && path.Delivery() == btl.BestEffort {
+	f, lacks := c.in.parts[m.Sequence]
+	if lacks {
 		lacking, _ := f.missing.NextSet(0)
 		m.Index = uint32(lacking)
-		c.SendOn(path, &Outgoing{Frame: wire.PieceAck{Piece: m}.Encode(), More: true})
+	}
+	if !lacks || c.Offer(c.lastPath, &Outgoing{Frame: wire.PieceAck{Piece: m}.Encode(), More: true}) {
+		c.in.pieceAckDue = false
 	}
 }
 
@@ -134,7 +137,10 @@ func (c *Conn) pieceArrived(m wire.Piece, piece []byte) {
 		f = in.addPart(m.Sequence, size, step)
 	}
 	copy(f.bytes[at:], piece)
-	in.lastPiece = m
+	if c.lastPath.Delivery() == btl.BestEffort {
+		in.lastPiece, in.pieceAckDue = m, true
+		c.host.Schedule()
+	}
 	if f.missing.Clear(uint(m.Index)).Any() {
 		return
 	}

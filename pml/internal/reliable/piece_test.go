@@ -113,3 +113,17 @@ func TestPiecesPassAShortQueue(t *testing.T) {
 	p.expectReceived(long)
 	p.expectIdle()
 }
+
+func TestAPieceAckThatFindsNoRoomIsSentLater(t *testing.T) {
+	p := newUnevenPair(t, conntest.BestEffort())
+	p.send(long)
+	p.breakFirstRail()
+	back := p.Ranks[1].Modules[1]
+	back.SetFull(true)
+	p.Held(wire.KindPiece)[0].Deliver()
+	back.SetFull(false)
+	p.Progress()
+	if ack := wire.DecodePiece(p.Only(wire.KindPieceAck).Header); ack.Index != 1 {
+		t.Errorf("it asks for piece %d", ack.Index)
+	}
+}

@@ -40,6 +40,9 @@ func (c *Conn) ReturnPath() *bml.Path {
 
 // SendStatus sends the answers and the probes that are due.
 func (c *Conn) SendStatus() {
+	if c.in.pieceAckDue {
+		c.sendPieceAck()
+	}
 	for _, path := range c.route.Paths() {
 		probe, owed := path.ProbeDue(), slices.Index(c.answers, path)
 		if probe == bml.NoProbe && owed < 0 || path.Full() {
@@ -56,7 +59,6 @@ func (c *Conn) SendStatus() {
 			continue
 		}
 		path.ProbeSent()
-		c.sendPieceAck(path)
 		if owed >= 0 {
 			c.answers = slices.Delete(c.answers, owed, owed+1)
 		}
