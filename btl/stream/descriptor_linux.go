@@ -47,7 +47,8 @@ func (d *descriptors) adopt(l *link, conn net.Conn, s *shelf) (wire, error) {
 		return nil, err
 	}
 	d.links[int(fd)] = l
-	w := &descriptor{fd: fd, set: d, mark: lowWater{fd: fd}}
+	w := &descriptor{fd: fd, set: d, watched: true, mark: lowWater{fd: fd}}
+	l.watch = w.watch
 	if isTLS {
 		return newTLSWire(w, tls, s), nil
 	}
@@ -74,10 +75,11 @@ func (m *module) sweep() bool {
 
 // A descriptor is a wire that is a socket in a poller.
 type descriptor struct {
-	fd    socket.FD
-	set   *descriptors
-	short bool // the last write fell short, so the poller watches for room
-	mark  lowWater
+	fd      socket.FD
+	set     *descriptors
+	watched bool
+	short   bool // the last write fell short, so the poller watches for room
+	mark    lowWater
 }
 
 func (d *descriptor) read(a, b []byte) (int, error) {
@@ -93,9 +95,26 @@ func (d *descriptor) write(a, b []byte) (int, error) {
 	n, err := d.fd.Write(a, b)
 	if short := n < len(a)+len(b); short != d.short && err == nil {
 		d.short = short
-		err = d.set.poller.WatchWrites(int(d.fd), int(d.fd), short)
+		if err = d.watch(true); err == nil {
+			err = d.set.poller.WatchWrites(int(d.fd), int(d.fd), short)
+		}
 	}
 	return n, err
+}
+
+// watch must not take out a descriptor whose last write fell short.
+func (d *descriptor) watch(on bool) (err error) {
+	switch {
+	case on == d.watched:
+	case on:
+		err = d.set.poller.Add(int(d.fd), int(d.fd))
+	default:
+		err = d.set.poller.Remove(int(d.fd))
+	}
+	if err == nil {
+		d.watched = on
+	}
+	return err
 }
 
 func (*descriptor) buffered() bool { return false }
@@ -107,6 +126,6 @@ func (d *descriptor) undelivered() int { return d.fd.Undelivered() }
 func (d *descriptor) close() {
 	d.mark.forget()
 	delete(d.set.links, int(d.fd))
-	_ = d.set.poller.Remove(int(d.fd)) // It fails only for what was never added.
+	_ = d.watch(false) // It fails only for what was never added.
 	d.fd.Close()
 }

@@ -46,6 +46,10 @@ type link struct {
 	gathered bool // the link is in the module's list for Flush
 	awaited  bool // Send has answered Full, and owes a Room or a Fail
 
+	// watch puts a direct link into the poller, or takes it out. reads counts towards the latter.
+	watch func(on bool) error
+	reads uint64
+
 	opaque  bool // the connection is no socket, so only the peer can tell what has arrived
 	parting bool // a goodbye has been added to out
 	closed  bool

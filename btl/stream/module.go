@@ -25,6 +25,8 @@ type module struct {
 	last  *link // of the latest Send, to spare the next one the map
 	// gathered lists the links that may hold frames back for Flush.
 	gathered []*link
+	// unwatched lists those that the poller does not watch.
+	unwatched []*link
 	// opening holds the ranks without a link for which Send has answered Full.
 	opening map[int]bool
 	// wide lists the links that have dialled sides, of which there are sidesOut in all.

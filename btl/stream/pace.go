@@ -59,6 +59,11 @@ func (p *pace) touch(l *link) {
 	p.hot[i], p.cools[i] = l, until
 }
 
+// readsOutright reports whether the polls that do not sweep read a link, and are most of all.
+func (p *pace) readsOutright(l *link) bool {
+	return p.now >= p.crowded && (p.hot[0] == l || p.hot[1] == l)
+}
+
 func (p *pace) sweepNext() { p.sweep = p.now }
 
 // tick starts a poll, and reports whether it sweeps. If not, it reads the hot links.

@@ -23,6 +23,7 @@ func (m *module) poll() (worked bool) {
 		return worked
 	}
 	if m.pace.tick() {
+		worked = m.sweepUnwatched() || worked
 		return m.sweep() || worked
 	}
 	for _, l := range m.pace.hot {
@@ -36,6 +37,7 @@ func (m *module) poll() (worked bool) {
 func (m *module) Arm() (busy bool) {
 	if m.pace.direct > 0 {
 		m.pace.sweepNext()
+		m.rewatchAll()
 		if m.descriptors.arm() {
 			return true
 		}
@@ -90,7 +92,7 @@ func (m *module) receive(l *link) bool {
 	case l.writeErr != nil:
 		m.mail.post(l.rank) // Until nothing is left to read.
 	case got:
-		m.pace.touch(l)
+		m.noteRead(l)
 	}
 	return got || first
 }

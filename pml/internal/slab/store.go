@@ -37,24 +37,28 @@ func (s *Store) Append(c *Chain, data []byte) {
 		n := copy(s.cells.At(c.tail).data[at:], data)
 		c.Len, data = c.Len+n, data[n:]
 	}
-	for len(data) > 0 {
-		r := s.spare
-		if r == 0 {
-			r = s.cells.New()
-		} else {
-			s.spare = s.cells.At(r).next
-		}
-		s.used++
-		if c.tail == 0 {
-			c.Head = r
-		} else {
-			s.cells.At(c.tail).next = r
-		}
-		next := s.cells.At(r)
-		next.next = 0
-		n := copy(next.data[:], data)
-		c.tail, c.Len, data = r, c.Len+n, data[n:]
+	if len(data) == 0 {
+		return
 	}
+	c.Len += len(data)
+	s.used += (len(data) + cellData - 1) / cellData
+	link, spare, r := &c.Head, s.spare, Ref(0)
+	if c.tail != 0 {
+		link = &s.cells.At(c.tail).next
+	}
+	for len(data) > 0 {
+		var next *cell
+		if spare != 0 {
+			r, next = spare, s.cells.At(spare)
+			spare = next.next
+		} else {
+			r = s.cells.New()
+			next = s.cells.At(r)
+		}
+		*link, link = r, &next.next
+		data = data[copy(next.data[:], data):]
+	}
+	*link, c.tail, s.spare = 0, r, spare
 }
 
 // Put returns the head of a new chain that holds a copy of data. It is quick for one cell.
