@@ -202,7 +202,10 @@ func (o *op) beginSend() {
 		speculative := o.send != nil && o.send.Speculative()
 		o.sent()
 		if speculative {
-			c.e.progress() // The peer may be waiting for an answer, which goes before the chunks.
+			// The peer may be waiting for an answer, which goes first. Progress would flush the
+			// announcement, which is to share a write with the first chunk.
+			c.e.rails.Poll()
+			c.e.sendDue()
 		}
 		return
 	}
