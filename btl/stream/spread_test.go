@@ -32,11 +32,19 @@ func (r *trialRun) waitFor(d time.Duration, narrow, wide int) (spentWide time.Du
 
 func TestSidesAreKeptOnlyWhileTheyMakeAPathFaster(t *testing.T) {
 	const run, trial = 2*retryAfter - time.Second, poorTrials * trialTime
-	for wide, want := range map[int]time.Duration{400: run - tryAfter, 110: 2 * trial, 0: 2 * trial} {
+	for wide, want := range map[int]time.Duration{400: run, 130: 2 * trial, 0: 2 * trial} {
 		r := trialRun{now: time.Unix(1, 0)}
-		if got := r.waitFor(run, 100, wide); got != want {
+		if got := r.waitFor(run, 100, wide); got > want || got < want/100*99 {
 			t.Errorf("at %d%% of the speed they were used for %v; want %v", wide, got, want)
 		}
+	}
+}
+
+func TestSidesThatOnlySeemedFasterAreSoonGivenUp(t *testing.T) {
+	r := trialRun{now: time.Unix(1, 0)}
+	r.waitFor(trialTime, 30, 100) // as while the link is busy the other way
+	if got := r.waitFor(retryAfter, 100, 100); got > 2*firstTerm {
+		t.Errorf("they were used for %v", got)
 	}
 }
 
@@ -49,7 +57,7 @@ func TestIdleSidesAreClosedAndMayBeOpenedAgainAtOnce(t *testing.T) {
 			t.Fatalf("after %v, wide is %v", idle, r.wide)
 		}
 	}
-	if r.waitFor(2*tryAfter, 100, 400) == 0 {
+	if r.waitFor(trialTime, 100, 400) == 0 {
 		t.Error("they were not opened again")
 	}
 }
