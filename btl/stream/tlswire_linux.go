@@ -3,9 +3,9 @@ package stream
 import "errors"
 
 const (
-	// tlsBatch is how much is encrypted for one write, which fits in one of the kernel's largest packets.
+	// tlsBatch is how much is encrypted for one write, which just fits in one of the kernel's largest packets.
 	// The peer decrypts it while the next is made.
-	tlsBatch = 3 * maxRecord
+	tlsBatch = 4*maxRecord - 512
 	// tlsRead is the most that one read takes from the socket.
 	tlsRead = 128 << 10
 	// A record has up to maxRecord bytes, and takes up to recordOverhead more on the wire.
