@@ -64,7 +64,8 @@ func (l *link) bulkLink() *link {
 func (l *link) awaitRoom(f *btl.Frame) {
 	main := l.path()
 	main.awaited = true
-	// Sides that are ending would slow the one connection. The sum of a chunk may be the frame that finds the main link full of that chunk.
+	// Sides that are ending would slow the one connection. Without sides, it may be the sum of a chunk
+	// that finds the link full of that chunk.
 	if s := main.sides; s != nil && main.spreads && !s.waiting() && len(s.parting) == 0 && (f.Bulk || len(s.out) < 2) {
 		s.wait(time.Now(), main.delivered())
 	}

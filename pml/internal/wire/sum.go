@@ -9,7 +9,7 @@ import (
 )
 
 // The checksum of a short payload is its CRC-32C, which is sure to catch up to five flipped bits, and
-// any burst of up to 32. That of a longer one is made of the XXH3 of each block, which takes under a
+// any burst of up to 32. That of a longer one is made of the XXH3 of each block, which takes about a
 // third of the time. It is sure of no error, and misses one in 2³².
 const (
 	shortPayload = 512
