@@ -163,8 +163,8 @@ const (
 // WithChecksum says which frames carry checksums. Every rank must choose the same.
 func WithChecksum(c Checksum) Option { return setting("WithChecksum", settings.Checksum, string(c)) }
 
-// WithTLS, given true, encrypts all tcp traffic, and leaves out every rail that others could
-// read. Given false it encrypts none, for a network that is trusted. Without this option, tcp
+// WithTLS encrypts all tcp traffic if on is true, and leaves out every rail that others could
+// read. If on is false it encrypts none, for a network that is trusted. Without this option, tcp
 // is encrypted where it leaves the machine. Every rank must choose the same.
 func WithTLS(on bool) Option { return setting("WithTLS", settings.TLS, strconv.FormatBool(on)) }
 
