@@ -15,10 +15,10 @@ func TestTheProgramFollowsTheFlagsOfRailyardRun(t *testing.T) {
 		}
 	}
 	for flags, want := range map[string]string{
-		"-n 1":                           "the message visited [0], and the ranks add up to 0\nit left by self (confidential: true)\n",
-		"-n 5 --transports tcp":          "the message visited [0 1 2 3 4], and the ranks add up to 10\nit left by tcp (confidential: false)\n",
-		"-n 4 --transports tcp --tls on": "the message visited [0 1 2 3], and the ranks add up to 6\nit left by tcp (confidential: true)\n",
-		"-n 2 --transports self":         "tcp was left out: RAILYARD_TRANSPORTS does not name it",
+		"-n 1":                            "the message visited [0], and the ranks add up to 0\nit left by self (confidential: true)\n",
+		"-n 5 --transports tcp --tls off": "the message visited [0 1 2 3 4], and the ranks add up to 10\nit left by tcp (confidential: false)\n",
+		"-n 4 --transports tcp --tls on":  "the message visited [0 1 2 3], and the ranks add up to 6\nit left by tcp (confidential: true)\n",
+		"-n 2 --transports self":          "tcp was left out: RAILYARD_TRANSPORTS does not name it",
 	} {
 		args := append(strings.Fields("run "+flags), filepath.Join(dir, "pmlonly"))
 		out, err := exec.CommandContext(t.Context(), filepath.Join(dir, "railyard"), args...).CombinedOutput()
