@@ -32,8 +32,9 @@ type Config struct {
 	LeftOut map[string]string
 	// Policy, if not nil, chooses among the rails that reach each peer.
 	Policy Policy
-	// Interfaces and Listener are passed to the transports.
+	// Interfaces, Excluded and Listener are passed to the transports.
 	Interfaces []btl.Interface
+	Excluded   []string
 	Listener   net.Listener
 	// By default the transports that can do so encrypt what leaves a machine. TLS asks them
 	// to encrypt everything, and leaves out any that is not confidential. NoTLS asks them to

@@ -117,6 +117,29 @@ func (m *Manager) Alloc(size int) (buf []byte, free func([]byte) error, err erro
 	return nil, nil, errors.ErrUnsupported
 }
 
+// minRetained is the least that Retain registers. No shorter message goes by remote memory by default.
+const minRetained = defaultPipelineLimit + 1
+
+// Retain registers long-lived memory with the rails that cross a network, until release is called.
+// Nobody is given the keys. A rail for which registering is slow can then serve any part of buf
+// from the registration that it has, and can be sure that the memory is still the same.
+func (m *Manager) Retain(buf []byte) (release func()) {
+	var undo []func()
+	for _, r := range m.rails {
+		if r.memory == nil || r.failed != nil || r.info.SharesMemory || len(buf) < minRetained {
+			continue
+		}
+		if key, err := r.memory.Register(buf, btl.Readable|btl.Writable); err == nil {
+			undo = append(undo, func() { r.memory.Deregister(key) })
+		}
+	}
+	return func() {
+		for _, f := range undo {
+			f()
+		}
+	}
+}
+
 func (r *rail) free(buf []byte) error {
 	r.allocated.Remove(buf)
 	return r.memory.Free(buf)

@@ -105,7 +105,7 @@ func (m *Manager) open(ctx context.Context, use Use) error {
 	}
 	for _, module := range modules {
 		if module != nil {
-			t.rails = append(t.rails, &rail{m: m, module: module, transport: t, reach: reach{size: m.cfg.Size}})
+			t.rails = append(t.rails, &rail{m: m, module: module, transport: t, index: len(t.rails), reach: reach{size: m.cfg.Size}})
 		}
 	}
 	m.rails = append(m.rails, t.rails...)
@@ -148,7 +148,7 @@ func (m *Manager) transportConfig(use Use) (*btl.Config, error) {
 	return &btl.Config{
 		Rank: m.cfg.Rank, Size: m.cfg.Size, Incarnation: m.cfg.Incarnation, Node: m.cfg.Node,
 		Key:        [32]byte(key),
-		Interfaces: m.cfg.Interfaces, Listener: m.cfg.Listener,
+		Interfaces: m.cfg.Interfaces, Excluded: m.cfg.Excluded, Listener: m.cfg.Listener,
 		TLS:      m.cfg.TLS,
 		AutoTLS:  !m.cfg.TLS && !m.cfg.NoTLS,
 		Named:    use.Named,

@@ -68,6 +68,12 @@ func (p *Path) Rail() string { return p.rail.name }
 // Transport returns the name of the rail's transport, as in "tcp".
 func (p *Path) Transport() string { return p.rail.transport.name }
 
+// RailIndex returns the place of the path's module in what its transport's Open returned.
+func (p *Path) RailIndex() int { return p.rail.index }
+
+// HasSiblings reports whether the transport has opened other rails.
+func (p *Path) HasSiblings() bool { return len(p.rail.transport.rails) > 1 }
+
 // Delivery returns the rail's promise for an accepted frame.
 func (p *Path) Delivery() btl.Delivery { return p.delivery }
 

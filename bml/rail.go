@@ -60,6 +60,7 @@ type rail struct {
 	holding bool    // it is in m.holding
 
 	transport *transport
+	index     int // among the transport's rails
 	name      string
 	info      btl.Info
 	card      []byte

@@ -32,9 +32,19 @@ func (p *Path) ChunkAcked(size int, now time.Duration) { p.load.Acked(size, now)
 // transfer has ended. The time that it took counts against the path's speed.
 func (p *Path) ChunkAbandoned(size int, now time.Duration) { p.load.Abandoned(size, now) }
 
+// CopyPath is BulkPath for a piece of a Get or a Put, among some of [Route.MemoryPaths]. A path
+// has room until it holds enough to keep it busy. The result is nil only if mayWait is set.
+func CopyPath(paths []*Path, size, backlog int, mayWait bool, now time.Duration) *Path {
+	state := func(p *Path) (*stripe.Load, bool) { return &p.load, mayWait && p.load.Saturated(size) }
+	return stripe.Choose(paths, state, size, backlog, now)
+}
+
 // CopyStarted records that a Get or a Put has started on the path's remote memory. If it
 // never ends though the peer answers, the path is reset, which makes it end with an error.
 func (p *Path) CopyStarted(size int, now time.Duration) { p.load.CopyStarted(size, now) }
 
 // CopyEnded records that a Get or a Put is over, whether or not it succeeded.
 func (p *Path) CopyEnded(size int) { p.load.CopyEnded(size) }
+
+// Copied is CopyEnded for one that has succeeded, and updates the path's speed.
+func (p *Path) Copied(size int, now time.Duration) { p.load.Copied(size, now) }

@@ -59,6 +59,10 @@ type Config struct {
 	// A module listens on the network only at the addresses in Config.Interfaces,
 	// which may be none. For a job on one machine it holds only loopback.
 	Interfaces []Interface
+	// Excluded holds, in lower case, what the user has listed as interfaces to leave
+	// out. It is for a transport whose devices have names but no addresses. A module
+	// that opens although Config.Excluded names other devices works as it does without.
+	Excluded []string
 	// Listener, if not nil, is a listener that the host program supplied for
 	// the tcp transport to accept on. The module that accepts on Config.Listener
 	// closes it, and any other leaves it alone.

@@ -15,8 +15,9 @@ import (
 
 // An allocation is memory that Alloc has returned and Free has not taken back.
 type allocation struct {
-	buf  []byte
-	free func([]byte) error // nil for the Go heap
+	buf     []byte
+	free    func([]byte) error // nil for the Go heap
+	release func()             // ends its registration with the rails
 }
 
 // An allocator has a lock of its own, which is taken before the engine's. Zeroing
@@ -45,7 +46,7 @@ func (a *allocator) close() {
 
 // Alloc returns size zeroed bytes, aligned to 64. Where a rail has such memory,
 // ranks on the same node copy from and to it directly. Otherwise it comes from
-// the Go heap. Close and Abort take back what has not been freed.
+// the Go heap. It stays registered with RDMA hardware. Close and Abort take back what has not been freed.
 func (e *Engine) Alloc(size int) ([]byte, error) {
 	if size < 0 || size > transfer.MaxSize {
 		return nil, e.errorOf("Alloc", errs.Invalid("%d bytes cannot be allocated", size))
@@ -69,7 +70,7 @@ func (e *Engine) Alloc(size int) ([]byte, error) {
 		a.live = make(map[*byte]allocation)
 		context.AfterFunc(e.tasks.ctx, a.close)
 	}
-	a.live[&buf[0]] = allocation{buf[:size], free}
+	a.live[&buf[0]] = allocation{buf[:size], free, retain(e, buf[:size])}
 	a.extents.Add(buf[:size])
 	return buf[:size:size], nil
 }
@@ -84,6 +85,15 @@ func allocFromRails(e *Engine, size int) (buf []byte, free func([]byte) error, e
 		return nil, nil, nil
 	}
 	return e.rails.Alloc(size)
+}
+
+func retain(e *Engine, buf []byte) (release func()) {
+	e.lock()
+	defer e.unlock()
+	if e.closer.ended {
+		return nil // Free will not ask
+	}
+	return e.rails.Retain(buf)
 }
 
 // Free takes back exactly what Alloc returned. No operation may be using it.
@@ -103,21 +113,25 @@ func (e *Engine) Free(buf []byte) error {
 	}
 	delete(a.live, &buf[0])
 	a.extents.Remove(buf)
-	if own.free == nil || !a.beginFree(e) {
+	if !a.beginFree(e, own) {
 		return nil
 	}
 	defer a.freeing.Done()
+	if own.free == nil {
+		return nil
+	}
 	if err := own.free(buf); err != nil {
 		return e.errorOf("Free", err)
 	}
 	return nil
 }
 
-// beginFree reports whether the rails are open, and if so keeps them open.
-func (a *allocator) beginFree(e *Engine) bool {
+// beginFree reports whether the rails are open. If so it takes the memory back from them, and keeps them open.
+func (a *allocator) beginFree(e *Engine, own allocation) bool {
 	e.lock()
 	defer e.unlock()
 	if !e.closer.ended {
+		own.release()
 		a.freeing.Add(1)
 	}
 	return !e.closer.ended

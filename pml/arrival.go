@@ -221,9 +221,15 @@ func (p *peer) fragmentArrived(fragment []byte) {
 	}
 }
 
+// fitsMessage reports whether b is one offer, with no more keys than a message of that size may have.
+func fitsMessage(b []byte, size uint64) bool {
+	offer, rest, ok := wire.NextKeys(b)
+	return ok && len(rest) == 0 && offer.Rails().Len() <= wire.MostKeys(size)
+}
+
 func (p *peer) announcementArrived(m transfer.Announcement, payload []byte) {
 	offer, whole := m.Unspill(payload)
-	if !whole || m.Size > transfer.MaxSize || len(offer) != 0 && len(offer) != wire.RegionSize {
+	if !whole || m.Size > transfer.MaxSize || len(offer) != 0 && !fitsMessage(offer, m.Size) {
 		p.Fault("it announced an impossible message")
 		return
 	}
@@ -231,9 +237,7 @@ func (p *peer) announcementArrived(m transfer.Announcement, payload []byte) {
 	if !a.open(p, m.Envelope, int(m.Size)) {
 		return
 	}
-	if len(offer) > 0 {
-		m.Region = (*wire.Region)(offer)
-	}
+	m.Offer = offer
 	if o := a.takePosted(); o == nil || o.kind != opRecv {
 		p.transfers.Unexpected(m)
 		a.store(stored.Announced, m.Send, offer, o)

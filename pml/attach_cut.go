@@ -305,11 +305,11 @@ func claims(e *Engine) iter.Seq[*op] {
 	}
 }
 
-func (f *freeze) Pull(r stored.Ref, buf []byte, region *wire.Region, done func(error)) {
+func (f *freeze) Pull(r stored.Ref, buf []byte, offer wire.Keys, done func(error)) {
 	e := f.e
 	o := e.comms.system.newTransfer(opRecv, e.store.Source(r), buf, done)
 	o.tag = int(e.store.At(r).Key.Tag())
-	o.pull(e.store.At(r).ID, region)
+	o.pull(e.store.At(r).ID, offer)
 }
 
 // mail is the communicator of the ballots.

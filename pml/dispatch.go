@@ -164,6 +164,9 @@ func (r *railOwner) placement(path *bml.Path, h wire.Header, size int, fresh boo
 }
 
 func (r *railOwner) Done(token btl.Token, err error) {
+	if r.copier.HandedBack(token, err) {
+		return
+	}
 	o := (*Engine)(r).opNamed(token)
 	if o == nil || o.loan.Out == 0 {
 		return

@@ -16,6 +16,7 @@ import (
 	"github.com/railyard-mpi/railyard/pml/internal/membership"
 	"github.com/railyard-mpi/railyard/pml/internal/pool"
 	"github.com/railyard-mpi/railyard/pml/internal/reliable"
+	"github.com/railyard-mpi/railyard/pml/internal/remote"
 	"github.com/railyard-mpi/railyard/pml/internal/rma"
 	"github.com/railyard-mpi/railyard/pml/internal/slab"
 	"github.com/railyard-mpi/railyard/pml/internal/stored"
@@ -38,6 +39,7 @@ type Engine struct {
 	// The parts. Each peer has its own share of most of them.
 	credit    credit.Pool
 	reliable  reliable.Endpoint
+	copier    remote.Endpoint
 	transfers transfer.Endpoint
 	windows   rma.Endpoint
 	job       membership.Job
@@ -80,6 +82,7 @@ func New(ctx context.Context, cfg Config) (*Engine, error) {
 	e.log, e.cfg.Rails.Logger = logqueue.New(e.sched, cmp.Or(cfg.Rails.Logger, slog.New(slog.DiscardHandler)))
 	defer e.log.Flush()
 	e.cfg.Rails.Policy = e.boundPolicy(cfg.Rails.Policy)
+	e.copier.Done = (*railOwner)(e).Done
 	manager, err := bml.Open(ctx, e.cfg.Rails, (*railOwner)(e))
 	if err != nil {
 		return nil, err
@@ -148,6 +151,7 @@ func (e *Engine) errorOf(call string, err error) error {
 // trim lets go of what is kept for operations to come, beyond some of each kind.
 func (e *Engine) trim(keep int) {
 	e.ops.Shrink(keep)
+	e.copier.Trim(keep)
 	e.transfers.Trim(keep)
 	e.windows.Trim(keep)
 	e.waiters.watchers.Trim(keep)

@@ -150,8 +150,7 @@ func (o *op) consume(r stored.Ref) {
 		store.Read(r, o.buf)
 		p.transfers.Received(o, entry.ID)
 	case entry.Flags&stored.Announced != 0:
-		var region wire.Region
-		o.pull(entry.ID, store.Region(r, &region))
+		o.pull(entry.ID, store.Offer(r))
 	case entry.Flags&stored.Partial != 0:
 		o.offset = min(p.assembly.chain.Len, len(o.buf))
 		store.Read(r, o.buf[:o.offset])
@@ -164,9 +163,9 @@ func (o *op) consume(r stored.Ref) {
 }
 
 // pull has package transfer move the announced message that a receive has matched.
-func (o *op) pull(send uint32, region *wire.Region) {
+func (o *op) pull(send uint32, offer wire.Keys) {
 	o.state.Pull()
-	o.pulls(o.peer.transfers.Receive(o, o.buf, send, region))
+	o.pulls(o.peer.transfers.Receive(o, o.buf, send, offer))
 }
 
 // pulls takes the op's transfer, which is nil if that is over already.

@@ -10,6 +10,7 @@ import (
 	"github.com/railyard-mpi/railyard/pml/internal/membership"
 	"github.com/railyard-mpi/railyard/pml/internal/opstate"
 	"github.com/railyard-mpi/railyard/pml/internal/reliable"
+	"github.com/railyard-mpi/railyard/pml/internal/remote"
 	"github.com/railyard-mpi/railyard/pml/internal/rma"
 	"github.com/railyard-mpi/railyard/pml/internal/transfer"
 )
@@ -24,6 +25,7 @@ type peer struct {
 	conn      reliable.Conn
 	allowance credit.Allowance
 	account   credit.Account
+	copies    remote.Peer
 	transfers transfer.Peer
 	remote    *rma.Peer // nil until a window is used
 
@@ -76,7 +78,8 @@ func (t *peerTable) bare(rank int) *peer {
 	p := &peer{e: e, rank: rank, account: e.credit.Open(0)}
 	p.account.Close()
 	p.member = e.job.NewMember(rank, p, &p.conn)
-	p.transfers = e.transfers.NewPeer(&p.conn)
+	p.copies = e.copier.NewPeer(&p.conn)
+	p.transfers = e.transfers.NewPeer(&p.conn, &p.copies)
 	p.lanes = newHeardLanes()
 	return p
 }
@@ -107,7 +110,7 @@ func (p *peer) incarnation() uint32 { return p.e.peers.known[p.rank].incarnation
 
 func (p *peer) useRemote() *rma.Peer {
 	if p.remote == nil {
-		p.remote = p.e.windows.NewPeer(p.rank, &p.conn)
+		p.remote = p.e.windows.NewPeer(p.rank, &p.conn, &p.copies)
 	}
 	return p.remote
 }
@@ -134,6 +137,9 @@ func (p *peer) pump() {
 	case p.gone() != nil:
 		p.conn.SendStatus()
 		return
+	}
+	if p.copies.Waiting() {
+		p.copies.Advance()
 	}
 	if p.transfers.Receiving() {
 		p.transfers.StartPulls()

@@ -138,6 +138,7 @@ func (c *Config) ForEngine(job bootstrap.Job) (pml.Config, error) {
 			LeftOut:     c.leftOut,
 			Policy:      c.opts.Policy,
 			Interfaces:  interfaces,
+			Excluded:    s.ExcludedInterfaces(),
 			Listener:    c.opts.Listener,
 			TLS:         s.Text(settings.TLS) == "on",
 			NoTLS:       s.Text(settings.TLS) == "off",

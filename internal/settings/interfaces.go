@@ -79,6 +79,14 @@ func (s *Settings) ChooseInterfaces(host []btl.Interface, oneMachine bool) ([]bt
 	return chosen[:min(len(chosen), btl.MaxRails)], nil
 }
 
+// ExcludedInterfaces returns the items of a list of interfaces to leave out.
+func (s *Settings) ExcludedInterfaces() []string {
+	if l, err := parseList(s.Text(Interfaces)); err == nil && !l.only {
+		return l.items
+	}
+	return nil
+}
+
 // matcher returns a test for whether an address of an interface is among the
 // items, which are names, addresses and CIDRs.
 func matcher(items []string) (func(name string, a netip.Addr) bool, error) {

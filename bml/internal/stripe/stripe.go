@@ -15,12 +15,14 @@ const (
 	// remeasureAfter is how long a path is passed over for being slow before it is given
 	// a chunk to measure it again.
 	remeasureAfter = time.Second
+	// copyAhead is for how long the pieces of copies that a path holds are to keep it busy.
+	copyAhead = 2 * time.Millisecond
 	// slowestCopy is a speed, in bytes a second, that any working network exceeds.
 	slowestCopy = 1e6
 )
 
 // A Load is the bulk data in flight on one path, and an estimate of the path's speed. Every
-// byte that enters by Sent or CopyStarted leaves by one of Acked, Abandoned and CopyEnded.
+// byte that enters by Sent or CopyStarted leaves by one of Acked, Abandoned, Copied and CopyEnded.
 // Only the time in which the path was busy counts towards its speed.
 type Load struct {
 	inFlight int           // bytes
@@ -95,6 +97,18 @@ func (l *Load) CopyEnded(size int) {
 	l.inFlight -= size
 	l.copies--
 	l.copyWaited = 0
+}
+
+// Copied records that a Get or a Put has succeeded, and updates the speed.
+func (l *Load) Copied(size int, now time.Duration) {
+	l.Acked(size, now)
+	l.CopyEnded(0)
+}
+
+// Saturated reports whether the path has enough to do without another piece of the given size.
+// A module takes any number of copies, so nothing else holds a slow path back.
+func (l *Load) Saturated(size int) bool {
+	return l.inFlight >= 2*size && l.secondsFor(0) >= copyAhead.Seconds()
 }
 
 // Copying reports whether a Get or a Put is in flight.

@@ -31,6 +31,7 @@ func configCases() []Case {
 		{"reach-nodes", rule.Node, peers, keepsNodesApart},
 		{"config-key", rule.Key, frames | peers, needsWholeKey},
 		{"config-interfaces", rule.Interfaces, sockets, keepsToInterfaces},
+		{"config-excluded", rule.Excluded, 0, worksBesideExcluded},
 		{"config-listener", rule.Listener, 0, mindsListener},
 		{"config-tls", rule.TLS, frames, worksUnderTLS},
 		{"config-auto-tls", rule.AutoTLS, frames, worksUnderAutoTLS},
@@ -274,6 +275,11 @@ func worksUnderAutoTLS(r *rig) {
 	r.deliver(r.frames(a, b, 2*len(mixed), mixed...)...)
 	a.reset(b)
 	r.greet(b, a)
+}
+
+func worksBesideExcluded(r *rig) {
+	r.adjust = func(cfg *btl.Config) { cfg.Excluded = []string{"absent0", "192.0.2.0/24"} }
+	r.use(r.pair())
 }
 
 func agreesOnIntact(r *rig) {

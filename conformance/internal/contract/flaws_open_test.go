@@ -77,6 +77,11 @@ var openingFlaws = []flaw{
 	{"claims secrecy under TLS", rule.TLS, "config-tls", "in the clear", sound, func(b *broken) {
 		b.info = func(i *btl.Info) { i.Confidential = b.cfg.TLS }
 	}},
+	{"cannot send if any device is excluded", rule.Excluded, "config-excluded", "no device", sound, func(b *broken) {
+		if len(b.cfg.Excluded) > 0 {
+			b.failSends(func() error { return errors.New("no device") })
+		}
+	}},
 	{"cannot send under AutoTLS", rule.AutoTLS, "config-auto-tls", "no cipher", sound, func(b *broken) {
 		if b.cfg.AutoTLS {
 			b.failSends(func() error { return errors.New("no cipher") })

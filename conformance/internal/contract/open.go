@@ -75,7 +75,7 @@ func leavesConfig(r *rig) {
 	describe := func(c *btl.Config) []string {
 		return []string{
 			fmt.Sprint(c.Rank, c.Size, c.Incarnation, c.Node, c.TLS, c.AutoTLS, c.Named, c.Listener == nil, c.Logger.Handler()),
-			fmt.Sprint(c.Key), fmt.Sprint(c.Interfaces), fmt.Sprint(c.Settings),
+			fmt.Sprint(c.Key), fmt.Sprint(c.Interfaces, c.Excluded), fmt.Sprint(c.Settings),
 		}
 	}
 	e := r.open(r.config(0))

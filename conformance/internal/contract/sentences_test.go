@@ -132,7 +132,7 @@ var (
 		"Wake ends the stack's", "A Transport is a", "Name identifies the transport", "Summary is one line", "OptIn keeps a registered",
 		"Settings declares the transport's", "MaxRails is the most", "Config tells a transport", "Later releases may add",
 		"Node names this rank's", "Listener, if not nil,", "TLS is true if", "Named is true if", "An Interface is a",
-		"The other packages under", "A Mapping is a", "AutoTLS is true,", "NotIntact has bit", "Begin starts an access",
+		"The other packages under", "A Mapping is a", "AutoTLS is true,", "Excluded holds,", "It is for a transport whose", "NotIntact has bit", "Begin starts an access",
 	}
 	// These allow a transport something.
 	freedoms = []string{

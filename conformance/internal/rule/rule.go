@@ -26,6 +26,7 @@ const (
 	Interfaces  = "A module listens on the network only at the addresses in Config.Interfaces, which may be none."
 	Listener    = "The module that accepts on Config.Listener closes it, and any other leaves it alone."
 	TLS         = "A module that is Confidential under Config.TLS carries frames as it does without, and hides them."
+	Excluded    = "A module that opens although Config.Excluded names other devices works as it does without."
 	AutoTLS     = "A module carries frames under Config.AutoTLS as it does without."
 	Named       = "Without Config.Named, Open may decline, but a module that it returns works."
 	Logger      = "Config.Logger is never nil, and the key is never written to it."

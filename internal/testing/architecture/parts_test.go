@@ -23,8 +23,9 @@ var parts = map[string][]string{
 	"stored": {"credit", "match", "slab", "wire"},
 
 	"reliable":   {"bml", "credit", "fifo", "slab", "wire"},
-	"transfer":   {"bml", "credit", "errs", "fifo", "pool", "reliable", "wire"},
-	"rma":        {"bml", "errs", "fifo", "pool", "reliable", "slotlock", "wire"},
+	"remote":     {"bml", "pool", "reliable", "wire"},
+	"transfer":   {"bml", "credit", "errs", "fifo", "pool", "reliable", "remote", "wire"},
+	"rma":        {"bml", "errs", "fifo", "pool", "reliable", "remote", "slotlock", "wire"},
 	"membership": {"bml", "errs", "overlay", "reliable", "wire"},
 	"cut":        {"errs", "match", "pool", "stored", "wire"},
 	"replay":     {"credit", "errs", "fifo", "match", "msglog", "pool", "stored", "wire"},

@@ -81,6 +81,12 @@ type Copy struct {
 	token  btl.Token
 }
 
+// Rail returns the place of its rail in Config.Rails.
+func (c *Copy) Rail() int { return c.module.rail }
+
+// Len returns how many bytes it is to move.
+func (c *Copy) Len() int { return len(c.buf) }
+
 // Finish moves the bytes, or fails if the region does not allow that.
 func (c *Copy) Finish() {
 	m := c.module

@@ -26,6 +26,8 @@ type Rail struct {
 	btl.Info
 	// Memory gives the rail remote memory.
 	Memory bool
+	// Transport names the rail's transport. Without it the rail has one to itself.
+	Transport string
 }
 
 // Trusted returns a rail on which frames are neither checked nor kept, as in shared memory.
@@ -43,6 +45,8 @@ type Config struct {
 	Ranks int
 	// Rails is one Trusted rail unless given. Among equals, the first is the best.
 	Rails []Rail
+	// Crossed has the odd ranks open each transport's rails in the reverse order.
+	Crossed bool
 	// PeerTimeout is 2 seconds unless given.
 	PeerTimeout time.Duration
 }

@@ -44,6 +44,7 @@ func (n *Network) openRank(number int) *Rank {
 	cfg := bml.Config{
 		Rank: number, Size: n.cfg.Ranks, Secret: []byte("secret"), PeerTimeout: n.cfg.PeerTimeout, FirstSequence: FirstSequence,
 	}
+	modules := make(map[string][]btl.Module)
 	for i, rail := range n.cfg.Rails {
 		m := &Module{rank: r, rail: i, info: rail.Info, removed: make(map[int]bool)}
 		m.info.Polled = true
@@ -52,8 +53,17 @@ func (n *Network) openRank(number int) *Rank {
 			m.Regions = &Regions{module: m, byKey: make(map[btl.Key]region)}
 		}
 		r.Modules = append(r.Modules, m)
-		open := func(context.Context, *btl.Config) ([]btl.Module, error) { return []btl.Module{m}, nil }
-		cfg.Transports = append(cfg.Transports, bml.Use{Transport: btl.Transport{Name: fmt.Sprint("rail", i), Open: open}, Named: true})
+		name := cmp.Or(rail.Transport, fmt.Sprint("rail", i))
+		if modules[name] == nil {
+			open := func(context.Context, *btl.Config) ([]btl.Module, error) { return modules[name], nil }
+			cfg.Transports = append(cfg.Transports, bml.Use{Transport: btl.Transport{Name: name, Open: open}, Named: true})
+		}
+		modules[name] = append(modules[name], m)
+	}
+	if n.cfg.Crossed && number%2 == 1 {
+		for _, rails := range modules {
+			slices.Reverse(rails)
+		}
 	}
 	var err error
 	r.Rails, err = bml.Open(context.Background(), cfg, owner{rank: r})

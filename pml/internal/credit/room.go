@@ -54,7 +54,7 @@ func (r *Room) Spend(outstanding int) {
 
 // SpareRoom returns the room to give a peer that has asked, or 0 if the pool is at its limit.
 func (p *Pool) SpareRoom() uint32 {
-	count := min(share(p.free)/Cost(wire.RegionSize), maxRoom)
+	count := min(share(p.free)/Cost(wire.KeysSize(1)), maxRoom)
 	if count < FreeAnnouncements {
 		return 0
 	}

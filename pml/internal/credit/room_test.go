@@ -51,7 +51,7 @@ func TestAPoolAtItsLimitHasNoRoomToSpare(t *testing.T) {
 	}
 	a := pool.Open(first)
 	for pool.SpareRoom() > 0 {
-		a.Hold(int(pool.SpareRoom()) * Cost(wire.RegionSize))
+		a.Hold(int(pool.SpareRoom()) * Cost(wire.KeysSize(1)))
 		a.Review()
 	}
 	if pool.free < 0 || pool.Held() < 63<<20 {
@@ -65,7 +65,7 @@ func TestAPoolAtItsLimitHasNoRoomToSpare(t *testing.T) {
 }
 
 func TestAPeerThatKeepsToItsLimitsIsNeverTakenForABrokenOne(t *testing.T) {
-	if most := MaxPool + MaxAnnounced*Cost(wire.RegionSize); most > MaxHeld {
+	if most := MaxPool + MaxAnnounced*Cost(wire.KeysSize(1)); most > MaxHeld {
 		t.Errorf("it may have %d bytes held, and is given up at %d", most, MaxHeld)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/railyard-mpi/railyard/pml/internal/match"
 	"github.com/railyard-mpi/railyard/pml/internal/pool"
 	"github.com/railyard-mpi/railyard/pml/internal/stored"
-	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
 // An Allocator provides memory for a payload, as pml.Room does. The nil Allocator is the Go heap.
@@ -106,12 +105,12 @@ func (c *Cut) absorb(allocate Allocator) error {
 // queue. To the sender it is a receive like any other.
 func (c *Cut) pull(r stored.Ref, p *Payload) {
 	t := c.tracker
-	region := t.store.Region(r, new(wire.Region))
+	offer := t.store.Offer(r)
 	t.store.MakeAbsorbed(r)
 	t.adopt(r, p)
 	p.pulling = true
 	p.users++
-	c.host.Pull(r, p.buf, region, func(err error) { t.pulled(p, err) })
+	c.host.Pull(r, p.buf, offer, func(err error) { t.pulled(p, err) })
 }
 
 func (t *Tracker) pulled(p *Payload, err error) {

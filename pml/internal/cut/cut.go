@@ -56,7 +56,7 @@ type Host interface {
 	// Stored yields the stored messages of the communicators that are in the cut.
 	Stored() iter.Seq[Stored]
 	// Pull has an announced message moved into buf, and calls done when that is over.
-	Pull(r stored.Ref, buf []byte, region *wire.Region, done func(error))
+	Pull(r stored.Ref, buf []byte, offer wire.Keys, done func(error))
 	// OrphanCause returns why a rank will never finish a message.
 	OrphanCause(rank int) error
 

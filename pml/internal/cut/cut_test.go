@@ -1,12 +1,14 @@
 package cut
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/pml/internal/errs"
 	"github.com/railyard-mpi/railyard/pml/internal/match"
 	"github.com/railyard-mpi/railyard/pml/internal/stored"
@@ -115,16 +117,16 @@ func TestAnAnnouncedMessageIsPulledOnceKeepsItsPlaceAndIsReceivedAfterwards(t *t
 	j := newJob(t, 2)
 	r, room := j.ranks[0], new(countingRoom)
 	r.room = room.take
-	offer := wire.Region{1, 2, 3}
+	offer := wire.NewKeys(nil, "shm").With(0, btl.Key{1, 2, 3})
 	j.ranks[1].sent[0]++
-	ref := r.arrive(1, stored.Announced, 4, offer[:])
+	ref := r.arrive(1, stored.Announced, 4, offer)
 	j.ranks[1].send(0, "short")
 	j.at(time.Second, func() { r.pulls[0].finish("long") })
 	j.succeeds(time.Second)
 	r.captures("long", "short")
 	j.succeeds(0)
 	r.captures("long", "short")
-	if len(r.pulls) != 1 || *r.pulls[0].region != offer || room.out != 1 {
+	if len(r.pulls) != 1 || !bytes.Equal(r.pulls[0].region, offer) || room.out != 1 {
 		t.Fatalf("the pulls are %v, and %d payloads are out", r.pulls, room.out)
 	}
 

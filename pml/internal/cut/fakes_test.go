@@ -167,7 +167,7 @@ type rank struct {
 
 type pull struct {
 	buf    []byte
-	region *wire.Region
+	region wire.Keys
 	done   func(error)
 }
 
@@ -197,7 +197,7 @@ func (r *rank) Await(ctx context.Context, ready func() bool) {
 	}
 }
 
-func (r *rank) Pull(_ stored.Ref, buf []byte, region *wire.Region, done func(error)) {
+func (r *rank) Pull(_ stored.Ref, buf []byte, region wire.Keys, done func(error)) {
 	r.pulls = append(r.pulls, pull{buf, region, done})
 }
 

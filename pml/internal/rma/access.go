@@ -3,11 +3,10 @@ package rma
 import (
 	"math"
 
-	"github.com/railyard-mpi/railyard/bml"
-	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/pml/internal/errs"
 	"github.com/railyard-mpi/railyard/pml/internal/fifo"
 	"github.com/railyard-mpi/railyard/pml/internal/pool"
+	"github.com/railyard-mpi/railyard/pml/internal/remote"
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
@@ -101,7 +100,7 @@ func (w *Window) checkArguments(r *Request) error {
 // finish them with none, and this rank is also a target.
 const pollEvery = 64
 
-// An Access waits for its lease, is ready, and is then tried by a mapping, by each rail's
+// An Access waits for its lease, is ready, and is then tried by a mapping, by each transport's
 // remote memory and at last by requests. It is freed just before Op.Accessed is called, or by
 // Abandon.
 type Access struct {
@@ -117,9 +116,8 @@ type Access struct {
 	// committed is set once it may have had an effect.
 	committed bool
 
-	path *bml.Path // whose remote memory is moving it
+	copy *remote.Copy // if remote memory is moving it
 	key  *memoryKey
-	load int // what it has added to the path's load
 
 	name          uint32 // in its requests; 0 until it has had one
 	asked, filled int    // the bytes that have been requested or mapped, and answered
@@ -225,73 +223,59 @@ func (a *Access) launch() (paused bool) {
 	return false
 }
 
-// startDirect gives a get or a put to the best rail whose remote memory is worth trying, and
+// startDirect gives a get or a put to the best transport whose remote memory is worth trying, and
 // reports whether there was one.
 func (a *Access) startDirect() bool {
 	l, renew := a.lease, false
 	if l.asking || l.renewing {
 		return false
 	}
+	var last *memoryKey
 	for path := range a.peer.conn.Route().MemoryPaths() {
-		k := l.keyOf(path.Transport())
+		k := l.keyOf(path)
+		if k == last {
+			continue
+		}
+		last = k
 		usable, rested := k.try()
 		renew = renew || rested
-		if usable && a.copyBy(path, k) {
+		if usable && a.copyBy(k) {
 			return true
 		}
 	}
-	if renew { // the keys may be of a module that is no longer the best
+	if renew { // the keys may be only of rails that have failed
 		l.renewing = true
 		l.review()
 	}
 	return false
 }
 
-// copyBy reports whether a path's remote memory has taken the access. It may be over already.
-func (a *Access) copyBy(path *bml.Path, k *memoryKey) bool {
-	a.path, a.key = path, k
+// copyBy reports whether a transport's remote memory has taken the access. It may be over already.
+func (a *Access) copyBy(k *memoryKey) bool {
+	a.key = k
+	a.copy = a.peer.copies.NewCopy(remote.Request{Offer: k.offer, Buf: a.Buf, Offset: int64(a.Offset), Put: a.Action == Put, Loan: a.op.Loan()})
 	a.committed = true
 	a.lease.direct++
-	loan := a.op.Loan()
-	loan.Out++
-	var err error
-	if a.Action == Get {
-		err = path.Memory().Get(a.peer.rank, a.Buf, k.key, int64(a.Offset), loan.Token)
-	} else {
-		err = path.Memory().Put(a.peer.rank, a.Buf, k.key, int64(a.Offset), loan.Token)
+	if a.copy.Start() {
+		return true
 	}
-	if err != nil {
-		loan.Out--
-		a.leavePath()
-		k.rest()
-		if btl.ScopeOf(err) != btl.ScopeOperation {
-			path.Reset(err)
-		}
-		return false
-	}
-	if a.path != nil { // it did not end at once, so the path must be watched
-		a.load = len(a.Buf)
-		path.CopyStarted(a.load, a.peer.conn.Now())
-	}
-	return true
+	a.leaveCopy()
+	k.rest()
+	return false
 }
 
-func (a *Access) leavePath() {
-	if a.load > 0 {
-		a.path.CopyEnded(a.load)
-	}
+func (a *Access) leaveCopy() {
 	a.lease.direct--
-	a.path, a.key = nil, nil
-	a.load = 0
+	a.copy, a.key = nil, nil
 }
 
-// HandedBack hears that a module has handed the buffer back, which ends an access by remote memory.
+// HandedBack hears that the buffer has been handed back, which ends an access by remote memory.
 func (a *Access) HandedBack(err error) {
-	p, l, path, k := a.peer, a.lease, a.path, a.key
-	if path == nil {
+	p, l, k := a.peer, a.lease, a.key
+	if a.copy == nil {
 		return
 	}
-	a.leavePath()
+	a.leaveCopy()
 	stats := &p.endpoint.stats
 	if err == nil {
 		k.failures = 0
@@ -301,7 +285,7 @@ func (a *Access) HandedBack(err error) {
 		return
 	}
 	k.rest()
-	if a.Action == Put && !path.SharesMemory() {
+	if a.Action == Put && !k.shared {
 		// The bytes may still be in the network, and would land after those of a later put. So
 		// this one stays incomplete until its key is void.
 		l.renewing = true
@@ -344,8 +328,9 @@ func (a *Access) Withdraw(why error) {
 func (a *Access) Abandon() {
 	p, l := a.peer, a.lease
 	a.dequeue()
-	if a.path != nil {
-		a.leavePath()
+	if a.copy != nil {
+		a.copy.Stop()
+		a.leaveCopy()
 	}
 	if a.name != 0 {
 		p.names.Remove(a.name)

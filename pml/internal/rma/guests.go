@@ -48,7 +48,7 @@ func (p *Peer) admit() {
 		return
 	}
 	offers := e.memory.offers(p, (*bml.Path).SharesMemory)
-	if offers == nil {
+	if len(offers) == 0 {
 		return
 	}
 	e.admitted++

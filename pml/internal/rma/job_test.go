@@ -11,6 +11,7 @@ import (
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/pml/internal/conntest"
 	"github.com/railyard-mpi/railyard/pml/internal/reliable"
+	"github.com/railyard-mpi/railyard/pml/internal/remote"
 	"github.com/railyard-mpi/railyard/pml/internal/rma"
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
@@ -100,6 +101,7 @@ func (j *job) attach(buf []byte) uint64 {
 type rank struct {
 	*conntest.Rank
 	job      *job
+	copies   remote.Endpoint
 	endpoint rma.Endpoint
 	window   *rma.Window
 	peers    []*rma.Peer
@@ -110,13 +112,15 @@ type rank struct {
 
 func (j *job) newRank(number int) *rank {
 	r := &rank{Rank: j.Ranks[number], job: j, stranger: -1}
-	r.OnDone = r.handedBack
+	r.OnDone, r.copies.Done = r.handedBack, r.handedBack
 	for _, link := range r.Peers {
-		p := r.endpoint.NewPeer(link.Rank, &link.Conn)
+		copies := r.copies.NewPeer(&link.Conn)
+		p := r.endpoint.NewPeer(link.Rank, &link.Conn, &copies)
 		r.peers = append(r.peers, p)
 		link.OnFrame = func(a conntest.Arrival) { p.Handle(a.Kind, a.Header, a.Payload) }
 		link.OnPump = func() {
 			p.Tend()
+			copies.Advance()
 			link.Conn.SendStatus()
 			if link.Conn.SendPending() && p.Queued() {
 				p.Send()
@@ -147,7 +151,7 @@ func (r *rank) RankOf(rank int) int {
 }
 
 func (r *rank) handedBack(token btl.Token, err error) {
-	if token == 0 {
+	if token == 0 || r.copies.HandedBack(token, err) {
 		return
 	}
 	o := r.ops[token-1]

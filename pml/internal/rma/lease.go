@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/railyard-mpi/railyard/bml"
-	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/pml/internal/errs"
 	"github.com/railyard-mpi/railyard/pml/internal/fifo"
 	"github.com/railyard-mpi/railyard/pml/internal/slotlock"
@@ -57,13 +56,13 @@ type lease struct {
 	lastTicket uint64
 }
 
-// A memoryKey is one transport's key to a leased region. One that has failed is passed over
+// A memoryKey is one transport's keys to a leased region. One that has failed is passed over
 // by a number of accesses that doubles with each failure, so memory that a rail will never
 // serve costs next to nothing.
 type memoryKey struct {
 	transport string
-	key       btl.Key
-	valid     bool
+	shared    bool      // its rails share memory
+	offer     wire.Keys // empty if the peer has given none
 	failures  uint8
 	resting   int
 }
@@ -73,7 +72,7 @@ const minRest, maxFailures = 4, 16
 // try reports whether the next access may use the key. If not, rested says that this access
 // has ended the key's rest.
 func (k *memoryKey) try() (usable, rested bool) {
-	if !k.valid {
+	if len(k.offer) == 0 {
 		k.rest()
 	}
 	if k.resting == 0 {
@@ -91,13 +90,14 @@ func (k *memoryKey) rest() {
 	}
 }
 
-func (l *lease) keyOf(transport string) *memoryKey {
+func (l *lease) keyOf(path *bml.Path) *memoryKey {
+	transport := path.Transport()
 	for _, k := range l.keys {
 		if k.transport == transport {
 			return k
 		}
 	}
-	k := &memoryKey{transport: transport}
+	k := &memoryKey{transport: transport, shared: path.SharesMemory()}
 	l.keys = append(l.keys, k)
 	return k
 }
@@ -173,9 +173,9 @@ func (l *lease) whyGone(closing bool) error {
 
 const unaskedLease = "it answered for a lease that was not asked for"
 
-func (p *Peer) leaseArrived(m wire.Lease, regions []byte) {
+func (p *Peer) leaseArrived(m wire.Lease, offers []byte) {
 	l := p.leases[m.Region]
-	if l == nil || !l.asking || len(regions)%wire.RegionSize != 0 {
+	if l == nil || !l.asking || !wholeOffers(offers) {
 		p.conn.Fault(unaskedLease)
 		return
 	}
@@ -188,7 +188,7 @@ func (p *Peer) leaseArrived(m wire.Lease, regions []byte) {
 	if (Element{m.Signature, m.ElementSize}) != l.window.element {
 		l.mismatch = fmt.Errorf("%w: the target made the window with another element type", errs.ErrType)
 	}
-	l.takeKeys(regions)
+	l.takeKeys(offers)
 	for a := range l.waiting.All() {
 		a.dequeue()
 		a.enqueue(&p.ready)
@@ -197,23 +197,30 @@ func (p *Peer) leaseArrived(m wire.Lease, regions []byte) {
 	l.review()
 }
 
-func (l *lease) takeKeys(regions []byte) {
+func (l *lease) takeKeys(offers []byte) {
 	for _, k := range l.keys {
-		k.valid = false
+		k.offer = nil
 	}
-	for path, key := range l.peer.keys(regions) {
-		k := l.keyOf(path.Transport())
-		k.key, k.valid = key, true
+	for path, offer := range l.peer.offered(slices.Clone(offers)) {
+		l.keyOf(path).offer = offer
 	}
 }
 
-// keys yields the keys in a payload of offers, each with every path that can use it.
-func (p *Peer) keys(offers []byte) iter.Seq2[*bml.Path, btl.Key] {
-	return func(yield func(*bml.Path, btl.Key) bool) {
-		for bytes := range slices.Chunk(offers, wire.RegionSize) {
-			offer := wire.Region(bytes)
+// wholeOffers reports whether a payload is nothing but offers.
+func wholeOffers(payload []byte) bool {
+	ok := true
+	for ok && len(payload) > 0 {
+		_, payload, ok = wire.NextKeys(payload)
+	}
+	return ok
+}
+
+// offered yields the offers in a payload, each with every path of its transport.
+func (p *Peer) offered(payload []byte) iter.Seq2[*bml.Path, wire.Keys] {
+	return func(yield func(*bml.Path, wire.Keys) bool) {
+		for offer, rest, ok := wire.NextKeys(payload); ok; offer, rest, ok = wire.NextKeys(rest) {
 			for path := range p.conn.Route().MemoryPaths() {
-				if offer.IsOf(path.Transport()) && !yield(path, offer.Key()) {
+				if offer.IsOf(path.Transport()) && !yield(path, offer) {
 					return
 				}
 			}

@@ -175,7 +175,7 @@ func TestALeaseOrADenialThatWasNotAskedForIsAFault(t *testing.T) {
 		"a second lease":           {holding, lease, 0},
 		"a denial after a lease":   {holding, denial, 0},
 		"a denial of a renewal":    {renewing, denial, 0},
-		"part of a key":            {asking, lease, wire.RegionSize - 1},
+		"part of a key":            {asking, lease, wire.KeysSize(1) - 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			j := newJob(t, 8, networkMemory())
@@ -199,10 +199,10 @@ func TestHoldersShareAKeyOnlyWhereTheRailSharesMemory(t *testing.T) {
 
 func TestALeaseHasNoMoreKeysThanFitAFrame(t *testing.T) {
 	narrow := sharedMemory()
-	narrow.MaxPayload, narrow.EagerLimit = 2*wire.RegionSize, 8
+	narrow.MaxPayload, narrow.EagerLimit = 2*wire.KeysSize(1), 8
 	j := newJob(t, 8, narrow, narrow, narrow)
 	j.origin.lease()
-	if got := len(j.Sent(wire.KindLease)[0].Payload); got != 2*wire.RegionSize {
+	if got := len(j.Sent(wire.KindLease)[0].Payload); got != 2*wire.KeysSize(1) {
 		t.Errorf("the keys take %d bytes", got)
 	}
 }

@@ -3,6 +3,7 @@ package rma
 import (
 	"slices"
 
+	"github.com/railyard-mpi/railyard/bml"
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/plumbing"
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
@@ -284,18 +285,27 @@ func (l *lease) tryMap() {
 // newMapping returns a mapping of the whole region by the best rail that can make one, or nil.
 func (l *lease) newMapping() btl.Mapping {
 	for path := range l.peer.conn.Route().MemoryPaths() {
-		k := l.keyOf(path.Transport())
-		if !k.valid {
-			continue
-		}
-		mapping, err := path.Map(k.key)
-		if err != nil {
+		mapping := mapOffer(path, l.keyOf(path).offer)
+		if mapping == nil {
 			continue
 		}
 		if uint64(len(mapping.Bytes())) == l.size {
 			return mapping
 		}
 		mapping.Unmap()
+	}
+	return nil
+}
+
+// mapOffer returns a mapping by whichever key the path takes, or nil.
+func mapOffer(path *bml.Path, offer wire.Keys) btl.Mapping {
+	for rail := range btl.MaxRails {
+		if len(offer) == 0 || !offer.Rails().Has(rail) {
+			continue
+		}
+		if mapping, err := path.Map(offer.Key(rail)); err == nil {
+			return mapping
+		}
 	}
 	return nil
 }
@@ -309,7 +319,7 @@ func (l *lease) unmap() {
 }
 
 func (p *Peer) guardArrived(m wire.Guard, offers []byte) {
-	if p.guardSlot != 0 || m.Slot == 0 || m.Slot > maxSlots || len(offers)%wire.RegionSize != 0 {
+	if p.guardSlot != 0 || m.Slot == 0 || m.Slot > maxSlots || !wholeOffers(offers) {
 		p.conn.Fault("it offered its guard twice, or with a slot that cannot be")
 		return
 	}
@@ -320,9 +330,9 @@ func (p *Peer) guardArrived(m wire.Guard, offers []byte) {
 func (p *Peer) mapGuard() {
 	offers := p.guardOffers
 	p.guardOffers = nil
-	for path, key := range p.keys(offers) {
-		mapping, err := path.Map(key)
-		if err != nil {
+	for path, offer := range p.offered(offers) {
+		mapping := mapOffer(path, offer)
+		if mapping == nil {
 			continue
 		}
 		p.guard = openGuard(mapping.Bytes(), p.guardSlot)

@@ -158,35 +158,55 @@ func (r *region) grant(p *Peer) {
 	p.queue(lease.Encode(), offers)
 }
 
-// offers returns a key for the rail that allocated the memory, or else for the best rail of each
-// transport, among the paths to the peer that suit.
-func (r *region) offers(p *Peer, suits func(*bml.Path) bool) (offers []byte) {
-	var transports []string
+// offers returns the keys of the transport that allocated the memory, or else of each transport,
+// for the paths to the peer that suit and as far as a frame has room. The best rail of each
+// transport comes before the second of any.
+func (r *region) offers(p *Peer, suits func(*bml.Path) bool) []byte {
 	paths := slices.DeleteFunc(slices.Collect(p.conn.Route().MemoryPaths()), func(path *bml.Path) bool { return !suits(path) })
 	allocator := slices.IndexFunc(paths, func(path *bml.Path) bool { return path.Allocated(r.buf) })
 	if allocator >= 0 && r.register(paths[allocator]) != nil {
-		paths = paths[allocator : allocator+1]
+		name := paths[allocator].Transport()
+		paths = slices.DeleteFunc(paths, func(path *bml.Path) bool { return path.Transport() != name })
 	}
-	for _, path := range paths {
-		name := path.Transport()
-		if len(offers)+wire.RegionSize > p.conn.Limits().Payload || len(name) > wire.MaxTransportName || slices.Contains(transports, name) {
-			continue
+	var offers []wire.Keys
+	room := p.conn.Limits().Payload
+	for _, firsts := range []bool{true, false} {
+		for _, path := range paths {
+			i := slices.IndexFunc(offers, func(o wire.Keys) bool { return o.IsOf(path.Transport()) })
+			size := len(btl.Key{})
+			if firsts {
+				size += wire.KeysHead
+			}
+			if firsts != (i < 0) || size > room || !firsts && offers[i].Rails().Has(path.RailIndex()) {
+				continue
+			}
+			key, ok := r.keyFor(p, path)
+			if !ok {
+				continue
+			}
+			if firsts {
+				i, offers = len(offers), append(offers, wire.NewKeys(nil, path.Transport()))
+			}
+			offers[i] = offers[i].With(path.RailIndex(), key)
+			room -= size
 		}
-		k := r.register(path)
-		if k == nil {
-			continue
-		}
-		if !path.SharesMemory() {
-			k.holder = p
-		}
-		if r.window != nil {
-			r.window.noteRail(path)
-		}
-		offer := wire.NewRegion(k.key, name)
-		offers = append(offers, offer[:]...)
-		transports = append(transports, name)
 	}
-	return offers
+	return slices.Concat(offers...)
+}
+
+// keyFor returns a key to give to a peer, unless the path's rail will not have the memory.
+func (r *region) keyFor(p *Peer, path *bml.Path) (btl.Key, bool) {
+	k := r.register(path)
+	if k == nil {
+		return btl.Key{}, false
+	}
+	if !path.SharesMemory() {
+		k.holder = p
+	}
+	if r.window != nil {
+		r.window.noteRail(path)
+	}
+	return k.key, true
 }
 
 // recall asks every holder to return its lease.

@@ -34,6 +34,7 @@ import (
 	"github.com/railyard-mpi/railyard/pml/internal/fifo"
 	"github.com/railyard-mpi/railyard/pml/internal/pool"
 	"github.com/railyard-mpi/railyard/pml/internal/reliable"
+	"github.com/railyard-mpi/railyard/pml/internal/remote"
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
@@ -110,6 +111,7 @@ func (e *Endpoint) Trim(keep int) { e.accesses.Trim(keep) }
 type Peer struct {
 	endpoint *Endpoint
 	conn     *reliable.Conn
+	copies   *remote.Peer
 	rank     int
 	origin
 	visit
@@ -124,8 +126,8 @@ type queuedFrame struct {
 }
 
 // NewPeer returns the state for a rank with which no window has been used yet.
-func (e *Endpoint) NewPeer(rank int, conn *reliable.Conn) *Peer {
-	return &Peer{endpoint: e, conn: conn, rank: rank}
+func (e *Endpoint) NewPeer(rank int, conn *reliable.Conn, copies *remote.Peer) *Peer {
+	return &Peer{endpoint: e, conn: conn, copies: copies, rank: rank}
 }
 
 // Busy reports whether anything waits for the peer.

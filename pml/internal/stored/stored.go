@@ -5,6 +5,8 @@
 package stored
 
 import (
+	"slices"
+
 	"github.com/railyard-mpi/railyard/pml/internal/credit"
 	"github.com/railyard-mpi/railyard/pml/internal/match"
 	"github.com/railyard-mpi/railyard/pml/internal/slab"
@@ -16,7 +18,7 @@ type Ref = slab.Ref
 
 // The flags of a stored message. One that has none is whole, and its payload is here.
 const (
-	Announced = 1 << iota // the sender has its bytes; its data is a wire.Region, or nothing
+	Announced = 1 << iota // the sender has its bytes; its data is a wire.Keys, or nothing
 	Partial               // the rest of its fragments are on their way
 	Seen                  // it has been probed, and cannot be withdrawn
 	Orphaned              // its sender went before it was whole
@@ -33,6 +35,7 @@ type Messages struct {
 
 	cells     *slab.Store
 	accountOf func(rank int) *credit.Account
+	offer     wire.Keys // the last that was read
 }
 
 // New returns an empty store, which keeps payloads in cells and charges them to their senders' accounts.
@@ -112,14 +115,16 @@ func (m *Messages) Supply(r Ref, payload []byte) {
 // Read fills dst from the start of a message's data.
 func (m *Messages) Read(r Ref, dst []byte) { m.cells.Read(m.At(r).Data, dst) }
 
-// Region reads the remote memory that an Announced message offers. It returns nil if
-// there is none, and otherwise region.
-func (m *Messages) Region(r Ref, region *wire.Region) *wire.Region {
+// Offer returns the remote memory that an Announced message offers, if any. It is good until the next call.
+func (m *Messages) Offer(r Ref) wire.Keys {
 	if entry := m.At(r); entry.Data == 0 || entry.Flags&Carried != 0 {
 		return nil
 	}
-	m.Read(r, region[:])
-	return region
+	m.offer = wire.NewKeys(m.offer, "")
+	m.Read(r, m.offer)
+	m.offer = slices.Grow(m.offer, m.offer.Size())[:m.offer.Size()]
+	m.Read(r, m.offer)
+	return m.offer
 }
 
 // MakeAbsorbed drops a message's data, since a cut takes its bytes.
@@ -168,7 +173,7 @@ func Footprint(entry *match.Entry) int {
 	case entry.Flags&(Announced|Carried) != Announced:
 		return credit.Cost(int(entry.Size))
 	case entry.Data != 0:
-		return credit.Cost(wire.RegionSize)
+		return credit.Cost(wire.KeysSize(wire.MostKeys(entry.Size)))
 	}
 	return credit.EntryCost
 }

@@ -16,7 +16,7 @@ const sender = 1
 
 var (
 	payload = bytes.Repeat([]byte("0123456"), 1000)
-	offer   = wire.NewRegion(btl.Key{7}, "shm")
+	offer   = wire.NewKeys(nil, "ofi").With(0, btl.Key{7}).With(2, btl.Key{8})
 )
 
 type rig struct {
@@ -65,7 +65,7 @@ var forms = []struct {
 	{"whole", 0, payload, credit.Cost(len(payload))},
 	{"partial", Partial, payload[:10], credit.Cost(len(payload))},
 	{"announced", Announced, nil, credit.EntryCost},
-	{"announced with a region", Announced, offer[:], credit.Cost(wire.RegionSize)},
+	{"announced with a region", Announced, offer, credit.Cost(wire.KeysSize(2))},
 }
 
 func TestASenderIsChargedForAMessageUntilItIsFreedWhateverBecomesOfIt(t *testing.T) {
@@ -126,14 +126,14 @@ func TestAMessageInPartsIsWholeAfterTheLast(t *testing.T) {
 	r.wantHeld(credit.Cost(len(payload)))
 }
 
-func TestAnAnnouncementKeepsTheRegionThatItOffers(t *testing.T) {
+func TestAnAnnouncementKeepsTheKeysThatItOffers(t *testing.T) {
 	r := newRig(t)
 	with, _ := r.Add(message(Announced), offer[:])
 	without, _ := r.Add(message(Announced), nil)
-	if got := r.Region(with, new(wire.Region)); got == nil || *got != offer {
+	if got := r.Offer(with); !bytes.Equal(got, offer) {
 		t.Errorf("got %v, want %v", got, offer)
 	}
-	if got := r.Region(without, new(wire.Region)); got != nil {
+	if got := r.Offer(without); got != nil {
 		t.Errorf("one that offers none has %v", got)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/pml/internal/conntest"
 	"github.com/railyard-mpi/railyard/pml/internal/reliable"
+	"github.com/railyard-mpi/railyard/pml/internal/remote"
 	"github.com/railyard-mpi/railyard/pml/internal/transfer"
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
@@ -29,6 +30,8 @@ type pair struct {
 // A side is one rank's transfers with the other.
 type side struct {
 	*conntest.Peer
+	copier     remote.Endpoint
+	copies     remote.Peer
 	endpoint   transfer.Endpoint
 	transfers  transfer.Peer
 	modules    []*conntest.Module
@@ -77,7 +80,9 @@ func withMemory(rail conntest.Rail) conntest.Rail {
 
 func newSide(n *conntest.Network, rank int) *side {
 	s := &side{Peer: n.Peer(rank, 1-rank), modules: n.Ranks[rank].Modules}
-	s.transfers = s.endpoint.NewPeer(&s.Conn)
+	s.copier.Done = s.handedBack
+	s.copies = s.copier.NewPeer(&s.Conn)
+	s.transfers = s.endpoint.NewPeer(&s.Conn, &s.copies)
 	s.Hooks = conntest.Hooks{
 		OnFrame: s.handle, OnPump: s.pump, OnTick: s.tick, Interest: s.interest, Chunks: &s.transfers, Place: s.place,
 	}
@@ -103,6 +108,7 @@ func (s *side) place(m wire.Chunk, size int) conntest.Placement {
 
 func (s *side) pump() {
 	s.endpoint.Deregister()
+	s.copies.Advance()
 	s.transfers.StartPulls()
 	s.transfers.SendChunkAcks()
 	s.Conn.SendStatus()
@@ -126,7 +132,7 @@ func (s *side) interest() bml.Interest {
 }
 
 func (s *side) handedBack(token btl.Token, err error) {
-	if token == 0 {
+	if token == 0 || s.copier.HandedBack(token, err) {
 		return
 	}
 	o := s.ops[token-1]
@@ -164,12 +170,8 @@ func (p *pair) announce(size int) (*op, *conntest.Frame) {
 
 // match has the receiver take the start of an announced message. What it answers is held.
 func (p *pair) match(announcement *conntest.Frame, size int) *op {
-	var region *wire.Region
-	if len(announcement.Payload) > 0 {
-		region = (*wire.Region)(announcement.Payload)
-	}
 	o := p.receiver.newOp(make([]byte, size))
-	o.receive = p.receiver.transfers.Receive(o, o.buf, wire.DecodeAnnounce(announcement.Header).Send, region)
+	o.receive = p.receiver.transfers.Receive(o, o.buf, wire.DecodeAnnounce(announcement.Header).Send, announcement.Payload)
 	p.Progress()
 	return o
 }

@@ -3,9 +3,8 @@ package transfer
 import (
 	"slices"
 
-	"github.com/railyard-mpi/railyard/bml"
-	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/pml/internal/fifo"
+	"github.com/railyard-mpi/railyard/pml/internal/remote"
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
@@ -19,13 +18,12 @@ type Receive struct {
 	send uint32 // the sender's name for it
 	link fifo.Link[Receive]
 
-	posted  bool // it was there before the announcement
-	offered bool
-	region  wire.Region
+	posted bool // it was there before the announcement
+	offer  wire.Keys
 
 	// handle is 0 until its turn. No two pulls ever have the same, so a late chunk finds none.
 	handle  uint64
-	getting *bml.Path // whose remote memory is moving it
+	getting *remote.Copy // if remote memory is moving it
 	// The first chunk to arrive says how long they are, until the sender divides the rest anew.
 	chunking
 	verified chunkMask
@@ -36,9 +34,9 @@ type Receive struct {
 	placing  bool // part of a chunk has arrived since the last ack
 }
 
-// Receive has the start of an announced message moved into buf. region is the one that was
-// offered, or nil. If buf is empty the transfer is over at once, and the result is nil.
-func (p *Peer) Receive(op Op, buf []byte, send uint32, region *wire.Region) *Receive {
+// Receive has the start of an announced message moved into buf. The offer may be empty,
+// and is not kept. If buf is empty the transfer is over at once, and the result is nil.
+func (p *Peer) Receive(op Op, buf []byte, send uint32, offer wire.Keys) *Receive {
 	if len(buf) == 0 {
 		p.Received(op, send)
 		return nil
@@ -48,9 +46,7 @@ func (p *Peer) Receive(op Op, buf []byte, send uint32, region *wire.Region) *Rec
 	r.buf, r.send = buf, send
 	r.size = len(buf)
 	r.verified.reset(0)
-	if region != nil {
-		r.offered, r.region = true, *region
-	}
+	r.offer = append(r.offer, offer...)
 	p.matched.Push(r, &r.link)
 	p.conn.Schedule()
 	return r
@@ -77,53 +73,24 @@ func (r *Receive) becomePull(handle uint64) {
 
 // get starts a pull by remote memory, if the sender's offer can be taken up.
 func (r *Receive) get() bool {
-	path := r.offeredPath()
-	if path == nil {
+	if len(r.offer) == 0 {
 		return false
 	}
-	loan := r.op.Loan()
-	r.getting = path
-	path.CopyStarted(len(r.buf), r.peer.conn.Now())
-	loan.Out++
-	err := path.Memory().Get(path.Rank(), r.buf, r.region.Key(), 0, loan.Token)
-	if err == nil {
+	r.getting = r.peer.copies.NewCopy(remote.Request{Offer: r.offer, Buf: r.buf, Loan: r.op.Loan()})
+	if r.getting.Start() {
 		return true
 	}
-	loan.Out--
-	r.endGet()
-	if btl.ScopeOf(err) != btl.ScopeOperation {
-		path.Reset(err)
-	}
+	r.getting = nil
 	return false
 }
 
-// offeredPath returns the path of the transport that the sender chose, or nil.
-func (r *Receive) offeredPath() *bml.Path {
-	if !r.offered {
-		return nil
-	}
-	for path := range r.peer.conn.Route().MemoryPaths() {
-		if r.region.IsOf(path.Transport()) {
-			return path
-		}
-	}
-	return nil
-}
-
-func (r *Receive) endGet() {
-	if r.getting != nil {
-		r.getting.CopyEnded(len(r.buf))
-		r.getting = nil
-	}
-}
-
-// HandedBack hears that a module has handed the buffer back, which ends a get. If that has
+// HandedBack hears that the buffer has been handed back, which ends a get. If that has
 // failed, the pull falls back to chunks.
 func (r *Receive) HandedBack(err error) {
 	if r.getting == nil {
 		return
 	}
-	r.endGet()
+	r.getting = nil
 	if err != nil {
 		r.askForChunks()
 		return
@@ -152,12 +119,14 @@ func (p *Peer) Received(op Op, send uint32) {
 // Abandon ends a transfer that its sender will do no more for. Op.Transferred is not called.
 func (r *Receive) Abandon() {
 	p := r.peer
-	r.endGet()
+	if r.getting != nil {
+		r.getting.Stop()
+	}
 	if r.handle == 0 {
 		p.matched.Remove(&r.link)
 	} else {
 		p.pulls = slices.DeleteFunc(p.pulls, func(other *Receive) bool { return other == r })
 	}
-	*r = Receive{unpaired: r.unpaired[:0]}
+	*r = Receive{offer: r.offer[:0], unpaired: r.unpaired[:0]}
 	p.endpoint.receives.Put(r)
 }

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"time"
 
-	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/pml/internal/credit"
 	"github.com/railyard-mpi/railyard/pml/internal/errs"
 	"github.com/railyard-mpi/railyard/pml/internal/fifo"
 	"github.com/railyard-mpi/railyard/pml/internal/reliable"
+	"github.com/railyard-mpi/railyard/pml/internal/remote"
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
@@ -24,16 +24,14 @@ type Send struct {
 	// retransmission. It lacks the bytes that were skipped, since they had arrived.
 	kept, skipped int
 
-	timed       bool // it is long, and offers no region
+	timed       bool // it is long, and offers no remote memory
 	announcedAt time.Duration
 	unsupplied  bool // it is in the peer's list of that name
 	link        fifo.Link[Send]
 
 	withdrawal error // why it has been asked back, if it has
 
-	memory    btl.Memory // where buf is registered, if anywhere
-	revocable bool
-	region    wire.Region
+	exposure remote.Exposure
 }
 
 // NewSend returns a transfer of buf that has yet to be announced.
@@ -74,16 +72,16 @@ func (p *Peer) RoomArrived(m wire.Room) {
 func (s *Send) Announce(envelope wire.Envelope, more bool) bool {
 	p := s.peer
 	long := len(s.buf) > p.conn.Limits().Pipeline
-	if long && s.memory == nil {
-		s.register()
+	if long && !s.exposure.Exposed() {
+		s.expose()
 	}
 	outstanding := p.Announced()
 	m := wire.Announce{Envelope: envelope, Size: uint64(len(s.buf)), Send: s.Name()}
 	o := reliable.Outgoing{Frame: m.Encode(), More: more && !long} // holding back a long message would cost more than it saves
 	speculative := false
 	switch {
-	case s.memory != nil:
-		o.Payload = s.region[:]
+	case s.exposure.Exposed():
+		o.Payload = s.exposure.Offer()
 	case long:
 		s.timed, s.announcedAt = true, p.conn.Now()
 		speculative = p.maySpeculate()
@@ -120,12 +118,14 @@ func (s *Send) offer(o *reliable.Outgoing, outstanding int) bool {
 	return true
 }
 
-func (s *Send) register() {
-	if path, key := s.peer.conn.Route().Register(s.buf, btl.Readable); path != nil {
-		s.memory = path.Memory()
-		s.revocable = path.Revocable()
-		s.region = wire.NewRegion(key, path.Transport())
+// expose offers the buffer on as many rails as are worth it, and as the announcement has room for.
+func (s *Send) expose() {
+	conn := s.peer.conn
+	rails := wire.MostKeys(uint64(len(s.buf)))
+	for wire.KeysSize(rails)+wire.SpillSize > conn.Limits().Payload {
+		rails--
 	}
+	s.exposure.Expose(conn.Route(), s.buf, rails)
 }
 
 // Name returns what the receiver is to call the send, which counts as announced from then
@@ -152,7 +152,7 @@ func (s *Send) Accepted() bool { return s.push != nil && !s.push.speculative }
 func (s *Send) Speculative() bool { return s.push != nil && s.push.speculative }
 
 // Pinned reports whether the receiver may read the buffer at any time, and cannot be stopped.
-func (s *Send) Pinned() bool { return s.memory != nil && !s.revocable }
+func (s *Send) Pinned() bool { return !s.exposure.Revocable() }
 
 // Abandon ends a transfer that its receiver will do no more for. Op.Transferred is not called.
 func (s *Send) Abandon() {
@@ -166,20 +166,20 @@ func (s *Send) Abandon() {
 func (s *Send) Release() {
 	e := s.peer.endpoint
 	s.peer.conn.Keep(-s.kept)
-	if s.memory != nil {
+	if s.exposure.Exposed() {
 		e.stale = append(e.stale, s)
 		s.peer.conn.Schedule()
 		return
 	}
-	*s = Send{}
+	*s = Send{exposure: s.exposure}
 	e.sends.Put(s)
 }
 
 // Deregister takes back the registrations of the sends that have been released.
 func (e *Endpoint) Deregister() {
 	for _, s := range e.stale {
-		s.memory.Deregister(s.region.Key())
-		*s = Send{}
+		s.exposure.End()
+		*s = Send{exposure: s.exposure}
 		e.sends.Put(s)
 	}
 	e.stale = e.stale[:0]

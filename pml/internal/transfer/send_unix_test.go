@@ -22,7 +22,7 @@ func TestAnAnnouncementOfOver4GiBHasItsSizeAndItsOffer(t *testing.T) {
 	f := p.Only(wire.KindAnnounce)
 	m := wire.DecodeAnnounce(f.Header)
 	offer, ok := m.Unspill(f.Payload)
-	if !ok || m.Size != size || len(offer) != wire.RegionSize {
+	if !ok || m.Size != size || len(offer) != wire.KeysSize(1) {
 		t.Errorf("%d bytes are announced, with an offer of %d; whole: %v", m.Size, len(offer), ok)
 	}
 }

@@ -41,7 +41,7 @@ type speculation struct {
 	dropped uint64
 }
 
-// maySpeculate reports whether a long send that offers no region is to. Behind chunks that have yet
+// maySpeculate reports whether a long send that offers no remote memory is to. Behind chunks that have yet
 // to go there is no need.
 func (p *Peer) maySpeculate() bool {
 	s := &p.speculation
@@ -106,8 +106,7 @@ func (p *Peer) accepted() (pushes int) {
 // An Announcement is what the receiver is told of a transfer.
 type Announcement struct {
 	wire.Announce
-	// Region is the one that is offered, or nil.
-	Region      *wire.Region
+	Offer       wire.Keys
 	Speculative bool
 }
 
@@ -129,7 +128,7 @@ func (p *Peer) Expected(op Op, buf []byte, a Announcement) *Receive {
 	} else {
 		p.Unexpected(a) // Its turn may be long in coming, and its chunks would count as stalled.
 	}
-	r := p.Receive(op, buf, a.Send, a.Region)
+	r := p.Receive(op, buf, a.Send, a.Offer)
 	switch {
 	case hit:
 		r.becomePull(handle)

@@ -2,8 +2,8 @@
 // the receive is known. That is the rendezvous protocol:
 //
 //	sender                           receiver
-//	announce, perhaps with a region  →
-//	                                 match; then get from the region, or else
+//	announce, perhaps with an offer  →
+//	                                 match; then get by remote memory, or else
 //	                               ← accept
 //	chunks                           →
 //	                               ← chunk acks, and at last done
@@ -35,6 +35,7 @@ import (
 	"github.com/railyard-mpi/railyard/pml/internal/fifo"
 	"github.com/railyard-mpi/railyard/pml/internal/pool"
 	"github.com/railyard-mpi/railyard/pml/internal/reliable"
+	"github.com/railyard-mpi/railyard/pml/internal/remote"
 	"github.com/railyard-mpi/railyard/pml/internal/wire"
 )
 
@@ -92,6 +93,7 @@ func (e *Endpoint) Trim(keep int) {
 type Peer struct {
 	endpoint *Endpoint
 	conn     *reliable.Conn
+	copies   *remote.Peer
 
 	announced   pool.Names[Send] // the sends that wait for the peer's answer
 	pushes      []*push
@@ -110,7 +112,9 @@ type Peer struct {
 }
 
 // NewPeer returns the state of the transfers over a connection.
-func (e *Endpoint) NewPeer(conn *reliable.Conn) Peer { return Peer{endpoint: e, conn: conn} }
+func (e *Endpoint) NewPeer(conn *reliable.Conn, copies *remote.Peer) Peer {
+	return Peer{endpoint: e, conn: conn, copies: copies}
+}
 
 // Announced returns how many sends wait for the peer's done or refusal.
 func (p *Peer) Announced() int { return p.announced.Len() }

@@ -14,7 +14,8 @@ const (
 	spilledAckBase      = 1<<32 - 1
 )
 
-const spillSize = 8
+// SpillSize is what a spilled value adds to a payload.
+const SpillSize = 8
 
 // Spill returns the payload to send with the frame. It is a copy if the size has to be added.
 func (m Announce) Spill(payload []byte) []byte { return spill(payload, m.Size, spilledAnnounceSize) }
@@ -52,7 +53,7 @@ func unspill(payload []byte, value *uint64, least uint64) (rest []byte, ok bool)
 	if *value < least {
 		return payload, true
 	}
-	end := len(payload) - spillSize
+	end := len(payload) - SpillSize
 	if end < 0 {
 		return nil, false
 	}

@@ -45,7 +45,7 @@ func TestANarrowFieldCarriesEveryValueAndLeavesThePayloadAlone(t *testing.T) {
 
 func TestASpilledValueThatIsMissingOrSmallIsRefused(t *testing.T) {
 	for k, send := range spillers {
-		for _, payload := range [][]byte{nil, bytes.Repeat([]byte{0xff}, spillSize-1), le.AppendUint64(nil, 5)} {
+		for _, payload := range [][]byte{nil, bytes.Repeat([]byte{0xff}, SpillSize-1), le.AppendUint64(nil, 5)} {
 			if got, _, ok := send(1<<40, nil, func([]byte) []byte { return payload }); ok {
 				t.Errorf("%v: the payload %x passes for %d", k, payload, got)
 			}

@@ -168,26 +168,6 @@ func TestRunsOfRanksComeBackInOrder(t *testing.T) {
 	}
 }
 
-func TestARegionIsOnlyOfTheTransportThatMadeItsKey(t *testing.T) {
-	var key btl.Key
-	for i := range key {
-		key[i] = byte(i + 1)
-	}
-	longest := strings.Repeat("x", MaxTransportName)
-	names := []string{"", "sh", "shm", "shm2", longest[1:], longest}
-	for _, maker := range names {
-		r := NewRegion(key, maker)
-		if r.Key() != key {
-			t.Errorf("the key of %q comes back as %x", maker, r.Key())
-		}
-		for _, name := range append(names, longest+"x") {
-			if r.IsOf(name) != (name == maker) {
-				t.Errorf("for a region of %q, IsOf(%q) is %v", maker, name, r.IsOf(name))
-			}
-		}
-	}
-}
-
 func TestDerivedIDsDifferAndLeaveRoomForThePlanes(t *testing.T) {
 	seen := make(map[uint64]bool)
 	for parent := range uint64(64) {
@@ -206,7 +186,7 @@ func TestTheVersionChangesWithTheKinds(t *testing.T) {
 	for k := range Kinds {
 		fmt.Fprintln(sum, k, k.Size())
 	}
-	const version, kindsSum = 7, 0x614894a2
+	const version, kindsSum = 8, 0x614894a2
 	if Version != version || sum.Sum32() != kindsSum {
 		t.Errorf("version %d has the kinds %#x. If the kinds have changed, raise Version. Then record both here", Version, sum.Sum32())
 	}
