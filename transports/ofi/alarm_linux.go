@@ -14,6 +14,10 @@ import (
 // last work, and then less often.
 const shortestNap, longestNap = time.Millisecond, 8 * time.Millisecond
 
+// stirFor is how long the stack is kept from sleeping after a sign that a long transfer is under
+// way. A provider moves one only while both ends poll, and tells neither of most of its steps.
+const stirFor = 2 * time.Millisecond
+
 // An alarm wakes the stack for the provider's descriptor, for the end of a nap,
 // or for a tick. It is all of the module that other goroutines touch. Because it
 // keeps the time, Poll need not read the clock.
@@ -24,7 +28,11 @@ type alarm struct {
 	set            bool          // from arm to disarm
 	ticking        bool
 
+	stirred    bool
+	stirsUntil time.Time
+
 	armed, tickDue atomic.Bool
+	rang           atomic.Bool // the descriptor has become ready
 
 	mu   sync.Mutex
 	wake func() // nil before start and after close
@@ -43,7 +51,7 @@ func (a *alarm) open(e *fabric.Endpoint) error {
 		return nil
 	}
 	var err error
-	if a.poller, err = poller.New(a.rouse); err != nil {
+	if a.poller, err = poller.New(a.ring); err != nil {
 		return err
 	}
 	return a.poller.Add(fd, 0)
@@ -69,6 +77,22 @@ func (a *alarm) rouse() {
 	}
 }
 
+func (a *alarm) ring() {
+	a.rang.Store(true)
+	a.rouse()
+}
+
+// stir notes a sign that a long transfer is under way.
+func (a *alarm) stir() { a.stirred = true }
+
+// stirring reports whether it is too soon to sleep.
+func (a *alarm) stirring() bool {
+	if a.stirred {
+		a.stirred, a.stirsUntil = false, time.Now().Add(stirFor)
+	}
+	return time.Now().Before(a.stirsUntil)
+}
+
 // arm reports whether there is work. If not, the stack is woken when there is, or
 // after nap if that is not 0.
 func (a *alarm) arm(nap time.Duration) (busy bool) {
@@ -83,9 +107,10 @@ func (a *alarm) arm(nap time.Duration) (busy bool) {
 	return false
 }
 
-func (a *alarm) disarm() {
+// disarm reports whether the descriptor has ended a sleep.
+func (a *alarm) disarm() (rang bool) {
 	if !a.set {
-		return
+		return false
 	}
 	a.set = false
 	a.armed.Store(false)
@@ -93,6 +118,7 @@ func (a *alarm) disarm() {
 	if a.poller != nil {
 		a.poller.Disarm()
 	}
+	return a.rang.Swap(false)
 }
 
 func (a *alarm) nextNap() time.Duration {

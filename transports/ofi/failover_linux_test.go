@@ -36,10 +36,12 @@ func (s sabotaged) Poll() bool {
 	}
 	worked := s.module.Poll()
 	for _, p := range s.paths {
-		if p == nil || p.transfers.waiting.len() == 0 {
+		if p == nil {
 			continue
 		}
-		if t := p.transfers.waiting.first(); t.started > len(t.buf)/3 && !s.struck.Swap(true) {
+		staged := p.transfers.waiting.len() > 0 && s.counts.staged > 8<<20
+		direct := p.direct.posted.len() > 0 && p.direct.posted.posted[0].Use.start > 8<<20
+		if (staged || direct) && !s.struck.Swap(true) {
 			s.strike(s.module)
 		}
 	}
@@ -74,6 +76,10 @@ func TestALargeTransferMovesToTCPWhenTheRailBreaks(t *testing.T) {
 					if err := transferOnce(ctx, c, message); err != nil {
 						return err
 					}
+				}
+				// A cut that loses no message leaves the path open, and the provider dials again.
+				if name == "connection cut" {
+					return nil
 				}
 				for _, p := range c.Runtime().Paths(1 - c.Rank()) {
 					if c.Rank() == 1 || strings.HasPrefix(p.Rail, "tcp") && p.BytesSent > 0 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/transports/ofi/internal/fabric"
+	"github.com/railyard-mpi/railyard/transports/ofi/internal/regcache"
 	"github.com/railyard-mpi/railyard/transports/ofi/internal/stage"
 	"github.com/railyard-mpi/railyard/transports/ofi/internal/wire"
 )
@@ -18,8 +19,10 @@ import (
 //   - begins with a proof of the job's key (handshake),
 //   - counts its messages, to notice a loss and to bound what a stalled peer can
 //     hold (session, send, receive), and
-//   - gives the provider only staging buffers, so that it can end at any moment
+//   - gives the endpoint only staging buffers, so that it can end at any moment
 //     and hand back all that was lent (transfer).
+//
+// Long transfers, which are not staged, have a second endpoint that can be closed (direct).
 type module struct {
 	btl.Base
 	self   wire.Identity
@@ -34,9 +37,6 @@ type module struct {
 
 	endpoint    *fabric.Endpoint
 	injectLimit int
-	rmaPiece    int
-	rmaReads    bool  // long Gets go by RMA, and not as messages
-	rmaWrites   bool  // and long Puts
 	broken      error // why the endpoint has failed
 	pool        *stage.Pool[use]
 	inbox       inbox
@@ -49,12 +49,20 @@ type module struct {
 	due     []*path          // to be served by Poll
 	watched []*path          // to be looked at on each tick
 
-	regions map[wire.RegionID]*region
-	stuck   []*fabric.Registration // that the provider would not close
+	regions map[wire.RegionID]region
+	seals   *seals // nil unless peers may read directly
+	cache   *regcache.Cache[*fabric.Registration]
+	rma     rma
 	spare   []*transfer
+	// counts has the bytes of this rank's Gets and Puts, by the way that they went.
+	counts struct{ direct, staged uint64 }
+	warned bool // that a transfer is staged against our will
 
 	closed bool
 }
+
+// A hold keeps memory registered.
+type hold = regcache.Hold[*fabric.Registration]
 
 // A slot is a staging buffer.
 type slot = stage.Slot[use]
@@ -62,11 +70,10 @@ type slot = stage.Slot[use]
 // A use says why the provider has a slot. It is zero if it does not.
 type use struct {
 	role role
-	// A send, a read or a write belongs to one epoch of a path, and has been
+	// A send belongs to one epoch of a path, and has been
 	// written off once that is over.
 	path  *path
 	epoch uint64
-	piece piece
 	// A receive has its place in the order of posting, and the number of
 	// ticks for which later ones have been ahead of it.
 	order   uint64
@@ -79,8 +86,6 @@ const (
 	unused role = iota
 	receiving
 	sending
-	reading
-	writing
 )
 
 var (
@@ -117,7 +122,10 @@ func (m *module) add(peer btl.Peer) error {
 		return err
 	}
 	m.RemovePeer(peer.Rank)
-	m.paths[peer.Rank] = &path{peer: wire.Identity{Rank: uint32(peer.Rank), Incarnation: peer.Incarnation}, address: address}
+	m.paths[peer.Rank] = &path{
+		peer: wire.Identity{Rank: uint32(peer.Rank), Incarnation: peer.Incarnation}, address: address,
+		name: card.Address, seals: card.Seals, salt: card.Salt,
+	}
 	return nil
 }
 
@@ -174,11 +182,18 @@ func (m *module) failModule(why error) {
 }
 
 func (m *module) endAll(why error) {
+	m.closeRMA()
 	for _, p := range m.paths {
 		if p != nil {
 			m.end(p, why)
 		}
 	}
+}
+
+func (m *module) Dump() []string {
+	stats := m.cache.Stats()
+	return []string{fmt.Sprintf("remote memory has moved %d bytes directly and %d staged; %d registrations were made, and %d found in the cache",
+		m.counts.direct, m.counts.staged, stats.Made, stats.Found)}
 }
 
 func (m *module) Close() error {
@@ -191,19 +206,20 @@ func (m *module) Close() error {
 	for id := range m.regions {
 		m.deregister(id)
 	}
-	// The shm provider's peer answers a read by writing to our address,
-	// whenever it gets round to it.
-	reads := false
-	for _, s := range m.pool.All() {
-		reads = reads || s.Use.role == reading
-	}
-	return m.endpoint.Close(func() {
-		errs := []error{m.pool.Close(reads)}
-		for _, r := range m.stuck {
-			errs = append(errs, r.Close())
+	m.cache.Flush()
+	var kept error
+	err := m.endpoint.Close(func() {
+		errs := []error{m.pool.Close()}
+		if m.seals != nil {
+			errs = append(errs, m.seals.close(), m.rma.operations.Close())
 		}
-		if err := errors.Join(errs...); err != nil {
-			m.logger.Warn("libfabric kept memory after its endpoint was closed", "reason", err)
-		}
+		kept = errors.Join(errs...)
 	})
+	if m.broken != nil {
+		return nil // that has been reported, and nothing more can be expected of the provider
+	}
+	if kept != nil {
+		m.logger.Warn("libfabric kept memory after its endpoint was closed", "reason", kept)
+	}
+	return err
 }

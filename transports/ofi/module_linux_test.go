@@ -7,11 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/testing/railtest"
-	"github.com/railyard-mpi/railyard/transports/ofi/internal/fabric"
 	"github.com/railyard-mpi/railyard/transports/ofi/internal/wire"
 )
 
@@ -66,7 +63,8 @@ func TestBadTransfersAreNamedAndHarmNothing(t *testing.T) {
 				if err := o.errs[0]; btl.ScopeOf(err) != btl.ScopeOperation || !strings.Contains(err.Error(), c.want) {
 					t.Errorf("%d bytes: got %v, want %q", size, err, c.want)
 				}
-				if !bytes.Equal(memory, railtest.Pattern(1, size)) || !bytes.Equal(buf, make([]byte, size)) {
+				readFirst := c.key == stale && size >= minDirect && a.rma.reads
+				if !bytes.Equal(memory, railtest.Pattern(1, size)) || !readFirst && !bytes.Equal(buf, make([]byte, size)) {
 					t.Fatalf("%d bytes: memory changed, despite %v", size, o.errs[0])
 				}
 			}
@@ -78,8 +76,8 @@ func TestBadTransfersAreNamedAndHarmNothing(t *testing.T) {
 }
 
 func TestNothingOfAnAbandonedPutLandsAfterDeregister(t *testing.T) {
-	onEachProvider(t, func(t *testing.T, j *railtest.Job, a, b *module) {
-		memory := make([]byte, 8<<20)
+	test := func(t *testing.T, j *railtest.Job, a, b *module) {
+		memory := make([]byte, 40<<20)
 		key, o := register(t, b, memory, btl.Writable), watchOutcomes(a)
 		must(t, a.Put(1, railtest.Pattern(0, len(memory)), key, 0, 0))
 		j.Until("the first bytes", func() bool { return memory[0] != 0 })
@@ -93,7 +91,9 @@ func TestNothingOfAnAbandonedPutLandsAfterDeregister(t *testing.T) {
 		if slices.Max(memory) != 0 {
 			t.Error("the region was written after Deregister")
 		}
-	})
+	}
+	onEachProvider(t, test)
+	on(t, "efa", test)
 }
 
 // A provider that cannot take this ends the process.
@@ -117,29 +117,10 @@ func TestAModuleClosesAtAnyPointOfALongGet(t *testing.T) {
 	}
 }
 
-func TestOnlyLongTransfersRegisterWithTheProvider(t *testing.T) {
-	onEachProvider(t, func(t *testing.T, j *railtest.Job, a, b *module) {
-		memory := railtest.Pattern(1, 1<<20)
-		key, o := register(t, b, memory, btl.Readable), watchOutcomes(a)
-		for i, size := range []int{maxPayload, maxPayload + 1} {
-			buf := make([]byte, size)
-			must(t, a.Get(1, buf, key, 5, 0))
-			j.Until("the outcome", func() bool { return len(o.errs) > i })
-			registered := b.regions[wire.RegionID(key[:])].registration != nil
-			if o.errs[i] != nil || !bytes.Equal(buf, memory[5:][:size]) || registered != (size > maxPayload && a.rmaReads) {
-				t.Errorf("%d bytes: registered %v, %v", size, registered, o.errs[i])
-			}
-		}
-	})
-}
-
 func TestStrangersAreRefused(t *testing.T) {
-	for _, provider := range providers {
+	for _, provider := range tried {
 		t.Run(provider, func(t *testing.T) {
-			settings := map[string]string{providerSetting: provider}
-			other := config(t, 0, settings)
-			other.Key[0]++
-			a, b, stranger := mustOpen(t, config(t, 0, settings)), mustOpen(t, config(t, 1, settings)), mustOpen(t, other)
+			a, b, stranger := mustOpen(t, provider, 0), mustOpen(t, provider, 1), mustOpen(t, provider, 0, func(cfg *btl.Config) { cfg.Key[0]++ })
 			j := railtest.Start(t, a, b, stranger)
 			j.Add(0, 1)
 			j.Add(1, 0)
@@ -204,38 +185,6 @@ func TestAPeerThatBreaksTheProtocolLosesItsPath(t *testing.T) {
 	})
 }
 
-func TestCompletionErrorsHaveScopes(t *testing.T) {
-	for code, want := range map[fabric.Code]btl.Scope{
-		fabric.NoKey: btl.ScopeOperation, unix.EACCES: btl.ScopeOperation,
-		unix.ECONNRESET: btl.ScopePath, unix.ECANCELED: btl.ScopePath, unix.EIO: btl.ScopePath,
-		unix.ENODEV: btl.ScopeModule, fabric.Overrun: btl.ScopeModule,
-	} {
-		a := mustOpen(t, config(t, 0, map[string]string{providerSetting: "shm"}))
-		b := mustOpen(t, config(t, 1, map[string]string{providerSetting: "shm"}))
-		j, o := railtest.Start(t, a, b).Introduce(), watchOutcomes(a)
-		must(t, a.Get(1, make([]byte, 1<<22), register(t, b, make([]byte, 1<<22), btl.Readable), 0, 0))
-		j.Until("RMA", func() bool { return len(a.paths[1].transfers.moving) > 0 })
-		// The next completion of the transfer is made a failure.
-		for spoilt := false; !spoilt; {
-			b.Poll()
-			a.peek()
-			for i, c := range a.peeked {
-				if a.pool.Find(c.Context).Use.role == reading && !spoilt {
-					a.peeked[i].Err, spoilt = &fabric.Error{Code: code}, true
-				}
-			}
-			if a.peeked != nil {
-				a.Poll()
-			}
-		}
-		j.Until("the outcome", func() bool { return len(o.errs) > 0 })
-		failures := j.Ranks[0].Log().Failures
-		if fabric.CodeOf(o.errs[0]) != code || btl.ScopeOf(o.errs[0]) != want || (failures == nil) != (want == btl.ScopeOperation) {
-			t.Errorf("code %d: outcome %#v and failures %v, want scope %d", code, o.errs[0], failures, want)
-		}
-	}
-}
-
 // counter is a sink that allocates nothing.
 type counter struct {
 	btl.Sink
@@ -252,18 +201,22 @@ func TestFramesAndTransfersDoNotAllocate(t *testing.T) {
 		a.sink, b.sink = c, c
 		f, buf := &btl.Frame{Header: make([]byte, 32), Payload: make([]byte, 8)}, make([]byte, 8)
 		key := register(t, b, make([]byte, 8), btl.Readable)
+		source, target := make([]byte, minDirect), make([]byte, minDirect)
 		allocations := testing.AllocsPerRun(200, func() {
-			want := c.events + 2
+			want := c.events + 3
 			if result, err := a.Send(1, f); result != btl.Copied || err != nil || a.Get(1, buf, key, 0, 0) != nil {
 				t.Fatal(result, err)
 			}
+			offered := register(t, b, source, btl.Readable)
+			must(t, a.Get(1, target, offered, 0, 0))
 			for c.events < want {
 				b.Poll()
 				a.Poll()
 			}
+			b.Deregister(offered)
 		})
 		if allocations > 0 && !raceDetector {
-			t.Errorf("%v allocations for a frame and a Get", allocations)
+			t.Errorf("%v allocations for a frame and two Gets", allocations)
 		}
 	})
 }

@@ -29,12 +29,21 @@ type path struct {
 	nonce            wire.Nonce // of the dial in progress
 	dialTicks        int
 
+	// The peer's card says how to reach it from the endpoint for RMA, and how to check what is read.
+	name       []byte
+	seals      wire.Remote
+	salt       uint64
+	rmaAddress fabric.Address
+	insertedIn uint64 // the opening of that endpoint for which the address holds
+	shunsUntil time.Time
+
 	outbox    outbox
+	direct    direct
 	transfers transfers
 	owed      []debt // answers to the peer's requests
 
-	wantsRoom                   bool // Send has answered Full
-	isHolding, isDue, isWatched bool // it is in that list of the module's
+	wantsRoom                             bool // Send has answered Full
+	isHolding, isDue, isWatched, isActive bool // it is in that list of the module's
 }
 
 type pathState uint8
@@ -56,16 +65,17 @@ func (m *module) setTickets(field *tickets, t tickets, p *path) {
 	}
 }
 
-// end closes a path, and hands back all that was lent on it. What the provider
-// still has is written off, and returns to the pool whenever it completes.
+// end closes a path, and hands back all that was lent on it. The staging buffers
+// that the provider still has are written off, and return to the pool whenever they complete.
 func (m *module) end(p *path, why error) {
 	if p.state == established {
 		m.setTickets(&p.retired, p.session.tickets, p)
 	}
 	m.discardQueue(p)
+	m.fence(p, why)
 	m.abandonTransfers(p, why)
 	p.state, p.session, p.owed, p.wantsRoom = closed, session{}, nil, false
-	p.outbox.posted = 0
+	p.outbox.posted = watchdog[*slot]{}
 	p.epoch++
 }
 
@@ -102,14 +112,12 @@ func (m *module) reject(p *path, why error) {
 }
 
 // scopeOf says how much a provider's error has broken. None is proof that the
-// peer is dead. Only a Get or a Put can fail alone: a message that fails may have
-// held frames that were accepted, so it takes its path with it.
+// peer is dead. A message that fails may have held frames that were accepted, so it takes its
+// path with it. A read or a write does not.
 func scopeOf(err error) btl.Scope {
 	switch fabric.CodeOf(err) {
 	case unix.ENODEV, fabric.BadState, fabric.Overrun:
 		return btl.ScopeModule
-	case unix.EACCES, unix.EPERM, unix.EFAULT, unix.EINVAL, unix.EMSGSIZE, unix.EKEYREJECTED, fabric.NoKey:
-		return btl.ScopeOperation
 	}
 	return btl.ScopePath
 }
@@ -143,15 +151,33 @@ func (m *module) tickPath(p *path) (again bool) {
 		} else if backedOff(p.dialTicks) {
 			m.sayHello(p)
 		}
-	case p.state == established && !s.settled():
-		s.quiet++
-		if backedOff(s.quiet) && m.takesControl(p) {
-			m.control(p, s.stamp(wire.Ping), nil)
-		}
+	case p.state == established && (!s.settled() || p.outbox.posted.len() > 0 || p.direct.busy()):
+		m.tickSession(p)
 	default:
 		return false
 	}
 	return true
+}
+
+func (m *module) tickSession(p *path) {
+	s, sends, pieces := &p.session, &p.outbox.posted, &p.direct.posted
+	answered := s.heard
+	s.heard = false
+	// The provider is timed by the peer's answers, so one that answers is asked on every tick.
+	ask := answered && (sends.suspects() || pieces.suspects())
+	switch {
+	case sends.len() > 0 && sends.tick(answered):
+		m.fail(p, errStalled)
+		return
+	case p.direct.busy() && pieces.tick(answered):
+		p.shunsUntil = time.Now().Add(shunFor)
+		m.fail(p, errStalled)
+		return
+	}
+	s.quiet++
+	if (ask || backedOff(s.quiet)) && m.takesControl(p) {
+		m.control(p, s.stamp(wire.Ping), nil)
+	}
 }
 
 // backedOff reports whether to repeat something at the nth tick: the 2nd, the

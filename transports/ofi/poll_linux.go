@@ -15,7 +15,7 @@ func (m *module) Poll() (worked bool) {
 	if m.broken != nil {
 		return false
 	}
-	m.alarm.disarm()
+	rang := m.alarm.disarm()
 	completions, err := m.completions()
 	for i := range completions {
 		if m.broken == nil {
@@ -25,6 +25,11 @@ func (m *module) Poll() (worked bool) {
 	worked = len(completions) > 0
 	if worked {
 		m.alarm.nap = 0
+	} else if rang && len(m.regions) > 0 {
+		m.alarm.stir() // the provider was busy with something else, such as a peer's read
+	}
+	if len(m.rma.active) > 0 && m.broken == nil && m.pollRMA() {
+		worked = true
 	}
 	if m.alarm.ticked() {
 		m.tick()
@@ -63,11 +68,9 @@ func (m *module) completed(c *fabric.Completion) {
 		m.pool.Put(s)
 	default:
 		p := s.Use.path
-		p.outbox.posted--
+		p.outbox.posted.remove(s)
 		m.schedule(p)
-		if s.Use.role != sending {
-			m.moved(p, s, c.Err)
-		} else if c.Err != nil {
+		if c.Err != nil {
 			m.fail(p, c.Err)
 		}
 		m.pool.Put(s)
@@ -95,14 +98,14 @@ func (m *module) serveDue() (worked bool) {
 }
 
 // waits reports whether a path must be served again even if nothing happens on it.
-func (p *path) waits() bool { return !p.outbox.retryAt.IsZero() || p.session.missing() }
+func (p *path) waits() bool { return p.outbox.retry.holds() || p.session.missing() }
 
 // serve does what a path has become able to do, the most urgent first.
 func (m *module) serve(p *path) {
 	if p.session.missing() && !m.inbox.overtaken() {
 		m.fail(p, errLost)
 	}
-	if !p.outbox.retryAt.IsZero() {
+	if p.outbox.retry.holds() {
 		m.retry(p)
 	}
 	if len(p.owed) > 0 || p.transfers.waiting.len() > 0 {
@@ -125,8 +128,24 @@ func (m *module) tick() {
 		p.isWatched = m.tickPath(p)
 		return !p.isWatched
 	})
-	if len(m.watched) > 0 || m.inbox.overtaken() {
+	m.takeEvents(m.endpoint)
+	if m.rma.endpoint != nil {
+		m.takeEvents(m.rma.endpoint)
+	}
+	if m.cache.Age() || len(m.watched) > 0 || m.inbox.overtaken() {
 		m.alarm.wantTick()
+	}
+}
+
+// takeEvents empties the queue of errors that name no operation. If one has lost a message, its
+// session will notice.
+func (m *module) takeEvents(e *fabric.Endpoint) {
+	for range receives {
+		err := e.NextEvent()
+		if err == nil {
+			return
+		}
+		m.logger.Debug("an error of no known operation", "reason", err)
 	}
 }
 
@@ -134,19 +153,22 @@ func (m *module) Arm() (busy bool) {
 	if m.broken != nil {
 		return false
 	}
+	if m.alarm.stirring() {
+		return true
+	}
 	var nap time.Duration
 	for _, p := range m.due {
 		if !p.waits() {
 			return true
 		}
-		if at := p.outbox.retryAt; !at.IsZero() {
+		if at := p.outbox.retry.until; !at.IsZero() {
 			if left := max(time.Until(at), shortestNap); nap == 0 || left < nap {
 				nap = left
 			}
 		}
 	}
-	if m.inbox.vacancies > 0 {
-		nap = shortestNap
+	if m.inbox.vacancies > 0 || len(m.rma.active) > 0 { // the endpoint for RMA has no descriptor
+		nap, m.alarm.nap = shortestNap, 0
 	}
 	if !m.alarm.sleeps() {
 		return m.peek() || m.alarm.arm(m.alarm.nextNap())

@@ -24,7 +24,7 @@ var raceDetector = func() bool {
 }()
 
 func TestGoKeepsItsSignals(t *testing.T) {
-	onEachProvider(t, func(t *testing.T, j *railtest.Job, _, _ *module) {
+	test := func(t *testing.T, j *railtest.Job, _, _ *module) {
 		pass(j, 0, 1)
 		func() {
 			defer func() {
@@ -35,7 +35,7 @@ func TestGoKeepsItsSignals(t *testing.T) {
 			var nothing [2]*int
 			t.Log(*nothing[os.Getpid()%2])
 		}()
-		for _, sig := range []unix.Signal{unix.SIGINT, unix.SIGTERM} {
+		for _, sig := range []unix.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGUSR2} {
 			caught := make(chan os.Signal, 1)
 			signal.Notify(caught, sig)
 			must(t, unix.Kill(os.Getpid(), sig))
@@ -45,7 +45,28 @@ func TestGoKeepsItsSignals(t *testing.T) {
 			signal.Stop(caught)
 		}
 		pass(j, 1, 0)
-	})
+	}
+	onEachProvider(t, test)
+	on(t, "opx", test)
+}
+
+// Other tests turn the cache off for the whole process.
+func TestCXIKeepsItsCache(t *testing.T) {
+	const alone = "OFI_TEST_ALONE"
+	needFake(t)
+	if os.Getenv(alone) == "" {
+		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+		child.Env = append(os.Environ(), alone+"=1")
+		if out, err := child.CombinedOutput(); err != nil {
+			t.Errorf("%v\n%s", err, out)
+		}
+		return
+	}
+	made := fakeNumber(t, "registrations")
+	runJob(t, "cxi", sendRepeatedly(1, long))
+	if uncached := fakeNumber(t, "uncached_maps").Load(); uncached != 0 || made.Load() != 0 {
+		t.Errorf("it mapped %d buffers without its cache, and was given %d of the program's", uncached, made.Load())
+	}
 }
 
 func segmentsOf(pid int) []string {
@@ -55,7 +76,7 @@ func segmentsOf(pid int) []string {
 
 func TestNothingIsLeftInDevShm(t *testing.T) {
 	const victim = "OFI_TEST_VICTIM"
-	m := mustOpen(t, config(t, 0, map[string]string{providerSetting: "shm"}))
+	m := mustOpen(t, "shm", 0)
 	if os.Getenv(victim) != "" {
 		fmt.Println("segments:", len(segmentsOf(os.Getpid())))
 		must(t, unix.Kill(os.Getpid(), unix.SIGKILL))

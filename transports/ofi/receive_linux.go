@@ -67,6 +67,9 @@ func (m *module) received(s *slot, c *fabric.Completion) {
 			m.alarm.wantTick()
 		}
 	}
+	if c.Size > gatherLimit {
+		m.alarm.stir()
+	}
 	var refusal error
 	switch {
 	case fabric.CodeOf(c.Err) == fabric.Truncated || c.Err == nil && c.Size > len(s.Bytes):

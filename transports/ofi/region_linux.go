@@ -10,17 +10,22 @@ import (
 	"github.com/railyard-mpi/railyard/transports/ofi/internal/wire"
 )
 
-// This file is the owner's side of remote memory. The owner judges every
-// transfer, because providers cannot be left to: given a stale key or a bad
-// range, tcp and verbs drop the connection, and shm either never answers or does
-// not check at all.
+// This file is the owner's side of remote memory. The owner judges every request, because
+// providers cannot be left to: given a stale key or a bad range, tcp and verbs drop the
+// connection, opx crashes, and shm either never answers or does not check at all. Only a long
+// region that peers may read directly is registered at once, and has a seal to speak for it.
 
-// A region is memory that is lent to the job. The provider hears of it only when
-// a transfer first needs RMA, so most regions cost no more than this entry.
+// A region is memory that is lent to the job.
 type region struct {
-	buf          []byte
-	access       btl.Access
-	registration *fabric.Registration
+	buf    []byte
+	access btl.Access
+	// These are set if its key holds a handle.
+	sealed   bool
+	seal     uint16
+	readable hold
+	// writable is made when a peer first asks for a grant. It is not cached, since closing it is
+	// what stops a write.
+	writable *fabric.Registration
 }
 
 // A debt is a request that is yet to be answered. A Store has been judged and
@@ -40,41 +45,79 @@ func (m *module) Register(buf []byte, access btl.Access) (btl.Key, error) {
 	if len(buf) == 0 {
 		return key, refusal(errors.New("a region cannot be empty"))
 	}
-	rand.Read(key[:len(wire.RegionID{})])
-	m.regions[wire.RegionID(key[:])] = &region{buf: buf, access: access}
+	r := region{buf: buf, access: access}
+	if remote, ok := m.expose(&r); ok {
+		r.sealed = true
+		key, r.seal = m.seals.set(remote, len(buf))
+	} else {
+		rand.Read(key[len(key)-len(wire.RegionID{}):])
+	}
+	if len(buf) >= minDirect {
+		m.alarm.stir()
+	}
+	m.regions[wire.ID(key)] = r
 	return key, nil
 }
 
-func (m *module) Deregister(key btl.Key) { m.deregister(wire.RegionID(key[:])) }
+// expose registers a region for peers to read directly, if that is possible and worth it.
+func (m *module) expose(r *region) (wire.Remote, bool) {
+	if len(r.buf) < minDirect || r.access&btl.Readable == 0 || m.seals == nil || !m.seals.hasRoom() || m.broken != nil {
+		return wire.Remote{}, false
+	}
+	access := fabric.PeersRead
+	if r.access&btl.Writable != 0 {
+		access |= fabric.ReadInto | fabric.WriteFrom // so that it serves this rank's own transfers too
+	}
+	var err error
+	if r.readable, err = m.cache.Get(r.buf, access); err != nil {
+		m.warnOfStaging(err)
+		return wire.Remote{}, false
+	}
+	address, key := r.readable.Registration().Remote()
+	return wire.Remote{Address: address + r.readable.Offset(r.buf), Key: key}, true
+}
+
+func (m *module) Deregister(key btl.Key) { m.deregister(wire.ID(key)) }
 
 func (m *module) deregister(id wire.RegionID) {
 	r := m.regions[id]
 	delete(m.regions, id)
-	if r == nil || r.registration == nil {
+	if r.sealed {
+		m.seals.clear(r.seal)
+		m.letGo(r.readable)
+	}
+	if r.writable == nil {
 		return
 	}
-	if err := r.registration.Close(); err != nil {
+	if err := r.writable.Close(); err != nil {
 		m.logger.Warn("libfabric would not release a region, which stays pinned", "reason", err)
-		m.stuck = append(m.stuck, r.registration)
+	}
+}
+
+// letGo ends a hold, and has the ticks age the registration if the cache keeps it.
+func (m *module) letGo(h hold) {
+	m.cache.Release(h)
+	if m.cache.Idle() && !m.closed {
+		m.alarm.wantTick()
 	}
 }
 
 func (*module) Alloc(int) ([]byte, error) { return nil, errors.ErrUnsupported }
 func (*module) Free([]byte) error         { return errors.ErrUnsupported }
 
-// judge returns the region of a request, if the whole transfer is allowed.
-func (m *module) judge(q *wire.Request) (*region, wire.Verdict) {
+// judge returns the region of a request, and whether the whole transfer is allowed.
+func (m *module) judge(q *wire.Request) (region, wire.Verdict) {
 	r, need := m.regions[q.Region], btl.Readable
 	if q.Verb.Writes() {
 		need = btl.Writable
 	}
 	switch {
-	case r == nil:
-		return nil, wire.Stale
+	case r.buf == nil:
+		return r, wire.Stale
 	case r.access&need == 0:
-		return nil, wire.Forbidden
+		return r, wire.Forbidden
 	case q.Offset > uint64(len(r.buf)) || q.Size > uint64(len(r.buf))-q.Offset:
-		return nil, wire.OutOfBounds
+		return r, wire.OutOfBounds
 	}
 	return r, wire.Allowed
 }
@@ -92,9 +135,9 @@ func (m *module) requested(p *path, header, payload []byte) error {
 	}
 	d := debt{Request: q}
 	if q.Verb == wire.Store {
-		var r *region
+		var r region
 		r, d.verdict = m.judge(&q)
-		if r != nil {
+		if d.verdict == wire.Allowed {
 			copy(r.piece(&q), payload)
 		}
 	}
@@ -123,30 +166,22 @@ func (m *module) decide(d *debt) (wire.Verdict, []byte) {
 	}
 	r, verdict := m.judge(&d.Request)
 	switch {
-	case r == nil:
+	case verdict != wire.Allowed:
 		return verdict, nil
 	case d.Verb == wire.Load:
 		return verdict, r.piece(&d.Request)
 	}
-	if err := m.expose(r); err != nil {
-		m.logger.Debug("a transfer goes as messages", "bytes", len(r.buf), "reason", err)
-		return wire.Unregistered, nil
+	if r.writable == nil {
+		if !m.rma.writes {
+			return wire.Unregistered, nil
+		}
+		var err error
+		if r.writable, err = m.cache.Register(r.buf, fabric.PeersWrite); err != nil {
+			m.warnOfStaging(err)
+			return wire.Unregistered, nil
+		}
+		m.regions[d.Region] = r
 	}
-	return verdict, r.registration.Handle()
-}
-
-// expose registers a region with the provider, for no more access than RMA needs.
-func (m *module) expose(r *region) (err error) {
-	if r.registration != nil {
-		return nil
-	}
-	var access fabric.Access
-	if r.access&btl.Readable != 0 {
-		access |= fabric.PeersRead
-	}
-	if r.access&btl.Writable != 0 && m.rmaWrites {
-		access |= fabric.PeersWrite
-	}
-	r.registration, err = m.endpoint.Register(r.buf, access)
-	return err
+	address, key := r.writable.Remote()
+	return verdict, wire.Grant{Remote: wire.Remote{Address: address, Key: key}, Size: uint64(len(r.buf))}.Encode()
 }

@@ -1,6 +1,7 @@
 package ofi
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"os"
@@ -16,10 +17,11 @@ import (
 	"github.com/railyard-mpi/railyard/transports/ofi/internal/fabric"
 )
 
-var providers = []string{"tcp", "shm"}
+// tried is the providers that most tests run on.
+var tried = []string{"tcp", "shm", "verbs"}
 
 // library lets the tests be run on another libfabric.
-func library() string { return os.Getenv("RAILYARD_OFI_LIBRARY") }
+func library() string { return cmp.Or(os.Getenv("RAILYARD_OFI_LIBRARY"), "libfabric.so.1") }
 
 func config(t *testing.T, rank int, settings map[string]string) *btl.Config {
 	t.Helper()
@@ -35,16 +37,30 @@ func config(t *testing.T, rank int, settings map[string]string) *btl.Config {
 	return cfg
 }
 
-func needLibrary(t *testing.T) {
+func needLibrary(t testing.TB) {
 	t.Helper()
-	if _, err := fabric.Load(config(t, 0, map[string]string{}).Settings.Text(librarySetting)); err != nil {
+	if _, err := fabric.Load(library(), false); err != nil {
 		testenv.Unavailable(t, err.Error())
 	}
 }
 
-func mustOpen(t *testing.T, cfg *btl.Config) *module {
+// need is for a provider of the real library, or for one of the fakes.
+func need(t testing.TB, provider string) {
 	t.Helper()
-	needLibrary(t)
+	if _, fake := fakes[provider]; fake {
+		needFake(t)
+	} else {
+		needLibrary(t)
+	}
+}
+
+func mustOpen(t *testing.T, provider string, rank int, adjust ...func(*btl.Config)) *module {
+	t.Helper()
+	need(t, provider)
+	cfg := config(t, rank, settingsOf(provider))
+	for _, f := range adjust {
+		f(cfg)
+	}
 	modules, err := open(t.Context(), cfg)
 	if err != nil || len(modules) != 1 {
 		t.Fatalf("%d modules, %v", len(modules), err)
@@ -52,13 +68,16 @@ func mustOpen(t *testing.T, cfg *btl.Config) *module {
 	return modules[0].(*module)
 }
 
+func on(t *testing.T, provider string, test func(t *testing.T, j *railtest.Job, a, b *module)) {
+	t.Run(provider, func(t *testing.T) {
+		a, b := mustOpen(t, provider, 0), mustOpen(t, provider, 1)
+		test(t, railtest.Start(t, a, b).Introduce(), a, b)
+	})
+}
+
 func onEachProvider(t *testing.T, test func(t *testing.T, j *railtest.Job, a, b *module)) {
-	for _, provider := range providers {
-		t.Run(provider, func(t *testing.T) {
-			a := mustOpen(t, config(t, 0, map[string]string{providerSetting: provider}))
-			b := mustOpen(t, config(t, 1, map[string]string{providerSetting: provider}))
-			test(t, railtest.Start(t, a, b).Introduce(), a, b)
-		})
+	for _, provider := range tried {
+		on(t, provider, test)
 	}
 }
 

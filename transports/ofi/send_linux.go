@@ -24,10 +24,9 @@ const (
 type outbox struct {
 	gathering *slot
 	queue     []*slot // empty unless the provider is busy
-	posted    int
-	// While the provider is busy, or there is no slot to be had, the path is
-	// tried again at growing intervals. Both times are zero otherwise.
-	stalledAt, retryAt time.Time
+	posted    watchdog[*slot]
+	// retry holds the path while the provider is busy, or there is no slot to be had.
+	retry backoff
 }
 
 func (m *module) Send(rank int, f *btl.Frame) (btl.Result, error) {
@@ -58,10 +57,10 @@ func (m *module) Flush() {
 	m.holding = m.holding[:0]
 }
 
-// hasRoom reports whether a path may begin another Data message, or start RMA.
+// hasRoom reports whether a path may begin another Data message.
 func (p *path) hasRoom() bool {
 	o := &p.outbox
-	return p.state == established && p.session.hasRoom() && o.posted < maxPosted && o.retryAt.IsZero()
+	return p.state == established && p.session.hasRoom() && o.posted.len() < maxPosted && !o.retry.holds()
 }
 
 // reserve makes room for a record with the given bytes of header and payload, or
@@ -89,7 +88,7 @@ func (m *module) reserve(p *path, size int) bool {
 func (m *module) take(p *path) *slot {
 	s, err := m.pool.Get()
 	if err != nil {
-		if p.outbox.stalledAt.IsZero() {
+		if p.outbox.retry.since.IsZero() {
 			m.logger.Debug("no staging buffer", "peer", p.rank(), "reason", err)
 		}
 		m.stall(p)
@@ -117,7 +116,7 @@ func (m *module) dispatch(p *path) {
 
 func (m *module) takesControl(p *path) bool {
 	o := &p.outbox
-	return m.broken == nil && len(o.queue) < controlReserve && o.posted < maxPosted+controlReserve
+	return m.broken == nil && len(o.queue) < controlReserve && o.posted.len() < maxPosted+controlReserve
 }
 
 // control sends a message other than Data, or drops it if the path is clogged.
@@ -136,7 +135,7 @@ func (m *module) control(p *path, prefix wire.Prefix, body []byte) {
 func (m *module) enqueue(p *path, s *slot) {
 	o := &p.outbox
 	o.queue = append(o.queue, s)
-	if o.retryAt.IsZero() {
+	if !o.retry.holds() {
 		m.drain(p)
 	}
 }
@@ -147,7 +146,8 @@ func (m *module) drain(p *path) {
 	for len(o.queue) > 0 {
 		switch err := m.post(p, o.queue[0]); {
 		case err == nil:
-			o.queue, o.stalledAt = slices.Delete(o.queue, 0, 1), time.Time{}
+			o.queue = slices.Delete(o.queue, 0, 1)
+			o.retry.accepted()
 		case errors.Is(err, fabric.ErrAgain):
 			m.stall(p)
 			return
@@ -169,31 +169,27 @@ func (m *module) post(p *path, s *slot) error {
 	err := m.endpoint.Send(p.address, &s.Buffer)
 	if err == nil {
 		s.Use = use{role: sending, path: p, epoch: p.epoch}
-		p.outbox.posted++
+		p.outbox.posted.add(s)
+		if len(s.Bytes) > gatherLimit {
+			m.alarm.stir()
+		}
 	}
 	return err
 }
 
-// stall puts off the next try by an eighth of the time that the path has been
-// stalled. Each try of a peer that has gone makes the provider dial it again.
+// stall has the path tried again later.
 func (m *module) stall(p *path) {
-	o, now := &p.outbox, time.Now()
-	if o.stalledAt.IsZero() {
-		o.stalledAt = now
-	}
-	o.retryAt = now.Add(min(now.Sub(o.stalledAt)/8, tickInterval))
+	p.outbox.retry.refused()
 	m.schedule(p)
 }
 
 // retry ends a stall if its time has come.
 func (m *module) retry(p *path) {
-	o := &p.outbox
-	switch now := time.Now(); {
-	case now.Before(o.retryAt):
-	case p.state == closed && now.Sub(o.stalledAt) > dialTimeout:
+	switch o := &p.outbox; {
+	case !o.retry.expire():
+	case p.state == closed && time.Since(o.retry.since) > dialTimeout:
 		m.discardQueue(p)
 	default:
-		o.retryAt = time.Time{}
 		m.drain(p)
 	}
 }

@@ -24,6 +24,7 @@ type session struct {
 	announced, received uint16
 	reported            uint16 // received, as last told to the peer
 	asked               bool   // the peer wants to be told
+	heard               bool   // since the last tick
 	// quiet counts the ticks for which nothing more has been acknowledged.
 	quiet int
 }
@@ -44,6 +45,7 @@ func (s *session) hear(p wire.Prefix) error {
 	if p.Kind == wire.Data {
 		s.received++
 	}
+	s.heard = true
 	s.asked = s.asked || p.Kind == wire.Ping
 	if int16(p.Sent-s.announced) > 0 {
 		s.announced = p.Sent

@@ -4,28 +4,20 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
-	"github.com/railyard-mpi/railyard/transports/ofi/internal/fabric"
 	"github.com/railyard-mpi/railyard/transports/ofi/internal/wire"
 )
 
-// This file is the caller's side of remote memory. A transfer moves in pieces of
-// up to one slot. Up to maxPayload it is requests and their answers, which take one
-// round trip, like RMA. A longer one asks the owner for a grant, and then moves by
-// RMA, between the region and the staging buffers, if the provider's is safe.
-//
-// A software provider goes on writing into a region whose registration has been
-// closed, so there a long Put is requests too, and the owner does the writing. It
-// may go on reading too, so a long Get ends by asking the owner for its last byte
-// again, which shows that the region was there throughout.
+// This file is the caller's side of remote memory. A transfer that does not go directly is staged:
+// it moves in pieces of up to one message, as requests and their answers. That takes one round
+// trip, like RMA, and the owner does the reading and the writing.
 
 // maxRequests is the most requests that a path may have unanswered.
 const maxRequests = 128
 
-// A transfer is a Get or a Put. It ends when nothing holds it: neither the queue
-// of its path, nor a request, nor an RMA operation.
+// A transfer is a Get or a Put. It ends when nothing holds it: neither a queue
+// of its path, nor a request, nor an operation.
 type transfer struct {
 	buf    []byte
 	region wire.RegionID
@@ -34,10 +26,22 @@ type transfer struct {
 	writes bool
 
 	way     way
-	remote  fabric.Remote // if it goes by RMA
-	started int           // bytes of buf for which a piece has been made
+	started int // bytes of buf for which a piece has been made
 	holds   int
 	err     error
+
+	// These are for one that goes directly.
+	remote    wire.Remote
+	local     hold
+	seal      uint16 // the region's place in its owner's table
+	sealing   bool   // the read of that has been posted
+	failure   error  // the provider's, after which no more is posted
+	unstarted bool   // it came before any piece
+}
+
+// within reports whether the transfer lies in a region of the given size.
+func (t *transfer) within(size uint64) bool {
+	return uint64(t.offset) <= size && uint64(len(t.buf)) <= size-uint64(t.offset)
 }
 
 type way uint8
@@ -45,7 +49,7 @@ type way uint8
 const (
 	byRequests way = iota
 	needsGrant
-	byRMA
+	directly
 )
 
 // A piece is a part of a transfer that is on its way.
@@ -56,12 +60,11 @@ type piece struct {
 
 func (c piece) bytes() []byte { return c.transfer.buf[c.start:][:c.length] }
 
-// transfers holds what a path is moving.
+// transfers holds what a path is moving by requests.
 type transfers struct {
 	waiting  queue   // with pieces yet to be made
 	requests []piece // by tag; without a transfer if the tag is free
 	freeTags []uint8
-	moving   []*slot // by RMA
 }
 
 // A queue holds transfers, first in, first out.
@@ -97,6 +100,8 @@ var (
 	}
 )
 
+func verdictError(v wire.Verdict) error { return errors.New(verdictText[v]) }
+
 func (t *transfer) refused(p *path, why error) error {
 	name := "get"
 	if t.writes {
@@ -106,16 +111,16 @@ func (t *transfer) refused(p *path, why error) error {
 }
 
 func (m *module) Get(rank int, buf []byte, key btl.Key, offset int64, token btl.Token) error {
-	return m.begin(rank, transfer{buf: buf, region: wire.RegionID(key[:]), offset: offset, token: token})
+	return m.begin(rank, key, transfer{buf: buf, region: wire.ID(key), offset: offset, token: token})
 }
 
 func (m *module) Put(rank int, buf []byte, key btl.Key, offset int64, token btl.Token) error {
-	return m.begin(rank, transfer{buf: buf, region: wire.RegionID(key[:]), offset: offset, token: token, writes: true})
+	return m.begin(rank, key, transfer{buf: buf, region: wire.ID(key), offset: offset, token: token, writes: true})
 }
 
 var errDial = errors.New("the provider would not dial the peer")
 
-func (m *module) begin(rank int, wanted transfer) error {
+func (m *module) begin(rank int, key btl.Key, wanted transfer) error {
 	p, err := m.usable(rank)
 	if err != nil {
 		return err
@@ -130,8 +135,11 @@ func (m *module) begin(rank int, wanted transfer) error {
 		t = new(transfer)
 	}
 	*t = wanted
-	if len(t.buf) > maxPayload && (t.writes && m.rmaWrites || !t.writes && m.rmaReads) {
-		t.way = needsGrant
+	m.chooseWay(p, t, key)
+	if t.way == directly {
+		m.enlist(p, t)
+		m.postPieces(p)
+		return nil
 	}
 	p.transfers.waiting.push(t)
 	// Behind an unanswered request it waits for the next Poll, to share a
@@ -145,6 +153,17 @@ func (m *module) begin(rank int, wanted transfer) error {
 	return nil
 }
 
+// enlist queues a transfer for the way that it is to go, and has Poll see to it.
+func (m *module) enlist(p *path, t *transfer) {
+	if t.way == directly {
+		p.direct.waiting.push(t)
+		m.activate(p)
+		return
+	}
+	p.transfers.waiting.push(t)
+	m.schedule(p)
+}
+
 // release ends one hold on a transfer, and with the last hands it back.
 func (m *module) release(t *transfer, err error) {
 	if t.err == nil {
@@ -154,9 +173,7 @@ func (m *module) release(t *transfer, err error) {
 	if t.holds > 0 {
 		return
 	}
-	if t.way == byRMA {
-		m.endpoint.Release(t.remote)
-	}
+	m.letGo(t.local)
 	token, err := t.token, t.err
 	*t = (transfer{})
 	if len(m.spare) < 4*maxRequests {
@@ -170,12 +187,9 @@ func (m *module) advance(p *path) {
 	for q := &p.transfers.waiting; q.len() > 0; {
 		t := q.first()
 		c := piece{t, t.started, min(len(t.buf)-t.started, m.info.MaxPayload)}
-		if t.way == byRMA {
-			c.length = min(len(t.buf)-t.started, m.rmaPiece)
-		}
 		switch {
 		case t.err != nil:
-		case t.way == byRMA && !m.move(p, c), t.way != byRMA && !m.request(p, c):
+		case !m.request(p, c):
 			return
 		case t.way != needsGrant:
 			t.started += c.length
@@ -196,10 +210,8 @@ func (m *module) request(p *path, c piece) bool {
 	}
 	var payload []byte
 	switch {
-	case t.way == needsGrant && t.writes:
-		q.Verb = wire.GrantWrite
 	case t.way == needsGrant:
-		q.Verb = wire.GrantRead
+		q.Verb = wire.AskGrant
 	case t.writes:
 		q.Verb, payload = wire.Store, c.bytes()
 	}
@@ -227,88 +239,28 @@ func (m *module) answered(p *path, header, payload []byte) error {
 	}
 	c := x.requests[a.Tag]
 	t := c.transfer
-	switch text := verdictText[a.Verdict]; {
-	case text != "":
-		err = t.refused(p, errors.New(text))
+	switch {
+	case verdictText[a.Verdict] != "":
+		err = t.refused(p, verdictError(a.Verdict))
 	case t.way == needsGrant:
 		t.way = byRequests
-		if remote, err := m.endpoint.Import(payload); a.Verdict == wire.Allowed && err == nil {
-			t.way, t.remote = byRMA, remote
+		if g, err := wire.DecodeGrant(payload); a.Verdict == wire.Allowed && err == nil {
+			m.granted(p, t, g)
 		}
-		x.waiting.push(t)
-	case a.Verdict != wire.Allowed || !t.writes && len(payload) != c.length:
+		m.enlist(p, t)
+	case a.Verdict != wire.Allowed || !t.writes && len(payload) != c.length || t.writes && len(payload) != 0:
 		return errAnswer
-	case !t.writes:
-		copy(c.bytes(), payload)
+	default:
+		copy(c.bytes(), payload) // that of a Store is empty
+		m.counts.staged += uint64(c.length)
 	}
 	x.requests[a.Tag], x.freeTags = piece{}, append(x.freeTags, a.Tag)
 	m.release(t, err)
 	return nil
 }
 
-// move starts a piece by RMA, and reports whether it has been dealt with.
-func (m *module) move(p *path, c piece) bool {
-	if !p.hasRoom() {
-		return false
-	}
-	s := m.take(p)
-	if s == nil {
-		return false
-	}
-	t, role := c.transfer, reading
-	var err error
-	s.Bytes = s.Bytes[:c.length]
-	if t.writes {
-		copy(s.Bytes, c.bytes())
-		role, err = writing, m.endpoint.Write(p.address, &s.Buffer, t.remote, t.offset+int64(c.start))
-	} else {
-		err = m.endpoint.Read(p.address, &s.Buffer, t.remote, t.offset+int64(c.start))
-	}
-	if err == nil {
-		s.Use = use{role: role, path: p, epoch: p.epoch, piece: c}
-		p.transfers.moving = append(p.transfers.moving, s)
-		p.outbox.posted++
-		p.outbox.stalledAt = time.Time{}
-		t.holds++
-		return true
-	}
-	m.pool.Put(s)
-	switch {
-	case errors.Is(err, fabric.ErrAgain):
-		m.stall(p)
-	case scopeOf(err) == btl.ScopeOperation:
-		t.err = t.refused(p, err)
-		return true
-	default:
-		m.fail(p, err)
-	}
-	return false
-}
-
-// moved takes the completion of a piece that went by RMA.
-func (m *module) moved(p *path, s *slot, err error) {
-	c, x := s.Use.piece, &p.transfers
-	switch {
-	case err != nil && scopeOf(err) != btl.ScopeOperation:
-		m.fail(p, err)
-		return
-	case err != nil:
-		err = c.transfer.refused(p, err)
-	case s.Use.role == reading:
-		copy(c.bytes(), s.Bytes)
-	}
-	i := slices.Index(x.moving, s)
-	x.moving = slices.Delete(x.moving, i, i+1)
-	if t := c.transfer; t.holds == 1 && !t.writes && t.err == nil && err == nil {
-		m.endpoint.Release(t.remote)
-		t.way, t.started = byRequests, len(t.buf)-1
-		x.waiting.push(t)
-	}
-	m.release(c.transfer, err)
-}
-
-// abandonTransfers is the fence. The provider has only staging buffers, so every
-// lent one can be handed back at once.
+// abandonTransfers ends those that go by requests. The provider has only staging buffers for
+// them, so every lent one can be handed back at once.
 func (m *module) abandonTransfers(p *path, why error) {
 	x := p.transfers
 	p.transfers = transfers{}
@@ -319,9 +271,5 @@ func (m *module) abandonTransfers(p *path, why error) {
 		if c.transfer != nil {
 			m.release(c.transfer, why)
 		}
-	}
-	for _, s := range x.moving {
-		m.release(s.Use.piece.transfer, why)
-		s.Use.piece = piece{}
 	}
 }

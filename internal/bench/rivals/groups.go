@@ -85,6 +85,7 @@ var definitions = []definition{
 	{"tls-long", tls, 2, Goal{4, 4}, "latency 64k 1M", "latency 200k 600k"},
 	{"tls-rate", tls, 2, Goal{0.2, 0.2}, "rate 8", "rate 40"},
 	{"ofi", ofi, 2, Goal{1.15, 1.15}, "latency 8", "latency 100"},
+	{"ofi-long", ofi, 2, Goal{1.1, 1.1}, "latency 1M 16M", "latency 3M 40M"},
 	{"start", shm, 64, Goal{0.25, 0.25}, bench.Start, bench.Start},
 }
 

@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -54,6 +55,27 @@ func BenchmarkCappedFlows(b *testing.B) {
 				b.ReportMetric(medianRates(b, load, startBursts(b, lab, load))[0]/float64(megabits), "times-the-cap")
 			})
 		}
+	}
+}
+
+// BenchmarkTwoNICs sends a long message by libfabric's tcp provider over two links, and over the
+// first alone. The provider must be of 1.18 or later to read straight into the buffer.
+func BenchmarkTwoNICs(b *testing.B) {
+	load := burst{1, 32 << 20}
+	for _, megabits := range [][2]int{{1000, 1000}, {1000, 250}} {
+		b.Run(fmt.Sprintf("%d+%dMbit", megabits[0], megabits[1]), func(b *testing.B) {
+			over := func(rails ...string) func() time.Duration {
+				lab := netlab.New(b)
+				for _, host := range lab {
+					host.Limit(netlab.Rails[0], megabits[0])
+					host.Limit(netlab.Rails[1], megabits[1])
+				}
+				return startBursts(b, lab, load, "RAILYARD_TRANSPORTS=ofi", "RAILYARD_OFI_PROVIDER=tcp",
+					"RAILYARD_OFI_DOMAINS="+strings.Join(rails, ","), "RAILYARD_OFI_LIBRARY="+os.Getenv("RAILYARD_OFI_LIBRARY"))
+			}
+			rates := medianRates(b, load, over(netlab.Rails[:]...), over(netlab.Rails[0]))
+			b.ReportMetric(rates[0]/rates[1], "times-one-link")
+		})
 	}
 }
 

@@ -5,9 +5,6 @@ package fabric
 // field is named as in C, in camel case. A structure that the library allocates
 // stops at the last field in use.
 
-// apiVersion is FI_VERSION(1, 17), which later libraries still serve.
-const apiVersion = 1<<16 | 17
-
 // Capabilities, flags and modes.
 const (
 	fiMsg              = 1 << 1
@@ -39,9 +36,13 @@ const (
 	fiCQFormatMsg    = 2
 	fiGetwait        = 5
 	fiEnable         = 6
-	fiGetRawMR       = 8
-	fiMapRawMR       = 9
-	fiUnmapKey       = 10
+	fiOptEndpoint    = 0
+)
+
+// Options of the efa provider, from 1.18.
+const (
+	fiOptEFAEmulatedRead  = -0xefa<<16 + 1
+	fiOptEFAEmulatedWrite = -0xefa<<16 + 2
 )
 
 // ContextSize is the size of fi_context2: the scratch space that each operation
@@ -134,13 +135,22 @@ type fidCQ struct {
 
 type fiOpsCQ struct{ size, read, readfrom, readerr, sread, sreadfrom, signal, strerror uintptr }
 
+type fidEQ struct {
+	fid fid
+	ops *fiOpsEQ
+}
+
+type fiOpsEQ struct{ size, read, readerr uintptr }
+
 type fidEP struct {
 	fid fid
-	ops uintptr
+	ops *fiOpsEP
 	cm  *fiOpsCM
 	msg *fiOpsMsg
 	rma *fiOpsRMA
 }
+
+type fiOpsEP struct{ size, cancel, getopt uintptr }
 
 type fiOpsCM struct{ size, setname, getname uintptr }
 
@@ -201,16 +211,16 @@ type fiMsgRMA struct {
 	data        uint64
 }
 
-type fiMRRawAttr struct {
-	flags    uint64
-	baseAddr *uint64
-	rawKey   *byte
-	keySize  *uintptr
+type fiEQAttr struct {
+	size                     uintptr
+	flags                    uint64
+	waitObj, signalingVector uint32
+	waitSet                  uintptr
 }
 
-type fiMRMapRaw struct {
-	flags, baseAddr uint64
-	rawKey          *byte
-	keySize         uintptr
-	key             *uint64
+type fiEQErrEntry struct {
+	fid, context         uintptr
+	data                 uint64
+	err, provErrno       int32
+	errData, errDataSize uintptr
 }

@@ -62,26 +62,27 @@ func TestLayoutsAndConstantsMatchTheHeaders(t *testing.T) {
 		"fid_fabric": fidFabric{}, "fi_ops_fabric": fiOpsFabric{}, "fid_domain": fidDomain{}, "fi_ops_domain": fiOpsDomain{},
 		"fi_ops_mr": fiOpsMR{}, "fid_av": fidAV{}, "fi_ops_av": fiOpsAV{}, "fid_cq": fidCQ{}, "fi_ops_cq": fiOpsCQ{},
 		"fid_ep": fidEP{}, "fi_ops_cm": fiOpsCM{}, "fi_ops_msg": fiOpsMsg{}, "fi_ops_rma": fiOpsRMA{}, "fid_mr": fidMR{},
+		"fi_ops_ep": fiOpsEP{}, "fid_eq": fidEQ{}, "fi_ops_eq": fiOpsEQ{},
 	} {
 		assertions = append(assertions, layout(name, reflect.TypeOf(v))...)
 	}
 	for name, v := range map[string]any{
 		"fid": fid{}, "fi_av_attr": fiAVAttr{}, "fi_cq_attr": fiCQAttr{}, "fi_cq_msg_entry": fiCQMsgEntry{},
 		"fi_cq_err_entry": fiCQErrEntry{}, "iovec": iovec{}, "fi_rma_iov": fiRMAIov{}, "fi_msg_rma": fiMsgRMA{},
-		"fi_mr_raw_attr": fiMRRawAttr{}, "fi_mr_map_raw": fiMRMapRaw{},
+		"fi_eq_attr": fiEQAttr{}, "fi_eq_err_entry": fiEQErrEntry{},
 	} {
 		whole := reflect.TypeOf(v)
 		assertions = append(append(assertions, layout(name, whole)...), fmt.Sprintf("sizeof(struct %s) <= %d", name, whole.Size()))
 	}
 	for name, value := range map[string]uint64{
-		"FI_VERSION(1, 17)": apiVersion, "sizeof(struct fi_context2)": ContextSize,
+		"FI_VERSION(1, 17)": uint64(Oldest), "sizeof(struct fi_context2)": ContextSize,
 		"FI_MSG": fiMsg, "FI_RMA": fiRMA, "FI_READ": fiRead, "FI_WRITE": fiWrite, "FI_RECV": fiRecv, "FI_SEND": fiSend,
 		"FI_REMOTE_READ": fiRemoteRead, "FI_REMOTE_WRITE": fiRemoteWrite, "FI_COMPLETION": fiCompletion,
 		"FI_DELIVERY_COMPLETE": fiDeliveryComplete, "FI_CONTEXT": fiContext, "FI_CONTEXT2": fiContext2, "FI_ORDER_SAS": fiOrderSAS,
 		"FI_EP_RDM": fiEPRDM, "FI_SOCKADDR": fiSockaddr, "FI_SOCKADDR_IN6": fiSockaddrIn6, "FI_ADDR_STR": fiAddrStr,
 		"FI_THREAD_DOMAIN": fiThreadDomain, "FI_PROGRESS_MANUAL": fiProgressManual, "FI_RM_ENABLED": fiRMEnabled,
 		"FI_WAIT_NONE": fiWaitNone, "FI_WAIT_FD": fiWaitFD, "FI_CQ_FORMAT_MSG": fiCQFormatMsg, "FI_GETWAIT": fiGetwait,
-		"FI_ENABLE": fiEnable, "FI_GET_RAW_MR": fiGetRawMR, "FI_MAP_RAW_MR": fiMapRawMR, "FI_UNMAP_KEY": fiUnmapKey,
+		"FI_ENABLE": fiEnable, "FI_OPT_ENDPOINT": fiOptEndpoint,
 		"FI_EOPBADSTATE": uint64(BadState), "FI_EAVAIL": uint64(available), "FI_ETRUNC": uint64(Truncated),
 		"FI_ENOKEY": uint64(NoKey), "FI_EOVERRUN": uint64(Overrun),
 	} {

@@ -10,17 +10,19 @@ import (
 // MaxName is the length of the longest name of an endpoint.
 const MaxName = 256
 
-// An Endpoint is a reliable datagram endpoint, with a fabric, a domain, an
-// address vector and a completion queue that are all its own. Calls to it, and
-// to its registrations, must not overlap.
+// An Endpoint is a reliable datagram endpoint, with an address vector and a completion queue
+// that are its own. Calls to it, to its registrations and to its initiator must not overlap.
 type Endpoint struct {
 	library *Library
+	info    *fiInfo // a copy, which Close frees
+	options Options
 	fabric  *fidFabric
 	domain  *fidDomain
 	av      *fidAV
 	cq      *fidCQ
+	eq      *fidEQ // nil without Options.Events
 	ep      *fidEP
-	opened  []*fid // in order
+	opened  []*fid // by this endpoint, in order
 
 	mode    Mode
 	keySize uintptr
@@ -34,23 +36,63 @@ type Endpoint struct {
 	entries   [batch]fiCQMsgEntry
 	completed [batch]Completion
 	failed    fiCQErrEntry
-	write     writeArgs
+	rma       rmaArgs
 }
 
 // An Address stands for a peer's endpoint.
 type Address uint64
 
-// Open opens an endpoint for up to the given number of peers and of operations
-// in progress.
-func (o *Offer) Open(peers, operations int) (*Endpoint, error) {
-	o.info.domainAttr.mrMode = o.Mode
+// Options say what an endpoint is for.
+type Options struct {
+	// Peers and Operations are the most that it has, and has in progress.
+	Peers, Operations int
+	// Sleeps asks for a descriptor to sleep on.
+	Sleeps bool
+	// Events gives the provider a queue for errors that belong to no operation.
+	Events bool
+}
+
+// Open opens an endpoint, in a fabric and a domain of its own.
+func (o *Offer) Open(options Options) (*Endpoint, error) {
 	e := &Endpoint{
-		library: o.library, waitFD: -1,
+		library: o.library, options: options,
 		mode: o.Mode, keySize: o.info.domainAttr.mrKeySize, textual: o.Format == fiAddrStr,
 	}
-	var err error
+	return e.openWith(o.info, func() error {
+		if err := e.openDomain(); err != nil {
+			return err
+		}
+		if err := e.open(); err != nil {
+			return err
+		}
+		if o.Core() == "shm" {
+			return e.enableSegment()
+		}
+		return e.enable()
+	})
+}
+
+// OpenInitiator opens another endpoint in the domain, for Read and Write. It takes e's
+// registrations, and must be closed before e.
+func (e *Endpoint) OpenInitiator() (*Endpoint, error) {
+	i := &Endpoint{library: e.library, options: e.options, fabric: e.fabric, domain: e.domain, mode: e.mode, textual: e.textual}
+	i.options.Sleeps = false
+	return i.openWith(e.info, func() error {
+		if err := i.open(); err != nil {
+			return err
+		}
+		return i.enable()
+	})
+}
+
+// openWith runs the steps that open an endpoint, and undoes them if one fails.
+func (e *Endpoint) openWith(info *fiInfo, steps func() error) (_ *Endpoint, err error) {
+	e.waitFD = -1
+	if e.info = fetch[fiInfo](e.library.dupinfo, at(info)); e.info == nil {
+		return nil, errNoMemory
+	}
 	keepSignals(func() {
-		if err = e.open(o, peers, operations); err != nil {
+		if err = steps(); err != nil {
 			err = errors.Join(err, e.closeObjects(nil))
 		}
 	})
@@ -60,33 +102,34 @@ func (o *Offer) Open(peers, operations int) (*Endpoint, error) {
 	return e, nil
 }
 
-func (e *Endpoint) open(o *Offer, peers, operations int) error {
-	l, info := e.library, o.info
-	if err := l.check("fi_fabric", call(l.fabric, at(info.fabricAttr), uintptr(unsafe.Pointer(&e.fabric)), 0)); err != nil {
+func (e *Endpoint) openDomain() error {
+	l := e.library
+	if err := l.check("fi_fabric", call(l.fabric, at(e.info.fabricAttr), at(&e.fabric), 0)); err != nil {
 		return err
 	}
 	e.opened = append(e.opened, &e.fabric.fid)
-	if err := l.check("fi_domain", call(e.fabric.ops.domain, at(e.fabric), at(info), at(&e.domain), 0)); err != nil {
+	if err := l.check("fi_domain", call(e.fabric.ops.domain, at(e.fabric), at(e.info), at(&e.domain), 0)); err != nil {
 		return err
 	}
 	e.opened = append(e.opened, &e.domain.fid)
-	attr := fiAVAttr{kind: info.domainAttr.avType, count: uintptr(peers)}
+	return nil
+}
+
+func (e *Endpoint) open() error {
+	l := e.library
+	attr := fiAVAttr{kind: e.info.domainAttr.avType, count: uintptr(e.options.Peers)}
 	if err := l.check("fi_av_open", call(e.domain.ops.avOpen, at(e.domain), uintptr(unsafe.Pointer(&attr)), at(&e.av), 0)); err != nil {
 		return err
 	}
 	e.opened = append(e.opened, &e.av.fid)
-	if err := e.openQueue(operations); err != nil {
+	if err := e.openQueues(); err != nil {
 		return err
 	}
-	e.opened = append(e.opened, &e.cq.fid)
-	if err := l.check("fi_endpoint", call(e.domain.ops.endpoint, at(e.domain), at(info), at(&e.ep), 0)); err != nil {
+	if err := l.check("fi_endpoint", call(e.domain.ops.endpoint, at(e.domain), at(e.info), at(&e.ep), 0)); err != nil {
 		return err
 	}
 	e.opened = append(e.opened, &e.ep.fid)
-	if o.Core() == "shm" {
-		return e.enableSegment()
-	}
-	return e.enable()
+	return nil
 }
 
 func (e *Endpoint) enable() error {
@@ -97,6 +140,11 @@ func (e *Endpoint) enable() error {
 	if err := l.check("fi_ep_bind", call(e.ep.fid.ops.bind, at(e.ep), at(e.cq), fiSend|fiRecv)); err != nil {
 		return err
 	}
+	if e.eq != nil {
+		if err := l.check("fi_ep_bind", call(e.ep.fid.ops.bind, at(e.ep), at(e.eq), 0)); err != nil {
+			return err
+		}
+	}
 	if err := l.check("fi_enable", call(e.ep.fid.ops.control, at(e.ep), fiEnable, 0)); err != nil {
 		return err
 	}
@@ -104,6 +152,15 @@ func (e *Endpoint) enable() error {
 	err := l.check("fi_getname", call(e.ep.cm.getname, at(e.ep), uintptr(unsafe.Pointer(&name[0])), uintptr(unsafe.Pointer(&size))))
 	e.name = name[:min(size, MaxName)]
 	return err
+}
+
+// Emulates reports whether the efa provider reads, and writes, in software. It does unless it says otherwise.
+func (e *Endpoint) Emulates() (reads, writes bool) {
+	ask := func(option int) bool {
+		emulated, size := true, uintptr(1)
+		return call(e.ep.ops.getopt, at(e.ep), fiOptEndpoint, uintptr(option), uintptr(unsafe.Pointer(&emulated)), uintptr(unsafe.Pointer(&size))) != 0 || emulated
+	}
+	return ask(fiOptEFAEmulatedRead), ask(fiOptEFAEmulatedWrite)
 }
 
 // Name returns what a peer gives to Insert.
@@ -156,5 +213,6 @@ func (e *Endpoint) closeObjects(release func()) error {
 		release = nil
 	}
 	e.opened = nil
+	call(e.library.freeinfo, at(e.info))
 	return errors.Join(errs...)
 }

@@ -10,6 +10,8 @@ import (
 // completions, and try again.
 var ErrAgain = errors.New("the provider is busy")
 
+var errNoMemory = errors.New("fi_dupinfo: out of memory")
+
 // A Code is one of libfabric's error numbers. Below 256 they are Linux's.
 type Code = unix.Errno
 

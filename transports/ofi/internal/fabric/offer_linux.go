@@ -2,7 +2,6 @@ package fabric
 
 import (
 	"encoding/binary"
-	"errors"
 	"net/netip"
 	"slices"
 	"strings"
@@ -26,8 +25,7 @@ type Offer struct {
 	InjectLimit, MessageLimit int
 	// ReceiveLimit is how many receives may be posted.
 	ReceiveLimit int
-	// Mode is what the provider requires of registration. Bits may be added
-	// before Open, for a provider that can work either way.
+	// Mode is what the provider requires of registration.
 	Mode Mode
 
 	library *Library
@@ -39,6 +37,9 @@ func (o *Offer) Core() string {
 	core, _, _ := strings.Cut(o.Provider, ";")
 	return strings.ToLower(core)
 }
+
+// Version returns the library's version.
+func (o *Offer) Version() Version { return o.library.version }
 
 // Offers lists the reliable datagram endpoints with ordered messages and RMA,
 // the best first, of one provider or, given "", of all that FI_PROVIDER allows.
@@ -74,13 +75,14 @@ const wantedInject = 128
 func (l *Library) ask(provider string, inject uintptr) (offers []Offer, release func(), err error) {
 	hints := fetch[fiInfo](l.dupinfo, 0)
 	if hints == nil {
-		return nil, nil, errors.New("fi_dupinfo: out of memory")
+		return nil, nil, errNoMemory
 	}
 	defer call(l.freeinfo, at(hints))
 	hints.caps = fiMsg | fiRMA | fiSend | fiRecv | fiRead | fiWrite | fiRemoteRead | fiRemoteWrite
 	hints.mode = fiContext | fiContext2
 	hints.epAttr.kind, hints.txAttr.injectSize = fiEPRDM, inject
 	hints.txAttr.msgOrder, hints.rxAttr.msgOrder = fiOrderSAS, fiOrderSAS
+	hints.txAttr.opFlags, hints.rxAttr.opFlags = fiCompletion, fiCompletion // opx reports nothing that is not asked for
 	d := hints.domainAttr
 	d.threading, d.dataProgress, d.resourceMgmt, d.mrMode = fiThreadDomain, fiProgressManual, fiRMEnabled, everyMode
 	if provider != "" {
@@ -89,7 +91,7 @@ func (l *Library) ask(provider string, inject uintptr) (offers []Offer, release 
 
 	var list *fiInfo
 	keepSignals(func() { // the first call starts the providers
-		err = l.check("fi_getinfo", call(l.getinfo, apiVersion, 0, 0, 0, at(hints), uintptr(unsafe.Pointer(&list))))
+		err = l.check("fi_getinfo", call(l.getinfo, uintptr(min(l.version, wanted)), 0, 0, 0, at(hints), uintptr(unsafe.Pointer(&list))))
 	})
 	if err != nil && CodeOf(err) != unix.ENODATA {
 		return nil, nil, err

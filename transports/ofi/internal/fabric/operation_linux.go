@@ -6,7 +6,7 @@ import (
 	"github.com/ebitengine/purego"
 )
 
-// A Buffer is the local side of an operation. It lies outside the Go heap, and
+// A Buffer is the local side of a message. It lies outside the Go heap, and
 // is the provider's until the operation completes.
 type Buffer struct {
 	// Context is the address of ContextSize bytes for the provider's use. It
@@ -45,32 +45,45 @@ func (e *Endpoint) Receive(b *Buffer) error {
 	return e.library.check("fi_recv", e.invoke(e.ep.msg.recv, 6))
 }
 
-// Read starts filling b from an offset in a peer's region.
-func (e *Endpoint) Read(from Address, b *Buffer, r Remote, offset int64) error {
-	e.args = [...]uintptr{
-		at(e.ep), b.start(), uintptr(len(b.Bytes)), b.Descriptor,
-		uintptr(from), uintptr(r.base) + uintptr(offset), uintptr(r.key), b.Context,
-	}
-	return e.library.check("fi_read", e.invoke(e.ep.rma.read, 8))
+// A Part is a range that an operation moves: a local buffer, and its place in a peer's registration.
+type Part struct {
+	Bytes []byte
+	// Descriptor is that of the registration which covers Bytes.
+	Descriptor   uintptr
+	Address, Key uint64
 }
 
-type writeArgs struct {
-	message    fiMsgRMA
-	local      iovec
-	descriptor uintptr
-	remote     fiRMAIov
+// maxParts is the most parts of one operation. Not every provider takes more than one.
+const maxParts = 2
+
+type rmaArgs struct {
+	message     fiMsgRMA
+	local       [maxParts]iovec
+	descriptors [maxParts]uintptr
+	remote      [maxParts]fiRMAIov
 }
 
-// Write starts copying b to an offset in a peer's region. It completes only
-// when the bytes are there.
-func (e *Endpoint) Write(to Address, b *Buffer, r Remote, offset int64) error {
-	w := &e.write
-	w.local, w.descriptor = iovec{b.start(), uintptr(len(b.Bytes))}, b.Descriptor
-	w.remote = fiRMAIov{addr: r.base + uint64(offset), len: uint64(len(b.Bytes)), key: r.key}
-	w.message = fiMsgRMA{
-		msgIov: &w.local, desc: &w.descriptor, iovCount: 1,
-		addr: to, rmaIov: &w.remote, rmaIovCount: 1, context: b.Context,
-	}
-	e.args = [...]uintptr{at(e.ep), at(&w.message), fiCompletion | fiDeliveryComplete, 7: 0}
+// Read starts filling the parts from a peer's memory. context is as in a Buffer.
+func (e *Endpoint) Read(from Address, context uintptr, parts []Part) error {
+	e.setRMA(from, context, parts, fiCompletion)
+	return e.library.check("fi_readmsg", e.invoke(e.ep.rma.readmsg, 3))
+}
+
+// Write starts copying the parts to a peer's memory. It completes only when the bytes are there.
+func (e *Endpoint) Write(to Address, context uintptr, parts []Part) error {
+	e.setRMA(to, context, parts, fiCompletion|fiDeliveryComplete)
 	return e.library.check("fi_writemsg", e.invoke(e.ep.rma.writemsg, 3))
+}
+
+func (e *Endpoint) setRMA(peer Address, context uintptr, parts []Part, flags uintptr) {
+	a, n := &e.rma, uintptr(len(parts))
+	for i, p := range parts {
+		a.local[i], a.descriptors[i] = iovec{at(unsafe.SliceData(p.Bytes)), uintptr(len(p.Bytes))}, p.Descriptor
+		a.remote[i] = fiRMAIov{addr: p.Address, len: uint64(len(p.Bytes)), key: p.Key}
+	}
+	a.message = fiMsgRMA{
+		msgIov: &a.local[0], desc: &a.descriptors[0], iovCount: n,
+		addr: peer, rmaIov: &a.remote[0], rmaIovCount: n, context: context,
+	}
+	e.args = [...]uintptr{at(e.ep), at(&a.message), flags, 7: 0}
 }

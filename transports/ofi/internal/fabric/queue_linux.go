@@ -20,21 +20,44 @@ type Completion struct {
 	Err  error
 }
 
-// openQueue opens a queue with a descriptor to sleep on or, failing that, one
-// without.
-func (e *Endpoint) openQueue(size int) error {
+// openQueues opens the completion queue, with a descriptor to sleep on if that is wanted and can
+// be had, and the event queue if that is wanted.
+func (e *Endpoint) openQueues() error {
+	l := e.library
 	open := func(wait uint32) error {
-		attr := fiCQAttr{size: uintptr(size), format: fiCQFormatMsg, waitObj: wait}
-		return e.library.check("fi_cq_open", call(e.domain.ops.cqOpen, at(e.domain), uintptr(unsafe.Pointer(&attr)), at(&e.cq), 0))
+		attr := fiCQAttr{size: uintptr(e.options.Operations), format: fiCQFormatMsg, waitObj: wait}
+		return l.check("fi_cq_open", call(e.domain.ops.cqOpen, at(e.domain), uintptr(unsafe.Pointer(&attr)), at(&e.cq), 0))
 	}
-	if open(fiWaitFD) != nil {
-		return open(fiWaitNone)
+	if e.options.Sleeps && open(fiWaitFD) == nil {
+		var fd int32
+		if call(e.cq.fid.ops.control, at(e.cq), fiGetwait, uintptr(unsafe.Pointer(&fd))) == 0 {
+			e.waitFD = int(fd)
+		}
+	} else if err := open(fiWaitNone); err != nil {
+		return err
 	}
-	var fd int32
-	if call(e.cq.fid.ops.control, at(e.cq), fiGetwait, uintptr(unsafe.Pointer(&fd))) == 0 {
-		e.waitFD = int(fd)
+	e.opened = append(e.opened, &e.cq.fid)
+	if !e.options.Events {
+		return nil
 	}
+	attr := fiEQAttr{waitObj: fiWaitNone}
+	if err := l.check("fi_eq_open", call(e.fabric.ops.eqOpen, at(e.fabric), uintptr(unsafe.Pointer(&attr)), at(&e.eq), 0)); err != nil {
+		return err
+	}
+	e.opened = append(e.opened, &e.eq.fid)
 	return nil
+}
+
+// NextEvent takes an error that belongs to no operation, or returns nil if there is none.
+func (e *Endpoint) NextEvent() error {
+	if e.eq == nil {
+		return nil
+	}
+	var event fiEQErrEntry
+	if call(e.eq.ops.readerr, at(e.eq), uintptr(unsafe.Pointer(&event)), 0) <= 0 {
+		return nil
+	}
+	return e.library.failure("event", Code(max(event.err, -event.err)))
 }
 
 // Completions makes progress, and returns what has completed. The slice is good

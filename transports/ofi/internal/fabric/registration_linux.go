@@ -4,9 +4,9 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"runtime"
 	"strings"
+	"sync"
 	"unsafe"
 )
 
@@ -45,31 +45,34 @@ func (m Mode) String() string {
 	return strings.Join(names, "|")
 }
 
+// SuitsRMA reports whether a registration's key is a plain number, and whether any endpoint of
+// the domain can use it.
+func (m Mode) SuitsRMA() bool { return m&(RawKeys|PerEndpoint) == 0 }
+
 // Access says what a registration is for.
 type Access uint64
 
 // The kinds of access, which may be combined.
 const (
-	ForOperations Access = fiSend | fiRecv | fiRead | fiWrite
-	PeersRead     Access = fiRemoteRead
-	PeersWrite    Access = fiRemoteWrite
+	ForMessages Access = fiSend | fiRecv
+	ReadInto    Access = fiRead
+	WriteFrom   Access = fiWrite
+	PeersRead   Access = fiRemoteRead
+	PeersWrite  Access = fiRemoteWrite
 )
-
-// maxRawKey is the length of the longest key.
-const maxRawKey = 248
 
 // A Registration is memory that the provider knows. It keeps it pinned.
 type Registration struct {
 	endpoint *Endpoint
 	mr       *fidMR
 	pinner   runtime.Pinner
-	handle   []byte
+	start    uintptr
 }
 
 // Register registers buf, which is not empty. Where the provider leaves the key
 // to us, it is random.
 func (e *Endpoint) Register(buf []byte, access Access) (*Registration, error) {
-	r := &Registration{endpoint: e}
+	r := &Registration{endpoint: e, start: at(&buf[0])}
 	r.pinner.Pin(&buf[0])
 	var err error
 	for range 8 { // short keys may collide
@@ -83,10 +86,7 @@ func (e *Endpoint) Register(buf []byte, access Access) (*Registration, error) {
 		r.pinner.Unpin()
 		return nil, err
 	}
-	if err = r.enable(); err == nil && access&(PeersRead|PeersWrite) != 0 {
-		err = r.export(at(&buf[0]))
-	}
-	if err != nil {
+	if err := r.enable(); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
@@ -112,66 +112,28 @@ func (r *Registration) enable() error {
 	return e.library.check("fi_mr_enable", call(r.mr.fid.ops.control, at(r.mr), fiEnable, 0))
 }
 
-// export makes the handle: what a peer adds to its offsets, and then the key.
-func (r *Registration) export(start uintptr) error {
-	e := r.endpoint
-	var base uint64
-	if e.mode&VirtualAddress != 0 {
-		base = uint64(start)
-	}
-	key := binary.LittleEndian.AppendUint64(nil, r.mr.key)
-	if e.mode&RawKeys != 0 {
-		key = make([]byte, maxRawKey)
-		size := uintptr(len(key))
-		attr := fiMRRawAttr{baseAddr: &base, rawKey: &key[0], keySize: &size}
-		if err := e.library.check("fi_mr_raw_attr", call(r.mr.fid.ops.control, at(r.mr), fiGetRawMR, uintptr(unsafe.Pointer(&attr)))); err != nil {
-			return err
-		}
-		key = key[:min(size, maxRawKey)]
-	}
-	r.handle = append(binary.LittleEndian.AppendUint64(nil, base), key...)
-	return nil
-}
-
 // Descriptor returns what a Buffer inside the registration carries.
 func (r *Registration) Descriptor() uintptr { return r.mr.memDesc }
 
-// Handle returns what a peer gives to Import.
-func (r *Registration) Handle() []byte { return r.handle }
+// Remote returns the address and the key by which a peer reaches the first byte.
+func (r *Registration) Remote() (address, key uint64) {
+	if r.endpoint.mode&VirtualAddress != 0 {
+		address = uint64(r.start)
+	}
+	return address, r.mr.key
+}
 
-// Close ends the registration. If the provider will not, the memory stays pinned
-// and Close may be tried again.
+// stuck holds the registrations that a provider would not close. Their memory may still be in
+// use, and the runtime ends a process that loses sight of a pinned pointer.
+var stuck sync.Map
+
+// Close ends the registration. If the provider will not, the memory stays pinned for good.
 func (r *Registration) Close() error {
 	err := r.endpoint.library.check("fi_close", call(r.mr.fid.ops.close, at(r.mr)))
-	if err == nil {
-		r.pinner.Unpin()
+	if err != nil {
+		stuck.Store(r, true)
+		return err
 	}
-	return err
-}
-
-// A Remote is a peer's registration, ready for Read and Write.
-type Remote struct{ base, key uint64 }
-
-// Import takes a peer's handle. The result must be given to Release.
-func (e *Endpoint) Import(handle []byte) (Remote, error) {
-	raw := e.mode&RawKeys != 0
-	if n := len(handle) - 8; n < 1 || n > maxRawKey || !raw && n != 8 {
-		return Remote{}, fmt.Errorf("a handle of %d bytes is not one of this provider's", len(handle))
-	}
-	base, key := binary.LittleEndian.Uint64(handle), handle[8:]
-	if !raw {
-		return Remote{base, binary.LittleEndian.Uint64(key)}, nil
-	}
-	var mapped uint64
-	attr := fiMRMapRaw{baseAddr: base, rawKey: &key[0], keySize: uintptr(len(key)), key: &mapped}
-	err := e.library.check("fi_mr_map_raw", call(e.domain.fid.ops.control, at(e.domain), fiMapRawMR, uintptr(unsafe.Pointer(&attr))))
-	return Remote{base, mapped}, err
-}
-
-// Release gives up what Import returned.
-func (e *Endpoint) Release(r Remote) {
-	if e.mode&RawKeys != 0 {
-		key := r.key
-		call(e.domain.fid.ops.control, at(e.domain), fiUnmapKey, uintptr(unsafe.Pointer(&key)))
-	}
+	r.pinner.Unpin()
+	return nil
 }

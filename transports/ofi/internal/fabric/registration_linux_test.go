@@ -1,16 +1,14 @@
 package fabric
 
 import (
-	"bytes"
 	"slices"
 	"testing"
-	"unsafe"
 
 	"github.com/ebitengine/purego"
 )
 
 // A fakeDomain plays a provider that registers memory under any mr_mode. Those
-// that run without hardware have neither raw keys nor regions bound to endpoints.
+// that run without hardware bind no regions to endpoints.
 type fakeDomain struct {
 	*Endpoint
 	mr         *fidMR
@@ -19,32 +17,15 @@ type fakeDomain struct {
 	collisions int
 }
 
-const providersKey, mappedKey = 0xABCD, 0x1234
-
-var rawKey = bytes.Repeat([]byte{7}, 40)
+const providersKey = 0xABCD
 
 func newFakeDomain() *fakeDomain {
 	d := new(fakeDomain)
 	note := func(name string) int { d.calls = append(d.calls, name); return 0 }
 	ops := &fiOps{
-		close: purego.NewCallback(func(uintptr) int { return note("close") }),
-		bind:  purego.NewCallback(func(_, _, _ uintptr) int { return note("bind") }),
-		control: purego.NewCallback(func(_, command uintptr, arg unsafe.Pointer) int {
-			switch command {
-			case fiGetRawMR:
-				attr := (*fiMRRawAttr)(arg)
-				*attr.keySize = uintptr(copy(unsafe.Slice(attr.rawKey, *attr.keySize), rawKey))
-				return note("export")
-			case fiMapRawMR:
-				if attr := (*fiMRMapRaw)(arg); bytes.Equal(unsafe.Slice(attr.rawKey, attr.keySize), rawKey) {
-					*attr.key = mappedKey
-				}
-				return note("map")
-			case fiUnmapKey:
-				return note("unmap")
-			}
-			return note("enable")
-		}),
+		close:   purego.NewCallback(func(uintptr) int { return note("close") }),
+		bind:    purego.NewCallback(func(_, _, _ uintptr) int { return note("bind") }),
+		control: purego.NewCallback(func(_, _, _ uintptr) int { return note("enable") }),
 	}
 	d.mr = &fidMR{fid: fid{ops: ops}}
 	reg := purego.NewCallback(func(_, _, _, _, _ uintptr, key uint64, _ uintptr, mr **fidMR) int {
@@ -68,6 +49,7 @@ func newFakeDomain() *fakeDomain {
 }
 
 func TestRegistrationObeysEveryMode(t *testing.T) {
+	type remote struct{ base, key uint64 }
 	d, buf := newFakeDomain(), make([]byte, 100)
 	for mode := Mode(0); mode <= everyMode; mode += Local {
 		d.mode, d.calls = mode, nil
@@ -75,13 +57,13 @@ func TestRegistrationObeysEveryMode(t *testing.T) {
 		if err != nil {
 			t.Fatal(mode, err)
 		}
-		got, err := d.Import(r.Handle())
-		d.Release(got)
-		if err != nil || r.Close() != nil {
+		var got remote
+		got.base, got.key = r.Remote()
+		if err := r.Close(); err != nil {
 			t.Fatal(mode, err)
 		}
 
-		want, calls := Remote{key: d.requested[len(d.requested)-1]}, []string{"register"}
+		want, calls := remote{key: d.requested[len(d.requested)-1]}, []string{"register"}
 		if mode&VirtualAddress != 0 {
 			want.base = uint64(at(&buf[0]))
 		}
@@ -90,9 +72,6 @@ func TestRegistrationObeysEveryMode(t *testing.T) {
 		}
 		if mode&PerEndpoint != 0 {
 			calls = append(calls, "bind", "enable")
-		}
-		if mode&RawKeys != 0 {
-			want.key, calls = mappedKey, append(calls, "export", "map", "unmap")
 		}
 		if got != want || !slices.Equal(d.calls, append(calls, "close")) {
 			t.Fatalf("under %v: got %+v after %v, want %+v after %v and close", mode, got, d.calls, want, calls)
@@ -111,10 +90,5 @@ func TestKeysAreRandomFitTheProviderAndSurviveCollisions(t *testing.T) {
 	slices.Sort(d.requested)
 	if keys := slices.Compact(d.requested); len(keys) != 6 || keys[5] >= 1<<48 || keys[5] < 1<<40 {
 		t.Errorf("the keys were %x", keys)
-	}
-	for _, size := range []int{0, 8, 15, 17, 1000} {
-		if _, err := d.Import(make([]byte, size)); err == nil {
-			t.Errorf("a handle of %d bytes was taken", size)
-		}
 	}
 }

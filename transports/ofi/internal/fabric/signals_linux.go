@@ -10,7 +10,7 @@ import (
 // coveted lists the signals for which libfabric's providers, and the libraries
 // that they link, install handlers. Go needs the first two to turn a fault into
 // a panic, and the others for os/signal and for its stack dumps.
-var coveted = [...]unix.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGILL, unix.SIGABRT, unix.SIGINT, unix.SIGTERM}
+var coveted = [...]unix.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGILL, unix.SIGABRT, unix.SIGINT, unix.SIGTERM, unix.SIGUSR2}
 
 // A sigaction is the kernel's structure, which is only saved and put back.
 type sigaction [4]uint64

@@ -119,15 +119,14 @@ func (p *Pool[U]) Find(context uintptr) *Slot[U] {
 // All returns every slot that has been made, in use or not.
 func (p *Pool[U]) All() []*Slot[U] { return p.slots }
 
-// Close frees the pool's memory. If a peer may yet write into a slot, its
-// addresses stay reserved, so that the write can reach nothing else.
-func (p *Pool[U]) Close(mayBeWritten bool) error {
+// Close frees the pool's memory, unless the provider will not let go of it.
+func (p *Pool[U]) Close() error {
 	var errs []error
 	for _, r := range p.slabs {
 		errs = append(errs, r.Close())
 	}
-	if mayBeWritten || errors.Join(errs...) != nil {
-		return errors.Join(append(errs, unix.Madvise(p.arena, unix.MADV_DONTNEED))...)
+	if err := errors.Join(errs...); err != nil {
+		return err
 	}
 	return unix.Munmap(p.arena)
 }

@@ -36,11 +36,9 @@ func TestSlotsAreDistinctBoundedAndFoundByContext(t *testing.T) {
 	if s, err := p.Get(); err != nil || s != p.All()[7] || s.Use != 0 || len(s.Bytes) != 0 {
 		t.Errorf("a slot did not come back clean: %v", err)
 	}
-	last := p.All()[0].Bytes
-	if err := p.Close(true); err != nil {
+	if err := p.Close(); err != nil {
 		t.Fatal(err)
 	}
-	last[0] = 1 // a peer's late write must find its addresses still reserved
 }
 
 func TestAFailedRegistrationIsReported(t *testing.T) {
@@ -49,7 +47,7 @@ func TestAFailedRegistrationIsReported(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer p.Close(false)
+	defer p.Close()
 	if _, err := p.Get(); !errors.Is(err, refused) || len(p.All()) != 0 {
 		t.Errorf("got %v, and %d slots", err, len(p.All()))
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	version = 1
+	version = 2
 	// maxText bounds each text on a card. Longer ones are cut, alike at every rank.
 	maxText = 160
 	// maxAddress is the length of the longest address of an endpoint.
@@ -24,13 +24,21 @@ type Card struct {
 	// IP is valid if Address holds one.
 	IP      netip.Addr
 	Address []byte
+	// Seals is the rail's table of seals, and Salt is in the check of its keys. Both are zero
+	// unless its regions can be read directly.
+	Seals Remote
+	Salt  uint64
 }
+
+// cardHead is the length of the version and the numbers.
+const cardHead = 29
 
 var errCard = errors.New("it is damaged, or was not made with the job's key")
 
 // SealCard encodes a card.
 func (k *Key) SealCard(c Card) []byte {
 	b := le.AppendUint32([]byte{version}, c.Format)
+	b = le.AppendUint64(le.AppendUint64(le.AppendUint64(b, c.Seals.Address), c.Seals.Key), c.Salt)
 	for _, text := range []string{c.Host, c.Provider, c.Network, string(c.IP.AsSlice())} {
 		text = text[:min(len(text), maxText)]
 		b = append(append(b, byte(len(text))), text...)
@@ -49,14 +57,14 @@ func (k *Key) UnsealCard(sealed []byte) (Card, error) {
 }
 
 func decodeCard(b []byte) (Card, error) {
-	if len(b) < 5 {
+	if len(b) < cardHead {
 		return Card{}, errCard
 	}
 	if b[0] != version {
 		return Card{}, fmt.Errorf("it is of version %d, and this rank's of version %d", b[0], version)
 	}
-	c := Card{Format: le.Uint32(b[1:])}
-	b = b[5:]
+	c := Card{Format: le.Uint32(b[1:]), Seals: Remote{le.Uint64(b[5:]), le.Uint64(b[13:])}, Salt: le.Uint64(b[21:])}
+	b = b[cardHead:]
 	var ip string
 	for _, text := range []*string{&c.Host, &c.Provider, &c.Network, &ip} {
 		if len(b) == 0 || int(b[0]) > min(maxText, len(b)-1) {

@@ -66,7 +66,7 @@ type Type uint8
 const (
 	Frame    Type = iota // a frame of the stack's
 	Question             // a Request, and the bytes of a Store
-	Reply                // an Answer, and the bytes of a Load or the handle of a grant
+	Reply                // an Answer, and the bytes of a Load or a Grant
 	typeCount
 )
 

@@ -5,17 +5,16 @@ type Verb uint8
 
 // The verbs.
 const (
-	Load       Verb = iota // send a piece
-	Store                  // take a piece
-	GrantRead              // say how to read the whole range by RMA
-	GrantWrite             // say how to write it
+	Load     Verb = iota // send a piece
+	Store                // take a piece
+	AskGrant             // say how to write the region by RMA
 	verbCount
 )
 
 // Writes reports whether the verb needs a writable region.
-func (v Verb) Writes() bool { return v == Store || v == GrantWrite }
+func (v Verb) Writes() bool { return v != Load }
 
-// A RegionID names a region. It is random.
+// A RegionID names a region. It is half of a key.
 type RegionID [16]byte
 
 // A Request is about one piece of a Get or a Put. It states the whole transfer's
@@ -67,7 +66,7 @@ type Verdict uint8
 // The verdicts.
 const (
 	Allowed      Verdict = iota
-	Unregistered         // allowed, but the provider would not take the region: use Load or Store
+	Unregistered         // allowed, but the provider would not take the region: use Store
 	Stale
 	OutOfBounds
 	Forbidden

@@ -10,7 +10,7 @@ import (
 var (
 	key      = &Key{1}
 	greeting = Greeting{From: Identity{1, 2}, To: Identity{3, 4}, Caller: Nonce{5}, Callee: Nonce{6}}
-	card     = Card{Host: "h", Provider: "tcp", Network: "10.0.0.0/8", Format: 2, IP: netip.MustParseAddr("10.0.0.1"), Address: []byte{1, 2, 3}}
+	card     = Card{Host: "h", Provider: "tcp", Network: "10.0.0.0/8", Format: 2, IP: netip.MustParseAddr("10.0.0.1"), Address: []byte{1, 2, 3}, Seals: Remote{4, 5}, Salt: 6}
 )
 
 func TestSignaturesCoverEveryByteTheKeyAndThePurpose(t *testing.T) {
