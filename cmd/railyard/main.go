@@ -29,6 +29,7 @@ func rootCommand() *cobra.Command {
 		runCommand(),
 		statusCommand(),
 		infoCommand(),
+		checkCommand(),
 		benchCommand(),
 		conformCommand(),
 		ckptCommand(),
