@@ -54,6 +54,10 @@ type Config struct {
 	// Show is given the report on rank 0, before either rank returns. A launcher may kill
 	// the other rank as soon as one has exited with an error.
 	Show func(*Report) error
+
+	// hurried has shorter bounds for some steps, under "trial: step". With it a test waits little
+	// for a rail that hangs, and yet long enough for a sound one on a busy machine.
+	hurried map[string]time.Duration
 }
 
 // ErrFailed is wrapped by the error of a check that has found a fault.
@@ -68,6 +72,7 @@ type checker struct {
 	control  *control
 	rails    [2][]rail // by rank
 	trials   int       // that have been started
+	current  string    // the name of the latest
 	report   Report
 }
 
@@ -197,7 +202,7 @@ func (c *checker) finish(ctx context.Context, stopped error) error {
 	return unwritten
 }
 
-var errNoReport = errors.New("rank 0 cannot write the report")
+var errNoReport = errors.New("the report cannot be written on rank 0's node")
 
 // save writes the report as it stands, on rank 0. That is done before each trial too, so that a
 // driver which crashes the process leaves a report that says where. doing is empty at the end.
@@ -207,7 +212,7 @@ func (c *checker) save(doing string) error {
 	}
 	c.report.doing = doing
 	if err := os.WriteFile(c.cfg.Path, []byte(c.report.Text()), 0o666); err != nil {
-		return fmt.Errorf("%w: %w; name another file with --report", errNoReport, err)
+		return fmt.Errorf("%w; name another file with --report", err)
 	}
 	return nil
 }

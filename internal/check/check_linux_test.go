@@ -2,7 +2,6 @@ package check
 
 import (
 	"strings"
-	"sync"
 	"testing"
 	"time"
 )
@@ -12,32 +11,30 @@ const (
 	soundPair  = "twin second <-> twin first"
 )
 
-// These mostly wait for timeouts, so they run at once, however few tests may run in parallel.
-func TestHangs(t *testing.T) {
+// short bounds a step that is to hang.
+const short = 200 * time.Millisecond
+
+func TestASilentRailFailsAndTheOtherIsStillChecked(t *testing.T) {
 	t.Parallel()
-	var cases sync.WaitGroup
-	cases.Go(func() { t.Run("a silent rail fails, and the other is still checked", testSilentRail) })
-	cases.Go(func() { t.Run("a rail that is stuck in a call is left behind", testStuckRail) })
-	cases.Go(func() { t.Run("with no rail at all the report has both hosts, and no secret", testNoRail) })
-	cases.Wait()
-}
-
-func testSilentRail(t *testing.T) {
-	r := runCheck(t, time.Second, "RAILYARD_TRANSPORTS=twin", "RAILYARD_TWIN_FLAW=silence")
+	hurried := map[string]time.Duration{"finding the partner of twin first: a first message": short}
+	r := runWithin(t, patience, hurried, "RAILYARD_TRANSPORTS=twin", "RAILYARD_TWIN_FLAW=silence")
 	r.wantRows("twin first: FAIL, , ", soundPair+": ok, no standby, ok")
-	r.wantText("nothing arrived on any rail", "not done after 1s")
+	r.wantText("FAIL twin first, data: a first message", "not done after 200ms")
 	r.wantError(ErrFailed)
 }
 
-func testStuckRail(t *testing.T) {
-	r := runCheck(t, time.Second, "RAILYARD_TRANSPORTS=twin,shm", "RAILYARD_TWIN_FLAW=stuck")
+func TestARailThatIsStuckInACallIsLeftBehind(t *testing.T) {
+	t.Parallel()
+	hurried := map[string]time.Duration{flawedPair + " alone: messages from the Go heap": short, flawedPair + " alone: dumping": short}
+	r := runWithin(t, patience, hurried, "RAILYARD_TRANSPORTS=twin,shm", "RAILYARD_TWIN_FLAW=stuck")
 	r.wantRows("shm: ok, ok, ok", flawedPair+": FAIL, , ", soundPair+": ok, ok, ok")
-	r.wantText("stuck in a call that does not return")
+	r.wantText("not done after 200ms")
 	r.wantError(ErrFailed)
 }
 
-func testNoRail(t *testing.T) {
-	r := runCheck(t, 20*time.Millisecond, "RAILYARD_TRANSPORTS=tcp", "RAILYARD_FAULTS=drop=1", "RAILYARD_SECRET=hunter2")
+func TestWithNoWorkingRailTheReportStillHasBothHostsAndNoSecret(t *testing.T) {
+	t.Parallel()
+	r := runWithin(t, 20*time.Millisecond, nil, "RAILYARD_TRANSPORTS=tcp", "RAILYARD_FAULTS=drop=1", "RAILYARD_SECRET=hunter2")
 	r.wantText("FAIL: the check stopped early", "cannot reach rank 1 over any rail", "injecting faults", "RAILYARD_SECRET=(hidden)")
 	r.wantError(ErrFailed)
 	if strings.Count(r.text, "works: tcp lo") != 2 || strings.Contains(r.text, "hunter2") {
@@ -47,7 +44,7 @@ func testNoRail(t *testing.T) {
 
 func TestRailsArePairedByWhatArrivesAndEachFailsOverToTheOther(t *testing.T) {
 	t.Parallel()
-	r := runCheck(t, patience, "RAILYARD_TRANSPORTS=twin")
+	r := runCheck(t, "RAILYARD_TRANSPORTS=twin")
 	r.wantRows(flawedPair+": ok, ok, ok", soundPair+": ok, ok, ok")
 	r.wantError(nil)
 	r.wantText("Both ranks are on one node", "All checks passed", "simulated in software", "v0-test", "RAILYARD_TRANSPORTS leaves it out",
@@ -65,7 +62,7 @@ func TestARailThatDamagesOneBitFails(t *testing.T) {
 	t.Parallel()
 	for flaw, want := range map[string]string{"unchecked damage": "bytes are wrong: byte 1000 is", "damage": "1 frames arrived damaged"} {
 		t.Run(flaw, func(t *testing.T) {
-			r := runCheck(t, patience, "RAILYARD_TRANSPORTS=twin", "RAILYARD_TWIN_FLAW="+flaw)
+			r := runCheck(t, "RAILYARD_TRANSPORTS=twin", "RAILYARD_TWIN_FLAW="+flaw)
 			r.wantRows(flawedPair+": FAIL, , ", soundPair+": ok, no standby, ok")
 			r.wantText(want)
 			r.wantError(ErrFailed)
@@ -77,7 +74,7 @@ func TestSharedMemoryFailsOverWithAndWithoutRemoteReads(t *testing.T) {
 	t.Parallel()
 	for _, cma := range []string{"on", "off"} {
 		t.Run(cma, func(t *testing.T) {
-			r := runCheck(t, patience, "RAILYARD_TRANSPORTS=shm,tcp", "RAILYARD_SHM_CMA="+cma)
+			r := runCheck(t, "RAILYARD_TRANSPORTS=shm,tcp", "RAILYARD_SHM_CMA="+cma)
 			r.wantRows("shm: ok, ok, ok", "tcp lo: ok, ok, ok")
 			r.wantError(nil)
 		})
@@ -95,7 +92,7 @@ func TestARailWithoutFramesIsCheckedBesideAnother(t *testing.T) {
 		{"short put", "FAIL, , ", "Put: 1 of ", ErrFailed},
 	} {
 		t.Run(c.flaw, func(t *testing.T) {
-			r := runCheck(t, patience, "RAILYARD_TRANSPORTS=copier,tcp", "RAILYARD_COPIER_FLAW="+c.flaw)
+			r := runCheck(t, "RAILYARD_TRANSPORTS=copier,tcp", "RAILYARD_COPIER_FLAW="+c.flaw)
 			r.wantRows("tcp lo: ok, no standby, ok", "copier: "+c.row)
 			r.wantText(c.text)
 			r.wantError(c.err)

@@ -28,8 +28,9 @@ type Host struct {
 }
 
 func describeHost(version string, env []string) Host {
+	node, _ := os.Hostname() // it stands until the settings have been read
 	return Host{
-		Version: version, Kernel: kernel(), CPU: processor(), LockedMemory: lockedMemory(),
+		Node: node, Version: version, Kernel: kernel(), CPU: processor(), LockedMemory: lockedMemory(),
 		Launcher: Launcher(env), Variables: publicVariables(env),
 	}
 }

@@ -47,13 +47,13 @@ func (c *checker) meet(ctx context.Context, boot bootstrap.Bootstrap, refusal er
 	both, err := c.greet(ctx, boot, own)
 	switch {
 	case refusal != nil:
-		return refusal
+		return fmt.Errorf("%w: %w", errNoReport, refusal)
 	case err != nil && own.Problem != "":
 		return fmt.Errorf("rank %d cannot start: %s", c.job.Rank, own.Problem)
 	case err != nil:
 		return fmt.Errorf("the ranks did not meet: %w", err)
-	case both[0].Refusal != "":
-		return errNoReport
+	case both[0].Refusal != "": // a launcher may kill rank 0 before it has said why
+		return fmt.Errorf("%w: %s", errNoReport, both[0].Refusal)
 	}
 	c.cfg.Limits, c.report.Limits = both[0].Limits, both[0].Limits
 	c.report.Hosts = [2]Host{both[0].Host, both[1].Host}

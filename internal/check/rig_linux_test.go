@@ -37,7 +37,13 @@ type run struct {
 }
 
 // runCheck runs both ranks in this process.
-func runCheck(t *testing.T, timeout time.Duration, env ...string) *run {
+func runCheck(t *testing.T, env ...string) *run {
+	t.Helper()
+	return runWithin(t, patience, nil, env...)
+}
+
+// runWithin is runCheck with a bound for each step, and shorter ones for those that are to hang.
+func runWithin(t *testing.T, timeout time.Duration, hurried map[string]time.Duration, env ...string) *run {
 	t.Helper()
 	boots, err := bootstrap.InProcess(2)
 	if err != nil {
@@ -48,6 +54,8 @@ func runCheck(t *testing.T, timeout time.Duration, env ...string) *run {
 		Limits: Limits{MaxSize: MinSize, Time: time.Millisecond, Timeout: timeout},
 		Env:    env, Version: "v0-test", Path: filepath.Join(t.TempDir(), "report.txt"),
 		Show: func(report *Report) error { r.report = report; return nil },
+
+		hurried: hurried,
 	}
 	var ranks sync.WaitGroup
 	for rank, boot := range boots {

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,7 +57,7 @@ func step[T any](ctx context.Context, c *checker, name string, f func(context.Co
 		Problem string
 	}
 	var own outcome
-	if own.Value, err = bounded(ctx, c.cfg.Timeout, f); err != nil {
+	if own.Value, err = bounded(ctx, c.boundOf(name), f); err != nil {
 		own.Problem = err.Error()
 	}
 	both, err := exchange(ctx, c.control, own)
@@ -77,6 +78,11 @@ func step[T any](ctx context.Context, c *checker, name string, f func(context.Co
 		return values, fmt.Errorf("%s: %s", name, strings.Join(problems, "; "))
 	}
 	return values, nil
+}
+
+// boundOf returns the time that a step of the current trial may take.
+func (c *checker) boundOf(step string) time.Duration {
+	return cmp.Or(c.cfg.hurried[c.current+": "+step], c.cfg.Timeout)
 }
 
 // do is a step without a value.

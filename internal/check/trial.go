@@ -45,6 +45,7 @@ type trial struct {
 func (c *checker) try(ctx context.Context, p plan, steps func(*trial)) error {
 	_ = c.save(p.name) // if the last write fails too, that is reported
 	c.trials++
+	c.current = p.name
 	t, log := &trial{checker: c, peer: 1 - c.job.Rank}, newLogbook(c.cfg.Env)
 	err := t.start(ctx, p, log)
 	if err == nil {
@@ -96,7 +97,7 @@ func (t *trial) needs(p plan, transport string) bool {
 // closes the runtime. It does so also when the peer is out of reach.
 func (t *trial) end(ctx context.Context, p plan, log *logbook) error {
 	engine := t.engine.Load()
-	dump, stuck := bounded(ctx, t.cfg.Timeout/2, func(context.Context) ([]string, error) { return dumpOf(engine, p), nil })
+	dump, stuck := bounded(ctx, t.boundOf("dumping"), func(context.Context) ([]string, error) { return dumpOf(engine, p), nil })
 	if stuck != nil {
 		dump = []string{"no dump: " + stuck.Error()}
 	}
