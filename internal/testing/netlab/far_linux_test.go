@@ -18,6 +18,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/internal/testing/netlab"
 	"github.com/railyard-mpi/railyard/mpi"
+	_ "github.com/railyard-mpi/railyard/transports/ofi"
 )
 
 // burstVariable makes the test binary a rank that times a burst, which it holds as JSON.
@@ -69,6 +70,7 @@ func BenchmarkTwoNICs(b *testing.B) {
 				for _, host := range lab {
 					host.Limit(netlab.Rails[0], megabits[0])
 					host.Limit(netlab.Rails[1], megabits[1])
+					host.AwaitRunning(netlab.Rails[:]...)
 				}
 				return startBursts(b, lab, load, "RAILYARD_TRANSPORTS=ofi", "RAILYARD_OFI_PROVIDER=tcp",
 					"RAILYARD_OFI_DOMAINS="+strings.Join(rails, ","), "RAILYARD_OFI_LIBRARY="+os.Getenv("RAILYARD_OFI_LIBRARY"))

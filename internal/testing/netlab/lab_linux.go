@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
+	"time"
 )
 
 // Rails names the interfaces, which are the same on both hosts.
@@ -52,6 +54,16 @@ link set dev docker0 up`)
 func (h *Host) Limit(rail string, megabits int) {
 	h.Run("", "tc", "qdisc", "replace", "dev", rail, "root", "tbf",
 		"rate", fmt.Sprintf("%dmbit", megabits), "burst", "256k", "latency", "20ms")
+}
+
+// AwaitRunning waits until the kernel shows the interfaces as running, which may be a second after
+// they work. libfabric passes over one that it does not.
+func (h *Host) AwaitRunning(names ...string) {
+	for _, name := range names {
+		for tries := 0; tries < 500 && !strings.Contains(string(h.Run("", "ip", "link", "show", name)), "state UP"); tries++ {
+			time.Sleep(10 * time.Millisecond)
+		}
+	}
 }
 
 // ResetConnections resets the host's connections, and returns how many it had.
