@@ -22,7 +22,11 @@ const stirFor = 2 * time.Millisecond
 // or for a tick. It is all of the module that other goroutines touch. Because it
 // keeps the time, Poll need not read the clock.
 type alarm struct {
-	poller         *poller.Poller // nil if the provider has no descriptor
+	poller *poller.Poller // nil if the provider has no descriptor
+	// fd is in the poller only from arm to disarm. There it costs every packet that arrives
+	// some work, which came to a tenth of the time of a long message.
+	fd             int
+	watching       bool
 	napper, ticker *time.Timer
 	nap            time.Duration // the last one for want of a descriptor
 	set            bool          // from arm to disarm
@@ -51,10 +55,9 @@ func (a *alarm) open(e *fabric.Endpoint) error {
 		return nil
 	}
 	var err error
-	if a.poller, err = poller.New(a.ring); err != nil {
-		return err
-	}
-	return a.poller.Add(fd, 0)
+	a.fd = fd
+	a.poller, err = poller.New(a.ring)
+	return err
 }
 
 func (a *alarm) sleeps() bool { return a.poller != nil }
@@ -98,6 +101,12 @@ func (a *alarm) stirring() bool {
 func (a *alarm) arm(nap time.Duration) (busy bool) {
 	a.set = true
 	a.armed.Store(true)
+	if a.poller != nil && !a.watching {
+		a.watching = a.poller.Add(a.fd, 0) == nil
+		if !a.watching {
+			nap = shortestNap
+		}
+	}
 	if a.tickDue.Load() || a.poller != nil && a.poller.Arm() {
 		return true
 	}
@@ -115,8 +124,9 @@ func (a *alarm) disarm() (rang bool) {
 	a.set = false
 	a.armed.Store(false)
 	a.napper.Stop()
-	if a.poller != nil {
+	if a.watching {
 		a.poller.Disarm()
+		a.watching = a.poller.Remove(a.fd) != nil
 	}
 	return a.rang.Swap(false)
 }

@@ -26,8 +26,8 @@ const (
 	// than finding its registration and reading its seal.
 	minDirect = maxPayload + 1
 	// maxPiece is the longest operation, and maxPieces the most that a path has posted. That is
-	// enough for 400 Gb/s with a round trip of 600 µs.
-	maxPiece, maxPieces = 1 << 20, 32
+	// enough for 400 Gb/s with a round trip of 700 µs. The tcp provider is slower with longer pieces.
+	maxPiece, maxPieces = 384 << 10, 96
 	// shunFor is how long a path does without RMA once that has stalled.
 	shunFor = time.Minute
 )

@@ -97,8 +97,12 @@ func TestLongMessagesAndWindowsUseEveryNIC(t *testing.T) {
 	}
 	for name, program := range map[string]func(context.Context, *mpi.Comm) error{
 		"send": sendRepeatedly(1, size),
-		"get":  access(func(ctx context.Context, w *mpi.Window[byte], buf []byte) error { return mpi.Get(ctx, w, buf, w.Region(0), 0) }),
-		"put":  access(func(ctx context.Context, w *mpi.Window[byte], buf []byte) error { return mpi.Put(ctx, w, buf, w.Region(0), 0) }),
+		"get": access(func(ctx context.Context, w *mpi.Window[byte], buf []byte) error {
+			return mpi.Get(ctx, w, buf, w.Region(0), 0)
+		}),
+		"put": access(func(ctx context.Context, w *mpi.Window[byte], buf []byte) error {
+			return mpi.Put(ctx, w, buf, w.Region(0), 0)
+		}),
 	} {
 		j := runJob(t, "verbs-2", program)
 		for rail, m := range j.modules[1] {

@@ -7,7 +7,7 @@ import (
 )
 
 // stallLimit is for how long the provider may sit on an operation while the peer answers. It
-// allows a piece of a transfer 2 Mbit/s.
+// allows a piece of a transfer 1 Mbit/s.
 const stallLimit = 5 * time.Second
 
 var errStalled = errors.New("the provider has not completed an operation in " + stallLimit.String() + ", although the peer answers")

@@ -30,6 +30,7 @@ type Endpoint struct {
 	name    []byte
 	waitFD  int
 	segment *segment // for the shm provider
+	yielder yielder
 
 	// What C reads and writes during a call lives here, so that no call allocates.
 	args      [8]uintptr

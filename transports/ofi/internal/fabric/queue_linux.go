@@ -63,6 +63,7 @@ func (e *Endpoint) NextEvent() error {
 // Completions makes progress, and returns what has completed. The slice is good
 // until the next call. An error means that the queue itself has failed.
 func (e *Endpoint) Completions() ([]Completion, error) {
+	e.yielder.polled()
 	e.args[0], e.args[1], e.args[2] = at(e.cq), at(&e.entries), batch
 	switch n := e.invoke(e.cq.ops.read, 3); {
 	case n >= 0:
