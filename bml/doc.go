@@ -40,8 +40,8 @@
 //     Wake up for the next tick too, if the last Tick asked for it or any peer is not [Idle].
 //  6. Call [Manager.BeginClose], say goodbye to the peers, and call [Manager.Close].
 //
-// A long message is cut into chunks, each sent on [Route.BulkPath], or is copied through one of
-// [Route.MemoryPaths].
+// A long message is cut into chunks, each sent on [Route.BulkPath], or is copied through
+// [Route.MemoryPaths], in pieces that each take [CopyPath].
 //
 // # Loss and failover
 //

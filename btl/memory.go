@@ -17,7 +17,8 @@ type Memory interface {
 	// Get starts copying len(buf) bytes, from offset in a peer's region, into
 	// buf. Unless Get or Put returns an error, buf is lent until Sink.Done(token).
 	// A stale key, the wrong access or a range outside the region is an error
-	// of ScopeOperation, from Get, Put or Done, and harms no memory. The module
+	// of ScopeOperation, from Get, Put or Done, and harms no memory. With Info.Revocable,
+	// a long Get may learn that its key is stale only after it has written to buf. The module
 	// queues a Get or a Put that it cannot start at once.
 	Get(rank int, buf []byte, key Key, offset int64, token Token) error
 	// Put is like Get, but copies buf into the region. When Done reports
@@ -59,7 +60,7 @@ type Mapping interface {
 // A Key names a registered region. Its form is the transport's own. A key travels
 // between ranks, so a module checks it before it trusts it. After a failover a key
 // may be given to another module of the transport, which must not take it for one
-// of its own.
+// of its own. The stack also does that to learn which rails are paired.
 type Key [32]byte
 
 // Access says what peers may do with a region.

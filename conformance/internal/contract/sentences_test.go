@@ -140,7 +140,7 @@ var (
 		"Frames that it had", "None of them promises", "The zero value of", "It may be empty", "When it reports an", "Its form is the",
 		"An event-driven module may still", "It may drop frames", "Wake and Refused may", "Done and Room may", "A module need not",
 		"A needless call does", "A library that the", "An error means that", "ErrSetting may be wrapped", "The exception is Free.",
-		"A transport that cannot encrypt",
+		"A transport that cannot encrypt", "With Info.Revocable, a long",
 	}
 	// These bind the stack, and the rig that plays it.
 	dutiesOfTheStack = []string{
@@ -151,6 +151,6 @@ var (
 		"Cards holds the card", "Cards is never empty.", "Header holds from 1", "Payload holds up to", "For a frame the",
 		"With ScopeModule, rank is", "The rank then fails", "Key is derived from", "For a job on", "Every rank has the",
 		"A transport is then", "Settings holds a value", "Addrs holds each address", "Addrs is never empty.",
-		"The stack calls Map", "The stack calls its", "Unmap is the last",
+		"The stack calls Map", "The stack calls its", "Unmap is the last", "The stack also does",
 	}
 )
