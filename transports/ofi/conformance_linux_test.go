@@ -34,8 +34,7 @@ var suites = []struct{ provider, always, never string }{
 	{"efa-emulated", "^contract/memory-revoked$", ""},
 	{"cxi", "^contract/memory-fence$", ""},
 	{"opx", "^contract/(sizes|memory-revoked)$", ""},
-	// It aborts, as the real one does, wherever a peer may have gone before it is first sent to.
-	{"psm2", "^contract/wake-frame$", "dead|death|explore|refused|close|restart|replac|incarnation"},
+	{"psm2", "^contract/wake-frame$", ""},
 }
 
 func TestMain(m *testing.M) {

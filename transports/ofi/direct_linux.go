@@ -232,7 +232,8 @@ func (m *module) pollRMA() (worked bool) {
 		for i := 0; i < len(completions) && m.rma.endpoint == e; i++ {
 			m.moved(&completions[i])
 		}
-		if worked = len(completions) > 0; worked {
+		worked = len(completions) > 0
+		if worked {
 			m.alarm.stir()
 		}
 	}
@@ -240,7 +241,8 @@ func (m *module) pollRMA() (worked bool) {
 	kept := m.rma.active[:0]
 	for _, p := range m.rma.active {
 		m.postPieces(p)
-		if p.isActive = p.direct.busy(); p.isActive {
+		p.isActive = p.direct.busy()
+		if p.isActive {
 			kept = append(kept, p)
 		}
 	}

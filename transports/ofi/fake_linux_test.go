@@ -27,7 +27,8 @@ var fakes = map[string][2]string{
 	"efa-new":      {"efa", "newefa0-rdm"},
 	"cxi":          {"cxi", "cxi0"},
 	"opx":          {"opx", "hfi1_0"},
-	"psm2":         {"psm2", "hfi1_0"},
+	"psm2":         {"psm2", "hfi1_1"}, // it does not abort
+	"omni-path":    {"", "hfi1_0"},
 }
 
 // builtFake is the directory that TestMain is to remove.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/testing/railtest"
+	"github.com/railyard-mpi/railyard/internal/testing/testenv"
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
@@ -153,6 +154,15 @@ func TestAProviderThatVanishesCostsAFailoverAndOneWarning(t *testing.T) {
 	setFault(t, "vanishes_after", fakeNumber(t, "bytes_read").Load()+long/2)
 	j := runJob(t, "verbs", sendRepeatedly(3, long))
 	if j.lines(1, "rail down") != 1 || j.lines(1, "level=WARN") != 1 {
+		t.Errorf("the log is\n%s", &j.log)
+	}
+}
+
+func TestAProviderThatStallsCostsAFailoverAndOneWarning(t *testing.T) {
+	testenv.Long(t)
+	setFault(t, "drops_rma", 1)
+	j := runJob(t, "verbs", sendRepeatedly(3, long))
+	if j.lines(1, "path down") != 1 || j.lines(1, errStalled.Error()) != 1 {
 		t.Errorf("the log is\n%s", &j.log)
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/internal/testing/railtest"
 )
 
@@ -48,6 +49,17 @@ func TestGoKeepsItsSignals(t *testing.T) {
 	}
 	onEachProvider(t, test)
 	on(t, "opx", test)
+}
+
+// libfabric offers psm2 first, which would end the process here.
+func TestOmniPathOutlivesAPeerThatDoesNotAnswer(t *testing.T) {
+	on(t, "omni-path", func(t *testing.T, j *railtest.Job, a, b *module) {
+		j.Ranks[1].Stop()
+		must(t, b.Close())
+		_, err := a.Send(1, &btl.Frame{Header: []byte{1}})
+		must(t, err)
+		j.Until("the failure", func() bool { return j.Ranks[0].Log().Failures != nil })
+	})
 }
 
 // Other tests turn the cache off for the whole process.

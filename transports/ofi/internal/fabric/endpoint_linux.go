@@ -89,7 +89,8 @@ func (e *Endpoint) OpenInitiator() (*Endpoint, error) {
 // openWith runs the steps that open an endpoint, and undoes them if one fails.
 func (e *Endpoint) openWith(info *fiInfo, steps func() error) (_ *Endpoint, err error) {
 	e.waitFD = -1
-	if e.info = fetch[fiInfo](e.library.dupinfo, at(info)); e.info == nil {
+	e.info = fetch[fiInfo](e.library.dupinfo, at(info))
+	if e.info == nil {
 		return nil, errNoMemory
 	}
 	keepSignals(func() {

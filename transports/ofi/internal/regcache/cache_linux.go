@@ -13,11 +13,11 @@ import (
 // Registrations that nobody holds keep memory from the collector, so they are bounded. Most
 // buffers that have been used only once are garbage, and have the lower limit.
 const (
-	MaxOnce, MaxReused = 64 << 20, 1 << 30 // bytes
+	maxOnce, maxReused = 64 << 20, 1 << 30 // bytes
 	// maxIdle is the most of each kind.
 	maxIdle = 2048
-	// MaxAge is for how many calls of Age one is kept.
-	MaxAge = 200
+	// maxAge is for how many calls of Age one is kept. A module calls it 20 times a second.
+	maxAge = 200
 	// maxEvicted is the most buffers that are remembered after they have been dropped.
 	maxEvicted = 16384
 	// maxOverlaps is how many entries that start below a buffer are looked at, for one that covers it.
@@ -147,9 +147,9 @@ func (c *Cache[R]) Release(h Hold[R]) {
 
 // shrink keeps an entry's list within its limits.
 func (c *Cache[R]) shrink(added *entry[R]) {
-	list, limit := c.listOf(added), MaxOnce
+	list, limit := c.listOf(added), maxOnce
 	if added.reused {
-		limit = MaxReused
+		limit = maxReused
 	}
 	if len(added.buf) > limit {
 		c.evict(added)
@@ -162,7 +162,7 @@ func (c *Cache[R]) shrink(added *entry[R]) {
 // Age drops the registrations that have been idle for long, and reports whether any is left.
 func (c *Cache[R]) Age() bool {
 	c.now++
-	c.evictUpTo(c.now - MaxAge)
+	c.evictUpTo(c.now - maxAge)
 	return c.Idle()
 }
 

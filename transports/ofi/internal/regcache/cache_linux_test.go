@@ -93,7 +93,7 @@ func TestABufferIsKeptAliveUntilItsRegistrationHasAged(t *testing.T) {
 	r, buf := newRig(t), make([]byte, 1<<20)
 	alive := weak.Make(&buf[0])
 	r.use(buf, false)
-	for range MaxAge - 1 {
+	for range maxAge - 1 {
 		r.Age()
 	}
 	runtime.GC()
@@ -108,12 +108,12 @@ func TestABufferIsKeptAliveUntilItsRegistrationHasAged(t *testing.T) {
 }
 
 func TestGarbageTakesLittleAndLongBuffersThatAreReusedStay(t *testing.T) {
-	r, big := newRig(t), make([]byte, 2*MaxOnce)
+	r, big := newRig(t), make([]byte, 2*maxOnce)
 	r.use(big, false)
 	r.use(big, false)
 	for range 40 {
-		r.use(make([]byte, MaxOnce/16), false)
-		if r.bytes > len(big)+MaxOnce {
+		r.use(make([]byte, maxOnce/16), false)
+		if r.bytes > len(big)+maxOnce {
 			t.Fatalf("%d bytes are registered", r.bytes)
 		}
 	}

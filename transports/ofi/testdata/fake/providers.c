@@ -7,13 +7,15 @@
 #define BASIC (FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY)
 #define VERBS .provider = "verbs;ofi_rxm", .format = FI_SOCKADDR_IB, .mr_mode = BASIC, .inject = 192, .wait = WAKES, .nic = true
 #define EFA .provider = "efa", .format = FI_ADDR_EFA, .mr_mode = BASIC, .inject = 4096, .needs_api_1_18 = true
+#define PSM2 .provider = "psm2", .format = FI_ADDR_PSMX2, .inject = 64, .wait = NEVER_WAKES
 
 // They are in libfabric's order, in which psm2 comes before opx.
 static const struct personality all[] = {
 	{EFA, .domain = "efa0-rdm", .nic = true, .emulates_writes = true},
 	{EFA, .domain = "oldefa0-rdm", .emulates_reads = true, .emulates_writes = true},
 	{EFA, .domain = "newefa0-rdm", .nic = true},
-	{.provider = "psm2", .domain = "hfi1_0", .format = FI_ADDR_PSMX2, .inject = 64, .wait = NEVER_WAKES, .silence_aborts = true},
+	{PSM2, .domain = "hfi1_0", .silence_aborts = true},
+	{PSM2, .domain = "hfi1_1"}, // so that the suite can get to its end
 	{.provider = "opx", .domain = "hfi1_0", .format = FI_ADDR_OPX, .inject = 16, .quiet = true, .bad_key_aborts = true, .steals_sigusr2 = true},
 	{VERBS, .domain = "mlx5_0-xrc", .unusable = true},
 	{VERBS, .domain = "mlx5_0"},
