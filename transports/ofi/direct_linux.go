@@ -32,12 +32,16 @@ const (
 	shunFor = time.Minute
 )
 
-var errFenced = errors.New("its endpoint was closed for the sake of another path")
+var (
+	errFenced   = errors.New("its endpoint was closed for the sake of another path")
+	errUnfenced = errors.New("the provider would not close an endpoint")
+)
 
 // An rma is a rail's means of moving bytes directly.
 type rma struct {
 	reads, writes, ordered bool
 	pieceLimit             int
+	capacity               int // the most operations of all paths
 
 	endpoint *fabric.Endpoint // nil until it is needed, and after a fence
 	opened   uint64           // how often it has been
@@ -134,6 +138,9 @@ func (m *module) activate(p *path) {
 // rmaAddress returns the peer's address at the endpoint for RMA, which it opens if need be.
 func (m *module) rmaAddress(p *path) (_ fabric.Address, err error) {
 	r := &m.rma
+	if !r.reads {
+		return 0, errUnfenced
+	}
 	if r.endpoint == nil {
 		if r.endpoint, err = m.endpoint.OpenInitiator(); err != nil {
 			return 0, err
@@ -152,7 +159,9 @@ func (m *module) rmaAddress(p *path) (_ fabric.Address, err error) {
 // postPieces posts as many operations as the path has room for. It may fail the path.
 func (m *module) postPieces(p *path) {
 	d := &p.direct
-	for d.waiting.len() > 0 && d.posted.len() < maxPieces && p.state == established && d.retry.expire() {
+	// Each path has its share, or the first would take every place that came free.
+	share := min(maxPieces, max(m.rma.capacity/len(m.rma.active), 1))
+	for d.waiting.len() > 0 && d.posted.len() < share && p.state == established && d.retry.expire() {
 		t := d.waiting.first()
 		if t.failure == nil {
 			switch err := m.postNext(p, t); {
@@ -163,7 +172,7 @@ func (m *module) postPieces(p *path) {
 				m.failModule(err)
 				return
 			case err != nil:
-				t.failure = err
+				t.failure, t.unstarted = err, t.started == 0
 			default:
 				d.retry.accepted()
 			}
@@ -180,7 +189,6 @@ func (m *module) postNext(p *path, t *transfer) error {
 	to, err := m.rmaAddress(p)
 	if err != nil {
 		m.warnOfStaging(err)
-		t.unstarted = t.started == 0
 		return err
 	}
 	s, err := m.rma.operations.Get()
@@ -333,7 +341,7 @@ func (m *module) closeRMA() {
 		return
 	}
 	if err := m.rma.endpoint.Close(nil); err != nil {
-		m.rma.reads = false
+		m.rma.reads, m.warned = false, true
 		m.logger.Warn("libfabric would not close an endpoint, so long transfers are copied from now on", "rail", m.info.Rail, "reason", err)
 	}
 	m.rma.endpoint = nil

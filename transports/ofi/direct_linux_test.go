@@ -153,6 +153,64 @@ func TestEnoughIsInFlightForAFastLink(t *testing.T) {
 	})
 }
 
+func TestPathsShareTheOperationsThatAProviderTakes(t *testing.T) {
+	a, b, c := mustOpen(t, "verbs", 0), mustOpen(t, "verbs", 1), mustOpen(t, "verbs", 2)
+	j, memory := railtest.Start(t, a, b, c).Introduce(), make([]byte, 64<<20)
+	pass(j, 0, 1)
+	pass(j, 0, 2)
+	setFault(t, "drops_rma", 1)
+	must(t, a.Get(1, make([]byte, minDirect), register(t, b, memory, btl.Readable), 0, 0))
+	must(t, a.Get(2, make([]byte, len(memory)), register(t, c, memory, btl.Readable), 0, 0))
+	if posted := a.paths[2].direct.posted.len(); posted != a.rma.capacity/2 {
+		t.Errorf("one of two paths has %d of %d", posted, a.rma.capacity)
+	}
+}
+
+func TestAPathThatAFenceSchedulesIsServed(t *testing.T) {
+	a, b, c := mustOpen(t, "verbs", 0), mustOpen(t, "verbs", 1), mustOpen(t, "verbs", 2)
+	j, o := railtest.Start(t, a, b, c).Introduce(), watchOutcomes(a)
+	pass(j, 0, 1)
+	pass(j, 0, 2)
+	setFault(t, "drops_rma", 1)
+	for rank, owner := range map[int]*module{1: b, 2: c} {
+		must(t, a.Get(rank, make([]byte, long), register(t, owner, make([]byte, long), btl.Readable), 0, 0))
+	}
+	// One piece from rank 2 has failed, and a message from rank 1 has been lost.
+	a.paths[2].direct.posted.posted[0].Use.transfer.failure = errors.New("the connection broke")
+	a.paths[1].session.announced++
+	a.schedule(a.paths[1])
+	if err := o.next(j); !errors.Is(err, errLost) {
+		t.Fatal(err)
+	}
+	must(t, o.next(j))
+}
+
+func TestARailWorksWhenTheProgramsBuffersHaveTakenAllLockedMemory(t *testing.T) {
+	on(t, "verbs", func(t *testing.T, j *railtest.Job, a, b *module) {
+		memory, buf, o := railtest.Pattern(1, long), make([]byte, long), watchOutcomes(a)
+		key := register(t, b, memory, btl.Readable)
+		setFault(t, "memory_limit", fakeNumber(t, "registered_bytes").Load()+long)
+		must(t, a.Get(1, buf, key, 0, 0))
+		must(t, o.next(j))
+		if !bytes.Equal(buf, memory) || a.counts.direct != long {
+			t.Errorf("the bytes differ, or the counts are %+v", a.counts)
+		}
+	})
+}
+
+func TestARailThatHasFailedKeepsNoRegistration(t *testing.T) {
+	on(t, "verbs", func(t *testing.T, _ *railtest.Job, a, _ *module) {
+		a.Deregister(register(t, a, make([]byte, long), btl.Readable))
+		key := register(t, a, make([]byte, long), btl.Readable)
+		a.failModule(errStalled)
+		idle := a.cache.Idle()
+		a.Deregister(key)
+		if idle || a.cache.Idle() {
+			t.Error("one is kept, and no tick will age it")
+		}
+	})
+}
+
 // tickUntil runs the module's ticks as fast as the peer answers, and returns how many it took.
 func tickUntil(j *railtest.Job, m *module, done func() bool) (ticks int) {
 	for ; !done() && ticks < 1000; ticks++ {

@@ -143,7 +143,7 @@ func TestMemoryFromAllocIsRegisteredOnce(t *testing.T) {
 }
 
 func TestRefusedMemoryCostsOneWarning(t *testing.T) {
-	setFault(t, "refuses_memory", 1<<20)
+	setFault(t, "memory_limit", fakeNumber(t, "registered_bytes").Load()+long)
 	j := runJob(t, "verbs", sendRepeatedly(3, long))
 	if j.lines(0, "ulimit -l") != 1 || j.modules[1][0].counts.direct != 0 {
 		t.Errorf("the counts are %+v, and the log is\n%s", j.modules[1][0].counts, &j.log)

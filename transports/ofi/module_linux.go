@@ -178,6 +178,7 @@ func (m *module) Reset(rank int) {
 func (m *module) failModule(why error) {
 	m.broken = &btl.Error{Scope: btl.ScopeModule, Err: why}
 	m.endAll(m.broken)
+	m.cache.Flush()
 	m.sink.Fail(int(m.self.Rank), m.broken)
 }
 

@@ -122,6 +122,9 @@ func openRail(cfg *btl.Config, p *profile) (*module, error) {
 		m.inbox.vacancies = max(1, min(receives, p.ReceiveLimit))
 		err = m.replenish()
 	}
+	if err == nil {
+		err = m.pool.Reserve()
+	}
 	if err != nil {
 		return nil, errors.Join(err, m.Close())
 	}
@@ -158,10 +161,16 @@ func (m *module) openRMA(p *profile) error {
 	if err != nil {
 		return err
 	}
-	if m.seals, err = openSeals(m.endpoint); err != nil {
+	if err = operations.Reserve(); err == nil {
+		m.seals, err = openSeals(m.endpoint)
+	}
+	if err != nil {
 		return errors.Join(err, operations.Close())
 	}
-	m.rma = rma{reads: true, writes: writes, ordered: p.ordered, pieceLimit: min(maxPiece, p.MessageLimit-sealSize), operations: operations}
+	m.rma = rma{
+		reads: true, writes: writes, ordered: p.ordered, operations: operations,
+		pieceLimit: min(maxPiece, p.MessageLimit-sealSize), capacity: min(stage.MaxSlots, p.TransmitLimit),
+	}
 	return nil
 }
 

@@ -29,7 +29,7 @@ func (m *module) Poll() (worked bool) {
 		m.alarm.stir() // the provider was busy with something else, such as a peer's read
 	}
 	if len(m.rma.active) > 0 && m.broken == nil && m.pollRMA() {
-		worked = true
+		worked, m.alarm.nap = true, 0
 	}
 	if m.alarm.ticked() {
 		m.tick()
@@ -85,15 +85,20 @@ func (m *module) schedule(p *path) {
 }
 
 func (m *module) serveDue() (worked bool) {
-	// Serving a path schedules no other, so the list is only shortened here.
-	m.due = slices.DeleteFunc(m.due, func(p *path) bool {
+	// A path that fails may schedule others, so the list may grow meanwhile.
+	n, kept := len(m.due), 0
+	for i := range n {
+		p := m.due[i]
 		m.serve(p)
 		p.isDue = p.waits()
-		if !p.isDue {
+		if p.isDue {
+			m.due[kept] = p
+			kept++
+		} else {
 			worked = true
 		}
-		return !p.isDue
-	})
+	}
+	m.due = slices.Delete(m.due, kept, n)
 	return worked
 }
 
@@ -167,8 +172,11 @@ func (m *module) Arm() (busy bool) {
 			}
 		}
 	}
-	if m.inbox.vacancies > 0 || len(m.rma.active) > 0 { // the endpoint for RMA has no descriptor
-		nap, m.alarm.nap = shortestNap, 0
+	switch {
+	case m.inbox.vacancies > 0:
+		nap = shortestNap
+	case len(m.rma.active) > 0 && nap == 0 && m.alarm.sleeps(): // the endpoint for RMA has no descriptor
+		nap = m.alarm.nextNap()
 	}
 	if !m.alarm.sleeps() {
 		return m.peek() || m.alarm.arm(m.alarm.nextNap())

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/railyard-mpi/railyard/btl"
 	"github.com/railyard-mpi/railyard/transports/ofi/internal/fabric"
@@ -35,6 +36,9 @@ type debt struct {
 	wire.Request
 	verdict wire.Verdict
 }
+
+// stuck keeps for good the memory that a provider would not stop writing to.
+var stuck sync.Map
 
 var errRequest = errors.New("it made an impossible request")
 
@@ -90,6 +94,7 @@ func (m *module) deregister(id wire.RegionID) {
 		return
 	}
 	if err := r.writable.Close(); err != nil {
+		stuck.Store(&r.buf[0], true)
 		m.logger.Warn("libfabric would not release a region, which stays pinned", "reason", err)
 	}
 }
@@ -97,7 +102,10 @@ func (m *module) deregister(id wire.RegionID) {
 // letGo ends a hold, and has the ticks age the registration if the cache keeps it.
 func (m *module) letGo(h hold) {
 	m.cache.Release(h)
-	if m.cache.Idle() && !m.closed {
+	switch {
+	case m.broken != nil || m.closed:
+		m.cache.Flush()
+	case m.cache.Idle():
 		m.alarm.wantTick()
 	}
 }

@@ -37,6 +37,7 @@ func (w *watchdog[T]) remove(op T) {
 }
 
 // tick counts a tick in which something was expected of the provider, and reports whether it has stalled.
+// The first counts in any case, so that the peer comes to be asked.
 func (w *watchdog[T]) tick(answered bool) (stalled bool) {
 	if answered || w.waited == 0 {
 		w.waited++

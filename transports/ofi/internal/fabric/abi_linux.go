@@ -68,7 +68,7 @@ type fiInfo struct {
 
 type fiTxAttr struct {
 	caps, mode, opFlags, msgOrder, compOrder uint64
-	injectSize                               uintptr
+	injectSize, size                         uintptr
 }
 
 type fiRxAttr struct {

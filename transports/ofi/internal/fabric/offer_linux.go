@@ -23,8 +23,8 @@ type Offer struct {
 	// InjectLimit and MessageLimit are the longest inject, and the longest
 	// message or RMA operation.
 	InjectLimit, MessageLimit int
-	// ReceiveLimit is how many receives may be posted.
-	ReceiveLimit int
+	// ReceiveLimit is how many receives may be posted, and TransmitLimit how many other operations.
+	ReceiveLimit, TransmitLimit int
 	// Mode is what the provider requires of registration.
 	Mode Mode
 
@@ -105,16 +105,17 @@ func (l *Library) ask(provider string, inject uintptr) (offers []Offer, release 
 func (l *Library) describe(info *fiInfo) Offer {
 	const plenty = 1 << 30 // providers say SIZE_MAX for no limit
 	o := Offer{
-		Provider:     goString(info.fabricAttr.provName),
-		Network:      goString(info.fabricAttr.name),
-		Domain:       goString(info.domainAttr.name),
-		Format:       info.addrFormat,
-		InjectLimit:  int(min(info.txAttr.injectSize, plenty)),
-		MessageLimit: int(min(info.epAttr.maxMsgSize, plenty)),
-		ReceiveLimit: int(min(info.rxAttr.size, plenty)),
-		Mode:         info.domainAttr.mrMode,
-		library:      l,
-		info:         info,
+		Provider:      goString(info.fabricAttr.provName),
+		Network:       goString(info.fabricAttr.name),
+		Domain:        goString(info.domainAttr.name),
+		Format:        info.addrFormat,
+		InjectLimit:   int(min(info.txAttr.injectSize, plenty)),
+		MessageLimit:  int(min(info.epAttr.maxMsgSize, plenty)),
+		ReceiveLimit:  int(min(info.rxAttr.size, plenty)),
+		TransmitLimit: int(min(info.txAttr.size, plenty)),
+		Mode:          info.domainAttr.mrMode,
+		library:       l,
+		info:          info,
 	}
 	if o.IsIP() && info.srcAddr != nil {
 		o.IP = addressOf(unsafe.Slice(info.srcAddr, info.srcAddrlen))

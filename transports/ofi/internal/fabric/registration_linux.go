@@ -4,9 +4,7 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"errors"
-	"runtime"
 	"strings"
-	"sync"
 	"unsafe"
 )
 
@@ -61,11 +59,10 @@ const (
 	PeersWrite  Access = fiRemoteWrite
 )
 
-// A Registration is memory that the provider knows. It keeps it pinned.
+// A Registration is memory that the provider knows. It does not keep that memory alive.
 type Registration struct {
 	endpoint *Endpoint
 	mr       *fidMR
-	pinner   runtime.Pinner
 	start    uintptr
 }
 
@@ -73,7 +70,6 @@ type Registration struct {
 // to us, it is random.
 func (e *Endpoint) Register(buf []byte, access Access) (*Registration, error) {
 	r := &Registration{endpoint: e, start: at(&buf[0])}
-	r.pinner.Pin(&buf[0])
 	var err error
 	for range 8 { // short keys may collide
 		err = e.library.check("fi_mr_reg", call(e.domain.mr.reg, at(e.domain), uintptr(unsafe.Pointer(&buf[0])), uintptr(len(buf)),
@@ -83,7 +79,6 @@ func (e *Endpoint) Register(buf []byte, access Access) (*Registration, error) {
 		}
 	}
 	if err != nil {
-		r.pinner.Unpin()
 		return nil, err
 	}
 	if err := r.enable(); err != nil {
@@ -123,17 +118,7 @@ func (r *Registration) Remote() (address, key uint64) {
 	return address, r.mr.key
 }
 
-// stuck holds the registrations that a provider would not close. Their memory may still be in
-// use, and the runtime ends a process that loses sight of a pinned pointer.
-var stuck sync.Map
-
-// Close ends the registration. If the provider will not, the memory stays pinned for good.
+// Close ends the registration.
 func (r *Registration) Close() error {
-	err := r.endpoint.library.check("fi_close", call(r.mr.fid.ops.close, at(r.mr)))
-	if err != nil {
-		stuck.Store(r, true)
-		return err
-	}
-	r.pinner.Unpin()
-	return nil
+	return r.endpoint.library.check("fi_close", call(r.mr.fid.ops.close, at(r.mr)))
 }

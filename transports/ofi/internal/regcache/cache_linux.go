@@ -4,22 +4,18 @@ import (
 	"cmp"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"unsafe"
 	"weak"
 
 	"github.com/railyard-mpi/railyard/transports/ofi/internal/fabric"
 )
 
-// Registrations that nobody holds keep memory from the collector, so they are bounded. Most
-// buffers that have been used only once are garbage, and have the lower limit.
 const (
-	maxOnce, maxReused = 64 << 20, 1 << 30 // bytes
-	// maxIdle is the most of each kind.
-	maxIdle = 2048
-	// maxAge is for how many calls of Age one is kept. A module calls it 20 times a second.
+	// maxIdleBytes and maxIdle bound the registrations that nobody holds.
+	maxIdleBytes, maxIdle = 4 << 30, 4096
+	// maxAge is for how many calls of Age one of those is kept. A module makes 20 a second.
 	maxAge = 200
-	// maxEvicted is the most buffers that are remembered after they have been dropped.
-	maxEvicted = 16384
 	// maxOverlaps is how many entries that start below a buffer are looked at, for one that covers it.
 	maxOverlaps = 8
 )
@@ -31,12 +27,13 @@ type Registration interface{ Close() error }
 type Cache[R Registration] struct {
 	register func([]byte, fabric.Access) (R, error)
 
-	index        []*entry[R] // those that may be served, by address
-	once, reused idleList[R]
-	// evicted lets a buffer be known as reused, although it did not fit among those used once.
-	evicted map[weak.Pointer[byte]]bool
-	now     int
-	stats   Stats
+	index []*entry[R] // those that may be served, by address
+	idle  idleList[R]
+	// collections counts the entries whose memory has been collected, and swept those that Age has seen.
+	collections *atomic.Uint64
+	swept       uint64
+	now         int
+	stats       Stats
 }
 
 // Stats counts the requests that have needed a registration, and those that have found one.
@@ -44,11 +41,15 @@ type Stats struct{ Made, Found uint64 }
 
 type entry[R Registration] struct {
 	registration R
-	buf          []byte
+	start, size  uintptr
 	access       fabric.Access
 	holds        int
-	goMemory     bool
-	reused       bool
+
+	// These are for Go's memory. collected is nil for any other.
+	held      *byte // while there are holds
+	object    weak.Pointer[byte]
+	collected *atomic.Bool
+	cleanup   runtime.Cleanup
 
 	idleSince    int
 	older, newer *entry[R]
@@ -66,11 +67,11 @@ type Hold[R Registration] struct {
 func (h Hold[R]) Registration() R { return h.entry.registration }
 
 // Offset returns where, in the registered memory, a part of it begins.
-func (h Hold[R]) Offset(buf []byte) uint64 { return uint64(address(buf) - address(h.entry.buf)) }
+func (h Hold[R]) Offset(buf []byte) uint64 { return uint64(address(buf) - h.entry.start) }
 
 // New returns an empty cache.
 func New[R Registration](register func([]byte, fabric.Access) (R, error)) *Cache[R] {
-	return &Cache[R]{register: register, evicted: make(map[weak.Pointer[byte]]bool)}
+	return &Cache[R]{register: register, collections: new(atomic.Uint64)}
 }
 
 // Stats returns the counters.
@@ -80,9 +81,9 @@ func (c *Cache[R]) Stats() Stats { return c.stats }
 func (c *Cache[R]) Get(buf []byte, access fabric.Access) (Hold[R], error) {
 	if e := c.find(buf, access); e != nil {
 		if e.holds == 0 {
-			c.listOf(e).remove(e)
-			e.reused = true
+			c.idle.remove(e)
 		}
+		e.held = &buf[0]
 		e.holds++
 		c.stats.Found++
 		return Hold[R]{entry: e}, nil
@@ -92,17 +93,30 @@ func (c *Cache[R]) Get(buf []byte, access fabric.Access) (Hold[R], error) {
 		return Hold[R]{}, err
 	}
 	c.stats.Made++
-	e := &entry[R]{registration: r, buf: buf, access: access, holds: 1, goMemory: isGoMemory(buf)}
-	e.reused = e.goMemory && len(c.evicted) > 0 && c.evicted[weak.Make(&buf[0])]
-	c.index = slices.Insert(c.index, c.after(address(buf)), e)
+	e := &entry[R]{registration: r, start: address(buf), size: uintptr(len(buf)), access: access, holds: 1, held: &buf[0]}
+	e.follow(c.collections)
+	c.index = slices.Insert(c.index, c.after(e.start), e)
 	return Hold[R]{entry: e, first: true}, nil
+}
+
+// follow has the entry learn when its memory is collected, if that is Go's. For memory from mmap
+// or C the runtime refuses a cleanup, by a panic.
+func (e *entry[R]) follow(collections *atomic.Uint64) {
+	defer func() { _ = recover() }()
+	collected := new(atomic.Bool)
+	e.cleanup = runtime.AddCleanup(e.held, func(flag *atomic.Bool) {
+		flag.Store(true)
+		collections.Add(1)
+	}, collected)
+	e.object, e.collected = weak.Make(e.held), collected
 }
 
 // Register makes a registration that is the caller's own. If the provider refuses, as under a
 // limit on locked memory, it gives up those that nobody holds and tries again.
 func (c *Cache[R]) Register(buf []byte, access fabric.Access) (R, error) {
 	r, err := c.register(buf, access)
-	if err != nil && c.Flush() {
+	if err != nil && c.Idle() {
+		c.Flush()
 		return c.register(buf, access)
 	}
 	return r, err
@@ -110,15 +124,19 @@ func (c *Cache[R]) Register(buf []byte, access fabric.Access) (R, error) {
 
 // after returns the place of the first entry that starts above an address.
 func (c *Cache[R]) after(start uintptr) int {
-	i, _ := slices.BinarySearchFunc(c.index, start+1, func(e *entry[R], a uintptr) int { return cmp.Compare(address(e.buf), a) })
+	i, _ := slices.BinarySearchFunc(c.index, start+1, func(e *entry[R], a uintptr) int { return cmp.Compare(e.start, a) })
 	return i
 }
 
 func (c *Cache[R]) find(buf []byte, access fabric.Access) *entry[R] {
-	i, end := c.after(address(buf)), address(buf)+uintptr(len(buf))
-	for _, e := range slices.Backward(c.index[max(i-maxOverlaps, 0):i]) {
-		if e.access&access == access && address(e.buf)+uintptr(len(e.buf)) >= end {
+	above, end := c.after(address(buf)), address(buf)+uintptr(len(buf))
+	for i := above - 1; i >= max(above-maxOverlaps, 0); i-- {
+		switch e := c.index[i]; {
+		case e.access&access != access || e.start+e.size < end:
+		case e.holds > 0 || e.object.Value() != nil:
 			return e
+		default:
+			c.evict(e) // buf is another object, in the same place
 		}
 	}
 	return nil
@@ -131,88 +149,66 @@ func (c *Cache[R]) Release(h Hold[R]) {
 		return
 	}
 	e.holds--
-	if h.first && !e.goMemory {
+	if h.first && e.collected == nil {
 		c.unindex(e) // from now on, part of it may be unmapped
 	}
 	switch {
 	case e.holds > 0:
-	case !e.goMemory:
-		_ = e.registration.Close() // if that fails, it stays pinned and is never served
+	case e.collected == nil:
+		_ = e.registration.Close() // if that fails, it is never served, and peers can only read it
 	default:
-		e.idleSince = c.now
-		c.listOf(e).push(e)
-		c.shrink(e)
-	}
-}
-
-// shrink keeps an entry's list within its limits.
-func (c *Cache[R]) shrink(added *entry[R]) {
-	list, limit := c.listOf(added), maxOnce
-	if added.reused {
-		limit = maxReused
-	}
-	if len(added.buf) > limit {
-		c.evict(added)
-	}
-	for list.bytes > limit || list.len > maxIdle {
-		c.evict(list.oldest)
-	}
-}
-
-// Age drops the registrations that have been idle for long, and reports whether any is left.
-func (c *Cache[R]) Age() bool {
-	c.now++
-	c.evictUpTo(c.now - maxAge)
-	return c.Idle()
-}
-
-// Idle reports whether there is a registration that nobody holds.
-func (c *Cache[R]) Idle() bool { return c.once.len+c.reused.len > 0 }
-
-// Flush drops the registrations that nobody holds, and reports whether there were any.
-func (c *Cache[R]) Flush() bool {
-	idle := c.Idle()
-	c.evictUpTo(c.now)
-	return idle
-}
-
-func (c *Cache[R]) evictUpTo(idleSince int) {
-	for _, list := range []*idleList[R]{&c.once, &c.reused} {
-		for list.oldest != nil && list.oldest.idleSince <= idleSince {
-			c.evict(list.oldest)
+		e.held, e.idleSince = nil, c.now
+		c.idle.push(e)
+		if e.size > maxIdleBytes {
+			c.evict(e)
+		}
+		for c.idle.bytes > maxIdleBytes || c.idle.len > maxIdle {
+			c.evict(c.idle.oldest)
 		}
 	}
 }
 
-func (c *Cache[R]) evict(e *entry[R]) {
-	c.listOf(e).remove(e)
-	c.unindex(e)
-	_ = e.registration.Close() // as in Release
-	if len(c.evicted) == maxEvicted {
-		clear(c.evicted)
+// Age drops the registrations that have been idle for long, or whose memory has been collected.
+// It reports whether any idle one is left.
+func (c *Cache[R]) Age() bool {
+	c.now++
+	for c.Idle() && c.idle.oldest.idleSince <= c.now-maxAge {
+		c.evict(c.idle.oldest)
 	}
-	c.evicted[weak.Make(&e.buf[0])] = true
+	if n := c.collections.Load(); n != c.swept {
+		c.swept = n
+		for e := c.idle.oldest; e != nil; {
+			next := e.newer
+			if e.collected.Load() {
+				c.evict(e)
+			}
+			e = next
+		}
+	}
+	return c.Idle()
+}
+
+// Idle reports whether there is a registration that nobody holds.
+func (c *Cache[R]) Idle() bool { return c.idle.len > 0 }
+
+// Flush drops the registrations that nobody holds.
+func (c *Cache[R]) Flush() {
+	for c.Idle() {
+		c.evict(c.idle.newest)
+	}
+}
+
+func (c *Cache[R]) evict(e *entry[R]) {
+	c.idle.remove(e)
+	c.unindex(e)
+	e.cleanup.Stop()
+	_ = e.registration.Close() // as in Release
 }
 
 func (c *Cache[R]) unindex(e *entry[R]) {
-	i := c.after(address(e.buf)) - 1
+	i := c.after(e.start) - 1
 	for c.index[i] != e {
 		i--
 	}
 	c.index = slices.Delete(c.index, i, i+1)
-}
-
-func (c *Cache[R]) listOf(e *entry[R]) *idleList[R] {
-	if e.reused {
-		return &c.reused
-	}
-	return &c.once
-}
-
-// isGoMemory reports whether a reference to buf keeps its pages in place. It does not for memory
-// from mmap or C, for which the runtime refuses a cleanup.
-func isGoMemory(buf []byte) (is bool) {
-	defer func() { is = recover() == nil }()
-	runtime.AddCleanup(&buf[0], func(struct{}) {}, struct{}{}).Stop()
-	return true
 }

@@ -3,6 +3,7 @@ package regcache
 import (
 	"errors"
 	"runtime"
+	"runtime/debug"
 	"testing"
 	"weak"
 
@@ -89,41 +90,64 @@ func TestMemoryThatCanBeUnmappedIsServedOnlyWhileItsFirstUserHoldsIt(t *testing.
 	}
 }
 
-func TestABufferIsKeptAliveUntilItsRegistrationHasAged(t *testing.T) {
-	r, buf := newRig(t), make([]byte, 1<<20)
-	alive := weak.Make(&buf[0])
-	r.use(buf, false)
+func TestAnIdleRegistrationAges(t *testing.T) {
+	r := newRig(t)
+	r.use(global[:], false)
 	for range maxAge - 1 {
 		r.Age()
 	}
-	runtime.GC()
-	if alive.Value() == nil {
-		t.Fatal("it was collected while it was registered")
-	}
-	left := r.Age()
-	runtime.GC()
-	if left || alive.Value() != nil || r.bytes != 0 {
-		t.Errorf("%d bytes are registered, or it is still alive", r.bytes)
+	if r.bytes == 0 || r.Age() || r.bytes != 0 {
+		t.Errorf("it went too soon, or %d bytes are left", r.bytes)
 	}
 }
 
-func TestGarbageTakesLittleAndLongBuffersThatAreReusedStay(t *testing.T) {
-	r, big := newRig(t), make([]byte, 2*maxOnce)
-	r.use(big, false)
-	r.use(big, false)
-	for range 40 {
-		r.use(make([]byte, maxOnce/16), false)
-		if r.bytes > len(big)+maxOnce {
-			t.Fatalf("%d bytes are registered", r.bytes)
+func TestOnlyAHoldKeepsAGridAliveAndItsRegistrationGoesWithIt(t *testing.T) {
+	r, grid := newRig(t), make([]byte, 1<<20)
+	alive := weak.Make(&grid[0])
+	r.use(grid[4096:8192], false)
+	h := r.get(grid[4096:8192], fabric.PeersRead, true)
+	runtime.GC()
+	if alive.Value() == nil {
+		t.Fatal("it was collected while it was held")
+	}
+	r.Release(h)
+	runtime.GC()
+	if alive.Value() != nil {
+		t.Fatal("the cache keeps it from the collector")
+	}
+	for r.collections.Load() == 0 {
+		runtime.Gosched()
+	}
+	if r.Age() || r.bytes != 0 {
+		t.Errorf("%d bytes are registered", r.bytes)
+	}
+}
+
+func TestANewObjectInTheSamePlaceIsRegisteredAnew(t *testing.T) {
+	r, seen, repeats := newRig(t), make(map[uintptr]bool), 0
+	for range 50 {
+		buf := make([]byte, 1<<20)
+		if seen[address(buf)] {
+			repeats++
 		}
+		seen[address(buf)] = true
+		r.use(buf, false)
+		debug.FreeOSMemory()
 	}
-	r.use(big, true)
-	for i := range 2 * maxIdle {
-		r.Release(r.get(big[i+1:][:1], fabric.ReadInto, false))
+	if repeats == 0 {
+		t.Error("no address was used twice")
 	}
-	if len(r.index) > maxIdle+1 {
-		t.Errorf("%d registrations are kept", len(r.index))
+}
+
+func TestIdleRegistrationsAreBounded(t *testing.T) {
+	r, buf := newRig(t), make([]byte, maxIdle+100)
+	for i := range buf {
+		r.use(buf[i:][:1], false)
 	}
+	if r.bytes != maxIdle {
+		t.Errorf("%d are kept", r.bytes)
+	}
+	r.use(buf[len(buf)-1:], true)
 }
 
 func TestIdleRegistrationsMakeWayAndHeldOnesDoNot(t *testing.T) {

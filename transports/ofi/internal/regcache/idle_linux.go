@@ -3,7 +3,8 @@ package regcache
 // An idleList holds entries that nobody holds, in the order of their release.
 type idleList[R Registration] struct {
 	oldest, newest *entry[R]
-	len, bytes     int
+	len            int
+	bytes          uintptr
 }
 
 func (l *idleList[R]) push(e *entry[R]) {
@@ -15,7 +16,7 @@ func (l *idleList[R]) push(e *entry[R]) {
 	}
 	l.newest = e
 	l.len++
-	l.bytes += len(e.buf)
+	l.bytes += e.size
 }
 
 func (l *idleList[R]) remove(e *entry[R]) {
@@ -31,5 +32,5 @@ func (l *idleList[R]) remove(e *entry[R]) {
 	}
 	e.older, e.newer = nil, nil
 	l.len--
-	l.bytes -= len(e.buf)
+	l.bytes -= e.size
 }

@@ -68,6 +68,15 @@ func (p *Pool[U]) Get() (*Slot[U], error) {
 	return s, nil
 }
 
+// Reserve makes sure that there is a free slot. Later the provider may have no memory left to
+// register, and then one can always be waited for.
+func (p *Pool[U]) Reserve() error {
+	if len(p.free) > 0 {
+		return nil
+	}
+	return p.grow()
+}
+
 // Put takes a slot back.
 func (p *Pool[U]) Put(s *Slot[U]) {
 	var unused U

@@ -41,7 +41,7 @@ struct personality {
 const struct personality *personality_of(const struct fi_info *info);
 
 // Tests set these.
-PUBLIC extern _Atomic int64_t fake_refuses_memory; // fi_mr_reg fails for more than so many bytes, unless 0
+PUBLIC extern _Atomic int64_t fake_memory_limit; // on fake_registered_bytes, unless 0
 PUBLIC extern _Atomic int64_t fake_drops_rma, fake_drops_sends; // their completions
 PUBLIC extern _Atomic int64_t fake_vanishes_after; // so many bytes of reads, unless 0; the calls then fail
 // And read these.

@@ -6,7 +6,7 @@
 
 #include "fake.h"
 
-_Atomic int64_t fake_refuses_memory, fake_drops_rma, fake_drops_sends, fake_vanishes_after;
+_Atomic int64_t fake_memory_limit, fake_drops_rma, fake_drops_sends, fake_vanishes_after;
 _Atomic int64_t fake_registrations, fake_registered_bytes, fake_uncached_maps, fake_bytes_read;
 pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -42,7 +42,7 @@ static int new_region(struct fid *f, const void *buf, size_t size, uint64_t acce
 {
 	LOCKED;
 	struct domain *d = (void *)f;
-	if (fake_refuses_memory && size > fake_refuses_memory)
+	if (fake_memory_limit && fake_registered_bytes + size > fake_memory_limit)
 		return -FI_ENOMEM;
 	fake_registrations++;
 	fake_registered_bytes += size;

@@ -101,6 +101,7 @@ PUBLIC int fi_getinfo(uint32_t version, const char *node, const char *service, u
 		i->addr_format = p->format;
 		i->tx_attr->inject_size = p->inject;
 		i->rx_attr->size = 1024;
+		i->tx_attr->size = 128;
 		i->ep_attr->max_msg_size = 1 << 30;
 		*link = i;
 		link = &i->next;
