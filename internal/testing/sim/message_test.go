@@ -19,15 +19,16 @@ func wrong(format string, args ...any) error {
 }
 
 const (
-	maxMessage = 16_000 // more chunks than may be in flight at once, on some rails
-	guard      = 8      // bytes after every receive buffer
-	blank      = 0xB1   // fills a receive buffer beforehand
-	poison     = 0xDE   // fills any buffer afterwards
+	maxMessage = 16_000    // more chunks than may be in flight at once, on some rails
+	maxStriped = 1_200_000 // enough for a key to each of four rails
+	guard      = 8         // bytes after every receive buffer
+	blank      = 0xB1      // fills a receive buffer beforehand
+	poison     = 0xDE      // fills any buffer afterwards
 )
 
 // noise is where the contents of all messages come from.
 var noise = func() []byte {
-	b := make([]byte, 1<<16+maxMessage)
+	b := make([]byte, 1<<16+maxStriped)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(b) // it cannot fail
 	return b
 }()
@@ -45,6 +46,8 @@ func (m message) String() string {
 func (s *script) size() int {
 	limits := []int{1, 16, 64, 100, 128, 200, 256, 300, 512, 1024}
 	switch n := s.rand.IntN(40); {
+	case s.striped && n >= 28:
+		return stripedSize(s.rand)
 	case n == 0:
 		return s.rand.IntN(maxMessage)
 	case n < 14:

@@ -26,6 +26,7 @@ type script struct {
 	victims map[int]victim
 	tags    int
 	ledger  ledger
+	striped bool // some messages are long enough to be copied in pieces
 
 	// These are for lasting faults.
 	bound   time.Duration // on each episode, unless it is 0
@@ -51,9 +52,11 @@ type actor struct {
 	me   int
 }
 
-func newScript(seed uint64) *script {
+func newScript(seed uint64) *script { return writeScript(seed, false) }
+
+func writeScript(seed uint64, striped bool) *script {
 	r := rand.New(rand.NewPCG(seed, 1<<32))
-	s := &script{rand: r, ranks: 2 + r.IntN(1+r.IntN(4)), victims: make(map[int]victim)}
+	s := &script{rand: r, ranks: 2 + r.IntN(1+r.IntN(4)), victims: make(map[int]victim), striped: striped}
 	for r.IntN(6) == 0 {
 		s.victims[r.IntN(s.ranks)] = victim{r.IntN(1 + r.IntN(400)), r.IntN(3) > 0}
 	}

@@ -27,6 +27,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"runtime"
 	"strings"
@@ -180,6 +181,7 @@ func newWorld(cfg Config) (*world, error) {
 			outage = 0
 		}
 		cfg.Shape = fabric.RandomShape(random, outage)
+		cfg.Shape.VaryMemory(rand.New(rand.NewPCG(cfg.Seed, 3<<32)))
 	}
 	launcher := loop.NewProcess("launcher")
 	boots, err := bootstrap.InProcessOn(launcher, cfg.Ranks)

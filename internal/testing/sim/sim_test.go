@@ -39,8 +39,8 @@ func TestRandomProgramsKeepEveryPromise(t *testing.T) {
 	t.Logf("%d seeds, %d turns, %d kills", ran, turns, kills)
 	for kind, n := range total {
 		kind := fabric.Kind(kind)
-		if kind == fabric.Puts || kind >= fabric.LongCorrupted && kind <= fabric.EndlessCopies {
-			continue // messages move only by Get, and flaws have a test of their own
+		if kind == fabric.Puts || kind == fabric.PartialCopies || kind >= fabric.LongCorrupted && kind <= fabric.EndlessCopies {
+			continue // these messages move only by one Get, and flaws have a test of their own
 		}
 		t.Logf("%10d %v", n, kind)
 		if n == 0 && ran >= 2000 {
@@ -67,7 +67,7 @@ func TestOneSeedRepeatsOneRun(t *testing.T) {
 }
 
 func TestAHangIsReportedWithWhatEachRankWaitsFor(t *testing.T) {
-	_, err := Run(Config{Seed: 1, Ranks: 2, Calm: true}, func(ctx context.Context, r *Rank) error {
+	_, err := Run(Config{Seed: 1, Ranks: 2, Shape: fabric.Shape{Rails: []fabric.Rail{likeTCP}}}, func(ctx context.Context, r *Rank) error {
 		_, err := mpi.Recv(ctx, r.World, []byte{0}, 1-r.World.Rank(), 4710+r.World.Rank())
 		return err
 	})

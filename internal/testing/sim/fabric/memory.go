@@ -104,7 +104,7 @@ func (m *memory) start(rank int, t *transfer, key btl.Key, offset int64) error {
 	owner, size := &l.to.memory, int64(len(t.loan.lent))
 	t.region = owner.find(key)
 	if t.region < 0 {
-		return errBadKey
+		return l.refuseKey(t)
 	}
 	r := owner.regions[t.region]
 	if r.access&access == 0 || offset < 0 || offset+size > int64(len(r.buf)) {
@@ -114,6 +114,13 @@ func (m *memory) start(rank int, t *transfer, key btl.Key, offset int64) error {
 
 	n := m.net
 	n.counts[kind]++
+	if offset > 0 {
+		n.counts[PartialCopies]++
+	}
+	if m.rail.CopiesAtOnce {
+		m.tell(l.move(t))
+		return nil
+	}
 	takes := n.loop.Between(m.rail.Info.Latency, 8*m.rail.Info.Latency) + time.Duration(size*int64(time.Second)/m.rail.Info.Bandwidth)
 	if n.loop.Chance(m.rail.Stall) {
 		takes += n.stall()
@@ -130,13 +137,27 @@ func (m *memory) start(rank int, t *transfer, key btl.Key, offset int64) error {
 	return nil
 }
 
+// refuseKey returns what Get or Put says to a key that the rail does not know.
+func (l *link) refuseKey(t *transfer) error {
+	l.from.net.counts[RefusedKeys]++
+	if !l.from.rail.RefusesLate {
+		return errBadKey
+	}
+	l.from.notify(notice{kind: done, rank: l.to.rank, loan: t.loan, error: errBadKey})
+	return nil
+}
+
 func (l *link) finishCopy(t *transfer) {
 	i := slices.Index(l.copies, t)
 	if i < 0 {
 		return // the path was reset
 	}
 	l.copies = slices.Delete(l.copies, i, i+1)
+	l.from.notify(l.move(t))
+}
 
+// move moves the bytes of a transfer, or fails to, and returns its outcome.
+func (l *link) move(t *transfer) notice {
 	n := l.from.net
 	dst, src := t.loan.lent, t.remote
 	if t.put {
@@ -160,7 +181,7 @@ func (l *link) finishCopy(t *transfer) {
 	default:
 		copy(dst, src)
 	}
-	l.from.notify(notice{kind: done, rank: l.to.rank, loan: t.loan, error: err})
+	return notice{kind: done, rank: l.to.rank, loan: t.loan, error: err}
 }
 
 func (l *link) abortCopies() {

@@ -90,6 +90,9 @@ func (n *Network) Transport() btl.Transport {
 				rail[cfg.Rank].node = cfg.Node
 				modules[i] = rail[cfg.Rank]
 			}
+			if n.shape.Crossed && cfg.Rank%2 == 1 {
+				slices.Reverse(modules)
+			}
 			return modules, nil
 		},
 	}
@@ -164,6 +167,8 @@ const (
 	Discarded
 	Gets
 	Puts
+	PartialCopies // the Gets and Puts that start past the front of a region
+	RefusedKeys
 	BytesBetweenNodes // in frames, with their headers
 
 	Lost
@@ -195,7 +200,8 @@ const (
 )
 
 var kindNames = [kinds]string{
-	"frames sent", "payloads borrowed", "full paths", "pieces placed", "pieces discarded", "gets", "puts", "bytes between nodes",
+	"frames sent", "payloads borrowed", "full paths", "pieces placed", "pieces discarded", "gets", "puts", "copies at an offset", "keys refused",
+	"bytes between nodes",
 	"frames lost", "frames repeated", "frames reordered", "bad headers", "bad payloads", "stalls", "failed copies",
 	"long frames corrupted", "long frames that reset", "long frames refused", "long frames dropped", "long frames stuck", "endless copies",
 	"silences", "one-way silences", "resets", "one-sided resets", "rails down", "blackouts", "cuts for good",

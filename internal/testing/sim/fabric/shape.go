@@ -13,6 +13,9 @@ import (
 // node. That rail always comes back, so a job can always finish.
 type Shape struct {
 	Rails []Rail
+	// Crossed has the odd ranks open the rails in the reverse order, so that a rail's place at one
+	// end does not tell its place at the other.
+	Crossed bool
 	// Incidents is the most resets, outages and the like that strike, and
 	// IncidentRate the chance that a frame sets one off.
 	Incidents    int
@@ -40,6 +43,10 @@ type Rail struct {
 	Prompt bool
 	// Memory offers remote memory.
 	Memory bool
+	// RefusesLate reports a key that is stale or another rail's by Done, and not by Get or Put.
+	RefusesLate bool
+	// CopiesAtOnce calls Done inside Get and Put, if the rail is polled and shares memory.
+	CopiesAtOnce bool
 	// Maps never refuses to map memory that it shares.
 	Maps bool
 	// Chances for each frame. Those that Info rules out must be zero.
@@ -66,13 +73,51 @@ func RandomShape(r *rand.Rand, outage time.Duration) Shape {
 			Delivery: btl.Durable, Intact: true, SharesMemory: true, Revocable: coin(r), Polled: true,
 		}})
 	}
-	if outage > 0 {
-		s.Incidents, s.IncidentRate = r.IntN(7), oneOf(r, 0.003, 0.01, 0.05)
-		for i := range s.Rails {
-			s.Rails[i].addFaults(r)
-		}
-	}
+	s.addFaults(r)
 	return s
+}
+
+// RandomStripedShape returns two to four rails of one priority, all with remote memory, over which
+// a long copy is striped. Their frames are long, so that a copy that falls back to them is soon over.
+func RandomStripedShape(r *rand.Rand, outage time.Duration) Shape {
+	s := Shape{Outage: outage}
+	delivery := oneOf(r, btl.Sound, btl.Sound, btl.Sound, btl.Durable)
+	for i := range 2 + r.IntN(3) {
+		rail := randomRail(r)
+		rail.Memory, rail.Dials = true, coin(r)
+		info := &rail.Info
+		info.Rail, info.Priority = string(rune('a'+i)), btl.PriorityNetwork
+		info.Delivery, info.Intact = delivery, true
+		info.SharesMemory, info.Revocable = delivery == btl.Durable, r.IntN(4) > 0
+		info.Bandwidth = oneOf[int64](r, 1e8, 1e9, 1e10)
+		info.MaxPayload, info.ChunkSize = 64<<10, 0
+		s.Rails = append(s.Rails, rail)
+	}
+	s.addFaults(r)
+	s.IncidentRate *= 4 // few frames go with a copy, and only a frame sets an incident off
+	s.VaryMemory(r)
+	return s
+}
+
+// addFaults adds none to a shape that has no outage to spend.
+func (s *Shape) addFaults(r *rand.Rand) {
+	if s.Outage == 0 {
+		return
+	}
+	s.Incidents, s.IncidentRate = r.IntN(7), oneOf(r, 0.003, 0.01, 0.05)
+	for i := range s.Rails {
+		s.Rails[i].addFaults(r)
+	}
+}
+
+// VaryMemory picks among the ways in which remote memory may behave with nothing wrong.
+func (s *Shape) VaryMemory(r *rand.Rand) {
+	s.Crossed = r.IntN(3) == 0
+	for i := range s.Rails {
+		rail := &s.Rails[i]
+		rail.RefusesLate = rail.Memory && coin(r)
+		rail.CopiesAtOnce = rail.Info.SharesMemory && rail.Info.Polled && coin(r)
+	}
 }
 
 func randomRail(r *rand.Rand) Rail {
@@ -130,6 +175,6 @@ func (s Shape) String() string {
 	for _, rail := range s.Rails {
 		fmt.Fprintf(&b, "%+v\n", rail)
 	}
-	fmt.Fprintf(&b, "up to %d incidents, at %g of frames", s.Incidents, s.IncidentRate)
+	fmt.Fprintf(&b, "crossed: %v; up to %d incidents, at %g of frames", s.Crossed, s.Incidents, s.IncidentRate)
 	return b.String()
 }
