@@ -56,3 +56,18 @@ func TestAMessageThatIsReadInManyGetsAtOnceIsCutInItsMiddle(t *testing.T) {
 		t.Errorf("the Gets %v failed, want %v", stack.failed, want)
 	}
 }
+
+func TestAGetThatAStandbyIsOnlyAskedForDoesNotEndThePause(t *testing.T) {
+	standby := &gate{access: full, memory: new(slowMemory), pause: new(pause)}
+	standby.pause.begin()
+	if err := standby.Memory().Get(0, make([]byte, 1000), btl.Key{}, 0, 1); err != nil || !standby.pause.timing.Load() {
+		t.Errorf("the error is %v, or the pause has ended with no data", err)
+	}
+}
+
+func TestARailThatIsShutIsGivenNoMemory(t *testing.T) {
+	g := &gate{access: shut, memory: new(slowMemory)} // whose Register would panic
+	if _, err := g.Memory().Register(make([]byte, 1), btl.Readable); !errors.Is(err, errShut) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -209,6 +209,9 @@ type gateMemory struct {
 }
 
 func (m *gateMemory) Register(buf []byte, access btl.Access) (btl.Key, error) {
+	if m.g.access == shut { // the stack registers memory from mpi.Alloc with every rail
+		return btl.Key{}, &btl.Error{Scope: btl.ScopeOperation, Err: errShut}
+	}
 	key, err := m.Memory.Register(buf, access)
 	if err != nil {
 		m.g.meter.erred(&btl.Error{Scope: btl.ScopeOperation, Err: err})
@@ -227,7 +230,7 @@ func (m *gateMemory) Get(rank int, buf []byte, key btl.Key, offset int64, token 
 	if g.fault.reached(len(buf)) {
 		return g.getAndStrike(rank, buf, key, offset, token)
 	}
-	g.pause.moved(true)
+	// It does not end a pause. A standby is offered no key of its own, so it refuses any Get.
 	return g.meter.access(token, len(buf), func() error { return m.Memory.Get(rank, buf, key, offset, token) })
 }
 
