@@ -32,6 +32,20 @@ func (p *Path) outranked() bool {
 	return p.route.passesOver
 }
 
+// Siblings yields the route's other paths that have remote memory of the same transport. It
+// includes those that are down and may heal, unless the rail shares memory: a key would then
+// let the peer in although the path has shut it out.
+func (p *Path) Siblings() iter.Seq[*Path] {
+	return func(yield func(*Path) bool) {
+		for _, other := range p.route.memory {
+			usable := other.down == nil || other.rail.failed == nil && !other.SharesMemory()
+			if other != p && other.rail.transport == p.rail.transport && usable && !yield(other) {
+				return
+			}
+		}
+	}
+}
+
 // Register registers buf, which is not empty, with the first of [Route.MemoryPaths]
 // that takes it. The rail that allocated buf is asked before the others,
 // whatever its priority. The path is nil if all refuse.

@@ -169,14 +169,19 @@ func (c *checker) checkAlone(ctx context.Context, p pair, sound []pair, result *
 	result.Data = result.Data.unless(err)
 }
 
-// checkTogether times the rails as the user's settings choose them.
+// checkTogether tries the rails as the user's settings choose them.
 func (c *checker) checkTogether(ctx context.Context, result *Result) {
 	result.Name = "all active rails"
 	if c.control.lost != nil {
 		return
 	}
-	err := c.try(ctx, plan{name: result.Name}, func(t *trial) { result.Speed = t.measure(ctx, result) })
-	result.Speed = result.Speed.unless(err)
+	err := c.try(ctx, plan{name: result.Name}, func(t *trial) {
+		result.Data = t.checkStriped(ctx)
+		if result.Data.Verdict == OK {
+			result.Speed = t.measure(ctx, result)
+		}
+	})
+	result.Data = result.Data.unless(err)
 }
 
 // finish writes and shows the report, and returns the verdict. stopped is why the check did not get to its end, or nil.

@@ -24,16 +24,7 @@ func sizesFor(p pair, longest int) []int {
 // checkData verifies what a pair delivers, and that it was the pair that delivered it.
 func (t *trial) checkData(ctx context.Context, p pair) Outcome {
 	v := &verifier{world: t.world, rank: t.job.Rank, peer: t.peer, sizes: sizesFor(p, t.cfg.MaxSize)}
-	run := func(name string, f func(context.Context) error) error {
-		return t.do(ctx, name, func(ctx context.Context) error {
-			err := f(ctx)
-			return cmp.Or(v.wrong, err)
-		})
-	}
-	if err := run("messages from the Go heap", v.heapMessages); err != nil {
-		return failed(err)
-	}
-	if err := run("messages from mpi.Alloc", v.allocMessages); err != nil {
+	if err := t.verifyMessages(ctx, v); err != nil {
 		return failed(err)
 	}
 	// Windows are left out of this count, since a rank may map one and then need no module.
@@ -43,10 +34,7 @@ func (t *trial) checkData(ctx context.Context, p pair) Outcome {
 	if err != nil {
 		return failed(err)
 	}
-	if err := run("a window on the Go heap", v.heapWindow); err != nil {
-		return failed(err)
-	}
-	if err := run("a window on mpi.Alloc", v.allocWindow); err != nil {
+	if err := t.verifyWindows(ctx, v); err != nil {
 		return failed(err)
 	}
 	if err := t.do(ctx, "looking for faults that were repaired", func(context.Context) error { return t.repairedFault(p) }); err != nil {
@@ -59,6 +47,41 @@ func (t *trial) checkData(ctx context.Context, p pair) Outcome {
 		detail += "; it refused an operation: " + refusal
 	}
 	return Outcome{Verdict: OK, Detail: detail}
+}
+
+// checkStriped verifies long transfers, which all the active rails share.
+func (t *trial) checkStriped(ctx context.Context) Outcome {
+	v := &verifier{world: t.world, rank: t.job.Rank, peer: t.peer, sizes: []int{t.cfg.MaxSize}}
+	err := t.verifyMessages(ctx, v)
+	if err == nil {
+		err = t.verifyWindows(ctx, v)
+	}
+	if err != nil {
+		return failed(err)
+	}
+	return Outcome{Verdict: OK, Detail: "messages and windows of " + sizeText(t.cfg.MaxSize)}
+}
+
+func (t *trial) verifyMessages(ctx context.Context, v *verifier) error {
+	if err := t.verify(ctx, v, "messages from the Go heap", v.heapMessages); err != nil {
+		return err
+	}
+	return t.verify(ctx, v, "messages from mpi.Alloc", v.allocMessages)
+}
+
+func (t *trial) verifyWindows(ctx context.Context, v *verifier) error {
+	if err := t.verify(ctx, v, "a window on the Go heap", v.heapWindow); err != nil {
+		return err
+	}
+	return t.verify(ctx, v, "a window on mpi.Alloc", v.allocWindow)
+}
+
+// verify runs one of a verifier's steps.
+func (t *trial) verify(ctx context.Context, v *verifier, name string, f func(context.Context) error) error {
+	return t.do(ctx, name, func(ctx context.Context) error {
+		err := f(ctx)
+		return cmp.Or(v.wrong, err)
+	})
 }
 
 // accountFor returns an error unless the pair has brought this rank the bytes that it has received.

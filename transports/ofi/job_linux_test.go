@@ -118,6 +118,18 @@ func TestLongMessagesAndWindowsUseEveryNIC(t *testing.T) {
 	}
 }
 
+func TestNoByteOfALongMessageIsStaged(t *testing.T) {
+	for _, provider := range []string{"verbs", "tcp"} {
+		for _, size := range []int{1 << 20, 16 << 20} {
+			j := runJob(t, provider, sendRepeatedly(2, size))
+			// tcp of 1.17 cannot read directly, and on a busy machine a path may fail over.
+			if m := j.modules[1][0]; m.rma.reads && j.log.Len() == 0 && (m.counts.direct != 2*uint64(size) || m.counts.staged != 0) {
+				t.Errorf("%s, two messages of %d bytes: %+v", provider, size, m.counts)
+			}
+		}
+	}
+}
+
 func TestMemoryFromAllocIsRegisteredOnce(t *testing.T) {
 	const parts, part = 8, 1 << 20
 	held := fakeNumber(t, "registered_bytes").Load()

@@ -251,7 +251,7 @@ func (c *Copy) pieceEnded(x *piece, err error) {
 		}
 		return
 	case !l.sure && btl.ScopeOf(err) == btl.ScopeOperation:
-		p.partnerOf(l.path).refused |= 1 << l.rail
+		p.refused(l.path, l.rail)
 	default:
 		c.dropped |= 1 << l.path.RailIndex()
 	}

@@ -149,6 +149,21 @@ func TestTheRestOfAGetMovesToTheRailThatIsLeft(t *testing.T) {
 	p.expectWhole()
 }
 
+func TestARailThatRefusesTheRightKeyOnceIsTriedAgain(t *testing.T) {
+	p := newPair(t, 2, false)
+	p.start(false)
+	p.Copies()[0].End(&btl.Error{Scope: btl.ScopeOperation, Err: errors.New("no memory just now")})
+	p.Settle()
+	p.expectWhole()
+	p.Run(2 * time.Second)
+	p.start(false)
+	for rail := range 2 {
+		if !slices.ContainsFunc(p.Copies(), func(c *conntest.Copy) bool { return c.Rail() == rail }) {
+			t.Errorf("rail %d has no piece", rail)
+		}
+	}
+}
+
 func TestStaleKeysFailACopyAndNotTheNext(t *testing.T) {
 	p := newPair(t, 3, false)
 	stale := slices.Clone(p.exposure.Offer())

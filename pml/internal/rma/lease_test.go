@@ -230,6 +230,17 @@ func TestADetachThatStillWaitsWhenTheRailsAreClosedFails(t *testing.T) {
 	j.expectEnd(detach, why)
 }
 
+func TestALeaseThatIsGrantedWhileARailIsDownHasItsKey(t *testing.T) {
+	rail := networkMemory()
+	rail.Transport = "nic"
+	j := newJob(t, 8, rail, rail)
+	j.target.Modules[1].Break(j.origin.Number)
+	j.origin.lease()
+	if j.target.Modules[1].Regions.Len() == 0 || !j.Peer(0, 1).Conn.Route().Paths()[1].Down() {
+		t.Error("the region is not registered with the rail, or that is up")
+	}
+}
+
 func TestAKeyThatARenewalDoesNotReplaceIsNotUsedAgain(t *testing.T) {
 	j := newJob(t, 8, networkMemory())
 	j.origin.lease()

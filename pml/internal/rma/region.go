@@ -160,35 +160,36 @@ func (r *region) grant(p *Peer) {
 
 // offers returns the keys of the transport that allocated the memory, or else of each transport,
 // for the paths to the peer that suit and as far as a frame has room. The best rail of each
-// transport comes before the second of any.
+// transport comes before the second of any. A lease lasts, so rails that are down have keys too.
 func (r *region) offers(p *Peer, suits func(*bml.Path) bool) []byte {
 	paths := slices.DeleteFunc(slices.Collect(p.conn.Route().MemoryPaths()), func(path *bml.Path) bool { return !suits(path) })
 	allocator := slices.IndexFunc(paths, func(path *bml.Path) bool { return path.Allocated(r.buf) })
 	if allocator >= 0 && r.register(paths[allocator]) != nil {
-		name := paths[allocator].Transport()
-		paths = slices.DeleteFunc(paths, func(path *bml.Path) bool { return path.Transport() != name })
+		paths = paths[allocator : allocator+1]
 	}
-	var offers []wire.Keys
+	var (
+		offers []wire.Keys
+		firsts []*bml.Path
+	)
 	room := p.conn.Limits().Payload
-	for _, firsts := range []bool{true, false} {
-		for _, path := range paths {
-			i := slices.IndexFunc(offers, func(o wire.Keys) bool { return o.IsOf(path.Transport()) })
-			size := len(btl.Key{})
-			if firsts {
-				size += wire.KeysHead
-			}
-			if firsts != (i < 0) || size > room || !firsts && offers[i].Rails().Has(path.RailIndex()) {
+	for _, path := range paths {
+		if room < wire.KeysSize(1) || slices.ContainsFunc(offers, func(k wire.Keys) bool { return k.IsOf(path.Transport()) }) {
+			continue
+		}
+		if key, ok := r.keyFor(p, path); ok {
+			offers, firsts = append(offers, wire.NewKeys(nil, path.Transport()).With(path.RailIndex(), key)), append(firsts, path)
+			room -= wire.KeysSize(1)
+		}
+	}
+	for i, first := range firsts {
+		for path := range first.Siblings() {
+			if room < len(btl.Key{}) || !suits(path) {
 				continue
 			}
-			key, ok := r.keyFor(p, path)
-			if !ok {
-				continue
+			if key, ok := r.keyFor(p, path); ok {
+				offers[i] = offers[i].With(path.RailIndex(), key)
+				room -= len(key)
 			}
-			if firsts {
-				i, offers = len(offers), append(offers, wire.NewKeys(nil, path.Transport()))
-			}
-			offers[i] = offers[i].With(path.RailIndex(), key)
-			room -= size
 		}
 	}
 	return slices.Concat(offers...)
