@@ -117,6 +117,27 @@ func TestAModuleClosesAtAnyPointOfALongGet(t *testing.T) {
 	}
 }
 
+func TestAPeerThatHasGoneHoldsUpNoOther(t *testing.T) {
+	for _, provider := range tried {
+		t.Run(provider, func(t *testing.T) {
+			a, b, c := mustOpen(t, provider, 0), mustOpen(t, provider, 1), mustOpen(t, provider, 2)
+			j := railtest.Start(t, a, b, c).Introduce()
+			pass(j, 0, 1)
+			pass(j, 0, 2)
+			j.Ranks[1].Stop()
+			f := &btl.Frame{Header: []byte{1}, Payload: make([]byte, a.info.MaxPayload)}
+			j.Send(0, 1, f)
+			for range 2 * maxPosted {
+				j.Send(0, 2, f)
+			}
+			j.Await(2, 1+2*maxPosted)
+			if failures := errors.Join(j.Ranks[0].Log().Failures...); errors.Is(failures, errStalled) {
+				t.Error(failures)
+			}
+		})
+	}
+}
+
 func TestStrangersAreRefused(t *testing.T) {
 	for _, provider := range tried {
 		t.Run(provider, func(t *testing.T) {

@@ -102,6 +102,9 @@ func openRail(cfg *btl.Config, p *profile) (*module, error) {
 	if strings.HasSuffix(p.Provider, ";ofi_rxm") {
 		payload = min(payload, rxmPacket-messageOverhead)
 	}
+	if p.Version() < p.blocksUntil {
+		payload = min(p.InjectLimit, maxInject) - messageOverhead
+	}
 	if payload < btl.MinPayloadLimit {
 		return nil, fmt.Errorf("its messages stop at %d bytes", p.MessageLimit)
 	}

@@ -15,6 +15,9 @@ type traits struct {
 	// aborts says that it may end the process, so it is used only if the user names it.
 	aborts bool
 
+	// blocksUntil is the version before which a send that one peer never takes holds up the
+	// completions of all that follow it. Every message is then short enough to inject.
+	blocksUntil fabric.Version
 	// wakes is the version from which its descriptor wakes a sleeper, or 0 for none.
 	wakes fabric.Version
 	// reads is the version from which it may read into the program's memory, or 0 for none. That
@@ -50,7 +53,7 @@ var providers = []traits{
 	{name: "tcp", wakes: fabric.Oldest, reads: fabric.V(1, 18), ordered: true},
 	{name: "net", wakes: fabric.Oldest},
 	// The owner answers a read by writing to the reader's address, whenever it gets round to it.
-	{name: "shm"},
+	{name: "shm", blocksUntil: fabric.V(2, 5)},
 }
 
 // placeOf returns a provider's place in the table, which is past the end for one that is not known.

@@ -67,7 +67,7 @@ func (m *module) received(s *slot, c *fabric.Completion) {
 			m.alarm.wantTick()
 		}
 	}
-	if c.Size > gatherLimit {
+	if c.Size >= longMessage {
 		m.alarm.stir()
 	}
 	var refusal error

@@ -13,6 +13,8 @@ import (
 const (
 	// gatherLimit is the length up to which records share a message.
 	gatherLimit = 4096
+	// longMessage is the length from which a message is taken for part of a long transfer.
+	longMessage = maxInject - messageOverhead
 	// maxPosted is the most slots of one path that the provider may have.
 	maxPosted = 16
 	// controlReserve is how many more may be used by messages other than Data.
@@ -159,6 +161,9 @@ func (m *module) drain(p *path) {
 }
 
 func (m *module) post(p *path, s *slot) error {
+	if len(s.Bytes) >= longMessage {
+		m.alarm.stir()
+	}
 	if len(s.Bytes) <= m.injectLimit {
 		err := m.endpoint.Inject(p.address, &s.Buffer)
 		if err == nil {
@@ -170,9 +175,6 @@ func (m *module) post(p *path, s *slot) error {
 	if err == nil {
 		s.Use = use{role: sending, path: p, epoch: p.epoch}
 		p.outbox.posted.add(s)
-		if len(s.Bytes) > gatherLimit {
-			m.alarm.stir()
-		}
 	}
 	return err
 }
