@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"time"
+
+	"github.com/railyard-mpi/railyard/conformance/internal/check"
 )
 
 // jobVariable holds the job of a process that the suite has started.
@@ -54,6 +57,11 @@ func Serve(harnesses ...Harness) {
 		v.Detail = clip(v.Detail)
 		line, _ := json.Marshal(v) // it holds only text and numbers
 		fmt.Printf("\n%s%s\n", verdictMark, line)
+		// The job is stopped once this has been read. If the process exited before, its peers'
+		// word on that might be read first, and taken for the cause.
+		if v.Status == check.Fail {
+			time.Sleep(j.Timeout)
+		}
 	})
 	os.Exit(0)
 }
