@@ -86,6 +86,7 @@ MailProg=/bin/true
 KillWait=10
 StateSaveLocation=/run/state
 SlurmdSpoolDir=/run/spool
+TmpFS=/run
 SlurmctldPidFile=/run/slurmctld.pid
 SlurmdPidFile=/run/slurmd.pid
 NodeName=node0 NodeAddr=127.0.0.1 CPUs=32
