@@ -11,8 +11,8 @@ import (
 const (
 	// MaxTransportName is the length of the longest name of a transport whose memory can be offered.
 	MaxTransportName = 32
-	// KeysHead is the length of Keys apart from the keys themselves.
-	KeysHead = MaxTransportName + 2
+	// keysHead is the length of Keys apart from the keys themselves.
+	keysHead = MaxTransportName + 2
 	keySize  = len(btl.Key{})
 )
 
@@ -36,7 +36,7 @@ func (r Rails) First() int { return bits.TrailingZeros16(uint16(r)) }
 type Keys []byte
 
 // KeysSize returns the length of an offer of so many keys.
-func KeysSize(keys int) int { return KeysHead + keys*keySize }
+func KeysSize(keys int) int { return keysHead + keys*keySize }
 
 // MostKeys returns the most keys that the announcement of a message may offer. Each costs its
 // sender a registration, so a message is offered on no more rails than it can keep busy.
@@ -44,18 +44,18 @@ func MostKeys(size uint64) int { return int(min(max(size/(256<<10), 2), btl.MaxR
 
 // NewKeys returns an offer that has no keys yet, in the memory of an old one, which may be nil.
 func NewKeys(old Keys, transport string) Keys {
-	var head [KeysHead]byte
+	var head [keysHead]byte
 	copy(head[:MaxTransportName], transport)
 	return append(old[:0], head[:]...)
 }
 
 // NextKeys takes an offer off the start of b. It reports false if no whole one is there.
 func NextKeys(b []byte) (k Keys, rest []byte, ok bool) {
-	if len(b) < KeysHead {
+	if len(b) < keysHead {
 		return nil, nil, false
 	}
 	size := Keys(b).Size()
-	if size == KeysHead || size > len(b) {
+	if size == keysHead || size > len(b) {
 		return nil, nil, false
 	}
 	return Keys(b[:size:size]), b[size:], true

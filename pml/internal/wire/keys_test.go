@@ -36,7 +36,7 @@ func TestAnOfferKeepsEachRailsKeyInWhateverOrderTheyWereAdded(t *testing.T) {
 			t.Errorf("rail %d has the key %x", rail, o.Key(rail))
 		}
 	}
-	for _, damaged := range [][]byte{nil, built[:KeysHead-1], built[:len(built)-1], NewKeys(nil, "ofi")} {
+	for _, damaged := range [][]byte{nil, built[:keysHead-1], built[:len(built)-1], NewKeys(nil, "ofi")} {
 		if _, _, ok := NextKeys(damaged); ok {
 			t.Errorf("%x was taken for an offer", damaged)
 		}
