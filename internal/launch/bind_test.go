@@ -6,28 +6,12 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/railyard-mpi/railyard/internal/launch/binding"
 	"github.com/railyard-mpi/railyard/internal/testing/testenv"
 )
 
-func TestDealCPUs(t *testing.T) {
-	cpus := []int{0, 4, 1, 5, 2, 6, 3, 7}
-	for _, c := range []struct {
-		ranks, turn int
-		want        string
-	}{
-		{2, 1, "[[0 4 1 5] [2 6 3 7]]"},
-		{3, 0, "[[0 4] [1 5] [2 6]]"},
-		{3, 2, "[[2 6] [3 7] [0 4]]"},
-		{8, 3, "[[0] [4] [1] [5] [2] [6] [3] [7]]"},
-	} {
-		if got := fmt.Sprint(dealCPUs(cpus, c.ranks, c.turn)); got != c.want {
-			t.Errorf("%d ranks, turn %d: got %s, want %s", c.ranks, c.turn, got, c.want)
-		}
-	}
-}
-
 func TestRanksAreBoundFromBeforeTheyStart(t *testing.T) {
-	cpus := allowedCPUs()
+	cpus := binding.Allowed()
 	if runtime.GOOS != "linux" || len(cpus) < 2 {
 		testenv.Unavailable(t, "binding needs Linux and two CPUs")
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/bootstrap"
+	"github.com/railyard-mpi/railyard/internal/launch/binding"
 	"github.com/railyard-mpi/railyard/internal/launch/status"
 	"github.com/railyard-mpi/railyard/pml"
 )
@@ -43,7 +44,7 @@ func obey(int) {
 			_ = b.Fence(gone)
 		case "describe":
 			input, _ := io.ReadAll(os.Stdin)
-			fmt.Fprintf(test, "%s %v input=%s\n", os.Getenv("RAILYARD_NODE"), allowedCPUs(), input)
+			fmt.Fprintf(test, "%s %v input=%s\n", os.Getenv("RAILYARD_NODE"), binding.Allowed(), input)
 		case "saving":
 			stops := make(chan os.Signal, 1)
 			signal.Notify(stops, syscall.SIGTERM)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/bootstrap"
+	"github.com/railyard-mpi/railyard/internal/launch/binding"
 )
 
 // roleVariable makes the test binary a rank, which plays one of the roles below.
@@ -116,7 +117,7 @@ var roles = map[string]func(rank int){
 		childOfARank()
 		leave(b)
 	},
-	"cpus": func(int) { fmt.Println(runtime.NumCPU(), allowedCPUs()) },
+	"cpus": func(int) { fmt.Println(runtime.NumCPU(), binding.Allowed()) },
 
 	// Rank 1 goes, and the others print what they are told.
 	"witness": func(rank int) {

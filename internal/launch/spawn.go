@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/railyard-mpi/railyard/internal/launch/binding"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
 	"github.com/railyard-mpi/railyard/internal/launch/pmi"
 	"github.com/railyard-mpi/railyard/internal/settings"
@@ -83,10 +84,10 @@ type rank struct {
 // ends. That thread's CPUs change on the way, so it is never unlocked and Go discards it.
 func (j *job) spawn(ctx context.Context) {
 	runtime.LockOSThread()
-	cpus := allowedCPUs()
+	cpus := binding.Allowed()
 	s := spawner{job: j, cpus: cpus, env: j.sharedEnv(len(cpus))}
-	if j.Bind && j.Ranks > 1 && j.Ranks <= len(cpus) {
-		s.blocks = dealCPUs(byCore(cpus), j.Ranks, os.Getpid())
+	if j.Bind {
+		s.blocks = binding.Plan(cpus, j.Ranks, os.Getpid())
 	}
 	order := make([]birth, j.Ranks)
 	for number := range order {
@@ -121,14 +122,14 @@ func (s *spawner) spawnAll(ctx context.Context, order []birth) *Failure {
 	defer null.Close()
 	defer reserveDescriptors(null, control.HighFD(j.Ranks))()
 	if s.blocks != nil {
-		defer bindThread(s.cpus)
+		defer binding.Thread(s.cpus)
 	}
 	for _, b := range order {
 		if ctx.Err() != nil {
 			break
 		}
 		if s.blocks != nil {
-			bindThread(s.blocks[b.number])
+			binding.Thread(s.blocks[b.number])
 		}
 		r, err := j.spawnRank(b, s.env, int(null.Fd()))
 		switch {

@@ -1,10 +1,10 @@
 //go:build !linux
 
-package launch
+package binding
 
 import "runtime"
 
-func allowedCPUs() []int {
+func Allowed() []int {
 	cpus := make([]int, runtime.NumCPU())
 	for cpu := range cpus {
 		cpus[cpu] = cpu
@@ -14,5 +14,5 @@ func allowedCPUs() []int {
 
 func byCore(cpus []int) []int { return cpus }
 
-// bindThread does nothing, because macOS binds nothing to a CPU.
-func bindThread([]int) {}
+// Thread does nothing, because macOS binds nothing to a CPU.
+func Thread([]int) {}

@@ -1,4 +1,4 @@
-package launch
+package binding
 
 import (
 	"cmp"
@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// allowedCPUs returns the CPUs on which the calling thread may run.
-func allowedCPUs() []int {
+// Allowed returns the CPUs on which the calling thread may run.
+func Allowed() []int {
 	var set unix.CPUSet
 	if unix.SchedGetaffinity(0, &set) != nil {
 		return nil
@@ -42,9 +42,9 @@ func byCore(cpus []int) []int {
 	})
 }
 
-// bindThread confines the calling thread, and so the processes that it forks. A
+// Thread confines the calling thread, and so the processes that it forks. A
 // job runs as well unbound, so a refusal is no error.
-func bindThread(cpus []int) {
+func Thread(cpus []int) {
 	var set unix.CPUSet
 	for _, cpu := range cpus {
 		set.Set(cpu)
