@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/internal/launch/control"
+	"github.com/railyard-mpi/railyard/internal/launch/foreign"
 	"github.com/railyard-mpi/railyard/internal/launch/pmi"
 )
 
@@ -32,8 +33,8 @@ const startTimeout = 5 * time.Minute
 //   - none: a job of one rank.
 //
 // It is an error if only some of a source's variables are set, or if the process
-// was started by a launcher that it cannot join. A launcher's rank can be joined
-// once, by one process. Where the source cannot tell that a rank will never
+// is one of several tasks of a launcher that it cannot join. A launcher's rank can be
+// joined once, by one process. Where the source cannot tell that a rank will never
 // come, Detect and Fence wait until their context's deadline, or for five
 // minutes if it has none.
 func Detect(ctx context.Context, env func(string) (string, bool)) (Bootstrap, error) {
@@ -129,8 +130,11 @@ func (e environment) place(rankName, sizeName string) (job Job, err error) {
 // each run as a job of one.
 func (e environment) strangeLauncher() error {
 	const others = "railyard run, srun --mpi=pmi2 or MPICH's mpiexec"
+	if launcher, several := foreign.Several(e); several {
+		return e.oneOfSeveral(launcher)
+	}
 	switch {
-	case e.get("OMPI_COMM_WORLD_SIZE") == "1", !e.hasAny("OMPI_COMM_WORLD_SIZE") && e.hasAny(pmi.PMIxRankVariable) && e.get("SLURM_STEP_NUM_TASKS") == "1":
+	case e.onlyTask():
 		return nil
 	case e.hasAny(pmi.PMIxRankVariable):
 		return errors.New("this program was started through PMIx (by Open MPI's mpirun or srun --mpi=pmix), which it cannot join: " +
@@ -154,6 +158,42 @@ func (e environment) strangeLauncher() error {
 		return fmt.Errorf("srun started %d tasks with no way to find each other: use srun --mpi=pmi2", n)
 	}
 	return nil
+}
+
+// onlyTask reports whether a launcher that offers Cray's PMI or PMIx has started no other process.
+// It is for a process that foreign.Several has let pass.
+func (e environment) onlyTask() bool {
+	switch {
+	case e.hasAny("OMPI_COMM_WORLD_SIZE"):
+		return e.get("OMPI_COMM_WORLD_SIZE") == "1"
+	case e.hasAny(pmi.SizeVariable):
+		return e.get(pmi.SizeVariable) == "1"
+	case e.hasAny(pmi.PMIxRankVariable):
+		return e.get("SLURM_STEP_NUM_TASKS") == "1" || e.hasAny("PALS_RANKID", "FLUX_JOB_SIZE", "JSM_NAMESPACE_SIZE")
+	}
+	return false
+}
+
+// oneOfSeveral says how to make one job of the tasks of a launcher that package foreign knows.
+func (e environment) oneOfSeveral(launcher string) error {
+	var direct, onEachMachine string
+	switch launcher {
+	case foreign.CrayShasta:
+		direct, onEachMachine = "use srun --mpi=pmi2, or ", "srun --ntasks-per-node=1"
+	case foreign.Flux:
+		direct, onEachMachine = "give flux run -o pmi=simple, or ", "flux run -N M"
+	case foreign.LSF:
+		onEachMachine = "blaunch -z and a list of the hosts"
+	case foreign.PALS:
+		onEachMachine = "mpiexec -n M --ppn 1"
+	case foreign.PBS:
+		onEachMachine = "pbsdsh in a job of one chunk for each machine, or Torque's pbsdsh -u"
+	}
+	if e.hasAny(pmi.PMIxRankVariable) {
+		direct = `build the program with import _ "github.com/railyard-mpi/railyard/bootstrap/pmix", or `
+	}
+	return fmt.Errorf("%s started several tasks with no way to find each other: %sstart "+
+		"railyard run --machines M --root HOST:PORT --secret-file FILE once on each of the M machines, with %s", launcher, direct, onEachMachine)
 }
 
 // bounded gives ctx the default deadline if it has none.

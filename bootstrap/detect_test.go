@@ -81,6 +81,10 @@ func TestWithNoLauncherAProgramIsAWorldOfOne(t *testing.T) {
 		"SLURM_JOB_ID=9 SLURM_NTASKS=8", // a batch script
 		"SLURM_JOB_ID=9 SLURM_NTASKS=8 SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=1",
 		"RAILYARD_RANK=0 RAILYARD_SIZE=1 RAILYARD_ROOT=localhost:1 RAILYARD_SECRET=s",
+		"SLURM_JOB_ID=9 SLURM_NTASKS=8 SLURM_STEP_ID=0 PALS_RANKID=0 PMI_RANK=0 PMI_SIZE=1", // cray_shasta
+		"PALS_RANKID=0 PALS_LOCAL_SIZE=1 PMI_RANK=0 PMI_SIZE=1", "PALS_RANKID=0 PALS_LOCAL_SIZE=1 PMIX_RANK=0",
+		"PBS_NODENUM=0 PBS_TASKNUM=1", "LSB_DJOB_NUMPROC=8 LSF_PM_TASKID=1", "JSM_NAMESPACE_SIZE=1 PMIX_RANK=0",
+		"FLUX_JOB_SIZE=1", "FLUX_JOB_SIZE=1 PMIX_RANK=0", "RAILYARD_SIZE=1 PALS_RANKID=3",
 	} {
 		b, err := Detect(t.Context(), envOf(env))
 		if err != nil {
@@ -122,6 +126,24 @@ func TestAnEnvironmentThatCannotBeJoinedNamesTheFix(t *testing.T) {
 		_, err := Detect(t.Context(), envOf(env))
 		wantError(t, err, want)
 	}
+}
+
+func TestOneOfSeveralTasksStopsAndNamesAFixForItsLauncher(t *testing.T) {
+	for env, want := range map[string]string{
+		"PALS_RANKID=0 PALS_LOCAL_SIZE=2":                     "mpiexec -n M --ppn 1",
+		"PALS_RANKID=0 PMI_RANK=0 PMI_SIZE=2":                 "mpiexec -n M --ppn 1",
+		"PALS_RANKID=1 PMIX_RANK=1":                           "railyard/bootstrap/pmix",
+		"PBS_NODENUM=0 PBS_TASKNUM=00000003":                  "pbsdsh",
+		"LSF_PM_TASKID=2":                                     "blaunch",
+		"FLUX_JOB_SIZE=2":                                     "-o pmi=simple",
+		"SLURM_STEP_ID=0 PALS_RANKID=0 PMI_RANK=0 PMI_SIZE=2": "srun --mpi=pmi2",
+	} {
+		_, err := Detect(t.Context(), envOf(env))
+		wantError(t, err, want, "railyard run --machines M --root HOST:PORT --secret-file FILE", "RAILYARD_SIZE=1")
+	}
+	// A rank of railyard run inherits those variables, and goes by its own launcher's.
+	_, err := Detect(t.Context(), envOf("PALS_RANKID=1 RAILYARD_LAUNCHER_FD=v1,0:7,1:7,2:7"))
+	wantError(t, err, "descriptors of railyard run are gone")
 }
 
 func TestMisuseIsAnError(t *testing.T) {
