@@ -1,53 +1,48 @@
 package binding
 
 import (
-	"cmp"
-	"fmt"
-	"os"
+	"errors"
 	"slices"
 
 	"golang.org/x/sys/unix"
 )
 
+// mostCPUs is far above what Linux can be built for.
+const mostCPUs = 1 << 16
+
 // Allowed returns the CPUs on which the calling thread may run.
-func Allowed() []int {
-	var set unix.CPUSet
-	if unix.SchedGetaffinity(0, &set) != nil {
-		return nil
-	}
-	var cpus []int
-	for cpu, count := 0, set.Count(); len(cpus) < count; cpu++ {
-		if set.IsSet(cpu) {
-			cpus = append(cpus, cpu)
+func Allowed() []int { return allowed(unix.SchedGetaffinityDynamic) }
+
+// allowed asks with ever larger sets, since the kernel refuses one that could not hold all the
+// CPUs that the machine might have.
+func allowed(getAffinity func(pid int, set unix.CPUSetDynamic) error) (cpus []int) {
+	for size := 1024; size <= mostCPUs; size *= 2 {
+		set := unix.NewCPUSet(size)
+		if err := getAffinity(0, set); errors.Is(err, unix.EINVAL) {
+			continue
 		}
+		for cpu := range size {
+			if set.IsSet(cpu) {
+				cpus = append(cpus, cpu)
+			}
+		}
+		break
 	}
 	return cpus
-}
-
-// byCore orders CPUs so that the threads of a core, and the cores of a socket,
-// are neighbours. Linux numbers the first thread of every core before any second.
-func byCore(cpus []int) []int {
-	type place struct{ socket, core int }
-	firstNumber := func(cpu int, file string) (n int) {
-		text, _ := os.ReadFile(fmt.Sprintf("/sys/devices/system/cpu/cpu%d/topology/%s", cpu, file))
-		_, _ = fmt.Sscanf(string(text), "%d", &n) // without sysfs the order stays
-		return n
-	}
-	places := make(map[int]place, len(cpus))
-	for _, cpu := range cpus {
-		places[cpu] = place{firstNumber(cpu, "physical_package_id"), firstNumber(cpu, "thread_siblings_list")}
-	}
-	return slices.SortedStableFunc(slices.Values(cpus), func(a, b int) int {
-		return cmp.Or(places[a].socket-places[b].socket, places[a].core-places[b].core)
-	})
 }
 
 // Thread confines the calling thread, and so the processes that it forks. A
 // job runs as well unbound, so a refusal is no error.
 func Thread(cpus []int) {
-	var set unix.CPUSet
+	if len(cpus) > 0 {
+		_ = unix.SchedSetaffinityDynamic(0, setOf(cpus))
+	}
+}
+
+func setOf(cpus []int) unix.CPUSetDynamic {
+	set := unix.NewCPUSet(slices.Max(cpus) + 1)
 	for _, cpu := range cpus {
 		set.Set(cpu)
 	}
-	_ = unix.SchedSetaffinity(0, &set)
+	return set
 }

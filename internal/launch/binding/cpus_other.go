@@ -12,7 +12,5 @@ func Allowed() []int {
 	return cpus
 }
 
-func byCore(cpus []int) []int { return cpus }
-
 // Thread does nothing, because macOS binds nothing to a CPU.
 func Thread([]int) {}
