@@ -91,7 +91,14 @@ func readTicket(fd int) (job Job, traced bool, err error) {
 	}
 	job = Job{Rank: m.Rank, Size: m.Number, Incarnation: m.Incarnation, Secret: m.Body, OneMachine: true, Supervised: true}
 	for m, err := control.Read(r); err == nil; m, err = control.Read(r) {
-		job.Replaces, traced = job.Replaces || m.Kind == control.Replacing, traced || m.Kind == control.Trace
+		switch m.Kind {
+		case control.Replacing:
+			job.Replaces = true
+		case control.Trace:
+			traced = true
+		case control.Spread:
+			job.OneMachine = false
+		}
 	}
 	return job, traced, nil
 }

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
-	"net/netip"
-	"strconv"
 	"strings"
 	"time"
 
@@ -71,20 +69,14 @@ func joinRoot(ctx context.Context, e environment) (Bootstrap, error) {
 	if err != nil {
 		return nil, err
 	}
-	host, port, err := net.SplitHostPort(e.get(rootVariable))
-	if strings.EqualFold(host, "localhost") {
-		host = "127.0.0.1"
-	}
-	ip, _ := netip.ParseAddr(host)
-	if n, bad := strconv.ParseUint(port, 10, 16); err != nil || bad != nil || n == 0 || host == "" || ip.IsUnspecified() {
-		return nil, fmt.Errorf("%s: %.300q is not the host:port at which rank 0 can be reached, such as node1:7400 or [::1]:7400",
-			rootVariable, e.get(rootVariable))
+	address, loopback, err := control.ParseRoot(e.get(rootVariable))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", rootVariable, err)
 	}
 	if job.Secret, err = e.secret(ctx); err != nil {
 		return nil, err
 	}
-	// Only an address counts: a host's name often means loopback on that host alone.
-	job.OneMachine = ip.IsLoopback() || job.Size == 1
+	job.OneMachine = loopback.IsValid() || job.Size == 1
 	job.Replaces = strings.EqualFold(strings.Join(strings.Fields(e.get(recoverVariable)), ""), "replay")
 	tries := defaultTries
 	if job.Replaces && e.hasAny(triesVariable) {
@@ -93,11 +85,11 @@ func joinRoot(ctx context.Context, e environment) (Bootstrap, error) {
 		}
 	}
 
-	s := newRootSource(job, net.JoinHostPort(host, port))
+	s := newRootSource(job, address)
 	if job.Rank == 0 && job.Size > 1 {
 		// Any other address may be a service's or a NAT's, and not this host's own.
-		local := ":" + port
-		if ip.IsLoopback() {
+		local := address[strings.LastIndexByte(address, ':'):]
+		if loopback.IsValid() {
 			local = s.address
 		}
 		if s.listener, err = socket.Listen(ctx, net.ListenConfig{}, local); err != nil {

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/railyard-mpi/railyard/internal/launch/control"
 )
 
 func secretFile(t *testing.T, text string) string {
@@ -39,11 +41,11 @@ func TestABadSecretFileIsNamed(t *testing.T) {
 		t.Fatal(err)
 	}
 	for path, want := range map[string]string{
-		secretFile(t, " \n"):                            "is empty",
-		secretFile(t, strings.Repeat("x", maxSecret+1)): "more than 4096 bytes",
-		filepath.Join(t.TempDir(), "absent"):            "no such file",
-		t.TempDir():                                     "is a directory",
-		pipe:                                            "is empty",
+		secretFile(t, " \n"): "is empty",
+		secretFile(t, strings.Repeat("x", control.MaxSecret+1)): "more than 4096 bytes",
+		filepath.Join(t.TempDir(), "absent"):                    "no such file",
+		t.TempDir():                                             "is a directory",
+		pipe:                                                    "is empty",
 	} {
 		_, err := Detect(t.Context(), envOf(podEnv("127.0.0.1:1", "1", path)))
 		wantError(t, err, "RAILYARD_SECRET_FILE", path, want)
@@ -56,7 +58,7 @@ func TestABadSecretFileIsNamed(t *testing.T) {
 	defer silent.Close()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := readSecret(ctx, pipe); !errors.Is(err, context.Canceled) && !errors.Is(err, unix.EAGAIN) {
+	if _, err := control.ReadSecret(ctx, pipe); !errors.Is(err, context.Canceled) && !errors.Is(err, unix.EAGAIN) {
 		t.Errorf("a pipe that stays silent gave %v", err)
 	}
 }

@@ -67,7 +67,7 @@ func TestEverySettingHasItsOption(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, e := range settings.Table() {
-		if !strings.Contains(e.Option, ".") && !bytes.Contains(source, []byte("\nfunc "+e.Option+"(")) {
+		if e.Option != "" && !strings.Contains(e.Option, ".") && !bytes.Contains(source, []byte("\nfunc "+e.Option+"(")) {
 			t.Errorf("%s has no option %s", e.Variable(), e.Option)
 		}
 	}

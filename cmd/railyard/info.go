@@ -44,7 +44,7 @@ Settings can be given by the same flags as to railyard run.`,
 	self.addFlags(cmd, 1, "start this many ranks, and show the rails of each pair (also -np)")
 	flags.BoolVar(&asJSON, "json", false, "print the report as JSON")
 	timeout := addSettingFlag(flags, infoTimeout.Key, infoTimeout)
-	passed := addVariableFlags(flags)
+	passed := addVariableFlags(flags, ofTheTeam...)
 	for _, v := range passed {
 		flags.Lookup(v.flag[len("--"):]).Hidden = true
 	}
@@ -59,7 +59,8 @@ Settings can be given by the same flags as to railyard run.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		job := launch.Config{Ranks: self.ranks, Nodes: self.nodes, Bind: true}
 		limit, err := btl.ParseSettings([]btl.Setting{infoTimeout}, map[string]string{infoTimeout.Key: timeout.text})
-		if err := errors.Join(err, applyPassed(&job, passed)); err != nil {
+		_, passedErr := applyPassed(&job, passed, nil)
+		if err := errors.Join(err, passedErr); err != nil {
 			return usageError{err}
 		}
 		switch unknown := pluginFlagsOf(cmd); {

@@ -26,7 +26,8 @@ func rootCommand() *cobra.Command {
 	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
 	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(
-		runCommand(),
+		runCommand(nil),
+		attendCommand(),
 		statusCommand(),
 		infoCommand(),
 		checkCommand(),
@@ -56,8 +57,11 @@ func execute(args []string) int {
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintln(os.Stderr, "railyard:", err)
-	if failure, ok := errors.AsType[*launch.Failure](err); ok {
+	failure, failed := errors.AsType[*launch.Failure](err)
+	if !failed || !failure.Told {
+		fmt.Fprintln(os.Stderr, "railyard:", err)
+	}
+	if failed {
 		return failure.Code
 	}
 	if errors.As(err, new(usageError)) || cmd == root {

@@ -51,12 +51,14 @@ func (j *pluginJob) run() error {
 		}
 		return err
 	}
+	placed := j.Team == nil
+	j.Placed = func() { placed = true }
 	err = runJob(j.ctx, j.Config)
 	failure, failed := errors.AsType[*launch.Failure](err)
 	switch {
 	case j.ctx.Err() != nil:
 		return context.Cause(j.ctx)
-	case j.vouched.Load():
+	case j.vouched.Load() || !placed:
 		return err
 	case err == nil:
 		return j.flags.unread(fmt.Errorf("%s exited without starting Railyard's runtime", j.Program))

@@ -39,33 +39,42 @@ var runSettings = []btl.Setting{
 	},
 }
 
-func runCommand() *cobra.Command {
+// runCommand returns railyard run. guest is nil unless another has started it on this host.
+func runCommand(guest *guest) *cobra.Command {
 	var job launch.Config
 	cmd := &cobra.Command{
 		Use:   "run -n N [flags] PROGRAM [ARG...]",
-		Short: "Run a program as N ranks on this machine",
-		Long: `Run a program as N ranks on this machine.
+		Short: "Run a program as N ranks, on this machine or on many",
+		Long: `Run a program as N ranks, on this machine or on many.
 
 PROGRAM is an executable, or a Go package that is built first. Standard input
 goes to rank 0. The exit code is that of the first rank to fail.
 
+For several machines give --hosts, or start the same command once on each: by
+srun, mpiexec or Kubernetes, or yourself with --machines, --root and --secret-file.
+
 The settings of the program's own transports are flags too, as in --udp-loss 5.
 "railyard info PROGRAM" lists them.`,
-		Annotations:           map[string]string{takesPluginFlags: "yes"},
-		Example:               "  railyard run -n 4 ./examples/heat\n  railyard run -n 8 --nodes a,b --tag ./solver input.dat",
+		Annotations: map[string]string{takesPluginFlags: "yes"},
+		Example: `  railyard run -n 4 ./examples/heat
+  railyard run -n 8 --hosts a,b --tag ./solver input.dat
+  srun --ntasks-per-node=1 railyard run -n 512 --recover replay --ckpt-dir ckpt ./solver`,
 		DisableFlagsInUseLine: true,
 	}
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // What follows PROGRAM is the program's.
 	flags.SortFlags = false
-	flags.IntVarP(&job.Ranks, "np", "n", 0, "number of ranks (also -np)")
+	flags.IntVarP(&job.Ranks, "np", "n", 0, "number of ranks of the whole job (also -np)")
 	flags.BoolVar(&job.Tag, "tag", false, "start each line of output with its rank")
 	flags.StringVar(&job.Trace, "trace", "", "write a timeline of all ranks to `FILE`, for Perfetto")
+	var front front
+	front.addFlags(flags)
 	own := make(map[string]*settingValue)
 	for _, s := range runSettings {
 		own[s.Key] = addSettingFlag(flags, strings.ReplaceAll(s.Key, "_", "-"), s)
 	}
 	passed := addVariableFlags(flags)
+	groupFlagsInHelp(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		unknown := pluginFlagsOf(cmd)
@@ -73,8 +82,23 @@ The settings of the program's own transports are flags too, as in --udp-loss 5.
 			return unknown.unread(usageError{errors.New("run needs a number of ranks and a program, as in: railyard run -n 4 ./examples/heat")})
 		}
 		job.Program, job.Args = args[0], args[1:]
-		if err := errors.Join(applyOwn(&job, own), applyPassed(&job, passed)); err != nil {
+		ownErr := applyOwn(&job, own)
+		s, err := applyPassed(&job, passed, front.exports)
+		if err := errors.Join(ownErr, err); err != nil {
 			return usageError{err}
+		}
+		switch {
+		case front.wanted(flags):
+			return front.run(cmd, job, s)
+		case guest != nil:
+			job.Team, err = guest.team(&job, s)
+		default:
+			var leave func()
+			job.Team, leave, err = findTeam(cmd, &job, s)
+			defer leave()
+		}
+		if err != nil {
+			return err
 		}
 		if len(unknown.given) > 0 {
 			return runWithPluginFlags(cmd, job)
@@ -87,19 +111,24 @@ The settings of the program's own transports are flags too, as in --udp-loss 5.
 // runJob runs a job on this process's standard streams and signals. A job that has a Stdout of
 // its own gets no input.
 func runJob(ctx context.Context, job launch.Config) error {
+	guest := job.Team != nil && job.Team.Guest
 	signals, brokenPipes := make(chan os.Signal, 16), make(chan os.Signal, 1)
 	for _, s := range launch.Signals() {
-		if s != syscall.SIGHUP || !signal.Ignored(s) { // nohup keeps its meaning
+		// nohup keeps its meaning, and a guest outlives its ssh connection.
+		if s != syscall.SIGHUP || !signal.Ignored(s) && !guest {
 			signal.Notify(signals, s)
 		}
 	}
 	// They stay caught to the end, or a late SIGTERM would hide the exit code of a job that has stopped.
 	// Caught, SIGPIPE becomes an error of the write, and the job ends in good order.
 	signal.Notify(brokenPipes, syscall.SIGPIPE)
-	if job.Stdout == nil {
-		job.Stdin, job.Stdout = os.Stdin, os.Stdout
+	if !guest {
+		job.Status = true
+		if job.Stdout == nil {
+			job.Stdin, job.Stdout = os.Stdin, os.Stdout
+		}
 	}
-	job.Stderr, job.Signals, job.Status = os.Stderr, signals, true
+	job.Stderr, job.Signals = os.Stderr, signals
 	err := launch.Run(ctx, job)
 	if err != nil && !errors.As(err, new(*launch.Failure)) {
 		return usageError{err}
@@ -134,12 +163,15 @@ func (v *settingValue) Type() string {
 	}[v.setting.Kind]
 }
 
-// addVariableFlags adds a flag for each setting that the ranks read, and returns
+// ofTheTeam are the settings by which launchers find each other.
+var ofTheTeam = []string{settings.Machines, settings.MachineRank, settings.Root, settings.SecretFile}
+
+// addVariableFlags adds a flag for each setting but those with some keys, and returns
 // the flags by variable.
-func addVariableFlags(flags *pflag.FlagSet) map[string]*settingValue {
+func addVariableFlags(flags *pflag.FlagSet, except ...string) map[string]*settingValue {
 	passed := make(map[string]*settingValue)
 	for _, e := range settings.Table() {
-		if e.Flag() != "" {
+		if e.Flag() != "" && !slices.Contains(except, e.Key) {
 			passed[e.Variable()] = addSettingFlag(flags, e.Flag(), e.Setting)
 		}
 	}
@@ -169,8 +201,13 @@ func applyOwn(job *launch.Config, own map[string]*settingValue) error {
 // applyPassed lays the flags over the environment, and checks the outcome once
 // here, rather than have every rank complain. The names of transports are left to
 // the program, which may have some of its own.
-func applyPassed(job *launch.Config, passed map[string]*settingValue) error {
+func applyPassed(job *launch.Config, passed map[string]*settingValue, exports []string) (*settings.Settings, error) {
 	job.Env = os.Environ()
+	for _, export := range exports {
+		if strings.Contains(export, "=") {
+			job.Env = append(job.Env, export)
+		}
+	}
 	var overrides []settings.Override
 	for variable, v := range passed {
 		if v.given {
@@ -179,31 +216,31 @@ func applyPassed(job *launch.Config, passed map[string]*settingValue) error {
 		}
 	}
 	if job.Nodes != nil && passed[settings.Variable(settings.Node)].given {
-		return errors.New("--node and --nodes cannot both be given")
+		return nil, errors.New("--node and --nodes cannot both be given")
 	}
 	transports, err := btl.Registered()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	s, err := settings.Load(settings.NewEnvironment(job.Env, overrides), transports)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	job.Recover, job.ReplayTries = launch.Recovery(s.Text(settings.Recover)), s.Int(settings.ReplayTries)
 	if text := s.Text(settings.Faults); text != "" {
 		if _, err := faulty.Parse(text); err != nil {
-			return s.Blame(settings.Faults, err)
+			return nil, s.Blame(settings.Faults, err)
 		}
 	}
 	if s.Text(settings.Interfaces) == "" {
-		return nil
+		return s, nil
 	}
 	host, err := settings.HostInterfaces()
 	if err != nil {
-		return fmt.Errorf("listing the network interfaces: %w", err)
+		return nil, fmt.Errorf("listing the network interfaces: %w", err)
 	}
 	_, err = s.ChooseInterfaces(host, true)
-	return err
+	return s, err
 }
 
 // spellOutNP turns mpirun's -np into --np among a subcommand's own flags. The
@@ -231,7 +268,7 @@ func ownFlags(cmd *cobra.Command, args []string) iter.Seq[int] {
 				return
 			}
 			flag := cmd.Flags().Lookup(strings.TrimPrefix(args[i], "--"))
-			if args[i] == "-n" || args[i] == "-np" || flag != nil && flag.NoOptDefVal == "" {
+			if args[i] == "-n" || args[i] == "-np" || args[i] == "-x" || flag != nil && flag.NoOptDefVal == "" {
 				i++ // its value
 			}
 		}

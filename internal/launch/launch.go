@@ -1,9 +1,11 @@
-// Package launch starts the ranks of a job as processes of this machine, serves
-// them while they run, and leaves nothing behind. It is railyard run.
+// Package launch is railyard run: it starts the ranks of a job as processes, serves them while
+// they run, and leaves nothing behind.
 //
-// Each rank leads a process group of its own. Goroutines turn what it says and
-// what becomes of it into events, and one loop (job.go) makes every decision. A
-// guard process (guard.go) cleans up if the launcher itself is killed.
+// A job has one launcher on each machine, and one of them also holds the job's root. The root
+// (package root) makes every decision, and each launcher carries out its orders (package machine).
+// Package protocol has what they say to each other. Between machines that goes over links (package
+// link), which package meet sets up. A guard process (package guard) cleans up after a launcher
+// that is killed.
 package launch
 
 import (
@@ -14,12 +16,17 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
+
+	"github.com/railyard-mpi/railyard/bootstrap"
+	"github.com/railyard-mpi/railyard/internal/launch/guard"
+	"github.com/railyard-mpi/railyard/internal/launch/machine"
+	"github.com/railyard-mpi/railyard/internal/launch/protocol"
 )
 
-// MaxRanks is the size of the largest job. Each rank costs the launcher a thread
-// and four descriptors.
-const MaxRanks = 4096
+// MaxRanks is the most ranks of one machine.
+const MaxRanks = machine.MaxRanks
 
 // DefaultGrace is the time that ranks get to end by themselves.
 const DefaultGrace = 2 * time.Second
@@ -32,34 +39,38 @@ const DefaultPatience = time.Minute
 
 // Exit codes that are not a rank's own, as the shell and timeout(1) have them.
 const (
-	CodeTimeout    = 124
-	CodeCannotRun  = 126
-	CodeNotFound   = 127
-	codeSignalBase = 128
+	CodeTimeout   = protocol.CodeTimeout
+	CodeCannotRun = protocol.CodeCannotRun
+	CodeNotFound  = protocol.CodeNotFound
 )
 
+// A Failure says why a job failed.
+type Failure = protocol.Failure
+
 // A Recovery says what follows the death of a rank.
-type Recovery string
+type Recovery = protocol.Recovery
 
 const (
 	// RecoverNone ends the job. The empty Recovery means the same.
-	RecoverNone Recovery = "none"
+	RecoverNone = protocol.RecoverNone
 	// RecoverContinue tells the survivors and lets them go on. The job fails
 	// only if a rank aborts, fails after its Close, or none succeeds.
-	RecoverContinue Recovery = "continue"
+	RecoverContinue = protocol.RecoverContinue
 	// RecoverRestart ends the job and starts it again, up to Config.Restarts times.
-	RecoverRestart Recovery = "restart"
+	RecoverRestart = protocol.RecoverRestart
 	// RecoverReplay starts only the dead rank again, up to Config.ReplayTries times,
 	// and tells the others. Where that cannot work it is RecoverRestart.
-	RecoverReplay Recovery = "replay"
+	RecoverReplay = protocol.RecoverReplay
 )
 
 var recoveries = []Recovery{RecoverNone, RecoverContinue, RecoverRestart, RecoverReplay}
 
 // A Config describes a job.
 type Config struct {
-	// Ranks is from 1 to MaxRanks.
+	// Ranks counts those of the whole job. Each machine has from 1 to MaxRanks.
 	Ranks int
+	// Team is nil unless the job has other launchers.
+	Team *Team
 	// Program is an executable, or a Go package or file that is built first.
 	Program string
 	Args    []string
@@ -95,7 +106,7 @@ type Config struct {
 	Trace string
 	// Tag starts each line of output with its rank.
 	Tag bool
-	// Bind gives each rank an equal block of the CPUs, if there are enough.
+	// Bind gives each rank CPUs of its own, if there are enough.
 	Bind bool
 	// Status lets railyard status attach to the job, by this process's id.
 	Status bool
@@ -107,41 +118,21 @@ type Config struct {
 	// Signals carries those of [Signals] that the caller has received.
 	Signals <-chan os.Signal
 	// Lost, if not nil, is told of each death that the job outlives, and of the cause
-	// of each restart. It must not block.
+	// of each restart, if this launcher holds the root. It must not block.
 	Lost func(*Failure)
+	// Placed, if not nil, is called whenever this launcher is given ranks, as a spare may never be.
+	Placed func()
 }
 
-// A Failure says why a job failed.
-type Failure struct {
-	// Rank is the first that failed, or -1 if the cause is no rank.
-	Rank int
-	// Code is the exit code for the job.
-	Code int
-	// Reason is one line. It follows the rank's name, if there is a rank.
-	Reason string
-
-	cause error
-}
-
-func (f *Failure) Error() string {
-	if f.Rank < 0 {
-		return f.Reason
+// Signals returns the signals that a launcher acts on. Ranks are not in the
+// terminal's foreground group, so every one is passed on to them. SIGINT, SIGTERM,
+// SIGHUP and SIGQUIT also end the job, and SIGTSTP stops the calling process. A job
+// that takes checkpoints is given time to save after SIGTERM.
+func Signals() []os.Signal {
+	return []os.Signal{
+		syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT,
+		syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGTSTP, syscall.SIGCONT,
 	}
-	return fmt.Sprintf("rank %d %s", f.Rank, f.Reason)
-}
-
-func (f *Failure) Unwrap() error { return f.cause }
-
-// and returns f with another clause.
-func (f *Failure) and(format string, args ...any) *Failure {
-	longer := *f
-	longer.Reason += "; " + fmt.Sprintf(format, args...)
-	return &longer
-}
-
-// failed makes err the failure of a job as a whole.
-func failed(code int, err error) *Failure {
-	return &Failure{Rank: -1, Code: code, Reason: err.Error(), cause: err}
 }
 
 // Run runs a job, and returns when its processes have gone and their output is
@@ -159,29 +150,49 @@ func Run(ctx context.Context, c Config) error {
 }
 
 func run(ctx context.Context, c *Config) *Failure {
-	p, f := findProgram(c.Program)
-	if f != nil {
+	l := newLauncher(c)
+	defer l.close()
+	// The root listens first, since those who wait for its address cannot know that it is compiling.
+	if f := l.openDoor(); f != nil {
 		return f
 	}
-	g := startGuard(c.Ranks+1, p.scratch)
-	defer g.dismiss()
+	p, f := findProgram(c.Program)
+	if f != nil && f.Code == CodeNotFound && c.Team.isFront() {
+		p, f = &program{name: c.Program}, nil // the hosts may have it
+	}
+	if f != nil {
+		return l.excuse(ctx, f)
+	}
+	posts := slices.Max(c.shares())
+	g := guard.Start(posts+1, p.scratch)
+	defer g.Dismiss()
 	if p.scratch != "" {
 		defer os.RemoveAll(p.scratch)
-		if f := p.build(ctx, c, g.post(c.Ranks)); f != nil {
-			return f
+		if f := p.build(ctx, c, g.Post(posts)); f != nil {
+			return l.excuse(ctx, f)
 		}
 	}
 	if c.Inspect != nil {
 		if err := c.Inspect(p.path); err != nil {
-			return failed(CodeCannotRun, err)
+			return l.excuse(ctx, protocol.Failed(CodeCannotRun, err))
 		}
 	}
-	return runTraced(ctx, c, p, g)
+	l.program, l.guard = p, g
+	if c.Team != nil {
+		if f := l.introduce(); f != nil {
+			return l.excuse(ctx, f)
+		}
+	}
+	return l.serve(ctx)
 }
 
 func (c *Config) check() error {
 	switch {
-	case c.Ranks < 1 || c.Ranks > MaxRanks:
+	case c.Team != nil && c.Ranks < c.Team.Machines:
+		return fmt.Errorf("%d machines need at least %[1]d ranks, and the job has %d", c.Team.Machines, c.Ranks)
+	case c.Team != nil && (c.Ranks > bootstrap.MaxRanks || slices.Max(c.shares()) > MaxRanks):
+		return fmt.Errorf("a job has at most %d ranks, and %d on one machine; this one would have %d and %d", bootstrap.MaxRanks, MaxRanks, c.Ranks, slices.Max(c.shares()))
+	case c.Team == nil && (c.Ranks < 1 || c.Ranks > MaxRanks):
 		return fmt.Errorf("the number of ranks must be from 1 to %d, not %d", MaxRanks, c.Ranks)
 	case c.Program == "":
 		return errors.New("there is no program to run")

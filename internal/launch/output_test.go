@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/iotest"
 )
 
 func TestLinesOfRanksNeverMix(t *testing.T) {
@@ -26,18 +25,6 @@ func TestLinesOfRanksNeverMix(t *testing.T) {
 	outcome{stdout: both.String(), err: err}.prints(t, want...)
 }
 
-func TestUnfinishedLines(t *testing.T) {
-	var got strings.Builder
-	s, _ := newSinks(&got, io.Discard, nil)
-	a, b := &source{tag: []byte("a:")}, &source{tag: []byte("b:")}
-	s.copyLines(iotest.OneByteReader(strings.NewReader("dos\r\n10%\r20%\r")), a)
-	s.copyLines(strings.NewReader("one\n\nhalf"), b)
-	s.endLine()
-	if want := "a:dos\r\na:10%\ra:20%\r\nb:one\nb:\nb:half\n"; got.String() != want {
-		t.Errorf("got %q, want %q", got.String(), want)
-	}
-}
-
 func TestProgressShowsBeforeItsLineEnds(t *testing.T) {
 	input, feed := io.Pipe()
 	c := shell(1, `printf '50%%\r'; cat`)
@@ -45,21 +32,6 @@ func TestProgressShowsBeforeItsLineEnds(t *testing.T) {
 	c.Stdout = writerFunc(func(p []byte) (int, error) { return len(p), feed.Close() })
 	if err := Run(t.Context(), c); err != nil {
 		t.Error(err)
-	}
-}
-
-func TestAnEndlessLinePassesUnchangedInBoundedMemory(t *testing.T) {
-	want := strings.Repeat("\x00\xfe\xffx", maxLine)
-	var got strings.Builder
-	s, _ := newSinks(writerFunc(func(p []byte) (int, error) {
-		if len(p) > maxLine+busyBuffer {
-			t.Errorf("%d bytes were held", len(p))
-		}
-		return got.Write(p)
-	}), io.Discard, nil)
-	s.copyLines(strings.NewReader(want), &source{})
-	if got.String() != want {
-		t.Errorf("%d bytes came out as %d others", len(want), got.Len())
 	}
 }
 

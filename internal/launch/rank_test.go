@@ -91,7 +91,7 @@ func goAway(b bootstrap.Bootstrap) {
 // childOfARank runs this program again, with a socket at every number that the
 // launcher uses.
 func childOfARank() {
-	pair, err := socketPair()
+	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
 	must(err)
 	stranger := os.NewFile(uintptr(pair[0]), "stranger")
 	child := exec.Command(os.Args[0])

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/railyard-mpi/railyard/internal/launch/console"
 )
 
 func TestARestartedJobGetsItsInputAgain(t *testing.T) {
@@ -36,6 +38,6 @@ func TestARestartedJobGetsItsInputAgain(t *testing.T) {
 
 func TestAJobThatHasReadTooMuchIsNotRestarted(t *testing.T) {
 	c := shell(1, `cat >/dev/null; exit 3`)
-	c.Stdin, c.Recover, c.Restarts = strings.NewReader(strings.Repeat("x", maxTape+1)), RecoverRestart, 2
+	c.Stdin, c.Recover, c.Restarts = strings.NewReader(strings.Repeat("x", console.MaxTape+1)), RecoverRestart, 2
 	launch(t, c).fails(t, 3, "rank 0 exited with code 3; the job is not started again, since it has read over 64 MiB of an input that cannot be rewound")
 }

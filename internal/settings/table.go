@@ -37,7 +37,12 @@ const (
 	Root            = "root"
 	Secret          = "secret"
 	SecretFile      = "secret_file"
+	Machines        = "machines"
+	MachineRank     = "machine_rank"
 )
+
+// MaxMachines is the most machines of one job.
+const MaxMachines = 1 << 14
 
 // An Entry is one row of the table.
 type Entry struct {
@@ -145,17 +150,25 @@ func Table() []Entry {
 			Key:   Size,
 			Usage: "with no launcher: the number of ranks",
 		}},
-		{Option: "WithRoot", NoFlag: true, Setting: btl.Setting{
+		{Option: "WithRoot", Setting: btl.Setting{
 			Key:   Root,
-			Usage: "with no launcher: the host:port at which rank 0 listens for the others",
+			Usage: "the host:port at which the launcher of machine 0, or with no launcher rank 0, listens for the others",
 		}},
 		{Option: "WithRoot", NoFlag: true, Setting: btl.Setting{
 			Key:   Secret,
-			Usage: "with no launcher: text that every rank knows and nobody else does",
+			Usage: "text that all who meet at the root know, and nobody else does",
 		}},
-		{Option: "WithRoot", NoFlag: true, Setting: btl.Setting{
+		{Option: "WithRoot", Setting: btl.Setting{
 			Key:   SecretFile,
-			Usage: "with no launcher: a file that holds the secret",
+			Usage: "a file that holds the secret",
+		}},
+		{Setting: btl.Setting{
+			Key: Machines, Kind: btl.Count, Max: MaxMachines, Default: "0",
+			Usage: "for railyard run: how many machines run ranks, with any further launchers as spares; 0 is one for each task of the scheduler",
+		}},
+		{Setting: btl.Setting{
+			Key: MachineRank,
+			Usage: "for railyard run: this launcher's number, from 0; by default the scheduler's, or else any that is free",
 		}},
 	}, slices.Concat(storeTable(), scheduleTable(), replayTable())...)
 }

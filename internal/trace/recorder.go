@@ -39,7 +39,7 @@ func NewRecorder(send func(batch []byte)) *Recorder {
 	// closest pair of readings says best how they differ.
 	for best, tries := time.Hour, 0; tries < 16; tries++ {
 		before := time.Now()
-		now, gap := machineTime(), time.Since(before)
+		now, gap := MachineTime(), time.Since(before)
 		if gap < best {
 			best, r.origin, r.offset = gap, before, now-gap/2
 		}
@@ -48,7 +48,8 @@ func NewRecorder(send func(batch []byte)) *Recorder {
 	return r
 }
 
-func machineTime() time.Duration {
+// MachineTime returns the time on the machine's monotonic clock, which all its processes share.
+func MachineTime() time.Duration {
 	var now unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // every system has this clock
 	return time.Duration(now.Nano())

@@ -91,7 +91,7 @@ func FuzzTimelineIsAlwaysJSON(f *testing.F) {
 	f.Fuzz(func(t *testing.T, batch []byte) {
 		var out bytes.Buffer
 		w := NewWriter(&out)
-		_ = w.Add(Source{Rank: 1}, batch) // it may be malformed
+		_ = w.Add(Source{Rank: 1}, 0, batch) // it may be malformed
 		if _, err := w.Close(); err != nil || !json.Valid(out.Bytes()) {
 			t.Errorf("%v:\n%s", err, &out)
 		}

@@ -44,11 +44,12 @@ type Writer struct {
 
 // NewWriter starts a timeline, whose time 0 is now.
 func NewWriter(out io.Writer) *Writer {
-	return &Writer{out: bufio.NewWriterSize(out, 256<<10), origin: machineTime(), known: make(map[int]bool), quoted: make(map[string][]byte)}
+	return &Writer{out: bufio.NewWriterSize(out, 256<<10), origin: MachineTime(), known: make(map[int]bool), quoted: make(map[string][]byte)}
 }
 
-// Add writes a batch of events. The error is about the batch: Close reports the output's.
-func (w *Writer) Add(from Source, batch []byte) error {
+// Add writes a batch of events, from a machine whose clock is behind this one's by so much.
+// The error is about the batch: Close reports the output's.
+func (w *Writer) Add(from Source, behind time.Duration, batch []byte) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !w.known[from.Rank] && !w.closed {
@@ -60,6 +61,7 @@ func (w *Writer) Add(from Source, batch []byte) error {
 		if err != nil {
 			return err
 		}
+		e.Start, e.End = e.Start+behind, e.End+behind
 		w.event(from, &e)
 		batch = rest
 	}

@@ -81,6 +81,8 @@ const (
 	Erred
 	// GivenUp says in Body why the sender has given up Rank, which may be alive.
 	GivenUp
+	// Spread in a ticket says that the job has ranks on other machines.
+	Spread
 )
 
 // A Message is one unit of the conversation.

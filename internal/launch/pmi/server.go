@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"strconv"
 	"strings"
 	"sync"
@@ -17,13 +18,14 @@ const (
 	maxPuts = 4096
 )
 
-// A Server is the launcher's side of the conversation with every rank of a job
-// on one machine.
+// A Server is the launcher's side of the conversation with the ranks of its machine.
 type Server struct {
-	size int
+	size, local int
+	arrived     func(fresh map[string]string)
 
 	mu      sync.Mutex
 	values  map[string]string
+	fresh   map[string]string // what has been put here since the last barrier
 	barrier *barrier
 	broken  error // why no more barriers can complete
 }
@@ -35,13 +37,37 @@ type barrier struct {
 	err     error
 }
 
-// NewServer returns a server for size ranks.
-func NewServer(size int) *Server {
-	return &Server{
-		size:    size,
-		values:  map[string]string{"PMI_process_mapping": fmt.Sprintf("(vector,(0,1,%d))", size)},
-		barrier: &barrier{done: make(chan struct{})},
+// NewServer returns a server for a job of size ranks on one machine.
+func NewServer(size int) (s *Server) {
+	s = NewShare(size, size, Mapping([]int{size}), func(map[string]string) { s.Release(nil) })
+	return s
+}
+
+// NewShare returns a server for local of a job's size ranks. When they are all at a barrier, it calls
+// arrived with what they have put since the last, and they wait for [Server.Release].
+func NewShare(size, local int, mapping string, arrived func(fresh map[string]string)) *Server {
+	s := &Server{
+		size: size, local: local, arrived: arrived,
+		values: make(map[string]string), fresh: make(map[string]string), barrier: &barrier{done: make(chan struct{})},
 	}
+	if len(mapping) < maxValue { // without it, a library exchanges host names
+		s.values["PMI_process_mapping"] = mapping
+	}
+	return s
+}
+
+// Mapping describes, in Hydra's grammar, machines that have so many ranks each, in blocks.
+func Mapping(shares []int) string {
+	text := "(vector"
+	for first := 0; first < len(shares); {
+		n := 1
+		for first+n < len(shares) && shares[first+n] == shares[first] {
+			n++
+		}
+		text += fmt.Sprintf(",(%d,%d,%d)", first, n, shares[first])
+		first += n
+	}
+	return text + ")"
 }
 
 // An AbortError is a rank's request to end the job.
@@ -113,7 +139,8 @@ func (s *Server) put(key, value string, nth int) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.values[strings.Clone(key)] = strings.Clone(value) // not the whole line
+	key, value = strings.Clone(key), strings.Clone(value) // not the whole line
+	s.values[key], s.fresh[key] = value, value
 	return nil
 }
 
@@ -131,13 +158,27 @@ func (s *Server) arrive() error {
 	s.mu.Lock()
 	b := s.barrier
 	b.arrived++
-	if b.arrived == s.size && s.broken == nil {
-		s.barrier = &barrier{done: make(chan struct{})}
-		close(b.done)
+	var fresh map[string]string
+	if b.arrived == s.local && s.broken == nil {
+		fresh, s.fresh = s.fresh, make(map[string]string)
 	}
 	s.mu.Unlock()
+	if fresh != nil {
+		s.arrived(fresh)
+	}
 	<-b.done
 	return b.err
+}
+
+// Release ends the open barrier, with what the ranks of all machines have put.
+func (s *Server) Release(values map[string]string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.broken == nil {
+		maps.Copy(s.values, values)
+		close(s.barrier.done)
+		s.barrier = &barrier{done: make(chan struct{})}
+	}
 }
 
 // Break fails the open barrier and all later ones, because a rank has gone.

@@ -62,7 +62,7 @@ func TestTheEndOfTheContextLetsThisMachineCleanUp(t *testing.T) {
 		<-stderr
 		cancel()
 	}()
-	if err := r.starter().Run(ctx, hosts.Host{Name: "localhost"}, stderr); !errors.Is(err, context.Canceled) {
+	if err := r.starter().Run(ctx, hosts.Host{Name: "localhost"}, r.Payload, stderr); !errors.Is(err, context.Canceled) {
 		t.Error(err)
 	}
 }
@@ -91,7 +91,7 @@ func TestRailyardOutlivesItsConnection(t *testing.T) {
 	witness := r.witness(cmd)
 	stdin.Close()
 	stdout.Close()
-	go func() { _, _ = newSession(r.starter(), in, out, false).converse(func() {}) }()
+	go func() { _, _ = newSession(r.starter(), in, out, false, r.Payload).converse(func() {}) }()
 	pid := 0
 	for lines := bufio.NewScanner(stderr); pid == 0 && lines.Scan(); {
 		pid, _ = strconv.Atoi(lines.Text())

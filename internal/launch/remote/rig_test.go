@@ -29,9 +29,9 @@ func TestMain(m *testing.M) {
 }
 
 func front(self, host string, ssh []string) int {
-	s, err := NewStarter(Errand{Self: self, Payload: []byte("stay")}, ssh)
+	s, err := NewStarter(Errand{Self: self}, ssh)
 	if err == nil {
-		err = s.Run(context.Background(), hosts.Host{Name: host}, os.Stderr)
+		err = s.Run(context.Background(), hosts.Host{Name: host}, []byte("stay"), os.Stderr)
 	}
 	fmt.Fprintln(os.Stderr, err)
 	return 1
@@ -75,6 +75,7 @@ func attend() int {
 type rig struct {
 	*testing.T
 	Errand
+	Payload  []byte
 	dir, tmp string
 	// ssh is the script of the fake, which runs in dir.
 	ssh string
@@ -143,7 +144,7 @@ func (r *rig) starter() *Starter {
 
 func (r *rig) run(h hosts.Host) (string, error) {
 	var stderr bytes.Buffer
-	err := r.starter().Run(r.Context(), h, &stderr)
+	err := r.starter().Run(r.Context(), h, r.Payload, &stderr)
 	return stderr.String(), err
 }
 

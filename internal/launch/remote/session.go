@@ -36,11 +36,12 @@ type session struct {
 	lines   *bufio.Reader
 	local   bool
 	stage   stage
+	payload []byte
 	program string // its path on the host
 }
 
-func newSession(s *Starter, in, out *os.File, local bool) *session {
-	return &session{starter: s, in: in, out: out, lines: bufio.NewReaderSize(out, maxPath), local: local}
+func newSession(s *Starter, in, out *os.File, local bool, payload []byte) *session {
+	return &session{starter: s, in: in, out: out, lines: bufio.NewReaderSize(out, maxPath), local: local, payload: payload}
 }
 
 // converse answers the host's markers until railyard has exited, and returns its code.
@@ -77,7 +78,7 @@ func (c *session) answer(mark string) error {
 		c.program = strings.TrimSuffix(string(path), "\x00")
 		return err
 	case markSendErrand:
-		return c.send(bytes.NewReader(encodeErrand(c.local, c.program, c.starter.payload)))
+		return c.send(bytes.NewReader(encodeErrand(c.local, c.program, c.payload)))
 	case markReceived:
 		c.stage = running
 		return c.out.SetReadDeadline(time.Time{})

@@ -49,8 +49,6 @@ type Errand struct {
 	Self string
 	// Program is the absolute path of the job's executable, or "" if the host is to find it by itself.
 	Program string
-	// Payload is opaque, may be secret, and has at most 4 MiB.
-	Payload []byte
 }
 
 // A Starter starts one errand on any number of hosts.
@@ -58,7 +56,6 @@ type Starter struct {
 	ssh           []string
 	self, program executable
 	script        string
-	payload       []byte
 
 	// patience is how long a start may stand still.
 	patience time.Duration
@@ -72,14 +69,11 @@ type Starter struct {
 
 // NewStarter hashes the errand's files. ssh is a command with any options, or empty for "ssh".
 func NewStarter(e Errand, ssh []string) (*Starter, error) {
-	if len(e.Payload) > maxPayload {
-		return nil, fmt.Errorf("the job's description has %d bytes, and at most %d can go to another host", len(e.Payload), maxPayload)
-	}
 	if len(ssh) == 0 {
 		ssh = []string{"ssh"}
 	}
 	s := &Starter{
-		ssh: slices.Clone(ssh), payload: e.Payload,
+		ssh:      slices.Clone(ssh),
 		patience: 30 * time.Second, logins: make(chan struct{}, maxLogins), loginTurn: 3 * time.Second,
 	}
 	var err error
@@ -99,15 +93,19 @@ func NewStarter(e Errand, ssh []string) (*Starter, error) {
 
 // Run starts railyard on a host, and returns when that has ended or ctx has. It may be called
 // from many goroutines, with one stderr, which gets whole lines and none after Run has returned.
+// The payload is opaque, may be secret, and has at most 4 MiB.
 //
 // The error is nil for exit code 0, and otherwise names the host. Once railyard has started, it
 // wraps an *ExitError, ErrDisconnected or the cause of ctx. The end of ctx does not kill the
 // remote railyard, but closes its Arrival's Gone.
-func (s *Starter) Run(ctx context.Context, h hosts.Host, stderr io.Writer) error {
+func (s *Starter) Run(ctx context.Context, h hosts.Host, payload []byte, stderr io.Writer) error {
+	if len(payload) > maxPayload {
+		return fmt.Errorf("the job's description has %d bytes, and at most %d can go to another host", len(payload), maxPayload)
+	}
 	if err := h.Check(); err != nil {
 		return err
 	}
-	err := s.run(ctx, h, stderr)
+	err := s.run(ctx, h, payload, stderr)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
@@ -117,8 +115,8 @@ func (s *Starter) Run(ctx context.Context, h hosts.Host, stderr io.Writer) error
 	return nil
 }
 
-func (s *Starter) run(ctx context.Context, h hosts.Host, stderr io.Writer) error {
-	local := isThisMachine(h)
+func (s *Starter) run(ctx context.Context, h hosts.Host, payload []byte, stderr io.Writer) error {
+	local := IsLocal(h)
 	loggedIn := func() {}
 	if !local {
 		select {
@@ -142,7 +140,7 @@ func (s *Starter) run(ctx context.Context, h hosts.Host, stderr io.Writer) error
 	}
 	defer context.AfterFunc(ctx, sh.abandon)()
 
-	c := newSession(s, sh.in, sh.out, local)
+	c := newSession(s, sh.in, sh.out, local, payload)
 	code, err := c.converse(loggedIn)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		sh.abandon()
@@ -176,7 +174,8 @@ func (s *Starter) command(h hosts.Host, local bool) []string {
 	return append(args, "--", h.Name, "sh")
 }
 
-func isThisMachine(h hosts.Host) bool {
+// IsLocal reports whether a host is this machine, which needs no ssh.
+func IsLocal(h hosts.Host) bool {
 	if h.User != "" || h.Port != 0 {
 		return false
 	}

@@ -49,7 +49,7 @@ func TestAnotherProgramAtThePathIsNeitherRunNorOverwritten(t *testing.T) {
 	s.program.path = r.write("ours", "program")
 	r.write(awkward, "another")
 	var got strings.Builder
-	r.must(s.Run(t.Context(), far, &got))
+	r.must(s.Run(t.Context(), far, r.Payload, &got))
 	theirs, _ := os.ReadFile(r.Program)
 	if !strings.Contains(got.String(), ` "program" `) || string(theirs) != "another" {
 		t.Errorf("got %q, and the host's file holds %q", &got, theirs)
@@ -75,7 +75,7 @@ func TestExitCodesComeBack(t *testing.T) {
 			r.hide()
 			r.Payload = []byte(payload)
 			stderr := make(writes, 10)
-			err := r.starter().Run(t.Context(), far, stderr)
+			err := r.starter().Run(t.Context(), far, r.Payload, stderr)
 			if exit, ok := errors.AsType[*ExitError](err); !ok || exit.Code != want {
 				t.Fatalf("got %v, want code %d", err, want)
 			}
@@ -135,12 +135,12 @@ func TestAFileThatChangesEndsTheCopyAndLeavesNothing(t *testing.T) {
 	r.hide()
 	s := r.starter()
 	r.write(awkward, "short")
-	r.wantError(s.Run(t.Context(), far, io.Discard), "changed while")
+	r.wantError(s.Run(t.Context(), far, r.Payload, io.Discard), "changed while")
 }
 
 func TestBadErrandsAndHostsAreRefused(t *testing.T) {
 	r := newRig(t)
-	for _, e := range []Errand{{Self: r.dir}, {Self: r.Self, Program: r.Self + "x"}, {Self: r.Self, Payload: make([]byte, maxPayload+1)}} {
+	for _, e := range []Errand{{Self: r.dir}, {Self: r.Self, Program: r.Self + "x"}} {
 		if _, err := NewStarter(e, nil); err == nil {
 			t.Errorf("accepted %q and %q", e.Self, e.Program)
 		}
@@ -150,7 +150,7 @@ func TestBadErrandsAndHostsAreRefused(t *testing.T) {
 	}
 	s, err := NewStarter(r.Errand, []string{filepath.Join(r.dir, "no-ssh")})
 	r.must(err)
-	r.wantError(s.Run(t.Context(), far, io.Discard), "cannot run", "no-ssh")
+	r.wantError(s.Run(t.Context(), far, r.Payload, io.Discard), "cannot run", "no-ssh")
 	for _, input := range []string{"", "some other input\n"} {
 		if _, err := Receive(strings.NewReader(input), io.Discard); err == nil {
 			t.Errorf("received %q", input)
@@ -164,7 +164,7 @@ func TestAHostThatNeverAnswersIsGivenUp(t *testing.T) {
 		r.ssh = ssh
 		s := r.starter()
 		s.patience = 20 * time.Millisecond
-		r.wantError(s.Run(t.Context(), far, io.Discard), "fell silent")
+		r.wantError(s.Run(t.Context(), far, r.Payload, io.Discard), "fell silent")
 	}
 }
 
@@ -179,7 +179,7 @@ func TestLoginsAreLimitedAndRunningHostsAreNot(t *testing.T) {
 	stderr := make(writes, 8)
 	for range 4 {
 		all.Go(func() {
-			if err := s.Run(ctx, far, stderr); !errors.Is(err, context.Canceled) {
+			if err := s.Run(ctx, far, r.Payload, stderr); !errors.Is(err, context.Canceled) {
 				t.Error(err)
 				stderr <- ""
 			}
@@ -200,7 +200,7 @@ func TestADeadHostGivesUpItsTurn(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan error)
 	for range 2 {
-		go func() { ended <- s.Run(ctx, far, io.Discard) }()
+		go func() { ended <- s.Run(ctx, far, r.Payload, io.Discard) }()
 	}
 	if err := <-ended; err != nil {
 		t.Error(err)

@@ -32,7 +32,9 @@ type Rank struct {
 	Rank        int    `json:"rank"`
 	Incarnation uint32 `json:"incarnation"`
 	PID         int    `json:"pid,omitempty"`
-	State       State  `json:"state"`
+	// Host is the name of its launcher's machine, in a job of several launchers.
+	Host  string `json:"host,omitempty"`
+	State State  `json:"state"`
 	// Detail adds to State, in words that follow the rank's name.
 	Detail string `json:"detail,omitempty"`
 	// Dump is there if State is Answered.
@@ -100,7 +102,10 @@ func (r Rank) alike(other Rank) bool {
 
 func (r Rank) String() string {
 	var about []string
-	if r.PID != 0 {
+	switch {
+	case r.PID != 0 && r.Host != "" && (r.Dump == nil || r.Node != r.Host):
+		about = append(about, fmt.Sprintf("pid %d on %s", r.PID, r.Host))
+	case r.PID != 0:
 		about = append(about, fmt.Sprint("pid ", r.PID))
 	}
 	if r.Incarnation != 0 {

@@ -1,0 +1,186 @@
+package root
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/railyard-mpi/railyard/internal/launch/link"
+	"github.com/railyard-mpi/railyard/internal/launch/protocol"
+)
+
+// This file is about launchers that are lost, the root's among them.
+//
+// A launcher whose link ends kills its ranks. So once the root's end of a link has been silent for
+// the Margin longer, those ranks have gone, and may be started elsewhere.
+//
+// Of the two sides of a split network, only one goes on: the one whose launchers outnumber those
+// that are silent, or the old root's if they are as many. Launchers that are proved to have
+// ended count for neither side.
+
+// probeEvery is the pause between two calls at a launcher that has yet to come to a new root.
+const probeEvery = 250 * time.Millisecond
+
+// RegroupTime is how long launchers that have lost their root look for a majority.
+func RegroupTime(t link.Timing) time.Duration { return t.Silence + 2*t.Margin }
+
+// Lose says that a launcher's link has ended. why follows the launcher's name.
+func (r *Root) Lose(session uint64, why error) {
+	r.loop.Do(func() {
+		if m := r.sessions[session]; m != nil {
+			r.lose(m, why)
+		}
+	})
+}
+
+func (r *Root) lose(m *member, why error) {
+	if errors.Is(why, link.ErrGone) || !r.started() || r.finished {
+		r.remove(m, why)
+		return
+	}
+	m.lost = true
+	r.silent++
+	r.loop.After(2*RegroupTime(r.Timing), func() { r.silent-- }) // It has found a majority by then, or has ended.
+	r.loop.After(r.Timing.Margin, func() { r.remove(m, why) })
+
+	with, against := 0, r.silent
+	for _, m := range r.members {
+		if m.line.InTouch() && !m.lost {
+			with++
+		} else if !m.lost {
+			against++
+		}
+	}
+	if with < against && r.Console == nil && r.election == nil && !r.cutOff {
+		r.cutOff = true
+		r.stop(cutOff(with, against), syscall.SIGKILL)
+		r.dropTheSilent()
+	}
+}
+
+func cutOff(with, against int) *protocol.Failure {
+	return protocol.Failedf("this machine is cut off: it reaches %d of the job's %d launchers, itself included, and stops so that the others can go on", with, with+against)
+}
+
+// dropTheSilent is for a job that ends, and starts no rank in the place of theirs.
+func (r *Root) dropTheSilent() {
+	for _, m := range slices.Clone(r.members) {
+		if !m.line.InTouch() {
+			m.line.Abandon()
+			r.remove(m, errors.New("does not answer"))
+		}
+	}
+	if !r.finished {
+		r.loop.After(r.Timing.Stall+outputPatience, r.dropTheSilent)
+	}
+}
+
+// remove forgets a launcher whose ranks have gone.
+func (r *Root) remove(m *member, why error) {
+	if r.sessions[m.Session] != m {
+		return
+	}
+	delete(r.sessions, m.Session)
+	r.members = slices.DeleteFunc(r.members, func(other *member) bool { return other == m })
+	if m.machine >= 0 {
+		r.machines[m.machine] = nil
+	}
+	switch {
+	case r.finished:
+		return
+	case m.machine >= 0 && r.run != nil:
+		r.run.vacated(m.machine, fmt.Sprintf("was lost with %v, whose launcher %v", m, why))
+	case m.machine >= 0 || r.started():
+		r.say("the launcher of %v %v", m, why)
+	}
+	if r.Vacated != nil && r.over == nil && r.Recover.StartsAgain() {
+		r.Vacated(m.Launcher.Machine)
+	}
+	r.fill()
+}
+
+// An election is a new root's count of the launchers that the old one had.
+type election struct {
+	// absent has those that have neither come nor been proved to have ended.
+	absent map[uint64]bool
+	voters map[uint64]bool
+}
+
+func newElection(view *protocol.View) *election {
+	e := &election{absent: make(map[uint64]bool), voters: make(map[uint64]bool)}
+	for _, l := range view.Launchers {
+		e.absent[l.ID], e.voters[l.ID] = true, true
+	}
+	return e
+}
+
+// count returns how many of the old root's launchers are with the new one, and how many may be elsewhere.
+func (e *election) count(members []*member) (with, against int) {
+	against = len(e.absent)
+	for _, m := range members {
+		if id := m.Launcher.ID; e.voters[id] && !m.lost {
+			with++
+			if e.absent[id] {
+				against--
+			}
+		}
+	}
+	return with, against
+}
+
+// elect waits until this root has a majority, and the ranks of all the others have gone.
+func (r *Root) elect() {
+	e := r.election
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	for _, l := range r.Inherited.Launchers {
+		r.lookFor(ctx, l)
+	}
+	waited := false
+	defer r.loop.After(r.Timing.Margin, func() { waited = true })()
+	won := r.loop.Within(RegroupTime(r.Timing), func() bool {
+		with, against := e.count(r.members)
+		return r.over != nil || against == 0 || waited && with > against
+	})
+	with, against := e.count(r.members)
+	r.election = nil
+	if !won {
+		r.cutOff = true
+		r.stop(cutOff(with, against), 0)
+	}
+	old := r.Inherited.Launchers[0]
+	if r.history.Restarts >= r.Restarts {
+		r.stop(protocol.Failedf("the root on %s was lost; giving up after %d restarts", old.Where(), r.history.Restarts), 0)
+	}
+	if r.over != nil {
+		return
+	}
+	r.silent += against
+	r.loop.After(2*RegroupTime(r.Timing), func() { r.silent -= against })
+	r.history.Restarts++
+	r.say("the root on %s was lost, and is now at %s; starting the job again (%d of %d)",
+		old.Where(), r.members[0].Launcher.Addresses[0], r.history.Restarts, r.Restarts)
+	r.Elected()
+	r.fill()
+}
+
+// lookFor calls a launcher of the old root's until it has come, or is found to have ended.
+func (r *Root) lookFor(ctx context.Context, l protocol.Launcher) {
+	if r.election == nil || slices.ContainsFunc(r.members, func(m *member) bool { return m.Launcher.ID == l.ID }) {
+		return
+	}
+	go func() {
+		if !r.Gone(ctx, l) {
+			r.loop.After(probeEvery, func() { r.lookFor(ctx, l) })
+			return
+		}
+		r.loop.Do(func() {
+			if r.election != nil {
+				delete(r.election.absent, l.ID)
+			}
+		})
+	}()
+}
