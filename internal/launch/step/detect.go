@@ -161,7 +161,8 @@ func (e environment) inSlurmStep() bool {
 }
 
 // slurmStepName returns a file name that all the tasks of this step, and only they, arrive at.
-// A requeued job keeps its number, and numbers its steps from 0 again.
+// A requeued job keeps its number, and numbers its steps from 0 again. The components of a
+// heterogeneous job share one series of step numbers, and one step may span several of them.
 func (e environment) slurmStepName() string {
 	var parts []string
 	for _, name := range []string{"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT"} {

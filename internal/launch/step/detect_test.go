@@ -66,12 +66,12 @@ func TestDetectFindsThePlace(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s, err := detect(t.Context(), variables(c.env), func() bool { return c.terminal })
-			defer s.Close()
 			var got string
 			if err != nil {
 				got = err.Error()
 			} else if s != nil {
 				got = fmt.Sprintf("%d of %d under %s", s.Index, s.Count, s.Starter)
+				s.Close()
 			}
 			if !strings.Contains(got, c.want) || c.want == "" && got != "" {
 				t.Errorf("got %q, want %q", got, c.want)
