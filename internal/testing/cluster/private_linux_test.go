@@ -53,12 +53,13 @@ func (m *machine) keepsPayloadsPrivate(launcher, program string) {
 // TestAJobCrossesAnAwkwardNetwork does the same for a job without a launcher.
 func TestSchedulersStartJobsThatArePrivateByDefault(t *testing.T) {
 	testenv.Long(t)
+	t.Parallel()
 	program, railyard := buildProgram(t, "./testdata/marker"), buildProgram(t, "../../../cmd/railyard")
 	need(t, "mpich and openmpi-bin", "mpiexec.mpich", "mpirun.openmpi")
 	m := newMachine(t)
 	m.shareLoopback()
 	m.startSlurm()
-	for _, launcher := range []string{railyard + " run", "mpiexec.mpich", mpirun, "srun --mpi=pmi2", "srun --mpi=pmix"} {
+	for _, launcher := range []string{railyard + " run", "mpiexec.mpich", mpirun, srunOnNode0 + " --mpi=pmi2", srunOnNode0 + " --mpi=pmix"} {
 		m.keepsPayloadsPrivate(launcher, program)
 	}
 }

@@ -44,6 +44,7 @@ func solveSlowlyAtFirst(ctx context.Context, world *mpi.Comm) (err error) {
 
 func TestSchedulersRequeueAJobAtItsTimeLimit(t *testing.T) {
 	testenv.Long(t)
+	t.Parallel()
 	var digest string
 	script, err := filepath.Abs("../../../deploy/job.sbatch")
 	if err == nil {

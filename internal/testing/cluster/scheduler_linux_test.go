@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/railyard-mpi/railyard/internal/testing/netlab"
 	"github.com/railyard-mpi/railyard/internal/testing/testenv"
 )
 
@@ -21,18 +22,19 @@ import (
 // is started on it, daemons included, dies with the test.
 type machine struct {
 	*host
-	dir     string // the working directory of its commands
-	creator int    // the process that made the namespaces
+	neighbour *host  // at the other end of its rails
+	dir       string // the working directory of its commands
+	creator   int    // the process that made the namespaces
 }
 
-// boot leaves a second host's network namespace at ./elsewhere. Its shell is the
+// boot leaves its neighbour's network namespace at ./elsewhere. Its shell is the
 // machine's first process.
-const boot = `hostname node0
+const boot = `hostname $1
 	mount -t tmpfs tmpfs /run
-	printf '127.0.0.1 localhost node0\n' >hosts
-	printf 'hosts: files\npasswd: files\ngroup: files\n' >nsswitch.conf
-	printf 'nameserver 127.0.0.1\n' >resolv.conf
-	for f in hosts nsswitch.conf resolv.conf; do if [ -e /etc/$f ]; then mount --bind $f /etc/$f; fi; done
+	printf '127.0.0.1 localhost\n%s node0\n%s node1\n' $2 $3 >/run/hosts
+	printf 'hosts: files\npasswd: files\ngroup: files\n' >/run/nsswitch.conf
+	printf 'nameserver 127.0.0.1\n' >/run/resolv.conf
+	for f in hosts nsswitch.conf resolv.conf; do if [ -e /etc/$f ]; then mount --bind /run/$f /etc/$f; fi; done
 	touch elsewhere; mount --bind /proc/$0/ns/net elsewhere
 	mount -t proc proc /proc
 	echo booted
@@ -47,12 +49,17 @@ func newMachine(t *testing.T) *machine {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { os.RemoveAll(dir) })
-	var threadOfB int
-	b.Do(func() { threadOfB = syscall.Gettid() })
-	cmd := command(t, "unshare", "--pid", "--fork", "--kill-child", "--mount", "--uts", "--ipc", "sh", "-ec", boot, fmt.Sprint(threadOfB))
+	return bootMachine("node0", dir, a, b)
+}
+
+func bootMachine(name, dir string, h, neighbour *host) *machine {
+	var thread int
+	neighbour.Do(func() { thread = syscall.Gettid() })
+	cmd := command(h.t, "unshare", "--pid", "--fork", "--kill-child", "--mount", "--uts", "--ipc",
+		"sh", "-ec", boot, fmt.Sprint(thread), name, netlab.Address(0, 0), netlab.Address(1, 0))
 	cmd.Dir = dir
-	a.start(cmd).await("booted")
-	return &machine{a, dir, cmd.Process.Pid}
+	h.start(cmd).await("booted")
+	return &machine{h, neighbour, dir, cmd.Process.Pid}
 }
 
 // run starts a script on the machine, with the given arguments.
@@ -69,48 +76,7 @@ func (m *machine) run(script string, args ...string) *process {
 
 // on returns the machine as a subtest's.
 func (m *machine) on(t *testing.T) *machine {
-	return &machine{&host{m.Host, t}, m.dir, m.creator}
-}
-
-const slurmConf = `ClusterName=test
-SlurmctldHost=node0(127.0.0.1)
-SlurmUser=root
-AuthInfo=socket=/run/munge.socket,cred_expire=5
-ProctrackType=proctrack/linuxproc
-TaskPlugin=task/none
-SelectType=select/cons_tres
-SlurmdParameters=config_overrides
-SchedulerParameters=batch_sched_delay=0,sched_interval=1
-MpiDefault=none
-MailProg=/bin/true
-KillWait=10
-StateSaveLocation=/run/state
-SlurmdSpoolDir=/run/spool
-TmpFS=/run
-SlurmctldPidFile=/run/slurmctld.pid
-SlurmdPidFile=/run/slurmd.pid
-NodeName=node0 NodeAddr=127.0.0.1 CPUs=32
-PartitionName=all Nodes=node0 Default=YES
-`
-
-func (m *machine) startSlurm() {
-	need(m.t, "slurmctld, slurmd, slurm-client and munge", "slurmctld", "slurmd", "srun", "sbatch", "munged")
-	daemons := m.run(`printf %s "$1" >slurm.conf
-		mkdir /run/state /run/spool
-		(umask 077; head -c 128 /dev/urandom >/run/munge.key)
-		munged -F -f --key-file /run/munge.key --socket /run/munge.socket --pid-file /run/munge.pid --seed-file /run/munge.seed &
-		until [ -S /run/munge.socket ]; do kill -0 $!; sleep 0.05; done
-		slurmctld -D & controller=$!
-		slurmd -D &
-		until [ "$(sinfo --noheader --format %t)" = idle ]; do kill -0 $controller $!; sleep 0.1; done
-		echo the node is up
-		wait`, slurmConf)
-	daemons.await("the node is up")
-	m.t.Cleanup(func() {
-		if m.t.Failed() {
-			m.t.Logf("Slurm's log:\n%v", daemons)
-		}
-	})
+	return &machine{&host{m.Host, t}, &host{m.neighbour.Host, t}, m.dir, m.creator}
 }
 
 // buildHeat builds the heat example as it is, and with the import of PMIx added.
@@ -188,6 +154,7 @@ func (m *machine) refuse(launcher, heat, fix string) {
 
 func TestSchedulersRunTheHeatExample(t *testing.T) {
 	testenv.Long(t)
+	t.Parallel()
 	static, withPMIx := buildHeat(t)
 	alone := start(t, command(t, static, strings.Fields(plate)...), (*exec.Cmd).Start).succeed()
 	digest := regexp.MustCompile(`digest \w+`).FindString(alone)
@@ -209,13 +176,15 @@ func TestSchedulersRunTheHeatExample(t *testing.T) {
 	t.Run("Slurm", func(t *testing.T) {
 		m := newMachine(t)
 		m.startSlurm()
-		t.Run("pmi2", func(t *testing.T) { m.on(t).tryLauncher("srun --unbuffered --mpi=pmi2", static, digest) })
+		t.Run("pmi2", func(t *testing.T) {
+			m.on(t).tryLauncher(srunOnNode0+" --unbuffered --mpi=pmi2", static, digest)
+		})
 		t.Run("pmix", func(t *testing.T) {
 			m := m.on(t)
 			if output := m.run("srun --mpi=pmix echo loaded || true").succeed(); !strings.HasSuffix(output, "loaded\n") {
 				testenv.Unavailable(t, "Slurm's PMIx plug-in does not load: install libpmix-dev\n"+output)
 			}
-			m.tryLauncher("srun --unbuffered --mpi=pmix", withPMIx, digest)
+			m.tryLauncher(srunOnNode0+" --unbuffered --mpi=pmix", withPMIx, digest)
 			m.refuse("srun --mpi=pmix", static, pmixImport)
 		})
 		t.Run("plain", func(t *testing.T) { m.on(t).refuse("srun", withPMIx, "use srun --mpi=pmi2") })
