@@ -153,7 +153,7 @@ func run(ctx context.Context, c *Config) *Failure {
 	l := newLauncher(c)
 	defer l.close()
 	// The root listens first, since those who wait for its address cannot know that it is compiling.
-	if f := l.openDoor(); f != nil {
+	if f := l.openDoor(ctx); f != nil {
 		return f
 	}
 	p, f := findProgram(c.Program)

@@ -26,7 +26,7 @@ const (
 )
 
 // openDoor makes the door of a launcher that has a Team, and opens it if this is the first root.
-func (l *launcher) openDoor() *Failure {
+func (l *launcher) openDoor(ctx context.Context) *Failure {
 	t := l.Team
 	if t == nil {
 		return nil
@@ -35,6 +35,8 @@ func (l *launcher) openDoor() *Failure {
 	var err error
 	switch {
 	case t.Machine != 0 && !t.isFront() || t.Guest:
+		return nil
+	case t.Invite == nil && l.door.Taken(ctx, t.Root): // by the first root's successor, or by mistake
 		return nil
 	case len(t.Root) > 0:
 		err = l.door.ListenAsRoot(t.Root[0])

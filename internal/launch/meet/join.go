@@ -86,6 +86,17 @@ func (d *Door) Find(ctx context.Context, s Search, join protocol.Join) (*Way, er
 	}
 }
 
+// Taken reports whether a launcher, of this job or of another, answers at the root's addresses.
+func (d *Door) Taken(ctx context.Context, addresses []string) bool {
+	ctx, cancel := context.WithTimeout(ctx, d.Timing.Stall)
+	defer cancel()
+	c, errs := d.dialAny(ctx, addresses)
+	if c != nil {
+		c.conn.Close()
+	}
+	return c != nil || errors.Is(mostTelling(errs), handshake.ErrSecret)
+}
+
 // mostTelling chooses among the errors of several addresses of one machine.
 func mostTelling(errs []error) error {
 	for _, telling := range []error{handshake.ErrSecret, handshake.ErrVersion} {

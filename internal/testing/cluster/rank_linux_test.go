@@ -48,6 +48,8 @@ func TestMain(m *testing.M) {
 		mpi.Main(collectives)
 	case "solve":
 		mpi.Main(solveSlowlyAtFirst)
+	case "gated":
+		mpi.Main(solveBetweenGates)
 	case "end":
 		mpi.Main(func(ctx context.Context, world *mpi.Comm) error { return endLast(ctx, world, argument) })
 	case "measure":

@@ -1,0 +1,178 @@
+package cluster
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/railyard-mpi/railyard/internal/testing/testenv"
+)
+
+func TestMachines(t *testing.T) {
+	testenv.Long(t)
+	t.Parallel()
+	railyard := buildPackage(t, "cmd/railyard")
+	for name, c := range map[string]struct {
+		hosts int
+		test  func(*testing.T, *room)
+	}{
+		"started through ssh":                   {5, throughSSH},
+		"nothing outlives the front":            {3, nothingOutlivesTheFront},
+		"a host cannot be reached":              {2, unreachableHost},
+		"a spare takes over":                    {5, spareTakesOver},
+		"the first is lost":                     {5, firstMachineIsLost},
+		"the first is started again":            {4, firstMachineIsStartedAgain},
+		"the first is cut off":                  {5, firstMachineIsCutOff},
+		"another is cut off":                    {5, anotherMachineIsCutOff},
+		"a rail is cut and connections reset":   {4, linksOutliveTheirConnections},
+		"one is lost and nothing is to recover": {4, lossEndsTheJob},
+		"one trace":                             {4, oneTrace},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c.test(t, newRoom(t, railyard, c.hosts))
+		})
+	}
+}
+
+func spareTakesOver(t *testing.T, r *room) {
+	all := r.launchAll("--recover", "replay")
+	all[0].await("at gate1")
+	all[2].crash()
+	all[4].await("rank 5 begins on node4")
+	r.openAll()
+	output := wantSolved(t, slices.Delete(all, 2, 3)...)
+	wantAll(t, output, "ranks 4-5 were lost with machine 2 (node2 at 10.79.0.3), whose launcher has gone; replacing each", "node4 at 10.79.0.5 takes over as machine 2")
+	wantNone(t, output, "starting the job again")
+}
+
+func firstMachineIsLost(t *testing.T, r *room) {
+	all := r.launchAll("--recover", "replay")
+	all[0].await("at gate1")
+	all[0].crash()
+	r.openAll()
+	wantAll(t, wantSolved(t, all[1:]...), "the root on node0 at 10.79.0.1 was lost", "rank 0 begins on node4", "resumed at iteration")
+}
+
+// As under Kubernetes, launchers come back knowing only the first root's address.
+func firstMachineIsStartedAgain(t *testing.T, r *room) {
+	all := r.launchAll("--recover", "restart")
+	all[0].await("at gate1")
+	all[0].crash()
+	all[1].await("waiting for a launcher for machine 0")
+	all[0] = r.launch(0, 0, "--recover", "restart")
+	r.open(2)
+	all[0].await("at gate3")
+	// The root is node1's by now, and node0 shows the way to its successor.
+	all[1].crash()
+	all[1] = r.launch(1, 1, "--recover", "restart")
+	r.openAll()
+	wantAll(t, wantSolved(t, all...), "starting the job again (2 of 10)", "resumed at iteration")
+}
+
+// files lists what a directory holds, with the time of each file's last change.
+func files(t *testing.T, dir string) (list []string) {
+	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			var info fs.FileInfo
+			if info, err = entry.Info(); err == nil {
+				list = append(list, fmt.Sprint(path, info.ModTime()))
+			}
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return list
+}
+
+// The minority has the root, rank 0 and the shared directory, and a save is due. The others have
+// no spare as yet, so whatever is written meanwhile is the minority's.
+func firstMachineIsCutOff(t *testing.T, r *room) {
+	flags := []string{"--recover", "restart", "--ckpt-cache", ""}
+	all := make([]*process, 4)
+	for number := range all {
+		all[number] = r.launch(number, number, flags...)
+	}
+	all[0].await("at gate1")
+	r.partition(0)
+	before := files(t, filepath.Join(r.dir, "ckpt"))
+	r.openAll()
+	all[0].fail("this machine is cut off: it reaches 1 of the job's 4 launchers")
+	all[1].await("waiting for a launcher for machine 0")
+	if after := files(t, filepath.Join(r.dir, "ckpt")); len(before) == 0 || !slices.Equal(before, after) {
+		t.Errorf("the checkpoints were %v, and are %v", before, after)
+	}
+	_, root, _ := strings.Cut(all[1].String(), "is now at ")
+	root, _, _ = strings.Cut(root, ";")
+	all[0] = r.launch(4, 0, append(flags, "--root", root)...)
+	wantAll(t, wantSolved(t, all...), "resumed at iteration")
+}
+
+func anotherMachineIsCutOff(t *testing.T, r *room) {
+	all := r.launchAll("--recover", "replay")
+	all[0].await("at gate1")
+	r.partition(1)
+	r.openAll()
+	all[1].fail("has been silent for 4s", "stops so that the others can go on")
+	wantAll(t, wantSolved(t, slices.Delete(all, 1, 2)...), "rank 2 begins on node4")
+}
+
+func linksOutliveTheirConnections(t *testing.T, r *room) {
+	all := r.launchAll("--peer-timeout", "30s")
+	all[0].await("at gate1")
+	for _, h := range r.hosts {
+		h.ResetConnections()
+	}
+	r.open(1)
+	all[0].await("at gate2")
+	r.hosts[0].Drop("rail0")
+	r.openAll()
+	wantNone(t, wantSolved(t, all...), "railyard:")
+}
+
+func lossEndsTheJob(t *testing.T, r *room) {
+	all := r.launchAll()
+	all[0].await("at gate1")
+	wantAll(t, r.hosts[3].start(command(t, "nsenter", "--pid=/proc/"+fmt.Sprint(all[3].cmd.Process.Pid)+"/ns/pid_for_children",
+		"--mount=/proc/"+fmt.Sprint(all[3].cmd.Process.Pid)+"/ns/mnt", r.railyard, "status")).succeed(), "size 8", "node node0", "node node3")
+	all[1].crash()
+	for _, p := range slices.Delete(all, 1, 2) {
+		p.fail("railyard: rank 2 was lost with machine 1 (node1 at 10.79.0.2), whose launcher has gone")
+	}
+}
+
+// The hosts' clocks are hours apart, and an arrow takes far less than a second.
+func oneTrace(t *testing.T, r *room) {
+	r.openAll()
+	wantSolved(t, r.launchAll("--trace", "trace.json", "--ckpt-interval", "0")...)
+	text, err := os.ReadFile(filepath.Join(r.dir, "trace.json"))
+	var entries []struct {
+		Ph, ID string
+		Pid    int
+		Ts     float64
+	}
+	if err != nil || json.Unmarshal(text, &entries) != nil {
+		t.Fatalf("%v: %.300s", err, text)
+	}
+	flights, ranks := make(map[string]float64), make(map[int]bool)
+	for _, e := range entries {
+		if sign, ok := map[string]float64{"s": -1, "f": 1}[e.Ph]; ok {
+			flights[e.ID] += sign * e.Ts
+			ranks[e.Pid] = true
+		}
+	}
+	times := slices.Sorted(maps.Values(flights))
+	t.Logf("%d arrows take from %.0f to %.0f µs, and %.0f at the median", len(times), times[0], times[len(times)-1], times[len(times)/2])
+	const second = 1e6
+	if len(ranks) != 8 || times[len(times)/100] < -second || times[len(times)*99/100] > 10*second {
+		t.Errorf("the arrows of %d ranks are not on one clock", len(ranks))
+	}
+}
