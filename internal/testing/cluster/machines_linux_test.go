@@ -42,13 +42,13 @@ func TestMachines(t *testing.T) {
 }
 
 func spareTakesOver(t *testing.T, r *room) {
-	all := r.launchAll("--recover", "replay")
+	all := r.launchAll("--recover", "replay", "-n", "4")
 	all[0].await("at gate1")
 	all[2].crash()
-	all[4].await("rank 5 begins on node4")
+	all[4].await("rank 2 begins on node4")
 	r.openAll()
 	output := wantSolved(t, slices.Delete(all, 2, 3)...)
-	wantAll(t, output, "ranks 4-5 were lost with machine 2 (node2 at 10.79.0.3), whose launcher has gone; replacing each", "node4 at 10.79.0.5 takes over as machine 2")
+	wantAll(t, output, "rank 2 was lost with machine 2 (node2 at 10.79.0.3), whose launcher has gone; replacing it", "node4 at 10.79.0.5 takes over as machine 2")
 	wantNone(t, output, "starting the job again")
 }
 
@@ -96,7 +96,7 @@ func files(t *testing.T, dir string) (list []string) {
 // The minority has the root, rank 0 and the shared directory, and a save is due. The others have
 // no spare as yet, so whatever is written meanwhile is the minority's.
 func firstMachineIsCutOff(t *testing.T, r *room) {
-	flags := []string{"--recover", "restart", "--ckpt-cache", ""}
+	flags := []string{"--recover", "restart", "--ckpt-cache", "", "--ckpt-interval", "1ms"}
 	all := make([]*process, 4)
 	for number := range all {
 		all[number] = r.launch(number, number, flags...)
@@ -152,7 +152,7 @@ func lossEndsTheJob(t *testing.T, r *room) {
 // The hosts' clocks are hours apart, and an arrow takes far less than a second.
 func oneTrace(t *testing.T, r *room) {
 	r.openAll()
-	wantSolved(t, r.launchAll("--trace", "trace.json", "--ckpt-interval", "0")...)
+	wantSolved(t, r.launchAll("--trace", "trace.json")...)
 	text, err := os.ReadFile(filepath.Join(r.dir, "trace.json"))
 	var entries []struct {
 		Ph, ID string

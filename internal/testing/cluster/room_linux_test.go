@@ -70,7 +70,7 @@ func (r *room) boot(number int, argv ...string) *process {
 
 // jobFlags describe a job whose checkpoints are only in its hosts' caches.
 var jobFlags = []string{
-	"-n", "8", "--ckpt-dir", "ckpt", "--ckpt-cache", "/mnt/cache", "--ckpt-flush", "0", "--ckpt-interval", "1ms", "--peer-timeout", "4s", "--bind", "none",
+	"-n", "8", "--ckpt-dir", "ckpt", "--ckpt-cache", "/mnt/cache", "--ckpt-flush", "0", "--peer-timeout", "4s", "--bind", "none",
 }
 
 // launch starts a host's launcher, for a job of four machines.
@@ -123,8 +123,8 @@ func (r *room) open(last int) {
 
 func (r *room) openAll() { r.open(gatedProblem.MaxIterations / gateEvery) }
 
-// solveBetweenGates stops at each gate until its directory has a file of that name. A rank is
-// killed by a file "killRANK".
+// solveBetweenGates saves on its way to each gate, and stops there until its directory has a file of
+// that name. A rank is killed by a file "killRANK".
 func solveBetweenGates(ctx context.Context, world *mpi.Comm) (err error) {
 	const tick = 10 * time.Millisecond
 	go func() {
@@ -141,6 +141,9 @@ func solveBetweenGates(ctx context.Context, world *mpi.Comm) (err error) {
 	}
 	cfg.Resumed = func(iteration int) { fmt.Println("resumed at iteration", iteration) }
 	cfg.Progress = func(iteration int, _ float64) {
+		if iteration%gateEvery == gateEvery/2 {
+			cfg.Checkpoints.RequestSave()
+		}
 		if gate := fmt.Sprint("gate", iteration/gateEvery); iteration%gateEvery == 0 {
 			fmt.Println("at", gate)
 			for _, err := os.Stat(gate); err != nil; _, err = os.Stat(gate) {

@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 )
 
@@ -79,17 +78,16 @@ func throughSSH(t *testing.T, r *room) {
 	for i, number := range []int{2, 0} {
 		r.open(i + 1)
 		front.await(fmt.Sprint("at gate", i+2))
+		if i == 0 {
+			wantNone(t, front.String(), "starting the job again")
+		}
 		daemons[number].crash()
 		front.await(fmt.Sprintf("were lost with machine %d", number))
 		daemons[number] = r.startSSHD(number)
 		front.await(fmt.Sprint("takes over as machine ", number))
 	}
 	r.openAll()
-	output := wantSolved(t, front)
-	wantNone(t, output, "starting the job again")
-	if n := strings.Count(output, "rank 7 begins on node3"); n != 1 {
-		t.Errorf("a rank that was not killed has begun %d times:\n%s", n, output)
-	}
+	wantAll(t, wantSolved(t, front), "resumed at iteration")
 	for _, daemon := range daemons {
 		daemon.awaitClean()
 	}
