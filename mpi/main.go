@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"go.uber.org/atomic"
+
 	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
 	"github.com/railyard-mpi/railyard/internal/lifecycle"
@@ -27,30 +29,38 @@ import (
 // The process also exits, whatever fn is doing, when another rank ends the job, or when
 // the job has given this rank up.
 //
+// On Linux, Ctrl-C (SIGINT) ends fn's context, so that fn can return and run its deferred calls.
+// The rank then exits with code 130, whatever fn returns. It also does after 5 s, or at a second
+// Ctrl-C. Main leaves SIGINT alone if it is ignored, if the program has called [os/signal.Notify]
+// for any signal before Main, and from when fn calls that or [os/signal.NotifyContext] for SIGINT.
+//
 // While a checkpoint manager is open, SIGUSR1 asks it to save, and SIGTERM to save and
 // stop. No further SIGTERM ends the rank then. If fn returns ckpt.ErrStopped, the rank
 // leaves in good order and exits with ckpt.ExitStopped, or ckpt.ExitHalted for ckpt.ErrHalted.
 func Main(fn func(context.Context, *Comm) error, opts ...Option) {
-	ctx := context.Background()
 	o := gatherOptions(opts)
 	choices := o.forRank()
 	_, ownLauncher := choices.Env.Lookup(control.HandleVariable)
 	p := process{rt: newRuntime(o), launcherReports: ownLauncher && o.bootstrap == nil}
 	p.rt.onAbort, p.rt.ownsProcess = p.abort, true
-	p.rt.life = lifecycle.NewRank(o.bootstrap, o.listener, lifecycle.Hooks{OnEnding: p.obey, GiveUp: p.rt.giveUp})
-	if err := p.rt.join(ctx, choices); err != nil {
+	p.rt.life = lifecycle.NewRank(o.bootstrap, o.listener, lifecycle.Hooks{OnEnding: p.obey, GiveUp: p.giveUp, Quiet: p.interrupted.Load})
+	if err := p.rt.join(context.Background(), choices); err != nil {
 		p.abort(lifecycle.ExitCode(err), fmt.Errorf("cannot start: %w", err))
 	}
-	guard(func() error { return p.rt.run(ctx, fn) }, func(err error) {
+	ctx, release := p.catchInterrupts()
+	defer release()
+	guard(func() error { return p.rt.run(ctx, p.unlessInterrupted(fn)) }, func(err error) {
 		switch {
-		case err == nil:
-			if _, told := p.rt.engine.Ending(); told {
-				p.beginExit()
-			}
 		case errors.Is(err, inside.ErrHalted):
 			os.Exit(control.CodeHalted)
 		case errors.Is(err, inside.ErrStopped):
 			os.Exit(control.CodeStopped)
+		case p.interrupted.Load():
+			p.exitInterrupted(ctx, err)
+		case err == nil:
+			if _, told := p.rt.engine.Ending(); told {
+				p.beginExit()
+			}
 		case continues(p.rt.life.Settings()):
 			printStack(err)
 			p.fail(err)
@@ -84,6 +94,9 @@ type process struct {
 	rt              *Runtime
 	launcherReports bool // the launcher prints the cause of an abort
 	exiting         sync.Mutex
+	// interrupted is set for good by a Ctrl-C. No other rank can make this one exit then, since its
+	// function is about to return.
+	interrupted atomic.Bool
 }
 
 // beginExit lets one goroutine through, for good: a second must not exit before the first is
@@ -101,7 +114,17 @@ func (p *process) beginExit() {
 	}
 }
 
-func (p *process) obey(pml.Ending) { p.beginExit() }
+func (p *process) obey(pml.Ending) {
+	if !p.interrupted.Load() {
+		p.beginExit()
+	}
+}
+
+func (p *process) giveUp(why error) {
+	if !p.interrupted.Load() {
+		p.rt.giveUp(why)
+	}
+}
 
 // fail ends this rank alone.
 func (p *process) fail(cause error) {

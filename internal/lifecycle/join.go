@@ -104,6 +104,9 @@ func (r *Rank) open(ctx context.Context, cfg *Config, job bootstrap.Job) error {
 	if err != nil {
 		return err
 	}
+	if r.hooks.Quiet != nil {
+		engineConfig.Rails.Logger = slog.New(quietHandler{engineConfig.Rails.Logger.Handler(), r.hooks.Quiet})
+	}
 	r.logger = engineConfig.Rails.Logger
 	if r.hooks.GiveUp == nil {
 		if err := cfg.RefuseReplay(); err != nil {

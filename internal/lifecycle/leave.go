@@ -78,6 +78,22 @@ func (r *Rank) Obey(news pml.Ending) {
 	r.Resign(0, news.Err)
 }
 
+// LeaveInterrupted prepares for the exit of a rank after a Ctrl-C. The other ranks have most likely
+// had it too, so this gives no launcher a reason to kill them before they have cleaned up.
+func (r *Rank) LeaveInterrupted(code int, cause error) {
+	r.recorder.Close()
+	switch job := r.job(); {
+	case job.Replaces:
+		r.TellAbort(code, cause) // a replacement would only replay the end of the context
+	case !job.Supervised:
+		r.Resign(0, cause)
+		// MPICH's mpiexec kills the job at once if a rank exits without leaving.
+		ctx, cancel := context.WithTimeout(context.Background(), farewellTimeout)
+		defer cancel()
+		_ = r.boot.Close(ctx) // the exit code tells the rest
+	}
+}
+
 // closeListener is for when no transport took the listener. Usually one did,
 // and the error says only that it is closed already.
 func (r *Rank) closeListener() {

@@ -36,12 +36,15 @@ type Rank struct {
 	aborted  atomic.Bool // it was aborted
 }
 
-// Hooks are how a rank calls the layer above. Either may be nil.
+// Hooks are how a rank calls the layer above. Any may be nil.
 type Hooks struct {
 	// OnEnding is pml.Config.OnEnding.
 	OnEnding func(pml.Ending)
 	// GiveUp ends a job that cannot go on by replay. A layer without it cannot replay at all.
 	GiveUp func(why error)
+	// Quiet reports whether only errors are to be logged now. After a Ctrl-C, every rank would
+	// otherwise warn of the end of every other.
+	Quiet func() bool
 }
 
 // NewRank returns a rank that is yet to start. It closes boot and listener when it ends. Either
