@@ -31,10 +31,16 @@ func tooFewStatuses(op string, statuses []Status, reqs []Request) error {
 
 func waitAll(ctx context.Context, statuses []Status, reqs []Request) error {
 	if statuses == nil {
-		reqs = reqs[private.WaitWhileSound(ctx, unwrap(reqs)):]
-		if len(reqs) == 0 {
-			return nil
+		reqs = reqs[private.WaitWhileSound(ctx, unwrap(reqs), nil):]
+	} else {
+		for i := range reqs {
+			statuses[i] = noMessage() // that of a request which is spent already
 		}
+		n := private.WaitWhileSound(ctx, unwrap(reqs), func(i int, s pml.Status) { statuses[i] = statusOf(s) })
+		reqs, statuses = reqs[n:], statuses[n:]
+	}
+	if len(reqs) == 0 {
+		return nil
 	}
 	var errs []error
 	var ended error // why the rest have been withdrawn

@@ -51,7 +51,7 @@ func window(b *testing.B, sharing bool) {
 			requests[64+i] = receiver.Irecv(buf, pml.Layout{}, 0, 1)
 			requests[i] = sender.Isend(buf, pml.Layout{}, 1, 1, pml.Standard)
 		}
-		if i := internal.WaitWhileSound(ctx, requests); i < len(requests) {
+		if i := internal.WaitWhileSound(ctx, requests, nil); i < len(requests) {
 			b.Fatalf("request %d failed", i)
 		}
 	}

@@ -53,7 +53,7 @@ func TestNoModuleIsCalledAfterItsClose(t *testing.T) {
 	r.waiters.briefSpin = 1
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if Internal(plumbing.Key{}).WaitWhileSound(ctx, []Request{task}) != 0 {
+	if Internal(plumbing.Key{}).WaitWhileSound(ctx, []Request{task}, nil) != 0 {
 		t.Error("a task that never ran is complete")
 	}
 }

@@ -105,7 +105,10 @@ func (s requestSet) scan(need need) (index int, w *watcher, err error) {
 // their number, or else the index of the first that has failed or that was pending when ctx
 // ended, which it leaves as it is. It is the fast way to wait for many, but may stop sooner
 // than it must, so wait for the rest one by one.
-func (private) WaitWhileSound(ctx context.Context, reqs []Request) int {
+//
+// If note is not nil, it is given the status of each request that this spends. The engine is
+// locked meanwhile.
+func (private) WaitWhileSound(ctx context.Context, reqs []Request, note func(i int, s Status)) int {
 	var e *Engine
 	i := 0
 	for ; i < len(reqs); i++ {
@@ -132,9 +135,14 @@ func (private) WaitWhileSound(ctx context.Context, reqs []Request) int {
 			if r.o.err != nil {
 				break
 			}
+			if note != nil {
+				note(i, r.o.status)
+			}
 			r.o.release()
 		}
-		i += recycleSound(e, reqs[i+1:])
+		if note == nil {
+			i += recycleSound(e, reqs[i+1:])
+		}
 	}
 	if e != nil {
 		e.unlock()
@@ -171,7 +179,7 @@ func (p private) WaitAllOrError(ctx context.Context, reqs []Request) (int, error
 	}
 	// All are done by now, unless another goroutine has taken the failure.
 	for i := 0; ; i++ {
-		i += p.WaitWhileSound(ctx, reqs[i:])
+		i += p.WaitWhileSound(ctx, reqs[i:], nil)
 		if i == len(reqs) {
 			return -1, nil
 		}
