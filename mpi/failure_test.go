@@ -130,6 +130,41 @@ func TestEveryCollectiveEndsWhenARankDiesInIt(t *testing.T) {
 	})
 }
 
+// A scan sends long segments and then a short one, which is on its way before the long ones are
+// taken. A rank that gives up can withdraw only those.
+func TestALaterSegmentIsNotTakenForOneThatWasWithdrawn(t *testing.T) {
+	scan := collectiveTrials[slices.IndexFunc(collectiveTrials, func(c namedTrial) bool { return c.name == "Scan" })]
+	const giveUp = 5 * time.Millisecond
+	sim.Seeds(t, 60, func(seed uint64) error {
+		death := seed%2 == 0 // or else rank 0 has a deadline
+		_, err := sim.Run(sim.Config{Seed: seed, Ranks: 3 + int(seed/2%3)}, func(ctx context.Context, r *sim.Rank) (err error) {
+			scanCtx, want := ctx, mpi.ErrRevoked
+			switch rank := r.World.Rank(); {
+			case rank == 0 && !death:
+				var cancel func()
+				scanCtx, cancel = r.WithTimeout(ctx, giveUp)
+				defer cancel()
+			case rank == 1: // it comes for its segments just as they are withdrawn
+				r.Sleep(giveUp + time.Duration(r.Rand.IntN(200))*time.Microsecond)
+			case rank == 2 && death:
+				r.KillAfter(giveUp, sim.WithProof, func() {})
+			}
+			for err == nil {
+				err = scan.run(scanCtx, trial{c: r.World, n: largeAffines})
+			}
+			_, _ = r.World.Agree(ctx, 0) // so that no rank leaves early
+			if death {
+				want = mpi.ErrPeerFailed
+			} else if scanCtx != ctx {
+				want = scanCtx.Err()
+			}
+			_ = r.Close(ctx) // it tells of the segments that are stranded
+			return failsWith(err, want)
+		})
+		return err
+	})
+}
+
 func TestAgreeReportsADeathUntilAllHaveAcknowledgedIt(t *testing.T) {
 	sim.Seeds(t, 20, func(seed uint64) error {
 		_, err := sim.Run(sim.Config{Seed: seed, Ranks: 4}, func(ctx context.Context, r *sim.Rank) error {

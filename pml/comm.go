@@ -72,6 +72,8 @@ type Comm struct {
 	// and probes that wait to know.
 	reserved  int
 	postponed []*op
+	// gaps has the ranks in the job that have withdrawn a message of a collective.
+	gaps bitset.BitSet
 }
 
 // A group is what the planes of one communicator share. It may hear from a

@@ -218,6 +218,7 @@ func (p *peer) withdrawalArrived(m wire.Withdraw) {
 	if !m.Tentative {
 		if r != 0 {
 			c.onWithdrawn(p)
+			c.noteGap(p)
 			c.dequeue(r, wire.RefusedWithdrawn)
 		}
 		return
@@ -235,6 +236,13 @@ func (p *peer) withdrawalArrived(m wire.Withdraw) {
 	p.e.store.At(r).Flags |= stored.Reserved
 	p.e.comms.reservations++
 	c.reserved++
+}
+
+// noteGap records that a sender has taken a message back, for the port to tell a collective.
+func (c *Comm) noteGap(sender *peer) {
+	if c.isCollective() {
+		c.gaps.Set(uint(sender.rank))
+	}
 }
 
 // unseenAnnouncement finds a queued announcement that the program knows nothing of, if there is one.
@@ -256,6 +264,9 @@ func (p *peer) retractionArrived(m wire.Retract) {
 	if !ok {
 		p.Fault("it retracted a message that was not reserved")
 		return
+	}
+	if m.Retracted {
+		held.comm.noteGap(p)
 	}
 	p.endReservation(m.Send, m.Retracted)
 	held.comm.resume()

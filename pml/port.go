@@ -111,7 +111,11 @@ func (p *port) Outcome(r Request) (status Status, over bool, err error) {
 	case o == nil:
 		return nullStatus, true, nil
 	case o.is(opstate.Done):
+		afterGap := p.c.gaps.Len() > 0 && o.kind == opRecv && p.c.gaps.Test(uint(p.c.member(o.rank)))
 		status, err = o.report()
+		if afterGap {
+			err = drive.ErrGap
+		}
 		return status, true, err
 	}
 	return status, false, nil

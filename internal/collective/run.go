@@ -43,6 +43,9 @@ type run struct {
 	scratch  []byte
 	// awaited is the place on the node of the rank that holds up its next post, if it is at one.
 	awaited int
+	// atGap is true once the sender of the message that it waits for has withdrawn one. The run goes
+	// no further, and fails when this rank too hears of the death or the revocation behind that.
+	atGap bool
 
 	// tag is the header with op in it. op is the built-in reduction that this rank
 	// gave, or else the first that it has heard of, and opFrom is whose it was.
@@ -142,7 +145,7 @@ func (r *run) heldUp(broken error) {
 		r.fail(broken)
 	case peer >= 0:
 		// What it posted before it went has been seen by now, or is after one more look.
-		if _, why := r.g.port.Gone(peer); why != nil && !r.g.canGoOn(r) {
+		if _, why := r.g.port.Gone(peer); why != nil && (r.atGap || !r.g.canGoOn(r)) {
 			r.fail(&pml.Error{Peer: peer, Err: why})
 		}
 	}
@@ -155,6 +158,8 @@ func (r *run) waitsFor() (m *message, peer int) {
 		return nil, pml.Undefined
 	}
 	switch s := &r.plan.Steps[r.next]; {
+	case r.atGap:
+		return nil, r.messages[s.Index].peer
 	case s.Action == schedule.Wait:
 		return &r.messages[s.Index], r.messages[s.Index].peer
 	case s.Action == schedule.Take:
@@ -258,7 +263,7 @@ func (r *run) end() bool {
 	}
 	clear(r.spaces)
 	r.plan, r.asked, r.staging, r.element.Combiner = nil, nil, nil, nil
-	r.over = true
+	r.over, r.atGap = true, false
 	return true
 }
 

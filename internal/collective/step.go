@@ -1,8 +1,11 @@
 package collective
 
 import (
+	"errors"
+
 	"github.com/railyard-mpi/railyard/internal/bulk"
 	"github.com/railyard-mpi/railyard/internal/collective/schedule"
+	"github.com/railyard-mpi/railyard/internal/plumbing/drive"
 )
 
 // stepBudget is about how many bytes a run works through before it lets the engine do other things.
@@ -96,11 +99,18 @@ func (r *run) pending() int {
 
 // wait reports whether a message is over.
 func (r *run) wait(m *message) bool {
+	if r.atGap {
+		return false
+	}
 	status, over, err := r.g.port.Outcome(m.request)
 	if !over {
 		return false
 	}
 	m.open = false
+	if err != nil && errors.Is(err, drive.ErrGap) {
+		r.atGap = true
+		return false
+	}
 	if m.want != outgoing {
 		err = r.check(status, err, m)
 	}

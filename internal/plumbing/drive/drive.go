@@ -7,10 +7,16 @@ package drive
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/railyard-mpi/railyard/btl"
 )
+
+// ErrGap is the outcome of a receive from a rank that has withdrawn a message. What was received
+// may have been sent after that one, and so be meant for another receive. The rank has given its
+// operation up, and word of the cause is on its way.
+var ErrGap = errors.New("the sender has withdrawn a message")
 
 // A Driver runs the operations of one communicator.
 type Driver interface {
@@ -81,7 +87,7 @@ type Port[R, S any] interface {
 	// at once has the zero request.
 	Send(buf []byte, signature uint32, dest, tag int) R
 	Recv(buf []byte, signature uint32, source int) R
-	// Outcome reports whether a message is over, and if so spends its request.
+	// Outcome reports whether a message is over, and if so spends its request. The error may be ErrGap.
 	Outcome(R) (status S, over bool, err error)
 	Withdraw(r R, why error)
 
