@@ -23,10 +23,11 @@ func readPage(t *testing.T, name string) string {
 // table of MPI's calls is declared.
 func TestTheDocsCompile(t *testing.T) {
 	t.Parallel()
-	pages := readPage(t, "guide.md") + readPage(t, "services.md") + readPage(t, "collectives.md") + readPage(t, "communicators.md")
+	pages := readPage(t, "guide.md") + readPage(t, "services.md") + readPage(t, "collectives.md") + readPage(t, "communicators.md") +
+		readPage(t, "debugging.md")
 	var program strings.Builder
 	program.WriteString(`package main
-import ("context"; "errors"; "fmt"; "log"; "testing"; "time"; "github.com/railyard-mpi/railyard/mpi"; "github.com/railyard-mpi/railyard/mpi/mpitest")
+import ("context"; "errors"; "fmt"; "log"; "os"; "runtime/pprof"; "testing"; "time"; "github.com/railyard-mpi/railyard/mpi"; "github.com/railyard-mpi/railyard/mpi/mpitest")
 `)
 	for _, block := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(pages, -1) {
 		if strings.HasPrefix(block[1], "func ") {
