@@ -8,8 +8,6 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
-
-	"github.com/railyard-mpi/railyard/internal/interrupt"
 )
 
 const (
@@ -28,28 +26,42 @@ var errInterrupted = errors.New("interrupted by SIGINT")
 // catchInterrupts returns a context that Ctrl-C ends, and a function that stops catching it.
 func (p *process) catchInterrupts() (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
-	return ctx, interrupt.Catch(func() {
-		if ctx.Err() != nil {
-			os.Exit(codeInterrupted)
-		}
-		again := p.interrupted.Swap(true)
-		if again {
-			return
-		}
-		// A launcher that has not had the Ctrl-C itself sends SIGTERM when the first rank ends.
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM)
-		time.AfterFunc(interruptSpread, func() {
-			// If only this rank was interrupted, the launcher must hear of it before the others fail
-			// of the calls that it withdraws. The launcher then leaves this rank its grace.
-			if p.launcherReports && !continues(p.rt.life.Settings()) {
-				p.rt.life.TellAbort(codeInterrupted, errInterrupted)
+	interrupts := make(chan os.Signal, 1)
+	if !signal.Ignored(os.Interrupt) { // as it is for a shell's background job
+		signal.Notify(interrupts, os.Interrupt)
+	}
+	go func() {
+		for range interrupts {
+			if ctx.Err() != nil {
+				os.Exit(codeInterrupted)
 			}
-			cancel(errInterrupted)
-		})
-		time.AfterFunc(interruptPatience, func() {
-			p.report(fmt.Errorf("%w, and its function has not returned in %v: have it watch its context", errInterrupted, interruptPatience))
-			os.Exit(codeInterrupted)
-		})
+			if !p.interrupted.Load() {
+				p.interrupt(cancel)
+			}
+		}
+	}()
+	return ctx, func() {
+		signal.Stop(interrupts)
+		close(interrupts)
+	}
+}
+
+// interrupt answers the first Ctrl-C.
+func (p *process) interrupt(cancel context.CancelCauseFunc) {
+	p.interrupted.Store(true)
+	// A launcher that has not had the Ctrl-C itself sends SIGTERM when the first rank ends.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM)
+	time.AfterFunc(interruptSpread, func() {
+		// If only this rank was interrupted, the launcher must hear of it before the others fail
+		// of the calls that it withdraws. The launcher then leaves this rank its grace.
+		if p.launcherReports && !continues(p.rt.life.Settings()) {
+			p.rt.life.TellAbort(codeInterrupted, errInterrupted)
+		}
+		cancel(errInterrupted)
+	})
+	time.AfterFunc(interruptPatience, func() {
+		p.report(fmt.Errorf("%w, and its function has not returned in %v: have it watch its context", errInterrupted, interruptPatience))
+		os.Exit(codeInterrupted)
 	})
 }
 

@@ -91,6 +91,7 @@ var interruptedPrograms = map[string]func(context.Context, *mpi.Comm) error{
 	},
 	"deaf": func(context.Context, *mpi.Comm) error { interruptSelf(); select {} },
 	"its own handler": func(ctx context.Context, c *mpi.Comm) error {
+		signal.Reset(os.Interrupt)
 		own, stop := signal.NotifyContext(ctx, os.Interrupt)
 		interruptSelf()
 		<-own.Done()

@@ -29,10 +29,9 @@ import (
 // The process also exits, whatever fn is doing, when another rank ends the job, or when
 // the job has given this rank up.
 //
-// On Linux, Ctrl-C (SIGINT) ends fn's context, so that fn can return and run its deferred calls.
+// Ctrl-C (SIGINT) ends fn's context, so that fn can return and run its deferred calls.
 // The rank then exits with code 130, whatever fn returns. It also does after 5 s, or at a second
-// Ctrl-C. Main leaves SIGINT alone if it is ignored, if the program has called [os/signal.Notify]
-// for any signal before Main, and from when fn calls that or [os/signal.NotifyContext] for SIGINT.
+// Ctrl-C. To handle SIGINT itself, fn first takes it back with [os/signal.Reset].
 //
 // While a checkpoint manager is open, SIGUSR1 asks it to save, and SIGTERM to save and
 // stop. No further SIGTERM ends the rank then. If fn returns ckpt.ErrStopped, the rank
