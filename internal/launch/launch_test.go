@@ -42,7 +42,12 @@ type outcome struct {
 
 func launch(t *testing.T, c Config) outcome {
 	var stdout, stderr strings.Builder
-	c.Stdout, c.Stderr = &stdout, &stderr
+	if watcher := c.Stdout; watcher != nil {
+		c.Stdout = io.MultiWriter(&stdout, watcher)
+	} else {
+		c.Stdout = &stdout
+	}
+	c.Stderr = &stderr
 	err := Run(t.Context(), c)
 	return outcome{stdout.String(), stderr.String(), err}
 }

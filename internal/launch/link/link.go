@@ -162,6 +162,10 @@ func (l *Link) drop(conn net.Conn) {
 	hangUp(conn)
 	l.conn = nil
 	l.changed.Broadcast()
+	if l.closing { // the other end hangs up when it has read the goodbye
+		l.Abandon()
+		return
+	}
 	select {
 	case l.broke <- struct{}{}:
 	default:
