@@ -93,8 +93,10 @@ func (r *Root) remove(m *member, why error) {
 		return
 	case m.machine >= 0 && r.run != nil:
 		r.run.vacated(m.machine, fmt.Sprintf("was lost with %v, whose launcher %v", m, why))
-	case m.machine >= 0 || r.started():
+	case m.machine >= 0:
 		r.say("the launcher of %v %v", m, why)
+	case r.started():
+		r.say("the spare on %s %v", m.Launcher.Where(), why)
 	}
 	if r.Vacated != nil && r.over == nil && r.Recover.StartsAgain() {
 		r.Vacated(m.Launcher.Machine)

@@ -110,7 +110,7 @@ func (r *Root) admit(m *member) {
 	case r.started() && r.election == nil:
 		r.fill()
 		if m.machine < 0 {
-			r.say("%v has joined as a spare", m)
+			r.say("%s has joined as a spare", m.Launcher.Where())
 		}
 	default:
 		r.fill()
@@ -155,6 +155,9 @@ func (r *Root) objectTo(m *member) *protocol.Failure {
 // fill finds launchers for the machines that have none.
 func (r *Root) fill() {
 	r.viewChanged()
+	if r.started() && !r.Recover.StartsAgain() {
+		return
+	}
 	var others []*member
 	for _, m := range r.members {
 		switch n := m.Launcher.Machine; {
