@@ -103,7 +103,7 @@ func TestKubernetesPodsRecoverAsTheManifestSays(t *testing.T) {
 		buildPackage(t, "cmd/railyard"), buildPackage(t, "examples/heat"),
 		m.mountPath("secret"), m.mountPath("checkpoints"), m.mountPath("cache"), m.field(`runAsUser: (\d+)`),
 		netlab.Address(0, 0) + " " + m.rootName(),
-	}, args, []string{"-size", strconv.Itoa(size), "-iterations", strconv.Itoa(iterations)})
+	}, args, []string{"-tolerance", "1e-300", "-size", strconv.Itoa(size), "-iterations", strconv.Itoa(iterations)})
 	a, b := newHosts(t)
 	startPod := func(index int, node string) *process {
 		cmd := command(t, "unshare", argv...)

@@ -57,6 +57,7 @@ func TestSchedulersRequeueAJobAtItsTimeLimit(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	railyard := buildPackage(t, "cmd/railyard")
 	m := newMachine(t)
 	m.startSlurm()
 
@@ -72,6 +73,10 @@ func TestSchedulersRequeueAJobAtItsTimeLimit(t *testing.T) {
 	}
 	// One job is warned of its limit, as the script asks. The other runs into it.
 	warned, surprised := submit("warned", "--time 2"), submit("surprised", "--time 1 --signal USR2@1")
+	// Two more do the same with a launcher on each node.
+	launchers := "--nodes 2 --export ALL,RAILYARD_RECOVER=replay,PATH=" + filepath.Dir(railyard) + ":" + systemPath
+	warnedLaunchers := submit("warned-launchers", launchers+" --time 2")
+	surprisedLaunchers := submit("surprised-launchers", launchers+" --time 1 --signal USR2@1")
 
 	halted := submit("halted", "")
 	if err := store.Halt(filepath.Join(m.dir, "halted")); err != nil {
@@ -85,4 +90,6 @@ func TestSchedulersRequeueAJobAtItsTimeLimit(t *testing.T) {
 
 	wantAll(t, outcome("warned", warned), "Restarts=1", "JobState=COMPLETED", "resumed at iteration", digest)
 	wantAll(t, outcome("surprised", surprised), "DUE TO TIME LIMIT", "Restarts=1", "JobState=COMPLETED", "resumed at iteration", digest)
+	wantAll(t, outcome("warned-launchers", warnedLaunchers), "Restarts=1", "JobState=COMPLETED", "resumed at iteration", digest)
+	wantAll(t, outcome("surprised-launchers", surprisedLaunchers), "DUE TO TIME LIMIT", "Restarts=1", "JobState=COMPLETED", "resumed at iteration", digest)
 }
