@@ -1,6 +1,7 @@
 # A job of 16 ranks in four pods, with a launcher in each. A rank that dies is replayed in
-# its pod, and a pod that is lost is replaced. It needs Kubernetes 1.31, a node for each pod,
-# and a storage class that many nodes can mount. It has not met a live cluster.
+# its pod. A pod that is lost is replaced, which may take all ranks back to the checkpoint.
+# It needs Kubernetes 1.31, a node for each pod, and a storage class that many nodes can
+# mount. It has not met a live cluster.
 #
 #   kubectl create secret generic heat --from-literal=secret="$(openssl rand -hex 32)"
 #   kubectl apply -f deploy/kubernetes.yaml

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/railyard-mpi/railyard/internal/testing/netlab"
@@ -61,8 +62,10 @@ func (m manifest) rootName() string {
 }
 
 // pod gives a container what the manifest and Kubernetes would: a root that cannot be written,
-// the volumes, the name of pod 0, and a user without privileges. Its command is process 1.
+// the volumes, the name of pod 0, and a user without privileges. Its command is process 1,
+// and it first prints the id which that has outside.
 const pod = `railyard=$1 program=$2 secret=$3 checkpoints=$4 cache=$5 user=$6 root=$7; shift 7
+	read -r outside _ </proc/self/stat; echo "process $outside"
 	hostname heat-$JOB_COMPLETION_INDEX
 	mount -t tmpfs -o mode=755 tmpfs image; cd image
 	for d in /bin /lib /lib64 /usr /dev /sys; do if [ -e $d ]; then mkdir .$d; mount --rbind $d .$d; fi; done
@@ -75,13 +78,13 @@ const pod = `railyard=$1 program=$2 secret=$3 checkpoints=$4 cache=$5 user=$6 ro
 	for d in /tmp $cache; do mount -t tmpfs -o mode=2777,gid=$user tmpfs .$d; done
 	chown 0:$user ../claim; chmod 2775 ../claim; mount --bind ../claim .$checkpoints
 	mount -o remount,ro,bind .
-	exec chroot --userspec $user:$user . /railyard "$@"`
+	exec chroot . setpriv --reuid $user --regid $user --clear-groups --no-new-privs --pdeathsig KILL /railyard "$@"`
 
 // The pods are containers on two hosts. They run the manifest's command on a smaller problem.
 func TestKubernetesPodsRecoverAsTheManifestSays(t *testing.T) {
 	testenv.Long(t)
 	t.Parallel()
-	need(t, "util-linux", "unshare")
+	need(t, "util-linux", "unshare", "setpriv")
 	m := readManifest(t)
 	count, err := strconv.Atoi(m.field(`completions: (\d+)`))
 	if err != nil || m.field(`parallelism: (\d+)`) != strconv.Itoa(count) {
@@ -97,7 +100,7 @@ func TestKubernetesPodsRecoverAsTheManifestSays(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	const size, iterations = 256, 4000
+	const size, iterations = 512, 1600
 	argv := slices.Concat([]string{
 		"--pid", "--fork", "--kill-child", "--mount", "--uts", "--ipc", "sh", "-ec", pod, "sh",
 		buildPackage(t, "cmd/railyard"), buildPackage(t, "examples/heat"),
@@ -108,21 +111,45 @@ func TestKubernetesPodsRecoverAsTheManifestSays(t *testing.T) {
 	startPod := func(index int, node string) *process {
 		cmd := command(t, "unshare", argv...)
 		cmd.Dir = dir
-		cmd.Env = slices.Concat(cmd.Env, m.variables(), []string{fmt.Sprint("JOB_COMPLETION_INDEX=", index), "RAILYARD_NODE=" + node})
+		cmd.Env = slices.Concat(cmd.Env, m.variables(), []string{
+			fmt.Sprint("JOB_COMPLETION_INDEX=", index), "RAILYARD_NODE=" + node, "RAILYARD_CKPT_INTERVAL=500ms",
+		})
 		return []*host{a, b}[index%2].start(cmd)
 	}
-
 	pods := make([]*process, count)
-	for index := range slices.Backward(pods) {
-		pods[index] = startPod(index, fmt.Sprint("node", index))
+	startAll := func() {
+		for index := range slices.Backward(pods) {
+			pods[index] = startPod(index, fmt.Sprint("node", index))
+		}
+		pods[0].await("residual")
 	}
-	pods[0].await("iteration")
-	if err := pods[1].cmd.Process.Kill(); err != nil {
-		t.Fatal(err)
+	signal := func(p *process, s syscall.Signal) {
+		var pid int
+		if _, err := fmt.Sscanf(p.String(), "process %d", &pid); err != nil {
+			t.Fatal(err)
+		}
+		if err := syscall.Kill(pid, s); err != nil {
+			t.Fatalf("%v\n%v", err, p)
+		}
 	}
+
+	// One pod is evicted. All save and stop, with the code for which the Job makes new pods.
+	startAll()
+	signal(pods[2], syscall.SIGTERM)
+	for _, p := range pods {
+		output := p.fail()
+		if code := p.cmd.ProcessState.ExitCode(); code != 75 {
+			t.Fatalf("a pod has ended with code %d:\n%s", code, output)
+		}
+	}
+	startAll()
+	wantAll(t, pods[0].String(), "resumed at iteration")
+
+	// One is lost with its cache, and its replacement is on another node.
+	signal(pods[1], syscall.SIGKILL)
 	<-pods[1].ended
 	pods[1] = startPod(1, "another")
-	wantAll(t, strings.Join(finish(t, pods), ""), digestOf(t, size, iterations))
+	wantAll(t, strings.Join(finish(t, pods), ""), "takes over as machine 1", digestOf(t, size, iterations))
 }
 
 // Each pod is one rank, and gets what Kubernetes would add: an index, a mounted secret, and the name of pod 0.

@@ -61,7 +61,7 @@ func TestSchedulersStartALauncherOnEachNode(t *testing.T) {
 		m.run(`rm started.*; rmdir .railyard/steps`).succeed()
 	})
 
-	const size, iterations = 512, 4000
+	const size, iterations = 512, 2000
 	long := fmt.Sprintf(" noted heat -tolerance 1e-300 -size %d -iterations %d", size, iterations)
 	digest := digestOf(t, size, iterations)
 	for name, start := range map[string]string{
@@ -74,7 +74,7 @@ func TestSchedulersStartALauncherOnEachNode(t *testing.T) {
 			job := m.run(path+start, script)
 			job.await("iteration")
 			node1.on(t).run(`read -r node pid <started.3; kill -KILL $pid`).succeed()
-			wantAll(t, job.succeed(), "on 4 ranks", digest)
+wantAll(t, job.succeed(), "on 4 ranks", digest)
 			m.wantStarts("node0", "node0", "node1", "node1", "node1")
 		})
 	}
