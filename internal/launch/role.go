@@ -168,7 +168,7 @@ func (l *launcher) regroup(lost protocol.Launcher, why error) (*meet.Way, *Failu
 	}
 	l.join.Launcher.Machine = l.view.Launchers[me].Machine
 	before, join := l.view.Launchers[:me], l.join
-	late := fmt.Errorf("%v; this machine has found no other root, and stops so that the others can go on", loss)
+	late := loss.And("this machine has found no other root, and stops so that the others can go on")
 	return l.search(root.RegroupTime(l.door.Timing), late, func(ctx context.Context) (*meet.Way, error) { return l.door.Regroup(ctx, before, join) })
 }
 
@@ -178,12 +178,13 @@ func (l *launcher) lead() protocol.Message {
 	closeTrace := func(f *Failure) *Failure { return f }
 	if l.Trace != "" {
 		file, err := os.Create(l.Trace)
-		if err == nil {
+		switch {
+		case err == nil:
 			c.Timeline = trace.NewWriter(file)
 			closeTrace = func(f *Failure) *Failure { return l.closeTrace(c.Timeline, file, f) }
-		} else if c.Inherited == nil {
+		case c.Inherited == nil:
 			join.Failure = protocol.Failedf("the trace cannot be written: %w", err)
-		} else {
+		default:
 			l.say("the trace cannot be written: %v", err)
 		}
 	}

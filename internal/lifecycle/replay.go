@@ -30,7 +30,7 @@ func (r *Rank) replayConfig(job bootstrap.Job) *replay.Config {
 	}
 	if !job.Replaces {
 		if job.Rank == 0 && job.Size > 1 {
-			r.logger.Warn("replay is off, since this job's launcher replaces no rank: use railyard run --recover replay, or RAILYARD_ROOT")
+			r.logger.Warn("replay is off, since this job's launcher replaces no rank: have it start one railyard run --recover replay on each node, or use RAILYARD_ROOT")
 		}
 		return nil
 	}

@@ -167,7 +167,7 @@ func Table() []Entry {
 			Usage: "for railyard run: how many machines run ranks, with any further launchers as spares; 0 is one for each task of the scheduler",
 		}},
 		{Setting: btl.Setting{
-			Key: MachineRank,
+			Key:   MachineRank,
 			Usage: "for railyard run: this launcher's number, from 0; by default the scheduler's, or else any that is free",
 		}},
 	}, slices.Concat(storeTable(), scheduleTable(), replayTable())...)

@@ -167,7 +167,9 @@ func TestASuspendedEndIsWaitedFor(t *testing.T) {
 			t.Fatal(<-ended)
 		}
 		l.Pause(false)
-		<-ended
+		if why := <-ended; errors.Is(why, ErrGone) {
+			t.Errorf("silence was taken for proof: %v", why)
+		}
 	})
 }
 

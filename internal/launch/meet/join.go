@@ -138,7 +138,8 @@ func (d *Door) join(ctx context.Context, c *call, join protocol.Join) (*Way, err
 		if redirected || len(elsewhere.Addresses) == 0 {
 			return nil, errNoRoot
 		}
-		if c, _ = d.dialAny(ctx, elsewhere.Addresses); c == nil {
+		c, _ = d.dialAny(ctx, elsewhere.Addresses)
+		if c == nil {
 			return nil, errNoRoot
 		}
 	}

@@ -108,7 +108,7 @@ func (j *run) toEnd() *protocol.Failure {
 // after has the loop call event later, if the run lasts that long.
 func (j *run) after(d time.Duration, event func()) {
 	j.loop.After(d, func() {
-		if j.Root.run == j {
+		if j.run == j {
 			event()
 		}
 	})

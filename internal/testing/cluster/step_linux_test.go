@@ -74,7 +74,7 @@ func TestSchedulersStartALauncherOnEachNode(t *testing.T) {
 			job := m.run(path+start, script)
 			job.await("iteration")
 			node1.on(t).run(`read -r node pid <started.3; kill -KILL $pid`).succeed()
-wantAll(t, job.succeed(), "on 4 ranks", digest)
+			wantAll(t, job.succeed(), "on 4 ranks", digest)
 			m.wantStarts("node0", "node0", "node1", "node1", "node1")
 		})
 	}
