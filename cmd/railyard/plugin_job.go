@@ -10,6 +10,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/internal/launch"
 	"github.com/railyard-mpi/railyard/internal/launch/plugins"
+	"github.com/railyard-mpi/railyard/internal/launch/protocol"
 )
 
 // A pluginJob is a job whose program is asked for its transports before it does its work.
@@ -56,6 +57,8 @@ func (j *pluginJob) run() error {
 	err = runJob(j.ctx, j.Config)
 	failure, failed := errors.AsType[*launch.Failure](err)
 	switch {
+	case j.ctx.Err() != nil && j.Team != nil:
+		return err // which all launchers have
 	case j.ctx.Err() != nil:
 		return context.Cause(j.ctx)
 	case j.vouched.Load() || !placed:
@@ -93,7 +96,11 @@ func (j *pluginJob) answer(line *plugins.Line, hello plugins.Hello) {
 		return
 	}
 	flags, err := j.flags.check(hello.Settings, j.vouched.Load())
-	if err != nil {
+	switch {
+	case err != nil && j.Team != nil:
+		j.end(protocol.Failed(protocol.CodeUsage, err))
+		return
+	case err != nil:
 		j.end(usageError{err})
 		return
 	}

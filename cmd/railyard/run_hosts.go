@@ -19,6 +19,7 @@ import (
 	"github.com/railyard-mpi/railyard/internal/launch"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
 	"github.com/railyard-mpi/railyard/internal/launch/hosts"
+	"github.com/railyard-mpi/railyard/internal/launch/protocol"
 	"github.com/railyard-mpi/railyard/internal/launch/remote"
 	"github.com/railyard-mpi/railyard/internal/settings"
 )
@@ -81,6 +82,7 @@ func (f *front) run(cmd *cobra.Command, job launch.Config, s *settings.Settings)
 	if err != nil {
 		return err
 	}
+	t.Launchers = len(f.hosts) + 1
 	t.Machine, t.Shares, t.Root, t.Secret = launch.Front, shares, root, control.NewSecret()
 	e := errand{Invitation: invitation{root, t.Secret}, Shares: shares, Loopback: loopback, Flags: guestFlags(cmd), Program: job.Program, Args: job.Args}
 	e.Env = slices.DeleteFunc(slices.Clone(job.Env), func(line string) bool { return !f.exported(line) })
@@ -186,7 +188,7 @@ func (f *front) dispatch(e errand, executable string) error {
 		f.running.Go(func() {
 			// Once the job has started, the root knows best what has become of a guest.
 			if err := f.visit(machine); err != nil && !f.started.Load() && machine < len(e.Shares) {
-				f.fail(err)
+				f.fail(protocol.Failed(1, err))
 			} else if err != nil && !hasRun(err) && f.sessions.Err() == nil {
 				fmt.Fprintln(os.Stderr, "railyard: there is one spare less:", err)
 			}

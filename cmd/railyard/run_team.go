@@ -102,6 +102,9 @@ func joinedTeam(ctx context.Context, job *launch.Config, s *settings.Settings, m
 	_, pod := s.Lookup(podIndex)
 	t.Root, t.Secret = given.Root, given.Secret
 	t.Patient, t.Complete = pod || s.Given(settings.StartTimeout), tasks != nil && tasks.Count >= machines
+	if tasks != nil {
+		t.Launchers = tasks.Count
+	}
 	switch {
 	case t.Root != nil && t.Secret != nil:
 		return t, nil

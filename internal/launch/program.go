@@ -125,6 +125,10 @@ func (p *program) await(ctx context.Context, compiler *exec.Cmd, g *guard.Group,
 	return f
 }
 
+// cancelled returns the failure of a job whose context has ended. The cause may be one already.
 func cancelled(ctx context.Context) *Failure {
+	if f, ok := errors.AsType[*Failure](context.Cause(ctx)); ok {
+		return f
+	}
 	return protocol.Failed(1, fmt.Errorf("the job was ended: %w", context.Cause(ctx)))
 }

@@ -224,6 +224,7 @@ func (l *launcher) rootConfig() root.Config {
 	}
 	c.Spread, c.OneMachine, c.Timing = true, l.door.Loopback(), l.door.Timing
 	c.StartTimeout, c.Vacancy, c.Started, c.Vacated = t.StartTimeout, t.StartTimeout, t.Started, t.Vacated
+	c.Launchers = t.Launchers
 	c.Gone = func(ctx context.Context, other protocol.Launcher) bool { return l.door.Probe(ctx, other) == meet.Gone }
 	if t.Complete { // only a spare that is slow to join can still come
 		c.Vacancy = unreachableTime

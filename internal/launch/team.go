@@ -30,6 +30,8 @@ type Team struct {
 	// for even blocks.
 	Machines int
 	Shares   []int
+	// Launchers counts those that are being started, spares included, or is 0 if that is unknown.
+	Launchers int
 	// Machine is this launcher's number. 0 is the first root's, and Machines or more a spare's.
 	Machine int
 	// Root has the addresses of the first root. That itself may leave it empty, and is then given a port.

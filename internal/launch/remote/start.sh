@@ -1,7 +1,7 @@
 # This runs on the host in any POSIX sh, after script.go has set the ry_ variables that it reads.
 # Files are named in redirections and builtins only, to keep their paths off command lines.
 
-say() { printf '\n@railyard %s\n' "$1"; }
+say() { printf '\n@railyard %s\n' "$1" 2>/dev/null; }
 
 fail() {
 	printf '%s\n' "$1" >&2
@@ -68,7 +68,7 @@ else
 fi
 
 say run
-printf '%s\000' "$ry_program"
+printf '%s\000' "$ry_program" 2>/dev/null
 say run >&2
 # From here on the shell outlasts every signal that it can, in order to clean up after railyard.
 # It catches them, because railyard and its ranks would inherit the ignoring of them.

@@ -46,6 +46,8 @@ type Config struct {
 	Spread     bool
 	OneMachine bool
 	Timing     link.Timing
+	// Launchers counts those that are known to be on their way, spares included.
+	Launchers int
 	// StartTimeout bounds the wait for the first launchers, and Vacancy that for one to take the
 	// place of a lost one. 0 sets no limit.
 	StartTimeout, Vacancy time.Duration
@@ -124,9 +126,9 @@ func (r *Root) Run() {
 	for _, m := range r.members[1:] {
 		r.dismiss(m, r.outcome)
 	}
-	if !r.started() && !r.hurried && r.Console == nil && r.Spread {
+	if !r.hurried && r.Inherited == nil && (r.started() || r.Console == nil) {
 		// Launchers that come a moment later should not wait for a root that has gone.
-		r.loop.Within(partingTime, func() bool { return r.came >= len(r.machines) })
+		r.loop.Within(partingTime, func() bool { return r.came >= max(len(r.machines), r.Launchers) })
 	}
 	// A launcher that missed the end would take the root for lost, and try to go on.
 	allGone := func() bool { return !slices.ContainsFunc(r.members[1:], func(m *member) bool { return !m.lost }) }
