@@ -1,6 +1,7 @@
 package ckpt
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/railyard-mpi/railyard/internal/encoding/crc"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
 	"github.com/railyard-mpi/railyard/internal/settings"
+	"github.com/railyard-mpi/railyard/internal/storelink"
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
@@ -60,6 +62,23 @@ func (l launch) id() uint64 { return uint64(l.slurm)<<32 | uint64(l.launcher) }
 // continues reports whether this is a later run of the job that recorded an id.
 func (l launch) continues(id uint64) bool {
 	return l.restarted && id == l.id() || l.requeued && l.slurm != 0 && uint32(id>>32) == l.slurm
+}
+
+// The lock of a machine that is lost stays until the file server gives that machine up, which takes NFS 90 s.
+const lockPause, lockTries = time.Second, 300
+
+// openStore is collective. After a failure of this job's own, it waits for the directory's lock.
+func (m *Manager) openStore(ctx context.Context, afterFailure bool) (err error) {
+	for tries := 1; ; tries++ {
+		m.store, err = store.Open(ctx, storelink.Group(m.stores), m.storeConfig)
+		if !afterFailure || !errors.Is(err, store.ErrLocked) || tries == lockTries {
+			return err
+		}
+		if tries == 1 {
+			m.warnOnce("waiting for the checkpoints' lock, which a lost machine may still hold", "error", err)
+		}
+		m.rt.Scheduler().NewBell().Wait(ctx, lockPause) // Open reports the end of ctx
+	}
 }
 
 // lastingCauses are the causes of a failed Open or Restore that a restart would meet again.

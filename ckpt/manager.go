@@ -8,7 +8,6 @@ import (
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/inside"
-	"github.com/railyard-mpi/railyard/internal/storelink"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/pml"
 )
@@ -102,7 +101,7 @@ func (m *Manager) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	m.store, err = store.Open(ctx, storelink.Group(m.stores), m.storeConfig)
+	err = m.openStore(ctx, m.launch.restarted || m.launch.requeued)
 	if err != nil {
 		return err
 	}

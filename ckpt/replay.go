@@ -138,8 +138,7 @@ func (m *Manager) reopen(ctx context.Context, deaths uint64) (err error) {
 	if err != nil {
 		return err
 	}
-	m.store, err = store.Open(ctx, storelink.Group(m.stores), m.storeConfig)
-	return err
+	return m.openStore(ctx, deaths > 0 || m.launch.restarted || m.launch.requeued)
 }
 
 // childUntilDeath makes a communicator that lasts until the next death.

@@ -45,7 +45,9 @@ type launcher struct {
 	lastWord protocol.Message
 	run      *machine.Run // nil between runs
 	view     *protocol.View
-	calls    calls
+	// doubts is true if it has lost that View's root without seeing its process end.
+	doubts bool
+	calls  calls
 	// stopSearch ends the search for a root, while there is one.
 	stopSearch context.CancelCauseFunc
 	// ending is true once the job is not to be started again, and told once this launcher has been
@@ -144,7 +146,7 @@ func (l *launcher) obey(order protocol.Message) {
 	case protocol.Finish, protocol.Elsewhere, lostRoot:
 		l.lastWord = m
 	case protocol.View:
-		l.view = &m
+		l.view, l.doubts = &m, false
 	case protocol.Say:
 		l.print(m.Text)
 	case protocol.Reply:
@@ -160,9 +162,7 @@ func (l *launcher) obey(order protocol.Message) {
 		if m.Signal == syscall.SIGTSTP || m.Signal == syscall.SIGCONT {
 			l.line.Pause(m.Signal == syscall.SIGTSTP)
 		}
-	case protocol.End:
-		l.ending = l.ending || m.Final
-	case protocol.AskToStop:
+	case protocol.Final:
 		l.ending = true
 	}
 	if l.run != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/railyard-mpi/railyard/internal/launch/meet"
 	"github.com/railyard-mpi/railyard/internal/launch/protocol"
 	"github.com/railyard-mpi/railyard/internal/launch/root"
-	"github.com/railyard-mpi/railyard/internal/trace"
 )
 
 // This file decides whom a launcher follows: the root that it finds, the next one when that is
@@ -87,6 +85,7 @@ func (l *launcher) takePart() *Failure {
 			l.told = l.told || m.Hurried
 			return m.Failure
 		case protocol.Elsewhere:
+			l.view = nil
 			way, f = l.find(m.Addresses)
 		case lostRoot:
 			way, f = l.regroup(way.Root, m.why)
@@ -166,6 +165,7 @@ func (l *launcher) regroup(lost protocol.Launcher, why error) (*meet.Way, *Failu
 	if !l.join.Quiet {
 		l.say("%v; looking for the other launchers", loss)
 	}
+	l.doubts = l.doubts || !errors.Is(why, link.ErrGone)
 	l.join.Launcher.Machine = l.view.Launchers[me].Machine
 	before, join := l.view.Launchers[:me], l.join
 	late := loss.And("this machine has found no other root, and stops so that the others can go on")
@@ -175,13 +175,13 @@ func (l *launcher) regroup(lost protocol.Launcher, why error) (*meet.Way, *Failu
 // lead holds the job's root, and follows it.
 func (l *launcher) lead() protocol.Message {
 	c, join := l.rootConfig(), l.join
-	closeTrace := func(f *Failure) *Failure { return f }
+	var timeline *timeline
 	if l.Trace != "" {
-		file, err := os.Create(l.Trace)
+		var err error
+		timeline, err = openTimeline(l.Trace)
 		switch {
 		case err == nil:
-			c.Timeline = trace.NewWriter(file)
-			closeTrace = func(f *Failure) *Failure { return l.closeTrace(c.Timeline, file, f) }
+			c.Timeline = timeline.Writer
 		case c.Inherited == nil:
 			join.Failure = protocol.Failedf("the trace cannot be written: %w", err)
 		default:
@@ -190,9 +190,17 @@ func (l *launcher) lead() protocol.Message {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
+	c.Started = func() {
+		timeline.begin()
+		switch {
+		case c.Inherited != nil:
+			go l.door.Summon(ctx, l.Team.Root)
+		case l.Team.isFront():
+			l.Team.Started()
+		}
+	}
 	if l.door != nil {
 		join.Launcher.ID, join.Launcher.Addresses = l.door.ID, l.door.Addresses()
-		c.Elected = func() { go l.door.Summon(ctx, l.Team.Root) }
 		defer l.door.Serve(nil)
 	}
 	r := root.New(c)
@@ -205,7 +213,7 @@ func (l *launcher) lead() protocol.Message {
 		return protocol.Direct{Deliver: func(m protocol.Message) { r.Hear(join.Session, m) }}
 	})
 	finish, finished := lastWord.(protocol.Finish)
-	finish.Failure = closeTrace(finish.Failure)
+	finish.Failure = l.closeTimeline(timeline, finish.Failure)
 	if finished {
 		return finish
 	}
@@ -223,9 +231,14 @@ func (l *launcher) rootConfig() root.Config {
 		return c
 	}
 	c.Spread, c.OneMachine, c.Timing = true, l.door.Loopback(), l.door.Timing
-	c.StartTimeout, c.Vacancy, c.Started, c.Vacated = t.StartTimeout, t.StartTimeout, t.Started, t.Vacated
+	c.StartTimeout, c.Vacancy, c.Vacated = t.StartTimeout, t.StartTimeout, t.Vacated
 	c.Launchers = t.Launchers
-	c.Gone = func(ctx context.Context, other protocol.Launcher) bool { return l.door.Probe(ctx, other) == meet.Gone }
+	c.Summonable = l.view == nil && t.Invite == nil && l.Recover.StartsAgain()
+	// To a launcher that was out of touch, a job that has ended looks like one whose launchers have all crashed.
+	doubts := l.doubts
+	c.Gone = func(ctx context.Context, other protocol.Launcher) bool {
+		return !doubts && l.door.Probe(ctx, other) == meet.Gone
+	}
 	if t.Complete { // only a spare that is slow to join can still come
 		c.Vacancy = unreachableTime
 	}
@@ -233,21 +246,4 @@ func (l *launcher) rootConfig() root.Config {
 		c.Console = &root.Console{Stdout: l.stdout, Stderr: l.stderr, Input: l.input}
 	}
 	return c
-}
-
-// closeTrace completes the timeline, and returns the job's failure.
-func (l *launcher) closeTrace(timeline *trace.Writer, file *os.File, f *Failure) *Failure {
-	lost, err := timeline.Close()
-	if closing := file.Close(); err == nil {
-		err = closing
-	}
-	switch {
-	case err != nil && f == nil:
-		return protocol.Failedf("the trace cannot be written: %w", err)
-	case err != nil:
-		l.say("the trace cannot be written: %v", err)
-	case lost > 0:
-		l.say("the trace lacks %d events, which came faster than they could be written", lost)
-	}
-	return f
 }

@@ -12,6 +12,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"sync"
 	"time"
@@ -33,7 +34,7 @@ type Config struct {
 	// MaxMessage is the length of the longest message.
 	MaxMessage int
 	// Mend is called again and again while there is no connection. It may return one, or leave
-	// that to [Link.Attach]. ErrGone and ErrForgotten end the link.
+	// that to [Link.Attach]. ErrForgotten ends the link. So does ErrGone, if this end has watched the other close.
 	Mend func(context.Context) (net.Conn, error)
 	// Deliver is given each message, and must not block. An error ends the link.
 	Deliver func([]byte) error
@@ -61,14 +62,17 @@ type Link struct {
 	// quiet is for how long nothing has been heard, and stalled the part of that on this connection.
 	// They grow by beats, so time for which this process was stopped does not count.
 	quiet, stalled time.Duration
-	paused         bool
-	closing        bool
-	skew           skew
+	// ticked is the time of the last beat. blind is when this end last missed what became of the other,
+	// since a connection failed or this process was stopped. It is 0 once a later ping has been answered.
+	ticked, blind time.Duration
+	paused        bool
+	closing       bool
+	skew          skew
 }
 
 // Open begins a link. Nothing is sent or heard until the first [Link.Attach].
 func Open(c Config) *Link {
-	l := &Link{Config: c, broke: make(chan struct{}, 1)}
+	l := &Link{Config: c, broke: make(chan struct{}, 1), ticked: trace.MachineTime()}
 	l.changed.L = &l.mu
 	l.life, l.end = context.WithCancelCause(context.Background())
 	go l.beat()
@@ -199,7 +203,19 @@ func (l *Link) beat() {
 	}
 }
 
+// sawAll reports whether this end has missed nothing of the other's fate. If it has, a refused call proves
+// little: a firewall may be refusing, or the other end may have finished its job. The caller holds mu.
+func (l *Link) sawAll() bool {
+	now := trace.MachineTime()
+	if now-l.ticked > l.Stall {
+		l.blind = now
+	}
+	l.ticked = now
+	return l.blind == 0
+}
+
 func (l *Link) tick() {
+	l.sawAll()
 	if l.paused && l.conn != nil {
 		return
 	}
@@ -208,7 +224,8 @@ func (l *Link) tick() {
 	switch {
 	case l.quiet > l.Silence:
 		l.end(fmt.Errorf("has been silent for %v", l.Silence))
-	case l.stalled > l.Stall:
+	case l.stalled > l.Stall && l.conn != nil:
+		l.blind = l.ticked
 		l.drop(l.conn)
 	case len(l.urgent) == 0:
 		l.urgent = append(l.urgent, frame{kind: ping})
@@ -221,6 +238,11 @@ func (l *Link) mend() {
 		defer l.mu.Unlock()
 		return l.conn == nil
 	}
+	watched := func() bool {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		return l.conn == nil && l.sawAll()
+	}
 	for {
 		select {
 		case <-l.broke:
@@ -232,7 +254,7 @@ func (l *Link) mend() {
 			switch {
 			case conn != nil:
 				l.Attach(conn)
-			case (errors.Is(err, ErrGone) || errors.Is(err, ErrForgotten)) && broken():
+			case errors.Is(err, ErrGone) && watched(), errors.Is(err, ErrForgotten) && broken():
 				l.end(err)
 			default:
 				select {
@@ -261,14 +283,20 @@ func (c listening) Read(p []byte) (int, error) {
 }
 
 func (l *Link) read(conn net.Conn) {
-	defer l.change(func() { l.drop(conn) })
 	r := bufio.NewReader(listening{conn, l})
 	for {
 		f, err := readFrame(r, l.MaxMessage)
+		now := trace.MachineTime()
 		if err != nil {
+			l.change(func() {
+				// Only the other machine can close a connection in good order. A firewall can reset one.
+				if conn == l.conn && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+					l.blind = now
+				}
+				l.drop(conn)
+			})
 			return
 		}
-		now := trace.MachineTime()
 		l.change(func() {
 			if conn == l.conn && l.life.Err() == nil {
 				l.hear(f, now)
@@ -294,6 +322,9 @@ func (l *Link) hear(f frame, now time.Duration) {
 		l.urgent = append(l.urgent, frame{kind: pong, word: f.word})
 	case f.kind == pong && len(f.body) == 8:
 		l.skew.sample(time.Duration(f.word), time.Duration(binary.LittleEndian.Uint64(f.body)), now)
+		if time.Duration(f.word) > l.blind {
+			l.blind = 0
+		}
 		if l.skew.samples < firstSamples {
 			l.urgent = append(l.urgent, frame{kind: ping})
 		}

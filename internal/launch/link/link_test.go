@@ -142,6 +142,7 @@ func TestProofEndsALinkAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		began := time.Now()
 		refused, closed := newPair(t, sound), newPair(t, sound)
+		synctest.Wait()
 		refused.cut(ErrGone)
 		closed.caller.Send([]byte("last words"))
 		closed.caller.Close()
@@ -150,6 +151,20 @@ func TestProofEndsALinkAtOnce(t *testing.T) {
 		}
 		if !slices.Equal(closed.called.heard, []string{"last words"}) {
 			t.Errorf("it heard %q", closed.called.heard)
+		}
+	})
+}
+
+// A firewall refuses calls too, but it cannot close a connection for the other end.
+func TestARefusalAfterSilenceIsNoProof(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ended := make(chan error, 1)
+		l := Open(Config{Timing: timing, Mend: func(context.Context) (net.Conn, error) { return nil, ErrGone }, Ended: func(why error) { ended <- why }})
+		conn, mute := net.Pipe()
+		defer mute.Close()
+		l.Attach(conn)
+		if why := <-ended; errors.Is(why, ErrGone) {
+			t.Error(why)
 		}
 	})
 }

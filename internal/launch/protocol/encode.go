@@ -37,7 +37,7 @@ func (is) message() {}
 
 var kinds = []Message{
 	Join{}, Resume{}, Summon{}, Admitted{}, Elsewhere{},
-	View{}, Say{}, Suspend{}, Finish{}, Signalled{}, Interrupt{}, Call{}, Reply{},
+	View{}, Say{}, Final{}, Suspend{}, Finish{}, Signalled{}, Interrupt{}, Call{}, Reply{},
 	Plan{}, Start{}, Fence{}, Tell{}, Admit{}, Heard{}, Kill{}, End{}, Signal{}, AskToStop{}, Question{}, Pulse{},
 	PMIRelease{}, PMIBreak{}, Release{},
 	Ready{}, Spawned{}, Cards{}, Saving{}, Left{}, Aborted{}, GivenUp{}, Exited{}, Drained{}, Departing{}, Answers{}, Pulsed{},

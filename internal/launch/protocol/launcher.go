@@ -114,6 +114,8 @@ type (
 		is
 		Text string
 	}
+	// Final says that the job will not be started again, whatever happens to the root.
+	Final struct{ is }
 	// Suspend tells a launcher that has had SIGTSTP that all the others know.
 	Suspend struct{ is }
 	// Finish is the root's last word. If Hurried, the launcher waits for no reader of its output.

@@ -72,8 +72,6 @@ type (
 		Spare  []int
 		// SpareDeparting also spares the ranks that are on their way out, and asks for Departing.
 		SpareDeparting bool
-		// Final is true if the job will not be started again, whatever happens to the root.
-		Final bool
 	}
 	// Signal passes a signal on to every rank.
 	Signal struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"syscall"
 	"time"
@@ -19,7 +20,7 @@ import (
 //
 // Of the two sides of a split network, only one goes on: the one whose launchers outnumber those
 // that are silent, or the old root's if they are as many. Launchers that are proved to have
-// ended count for neither side.
+// ended count for neither side, and nor do those that have joined since the split.
 
 // probeEvery is the pause between two calls at a launcher that has yet to come to a new root.
 const probeEvery = 250 * time.Millisecond
@@ -36,29 +37,61 @@ func (r *Root) Lose(session uint64, why error) {
 	})
 }
 
+// An absence is a launcher that was lost without proof.
+type absence struct {
+	// since is as in member. fell is when it was last heard, and dropped when the others were told that it had gone.
+	since, fell, dropped time.Time
+}
+
 func (r *Root) lose(m *member, why error) {
 	if errors.Is(why, link.ErrGone) || !r.started() || r.finished {
 		r.remove(m, why)
+	} else {
+		m.lost = true
+		r.markSilent(m.Launcher.ID, &absence{m.since, time.Now().Add(-r.Timing.Silence), time.Now().Add(r.Timing.Margin)})
+		r.loop.After(r.Timing.Margin, func() { r.remove(m, why) })
+	}
+	if r.Console != nil || r.election != nil || r.cutOff || r.finished {
 		return
 	}
-	m.lost = true
-	r.silent++
-	r.loop.After(2*RegroupTime(r.Timing), func() { r.silent-- }) // It has found a majority by then, or has ended.
-	r.loop.After(r.Timing.Margin, func() { r.remove(m, why) })
+	for _, a := range r.silent {
+		if with, against := r.sidesAt(a.fell); with < against {
+			r.cutOff = true
+			r.stop(cutOff(with, against), syscall.SIGKILL)
+			r.dropTheSilent()
+			return
+		}
+	}
+}
 
-	with, against := 0, r.silent
+// markSilent holds a launcher against this root, until it has found a majority or has given up.
+func (r *Root) markSilent(id uint64, a *absence) {
+	r.silent[id] = a
+	r.loop.After(2*RegroupTime(r.Timing), func() {
+		if r.silent[id] == a {
+			delete(r.silent, id)
+		}
+	})
+}
+
+// sidesAt counts the launchers that one which fell silent at some time knows of: those that are
+// with this root, and those that may be with that one.
+func (r *Root) sidesAt(fell time.Time) (with, against int) {
 	for _, m := range r.members {
-		if m.line.InTouch() && !m.lost {
+		switch {
+		case m.lost || m.since.After(fell):
+		case m.line.InTouch():
 			with++
-		} else if !m.lost {
+		default:
 			against++
 		}
 	}
-	if with < against && r.Console == nil && r.election == nil && !r.cutOff {
-		r.cutOff = true
-		r.stop(cutOff(with, against), syscall.SIGKILL)
-		r.dropTheSilent()
+	for _, a := range r.silent {
+		if !a.since.After(fell) && a.dropped.After(fell) {
+			against++
+		}
 	}
+	return with, against
 }
 
 func cutOff(with, against int) *protocol.Failure {
@@ -87,6 +120,9 @@ func (r *Root) remove(m *member, why error) {
 	r.members = slices.DeleteFunc(r.members, func(other *member) bool { return other == m })
 	if m.machine >= 0 {
 		r.machines[m.machine] = nil
+	}
+	if m.suspended && !slices.ContainsFunc(r.members, func(m *member) bool { return m.suspended }) {
+		r.pause(m, syscall.SIGCONT) // Nobody else will.
 	}
 	switch {
 	case r.finished:
@@ -119,53 +155,59 @@ func newElection(view *protocol.View) *election {
 	return e
 }
 
-// count returns how many of the old root's launchers are with the new one, and how many may be elsewhere.
-func (e *election) count(members []*member) (with, against int) {
-	against = len(e.absent)
+// count returns how many of the old root's launchers are with the new one, and the ids of those that may be elsewhere.
+func (e *election) count(members []*member) (with int, elsewhere map[uint64]bool) {
+	elsewhere = maps.Clone(e.absent)
 	for _, m := range members {
 		if id := m.Launcher.ID; e.voters[id] && !m.lost {
 			with++
-			if e.absent[id] {
-				against--
-			}
+			delete(elsewhere, id)
 		}
 	}
-	return with, against
+	return with, elsewhere
 }
 
 // elect waits until this root has a majority, and the ranks of all the others have gone.
 func (r *Root) elect() {
-	e := r.election
+	e, old := r.election, r.Inherited.Launchers[0]
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	for _, l := range r.Inherited.Launchers {
 		r.lookFor(ctx, l)
 	}
-	waited := false
-	defer r.loop.After(r.Timing.Margin, func() { waited = true })()
-	won := r.loop.Within(RegroupTime(r.Timing), func() bool {
-		with, against := e.count(r.members)
-		return r.over != nil || against == 0 || waited && with > against
-	})
-	with, against := e.count(r.members)
-	r.election = nil
-	if !won {
-		r.cutOff = true
-		r.stop(cutOff(with, against), 0)
+	var (
+		with      int
+		elsewhere map[uint64]bool
+	)
+	until := func(limit time.Duration, done func() bool) {
+		r.loop.Within(limit, func() bool {
+			with, elsewhere = e.count(r.members)
+			return r.over != nil || done()
+		})
 	}
-	old := r.Inherited.Launchers[0]
-	if r.history.Restarts >= r.Restarts {
+	until(RegroupTime(r.Timing), func() bool { return with > len(elsewhere) })
+	if with > len(elsewhere) {
+		// The old root loses its majority when these lose it. Another may have heard it until just now.
+		until(r.Timing.Margin, func() bool { return len(elsewhere) == 0 })
+		until(r.Timing.Silence, func() bool { return len(elsewhere) == 0 || len(elsewhere) == 1 && elsewhere[old.ID] })
+	}
+	r.election = nil
+	switch {
+	case with <= len(elsewhere):
+		r.cutOff = true
+		r.stop(cutOff(with, len(elsewhere)), 0)
+	case r.history.Restarts >= r.Restarts:
 		r.stop(protocol.Failedf("the root on %s was lost; giving up after %d restarts", old.Where(), r.history.Restarts), 0)
 	}
 	if r.over != nil {
 		return
 	}
-	r.silent += against
-	r.loop.After(2*RegroupTime(r.Timing), func() { r.silent -= against })
+	for id := range elsewhere {
+		r.markSilent(id, &absence{dropped: time.Now()})
+	}
 	r.history.Restarts++
 	r.say("the root on %s was lost, and is now at %s; starting the job again (%d of %d)",
 		old.Where(), r.members[0].Launcher.Addresses[0], r.history.Restarts, r.Restarts)
-	r.Elected()
 	r.fill()
 }
 

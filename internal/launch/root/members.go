@@ -37,6 +37,10 @@ type member struct {
 	unready int
 	// lost is true once its link has ended. It keeps its machine until its ranks are sure to have gone.
 	lost bool
+	// since is when it joined, or zero if that was before this root first started the ranks.
+	since time.Time
+	// suspended is true from its SIGTSTP until the job is continued.
+	suspended bool
 	// leaving is true for a spare that has been told to end.
 	leaving        bool
 	stdout, stderr console.Source
@@ -69,11 +73,12 @@ func (r *Root) Hear(session uint64, message protocol.Message) {
 	})
 }
 
-// Summon says that the job which this root waits to start is running, under a root at these addresses.
+// Summon says that the job which this root has taken for a new one is running under a root at these addresses.
 func (r *Root) Summon(addresses []string) {
 	r.loop.Do(func() {
-		if !r.started() && r.over == nil {
+		if r.Summonable && r.over == nil {
 			r.summons, r.over = addresses, protocol.Failedf("the job has another root")
+			r.stop(r.over, syscall.SIGKILL)
 		}
 	})
 }
@@ -102,6 +107,10 @@ func (r *Root) admit(m *member) {
 	}
 	r.members, r.sessions[m.Session] = append(r.members, m), m
 	m.line.Pause(r.paused)
+	delete(r.silent, m.Launcher.ID)
+	if r.started() && r.election == nil {
+		m.since = time.Now()
+	}
 	switch {
 	case r.finished:
 		r.dismiss(m, r.outcome)
@@ -248,11 +257,18 @@ func (r *Root) limitWait(limit time.Duration) (stop func()) {
 	if limit == 0 {
 		return stopNotice
 	}
-	stopLimit := r.loop.After(limit, func() {
+	var (
+		stopLimit func()
+		expire    func()
+	)
+	expire = func() {
 		if len(r.vacant()) > 0 {
 			r.stop(protocol.Failedf("no launcher has come for %s within %v", r.missing(), limit), syscall.SIGTERM)
+		} else { // the wait is for one that is lost, and has yet to make way
+			stopLimit = r.loop.After(limit, expire)
 		}
-	})
+	}
+	stopLimit = r.loop.After(limit, expire)
 	return func() {
 		stopNotice()
 		stopLimit()
@@ -283,10 +299,7 @@ func (r *Root) sendView() {
 		l.Addresses = l.Addresses[:min(len(l.Addresses), 2)]
 		view.Launchers = append(view.Launchers, l)
 	}
-	parcel := protocol.Wrap(view)
-	for _, m := range r.members {
-		m.line.Send(parcel)
-	}
+	r.tellAll(view)
 }
 
 func (r *Root) hear(m *member, message protocol.Message) {

@@ -27,6 +27,9 @@ import (
 // reader of its output.
 const outputPatience = time.Second
 
+// summonsTime is the time within which a root's successor calls at its address.
+const summonsTime = 1500 * time.Millisecond
+
 // partingTime bounds each wait for launchers to hear that the job has ended.
 const partingTime = 2 * time.Second
 
@@ -39,6 +42,8 @@ type Config struct {
 	Restarts, ReplayTries              int
 	Timeout, Patience, Grace, SaveTime time.Duration
 	Lost                               func(*protocol.Failure)
+	// Started, if not nil, is called once this root is the job's: all machines have come, or it is elected.
+	Started func()
 	// Timeline is nil unless one is wanted.
 	Timeline *trace.Writer
 
@@ -56,14 +61,12 @@ type Config struct {
 	Console *Console
 	// Vacated, if not nil, is told the number that a lost launcher had asked for. It must not block.
 	Vacated func(machine int)
-	// Started, if not nil, is called before the first ranks start.
-	Started func()
+	// Summonable is true if a successor of an earlier root at this address would call.
+	Summonable bool
 	// Inherited is the last View of the root that this one would succeed, or nil.
 	Inherited *protocol.View
-	// Gone reports whether a launcher of that View is proved to have ended.
+	// Gone reports whether a launcher of that View is proved to have crashed.
 	Gone func(context.Context, protocol.Launcher) bool
-	// Elected is called once this root has succeeded the other.
-	Elected func()
 }
 
 // A Console is the standard streams of a root.
@@ -81,8 +84,8 @@ type Root struct {
 	members  []*member // in the order of their coming, so the root's own launcher is first
 	sessions map[uint64]*member
 	machines []*member // by number; nil while there is none
-	// silent counts the launchers that have lately been lost without proof, and so may still be running.
-	silent   int
+	// silent has the launchers, by id, that have lately been lost without proof, and so may still be running.
+	silent   map[uint64]*absence
 	viewDue  bool
 	election *election // nil unless it is under way
 
@@ -108,7 +111,7 @@ type Root struct {
 
 // New returns a root. The first launcher that it admits must be its own.
 func New(c Config) *Root {
-	r := &Root{Config: c, loop: loop.New(), sessions: make(map[uint64]*member), machines: make([]*member, len(c.Shares)), waves: make(map[syscall.Signal]*wave)}
+	r := &Root{Config: c, loop: loop.New(), sessions: make(map[uint64]*member), machines: make([]*member, len(c.Shares)), silent: make(map[uint64]*absence), waves: make(map[syscall.Signal]*wave)}
 	for _, share := range c.Shares {
 		r.ranks += share
 	}
@@ -152,13 +155,17 @@ func (r *Root) dismiss(m *member, f *protocol.Failure) {
 // lead runs the job, and under RecoverRestart or RecoverReplay again each time that a rank makes
 // it fail. Nothing is left of one run when the next begins.
 func (r *Root) lead() *protocol.Failure {
+	// A launcher that is enough by itself may have been started again, and its job be running on a spare.
+	if r.election == nil && r.Summonable && len(r.machines) == 1 {
+		r.loop.Within(summonsTime, func() bool { return r.over != nil })
+	}
 	if r.election != nil {
 		r.elect()
 	} else if r.await(r.StartTimeout) {
 		r.history.Began = time.Now()
-		if r.Started != nil {
-			r.Started()
-		}
+	}
+	if r.over == nil && r.Started != nil {
+		r.Started()
 	}
 	if r.Timeout > 0 && r.over == nil {
 		defer r.loop.After(time.Until(r.history.Began.Add(r.Timeout)), r.timedOut)()
@@ -218,6 +225,7 @@ func (r *Root) timedOut() {
 func (r *Root) stop(f *protocol.Failure, s syscall.Signal) {
 	if r.over == nil {
 		r.over = f
+		r.tellAll(protocol.Final{})
 	}
 	if r.run != nil {
 		r.run.verdict.impose(f)
@@ -235,6 +243,7 @@ func (r *Root) interrupt(f *protocol.Failure, s syscall.Signal) {
 func (r *Root) hurry() {
 	if !r.hurried {
 		r.hurried = true
+		r.tellAll(protocol.Final{})
 		r.loop.After(r.Grace+outputPatience, r.dropTheSilent)
 	}
 }
@@ -243,6 +252,14 @@ func (r *Root) hurry() {
 func (r *Root) outlive(f *protocol.Failure) {
 	if r.Lost != nil {
 		r.Lost(f)
+	}
+}
+
+// tellAll sends a message to every launcher, spares included.
+func (r *Root) tellAll(message protocol.Message) {
+	parcel := protocol.Wrap(message)
+	for _, m := range r.members {
+		m.line.Send(parcel)
 	}
 }
 

@@ -260,7 +260,7 @@ func (j *run) end(order protocol.End) {
 	if j.ending != 0 && order.Signal != syscall.SIGKILL {
 		return
 	}
-	j.ending, order.Final = order.Signal, j.hurried || j.over != nil
+	j.ending = order.Signal
 	j.broadcast(order)
 	for _, s := range j.sites {
 		if s.member == nil {
@@ -290,11 +290,10 @@ func (j *run) vacated(machine int, how string) {
 	s.member, s.saving.Any = nil, false
 	j.owed -= s.starts
 	s.starts = 0
-	if s.departing {
-		j.departs(s, nil)
-	}
+	unwritten := false
 	for _, r := range j.writing {
 		if r.site == s {
+			unwritten = true
 			j.drained(r)
 		}
 	}
@@ -304,10 +303,17 @@ func (j *run) vacated(machine int, how string) {
 		r.givenUp, r.lost = "", true
 		j.ended(r, protocol.Exited{Code: 1, Reason: how, Spared: true, Struck: true})
 	}
+	if s.departing { // A peer has noticed first.
+		s.departing = false
+		j.owed--
+		j.verdict.add(lost)
+	}
 	for _, r := range lost {
 		j.mourn(r, how)
 	}
 	switch {
+	case len(lost) == 0 && unwritten && j.ending == 0:
+		j.failWith(protocol.Failedf("the last of the output %s", how))
 	case len(lost) > 0 && j.ending == 0:
 		j.say("%s; %s", describeLoss(lost), strings.Replace(lost[0].epilogue, "replacing it", "replacing each", min(len(lost)-1, 1)))
 		if j.Recover == protocol.RecoverReplay {

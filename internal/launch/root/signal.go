@@ -61,15 +61,16 @@ func (r *Root) pause(from *member, s syscall.Signal) {
 	paused := s == syscall.SIGTSTP
 	if paused != r.paused || !r.Spread {
 		r.paused = paused
-		parcel := protocol.Wrap(protocol.Signal{Signal: s})
 		for _, m := range r.members {
+			m.suspended = false
 			m.line.Pause(paused)
-			m.line.Send(parcel)
 		}
+		r.tellAll(protocol.Signal{Signal: s})
 	}
 	if !paused {
 		return
 	}
+	from.suspended = true
 	members := slices.Clone(r.members)
 	go func() {
 		ctx, cancel := context.WithTimeout(context.Background(), partingTime)
@@ -89,6 +90,7 @@ func (j *run) askToStop() bool {
 		slices.ContainsFunc(j.ranks, func(r *rank) bool { return r.stopped != 0 })
 	if able && !j.stopping {
 		j.stopping = true
+		j.tellAll(protocol.Final{})
 		j.broadcast(protocol.AskToStop{})
 		late := protocol.Interrupted(syscall.SIGTERM)
 		late.Reason += fmt.Sprintf(", and had not stopped after %v", j.SaveTime)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -20,7 +21,7 @@ var timing = link.TimingFor(30 * time.Second)
 type stage struct {
 	*Root
 	t        testing.TB
-	sessions uint64
+	sessions atomic.Uint64
 	done     chan struct{}
 	// card returns a rank's card.
 	card func(rank int) []byte
@@ -45,17 +46,18 @@ type puppet struct {
 	messages atomic.Int64 // to it and from it
 	bytes    atomic.Int64 // to it
 
-	mu     sync.Mutex
-	plan   protocol.Plan
-	alive  map[int]protocol.Birth
-	said   string
-	finish *protocol.Finish
+	mu      sync.Mutex
+	plan    protocol.Plan
+	alive   map[int]protocol.Birth
+	said    string
+	signals []syscall.Signal
+	final   atomic.Bool
+	finish  *protocol.Finish
 }
 
 // join adds a launcher, whose id is one more than its number.
 func (s *stage) join(number int) *puppet {
-	s.sessions++
-	p := &puppet{stage: s, session: s.sessions, alive: make(map[int]protocol.Birth)}
+	p := &puppet{stage: s, session: s.sessions.Inc(), alive: make(map[int]protocol.Birth)}
 	s.Admit(protocol.Join{Session: p.session, Launcher: launcher(number)}, p)
 	return p
 }
@@ -99,6 +101,10 @@ func (p *puppet) Send(parcel *protocol.Parcel) {
 			p.report(protocol.Departing{})
 		}
 		p.exit(143)
+	case protocol.Signal:
+		p.signals = append(p.signals, m.Signal)
+	case protocol.Final:
+		p.final.Store(true)
 	case protocol.Say:
 		p.said += m.Text
 	case protocol.Finish:
@@ -133,12 +139,29 @@ func (p *puppet) exit(code int) {
 	clear(p.alive)
 }
 
+func (p *puppet) succeed() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.InTouch() {
+		p.exit(0)
+	}
+}
+
+// crashOne has the launcher's first rank die, if that is running.
+func (p *puppet) crashOne() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if b, ok := p.alive[p.plan.First]; ok && p.InTouch() {
+		delete(p.alive, b.Rank)
+		p.report(protocol.Exited{Rank: b.Rank, Code: 137, Spared: true, Struck: true})
+		p.report(protocol.Drained{Birth: b})
+	}
+}
+
 // succeed has the ranks of the launchers close and exit, and waits for the root.
 func (s *stage) succeed(all ...*puppet) {
 	for _, p := range all {
-		p.mu.Lock()
-		p.exit(0)
-		p.mu.Unlock()
+		p.succeed()
 	}
 	<-s.done
 	if f := all[0].finish.Failure; f != nil {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/railyard-mpi/railyard/internal/testing/testenv"
 )
@@ -32,6 +33,8 @@ func TestMachines(t *testing.T) {
 		"another is cut off":                    {5, anotherMachineIsCutOff},
 		"a rail is cut and connections reset":   {4, linksOutliveTheirConnections},
 		"one is lost and nothing is to recover": {4, lossEndsTheJob},
+		"a firewall refuses all calls":          {2, refusalsAreNoProof},
+		"a spare has missed the end":            {2, spareMissesTheEnd},
 		"one trace":                             {4, oneTrace},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -48,7 +51,7 @@ func spareTakesOver(t *testing.T, r *room) {
 	all[4].await("rank 2 begins on node4")
 	r.openAll()
 	output := wantSolved(t, slices.Delete(all, 2, 3)...)
-	wantAll(t, output, "rank 2 was lost with machine 2 (node2 at 10.79.0.3), whose launcher has gone; replacing it", "node4 at 10.79.0.5 takes over as machine 2")
+	wantAll(t, output, "rank 2 was lost with machine 2 (node2 at 10.79.0.3), whose launcher has ", "; replacing it", "node4 at 10.79.0.5 takes over as machine 2")
 	wantNone(t, output, "starting the job again")
 }
 
@@ -117,12 +120,50 @@ func firstMachineIsCutOff(t *testing.T, r *room) {
 }
 
 func anotherMachineIsCutOff(t *testing.T, r *room) {
-	all := r.launchAll("--recover", "replay")
+	all := r.launchAll("--recover", "replay", "--trace", "trace.json")
 	all[0].await("at gate1")
 	r.partition(1)
 	r.openAll()
 	all[1].fail("has been silent for 4s", "stops so that the others can go on")
 	wantAll(t, wantSolved(t, slices.Delete(all, 1, 2)...), "rank 2 begins on node4")
+	if text, err := os.ReadFile(filepath.Join(r.dir, "trace.json")); err != nil || !json.Valid(text) {
+		t.Errorf("the launcher that was cut off has spoilt the trace: %v", err)
+	}
+}
+
+// withASpare starts a job of one rank on the first host, and a spare on the second.
+func (r *room) withASpare() (root, spare *process) {
+	all := r.launchAll("--recover", "restart", "--machines", "1", "-n", "1")
+	all[0].await("at gate1")
+	for !strings.Contains(r.status(all[1], 1), "node node0") { // until the spare has joined
+		time.Sleep(10 * time.Millisecond)
+	}
+	return all[0], all[1]
+}
+
+// status returns what railyard status says on a launcher's host.
+func (r *room) status(launcher *process, number int) string {
+	namespaces := fmt.Sprint("/proc/", launcher.cmd.Process.Pid, "/ns/")
+	return r.hosts[number].start(command(r.t, "nsenter", "--pid="+namespaces+"pid_for_children", "--mount="+namespaces+"mnt", r.railyard, "status")).succeed()
+}
+
+func refusalsAreNoProof(t *testing.T, r *room) {
+	root, spare := r.withASpare()
+	for _, h := range r.hosts {
+		h.Run("table inet firewall {\nchain input {\ntype filter hook input priority 0;\niifname \"rail*\" meta l4proto tcp reject\n}\n}\n", "nft", "-f", "-")
+	}
+	wantNone(t, spare.fail("stops so that the others can go on"), "begins")
+	r.openAll()
+	wantSolved(t, root)
+}
+
+func spareMissesTheEnd(t *testing.T, r *room) {
+	root, spare := r.withASpare()
+	r.hosts[1].Drop("rail*")
+	r.openAll()
+	wantSolved(t, root)
+	r.hosts[1].Heal()
+	wantNone(t, spare.fail(), "begins")
 }
 
 func linksOutliveTheirConnections(t *testing.T, r *room) {
@@ -141,11 +182,10 @@ func linksOutliveTheirConnections(t *testing.T, r *room) {
 func lossEndsTheJob(t *testing.T, r *room) {
 	all := r.launchAll()
 	all[0].await("at gate1")
-	wantAll(t, r.hosts[3].start(command(t, "nsenter", "--pid=/proc/"+fmt.Sprint(all[3].cmd.Process.Pid)+"/ns/pid_for_children",
-		"--mount=/proc/"+fmt.Sprint(all[3].cmd.Process.Pid)+"/ns/mnt", r.railyard, "status")).succeed(), "size 8", "node node0", "node node3")
+	wantAll(t, r.status(all[3], 3), "size 8", "node node0", "node node3")
 	all[1].crash()
 	for _, p := range slices.Delete(all, 1, 2) {
-		p.fail("railyard: rank 2 was lost with machine 1 (node1 at 10.79.0.2), whose launcher has gone")
+		p.fail("railyard: rank 2 was lost with machine 1 (node1 at 10.79.0.2), whose launcher has ")
 	}
 }
 
