@@ -6,6 +6,7 @@ import (
 	"github.com/railyard-mpi/railyard/internal/testing/netlab"
 )
 
+// slurmConf counts only CPUs. If Slurm counted memory too, each job would take a whole node.
 var slurmConf = fmt.Sprintf(`ClusterName=test
 SlurmctldHost=node0(%[1]s)
 SlurmUser=root
@@ -13,6 +14,7 @@ AuthInfo=socket=/run/munge.socket,cred_expire=5
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 MpiDefault=none
