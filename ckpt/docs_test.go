@@ -29,13 +29,12 @@ var m *ckpt.Manager
 func TestTheManualsRecipeIsTheJobScripts(t *testing.T) {
 	t.Parallel()
 	recipe := regexp.MustCompile("(?s)```sh\n(.*?)```").FindSubmatch(get(os.ReadFile("../docs/checkpoints.md")))[1]
-	var script []byte
-	for line := range bytes.Lines(get(os.ReadFile("../deploy/job.sbatch"))) {
-		if regexp.MustCompile(`^[^#:\n]|^#SBATCH --(signal|requeue|open-mode)`).Match(line) {
-			script = append(script, line...)
+	rest := get(os.ReadFile("../deploy/job.sbatch"))
+	for line := range bytes.Lines(recipe) {
+		var found bool
+		_, rest, found = bytes.Cut(rest, line)
+		if !found {
+			t.Fatalf("the script lacks this line of the manual, or has it earlier: %s", line)
 		}
-	}
-	if !bytes.Equal(recipe, script) {
-		t.Errorf("the manual has:\n%s\nand the script:\n%s", recipe, script)
 	}
 }

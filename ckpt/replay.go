@@ -20,9 +20,11 @@ type replaying struct {
 	base    pml.CommID // the ids of the manager's communicators derive from this one
 	fetcher *store.Fetcher
 
-	deaths   uint64 // how many there had been when the store was opened
-	tries    uint64 // how often it has been opened since the latest of them
-	reopened bool   // it has been opened since it last saved or restored
+	deaths uint64 // how many there had been when the store was opened
+	// bornAfter is how many there had been when this rank, if it is a replacement, opened the manager.
+	bornAfter uint64
+	tries     uint64 // how often it has been opened since the latest of them
+	reopened  bool   // it has been opened since it last saved or restored
 
 	hasRestored bool // the program has called Restore
 	history
@@ -65,6 +67,9 @@ func (m *Manager) worldRanks() []int {
 // child makes one of the manager's communicators, without a message. logged says whether
 // replay is to log its messages.
 func (m *Manager) child(id pml.CommID, name string, logged bool) (*mpi.Comm, error) {
+	if !logged {
+		m.replay.Exclude(uint64(id))
+	}
 	c, err := m.rt.NewComm(id, m.worldRanks(), inside.Topology{})
 	if err != nil {
 		return nil, err
@@ -72,9 +77,6 @@ func (m *Manager) child(id pml.CommID, name string, logged bool) (*mpi.Comm, err
 	p := c.Internal().P
 	p.SetName(name)
 	m.cuts.Exclude(p)
-	if !logged {
-		m.replay.Exclude(p)
-	}
 	return c, nil
 }
 
@@ -84,7 +86,7 @@ func (m *Manager) openReplay(ctx context.Context) error {
 		m.dropStaleHalt()
 		return 0, m.serve()
 	}, func(uint64) error {
-		m.RequestSave() // a save brings back the redundancy and the locks that were lost with the dead rank
+		m.replay.bornAfter = m.replay.Deaths()
 		return m.serve()
 	})
 	if err != nil {
@@ -149,6 +151,14 @@ func (m *Manager) childUntilDeath(which uint64, name string) (*mpi.Comm, error) 
 		r.RevokeAfter(in.P, r.deaths)
 	}
 	return c, err
+}
+
+// wantsSave reports whether the log has grown, or a rank has died, since the last save. That brings
+// back the redundancy and the locks that were lost with the rank. The survivors ask for it, and not
+// the replacement: its wish could reach one from the same machine that has yet to catch up, and
+// that would then send what its first incarnation did not.
+func (r *replaying) wantsSave() bool {
+	return r != nil && (r.Crowded() || r.Deaths() > max(r.deaths, r.bornAfter))
 }
 
 // foundNewest notes that the store has just saved or restored.

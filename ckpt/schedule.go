@@ -113,7 +113,7 @@ func (m *Manager) Due(ctx context.Context) (save, stop bool, err error) {
 			m.warnIfNeverDue()
 		}
 		s.asked++
-		wantSave := s.saveWanted.Load() || m.replay != nil && m.replay.Crowded()
+		wantSave := s.saveWanted.Load() || m.replay.wantsSave()
 		wantStop := s.stopWanted.Load()
 		if m.root.Rank() == 0 {
 			now := s.clock.Now()

@@ -152,7 +152,7 @@ func TestTheFastPathIsClosedWhereItWouldBypassSomething(t *testing.T) {
 		"system":             {comm: (*Engine).System},
 		"recovery":           {comm: func(e *Engine) *Comm { return e.World().Recovery() }},
 		"logged":             {adjust: withReplay},
-		"left out of replay": {adjust: withReplay, event: func(r *rig) { private{}.Replayer(r.Engine).Exclude(r.World()) }, open: true},
+		"left out of replay": {adjust: withReplay, event: func(r *rig) { private{}.Replayer(r.Engine).Exclude(uint64(r.World().ID())) }, open: true},
 		"traced":             {adjust: traced},
 		"a checkpointer":     {event: func(r *rig) { r.Checkpointer() }, open: true},
 		"frozen":             {event: func(r *rig) { r.cutAlone() }},

@@ -177,9 +177,13 @@ func (r lockedReplayer) Leave(note uint64, failure error) (epoch uint32) {
 	return r.e.replay.Leave(note, failure)
 }
 
-func (r lockedReplayer) Exclude(c *Comm) {
+func (r lockedReplayer) Exclude(id uint64) {
 	r.e.lock()
 	defer r.e.unlock()
+	c := r.e.comms.findOrAdd(CommID(id))
+	if c == nil {
+		return // it stays logged, which at worst makes the job fall back
+	}
 	c.unlogged = true
 	for i := range c.planes {
 		c.planes[i].review()

@@ -13,8 +13,9 @@ type Replayer[Comm any] interface {
 	Join(ctx context.Context) error
 	// Exclude leaves a communicator out of replay, as System and every Recovery are. Its
 	// messages are not logged, those of a rank that dies are dropped, and an operation
-	// fails while its peer is dead. Each member calls it before using the communicator.
-	Exclude(c Comm)
+	// fails while its peer is dead. Each member calls it with the pml.CommID before it adds the
+	// communicator, since another member's revocation may come at any moment after that.
+	Exclude(id uint64)
 	// RevokeAfter has an excluded communicator revoked as soon as Deaths is not deaths.
 	// Otherwise an operation could wait for a replacement that knows nothing of it.
 	RevokeAfter(c Comm, deaths uint64)

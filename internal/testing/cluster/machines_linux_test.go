@@ -44,14 +44,15 @@ func TestMachines(t *testing.T) {
 	}
 }
 
+// Two of the lost ranks have talked to no other machine, and are replayed all the same.
 func spareTakesOver(t *testing.T, r *room) {
-	all := r.launchAll("--recover", "replay", "-n", "4")
+	all := r.launchAll("--recover", "replay", "-n", "16")
 	all[0].await("at gate1")
 	all[2].crash()
-	all[4].await("rank 2 begins on node4")
+	all[4].await("rank 8 begins on node4")
 	r.openAll()
 	output := wantSolved(t, slices.Delete(all, 2, 3)...)
-	wantAll(t, output, "rank 2 was lost with machine 2 (node2 at 10.79.0.3), whose launcher has ", "; replacing it", "node4 at 10.79.0.5 takes over as machine 2")
+	wantAll(t, output, "ranks 8-11 were lost with machine 2 (node2 at 10.79.0.3), whose launcher has ", "; replacing each", "node4 at 10.79.0.5 takes over as machine 2")
 	wantNone(t, output, "starting the job again")
 }
 

@@ -78,16 +78,15 @@ func throughSSH(t *testing.T, r *room) {
 	for i, number := range []int{2, 0} {
 		r.open(i + 1)
 		front.await(fmt.Sprint("at gate", i+2))
-		if i == 0 {
-			wantNone(t, front.String(), "starting the job again")
-		}
 		daemons[number].crash()
 		front.await(fmt.Sprintf("were lost with machine %d", number))
 		daemons[number] = r.startSSHD(number)
 		front.await(fmt.Sprint("takes over as machine ", number))
 	}
 	r.openAll()
-	wantAll(t, wantSolved(t, front), "resumed at iteration")
+	output := wantSolved(t, front)
+	wantAll(t, output, "resumed at iteration")
+	wantNone(t, output, "starting the job again")
 	for _, daemon := range daemons {
 		daemon.awaitClean()
 	}
