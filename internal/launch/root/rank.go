@@ -2,8 +2,6 @@ package root
 
 import (
 	"cmp"
-	"fmt"
-	"strings"
 	"syscall"
 	"time"
 
@@ -199,13 +197,4 @@ func (j *run) departs(s *site, numbers []int) {
 		ranks = append(ranks, j.ranks[number])
 	}
 	j.verdict.add(ranks)
-}
-
-// describeLoss names the ranks that have gone with one machine.
-func describeLoss(lost []*rank) string {
-	first, last := lost[0], lost[len(lost)-1]
-	if first == last || first.failure == nil {
-		return cmp.Or(first.failure, last.failure).Error()
-	}
-	return fmt.Sprintf("ranks %d-%d were %s", first.Rank, last.Rank, strings.TrimPrefix(last.failure.Reason, "was "))
 }

@@ -35,6 +35,7 @@ func TestMachines(t *testing.T) {
 		"one is lost and nothing is to recover": {4, lossEndsTheJob},
 		"a firewall refuses all calls":          {2, refusalsAreNoProof},
 		"a spare has missed the end":            {2, spareMissesTheEnd},
+		"SIGTERM to one stops all":              {4, allSaveAndStop},
 		"one trace":                             {4, oneTrace},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -187,6 +188,19 @@ func lossEndsTheJob(t *testing.T, r *room) {
 	all[1].crash()
 	for _, p := range slices.Delete(all, 1, 2) {
 		p.fail("railyard: rank 2 was lost with machine 1 (node1 at 10.79.0.2), whose launcher has ")
+	}
+}
+
+func allSaveAndStop(t *testing.T, r *room) {
+	all := r.launchAll()
+	all[0].await("at gate1")
+	all[2].inside(fmt.Sprint("kill -TERM ", strings.TrimSuffix(strings.Fields(r.status(all[2], 2))[1], ":")))
+	r.open(gatedProblem.MaxIterations/gateEvery - 1)
+	for _, p := range all {
+		p.fail("the job has stopped at a checkpoint")
+		if code := p.cmd.ProcessState.ExitCode(); code != 75 {
+			t.Errorf("a launcher has exited with %d", code)
+		}
 	}
 }
 
