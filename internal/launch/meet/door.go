@@ -36,7 +36,7 @@ type Host interface {
 	Lose(session uint64, why error)
 	// Summon passes on a protocol.Summon.
 	Summon(addresses []string)
-	// WrongSecret reports a caller that speaks the protocol, and has another secret.
+	// WrongSecret reports a caller that speaks the protocol, and has another secret or version.
 	WrongSecret(why error)
 }
 
@@ -153,7 +153,7 @@ func (d *Door) refused(why error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	switch {
-	case !errors.Is(why, handshake.ErrSecret):
+	case !errors.Is(why, handshake.ErrSecret) && !errors.Is(why, handshake.ErrVersion):
 	case d.host != nil:
 		d.host.WrongSecret(why)
 	case d.stranger == nil:

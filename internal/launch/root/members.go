@@ -87,7 +87,7 @@ func (r *Root) Summon(addresses []string) {
 func (r *Root) WrongSecret(why error) {
 	r.loop.After(secretGrace, func() {
 		if !r.started() {
-			r.stop(protocol.Failedf("the job cannot start without %s, and has refused a %w: give every launcher the same secret", r.missing(), why), 0)
+			r.stop(protocol.Failedf("the job cannot start without %s, and has refused a %w: give every launcher the same secret and release", r.missing(), why), 0)
 		}
 	})
 }
