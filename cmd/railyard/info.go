@@ -59,8 +59,8 @@ Settings can be given by the same flags as to railyard run.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		job := launch.Config{Ranks: self.ranks, Nodes: self.nodes, Bind: true}
 		limit, err := btl.ParseSettings([]btl.Setting{infoTimeout}, map[string]string{infoTimeout.Key: timeout.text})
-		_, passedErr := applyPassed(&job, passed, nil)
-		if err := errors.Join(err, passedErr); err != nil {
+		s, passedErr := applyPassed(&job, passed, nil)
+		if err := errors.Join(err, passedErr, checkInterfaces(s)); err != nil {
 			return usageError{err}
 		}
 		switch unknown := pluginFlagsOf(cmd); {

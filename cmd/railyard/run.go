@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"os"
 	"os/signal"
@@ -87,12 +86,15 @@ The settings of the program's own transports are flags too, as in --udp-loss 5.
 		if err := errors.Join(ownErr, err); err != nil {
 			return usageError{err}
 		}
-		switch {
-		case front.wanted(flags):
+		if front.wanted(flags) {
 			return front.run(cmd, job, s)
-		case guest != nil:
+		}
+		if err := checkInterfaces(s); err != nil {
+			return usageError{err}
+		}
+		if guest != nil {
 			job.Team, err = guest.team(&job, s)
-		default:
+		} else {
 			var leave func()
 			job.Team, leave, err = findTeam(cmd, &job, s)
 			defer leave()
@@ -232,15 +234,19 @@ func applyPassed(job *launch.Config, passed map[string]*settingValue, exports []
 			return nil, s.Blame(settings.Faults, err)
 		}
 	}
-	if s.Text(settings.Interfaces) == "" {
-		return s, nil
+	return s, nil
+}
+
+// checkInterfaces returns an error if the settings leave this machine's ranks no interface.
+func checkInterfaces(s *settings.Settings) error {
+	if s == nil || s.Text(settings.Interfaces) == "" {
+		return nil
 	}
 	host, err := settings.HostInterfaces()
-	if err != nil {
-		return nil, fmt.Errorf("listing the network interfaces: %w", err)
+	if err == nil {
+		_, err = s.ChooseInterfaces(host, true)
 	}
-	_, err = s.ChooseInterfaces(host, true)
-	return s, err
+	return err
 }
 
 // spellOutNP turns mpirun's -np into --np among a subcommand's own flags. The

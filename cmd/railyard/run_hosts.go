@@ -37,7 +37,9 @@ type front struct {
 	list, file, ssh string
 	exports         []string
 
+	// hosts has those with ranks, the spares, and then those that got no ranks. used counts all but the last.
 	hosts   []hosts.Host
+	used    atomic.Int64
 	errand  errand
 	starter *remote.Starter
 	// sessions lasts as long as the guests are wanted, and fail ends the job's start.
@@ -67,22 +69,21 @@ func (f *front) run(cmd *cobra.Command, job launch.Config, s *settings.Settings)
 	if err != nil {
 		return usageError{err}
 	}
-	var (
-		root     []string
-		loopback netip.Addr
-	)
-	if cmd.Flags().Changed("root") {
-		if root, loopback, err = givenRoot(s); err != nil {
-			return err
-		}
-	} else if !slices.ContainsFunc(f.hosts, func(h hosts.Host) bool { return !remote.IsLocal(h) }) {
+	root, loopback, err := givenRoot(s)
+	local := !slices.ContainsFunc(f.hosts, func(h hosts.Host) bool { return !remote.IsLocal(h) })
+	switch {
+	case err != nil:
+		return err
+	case loopback.IsValid() && !local:
+		return usageError{s.Blame(settings.Root, errors.New("other hosts cannot reach this machine at a loopback address"))}
+	case root == nil && local:
 		loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 	}
 	t, err := newTeam(&job, s, len(shares), loopback)
 	if err != nil {
 		return err
 	}
-	t.Launchers = len(f.hosts) + 1
+	t.Launchers = int(f.used.Load()) + 1
 	t.Machine, t.Shares, t.Root, t.Secret = launch.Front, shares, root, control.NewSecret()
 	e := errand{Invitation: invitation{root, t.Secret}, Shares: shares, Loopback: loopback, Flags: guestFlags(cmd), Program: job.Program, Args: job.Args}
 	e.Env = slices.DeleteFunc(slices.Clone(job.Env), func(line string) bool { return !f.exported(line) })
@@ -100,6 +101,7 @@ func (f *front) run(cmd *cobra.Command, job launch.Config, s *settings.Settings)
 	t.Vacated = func(machine int) {
 		if f.started.Load() {
 			f.running.Go(func() { f.relaunch(machine) })
+			f.running.Go(f.addSpare)
 		}
 	}
 	job.Team = t
@@ -138,15 +140,19 @@ func (f *front) deal(flags *pflag.FlagSet, ranks, machines int) (shares []int, e
 		machines = len(all)
 	}
 	if machines > len(all) {
-		return nil, fmt.Errorf("--machines is %d, and there are only %d hosts", machines, len(all))
+		return nil, fmt.Errorf("%d machines are wanted, and there are only %d hosts", machines, len(all))
 	}
 	dealt, err := hosts.Deal(all[:machines], ranks)
+	var idle []hosts.Host
 	for i, share := range dealt {
 		if share > 0 {
 			f.hosts, shares = append(f.hosts, all[i]), append(shares, share)
+		} else {
+			idle = append(idle, all[i])
 		}
 	}
-	f.hosts = append(f.hosts, all[machines:]...)
+	f.hosts = slices.Concat(f.hosts, all[machines:], idle)
+	f.used.Store(int64(len(f.hosts) - len(idle)))
 	return shares, err
 }
 
@@ -184,7 +190,7 @@ func (f *front) dispatch(e errand, executable string) error {
 		return err
 	}
 	f.errand = e
-	for machine := range f.hosts {
+	for machine := range int(f.used.Load()) {
 		f.running.Go(func() {
 			// Once the job has started, the root knows best what has become of a guest.
 			if err := f.visit(machine); err != nil && !f.started.Load() && machine < len(e.Shares) {
@@ -217,6 +223,19 @@ func (f *front) relaunch(machine int) {
 		select {
 		case <-time.After(relaunchPause):
 		case <-f.sessions.Done():
+		}
+	}
+}
+
+// addSpare starts a guest on the next host that has had none, and can be reached.
+func (f *front) addSpare() {
+	for !f.ended.Load() {
+		machine := int(f.used.Add(1)) - 1
+		if machine >= len(f.hosts) {
+			return
+		}
+		if err := f.visit(machine); err == nil || hasRun(err) {
+			return
 		}
 	}
 }

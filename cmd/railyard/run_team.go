@@ -214,8 +214,8 @@ func newTeam(job *launch.Config, s *settings.Settings, machines int, loopback ne
 		return nil, err
 	}
 	chosen, err := s.ChooseInterfaces(host, false)
-	if err != nil {
-		return nil, usageError{err}
+	if err != nil { // Only a front gets this far, which need not have the interfaces of its hosts.
+		chosen, _ = new(settings.Settings).ChooseInterfaces(host, false)
 	}
 	t.Addresses = nil
 	for _, nic := range chosen {

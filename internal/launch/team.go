@@ -2,7 +2,6 @@ package launch
 
 import (
 	"crypto/sha256"
-	"debug/buildinfo"
 	"fmt"
 	"io"
 	"net/netip"
@@ -94,8 +93,8 @@ func (l *launcher) introduce() *Failure {
 	term("-n", strconv.Itoa(l.Ranks))
 	term("--machines", strconv.Itoa(l.Team.Machines))
 	executable := l.program.path
-	// A shell or an interpreter from PATH may differ from one machine to the next.
-	if _, err := buildinfo.ReadFile(executable); err != nil && !strings.Contains(l.Program, "/") {
+	// The system's shells and interpreters may differ from one machine to the next.
+	if dir := filepath.Dir(executable); (dir == "/bin" || dir == "/usr/bin") && !strings.Contains(l.Program, "/") {
 		executable = ""
 	}
 	term("the program", strconv.Quote(filepath.Base(l.program.name)))

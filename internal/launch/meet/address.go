@@ -19,3 +19,10 @@ func isLocal(ctx context.Context, address string) bool {
 		})
 	})
 }
+
+// putFirst returns a launcher's addresses, which have one port, with one more or one of them in front.
+func putFirst(addresses []string, ip netip.Addr) []string {
+	given, _ := netip.ParseAddrPort(addresses[0])
+	first := netip.AddrPortFrom(ip, given.Port()).String()
+	return slices.Insert(slices.DeleteFunc(slices.Clone(addresses), func(a string) bool { return a == first }), 0, first)
+}

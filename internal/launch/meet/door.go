@@ -14,7 +14,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/netip"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -204,10 +203,7 @@ func (d *Door) answer(ctx context.Context, r *handshake.Request) {
 func (d *Door) admit(host Host, join protocol.Join, from netip.Addr) *guest {
 	launcher := &join.Launcher
 	if len(launcher.Addresses) > 0 && !from.IsLoopback() {
-		// The address from which it calls is known to lead somewhere.
-		given, _ := netip.ParseAddrPort(launcher.Addresses[0])
-		seen := netip.AddrPortFrom(from, given.Port()).String()
-		launcher.Addresses = slices.Insert(slices.DeleteFunc(launcher.Addresses, func(a string) bool { return a == seen }), 0, seen)
+		launcher.Addresses = putFirst(launcher.Addresses, from) // It may differ from any that the launcher knows of.
 	}
 	g := &guest{atRoot: join.AtRoot}
 	g.Link = link.Open(link.Config{

@@ -122,6 +122,10 @@ func (d *Door) join(ctx context.Context, c *call, join protocol.Join) (*Way, err
 		}
 	}
 	d.mu.Lock()
+	// The address from which it calls is known to lead somewhere, which that of a bridge may not.
+	if from := endpoint(c.conn.LocalAddr()).Addr(); !from.IsLoopback() {
+		d.addresses = putFirst(d.addresses, from)
+	}
 	join.Launcher.ID, join.Launcher.Addresses, join.AtRoot = d.ID, d.addresses, d.atRoot
 	d.mu.Unlock()
 	for redirected := false; ; redirected = true {

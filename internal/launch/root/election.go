@@ -78,8 +78,8 @@ func (r *Root) elect() {
 		r.markSilent(id, &absence{dropped: time.Now()})
 	}
 	r.history.Restarts++
-	r.say("the root on %s was lost, and is now at %s; starting the job again (%d of %d)",
-		old.Where(), r.members[0].Launcher.Addresses[0], r.history.Restarts, r.Restarts)
+	r.say("the root on %s was lost, and is now on %s at %s; starting the job again (%d of %d)",
+		old.Where(), r.members[0].Launcher.Host, r.members[0].Launcher.Addresses[0], r.history.Restarts, r.Restarts)
 	r.fill()
 }
 

@@ -25,6 +25,7 @@ func TestMachines(t *testing.T) {
 	}{
 		"started through ssh":                   {5, throughSSH},
 		"nothing outlives the front":            {3, nothingOutlivesTheFront},
+		"an idle host takes over":               {4, idleHostTakesOver},
 		"a host cannot be reached":              {2, unreachableHost},
 		"a spare takes over":                    {5, spareTakesOver},
 		"the first is lost":                     {5, firstMachineIsLost},
@@ -74,11 +75,22 @@ func firstMachineIsStartedAgain(t *testing.T, r *room) {
 	all[0] = r.launch(0, 0, "--recover", "restart")
 	r.open(2)
 	all[0].await("at gate3")
-	// The root is node1's by now, and node0 shows the way to its successor.
-	all[1].crash()
-	all[1] = r.launch(1, 1, "--recover", "restart")
+	// Now node0 must show the way to the third root.
+	second, _ := newRoot(all[1])
+	all[second].crash()
+	all[second] = r.launch(second, second, "--recover", "restart")
 	r.openAll()
 	wantAll(t, wantSolved(t, all...), "starting the job again (2 of 10)", "resumed at iteration")
+}
+
+// newRoot returns the host and the address of the root's successor, as a launcher has printed them.
+func newRoot(p *process) (host int, address string) {
+	p.t.Helper()
+	_, rest, _ := strings.Cut(p.String(), "is now on ")
+	if _, err := fmt.Sscanf(rest, "node%d at %s", &host, &address); err != nil {
+		p.t.Fatalf("%v:\n%v", err, p)
+	}
+	return host, strings.TrimSuffix(address, ";")
 }
 
 // files lists what a directory holds, with the time of each file's last change.
@@ -115,8 +127,7 @@ func firstMachineIsCutOff(t *testing.T, r *room) {
 	if after := files(t, filepath.Join(r.dir, "ckpt")); len(before) == 0 || !slices.Equal(before, after) {
 		t.Errorf("the checkpoints were %v, and are %v", before, after)
 	}
-	_, root, _ := strings.Cut(all[1].String(), "is now at ")
-	root, _, _ = strings.Cut(root, ";")
+	_, root := newRoot(all[1])
 	all[0] = r.launch(4, 0, append(flags, "--root", root)...)
 	wantAll(t, wantSolved(t, all...), "resumed at iteration")
 }

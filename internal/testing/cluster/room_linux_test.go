@@ -36,6 +36,7 @@ func newRoom(t *testing.T, railyard string, hosts int) *room {
 	r.switches.IP("link add name switch0 up type bridge\nlink add name switch1 up type bridge")
 	for number := range hosts {
 		h := newHost(t)
+		h.AddDockerBridge() // the first of its interfaces, which leads to no other host
 		for rail := range 2 {
 			port := fmt.Sprintf("port%d.%d", number, rail)
 			r.switches.Connect(port, h.Host, fmt.Sprint("rail", rail))

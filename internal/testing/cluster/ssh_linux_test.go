@@ -113,6 +113,18 @@ func nothingOutlivesTheFront(t *testing.T, r *room) {
 	wantNone(t, front.String(), "railyard:")
 }
 
+// The front has no rail1 here, and the third host gets no ranks at first.
+func idleHostTakesOver(t *testing.T, r *room) {
+	r.prepareSSH()
+	r.hosts[3].IP("link delete dev rail1")
+	daemons := []*process{r.startSSHD(0), r.startSSHD(1), r.startSSHD(2)}
+	front := r.front("--hosts", "node0:4,node1:4,node2:4", "--recover", "restart", "--interfaces", "rail1")
+	front.await("at gate1")
+	daemons[1].crash()
+	r.openAll()
+	wantAll(t, wantSolved(t, front), "rank 7 begins on node2")
+}
+
 func unreachableHost(t *testing.T, r *room) {
 	r.prepareSSH()
 	daemon := r.startSSHD(0)
