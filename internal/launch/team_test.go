@@ -197,19 +197,6 @@ func TestALauncherWithoutTheProgramTellsTheOthers(t *testing.T) {
 	}
 }
 
-func TestAWrongSecretEndsTheStart(t *testing.T) {
-	t.Parallel()
-	all := launchTeam(t, shell(2, "true"), 2, only(1, func(c *Config) { c.Team.Secret = []byte("another") }))
-	all[0].fails(t, 1, "cannot start without machine 1, and has refused a connection from 127.0.0.1")
-	all[1].fails(t, 1, "wrong secret")
-}
-
-func TestAMissingMachineIsNamed(t *testing.T) {
-	t.Parallel()
-	all := launchTeam(t, shell(4, "true"), 1, func(c *Config) { c.Team.Machines, c.Team.StartTimeout = 3, 10*time.Millisecond })
-	all[0].fails(t, 1, "no launcher has come for machines 1, 2 within 10ms")
-}
-
 func TestTheSearchForTheRootEndsWithItsContext(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)

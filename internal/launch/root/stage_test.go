@@ -56,9 +56,11 @@ type puppet struct {
 }
 
 // join adds a launcher, whose id is one more than its number.
-func (s *stage) join(number int) *puppet {
+func (s *stage) join(number int) *puppet { return s.admit(launcher(number)) }
+
+func (s *stage) admit(l protocol.Launcher) *puppet {
 	p := &puppet{stage: s, session: s.sessions.Inc(), alive: make(map[int]protocol.Birth)}
-	s.Admit(protocol.Join{Session: p.session, Launcher: launcher(number)}, p)
+	s.Admit(protocol.Join{Session: p.session, Launcher: l}, p)
 	return p
 }
 

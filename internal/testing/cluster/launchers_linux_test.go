@@ -60,8 +60,9 @@ func TestTrafficAtTheRootGrowsWithMachines(t *testing.T) {
 	few := trafficAtTheRoot(t, railyard, 16, 64)
 	many := trafficAtTheRoot(t, railyard, 64, 64)
 	full := trafficAtTheRoot(t, railyard, 64, 256)
-	if few.connections != 15 || many.connections != 63 || full.connections != 63 {
-		t.Error("a machine has had more than one connection")
+	// A launcher that has waited seconds for a processor connects again.
+	if few.connections > 16+4 || many.connections > 64+16 || full.connections > 64+16 {
+		t.Error("there is more than one connection for each machine")
 	}
 	// If each rank had a copy of the cards, few would be as much as many, and full sixteen times that.
 	if few.bytesOut > many.bytesOut/2 || full.bytesOut > 3*many.bytesOut || full.bytesIn > 3*many.bytesIn {

@@ -26,6 +26,7 @@ func TestMachines(t *testing.T) {
 		"started through ssh":                   {5, throughSSH},
 		"nothing outlives the front":            {3, nothingOutlivesTheFront},
 		"an idle host takes over":               {4, idleHostTakesOver},
+		"one has the wrong secret":              {2, wrongSecret},
 		"a host cannot be reached":              {2, unreachableHost},
 		"a spare takes over":                    {5, spareTakesOver},
 		"the first is lost":                     {5, firstMachineIsLost},
@@ -56,6 +57,13 @@ func spareTakesOver(t *testing.T, r *room) {
 	output := wantSolved(t, slices.Delete(all, 2, 3)...)
 	wantAll(t, output, "ranks 8-11 were lost with machine 2 (node2 at 10.79.0.3), whose launcher has ", "; replacing each", "node4 at 10.79.0.5 takes over as machine 2")
 	wantNone(t, output, "starting the job again")
+}
+
+func wrongSecret(t *testing.T, r *room) {
+	r.write("another", "known to some other job")
+	root := r.launch(0, 0)
+	r.launch(1, 1, "--secret-file", "another").fail("the root at 10.79.0.1:7400", "wrong secret")
+	wantNone(t, root.fail("cannot start without machines 1, 2, 3", "from 10.79.0.2:", "wrong secret"), "begins")
 }
 
 func firstMachineIsLost(t *testing.T, r *room) {
