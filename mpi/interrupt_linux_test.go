@@ -210,7 +210,9 @@ func TestCtrlCLetsEveryRankOfRailyardRunCleanUp(t *testing.T) {
 		})
 		stdout.Close()
 		f, failed := errors.AsType[*launch.Failure](err)
-		if count := <-counted; !failed || f.Code != 130 || !regexp.MustCompile(c.reason).MatchString(f.Error()) || count["deferred"] != c.deferred || stderr.Len() > 0 {
+		// A rank that had no Ctrl-C may see a peer fail in the moment before its SIGTERM acts.
+		noisy := stderr.Len() > 0 && c.deferred == 3
+		if count := <-counted; !failed || f.Code != 130 || !regexp.MustCompile(c.reason).MatchString(f.Error()) || count["deferred"] != c.deferred || noisy {
 			t.Errorf("%+v: got %v, the lines %v and the errors %q", c, err, count, &stderr)
 		}
 	}

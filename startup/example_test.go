@@ -76,13 +76,13 @@ func countRanks(ctx context.Context, engine *pml.Engine) (int, error) {
 
 // A policy prefers tcp to the Go heap, which then stands by.
 func Example_railPolicy() {
-	err := mpi.RunLocal(context.Background(), 2, func(_ context.Context, world *mpi.Comm) error {
+	err := mpi.RunLocal(context.Background(), 2, func(ctx context.Context, world *mpi.Comm) error {
 		for _, path := range world.Runtime().Paths(1) {
 			if world.Rank() == 0 && path.Role != bml.Unreachable {
 				fmt.Println(strings.Fields(path.Rail)[0], path.Role)
 			}
 		}
-		return nil
+		return world.Barrier(ctx) // a rank that has left has no paths
 	}, mpi.WithTransports("local", "tcp"), mpi.WithRailPolicy(oneRailForEachPair))
 	fmt.Println(err)
 	// Output:

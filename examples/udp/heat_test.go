@@ -37,7 +37,10 @@ func solve(t *testing.T, transport string, options ...mpi.Option) (grid solver.R
 				t.Errorf("%s carried nothing: %+v", transport, paths)
 			}
 		}
-		return err
+		if err != nil {
+			return err
+		}
+		return world.Barrier(ctx) // a rank that has left has no paths
 	}, append(options, mpi.WithEnv(nil), mpi.WithTransports(transport))...)
 	if err != nil {
 		t.Fatal(err)
