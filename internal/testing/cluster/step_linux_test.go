@@ -78,4 +78,11 @@ func TestSchedulersStartALauncherOnEachNode(t *testing.T) {
 			m.wantStarts("node0", "node0", "node1", "node1", "node1")
 		})
 	}
+	t.Run("a spare task takes over from the first", func(t *testing.T) {
+		m := node0.on(t)
+		job := m.run(path + `srun --unbuffered --no-kill --nodes 2 --ntasks 3 railyard run -n 4 --machines 2 --recover restart --peer-timeout 5s --ckpt-dir spared` + long)
+		job.await("iteration")
+		m.run(`read -r node pid <started.0; kill -KILL "$(cut -d ' ' -f 4 /proc/$pid/stat)"`).succeed()
+		job.fail("was lost, and is now on", digest) // srun exits with the code of the task that was killed
+	})
 }
