@@ -64,10 +64,11 @@ func startShell(args []string, local bool, stderr io.Writer) (_ *shell, err erro
 	return sh, nil
 }
 
-// abandon ends the session at once. The host sees its input end.
+// abandon ends the session at once. The host sees its input end. Its output is closed
+// first, so that its answer to that is never taken for the outcome of the session.
 func (sh *shell) abandon() {
-	sh.in.Close()
 	sh.out.Close()
+	sh.in.Close()
 	sh.guard.kill()
 }
 
