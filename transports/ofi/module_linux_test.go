@@ -185,6 +185,28 @@ func TestALostMessageFailsThePath(t *testing.T) {
 	})
 }
 
+func TestATransferEndsAlthoughTheByeOfItsPeerWasLost(t *testing.T) {
+	onEachProvider(t, func(t *testing.T, j *railtest.Job, a, b *module) {
+		key := register(t, b, make([]byte, minDirect), btl.Readable|btl.Writable)
+		for _, c := range []struct {
+			move func(int, []byte, btl.Key, int64, btl.Token) error
+			size int
+		}{{a.Get, 8}, {a.Put, 8}, {a.Put, minDirect}} {
+			pass(j, 0, 1)
+			o := watchOutcomes(a)
+			// It is as if the peer had acknowledged the request, and reset the path before it answered.
+			b.end(b.paths[0], errReset)
+			must(t, c.move(1, make([]byte, c.size), key, 0, 0))
+			s := &a.paths[1].session
+			s.acked = s.sent
+			j.Until("the outcome", func() bool { return len(o.errs) > 0 })
+			if !errors.Is(o.errs[0], errPeerReset) {
+				t.Errorf("%d bytes: got %v", c.size, o.errs[0])
+			}
+		}
+	})
+}
+
 func TestAPeerThatBreaksTheProtocolLosesItsPath(t *testing.T) {
 	store := (&wire.Request{Verb: wire.Store, Size: 9, Length: 9}).Encode()
 	answer := wire.Answer{Tag: 5}.Encode()

@@ -143,7 +143,7 @@ func (m *module) watch(p *path) {
 // still expected. A connection that the provider lost, and with it the last
 // messages, is noticed only because a Ping follows them.
 func (m *module) tickPath(p *path) (again bool) {
-	switch s := &p.session; {
+	switch {
 	case p.state == dialing:
 		p.dialTicks++
 		if p.dialTicks >= int(dialTimeout/tickInterval) {
@@ -151,12 +151,18 @@ func (m *module) tickPath(p *path) (again bool) {
 		} else if backedOff(p.dialTicks) {
 			m.sayHello(p)
 		}
-	case p.state == established && (!s.settled() || p.outbox.posted.len() > 0 || p.direct.busy()):
+	case p.state == established && p.expects():
 		m.tickSession(p)
 	default:
 		return false
 	}
 	return true
+}
+
+// expects reports whether the peer or the provider owes the path anything. That includes the
+// answer to a request that has been acknowledged, since the peer's Bye may be lost in its place.
+func (p *path) expects() bool {
+	return !p.session.settled() || p.transfers.unanswered() > 0 || p.outbox.posted.len() > 0 || p.direct.busy()
 }
 
 func (m *module) tickSession(p *path) {

@@ -67,6 +67,8 @@ type transfers struct {
 	freeTags []uint8
 }
 
+func (x *transfers) unanswered() int { return len(x.requests) - len(x.freeTags) }
+
 // A queue holds transfers, first in, first out.
 type queue struct {
 	items []*transfer
@@ -144,7 +146,7 @@ func (m *module) begin(rank int, key btl.Key, wanted transfer) error {
 	p.transfers.waiting.push(t)
 	// Behind an unanswered request it waits for the next Poll, to share a
 	// message with those that follow it.
-	if x := &p.transfers; len(x.freeTags) < len(x.requests) {
+	if p.transfers.unanswered() > 0 {
 		m.schedule(p)
 		return nil
 	}
@@ -215,7 +217,7 @@ func (m *module) request(p *path, c piece) bool {
 	case t.writes:
 		q.Verb, payload = wire.Store, c.bytes()
 	}
-	if len(x.requests)-len(x.freeTags) == maxRequests || !m.reserve(p, wire.RequestSize+len(payload)) {
+	if x.unanswered() == maxRequests || !m.reserve(p, wire.RequestSize+len(payload)) {
 		return false
 	}
 	if n := len(x.freeTags) - 1; n >= 0 {
