@@ -185,11 +185,12 @@ func (j *job) flows(messages int) reports {
 	})
 }
 
-// carries waits until a rail is active at both ends, and has taken more data.
-func (j *job) carries(rail string) {
+// carries waits until a rail is active at both ends, and has taken more data. It returns the
+// reports that say so: on a busy machine, a later one may find that the rail has been left as silent.
+func (j *job) carries(rail string) reports {
 	j.Helper()
 	name, before := "tcp "+rail, j.now()
-	j.await(rail+" to carry data", func(rs reports) bool {
+	return j.await(rail+" to carry data", func(rs reports) bool {
 		a, b := rs[0].Paths[name], rs[1].Paths[name]
 		return a.Role == bml.Active && b.Role == bml.Active && a.Bytes+b.Bytes > before[0].Paths[name].Bytes+before[1].Paths[name].Bytes
 	})

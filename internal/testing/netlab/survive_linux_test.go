@@ -1,6 +1,7 @@
 package netlab_test
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -40,11 +41,9 @@ func TestTwoHosts(t *testing.T) {
 
 // loseEachRail breaks one rail, and then the other. The stream must go on
 // without it, and the rail must come back.
-func loseEachRail(t *testing.T, lab site, breakRail, mend func(rail string)) {
-	j := start(t, lab, light)
+func (j *job) loseEachRail(breakRail, mend func(rail string)) {
 	for _, rail := range netlab.Rails {
-		j.carries(rail)
-		before := j.now()
+		before := j.carries(rail)
 		breakRail(rail)
 		j.await(rail+" to be given up", func(rs reports) bool {
 			return rs.count(bml.PathDown, rail) > before.count(bml.PathDown, rail)
@@ -59,21 +58,22 @@ func loseEachRail(t *testing.T, lab site, breakRail, mend func(rail string)) {
 	j.finish()
 }
 
-func railSetDown(t *testing.T, lab site) { loseEachRail(t, lab, lab.Lab[0].SetDown, lab.Lab[0].SetUp) }
+func railSetDown(t *testing.T, lab site) {
+	start(t, lab, light).loseEachRail(lab.Lab[0].SetDown, lab.Lab[0].SetUp)
+}
 
 func silentRail(t *testing.T, lab site, deaf []*netlab.Host) {
-	loseEachRail(t, lab, func(rail string) {
+	j := start(t, lab, light)
+	j.loseEachRail(func(rail string) {
 		for _, h := range deaf {
 			h.Drop(rail)
 		}
 	}, func(string) {
-		dropped := 0
+		j.until("a dropped packet", func() bool {
+			return slices.ContainsFunc(deaf, func(h *netlab.Host) bool { return h.Struck() > 0 })
+		})
 		for _, h := range deaf {
-			dropped += h.Struck()
 			h.Heal()
-		}
-		if dropped == 0 {
-			t.Error("no packet was dropped")
 		}
 	})
 }
