@@ -20,11 +20,13 @@ type Config struct {
 	// Dir is the durable directory, which identifies the job. It is required.
 	Dir string
 	// These are as in [store.Config].
-	Cache, Domain                     string
+	From, Cache, Domain               string
 	Scheme                            store.Scheme
 	Levels                            []store.Level
 	SetSize, Keep, FlushEvery, Window int
+	KeepEvery                         int
 	Rate                              int64
+	Incremental, Compress             bool
 
 	// Identity says which computation this is, in any text of up to 1 MiB. Restore refuses the
 	// checkpoint of another. Under mpi.Main it is by default the program's arguments, so give
@@ -52,13 +54,20 @@ type Config struct {
 	// MessageMemory is the most bytes of memory for the long messages that a
 	// cut has pulled or a restart has brought back. The rest wait in files.
 	MessageMemory int
+
+	// Async has Save return once it has copied the state in memory. The copy is written
+	// while the program goes on.
+	Async bool
+	// AsyncMemory is the most bytes that a rank's copy may take. Save writes the rest
+	// before it returns.
+	AsyncMemory int
 }
 
 const maxIdentity = 1 << 20
 
 // complete fills in what the settings say, and returns the store's part.
 func (c *Config) complete(rt insideRuntime, node string) (store.Config, error) {
-	if min(c.Interval, c.MTBF, c.TimeLimit, c.Timeout) < 0 || c.MessageMemory < 0 {
+	if min(c.Interval, c.MTBF, c.TimeLimit, c.Timeout) < 0 || min(c.MessageMemory, c.AsyncMemory) < 0 {
 		return store.Config{}, invalidf("no time and no size in the Config can be negative")
 	}
 	if len(c.Identity) > maxIdentity {
@@ -79,11 +88,14 @@ func (c *Config) complete(rt insideRuntime, node string) (store.Config, error) {
 	c.TimeLimit = cmp.Or(c.TimeLimit, s.Duration(settings.CkptTimeLimit))
 	c.Timeout = cmp.Or(c.Timeout, s.Duration(settings.CkptTimeout))
 	c.MessageMemory = cmp.Or(c.MessageMemory, s.Int(settings.CkptMessageMemory))
+	c.Async = c.Async || s.Bool(settings.CkptAsync)
+	c.AsyncMemory = cmp.Or(c.AsyncMemory, s.Int(settings.CkptAsyncMemory))
 	forStore, err := storelink.Configure(store.Config{
 		Dir: c.Dir, Cache: c.Cache, Node: node, Domain: c.Domain, Scheme: c.Scheme, Levels: c.Levels, SetSize: c.SetSize,
 		Keep: c.Keep, FlushEvery: c.FlushEvery, Window: c.Window, Rate: c.Rate, Logger: rt.Logger(), Scheduler: rt.Scheduler(),
+		From: c.From, KeepEvery: c.KeepEvery, Incremental: c.Incremental, Compress: c.Compress,
 	}, s)
-	c.Dir = forStore.Dir
+	c.Dir, c.From = forStore.Dir, forStore.From
 	if err == nil && c.Dir == "" {
 		err = invalidf("checkpoints need a directory: set Config.Dir or %sCKPT_DIR", settings.Prefix)
 	}
@@ -100,12 +112,16 @@ func (m *Manager) reportOverrides() {
 	resume, _ := settings.ParseResume(s.Text(settings.CkptResume))
 	for _, f := range []override{
 		overrideOf("Dir", settings.CkptDir, cleanPath(c.Dir), cleanPath(given.Dir)),
+		overrideOf("From", settings.CkptFrom, cleanPath(c.From), cleanPath(given.From)),
 		overrideOf("Cache", settings.CkptCache, cleanPath(c.Cache), cleanPath(given.Cache)),
 		overrideOf("Domain", settings.CkptDomain, c.Domain, given.Domain),
 		overrideOf("Scheme", settings.CkptScheme, c.Scheme, given.Scheme),
 		{"Levels", settings.CkptLevels, fmt.Sprint(c.Levels), c.Levels != nil && !slices.Equal(c.Levels, given.Levels)},
 		overrideOf("SetSize", settings.CkptSetSize, c.SetSize, given.SetSize),
 		overrideOf("Keep", settings.CkptKeep, c.Keep, given.Keep),
+		overrideOf("KeepEvery", settings.CkptKeepEvery, c.KeepEvery, given.KeepEvery),
+		overrideOf("Incremental", settings.CkptIncremental, c.Incremental, given.Incremental),
+		overrideOf("Compress", settings.CkptCompress, c.Compress, given.Compress),
 		overrideOf("FlushEvery", settings.CkptFlush, c.FlushEvery, given.FlushEvery),
 		overrideOf("Window", settings.CkptWindow, c.Window, given.Window),
 		overrideOf("Rate", settings.CkptRate, c.Rate, given.Rate),
@@ -115,6 +131,8 @@ func (m *Manager) reportOverrides() {
 		overrideOf("TimeLimit", settings.CkptTimeLimit, c.TimeLimit, s.Duration(settings.CkptTimeLimit)),
 		overrideOf("Timeout", settings.CkptTimeout, c.Timeout, s.Duration(settings.CkptTimeout)),
 		overrideOf("MessageMemory", settings.CkptMessageMemory, c.MessageMemory, s.Int(settings.CkptMessageMemory)),
+		overrideOf("Async", settings.CkptAsync, c.Async, s.Bool(settings.CkptAsync)),
+		overrideOf("AsyncMemory", settings.CkptAsyncMemory, c.AsyncMemory, s.Int(settings.CkptAsyncMemory)),
 	} {
 		if f.differs && s.Given(f.key) {
 			text, _ := s.Lookup(settings.Variable(f.key))

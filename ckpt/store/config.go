@@ -22,6 +22,9 @@ type Config struct {
 	// Dir is the durable directory, which identifies the job. It is required, and
 	// every rank must see it.
 	Dir string
+	// From is another job's directory, which is only read. Restore takes its checkpoint
+	// while Dir has none.
+	From string
 	// Cache is node-local storage, of which a node uses only Cache/Node. If it is
 	// empty, checkpoints go straight to Dir.
 	Cache string
@@ -39,6 +42,12 @@ type Config struct {
 	// Keep is how many checkpoints stay, in the caches and in Dir; 2 by default. One
 	// that is better protected than all newer ones stays too.
 	Keep int
+	// KeepEvery has every Nth checkpoint stay in Dir for good; 0 for none.
+	KeepEvery int
+	// Incremental has a checkpoint hold only the blocks that have changed since the one before.
+	Incremental bool
+	// Compress has the blocks compressed with Zstandard.
+	Compress bool
 	// FlushEvery has every Nth checkpoint copied to Dir: 10 by default, or Never.
 	FlushEvery int
 	// Window is the most ranks that flush or fetch at once; 64 by default.
@@ -103,8 +112,8 @@ func (c Config) resolve() (_ Config, err error) {
 		return c, fault.Invalid("the name of a node or a domain may have up to %d bytes", format.MaxNodeName)
 	case c.SetSize < 2 || c.SetSize > format.MaxSetSize:
 		return c, fault.Invalid("SetSize is %d, and must be from 2 to %d", c.SetSize, format.MaxSetSize)
-	case c.Keep < 0 || c.Window < 0 || c.Rate < 0 || c.FlushEvery < Never:
-		return c, fault.Invalid("Keep, Window and Rate cannot be negative, nor can FlushEvery unless it is Never")
+	case c.Keep < 0 || c.KeepEvery < 0 || c.Window < 0 || c.Rate < 0 || c.FlushEvery < Never:
+		return c, fault.Invalid("Keep, KeepEvery, Window and Rate cannot be negative, nor can FlushEvery unless it is Never")
 	case len(c.Levels) > maxLevels:
 		return c, fault.Invalid("there are %d levels; the limit is %d", len(c.Levels), maxLevels)
 	}
@@ -147,6 +156,7 @@ func (c Config) caches() (paths []string) {
 // terms spells out what all ranks must share.
 func (c Config) terms() string {
 	text := fmt.Sprintf("set size %d, keep %d, flush %d, window %d, rate %d", c.SetSize, c.Keep, c.FlushEvery, c.Window, c.Rate)
+	text += fmt.Sprintf(", keep every %d, incremental %t, from another directory %t", c.KeepEvery, c.Incremental, c.From != "")
 	for _, l := range c.Levels {
 		place := "no cache"
 		if l.Cache != "" {

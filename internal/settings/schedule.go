@@ -18,6 +18,8 @@ const (
 	CkptTimeout       = "ckpt_timeout"
 	CkptMessageMemory = "ckpt_message_memory"
 	CkptResume        = "ckpt_resume"
+	CkptAsync         = "ckpt_async"
+	CkptAsyncMemory   = "ckpt_async_memory"
 )
 
 func scheduleTable() []Entry {
@@ -45,6 +47,14 @@ func scheduleTable() []Entry {
 		{Option: "ckpt.Config.MessageMemory", Setting: btl.Setting{
 			Key: CkptMessageMemory, Kind: btl.Size, Default: "32 MiB",
 			Usage: "memory for the long messages that a checkpoint has taken in; the rest wait in files",
+		}},
+		{Option: "ckpt.Config.Async", Setting: btl.Setting{
+			Key: CkptAsync, Kind: btl.Switch, Default: "off",
+			Usage: "Save returns once it has copied the state in memory, and the copy is written while the program goes on",
+		}},
+		{Option: "ckpt.Config.AsyncMemory", Setting: btl.Setting{
+			Key: CkptAsyncMemory, Kind: btl.Size, Min: 1, Default: "1 GiB",
+			Usage: "the most memory that a rank's copy may take; Save writes the rest before it returns",
 		}},
 	}
 }

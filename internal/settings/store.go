@@ -14,13 +14,22 @@ const (
 	CkptLevels  = "ckpt_levels"
 	CkptWindow  = "ckpt_window"
 	CkptRate    = "ckpt_rate"
+
+	CkptFrom        = "ckpt_from"
+	CkptKeepEvery   = "ckpt_keep_every"
+	CkptIncremental = "ckpt_incremental"
+	CkptCompress    = "ckpt_compress"
 )
 
 func storeTable() []Entry {
 	return []Entry{
 		{Option: "store.Config.Dir", Setting: btl.Setting{
 			Key:   CkptDir,
-			Usage: "the durable directory, which identifies the job's checkpoints",
+			Usage: "the durable directory, which identifies the job's checkpoints; also a URL such as s3://bucket/job7, in a program that imports the driver",
+		}},
+		{Option: "store.Config.From", Setting: btl.Setting{
+			Key:   CkptFrom,
+			Usage: "another job's directory, only read, to restore from while this job's own has no checkpoint",
 		}},
 		{Option: "store.Config.Cache", Setting: btl.Setting{
 			Key:   CkptCache,
@@ -37,6 +46,18 @@ func storeTable() []Entry {
 		{Option: "store.Config.Keep", Setting: btl.Setting{
 			Key: CkptKeep, Kind: btl.Count, Min: 1, Default: "2",
 			Usage: "how many checkpoints stay, in the cache and in the directory",
+		}},
+		{Option: "store.Config.KeepEvery", Setting: btl.Setting{
+			Key: CkptKeepEvery, Kind: btl.Count, Default: "0",
+			Usage: "every Nth checkpoint stays in the directory for good; 0 none",
+		}},
+		{Option: "store.Config.Incremental", Setting: btl.Setting{
+			Key: CkptIncremental, Kind: btl.Switch, Default: "off",
+			Usage: "write only the blocks that have changed since the checkpoint before",
+		}},
+		{Option: "store.Config.Compress", Setting: btl.Setting{
+			Key: CkptCompress, Kind: btl.Switch, Default: "off",
+			Usage: "compress checkpoints with Zstandard",
 		}},
 		{Option: "store.Config.SetSize", Setting: btl.Setting{
 			Key: CkptSetSize, Kind: btl.Count, Min: 2, Max: 64, Default: "8",

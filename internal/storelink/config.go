@@ -14,10 +14,14 @@ import (
 // Logger are left to the caller.
 func Configure(cfg store.Config, s *settings.Settings) (_ store.Config, err error) {
 	cfg.Dir = cmp.Or(cfg.Dir, s.Text(settings.CkptDir))
+	cfg.From = cmp.Or(cfg.From, s.Text(settings.CkptFrom))
 	cfg.Cache = cmp.Or(cfg.Cache, s.Text(settings.CkptCache))
 	cfg.Domain = cmp.Or(cfg.Domain, s.Text(settings.CkptDomain))
 	cfg.FlushEvery = cmp.Or(cfg.FlushEvery, s.Int(settings.CkptFlush), store.Never)
 	cfg.Keep = cmp.Or(cfg.Keep, s.Int(settings.CkptKeep))
+	cfg.KeepEvery = cmp.Or(cfg.KeepEvery, s.Int(settings.CkptKeepEvery))
+	cfg.Incremental = cfg.Incremental || s.Bool(settings.CkptIncremental)
+	cfg.Compress = cfg.Compress || s.Bool(settings.CkptCompress)
 	cfg.SetSize = cmp.Or(cfg.SetSize, s.Int(settings.CkptSetSize))
 	cfg.Window = cmp.Or(cfg.Window, s.Int(settings.CkptWindow))
 	cfg.Rate = cmp.Or(cfg.Rate, int64(s.Int(settings.CkptRate)))
