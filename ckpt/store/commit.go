@@ -35,7 +35,7 @@ type draft struct {
 }
 
 // newDraft touches no file if it is given a reason to refuse.
-func (s *Store) newDraft(id uint64, blockSize int64, refusal error) *draft {
+func (s *Store) newDraft(id uint64, blockSize int64, checksum format.Checksum, refusal error) *draft {
 	d := &draft{store: s, name: s.newName(id), plan: s.planFor(id), site: s.durable, blockSize: blockSize}
 	if d.plan.cache != direct {
 		d.site = s.caches[d.plan.cache]
@@ -44,7 +44,7 @@ func (s *Store) newDraft(id uint64, blockSize int64, refusal error) *draft {
 	if err == nil {
 		d.file, err = d.site.Create(d.name, path)
 	}
-	d.part = blob.NewWriter(d.file, err, path, 0, blockSize)
+	d.part = blob.NewWriter(d.file, err, format.Blob{Path: path, Checksum: checksum}, blockSize)
 	return d
 }
 
@@ -155,7 +155,7 @@ func (d *draft) write(ctx context.Context, sizes []int64) (mine share, failure e
 		}
 		path := format.ParityFile(s.rank(), i)
 		file, err := d.site.Create(d.name, path)
-		parity := blob.NewWriter(file, err, path, 0, d.blockSize)
+		parity := blob.NewWriter(file, err, format.Blob{Path: path, Checksum: format.XXH3}, d.blockSize)
 		lost := s.encoder.Encode(ctx, set, me, sizes, d.part, parity)
 		parity.Fail(lost)
 		b, err := d.finish(ctx, parity, file)

@@ -71,7 +71,7 @@ func (p *packing) end(failure error) error {
 
 // copyBlob writes what fill gives at b's place in f, and checks that it is b.
 func copyBlob(ctx context.Context, f disk.File, b format.Blob, blockSize int64, fill func(io.Writer) error) error {
-	w := blob.NewWriter(f, nil, b.Path, b.Offset, blockSize)
+	w := blob.NewWriter(f, nil, b, blockSize)
 	w.Fail(fill(w))
 	got, err := w.Finish(ctx)
 	if err == nil && (got.Size != b.Size || got.Sum != b.Sum) {

@@ -192,7 +192,7 @@ func (r *reach) intact(ctx context.Context, c source.Candidate, reader *source.R
 // stay untouched until it is committed, so a crash meanwhile loses nothing.
 func (r *reach) resettle(ctx context.Context, c source.Candidate, reader *source.Reader) (*format.Manifest, error) {
 	s, old := r.store, c.Manifest()
-	d := s.newDraft(c.ID, old.BlockSize, nil)
+	d := s.newDraft(c.ID, old.BlockSize, old.Parts[s.rank()].Blob.Checksum, nil)
 	err := r.inTurn(ctx, c, "fetch", func(rank int, progress io.Writer) error {
 		return reader.Verify(ctx, rank, io.MultiWriter(d.part, progress))
 	})

@@ -36,7 +36,7 @@ type lent struct {
 // with Commit or Abort.
 func (s *Store) Begin() *Writer {
 	refusal := s.idle()
-	w := &Writer{store: s, names: make(map[string]bool), draft: s.newDraft(s.lastID+1, s.cfg.medium.blockSize, refusal)}
+	w := &Writer{store: s, names: make(map[string]bool), draft: s.newDraft(s.lastID+1, s.cfg.medium.blockSize, format.XXH3, refusal)}
 	w.draft.fresh = true
 	if refusal == nil {
 		s.writing = w

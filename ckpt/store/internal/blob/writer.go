@@ -4,7 +4,6 @@ package blob
 
 import (
 	"context"
-	"encoding/binary"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/disk"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
@@ -27,10 +26,11 @@ type Writer struct {
 	err       error
 }
 
-// NewWriter starts a blob at an offset in a file of the given name. If the file
-// could not be opened, err says why.
-func NewWriter(file disk.File, err error, path string, offset, blockSize int64) *Writer {
-	return &Writer{file: file, err: err, blob: format.Blob{Path: path, Offset: offset}, blockSize: blockSize}
+// NewWriter starts a blob with the path, the offset and the kind of checksum of like. If the
+// file could not be opened, err says why.
+func NewWriter(file disk.File, err error, like format.Blob, blockSize int64) *Writer {
+	like.Size, like.Sum = 0, 0
+	return &Writer{file: file, err: err, blob: like, blockSize: blockSize, table: Table{Checksum: like.Checksum}}
 }
 
 // Size returns the number of bytes given so far.
@@ -85,10 +85,9 @@ func (w *Writer) Defer(p []byte) {
 
 func (w *Writer) put(block []byte) {
 	if w.err == nil {
-		// The copy goes first: it brings cold memory in far faster than the
-		// checksum's three interleaved streams do.
+		// The copy goes first: it brings cold memory in faster than the checksum does.
 		_, w.err = w.file.WriteAt(block, w.blob.Offset+w.written*w.blockSize)
-		w.table = w.table.Append(block)
+		w.table.Add(block)
 	}
 	w.written++
 }
@@ -142,24 +141,11 @@ func (w *Writer) Finish(ctx context.Context) (format.Blob, error) {
 		w.Fail(ctx.Err())
 	}
 	if w.err == nil {
-		w.blob.Sum = format.Sum(w.table)
-		_, w.err = w.file.WriteAt(w.table, w.blob.Offset+w.blob.Size)
+		w.blob.Sum = w.table.Sum()
+		_, w.err = w.file.WriteAt(w.table.Entries, w.blob.Offset+w.blob.Size)
 	}
 	w.deferred = nil
 	return w.blob, w.err
-}
-
-// A Table holds the checksum of each block, as it is stored.
-type Table []byte
-
-// Append returns the table with the checksum of one more block.
-func (t Table) Append(block []byte) Table {
-	return binary.LittleEndian.AppendUint32(t, format.Sum(block))
-}
-
-// Matches reports whether block i has those bytes.
-func (t Table) Matches(i int64, block []byte) bool {
-	return format.Sum(block) == binary.LittleEndian.Uint32(t[i*format.SumSize:])
 }
 
 // Length returns the length of block i of a blob of the given size: 0 past its end.

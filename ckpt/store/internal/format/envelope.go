@@ -7,7 +7,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 
 	"github.com/vmihailenco/msgpack/v5"
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
@@ -30,12 +29,6 @@ const (
 	indexMagic    = "RYCKPTIX"
 	headerSize    = 12 // the magic and the version
 )
-
-// SumSize is the length of a stored checksum.
-const SumSize = 4
-
-// Sum returns the CRC-32C of data.
-func Sum(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)) }
 
 // seal wraps a record in the envelope, which no version will change.
 func seal[T any](magic string, record *T) ([]byte, error) {

@@ -2,6 +2,7 @@ package format
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -48,19 +49,21 @@ type Manifest struct {
 
 // A Blob is a range of a file: Size bytes, and then the checksum of each block of them.
 type Blob struct {
-	Path   string `msgpack:"path"` // in the checkpoint's directory
-	Offset int64  `msgpack:"offset"`
-	Size   int64  `msgpack:"size"`
-	Sum    uint32 `msgpack:"sum"` // of the checksums
+	Path     string   `msgpack:"path"` // in the checkpoint's directory
+	Offset   int64    `msgpack:"offset"`
+	Size     int64    `msgpack:"size"`
+	Sum      uint32   `msgpack:"sum"` // of the checksums
+	Checksum Checksum `msgpack:"checksum,omitempty"`
 }
 
 // Blocks returns the number of blocks that so many bytes take.
 func Blocks(size, blockSize int64) int64 { return (size + blockSize - 1) / blockSize }
 
 // End returns the offset that follows the blob's checksums.
-func (b Blob) End(blockSize int64) int64 {
-	return b.Offset + b.Size + SumSize*Blocks(b.Size, blockSize)
-}
+func (b Blob) End(blockSize int64) int64 { return b.Offset + b.Size + b.TableSize(blockSize) }
+
+// TableSize returns the length of the blob's checksums.
+func (b Blob) TableSize(blockSize int64) int64 { return b.Checksum.Size() * Blocks(b.Size, blockSize) }
 
 // A Part is what one rank saved: its files' bytes, and then its Index.
 type Part struct {
@@ -122,7 +125,7 @@ func (m *Manifest) BlobsOf(rank int) []Blob {
 func (m *Manifest) SameCheckpoint(o *Manifest) bool {
 	return m.ID == o.ID && m.Origin == o.Origin && m.BlockSize == o.BlockSize &&
 		slices.EqualFunc(m.Parts, o.Parts, func(a, b Part) bool {
-			return a.Blob.Size == b.Blob.Size && a.Blob.Sum == b.Blob.Sum && a.Index == b.Index
+			return a.Blob.Size == b.Blob.Size && a.Blob.Sum == b.Blob.Sum && a.Blob.Checksum == b.Blob.Checksum && a.Index == b.Index
 		})
 }
 
@@ -150,7 +153,10 @@ func DecodeManifest(data []byte) (*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := m.check(); err != nil {
+	switch err := m.check(); {
+	case errors.Is(err, fault.ErrNewerFormat):
+		return nil, err
+	case err != nil:
 		return nil, fault.Damaged("%w", err)
 	}
 	return m, nil
@@ -216,6 +222,9 @@ var plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 func (m *Manifest) checkBlob(b Blob) error {
 	if !plainName().MatchString(b.Path) || slices.Contains(ManifestFiles(), b.Path) {
 		return fmt.Errorf("the path %.120q is not a plain name", b.Path)
+	}
+	if b.Checksum != CRC32C && b.Checksum != XXH3 {
+		return fmt.Errorf("%w: this release of Railyard has no checksum %.40q", fault.ErrNewerFormat, b.Checksum)
 	}
 	if b.Offset < 0 || b.Offset > maxOffset || b.Size < 0 || b.Size > MaxBlocks*m.BlockSize {
 		return fmt.Errorf("%s: %d bytes at %d are out of range", b.Path, b.Size, b.Offset)

@@ -39,9 +39,9 @@ func (p Place) block(ctx context.Context, table blob.Table, i int64, into []byte
 }
 
 func (p Place) table(ctx context.Context) (blob.Table, error) {
-	table := make(blob.Table, format.SumSize*format.Blocks(p.Blob.Size, p.BlockSize))
-	err := p.read(ctx, table, p.Blob.Size)
-	if err == nil && format.Sum(table) != p.Blob.Sum {
+	table := blob.Table{Checksum: p.Blob.Checksum, Entries: make([]byte, p.Blob.TableSize(p.BlockSize))}
+	err := p.read(ctx, table.Entries, p.Blob.Size)
+	if err == nil && table.Sum() != p.Blob.Sum {
 		err = fault.Damaged("%v/%s: its checksums do not match the manifest", p.Name, p.Blob.Path)
 	}
 	return table, err
@@ -119,12 +119,13 @@ func (p Place) resum(ctx context.Context) (blob.Table, error) {
 // sumUp makes a blob's table from the blocks that fill gives, and fails unless it
 // is the table that the manifest vouches for.
 func sumUp(b format.Blob, blockSize int64, fill func(i int64, block []byte) error) (table blob.Table, err error) {
+	table.Checksum = b.Checksum
 	err = eachBlock(b.Size, blockSize, func(i int64, block []byte) error {
 		err := fill(i, block)
-		table = table.Append(block)
+		table.Add(block)
 		return err
 	})
-	if err == nil && format.Sum(table) != b.Sum {
+	if err == nil && table.Sum() != b.Sum {
 		err = fmt.Errorf("%s: %w: it does not match the manifest", b.Path, fault.ErrDamaged)
 	}
 	return table, err
