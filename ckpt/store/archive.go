@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/source"
+	"github.com/railyard-mpi/railyard/internal/location"
 	"github.com/railyard-mpi/railyard/internal/sched"
 )
 
@@ -25,6 +25,7 @@ type Archive struct {
 	Progress func(Progress)
 
 	medium medium
+	at     site.Site // of Dir, once a call has located it
 }
 
 // All stands for every checkpoint, and Newest for the one that a job would restore,
@@ -41,15 +42,32 @@ type view struct {
 	volumes    []source.Volume
 	candidates []source.Candidate
 	line       site.Line
+	leave      func()
 }
 
-func (a Archive) durable() site.Site { return site.Site{FS: a.medium.orDefault().fs, Root: a.Dir} }
+// durable returns the site of Dir. It is known within locked, and to a view.
+func (a Archive) durable() site.Site { return a.at }
+
+// locate finds the site of Dir for one call, which must end with leave, even after an error.
+func (a *Archive) locate(ctx context.Context) (leave func(), err error) {
+	if a.at.FS != nil {
+		return func() {}, nil
+	}
+	at, err := a.medium.locate(ctx, a.Dir)
+	if err != nil {
+		return func() {}, err
+	}
+	a.at, a.Dir = at, at.Root
+	stop := at.FS.Watch(ctx)
+	return func() { stop(); at.FS.Close() }, checkDurable(at)
+}
 
 // look surveys the archive. The view must be closed, even after an error.
 func (a Archive) look(ctx context.Context) (*view, error) {
+	leave, err := a.locate(ctx)
 	durable := a.durable()
-	v := &view{Archive: a, sites: []site.Site{source.Durable: durable}}
-	if err := checkDurable(durable); err != nil {
+	v := &view{Archive: a, sites: []site.Site{source.Durable: durable}, leave: leave}
+	if err != nil {
 		return v, err
 	}
 	job, err := durable.Job()
@@ -60,13 +78,21 @@ func (a Archive) look(ctx context.Context) (*view, error) {
 		return v, err
 	}
 	for _, cache := range a.Caches {
-		nodes, err := durable.FS.List(cache)
+		fsys := a.medium.orDefault().fs
+		if cache == location.Join(durable.Root, staging) {
+			fsys = durable.FS
+		}
+		nodes, err := fsys.List(cache)
 		if err != nil {
 			return v, err
 		}
 		for _, node := range nodes {
-			at := site.Site{FS: durable.FS, Root: filepath.Join(cache, node.Name, job)}
-			if _, err := at.FS.List(at.Root); job != "" && err == nil && !slices.Contains(v.sites, at) {
+			at := site.Site{FS: fsys, Root: location.Join(cache, node.Name, job)}
+			_, err := at.FS.List(at.Root)
+			if errors.Is(err, ErrUnavailable) {
+				return v, err
+			}
+			if job != "" && err == nil && !slices.Contains(v.sites, at) {
 				v.sites = append(v.sites, at)
 			}
 		}
@@ -79,7 +105,10 @@ func (a Archive) look(ctx context.Context) (*view, error) {
 	return v, errors.Join(err, unlisted)
 }
 
-func (v *view) close() { closeAll(v.volumes) }
+func (v *view) close() {
+	closeAll(v.volumes)
+	v.leave()
+}
 
 // pick returns the checkpoints with an ID, or all that are in line.
 func (v *view) pick(id uint64) ([]source.Candidate, error) {
@@ -114,12 +143,14 @@ func (a Archive) meter(ctx context.Context, operation string, id uint64, total i
 }
 
 // locked runs f with the directory locked, where it can be.
-func (a Archive) locked(f func() error) error {
-	if err := checkDurable(a.durable()); err != nil {
+func (a *Archive) locked(ctx context.Context, f func() error) error {
+	leave, err := a.locate(ctx)
+	defer leave()
+	if err != nil {
 		return err
 	}
 	lock, err := a.durable().Lock()
-	if errors.Is(err, ErrLocked) {
+	if lockFailed(a.durable(), err) {
 		return err
 	} else if err == nil {
 		defer lock.Close()
@@ -186,7 +217,7 @@ func (a Archive) Prune(ctx context.Context, keep int) (removed []string, err err
 	if keep < 1 {
 		return nil, fault.Invalid("pruning must keep at least one checkpoint, not %d", keep)
 	}
-	err = a.locked(func() error {
+	err = a.locked(ctx, func() error {
 		v, err := a.look(ctx)
 		defer v.close()
 		if err != nil {

@@ -73,6 +73,7 @@ type share struct {
 func (d *draft) commit(ctx context.Context, m *format.Manifest, indexAt int64) error {
 	s := d.store
 	defer d.close()
+	defer s.durable.FS.Watch(ctx)()
 	if d.plan.cache == direct { // a flush must not prune the same directory meanwhile
 		d.part.Fail(s.awaitFlush(ctx))
 	}

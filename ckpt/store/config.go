@@ -10,6 +10,7 @@ import (
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/disk"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
+	"github.com/railyard-mpi/railyard/internal/location"
 	"github.com/railyard-mpi/railyard/internal/sched"
 )
 
@@ -20,7 +21,8 @@ const Never = -1
 // but for Node, Domain, Logger and the paths themselves.
 type Config struct {
 	// Dir is the durable directory, which identifies the job. It is required, and
-	// every rank must see it.
+	// every rank must see it. In a program that imports a driver, such as package
+	// ckpt/store/s3, it may be a URL.
 	Dir string
 	// From is another job's directory, which is only read. Restore takes its checkpoint
 	// while Dir has none.
@@ -117,8 +119,10 @@ func (c Config) resolve() (_ Config, err error) {
 	case len(c.Levels) > maxLevels:
 		return c, fault.Invalid("there are %d levels; the limit is %d", len(c.Levels), maxLevels)
 	}
-	if c.Dir, err = absolute(c.Dir); err != nil {
-		return c, err
+	if !location.IsURL(c.Dir) {
+		if c.Dir, err = absolute(c.Dir); err != nil {
+			return c, err
+		}
 	}
 	c.Levels = append([]Level{{Every: 1}}, c.Levels...)
 	slices.SortStableFunc(c.Levels[1:], func(a, b Level) int { return cmp.Compare(a.Every, b.Every) })

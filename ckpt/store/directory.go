@@ -5,26 +5,23 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/disk"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
+	"github.com/railyard-mpi/railyard/internal/location"
 )
 
 // This file refuses a directory that cannot be the one that was meant. A job would start
 // afresh there, or save where its user will never look.
 
-// urlStart allows for the single slash that cleaning a path leaves of a URL's two.
-var urlStart = regexp.MustCompile(`^\s*[A-Za-z][A-Za-z0-9+.-]*:/`)
-
 // checkPath refuses text that would be a relative path only by accident.
 func checkPath(path string) error {
 	switch {
-	case urlStart.MatchString(path):
-		return fault.Invalid("%s is a URL, and checkpoints need a directory: give the path at which that storage is mounted", path)
+	case location.IsURL(path):
+		return fault.Invalid("%s is a URL, and a cache needs a directory of its node", location.Name(path))
 	case strings.HasPrefix(path, "~"), strings.HasPrefix(path, "$"):
 		return fault.Invalid("no shell has expanded %s: write the path out, or put ./ before it for a directory of that name", path)
 	}
@@ -41,9 +38,7 @@ func absolute(path string) (string, error) {
 
 // checkDurable refuses a part of a job's directories in the place of the durable one.
 func checkDurable(at site.Site) error {
-	switch err := checkPath(at.Root); {
-	case err != nil:
-		return err
+	switch {
 	case at.IsCopy():
 		return fault.Invalid("%s is one checkpoint: name the directory that it is in, and choose it by its number", at.Root)
 	case at.IsCache():
@@ -56,7 +51,7 @@ func checkDurable(at site.Site) error {
 // failure that may pass, such as a full disk, is left for them.
 func checkWritable(at site.Site) error {
 	const probe = ".railyard-probe"
-	f, err := at.FS.Open(filepath.Join(at.Root, probe), disk.Write)
+	f, err := at.FS.Open(location.Join(at.Root, probe), disk.Write)
 	if err == nil {
 		err = errors.Join(f.Close(), at.Unmark(probe))
 	}
@@ -68,7 +63,11 @@ func checkWritable(at site.Site) error {
 
 // absence explains why no checkpoint was found.
 func (s *Store) absence() error {
-	if !s.durable.NeverSaved() {
+	saved, err := s.durable.HasSaved()
+	if err != nil {
+		return err
+	}
+	if saved {
 		return fault.Damaged("the job has saved checkpoints, but nothing is left for %s here or in these nodes' caches; to start afresh, set RAILYARD_CKPT_RESUME=never",
 			fault.Ranks(dealt(s.front.Size(), 0, 1)))
 	}

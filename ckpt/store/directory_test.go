@@ -11,7 +11,7 @@ import (
 
 func TestTextThatIsNoPathIsRefused(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for text, words := range map[string]string{"s3://bucket/job7": "URL", "GS:/bucket": "URL", "file:///tmp/x": "URL", "~/ckpt": "no shell", "$SCRATCH/ckpt": "no shell"} {
+	for text, words := range map[string]string{"s3://bucket/job7": "URL", "gs://bucket": "URL", "file:///tmp/x": "URL", "~/ckpt": "no shell", "$SCRATCH/ckpt": "no shell"} {
 		for _, set := range []func(*Config){
 			func(c *Config) { c.Dir = text },
 			func(c *Config) { c.Cache = text },

@@ -15,6 +15,9 @@ var (
 	ErrLocked = fault.ErrLocked
 	// ErrInvalid says that an argument is bad, or that a call is out of turn.
 	ErrInvalid = fault.ErrInvalid
+	// ErrUnavailable says that an object store has failed, refused or not answered. It says
+	// nothing about what is stored there, and a later try may succeed.
+	ErrUnavailable = fault.ErrUnavailable
 	// ErrAbandoned says that the Group failed, or that a context ended in a
 	// collective call. The store can then only be closed.
 	ErrAbandoned = fault.ErrAbandoned

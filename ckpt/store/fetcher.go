@@ -29,10 +29,14 @@ func NewFetcher(g Group, cfg Config) (*Fetcher, error) {
 	if err == nil && g == nil {
 		err = fault.Invalid("there is no group")
 	}
-	f := &Fetcher{cfg: cfg, group: g, durable: site.Site{FS: cfg.medium.fs, Root: cfg.Dir}}
+	f := &Fetcher{cfg: cfg, group: g}
+	if err == nil {
+		f.durable, err = cfg.medium.locate(context.Background(), cfg.Dir)
+	}
 	var job string
 	if err == nil && len(cfg.caches()) > 0 {
 		job, err = f.durable.Job()
+		f.durable.FS.Close()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open the checkpoints for fetching: %w", err)
@@ -57,6 +61,7 @@ func (f *Fetcher) Fetch(ctx context.Context, id uint64, nodes []string) (*Checkp
 	if len(nodes) != f.group.Size() {
 		return nil, fault.Invalid("%d nodes are named for %d ranks", len(nodes), f.group.Size())
 	}
+	defer f.durable.FS.Watch(ctx)()
 	volumes := []source.Volume{source.Durable: &source.Local{Site: f.durable}}
 	for _, cache := range f.caches {
 		volumes = append(volumes, &source.Local{Site: cache})
@@ -74,6 +79,7 @@ func (f *Fetcher) Fetch(ctx context.Context, id uint64, nodes []string) (*Checkp
 	}
 	release := func(ctx context.Context) error {
 		closeAll(volumes)
+		f.durable.FS.Close()
 		for _, s := range servers {
 			_ = s.HangUp(ctx) // one that has died holds no file open
 		}

@@ -113,6 +113,7 @@ func (r *reach) flush(ctx context.Context, m *format.Manifest) error {
 // copyOut is collective. The ranks take turns in lanes, each of which fills one
 // container, so no file ever has two writers. Rank 0 then commits and prunes.
 func (s *Store) copyOut(ctx context.Context, t team.Team, line site.Line, reader *source.Reader, name format.Name) error {
+	defer s.durable.FS.Watch(ctx)()
 	if t.Rank() == 0 { // a crash, or saves straight to the directory, may have left more than is kept
 		s.pruneDurable(line)
 		s.tidy(s.durable.DropSpares())

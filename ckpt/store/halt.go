@@ -13,7 +13,7 @@ import (
 // Halt leaves in a durable directory a request that its job save and stop. The
 // request stays until ClearHalt; obeying it is up to the job.
 func Halt(dir string) error {
-	if err := checkDurable(hostSite(dir)); err != nil {
+	if err := cmp.Or(checkPath(dir), checkDurable(hostSite(dir))); err != nil {
 		return err
 	}
 	// The file is made anew, since its time says whom it is meant for.

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"go.uber.org/atomic"
+
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
 )
 
 // refuse makes an operation fail on the paths that hold some words, while when says so.
@@ -23,7 +25,7 @@ func (j job) refuse(op, words string, errno syscall.Errno, when func() bool) {
 
 // runFile returns the path of the last run's record.
 func (j job) runFile() string {
-	line, err := j.archive().durable().Line()
+	line, err := site.Site{FS: j.fs, Root: j.cfg.Dir}.Line()
 	if err != nil || len(line) == 0 {
 		j.t.Fatalf("there is no run: %v", err)
 	}

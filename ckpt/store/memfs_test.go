@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"io/fs"
 	"maps"
@@ -179,6 +180,11 @@ func (m *memFS) Remove(path string) error {
 		return nil
 	})
 }
+
+func (m *memFS) RemoveAll(dir string) error        { return disk.RemoveTree(m, dir) }
+func (*memFS) Traits() disk.Traits                 { return disk.Traits{} }
+func (*memFS) Watch(context.Context) (stop func()) { return func() {} }
+func (*memFS) Close()                              {}
 
 func (m *memFS) List(path string) (entries []disk.Entry, err error) {
 	err = m.do("list", path+"/.", func(dir *inode, _ string) error {

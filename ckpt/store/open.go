@@ -16,7 +16,7 @@ import (
 
 // Open is collective. It makes the directory if need be, locks it, and clears away
 // what a killed job left half written. It refuses a directory that it cannot write to,
-// and one that is plainly a mistake, such as a URL or one checkpoint.
+// and one that is plainly a mistake, such as one checkpoint, or a URL that has no driver.
 func Open(ctx context.Context, g Group, cfg Config) (*Store, error) {
 	if g == nil {
 		return nil, fault.Invalid("open the checkpoint store: there is no group")
@@ -38,6 +38,13 @@ type charter struct {
 
 func (s *Store) open(ctx context.Context, cfg Config) error {
 	cfg, err := cfg.resolve()
+	if err == nil {
+		s.durable, err = cfg.medium.locate(ctx, cfg.Dir)
+		cfg.Dir = s.durable.Root // messages show it, and a URL may hold secrets
+	}
+	if err == nil {
+		defer s.durable.FS.Watch(ctx)()
+	}
 	hellos, err := team.All(ctx, s.front, hello{cfg.Node, cfg.Domain, cfg.terms()}, err)
 	if err != nil {
 		return err
@@ -45,7 +52,7 @@ func (s *Store) open(ctx context.Context, cfg Config) error {
 	if s.layout, err = newLayout(hellos); err != nil {
 		return err
 	}
-	s.cfg, s.durable, s.leads = cfg, site.Site{FS: cfg.medium.fs, Root: cfg.Dir}, s.layout.leads(s.rank())
+	s.cfg, s.leads = cfg, s.layout.leads(s.rank())
 	s.plans = s.layout.plans(cfg, s.warnOnce)
 	s.encoder = erasure.Encoder{Team: team.Team{Group: s.front.Group, Channel: team.Bulk}}
 
@@ -92,7 +99,7 @@ func (s *Store) claimDirectory() (c charter, err error) {
 func (s *Store) lock(at site.Site) error {
 	lock, err := at.Lock()
 	switch {
-	case errors.Is(err, ErrLocked):
+	case lockFailed(at, err):
 		return err
 	case err != nil:
 		s.cfg.Logger.Warn("cannot lock the checkpoints, so a second job would be noticed only when it saves", "error", err)
@@ -102,11 +109,21 @@ func (s *Store) lock(at site.Site) error {
 	return nil
 }
 
+// lockFailed reports whether an error of Lock is a reason to stop. Some file systems have no
+// locks, and are used without. Object storage is not.
+func lockFailed(at site.Site, err error) bool {
+	return errors.Is(err, ErrLocked) || err != nil && at.FS.Traits().Objects
+}
+
+// unlock lets go of the locks, and of the durable directory.
 func (s *Store) unlock() {
 	for _, lock := range s.locks {
 		_ = lock.Close() // nothing was written through it
 	}
 	s.locks = nil
+	if s.durable.FS != nil {
+		s.durable.FS.Close()
+	}
 }
 
 // takeStock chooses the next ID, and removes the copies that no site has committed.

@@ -12,7 +12,7 @@ import (
 // Repair is Verify, but first mends in place what it can, from parity and from
 // other copies. Each file is replaced whole, and only once it has proved right.
 func (a Archive) Repair(ctx context.Context, id uint64) (verdicts []Verdict, err error) {
-	err = a.locked(func() error {
+	err = a.locked(ctx, func() error {
 		// One repair can make the next possible: a part, the parity of that part, and
 		// the manifests in the directory that had to be made for them.
 		const maxPasses = 4

@@ -25,6 +25,7 @@ func (s *Store) Restore(ctx context.Context) (*Checkpoint, error) { return s.Res
 // RestoreID is Restore for one checkpoint, which may be one that the job has since gone
 // on without. It is ErrInvalid if there is none of that ID.
 func (s *Store) RestoreID(ctx context.Context, id uint64) (*Checkpoint, error) {
+	defer s.durable.FS.Watch(ctx)()
 	if err := team.Agree(ctx, s.front, errors.Join(s.idle(), s.awaitFlush(ctx))); err != nil {
 		return nil, fmt.Errorf("restore: %w", err)
 	}
@@ -124,7 +125,7 @@ func (r *reach) protectStronger(ctx context.Context, older []source.Candidate) e
 
 // damage reports whether err is a reason to try an older checkpoint.
 func damage(err error) bool {
-	return errors.Is(err, ErrDamaged) && !errors.Is(err, ErrNewerFormat) && !errors.Is(err, ErrAbandoned)
+	return errors.Is(err, ErrDamaged) && !errors.Is(err, ErrNewerFormat) && !errors.Is(err, ErrAbandoned) && !errors.Is(err, ErrUnavailable)
 }
 
 // recover proves a checkpoint whole, and makes it the newest. It returns the

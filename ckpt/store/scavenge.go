@@ -15,6 +15,7 @@ import (
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/source"
+	"github.com/railyard-mpi/railyard/internal/location"
 )
 
 // A Salvage is the outcome of Scavenge.
@@ -43,8 +44,8 @@ func (a Archive) Scavenge(ctx context.Context) (result Salvage, err error) {
 	if len(a.Caches) == 0 {
 		return result, fault.Invalid("there is no cache to scavenge")
 	}
-	err = a.locked(func() error {
-		fsys, staged := a.durable().FS, filepath.Join(a.Dir, staging)
+	err = a.locked(ctx, func() error {
+		fsys, staged := a.durable().FS, location.Join(a.Dir, staging)
 		if _, err := fsys.List(staged); err == nil {
 			a.Caches = append(slices.Clone(a.Caches), staged)
 		}
@@ -54,7 +55,7 @@ func (a Archive) Scavenge(ctx context.Context) (result Salvage, err error) {
 			result, err = v.scavenge(ctx, staged)
 		}
 		if err == nil && len(result.Skipped) == 0 {
-			err = disk.RemoveAll(fsys, staged)
+			err = fsys.RemoveAll(staged)
 		}
 		return err
 	})
@@ -115,7 +116,7 @@ func (v *view) stage(ctx context.Context, c source.Candidate, staged string) err
 		for _, h := range one.Holders {
 			from := v.sites[h.Volume]
 			node, job := filepath.Split(from.Root)
-			to := site.Site{FS: from.FS, Root: filepath.Join(staged, filepath.Base(node), job)}
+			to := site.Site{FS: from.FS, Root: location.Join(staged, filepath.Base(node), job)}
 			if h.Volume == source.Durable || to == from {
 				continue
 			}

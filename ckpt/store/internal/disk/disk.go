@@ -3,6 +3,7 @@
 package disk
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -17,10 +18,20 @@ const (
 	Read  Mode = iota
 	Write      // and read; the file is made if it is missing, and never truncated
 	Reuse      // and read; the file must exist, under no other name
+	New        // for writing; Open or Sync fails with fs.ErrExist if there is such a file
 )
 
-// An FS is a file system. Nothing is sure to outlast a crash until it is synced:
-// a file's bytes by File.Sync, and a directory's names by SyncDir.
+// Traits say how one kind of storage differs from a file system.
+type Traits struct {
+	// Objects says that a file is written once, from its start to its end, by one writer, and
+	// that it appears whole when it is synced, or not at all. It cannot be renamed. A directory
+	// is only the start of its files' names. Each operation takes a round trip, and may
+	// fail with fault.ErrUnavailable.
+	Objects bool
+}
+
+// An FS is a file system, or object storage. Nothing is sure to outlast a crash until it is
+// synced: a file's bytes by File.Sync, and a directory's names by SyncDir.
 type FS interface {
 	// Open opens a regular file, and follows no link in its last element.
 	Open(path string, mode Mode) (File, error)
@@ -28,12 +39,20 @@ type FS interface {
 	Rename(from, to string) error
 	// Remove removes a file or an empty directory.
 	Remove(path string) error
+	// RemoveAll removes a directory, if it is there, and all below it.
+	RemoveAll(dir string) error
 	// List returns a directory's entries in order.
 	List(dir string) ([]Entry, error)
 	SyncDir(dir string) error
 	// Lock locks a file, made if need be, until Close or the end of the process.
 	// It fails with fault.ErrLocked if another holds it.
 	Lock(path string) (io.Closer, error)
+
+	Traits() Traits
+	// Watch has the end of ctx fail every operation that can be interrupted, until stop is called.
+	Watch(ctx context.Context) (stop func())
+	// Close ends the connections to the storage. A later operation makes new ones.
+	Close()
 }
 
 // A File is an open file.
@@ -77,9 +96,8 @@ func Remove(fsys FS, path string) error {
 	return nil
 }
 
-// RemoveAll removes a directory, if it is there, and all below it. Of a link it
-// removes only the link.
-func RemoveAll(fsys FS, dir string) error {
+// RemoveTree is RemoveAll for a file system. Of a link it removes only the link.
+func RemoveTree(fsys FS, dir string) error {
 	if err := Remove(fsys, dir); !errors.Is(err, fs.ErrExist) { // which says "not empty"
 		return err
 	}
@@ -87,7 +105,7 @@ func RemoveAll(fsys FS, dir string) error {
 	for _, e := range entries {
 		remove := Remove
 		if e.Dir {
-			remove = RemoveAll
+			remove = RemoveTree
 		}
 		err = errors.Join(err, remove(fsys, filepath.Join(dir, e.Name)))
 	}
@@ -111,15 +129,15 @@ func Finish(f File, err error) error {
 // Replace puts at path a file that fill writes. After a crash the path has the
 // old file or the new one.
 func Replace(fsys FS, path string, fill func(File) error) error {
+	if fsys.Traits().Objects {
+		return put(fsys, path, Write, fill)
+	}
 	temporary := path + ".tmp"
 	if err := Remove(fsys, temporary); err != nil {
 		return err
 	}
-	f, err := fsys.Open(temporary, Write)
-	if err != nil {
-		return err
-	}
-	if err = Finish(f, fill(f)); err == nil {
+	err := put(fsys, temporary, Write, fill)
+	if err == nil {
 		err = fsys.Rename(temporary, path)
 	}
 	if err != nil {
@@ -127,6 +145,23 @@ func Replace(fsys FS, path string, fill func(File) error) error {
 		return err
 	}
 	return fsys.SyncDir(filepath.Dir(path))
+}
+
+// Publish is Replace for a path that has no file yet. Object storage makes sure of that, and
+// fails with fs.ErrExist. Not every file system can, and there the lock does.
+func Publish(fsys FS, path string, fill func(File) error) error {
+	if fsys.Traits().Objects {
+		return put(fsys, path, New, fill)
+	}
+	return Replace(fsys, path, fill)
+}
+
+func put(fsys FS, path string, mode Mode, fill func(File) error) error {
+	f, err := fsys.Open(path, mode)
+	if err != nil {
+		return err
+	}
+	return Finish(f, fill(f))
 }
 
 // Touch makes an empty file that outlasts a crash.

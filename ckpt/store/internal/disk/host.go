@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -16,7 +17,7 @@ const private = 0o600
 
 // Open implements FS.
 func (Host) Open(path string, mode Mode) (File, error) {
-	flags := [...]int{Read: os.O_RDONLY, Write: os.O_RDWR | os.O_CREATE, Reuse: os.O_RDWR}[mode]
+	flags := [...]int{Read: os.O_RDONLY, Write: os.O_RDWR | os.O_CREATE, Reuse: os.O_RDWR, New: os.O_RDWR | os.O_CREATE | os.O_EXCL}[mode]
 	// O_NONBLOCK keeps a pipe from holding up the open.
 	f, err := os.OpenFile(path, flags|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, private)
 	if err != nil {
@@ -47,6 +48,18 @@ func (Host) Rename(from, to string) error { return os.Rename(from, to) }
 
 // Remove implements FS.
 func (Host) Remove(path string) error { return os.Remove(path) }
+
+// RemoveAll implements FS.
+func (h Host) RemoveAll(dir string) error { return RemoveTree(h, dir) }
+
+// Traits implements FS.
+func (Host) Traits() Traits { return Traits{} }
+
+// Watch implements FS. No call of a file system can be interrupted.
+func (Host) Watch(context.Context) (stop func()) { return func() {} }
+
+// Close implements FS.
+func (Host) Close() {}
 
 // List implements FS.
 func (Host) List(dir string) ([]Entry, error) {

@@ -27,7 +27,7 @@ func TestLinksAndPipesAreNeitherFollowedNorWaitedFor(t *testing.T) {
 			}
 		}
 	}
-	if err := RemoveAll(Host{}, inside); err != nil || !Exists(Host{}, outside+"/file") {
+	if err := RemoveTree(Host{}, inside); err != nil || !Exists(Host{}, outside+"/file") {
 		t.Errorf("RemoveAll gave %v, or followed a link", err)
 	}
 }

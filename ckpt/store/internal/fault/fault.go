@@ -16,11 +16,17 @@ var (
 	ErrLocked       = errors.New("in use by a live job")
 	ErrInvalid      = errors.New("invalid")
 	ErrAbandoned    = errors.New("the ranks have lost touch")
+	ErrUnavailable  = errors.New("the object store is unavailable")
 )
 
-// Damaged returns an ErrDamaged that reads as the formatted text.
+// Damaged returns an ErrDamaged that reads as the formatted text. If that wraps an
+// ErrUnavailable it returns only that, since an outage says nothing about the stored bytes.
 func Damaged(format string, args ...any) error {
-	return &kinded{fmt.Errorf(format, args...), ErrDamaged}
+	err := fmt.Errorf(format, args...)
+	if errors.Is(err, ErrUnavailable) {
+		return err
+	}
+	return &kinded{err, ErrDamaged}
 }
 
 // Invalid returns an ErrInvalid that reads as the formatted text.

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"path/filepath"
 	"regexp"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/disk"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
+	"github.com/railyard-mpi/railyard/internal/location"
 )
 
 // Empty files in the durable directory, which say all by being there.
@@ -23,25 +23,43 @@ const (
 )
 
 // Mark makes one of the empty files.
-func (s Site) Mark(file string) error { return disk.Touch(s.FS, filepath.Join(s.Root, file)) }
+func (s Site) Mark(file string) error { return disk.Touch(s.FS, location.Join(s.Root, file)) }
 
 // Unmark removes it.
-func (s Site) Unmark(file string) error { return disk.Remove(s.FS, filepath.Join(s.Root, file)) }
+func (s Site) Unmark(file string) error { return disk.Remove(s.FS, location.Join(s.Root, file)) }
 
 // Marked reports whether it is there.
-func (s Site) Marked(file string) bool { return disk.Exists(s.FS, filepath.Join(s.Root, file)) }
+func (s Site) Marked(file string) bool { return disk.Exists(s.FS, location.Join(s.Root, file)) }
 
 // Lacks reports whether it is certainly not there, which a failure to look does not show.
-func (s Site) Lacks(file string) bool {
-	f, err := s.FS.Open(filepath.Join(s.Root, file), disk.Read)
+func (s Site) Lacks(file string) bool { return errors.Is(s.look(file), fs.ErrNotExist) }
+
+// look returns why a file cannot be opened.
+func (s Site) look(file string) error {
+	f, err := s.FS.Open(location.Join(s.Root, file), disk.Read)
 	if err == nil {
 		_ = f.Close() // it was not even read
 	}
-	return errors.Is(err, fs.ErrNotExist)
+	return err
+}
+
+// HasSaved is the opposite of NeverSaved, but gives an error where object storage is unavailable.
+func (s Site) HasSaved() (bool, error) {
+	line, err := s.Line()
+	if err == nil && len(line) == 0 {
+		err = s.look(Saved)
+		if errors.Is(err, fs.ErrNotExist) {
+			return false, nil
+		}
+	}
+	if errors.Is(err, fault.ErrUnavailable) {
+		return false, err
+	}
+	return true, nil
 }
 
 // LockFile returns the path of the file that Lock locks.
-func (s Site) LockFile() string { return filepath.Join(s.Root, "lock") }
+func (s Site) LockFile() string { return location.Join(s.Root, "lock") }
 
 // Lock keeps other jobs and tools off the site. Any error but fault.ErrLocked
 // means that it cannot be locked at all.
@@ -82,5 +100,5 @@ func (s Site) NameJob() (string, error) {
 
 // Cache returns a job's site in a node's cache.
 func Cache(fsys disk.FS, cache, node, job string) Site {
-	return Site{fsys, filepath.Join(cache, format.Escape(node), job)}
+	return Site{fsys, location.Join(cache, format.Escape(node), job)}
 }

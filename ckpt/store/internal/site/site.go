@@ -7,24 +7,24 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/disk"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
+	"github.com/railyard-mpi/railyard/internal/location"
 )
 
 // A Site is a directory with a directory for each copy of a checkpoint.
 type Site struct {
 	FS   disk.FS
-	Root string
+	Root string // a path, or the location.Name of a URL
 }
 
 // Path returns the path of a copy's file, or of its directory for "".
 func (s Site) Path(name format.Name, file string) string {
-	return filepath.Join(s.Root, name.String(), file)
+	return location.Join(s.Root, name.String(), file)
 }
 
 // A Holding is what a site has of one copy.
@@ -102,7 +102,7 @@ func (s Site) ReadManifest(name format.Name, file string) (*format.Manifest, err
 func (s Site) Manifest(name format.Name) (m *format.Manifest, first error) {
 	for _, file := range format.ManifestFiles() {
 		m, err := s.ReadManifest(name, file)
-		if err == nil || errors.Is(err, fault.ErrNewerFormat) {
+		if err == nil || errors.Is(err, fault.ErrNewerFormat) || errors.Is(err, fault.ErrUnavailable) {
 			return m, err
 		}
 		if first == nil {
@@ -128,7 +128,7 @@ func (s Site) Commit(m *format.Manifest) error {
 	err := s.Settle(m.Name())
 	for _, file := range format.ManifestFiles() {
 		if err == nil {
-			err = s.WriteManifest(m, file)
+			err = s.putManifest(disk.Publish, m, file)
 		}
 	}
 	return err
@@ -136,11 +136,15 @@ func (s Site) Commit(m *format.Manifest) error {
 
 // WriteManifest writes, or replaces, one of a copy's manifest files.
 func (s Site) WriteManifest(m *format.Manifest, file string) error {
+	return s.putManifest(disk.Replace, m, file)
+}
+
+func (s Site) putManifest(put func(disk.FS, string, func(disk.File) error) error, m *format.Manifest, file string) error {
 	data, err := m.Encode()
 	if err != nil {
 		return err
 	}
-	return disk.Replace(s.FS, s.Path(m.Name(), file), func(f disk.File) error {
+	return put(s.FS, s.Path(m.Name(), file), func(f disk.File) error {
 		_, err := f.WriteAt(data, 0)
 		return err
 	})
@@ -164,10 +168,13 @@ func (s Site) Remove(name format.Name) error {
 	if err := s.Withdraw(name); err != nil {
 		return err
 	}
-	return disk.RemoveAll(s.FS, s.Path(name, ""))
+	return s.FS.RemoveAll(s.Path(name, ""))
 }
 
-func (s Site) spare(file string) string { return filepath.Join(s.Root, "spare", file) }
+func (s Site) spare(file string) string { return location.Join(s.Root, "spare", file) }
+
+// recycles reports whether the storage has files that can be written over.
+func (s Site) recycles() bool { return !s.FS.Traits().Objects }
 
 // Recycle removes a copy, but leaves its ranks' files for Create. Writing over
 // their pages costs far less than freeing them and having new ones allocated.
@@ -175,19 +182,22 @@ func (s Site) Recycle(h Holding) error {
 	if err := s.Withdraw(h.Name); err != nil {
 		return err
 	}
-	if disk.MkdirAll(s.FS, s.spare("")) == nil {
+	if s.recycles() && disk.MkdirAll(s.FS, s.spare("")) == nil {
 		for _, file := range h.Files {
 			if recyclable(file) {
 				_ = s.FS.Rename(s.Path(h.Name, file), s.spare(file)) // or else it is removed below
 			}
 		}
 	}
-	return disk.RemoveAll(s.FS, s.Path(h.Name, ""))
+	return s.FS.RemoveAll(s.Path(h.Name, ""))
 }
 
 // DropSpares removes what Recycle has left, and nothing else: the directory may
 // be one that its owner also uses.
 func (s Site) DropSpares() error {
+	if !s.recycles() {
+		return nil
+	}
 	dir := s.spare("")
 	entries, err := s.FS.List(dir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -218,7 +228,7 @@ func (s Site) Create(name format.Name, file string) (disk.File, error) {
 		return nil, err
 	}
 	path := s.Path(name, file)
-	if s.FS.Rename(s.spare(file), path) == nil {
+	if s.recycles() && s.FS.Rename(s.spare(file), path) == nil {
 		if f, err := s.FS.Open(path, disk.Reuse); err == nil {
 			return f, nil
 		}

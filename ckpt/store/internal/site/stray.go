@@ -6,6 +6,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/disk"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
+	"github.com/railyard-mpi/railyard/internal/location"
 )
 
 // This file recognizes a directory that was named by mistake, where a job would find no
@@ -14,7 +15,7 @@ import (
 // IsCopy reports whether the site's own directory is that of one copy of a checkpoint.
 func (s Site) IsCopy() bool {
 	return slices.ContainsFunc(format.ManifestFiles(), func(file string) bool {
-		f, err := s.FS.Open(filepath.Join(s.Root, file), disk.Read)
+		f, err := s.FS.Open(location.Join(s.Root, file), disk.Read)
 		if err != nil {
 			return false
 		}
@@ -44,7 +45,7 @@ func (s Site) Stray(caches []string) string {
 		for _, dir := range level {
 			entries, _ := s.FS.List(dir) // what cannot be listed is not plainly a checkpoint
 			for _, e := range entries {
-				below := Site{s.FS, filepath.Join(dir, e.Name)}
+				below := Site{s.FS, location.Join(dir, e.Name)}
 				_, named := format.ParseName(e.Name) // it may be a link
 				if !e.Dir && !named || slices.Contains(caches, below.Root) {
 					continue

@@ -138,5 +138,5 @@ func join(candidates []Candidate, c Copy) []Candidate {
 // fatal reports whether err says nothing about the stored bytes, so that there is
 // no point in looking for others.
 func fatal(ctx context.Context, err error) bool {
-	return ctx.Err() != nil || errors.Is(err, fault.ErrAbandoned)
+	return ctx.Err() != nil || errors.Is(err, fault.ErrAbandoned) || errors.Is(err, fault.ErrUnavailable)
 }

@@ -38,15 +38,20 @@ type Local struct {
 const maxOpenFiles = 128
 
 // Survey implements Volume.
-func (l *Local) Survey(context.Context) ([]site.Holding, error) { return l.Site.Survey() }
+func (l *Local) Survey(ctx context.Context) ([]site.Holding, error) {
+	defer l.Site.FS.Watch(ctx)()
+	return l.Site.Survey()
+}
 
 // Manifest implements Volume.
-func (l *Local) Manifest(_ context.Context, name format.Name) (*format.Manifest, error) {
+func (l *Local) Manifest(ctx context.Context, name format.Name) (*format.Manifest, error) {
+	defer l.Site.FS.Watch(ctx)()
 	return l.Site.Manifest(name)
 }
 
 // ReadAt implements Volume.
-func (l *Local) ReadAt(_ context.Context, name format.Name, file string, p []byte, offset int64) (err error) {
+func (l *Local) ReadAt(ctx context.Context, name format.Name, file string, p []byte, offset int64) (err error) {
+	defer l.Site.FS.Watch(ctx)()
 	path := l.Site.Path(name, file)
 	f := l.open[path]
 	if f == nil {
