@@ -36,7 +36,7 @@ func (s *snapshot) describe() error {
 	s.Identity = m.cfg.Identity
 	s.Items = make([]item, len(m.variables.all))
 	for i, v := range m.variables.all {
-		s.Items[i] = item{Name: v.name, Form: v.form, Block: v.block, Fields: v.fields, Steady: v.steadyLengths(), Comm: noComm}
+		s.Items[i] = item{Name: v.name, Form: v.form, Block: v.block, Type: v.spelling, Fields: v.fields, Steady: v.steadyLengths(), Comm: noComm}
 		if err := s.describeVariable(v, &s.Items[i]); err != nil {
 			return fmt.Errorf("%.100q: %w", v.name, err)
 		}

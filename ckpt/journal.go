@@ -56,6 +56,7 @@ type kind string
 const (
 	kindSlice   kind = "slice"
 	kindBlock   kind = "block"
+	kindList    kind = "list"
 	kindPlain   kind = "plain value"
 	kindEncoded kind = "encoded value"
 	kindFile    kind = "file"
@@ -75,7 +76,12 @@ type form struct {
 }
 
 func (f form) isData() bool {
-	return f.Kind == kindSlice || f.Kind == kindBlock || f.Kind == kindPlain || f.Kind == kindEncoded
+	return f.hasElements() || f.Kind == kindPlain || f.Kind == kindEncoded
+}
+
+// hasElements reports whether it is a slice without pointers, whose file is its memory.
+func (f form) hasElements() bool {
+	return f.Kind == kindSlice || f.Kind == kindBlock || f.Kind == kindList
 }
 
 func (f form) String() string {
@@ -89,8 +95,13 @@ func (f form) String() string {
 type item struct {
 	Name   string
 	Form   form
-	Length int // in elements, of a slice or a block
+	Length int // in elements, of a slice, a block or a list
 	Block  *Block
+	// Type spells out the whole type of a variable, or a slice of a window's elements, as
+	// value.Spell does. Version 1 lacks it, and so may version 2.
+	Type string `msgpack:",omitempty"`
+	// PerRank says that it is a rank's own state, which a job of another size can read.
+	PerRank bool `msgpack:",omitempty"`
 	// Fields spells out the types without pointers in it, by their paths. It is nil in version 1.
 	Fields map[string]string
 	// Steady has the lengths of its slices that never changed, by their paths. It is nil in version 1.
@@ -253,7 +264,7 @@ func (it *item) valid(comms []commRecord) bool {
 		return false
 	}
 	switch it.Form.Kind {
-	case kindSlice, kindPlain, kindEncoded, kindFile:
+	case kindSlice, kindList, kindPlain, kindEncoded, kindFile:
 		return !it.Absent
 	case kindBlock:
 		return !it.Absent && it.Block != nil && it.Block.check(it.Form.Size) == nil && it.Block.withGhosts().volume() == it.Length

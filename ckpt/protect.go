@@ -1,6 +1,7 @@
 package ckpt
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"reflect"
@@ -20,10 +21,11 @@ type variable struct {
 	name string
 	form
 	v reflect.Value // what the program's pointer points to
-	// fields and steady are as in an item.
-	fields  map[string]string
-	steady  map[string]int
-	padding *layout.Padding // of its memory, if that is in one piece
+	// spelling, fields and steady are an item's Type, Fields and Steady.
+	spelling string
+	fields   map[string]string
+	steady   map[string]int
+	padding  *layout.Padding // of its memory, if that is in one piece
 
 	block   *Block
 	window  inside.WindowVariable[*mpi.Comm]
@@ -195,14 +197,17 @@ func (v *variable) bind(rt insideRuntime, pointer reflect.Value) error {
 }
 
 // noteFields notes the fields of the variable's types.
-func (v *variable) noteFields() (err error) {
+func (v *variable) noteFields() error {
+	var unspelt, err error
 	switch {
 	case v.isData():
+		v.spelling, unspelt = value.Spell(v.v.Type())
 		v.fields, err = value.Spellings(v.v.Type())
 	case v.Kind == kindWindow && v.Size > 0:
+		v.spelling, unspelt = value.Spell(reflect.SliceOf(v.window.Element()))
 		v.fields, err = value.Spellings(v.window.Element())
 	}
-	return err
+	return cmp.Or(unspelt, err)
 }
 
 // bindObject reports whether the variable holds one of mpi's objects.

@@ -29,3 +29,26 @@ func Spell(t reflect.Type) string {
 		return kind.String()
 	}
 }
+
+// SpellWithBlanks is Spell with the fields that only take room or align others, which are all
+// named _. ParseShape gives the right offsets for it.
+func SpellWithBlanks(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.Array:
+		if _, pointers := findPointer(t.Elem()); pointers { // so it has no elements
+			return fmt.Sprint("[0]uint", 8*t.Align())
+		}
+		return fmt.Sprintf("[%d]%s", t.Len(), SpellWithBlanks(t.Elem()))
+	case reflect.Struct:
+		var fields []string
+		for f := range t.Fields() {
+			if f.Type.Size() == 0 {
+				f.Name = "_"
+			}
+			fields = append(fields, f.Name+" "+SpellWithBlanks(f.Type))
+		}
+		return "struct{" + strings.Join(fields, "; ") + "}"
+	default:
+		return Spell(t)
+	}
+}
