@@ -25,7 +25,7 @@ func (m *Manager) Close(ctx context.Context) error {
 			_ = m.pace.Barrier(ctx)
 		}
 		err := m.step(ctx, replay.Closing, func() (uint64, error) {
-			return 0, errors.Join(m.findNewest(ctx), m.closeStore(ctx))
+			return 0, errors.Join(m.finishOutputs(ctx), m.findNewest(ctx), m.closeStore(ctx))
 		}, func(uint64) error { return nil })
 		if err != nil && m.replay != nil {
 			err = errors.Join(err, m.abandonStore(ctx))
@@ -41,6 +41,7 @@ func (m *Manager) Close(ctx context.Context) error {
 // leftOpen is called when the rank leaves with the manager open. flush says that all
 // ranks are leaving, since their function has returned, so a collective Close is possible.
 func (m *Manager) leftOpen(ctx context.Context, flush bool) error {
+	defer m.outputs.close()
 	switch {
 	case m.busy.Load():
 		return nil

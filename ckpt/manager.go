@@ -35,6 +35,7 @@ type Manager struct {
 	replay      *replaying   // nil unless the job runs under replay
 	room        *room
 	variables   variables
+	outputs     outputs
 	schedule    schedule
 	launch      launch
 

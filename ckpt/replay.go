@@ -185,7 +185,7 @@ func (m *Manager) restoreAlone(ctx context.Context, note uint64) (id uint64, how
 	id = note / uint64(provenances)
 	how = provenance(note % uint64(provenances))
 	if how == noCheckpoint {
-		return id, how, nil
+		return id, how, m.startOutputs(ctx, true)
 	}
 	var nodes []string
 	for _, rank := range m.worldRanks() {
@@ -196,7 +196,7 @@ func (m *Manager) restoreAlone(ctx context.Context, note uint64) (id uint64, how
 		return id, how, err
 	}
 	r := &restart{Manager: m, intake: new(intake), from: c, alone: true, how: how}
-	if err := errors.Join(r.run(ctx), c.Close(ctx)); err != nil {
+	if err := errors.Join(r.runWithOutputs(ctx), c.Close(ctx)); err != nil {
 		return id, how, fmt.Errorf("checkpoint %d: %w", id, err)
 	}
 	m.replay.restoredAt = r.landmark

@@ -86,10 +86,13 @@ func (m *Manager) restore(ctx context.Context) (restored bool, _ error) {
 func (m *Manager) restoreTogether(ctx context.Context, soFar *intake) (id uint64, how provenance, err error) {
 	c, err := m.openChosen(ctx)
 	if c == nil {
+		if err == nil {
+			err = m.startOutputs(ctx, false)
+		}
 		return store.Afresh, noCheckpoint, err
 	}
 	r := &restart{Manager: m, intake: soFar, from: c, how: byRestoring}
-	if err := errors.Join(r.run(ctx), c.Close(ctx)); err != nil {
+	if err := errors.Join(r.runWithOutputs(ctx), c.Close(ctx)); err != nil {
 		return 0, noCheckpoint, fmt.Errorf("checkpoint %d in %s: %w", c.ID, m.cfg.Dir, err)
 	}
 	m.replay.foundNewest()

@@ -89,7 +89,7 @@ func (s *snapshot) commit(ctx context.Context, cut *pml.Cut) (id uint64, _ error
 	s.Messages = 0
 	m.store.Follow(m.base)
 	w := m.store.Begin()
-	err := cmp.Or(s.write(w, cut), s.compareShared(ctx), s.compareComms(ctx), m.compareBlocks(ctx))
+	err := cmp.Or(s.write(w, cut), s.syncOutputs(), s.compareShared(ctx), s.compareComms(ctx), m.compareBlocks(ctx))
 	err = agree(ctx, m.own, err)
 	if err != nil {
 		_ = w.Abort(ctx, err) // it returns the same
@@ -109,6 +109,7 @@ type snapshot struct {
 	ranks    map[int]int              // in the first communicator, by rank in the world
 	regions  []regionFileData
 	shared   []sharedSum
+	outputs  []*outputFile
 	landmark landmark // under replay
 }
 
@@ -147,7 +148,7 @@ func (s *snapshot) write(w *store.Writer, cut *pml.Cut) error {
 			return err
 		}
 	}
-	if err := cmp.Or(s.writeMessages(w, cut), s.writePositions(w)); err != nil {
+	if err := cmp.Or(s.writeMessages(w, cut), s.writePositions(w), s.writeOutputs(w)); err != nil {
 		return err
 	}
 	data, err := s.encode()
