@@ -65,7 +65,7 @@ func (m *Manager) save(ctx context.Context, timeout time.Duration, conclude func
 	defer cut.Resume()
 	ctx = context.WithoutCancel(ctx)
 	id, err := s.commit(ctx, cut)
-	if store.OutOfSpace(err) {
+	if store.WorthAnotherTry(err) {
 		id, err = s.commit(ctx, cut)
 	}
 	if err == nil {

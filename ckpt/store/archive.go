@@ -43,6 +43,7 @@ type view struct {
 	candidates []source.Candidate
 	line       site.Line
 	leave      func()
+	proved     map[string]error // by the names of the copies that were read through
 }
 
 // durable returns the site of Dir. It is known within locked, and to a view.
@@ -66,7 +67,7 @@ func (a *Archive) locate(ctx context.Context) (leave func(), err error) {
 func (a Archive) look(ctx context.Context) (*view, error) {
 	leave, err := a.locate(ctx)
 	durable := a.durable()
-	v := &view{Archive: a, sites: []site.Site{source.Durable: durable}, leave: leave}
+	v := &view{Archive: a, sites: []site.Site{source.Durable: durable}, leave: leave, proved: make(map[string]error)}
 	if err != nil {
 		return v, err
 	}
@@ -158,23 +159,6 @@ func (a *Archive) locked(ctx context.Context, f func() error) error {
 	return f()
 }
 
-// whole returns nil if every rank's part of a checkpoint can be read or rebuilt.
-func (v *view) whole(ctx context.Context, c source.Candidate) error {
-	if c.Fault != nil {
-		return c.Fault.Unpack()
-	}
-	reader, m := source.NewReader(c, v.volumes), c.Manifest()
-	progress := v.meter(ctx, "verify", c.ID, m.Size())
-	var failures fault.ByRank
-	for rank := range m.Parts {
-		failures.Add(rank, reader.Verify(ctx, rank, progress))
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-	}
-	return failures.Err()
-}
-
 // Open opens a checkpoint for reading, and changes nothing. For Newest it first
 // reads checkpoints through until it finds one that is whole.
 func (a Archive) Open(ctx context.Context, id uint64) (_ *Checkpoint, err error) {
@@ -193,11 +177,12 @@ func (a Archive) Open(ctx context.Context, id uint64) (_ *Checkpoint, err error)
 	}
 	var skipped []error
 	for _, c := range candidates {
-		if err = c.Fault.Unpack(); id == Newest {
+		chain, err := source.ChainOf(c, v.candidates)
+		if err == nil && id == Newest {
 			err = v.whole(ctx, c)
 		}
 		if err == nil {
-			open := newCheckpoint(source.NewReader(c, v.volumes), skipped, func(context.Context) error { v.close(); return nil })
+			open := newCheckpoint(chain, v.volumes, skipped, func(context.Context) error { v.close(); return nil })
 			open.progress = a.Progress
 			return open, nil
 		}
@@ -256,7 +241,7 @@ func (v *view) surplus(ctx context.Context, keep int, durable bool) (surplus []s
 				continue
 			}
 			h := site.Held{Holding: site.Holding{Name: one.Name}, Standing: min(c.Standing(v.line), site.Abandoned)}
-			switch err := v.whole(ctx, source.Candidate{ID: c.ID, Copies: []source.Copy{one}, Fault: c.Fault}); {
+			switch err := v.wholeIn(ctx, source.Candidate{ID: c.ID, Copies: []source.Copy{one}, Fault: c.Fault}, v.where(durable)); {
 			case err == nil:
 				h.Manifest = one.Manifest
 			case errors.Is(err, ErrNewerFormat):

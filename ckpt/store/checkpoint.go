@@ -5,13 +5,12 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"io/fs"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/segment"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/source"
 )
 
@@ -25,20 +24,16 @@ type Checkpoint struct {
 	Skipped []error // why each newer checkpoint was passed over
 
 	progress func(Progress) // may be nil
+	ranks    int            // Ranks, which the caller could change
 
 	mu      sync.Mutex
-	reader  *source.Reader // nil once closed
+	reader  *segment.Reader // nil once closed
 	release func(context.Context) error
-	listed  struct { // the rank whose files were last asked for
-		rank   int
-		files  []format.File
-		byName map[string]int
-	}
 }
 
-func newCheckpoint(r *source.Reader, skipped []error, release func(context.Context) error) *Checkpoint {
-	m := r.Manifest
-	return &Checkpoint{ID: m.ID, Time: time.Unix(0, m.Time), Ranks: len(m.Parts), Skipped: skipped, reader: r, release: release}
+func newCheckpoint(chain source.Chain, volumes []source.Volume, skipped []error, release func(context.Context) error) *Checkpoint {
+	m, reader := chain[0].Manifest(), segment.NewReader(chain.Readers(volumes)...)
+	return &Checkpoint{ID: m.ID, Time: time.Unix(0, m.Time), Ranks: len(m.Parts), Skipped: skipped, reader: reader, release: release, ranks: len(m.Parts)}
 }
 
 // A FileInfo describes a file of a checkpoint.
@@ -57,7 +52,7 @@ func (c *Checkpoint) use(rank int, f func() error) (err error) {
 	switch {
 	case c.reader == nil:
 		err = fault.Invalid("it is closed")
-	case rank < 0 || rank >= len(c.reader.Manifest.Parts):
+	case rank < 0 || rank >= c.ranks:
 		err = fault.Invalid("it has only %d ranks", c.Ranks)
 	default:
 		err = f()
@@ -68,32 +63,14 @@ func (c *Checkpoint) use(rank int, f func() error) (err error) {
 	return nil
 }
 
-func (c *Checkpoint) list(ctx context.Context, rank int) error {
-	l := &c.listed
-	if l.byName != nil && l.rank == rank {
-		return nil
-	}
-	index, err := c.reader.Index(ctx, rank)
-	if err != nil {
-		return err
-	}
-	l.rank, l.files, l.byName = rank, index.Files, make(map[string]int, len(index.Files))
-	for i, f := range l.files {
-		l.byName[f.Name] = i
-	}
-	return nil
-}
-
 // Files lists a rank's files, in the order in which they were added.
 func (c *Checkpoint) Files(ctx context.Context, rank int) (infos []FileInfo, err error) {
 	err = c.use(rank, func() error {
-		if err := c.list(ctx, rank); err != nil {
-			return err
+		files, err := c.reader.Files(ctx, rank)
+		for i := range files {
+			infos = append(infos, infoOf(&files[i]))
 		}
-		for i := range c.listed.files {
-			infos = append(infos, infoOf(&c.listed.files[i]))
-		}
-		return nil
+		return err
 	})
 	return infos, err
 }
@@ -101,21 +78,11 @@ func (c *Checkpoint) Files(ctx context.Context, rank int) (infos []FileInfo, err
 // Open opens a rank's file, or fails with fs.ErrNotExist. Its reads use ctx.
 func (c *Checkpoint) Open(ctx context.Context, rank int, name string) (file *File, err error) {
 	err = c.use(rank, func() error {
-		if err := c.list(ctx, rank); err != nil {
-			return err
+		f, err := c.reader.Open(ctx, rank, name)
+		if err == nil {
+			file = &File{FileInfo: infoOf(f.File), ctx: ctx, from: c, rank: rank, file: f}
 		}
-		i, ok := c.listed.byName[name]
-		if !ok {
-			return fmt.Errorf("%.80q: %w", name, fs.ErrNotExist)
-		}
-		f := &c.listed.files[i]
-		file = &File{FileInfo: infoOf(f), ctx: ctx, from: c, rank: rank, segments: f.Segments}
-		var end int64
-		for _, s := range f.Segments {
-			end += s.Size
-			file.ends = append(file.ends, end)
-		}
-		return nil
+		return err
 	})
 	return file, err
 }
@@ -138,11 +105,10 @@ func (c *Checkpoint) Close(ctx context.Context) error {
 type File struct {
 	FileInfo
 
-	ctx      context.Context
-	from     *Checkpoint
-	rank     int
-	segments []format.Segment
-	ends     []int64 // where in the file each of them ends
+	ctx  context.Context
+	from *Checkpoint
+	rank int
+	file *segment.File
 }
 
 // ReadAt implements io.ReaderAt. It leaves no wrong byte in p, even if it fails.
@@ -151,17 +117,9 @@ func (f *File) ReadAt(p []byte, offset int64) (n int, err error) {
 		if offset < 0 {
 			return fault.Invalid("%.80q: the offset %d is negative", f.Name, offset)
 		}
-		i, atEnd := slices.BinarySearch(f.ends, offset)
-		if atEnd {
-			i++
-		}
-		for ; i < len(f.segments) && n < len(p); i++ {
-			s, left := f.segments[i], f.ends[i]-offset-int64(n)
-			piece := p[n : n+int(min(left, int64(len(p)-n)))]
-			if err := f.from.reader.ReadAt(f.ctx, f.rank, piece, s.Offset+s.Size-left); err != nil {
-				return fmt.Errorf("%.80q: %w", f.Name, err)
-			}
-			n += len(piece)
+		n, err = f.file.ReadAt(f.ctx, p, offset)
+		if err != nil {
+			return fmt.Errorf("%.80q: %w", f.Name, err)
 		}
 		return nil
 	})

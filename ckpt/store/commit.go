@@ -9,6 +9,7 @@ import (
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/disk"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/segment"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/team"
 )
@@ -30,22 +31,31 @@ type draft struct {
 	plan      plan
 	site      site.Site
 	blockSize int64
-	file      disk.File // nil if it could not be made
+	file      disk.File // nil until it has been made
 	part      *blob.Writer
+
+	// Of a new checkpoint. They are this rank's until the ranks have announced, and then the job's.
+	bases []*format.Manifest
+	tally segment.Tally
 }
 
-// newDraft touches no file if it is given a reason to refuse.
+// newDraft touches no file. If it is given a reason to refuse, the draft never will.
 func (s *Store) newDraft(id uint64, blockSize int64, checksum format.Checksum, refusal error) *draft {
 	d := &draft{store: s, name: s.newName(id), plan: s.planFor(id), site: s.durable, blockSize: blockSize}
 	if d.plan.cache != direct {
 		d.site = s.caches[d.plan.cache]
 	}
-	path, err := format.PartFile(s.rank()), refusal
-	if err == nil {
-		d.file, err = d.site.Create(d.name, path)
-	}
-	d.part = blob.NewWriter(d.file, err, format.Blob{Path: path, Checksum: checksum}, blockSize)
+	d.part = blob.NewWriter(nil, refusal, format.Blob{Path: format.PartFile(s.rank()), Checksum: checksum}, blockSize)
 	return d
+}
+
+// open makes the part's file, unless that has been done. It must come before any writing.
+func (d *draft) open() {
+	if d.file == nil && d.part.Err() == nil {
+		var err error
+		d.file, err = d.site.Create(d.name, format.PartFile(d.store.rank()))
+		d.part.Attach(d.file, err)
+	}
 }
 
 func (d *draft) close() {
@@ -121,19 +131,28 @@ func (d *draft) enterLine(ctx context.Context) (err error) {
 
 // An offer is what a rank is about to write.
 type offer struct {
-	Name format.Name
-	Size int64
+	Name  format.Name
+	Size  int64
+	Tally segment.Tally
 }
 
 // announce returns the size of every rank's part, once all mean the same copy.
 func (d *draft) announce(ctx context.Context) (sizes []int64, err error) {
-	offers, err := team.All(ctx, d.store.front, offer{d.name, d.part.Size()}, d.part.Err())
+	if d.tends() {
+		d.part.Fail(d.checkBases())
+	}
+	offers, err := team.All(ctx, d.store.front, offer{d.name, d.part.Size(), d.tally}, d.part.Err())
+	d.tally = segment.Tally{}
 	for rank, o := range offers {
 		if o.Name != offers[0].Name {
 			err = fault.Invalid("ranks 0 and %d have not called Begin equally often", rank)
 			d.store.token = offers[0].Name.Token + 1<<32 // in step again, and clear of any name in use
 		}
 		sizes = append(sizes, o.Size)
+		d.tally.Add(o.Tally)
+	}
+	if !d.tally.Refers {
+		d.bases = nil
 	}
 	return sizes, err
 }
@@ -192,6 +211,9 @@ func (d *draft) finish(ctx context.Context, w *blob.Writer, file disk.File) (for
 func (d *draft) describe(m *format.Manifest, shares []share) {
 	m.Token, m.Time, m.BlockSize = d.name.Token, shares[0].Time, d.blockSize
 	m.Level, m.Scheme = d.plan.every, string(d.plan.scheme)
+	for _, base := range d.bases {
+		m.Bases = append(m.Bases, base.Link())
+	}
 	if n := d.store.newest; n != nil && n.manifest.ID == d.store.base && !slices.ContainsFunc(shares, func(sh share) bool { return !sh.Unchanged }) {
 		m.Repeats = n.manifest.State()
 	}
@@ -222,7 +244,10 @@ func (d *draft) discard(ctx context.Context, cause error) error {
 	if team.Agree(ctx, d.store.front, err) == nil && d.tends() {
 		d.store.tidy(d.site.Remove(d.name))
 	}
-	if d.fresh && OutOfSpace(cause) {
+	if d.fresh && errors.Is(cause, errBaseLost) {
+		d.store.chain = chain{}
+	}
+	if d.fresh && outOfSpace(cause) {
 		cause = errors.Join(cause, d.makeRoom(ctx))
 	}
 	// The space is free on every node before any rank tries again.

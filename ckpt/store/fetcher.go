@@ -85,15 +85,19 @@ func (f *Fetcher) Fetch(ctx context.Context, id uint64, nodes []string) (*Checkp
 		}
 		return nil
 	}
-	candidates, err := source.Discover(ctx, volumes, func(err error) { f.cfg.Logger.Warn("cannot list a checkpoint cache", "error", err) })
+	all, err := source.Discover(ctx, volumes, func(err error) { f.cfg.Logger.Warn("cannot list a checkpoint cache", "error", err) })
 	line, unread := f.durable.Line()
-	candidates, err = source.Choose(candidates, line, id), cmp.Or(err, unread)
+	candidates, err := source.Choose(all, line, id), cmp.Or(err, unread)
 	at := slices.IndexFunc(candidates, func(c source.Candidate) bool { return c.Fault == nil })
 	if err == nil && at < 0 {
 		err = fault.Damaged("nothing of it is left")
 	}
+	var chain source.Chain
+	if err == nil {
+		chain, err = source.ChainOf(candidates[at], all)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("fetch checkpoint %d: %w", id, errors.Join(err, release(ctx)))
 	}
-	return newCheckpoint(source.NewReader(candidates[at], volumes), nil, release), nil
+	return newCheckpoint(chain, volumes, nil, release), nil
 }

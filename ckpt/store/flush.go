@@ -16,8 +16,14 @@ import (
 // A newest is the checkpoint that the job last saved or restored.
 type newest struct {
 	manifest *format.Manifest
-	cache    int // where every rank has its own part, or else direct
+	bases    []*format.Manifest // from the nearest
+	cache    int                // where every rank has its own parts of them all, or else direct
 	flushed  bool
+}
+
+// chain returns the checkpoint's manifest, and then those of its bases.
+func (n *newest) chain() []*format.Manifest {
+	return append([]*format.Manifest{n.manifest}, n.bases...)
 }
 
 // A flush is a copying to the durable directory that runs in the background.

@@ -185,7 +185,7 @@ func TestASaveThatRunsOutOfSpaceLeavesOnlyWhatMustBeKept(t *testing.T) {
 		return len(j.fs.files("/dir")) > 2*4+3 || strings.Contains(strings.Join(j.fs.files("/dir"), ""), "00000004")
 	})
 	j.run(then(restoring(3), func(p proc) error {
-		if err := p.save(); !OutOfSpace(err) {
+		if err := p.save(); !WorthAnotherTry(err) {
 			return errors.Join(err, errors.New("the disk was not full"))
 		}
 		return p.save()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/source"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/team"
 )
@@ -14,10 +15,12 @@ type reach struct {
 	volumes []source.Volume // numbered alike on all ranks
 	own     int             // the number of this node's first cache
 	server  *source.Server
+
+	recovered map[format.Link]recovered
 }
 
 func (s *Store) reach(ctx context.Context) *reach {
-	r := &reach{store: s, volumes: []source.Volume{source.Durable: &source.Local{Site: s.durable}}}
+	r := &reach{store: s, recovered: make(map[format.Link]recovered), volumes: []source.Volume{source.Durable: &source.Local{Site: s.durable}}}
 	for _, ranks := range s.layout.nodes {
 		near := s.layout.nodeOf[ranks[0]] == s.cfg.Node
 		if near {

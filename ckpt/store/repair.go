@@ -34,7 +34,7 @@ func (a Archive) repairOnce(ctx context.Context, id uint64, repaired map[uint64]
 	if err != nil {
 		return nil, false, err
 	}
-	candidates, err := v.pickStored(id)
+	candidates, err := v.pickWithBases(id)
 	if err != nil {
 		return nil, false, err
 	}

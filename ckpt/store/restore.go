@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
-	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/source"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/team"
 )
@@ -30,15 +28,15 @@ func (s *Store) RestoreID(ctx context.Context, id uint64) (*Checkpoint, error) {
 		return nil, fmt.Errorf("restore: %w", err)
 	}
 	r := s.reach(ctx)
-	reader, skipped, err := r.choose(ctx, id)
+	chain, skipped, err := r.choose(ctx, id)
 	if err != nil {
 		if closing := r.close(ctx); !errors.Is(err, ErrAbandoned) && closing != nil {
 			err = closing
 		}
 		return nil, fmt.Errorf("restore from %s: %w", s.cfg.Dir, err)
 	}
-	s.base = reader.Manifest.ID
-	s.reading = newCheckpoint(reader, skipped, func(ctx context.Context) error {
+	s.base = chain[0].ID
+	s.reading = newCheckpoint(chain, r.volumes, skipped, func(ctx context.Context) error {
 		s.reading = nil
 		if err := r.close(ctx); err != nil {
 			return err
@@ -49,7 +47,7 @@ func (s *Store) RestoreID(ctx context.Context, id uint64) (*Checkpoint, error) {
 }
 
 // choose tries the checkpoints that may stand for an ID, from the newest.
-func (r *reach) choose(ctx context.Context, id uint64) (_ *source.Reader, skipped []error, _ error) {
+func (r *reach) choose(ctx context.Context, id uint64) (_ source.Chain, skipped []error, _ error) {
 	s := r.store
 	all, err := r.discover(ctx)
 	if err != nil {
@@ -63,13 +61,10 @@ func (r *reach) choose(ctx context.Context, id uint64) (_ *source.Reader, skippe
 		s.warnOnce("the last checkpoint is neither in the directory nor in these nodes' caches, so the job goes back further", "checkpoint", last)
 	}
 	for i, c := range candidates {
-		err := c.Fault.Unpack()
+		chain, n, err := r.recover(ctx, c, all)
 		if err == nil {
-			c, err = r.recover(ctx, c)
-		}
-		s.noteDamage(c, err)
-		if err == nil {
-			return source.NewReader(c, r.volumes), skipped, r.protectStronger(ctx, candidates[i+1:])
+			s.newest = n
+			return chain, skipped, r.protectStronger(ctx, candidates[i+1:], all)
 		}
 		if err = fmt.Errorf("checkpoint %d: %w", c.ID, err); !damage(err) {
 			return nil, nil, err
@@ -91,151 +86,9 @@ func (r *reach) choose(ctx context.Context, id uint64) (_ *source.Reader, skippe
 	return nil, nil, err
 }
 
-func (s *Store) noteDamage(c source.Candidate, err error) {
-	for _, one := range c.Copies {
-		s.unusable[one.Name] = damage(err)
-	}
-}
-
-// protectStronger does for the older checkpoints that stay because of their levels what
-// recover has done for the newest. They are there for the losses that it cannot survive.
-func (r *reach) protectStronger(ctx context.Context, older []source.Candidate) error {
-	s := r.store
-	best := s.planFor(s.newest.manifest.ID)
-	losses, level := best.scheme.losses(), best.every
-	for _, c := range older {
-		p := s.planFor(c.ID)
-		if c.Fault != nil || c.Durable() || p.cache == direct || len(c.Manifest().Parts) != s.front.Size() ||
-			p.scheme.losses() <= losses && p.every <= level {
-			continue
-		}
-		_, _, err := r.settle(ctx, c, source.NewReader(c, r.volumes), p)
-		s.noteDamage(c, err)
-		switch {
-		case errors.Is(err, ErrAbandoned):
-			return err
-		case err != nil:
-			s.warnOnce("cannot protect an older checkpoint again", "checkpoint", c.ID, "error", err)
-		default:
-			losses, level = max(losses, p.scheme.losses()), max(level, p.every)
-		}
-	}
-	return nil
-}
-
 // damage reports whether err is a reason to try an older checkpoint.
 func damage(err error) bool {
 	return errors.Is(err, ErrDamaged) && !errors.Is(err, ErrNewerFormat) && !errors.Is(err, ErrAbandoned) && !errors.Is(err, ErrUnavailable)
-}
-
-// recover proves a checkpoint whole, and makes it the newest. It returns the
-// candidate as it then lies.
-func (r *reach) recover(ctx context.Context, c source.Candidate) (source.Candidate, error) {
-	s, m, p := r.store, c.Manifest(), r.store.planFor(c.ID)
-	reader := source.NewReader(c, r.volumes)
-	if p.cache != direct && len(m.Parts) == s.front.Size() {
-		settled, placed, err := r.settle(ctx, c, reader, p)
-		if err == nil {
-			s.newest = &newest{manifest: placed, cache: p.cache, flushed: c.Durable()}
-			return settled, nil
-		}
-		if errors.Is(err, ErrDamaged) || errors.Is(err, ErrNewerFormat) || errors.Is(err, ErrAbandoned) {
-			return c, err
-		}
-		s.warnOnce("cannot bring a checkpoint to the caches, so it is read where it lies", "checkpoint", c.ID, "error", err)
-	}
-	err := r.inTurn(ctx, c, "verify", func(rank int, progress io.Writer) error { return reader.Verify(ctx, rank, progress) })
-	if err == nil {
-		s.newest = &newest{manifest: m, cache: direct, flushed: c.Durable()}
-	}
-	return c, err
-}
-
-// settle sees to it that the caches have a copy for this layout, and returns its manifest
-// and the candidate as it then lies.
-func (r *reach) settle(ctx context.Context, c source.Candidate, reader *source.Reader, p plan) (source.Candidate, *format.Manifest, error) {
-	placed, err := r.intact(ctx, c, reader, p)
-	if errors.Is(err, ErrDamaged) {
-		placed, err = r.resettle(ctx, c, reader)
-		c = r.with(c, placed, p)
-	}
-	return c, placed, err
-}
-
-// intact returns the manifest of a cached copy that is just as this job would
-// have written it, down to the last bit. If there is none, the error is ErrDamaged.
-func (r *reach) intact(ctx context.Context, c source.Candidate, reader *source.Reader, p plan) (*format.Manifest, error) {
-	s := r.store
-	at := slices.IndexFunc(c.Copies, func(one source.Copy) bool { return !one.Durable() })
-	if at < 0 || !s.layout.describes(c.Copies[at].Manifest, p) {
-		return nil, ErrDamaged
-	}
-	m := c.Copies[at].Manifest
-	var err error
-	for _, b := range m.BlobsOf(s.rank()) {
-		err = errors.Join(err, source.Place{Volume: r.volumes[r.own+p.cache], Name: m.Name(), Blob: b, BlockSize: m.BlockSize}.Check(ctx, io.Discard))
-	}
-	for _, file := range format.ManifestFiles() {
-		if err == nil && s.leads {
-			_, err = s.caches[p.cache].ReadManifest(m.Name(), file)
-		}
-	}
-	if err == nil {
-		_, err = reader.Index(ctx, s.rank())
-	}
-	if err = team.Agree(ctx, s.front, err); damage(err) {
-		s.warnOnce("a cached checkpoint needs repair", "checkpoint", m.ID, "error", err)
-	}
-	return m, err
-}
-
-// resettle makes a new copy for this layout, just as a save does. The old copies
-// stay untouched until it is committed, so a crash meanwhile loses nothing.
-func (r *reach) resettle(ctx context.Context, c source.Candidate, reader *source.Reader) (*format.Manifest, error) {
-	s, old := r.store, c.Manifest()
-	d := s.newDraft(c.ID, old.BlockSize, old.Parts[s.rank()].Blob.Checksum, nil)
-	err := r.inTurn(ctx, c, "fetch", func(rank int, progress io.Writer) error {
-		return reader.Verify(ctx, rank, io.MultiWriter(d.part, progress))
-	})
-	if err != nil {
-		return nil, d.discard(ctx, err)
-	}
-	if reader.Rebuilt(s.rank()) {
-		s.cfg.Logger.Info("rebuilt this rank's checkpoint from redundancy", "checkpoint", c.ID)
-	}
-	closeAll(r.volumes)
-	m := &format.Manifest{ID: old.ID, Origin: old.Origin, Run: old.Run, Repeats: old.Repeats, Generation: old.Generation + 1, Time: old.Time}
-	switch err := d.commit(ctx, m, old.Parts[s.rank()].Index); {
-	case damage(err): // to the new copy, which says nothing against the checkpoint
-		return nil, errors.New(err.Error())
-	case err != nil:
-		return nil, err
-	}
-	return m, nil
-}
-
-// with returns the candidate with a copy that has just been committed, if any,
-// in the place of the cached ones before it.
-func (r *reach) with(c source.Candidate, m *format.Manifest, p plan) source.Candidate {
-	if m == nil {
-		return c
-	}
-	fresh := source.Copy{Name: m.Name(), Manifest: m}
-	files := make([][]string, len(m.Parts))
-	for _, piece := range pieces(m) {
-		files[piece.rank] = append(files[piece.rank], piece.blob.Path)
-	}
-	for node, ranks := range r.store.layout.nodes {
-		h := source.Holder{Volume: 1 + node*len(r.store.caches) + p.cache}
-		for _, rank := range ranks {
-			h.Files = append(h.Files, files[rank]...)
-		}
-		slices.Sort(h.Files)
-		fresh.Holders = append(fresh.Holders, h)
-	}
-	durable := slices.DeleteFunc(slices.Clone(c.Copies), func(one source.Copy) bool { return !one.Durable() })
-	c.Copies = append([]source.Copy{fresh}, durable...)
-	return c
 }
 
 // inTurn is collective. It deals out the parts of a checkpoint and calls f for

@@ -54,9 +54,7 @@ func (s *Store) pruneDurable(line site.Line) {
 	}
 }
 
-// OutOfSpace reports whether a save has failed for lack of space. The store has then
-// freed all that it does not have to keep, so the save is worth one more try.
-func OutOfSpace(err error) bool {
+func outOfSpace(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 

@@ -84,28 +84,47 @@ func (v *view) scavenge(ctx context.Context, staged string) (result Salvage, _ e
 	return result, fault.Damaged("no checkpoint is whole yet; what was found is kept in %s:\n%s", staged, strings.Join(result.Skipped, "\n"))
 }
 
-// salvage sees to it that the durable directory alone has the checkpoint whole.
+// salvage sees to it that the durable directory alone has the checkpoint whole, with its bases.
 func (v *view) salvage(ctx context.Context, c source.Candidate, result *Salvage) error {
-	durable := c
-	durable.Copies = slices.DeleteFunc(slices.Clone(c.Copies), func(one source.Copy) bool { return !one.Durable() })
-	if c.Fault != nil {
-		return c.Fault.Unpack()
-	} else if len(durable.Copies) > 0 {
-		if err := v.whole(ctx, durable); !damage(err) || len(durable.Copies) == len(c.Copies) {
+	chain, err := source.ChainOf(c, v.candidates)
+	if err != nil {
+		return err
+	}
+	var lacking source.Chain // from the full checkpoint on
+	for _, one := range slices.Backward(chain) {
+		durable := one
+		durable.Copies = slices.DeleteFunc(slices.Clone(one.Copies), func(c source.Copy) bool { return !c.Durable() })
+		if len(durable.Copies) > 0 {
+			if err := v.readThrough(ctx, durable); err == nil {
+				continue
+			} else if !damage(err) {
+				return err
+			}
+		}
+		// Reading it through first names every rank that is lost, and writes nothing in vain.
+		if err := v.readThrough(ctx, one); err != nil {
+			return inBase(c, one, err)
+		}
+		lacking = append(lacking, one)
+	}
+	for _, one := range lacking {
+		if err := v.pack(ctx, one, result); err != nil {
 			return err
 		}
 	}
-	// Reading it through first names every rank that is lost, and writes nothing in vain.
-	if err := v.whole(ctx, c); err != nil {
-		return err
-	}
+	return nil
+}
+
+// pack makes a durable copy of one checkpoint.
+func (v *view) pack(ctx context.Context, c source.Candidate, result *Salvage) error {
 	reader, m := source.NewReader(c, v.volumes), c.Manifest()
 	p := newPacking(v.durable(), reader, format.Name{ID: c.ID, Token: rand.Uint64()}, func(int) int { return 0 })
 	ranks := dealt(len(m.Parts), 0, 1)
 	if err := p.end(p.write(ctx, ranks, v.meter(ctx, "scavenge", c.ID, m.Size()))); err != nil {
 		return err
 	}
-	result.Copied, result.Rebuilt = true, slices.DeleteFunc(ranks, func(rank int) bool { return !reader.Rebuilt(rank) })
+	result.Copied = true
+	result.Rebuilt = slices.DeleteFunc(ranks, func(rank int) bool { return !reader.Rebuilt(rank) && !slices.Contains(result.Rebuilt, rank) })
 	return nil
 }
 

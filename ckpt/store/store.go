@@ -10,6 +10,7 @@ import (
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/erasure"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/segment"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/team"
 )
@@ -33,13 +34,16 @@ type Store struct {
 	newest   *newest              // nil until a Commit or a Restore
 	line     site.Line
 	base     uint64 // see Follow
+	chain    chain
 
-	locks    []io.Closer
-	encoder  erasure.Encoder
-	flushing *flush
-	writing  *Writer
-	reading  *Checkpoint
-	closed   bool
+	locks      []io.Closer
+	encoder    erasure.Encoder
+	compressor *segment.Compressor // made by the first save that compresses
+	stage      stage
+	flushing   *flush
+	writing    *Writer
+	reading    *Checkpoint
+	closed     bool
 }
 
 func (s *Store) rank() int { return s.front.Rank() }
@@ -102,6 +106,7 @@ func (s *Store) idle() error {
 // be open, and no flush under way: see Unflushed.
 func (s *Store) Release() {
 	s.closed = true
+	s.stage.free()
 	s.unlock()
 }
 
@@ -126,8 +131,7 @@ func (s *Store) Close(ctx context.Context) error {
 	for _, at := range s.tended() {
 		s.tidy(at.DropSpares())
 	}
-	s.closed = true
-	s.unlock()
+	s.Release()
 	// Nobody returns before all have unlocked, so that the job can open the store again.
 	if last := team.Agree(ctx, s.front, nil); err == nil && last != nil {
 		return fmt.Errorf("close the checkpoint store: %w", last)

@@ -18,6 +18,8 @@ type Summary struct {
 	Ranks  int       `json:"ranks"`
 	Size   int64     `json:"size"`
 	Copies []Copy    `json:"copies,omitempty"` // from the latest
+	// Bases are the checkpoints that an increment builds on, from the nearest. Size does not count them.
+	Bases []uint64 `json:"bases,omitempty"`
 	// OutOfLine says that the job has gone on without it, so it is restored only by its ID.
 	OutOfLine bool `json:"out_of_line,omitempty"`
 	// Problem, if it is not empty, says why nothing more is known than the ID.
@@ -59,6 +61,9 @@ func (a Archive) List(ctx context.Context) ([]Summary, error) {
 			s.Problem = c.Fault.Unpack().Error()
 		} else {
 			s.Time, s.Ranks, s.Size = time.Unix(0, m.Time), len(m.Parts), m.Size()
+			for _, base := range m.Bases {
+				s.Bases = append(s.Bases, base.ID)
+			}
 			for _, one := range c.Copies {
 				s.Copies = append(s.Copies, summarize(one))
 			}

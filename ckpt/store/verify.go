@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
@@ -42,7 +43,7 @@ func (a Archive) Verify(ctx context.Context, id uint64) (verdicts []Verdict, _ e
 	if err != nil {
 		return nil, err
 	}
-	candidates, err := v.pickStored(id)
+	candidates, err := v.pickWithBases(id)
 	if err != nil {
 		return nil, err
 	}
@@ -51,6 +52,20 @@ func (a Archive) Verify(ctx context.Context, id uint64) (verdicts []Verdict, _ e
 		verdicts = append(verdicts, verdict)
 	}
 	return verdicts, ctx.Err()
+}
+
+// pickWithBases is pickStored, and then the bases that it has left out.
+func (v *view) pickWithBases(id uint64) ([]source.Candidate, error) {
+	picked, err := v.pickStored(id)
+	for _, c := range picked {
+		chain, _ := source.ChainOf(c, v.candidates) // its verdict says if that fails
+		for _, base := range chain {
+			if !slices.ContainsFunc(picked, func(o source.Candidate) bool { return o.Copies[0].Name == base.Copies[0].Name }) {
+				picked = append(picked, base)
+			}
+		}
+	}
+	return picked, err
 }
 
 // A flaw is a Damage, with what mending it takes.
@@ -83,7 +98,7 @@ func (v *view) judge(ctx context.Context, c source.Candidate) (Verdict, []flaw) 
 		}
 	}
 	var err error
-	if len(flaws) > 0 {
+	if len(flaws) > 0 || len(c.Manifest().Bases) > 0 {
 		err = v.whole(ctx, c)
 	} else {
 		err = v.indexed(ctx, c)

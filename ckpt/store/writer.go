@@ -7,28 +7,35 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/segment"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/team"
 )
 
 // A Writer is one rank's share of a checkpoint that is being written. Its first
 // error stays, and fails Commit on every rank. Calls on it and on its streams must
 // not overlap.
 type Writer struct {
-	store *Store
-	draft *draft
-	index format.Index
-	names map[string]bool
-	lent  []lent
-	ended bool
+	store    *Store
+	draft    *draft
+	segments *segment.Writer
+	index    format.Index
+	names    map[string]bool
+	stage    *stage  // nil unless it takes copies
+	waiting  []chunk // for Commit: lent by Put, or copied to the stage
+	written  int64   // the bytes that did not wait
+	ended    bool
 }
 
-// A lent is the slices of a file that was Put.
-type lent struct {
-	file int
-	data [][]byte
+// A chunk is some bytes of a file.
+type chunk struct {
+	file   string
+	offset int64
+	data   []byte
 }
 
 // Begin starts this rank's share of a checkpoint. It does not communicate, and
@@ -36,12 +43,45 @@ type lent struct {
 // with Commit or Abort.
 func (s *Store) Begin() *Writer {
 	refusal := s.idle()
-	w := &Writer{store: s, names: make(map[string]bool), draft: s.newDraft(s.lastID+1, s.cfg.medium.blockSize, format.XXH3, refusal)}
-	w.draft.fresh = true
+	w := &Writer{store: s, names: make(map[string]bool)}
+	w.startDraft(refusal)
 	if refusal == nil {
 		s.writing = w
 	}
 	return w
+}
+
+// BeginCopy is Begin for a checkpoint that is committed while the program goes on. Its Writer
+// borrows nothing: it copies the first budget bytes that it is given to memory, and writes the
+// rest at once. So Commit may run on another goroutine, as long as no other call of the store
+// overlaps it. The memory stays for the next checkpoint, until Close. If one rank uses
+// BeginCopy for a checkpoint, all must.
+func (s *Store) BeginCopy(budget int) *Writer {
+	w := s.Begin()
+	w.stage = new(stage)
+	if s.writing != w {
+		return w
+	}
+	w.stage = &s.stage
+	if err := w.stage.reset(max(budget, 0)); err != nil && budget > 0 {
+		s.cfg.Logger.Warn("there is no memory for a copy of the checkpoint, so it is written at once", "budget", budget, "error", err)
+	}
+	return w
+}
+
+func (w *Writer) startDraft(refusal error) {
+	s := w.store
+	w.draft = s.newDraft(s.lastID+1, s.cfg.medium.blockSize, format.XXH3, refusal)
+	w.draft.fresh = true
+	if s.cfg.Compress && s.compressor == nil {
+		var err error
+		s.compressor, err = segment.NewCompressor()
+		w.draft.part.Fail(err)
+	}
+	options := segment.Options{Compressor: s.compressor, Digest: s.cfg.Incremental}
+	options.Before, w.draft.bases = s.chainFor(w.draft)
+	options.Refer = len(w.draft.bases) > 0
+	w.segments = segment.NewWriter(w.draft.part, w.draft.blockSize, options)
 }
 
 // ID returns the number that the checkpoint will have: one more than any known.
@@ -52,25 +92,36 @@ func (w *Writer) ID() uint64 { return w.draft.name.ID }
 // so that a job which crashes again and again does not push out the one before.
 func (w *Writer) Unchanged() { w.draft.unchanged = true }
 
+// Written returns how many bytes the Writer has taken that it does not keep for Commit.
+// After BeginCopy those are the bytes beyond the budget.
+func (w *Writer) Written() int64 { return w.written }
+
 // Put adds a file made of the given slices, one after another. They are written
 // from where they lie, by Commit, and must not change until that returns. A name
 // is any text up to 4 KiB, and meta is up to 64 KiB.
 func (w *Writer) Put(name string, meta []byte, data ...[]byte) error {
-	file, err := w.add(name, meta)
-	if err == nil {
-		w.lent = append(w.lent, lent{file, append([][]byte(nil), data...)})
+	if err := w.add(name, meta); err != nil {
+		return err
 	}
-	return err
+	var offset int64
+	for _, p := range data {
+		if w.stage == nil {
+			w.waiting = append(w.waiting, chunk{name, offset, p})
+		} else {
+			w.take(chunk{name, offset, p})
+		}
+		offset += int64(len(p))
+	}
+	return w.usable()
 }
 
 // Create adds a file, and returns the stream that fills it until Commit. The
 // stream keeps none of what it is given. Several may be open at once.
 func (w *Writer) Create(name string, meta []byte) (io.Writer, error) {
-	file, err := w.add(name, meta)
-	if err != nil {
+	if err := w.add(name, meta); err != nil {
 		return nil, err
 	}
-	return stream{w, file}, nil
+	return &stream{writer: w, file: name}, nil
 }
 
 func (w *Writer) usable() error {
@@ -80,7 +131,7 @@ func (w *Writer) usable() error {
 	return w.draft.part.Err()
 }
 
-func (w *Writer) add(name string, meta []byte) (file int, _ error) {
+func (w *Writer) add(name string, meta []byte) error {
 	switch part := w.draft.part; {
 	case len(name) > format.MaxName:
 		part.Fail(fault.Invalid("the name %.80q has %d bytes; the limit is %d", name, len(name), format.MaxName))
@@ -92,24 +143,57 @@ func (w *Writer) add(name string, meta []byte) (file int, _ error) {
 		part.Fail(fault.Invalid("a rank can store at most %d files", format.MaxFiles))
 	}
 	if err := w.usable(); err != nil {
-		return 0, err
+		return err
 	}
 	w.names[name] = true
 	w.index.Files = append(w.index.Files, format.File{Name: name, Meta: bytes.Clone(meta)})
-	return len(w.index.Files) - 1, nil
+	return nil
+}
+
+// take copies a chunk to the stage, and writes what does not fit there.
+func (w *Writer) take(c chunk) {
+	if w.stage != nil {
+		copied := w.stage.copy(c.data)
+		w.keepCopy(chunk{c.file, c.offset, copied})
+		c.offset, c.data = c.offset+int64(len(copied)), c.data[len(copied):]
+	}
+	if len(c.data) > 0 {
+		w.draft.open()
+		w.segments.Write(c.file, c.offset, c.data)
+		w.written += int64(len(c.data))
+	}
+}
+
+// keepCopy notes the latest copy on the stage. It follows the one before in memory, so the
+// many short writes of a stream make one chunk.
+func (w *Writer) keepCopy(c chunk) {
+	last := len(w.waiting) - 1
+	switch {
+	case len(c.data) == 0:
+	case last >= 0 && w.waiting[last].file == c.file:
+		before := &w.waiting[last]
+		before.data = before.data[:len(before.data)+len(c.data)]
+	default:
+		w.waiting = append(w.waiting, c)
+	}
 }
 
 type stream struct {
-	*Writer
-	file int
+	writer *Writer
+	file   string
+	size   int64
 }
 
-func (s stream) Write(p []byte) (int, error) {
-	if err := s.usable(); err != nil {
+func (s *stream) Write(p []byte) (int, error) {
+	w := s.writer
+	if w.usable() == nil {
+		w.take(chunk{s.file, s.size, p})
+		s.size += int64(len(p))
+	}
+	if err := w.usable(); err != nil {
 		return 0, err
 	}
-	s.index.Files[s.file].Extend(s.draft.part.Size(), int64(len(p)))
-	return s.draft.part.Write(p)
+	return len(p), nil
 }
 
 // Commit is collective. It returns once the checkpoint would survive what its
@@ -125,10 +209,16 @@ func (w *Writer) Commit(ctx context.Context) error {
 	if s.writing == w {
 		s.writing = nil
 	}
-	m := format.Manifest{ID: w.ID(), Origin: w.draft.name.Token, Run: s.run, Time: time.Now().UnixNano()}
-	err := w.draft.commit(ctx, &m, w.seal())
+	intact := w.written == 0 && w.draft.part.Err() == nil
+	err := w.try(ctx)
+	if w.stage != nil && WorthAnotherTry(err) && w.allIntact(ctx, intact) {
+		unchanged := w.draft.unchanged
+		w.startDraft(nil)
+		w.draft.unchanged = unchanged
+		err = w.try(ctx)
+	}
+	w.waiting = nil
 	if err == nil {
-		s.lastID, s.newest = m.ID, &newest{manifest: &m, cache: w.draft.plan.cache, flushed: w.draft.plan.cache == direct}
 		err = s.flushIfDue(ctx)
 	}
 	if err != nil {
@@ -137,16 +227,44 @@ func (w *Writer) Commit(ctx context.Context) error {
 	return nil
 }
 
-// seal lays out the lent slices and the index, and returns where that starts.
-func (w *Writer) seal() (indexAt int64) {
+// allIntact is collective. It reports whether every rank has its whole share on the stage.
+func (w *Writer) allIntact(ctx context.Context, intact bool) bool {
+	var lacking error
+	if !intact {
+		lacking = errors.New("it has not kept a copy")
+	}
+	return team.Agree(ctx, w.store.front, lacking) == nil
+}
+
+// try is collective. It writes and commits the draft.
+func (w *Writer) try(ctx context.Context) error {
+	s, d := w.store, w.draft
+	indexAt := w.seal(ctx)
+	d.tally = w.segments.Tally
+	m := &format.Manifest{ID: w.ID(), Origin: d.name.Token, Run: s.run, Time: time.Now().UnixNano()}
+	if err := d.commit(ctx, m, indexAt); err != nil {
+		return err
+	}
+	s.lastID, s.newest = m.ID, &newest{manifest: m, bases: d.bases, cache: d.plan.cache, flushed: d.plan.cache == direct}
+	s.extendChain(d, w.segments.Digests)
+	return nil
+}
+
+// seal lays out the chunks that have waited and the index, and returns where that starts.
+func (w *Writer) seal(ctx context.Context) (indexAt int64) {
+	const blocksBetweenLooks = 64 // at ctx
 	part := w.draft.part
-	for _, l := range w.lent {
-		for _, p := range l.data {
-			w.index.Files[l.file].Extend(part.Size(), int64(len(p)))
-			part.Defer(p)
+	w.draft.open()
+	for _, c := range w.waiting {
+		for p := range slices.Chunk(c.data, blocksBetweenLooks*int(w.draft.blockSize)) {
+			w.segments.Lend(c.file, c.offset, p)
+			c.offset += int64(len(p))
+			part.Fail(ctx.Err())
 		}
 	}
-	w.lent, indexAt = nil, part.Size()
+	w.segments.Flush()
+	w.segments.Describe(&w.index)
+	indexAt = part.Size()
 	index, err := w.index.Encode()
 	part.Fail(err)
 	part.Defer(index)

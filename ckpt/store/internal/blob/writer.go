@@ -33,6 +33,12 @@ func NewWriter(file disk.File, err error, like format.Blob, blockSize int64) *Wr
 	return &Writer{file: file, err: err, blob: like, blockSize: blockSize, table: Table{Checksum: like.Checksum}}
 }
 
+// Attach gives a Writer that was made without a file its file, or says why there is none.
+func (w *Writer) Attach(file disk.File, err error) {
+	w.file = file
+	w.Fail(err)
+}
+
 // Size returns the number of bytes given so far.
 func (w *Writer) Size() int64 { return w.blob.Size }
 

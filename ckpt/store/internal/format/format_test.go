@@ -95,9 +95,9 @@ func TestAnIndexStaysInItsPartAndNamesAnUnknownCodec(t *testing.T) {
 	if _, err := DecodeIndex(data, 9); !errors.Is(err, fault.ErrDamaged) {
 		t.Errorf("a segment past the end gave %v", err)
 	}
-	x.Files[1].Segments[0].Codec = "zstd"
+	x.Files[1].Segments[0].Codec = "brotli"
 	data, _ = x.Encode()
-	if _, err := DecodeIndex(data, 10); !errors.Is(err, fault.ErrNewerFormat) || !strings.Contains(err.Error(), "zstd") {
+	if _, err := DecodeIndex(data, 10); !errors.Is(err, fault.ErrNewerFormat) || !strings.Contains(err.Error(), "brotli") {
 		t.Errorf("an unknown codec gave %v", err)
 	}
 }

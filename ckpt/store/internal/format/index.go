@@ -8,13 +8,22 @@ import (
 
 // Limits on a rank's files.
 const (
-	MaxFiles = 1 << 20
-	MaxName  = 4 << 10
-	MaxMeta  = 64 << 10
+	MaxFiles    = 1 << 20
+	MaxName     = 4 << 10
+	MaxMeta     = 64 << 10
+	maxFileSize = MaxBlocks * MaxBlockSize
 )
 
-// Raw is the codec of a segment whose bytes are stored as they are.
-const Raw = "raw"
+// The codecs.
+const (
+	// Raw bytes are stored as they are.
+	Raw = "raw"
+	// Zstd is one Zstandard frame, which gives at most MaxBlockSize bytes.
+	Zstd = "zstd"
+	// Base stores nothing. The bytes are those at the same place in the rank's file of the
+	// same name, in the checkpoint's nearest base.
+	Base = "base"
+)
 
 // An Index lists a rank's files.
 type Index struct {
@@ -36,14 +45,33 @@ type Segment struct {
 	Size   int64  `msgpack:"size"`
 }
 
-// Extend adds raw bytes of the part to the end of the file.
-func (f *File) Extend(offset, size int64) {
-	if last := len(f.Segments) - 1; last >= 0 && f.Segments[last].Offset+f.Segments[last].Stored == offset {
-		f.Segments[last].Stored += size
-		f.Segments[last].Size += size
-	} else if size > 0 {
-		f.Segments = append(f.Segments, Segment{Raw, offset, size, size})
+// Absorb makes a segment take in the one that follows it in a file, if one can stand for both.
+func (s *Segment) Absorb(next Segment) bool {
+	if s.Codec != next.Codec || s.Codec == Zstd || s.Offset+s.Stored != next.Offset {
+		return false
 	}
+	s.Stored += next.Stored
+	s.Size += next.Size
+	return true
+}
+
+// check returns what is wrong with a segment of a part that has so many bytes before its index.
+func (s Segment) check(before int64) error {
+	var fits bool
+	switch s.Codec {
+	case Raw:
+		fits = s.Stored == s.Size
+	case Zstd:
+		fits = s.Stored > 0 && s.Stored < s.Size && s.Size <= MaxBlockSize
+	case Base:
+		fits = s.Stored == 0 && s.Size <= maxFileSize
+	default:
+		return fmt.Errorf("%w: this release of Railyard has no codec %.40q", fault.ErrNewerFormat, s.Codec)
+	}
+	if !fits || s.Size <= 0 || s.Offset < 0 || s.Offset > before-s.Stored {
+		return fault.Damaged("a segment is out of range")
+	}
+	return nil
 }
 
 // Size returns the length of the file.
@@ -72,15 +100,15 @@ func DecodeIndex(data []byte, before int64) (*Index, error) {
 			return nil, fault.Damaged("file %.80q is repeated, or its name or metadata is too long", f.Name)
 		}
 		seen[f.Name] = true
-		room := before
+		var stored, size int64
 		for _, s := range f.Segments {
-			if s.Codec != Raw {
-				return nil, fmt.Errorf("file %.80q: %w: this release of Railyard has no codec %.40q", f.Name, fault.ErrNewerFormat, s.Codec)
+			if err := s.check(before); err != nil {
+				return nil, fmt.Errorf("file %.80q: %w", f.Name, err)
 			}
-			if s.Size != s.Stored || s.Size <= 0 || s.Size > room || s.Offset < 0 || s.Offset > before-s.Size {
-				return nil, fault.Damaged("file %.80q has a segment out of range", f.Name)
+			stored, size = stored+s.Stored, size+s.Size
+			if stored > before || size > maxFileSize {
+				return nil, fault.Damaged("file %.80q is too long", f.Name)
 			}
-			room -= s.Size
 		}
 	}
 	return x, nil

@@ -18,9 +18,10 @@ const (
 	MaxSetSize   = 64
 	MaxParity    = 8
 	MaxBlocks    = 1 << 24 // in one blob
+	MaxBases     = 32
 	MaxNodeName  = 255
 	minBlockSize = 16
-	maxBlockSize = 4 << 20
+	MaxBlockSize = 4 << 20
 	maxOffset    = 1 << 62
 	maxID        = 1 << 62
 )
@@ -45,7 +46,18 @@ type Manifest struct {
 	BlockSize  int64  `msgpack:"block_size"`
 	Parts      []Part `msgpack:"parts"` // by rank
 	Sets       []Set  `msgpack:"sets"`
+	// Bases are the checkpoints that an increment builds on, from the nearest back to a full one.
+	Bases []Link `msgpack:"bases,omitempty"`
 }
+
+// A Link names a checkpoint, whichever its copy.
+type Link struct {
+	ID     uint64 `msgpack:"id"`
+	Origin uint64 `msgpack:"origin"`
+}
+
+// Link returns that of the copy's checkpoint.
+func (m *Manifest) Link() Link { return Link{m.ID, m.Origin} }
 
 // A Blob is a range of a file: Size bytes, and then the checksum of each block of them.
 type Blob struct {
@@ -168,10 +180,19 @@ func (m *Manifest) check() error {
 		return fmt.Errorf("the id %d is out of range", m.ID)
 	case len(m.Parts) == 0 || len(m.Parts) > MaxRanks:
 		return fmt.Errorf("it has %d ranks; the limit is %d", len(m.Parts), MaxRanks)
-	case m.BlockSize < minBlockSize || m.BlockSize > maxBlockSize:
-		return fmt.Errorf("the block size %d is not from %d to %d", m.BlockSize, minBlockSize, maxBlockSize)
+	case m.BlockSize < minBlockSize || m.BlockSize > MaxBlockSize:
+		return fmt.Errorf("the block size %d is not from %d to %d", m.BlockSize, minBlockSize, MaxBlockSize)
 	case !plainName().MatchString(m.Scheme):
 		return fmt.Errorf("%.40q is no scheme", m.Scheme)
+	case len(m.Bases) > MaxBases:
+		return fmt.Errorf("it builds on %d checkpoints; the limit is %d", len(m.Bases), MaxBases)
+	}
+	later := m.ID
+	for _, base := range m.Bases {
+		if base.ID == 0 || base.ID >= later {
+			return fmt.Errorf("its base %d is out of order", base.ID)
+		}
+		later = base.ID
 	}
 	for rank, p := range m.Parts {
 		err := m.checkBlob(p.Blob)

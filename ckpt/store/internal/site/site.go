@@ -54,19 +54,25 @@ func (s Site) Survey() ([]Holding, error) {
 		if !ok || !e.Dir {
 			continue
 		}
-		files, err := s.FS.List(s.Path(name, ""))
+		h, err := s.Holding(name)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue // a live job has just removed it
 		} else if err != nil {
 			return nil, err
 		}
-		h := Holding{Name: name}
-		for _, f := range files {
-			h.Files = append(h.Files, f.Name)
-		}
 		holdings = append(holdings, h)
 	}
 	return holdings, nil
+}
+
+// Holding lists what the site holds of one copy.
+func (s Site) Holding(name format.Name) (Holding, error) {
+	files, err := s.FS.List(s.Path(name, ""))
+	h := Holding{Name: name}
+	for _, f := range files {
+		h.Files = append(h.Files, f.Name)
+	}
+	return h, err
 }
 
 // ReadManifest reads one of a copy's manifest files.
