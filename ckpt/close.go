@@ -11,8 +11,8 @@ import (
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
-// Close is collective. It waits for the newest checkpoint to be flushed to the
-// durable directory, and unlocks the directory. A second Close does nothing.
+// Close is collective. It waits for a save in the background, and for the newest checkpoint
+// to be flushed to the durable directory, and unlocks that. A second Close does nothing.
 // mpi.Main and mpi.RunLocal call Close for a program that returns nil with a checkpoint
 // still to flush.
 func (m *Manager) Close(ctx context.Context) error {
@@ -24,13 +24,14 @@ func (m *Manager) Close(ctx context.Context) error {
 			// not wait for ever. The flush is worth trying even if the barrier fails.
 			_ = m.pace.Barrier(ctx)
 		}
+		unsaved := m.collect(ctx) // the checkpoint before is then the one to flush
 		err := m.step(ctx, replay.Closing, func() (uint64, error) {
 			return 0, errors.Join(m.finishOutputs(ctx), m.findNewest(ctx), m.closeStore(ctx))
 		}, func(uint64) error { return nil })
 		if err != nil && m.replay != nil {
 			err = errors.Join(err, m.abandonStore(ctx))
 		}
-		return err
+		return errors.Join(unsaved, err)
 	})
 	if errors.Is(err, errManagerClosed) {
 		return nil
@@ -42,9 +43,16 @@ func (m *Manager) Close(ctx context.Context) error {
 // ranks are leaving, since their function has returned, so a collective Close is possible.
 func (m *Manager) leftOpen(ctx context.Context, flush bool) error {
 	defer m.outputs.close()
-	switch {
-	case m.busy.Load():
+	if m.busy.Load() {
 		return nil
+	}
+	// The program takes its last save for made, and this rank's share may be all that it lacks.
+	unsaved := failed(m.root, "Save", m.collect(ctx))
+	return errors.Join(unsaved, m.closeLeftOpen(ctx, flush))
+}
+
+func (m *Manager) closeLeftOpen(ctx context.Context, flush bool) error {
+	switch {
 	case !m.unflushed():
 		m.warnOnce("the program has not closed its checkpoint manager")
 		if m.store != nil {
@@ -87,8 +95,8 @@ func (m *Manager) closeStore(ctx context.Context) error {
 	return m.store.Close(ctx)
 }
 
-// Stop is collective. It saves, flushes that checkpoint to the durable directory,
-// and closes the manager. If all of that succeeds it returns ErrStopped, or ErrHalted
+// Stop is collective. It saves, never in the background, flushes that checkpoint to the
+// durable directory, and closes the manager. If all of that succeeds it returns ErrStopped, or ErrHalted
 // after railyard ckpt halt, which the program passes on to mpi.Main. If the checkpoint
 // is not safe, the manager stays open and the program can go on.
 func (m *Manager) Stop(ctx context.Context) error {
@@ -98,13 +106,14 @@ func (m *Manager) Stop(ctx context.Context) error {
 		if _, err := m.arrive(callStop, site); err != nil {
 			return err
 		}
+		m.collectToSupersede(ctx)
 		timeout, err := m.enterSave(ctx)
 		if err != nil {
 			return err
 		}
 		// No replacement could go on from here as the others do.
 		defer func() { _ = m.leave(ctx, replay.Saving, 0, errStopping) }()
-		if err := m.save(ctx, timeout, func(_ uint64, err error) error { return err }); err != nil {
+		if err := m.save(ctx, timeout, false, func(_ uint64, err error) error { return err }); err != nil {
 			return err
 		}
 		ctx := context.WithoutCancel(ctx)

@@ -154,6 +154,9 @@ func TestAJobKilledAtAnyMomentEndsWithTheSameAnswer(t *testing.T) {
 			env = []string{fmt.Sprint(victimVariable, "=", random.IntN(3)), fmt.Sprint(delayVariable, "=", time.Duration(random.Int64N(int64(span))))}
 		}
 		env = append(env, "RAILYARD_TRANSPORTS="+[]string{"^tcp", "tcp"}[kills%2])
+		for _, way := range []string{"ASYNC", "INCREMENTAL", "COMPRESS"} {
+			env = append(env, fmt.Sprint("RAILYARD_CKPT_", way, "=", random.IntN(2)))
+		}
 		got, complaints, err := run(t, job(t, "chatter", dir, env...))
 		if strings.Contains(complaints, resumed) {
 			resumptions++

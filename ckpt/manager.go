@@ -41,14 +41,21 @@ type Manager struct {
 
 	busy   atomic.Bool
 	closed bool
+	standing
+	background *backgroundSave // nil unless one has yet to be collected
+	overBudget bool            // a copy for one has not fitted
+	restored   *restoredState  // nil once the state has changed
+	release    []func()        // Close calls these
+}
+
+// A standing is what the job's saves and restores have come to.
+type standing struct {
 	// underWay says that the job has saved or restored a checkpoint, so that checkpoint's
 	// messages are already in it.
 	underWay bool
 	saved    bool // the job has saved one
 	// base is the checkpoint from which the state has come, as store.Follow takes it.
-	base     uint64
-	restored *restoredState // nil once the state has changed
-	release  []func()       // Close calls these
+	base uint64
 }
 
 // Open is collective over c, which is the world, or what is left of it after
@@ -62,7 +69,7 @@ func Open(ctx context.Context, c *mpi.Comm, cfg Config) (*Manager, error) {
 	if c.RemoteSize() > 0 {
 		return nil, failed(c, op, invalidf("the communicator is an intercommunicator; Merge makes one group of its two"))
 	}
-	m := &Manager{cfg: cfg, rt: c.Runtime().Internal(), engine: c.Runtime().Engine(), root: c, base: store.Unrelated}
+	m := &Manager{cfg: cfg, rt: c.Runtime().Internal(), engine: c.Runtime().Engine(), root: c, standing: standing{base: store.Unrelated}}
 	m.launch = launchOf(m.rt.Settings().Environment, m.rt.Started())
 	m.cuts = m.engine.Checkpointer()
 	err := m.adviseLauncher(m.open(ctx))

@@ -1,6 +1,7 @@
 package ckpt
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/railyard-mpi/railyard/internal/encoding/crc"
@@ -44,21 +45,29 @@ func (m *Manager) repeats() bool {
 	if was == nil {
 		return false
 	}
-	now := m.variables.read(nil, false)
-	regions := m.variables.sumRegions()
-	changed := now.changedSince(was.state)
-	same := len(changed) == 0
-	if !was.resaved {
-		// On its way back to its first save a program may well look at the clock. After a crash
-		// that save is suspect whatever has changed, unless a round has come before it.
-		same = !slices.ContainsFunc(changed, func(name string) bool { return !now[name].mayBeTime() }) ||
-			m.launch.restarted && m.schedule.asked <= 1
-	}
-	if !same || regions != was.regions {
-		m.restored = nil
+	m.restored = nil
+	// A counter has usually moved, and then the bulk need not be read.
+	quick := maps.Clone(was.state)
+	maps.Copy(quick, m.variables.numbers(nil))
+	if !m.passesFor(quick, was) {
 		return false
 	}
-	was.state = now
-	was.resaved = true
+	now := m.variables.read(nil, false)
+	if !m.passesFor(now, was) || m.variables.sumRegions() != was.regions {
+		return false
+	}
+	m.restored = &restoredState{state: now, regions: was.regions, resaved: true}
 	return true
+}
+
+// passesFor reports whether a reading counts as that of the restored state.
+func (m *Manager) passesFor(now reading, was *restoredState) bool {
+	changed := now.changedSince(was.state)
+	if was.resaved {
+		return len(changed) == 0
+	}
+	// On its way back to its first save a program may well look at the clock. After a crash
+	// that save is suspect whatever has changed, unless a round has come before it.
+	return !slices.ContainsFunc(changed, func(name string) bool { return !now[name].mayBeTime() }) ||
+		m.launch.restarted && m.schedule.asked <= 1
 }

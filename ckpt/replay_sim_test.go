@@ -33,6 +33,7 @@ type plague struct {
 
 func (p *plague) config() ckpt.Config {
 	cfg := ckpt.Config{Dir: filepath.Join(p.dir, "durable"), FlushEvery: 2}
+	cfg.Async, cfg.Incremental, cfg.Compress = p.seed&2 != 0, p.seed&4 != 0, p.seed%11 == 0
 	if p.seed%3 != 0 {
 		cfg.Cache = filepath.Join(p.dir, "cache")
 	}
@@ -152,7 +153,8 @@ func memoryDir(t *testing.T) string {
 }
 
 const (
-	tooLate = `died while the job was (saving|leaving)|died after another had left|left while another was down|has left the job|after it had left|has not welcomed`
+	tooLate = `died while the job was (saving|leaving)|died after another had left|left while another was down|has left the job|after it had left|has not welcomed` +
+		`|fetch checkpoint \d+: nothing of it is left` // it died during a save in the background
 	// The first incarnation had left no evidence yet of how it went on from its checkpoint.
 	tooSoon     = `may be out of step`
 	recordsLost = `was lost with the rank that held it`

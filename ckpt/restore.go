@@ -43,6 +43,9 @@ func (m *Manager) Restore(ctx context.Context) (restored bool, err error) {
 }
 
 func (m *Manager) restore(ctx context.Context) (restored bool, _ error) {
+	if err := m.collect(context.WithoutCancel(ctx)); err != nil {
+		return false, err
+	}
 	began := m.schedule.clock.Now()
 	if !m.underWay { // the run begins here
 		for _, v := range m.variables.all {

@@ -31,6 +31,10 @@ import (
 // earlier checkpoints are then as they were, and the program can go on. Once all ranks have
 // come, ctx has no effect.
 //
+// With [Config.Async] it returns once it has copied all that in memory. A failure to write
+// the copy is returned by the next Due that finds it ended, or else by Wait, Close or the next
+// Save, which each wait for it. That Save then saves nothing.
+//
 // Unless Restore has succeeded, the checkpoints of earlier runs are set aside, and stay.
 func (m *Manager) Save(ctx context.Context) error {
 	site := m.callSite(callSave)
@@ -38,19 +42,22 @@ func (m *Manager) Save(ctx context.Context) error {
 		if pass, err := m.arrive(callSave, site); pass || err != nil {
 			return err
 		}
+		if err := m.collect(context.WithoutCancel(ctx)); err != nil {
+			return err
+		}
 		timeout, err := m.enterSave(ctx)
 		if err != nil {
 			return err
 		}
-		return m.save(ctx, timeout, func(id uint64, err error) error {
+		return m.save(ctx, timeout, m.cfg.Async, func(id uint64, err error) error {
 			return m.leave(ctx, replay.Saving, noteOf(id, bySaving), err)
 		})
 	})
 }
 
-// save takes the cut and stores it. It passes its outcome to conclude while the cut still
-// stands, and returns what that returns.
-func (m *Manager) save(ctx context.Context, timeout time.Duration, conclude func(id uint64, err error) error) (err error) {
+// save takes the cut and stores it, or with async starts to. It passes its outcome to conclude
+// while the cut still stands, and returns what that returns.
+func (m *Manager) save(ctx context.Context, timeout time.Duration, async bool, conclude func(id uint64, err error) error) (err error) {
 	began := m.schedule.clock.Now()
 	defer func() { m.schedule.attempted(began, err == nil) }()
 
@@ -60,21 +67,22 @@ func (m *Manager) save(ctx context.Context, timeout time.Duration, conclude func
 	if err != nil {
 		return conclude(0, err)
 	}
-	// The commit is also what keeps a rank from reaching into a window that
-	// another is still writing.
+	// The ranks agree once they have taken the snapshot, which is also what keeps one from
+	// reaching into a window that another is still reading.
 	defer cut.Resume()
+	take := s.store
+	if async {
+		take = s.start
+	}
 	ctx = context.WithoutCancel(ctx)
-	id, err := s.commit(ctx, cut)
+	id, err := take(ctx, cut)
 	if store.WorthAnotherTry(err) {
-		id, err = s.commit(ctx, cut)
+		id, err = take(ctx, cut)
 	}
 	if err == nil {
-		m.base = id
-		m.underWay = true
-		m.saved = true
-		m.replay.foundNewest()
+		m.standing = standing{underWay: true, saved: true, base: id}
 	}
-	m.rt.Futile(errors.Is(err, syscall.EROFS) || errors.Is(err, fs.ErrPermission))
+	m.adviseAfterSave(err)
 	err = conclude(id, err)
 	if err == nil && m.replay != nil {
 		m.replay.startTrail(s.landmark, false)
@@ -82,23 +90,48 @@ func (m *Manager) save(ctx context.Context, timeout time.Duration, conclude func
 	return err
 }
 
-// commit is collective. It is one try at storing the snapshot.
-func (s *snapshot) commit(ctx context.Context, cut *pml.Cut) (id uint64, _ error) {
+// adviseAfterSave tells the launcher whether a restart would fail to save in the same way.
+func (m *Manager) adviseAfterSave(err error) {
+	m.rt.Futile(errors.Is(err, syscall.EROFS) || errors.Is(err, fs.ErrPermission))
+}
+
+// store is collective. It is one try at storing the snapshot.
+func (s *snapshot) store(ctx context.Context, cut *pml.Cut) (id uint64, err error) {
+	m := s.m
+	m.store.Follow(m.base)
+	w := m.store.Begin()
+	if err = s.fill(ctx, w, cut); err == nil {
+		err = s.commit(ctx, w)
+	}
+	if err == nil {
+		m.replay.foundNewest()
+	}
+	return w.ID(), err
+}
+
+// fill is collective. It gives the snapshot to a Writer, and ends that if it fails.
+func (s *snapshot) fill(ctx context.Context, w *store.Writer, cut *pml.Cut) error {
 	m := s.m
 	s.shared = nil
 	s.Messages = 0
-	m.store.Follow(m.base)
-	w := m.store.Begin()
-	err := cmp.Or(s.write(w, cut), s.syncOutputs(), s.compareShared(ctx), s.compareComms(ctx), m.compareBlocks(ctx))
+	err := cmp.Or(s.write(w, cut), s.compareShared(ctx), s.compareComms(ctx), m.compareBlocks(ctx))
 	err = agree(ctx, m.own, err)
 	if err != nil {
 		_ = w.Abort(ctx, err) // it returns the same
-		return 0, err
+		return err
 	}
 	if m.repeats() {
 		w.Unchanged()
 	}
-	return w.ID(), w.Commit(ctx)
+	return nil
+}
+
+// commit is collective. It uses nothing of the program's but what the Writer has borrowed.
+func (s *snapshot) commit(ctx context.Context, w *store.Writer) error {
+	if err := s.syncOutputs(); err != nil {
+		return w.Abort(ctx, err)
+	}
+	return w.Commit(ctx)
 }
 
 // A snapshot is one rank's share of a checkpoint that is being taken.

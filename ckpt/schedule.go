@@ -27,7 +27,8 @@ type schedule struct {
 	deadline       time.Duration // or sched.Forever
 
 	savedAt time.Duration // when the last attempt ended
-	cost    time.Duration // of the last that succeeded; 0 before
+	cost    time.Duration // how long the last that succeeded held up the program; 0 before
+	writing time.Duration // how long the last in the background took
 	asked   int           // how often Due has been called
 	askedAt time.Duration // when Due was last called, or 0
 	round   time.Duration // the longest time between two of its calls
@@ -65,6 +66,9 @@ func (s *schedule) attempted(began time.Duration, succeeded bool) {
 	}
 }
 
+// written notes how long a save has taken in the background.
+func (s *schedule) written(took time.Duration) { s.writing = took }
+
 // restored notes a restore that began at the given time. Until there has been a save,
 // the restore's duration stands for the cost of one. So no save is due at once, which would
 // only store the same state again.
@@ -81,8 +85,9 @@ func (s *schedule) due(now time.Duration) (save, stop bool) {
 	s.askedAt = now
 	since := now - s.savedAt
 	save = s.interval > 0 && since >= s.interval || s.mtbf > 0 && since >= optimum(s.cost, s.mtbf)
-	// One more round must leave time for a save, and as much again for its flush.
-	return save, s.deadline-now <= s.round+2*s.cost
+	// One more round must leave time for a save, and as much again for its flush. That save is not
+	// in the background, and may have to wait for one that is.
+	return save, s.deadline-now <= s.round+2*max(s.cost, s.writing)+s.writing
 }
 
 // optimum is Daly's refinement of Young's interval, the square root of twice the
@@ -100,6 +105,9 @@ func optimum(cost, mtbf time.Duration) time.Duration {
 // [Config.Interval] or [Config.MTBF], or on SIGUSR1; under replay also when a log has
 // grown, or a rank has been replaced. A stop is due before the deadline, on SIGTERM,
 // or after `railyard ckpt halt`, and then save is true too.
+//
+// No other save is due while one is under way in the background. The first Due after that has
+// ended returns its error, unless a stop is due.
 //
 // Under replay it may read what is protected, so other goroutines must leave that alone.
 func (m *Manager) Due(ctx context.Context) (save, stop bool, err error) {
@@ -125,15 +133,21 @@ func (m *Manager) Due(ctx context.Context) (save, stop bool, err error) {
 			wantSave = wantSave || timeToSave
 			wantStop = wantStop || timeToStop || s.halted
 		}
-		all := [1]uint64{private.Choose(m.pace.Internal().P, wish(wantSave, wishSave)|wish(wantStop, wishStop))}
+		mine := wish(wantSave, wishSave) | wish(wantStop, wishStop) | wish(m.background.running(), wishLater)
+		all := [1]uint64{private.Choose(m.pace.Internal().P, mine)}
 		if err := mpi.Allreduce(ctx, m.pace, all[:], all[:], mpi.BitOr); err != nil {
 			return m.explainMismatch(err)
 		}
-		if err := m.endDue(all[0] != 0); err != nil {
+		stopDue, saveDue := all[0]&wishStop != 0, all[0]&(wishSave|wishLater) == wishSave
+		if err := m.endDue(saveDue || stopDue); err != nil {
 			return err
 		}
-		save = all[0] != 0
-		stop = all[0]&wishStop != 0
+		if all[0]&(wishStop|wishLater) == 0 {
+			if err := m.collect(context.WithoutCancel(ctx)); err != nil {
+				return err
+			}
+		}
+		save, stop = saveDue || stopDue, stopDue
 		return nil
 	})
 	return save, stop, err
@@ -152,6 +166,7 @@ func (m *Manager) warnIfNeverDue() {
 const (
 	wishSave = 1 << iota
 	wishStop
+	wishLater // it is still writing the last save
 )
 
 func wish(wanted bool, what uint64) uint64 {
