@@ -42,6 +42,7 @@ type view struct {
 	volumes    []source.Volume
 	candidates []source.Candidate
 	line       site.Line
+	marks      site.Marks
 	leave      func()
 	proved     map[string]error // by the names of the copies that were read through
 }
@@ -76,6 +77,9 @@ func (a Archive) look(ctx context.Context) (*view, error) {
 		return v, err
 	}
 	if v.line, err = durable.Line(); err != nil {
+		return v, err
+	}
+	if v.marks, err = durable.Marks(); err != nil {
 		return v, err
 	}
 	for _, cache := range a.Caches {
@@ -160,7 +164,8 @@ func (a *Archive) locked(ctx context.Context, f func() error) error {
 }
 
 // Open opens a checkpoint for reading, and changes nothing. For Newest it first
-// reads checkpoints through until it finds one that is whole.
+// reads checkpoints through until it finds one that is whole, and not marked bad.
+// By its ID a bad one can be opened, to find out what is wrong with it.
 func (a Archive) Open(ctx context.Context, id uint64) (_ *Checkpoint, err error) {
 	v, err := a.look(ctx)
 	defer func() {
@@ -177,6 +182,10 @@ func (a Archive) Open(ctx context.Context, id uint64) (_ *Checkpoint, err error)
 	}
 	var skipped []error
 	for _, c := range candidates {
+		if id == Newest && v.marks.Bad.Has(c.ID) {
+			skipped = append(skipped, markedBad(c.ID, v.Dir))
+			continue
+		}
 		chain, err := source.ChainOf(c, v.candidates)
 		if err == nil && id == Newest {
 			err = v.whole(ctx, c)
@@ -192,70 +201,4 @@ func (a Archive) Open(ctx context.Context, id uint64) (_ *Checkpoint, err error)
 		skipped = append(skipped, err)
 	}
 	return nil, errors.Join(skipped...)
-}
-
-// Prune removes all but the newest keep checkpoints that are whole, from the
-// durable directory and, counting apart, from the caches. It spares any that is
-// better protected than all newer ones, and any in a newer format. It returns the
-// directories that it removed.
-func (a Archive) Prune(ctx context.Context, keep int) (removed []string, err error) {
-	if keep < 1 {
-		return nil, fault.Invalid("pruning must keep at least one checkpoint, not %d", keep)
-	}
-	err = a.locked(ctx, func() error {
-		v, err := a.look(ctx)
-		defer v.close()
-		if err != nil {
-			return err
-		}
-		for _, durable := range []bool{true, false} {
-			surplus, err := v.surplus(ctx, keep, durable)
-			if err != nil {
-				return err
-			}
-			for _, h := range surplus {
-				if err := h.Site.Remove(h.Name); err != nil {
-					return err
-				}
-				removed = append(removed, h.Site.Path(h.Name, ""))
-			}
-		}
-		for _, at := range v.sites {
-			err = errors.Join(err, at.DropSpares())
-		}
-		return err
-	})
-	return removed, err
-}
-
-// surplus applies retention to the durable copies, or to the cached ones. A copy
-// counts only once it has been read through, so a damaged one never displaces a good one.
-func (v *view) surplus(ctx context.Context, keep int, durable bool) (surplus []site.Held, _ error) {
-	var (
-		copies  []site.Held
-		holders = make(map[string][]source.Holder)
-	)
-	for _, c := range v.candidates {
-		for _, one := range c.Copies {
-			if one.Durable() != durable {
-				continue
-			}
-			h := site.Held{Holding: site.Holding{Name: one.Name}, Standing: min(c.Standing(v.line), site.Abandoned)}
-			switch err := v.wholeIn(ctx, source.Candidate{ID: c.ID, Copies: []source.Copy{one}, Fault: c.Fault}, v.where(durable)); {
-			case err == nil:
-				h.Manifest = one.Manifest
-			case errors.Is(err, ErrNewerFormat):
-				continue
-			case !damage(err):
-				return nil, err
-			}
-			copies, holders[one.Name.String()] = append(copies, h), one.Holders
-		}
-	}
-	for _, h := range site.Surplus(copies, keep) {
-		for _, holder := range holders[h.Name.String()] {
-			surplus = append(surplus, site.Held{Site: v.sites[holder.Volume], Holding: holder.Holding})
-		}
-	}
-	return surplus, nil
 }

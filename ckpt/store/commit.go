@@ -110,10 +110,7 @@ func (d *draft) commit(ctx context.Context, m *format.Manifest, indexAt int64) e
 	if err != nil {
 		return d.discard(ctx, err)
 	}
-	if d.tends() {
-		d.evict()
-	}
-	return team.Agree(ctx, s.front, nil)
+	return d.evict(ctx)
 }
 
 // enterLine is collective. It makes a new checkpoint the last that was saved.

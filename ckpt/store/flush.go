@@ -28,19 +28,21 @@ func (n *newest) chain() []*format.Manifest {
 
 // A flush is a copying to the durable directory that runs in the background.
 type flush struct {
-	of   *newest
+	of   *newest // nil if it is only for pinned checkpoints
 	task *team.Task
 }
 
 // reads reports whether some rank may still be reading a copy for f, which may be nil.
 func (f *flush) reads(name format.Name) bool {
-	return f != nil && f.of.manifest.Name() == name && !f.task.Done()
+	return f != nil && f.of != nil && f.of.manifest.Name() == name && !f.task.Done()
 }
 
-// flushIfDue starts to flush the newest checkpoint, if it is its turn.
+// flushIfDue starts to flush the newest checkpoint, if it is its turn, and those that are pinned.
 func (s *Store) flushIfDue(ctx context.Context) error {
 	n := s.newest
-	if n.flushed || n.cache == direct || s.cfg.FlushEvery == Never || n.manifest.ID%uint64(s.cfg.FlushEvery) != 0 {
+	due := s.owed.Has(n.manifest.ID) || s.cfg.FlushEvery != Never && n.manifest.ID%uint64(s.cfg.FlushEvery) == 0
+	if n.flushed || n.cache == direct || !due {
+		s.flushPinnedIfDue(ctx)
 		return nil
 	}
 	if err := s.awaitFlush(ctx); err != nil {
@@ -51,15 +53,15 @@ func (s *Store) flushIfDue(ctx context.Context) error {
 	own := source.Holder{Volume: 1, Holding: site.Holding{Files: []string{m.Parts[s.rank()].Blob.Path}}}
 	cache := &source.Local{Site: s.caches[n.cache]}
 	reader := source.NewReader(source.Candidate{Copies: []source.Copy{{Name: m.Name(), Manifest: m, Holders: []source.Holder{own}}}}, []source.Volume{1: cache})
-	back, line := team.Team{Group: s.front.Group, Channel: team.Background}, s.line
-	s.flushing = &flush{n, team.Go(ctx, s.cfg.Scheduler, back, func(ctx context.Context) error {
+	back, keep := team.Team{Group: s.front.Group, Channel: team.Background}, s.retention()
+	s.flushing = &flush{n, team.Go(ctx, s.cfg.Scheduler, back, s.withPinned(back, func(ctx context.Context) error {
 		defer cache.Close()
-		err := s.copyOut(ctx, back, line, reader, name)
+		err := s.copyOut(ctx, back, keep, reader, name)
 		if err != nil {
 			s.warnOnce("cannot flush a checkpoint", "checkpoint", m.ID, "error", err)
 		}
 		return err
-	})}
+	}))}
 	return nil
 }
 
@@ -72,7 +74,9 @@ func (s *Store) awaitFlush(ctx context.Context) error {
 	}
 	s.flushing = nil
 	err := f.task.Wait(ctx)
-	f.of.flushed = err == nil
+	if f.of != nil {
+		f.of.flushed = err == nil
+	}
 	if errors.Is(err, ErrAbandoned) {
 		return err
 	}
@@ -82,7 +86,7 @@ func (s *Store) awaitFlush(ctx context.Context) error {
 // Unflushed reports whether Close would have a checkpoint to flush, or a flush to wait
 // for. The answer is the same on every rank.
 func (s *Store) Unflushed() bool {
-	return s.newest != nil && !s.newest.flushed && s.cfg.FlushEvery != Never
+	return s.newest != nil && !s.newest.flushed && s.cfg.FlushEvery != Never || len(s.owed) > 0
 }
 
 // Flush is collective. It returns when the newest checkpoint, saved or restored,
@@ -113,15 +117,18 @@ func (r *reach) flush(ctx context.Context, m *format.Manifest) error {
 	if at < 0 {
 		return fault.Damaged("checkpoint %d is no longer in any cache", m.ID)
 	}
-	return r.store.copyOut(ctx, r.store.front, r.store.line, source.NewReader(candidates[at], r.volumes), r.store.newName(m.ID))
+	if candidates[at].Durable() { // it was pinned
+		return nil
+	}
+	return r.store.copyOut(ctx, r.store.front, r.store.retention(), source.NewReader(candidates[at], r.volumes), r.store.newName(m.ID))
 }
 
 // copyOut is collective. The ranks take turns in lanes, each of which fills one
 // container, so no file ever has two writers. Rank 0 then commits and prunes.
-func (s *Store) copyOut(ctx context.Context, t team.Team, line site.Line, reader *source.Reader, name format.Name) error {
+func (s *Store) copyOut(ctx context.Context, t team.Team, keep retention, reader *source.Reader, name format.Name) error {
 	defer s.durable.FS.Watch(ctx)()
 	if t.Rank() == 0 { // a crash, or saves straight to the directory, may have left more than is kept
-		s.pruneDurable(line)
+		keep.pruneDurable()
 		s.tidy(s.durable.DropSpares())
 	}
 	if err := team.Agree(ctx, t, nil); err != nil {
@@ -141,7 +148,7 @@ func (s *Store) copyOut(ctx context.Context, t team.Team, line site.Line, reader
 		if err := p.end(failure); err != nil {
 			return false, err
 		}
-		s.pruneDurable(line)
+		keep.pruneDurable()
 		return true, nil
 	})
 	return err

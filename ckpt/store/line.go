@@ -52,7 +52,7 @@ func (s *Store) record(r format.Run) error {
 	if now.Last() > s.line.Last() && now[0].Token != s.run { // the lock has not kept it out
 		return fmt.Errorf("%s is %w: another has saved checkpoint %d there", s.cfg.Dir, ErrLocked, now.Last())
 	}
-	if err := s.durable.Record(r); err != nil {
+	if err := s.durable.Record(r, s.keeps(r.Last)); err != nil {
 		return err
 	}
 	s.tidy(s.durable.TrimLine())

@@ -72,6 +72,9 @@ func (s *Store) open(ctx context.Context, cfg Config) error {
 	for _, cache := range cfg.caches() {
 		s.caches = append(s.caches, site.Cache(cfg.medium.fs, cache, cfg.Node, c.Job))
 	}
+	if err := s.openMarks(ctx); err != nil {
+		return err
+	}
 	return s.takeStock(ctx)
 }
 

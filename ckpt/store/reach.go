@@ -12,6 +12,7 @@ import (
 // A reach lets every rank read every site of the job, until it is closed.
 type reach struct {
 	store   *Store
+	team    team.Team
 	volumes []source.Volume // numbered alike on all ranks
 	own     int             // the number of this node's first cache
 	server  *source.Server
@@ -19,8 +20,11 @@ type reach struct {
 	recovered map[format.Link]recovered
 }
 
-func (s *Store) reach(ctx context.Context) *reach {
-	r := &reach{store: s, recovered: make(map[format.Link]recovered), volumes: []source.Volume{source.Durable: &source.Local{Site: s.durable}}}
+func (s *Store) reach(ctx context.Context) *reach { return s.reachBy(ctx, s.front) }
+
+// reachBy is reach for the foreground or for a flush. Only one may be open at a time.
+func (s *Store) reachBy(ctx context.Context, t team.Team) *reach {
+	r := &reach{store: s, team: t, recovered: make(map[format.Link]recovered), volumes: []source.Volume{source.Durable: &source.Local{Site: s.durable}}}
 	for _, ranks := range s.layout.nodes {
 		near := s.layout.nodeOf[ranks[0]] == s.cfg.Node
 		if near {
@@ -42,7 +46,7 @@ func (s *Store) reach(ctx context.Context) *reach {
 
 // discover is collective. It lists the checkpoints, from the newest.
 func (r *reach) discover(ctx context.Context) ([]source.Candidate, error) {
-	return team.Ask(ctx, r.store.front, func() ([]source.Candidate, error) {
+	return team.Ask(ctx, r.team, func() ([]source.Candidate, error) {
 		return source.Discover(ctx, r.volumes, func(err error) {
 			r.store.cfg.Logger.Warn("cannot list a checkpoint cache", "error", err)
 		})
@@ -52,7 +56,7 @@ func (r *reach) discover(ctx context.Context) ([]source.Candidate, error) {
 // close is collective.
 func (r *reach) close(ctx context.Context) error {
 	closeAll(r.volumes)
-	err := team.Agree(ctx, r.store.front, nil)
+	err := team.Agree(ctx, r.team, nil)
 	if r.server != nil {
 		if stopping := r.server.Stop(ctx); !errors.Is(err, ErrAbandoned) {
 			err = stopping

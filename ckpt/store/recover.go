@@ -82,7 +82,7 @@ func (r *reach) protectStronger(ctx context.Context, older, all []source.Candida
 	losses, level := best.scheme.losses(), best.every
 	for _, c := range older {
 		p := s.planFor(c.ID)
-		if c.Fault != nil || c.Durable() || p.cache == direct || len(c.Manifest().Parts) != s.front.Size() ||
+		if c.Fault != nil || c.Durable() || s.marks.Bad.Has(c.ID) || p.cache == direct || len(c.Manifest().Parts) != s.front.Size() ||
 			p.scheme.losses() <= losses && p.every <= level {
 			continue
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 // Restore is collective. It opens the last checkpoint that was saved for this directory
-// or, if that is not whole on every rank, the latest of those that led to it. The error is
+// or, if that is marked bad or not whole on every rank, the latest of those that led to it. The error is
 // ErrNoCheckpoint if there never was one, and ErrDamaged, with the ranks, if none is usable.
 //
 // If the job has as many ranks as the checkpoint and uses a cache, each rank's
@@ -21,21 +21,21 @@ import (
 func (s *Store) Restore(ctx context.Context) (*Checkpoint, error) { return s.RestoreID(ctx, Newest) }
 
 // RestoreID is Restore for one checkpoint, which may be one that the job has since gone
-// on without. It is ErrInvalid if there is none of that ID.
+// on without. It is ErrInvalid if there is none of that ID, or it is marked bad.
 func (s *Store) RestoreID(ctx context.Context, id uint64) (*Checkpoint, error) {
 	defer s.durable.FS.Watch(ctx)()
 	if err := team.Agree(ctx, s.front, errors.Join(s.idle(), s.awaitFlush(ctx))); err != nil {
 		return nil, fmt.Errorf("restore: %w", err)
 	}
-	r := s.reach(ctx)
+	r, base := s.reach(ctx), s.base
 	chain, skipped, err := r.choose(ctx, id)
 	if err != nil {
+		s.base = base
 		if closing := r.close(ctx); !errors.Is(err, ErrAbandoned) && closing != nil {
 			err = closing
 		}
 		return nil, fmt.Errorf("restore from %s: %w", s.cfg.Dir, err)
 	}
-	s.base = chain[0].ID
 	s.reading = newCheckpoint(chain, r.volumes, skipped, func(ctx context.Context) error {
 		s.reading = nil
 		if err := r.close(ctx); err != nil {
@@ -56,11 +56,28 @@ func (r *reach) choose(ctx context.Context, id uint64) (_ source.Chain, skipped 
 	for _, c := range all {
 		s.lastID = max(s.lastID, c.ID) // Open may have been unable to list its cache
 	}
+	marks, err := s.readPins(ctx, func() error { return nil })
+	if err != nil {
+		return nil, nil, err
+	}
 	candidates := source.Choose(all, s.line, id)
 	if last := s.line.Last(); id == Newest && len(candidates) > 0 && candidates[0].ID < last {
 		s.warnOnce("the last checkpoint is neither in the directory nor in these nodes' caches, so the job goes back further", "checkpoint", last)
 	}
+	chosen := id != Newest || marks.Bad.Has(s.line.Last()) // and not forced by losses
 	for i, c := range candidates {
+		if marks.Bad.Has(c.ID) {
+			if id != Newest {
+				return nil, nil, markedBad(c.ID, s.cfg.Dir)
+			}
+			s.warnOnce("skipping a checkpoint that is marked bad", "checkpoint", c.ID)
+			skipped, chosen = append(skipped, markedBad(c.ID, s.cfg.Dir)), true
+			continue
+		}
+		s.base, s.lastWhole = c.ID, c.ID
+		if chosen {
+			s.lastWhole = 0
+		}
 		chain, n, err := r.recover(ctx, c, all)
 		if err == nil {
 			s.newest = n

@@ -6,26 +6,81 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/team"
 )
 
-// inventory lists the copies that are this job's to evict. One that Restore found
-// damaged comes with no manifest.
-func (s *Store) inventory(line site.Line, sites ...site.Site) []site.Held {
-	held, err := site.Inventory(sites...)
-	s.tidy(err)
+// A retention decides which copies may go. It holds what it needs of the store's state, so that a
+// flush can take it into the background.
+type retention struct {
+	store *Store
+	line  site.Line
+	// goingBack says that the job has left the end of the line, and has not saved since.
+	goingBack bool
+}
+
+func (s *Store) retention() retention {
+	return retention{s, s.line, s.base == Afresh || s.base != s.line.Last() && s.base != s.lastWhole}
+}
+
+// durable lists the copies in the durable directory that are this job's to evict. Until the line
+// has one there, those are none. It must be called within an eviction.
+func (r retention) durable() []site.Held {
+	held, err := r.store.stock.Inventory(r.store.durable)
+	r.store.tidy(err)
+	held = r.judge(held, func(h site.Held) site.Standing { return r.line.Standing(h.Name.ID, nil) })
+	start := r.line.Start()
+	if start > 0 && !slices.ContainsFunc(held, func(h site.Held) bool { return h.Name.ID >= start && h.Manifest != nil && !h.Bad }) {
+		return nil
+	}
+	return held
+}
+
+// cached lists the copies in this node's caches that are this job's to evict.
+func (r retention) cached(marks site.Marks) []site.Held {
+	held, err := site.Inventory(r.store.caches...)
+	r.store.tidy(err)
 	for i, h := range held {
-		cached := h.Manifest
-		if h.Site.Root == s.durable.Root {
-			cached = nil
-		}
-		held[i].Standing = line.Standing(h.Name.ID, cached)
-		if s.unusable[h.Name] {
+		held[i].Pinned, held[i].Bad = marks.Pinned.Has(h.Name.ID), marks.Bad.Has(h.Name.ID)
+	}
+	return r.judge(held, func(h site.Held) site.Standing { return r.line.Standing(h.Name.ID, h.Manifest) })
+}
+
+// judge leaves out what is set aside. A copy that Restore found damaged loses its manifest.
+func (r retention) judge(held []site.Held, standing func(site.Held) site.Standing) []site.Held {
+	for i, h := range held {
+		held[i].Standing = standing(h)
+		if r.store.unusable[h.Name] {
 			held[i].Manifest = nil
 		}
 	}
 	return slices.DeleteFunc(held, func(h site.Held) bool { return h.Standing == site.SetAside })
+}
+
+// surplus returns those of some copies that may go. Every eviction of a live job asks here.
+func (r retention) surplus(held []site.Held) []site.Held {
+	if r.goingBack {
+		return nil
+	}
+	return site.Surplus(held, r.store.cfg.Keep)
+}
+
+// pruneDurable applies retention to the durable directory, for a flush.
+func (r retention) pruneDurable() {
+	s := r.store
+	if len(r.surplus(r.durable())) == 0 {
+		return
+	}
+	eviction, err := s.durable.BeginEviction()
+	if err != nil {
+		s.tidy(err)
+		return
+	}
+	for _, h := range r.surplus(r.durable()) { // there may be another pin by now
+		s.tidy(h.Site.Remove(h.Name))
+	}
+	s.tidy(s.durable.Unmark(eviction))
 }
 
 // sites returns those of the draft's kind.
@@ -36,47 +91,87 @@ func (d *draft) sites() []site.Site {
 	return d.store.caches
 }
 
-// evict applies retention. Each site decides for itself: it evicts only for copies that
-// it has seen committed, so the outcome is safe whatever the others hold.
-func (d *draft) evict() {
-	s := d.store
-	for _, h := range site.Surplus(s.inventory(s.line, d.sites()...), s.cfg.Keep) {
-		if h.Name != d.name && !s.flushing.reads(h.Name) && (d.fresh || s.newest == nil || h.Name != s.newest.manifest.Name()) {
-			s.tidy(h.Site.Recycle(h.Holding))
-		}
+// evicting is collective. On each rank that looks after sites of the draft's kind, it calls remove
+// with what they hold. Meanwhile no pin is confirmed. If the marks cannot be read, nothing goes.
+func (d *draft) evicting(ctx context.Context, remove func(r retention, held []site.Held)) error {
+	s, eviction := d.store, ""
+	marks, err := s.readPins(ctx, func() (err error) {
+		eviction, err = s.durable.BeginEviction()
+		return err
+	})
+	switch r := s.retention(); {
+	case errors.Is(err, ErrAbandoned):
+		return err
+	case err != nil:
+		s.warnOnce("cannot tell which checkpoints are pinned, so none is removed", "error", err)
+	case !d.tends():
+	case d.plan.cache == direct:
+		remove(r, r.durable())
+	default:
+		remove(r, r.cached(marks))
 	}
+	// If the ranks have lost touch, some may still be at work. The next Open removes the file.
+	err = team.Agree(ctx, s.front, nil)
+	if err == nil && eviction != "" {
+		s.tidy(s.durable.Unmark(eviction))
+	}
+	return err
 }
 
-// pruneDurable applies retention to the durable directory, for a flush.
-func (s *Store) pruneDurable(line site.Line) {
-	for _, h := range site.Surplus(s.inventory(line, s.durable), s.cfg.Keep) {
-		s.tidy(h.Site.Remove(h.Name))
-	}
+// evict is collective. It applies retention. Each site decides for itself: it evicts only for
+// copies that it has seen committed, so the outcome is safe whatever the others hold.
+func (d *draft) evict(ctx context.Context) error {
+	s := d.store
+	return d.evicting(ctx, func(r retention, held []site.Held) {
+		for _, h := range r.surplus(held) {
+			if h.Name != d.name && !s.flushing.reads(h.Name) && (d.fresh || !s.isNewest(h.Name)) {
+				s.tidy(h.Site.Recycle(h.Holding))
+			}
+		}
+	})
+}
+
+func (s *Store) isNewest(name format.Name) bool {
+	return s.newest != nil && s.newest.manifest.Name() == name
 }
 
 func outOfSpace(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
-// makeRoom is collective. It leaves no more than Keep says, where there is usually more:
-// a copy that is being flushed, one that a crash kept from being evicted, a damaged one
-// that might have been mended, and retired files that no rank has a use for.
+// makeRoom is collective. It leaves no more than Keep and the pins say, where there is usually
+// more: a copy that is being flushed, one that a crash kept from being evicted, a bad one, a damaged
+// one that might have been mended, and retired files that no rank has a use for.
 func (d *draft) makeRoom(ctx context.Context) error {
 	s := d.store
-	if err := team.Agree(ctx, s.front, s.awaitFlush(ctx)); err != nil || !d.tends() {
+	if err := team.Agree(ctx, s.front, s.awaitFlush(ctx)); err != nil {
 		return err
 	}
-	if s.base != Unrelated {
-		held := s.inventory(s.line, d.sites()...)
-		damaged := slices.DeleteFunc(slices.Clone(held), func(h site.Held) bool { return !s.unusable[h.Name] || s.newest == nil })
-		for _, h := range append(site.Surplus(held, s.cfg.Keep), damaged...) {
-			if h.Name.ID != s.base {
-				s.tidy(h.Site.Remove(h.Name))
-			}
+	if d.tends() {
+		for _, at := range d.sites() {
+			s.tidy(at.DropSpares())
 		}
 	}
-	for _, at := range d.sites() {
-		s.tidy(at.DropSpares())
+	return d.evicting(ctx, func(r retention, held []site.Held) {
+		for _, h := range r.needless(held) {
+			s.tidy(h.Site.Remove(h.Name))
+		}
+	})
+}
+
+// needless returns what a save that is out of space may remove. While the job is going back, that
+// is only a copy whose place Restore has given to another of the same checkpoint.
+func (r retention) needless(held []site.Held) []site.Held {
+	s := r.store
+	if r.goingBack {
+		return slices.DeleteFunc(held, func(h site.Held) bool {
+			n := s.newest
+			return n == nil || n.cache == direct || h.Site.Root == s.durable.Root || h.Manifest == nil ||
+				!h.Manifest.SameCheckpoint(n.manifest) || h.Manifest.Generation >= n.manifest.Generation
+		})
 	}
-	return nil
+	useless := slices.DeleteFunc(slices.Clone(held), func(h site.Held) bool {
+		return !s.unusable[h.Name] && !h.Bad || h.Pinned || s.newest == nil || s.marks.Bad.Has(s.base)
+	})
+	return slices.DeleteFunc(append(r.surplus(held), useless...), func(h site.Held) bool { return h.Name.ID == s.base })
 }

@@ -26,7 +26,11 @@ type Salvage struct {
 	Copied bool `json:"copied"`
 	// Rebuilt lists the ranks whose files had to be rebuilt from redundancy.
 	Rebuilt []int `json:"rebuilt,omitempty"`
-	// Skipped says why each newer checkpoint could not be put together.
+	// Pinned lists the other checkpoints that were copied, because they are pinned.
+	Pinned []uint64 `json:"pinned,omitempty"`
+	// Bad lists the newer checkpoints that are marked so.
+	Bad []uint64 `json:"bad,omitempty"`
+	// Skipped says why each other newer one, or pinned one, could not be put together.
 	Skipped []string `json:"skipped,omitempty"`
 }
 
@@ -35,7 +39,8 @@ type Salvage struct {
 const staging = "scavenged"
 
 // Scavenge copies the newest checkpoint that the caches of a dead job can give to
-// the durable directory, rebuilding what is missing. It leaves the caches as they are.
+// the durable directory, rebuilding what is missing. It passes over those that are marked bad,
+// and also copies those that are pinned. It leaves the caches as they are.
 //
 // Where each node sees only its own cache, call it on one node after another. A
 // call that finds too little of a checkpoint keeps that in the durable directory,
@@ -68,10 +73,15 @@ func (v *view) scavenge(ctx context.Context, staged string) (result Salvage, _ e
 		return result, err
 	}
 	for _, c := range candidates {
+		if v.marks.Bad.Has(c.ID) {
+			result.Bad = append(result.Bad, c.ID)
+			continue
+		}
 		err := v.salvage(ctx, c, &result)
 		if err == nil {
 			result.ID = c.ID
-			return result, nil
+			err = v.salvagePinned(ctx, staged, &result)
+			return result, err
 		}
 		if err = fmt.Errorf("checkpoint %d: %w", c.ID, err); !damage(err) {
 			return result, err
@@ -81,7 +91,31 @@ func (v *view) scavenge(ctx context.Context, staged string) (result Salvage, _ e
 			return result, err
 		}
 	}
+	if len(result.Skipped) == 0 {
+		return result, fmt.Errorf("no checkpoint is usable: %w", markedBad(result.Bad[0], v.Dir))
+	}
 	return result, fault.Damaged("no checkpoint is whole yet; what was found is kept in %s:\n%s", staged, strings.Join(result.Skipped, "\n"))
+}
+
+// salvagePinned does as much for each pinned checkpoint that only the caches have.
+func (v *view) salvagePinned(ctx context.Context, staged string, result *Salvage) error {
+	for _, c := range v.candidates {
+		tried := c.ID >= result.ID && c.Standing(v.line) == site.InLine && !v.marks.Bad.Has(c.ID)
+		if tried || c.Durable() || !v.marks.Pinned.Has(c.ID) || len(v.line) > 0 && c.ID > v.line.Last() {
+			continue
+		}
+		err := v.salvage(ctx, c, new(Salvage))
+		if damage(err) {
+			result.Skipped = append(result.Skipped, fmt.Sprintf("pinned checkpoint %d: %v", c.ID, err))
+			err = v.stage(ctx, c, staged)
+		} else if err == nil {
+			result.Pinned = append(result.Pinned, c.ID)
+		}
+		if err != nil {
+			return fmt.Errorf("pinned checkpoint %d: %w", c.ID, err)
+		}
+	}
+	return nil
 }
 
 // salvage sees to it that the durable directory alone has the checkpoint whole, with its bases.

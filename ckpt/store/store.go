@@ -35,6 +35,10 @@ type Store struct {
 	line     site.Line
 	base     uint64 // see Follow
 	chain    chain
+	// lastWhole is the checkpoint that Restore took because those after it were lost or damaged.
+	// To go on from it is not to go back.
+	lastWhole uint64
+	pins
 
 	locks      []io.Closer
 	encoder    erasure.Encoder
@@ -111,7 +115,8 @@ func (s *Store) Release() {
 }
 
 // Close is collective. It ends whatever is open, flushes the newest checkpoint
-// unless FlushEvery is Never, and unlocks. Even if it fails, nothing is left running.
+// unless FlushEvery is Never, and any that are pinned, and unlocks. Even if it fails,
+// nothing is left running.
 func (s *Store) Close(ctx context.Context) error {
 	if s.closed {
 		return nil
@@ -125,8 +130,13 @@ func (s *Store) Close(ctx context.Context) error {
 		s.writing.ended, s.writing = true, nil
 	}
 	err = errors.Join(err, s.awaitFlush(ctx))
-	if err == nil && s.cfg.FlushEvery != Never {
-		err = s.Flush(ctx)
+	if err == nil {
+		if s.cfg.FlushEvery != Never {
+			err = s.Flush(ctx)
+		}
+		if !errors.Is(err, ErrAbandoned) {
+			err = errors.Join(err, s.finishPinned(ctx))
+		}
 	}
 	for _, at := range s.tended() {
 		s.tidy(at.DropSpares())

@@ -22,6 +22,9 @@ type Summary struct {
 	Bases []uint64 `json:"bases,omitempty"`
 	// OutOfLine says that the job has gone on without it, so it is restored only by its ID.
 	OutOfLine bool `json:"out_of_line,omitempty"`
+	// Pinned and Bad are its marks: see Archive.Pin and Archive.MarkBad.
+	Pinned bool `json:"pinned,omitempty"`
+	Bad    bool `json:"bad,omitempty"`
 	// Problem, if it is not empty, says why nothing more is known than the ID.
 	Problem string `json:"problem,omitempty"`
 }
@@ -56,7 +59,7 @@ func (a Archive) List(ctx context.Context) ([]Summary, error) {
 	}
 	summaries := make([]Summary, 0, len(v.candidates))
 	for _, c := range v.candidates {
-		s := Summary{ID: c.ID, OutOfLine: c.Standing(v.line) != site.InLine}
+		s := Summary{ID: c.ID, OutOfLine: c.Standing(v.line) != site.InLine, Pinned: v.marks.Pinned.Has(c.ID), Bad: v.marks.Bad.Has(c.ID)}
 		if m := c.Manifest(); m == nil {
 			s.Problem = c.Fault.Unpack().Error()
 		} else {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/disk"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
 )
 
@@ -35,6 +36,17 @@ func (l Line) Last() uint64 {
 	return l[0].Last
 }
 
+// Start returns the ID of the first checkpoint since the job last went back or started afresh, or 0.
+func (l Line) Start() uint64 {
+	if at := slices.IndexFunc(l, branches); at >= 0 {
+		return l[at].First
+	}
+	return 0
+}
+
+// branches reports whether a run did not go on from the checkpoint before its first.
+func branches(r format.Run) bool { return r.Base != r.First-1 }
+
 // Standing judges a checkpoint by its ID, and a cached one also by its manifest. Give nil
 // for one that is in the directory itself, or whose manifest is lost.
 func (l Line) Standing(id uint64, cached *format.Manifest) Standing {
@@ -42,9 +54,10 @@ func (l Line) Standing(id uint64, cached *format.Manifest) Standing {
 	own := format.Run{Last: id}
 	reach := uint64(math.MaxUint64) // the line goes on from here, towards its beginning
 	otherwise := Abandoned
-	for _, r := range l {
+	forgotten := len(l) >= maxRuns // the record of its run may have been trimmed
+	for i, r := range l {
 		if r.First <= id {
-			own = r
+			own, forgotten = r, i >= maxRuns && id > r.Last
 			break
 		}
 		base := r.Base
@@ -55,7 +68,6 @@ func (l Line) Standing(id uint64, cached *format.Manifest) Standing {
 			reach = base
 		}
 	}
-	forgotten := own.First == 0 && len(l) >= maxRuns
 	if id > reach || cached != nil && !forgotten && (cached.Run != own.Token || id > own.Last) {
 		return otherwise
 	}
@@ -70,9 +82,8 @@ func (l Line) With(r format.Run) Line {
 	return slices.Concat(Line{r}, l)
 }
 
-// records lists the files that record runs, from the latest. A crash may have left two of one.
-func (s Site) records() (runs []format.Run, _ error) {
-	entries, err := s.FS.List(s.Root)
+// runsAmong returns the runs that files record, from the latest. A crash may have left two of one.
+func runsAmong(entries []disk.Entry) (runs []format.Run) {
 	for _, e := range entries {
 		if r, ok := format.ParseRun(e.Name); ok {
 			runs = append(runs, r)
@@ -81,31 +92,46 @@ func (s Site) records() (runs []format.Run, _ error) {
 	slices.SortFunc(runs, func(a, b format.Run) int {
 		return cmp.Or(cmp.Compare(b.First, a.First), cmp.Compare(b.Last, a.Last))
 	})
-	return runs, err
+	return runs
 }
 
 // Line reads the record of runs.
 func (s Site) Line() (Line, error) {
-	runs, err := s.records()
-	return slices.CompactFunc(runs, func(a, b format.Run) bool { return a.First == b.First }), err
+	entries, err := s.FS.List(s.Root)
+	return slices.CompactFunc(runsAmong(entries), func(a, b format.Run) bool { return a.First == b.First }), err
 }
 
-// Record makes a run the latest. If it fails, the line is as it was.
-func (s Site) Record(r format.Run) error {
-	if err := s.Mark(r.String()); err != nil {
-		return errors.Join(err, s.Unmark(r.String()))
+// Record makes a run the latest, and can pin its last checkpoint. The pin comes first, so that
+// no crash leaves the checkpoint in the line without it. If it fails, the line is as it was.
+func (s Site) Record(r format.Run, pin bool) error {
+	files := []string{r.String()}
+	if pin {
+		files = []string{Pinned.File(r.Last), r.String()}
+	}
+	for i, file := range files {
+		if err := s.Mark(file); err != nil {
+			for _, made := range slices.Backward(files[:i+1]) {
+				err = errors.Join(err, s.Unmark(made))
+			}
+			return err
+		}
 	}
 	return nil
 }
 
-// maxRuns is how many runs are remembered, besides those that have set others aside.
+// maxRuns is how many runs are remembered, besides those that TrimLine spares.
 const maxRuns = 64
 
-// TrimLine removes the records that are out of date.
+// TrimLine removes the records that are out of date. It spares those that keep a checkpoint out of
+// the line for as long as it may be there: one that is set aside, or pinned, or that the durable
+// directory holds for want of any since the line's Start.
 func (s Site) TrimLine() error {
-	runs, err := s.records()
+	entries, err := s.FS.List(s.Root)
+	runs, pinned := runsAmong(entries), marksAmong(entries).Pinned
+	start := Line(runs).Start()
 	for i, r := range runs {
-		if i > 0 && r.First == runs[i-1].First || i >= maxRuns && r.Base != format.Unrelated {
+		spared := r.Base == format.Unrelated || r.First == start || branches(r) && len(pinned) > 0 && pinned[0] < r.First
+		if i > 0 && r.First == runs[i-1].First || i >= maxRuns && !spared {
 			err = errors.Join(err, s.Unmark(r.String()))
 		}
 	}

@@ -16,6 +16,8 @@ type Held struct {
 	Holding
 	Manifest *format.Manifest // nil if it is not known to be usable
 	Standing Standing
+	Pinned   bool // it must stay
+	Bad      bool // its checkpoint is marked so
 }
 
 // Inventory lists the copies at some sites. It leaves out those in a newer
@@ -29,14 +31,22 @@ func Inventory(sites ...Site) ([]Held, error) {
 			return nil, err
 		}
 		for _, h := range holdings {
-			m, err := s.Manifest(h.Name)
-			errno, refused := errors.AsType[syscall.Errno](err)
-			if !errors.Is(err, fault.ErrNewerFormat) && (!refused || errno == syscall.ENOENT) {
-				all = append(all, Held{Site: s, Holding: h, Manifest: m})
+			if held, ok := s.held(h); ok {
+				all = append(all, held)
 			}
 		}
 	}
 	return all, nil
+}
+
+// held reports false for a copy that Inventory leaves out.
+func (s Site) held(h Holding) (_ Held, ok bool) {
+	m, err := s.Manifest(h.Name)
+	errno, refused := errors.AsType[syscall.Errno](err)
+	if errors.Is(err, fault.ErrNewerFormat) || errors.Is(err, fault.ErrUnavailable) || refused && errno != syscall.ENOENT {
+		return Held{}, false
+	}
+	return Held{Site: s, Holding: h, Manifest: m}, true
 }
 
 // Newer orders manifests from the newest checkpoint, and its latest copy, down.
@@ -48,12 +58,13 @@ func Newer(a, b *format.Manifest) int {
 //   - the latest copy of each of the newest keep checkpoints. Those whose state a later one
 //     repeats count as older than the rest, and those that are not in line as older still;
 //   - any copy in line that outlives more losses, or is of a rarer level, than all newer ones;
-//   - any copy with no manifest, until keep checkpoints are newer. It takes none of
-//     their places, and may yet be mended.
+//   - any copy that is bad or has no manifest, until keep checkpoints are newer. It takes none
+//     of their places, and may yet be mended, or its mark be taken back;
+//   - any copy that is pinned.
 func Surplus(all []Held, keep int) (surplus []Held) {
 	var usable, doubtful []Held
 	for _, h := range all {
-		if h.Manifest != nil {
+		if h.Manifest != nil && !h.Bad {
 			usable = append(usable, h)
 		} else {
 			doubtful = append(doubtful, h)
@@ -85,7 +96,7 @@ func Surplus(all []Held, keep int) (surplus []Held) {
 	)
 	for i, h := range usable {
 		m, inLine, newest := h.Manifest, h.Standing == InLine, false
-		if i == 0 || !m.SameCheckpoint(usable[i-1].Manifest) {
+		if i == 0 || m.ID != usable[i-1].Manifest.ID || m.Origin != usable[i-1].Manifest.Origin {
 			seen++
 			if seen == keep && precedence(h) == 0 {
 				horizon = m.ID
@@ -102,5 +113,5 @@ func Surplus(all []Held, keep int) (surplus []Held) {
 			surplus = append(surplus, h)
 		}
 	}
-	return surplus
+	return slices.DeleteFunc(surplus, func(h Held) bool { return h.Pinned })
 }
