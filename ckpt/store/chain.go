@@ -38,7 +38,7 @@ func (s *Store) chainFor(d *draft) (segment.Digests, []*format.Manifest) {
 		tooLarge = c.drift+2*c.last.Changed > c.last.Size
 		// An increment is only as safe as its bases.
 		weaker  = n.cache != d.plan.cache || c.tip.Losses() < d.plan.scheme.losses() || c.tip.Level < d.plan.every
-		forGood = s.cfg.KeepEvery > 0 && d.name.ID%uint64(s.cfg.KeepEvery) == 0
+		forGood = s.keeps(d.name.ID)
 	)
 	if tooLong || tooLarge || weaker || forGood {
 		return c.digests, nil

@@ -48,15 +48,18 @@ func (s *Store) flushIfDue(ctx context.Context) error {
 	if err := s.awaitFlush(ctx); err != nil {
 		return err
 	}
-	// A rank reads only its own part, from its own node.
-	m, name := n.manifest, s.newName(n.manifest.ID)
-	own := source.Holder{Volume: 1, Holding: site.Holding{Files: []string{m.Parts[s.rank()].Blob.Path}}}
+	// A rank reads only its own parts, from its own node.
+	var chain source.Chain
+	for _, m := range n.chain() {
+		own := source.Holder{Volume: 1, Holding: site.Holding{Files: []string{m.Parts[s.rank()].Blob.Path}}}
+		chain = append(chain, source.Candidate{Copies: []source.Copy{{Name: m.Name(), Manifest: m, Holders: []source.Holder{own}}}})
+	}
+	m, token := n.manifest, s.newName(0).Token
 	cache := &source.Local{Site: s.caches[n.cache]}
-	reader := source.NewReader(source.Candidate{Copies: []source.Copy{{Name: m.Name(), Manifest: m, Holders: []source.Holder{own}}}}, []source.Volume{1: cache})
 	back, keep := team.Team{Group: s.front.Group, Channel: team.Background}, s.retention()
 	s.flushing = &flush{n, team.Go(ctx, s.cfg.Scheduler, back, s.withPinned(back, func(ctx context.Context) error {
 		defer cache.Close()
-		err := s.copyOut(ctx, back, keep, reader, name)
+		err := s.copyOut(ctx, back, keep, chain.Readers([]source.Volume{1: cache}), token)
 		if err != nil {
 			s.warnOnce("cannot flush a checkpoint", "checkpoint", m.ID, "error", err)
 		}
@@ -120,39 +123,9 @@ func (r *reach) flush(ctx context.Context, m *format.Manifest) error {
 	if candidates[at].Durable() { // it was pinned
 		return nil
 	}
-	return r.store.copyOut(ctx, r.store.front, r.store.retention(), source.NewReader(candidates[at], r.volumes), r.store.newName(m.ID))
-}
-
-// copyOut is collective. The ranks take turns in lanes, each of which fills one
-// container, so no file ever has two writers. Rank 0 then commits and prunes.
-func (s *Store) copyOut(ctx context.Context, t team.Team, keep retention, reader *source.Reader, name format.Name) error {
-	defer s.durable.FS.Watch(ctx)()
-	if t.Rank() == 0 { // a crash, or saves straight to the directory, may have left more than is kept
-		keep.pruneDurable()
-		s.tidy(s.durable.DropSpares())
-	}
-	if err := team.Agree(ctx, t, nil); err != nil {
+	chain, err := source.ChainOf(candidates[at], candidates)
+	if err != nil {
 		return err
 	}
-	old := reader.Manifest
-	lanes := int(min(int64(min(t.Size(), len(old.Parts), s.cfg.Window)), 1+old.Size()/s.cfg.medium.laneSize))
-	p := newPacking(s.durable, reader, name, func(rank int) int { return rank % t.Size() % lanes })
-	failure := team.InTurn(ctx, t, lanes, func() error {
-		ranks := dealt(len(old.Parts), t.Rank(), t.Size())
-		return p.write(ctx, ranks, s.meter(ctx, "flush", old, ranks, s.laneRate(lanes)))
-	})
-	if errors.Is(failure, ErrAbandoned) {
-		return failure
-	}
-	_, err := team.Ask(ctx, t, func() (bool, error) {
-		if err := p.end(failure); err != nil {
-			return false, err
-		}
-		keep.pruneDurable()
-		return true, nil
-	})
-	return err
+	return r.store.copyOut(ctx, r.store.front, r.store.retention(), chain.Readers(r.volumes), r.store.newName(0).Token)
 }
-
-// laneRate returns the share of the job's rate that each lane has.
-func (s *Store) laneRate(lanes int) int64 { return (s.cfg.Rate + int64(lanes) - 1) / int64(lanes) }

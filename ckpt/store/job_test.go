@@ -221,6 +221,9 @@ func (p proc) restore() (uint64, error) {
 func checkFiles(ctx context.Context, c *Checkpoint, rank int) error {
 	want := stateOf(c.ID, rank)
 	infos, err := c.Files(ctx, rank)
+	if len(infos) > 0 && infos[0].Name == driftingFile {
+		return checkDrifting(ctx, c, rank)
+	}
 	if err != nil || len(infos) != len(want) {
 		return errors.Join(err, fmt.Errorf("rank %d has %d files, not %d", rank, len(infos), len(want)))
 	}

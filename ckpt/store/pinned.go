@@ -142,7 +142,7 @@ func (s *Store) flushPinned(ctx context.Context, t team.Team, keep retention, to
 	all, err := r.discover(ctx)
 	for i := 0; i < len(owed) && err == nil; i++ {
 		id := owed[i]
-		err = r.flushOne(ctx, source.Choose(all, keep.line, id), keep, format.Name{ID: id, Token: token})
+		err = r.flushOne(ctx, id, all, keep, token)
 		if damage(err) {
 			s.warnOnce("a pinned checkpoint is not in the directory, nor whole in these nodes' caches; "+
 				"if it is lost for good, railyard ckpt unpin ends this warning", "checkpoint", id, "error", err)
@@ -159,10 +159,15 @@ func (s *Store) flushPinned(ctx context.Context, t team.Team, keep retention, to
 }
 
 // flushOne copies the likeliest of the candidates for an ID to the durable directory.
-func (r *reach) flushOne(ctx context.Context, candidates []source.Candidate, keep retention, name format.Name) error {
+func (r *reach) flushOne(ctx context.Context, id uint64, all []source.Candidate, keep retention, token uint64) error {
+	candidates := source.Choose(all, keep.line, id)
 	at := slices.IndexFunc(candidates, func(c source.Candidate) bool { return c.Fault == nil })
 	if at < 0 {
 		return fault.Damaged("nothing of it was found")
 	}
-	return r.store.copyOut(ctx, r.team, keep, source.NewReader(candidates[at], r.volumes), name)
+	chain, err := source.ChainOf(candidates[at], all)
+	if err != nil {
+		return err
+	}
+	return r.store.copyOut(ctx, r.team, keep, chain.Readers(r.volumes), token)
 }

@@ -111,7 +111,7 @@ func (v *view) surplus(ctx context.Context, keep int, durable bool) (surplus []s
 			copies, holders[one.Name] = append(copies, h), one.Holders
 		}
 	}
-	for _, h := range site.Surplus(copies, keep) {
+	for _, h := range surplusOf(copies, keep, nil) {
 		for _, holder := range holders[h.Name] {
 			surplus = append(surplus, site.Held{Site: v.sites[holder.Volume], Holding: holder.Holding})
 		}

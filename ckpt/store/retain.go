@@ -31,7 +31,9 @@ func (r retention) durable() []site.Held {
 	r.store.tidy(err)
 	held = r.judge(held, func(h site.Held) site.Standing { return r.line.Standing(h.Name.ID, nil) })
 	start := r.line.Start()
-	if start > 0 && !slices.ContainsFunc(held, func(h site.Held) bool { return h.Name.ID >= start && h.Manifest != nil && !h.Bad }) {
+	if start > 0 && !slices.ContainsFunc(held, func(h site.Held) bool {
+		return h.Name.ID >= start && h.Manifest != nil && !h.Bad && h.Standing != site.SetAside
+	}) {
 		return nil
 	}
 	return held
@@ -47,7 +49,7 @@ func (r retention) cached(marks site.Marks) []site.Held {
 	return r.judge(held, func(h site.Held) site.Standing { return r.line.Standing(h.Name.ID, h.Manifest) })
 }
 
-// judge leaves out what is set aside. A copy that Restore found damaged loses its manifest.
+// judge gives each copy its standing. One that Restore found damaged loses its manifest.
 func (r retention) judge(held []site.Held, standing func(site.Held) site.Standing) []site.Held {
 	for i, h := range held {
 		held[i].Standing = standing(h)
@@ -55,21 +57,33 @@ func (r retention) judge(held []site.Held, standing func(site.Held) site.Standin
 			held[i].Manifest = nil
 		}
 	}
-	return slices.DeleteFunc(held, func(h site.Held) bool { return h.Standing == site.SetAside })
+	return held
 }
 
-// surplus returns those of some copies that may go. Every eviction of a live job asks here.
-func (r retention) surplus(held []site.Held) []site.Held {
+// surplus returns those of some copies that may go, in the order in which to remove them. It
+// leaves out those that are in use, unless that is nil.
+func (r retention) surplus(held []site.Held, inUse func(site.Held) bool) []site.Held {
 	if r.goingBack {
 		return nil
 	}
-	return site.Surplus(held, r.store.cfg.Keep)
+	return surplusOf(held, r.store.cfg.Keep, inUse)
+}
+
+func surplusOf(held []site.Held, keep int, inUse func(site.Held) bool) []site.Held {
+	going := site.Surplus(held, keep)
+	if keep > 1 {
+		going = site.SpareSecondFull(held, going)
+	}
+	if inUse != nil {
+		going = slices.DeleteFunc(going, inUse)
+	}
+	return site.SpareBases(held, going)
 }
 
 // pruneDurable applies retention to the durable directory, for a flush.
 func (r retention) pruneDurable() {
 	s := r.store
-	if len(r.surplus(r.durable())) == 0 {
+	if len(r.surplus(r.durable(), nil)) == 0 {
 		return
 	}
 	eviction, err := s.durable.BeginEviction()
@@ -77,7 +91,7 @@ func (r retention) pruneDurable() {
 		s.tidy(err)
 		return
 	}
-	for _, h := range r.surplus(r.durable()) { // there may be another pin by now
+	for _, h := range r.surplus(r.durable(), nil) { // there may be another pin by now
 		s.tidy(h.Site.Remove(h.Name))
 	}
 	s.tidy(s.durable.Unmark(eviction))
@@ -122,11 +136,12 @@ func (d *draft) evicting(ctx context.Context, remove func(r retention, held []si
 // copies that it has seen committed, so the outcome is safe whatever the others hold.
 func (d *draft) evict(ctx context.Context) error {
 	s := d.store
+	inUse := func(h site.Held) bool {
+		return h.Name == d.name || s.flushing.reads(h.Name) || !d.fresh && s.isNewest(h.Name)
+	}
 	return d.evicting(ctx, func(r retention, held []site.Held) {
-		for _, h := range r.surplus(held) {
-			if h.Name != d.name && !s.flushing.reads(h.Name) && (d.fresh || !s.isNewest(h.Name)) {
-				s.tidy(h.Site.Recycle(h.Holding))
-			}
+		for _, h := range r.surplus(held, inUse) {
+			s.tidy(h.Site.Recycle(h.Holding))
 		}
 	})
 }
@@ -153,7 +168,7 @@ func (d *draft) makeRoom(ctx context.Context) error {
 		}
 	}
 	return d.evicting(ctx, func(r retention, held []site.Held) {
-		for _, h := range r.needless(held) {
+		for _, h := range site.SpareBases(held, r.needless(held)) {
 			s.tidy(h.Site.Remove(h.Name))
 		}
 	})
@@ -164,14 +179,14 @@ func (d *draft) makeRoom(ctx context.Context) error {
 func (r retention) needless(held []site.Held) []site.Held {
 	s := r.store
 	if r.goingBack {
-		return slices.DeleteFunc(held, func(h site.Held) bool {
+		return slices.DeleteFunc(slices.Clone(held), func(h site.Held) bool {
 			n := s.newest
 			return n == nil || n.cache == direct || h.Site.Root == s.durable.Root || h.Manifest == nil ||
 				!h.Manifest.SameCheckpoint(n.manifest) || h.Manifest.Generation >= n.manifest.Generation
 		})
 	}
 	useless := slices.DeleteFunc(slices.Clone(held), func(h site.Held) bool {
-		return !s.unusable[h.Name] && !h.Bad || h.Pinned || s.newest == nil || s.marks.Bad.Has(s.base)
+		return !s.unusable[h.Name] && !h.Bad || h.Pinned || h.Standing == site.SetAside || s.newest == nil || s.marks.Bad.Has(s.base)
 	})
-	return slices.DeleteFunc(append(r.surplus(held), useless...), func(h site.Held) bool { return h.Name.ID == s.base })
+	return slices.DeleteFunc(append(site.Surplus(held, s.cfg.Keep), useless...), func(h site.Held) bool { return h.Name.ID == s.base })
 }

@@ -59,6 +59,14 @@ type Link struct {
 // Link returns that of the copy's checkpoint.
 func (m *Manifest) Link() Link { return Link{m.ID, m.Origin} }
 
+// Full returns the full checkpoint that the copy's builds on, or is.
+func (m *Manifest) Full() Link {
+	if len(m.Bases) == 0 {
+		return m.Link()
+	}
+	return m.Bases[len(m.Bases)-1]
+}
+
 // A Blob is a range of a file: Size bytes, and then the checksum of each block of them.
 type Blob struct {
 	Path     string   `msgpack:"path"` // in the checkpoint's directory

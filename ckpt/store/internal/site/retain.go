@@ -60,13 +60,17 @@ func Newer(a, b *format.Manifest) int {
 //   - any copy in line that outlives more losses, or is of a rarer level, than all newer ones;
 //   - any copy that is bad or has no manifest, until keep checkpoints are newer. It takes none
 //     of their places, and may yet be mended, or its mark be taken back;
-//   - any copy that is pinned.
+//   - any copy that is pinned or set aside.
+//
+// It does not know of increments: see SpareBases.
 func Surplus(all []Held, keep int) (surplus []Held) {
 	var usable, doubtful []Held
 	for _, h := range all {
-		if h.Manifest != nil && !h.Bad {
+		switch {
+		case h.Standing == SetAside:
+		case h.Manifest != nil && !h.Bad:
 			usable = append(usable, h)
-		} else {
+		default:
 			doubtful = append(doubtful, h)
 		}
 	}
