@@ -24,10 +24,11 @@ var layers = map[string][]string{
 	"mpi":         upToMPI[1:],
 	"mpi/mpitest": upToMPI,
 	"metrics":     upToMPI,
+	"arrayfile":   upToMPI,
 	"ckpt/store":  nil,
 	"ckpt":        append([]string{"ckpt/store"}, upToMPI...),
 	"conformance": append([]string{"ckpt", "ckpt/store"}, upToMPI...),
-	"examples/":   append([]string{"examples/", "startup", "ckpt", "ckpt/store"}, upToMPI...),
+	"examples/":   append([]string{"examples/", "startup", "arrayfile", "ckpt", "ckpt/store"}, upToMPI...),
 	"cmd/":        append([]string{"conformance", "ckpt", "ckpt/store", "bootstrap/"}, upToMPI...),
 }
 
