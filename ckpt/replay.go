@@ -173,11 +173,7 @@ func (m *Manager) findNewest(ctx context.Context) error {
 	if m.replay == nil || !m.replay.reopened || !m.underWay {
 		return nil
 	}
-	c, err := m.store.RestoreID(ctx, m.base)
-	if err != nil {
-		return err
-	}
-	return c.Close(ctx)
+	return m.store.Recall(ctx, m.base)
 }
 
 // restoreAlone is a replacement's Restore.

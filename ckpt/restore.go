@@ -96,7 +96,7 @@ func (m *Manager) restoreTogether(ctx context.Context, soFar *intake) (id uint64
 	}
 	r := &restart{Manager: m, intake: soFar, from: c, how: byRestoring}
 	if err := errors.Join(r.runWithOutputs(ctx), c.Close(ctx)); err != nil {
-		return 0, noCheckpoint, fmt.Errorf("checkpoint %d in %s: %w", c.ID, m.cfg.Dir, err)
+		return 0, noCheckpoint, fmt.Errorf("checkpoint %d in %s: %w", c.ID, c.Dir, err)
 	}
 	m.replay.foundNewest()
 	m.announce(c)

@@ -14,6 +14,8 @@ import (
 
 // Resume says which checkpoint Restore brings back.
 //
+// Until the job has saved, each chooses among those of [Config.From], if that is set.
+//
 // ResumeNever and [ResumeFrom] say where a job begins. When railyard run or Slurm starts
 // that job again, it goes on from the last checkpoint that it has saved itself, if any.
 type Resume string
@@ -43,6 +45,9 @@ func (m *Manager) openChosen(ctx context.Context) (*store.Checkpoint, error) {
 		resume, id = ResumeAuto, store.Newest
 	}
 	if resume == ResumeNever {
+		if m.cfg.From != "" {
+			m.warnOnce(fmt.Sprintf("%s has no effect: %s is %s", settings.Variable(settings.CkptFrom), resumeVariable, resume))
+		}
 		return nil, nil
 	}
 	c, err := m.store.RestoreID(ctx, id)
@@ -90,5 +95,5 @@ func nearDifference(a, b string) (string, string) {
 // since a user who did not expect it needs to know.
 func (m *Manager) announce(c *store.Checkpoint) {
 	age := max(time.Since(c.Time), 0).Round(time.Second)
-	m.warnOnce("restored a checkpoint", "checkpoint", c.ID, "age", age, "dir", m.cfg.Dir)
+	m.warnOnce("restored a checkpoint", "checkpoint", c.ID, "age", age, "dir", c.Dir)
 }

@@ -19,6 +19,7 @@ import (
 // many goroutines.
 type Checkpoint struct {
 	ID      uint64
+	Dir     string // in a restore, the durable directory of the job that wrote it
 	Time    time.Time
 	Ranks   int     // of the job that wrote it
 	Skipped []error // why each newer checkpoint was passed over

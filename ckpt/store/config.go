@@ -27,8 +27,8 @@ type Config struct {
 	// From is another job's directory, which is only read. Restore takes its checkpoint
 	// while Dir has none.
 	From string
-	// Cache is node-local storage, of which a node uses only Cache/Node. If it is
-	// empty, checkpoints go straight to Dir.
+	// Cache is node-local storage, in which a node writes to Cache/Node. It also finds what the
+	// job has left there under other names. If it is empty, checkpoints go straight to Dir.
 	Cache string
 	// Node names this rank's node; the host name by default.
 	Node string
@@ -121,6 +121,11 @@ func (c Config) resolve() (_ Config, err error) {
 	}
 	if !location.IsURL(c.Dir) {
 		if c.Dir, err = absolute(c.Dir); err != nil {
+			return c, err
+		}
+	}
+	if c.From != "" && !location.IsURL(c.From) {
+		if c.From, err = absolute(c.From); err != nil {
 			return c, err
 		}
 	}

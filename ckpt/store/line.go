@@ -18,7 +18,12 @@ const (
 // Follow says which checkpoint the state that is saved next has come from. Restore and
 // Commit do that for theirs. It does not communicate, but every rank must say the same.
 // Nothing changes in the directory until that save has been committed.
-func (s *Store) Follow(id uint64) { s.base = id }
+func (s *Store) Follow(id uint64) {
+	s.base = id
+	if id != Unrelated { // the numbers go on from a checkpoint of Config.From
+		s.lastID = max(s.lastID, id)
+	}
+}
 
 // LastLaunch returns the [Config.Launch] under which the last checkpoint was saved, or 0.
 func (s *Store) LastLaunch() uint64 {

@@ -27,12 +27,12 @@ func restoringID(id uint64) func(proc) error {
 		if err != nil {
 			return err
 		}
-		return errors.Join(checkFiles(p.ctx, c, p.rank()), c.Close(p.ctx))
+		return errors.Join(checkFiles(p.ctx, c, p.rank()%c.Ranks), c.Close(p.ctx))
 	}
 }
 
 func TestNodesThatWereAwayDoNotBringBackAnAbandonedLine(t *testing.T) {
-	j := newJob(t, "ab", XOR)
+	j := newJob(t, "ab", XOR).apart()
 	j.run(then(saving(1), flushing, saving(4)))
 	j.on("cd").run(then(restoring(1), saving(1)))
 	j.logged("the job goes back further")
@@ -57,7 +57,9 @@ func TestVersion1CachesAreAbandonedLikeAnyOther(t *testing.T) {
 	if err := removeCopies(j.cfg.Dir); err != nil {
 		t.Fatal(err)
 	}
-	j.on("wxyz").run(func(p proc) error { p.Follow(Afresh); return p.save() })
+	elsewhere := j.on("wxyz")
+	elsewhere.cfg.Cache = t.TempDir()
+	elsewhere.run(func(p proc) error { p.Follow(Afresh); return p.save() })
 	j.fails(restoring(), ErrDamaged, "nothing is left")
 }
 

@@ -123,7 +123,10 @@ func (s *Store) unlock() {
 	for _, lock := range s.locks {
 		_ = lock.Close() // nothing was written through it
 	}
-	s.locks = nil
+	for _, f := range s.formers {
+		f.unlock()
+	}
+	s.locks, s.formers = nil, nil
 	if s.durable.FS != nil {
 		s.durable.FS.Close()
 	}
@@ -132,6 +135,11 @@ func (s *Store) unlock() {
 // takeStock chooses the next ID, and removes the copies that no site has committed.
 func (s *Store) takeStock(ctx context.Context) error {
 	held, mine := s.survey()
+	adopted, err := s.adopt(ctx, held, mine)
+	if err != nil {
+		return err
+	}
+	held = append(held, adopted...)
 	var names []format.Name
 	for _, h := range held {
 		if h.Committed() {
@@ -153,6 +161,7 @@ func (s *Store) takeStock(ctx context.Context) error {
 			s.tidy(h.Site.Remove(h.Name))
 		}
 	}
+	s.vacateFormers()
 	return nil
 }
 

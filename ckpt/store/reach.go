@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/source"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/team"
 )
@@ -16,6 +17,7 @@ type reach struct {
 	volumes []source.Volume // numbered alike on all ranks
 	own     int             // the number of this node's first cache
 	server  *source.Server
+	foreign bool // the sites are those of Config.From
 
 	recovered map[format.Link]recovered
 }
@@ -24,13 +26,18 @@ func (s *Store) reach(ctx context.Context) *reach { return s.reachBy(ctx, s.fron
 
 // reachBy is reach for the foreground or for a flush. Only one may be open at a time.
 func (s *Store) reachBy(ctx context.Context, t team.Team) *reach {
-	r := &reach{store: s, team: t, recovered: make(map[format.Link]recovered), volumes: []source.Volume{source.Durable: &source.Local{Site: s.durable}}}
+	return s.reachOf(ctx, t, s.durable, s.readable)
+}
+
+// reachOf is reachBy for any job's directory, and its sites in this node's caches.
+func (s *Store) reachOf(ctx context.Context, t team.Team, durable site.Site, caches []site.Site) *reach {
+	r := &reach{store: s, team: t, recovered: make(map[format.Link]recovered), volumes: []source.Volume{source.Durable: &source.Local{Site: durable}}}
 	for _, ranks := range s.layout.nodes {
 		near := s.layout.nodeOf[ranks[0]] == s.cfg.Node
 		if near {
 			r.own = len(r.volumes)
 		}
-		for i, cache := range s.caches {
+		for i, cache := range caches {
 			if near {
 				r.volumes = append(r.volumes, &source.Local{Site: cache})
 			} else {
@@ -38,8 +45,8 @@ func (s *Store) reachBy(ctx context.Context, t team.Team) *reach {
 			}
 		}
 	}
-	if len(s.caches) > 0 && len(s.layout.nodes) > 1 {
-		r.server = source.Serve(ctx, s.cfg.Scheduler, s.front.Group, s.caches)
+	if len(caches) > 0 && len(s.layout.nodes) > 1 {
+		r.server = source.Serve(ctx, s.cfg.Scheduler, s.front.Group, caches)
 	}
 	return r
 }

@@ -57,7 +57,7 @@ func (r *reach) recoverOne(ctx context.Context, c source.Candidate) recovered {
 func (r *reach) prove(ctx context.Context, c source.Candidate) recovered {
 	s, m, p := r.store, c.Manifest(), r.store.planFor(c.ID)
 	reader := source.NewReader(c, r.volumes)
-	if p.cache != direct && len(m.Parts) == s.front.Size() {
+	if !r.foreign && p.cache != direct && len(m.Parts) == s.front.Size() {
 		settled, placed, err := r.settle(ctx, c, reader, p)
 		if err == nil || errors.Is(err, ErrDamaged) || errors.Is(err, ErrNewerFormat) || errors.Is(err, ErrAbandoned) {
 			return recovered{settled, placed, p.cache, err}

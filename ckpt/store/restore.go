@@ -1,12 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 
-	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/source"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/team"
 )
@@ -18,17 +18,41 @@ import (
 // If the job has as many ranks as the checkpoint and uses a cache, each rank's
 // files are first brought to its node, from wherever they can be read or rebuilt,
 // and protected again. Otherwise they are verified, and read where they lie.
+//
+// Until the job has saved, the checkpoint is that of Config.From, if there is one. It is read where
+// it lies, and having none there is never ErrNoCheckpoint.
 func (s *Store) Restore(ctx context.Context) (*Checkpoint, error) { return s.RestoreID(ctx, Newest) }
 
 // RestoreID is Restore for one checkpoint, which may be one that the job has since gone
 // on without. It is ErrInvalid if there is none of that ID, or it is marked bad.
 func (s *Store) RestoreID(ctx context.Context, id uint64) (*Checkpoint, error) {
+	c, err := s.restoreOwn(ctx, id, false)
+	if errors.Is(err, errUnsaved) {
+		return s.restoreFrom(ctx, id)
+	}
+	return c, err
+}
+
+// Recall is collective. It is for a store that was opened in the middle of a job, whose state has
+// come from the checkpoint with an ID. It protects that again, and has Close flush it, whatever
+// has been said of it since. For one of Config.From there is nothing to do.
+func (s *Store) Recall(ctx context.Context, id uint64) error {
+	c, err := s.restoreOwn(ctx, id, true)
+	if errors.Is(err, errUnsaved) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return c.Close(ctx)
+}
+
+func (s *Store) restoreOwn(ctx context.Context, id uint64, evenBad bool) (*Checkpoint, error) {
 	defer s.durable.FS.Watch(ctx)()
 	if err := team.Agree(ctx, s.front, errors.Join(s.idle(), s.awaitFlush(ctx))); err != nil {
 		return nil, fmt.Errorf("restore: %w", err)
 	}
 	r, base := s.reach(ctx), s.base
-	chain, skipped, err := r.choose(ctx, id)
+	chain, skipped, err := r.choose(ctx, id, evenBad)
 	if err != nil {
 		s.base = base
 		if closing := r.close(ctx); !errors.Is(err, ErrAbandoned) && closing != nil {
@@ -43,11 +67,12 @@ func (s *Store) RestoreID(ctx context.Context, id uint64) (*Checkpoint, error) {
 		}
 		return s.flushIfDue(ctx) // the run before may have died in the middle of it
 	})
+	s.reading.Dir = s.cfg.Dir
 	return s.reading, nil
 }
 
-// choose tries the checkpoints that may stand for an ID, from the newest.
-func (r *reach) choose(ctx context.Context, id uint64) (_ source.Chain, skipped []error, _ error) {
+// choose takes the first checkpoint that is whole, of those that may stand for an ID.
+func (r *reach) choose(ctx context.Context, id uint64, evenBad bool) (chain source.Chain, skipped []error, _ error) {
 	s := r.store
 	all, err := r.discover(ctx)
 	if err != nil {
@@ -56,51 +81,35 @@ func (r *reach) choose(ctx context.Context, id uint64) (_ source.Chain, skipped 
 	for _, c := range all {
 		s.lastID = max(s.lastID, c.ID) // Open may have been unable to list its cache
 	}
+	if s.cfg.From != "" && len(source.Choose(all, s.line, Newest)) == 0 {
+		if saved, err := team.Ask(ctx, s.front, s.durable.HasSaved); !saved {
+			return nil, nil, cmp.Or(err, errUnsaved)
+		}
+	}
 	marks, err := s.readPins(ctx, func() error { return nil })
 	if err != nil {
 		return nil, nil, err
 	}
-	candidates := source.Choose(all, s.line, id)
-	if last := s.line.Last(); id == Newest && len(candidates) > 0 && candidates[0].ID < last {
-		s.warnOnce("the last checkpoint is neither in the directory nor in these nodes' caches, so the job goes back further", "checkpoint", last)
+	o := offering{store: s, dir: s.cfg.Dir, all: all, history: history{Line: s.line}}
+	if !evenBad {
+		o.Bad = marks.Bad
 	}
-	chosen := id != Newest || marks.Bad.Has(s.line.Last()) // and not forced by losses
-	for i, c := range candidates {
-		if marks.Bad.Has(c.ID) {
-			if id != Newest {
-				return nil, nil, markedBad(c.ID, s.cfg.Dir)
-			}
-			s.warnOnce("skipping a checkpoint that is marked bad", "checkpoint", c.ID)
-			skipped, chosen = append(skipped, markedBad(c.ID, s.cfg.Dir)), true
-			continue
-		}
+	skipped, err = o.try(id, func(c source.Candidate, older []source.Candidate, chosen bool) error {
 		s.base, s.lastWhole = c.ID, c.ID
 		if chosen {
 			s.lastWhole = 0
 		}
-		chain, n, err := r.recover(ctx, c, all)
-		if err == nil {
-			s.newest = n
-			return chain, skipped, r.protectStronger(ctx, candidates[i+1:], all)
+		whole, n, err := r.recover(ctx, c, all)
+		if err != nil {
+			return err
 		}
-		if err = fmt.Errorf("checkpoint %d: %w", c.ID, err); !damage(err) {
-			return nil, nil, err
-		}
-		s.warnOnce("skipping a checkpoint that is not whole", "error", err)
-		skipped = append(skipped, err)
+		chain, s.newest = whole, n
+		return r.protectStronger(ctx, older, all)
+	})
+	if errors.Is(err, errNothingInLine) {
+		_, err = team.Ask(ctx, s.front, func() (bool, error) { return false, s.absence() })
 	}
-	switch {
-	case len(skipped) > 0:
-		return nil, nil, fmt.Errorf("no checkpoint is usable: %w", errors.Join(skipped...))
-	case id != Newest:
-		var ids []uint64
-		for _, c := range all {
-			ids = append(ids, c.ID)
-		}
-		return nil, nil, fault.Invalid("there is no checkpoint %d here or in these nodes' caches, which have %v", id, ids)
-	}
-	_, err = team.Ask(ctx, s.front, func() (bool, error) { return false, s.absence() })
-	return nil, nil, err
+	return chain, skipped, err
 }
 
 // damage reports whether err is a reason to try an older checkpoint.

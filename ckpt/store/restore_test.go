@@ -278,17 +278,6 @@ func TestAnotherJobsCacheIsLeftAlone(t *testing.T) {
 	first.expect(0)
 }
 
-func TestANodeUsesOnlyItsOwnPartOfASharedCache(t *testing.T) {
-	j := newJob(t, "ab", Single).save(1).on("ax")
-	j.fs.before = func(op, path string) error {
-		if strings.HasPrefix(path, "/cache/b") {
-			t.Errorf("%s %s", op, path)
-		}
-		return nil
-	}
-	j.fails(restoring(), ErrDamaged, "rank 1")
-}
-
 func TestTheDirectoryAndTheCacheCanBeMoved(t *testing.T) {
 	j := newJob(t, "ab", XOR)
 	j.run(func(p proc) error { return errors.Join(p.save(), p.Flush(p.ctx), p.save()) })
@@ -303,7 +292,7 @@ func TestTheDirectoryAndTheCacheCanBeMoved(t *testing.T) {
 
 // Nodes that were away come back with a checkpoint whose ID has been used again.
 func TestTwoCheckpointsWithOneIDAreNotMixed(t *testing.T) {
-	j := newJob(t, "ab", Single)
+	j := newJob(t, "ab", Single).apart()
 	j.run(func(p proc) error {
 		w := p.Begin()
 		return errors.Join(w.Put("other", nil, []byte("lineage")), w.Commit(p.ctx))

@@ -41,8 +41,9 @@ func (r retention) durable() []site.Held {
 
 // cached lists the copies in this node's caches that are this job's to evict.
 func (r retention) cached(marks site.Marks) []site.Held {
-	held, err := site.Inventory(r.store.caches...)
+	held, err := site.Inventory(r.store.cacheSites()...)
 	r.store.tidy(err)
+	held = site.Merge(held)
 	for i, h := range held {
 		held[i].Pinned, held[i].Bad = marks.Pinned.Has(h.Name.ID), marks.Bad.Has(h.Name.ID)
 	}
@@ -123,6 +124,7 @@ func (d *draft) evicting(ctx context.Context, remove func(r retention, held []si
 		remove(r, r.durable())
 	default:
 		remove(r, r.cached(marks))
+		s.vacateFormers()
 	}
 	// If the ranks have lost touch, some may still be at work. The next Open removes the file.
 	err = team.Agree(ctx, s.front, nil)
@@ -141,9 +143,19 @@ func (d *draft) evict(ctx context.Context) error {
 	}
 	return d.evicting(ctx, func(r retention, held []site.Held) {
 		for _, h := range r.surplus(held, inUse) {
-			s.tidy(h.Site.Recycle(h.Holding))
+			s.retire(h)
 		}
 	})
+}
+
+// retire removes a copy, and leaves its files for the next save if that can use them.
+func (s *Store) retire(h site.Held) {
+	if !slices.ContainsFunc(s.formers, func(f former) bool { return f.Root == h.Site.Root }) {
+		s.tidy(h.Site.Recycle(h.Holding))
+	}
+	if len(s.formers) > 0 {
+		s.tidy(h.Remove())
+	}
 }
 
 func (s *Store) isNewest(name format.Name) bool {
@@ -169,7 +181,7 @@ func (d *draft) makeRoom(ctx context.Context) error {
 	}
 	return d.evicting(ctx, func(r retention, held []site.Held) {
 		for _, h := range site.SpareBases(held, r.needless(held)) {
-			s.tidy(h.Site.Remove(h.Name))
+			s.tidy(h.Remove())
 		}
 	})
 }

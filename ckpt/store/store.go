@@ -24,6 +24,7 @@ type Store struct {
 	plans       []plan
 	durable     site.Site
 	caches      []site.Site // of this node
+	readable    []site.Site // the same for reading, with the former sites in each
 	leads       bool        // this rank looks after them
 	run, launch uint64      // as in a format.Run
 
@@ -40,6 +41,7 @@ type Store struct {
 	lastWhole uint64
 	pins
 
+	formers    []former
 	locks      []io.Closer
 	encoder    erasure.Encoder
 	compressor *segment.Compressor // made by the first save that compresses

@@ -13,6 +13,7 @@ import (
 // A Held is a copy at a site.
 type Held struct {
 	Site Site
+	Also []Site // the others that have some of the copy: see Merge
 	Holding
 	Manifest *format.Manifest // nil if it is not known to be usable
 	Standing Standing
@@ -47,6 +48,29 @@ func (s Site) held(h Holding) (_ Held, ok bool) {
 		return Held{}, false
 	}
 	return Held{Site: s, Holding: h, Manifest: m}, true
+}
+
+// Merge makes one Held of those with the same name, which are shares of one copy.
+func Merge(all []Held) (merged []Held) {
+	place := make(map[format.Name]int)
+	for _, h := range all {
+		i, seen := place[h.Name]
+		if !seen {
+			place[h.Name], merged = len(merged), append(merged, h)
+			continue
+		}
+		merged[i].Also, merged[i].Manifest = append(merged[i].Also, h.Site), cmp.Or(merged[i].Manifest, h.Manifest)
+	}
+	return merged
+}
+
+// Remove removes the copy from all its sites.
+func (h Held) Remove() error {
+	err := h.Site.Remove(h.Name)
+	for _, at := range h.Also {
+		err = errors.Join(err, at.Remove(h.Name))
+	}
+	return err
 }
 
 // Newer orders manifests from the newest checkpoint, and its latest copy, down.
