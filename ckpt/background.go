@@ -6,10 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"go.uber.org/atomic"
-
 	"github.com/railyard-mpi/railyard/ckpt/store"
-	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/pml"
 )
@@ -19,17 +16,15 @@ import (
 // one in the same Save and collects it in the same call, and the store gives all the same outcome.
 type backgroundSave struct {
 	before standing // to go back to if it fails
-	cancel context.CancelFunc
-	bell   sched.Bell
-	done   atomic.Bool
+	task   *task
 
-	// Written before done.
+	// These are the task's until it has ended.
 	err  error
 	took time.Duration
 }
 
 // running reports whether b, which may be nil, is still at work on this rank.
-func (b *backgroundSave) running() bool { return b != nil && !b.done.Load() }
+func (b *backgroundSave) running() bool { return b != nil && b.task.running() }
 
 // start is collective. It copies the snapshot, and starts to commit the copy.
 func (s *snapshot) start(ctx context.Context, cut *pml.Cut) (id uint64, _ error) {
@@ -46,36 +41,35 @@ func (s *snapshot) start(ctx context.Context, cut *pml.Cut) (id uint64, _ error)
 			settings.Variable(settings.CkptAsyncMemory), "budget", m.cfg.AsyncMemory, "rest", w.Written())
 	}
 	id = w.ID()
-	ctx, cancel := context.WithCancel(ctx)
-	b := &backgroundSave{before: m.standing, cancel: cancel, bell: m.schedule.clock.NewBell()}
+	b := &backgroundSave{before: m.standing}
 	m.background = b
-	m.schedule.clock.Go(func() {
+	b.task = startTask(ctx, m.schedule.clock, func(ctx context.Context) {
 		b.err = s.commit(ctx, w)
 		if b.err != nil { // the program may not call the manager for a long time
 			m.warnOnce("a save in the background has failed", "error", b.err)
 		}
 		b.took = m.schedule.clock.Now() - began
-		b.done.Store(true)
-		b.bell.Ring()
 	})
 	return id, nil
 }
 
-// collect waits for the save in the background, if there is one, and returns its error. If ctx
-// ends first the save is given up on every rank, and the manager can then only be closed.
+// collect gets the store back, and must come before any use of it. It waits for the save in the
+// background, if there is one, and returns its error. If ctx ends first the save is given up on
+// every rank, and the manager can then only be closed.
 func (m *Manager) collect(ctx context.Context) error {
+	m.preparing.stop(ctx)
+	return m.collectSave(ctx)
+}
+
+func (m *Manager) collectSave(ctx context.Context) error {
 	b := m.background
 	if b == nil {
 		return nil
 	}
-	for b.running() {
-		if !b.bell.Wait(ctx, sched.Forever) && b.running() {
-			m.stores.Revoke()
-			b.cancel()
-			ctx = context.WithoutCancel(ctx)
-		}
+	if !b.task.wait(ctx) {
+		m.stores.Revoke()
+		b.task.stop(ctx)
 	}
-	b.cancel()
 	m.background = nil
 	m.adviseAfterSave(b.err)
 	switch {
@@ -102,5 +96,5 @@ func (m *Manager) collectToSupersede(ctx context.Context) {
 // promises, or with the reason why it will not. Without [Config.Async] that is at once.
 // ctx has no effect, since all ranks have come to that Save.
 func (m *Manager) Wait(ctx context.Context) error {
-	return m.call("Wait", func() error { return m.collect(context.WithoutCancel(ctx)) })
+	return m.call("Wait", func() error { return m.collectSave(context.WithoutCancel(ctx)) })
 }

@@ -43,9 +43,10 @@ type Manager struct {
 	closed bool
 	standing
 	background *backgroundSave // nil unless one has yet to be collected
-	overBudget bool            // a copy for one has not fitted
-	restored   *restoredState  // nil once the state has changed
-	release    []func()        // Close calls these
+	preparing  *task
+	overBudget bool           // a copy for one has not fitted
+	restored   *restoredState // nil once the state has changed
+	release    []func()       // Close calls these
 }
 
 // A standing is what the job's saves and restores have come to.

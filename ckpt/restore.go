@@ -37,6 +37,9 @@ const maxBytes = 1 << 48
 func (m *Manager) Restore(ctx context.Context) (restored bool, err error) {
 	err = m.call("Restore", func() error {
 		restored, err = m.restore(ctx)
+		if err == nil {
+			m.prepare(ctx)
+		}
 		return m.adviseLauncher(err)
 	})
 	return restored, err

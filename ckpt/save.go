@@ -49,9 +49,13 @@ func (m *Manager) Save(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return m.save(ctx, timeout, m.cfg.Async, func(id uint64, err error) error {
+		err = m.save(ctx, timeout, m.cfg.Async, func(id uint64, err error) error {
 			return m.leave(ctx, replay.Saving, noteOf(id, bySaving), err)
 		})
+		if err == nil {
+			m.prepare(ctx)
+		}
+		return err
 	})
 }
 

@@ -119,6 +119,7 @@ func (m *Manager) Due(ctx context.Context) (save, stop bool, err error) {
 		s := &m.schedule
 		if s.asked == 0 {
 			m.warnIfNeverDue()
+			m.prepare(ctx) // a program that starts afresh may have made its state only after Restore
 		}
 		s.asked++
 		wantSave := s.saveWanted.Load() || m.replay.wantsSave()
@@ -143,7 +144,7 @@ func (m *Manager) Due(ctx context.Context) (save, stop bool, err error) {
 			return err
 		}
 		if all[0]&(wishStop|wishLater) == 0 {
-			if err := m.collect(context.WithoutCancel(ctx)); err != nil {
+			if err := m.collectSave(context.WithoutCancel(ctx)); err != nil {
 				return err
 			}
 		}

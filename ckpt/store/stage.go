@@ -1,6 +1,8 @@
 package store
 
 import (
+	"context"
+	"os"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -37,6 +39,20 @@ func (s *stage) copy(p []byte) []byte {
 		s.used += copy(s.memory[s.used:], piece)
 	}
 	return s.memory[start:s.used]
+}
+
+// touch takes the pages for the first size bytes, unless ctx ends first.
+func (s *stage) touch(ctx context.Context, size int64) {
+	const betweenLooks = 2 << 20 // at ctx
+	page := os.Getpagesize()
+	for piece := range slices.Chunk(s.memory[:max(0, min(size, int64(len(s.memory))))], betweenLooks) {
+		for at := 0; at < len(piece); at += page {
+			piece[at] = 0
+		}
+		if ctx.Err() != nil {
+			return
+		}
+	}
 }
 
 func (s *stage) free() {

@@ -46,6 +46,7 @@ type Store struct {
 	encoder    erasure.Encoder
 	compressor *segment.Compressor // made by the first save that compresses
 	stage      stage
+	prepared   bool // Prepare may have left files
 	flushing   *flush
 	writing    *Writer
 	reading    *Checkpoint
@@ -113,6 +114,11 @@ func (s *Store) idle() error {
 func (s *Store) Release() {
 	s.closed = true
 	s.stage.free()
+	if s.prepared {
+		for _, at := range append(slices.Clone(s.caches), s.durable) {
+			_ = at.DropSpares() // other ranks do the same, and the next Open tries again
+		}
+	}
 	s.unlock()
 }
 

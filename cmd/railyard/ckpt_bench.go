@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,6 +16,13 @@ import (
 	"github.com/railyard-mpi/railyard/internal/bench"
 	"github.com/railyard-mpi/railyard/mpi"
 )
+
+func storeRows() (names []string) {
+	for _, row := range bench.StoreRows() {
+		names = append(names, string(row))
+	}
+	return names
+}
 
 func benchStoreCommand() *cobra.Command {
 	var (
@@ -40,7 +48,7 @@ func benchStoreCommand() *cobra.Command {
 	flags.StringVar(&cfg.Dir, "dir", memory, "`DIR` to write in, with room for five times the data of all ranks")
 	flags.StringVar(&size, "size", "256M", "bytes for each rank")
 	flags.IntVar(&cfg.Rounds, "rounds", 5, "number of rounds")
-	flags.StringSliceVar(&schemes, "schemes", []string{"direct", "single", "partner", "xor", "rs"}, "the `SCHEMES` to time")
+	flags.StringSliceVar(&schemes, "schemes", storeRows(), "the `SCHEMES` to time")
 	flags.BoolVar(&asJSON, "json", false, "print the results as JSON")
 	flags.StringVar(&profile, "profile", "", "write each rank's CPU profile to `FILE`.RANK")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -51,8 +59,8 @@ func benchStoreCommand() *cobra.Command {
 		}
 		for _, name := range schemes {
 			scheme, bad := store.ParseScheme(name)
-			if name == string(bench.Direct) {
-				scheme, bad = bench.Direct, nil
+			if slices.Contains(storeRows(), name) {
+				scheme, bad = store.Scheme(name), nil
 			}
 			cfg.Schemes, err = append(cfg.Schemes, scheme), errors.Join(err, bad)
 		}

@@ -80,7 +80,7 @@ func valuesOf(f *pflag.Flag) cobra.CompletionFunc {
 	case "SETS":
 		return listOf(func() []string { return []string{rivals.Standard, rivals.Between} })
 	case "SCHEMES":
-		return listOf(func() []string { return append([]string{string(bench.Direct)}, schemeNames...) })
+		return listOf(storeRows)
 	}
 	return cobra.NoFileCompletions
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,21 +13,37 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
-	"github.com/railyard-mpi/railyard/internal/storelink"
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
-// Direct stands among the schemes of a StoreConfig for having no cache.
-const Direct store.Scheme = "direct"
+// These stand among the schemes of a StoreConfig. StoreMethod says what they are.
+const (
+	Direct      store.Scheme = "direct"
+	Incremental store.Scheme = "incremental"
+	Compressed  store.Scheme = "compressed"
+	Background  store.Scheme = "background"
+)
+
+// StoreRows returns the rows that Store is usually asked for.
+func StoreRows() []store.Scheme {
+	return []store.Scheme{Direct, store.Single, store.Partner, store.XOR, store.ReedSolomon, Incremental, Compressed, Background}
+}
 
 // StoreMethod says how Store measures.
 const StoreMethod = `Each round times a plain write and fsync of every rank's bytes to a new file, and
 then a checkpoint of the same bytes, which retires the one before. The plain file
 is deleted off the clock. Each rank is given a node and a cache of its own in the
 store's configuration; the ranks still talk by shared memory unless --nodes parts
-them. "direct" has no cache. "best" and "median" are multiples of the plain write.
-"first" is a job's first checkpoint, which has no old files to write over. "x10" is
-the time for the full size over that for a tenth of it.`
+them. "direct" has no cache. "incremental" is xor with a hundredth of the blocks
+changed before each save, and "compressed" is xor for a smooth float32 field that
+is half zeros. "background" is the pause in ckpt's Save with RAILYARD_CKPT_ASYNC,
+and its plain is a copy of the bytes in memory.
+
+"best" and "median" are multiples of the plain time. So is "first", a job's first
+checkpoint, for which the store has got pages while the program computed. "cold"
+is a first checkpoint that comes at once, with no time for that. "x10" is the time
+for the full size over that for a tenth of it. "written" is the size of all the
+files of the last checkpoint, as a share of the data.`
 
 // A StoreConfig says what Store measures.
 type StoreConfig struct {
@@ -45,6 +61,8 @@ type StoreRow struct {
 	Best    float64      `json:"best_ratio"`
 	Median  float64      `json:"median_ratio"`
 	First   float64      `json:"first_ratio"`
+	Cold    float64      `json:"cold_ratio"`
+	Written float64      `json:"written_ratio"`
 	CPU     float64      `json:"cpu_ratio"` // of the best processor times of all ranks together
 	Scaling float64      `json:"scaling"`
 	Extra   float64      `json:"extra_mib"` // the most that a rank's resident memory has grown so far
@@ -56,9 +74,10 @@ type StoreTable []StoreRow
 func (t StoreTable) String() string {
 	var b strings.Builder
 	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(w, "scheme\tplain\tsave\tbest\tmedian\tfirst\tcpu\tx10\textra memory")
+	fmt.Fprintln(w, "scheme\tplain\tsave\tbest\tmedian\tfirst\tcold\tcpu\tx10\twritten\textra memory")
 	for _, r := range t {
-		fmt.Fprintf(w, "%s\t%.3f s\t%.3f s\t%.2f\t%.2f\t%.2f\t%.2f\t%.1f\t%.0f MiB\n", r.Scheme, r.Plain, r.Save, r.Best, r.Median, r.First, r.CPU, r.Scaling, r.Extra)
+		fmt.Fprintf(w, "%s\t%.3f s\t%.3f s\t%.2f\t%.2f\t%.2f\t%.2f\t%.2f\t%.1f\t%.1f%%\t%.0f MiB\n",
+			r.Scheme, r.Plain, r.Save, r.Best, r.Median, r.First, r.Cold, r.CPU, r.Scaling, 100*r.Written, r.Extra)
 	}
 	_ = w.Flush() // a Builder does not fail
 	return b.String()
@@ -67,7 +86,7 @@ func (t StoreTable) String() string {
 // Store is collective. It times checkpoints against plain writes.
 func Store(ctx context.Context, world *mpi.Comm, cfg StoreConfig) (table StoreTable, err error) {
 	b := storeBench{StoreConfig: cfg, ctx: ctx, world: world, data: make([]byte, cfg.Size)}
-	_, _ = rand.NewChaCha8([32]byte{byte(world.Rank())}).Read(b.data) // it does not fail
+	fillFor(b.data, Direct, world.Rank()) // so that it counts as resident
 	if world.Rank() == 0 {
 		if b.Dir, err = os.MkdirTemp(cfg.Dir, "railyard-bench-"); err != nil {
 			return nil, err
@@ -103,12 +122,19 @@ type series struct{ wall, cpu []float64 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
+// A trial is the outcome for one size.
+type trial struct {
+	cold, first, plain, save series
+	written                  int64 // known to rank 0
+}
+
 func (b *storeBench) row(scheme store.Scheme) (StoreRow, error) {
-	_, _, small, err := b.alternate(scheme, b.data[:len(b.data)/10])
+	fillFor(b.data, scheme, b.world.Rank())
+	small, err := b.trial(scheme, b.data[:len(b.data)/10])
 	if err != nil {
 		return StoreRow{}, err
 	}
-	first, plain, save, err := b.alternate(scheme, b.data)
+	t, err := b.trial(scheme, b.data)
 	if err != nil {
 		return StoreRow{}, err
 	}
@@ -117,65 +143,80 @@ func (b *storeBench) row(scheme store.Scheme) (StoreRow, error) {
 	if err = errors.Join(err, mpi.Allreduce(b.ctx, b.world, extra, extra, mpi.Max[float64])); err != nil {
 		return StoreRow{}, err
 	}
-	r := StoreRow{Scheme: scheme, Plain: slices.Min(plain.wall), Save: slices.Min(save.wall), Extra: extra[0]}
-	r.Best, r.Median, r.First = r.Save/r.Plain, median(save.wall)/median(plain.wall), first.wall[0]/median(plain.wall)
-	r.CPU, r.Scaling = slices.Min(save.cpu)/max(slices.Min(plain.cpu), 1e-6), r.Save/slices.Min(small.wall)
+	r, usual := StoreRow{Scheme: scheme, Plain: slices.Min(t.plain.wall), Save: slices.Min(t.save.wall), Extra: extra[0]}, median(t.plain.wall)
+	r.Best, r.Median, r.First, r.Cold = r.Save/r.Plain, median(t.save.wall)/usual, t.first.wall[0]/usual, t.cold.wall[0]/usual
+	r.CPU, r.Scaling = slices.Min(t.save.cpu)/max(slices.Min(t.plain.cpu), 1e-6), r.Save/slices.Min(small.save.wall)
+	r.Written = float64(t.written) / float64(len(b.data)*b.world.Size())
 	return r, nil
 }
 
-// alternate times two checkpoints that fill the cache, and then the rounds.
-func (b *storeBench) alternate(scheme store.Scheme, data []byte) (first, plain, save series, err error) {
-	root, node := filepath.Join(b.Dir, "job"), fmt.Sprint("node", b.world.Rank())
-	cfg := store.Config{Dir: filepath.Join(root, "durable"), Node: node, Keep: 1, FlushEvery: store.Never}
-	if scheme != Direct {
-		cfg.Cache, cfg.Scheme = filepath.Join(root, "cache"), scheme
-	}
-	own, err := b.world.Dup(b.ctx)
+// trial runs a job that saves at once. It then runs one that prepares for two checkpoints, which
+// fill the cache, and goes on to the rounds.
+func (b *storeBench) trial(scheme store.Scheme, data []byte) (t trial, err error) {
+	root := filepath.Join(b.Dir, "job")
+	err = b.job(scheme, root, data, func(s saver) error { return b.time(&t.cold, s, s.save) })
 	if err != nil {
-		return first, plain, save, err
+		return t, err
 	}
-	s, err := store.Open(b.ctx, storelink.Group(own), cfg)
-	if err != nil {
-		return first, plain, save, err
-	}
-	checkpoint := func() error {
-		w := s.Begin()
-		return errors.Join(w.Put("data", nil, data), w.Commit(b.ctx))
-	}
-	path := filepath.Join(root, node)
-	for round := -2; round < b.Rounds && err == nil; round++ {
-		if round < 0 {
-			err = b.time(&first, checkpoint)
-		} else if err = errors.Join(b.time(&plain, func() error { return writePlain(path, data) }), os.Remove(path)); err == nil {
-			err = b.time(&save, checkpoint)
+	err = b.job(scheme, root, data, func(s saver) (err error) {
+		for i := 0; i < 2 && err == nil; i++ {
+			s.prepare()
+			err = b.time(&t.first, s, s.save)
 		}
+		for i := 0; i < b.Rounds && err == nil; i++ {
+			if err = b.time(&t.plain, s, s.rival); err == nil {
+				err = b.time(&t.save, s, s.save)
+			}
+		}
+		if err == nil && b.world.Rank() == 0 {
+			t.written = sizeOfCheckpoint(root, 2+b.Rounds)
+		}
+		return err
+	})
+	return t, err
+}
+
+// job runs f between the opening and the closing of a saver, and removes its files.
+func (b *storeBench) job(scheme store.Scheme, root string, data []byte, f func(saver) error) error {
+	s, err := openSaver(b.ctx, b.world, scheme, root, data)
+	if err == nil {
+		err = f(s)
 	}
 	if err == nil {
-		err = errors.Join(s.Close(b.ctx), own.Free())
+		err = s.close()
 	}
 	if err == nil && b.world.Rank() == 0 {
 		err = os.RemoveAll(root)
 	}
-	return first, plain, save, err
+	return err
 }
 
-func writePlain(path string, data []byte) error {
-	f, err := os.Create(path)
-	if err != nil {
-		return err
+// sizeOfCheckpoint adds up the files of a checkpoint, in the directory and in the caches.
+func sizeOfCheckpoint(root string, id int) (size int64) {
+	for _, place := range []string{"durable", "cache/*/*"} {
+		files, _ := fs.Glob(os.DirFS(root), fmt.Sprintf("%s/ckpt-%08d-*/*", place, id)) // the pattern is sound
+		for _, file := range files {
+			if info, err := os.Stat(filepath.Join(root, file)); err == nil {
+				size += info.Size()
+			}
+		}
 	}
-	_, err = f.Write(data)
-	return errors.Join(err, f.Sync(), f.Close())
+	return size
 }
 
 // time adds to s how long the slowest rank takes over f, and the processor time of all.
-func (b *storeBench) time(s *series, f func() error) error {
+func (b *storeBench) time(s *series, of saver, f func() error) error {
 	if err := b.world.Barrier(b.ctx); err != nil {
 		return err
 	}
 	start, used := time.Now(), cpuTime()
 	failure := f()
 	cpu := (cpuTime() - used).Seconds()
+	if err := b.world.Barrier(b.ctx); err != nil {
+		return err
+	}
+	wall := time.Since(start).Seconds()
+	failure = errors.Join(failure, of.between())
 	text := ""
 	if failure != nil {
 		text = failure.Error()
@@ -185,7 +226,7 @@ func (b *storeBench) time(s *series, f func() error) error {
 		Failure string
 	}
 	all, err := mpi.AllgatherValues(b.ctx, b.world, outcome{cpu, text})
-	s.wall, s.cpu = append(s.wall, time.Since(start).Seconds()), append(s.cpu, 0)
+	s.wall, s.cpu = append(s.wall, wall), append(s.cpu, 0)
 	for _, o := range all {
 		s.cpu[len(s.cpu)-1] += o.CPU
 		if o.Failure != "" {

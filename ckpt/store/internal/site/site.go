@@ -211,7 +211,7 @@ func (s Site) DropSpares() error {
 	} else if err != nil {
 		return err
 	}
-	if err := s.FS.Remove(dir); !errors.Is(err, fs.ErrExist) { // it was empty, or a link
+	if err := disk.Remove(s.FS, dir); !errors.Is(err, fs.ErrExist) { // it was empty, or a link
 		return err
 	}
 	for _, e := range entries {
@@ -219,7 +219,7 @@ func (s Site) DropSpares() error {
 			err = errors.Join(err, disk.Remove(s.FS, s.spare(e.Name)))
 		}
 	}
-	if last := s.FS.Remove(dir); !errors.Is(last, fs.ErrExist) {
+	if last := disk.Remove(s.FS, dir); !errors.Is(last, fs.ErrExist) {
 		err = errors.Join(err, last)
 	}
 	return err
