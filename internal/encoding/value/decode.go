@@ -30,6 +30,7 @@ type decoder struct {
 	// spare is the size of the memory that the input lies in, while a slice may still keep that.
 	spare int
 	spans []span // of the latest run
+	chunk []byte // for a run that is being recast
 }
 
 var decoders = sync.Pool{New: func() any {
@@ -134,7 +135,7 @@ func (d *decoder) value(p *plan, v reflect.Value) error {
 	}
 	code := rest[0]
 	switch {
-	case p.typ.Size() == 0:
+	case p.savedSize() == 0 && (!p.fitted || p.recast != nil):
 		if code != msgpcode.FixedMapLow {
 			return mismatch(code, p.typ)
 		}
@@ -322,6 +323,12 @@ func (d *decoder) fields(p *plan, v reflect.Value) error {
 		if !ok {
 			return fmt.Errorf("%v has no field %.64q", p.typ, name)
 		}
+		if i == droppedField {
+			if err := d.skip(); err != nil {
+				return err
+			}
+			continue
+		}
 		f := p.fields[i]
 		if seen[i] {
 			return inField(p.typ, f.index, errors.New("the data has it twice"))
@@ -331,7 +338,7 @@ func (d *decoder) fields(p *plan, v reflect.Value) error {
 			return inField(p.typ, f.index, err)
 		}
 	}
-	for i := 0; n < len(p.fields) && i < len(p.fields); i++ {
+	for i := 0; !p.fitted && n < len(p.fields) && i < len(p.fields); i++ {
 		if !seen[i] {
 			layout.Field(v, p.fields[i].index).SetZero()
 		}

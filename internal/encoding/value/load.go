@@ -86,7 +86,8 @@ func (d *decoder) reusePointer(p *plan, v reflect.Value) error {
 		d.takeMark(extPointer)
 		return d.value(p.elem, v.Elem())
 	}
-	decoded, err := l.share(p, v, func(v reflect.Value) error { return d.pointer(p, v) })
+	decoded, err := d.share(p, v, func(v reflect.Value) error { return d.pointer(p, v) },
+		func(v reflect.Value) error { return d.reusePointer(p, v) })
 	if err == nil && p.elem.plain {
 		l.Written.Fill(layout.Memory(v.Elem()), layout.Memory(decoded.Elem()))
 	}
@@ -95,9 +96,17 @@ func (d *decoder) reusePointer(p *plan, v reflect.Value) error {
 
 func (d *decoder) reuseSlice(p *plan, v reflect.Value, s *sequence) error {
 	l, had, n := d.loader, v.Len(), s.length
+	anew := func(v reflect.Value) error { return d.newSlice(p, v, s) }
+	reuse := func(v reflect.Value) error { return d.reuseSlice(p, v, s) }
+	overwritten := p.elem.plain && !p.elem.fitted // nothing stays of what the elements hold
 	if n > v.Cap() {
-		if p.elem.plain || had == 0 || !l.Written.Claim(layout.ExtentOf(v, had, p.elem.typ)) {
-			return d.newSlice(p, v, s)
+		if overwritten || had == 0 {
+			return anew(v)
+		}
+		if !l.Written.Claim(layout.ExtentOf(v, had, p.elem.typ)) {
+			moved, err := d.decodeApart(p, v, anew, reuse)
+			v.Set(moved)
+			return err
 		}
 		// The elements move, as with append, and keep what they refer to.
 		old := v.Slice(0, had)
@@ -109,15 +118,17 @@ func (d *decoder) reuseSlice(p *plan, v reflect.Value, s *sequence) error {
 	}
 	v.SetLen(n)
 	if l.Written.Claim(layout.ExtentOf(v, n, p.elem.typ)) {
-		if !p.elem.plain && had < n {
+		if !overwritten && had < n {
 			v.Slice(had, n).Clear()
 		}
 		return d.elements(p, v, s)
 	}
-	if s.isRun() {
+	if s.isRun() && overwritten {
 		return d.shareRun(p, v, s.run)
 	}
-	decoded, err := l.share(p, v, func(v reflect.Value) error { return d.newSlice(p, v, s) })
+	v.SetLen(min(had, n))
+	decoded, err := d.share(p, v, anew, reuse)
+	v.SetLen(n)
 	if err == nil && p.elem.plain {
 		l.Written.Fill(layout.Memory(v), layout.Memory(decoded))
 	}
@@ -126,7 +137,8 @@ func (d *decoder) reuseSlice(p *plan, v reflect.Value, s *sequence) error {
 
 func (d *decoder) reuseMap(p *plan, v reflect.Value) error {
 	if !d.loader.Written.Claim(layout.ExtentOf(v, 1, reflect.TypeFor[byte]())) {
-		_, err := d.loader.share(p, v, func(v reflect.Value) error { return d.newMap(p, v) })
+		_, err := d.share(p, v, func(v reflect.Value) error { return d.newMap(p, v) },
+			func(v reflect.Value) error { return d.reuseMap(p, v) })
 		return err
 	}
 	n, err := d.countEntries(p)
@@ -134,7 +146,7 @@ func (d *decoder) reuseMap(p *plan, v reflect.Value) error {
 		return err
 	}
 	var old reflect.Value
-	if p.elem.plain {
+	if p.elem.plain && !p.elem.fitted {
 		err = d.allocate(mapSize(p, max(n-v.Len(), 0)), func() {}) // it will grow
 	} else {
 		err = d.allocate(mapSize(p, max(n, v.Len())), func() { old = reflect.MakeMapWithSize(p.typ, v.Len()) })

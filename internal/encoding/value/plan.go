@@ -28,6 +28,11 @@ type plan struct {
 	byName    map[string]int // index in fields
 	// keys and elems are the types of slices of a map's keys and elements.
 	keys, elems reflect.Type
+
+	// fitted is set in the plans that Fit makes, which only decode. Their raw, form and byName are
+	// those of the saved type, and they have a recast if that had no pointers.
+	fitted bool
+	recast *Recast
 }
 
 type field struct {

@@ -247,8 +247,8 @@ func (d *decoder) raw(p *plan, v reflect.Value) error {
 	if err != nil {
 		return err
 	}
-	if r.form != p.form || r.size != int(p.typ.Size()) {
+	if r.form != p.form || r.size != p.savedSize() {
 		return r.misfit(p, p.typ)
 	}
-	return r.read(&d.in, layout.Memory(v), 0)
+	return d.readRun(p, layout.Memory(v), r)
 }

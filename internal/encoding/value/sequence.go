@@ -29,10 +29,10 @@ func (d *decoder) sequence(p *plan, v reflect.Value, code byte) (err error) {
 		if s.run.form != p.elem.form && s.run.ext == extNumbers && !p.elem.raw {
 			return d.convert(p, v, s.run)
 		}
-		if s.run.form != p.elem.form || s.run.size%int(p.elem.typ.Size()) != 0 {
+		if s.run.form != p.elem.form || s.run.size%p.elem.savedSize() != 0 {
 			return s.run.misfit(p.elem, p.typ)
 		}
-		s.length = s.run.size / int(p.elem.typ.Size())
+		s.length = s.run.size / p.elem.savedSize()
 	case !isArray(code), p.elem.raw && v.Kind() == reflect.Slice:
 		return mismatch(code, p.typ)
 	default:
@@ -54,7 +54,7 @@ func (d *decoder) sequence(p *plan, v reflect.Value, code byte) (err error) {
 // elements fills a slice or an array that has the length of a sequence.
 func (d *decoder) elements(p *plan, v reflect.Value, s *sequence) (err error) {
 	if s.isRun() {
-		return s.run.read(&d.in, layout.Memory(v), 0)
+		return d.readRun(p.elem, layout.Memory(v), s.run)
 	}
 	for i := 0; err == nil && i < s.length; i++ {
 		err = d.value(p.elem, v.Index(i))
@@ -64,7 +64,7 @@ func (d *decoder) elements(p *plan, v reflect.Value, s *sequence) (err error) {
 
 // newSlice gives a slice the elements of a sequence, in other memory than it has.
 func (d *decoder) newSlice(p *plan, v reflect.Value, s *sequence) error {
-	if s.isRun() && s.length > 0 {
+	if s.isRun() && s.length > 0 && !p.elem.fitted {
 		if contents := d.in.atHand(s.run.spans[0]); len(contents) == s.run.size {
 			if done, err := d.adopt(v, contents); done || err != nil {
 				s.run.mend(layout.Memory(v))
