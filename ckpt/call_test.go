@@ -25,6 +25,9 @@ func TestAnErrorNamesItsCall(t *testing.T) {
 		for in := range call.Type().Ins() {
 			args = append(args, reflect.Zero(in))
 		}
+		if call.Type().IsVariadic() {
+			args = args[:len(args)-1]
+		}
 		if results := call.Call(args); len(results) > 0 {
 			err, _ := reflect.TypeAssert[error](results[len(results)-1])
 			expect(method.Name, err)

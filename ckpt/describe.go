@@ -36,7 +36,10 @@ func (s *snapshot) describe() error {
 	s.Identity = m.cfg.Identity
 	s.Items = make([]item, len(m.variables.all))
 	for i, v := range m.variables.all {
-		s.Items[i] = item{Name: v.name, Form: v.form, Block: v.block, Type: v.spelling, Fields: v.fields, Steady: v.steadyLengths(), Comm: noComm}
+		s.Items[i] = item{
+			Name: v.name, Form: v.form, Block: v.block, Type: v.spelling, PerRank: v.adopt != nil,
+			Fields: v.fields, Steady: v.steadyLengths(), Comm: noComm,
+		}
 		if err := s.describeVariable(v, &s.Items[i]); err != nil {
 			return fmt.Errorf("%.100q: %w", v.name, err)
 		}
@@ -81,6 +84,8 @@ func (s *snapshot) describeVariable(v *variable, it *item) (err error) {
 		if want := v.block.withGhosts().volume(); v.v.Len() != want {
 			return invalidf("it has %d elements, and its block has %d", v.v.Len(), want)
 		}
+	case kindList:
+		it.Length = v.v.Len()
 	case kindComm:
 		live := v.comm().Internal().Live()
 		it.Absent = !live

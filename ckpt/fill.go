@@ -3,14 +3,13 @@ package ckpt
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"reflect"
 	"slices"
 
-	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 	"github.com/railyard-mpi/railyard/internal/encoding/value"
-	"github.com/railyard-mpi/railyard/internal/memory"
 )
 
 // This file fills the program's variables from a checkpoint's files, in the memory that they
@@ -18,111 +17,220 @@ import (
 // after `best := current`. So each claims what it writes, and one that comes second keeps the
 // shared memory only if that holds what it should.
 
-// fillVariables fills each variable from the item that itemOf gives for it. If readBlock is
-// not nil, that fills the blocks instead.
-func (r *restart) fillVariables(ctx context.Context, itemOf func(*variable) *item, readBlock func(*variable) error) error {
+// fillVariables fills each variable from its pieces, in a job of the size that saved.
+func (r *restart) fillVariables(ctx context.Context) error {
+	if err := r.fillData(ctx, new(value.Loader)); err != nil {
+		return err
+	}
+	return r.finishFilling(ctx)
+}
+
+// finishFilling comes last, since the functions that read the program's files may count on the rest being back.
+func (r *restart) finishFilling(ctx context.Context) error {
+	return r.eachSaved(func(v *variable, pieces []piece) error {
+		r.inheritLengths(v, pieces[0])
+		if v.Kind != kindFile {
+			return nil
+		}
+		return r.fillFile(ctx, v, pieces[0])
+	})
+}
+
+// eachSaved visits the variables that the checkpoint has.
+func (r *restart) eachSaved(visit func(*variable, []piece) error) error {
+	for _, v := range r.variables.all {
+		if len(r.pieces[v]) == 0 {
+			continue
+		}
+		if err := visit(v, r.pieces[v]); err != nil {
+			return fmt.Errorf("%.100q: %w", v.name, err)
+		}
+	}
+	return nil
+}
+
+// fillData fills the slices and values, except for those that the program is to share out among
+// another number of ranks.
+func (r *restart) fillData(ctx context.Context, loader *value.Loader) error {
 	r.intake.begun = true
-	var loader value.Loader
 	for _, v := range r.variables.all {
 		if v.isData() {
 			loader.Written.Cover(layout.ExtentOf(v.v.Addr(), 1, v.v.Type()))
 		}
 	}
 	// Those that cannot move come first, and those that may refer to any of the others last.
-	for _, kinds := range [][]kind{{kindPlain}, {kindSlice, kindBlock}, {kindEncoded}} {
-		err := r.eachVariable(func(v *variable) error {
+	for _, kinds := range [][]kind{{kindPlain}, {kindSlice, kindBlock, kindList}, {kindEncoded}} {
+		err := r.eachSaved(func(v *variable, pieces []piece) error {
 			switch {
-			case !slices.Contains(kinds, v.Kind):
+			case !slices.Contains(kinds, v.Kind), r.resized() && (v.owners != nil || v.adopt != nil):
 				return nil
-			case v.Kind == kindBlock && readBlock != nil:
-				return v.fillSlice(v.block.withGhosts().volume(), &loader, func() error { return readBlock(v) })
+			case v.Kind == kindBlock && r.how == byRedistributing:
+				return fillSlice(v.v, v.block.withGhosts().volume(), keptOf(v.v, pieces), loader, func() error { return r.readBlock(ctx, v, pieces) })
+			case v.Kind == kindList:
+				return r.fillList(ctx, v, pieces, loader)
 			}
-			return r.fillVariable(ctx, v, itemOf(v), &loader)
+			return r.keepingPinned(v, func() error { return r.load(ctx, v.v, pieces[0], loader) })
 		})
 		if err != nil {
 			return err
 		}
 	}
-	if err := loader.Finish(); err != nil {
-		return err
-	}
-	// The program's own functions may count on the rest being back.
-	return r.eachVariable(func(v *variable) error {
-		v.inheritLengths(itemOf(v))
-		if v.Kind != kindFile {
-			return nil
-		}
-		return r.fillVariable(ctx, v, itemOf(v), &loader)
-	})
+	return loader.Finish()
 }
 
-func (r *restart) fillVariable(ctx context.Context, v *variable, it *item, loader *value.Loader) error {
-	owner := r.root.Rank()
-	if v.Shared {
-		owner = 0
+// load gives an addressable value, of the variable's type, the contents of one piece.
+func (r *restart) load(ctx context.Context, v reflect.Value, p piece, loader *value.Loader) error {
+	switch {
+	case p.convertsWhole(), p.byElement && (!p.Form.hasElements() || !hasPlainElements(v)):
+		return r.loadConverted(ctx, v, p, loader)
+	case p.Form.Kind == kindEncoded:
+		return r.loadEncoded(ctx, v, p, loader)
 	}
-	f, err := r.open(ctx, owner, dataFile(v.name))
+	var e elementReader
+	if err := e.open(ctx, r, p, p.elements()); err != nil {
+		return err
+	}
+	if p.Form.Kind == kindPlain {
+		return e.read(sliceOfOne(v), 0, 0, 1)
+	}
+	return fillSlice(v, p.Length, keptOf(v, []piece{p}), loader, func() error { return e.read(v, 0, 0, p.Length) })
+}
+
+func hasPlainElements(v reflect.Value) bool {
+	return v.Kind() == reflect.Slice && layout.Describe(v.Type().Elem()).Err == nil
+}
+
+// sliceOfOne returns the slice whose only element is an addressable value.
+func sliceOfOne(v reflect.Value) reflect.Value {
+	return reflect.SliceAt(v.Type(), v.Addr().UnsafePointer(), 1)
+}
+
+// loadConverted is load for a piece that must be in memory as its old type before it is converted.
+func (r *restart) loadConverted(ctx context.Context, v reflect.Value, p piece, loader *value.Loader) error {
+	old, err := makeSlice(reflect.SliceOf(p.from), 1)
 	if err != nil {
 		return err
 	}
-	switch v.Kind {
-	case kindFile:
-		return v.fillFile(f)
-	case kindEncoded:
-		return v.fillEncoded(f, loader)
-	case kindSlice, kindBlock:
-		if err := checkSize(f, it.Length*int(v.Size)); err != nil {
-			return err
-		}
-		return v.fillSlice(it.Length, loader, func() error { return fill(v.memory(), f) })
+	if err := r.loadApart(ctx, old.Index(0), piece{p.rank, p.item, &fit{fitting: p.fitting}}); err != nil {
+		return err
 	}
-	return fill(v.memory(), f)
+	if p.byElement {
+		old = old.Index(0)
+	}
+	results, err := makeSlice(reflect.SliceOf(p.steps[len(p.steps)-1].to), old.Len())
+	if err != nil {
+		return err
+	}
+	if err := p.convert(results, old, 0); err != nil {
+		return fmt.Errorf("as rank %d saved it: %w", p.rank, err)
+	}
+	if !p.byElement {
+		results = results.Index(0)
+	}
+	return assign(v, results, loader)
 }
 
-func (v *variable) fillEncoded(f *store.File, loader *value.Loader) error {
-	err := loader.Load(v.v, f, int(f.Size))
+// assign writes a result that has been made apart into a variable, as if it had been saved.
+func assign(v, result reflect.Value, loader *value.Loader) error {
+	result = result.Convert(v.Type())
+	if hasPlainElements(v) {
+		if result.Len() > v.Cap() {
+			v.Set(result)
+			return nil
+		}
+		return fillSlice(v, result.Len(), overwritten, loader, func() error {
+			reflect.Copy(v, result)
+			return nil
+		})
+	}
+	if err := loader.Assign(v, result); err != nil {
+		return fmt.Errorf("the result of the program's function: %w", err)
+	}
+	return nil
+}
+
+// loadApart is load for a value that shares no memory with the variables.
+func (r *restart) loadApart(ctx context.Context, v reflect.Value, p piece) error {
+	var loader value.Loader
+	if err := r.load(ctx, v, p, &loader); err != nil {
+		return err
+	}
+	return loader.Finish()
+}
+
+func (r *restart) loadEncoded(ctx context.Context, v reflect.Value, p piece, loader *value.Loader) error {
+	f, err := r.open(ctx, p.rank, dataFile(p.Name))
+	if err != nil {
+		return err
+	}
+	err = loader.LoadFitted(v, p.fitting, f, int(f.Size))
 	if _, unread := errors.AsType[*value.ReadError](err); err == nil || unread {
 		return err
 	}
 	return damagedf("%w", err)
 }
 
-func (v *variable) fillFile(f *store.File) error {
+func (r *restart) fillFile(ctx context.Context, v *variable, p piece) error {
+	f, err := r.open(ctx, p.rank, dataFile(p.Name))
+	if err != nil {
+		return err
+	}
 	v.fileSum = 0
 	contents := io.TeeReader(stream(f), &v.fileSum)
 	if err := v.read(contents); err != nil {
 		return err
 	}
-	_, err := io.Copy(io.Discard, contents)
+	_, err = io.Copy(io.Discard, contents)
 	return err
 }
 
-// fillSlice gives a slice a length, and has read fill it.
-func (v *variable) fillSlice(length int, loader *value.Loader, read func() error) error {
-	replace := func() error {
-		t := v.v.Type()
-		return memory.Guard(memory.Size(length, t.Elem().Size()), func() { v.v.Set(reflect.MakeSlice(t, length, length)) })
+// overwritten says that reading leaves nothing of what the elements of a slice hold.
+const overwritten = -1
+
+// keptOf returns how many elements of a slice keep the fields that its pieces lack, or overwritten.
+func keptOf(slice reflect.Value, pieces []piece) int {
+	if slices.ContainsFunc(pieces, func(p piece) bool { return len(p.steps) == 0 && p.fitting.Recast() != nil }) {
+		return slice.Len()
 	}
-	if length > v.v.Cap() {
-		if err := replace(); err != nil {
+	return overwritten
+}
+
+// fillSlice gives a slice a length, and has read fill it. Unless kept is overwritten, read finds
+// that many elements as they were, and the others zero.
+func fillSlice(v reflect.Value, length, kept int, loader *value.Loader, read func() error) error {
+	replace := func(copied int) error {
+		slice, err := makeSlice(v.Type(), length)
+		if err == nil {
+			reflect.Copy(slice, v.Slice(0, copied))
+			v.Set(slice)
+		}
+		return err
+	}
+	if length > v.Cap() {
+		if err := replace(max(kept, 0)); err != nil {
 			return err
 		}
 		return read()
 	}
-	v.v.SetLen(length)
-	if loader.Written.Claim(layout.ExtentOfBytes(v.memory())) {
+	if kept == overwritten || kept > length {
+		kept = length // a block may have ghost cells that are left alone
+	}
+	v.SetLen(length)
+	if loader.Written.Claim(layout.ExtentOf(v, length, v.Type().Elem())) {
+		v.Slice(kept, length).Clear()
 		return read()
 	}
-	shared := v.v.Slice(0, length)
-	if err := replace(); err != nil {
+	shared := v.Slice(0, length)
+	if err := replace(kept); err != nil {
 		return err
 	}
-	reflect.Copy(v.v, shared) // a block may have ghost cells that are left alone
 	if err := read(); err != nil {
 		return err
 	}
-	contents := v.v.Slice(0, length)
-	loader.Written.Fill(layout.Memory(shared), v.memory())
-	v.v.Set(shared)
-	return loader.Expect(v.v, contents)
+	contents := v.Slice(0, length)
+	if hasPlainElements(v) {
+		loader.Written.Fill(layout.Memory(shared), layout.Memory(v))
+	}
+	v.Set(shared)
+	return loader.Expect(v, contents)
 }

@@ -32,6 +32,10 @@ type variable struct {
 	write   func(io.Writer) error
 	read    func(io.Reader) error
 	fileSum runningSum // of the bytes that write last gave, or that read last took
+	// owners gives the ranks that some elements of a list belong to. It is nil if the list is dealt evenly.
+	owners func(elements reflect.Value, ranks []int)
+	// adopt is set for the state of a rank. It is the program's function.
+	adopt func(ranks int, saved func(rank int) (reflect.Value, error)) (reflect.Value, error)
 }
 
 // variables are in the order in which they were protected.
@@ -40,6 +44,7 @@ type variables struct {
 	byName map[string]*variable
 	// blocksFit says that the ranks have compared their blocks since this one's last changed.
 	blocksFit bool
+	changes   changes
 }
 
 // Protect makes what pointer points to part of every checkpoint, under a name
@@ -146,6 +151,9 @@ func (m *Manager) protect(op, name string, pointer any, refine func(*variable) e
 }
 
 func (vs *variables) add(v *variable) error {
+	if err := vs.changes.checkFree(v.name); err != nil {
+		return err
+	}
 	switch {
 	case len(v.name) > maxName:
 		return invalidf("the name %.100q... has %d bytes, and the limit is %d", v.name, len(v.name), maxName)
@@ -162,7 +170,7 @@ func (vs *variables) add(v *variable) error {
 }
 
 // bind sets the variable's value and form from the pointer that the program gave.
-func (v *variable) bind(rt insideRuntime, pointer reflect.Value) error {
+func (v *variable) bind(rt insideRuntime, pointer reflect.Value) (err error) {
 	if pointer.Kind() != reflect.Pointer || pointer.IsNil() {
 		return invalidf("what is protected is given by a pointer that is not nil, as in &grid")
 	}
@@ -177,23 +185,34 @@ func (v *variable) bind(rt insideRuntime, pointer reflect.Value) error {
 	if v.bindObject(rt) {
 		return nil
 	}
-	t := v.v.Type()
+	v.form, v.padding, err = formOf(v.v.Type())
+	return err
+}
+
+// formOf returns the form of a variable that holds data, and the padding of its memory.
+func formOf(t reflect.Type) (form, *layout.Padding, error) {
 	element, kind := t, kindPlain
 	if t.Kind() == reflect.Slice {
 		element = t.Elem()
 		kind = kindSlice
 	}
 	if l := layout.Describe(element); l.Err == nil {
-		v.form = form{Kind: kind, Type: uint64(l.Signature), Size: l.Size}
-		v.padding = l.Padding
-		return nil
+		return form{Kind: kind, Type: uint64(l.Signature), Size: l.Size}, l.Padding, nil
 	}
 	fingerprint, err := value.Fingerprint(t)
 	if err != nil {
-		return invalidf("%w", err)
+		return form{}, nil, invalidf("%w", err)
 	}
-	v.form = form{Kind: kindEncoded, Type: fingerprint}
-	return nil
+	return form{Kind: kindEncoded, Type: fingerprint}, nil, nil
+}
+
+// storedType returns the type as which a variable is written. A slice without pointers is its
+// memory, even if its type has methods to marshal it.
+func storedType(t reflect.Type) reflect.Type {
+	if t.Kind() == reflect.Slice && layout.Describe(t.Elem()).Err == nil {
+		return reflect.SliceOf(t.Elem())
+	}
+	return t
 }
 
 // noteFields notes the fields of the variable's types.
@@ -201,7 +220,7 @@ func (v *variable) noteFields() error {
 	var unspelt, err error
 	switch {
 	case v.isData():
-		v.spelling, unspelt = value.Spell(v.v.Type())
+		v.spelling, unspelt = value.Spell(storedType(v.v.Type()))
 		v.fields, err = value.Spellings(v.v.Type())
 	case v.Kind == kindWindow && v.Size > 0:
 		v.spelling, unspelt = value.Spell(reflect.SliceOf(v.window.Element()))

@@ -187,7 +187,11 @@ func membersAgree(ctx context.Context, own *mpi.Comm, comms []commRecord, id fun
 
 // makeObjects makes what the program has not, once its memory is back.
 func (r *restart) makeObjects(ctx context.Context, idOf func(uint64) pml.CommID) error {
+	dropped := r.droppedComms()
 	for i := range r.saved.Comms {
+		if _, gone := dropped[i]; gone {
+			continue
+		}
 		if err := r.makeComm(i, idOf); err != nil {
 			return err
 		}
@@ -245,7 +249,7 @@ func (r *restart) makeWindow(ctx context.Context, v *variable, it *item) error {
 	regions, _ := w.P.Regions()
 	for _, region := range it.Window.Regions {
 		buf, attached := regions[region.Number]
-		buf, err := r.readRegion(ctx, v.name, region, buf)
+		buf, err := r.readRegion(ctx, it.Name, region, buf)
 		if err == nil && !attached {
 			w.P.SkipTo(region.Number)
 			_, err = w.P.Attach(buf)

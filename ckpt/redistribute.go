@@ -1,36 +1,23 @@
 package ckpt
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
-	"github.com/railyard-mpi/railyard/ckpt/store"
+	"github.com/railyard-mpi/railyard/internal/encoding/value"
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
-// A share is the items of one saved rank that a job of any size can restore.
-type share struct {
-	Rank  int
-	Items []item
-}
-
-// A piece is a saved block.
-type piece struct {
-	rank int
-	*item
-}
-
 func (r *restart) blocksHaveMoved() bool {
 	return slices.ContainsFunc(r.saved.Items, func(it item) bool {
-		v := r.variables.byName[it.Name]
+		v := r.variables.successor(it.Name)
 		return v != nil && v.Kind == kindBlock && it.Form.Kind == kindBlock && !v.block.equal(it.Block)
 	})
 }
 
 // redistribute restores onto ranks that are not those that saved, for the reason
-// given. Each journal is read by one rank, and each rank reads only its own cells.
+// given. Each journal is read by one rank, and each rank reads only its own cells and elements.
 func (r *restart) redistribute(ctx context.Context, why string) error {
 	if r.how == bySaving {
 		return mismatchf("%s", why)
@@ -47,36 +34,58 @@ func (r *restart) redistribute(ctx context.Context, why string) error {
 			return err
 		}
 	}
-	var items []item
-	pieces := make(map[string][]piece)
-	for _, s := range slices.Concat(all...) {
-		items = append(items, s.Items...)
-		for i, it := range s.Items {
-			pieces[it.Name] = append(pieces[it.Name], piece{s.Rank, &s.Items[i]})
-		}
-	}
-	err = r.checkNames(items)
-	if err == nil {
-		err = r.eachVariable(func(v *variable) error { return r.checkPieces(v, pieces[v.name]) })
-	}
-	if err := r.agree(ctx, err); err != nil {
+	if err := r.agree(ctx, r.checkShares(slices.Concat(all...))); err != nil {
 		return err
 	}
-	err = r.fillVariables(ctx, func(v *variable) *item { return pieces[v.name][0].item },
-		func(v *variable) error { return r.readPieces(ctx, v, pieces[v.name]) })
+	if r.resized() {
+		return r.fillResized(ctx)
+	}
+	err = r.fillVariables(ctx)
 	if err == nil {
-		r.noteRestored()
+		r.noteFilled()
 	}
 	return r.agree(ctx, err)
 }
 
-func (r *restart) eachVariable(visit func(*variable) error) error {
-	for _, v := range r.variables.all {
-		if err := visit(v); err != nil {
-			return fmt.Errorf("%.100q: %w", v.name, err)
+// fillResized is collective. It fills the variables of a job that has another number of ranks. The
+// program's functions come after what they may count on.
+func (r *restart) fillResized(ctx context.Context) error {
+	if !r.alone {
+		if err := r.agree(ctx, r.compareLists(ctx)); err != nil {
+			return err
 		}
 	}
-	return nil
+	var loader value.Loader
+	if err := r.agree(ctx, r.fillData(ctx, &loader)); err != nil {
+		return err
+	}
+	if err := r.dealLists(ctx, &loader); err != nil {
+		return err
+	}
+	err := r.adoptStates(ctx, &loader)
+	if err == nil {
+		err = r.finishFilling(ctx)
+	}
+	if err == nil {
+		r.noteFilled()
+	}
+	return r.agree(ctx, err)
+}
+
+// checkShares makes sure that the items of all the saved ranks fit this one, and changes no variable.
+func (r *restart) checkShares(shares []share) error {
+	slices.SortFunc(shares, func(a, b share) int { return a.Rank - b.Rank })
+	if !r.resized() { // so only the blocks have moved
+		for i, s := range shares {
+			if s.Rank != r.root.Rank() {
+				shares[i].Items = slices.DeleteFunc(s.Items, func(it item) bool { return it.Form.Kind != kindBlock && !it.Form.Shared && !it.Absent })
+			}
+		}
+	}
+	if err := r.match(shares); err != nil {
+		return err
+	}
+	return r.eachSaved(r.checkPieces)
 }
 
 // readShares reads this rank's portion of the journals, or all of them in a replacement.
@@ -100,11 +109,13 @@ func (r *restart) readShares(ctx context.Context, why string) (shares []share, e
 		}
 		s := share{Rank: rank}
 		for _, it := range j.Items {
-			switch {
-			case it.Form.Kind == kindBlock, rank == 0 && (it.Form.Shared || it.Absent):
+			_, dropped, _ := r.variables.changes.names.Follow(it.Name)
+			switch v := r.variables.successor(it.Name); {
+			case rank != 0 && (it.Form.Shared || it.Absent):
+			case dropped, it.Form.Shared, it.Absent, it.Form.Kind == kindBlock, it.Form.Kind == kindList, v != nil && (v.Kind == kindList || v.adopt != nil):
 				s.Items = append(s.Items, it)
-			case !it.Form.Shared && !it.Absent:
-				return nil, mismatchf("%s, and the %v %.100q of rank %d is neither a block nor shared", why, it.Form, it.Name, rank)
+			default:
+				return nil, mismatchf("%s, and the %v %.100q of rank %d is neither a block nor shared: %s", why, it.Form, it.Name, rank, it.untie())
 			}
 		}
 		shares = append(shares, s)
@@ -112,11 +123,20 @@ func (r *restart) readShares(ctx context.Context, why string) (shares []share, e
 	return shares, nil
 }
 
-// checkPieces makes sure that each of a variable's cells was saved, by one rank.
-func (r *restart) checkPieces(v *variable, pieces []piece) error {
-	if v.Kind != kindBlock {
-		return cmp.Or(r.checkLengths(v, pieces[0].item), r.checkRoom(v, pieces[0].item))
+// untie says what would let other ranks restore a checkpoint with the item.
+func (it *item) untie() string {
+	advice := fmt.Sprint("declare ", Dropped(it.Name))
+	switch {
+	case it.Form.Kind == kindSlice:
+		return "protect it with ckpt.ProtectList or ckpt.ProtectPerRank, or " + advice
+	case it.Form.isData():
+		return "protect it with ckpt.ProtectPerRank, or " + advice
 	}
+	return advice + ", and make it anew under another name"
+}
+
+// checkBlocks makes sure that each of a variable's cells was saved, by one rank.
+func (r *restart) checkBlocks(v *variable, pieces []piece) error {
 	own := v.block.interior()
 	covered := 0 // cells
 	var parts []box
@@ -137,60 +157,28 @@ func (r *restart) checkPieces(v *variable, pieces []piece) error {
 	if covered != own.volume() {
 		return mismatchf("the saved blocks hold only %d of this rank's %d cells", covered, own.volume())
 	}
-	return r.checkRoom(v, &item{Length: v.block.withGhosts().volume()})
+	return r.checkRoom(v, v.block.withGhosts().volume())
 }
 
-// readPieces fills a block from the saved blocks that overlap it.
-func (r *restart) readPieces(ctx context.Context, v *variable, pieces []piece) error {
+// readBlock fills a block from the saved blocks that overlap it.
+func (r *restart) readBlock(ctx context.Context, v *variable, pieces []piece) error {
 	to := v.block.withGhosts()
-	size := int(v.Size)
-	memory := v.memory()
-	var rows rowReader
+	var e elementReader
 	for _, p := range pieces {
 		from := p.Block.withGhosts()
 		part := to.intersect(p.Block.withOuterGhosts())
 		if part.empty() || p.Block.interior().empty() {
 			continue
 		}
-		f, err := r.open(ctx, p.rank, dataFile(v.name))
-		if err == nil {
-			err = checkSize(f, p.Length*size)
-		}
-		if err != nil {
+		if err := e.open(ctx, r, p, p.Length); err != nil {
 			return err
 		}
-		rows.file = f
-		rows.held = rows.held[:0]
 		last := len(part.low) - 1
 		for cell := range part.rows() {
-			row := memory[to.index(cell)*size:][:(part.high[last]-part.low[last])*size]
-			if err := rows.read(row, from.index(cell)*size); err != nil {
+			if err := e.read(v.v, to.index(cell), from.index(cell), part.high[last]-part.low[last]); err != nil {
 				return err
 			}
 		}
 	}
-	return nil
-}
-
-// A rowReader reads stretches of a file in rising order, the short ones many at a time.
-type rowReader struct {
-	file  *store.File
-	held  []byte
-	start int // of held, in the file
-}
-
-func (r *rowReader) read(row []byte, offset int) error {
-	if len(row) >= readSize {
-		return readAt(r.file, row, offset)
-	}
-	if offset < r.start || offset+len(row) > r.start+len(r.held) {
-		n := min(readSize, int(r.file.Size)-offset)
-		r.held = slices.Grow(r.held[:0], n)[:n]
-		r.start = offset
-		if err := readAt(r.file, r.held, offset); err != nil {
-			return err
-		}
-	}
-	copy(row, r.held[offset-r.start:])
 	return nil
 }

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
-	"slices"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
@@ -30,10 +28,11 @@ const maxBytes = 1 << 48
 //
 // It is an error if checkpoints exist and none is usable. It is ErrMismatch, and nothing
 // has been changed, if the computation's identity, the protected names, their types or the
-// lengths of their slices are not those of the checkpoint. A job with another number of
-// ranks, or other blocks, can restore only a checkpoint that holds nothing but blocks and
-// shared variables, and one that has saved or restored already only a checkpoint without
-// messages. After an error in reading, the protected variables may hold anything.
+// lengths of their slices are not those of the checkpoint, beyond what [Manager.Declare] allows.
+// A job with another number of ranks, or other blocks, can restore only a checkpoint that holds
+// nothing but blocks, lists, states of ranks and shared variables, and one that has saved or
+// restored already only a checkpoint without messages. After an error in reading, or from a
+// function of the program, the protected variables may hold anything.
 func (m *Manager) Restore(ctx context.Context) (restored bool, err error) {
 	err = m.call("Restore", func() error {
 		restored, err = m.restore(ctx)
@@ -55,6 +54,7 @@ func (m *Manager) restore(ctx context.Context) (restored bool, _ error) {
 			v.steady = v.lengths()
 		}
 	}
+	m.variables.changes.applied = nil
 	var (
 		id    uint64
 		how   provenance
@@ -90,6 +90,9 @@ func (m *Manager) restore(ctx context.Context) (restored bool, _ error) {
 }
 
 func (m *Manager) restoreTogether(ctx context.Context, soFar *intake) (id uint64, how provenance, err error) {
+	if err := agree(ctx, m.own, m.variables.checkChanges()); err != nil {
+		return 0, noCheckpoint, err
+	}
 	c, err := m.openChosen(ctx)
 	if c == nil {
 		if err == nil {
@@ -129,6 +132,13 @@ type restart struct {
 	from   *store.Checkpoint
 	// saved is this rank's journal, if the job has the same size.
 	saved *journal
+	// pieces are what each variable is filled from, in the order of their ranks. One that the
+	// checkpoint lacks has none.
+	pieces map[*variable][]piece
+	// applied are the declared changes that the checkpoint needs.
+	applied map[changeID]bool
+	// adopted says that the program has made the state of this rank from those of others.
+	adopted bool
 	// comms stand for the journal's communicators. Each is nil until it is found or made.
 	comms []*mpi.Comm
 	// alone is set in a replacement, which does what the job did before it.
@@ -146,6 +156,19 @@ func (r *restart) agree(ctx context.Context, err error) error {
 	return agree(ctx, r.own, err)
 }
 
+// resized reports whether the job has another number of ranks than saved.
+func (r *restart) resized() bool { return r.from.Ranks != r.root.Size() }
+
+// noteFilled is called when the state is back, and before any message can change it. A state
+// that has been changed on the way is in no checkpoint, so a save of it repeats none.
+func (r *restart) noteFilled() {
+	r.variables.changes.applied = r.applied
+	r.restored = nil
+	if len(r.applied) == 0 && !r.adopted {
+		r.noteRestored()
+	}
+}
+
 // run restores the checkpoint. The ranks agree after each stage, so no rank changes a variable
 // before all know that the checkpoint fits, and none sends before all have their messages back.
 func (r *restart) run(ctx context.Context) (err error) {
@@ -154,7 +177,7 @@ func (r *restart) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if r.from.Ranks != r.root.Size() {
+	if r.resized() {
 		return r.redistribute(ctx, fmt.Sprintf("it was saved by %d ranks and this job has %d", r.from.Ranks, r.root.Size()))
 	}
 	r.saved, err = r.readJournal(ctx, r.root.Rank())
@@ -173,7 +196,7 @@ func (r *restart) run(ctx context.Context) (err error) {
 	if moved[0] {
 		return r.redistribute(ctx, "this job's blocks are not those that were saved")
 	}
-	if err := r.agree(ctx, r.check()); err != nil {
+	if err := r.agree(ctx, r.check(ctx)); err != nil {
 		return err
 	}
 	idOf, err := r.checkMembersAgree(ctx)
@@ -181,11 +204,7 @@ func (r *restart) run(ctx context.Context) (err error) {
 		return err
 	}
 	if !r.intake.whole {
-		items := make(map[string]*item, len(r.saved.Items))
-		for i, it := range r.saved.Items {
-			items[it.Name] = &r.saved.Items[i]
-		}
-		err = r.fillVariables(ctx, func(v *variable) *item { return items[v.name] }, nil)
+		err = r.fillVariables(ctx)
 	}
 	if err := r.agree(ctx, err); err != nil {
 		return err
@@ -201,7 +220,7 @@ func (r *restart) restoreObjects(ctx context.Context, idOf func(uint64) pml.Comm
 	if err := r.makeObjects(ctx, idOf); err != nil {
 		return err
 	}
-	r.noteRestored()
+	r.noteFilled()
 	if err := r.readMessages(ctx); err != nil {
 		return err
 	}
@@ -215,7 +234,7 @@ func (r *restart) restoreObjects(ctx context.Context, idOf func(uint64) pml.Comm
 func (r *restart) eachItem(visit func(*variable, *item) error) error {
 	for i := range r.saved.Items {
 		it := &r.saved.Items[i]
-		if v := r.variables.byName[it.Name]; v != nil {
+		if v := r.variables.successor(it.Name); v != nil {
 			if err := visit(v, it); err != nil {
 				return fmt.Errorf("%.100q: %w", it.Name, err)
 			}
@@ -225,91 +244,111 @@ func (r *restart) eachItem(visit func(*variable, *item) error) error {
 }
 
 // check makes sure that the checkpoint fits this rank, and changes no variable.
-func (r *restart) check() error {
+func (r *restart) check(ctx context.Context) error {
 	if r.underWay && r.saved.Messages > 0 {
 		return mismatchf("its %d messages would be delivered twice, since this job has saved or restored already", r.saved.Messages)
 	}
-	if err := r.checkNames(r.saved.Items); err != nil {
+	if err := r.match([]share{{r.root.Rank(), r.saved.Items}}); err != nil {
 		return err
 	}
-	if err := cmp.Or(r.eachItem(r.checkRoom), r.eachItem(r.checkLengths)); err != nil {
+	for v, pieces := range r.pieces {
+		if v.Shared {
+			pieces[0].rank = 0 // which alone has the file
+		}
+	}
+	if err := cmp.Or(r.eachSaved(r.checkPieces), r.eachItem(r.followAnchors), r.checkReceivers(ctx)); err != nil {
 		return err
 	}
 	return r.checkObjects()
 }
 
-// checkNames makes sure that what is protected and what was saved are the same.
-func (r *restart) checkNames(items []item) error {
-	saved := make(map[string]bool, len(items))
-	for _, it := range items {
-		saved[it.Name] = true
-		switch v := r.variables.byName[it.Name]; {
-		case v == nil && it.Absent:
-		case v == nil:
-			return mismatchf("it holds the %v %.100q, which is not protected now", it.Form, it.Name)
-		case v.Kind != it.Form.Kind || v.Shared != it.Form.Shared:
-			return mismatchf("%w: %.100q was saved as a %v, and is now a %v", mpi.ErrType, it.Name, it.Form, v.form)
-		case v.form != it.Form:
-			return mismatchf("%w: %.100q was saved with another type than %v", mpi.ErrType, it.Name, v.v.Type())
-		default:
-			if err := v.checkFields(it.Fields); err != nil {
-				return mismatchf("%w: %.100q %w", mpi.ErrType, it.Name, err)
-			}
-		}
-	}
-	for _, v := range r.variables.all {
-		if !saved[v.name] {
-			return mismatchf("it holds nothing named %.100q", v.name)
-		}
-	}
-	return nil
-}
-
-// checkFields refuses types that have the saved layouts, but other fields in them.
-func (v *variable) checkFields(saved map[string]string) error {
-	if saved == nil { // version 1 does not say
+// checkPieces makes sure that a variable can take what was saved.
+func (r *restart) checkPieces(v *variable, pieces []piece) error {
+	p := pieces[0]
+	switch {
+	case v.Kind == kindBlock && r.how == byRedistributing:
+		return r.checkBlocks(v, pieces)
+	case v.Kind == kindList:
+		return r.checkList(v, pieces)
+	case v.adopt != nil && r.resized():
+		return r.checkStates(v, pieces)
+	case p.convertsWhole():
 		return nil
 	}
-	for _, path := range slices.Sorted(maps.Keys(saved)) {
-		if was, is := nearDifference(saved[path], v.fields[path]); was != is {
-			return fmt.Errorf("was saved with %s%s, and now has %s: give it the fields that it had, in that order", was, atPath(path), cmp.Or(is, "a number"))
-		}
-	}
-	if len(saved) != len(v.fields) {
-		return errors.New("was saved with a number where it now has a struct or an array")
-	}
-	return nil
+	return cmp.Or(r.checkRoom(v, p.Length), r.checkLengths(v, p))
 }
+
+// pinned reports whether a variable is a slice that cannot be replaced.
+func (r *restart) pinned(v *variable) bool {
+	if !v.hasElements() {
+		return false
+	}
+	memory := layout.Memory(v.v.Slice(0, v.v.Cap()))
+	return r.engine.Pinned(memory) || r.rt.Lent(memory)
+}
+
+const tooShort = "it has room for %d of the %d saved elements, and cannot be replaced: it is memory of Alloc, a window or a persistent request"
 
 // checkRoom refuses a slice that is too short and cannot be replaced.
-func (r *restart) checkRoom(v *variable, it *item) error {
-	if v.Kind != kindSlice && v.Kind != kindBlock || it.Length <= v.v.Cap() {
-		return nil
-	}
-	if memory := layout.Memory(v.v.Slice(0, v.v.Cap())); r.engine.Pinned(memory) || r.rt.Lent(memory) {
-		return mismatchf("it has room for %d of the %d saved elements, and cannot be replaced: "+
-			"it is memory of Alloc, a window or a persistent request", v.v.Cap(), it.Length)
+func (r *restart) checkRoom(v *variable, length int) error {
+	if v.hasElements() && length > v.v.Cap() && r.pinned(v) {
+		return mismatchf(tooShort, v.v.Cap(), length)
 	}
 	return nil
+}
+
+// keepingPinned is checkRoom for a length that is known only once fill has filled the variable.
+func (r *restart) keepingPinned(v *variable, fill func() error) error {
+	if !r.pinned(v) {
+		return fill()
+	}
+	before := v.v.Slice(0, v.v.Len())
+	err := fill()
+	if length := v.v.Len(); length > before.Cap() {
+		v.v.Set(before)
+		return invalidf(tooShort, before.Cap(), length)
+	}
+	return err
+}
+
+// checkReceivers refuses to drop a communicator on which a message waits.
+func (r *restart) checkReceivers(ctx context.Context) error {
+	dropped := r.droppedComms()
+	if len(dropped) == 0 || r.saved.Messages == 0 {
+		return nil
+	}
+	envelopes, _, err := r.readEnvelopes(ctx)
+	for _, e := range envelopes {
+		if name, gone := dropped[e.comm]; gone {
+			return mismatchf("%.100q cannot be dropped, since a message waits on its communicator: protect it as optional, and receive the message", name)
+		}
+	}
+	return err
+}
+
+// readEnvelopes returns those of the saved messages, and the file of their payloads.
+func (r *restart) readEnvelopes(ctx context.Context) ([]envelope, *store.File, error) {
+	f, err := r.open(ctx, r.root.Rank(), envelopeFile)
+	if err != nil {
+		return nil, nil, err
+	}
+	data, err := readAll(f, maxBytes)
+	if err != nil {
+		return nil, nil, err
+	}
+	f, err = r.open(ctx, r.root.Rank(), payloadFile)
+	if err != nil {
+		return nil, nil, err
+	}
+	envelopes, err := r.saved.decodeEnvelopes(data, f.Size)
+	return envelopes, f, err
 }
 
 func (r *restart) readMessages(ctx context.Context) error {
 	if r.saved.Messages == 0 {
 		return nil
 	}
-	f, err := r.open(ctx, r.root.Rank(), envelopeFile)
-	if err != nil {
-		return err
-	}
-	data, err := readAll(f, maxBytes)
-	if err != nil {
-		return err
-	}
-	f, err = r.open(ctx, r.root.Rank(), payloadFile)
-	if err != nil {
-		return err
-	}
-	envelopes, err := r.saved.decodeEnvelopes(data, f.Size)
+	envelopes, f, err := r.readEnvelopes(ctx)
 	if err != nil {
 		return err
 	}
