@@ -12,14 +12,15 @@ import (
 // Host is the operating system's FS.
 type Host struct{}
 
-// A checkpoint is a program's memory, so it is for its owner's eyes.
-const private = 0o600
-
 // Open implements FS.
 func (Host) Open(path string, mode Mode) (File, error) {
 	flags := [...]int{Read: os.O_RDONLY, Write: os.O_RDWR | os.O_CREATE, Reuse: os.O_RDWR, New: os.O_RDWR | os.O_CREATE | os.O_EXCL}[mode]
+	var a access
+	if mode != Read {
+		a = accessFor(path)
+	}
 	// O_NONBLOCK keeps a pipe from holding up the open.
-	f, err := os.OpenFile(path, flags|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, private)
+	f, err := os.OpenFile(path, flags|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, a.perm())
 	if err != nil {
 		return nil, err
 	}
@@ -31,6 +32,7 @@ func (Host) Open(path string, mode Mode) (File, error) {
 	case mode == Reuse && info.Sys().(*syscall.Stat_t).Nlink != 1:
 		err = &fs.PathError{Op: "reuse", Path: path, Err: syscall.EMLINK}
 	default:
+		a.fit(f, info, mode == Reuse)
 		return hostFile{f}, nil
 	}
 	return nil, errors.Join(err, f.Close())
@@ -41,7 +43,7 @@ type hostFile struct{ *os.File }
 func (f hostFile) Size() (int64, error) { return f.Seek(0, io.SeekEnd) }
 
 // Mkdir implements FS.
-func (Host) Mkdir(path string) error { return os.Mkdir(path, 0o777) }
+func (Host) Mkdir(path string) error { return accessFor(path).mkdir(path) }
 
 // Rename implements FS.
 func (Host) Rename(from, to string) error { return os.Rename(from, to) }
