@@ -22,8 +22,8 @@ import (
 func ckptCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ckpt",
-		Short: "List, verify, repair and extract checkpoints",
-		Long: `List, verify, repair and extract the checkpoints of the job whose durable
+		Short: "List, verify, repair, extract and mark checkpoints",
+		Long: `List, verify, repair, extract and mark the checkpoints of the job whose durable
 directory is DIR. Without DIR, that is RAILYARD_CKPT_DIR. Without --cache, the
 caches are those of RAILYARD_CKPT_CACHE and RAILYARD_CKPT_LEVELS that are here.`,
 		Args: func(cmd *cobra.Command, args []string) error { return asUsage(cobra.NoArgs(cmd, args)) },
@@ -34,6 +34,7 @@ caches are those of RAILYARD_CKPT_CACHE and RAILYARD_CKPT_LEVELS that are here.`
 		ckptVerdictCommand("verify", "Read every stored byte, and exit with 1 if anything is damaged", store.Archive.Verify),
 		ckptVerdictCommand("repair", "Mend damaged files in place, and exit with 1 if any are left", store.Archive.Repair),
 		ckptScavengeCommand(), ckptExtractCommand(), ckptPruneCommand(), ckptHaltCommand(),
+		ckptPinCommand(), ckptUnpinCommand(), ckptBadCommand(),
 	)
 	return cmd
 }
@@ -183,6 +184,12 @@ func ckptScavengeCommand() *cobra.Command {
 		for _, why := range s.Skipped {
 			fmt.Fprintln(c.out, "skipped", why)
 		}
+		for _, id := range s.Bad {
+			fmt.Fprintf(c.out, "skipped checkpoint %d, which is marked bad\n", id)
+		}
+		for _, id := range s.Pinned {
+			fmt.Fprintf(c.out, "pinned checkpoint %d was copied to %s\n", id, c.Dir)
+		}
 		outcome := "is already in"
 		if s.Copied {
 			outcome = "was copied to"
@@ -201,7 +208,7 @@ run keeps what it finds in DIR, and the first that has enough finishes.`
 
 func ckptPruneCommand() *cobra.Command {
 	var keep int
-	cmd := archiveCommand("prune", "Remove all but the newest checkpoints that are whole", func(c archiveCall) error {
+	cmd := archiveCommand("prune", "Remove all but the newest checkpoints that are whole, and the pinned", func(c archiveCall) error {
 		if keep < 1 {
 			return usageError{errors.New("--keep must be at least 1")}
 		}

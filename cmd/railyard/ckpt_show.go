@@ -27,13 +27,14 @@ func ckptListCommand() *cobra.Command {
 		fmt.Fprintln(table, "ID\tTIME\tRANKS\tSIZE\tWHERE")
 		for _, s := range summaries {
 			if s.Problem != "" {
-				fmt.Fprintf(table, "%d\t-\t-\t-\tunusable: %s\n", s.ID, s.Problem)
+				fmt.Fprintf(table, "%d\t-\t-\t-\t%s\n", s.ID, strings.Join(append(marksOf(s), "unusable: "+s.Problem), ", "))
 				continue
 			}
 			var places []string
 			for _, one := range s.Copies {
 				places = append(places, placeOf(one))
 			}
+			places = append(places, marksOf(s)...)
 			if s.OutOfLine {
 				places = append(places, "restored only by its number")
 			}
@@ -68,7 +69,7 @@ func ckptShowCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		at := slices.IndexFunc(summaries, func(s store.Summary) bool { return id == 0 && !s.OutOfLine || s.ID == id })
+		at := slices.IndexFunc(summaries, func(s store.Summary) bool { return id == 0 && !s.OutOfLine && !s.Bad || s.ID == id })
 		if at < 0 {
 			return fmt.Errorf("%s has no such checkpoint", c.Dir)
 		}
