@@ -15,7 +15,8 @@ func TestTheManualsCodeCompiles(t *testing.T) {
 import ("context"; "errors"; "time"; "github.com/railyard-mpi/railyard/ckpt"; "github.com/railyard-mpi/railyard/mpi")
 var m *ckpt.Manager
 `
-	for _, block := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllSubmatch(get(os.ReadFile("../docs/checkpoints.md")), -1) {
+	pages := append(get(os.ReadFile("../docs/checkpoints.md")), get(os.ReadFile("../docs/checkpoint-choosing.md"))...)
+	for _, block := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllSubmatch(pages, -1) {
 		program += "func _(ctx context.Context, world *mpi.Comm) error {\n" + string(block[1]) + "}\n"
 	}
 	file := filepath.Join(t.TempDir(), "manual.go")
