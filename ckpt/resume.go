@@ -68,8 +68,12 @@ func (m *Manager) checkIdentity(j *journal) error {
 		return nil
 	}
 	was, is = nearDifference(was, is)
-	return mismatchf("it was saved by a run with %s, and this one has %s: give this run a directory of its own, "+
-		"or set %s to any to go on from it, or to never to start afresh", was, is, resumeVariable)
+	remedy := "give this run a directory of its own, or set"
+	if m.cfg.From != "" { // it has one
+		remedy = "set"
+	}
+	return mismatchf("it was saved by a run with %s, and this one has %s: %s %s to any to go on from it, or to never to start afresh",
+		was, is, remedy, resumeVariable)
 }
 
 // nearDifference shortens two texts to what lies around the first place where they differ.

@@ -174,3 +174,16 @@ func TestACrashInTheFirstSaveLeavesFromOrThatSave(t *testing.T) {
 		})
 	}
 }
+
+func TestAChainOfIncrementsIsFoundForAnotherJobAndUnderNewNames(t *testing.T) {
+	start := incrementalJob(t, "ab", Single)
+	start.run(drifting(3))
+	start = start.mark(Archive.MarkBad, 2).on("xy") // its blocks still serve the next
+	j := start.fork().heir()
+	j.run(then(restoring(3), drifting(2)))
+	j.fs.erase("/dir", "/cache/a", "/cache/b")
+	j.expect(5)
+
+	start.run(then(restoring(3), drifting(1)))
+	start.lose("ab").expect(4)
+}
