@@ -189,6 +189,7 @@ func TestARefusalNamesTheChangeThatWouldAllowIt(t *testing.T) {
 		}},
 		{"v", new(map[grain][]chargedGrain), grainChanges()[1:], []string{"the field Charge is new"}},
 		{"v", new(map[grain][]twoInOne), nil, []string{"at [][].Note, it was int8, and is now float64", `ckpt.Convert("v", func(old map[struct{ID int32;`}},
+		{"v", new(int), []ckpt.Change{ckpt.Convert("v", strconv.Atoi)}, []string{"no conversion starts from the saved type, map[struct{ID int32;"}},
 		{"v", new(map[grain][]key), []ckpt.Change{ckpt.RenamedField[key]("X", "ID"), ckpt.DroppedField[key]("Note")}, []string{`both the fields "ID" and "X"`}},
 		{"v", new(map[key][]grain), []ckpt.Change{ckpt.DroppedField[key]("X"), ckpt.DroppedField[key]("Note")}, []string{"two of them may have become one"}},
 	} {

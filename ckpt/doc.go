@@ -7,6 +7,10 @@
 // stop talking first. After a restart it posts again the receives that it had not
 // yet waited for, and does not repeat its sends.
 //
+// A program that has changed says how with [Manager.Declare]. State that is to move to another
+// number of ranks is named with [Manager.ProtectShared], [Manager.ProtectBlock], [ProtectList]
+// and [ProtectPerRank].
+//
 // Open, Restore, Save, Due, Stop and Close are collective: every rank calls them,
 // in the same order. If one of them fails on one rank it fails on all.
 //

@@ -12,10 +12,13 @@ import (
 func TestTheManualsCodeCompiles(t *testing.T) {
 	t.Parallel()
 	program := `package manual
-import ("context"; "errors"; "time"; "github.com/railyard-mpi/railyard/ckpt"; "github.com/railyard-mpi/railyard/mpi")
+import ("context"; "errors"; "math/rand/v2"; "time"; "github.com/railyard-mpi/railyard/ckpt"; "github.com/railyard-mpi/railyard/mpi")
 var m *ckpt.Manager
 `
-	pages := append(get(os.ReadFile("../docs/checkpoints.md")), get(os.ReadFile("../docs/checkpoint-choosing.md"))...)
+	var pages []byte
+	for _, page := range []string{"checkpoints", "checkpoint-changes", "checkpoint-choosing"} {
+		pages = append(pages, get(os.ReadFile("../docs/"+page+".md"))...)
+	}
 	for _, block := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllSubmatch(pages, -1) {
 		program += "func _(ctx context.Context, world *mpi.Comm) error {\n" + string(block[1]) + "}\n"
 	}

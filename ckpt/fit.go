@@ -129,10 +129,13 @@ func (cs *changes) fitShape(v *variable, saved *layout.Shape, routes []route) (*
 			best = newFit(r, fitting)
 		}
 	}
-	if best == nil {
-		return nil, v.explain(misfit, saved)
+	switch {
+	case best != nil:
+		return best, nil
+	case len(routes) > 1:
+		return nil, fmt.Errorf("%w; and no conversion starts from the saved type, %.300s", v.explain(misfit, saved), saved.Text)
 	}
-	return best, nil
+	return nil, v.explain(misfit, saved)
 }
 
 // explain says what differs between a saved type and the variable's, and what would allow that.
