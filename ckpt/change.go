@@ -29,8 +29,9 @@ type changeID struct {
 
 // The kinds of change that are no edits.
 const (
-	converted value.EditKind = "Convert"
-	savedAs   value.EditKind = "SavedAs"
+	converted   value.EditKind = "Convert"
+	savedAs     value.EditKind = "SavedAs"
+	oldMessages value.EditKind = "OldMessages"
 )
 
 func newChange(kind value.EditKind, of reflect.Type, name, to string) Change {
@@ -69,6 +70,10 @@ func SavedAs[Old any](name string) Change {
 	return newChange(savedAs, reflect.TypeFor[Old](), name, "")
 }
 
+// OldMessages says that the program receives each saved message with the type that it was sent with.
+// Messages are not converted, so without it Restore refuses one that may have a type which has changed.
+func OldMessages() Change { return newChange(oldMessages, nil, "", "") }
+
 // String returns the call that makes the change, without the function of a Convert.
 func (c Change) String() string { return c.id.String() }
 
@@ -78,6 +83,8 @@ func (id changeID) String() string {
 		arguments += fmt.Sprintf(", %.100q", id.To)
 	}
 	switch {
+	case id.Kind == oldMessages:
+		return "ckpt.OldMessages()"
 	case id.of == nil:
 		return fmt.Sprintf("ckpt.%s(%s)", id.Kind, arguments)
 	case id.Kind == converted || id.Kind == savedAs:
@@ -173,6 +180,7 @@ func (cs *changes) add(c Change) error {
 		if _, err := value.Spell(id.of); err != nil {
 			return invalidf("%v: no checkpoint holds that type: %w", c, err)
 		}
+	case id.Kind == oldMessages:
 	case id.of == nil:
 		cs.names = append(cs.names, id.Edit)
 	default:

@@ -383,6 +383,42 @@ func TestObjectsFollowTheirNames(t *testing.T) {
 	})
 }
 
+func TestAMessageThatMayHaveAChangedTypeIsRefused(t *testing.T) {
+	type flat struct{ X, Y float64 }
+	type solid struct{ X, Y, Z float64 }
+	type renamed struct{ X, Height float64 }
+	added := ckpt.OptionalField[solid]("Z")
+	converted := ckpt.Convert("p", func(bulky[[]flat]) (bulky[[]solid], error) { return bulky[[]solid]{}, nil })
+	for name, c := range map[string]struct {
+		pointer any
+		changes []ckpt.Change
+		numbers int
+		refused bool
+	}{
+		"a new field":           {new(bulky[[]solid]), []ckpt.Change{added}, 6, true},
+		"a conversion":          {new(bulky[[]solid]), []ckpt.Change{converted}, 6, true},
+		"a message of no point": {new(bulky[[]solid]), []ckpt.Change{added}, 3, false},
+		"a new name":            {new(bulky[[]renamed]), []ckpt.Change{ckpt.RenamedField[renamed]("Y", "Height")}, 6, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cfg := fresh(t)
+			runJob(t, cfg, 1, func(r *rank) {
+				must(r.Protect("p", new(bulky[[]flat])), mpi.Bsend(r.ctx, r.world, make([]float64, c.numbers), 0, 4), r.Save(r.ctx))
+				r.interrupt()
+			})
+			runJob(t, cfg, 1, func(r *rank) {
+				must(r.Protect("p", c.pointer), r.Declare(c.changes...))
+				if c.refused {
+					r.cannotRestore(ckpt.ErrMismatch, "with tag 4 may hold struct{X float64; Y float64}", "ckpt.OldMessages()")
+					must(r.Declare(ckpt.OldMessages()))
+				}
+				r.restore()
+				equal("the message's length", c.numbers, get(mpi.Recv(r.ctx, r.world, make([]float64, 6), 0, 4)).Count)
+			})
+		})
+	}
+}
+
 func TestASaveOfAChangedStateRepeatsNothing(t *testing.T) {
 	for name, want := range map[string][]uint64{"n": {3, 1}, "renamed": {3, 2}} {
 		t.Run(name, func(t *testing.T) {
@@ -472,7 +508,7 @@ func TestAStatedTypeComesBeforeOneThatOnlyLooksLikeIt(t *testing.T) {
 			runJob(t, cfg, 2, func(r *rank) {
 				step, f := timed{-1}, new(fixture)
 				f.protect(r)
-				must(r.Unprotect("step"), r.ProtectShared("step", &step), r.Declare(c.changes...))
+				must(r.Unprotect("step"), r.ProtectShared("step", &step), r.Declare(c.changes...), r.Declare(ckpt.OldMessages()))
 				if c.refusal != "" {
 					r.cannotRestore(ckpt.ErrMismatch, c.refusal)
 					return

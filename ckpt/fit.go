@@ -22,14 +22,16 @@ type fit struct {
 	route
 	// fitting is nil if the item has just the type that it is read as.
 	fitting *value.Fitting
-	used    []changeID
+	// saved is the type that the item has. It may be nil.
+	saved *layout.Shape
+	used  []changeID
 }
 
 // sameMemory reports whether the variable's memory gets the bytes that were saved.
 func (f *fit) sameMemory() bool { return len(f.steps) == 0 && f.fitting.Recast() == nil }
 
-func newFit(r route, fitting *value.Fitting) *fit {
-	f := &fit{route: r, fitting: fitting}
+func newFit(saved *layout.Shape, r route, fitting *value.Fitting) *fit {
+	f := &fit{route: r, fitting: fitting, saved: saved}
 	for _, step := range r.steps {
 		f.used = append(f.used, step.id)
 	}
@@ -115,7 +117,7 @@ func (cs *changes) fit(v *variable, it *item) (*fit, error) {
 func (cs *changes) fitShape(v *variable, saved *layout.Shape, routes []route) (*fit, error) {
 	for _, r := range routes {
 		if r.spelling == saved.Text {
-			return newFit(r, nil), nil
+			return newFit(saved, r, nil), nil
 		}
 	}
 	var (
@@ -126,7 +128,7 @@ func (cs *changes) fitShape(v *variable, saved *layout.Shape, routes []route) (*
 		var fitting *value.Fitting
 		fitting, misfit = value.Fit(saved, storedType(r.from), cs.fields)
 		if misfit == nil && (best == nil || len(fitting.Used) == 0) {
-			best = newFit(r, fitting)
+			best = newFit(saved, r, fitting)
 		}
 	}
 	switch {
@@ -179,7 +181,8 @@ func (cs *changes) fitUnspelt(v *variable, it *item, routes []route) (*fit, erro
 	case len(old) > 1:
 		return nil, fmt.Errorf("it may be %v or %v, and %s", old[0].from, old[1].from, advice)
 	case len(old) == 1:
-		return newFit(old[0], nil), nil
+		saved, _ := layout.ParseShape(old[0].spelling) // or nil, if it is beyond the limits
+		return newFit(saved, old[0], nil), nil
 	case !it.mayHave(present.from):
 		return nil, fmt.Errorf("%s and declare the changes of its fields, or declare a ckpt.Convert from it", advice)
 	case it.Fields == nil && cs.mayHaveReplacedFields(present.from):

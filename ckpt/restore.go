@@ -256,7 +256,7 @@ func (r *restart) check(ctx context.Context) error {
 			pieces[0].rank = 0 // which alone has the file
 		}
 	}
-	if err := cmp.Or(r.eachSaved(r.checkPieces), r.eachItem(r.followAnchors), r.checkReceivers(ctx)); err != nil {
+	if err := cmp.Or(r.eachSaved(r.checkPieces), r.eachItem(r.followAnchors), r.checkMessages(ctx)); err != nil {
 		return err
 	}
 	return r.checkObjects()
@@ -307,21 +307,6 @@ func (r *restart) keepingPinned(v *variable, fill func() error) error {
 	if length := v.v.Len(); length > before.Cap() {
 		v.v.Set(before)
 		return invalidf(tooShort, before.Cap(), length)
-	}
-	return err
-}
-
-// checkReceivers refuses to drop a communicator on which a message waits.
-func (r *restart) checkReceivers(ctx context.Context) error {
-	dropped := r.droppedComms()
-	if len(dropped) == 0 || r.saved.Messages == 0 {
-		return nil
-	}
-	envelopes, _, err := r.readEnvelopes(ctx)
-	for _, e := range envelopes {
-		if name, gone := dropped[e.comm]; gone {
-			return mismatchf("%.100q cannot be dropped, since a message waits on its communicator: protect it as optional, and receive the message", name)
-		}
 	}
 	return err
 }
