@@ -60,7 +60,7 @@ func (x *exchange) gather(round int, header, cells []byte, element *npy.Type) ([
 			for index, n := range x.inMemory.Runs(piece.from, piece.to) {
 				rest = rest[copy(rest, cells[index*x.width:][:n*x.width]):]
 			}
-			element.ClearPadding(message)
+			element.ClearPadding(message, 0)
 		},
 	}, side{
 		piece: func(peer int) span { return x.pieceOf(peer, elements) },

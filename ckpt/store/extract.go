@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -10,11 +9,12 @@ import (
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
 	"github.com/railyard-mpi/railyard/internal/sched"
+	"github.com/railyard-mpi/railyard/internal/wholefile"
 )
 
 // Extract copies the files that want accepts to dir/rank-N/NAME, and returns their
 // paths. In NAME, each byte that could mean something to a file system is written
-// as %XX. It overwrites nothing, and leaves no file half written.
+// as %XX. It overwrites nothing, and leaves no file half written. The files follow the umask.
 func (c *Checkpoint) Extract(ctx context.Context, dir string, want func(rank int, f FileInfo) bool) (paths []string, _ error) {
 	for rank := range c.Ranks {
 		files, err := c.Files(ctx, rank)
@@ -41,16 +41,8 @@ func (c *Checkpoint) Extract(ctx context.Context, dir string, want func(rank int
 }
 
 func extract(path string, from io.Reader) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+	return wholefile.WriteNew(path, func(f *os.File) error {
+		_, err := io.Copy(f, from)
 		return err
-	}
-	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(out, from)
-	if err = errors.Join(err, out.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
-	}
-	return nil
+	})
 }

@@ -12,7 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/railyard-mpi/railyard/ckpt"
 	"github.com/railyard-mpi/railyard/ckpt/store"
+	"github.com/railyard-mpi/railyard/internal/contents"
 )
 
 func ckptListCommand() *cobra.Command {
@@ -64,7 +66,7 @@ type rankFiles struct {
 
 func ckptShowCommand() *cobra.Command {
 	var id uint64
-	cmd := archiveCommand("show", "Show a checkpoint's files, and the losses that it survives", func(c archiveCall) error {
+	cmd := archiveCommand("show", "Show a checkpoint's variables and files, and the losses that it survives", func(c archiveCall) error {
 		summaries, err := c.List(c.ctx)
 		if err != nil {
 			return err
@@ -79,9 +81,15 @@ func ckptShowCommand() *cobra.Command {
 			return err
 		}
 		ranks := make([]rankFiles, open.Ranks)
+		var catalog contents.Catalog
 		for rank := range ranks {
 			files, err := open.Files(c.ctx, rank)
-			ranks[rank] = (rankFiles{Rank: rank, Files: append([]store.FileInfo{}, files...)})
+			ranks[rank] = rankFiles{Rank: rank, Files: append([]store.FileInfo{}, files...)}
+			if err == nil {
+				var items []contents.Item
+				items, err = ckpt.InternalItems(c.ctx, open, rank)
+				catalog.Add(items)
+			}
 			if err != nil {
 				ranks[rank].Problem = err.Error()
 			}
@@ -89,19 +97,21 @@ func ckptShowCommand() *cobra.Command {
 		if err := errors.Join(open.Close(c.ctx), c.ctx.Err()); err != nil {
 			return err
 		}
+		variables := reportVariables(&catalog)
 		if c.asJSON {
 			return writeJSON(c.out, struct {
 				store.Summary
-				Contents []rankFiles `json:"contents"`
-			}{s, ranks})
+				Variables []variableReport `json:"variables"`
+				Contents  []rankFiles      `json:"contents"`
+			}{s, variables, ranks})
 		}
-		return printCheckpoint(c.out, s, ranks)
+		return printCheckpoint(c.out, s, variables, ranks)
 	})
 	cmd.Flags().Uint64Var(&id, "id", 0, "the checkpoint; by default the newest")
 	return cmd
 }
 
-func printCheckpoint(w io.Writer, s store.Summary, ranks []rankFiles) error {
+func printCheckpoint(w io.Writer, s store.Summary, variables []variableReport, ranks []rankFiles) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "checkpoint %d, saved %s by %d ranks, %s\n", s.ID, s.Time.Format(time.DateTime), s.Ranks, byteCount(s.Size))
 	for _, c := range s.Copies {
@@ -118,10 +128,11 @@ func printCheckpoint(w io.Writer, s store.Summary, ranks []rankFiles) error {
 			fmt.Fprintf(table, "  set %d, ranks %s in %q: %s\n", i, joinRanks(set.Ranks), set.Domains, survival(set.Losses))
 		}
 	}
+	printVariables(table, variables)
 	fmt.Fprintln(table, "\nRANK\tSIZE\tFILE")
 	for _, r := range ranks {
 		if r.Problem != "" {
-			fmt.Fprintf(table, "%d\t-\tunreadable: %s\n", r.Rank, r.Problem)
+			fmt.Fprintf(table, "%d\t-\tunreadable: %s\n", r.Rank, printable(r.Problem))
 		}
 		for _, f := range r.Files {
 			fmt.Fprintf(table, "%d\t%s\t%q\n", r.Rank, byteCount(f.Size), f.Name)

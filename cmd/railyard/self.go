@@ -4,9 +4,12 @@ import (
 	"encoding/json"
 	"io"
 	"os"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/railyard-mpi/railyard/internal/encoding/jsontext"
 	"github.com/railyard-mpi/railyard/internal/launch"
 )
 
@@ -35,7 +38,19 @@ func (j *selfJob) start(cmd *cobra.Command, args ...string) error {
 }
 
 func writeJSON[T any](w io.Writer, report T) error {
-	enc := json.NewEncoder(w)
-	enc.SetIndent("", "  ")
-	return enc.Encode(report)
+	data, err := json.MarshalIndent(report, "", "  ")
+	if err != nil {
+		return err
+	}
+	// JSON allows in its strings some characters that a terminal would obey.
+	var text strings.Builder
+	for _, r := range string(data) {
+		if r == '\n' || strconv.IsPrint(r) {
+			text.WriteRune(r)
+		} else {
+			text.WriteString(jsontext.Escape(r))
+		}
+	}
+	_, err = io.WriteString(w, text.String()+"\n")
+	return err
 }

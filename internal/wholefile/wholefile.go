@@ -84,15 +84,6 @@ func exists(path string) bool {
 	return err == nil || path == "/"
 }
 
-// Token returns a new word for [Temporary].
-func Token() string { return strings.ToLower(rand.Text()[:12]) }
-
-// Temporary returns the hidden name under which the file at path is written.
-func Temporary(path, token string) string {
-	dir, base := filepath.Split(path)
-	return dir + "." + Shorten(base) + "." + token + ".tmp"
-}
-
 // Shorten cuts a file's name, so that a suffix still leaves it within a file system's limit.
 func Shorten(name string) string {
 	const longest = 220
@@ -115,9 +106,33 @@ func Write(path string, fill func(*os.File) error) error {
 	return nil
 }
 
+// WriteNew is Write for a file that must not exist. It makes the directory if need be.
+func WriteNew(path string, fill func(*os.File) error) error {
+	inTheWay := &fs.PathError{Op: "create", Path: path, Err: syscall.EEXIST}
+	if exists(path) {
+		return inTheWay
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	temporary, err := Prepare(path, fill)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temporary)
+	switch {
+	case os.Link(temporary, path) == nil: // unlike a rename, that replaces nothing
+		return nil
+	case exists(path):
+		return inTheWay
+	}
+	return os.Rename(temporary, path) // the file system has no links
+}
+
 // Prepare is Write up to the rename. It returns the temporary name, or leaves nothing.
 func Prepare(path string, fill func(*os.File) error) (temporary string, _ error) {
-	temporary = Temporary(path, Token())
+	dir, base := filepath.Split(path)
+	temporary = dir + "." + Shorten(base) + "." + rand.Text()[:12] + ".tmp"
 	f, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return "", err

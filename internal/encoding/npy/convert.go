@@ -116,33 +116,3 @@ func (c *Conversion) Apply(to, from []byte) {
 	}
 }
 
-// ClearPadding zeroes the bytes that belong to no field, in whole elements of the type.
-func (t *Type) ClearPadding(elements []byte) {
-	t, _ = t.Peel()
-	if !t.padded() {
-		return
-	}
-	for element := range slices.Chunk(elements, t.Size) {
-		end := 0
-		for _, f := range t.fields {
-			clear(element[end:f.offset])
-			end = f.offset + f.Size
-			if f.kind == kindStructure || f.kind == kindArray {
-				f.ClearPadding(element[f.offset:end])
-			}
-		}
-		clear(element[end:])
-	}
-}
-
-func (t *Type) padded() bool {
-	t, _ = t.Peel()
-	used := 0
-	for _, f := range t.fields {
-		if f.padded() {
-			return true
-		}
-		used += f.Size
-	}
-	return t.kind == kindStructure && used < t.Size
-}

@@ -1,9 +1,9 @@
 package format
 
 import (
-	"crypto/sha256"
 	"fmt"
-	"strings"
+
+	"github.com/railyard-mpi/railyard/internal/wholefile"
 )
 
 // A Name is that of the directory of one copy of a checkpoint.
@@ -29,28 +29,5 @@ func ParityFile(rank, set int) string { return fmt.Sprintf("rank-%d.set-%d.parit
 // ContainerFile returns one of the files into which a flush packs the parts.
 func ContainerFile(i int) string { return fmt.Sprintf("container-%d.data", i) }
 
-// Escape makes one harmless element of a path out of any text. Different texts
-// give different elements, and a usual host name stays as it is.
-func Escape(text string) string {
-	const longest = 200
-	var b strings.Builder
-	for i, c := range []byte(text) {
-		if 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '_' || i > 0 && (c == '.' || c == '-') {
-			b.WriteByte(c)
-		} else {
-			fmt.Fprintf(&b, "%%%02X", c)
-		}
-	}
-	switch {
-	case text == "":
-		return "%"
-	case b.Len() > longest:
-		return fmt.Sprintf("%s~%x", b.String()[:longest-40], digest(text))
-	}
-	return b.String()
-}
-
-func digest(text string) []byte {
-	sum := sha256.Sum256([]byte(text))
-	return sum[:16]
-}
+// Escape makes one harmless element of a path out of any text.
+func Escape(text string) string { return wholefile.Escape(text) }
