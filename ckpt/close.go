@@ -42,10 +42,10 @@ func (m *Manager) Close(ctx context.Context) error {
 // leftOpen is called when the rank leaves with the manager open. flush says that all
 // ranks are leaving, since their function has returned, so a collective Close is possible.
 func (m *Manager) leftOpen(ctx context.Context, flush bool) error {
-	defer m.outputs.close()
 	if m.busy.Load() {
 		return nil
 	}
+	defer m.outputs.close()
 	// The program takes its last save for made, and this rank's share may be all that it lacks.
 	unsaved := failed(m.root, "Save", m.collect(ctx))
 	return errors.Join(unsaved, m.closeLeftOpen(ctx, flush))

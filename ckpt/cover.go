@@ -3,9 +3,9 @@ package ckpt
 import (
 	"context"
 	"fmt"
-	"math/big"
 	"slices"
 
+	"github.com/railyard-mpi/railyard/internal/block"
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
@@ -13,7 +13,7 @@ import (
 type namedBlock struct {
 	Name  string
 	Form  form
-	Block *Block
+	Block *block.Geometry
 }
 
 // compareBlocks is collective. It fails on a rank whose block does not fit with the others'
@@ -42,35 +42,16 @@ func (m *Manager) compareBlocks(ctx context.Context) error {
 
 // checkCover compares a rank's block with those of all ranks.
 func (b namedBlock) checkCover(own int, all [][]namedBlock) error {
-	interior := b.Block.interior()
-	missing := cells(b.Block.Global)
+	geometries := make([]*block.Geometry, len(all))
 	for rank, blocks := range all {
 		at := slices.IndexFunc(blocks, func(other namedBlock) bool { return other.Name == b.Name })
 		if at < 0 {
 			continue
 		}
-		switch other := blocks[at]; {
-		case other.Form != b.Form:
+		if blocks[at].Form != b.Form {
 			return fmt.Errorf("its elements have another type on rank %d", rank)
-		case !slices.Equal(other.Block.Global, b.Block.Global):
-			return fmt.Errorf("the array has the size %v here, and %v on rank %d", b.Block.Global, other.Block.Global, rank)
-		case rank != own && !interior.intersect(other.Block.interior()).empty():
-			return fmt.Errorf("its block, of size %v at %v, overlaps that of rank %d, of size %v at %v",
-				b.Block.Size, b.Block.Offset, rank, other.Block.Size, other.Block.Offset)
-		default:
-			missing.Sub(missing, cells(other.Block.Size))
 		}
+		geometries[rank] = blocks[at].Block
 	}
-	if missing.Sign() > 0 {
-		return fmt.Errorf("the blocks leave out %v cells of the array, which has the size %v", missing, b.Block.Global)
-	}
-	return nil
-}
-
-func cells(size []int) *big.Int {
-	n := big.NewInt(1)
-	for _, length := range size {
-		n.Mul(n, big.NewInt(int64(length)))
-	}
-	return n
+	return block.CheckCover(own, geometries)
 }

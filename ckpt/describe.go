@@ -81,7 +81,7 @@ func ranksOf(c *mpi.Comm) map[int]int {
 func (s *snapshot) describeVariable(v *variable, it *item) (err error) {
 	switch v.Kind {
 	case kindBlock:
-		if want := v.block.withGhosts().volume(); v.v.Len() != want {
+		if want := v.block.WithGhosts().Volume(); v.v.Len() != want {
 			return invalidf("it has %d elements, and its block has %d", v.v.Len(), want)
 		}
 	case kindList:

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
-	"github.com/railyard-mpi/railyard/internal/encoding/cause"
+	"github.com/railyard-mpi/railyard/internal/agreement"
 	"github.com/railyard-mpi/railyard/internal/inside"
 	"github.com/railyard-mpi/railyard/internal/launch/control"
 	"github.com/railyard-mpi/railyard/internal/memory"
@@ -49,34 +49,8 @@ func damagedf(format string, args ...any) error {
 }
 
 // failed gives err, which may be nil, the context of a call.
-func failed(c *mpi.Comm, op string, err error) error {
-	if err == nil {
-		return nil
-	}
-	if e, ok := err.(*mpi.Error); ok && e.Peer == mpi.Undefined { //nolint:errorlint // only the outermost would say the same twice
-		err = e.Err
-	}
-	return &mpi.Error{Op: op, Rank: c.Rank(), Peer: mpi.Undefined, Tag: mpi.Undefined, Err: err}
-}
+func failed(c *mpi.Comm, op string, err error) error { return agreement.Failed(c, op, err) }
 
 // agree is collective. It returns nil if err is nil on every rank, and otherwise
 // the error of the first rank that has one.
-func agree(ctx context.Context, c *mpi.Comm, err error) error {
-	first := []int{c.Size()}
-	if err != nil {
-		first[0] = c.Rank()
-	}
-	if lost := mpi.Allreduce(ctx, c, first, first, mpi.Min); lost != nil || first[0] == c.Size() {
-		return errors.Join(err, lost)
-	}
-	var packed cause.Packed
-	if first[0] == c.Rank() {
-		err = fmt.Errorf("on rank %d: %w", c.Rank(), err)
-		packed = cause.Pack(err)
-	}
-	packed, lost := mpi.BcastValue(ctx, c, packed, first[0])
-	if lost != nil || first[0] == c.Rank() {
-		return errors.Join(err, lost)
-	}
-	return packed.Unpack()
-}
+func agree(ctx context.Context, c *mpi.Comm, err error) error { return agreement.Agree(ctx, c, err) }

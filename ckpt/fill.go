@@ -65,7 +65,7 @@ func (r *restart) fillData(ctx context.Context, loader *value.Loader) error {
 			case !slices.Contains(kinds, v.Kind), r.resized() && (v.owners != nil || v.adopt != nil):
 				return nil
 			case v.Kind == kindBlock && r.how == byRedistributing:
-				return fillSlice(v.v, v.block.withGhosts().volume(), keptOf(v.v, pieces), loader, func() error { return r.readBlock(ctx, v, pieces) })
+				return fillSlice(v.v, v.block.WithGhosts().Volume(), keptOf(v.v, pieces), loader, func() error { return r.readBlock(ctx, v, pieces) })
 			case v.Kind == kindList:
 				return r.fillList(ctx, v, pieces, loader)
 			}

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
-	"github.com/railyard-mpi/railyard/internal/block"
 	"github.com/railyard-mpi/railyard/internal/contents"
 )
 
@@ -53,7 +52,7 @@ func hasJournal(ctx context.Context, c *store.Checkpoint, rank int) (bool, error
 }
 
 func (it *item) public(rank int) contents.Item {
-	p := contents.Item{Rank: rank, Holder: rank, Length: it.Length, Block: (*block.Geometry)(it.Block)}
+	p := contents.Item{Rank: rank, Holder: rank, Length: it.Length, Block: it.Block}
 	p.Form = contents.Form{
 		Name: it.Name, Kind: contents.Kind(it.Form.Kind), Shared: it.Form.Shared,
 		Signature: it.Form.Type, Size: int(it.Form.Size), Spelling: it.Type,

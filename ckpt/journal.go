@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
+	"github.com/railyard-mpi/railyard/internal/block"
 	"github.com/railyard-mpi/railyard/internal/collective"
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 	"github.com/railyard-mpi/railyard/internal/encoding/value"
@@ -96,7 +97,7 @@ type item struct {
 	Name   string
 	Form   form
 	Length int // in elements, of a slice, a block or a list
-	Block  *Block
+	Block  *block.Geometry
 	// Type spells out the whole type of a variable, or a slice of a window's elements, as
 	// value.Spell does. Version 1 lacks it, and so may version 2.
 	Type string `msgpack:",omitempty"`
@@ -267,7 +268,7 @@ func (it *item) valid(comms []commRecord) bool {
 	case kindSlice, kindList, kindPlain, kindEncoded, kindFile:
 		return !it.Absent
 	case kindBlock:
-		return !it.Absent && it.Block != nil && it.Block.check(it.Form.Size) == nil && it.Block.withGhosts().volume() == it.Length
+		return !it.Absent && it.Block != nil && it.Block.Check(it.Form.Size) == nil && it.Block.WithGhosts().Volume() == it.Length
 	case kindComm:
 		return it.Absent || it.Comm != noComm
 	case kindWindow:

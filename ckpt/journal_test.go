@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
+	"github.com/railyard-mpi/railyard/internal/block"
 	"github.com/railyard-mpi/railyard/internal/inside"
 )
 
@@ -13,7 +14,7 @@ func sampleJournal() *journal {
 		Messages: 1,
 		Comms:    []commRecord{{Members: []int{0, 1}, HasGrid: true, Dims: []int{2}, Periodic: []bool{true}}},
 		Items: []item{
-			{Name: "b", Form: form{Kind: kindBlock, Size: 8}, Length: 4, Block: &Block{[]int{4}, []int{2}, []int{2}, []int{1}}},
+			{Name: "b", Form: form{Kind: kindBlock, Size: 8}, Length: 4, Block: &block.Geometry{Global: []int{4}, Offset: []int{2}, Size: []int{2}, Ghost: []int{1}}},
 			{Name: "w", Form: form{Kind: kindWindow}, Window: &windowRecord{Lengths: []int{1, 2}, Regions: []regionRecord{{0, 8, &anchor{"b", 8}}}, NextRegion: 1}},
 			{Name: "r", Form: form{Kind: kindRequest}, Comm: noComm, Request: &requestRecord{Operation: inside.Recv}},
 		},

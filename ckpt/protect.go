@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/railyard-mpi/railyard/internal/block"
 	"github.com/railyard-mpi/railyard/internal/encoding/layout"
 	"github.com/railyard-mpi/railyard/internal/encoding/value"
 	"github.com/railyard-mpi/railyard/internal/inside"
@@ -27,7 +28,7 @@ type variable struct {
 	steady   map[string]int
 	padding  *layout.Padding // of its memory, if that is in one piece
 
-	block   *Block
+	block   *block.Geometry
 	window  inside.WindowVariable[*mpi.Comm]
 	write   func(io.Writer) error
 	read    func(io.Reader) error
@@ -97,8 +98,8 @@ func (m *Manager) ProtectBlock(name string, pointer any, b Block) error {
 			return invalidf("a block must be a slice of elements that hold no pointers, and not %v", v.v.Type())
 		}
 		v.Kind = kindBlock
-		v.block = b.clone()
-		if err := v.block.check(v.Size); err != nil {
+		v.block = block.GeometryOf(b)
+		if err := v.block.Check(v.Size); err != nil {
 			return invalidf("%w", err)
 		}
 		return nil

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/railyard-mpi/railyard/internal/block"
 	"github.com/railyard-mpi/railyard/internal/encoding/value"
 	"github.com/railyard-mpi/railyard/mpi"
 )
@@ -12,7 +13,7 @@ import (
 func (r *restart) blocksHaveMoved() bool {
 	return slices.ContainsFunc(r.saved.Items, func(it item) bool {
 		v := r.variables.successor(it.Name)
-		return v != nil && v.Kind == kindBlock && it.Form.Kind == kindBlock && !v.block.equal(it.Block)
+		return v != nil && v.Kind == kindBlock && it.Form.Kind == kindBlock && !v.block.Equal(it.Block)
 	})
 }
 
@@ -137,45 +138,45 @@ func (it *item) untie() string {
 
 // checkBlocks makes sure that each of a variable's cells was saved, by one rank.
 func (r *restart) checkBlocks(v *variable, pieces []piece) error {
-	own := v.block.interior()
+	own := v.block.Interior()
 	covered := 0 // cells
-	var parts []box
+	var parts []block.Box
 	for _, p := range pieces {
 		if !slices.Equal(p.Block.Global, v.block.Global) {
 			return mismatchf("the array had the size %v, and now has %v", p.Block.Global, v.block.Global)
 		}
-		part := own.intersect(p.Block.interior())
-		if part.empty() {
+		part := own.Intersect(p.Block.Interior())
+		if part.Empty() {
 			continue
 		}
-		if slices.ContainsFunc(parts, func(other box) bool { return !other.intersect(part).empty() }) {
+		if slices.ContainsFunc(parts, func(other block.Box) bool { return !other.Intersect(part).Empty() }) {
 			return mismatchf("the block that rank %d saved overlaps another", p.rank)
 		}
 		parts = append(parts, part)
-		covered += part.volume()
+		covered += part.Volume()
 	}
-	if covered != own.volume() {
-		return mismatchf("the saved blocks hold only %d of this rank's %d cells", covered, own.volume())
+	if covered != own.Volume() {
+		return mismatchf("the saved blocks hold only %d of this rank's %d cells", covered, own.Volume())
 	}
-	return r.checkRoom(v, v.block.withGhosts().volume())
+	return r.checkRoom(v, v.block.WithGhosts().Volume())
 }
 
 // readBlock fills a block from the saved blocks that overlap it.
 func (r *restart) readBlock(ctx context.Context, v *variable, pieces []piece) error {
-	to := v.block.withGhosts()
+	to := v.block.WithGhosts()
 	var e elementReader
 	for _, p := range pieces {
-		from := p.Block.withGhosts()
-		part := to.intersect(p.Block.withOuterGhosts())
-		if part.empty() || p.Block.interior().empty() {
+		from := p.Block.WithGhosts()
+		part := to.Intersect(p.Block.WithOuterGhosts())
+		if part.Empty() || p.Block.Interior().Empty() {
 			continue
 		}
 		if err := e.open(ctx, r, p, p.Length); err != nil {
 			return err
 		}
-		last := len(part.low) - 1
-		for cell := range part.rows() {
-			if err := e.read(v.v, to.index(cell), from.index(cell), part.high[last]-part.low[last]); err != nil {
+		last := len(part.Low) - 1
+		for cell := range part.Rows() {
+			if err := e.read(v.v, to.Index(cell), from.Index(cell), part.High[last]-part.Low[last]); err != nil {
 				return err
 			}
 		}

@@ -55,6 +55,7 @@ func (m *Manager) restore(ctx context.Context) (restored bool, _ error) {
 		}
 	}
 	m.variables.changes.applied = nil
+	m.outputs.settled = true
 	var (
 		id    uint64
 		how   provenance

@@ -38,7 +38,6 @@ type outputClaim struct{ Name, Path string }
 // returns the paths of those files.
 func (m *Manager) claimOutputs(ctx context.Context) (map[string]bool, error) {
 	s := &m.outputs
-	s.settled = true
 	anywhere, err := mpi.AllreduceOne(ctx, m.own, len(s.own) > 0, mpi.Or)
 	if err != nil || !anywhere {
 		return nil, err
@@ -70,7 +69,6 @@ func (m *Manager) claimOutputs(ctx context.Context) (map[string]bool, error) {
 
 // startOutputs is Restore's work where there is no checkpoint. It is collective unless alone is set.
 func (m *Manager) startOutputs(ctx context.Context, alone bool) (err error) {
-	m.outputs.settled = true
 	if !alone {
 		if _, err := m.claimOutputs(ctx); err != nil || !m.outputs.anywhere {
 			return err
@@ -89,7 +87,6 @@ func (m *Manager) startOutputs(ctx context.Context, alone bool) (err error) {
 
 // runWithOutputs is run, and then takes the outputs back.
 func (r *restart) runWithOutputs(ctx context.Context) (err error) {
-	r.outputs.settled = true
 	var claimed map[string]bool
 	if !r.alone {
 		claimed, err = r.claimOutputs(ctx)

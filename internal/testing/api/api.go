@@ -18,7 +18,10 @@ var growing = []string{"btl.Sink"}
 
 // private lists the packages whose types are for Railyard's own layers. A function,
 // method or field that mentions one of those types promises nothing.
-var private = []string{"internal/inside", "internal/launch/control", "internal/plumbing", "internal/sched"}
+var private = []string{"internal/contents", "internal/inside", "internal/launch/control", "internal/plumbing", "internal/sched"}
+
+// secondNames lists the aliases of an internal type that another alias has named in a release before.
+var secondNames = []string{"arrayfile.Block"}
 
 // Describe returns the promises of some packages of a module, in order. A type that
 // is internal or unexported is described too if they lead to it, by the name of its
@@ -34,7 +37,7 @@ func Describe(module string, packages []*types.Package) []string {
 		}
 	}
 	for _, obj := range exported {
-		if _, isType := obj.(*types.TypeName); !isType {
+		if _, isType := obj.(*types.TypeName); !isType || slices.Contains(secondNames, d.qualified(obj)) {
 			continue
 		}
 		if t, ok := types.Unalias(obj.Type()).(*types.Named); ok && (t.Obj() == obj || d.hidden(t.Obj()) && t.TypeArgs() == nil) {
