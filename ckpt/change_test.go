@@ -2,7 +2,6 @@ package ckpt_test
 
 import (
 	"errors"
-	"io"
 	"os"
 	"slices"
 	"strconv"
@@ -259,7 +258,7 @@ func TestConversionsAreChosenByTheSavedTypeAndChained(t *testing.T) {
 		ckpt.Convert("v", func(old []int32) (map[string]int, error) { return map[string]int{"n": int(old[1])}, nil }),
 		ckpt.Convert("v", func(old map[string]int) (third, error) { return third{"converted", new(old["n"])}, nil }),
 		ckpt.Convert("each", func(old grain) (string, error) { return strconv.Itoa(int(old.ID)), nil }),
-		ckpt.Convert("each", func(old string) (int, error) { return strconv.Atoi(old) }),
+		ckpt.Convert("each", strconv.Atoi),
 		ckpt.OptionalField[grain]("Note"),
 	}
 	type firstGrain struct {
@@ -409,7 +408,7 @@ func TestAMessageThatMayHaveAChangedTypeIsRefused(t *testing.T) {
 			runJob(t, cfg, 1, func(r *rank) {
 				must(r.Protect("p", c.pointer), r.Declare(c.changes...))
 				if c.refused {
-					r.cannotRestore(ckpt.ErrMismatch, "with tag 4 may hold struct{X float64; Y float64}", "ckpt.OldMessages()")
+					r.cannotRestore(ckpt.ErrMismatch, "with tag 4 may hold a struct{X float64; Y float64}", "ckpt.OldMessages()")
 					must(r.Declare(ckpt.OldMessages()))
 				}
 				r.restore()
@@ -417,6 +416,24 @@ func TestAMessageThatMayHaveAChangedTypeIsRefused(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAValueInAMessageIsRefusedWhenAnyTypeHasChanged(t *testing.T) {
+	cfg := fresh(t)
+	sent := bulky[[]grain]{Data: grainsOf(0, []int{2})}
+	runJob(t, cfg, 1, func(r *rank) {
+		must(r.Protect("p", new(grain)), mpi.SendValue(r.ctx, r.world, sent, 0, 4), r.Save(r.ctx))
+		r.interrupt()
+	})
+	runJob(t, cfg, 1, func(r *rank) {
+		must(r.Protect("p", new(chargedGrain)), r.Declare(grainChanges()...))
+		r.cannotRestore(ckpt.ErrMismatch, "ckpt.OldMessages()")
+		must(r.Declare(ckpt.OldMessages()))
+		r.restore()
+		got, _, err := mpi.RecvValue[bulky[[]grain]](r.ctx, r.world, 0, 4)
+		must(err)
+		equal("the message", sent, got)
+	})
 }
 
 func TestASaveOfAChangedStateRepeatsNothing(t *testing.T) {
@@ -469,14 +486,15 @@ func TestStatingTheOldTypeIsEnoughForTheFixtures(t *testing.T) {
 				var got later
 				must(r.Protect("net", &got), r.Declare(changes...))
 				r.cannotRestore(ckpt.ErrMismatch, `ckpt.SavedAs[T]("net")`)
-				must(r.Declare(ckpt.SavedAs[network]("net")))
+				must(r.Declare(ckpt.SavedAs[network]("net"), ckpt.OldMessages()))
 				r.restore()
 				equal("the value", later{"net", []reading{{0, 2}, {0, 4}}}, got)
 				r.interrupt()
 			})
 			runJob(t, cfg, 1, func(r *rank) {
 				var weights []float32
-				must(r.Protect("net", &weights), r.Declare(ckpt.Convert("net", func(old network) ([]float32, error) { return old.Weights, nil })))
+				must(r.Protect("net", &weights), r.Declare(ckpt.OldMessages()))
+				must(r.Declare(ckpt.Convert("net", func(old network) ([]float32, error) { return old.Weights, nil })))
 				r.restore()
 				equal("the converted value", savedNetwork().Weights, weights)
 				r.interrupt()
@@ -491,20 +509,23 @@ func TestAStatedTypeComesBeforeOneThatOnlyLooksLikeIt(t *testing.T) {
 	type timed struct{ Time int }
 	replaced := []ckpt.Change{ckpt.DroppedField[timed]("Count"), ckpt.OptionalField[timed]("Time")}
 	double := ckpt.Convert("step", func(old counted) (timed, error) { return timed{2 * old.Count}, nil })
+	triple := ckpt.Convert("step", func(old int) (timed, error) { return timed{3 * old}, nil })
 	for name, c := range map[string]struct {
 		changes []ckpt.Change
 		want    int
 		refusal string
+		version int // 1 unless given
 	}{
-		"nothing":         {want: 12},
-		"a conversion":    {changes: []ckpt.Change{double}, want: 24},
-		"a field":         {changes: replaced, refusal: "in the place of a dropped one"},
-		"a field, stated": {changes: append(replaced[:2:2], ckpt.SavedAs[counted]("step")), want: -1},
-		"two conversions": {changes: []ckpt.Change{double, ckpt.Convert("step", func(int) (timed, error) { return timed{}, io.EOF })}, refusal: "it may be"},
+		"nothing":           {want: 12},
+		"a conversion":      {changes: []ckpt.Change{double}, want: 24},
+		"a field":           {changes: replaced, refusal: "in the place of a dropped one"},
+		"a field, stated":   {changes: append(replaced[:2:2], ckpt.SavedAs[counted]("step")), want: -1},
+		"two conversions":   {changes: []ckpt.Change{double, triple}, refusal: "it may be"},
+		"two, in version 2": {changes: []ckpt.Change{double, triple}, version: 2, want: 36},
 	} {
 		t.Run(name, func(t *testing.T) {
 			cfg := fresh(t)
-			must(os.CopyFS(cfg.Dir, os.DirFS("testdata/version1")))
+			must(os.CopyFS(cfg.Dir, os.DirFS("testdata/version"+strconv.Itoa(max(c.version, 1)))))
 			runJob(t, cfg, 2, func(r *rank) {
 				step, f := timed{-1}, new(fixture)
 				f.protect(r)

@@ -105,6 +105,29 @@ func TestAListIsDealtOutToAnyNumberOfRanks(t *testing.T) {
 	}
 }
 
+// Each run saves twice, so the next one reads an increment of what was dealt out and changed.
+func TestListsGoOnThroughCompressedIncrementsInTheBackground(t *testing.T) {
+	cfg := fresh(t)
+	cfg.Async, cfg.Incremental, cfg.Compress = true, true, true
+	const length = 50_000
+	runJob(t, cfg, 2, func(r *rank) {
+		must(ckpt.ProtectList(r.Manager, "l", new(grainsOf(r.me, []int{length - 1, 1})), nil), r.Save(r.ctx), r.Save(r.ctx))
+	})
+	for _, ranks := range []int{3, 3, 1} {
+		runJob(t, cfg, ranks, func(r *rank) {
+			var part []chargedGrain
+			owner := func(id int) int { return id * ranks / length }
+			must(ckpt.ProtectList(r.Manager, "l", &part, func(g chargedGrain) int { return owner(int(g.ID)) }), r.Declare(grainChanges()...))
+			r.restore()
+			sameList("the part", chargedGrains(length, func(id int) bool { return owner(id) == r.me }), part)
+			part[0].Charge = 1
+			r.save()
+			part[0].Charge = 0
+			r.save()
+		})
+	}
+}
+
 func TestListsThatCannotBeDealtOutFailOnEveryRank(t *testing.T) {
 	cfg := fresh(t)
 	runJob(t, cfg, 2, func(r *rank) {

@@ -25,23 +25,47 @@ func (r *restart) checkMessages(ctx context.Context) error {
 		if name, gone := dropped[e.comm]; gone {
 			return mismatchf("%.100q cannot be dropped, since a message waits on its communicator: protect it as optional, and receive the message", name)
 		}
-		types := changed[e.signature]
-		at := slices.IndexFunc(types, func(s *layout.Shape) bool { return e.size%s.Size == 0 })
-		if at < 0 || e.size == 0 || e.plane != ofProgram {
+		suspect := changed.fitting(e)
+		if suspect == "" {
 			continue
 		}
 		if !r.variables.changes.has(allowed) {
-			return mismatchf("the saved message from rank %d with tag %d may hold %.300s, which has changed, and messages are not converted: "+
-				"declare %v if the program receives it with the type that it was sent with", e.source, e.tag, types[at].Text, allowed)
+			return mismatchf("the saved message from rank %d with tag %d may hold %.300s that has changed, and messages are not converted: "+
+				"declare %v if the program receives it with the type that it was sent with", e.source, e.tag, suspect, allowed)
 		}
 		r.applied[allowed] = true
 	}
 	return err
 }
 
-// changedTypes returns the saved types without pointers that their variables no longer have, by their wire signatures.
-func (r *restart) changedTypes() map[uint32][]*layout.Shape {
-	changed := make(map[uint32][]*layout.Shape)
+// changedTypes are the saved types that their variables no longer have.
+type changedTypes struct {
+	some bool
+	// plain are those without pointers, by their wire signatures.
+	plain map[uint32][]*layout.Shape
+}
+
+// fitting names a changed type that a message may hold, or returns "".
+func (c changedTypes) fitting(e envelope) string {
+	if e.size == 0 || e.plane != ofProgram {
+		return ""
+	}
+	if e.signature == layout.EncodedValue && c.some { // its envelope does not say what is in it
+		return "a type"
+	}
+	for _, s := range c.plain[e.signature] {
+		if e.size%s.Size == 0 {
+			return "a " + s.Text
+		}
+	}
+	return ""
+}
+
+func (r *restart) changedTypes() changedTypes {
+	changed := changedTypes{plain: make(map[uint32][]*layout.Shape)}
+	for id := range r.applied {
+		changed.some = changed.some || id.of != nil && id.Kind != savedAs
+	}
 	for _, v := range r.variables.all {
 		pieces := r.pieces[v]
 		if len(pieces) == 0 || !pieces[0].movesFields() {
@@ -56,7 +80,7 @@ func (r *restart) changedTypes() map[uint32][]*layout.Shape {
 		for _, s := range plainParts(pieces[0].saved) {
 			if !kept[s.Text] {
 				wire := layout.WireOf(s.Signature(), s.Size)
-				changed[wire] = append(changed[wire], s)
+				changed.plain[wire] = append(changed.plain[wire], s)
 			}
 		}
 	}
