@@ -83,7 +83,7 @@ func (k *call) agree(err error) error { return agreement.Agree(k.ctx, k.comm, er
 
 // isNumPy reports whether the file is in NumPy's format, and not raw. It is not collective.
 func (k *call) isNumPy() bool {
-	return strings.EqualFold(filepath.Ext(strings.TrimSpace(k.path)), ".npy")
+	return strings.EqualFold(filepath.Ext(strings.TrimSpace(filepath.Clean(k.path))), ".npy")
 }
 
 // checkBlock returns the geometry of a block that the program holds in a slice of a given length.

@@ -12,11 +12,11 @@ import (
 func TestTheManualsCodeCompiles(t *testing.T) {
 	t.Parallel()
 	program := `package manual
-import ("context"; "errors"; "math/rand/v2"; "time"; "github.com/railyard-mpi/railyard/ckpt"; "github.com/railyard-mpi/railyard/mpi")
+import ("context"; "errors"; "fmt"; "math/rand/v2"; "time"; "github.com/railyard-mpi/railyard/arrayfile"; "github.com/railyard-mpi/railyard/ckpt"; "github.com/railyard-mpi/railyard/mpi")
 var m *ckpt.Manager
 `
 	var pages []byte
-	for _, page := range []string{"checkpoints", "checkpoint-changes", "checkpoint-choosing"} {
+	for _, page := range []string{"checkpoints", "checkpoint-changes", "checkpoint-choosing", "checkpoint-data", "array-files"} {
 		pages = append(pages, get(os.ReadFile("../docs/"+page+".md"))...)
 	}
 	for _, block := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllSubmatch(pages, -1) {

@@ -184,8 +184,10 @@ func TestAnOutputFollowsItsPathToAnotherRank(t *testing.T) {
 	l.path = func(rank, ranks int) string { return map[int]string{ranks - 1: "log"}[rank] }
 	l.run(3, "a", 3)
 	l.run(2, "b", 5)
-	l.run(4, "c", 5)
-	equal("the log", "header a1 a2 b3 b4 c5", l.files()["log"])
+	l.run(4, "c", 7)
+	l.path = func(rank, _ int) string { return map[int]string{1: "log"}[rank] }
+	l.run(4, "d", 7)
+	equal("the log", "header a1 a2 b3 b4 c5 c6 d7", l.files()["log"])
 }
 
 func TestAPathFromACheckpointIsNotWrittenToUnlessItIsLikeTheProgramsOwn(t *testing.T) {

@@ -112,12 +112,12 @@ func (r *restart) runWithOutputs(ctx context.Context) (err error) {
 	return r.agree(ctx, r.rollBack(rollbacks))
 }
 
-// readOutputs returns the records that may concern this rank: its own, or on another number of
-// ranks all of them. It is collective.
+// readOutputs returns the records that may concern this rank: all of them, since an output may
+// have come to another rank, unless its own are enough. It is collective.
 func (r *restart) readOutputs(ctx context.Context) (saved []savedOutput, err error) {
-	resized := r.from.Ranks != r.root.Size()
+	wide := r.from.Ranks != r.root.Size() || r.outputs.anywhere || r.alone && r.how != bySaving && len(r.outputs.own) > 0
 	first, readers := r.root.Rank(), r.root.Size()
-	if resized && r.alone {
+	if wide && r.alone {
 		first, readers = 0, 1
 	}
 	for rank := first; rank < r.from.Ranks && err == nil; rank += readers {
@@ -127,7 +127,7 @@ func (r *restart) readOutputs(ctx context.Context) (saved []savedOutput, err err
 			saved = append(saved, savedOutput{rank, record})
 		}
 	}
-	if err := r.agree(ctx, err); err != nil || !resized || r.alone {
+	if err := r.agree(ctx, err); err != nil || !wide || r.alone {
 		return saved, err
 	}
 	all, err := mpi.AllgatherValues(ctx, r.own, saved)

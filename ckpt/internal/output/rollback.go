@@ -140,6 +140,9 @@ func (p *Plan) putBack(path string) (aside string, _ error) {
 		return "", err
 	}
 	temporary, err := wholefile.Prepare(path, func(file *os.File) (err error) {
+		if before, err := os.Stat(path); err == nil {
+			_ = file.Chmod(before.Mode().Perm()) // some file systems have no modes
+		}
 		var written Mark
 		to := io.MultiWriter(file, &written)
 		if p.kept != nil {

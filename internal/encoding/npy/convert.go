@@ -115,4 +115,3 @@ func (c *Conversion) Apply(to, from []byte) {
 		}
 	}
 }
-
