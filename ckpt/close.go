@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/plumbing/replay"
 	"github.com/railyard-mpi/railyard/mpi"
 )
@@ -91,7 +90,7 @@ func (m *Manager) abandonStore(ctx context.Context) error {
 }
 
 func (m *Manager) closeStore(ctx context.Context) error {
-	m.clearHalt()
+	m.clearHalt(ctx)
 	return m.store.Close(ctx)
 }
 
@@ -120,7 +119,7 @@ func (m *Manager) Stop(ctx context.Context) error {
 		if err := m.store.Flush(ctx); err != nil {
 			return err
 		}
-		halted := []bool{m.root.Rank() == 0 && (m.schedule.halted || store.HaltRequested(m.cfg.Dir))}
+		halted := []bool{m.root.Rank() == 0 && (m.schedule.halted || !m.halt.Time(ctx).IsZero())}
 		if err := mpi.Allreduce(ctx, m.own, halted, halted, mpi.Or); err != nil {
 			return fmt.Errorf("the checkpoint is safe, but: %w", err)
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
+	"github.com/railyard-mpi/railyard/internal/location"
 	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/internal/storelink"
 )
@@ -17,7 +18,8 @@ import (
 // left zero comes from the RAILYARD_CKPT_ variable of its name. Open warns of a variable
 // or a flag that a field overrides.
 type Config struct {
-	// Dir is the durable directory, which identifies the job. It is required.
+	// Dir is the durable directory, which identifies the job. It is required. In a program that
+	// imports a driver, such as package ckpt/store/s3, it may be a URL.
 	Dir string
 	// These are as in [store.Config].
 	From, Cache, Domain               string
@@ -95,7 +97,7 @@ func (c *Config) complete(rt insideRuntime, node string) (store.Config, error) {
 		Keep: c.Keep, FlushEvery: c.FlushEvery, Window: c.Window, Rate: c.Rate, Logger: rt.Logger(), Scheduler: rt.Scheduler(),
 		From: c.From, KeepEvery: c.KeepEvery, Incremental: c.Incremental, Compress: c.Compress,
 	}, s)
-	c.Dir, c.From = forStore.Dir, forStore.From
+	c.Dir, c.From = location.Name(forStore.Dir), location.Name(forStore.From) // for messages
 	if err == nil && c.Dir == "" {
 		err = invalidf("checkpoints need a directory: set Config.Dir or %sCKPT_DIR", settings.Prefix)
 	}
@@ -137,7 +139,7 @@ func (m *Manager) reportOverrides() {
 		if f.differs && s.Given(f.key) {
 			text, _ := s.Lookup(settings.Variable(f.key))
 			m.warnOnce(fmt.Sprintf("%s, or --%s, has no effect: the program sets ckpt.Config.%s",
-				settings.Variable(f.key), strings.ReplaceAll(f.key, "_", "-"), f.field), "given", text, "used", f.value)
+				settings.Variable(f.key), strings.ReplaceAll(f.key, "_", "-"), f.field), "given", location.Name(text), "used", f.value)
 		}
 	}
 }
@@ -155,6 +157,9 @@ func overrideOf[T comparable](field, key string, own, given T) override {
 
 // cleanPath returns the same for two ways of writing one path, and "" for none.
 func cleanPath(path string) string {
+	if location.IsURL(path) {
+		return location.Name(path)
+	}
 	if abs, err := filepath.Abs(path); err == nil && path != "" {
 		return abs
 	}

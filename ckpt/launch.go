@@ -91,27 +91,41 @@ var lastingCauses = []error{
 // that gave err. It returns err.
 func (m *Manager) adviseLauncher(err error) error {
 	is := func(target error) bool { return errors.Is(err, target) }
-	m.rt.Futile(slices.ContainsFunc(lastingCauses, is) && !is(mpi.ErrNoReplay) && !is(mpi.ErrPeerFailed))
+	// Some ranks may have found damage that a copy in object storage would have made good.
+	passing := is(store.ErrUnavailable) && is(store.ErrDamaged)
+	m.rt.Futile(slices.ContainsFunc(lastingCauses, is) && !passing && !is(mpi.ErrNoReplay) && !is(mpi.ErrPeerFailed))
+	return err
+}
+
+// watchHalt has rank 0 listen for a request to halt.
+func (m *Manager) watchHalt(ctx context.Context) (err error) {
+	if m.root.Rank() != 0 {
+		return nil
+	}
+	m.halt, err = store.WatchHalt(ctx, m.storeConfig.Dir)
+	if err == nil {
+		m.release = append(m.release, m.halt.Close)
+	}
 	return err
 }
 
 // dropStaleHalt withdraws a request to halt that was meant for an earlier job.
-func (m *Manager) dropStaleHalt() {
-	if m.root.Rank() != 0 || m.launch.requeued {
+func (m *Manager) dropStaleHalt(ctx context.Context) {
+	if m.halt == nil || m.launch.requeued {
 		return
 	}
-	if at := store.HaltTime(m.cfg.Dir); at.IsZero() || at.After(m.launch.began) {
+	if at := m.halt.Time(ctx); at.IsZero() || at.After(m.launch.began) {
 		return
 	}
 	m.rt.Logger().Warn("ignoring a request to halt from before this job began", "dir", m.cfg.Dir)
-	m.clearHalt()
+	m.clearHalt(ctx)
 }
 
-func (m *Manager) clearHalt() {
-	if m.root.Rank() != 0 {
+func (m *Manager) clearHalt(ctx context.Context) {
+	if m.halt == nil {
 		return
 	}
-	if err := store.ClearHalt(m.cfg.Dir); err != nil {
+	if err := m.halt.Clear(ctx); err != nil {
 		m.rt.Logger().Warn("cannot withdraw the request to halt", "error", err)
 	}
 }

@@ -31,8 +31,9 @@ type Manager struct {
 	pace   *mpi.Comm // for Due and the collectives around a step; it is own unless there is replay
 
 	storeConfig store.Config
-	store       *store.Store // nil in a replacement, until its first step with the others
-	replay      *replaying   // nil unless the job runs under replay
+	store       *store.Store     // nil in a replacement, until its first step with the others
+	halt        *store.HaltWatch // nil but on rank 0
+	replay      *replaying       // nil unless the job runs under replay
 	room        *room
 	variables   variables
 	outputs     outputs
@@ -97,10 +98,13 @@ func (m *Manager) open(ctx context.Context) (err error) {
 	m.reportOverrides()
 	m.storeConfig, err = m.cfg.complete(m.rt, m.root.Runtime().Node(m.root.WorldRank(m.root.Rank())))
 	m.storeConfig.Launch = m.launch.id()
+	if err == nil {
+		err = m.watchHalt(ctx)
+	}
 	if err := agree(ctx, m.pace, err); err != nil {
 		return err
 	}
-	m.room = &room{budget: m.cfg.MessageMemory, dir: m.cfg.Dir}
+	m.room = &room{budget: m.cfg.MessageMemory, dir: spillDir(m.cfg.Dir, m.rt.Settings())}
 	m.schedule.init(&m.cfg, m.rt.Scheduler(), max(m.firstOpened(), m.launch.spent()))
 	if m.replay != nil {
 		return m.openReplay(ctx)
@@ -114,7 +118,7 @@ func (m *Manager) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	m.dropStaleHalt()
+	m.dropStaleHalt(ctx)
 	return nil
 }
 

@@ -83,7 +83,7 @@ func (m *Manager) child(id pml.CommID, name string, logged bool) (*mpi.Comm, err
 // openReplay is the rest of open under replay.
 func (m *Manager) openReplay(ctx context.Context) error {
 	err := m.step(ctx, replay.Opening, func() (uint64, error) {
-		m.dropStaleHalt()
+		m.dropStaleHalt(ctx)
 		return 0, m.serve()
 	}, func(uint64) error {
 		m.replay.bornAfter = m.replay.Deaths()

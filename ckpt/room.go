@@ -5,8 +5,10 @@ import (
 
 	"go.uber.org/atomic"
 
+	"github.com/railyard-mpi/railyard/internal/location"
 	"github.com/railyard-mpi/railyard/internal/memory"
 	"github.com/railyard-mpi/railyard/internal/memory/spill"
+	"github.com/railyard-mpi/railyard/internal/settings"
 )
 
 // Short messages share a file. A new file is as large as all those in use together, within
@@ -25,6 +27,15 @@ type room struct {
 	mu     sync.Mutex
 	used   int        // of the budget
 	filled *spillFile // the file that new messages go to, if any
+}
+
+// spillDir returns the directory for a room's files. Those must be in a file system, so beside
+// object storage they go where replay's do.
+func spillDir(durable string, s *settings.Settings) string {
+	if location.IsURL(durable) {
+		return s.SpillDir()
+	}
+	return durable
 }
 
 type spillFile struct {

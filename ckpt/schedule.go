@@ -8,7 +8,6 @@ import (
 
 	"go.uber.org/atomic"
 
-	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/sched"
 	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/mpi"
@@ -127,7 +126,7 @@ func (m *Manager) Due(ctx context.Context) (save, stop bool, err error) {
 		if m.root.Rank() == 0 {
 			now := s.clock.Now()
 			if now >= s.lookAt && !s.halted {
-				s.halted = store.HaltRequested(m.cfg.Dir)
+				s.halted = m.halt.Poll()
 				s.lookAt = now + haltTick
 			}
 			timeToSave, timeToStop := s.due(now)

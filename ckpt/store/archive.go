@@ -44,6 +44,7 @@ type view struct {
 	line       site.Line
 	marks      site.Marks
 	leave      func()
+	outage     error            // see noteOutage
 	proved     map[string]error // by the names of the copies that were read through
 }
 

@@ -58,6 +58,13 @@ func (d *draft) open() {
 	}
 }
 
+// expect says how many more bytes the part may get.
+func (d *draft) expect(more int64) {
+	if d.file != nil {
+		disk.Expect(d.site.FS, d.file, d.part.Size()+more)
+	}
+}
+
 func (d *draft) close() {
 	if d.file != nil {
 		_ = d.file.Close() // its bytes are not wanted
@@ -117,8 +124,12 @@ func (d *draft) commit(ctx context.Context, m *format.Manifest, indexAt int64) e
 func (d *draft) enterLine(ctx context.Context) (err error) {
 	s := d.store
 	run := s.runWith(d.name.ID)
-	if s.rank() == 0 {
+	switch {
+	case s.rank() != 0:
+	case d.plan.cache == direct:
 		err = s.record(run)
+	default:
+		err = s.recordCached(run)
 	}
 	if err = team.Agree(ctx, s.front, err); err == nil {
 		s.line, s.base = s.line.With(run), d.name.ID

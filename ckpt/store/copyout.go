@@ -17,6 +17,9 @@ import (
 func (s *Store) copyOut(ctx context.Context, t team.Team, keep retention, chain []*source.Reader, token uint64) error {
 	defer s.durable.FS.Watch(ctx)()
 	lacking, err := team.Ask(ctx, t, func() ([]int, error) {
+		if err := s.outage(); err != nil && t.Channel == team.Background {
+			return nil, err // or else the next save that is due for a flush would wait for this one
+		}
 		keep.pruneDurable() // a crash, or saves straight to the directory, may have left more than is kept
 		s.tidy(s.durable.DropSpares())
 		return s.lackingBases(chain)

@@ -38,6 +38,9 @@ func absolute(path string) (string, error) {
 
 // checkDurable refuses a part of a job's directories in the place of the durable one.
 func checkDurable(at site.Site) error {
+	if _, err := at.Job(); errors.Is(err, ErrUnavailable) {
+		return err // the questions below would each wait as long, and take it for a no
+	}
 	switch {
 	case at.IsCopy():
 		return fault.Invalid("%s is one checkpoint: name the directory that it is in, and choose it by its number", at.Root)
@@ -51,6 +54,9 @@ func checkDurable(at site.Site) error {
 // failure that may pass, such as a full disk, is left for them.
 func checkWritable(at site.Site) error {
 	const probe = ".railyard-probe"
+	if at.FS.Traits().Objects {
+		return nil // taking the lock writes there
+	}
 	f, err := at.FS.Open(location.Join(at.Root, probe), disk.Write)
 	if err == nil {
 		err = errors.Join(f.Close(), at.Unmark(probe))

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/disk"
 )
@@ -182,6 +183,9 @@ func (m *memFS) Remove(path string) error {
 }
 
 func (m *memFS) RemoveAll(dir string) error        { return disk.RemoveTree(m, dir) }
+func (*memFS) Unlocked(string) bool                { return false }
+func (*memFS) Changed(string) (time.Time, error)   { return time.Time{}, syscall.ENOSYS }
+func (*memFS) Sweep(string, string) error          { return nil }
 func (*memFS) Traits() disk.Traits                 { return disk.Traits{} }
 func (*memFS) Watch(context.Context) (stop func()) { return func() {} }
 func (*memFS) Close()                              {}

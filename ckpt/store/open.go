@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math/rand/v2"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/disk"
@@ -61,8 +62,11 @@ func (s *Store) open(ctx context.Context, cfg Config) error {
 		return err
 	}
 	// Otherwise saves would succeed, and leave nothing that could be restored.
-	if s.durable.Lacks(c.Job) {
-		err = fault.Invalid("%s on node %q is not the directory that rank 0 sees: it must be on a file system that all ranks share", cfg.Dir, cfg.Node)
+	switch unseen := s.durable.Look(c.Job); {
+	case errors.Is(unseen, ErrUnavailable):
+		err = unseen
+	case errors.Is(unseen, fs.ErrNotExist):
+		err = fault.Invalid("%s on node %q is not the directory that rank 0 sees: it must be in storage that all ranks share", cfg.Dir, cfg.Node)
 	}
 	if err = team.Agree(ctx, s.front, err); err != nil {
 		return err
@@ -91,6 +95,7 @@ func (s *Store) claimDirectory() (c charter, err error) {
 	if err := s.lock(s.durable); err != nil {
 		return c, err
 	}
+	s.tidy(s.durable.Sweep())
 	if c.Job, err = s.durable.NameJob(); err != nil {
 		return c, err
 	}

@@ -21,11 +21,15 @@ type packing struct {
 	manifest format.Manifest
 }
 
-// newPacking lays the parts end to end, each in the container that is chosen for it.
+// newPacking lays the parts end to end, each in the container that is chosen for it. An object
+// has one writer, so in object storage each part has a container to itself.
 func newPacking(to site.Site, from *source.Reader, name format.Name, container func(rank int) int) *packing {
 	m := *from.Manifest
 	m.Token, m.Generation, m.Level, m.Scheme = name.Token, m.Generation+1, 1, string(Single)
 	m.Parts, m.Sets = slices.Clone(m.Parts), nil
+	if to.FS.Traits().Objects {
+		container = func(rank int) int { return rank }
+	}
 	ends := make(map[int]int64)
 	for rank := range m.Parts {
 		b, i := &m.Parts[rank].Blob, container(rank)
@@ -35,11 +39,24 @@ func newPacking(to site.Site, from *source.Reader, name format.Name, container f
 	return &packing{to, from, m}
 }
 
-// write copies and syncs some parts that share a container.
+// write copies and syncs some parts.
 func (p *packing) write(ctx context.Context, ranks []int, progress io.Writer) error {
-	if len(ranks) == 0 {
-		return nil
+	parts := p.manifest.Parts
+	for len(ranks) > 0 {
+		n := 1
+		for n < len(ranks) && parts[ranks[n]].Blob.Path == parts[ranks[0]].Blob.Path {
+			n++
+		}
+		if err := p.fill(ctx, ranks[:n], progress); err != nil {
+			return err
+		}
+		ranks = ranks[n:]
 	}
+	return nil
+}
+
+// fill is write for parts that share a container.
+func (p *packing) fill(ctx context.Context, ranks []int, progress io.Writer) error {
 	m := &p.manifest
 	if err := p.to.Make(m.Name()); err != nil {
 		return err
@@ -48,6 +65,7 @@ func (p *packing) write(ctx context.Context, ranks []int, progress io.Writer) er
 	if err != nil {
 		return err
 	}
+	disk.Expect(p.to.FS, f, m.Parts[ranks[len(ranks)-1]].Blob.End(m.BlockSize))
 	for _, rank := range ranks {
 		if err == nil {
 			err = copyBlob(ctx, f, m.Parts[rank].Blob, m.BlockSize, func(w io.Writer) error {

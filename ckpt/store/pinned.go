@@ -26,8 +26,9 @@ type pins struct {
 	owed site.IDs
 
 	// Only rank 0 uses these.
-	stock site.Stock
-	lost  sync.Map // has the ID of each that a flush did not find whole
+	stock    site.Stock
+	latePins []uint64 // of KeepEvery, which an outage has kept from being written
+	lost     sync.Map // has the ID of each that a flush did not find whole
 }
 
 // keeps reports whether KeepEvery pins a new checkpoint.

@@ -40,6 +40,9 @@ func (a Archive) repairOnce(ctx context.Context, id uint64, repaired map[uint64]
 	}
 	for _, c := range candidates {
 		verdict, flaws := v.judge(ctx, c)
+		if v.outage != nil {
+			return nil, false, v.outage
+		}
 		verdict.Repaired = repaired[c.ID]
 		verdicts = append(verdicts, verdict)
 		if !mend || len(flaws) == 0 {
@@ -71,6 +74,7 @@ func (v *view) mend(ctx context.Context, c source.Candidate, reader *source.Read
 		return err
 	}
 	return disk.Replace(f.site.FS, f.Path, func(file disk.File) error {
+		disk.Expect(f.site.FS, file, total)
 		for _, p := range f.pieces {
 			err := copyBlob(ctx, file, p.blob, m.BlockSize, func(w io.Writer) error {
 				w = io.MultiWriter(w, progress)

@@ -111,7 +111,7 @@ func (d *draft) sites() []site.Site {
 func (d *draft) evicting(ctx context.Context, remove func(r retention, held []site.Held)) error {
 	s, eviction := d.store, ""
 	marks, err := s.readPins(ctx, func() (err error) {
-		eviction, err = s.durable.BeginEviction()
+		eviction, err = s.beginEviction()
 		return err
 	})
 	switch r := s.retention(); {

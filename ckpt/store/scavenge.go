@@ -53,6 +53,8 @@ func (a Archive) Scavenge(ctx context.Context) (result Salvage, err error) {
 		fsys, staged := a.durable().FS, location.Join(a.Dir, staging)
 		if _, err := fsys.List(staged); err == nil {
 			a.Caches = append(slices.Clone(a.Caches), staged)
+		} else if errors.Is(err, ErrUnavailable) {
+			return err
 		}
 		v, err := a.look(ctx)
 		defer v.close()
@@ -169,7 +171,7 @@ func (v *view) stage(ctx context.Context, c source.Candidate, staged string) err
 		for _, h := range one.Holders {
 			from := v.sites[h.Volume]
 			node, job := filepath.Split(from.Root)
-			to := site.Site{FS: from.FS, Root: location.Join(staged, filepath.Base(node), job)}
+			to := site.Site{FS: v.durable().FS, Root: location.Join(staged, filepath.Base(node), job)}
 			if h.Volume == source.Durable || to == from {
 				continue
 			}
@@ -177,7 +179,7 @@ func (v *view) stage(ctx context.Context, c source.Candidate, staged string) err
 				return err
 			}
 			for _, file := range h.Files {
-				if err := v.copyFile(ctx, c.ID, from.Path(one.Name, file), to.Path(one.Name, file)); err != nil {
+				if err := v.copyFile(ctx, c.ID, from.FS, from.Path(one.Name, file), to.Path(one.Name, file)); err != nil {
 					return err
 				}
 			}
@@ -186,16 +188,18 @@ func (v *view) stage(ctx context.Context, c source.Candidate, staged string) err
 	return nil
 }
 
-// copyFile takes a file that cannot be opened for one that is lost.
-func (v *view) copyFile(ctx context.Context, id uint64, from, to string) error {
+// copyFile copies from a cache to the durable directory. It takes a file that cannot be opened
+// for one that is lost.
+func (v *view) copyFile(ctx context.Context, id uint64, cache disk.FS, from, to string) error {
 	fsys := v.durable().FS
-	in, err := fsys.Open(from, disk.Read)
+	in, err := cache.Open(from, disk.Read)
 	if err != nil {
 		return nil
 	}
 	defer in.Close()
 	return disk.Replace(fsys, to, func(out disk.File) error {
 		size, sizing := in.Size()
+		disk.Expect(fsys, out, size)
 		w := io.MultiWriter(io.NewOffsetWriter(out, 0), v.meter(ctx, "scavenge", id, size))
 		_, err := io.CopyBuffer(w, io.NewSectionReader(in, 0, size), make([]byte, v.medium.orDefault().blockSize))
 		return errors.Join(sizing, err)

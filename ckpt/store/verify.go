@@ -12,6 +12,7 @@ import (
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/source"
+	"github.com/railyard-mpi/railyard/internal/location"
 )
 
 // A Verdict is what reading every stored byte of a checkpoint has shown.
@@ -49,6 +50,9 @@ func (a Archive) Verify(ctx context.Context, id uint64) (verdicts []Verdict, _ e
 	}
 	for _, c := range candidates {
 		verdict, _ := v.judge(ctx, c)
+		if v.outage != nil {
+			return nil, v.outage
+		}
 		verdicts = append(verdicts, verdict)
 	}
 	return verdicts, ctx.Err()
@@ -97,16 +101,27 @@ func (v *view) judge(ctx context.Context, c source.Candidate) (Verdict, []flaw) 
 			flaws, verdict.Damage = append(flaws, f), append(verdict.Damage, f.Damage)
 		}
 	}
+	if v.outage != nil {
+		return verdict, nil
+	}
 	var err error
 	if len(flaws) > 0 || len(c.Manifest().Bases) > 0 {
 		err = v.whole(ctx, c)
 	} else {
 		err = v.indexed(ctx, c)
 	}
+	v.noteOutage(err)
 	if err != nil {
 		verdict.Unusable = err.Error()
 	}
 	return verdict, flaws
+}
+
+// noteOutage keeps the first error that says nothing of the stored bytes. No verdict counts after it.
+func (v *view) noteOutage(err error) {
+	if v.outage == nil && errors.Is(err, ErrUnavailable) {
+		v.outage = err
+	}
 }
 
 // indexed returns nil if every rank's list of files can be read.
@@ -115,6 +130,9 @@ func (v *view) indexed(ctx context.Context, c source.Candidate) error {
 	var failures fault.ByRank
 	for rank := range reader.Manifest.Parts {
 		_, err := reader.Index(ctx, rank)
+		if errors.Is(err, ErrUnavailable) {
+			return err
+		}
 		failures.Add(rank, err)
 	}
 	return failures.Err()
@@ -123,6 +141,7 @@ func (v *view) indexed(ctx context.Context, c source.Candidate) error {
 // inspect checks every file that a copy should have.
 func (v *view) inspect(ctx context.Context, c source.Copy, progress io.Writer) (flaws []flaw) {
 	note := func(at site.Site, file string, in []piece, err error) {
+		v.noteOutage(err)
 		if err != nil {
 			flaws = append(flaws, flaw{Damage: Damage{at.Path(c.Name, file), err.Error()}, site: at, file: file, pieces: in})
 		}
@@ -149,6 +168,9 @@ func (v *view) inspect(ctx context.Context, c source.Copy, progress io.Writer) (
 			note(v.home(c, in[0].rank), file, in, errors.New("it is missing"))
 		}
 		for _, volume := range volumesOf[file] {
+			if v.outage != nil {
+				return nil
+			}
 			note(v.sites[volume], file, in, v.check(ctx, c, volume, in, progress))
 		}
 	}
@@ -183,6 +205,5 @@ func (v *view) home(c source.Copy, rank int) site.Site {
 	if c.Durable() {
 		return known
 	}
-	node, job := filepath.Split(known.Root)
-	return site.Cache(known.FS, filepath.Dir(filepath.Clean(node)), c.Manifest.Parts[rank].Node, job)
+	return site.Cache(known.FS, location.Join(known.Root, "..", ".."), c.Manifest.Parts[rank].Node, filepath.Base(known.Root))
 }

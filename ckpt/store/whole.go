@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
@@ -37,7 +38,11 @@ func (v *view) readThrough(ctx context.Context, c source.Candidate) error {
 	progress := v.meter(ctx, "verify", c.ID, m.Size())
 	var failures fault.ByRank
 	for rank := range m.Parts {
-		failures.Add(rank, reader.Verify(ctx, rank, progress))
+		err := reader.Verify(ctx, rank, progress)
+		if errors.Is(err, ErrUnavailable) {
+			return err
+		}
+		failures.Add(rank, err)
 		if err := ctx.Err(); err != nil {
 			return err
 		}

@@ -255,6 +255,11 @@ func (w *Writer) seal(ctx context.Context) (indexAt int64) {
 	const blocksBetweenLooks = 64 // at ctx
 	part := w.draft.part
 	w.draft.open()
+	var waiting int64
+	for _, c := range w.waiting {
+		waiting += int64(len(c.data))
+	}
+	w.draft.expect(waiting)
 	for _, c := range w.waiting {
 		for p := range slices.Chunk(c.data, blocksBetweenLooks*int(w.draft.blockSize)) {
 			w.segments.Lend(c.file, c.offset, p)

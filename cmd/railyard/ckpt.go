@@ -15,6 +15,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
+	_ "github.com/railyard-mpi/railyard/ckpt/store/s3" // DIR may be a URL
+	"github.com/railyard-mpi/railyard/internal/location"
 	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/internal/storelink"
 )
@@ -49,6 +51,8 @@ func asUsage(err error) error {
 // An archiveCall is one run of a subcommand of ckpt.
 type archiveCall struct {
 	store.Archive
+	// Dir is for messages. It hides the archive's, which may be a URL with secrets in it.
+	Dir    string
 	ctx    context.Context
 	out    io.Writer
 	asJSON bool
@@ -61,9 +65,10 @@ func archiveCommand(name, short string, run func(archiveCall) error) *cobra.Comm
 	cmd.Flags().StringArrayVar(&call.Caches, "cache", nil, "also look in this cache `DIR`, under every node's name; may be repeated")
 	cmd.Flags().BoolVar(&call.asJSON, "json", false, "print the report as JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if call.Dir, err = durableDir(cmd, args); err != nil {
+		if call.Archive.Dir, err = durableDir(cmd, args); err != nil {
 			return err
 		}
+		call.Dir = location.Name(call.Archive.Dir)
 		if len(call.Caches) == 0 {
 			if call.Caches, err = cachesOfEnvironment(); err != nil {
 				return err
@@ -240,7 +245,7 @@ func ckptHaltCommand() *cobra.Command {
 			return err
 		}
 		if store.Idle(dir) {
-			fmt.Fprintf(cmd.ErrOrStderr(), "railyard: no job has %s open; one that has not begun yet will not obey\n", dir)
+			fmt.Fprintf(cmd.ErrOrStderr(), "railyard: no job has %s open; one that has not begun yet will not obey\n", location.Name(dir))
 		}
 		return nil
 	}

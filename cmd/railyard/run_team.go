@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +19,7 @@ import (
 	"github.com/railyard-mpi/railyard/internal/launch/foreign"
 	"github.com/railyard-mpi/railyard/internal/launch/protocol"
 	"github.com/railyard-mpi/railyard/internal/launch/step"
+	"github.com/railyard-mpi/railyard/internal/location"
 	"github.com/railyard-mpi/railyard/internal/settings"
 )
 
@@ -249,8 +249,8 @@ func terms(job *launch.Config, s *settings.Settings) []protocol.Term {
 		switch text := s.Text(e.Key); {
 		case slices.Contains(ofOneMachine, e.Key):
 			continue
-		case e.Key == settings.CkptDir && text != "":
-			value = strconv.Quote(filepath.Clean(text))
+		case (e.Key == settings.CkptDir || e.Key == settings.CkptFrom) && text != "":
+			value = strconv.Quote(location.Join(location.Name(text)))
 		case e.Kind == btl.Text || e.Kind == btl.Choice:
 			value = strconv.Quote(strings.ToLower(strings.Join(strings.Fields(text), "")))
 		case e.Kind == btl.Duration:

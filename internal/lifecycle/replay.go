@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"cmp"
 	"errors"
 
 	"github.com/railyard-mpi/railyard/bootstrap"
@@ -34,11 +33,9 @@ func (r *Rank) replayConfig(job bootstrap.Job) *replay.Config {
 		}
 		return nil
 	}
-	temporary, _ := s.Lookup("TMPDIR")
 	return &replay.Config{
-		Memory: s.Int(settings.ReplayMemory),
-		// Not /tmp, which often is memory.
-		Dir:      cmp.Or(s.Text(settings.ReplayDir), temporary, "/var/tmp"),
+		Memory:   s.Int(settings.ReplayMemory),
+		Dir:      s.SpillDir(),
 		Patience: s.Duration(settings.StartTimeout),
 		GiveUp:   r.hooks.GiveUp,
 	}

@@ -1,6 +1,10 @@
 package settings
 
-import "github.com/railyard-mpi/railyard/btl"
+import (
+	"cmp"
+
+	"github.com/railyard-mpi/railyard/btl"
+)
 
 // The keys of the settings that matter only when a dead rank is replaced.
 const (
@@ -24,4 +28,11 @@ func replayTable() []Entry {
 			Usage: "directory for the part of that log which does not fit in memory; /var/tmp, or TMPDIR if that is set",
 		}},
 	}
+}
+
+// SpillDir returns the local directory for what is too much to keep in memory. By default it is
+// not /tmp, which often is memory.
+func (s *Settings) SpillDir() string {
+	temporary, _ := s.Lookup("TMPDIR")
+	return cmp.Or(s.Text(ReplayDir), temporary, "/var/tmp")
 }

@@ -13,23 +13,25 @@ const module = "github.com/railyard-mpi/railyard"
 // layers gives each public package the others that it may depend on, directly or
 // through internal ones. A name that ends in a slash stands for those below it.
 var layers = map[string][]string{
-	"btl":         nil,
-	"btl/":        {"btl", "btl/"},
-	"transports/": {"btl", "btl/"},
-	"bml":         {"btl"},
-	"pml":         {"bml", "btl", "transports/"},
-	"bootstrap":   {"btl/"},
-	"bootstrap/":  {"bootstrap", "btl/"},
-	"startup":     upToMPI[1:],
-	"mpi":         upToMPI[1:],
-	"mpi/mpitest": upToMPI,
-	"metrics":     upToMPI,
-	"arrayfile":   upToMPI,
-	"ckpt/store":  nil,
-	"ckpt":        append([]string{"ckpt/store"}, upToMPI...),
-	"conformance": append([]string{"ckpt", "ckpt/store"}, upToMPI...),
-	"examples/":   append([]string{"examples/", "startup", "arrayfile", "ckpt", "ckpt/store"}, upToMPI...),
-	"cmd/":        append([]string{"conformance", "ckpt", "ckpt/store", "bootstrap/"}, upToMPI...),
+	"btl":                nil,
+	"btl/":               {"btl", "btl/"},
+	"transports/":        {"btl", "btl/"},
+	"bml":                {"btl"},
+	"pml":                {"bml", "btl", "transports/"},
+	"bootstrap":          {"btl/"},
+	"bootstrap/":         {"bootstrap", "btl/"},
+	"startup":            upToMPI[1:],
+	"mpi":                upToMPI[1:],
+	"mpi/mpitest":        upToMPI,
+	"metrics":            upToMPI,
+	"arrayfile":          upToMPI,
+	"ckpt/store":         nil,
+	"ckpt/store/s3":      nil,
+	"ckpt/store/gocloud": nil,
+	"ckpt":               append([]string{"ckpt/store"}, upToMPI...),
+	"conformance":        append([]string{"ckpt", "ckpt/store"}, upToMPI...),
+	"examples/":          append([]string{"examples/", "startup", "arrayfile", "ckpt", "ckpt/store", "ckpt/store/s3"}, upToMPI...),
+	"cmd/":               append([]string{"conformance", "ckpt", "ckpt/store", "ckpt/store/s3", "bootstrap/"}, upToMPI...),
 }
 
 var upToMPI = []string{"mpi", "pml", "bml", "btl", "btl/", "bootstrap", "transports/"}
@@ -118,5 +120,26 @@ func TestPackagesStayLight(t *testing.T) {
 				t.Errorf("%s is missing, or depends on %s", pkg, dep)
 			}
 		}
+	}
+}
+
+func TestOnlyWhatImportsADriverLinksAClientOfObjectStorage(t *testing.T) {
+	const driver = "ckpt/store/internal/cdk" // both drivers have it
+	isClient := func(dep string) bool {
+		return strings.HasPrefix(dep, "gocloud.dev") || strings.HasPrefix(dep, "github.com/aws/")
+	}
+	all := dependencies(t, "linux")
+	if !slices.Contains(all["cmd/railyard"], "ckpt/store/s3") || !slices.ContainsFunc(all["cmd/railyard"], isClient) {
+		t.Error("the command lacks the driver for S3")
+	}
+	for pkg, deps := range all {
+		may := pkg == driver || slices.Contains([]string{"ckpt/store/s3", "ckpt/store/gocloud", "cmd/railyard"}, pkg) ||
+			strings.HasPrefix(pkg, "examples/") && slices.Contains(deps, driver)
+		if at := slices.IndexFunc(deps, isClient); at >= 0 && !may {
+			t.Errorf("%s depends on %s", pkg, deps[at])
+		}
+	}
+	if at := slices.IndexFunc(all["ckpt/store/gocloud"], func(dep string) bool { return strings.HasPrefix(dep, "github.com/aws/") }); at >= 0 {
+		t.Errorf("the driver for any scheme depends on %s", all["ckpt/store/gocloud"][at])
 	}
 }

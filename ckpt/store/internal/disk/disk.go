@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"time"
 )
 
 // A Mode says what a file is opened for.
@@ -21,13 +22,15 @@ const (
 	New        // for writing; Open or Sync fails with fs.ErrExist if there is such a file
 )
 
-// Traits say how one kind of storage differs from a file system.
+// Traits say how some storage differs from a file system.
 type Traits struct {
 	// Objects says that a file is written once, from its start to its end, by one writer, and
 	// that it appears whole when it is synced, or not at all. It cannot be renamed. A directory
 	// is only the start of its files' names. Each operation takes a round trip, and may
 	// fail with fault.ErrUnavailable.
 	Objects bool
+	// Failing says that the storage is known not to answer at present.
+	Failing bool
 }
 
 // An FS is a file system, or object storage. Nothing is sure to outlast a crash until it is
@@ -47,6 +50,13 @@ type FS interface {
 	// Lock locks a file, made if need be, until Close or the end of the process.
 	// It fails with fault.ErrLocked if another holds it.
 	Lock(path string) (io.Closer, error)
+	// Unlocked reports whether it is certain that nobody holds the lock. It does not take it.
+	Unlocked(path string) bool
+	// Changed returns when a file was last written.
+	Changed(path string) (time.Time, error)
+	// Sweep clears what dead writers have left that no listing shows, below the names in a
+	// directory that have a prefix.
+	Sweep(dir, prefix string) error
 
 	Traits() Traits
 	// Watch has the end of ctx fail every operation that can be interrupted, until stop is called.
@@ -113,6 +123,14 @@ func RemoveTree(fsys FS, dir string) error {
 		return err
 	}
 	return Remove(fsys, dir)
+}
+
+// Expect says how long a file may become, before it is written. Object storage needs to know,
+// since an upload can have only so many parts.
+func Expect(fsys FS, f File, size int64) {
+	if fsys.Traits().Objects {
+		_ = f.Truncate(size) // it fails only if more has been written, and then it is too late
+	}
 }
 
 // Finish syncs a file whose writing ended with err, unless that failed, and closes it.

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+	"time"
 )
 
 // Host is the operating system's FS.
@@ -53,6 +54,18 @@ func (Host) Remove(path string) error { return os.Remove(path) }
 
 // RemoveAll implements FS.
 func (h Host) RemoveAll(dir string) error { return RemoveTree(h, dir) }
+
+// Changed implements FS.
+func (Host) Changed(path string) (time.Time, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return info.ModTime(), nil
+}
+
+// Sweep implements FS. A file system lists all that it holds.
+func (Host) Sweep(string, string) error { return nil }
 
 // Traits implements FS.
 func (Host) Traits() Traits { return Traits{} }

@@ -34,7 +34,7 @@ func (h Host) Lock(path string) (io.Closer, error) {
 	return nil, errors.Join(&fs.PathError{Op: "lock", Path: path, Err: err}, f.Close())
 }
 
-// Unlocked reports whether it is certain that nobody holds the lock. It does not take it.
+// Unlocked implements FS.
 func (h Host) Unlocked(path string) bool {
 	f, err := h.Open(path, Read)
 	if err != nil {

@@ -13,6 +13,9 @@ const Unrelated = math.MaxUint64
 type Run struct {
 	// First and Last are the IDs of those checkpoints.
 	First, Last uint64
+	// Open says that the run may have saved more checkpoints to its caches, after Last. So it is
+	// in object storage, which a job goes on without in an outage. It is not part of the name.
+	Open bool
 	// Base is the checkpoint from which the job went on, or 0 if it started afresh.
 	Base uint64
 	// Token is in the manifest of each of them.

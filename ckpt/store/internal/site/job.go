@@ -32,10 +32,10 @@ func (s Site) Unmark(file string) error { return disk.Remove(s.FS, location.Join
 func (s Site) Marked(file string) bool { return disk.Exists(s.FS, location.Join(s.Root, file)) }
 
 // Lacks reports whether it is certainly not there, which a failure to look does not show.
-func (s Site) Lacks(file string) bool { return errors.Is(s.look(file), fs.ErrNotExist) }
+func (s Site) Lacks(file string) bool { return errors.Is(s.Look(file), fs.ErrNotExist) }
 
-// look returns why a file cannot be opened.
-func (s Site) look(file string) error {
+// Look returns why a file cannot be opened.
+func (s Site) Look(file string) error {
 	f, err := s.FS.Open(location.Join(s.Root, file), disk.Read)
 	if err == nil {
 		_ = f.Close() // it was not even read
@@ -47,7 +47,7 @@ func (s Site) look(file string) error {
 func (s Site) HasSaved() (bool, error) {
 	line, err := s.Line()
 	if err == nil && len(line) == 0 {
-		err = s.look(Saved)
+		err = s.Look(Saved)
 		if errors.Is(err, fs.ErrNotExist) {
 			return false, nil
 		}
@@ -66,7 +66,10 @@ func (s Site) LockFile() string { return location.Join(s.Root, "lock") }
 func (s Site) Lock() (io.Closer, error) {
 	lock, err := s.FS.Lock(s.LockFile())
 	if errors.Is(err, fault.ErrLocked) {
-		return nil, fmt.Errorf("%s is %w", s.Root, fault.ErrLocked)
+		if refusal, ok := errors.AsType[*fs.PathError](err); ok {
+			err = refusal.Err // it may say who the holder is
+		}
+		return nil, fmt.Errorf("%s is %w", s.Root, err)
 	}
 	return lock, err
 }

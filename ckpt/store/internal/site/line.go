@@ -68,7 +68,7 @@ func (l Line) Standing(id uint64, cached *format.Manifest) Standing {
 			reach = base
 		}
 	}
-	if id > reach || cached != nil && !forgotten && (cached.Run != own.Token || id > own.Last) {
+	if id > reach || cached != nil && !forgotten && (cached.Run != own.Token || id > own.Last && !own.Open) {
 		return otherwise
 	}
 	return InLine
@@ -98,7 +98,11 @@ func runsAmong(entries []disk.Entry) (runs []format.Run) {
 // Line reads the record of runs.
 func (s Site) Line() (Line, error) {
 	entries, err := s.FS.List(s.Root)
-	return slices.CompactFunc(runsAmong(entries), func(a, b format.Run) bool { return a.First == b.First }), err
+	runs := runsAmong(entries)
+	for i := range runs {
+		runs[i].Open = s.FS.Traits().Objects
+	}
+	return slices.CompactFunc(runs, func(a, b format.Run) bool { return a.First == b.First }), err
 }
 
 // Record makes a run the latest, and can pin its last checkpoint. The pin comes first, so that

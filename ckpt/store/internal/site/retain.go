@@ -32,7 +32,10 @@ func Inventory(sites ...Site) ([]Held, error) {
 			return nil, err
 		}
 		for _, h := range holdings {
-			if held, ok := s.held(h); ok {
+			held, ok, err := s.held(h)
+			if err != nil {
+				return nil, err
+			} else if ok {
 				all = append(all, held)
 			}
 		}
@@ -41,13 +44,20 @@ func Inventory(sites ...Site) ([]Held, error) {
 }
 
 // held reports false for a copy that Inventory leaves out.
-func (s Site) held(h Holding) (_ Held, ok bool) {
+func (s Site) held(h Holding) (_ Held, ok bool, _ error) {
 	m, err := s.Manifest(h.Name)
-	errno, refused := errors.AsType[syscall.Errno](err)
-	if errors.Is(err, fault.ErrNewerFormat) || errors.Is(err, fault.ErrUnavailable) || refused && errno != syscall.ENOENT {
-		return Held{}, false
+	if errors.Is(err, fault.ErrUnavailable) { // it may be an increment, whose bases must stay
+		return Held{}, false, err
 	}
-	return Held{Site: s, Holding: h, Manifest: m}, true
+	errno, refused := errors.AsType[syscall.Errno](err)
+	if errors.Is(err, fault.ErrNewerFormat) || refused && errno != syscall.ENOENT {
+		return Held{}, false, nil
+	}
+	// A write that was given up may still reach object storage, after the copy's files have gone.
+	if m != nil && s.FS.Traits().Objects && slices.ContainsFunc(m.Parts, func(p format.Part) bool { return !h.Has(p.Blob.Path) }) {
+		m = nil
+	}
+	return Held{Site: s, Holding: h, Manifest: m}, true, nil
 }
 
 // Merge makes one Held of those with the same name, which are shares of one copy.

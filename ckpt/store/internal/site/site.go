@@ -179,6 +179,10 @@ func (s Site) Remove(name format.Name) error {
 
 func (s Site) spare(file string) string { return location.Join(s.Root, "spare", file) }
 
+// Sweep clears the uploads that dead writers have left unfinished. The caller holds the lock.
+// It touches only those of copies, since other jobs may have their directories within this one.
+func (s Site) Sweep() error { return s.FS.Sweep(s.Root, "ckpt-") }
+
 // recycles reports whether the storage has files that can be written over.
 func (s Site) recycles() bool { return !s.FS.Traits().Objects }
 

@@ -89,9 +89,9 @@ func (k *Stock) look(at Site, name format.Name, marks Marks) (_ Held, ok bool, _
 	for _, f := range files {
 		holding.Files = append(holding.Files, f.Name)
 	}
-	h, ok := at.held(holding)
+	h, ok, err := at.held(holding)
 	if h.Manifest == nil || !marks.Pinned.Has(name.ID) {
-		return h, ok, nil
+		return h, ok, err
 	}
 	h.Manifest.Parts, h.Files = nil, nil
 	k.mu.Lock()

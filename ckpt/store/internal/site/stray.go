@@ -34,12 +34,17 @@ func (s Site) IsCache() bool {
 const (
 	strayDepth  = 3
 	strayVisits = 2000
+	// In object storage each visit takes several round trips.
+	strayObjectVisits = 20
 )
 
 // Stray returns a directory below the site that is a copy of a checkpoint, or the durable
 // directory of a job that has saved; or else "". It does not look into the given caches.
 func (s Site) Stray(caches []string) string {
-	level, visits := []string{s.Root}, 0
+	level, visits := []string{s.Root}, strayVisits
+	if s.FS.Traits().Objects {
+		visits = strayObjectVisits
+	}
 	for range strayDepth {
 		var next []string
 		for _, dir := range level {
@@ -50,8 +55,8 @@ func (s Site) Stray(caches []string) string {
 				if !e.Dir && !named || slices.Contains(caches, below.Root) {
 					continue
 				}
-				visits++
-				if visits > strayVisits {
+				visits--
+				if visits < 0 {
 					return ""
 				}
 				if job, _ := below.Job(); below.IsCopy() || job != "" && !below.NeverSaved() {
