@@ -112,7 +112,7 @@ func (s *Store) Flush(ctx context.Context) error {
 }
 
 func (r *reach) flush(ctx context.Context, m *format.Manifest) error {
-	candidates, err := r.discover(ctx)
+	candidates, err := r.discover(ctx, m.ID)
 	if err != nil {
 		return err
 	}

@@ -129,7 +129,7 @@ func TestTheFoldersOfLiveNodesAndOfOtherJobsAreLeftAlone(t *testing.T) {
 	j.cfg.Dir = "/dir"
 	j.save(1)
 	// Locks may not reach from node to node.
-	j.fs.before = func(op, path string) error {
+	j.fs.before = func(op, _ string) error {
 		if op == "lock" {
 			return syscall.ENOLCK
 		}

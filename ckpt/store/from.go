@@ -108,14 +108,13 @@ func (r *reach) chooseForeign(ctx context.Context, from site.Site, id uint64) (s
 }
 
 func (r *reach) tryForeign(ctx context.Context, from site.Site, h history, id uint64) (source.Chain, []error, error) {
-	all, err := r.discover(ctx)
+	o, err := r.offer(ctx, from.Root, h, id)
 	if err != nil {
 		return nil, nil, err
 	}
 	var chain source.Chain
-	o := offering{store: r.store, dir: from.Root, all: all, history: h}
-	skipped, err := o.try(id, func(c source.Candidate, _ []source.Candidate, _ bool) (err error) {
-		chain, _, err = r.recover(ctx, c, all)
+	skipped, err := o.try(ctx, func(c source.Candidate, _ []source.Candidate, _ bool) (err error) {
+		chain, _, err = r.recover(ctx, c, o.All)
 		return err
 	})
 	if errors.Is(err, errNothingInLine) {

@@ -14,6 +14,7 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/disk"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/team"
 )
 
@@ -370,4 +371,29 @@ func TestAPinnedCheckpointOfAnotherLineNeverComesBackIntoThisOne(t *testing.T) {
 		j.save(1)
 	}
 	j.mark(Archive.MarkBad, 74, 75).fails(restoring(2), ErrInvalid, "no checkpoint is usable")
+}
+
+func TestARestoreReachesAnyOfManyCheckpointsAndTellsTheRanksOfFew(t *testing.T) {
+	const many = 2*pageSize + 5
+	j := incrementalJob(t, "ab", "")
+	j.cfg.Keep = many
+	j.run(drifting(many))
+	j.run(func(p proc) error {
+		r := p.reach(p.ctx)
+		o, err := r.offer(p.ctx, "", history{Line: p.line}, Newest)
+		if err == nil && (len(o.All) >= many || o.Total != many) {
+			err = fmt.Errorf("the ranks heard of %d checkpoints of %d", len(o.All), o.Total)
+		}
+		return errors.Join(err, r.close(p.ctx))
+	})
+	j.run(restoringID(3))
+	j.fails(restoringID(99), ErrInvalid, "and 25 older ones")
+	for id := uint64(many); id > 1; id-- {
+		if err := disk.Touch(j.fs, "/dir/"+site.Bad.File(id)); err != nil {
+			t.Fatal(err)
+		}
+		if id%pageSize == 6 || id%pageSize == 7 || id == 2 { // on either side of a page's end
+			j.expect(id - 1)
+		}
+	}
 }

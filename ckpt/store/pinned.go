@@ -140,7 +140,7 @@ func (s *Store) flushPinned(ctx context.Context, t team.Team, keep retention, to
 		return err
 	}
 	r := s.reachBy(ctx, t)
-	all, err := r.discover(ctx)
+	all, err := r.discover(ctx, owed...)
 	for i := 0; i < len(owed) && err == nil; i++ {
 		id := owed[i]
 		err = r.flushOne(ctx, id, all, keep, token)

@@ -51,13 +51,41 @@ func (s *Store) reachOf(ctx context.Context, t team.Team, durable site.Site, cac
 	return r
 }
 
-// discover is collective. It lists the checkpoints, from the newest.
-func (r *reach) discover(ctx context.Context) ([]source.Candidate, error) {
+// discover is collective. It lists some checkpoints, as excerpt does.
+func (r *reach) discover(ctx context.Context, ids ...uint64) ([]source.Candidate, error) {
 	return team.Ask(ctx, r.team, func() ([]source.Candidate, error) {
-		return source.Discover(ctx, r.volumes, func(err error) {
-			r.store.cfg.Logger.Warn("cannot list a checkpoint cache", "error", err)
-		})
+		all, err := r.survey(ctx)
+		return excerpt(all, site.IDs(ids).Has), err
 	})
+}
+
+// survey lists all the checkpoints, from the newest. It is rank 0's to do.
+func (r *reach) survey(ctx context.Context) ([]source.Candidate, error) {
+	return source.Discover(ctx, r.volumes, func(err error) {
+		r.store.cfg.Logger.Warn("cannot list a checkpoint cache", "error", err)
+	})
+}
+
+// pageSize is how many of the directory's checkpoints every rank hears of at a time. Thousands may
+// be pinned there, and each manifest has an entry for every rank.
+const pageSize = 20
+
+// excerpt returns the checkpoints that are wanted, the newest few, those that are only in the
+// caches, and the bases of all these.
+func excerpt(all []source.Candidate, wanted func(id uint64) bool) (some []source.Candidate) {
+	bases := make(map[uint64]bool)
+	for i, c := range all { // a base comes after what builds on it
+		if i >= pageSize && c.Durable() && !wanted(c.ID) && !bases[c.ID] {
+			continue
+		}
+		some = append(some, c)
+		if m := c.Manifest(); m != nil {
+			for _, base := range m.Bases {
+				bases[base.ID] = true
+			}
+		}
+	}
+	return some
 }
 
 // close is collective.

@@ -74,14 +74,14 @@ func (s *Store) restoreOwn(ctx context.Context, id uint64, evenBad bool) (*Check
 // choose takes the first checkpoint that is whole, of those that may stand for an ID.
 func (r *reach) choose(ctx context.Context, id uint64, evenBad bool) (chain source.Chain, skipped []error, _ error) {
 	s := r.store
-	all, err := r.discover(ctx)
+	o, err := r.offer(ctx, s.cfg.Dir, history{Line: s.line}, id)
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, c := range all {
+	for _, c := range o.All {
 		s.lastID = max(s.lastID, c.ID) // Open may have been unable to list its cache
 	}
-	if s.cfg.From != "" && len(source.Choose(all, s.line, Newest)) == 0 {
+	if s.cfg.From != "" && len(source.Choose(o.All, s.line, Newest)) == 0 {
 		if saved, err := team.Ask(ctx, s.front, s.durable.HasSaved); !saved {
 			return nil, nil, cmp.Or(err, errUnsaved)
 		}
@@ -90,21 +90,20 @@ func (r *reach) choose(ctx context.Context, id uint64, evenBad bool) (chain sour
 	if err != nil {
 		return nil, nil, err
 	}
-	o := offering{store: s, dir: s.cfg.Dir, all: all, history: history{Line: s.line}}
 	if !evenBad {
 		o.Bad = marks.Bad
 	}
-	skipped, err = o.try(id, func(c source.Candidate, older []source.Candidate, chosen bool) error {
+	skipped, err = o.try(ctx, func(c source.Candidate, older []source.Candidate, chosen bool) error {
 		s.base, s.lastWhole = c.ID, c.ID
 		if chosen {
 			s.lastWhole = 0
 		}
-		whole, n, err := r.recover(ctx, c, all)
+		whole, n, err := r.recover(ctx, c, o.All)
 		if err != nil {
 			return err
 		}
 		chain, s.newest = whole, n
-		return r.protectStronger(ctx, older, all)
+		return r.protectStronger(ctx, older, o.All)
 	})
 	if errors.Is(err, errNothingInLine) {
 		_, err = team.Ask(ctx, s.front, func() (bool, error) { return false, s.absence() })
