@@ -6,6 +6,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/source"
 )
 
 // This file lets saves to the caches go on while object storage is unavailable. It is all
@@ -45,10 +46,27 @@ func (s *Store) beginEviction() (file string, err error) {
 	if err := s.outage(); err != nil {
 		return "", err
 	}
-	for ; len(s.latePins) > 0; s.latePins = s.latePins[1:] {
-		if err := s.durable.Mark(site.Pinned.File(s.latePins[0])); err != nil {
-			return "", err
-		}
+	if err := s.writeLatePins(); err != nil {
+		return "", err
 	}
 	return s.durable.BeginEviction()
+}
+
+func (s *Store) writeLatePins() error {
+	for ; len(s.latePins) > 0; s.latePins = s.latePins[1:] {
+		if err := s.durable.Mark(site.Pinned.File(s.latePins[0])); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pinUnrecorded pins what KeepEvery would have, had the run before outlived an outage.
+func (s *Store) pinUnrecorded(found []source.Candidate) error {
+	for _, c := range source.Choose(found, s.line, Newest) {
+		if c.ID > s.line.Last() && s.keeps(c.ID) && len(s.line) > 0 && s.line[0].Open {
+			s.latePins = append(s.latePins, c.ID)
+		}
+	}
+	return s.writeLatePins()
 }

@@ -83,7 +83,7 @@ func (s *Store) sound(name format.Name) bool { return !s.unusable[name] }
 func (s *Store) worthFlushing(unflushed site.IDs, line site.Line) site.IDs {
 	return slices.DeleteFunc(slices.Clone(unflushed), func(id uint64) bool {
 		_, lost := s.lost.Load(id)
-		return lost || len(line) > 0 && id > line.Last()
+		return lost || line.Precedes(id)
 	})
 }
 
@@ -122,7 +122,12 @@ func (s *Store) finishPinned(ctx context.Context) error {
 		return nil
 	}
 	s.lost.Clear()
-	if err := s.flushPinned(ctx, s.front, s.retention(), s.newName(0).Token); err != nil {
+	defer s.durable.FS.Watch(ctx)()
+	err := team.Agree(ctx, s.front, s.writeLatePins())
+	if err == nil {
+		err = s.flushPinned(ctx, s.front, s.retention(), s.newName(0).Token)
+	}
+	if err != nil {
 		return fmt.Errorf("flush to %s: %w", s.cfg.Dir, err)
 	}
 	return nil

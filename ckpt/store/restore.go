@@ -86,7 +86,7 @@ func (r *reach) choose(ctx context.Context, id uint64, evenBad bool) (chain sour
 			return nil, nil, cmp.Or(err, errUnsaved)
 		}
 	}
-	marks, err := s.readPins(ctx, func() error { return nil })
+	marks, err := s.readPins(ctx, func() error { return s.pinUnrecorded(o.All) })
 	if err != nil {
 		return nil, nil, err
 	}

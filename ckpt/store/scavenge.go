@@ -103,7 +103,7 @@ func (v *view) scavenge(ctx context.Context, staged string) (result Salvage, _ e
 func (v *view) salvagePinned(ctx context.Context, staged string, result *Salvage) error {
 	for _, c := range v.candidates {
 		tried := c.ID >= result.ID && c.Standing(v.line) == site.InLine && !v.marks.Bad.Has(c.ID)
-		if tried || c.Durable() || !v.marks.Pinned.Has(c.ID) || len(v.line) > 0 && c.ID > v.line.Last() {
+		if tried || c.Durable() || !v.marks.Pinned.Has(c.ID) || v.line.Precedes(c.ID) {
 			continue
 		}
 		err := v.salvage(ctx, c, new(Salvage))

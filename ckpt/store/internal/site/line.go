@@ -36,6 +36,10 @@ func (l Line) Last() uint64 {
 	return l[0].Last
 }
 
+// Precedes reports whether the line ends before an ID, as it does if a crash has kept a checkpoint
+// from being recorded.
+func (l Line) Precedes(id uint64) bool { return len(l) > 0 && id > l[0].Last && !l[0].Open }
+
 // Start returns the ID of the first checkpoint since the job last went back or started afresh, or 0.
 func (l Line) Start() uint64 {
 	if at := slices.IndexFunc(l, branches); at >= 0 {
