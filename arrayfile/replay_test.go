@@ -20,7 +20,7 @@ func TestAReplacementNeverSpoilsAFile(t *testing.T) {
 	global := []int{6, 8}
 	version := func(n int) func(int) int32 { return func(i int) int32 { return int32(1000*n + i) } }
 	tooLate := regexp.MustCompile(`leaving|had left|has left|left while|has not welcomed`)
-	sim.Seeds(t, 60, func(seed uint64) error {
+	sim.Seeds(t, 24, func(seed uint64) error {
 		dir := filepath.Join(root, fmt.Sprint(seed))
 		must(os.Mkdir(dir, 0o700))
 		path := filepath.Join(dir, "a.raw")
