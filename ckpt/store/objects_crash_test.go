@@ -66,6 +66,30 @@ func TestACrashInAFlushToObjectsLeavesThemSound(t *testing.T) {
 	})
 }
 
+func TestACrashInAnyKindOfSaveToObjectsLeavesTheOldCheckpointOrTheNew(t *testing.T) {
+	for _, scheme := range []Scheme{"", Single} {
+		inBubble(t, string(scheme), func(t *testing.T) {
+			j := incrementalJob(t, "ab", scheme).inBucket()
+			j.cfg.Keep, j.cfg.FlushEvery = 1, 1
+			j.run(drifting(1))
+			promised := atomic.NewUint64(1)
+			all := wrecks(j.fs, promised.Load, func() {
+				j.run(func(p proc) (err error) {
+					for id := uint64(2); id <= 3 && err == nil; id++ {
+						err = errors.Join(p.drift(5*testBlock), p.Flush(p.ctx))
+						promised.CompareAndSwap(id-1, id)
+					}
+					return err
+				})
+			})
+			if len(j.bases()[3]) == 0 {
+				t.Fatal("the save was no increment")
+			}
+			j.each(all, func(_ int, after job, promised uint64) { after.lose("ab").inBucket().expect(promised, promised+1) })
+		})
+	}
+}
+
 func TestACrashInAToolOnObjectsLosesNothing(t *testing.T) {
 	for name, tool := range map[string]func(context.Context, Archive) error{
 		"scavenge": func(ctx context.Context, a Archive) error { _, err := a.Scavenge(ctx); return err },

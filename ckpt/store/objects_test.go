@@ -3,10 +3,12 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/url"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -99,6 +101,7 @@ func TestASecondJobOnObjectsIsRefusedUntilTheFirstHasDied(t *testing.T) {
 		dead = dead.inBucket()
 		dead.cfg.Dir += "&lease=1s" // the holder's term is what counts
 		dead.expect(1)
+		dead.logged("waiting to see whether")
 		if waited := time.Since(began); waited < testLease || waited > testLease*11/10 {
 			t.Errorf("a dead job's lock took %v", waited)
 		}
@@ -364,6 +367,89 @@ func TestTheToolsWorkOnObjects(t *testing.T) {
 			t.Errorf("%s is left", j.bucket().keys("objects")[at])
 		}
 		j.lose("b").expect(2)
+	})
+}
+
+func TestAJobBeginsFromAnothersObjectsAndOnlyReadsThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		j := newJob(t, "ab", "").inBucket().save(2)
+		j.cfg.From, j.cfg.Dir = j.cfg.Dir+"&token=hush", "/heir"
+		j.meddle(func(_ context.Context, op, key string, request func() error) error {
+			if changes(op) {
+				t.Errorf("%s %s", op, key)
+			}
+			return request()
+		})
+		j.expect(2)
+		j.meddle(func(context.Context, string, string, func() error) error { return errors.New("503") })
+		j.fails(restoring(2), ErrUnavailable)
+		if text := fmt.Sprint(j.log, j.try(restoring(2))); strings.Contains(text, "hush") {
+			t.Error(text)
+		}
+	})
+}
+
+// The parts are of 2 bytes, unless the size is known to need larger ones.
+func TestALongFileFitsInThePartsThatObjectsMayHave(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		j := newJob(t, "a", "").inBucket()
+		j.cfg.Dir = strings.Replace(j.cfg.Dir, fmt.Sprint("=", 2*testBlock), "=2", 1)
+		state := make([]byte, 100_000)
+		var parts atomic.Int64
+		j.meddle(func(_ context.Context, op, _ string, request func() error) error {
+			if op == "part" {
+				parts.Inc()
+				return nil
+			}
+			return request()
+		})
+		j.run(func(p proc) error {
+			w := p.Begin()
+			return errors.Join(w.Put("state", nil, state), w.Commit(p.ctx))
+		})
+		if parts.Load() < 5000 || parts.Load() > 10_000 {
+			t.Errorf("there were %d parts", parts.Load())
+		}
+		j.fails(func(p proc) error {
+			w := p.Begin()
+			if stream, err := w.Create("state", nil); err == nil {
+				_, _ = stream.Write(state) // Commit reports every error
+			}
+			return w.Commit(p.ctx)
+		}, ErrInvalid, "raise part_size")
+		j.tidyBucket()
+	})
+}
+
+func TestTheCachesAreEvictedWhileObjectsAreFull(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		j := newJob(t, "ab", Single).inBucket()
+		j.run(then(saving(1), once(func() {
+			j.meddle(func(_ context.Context, op, key string, request func() error) error {
+				if op == "put" && !strings.Contains(key, "lock") {
+					return syscall.ENOSPC
+				}
+				return request()
+			})
+		}), saving(4)))
+		equal(t, "cached", j.kept(false), 5, 4)
+	})
+}
+
+// A pin that finds an eviction takes the lock, to learn that a crash has ended it.
+func TestAToolChangesObjectsAfterItHasLetGoOfTheLock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		at, err := medium{}.locate(t.Context(), newJob(t, "a", "").inBucket().cfg.Dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		lock, err := at.Lock()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := errors.Join(lock.Close(), at.Mark("mark")); err != nil {
+			t.Error(err)
+		}
 	})
 }
 

@@ -105,6 +105,9 @@ func (s *Store) claimDirectory() (c charter, err error) {
 }
 
 func (s *Store) lock(at site.Site) error {
+	if at.FS.Traits().Objects && !at.FS.Unlocked(at.LockFile()) {
+		s.cfg.Logger.Warn("waiting to see whether the job that has the checkpoints' lock is alive", "dir", at.Root)
+	}
 	lock, err := at.Lock()
 	switch {
 	case lockFailed(at, err):

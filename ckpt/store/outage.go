@@ -49,7 +49,11 @@ func (s *Store) beginEviction() (file string, err error) {
 	if err := s.writeLatePins(); err != nil {
 		return "", err
 	}
-	return s.durable.BeginEviction()
+	file, err = s.durable.BeginEviction()
+	if errors.Is(err, ErrUnavailable) && outOfSpace(err) {
+		return "", nil // with no room for an empty object there is none for a pin, and room must be made
+	}
+	return file, err
 }
 
 func (s *Store) writeLatePins() error {

@@ -5,7 +5,7 @@ import "testing"
 func TestANameHasOneSpellingAndNoSecret(t *testing.T) {
 	for text, want := range map[string]string{
 		"s3://bucket/job7":                     "s3://bucket/job7",
-		" S3://bucket//job7/ ":                 "s3://bucket/job7",
+		"\tS3://bucket//job7/\n":               "s3://bucket/job7",
 		"s3:/bucket/job7":                      "s3://bucket/job7",
 		"s3://bucket":                          "s3://bucket",
 		"s3://bucket/job7?token=secret":        "s3://bucket/job7",

@@ -25,7 +25,7 @@ func replayTable() []Entry {
 		}},
 		{Option: "WithReplayDir", Setting: btl.Setting{
 			Key:   ReplayDir,
-			Usage: "directory for the part of that log which does not fit in memory; /var/tmp, or TMPDIR if that is set",
+			Usage: "directory for the part of that log which does not fit in memory, and for saved messages beside object storage; /var/tmp, or TMPDIR if that is set",
 		}},
 	}
 }

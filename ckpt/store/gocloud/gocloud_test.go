@@ -2,15 +2,20 @@ package gocloud_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
+	"os"
 	"strings"
 	"testing"
 
 	_ "gocloud.dev/blob/fileblob"
 	_ "gocloud.dev/blob/memblob"
 
+	"github.com/railyard-mpi/railyard/ckpt"
 	"github.com/railyard-mpi/railyard/ckpt/store"
 	_ "github.com/railyard-mpi/railyard/ckpt/store/gocloud"
+	"github.com/railyard-mpi/railyard/mpi"
+	"github.com/railyard-mpi/railyard/mpi/mpitest"
 )
 
 // lone is the group of a job with one rank.
@@ -52,6 +57,42 @@ func TestEachSchemeOfTheProgramHoldsCheckpoints(t *testing.T) {
 		verdicts, err := store.Archive{Dir: dir}.Verify(ctx, store.All)
 		if err != nil || len(verdicts) != 1 || !verdicts[0].Sound() || !store.Idle(dir) {
 			t.Errorf("%s: Verify gave %+v, %v, and Idle %v", dir, verdicts, err, store.Idle(dir))
+		}
+	}
+}
+
+func TestMessagesThatSpillBesideABucketGoToALocalDirectory(t *testing.T) {
+	cfg, sent := ckpt.Config{Dir: "mem://bucket" + t.TempDir(), MessageMemory: 1}, bytes.Repeat([]byte("long"), 1<<18)
+	mpitest.Run(t, 2, func(ctx context.Context, world *mpi.Comm) error {
+		m, err := ckpt.Open(ctx, world, cfg)
+		if err != nil {
+			return err
+		}
+		if world.Rank() == 0 {
+			send := mpi.Isend(world, sent, 1, 0)
+			err = m.Save(ctx)
+			_, sending := send.Wait(ctx)
+			return errors.Join(err, sending, m.Close(ctx))
+		}
+		got := make([]byte, len(sent))
+		err = m.Save(ctx)
+		_, receiving := mpi.Recv(ctx, world, got, 0, 0)
+		if !bytes.Equal(got, sent) {
+			t.Error("the message has changed")
+		}
+		return errors.Join(err, receiving, m.Close(ctx))
+	}, mpitest.Options(mpi.WithReplayDir(t.TempDir())))
+}
+
+func TestADirectoryThatWasCopiedToABucketIsRead(t *testing.T) {
+	for _, version := range []string{"v1", "v2"} {
+		dir := t.TempDir()
+		if err := os.CopyFS(dir, os.DirFS("../testdata/"+version+"/dir")); err != nil {
+			t.Fatal(err)
+		}
+		verdicts, err := store.Archive{Dir: "file://" + dir}.Repair(t.Context(), store.All)
+		if err != nil || len(verdicts) != 1 || !verdicts[0].Sound() || len(verdicts[0].Repaired) > 0 {
+			t.Errorf("%s: %+v, %v", version, verdicts, err)
 		}
 	}
 }

@@ -42,6 +42,7 @@ func (s shell) expect(code int, line string, words ...string) {
 }
 
 func TestObjectsServeJobsAndTheCommand(t *testing.T) {
+	t.Parallel()
 	s3lab.Run(t, func(t *testing.T, lab *s3lab.Lab) {
 		bin := t.TempDir()
 		build := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", bin, "../../../cmd/railyard", "./testdata/counter")

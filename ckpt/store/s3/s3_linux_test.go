@@ -166,6 +166,7 @@ func atFirst(n int64, fault s3lab.Fault) s3lab.Fault {
 }
 
 func TestObjectsInARealServer(t *testing.T) {
+	t.Parallel()
 	s3lab.Run(t, func(t *testing.T, lab *s3lab.Lab) {
 		for name, test := range map[string]func(*job){
 			"requests are few":                     requestsAreFew,
@@ -405,7 +406,7 @@ func conditionalWrites(j *job) {
 		j.fails(j.try(j.save), "in use by a live job", store.ErrLocked)
 		return nil
 	})
-	j.injectOn(conditional, func(w http.ResponseWriter, r *http.Request, _ http.Handler) { _, _ = io.Copy(io.Discard, r.Body) })
+	j.injectOn(conditional, func(_ http.ResponseWriter, r *http.Request, _ http.Handler) { _, _ = io.Copy(io.Discard, r.Body) })
 	j.fails(j.try(j.save), "ignores conditional writes", store.ErrInvalid)
 	j.expect(1)
 }

@@ -147,7 +147,7 @@ func (s *source) Read(p []byte) (int, error) {
 	s.dog.Rest()
 	defer s.dog.Resume()
 	n, err := s.Reader.Read(p)
-	if err != nil && err != io.EOF { //nolint:errorlint // a reader returns io.EOF itself
+	if err != nil && err != io.EOF {
 		s.err = err
 	}
 	return n, err

@@ -212,7 +212,18 @@ func (f *FS) Lock(path string) (io.Closer, error) {
 		return nil, err
 	}
 	f.lease.Store(l)
-	return l, nil
+	return heldLock{f, l}, nil
+}
+
+type heldLock struct {
+	fs    *FS
+	lease *lease
+}
+
+// Close leaves the FS as it was before Lock, so that a tool can go on to what needs no lock.
+func (h heldLock) Close() error {
+	defer h.fs.lease.CompareAndSwap(h.lease, nil)
+	return h.lease.Close()
 }
 
 // Unlocked implements disk.FS.

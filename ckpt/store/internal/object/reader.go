@@ -86,11 +86,12 @@ func (r *reader) ReadAt(p []byte, offset int64) (n int, err error) {
 
 // seek sees to it that there is a stream which will soon reach an offset.
 func (r *reader) seek(offset int64, wanted int) error {
-	if r.body != nil && r.at <= offset && offset < min(r.end, r.at+maxSkip) {
+	near := r.at <= offset && offset < r.at+maxSkip
+	if r.body != nil && near && offset < r.end {
 		return nil
 	}
 	span := int64(minRange)
-	if offset == r.at {
+	if near {
 		span = max(span, min(r.lastSpan*rangeGrowth, maxRange))
 	}
 	r.hangUp()
