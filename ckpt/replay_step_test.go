@@ -31,7 +31,7 @@ func (r *mortal) relay(run int, around func(name string, call func())) {
 		_, _ = post.Wait(r.ctx)
 		equal("the saved message", run, mail[0])
 		runs++
-		must(ring.Barrier(r.ctx), mpi.Bsend(r.ctx, r.World, []int{runs}, r.next, 0), m.Save(r.ctx))
+		must(ring.Barrier(r.ctx), mpi.Bsend(r.ctx, r.World, []int{runs}, r.next, 0), m.Save(r.ctx), m.Wait(r.ctx))
 		post = mpi.Irecv(r.World, mail[:], mpi.AnySource, 0)
 	}
 	around("Close", func() { must(m.Close(r.ctx)) })
