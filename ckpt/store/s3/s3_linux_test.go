@@ -128,6 +128,7 @@ func (j *job) injectOn(match func(*http.Request) bool, fault s3lab.Fault) *atomi
 	return count
 }
 
+func isPart(r *http.Request) bool       { return r.URL.Query().Has("partNumber") }
 func isSecondPart(r *http.Request) bool { return r.URL.Query().Get("partNumber") == "2" }
 func isAboutCopies(r *http.Request) bool {
 	return strings.Contains(r.URL.Path, "/ckpt-") || strings.Contains(r.URL.Query().Get("prefix"), "/ckpt-")
@@ -194,7 +195,7 @@ func requestsAreFew(j *job) {
 	notOfTheLock := func(r *http.Request) bool { return !strings.Contains(r.URL.String(), "lock.") }
 	j.size = 3 * large
 	j.run(func(s *store.Store) error {
-		parts := j.injectOn(func(r *http.Request) bool { return r.URL.Query().Has("partNumber") }, passing)
+		parts := j.injectOn(isPart, passing)
 		defer func() {
 			if parts.Load() != 8 {
 				j.t.Errorf("%d bytes went in %d parts", j.size, parts.Load())
@@ -321,7 +322,8 @@ func aContextEndsTheWait(j *job) {
 	j.run(j.save)
 	ctx, cancel := context.WithCancel(j.t.Context())
 	defer cancel()
-	j.injectOn(isSecondPart, func(w http.ResponseWriter, r *http.Request, pass http.Handler) {
+	// No part gets through, since SeaweedFS keeps one that arrives after the abort, and does not list it.
+	j.injectOn(isPart, func(w http.ResponseWriter, r *http.Request, pass http.Handler) {
 		cancel()
 		stalling(w, r, pass)
 	})

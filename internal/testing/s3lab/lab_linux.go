@@ -104,11 +104,18 @@ func startServer(t *testing.T, weed string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.CommandContext(t.Context(), weed, "server", "-dir=.", "-ip=127.0.0.1", "-s3", "-s3.config=s3.json", "-s3.port.iceberg=0",
-		"-master.peers=none", "-master.volumeSizeLimitMB=1024", "-volume.max=1000", "-volume.minFreeSpace=0",
-		"-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock")
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	program, err := os.Open(weed)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer program.Close()
+	// Its parts talk by sockets with fixed names in /tmp, where those of two labs would be taken for
+	// each other. So its own directory is its /tmp, which may hide the program.
+	const script = `mount --bind . /tmp && cd /tmp && exec /proc/self/fd/3 "$@"`
+	cmd := exec.CommandContext(t.Context(), "sh", "-c", script, "sh", "server", "-dir=.", "-ip=127.0.0.1", "-s3", "-s3.config=s3.json", "-s3.port.iceberg=0",
+		"-master.peers=none", "-master.volumeSizeLimitMB=1024", "-volume.max=1000", "-volume.minFreeSpace=0")
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = dir, log, log, []*os.File{program}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Unshareflags: syscall.CLONE_NEWNS}
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
