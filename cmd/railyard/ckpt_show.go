@@ -36,6 +36,9 @@ func ckptListCommand() *cobra.Command {
 			for _, one := range s.Copies {
 				places = append(places, placeOf(one))
 			}
+			if len(s.Bases) > 0 {
+				places = append(places, fmt.Sprint("increment of ", s.Bases[0]))
+			}
 			places = append(places, marksOf(s)...)
 			if s.OutOfLine {
 				places = append(places, "restored only by its number")
