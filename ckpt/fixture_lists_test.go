@@ -20,7 +20,7 @@ func TestTheFixturesOfListsGoOnChangedAndOnMoreRanks(t *testing.T) {
 			must(ckpt.ProtectPerRank(r.Manager, "tally", tallyOf(r.me), shareTallies(r.me, 2)), r.Save(r.ctx))
 		}, mpi.WithNode("a"))
 	}
-	for _, version := range []string{"version1-lists"} {
+	for _, version := range []string{"version1-lists", "version2-lists"} {
 		t.Run(version, func(t *testing.T) {
 			cfg := fresh(t)
 			must(os.CopyFS(cfg.Dir, os.DirFS("testdata/"+version)))
