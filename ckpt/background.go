@@ -8,6 +8,7 @@ import (
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
 	"github.com/railyard-mpi/railyard/internal/settings"
+	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/pml"
 )
 
@@ -80,6 +81,7 @@ func (m *Manager) collectSave(ctx context.Context) error {
 	case m.replay != nil && errors.Is(b.err, store.ErrAbandoned):
 		// A rank has died, and its replacement looks for this checkpoint. If it was not committed
 		// in time, the job starts again from the one before. Otherwise all go on from it.
+		m.doubt = b.err
 		return nil
 	}
 	m.standing = b.before
@@ -94,7 +96,14 @@ func (m *Manager) collectToSupersede(ctx context.Context) {
 
 // Wait is collective. It returns when the last Save's checkpoint would survive what the scheme
 // promises, or with the reason why it will not. Without [Config.Async] that is at once.
-// ctx has no effect, since all ranks have come to that Save.
+// ctx has no effect, since all ranks have come to that Save. Under replay, the job starts again if a death
+// has left the outcome unknown.
 func (m *Manager) Wait(ctx context.Context) error {
-	return m.call("Wait", func() error { return m.collectSave(context.WithoutCancel(ctx)) })
+	return m.call("Wait", func() error {
+		err := m.collectSave(context.WithoutCancel(ctx))
+		if err == nil && m.doubt != nil {
+			return fmt.Errorf("%w: a rank died while the job was saving in the background: %w", mpi.ErrNoReplay, m.doubt)
+		}
+		return err
+	})
 }

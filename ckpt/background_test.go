@@ -165,3 +165,40 @@ func TestNoSaveIsDueWhileOneIsUnderWayButAStopIs(t *testing.T) {
 		t.Errorf("the job ended with %v, and the directory has %+v", err, found)
 	}
 }
+
+func TestUnderReplayWaitNeverVouchesForASaveThatADeathHasEnded(t *testing.T) {
+	restarts := 0
+	for seed := range uint64(12) {
+		p := &plague{seed: seed, dir: t.TempDir()}
+		cfg := ckpt.Config{Dir: filepath.Join(p.dir, "durable"), Async: true}
+		run := sim.Config{Seed: seed, Ranks: 3, Calm: true, Replay: true, Options: []mpi.Option{mpi.WithReplayDir(p.dir)}}
+		result, err := sim.Run(run, func(ctx context.Context, r *sim.Rank) error {
+			m, grid := get(ckpt.Open(ctx, r.World, cfg)), series(1, 100)
+			must(m.Protect("grid", &grid))
+			if !get(m.Restore(ctx)) {
+				must(m.Save(ctx))
+			}
+			if r.Number() == 1 && p.deaths == 0 {
+				p.doom(r, 0)
+			}
+			if seed%2 == 0 {
+				_, _, err := m.Due(ctx)
+				must(err)
+			}
+			must(m.Wait(ctx))
+			if len(get(store.Archive{Dir: cfg.Dir}.List(ctx))) == 0 {
+				t.Errorf("seed %d: Wait returned nil, and there is no checkpoint", seed)
+			}
+			return m.Close(ctx)
+		})
+		if err != nil {
+			t.Errorf("seed %d: %v", seed, err)
+		}
+		if result.FellBack != "" {
+			restarts++
+		}
+	}
+	if restarts == 0 {
+		t.Error("no death came before the commit")
+	}
+}

@@ -58,6 +58,8 @@ type standing struct {
 	saved    bool // the job has saved one
 	// base is the checkpoint from which the state has come, as store.Follow takes it.
 	base uint64
+	// doubt says why that may never have been committed. It is nil but under replay.
+	doubt error
 }
 
 // Open is collective over c, which is the world, or what is left of it after

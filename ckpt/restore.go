@@ -71,7 +71,7 @@ func (m *Manager) restore(ctx context.Context) (restored bool, _ error) {
 	if err != nil {
 		return false, err
 	}
-	m.base = id
+	m.base, m.doubt = id, nil
 	restored = how != noCheckpoint
 	if restored {
 		m.underWay = true
