@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/segment"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/source"
@@ -23,6 +24,8 @@ type chain struct {
 	digests segment.Digests
 	last    segment.Tally // of all ranks, in the tip
 	drift   int64         // the bytes that have changed in each increment, added up
+	// suspect says that damage has been found since the chain began, and may be in it.
+	suspect bool
 }
 
 // chainFor returns the digests with which to compare a new checkpoint, and its bases if it
@@ -40,7 +43,7 @@ func (s *Store) chainFor(d *draft) (segment.Digests, []*format.Manifest) {
 		weaker  = n.cache != d.plan.cache || c.tip.Losses() < d.plan.scheme.losses() || c.tip.Level < d.plan.every
 		forGood = s.keeps(d.name.ID)
 	)
-	if tooLong || tooLarge || weaker || forGood {
+	if tooLong || tooLarge || weaker || forGood || c.suspect {
 		return c.digests, nil
 	}
 	return c.digests, n.chain()
@@ -48,15 +51,19 @@ func (s *Store) chainFor(d *draft) (segment.Digests, []*format.Manifest) {
 
 // extendChain makes the newest checkpoint, which is that of d, the tip.
 func (s *Store) extendChain(d *draft, digests segment.Digests) {
-	var drift int64
-	if len(d.bases) > 0 {
-		drift = s.chain.drift + d.tally.Changed
-	}
-	s.chain = chain{s.newest.manifest, digests, d.tally, drift}
+	before := s.chain
+	s.chain = chain{}
 	if digests == nil {
-		s.chain = chain{}
+		return
+	}
+	s.chain = chain{tip: s.newest.manifest, digests: digests, last: d.tally}
+	if len(d.bases) > 0 {
+		s.chain.drift, s.chain.suspect = before.drift+d.tally.Changed, before.suspect
 	}
 }
+
+// heed makes the next save full if err, which all ranks have, is of damage.
+func (c *chain) heed(err error) { c.suspect = c.suspect || damage(err) }
 
 // inBase returns an error, which may be nil, of one checkpoint of c's chain as one of c.
 func inBase(c, one source.Candidate, err error) error {
@@ -90,4 +97,4 @@ func (d *draft) checkBases() error {
 // WorthAnotherTry reports whether a save has failed for a cause that the store has since done
 // something about. If space ran out, it has freed all that it does not have to keep. If an
 // increment's base was gone, the next save is full.
-func WorthAnotherTry(err error) bool { return outOfSpace(err) || errors.Is(err, errBaseLost) }
+func WorthAnotherTry(err error) bool { return fault.OutOfSpace(err) || errors.Is(err, errBaseLost) }

@@ -33,6 +33,8 @@ type draft struct {
 	blockSize int64
 	file      disk.File // nil until it has been made
 	part      *blob.Writer
+	// beside has the copies that a restore has settled on before this one, and is about to read.
+	beside map[format.Name]bool
 
 	// Of a new checkpoint. They are this rank's until the ranks have announced, and then the job's.
 	bases []*format.Manifest
@@ -255,7 +257,7 @@ func (d *draft) discard(ctx context.Context, cause error) error {
 	if d.fresh && errors.Is(cause, errBaseLost) {
 		d.store.chain = chain{}
 	}
-	if d.fresh && outOfSpace(cause) {
+	if d.fresh && fault.OutOfSpace(cause) {
 		cause = errors.Join(cause, d.makeRoom(ctx))
 	}
 	// The space is free on every node before any rank tries again.

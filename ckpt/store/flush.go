@@ -26,6 +26,11 @@ func (n *newest) chain() []*format.Manifest {
 	return append([]*format.Manifest{n.manifest}, n.bases...)
 }
 
+// has reports whether the job goes by a copy for the checkpoint, or for one of its bases.
+func (n *newest) has(name format.Name) bool {
+	return slices.ContainsFunc(n.chain(), func(m *format.Manifest) bool { return m.Name() == name })
+}
+
 // A flush is a copying to the durable directory that runs in the background.
 type flush struct {
 	of   *newest // nil if it is only for pinned checkpoints
@@ -34,7 +39,7 @@ type flush struct {
 
 // reads reports whether some rank may still be reading a copy for f, which may be nil.
 func (f *flush) reads(name format.Name) bool {
-	return f != nil && f.of != nil && f.of.manifest.Name() == name && !f.task.Done()
+	return f != nil && f.of != nil && f.of.has(name) && !f.task.Done()
 }
 
 // flushIfDue starts to flush the newest checkpoint, if it is its turn, and those that are pinned.
@@ -79,6 +84,7 @@ func (s *Store) awaitFlush(ctx context.Context) error {
 	err := f.task.Wait(ctx)
 	if f.of != nil {
 		f.of.flushed = err == nil
+		s.chain.heed(err)
 	}
 	if errors.Is(err, ErrAbandoned) {
 		return err
@@ -101,6 +107,7 @@ func (s *Store) Flush(ctx context.Context) error {
 		r := s.reach(ctx)
 		err = r.flush(ctx, s.newest.manifest)
 		s.newest.flushed = err == nil
+		s.chain.heed(err)
 		if closing := r.close(ctx); err == nil {
 			err = closing
 		}
@@ -120,12 +127,12 @@ func (r *reach) flush(ctx context.Context, m *format.Manifest) error {
 	if at < 0 {
 		return fault.Damaged("checkpoint %d is no longer in any cache", m.ID)
 	}
-	if candidates[at].Durable() { // it was pinned
-		return nil
-	}
 	chain, err := source.ChainOf(candidates[at], candidates)
 	if err != nil {
 		return err
+	}
+	if !slices.ContainsFunc(chain, func(c source.Candidate) bool { return !c.Durable() }) { // it was pinned
+		return nil
 	}
 	return r.store.copyOut(ctx, r.store.front, r.store.retention(), chain.Readers(r.volumes), r.store.newName(0).Token)
 }

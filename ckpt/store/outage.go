@@ -49,9 +49,12 @@ func (s *Store) beginEviction() (file string, err error) {
 	if err := s.writeLatePins(); err != nil {
 		return "", err
 	}
+	if (s.flushing == nil || s.flushing.task.Done()) && s.evictionLeft.Swap(false) {
+		s.noteEviction(s.durable.ClearEvictions())
+	}
 	file, err = s.durable.BeginEviction()
-	if errors.Is(err, ErrUnavailable) && outOfSpace(err) {
-		return "", nil // with no room for an empty object there is none for a pin, and room must be made
+	if err != nil {
+		s.evictionLeft.Store(true)
 	}
 	return file, err
 }

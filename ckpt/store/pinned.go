@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"go.uber.org/atomic"
+
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
@@ -29,6 +31,8 @@ type pins struct {
 	stock    site.Stock
 	latePins []uint64 // of KeepEvery, which an outage has kept from being written
 	lost     sync.Map // has the ID of each that a flush did not find whole
+	// evictionLeft says that the file of an eviction which is over may still be there.
+	evictionLeft atomic.Bool
 }
 
 // keeps reports whether KeepEvery pins a new checkpoint.

@@ -61,12 +61,10 @@ func (a Archive) pruneOnce(ctx context.Context, keep int, removed *[]string) err
 // evict removes a copy, or fails with errNewPin.
 func (v *view) evict(h site.Held) (err error) {
 	eviction, err := v.durable().BeginEviction()
-	switch {
-	case err == nil:
-		defer func() { err = errors.Join(err, v.durable().Unmark(eviction)) }()
-	case !outOfSpace(err): // with no room for an empty file there is none for a pin
+	if err != nil {
 		return err
 	}
+	defer func() { err = errors.Join(err, v.durable().EndEviction(eviction)) }()
 	marks, err := v.durable().Marks()
 	if err != nil {
 		return err
@@ -91,7 +89,10 @@ func (v *view) surplus(ctx context.Context, keep int, durable bool) (surplus []s
 			if one.Durable() != durable {
 				continue
 			}
-			h.Name, h.Manifest = one.Name, nil
+			h.Name, h.Manifest, h.Unread = one.Name, nil, c.Fault != nil && site.Refused(c.Fault.Unpack())
+			if one.Manifest != nil {
+				h.Bases = one.Manifest.Bases
+			}
 			h.Pinned = v.marks.Pinned.Has(c.ID) && (durable || !v.wholeInDirectory(ctx, c))
 			var err error
 			if !h.Pinned || !durable || len(states) < keep { // or else it neither goes nor counts

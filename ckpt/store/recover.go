@@ -69,6 +69,7 @@ func (r *reach) prove(ctx context.Context, c source.Candidate) recovered {
 }
 
 func (s *Store) noteDamage(c source.Candidate, err error) {
+	s.chain.heed(err)
 	for _, one := range c.Copies {
 		s.unusable[one.Name] = damage(err)
 	}
@@ -142,6 +143,12 @@ func (r *reach) intact(ctx context.Context, c source.Candidate, reader *source.R
 func (r *reach) resettle(ctx context.Context, c source.Candidate, reader *source.Reader) (*format.Manifest, error) {
 	s, old := r.store, c.Manifest()
 	d := s.newDraft(c.ID, old.BlockSize, old.Parts[s.rank()].Blob.Checksum, nil)
+	d.beside = make(map[format.Name]bool)
+	for _, one := range r.recovered {
+		if one.err == nil {
+			d.beside[one.manifest.Name()] = true
+		}
+	}
 	d.open()
 	err := r.inTurn(ctx, c, "fetch", func(rank int, progress io.Writer) error {
 		return reader.Verify(ctx, rank, io.MultiWriter(d.part, progress))

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"syscall"
 
-	"github.com/railyard-mpi/railyard/ckpt/store/internal/format"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/site"
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/team"
 )
@@ -89,13 +87,22 @@ func (r retention) pruneDurable() {
 	}
 	eviction, err := s.durable.BeginEviction()
 	if err != nil {
-		s.tidy(err)
+		s.noteEviction(err)
 		return
 	}
 	for _, h := range r.surplus(r.durable(), nil) { // there may be another pin by now
 		s.tidy(h.Site.Remove(h.Name))
 	}
-	s.tidy(s.durable.Unmark(eviction))
+	s.noteEviction(s.durable.EndEviction(eviction))
+}
+
+// noteEviction is given the outcome of beginning or ending one. A failure may have left its file,
+// for which every pin would wait in vain.
+func (s *Store) noteEviction(err error) {
+	s.tidy(err)
+	if err != nil {
+		s.evictionLeft.Store(true)
+	}
 }
 
 // sites returns those of the draft's kind.
@@ -128,8 +135,8 @@ func (d *draft) evicting(ctx context.Context, remove func(r retention, held []si
 	}
 	// If the ranks have lost touch, some may still be at work. The next Open removes the file.
 	err = team.Agree(ctx, s.front, nil)
-	if err == nil && eviction != "" {
-		s.tidy(s.durable.Unmark(eviction))
+	if err == nil {
+		s.noteEviction(s.durable.EndEviction(eviction))
 	}
 	return err
 }
@@ -139,7 +146,7 @@ func (d *draft) evicting(ctx context.Context, remove func(r retention, held []si
 func (d *draft) evict(ctx context.Context) error {
 	s := d.store
 	inUse := func(h site.Held) bool {
-		return h.Name == d.name || s.flushing.reads(h.Name) || !d.fresh && s.isNewest(h.Name)
+		return h.Name == d.name || s.flushing.reads(h.Name) || d.beside[h.Name] || !d.fresh && s.newest != nil && s.newest.has(h.Name)
 	}
 	return d.evicting(ctx, func(r retention, held []site.Held) {
 		for _, h := range r.surplus(held, inUse) {
@@ -156,14 +163,6 @@ func (s *Store) retire(h site.Held) {
 	if len(s.formers) > 0 {
 		s.tidy(h.Remove())
 	}
-}
-
-func (s *Store) isNewest(name format.Name) bool {
-	return s.newest != nil && s.newest.manifest.Name() == name
-}
-
-func outOfSpace(err error) bool {
-	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
 // makeRoom is collective. It leaves no more than Keep and the pins say, where there is usually
@@ -198,7 +197,7 @@ func (r retention) needless(held []site.Held) []site.Held {
 		})
 	}
 	useless := slices.DeleteFunc(slices.Clone(held), func(h site.Held) bool {
-		return !s.unusable[h.Name] && !h.Bad || h.Pinned || h.Standing == site.SetAside || s.newest == nil || s.marks.Bad.Has(s.base)
+		return !s.unusable[h.Name] && !h.Bad || h.Pinned || h.Unread || h.Standing == site.SetAside || s.newest == nil || s.marks.Bad.Has(s.base)
 	})
 	return slices.DeleteFunc(append(site.Surplus(held, s.cfg.Keep), useless...), func(h site.Held) bool { return h.Name.ID == s.base })
 }

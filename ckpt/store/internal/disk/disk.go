@@ -95,7 +95,11 @@ func MkdirAll(fsys FS, dir string) error {
 	} else if err != nil {
 		return err
 	}
-	return fsys.SyncDir(parent)
+	err = fsys.SyncDir(parent)
+	if err != nil {
+		_ = fsys.Remove(dir) // or else the next call would find it, and take it for safe
+	}
+	return err
 }
 
 // Remove removes a file, if it is there.

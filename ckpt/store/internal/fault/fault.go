@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 // The kinds of error. Package store documents those that it exports.
@@ -32,6 +33,11 @@ func Damaged(format string, args ...any) error {
 // Invalid returns an ErrInvalid that reads as the formatted text.
 func Invalid(format string, args ...any) error {
 	return &kinded{fmt.Errorf(format, args...), ErrInvalid}
+}
+
+// OutOfSpace reports whether a disk is full, or a quota is used up.
+func OutOfSpace(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
 type kinded struct {

@@ -15,13 +15,14 @@ type copyAt struct {
 	name format.Name
 }
 
-// staying returns the copies with manifests that are not going.
-func staying(all, going []Held) []Held {
-	goes := make(map[copyAt]bool, len(going))
-	for _, h := range going {
-		goes[copyAt{h.Site.Root, h.Name}] = true
+func (h Held) place() copyAt { return copyAt{h.Site.Root, h.Name} }
+
+func placesOf(copies []Held) map[copyAt]bool {
+	places := make(map[copyAt]bool, len(copies))
+	for _, h := range copies {
+		places[h.place()] = true
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(h Held) bool { return h.Manifest == nil || goes[copyAt{h.Site.Root, h.Name}] })
+	return places
 }
 
 // newestFirst orders copies, whether or not they have manifests. Of one checkpoint, those that have come first.
@@ -37,31 +38,36 @@ func newestFirst(copies []Held) []Held {
 	})
 }
 
-// SpareBases spares one copy of each base of an increment that stays. It orders the rest from
-// the newest, so that no crash in their removal leaves an increment without its bases.
-func SpareBases(all, going []Held) []Held {
-	needed := make(map[uint64]uint64) // the origin of each ID
-	stay := staying(all, going)
-	for _, h := range stay {
-		for _, base := range h.Manifest.Bases {
+// SpareBases spares the latest copy of each base of an increment that stays, and all that one which
+// is unread could build on. It orders the rest from the newest, so that no crash in their removal
+// leaves an increment without its bases.
+func SpareBases(all, going []Held) (rest []Held) {
+	var (
+		needed = make(map[uint64]uint64) // the origin of each ID
+		unread []uint64
+		goes   = placesOf(going)
+	)
+	// What builds on a copy comes before it.
+	for _, h := range newestFirst(all) {
+		origin, isBase := needed[h.Name.ID]
+		if isBase && h.Manifest != nil { // with none, it may be the one
+			isBase = h.Manifest.Origin == origin
+			if isBase {
+				delete(needed, h.Name.ID)
+			}
+		}
+		mayNeed := func(id uint64) bool { return h.Name.ID < id && id-h.Name.ID <= format.MaxBases }
+		if goes[h.place()] {
+			if !isBase && !slices.ContainsFunc(unread, mayNeed) {
+				rest = append(rest, h)
+			}
+			continue // whatever needs it names its bases too
+		}
+		if h.Unread {
+			unread = append(unread, h.Name.ID)
+		}
+		for _, base := range h.Bases {
 			needed[base.ID] = base.Origin
-		}
-	}
-	meets := func(h Held) bool {
-		origin, ok := needed[h.Name.ID]
-		if ok && h.Manifest != nil && h.Manifest.Origin == origin {
-			delete(needed, h.Name.ID)
-			return true
-		}
-		return ok && h.Manifest == nil // it may be the one
-	}
-	for _, h := range stay {
-		meets(h)
-	}
-	var rest []Held
-	for _, h := range newestFirst(going) {
-		if !meets(h) {
-			rest = append(rest, h)
 		}
 	}
 	return rest
@@ -72,8 +78,9 @@ func SpareBases(all, going []Held) []Held {
 func SpareSecondFull(all, going []Held) []Held {
 	counts := func(h Held) bool { return h.Manifest != nil && h.Standing == InLine && !h.Bad }
 	fulls, increments := make(map[format.Link]bool), false
-	for _, h := range staying(all, going) {
-		if counts(h) {
+	goes := placesOf(going)
+	for _, h := range all {
+		if counts(h) && !goes[h.place()] {
 			fulls[h.Manifest.Full()] = true
 			increments = increments || len(h.Manifest.Bases) > 0
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/disk"
+	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
 	"github.com/railyard-mpi/railyard/internal/location"
 )
 
@@ -73,23 +74,35 @@ func (m Marks) Last() uint64 { return slices.Max(slices.Concat(IDs{0}, m.Pinned,
 
 var evictionName = regexp.MustCompile(`^evicting-[0-9a-f]{16}$`)
 
-// BeginEviction makes the file of an eviction. It returns the name, for Unmark. The file need not
-// outlast a crash, which ends the eviction too.
+// BeginEviction makes the file of an eviction. It returns the name, for EndEviction. The file need
+// not outlast a crash, which ends the eviction too. A directory that is full does without one:
+// with no room for an empty file there is none for a pin, and room must be made.
 func (s Site) BeginEviction() (file string, _ error) {
 	file = fmt.Sprintf("evicting-%016x", rand.Uint64())
 	f, err := s.FS.Open(location.Join(s.Root, file), disk.Write)
 	switch {
 	case err != nil:
-		return "", err
 	case s.FS.Traits().Objects:
 		err = disk.Finish(f, nil)
 	default:
 		err = f.Close()
 	}
-	if err != nil {
-		return "", errors.Join(err, s.Unmark(file))
+	switch {
+	case err == nil:
+		return file, nil
+	case fault.OutOfSpace(err):
+		_ = s.Unmark(file) // it was hardly made, and the next Open clears it
+		return "", nil
 	}
-	return file, nil
+	return "", errors.Join(err, s.Unmark(file))
+}
+
+// EndEviction removes the file that BeginEviction has made, if any.
+func (s Site) EndEviction(file string) error {
+	if file == "" {
+		return nil
+	}
+	return s.Unmark(file)
 }
 
 // Evictions lists the files of the evictions that are under way, or that a crash has ended.

@@ -16,14 +16,17 @@ type Held struct {
 	Also []Site // the others that have some of the copy: see Merge
 	Holding
 	Manifest *format.Manifest // nil if it is not known to be usable
+	// Bases are those that it builds on, even if it is not usable now. See also Unread.
+	Bases []format.Link
+	// Unread says that the system would not read its manifest. It may be sound, and an increment.
+	Unread   bool
 	Standing Standing
 	Pinned   bool // it must stay
 	Bad      bool // its checkpoint is marked so
 }
 
 // Inventory lists the copies at some sites. It leaves out those in a newer
-// format, which are not this release's to judge, and those whose manifest the
-// system would not read, which may be sound.
+// format, which are not this release's to judge.
 func Inventory(sites ...Site) ([]Held, error) {
 	var all []Held
 	for _, s := range sites {
@@ -49,15 +52,25 @@ func (s Site) held(h Holding) (_ Held, ok bool, _ error) {
 	if errors.Is(err, fault.ErrUnavailable) { // it may be an increment, whose bases must stay
 		return Held{}, false, err
 	}
-	errno, refused := errors.AsType[syscall.Errno](err)
-	if errors.Is(err, fault.ErrNewerFormat) || refused && errno != syscall.ENOENT {
+	if errors.Is(err, fault.ErrNewerFormat) {
 		return Held{}, false, nil
 	}
-	// A write that was given up may still reach object storage, after the copy's files have gone.
-	if m != nil && s.FS.Traits().Objects && slices.ContainsFunc(m.Parts, func(p format.Part) bool { return !h.Has(p.Blob.Path) }) {
-		m = nil
+	held := Held{Site: s, Holding: h, Manifest: m, Unread: Refused(err)}
+	if m == nil {
+		return held, true, nil
 	}
-	return Held{Site: s, Holding: h, Manifest: m}, true, nil
+	held.Bases = m.Bases
+	// A write that was given up may still reach object storage, after the copy's files have gone.
+	if s.FS.Traits().Objects && slices.ContainsFunc(m.Parts, func(p format.Part) bool { return !h.Has(p.Blob.Path) }) {
+		held.Manifest = nil
+	}
+	return held, true, nil
+}
+
+// Refused reports whether the system would not read a file that is there, which says nothing of its bytes.
+func Refused(err error) bool {
+	errno, ok := errors.AsType[syscall.Errno](err)
+	return ok && errno != syscall.ENOENT
 }
 
 // Merge makes one Held of those with the same name, which are shares of one copy.
@@ -69,7 +82,12 @@ func Merge(all []Held) (merged []Held) {
 			place[h.Name], merged = len(merged), append(merged, h)
 			continue
 		}
-		merged[i].Also, merged[i].Manifest = append(merged[i].Also, h.Site), cmp.Or(merged[i].Manifest, h.Manifest)
+		one := &merged[i]
+		one.Also = append(one.Also, h.Site)
+		if one.Manifest == nil {
+			one.Manifest, one.Bases = h.Manifest, h.Bases
+		}
+		one.Unread = one.Manifest == nil && (one.Unread || h.Unread)
 	}
 	return merged
 }
@@ -94,14 +112,14 @@ func Newer(a, b *format.Manifest) int {
 //   - any copy in line that outlives more losses, or is of a rarer level, than all newer ones;
 //   - any copy that is bad or has no manifest, until keep checkpoints are newer. It takes none
 //     of their places, and may yet be mended, or its mark be taken back;
-//   - any copy that is pinned or set aside.
+//   - any copy that is pinned, set aside or unread.
 //
 // It does not know of increments: see SpareBases.
 func Surplus(all []Held, keep int) (surplus []Held) {
 	var usable, doubtful []Held
 	for _, h := range all {
 		switch {
-		case h.Standing == SetAside:
+		case h.Standing == SetAside || h.Unread:
 		case h.Manifest != nil && !h.Bad:
 			usable = append(usable, h)
 		default:
