@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/railyard-mpi/railyard/internal/agreement"
@@ -55,6 +56,8 @@ func run[T any](ctx context.Context, d disk, c *mpi.Comm, op, path string, body 
 func (k *call) begin(op string, t reflect.Type, l *layout.Type) (err error) {
 	own := signature{Op: op, Path: filepath.Clean(k.path)}
 	switch {
+	case slices.Contains(archives, k.extension()):
+		err = invalidf("its name is that of an archive, and a file is either .npy or raw: unpack it, or use numpy.save and a name that ends in .npy")
 	case l.Err != nil:
 		err = invalidf("an element must hold no pointers: %w", l.Err)
 	case l.Size == 0:
@@ -81,10 +84,16 @@ func (k *call) begin(op string, t reflect.Type, l *layout.Type) (err error) {
 // agree returns the error of the first rank that has one.
 func (k *call) agree(err error) error { return agreement.Agree(k.ctx, k.comm, err) }
 
-// isNumPy reports whether the file is in NumPy's format, and not raw. It is not collective.
-func (k *call) isNumPy() bool {
-	return strings.EqualFold(filepath.Ext(strings.TrimSpace(filepath.Clean(k.path))), ".npy")
+// archives are the extensions of packed files, whose bytes would pass for raw elements.
+var archives = []string{".npz", ".zip", ".gz", ".bz2", ".xz", ".zst"}
+
+// extension returns that of the file's name, in lower case. It is not collective.
+func (k *call) extension() string {
+	return strings.ToLower(filepath.Ext(strings.TrimSpace(filepath.Clean(k.path))))
 }
+
+// isNumPy reports whether the file is in NumPy's format, and not raw. It is not collective.
+func (k *call) isNumPy() bool { return k.extension() == ".npy" }
 
 // checkBlock returns the geometry of a block that the program holds in a slice of a given length.
 func (k *call) checkBlock(b Block, length int) (*block.Geometry, error) {

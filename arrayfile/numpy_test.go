@@ -91,6 +91,11 @@ func readSamples(t *testing.T, dir string) {
 		fails(err, mpi.ErrInvalid, "Python objects")
 		_, err = Shape[int](ctx, c, in("zipped.npy"))
 		fails(err, mpi.ErrInvalid, "zip archive")
+		for _, name := range []string{"saved.npz", "SAVED.NPZ ", "saved.npy.gz"} {
+			_, err = Shape[byte](ctx, c, in(name))
+			fails(err, mpi.ErrInvalid, "an archive")
+			fails(WriteList(ctx, c, filepath.Join(t.TempDir(), name), []byte{1}), mpi.ErrInvalid, "an archive")
+		}
 		_, err = Shape[struct{ Charge int }](ctx, c, in("packed.npy"))
 		fails(err, mpi.ErrType, `0 fields named "Charge"`)
 		_, err = Shape[struct{ At [3]float32 }](ctx, c, in("packed.npy"))
