@@ -130,7 +130,7 @@ func byteCount(n int64) string {
 }
 
 func ckptVerdictCommand(name, short string, judge func(store.Archive, context.Context, uint64) ([]store.Verdict, error)) *cobra.Command {
-	var id uint64
+	var id uint64 = store.All
 	cmd := archiveCommand(name, short, func(c archiveCall) error {
 		verdicts, err := judge(c.Archive, c.ctx, id)
 		if err != nil && !errors.Is(err, store.ErrNoCheckpoint) {
@@ -146,7 +146,7 @@ func ckptVerdictCommand(name, short string, judge func(store.Archive, context.Co
 		}
 		return err
 	})
-	cmd.Flags().Uint64Var(&id, "id", store.All, "only this checkpoint")
+	cmd.Flags().Var(decimal[uint64]{&id}, "id", "only this checkpoint")
 	return cmd
 }
 
@@ -212,7 +212,7 @@ run keeps what it finds in DIR, and the first that has enough finishes.`
 }
 
 func ckptPruneCommand() *cobra.Command {
-	var keep int
+	keep := 2
 	cmd := archiveCommand("prune", "Remove all but the newest checkpoints that are whole, and the pinned", func(c archiveCall) error {
 		if keep < 1 {
 			return usageError{errors.New("--keep must be at least 1")}
@@ -226,7 +226,7 @@ func ckptPruneCommand() *cobra.Command {
 		}
 		return err
 	})
-	cmd.Flags().IntVar(&keep, "keep", 2, "how many to keep, in DIR and in the caches")
+	cmd.Flags().Var(decimal[int]{&keep}, "keep", "how many to keep, in DIR and in the caches")
 	return cmd
 }
 

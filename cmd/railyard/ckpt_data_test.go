@@ -156,6 +156,13 @@ func TestExtractTakesTheProtectedName(t *testing.T) {
 		{"--name own --to " + filepath.Join(results, "own.npy"), "", "4 files cannot all be"},
 		{"--name state --rank 0 --to " + filepath.Join(results, "state.npy"), "", "is written as .json"},
 		{"--name plate --to " + filepath.Join(results, "particles.npy"), "", "file exists"},
+		{"--name plate --to " + filepath.Join(results, "plate.txt"), "", "is written as .npy"},
+		{"--name log --rank 1 --to " + filepath.Join(results, "run.log"), "/run.log\n", ""},
+		{"--name data/step --to " + filepath.Join(results, "step.bin"), "/step.bin\n", ""},
+		{"--name data/own --to " + filepath.Join(results, "own.bin"), "", "4 files cannot all be"},
+		{"--name data/step --to " + filepath.Join(results, "step.npy"), "", "is a stored file"},
+		{"--name journal --to " + filepath.Join(results, "journal.npy"), "", "--data gives the variable"},
+		{"--name plate --to ~/plate.npy", "", "only a shell expands"},
 	} {
 		out, notes := ckptTool(t, append([]string{"extract", dir}, strings.Fields(test.args)...)...)
 		if !strings.HasSuffix(out, test.ending) || !strings.Contains(notes, test.note) || test.note == "" && notes != "" {
@@ -225,5 +232,28 @@ assert json.load(open("rank-1/state.json"))["Names"]["1"].encode("utf-8", "surro
 	_, notes := ckptTool(t, "extract", "--data", "--to", cmd.Dir, dir)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s%s", err, notes, out)
+	}
+}
+
+// The names of a checkpoint's folders have zeros before its number, which must not make it octal.
+func TestNumbersAreDecimalAndMayHaveSpaces(t *testing.T) {
+	t.Parallel()
+	dir, _ := savedJob(t)
+	for _, test := range []struct {
+		args []string
+		want string
+	}{
+		{[]string{"show", "--id", "00000010"}, "no checkpoint 10"},
+		{[]string{"show", "--id", " 00000001 "}, "checkpoint 1, saved"},
+		{[]string{"verify", "--id", "09"}, "no checkpoint"},
+		{[]string{"extract", "--name", "own", "--id", "00000010"}, "no checkpoint 10"},
+		{[]string{"extract", "--name", "own", "--rank", "010"}, "rank 10"},
+		{[]string{"pin", "--id", "1, 08"}, "has checkpoint 8"},
+		{[]string{"prune", "--keep", "0x1"}, "not a whole number"},
+		{[]string{"bad", "--id", "1-3"}, "not a whole number"},
+	} {
+		if out, notes := ckptTool(t, append(test.args, dir)...); !strings.Contains(out+notes, test.want) {
+			t.Errorf("%q gave %s%s", test.args, out, notes)
+		}
 	}
 }

@@ -35,7 +35,7 @@ type extraction struct {
 
 func ckptExtractCommand() *cobra.Command {
 	var (
-		id  uint64
+		id  uint64 = store.Newest
 		x   extraction
 		cmd *cobra.Command
 	)
@@ -44,6 +44,9 @@ func ckptExtractCommand() *cobra.Command {
 		x.oneRank, x.oneName = cmd.Flags().Changed("rank"), cmd.Flags().Changed("name")
 		if x.to == "" && (!x.oneName || c.asJSON) {
 			return usageError{errors.New("give --to DIR, or --name to print one variable or file")}
+		}
+		if strings.HasPrefix(x.to, "~/") {
+			return usageError{fmt.Errorf("--to %s begins with ~, which only a shell expands: give the whole path", x.to)}
 		}
 		x.from, err = c.Open(c.ctx, id)
 		if err != nil {
@@ -70,8 +73,8 @@ put together, and other values as JSON. Nothing is overwritten.`
 	cmd.Example = `  railyard ckpt extract --name plate --to plate.npy DIR
   railyard ckpt extract --data --to out DIR
   railyard ckpt extract --rank 2 --name data/grid DIR > grid.bin`
-	cmd.Flags().Uint64Var(&id, "id", store.Newest, "the checkpoint; by default the newest that is whole")
-	cmd.Flags().IntVar(&x.rank, "rank", 0, "only this rank's files, or its share of a variable")
+	cmd.Flags().Var(decimal[uint64]{&id}, "id", "the checkpoint; by default the newest that is whole")
+	cmd.Flags().Var(decimal[int]{&x.rank}, "rank", "only this rank's files, or its share of a variable")
 	cmd.Flags().StringVar(&x.name, "name", "", "only the variable or the file of this name")
 	cmd.Flags().StringVar(&x.to, "to", "", "write into `DIR`, or one variable to a name such as plate.npy, and not to standard output")
 	cmd.Flags().BoolVar(&x.data, "data", false, "the program's variables, and not the stored files")
@@ -86,18 +89,29 @@ func (x *extraction) run() ([]string, error) {
 	case !x.oneName:
 		return x.extractFiles()
 	}
-	stored, err := x.namesAFile()
+	stored, err := x.storedFiles()
 	if err != nil {
 		return nil, err
 	}
-	if !stored {
+	if len(stored) == 0 {
 		return x.extractVariables()
 	}
 	items, _ := ckpt.InternalItems(x.ctx, x.from, x.rank) // the file is worth having without them
 	if slices.ContainsFunc(items, func(it contents.Item) bool { return it.Name == x.name }) {
 		fmt.Fprintf(x.notes, "railyard: %q is taken for the stored file; --data gives the variable of that name\n", x.name)
 	}
-	return x.extractFiles()
+	switch extension := x.fileExtension(); {
+	case extension == "":
+		return x.extractFiles()
+	case extension == ".npy" || extension == ".json":
+		return nil, usageError{fmt.Errorf("%.100q is a stored file, and is not written as %s: give the name that the program protected", x.name, extension)}
+	case len(stored) > 1:
+		return nil, x.tooMany(len(stored))
+	}
+	if err := wholefile.WriteNew(x.to, func(f *os.File) error { return x.copyFile(f, stored[0]) }); err != nil {
+		return nil, err
+	}
+	return []string{x.to}, nil
 }
 
 // ranks returns the ranks whose files or variables are wanted.
@@ -108,23 +122,32 @@ func (x *extraction) ranks() (first, end int) {
 	return 0, x.from.Ranks
 }
 
-func (x *extraction) namesAFile() (bool, error) {
+// storedFiles returns those of the wanted ranks that have a stored file of the name.
+func (x *extraction) storedFiles() (ranks []int, _ error) {
 	first, end := x.ranks()
 	for rank := first; rank < end; rank++ {
-		if _, err := x.from.Open(x.ctx, rank, x.name); !errors.Is(err, fs.ErrNotExist) {
-			return err == nil, err
+		switch _, err := x.from.Open(x.ctx, rank, x.name); {
+		case err == nil:
+			ranks = append(ranks, rank)
+		case !errors.Is(err, fs.ErrNotExist) && ranks == nil:
+			return nil, err
 		}
 	}
-	return false, nil
+	return ranks, nil
+}
+
+// copyFile writes a rank's stored file of the name.
+func (x *extraction) copyFile(w io.Writer, rank int) error {
+	f, err := x.from.Open(x.ctx, rank, x.name)
+	if err == nil {
+		_, err = io.Copy(w, io.NewSectionReader(f, 0, f.Size))
+	}
+	return err
 }
 
 func (x *extraction) extractFiles() ([]string, error) {
 	if x.to == "" {
-		f, err := x.from.Open(x.ctx, x.rank, x.name)
-		if err == nil {
-			_, err = io.Copy(x.out, io.NewSectionReader(f, 0, f.Size))
-		}
-		return nil, err
+		return nil, x.copyFile(x.out, x.rank)
 	}
 	paths, err := x.from.Extract(x.ctx, x.to, func(r int, f store.FileInfo) bool {
 		return (!x.oneRank || r == x.rank) && (!x.oneName || f.Name == x.name)
@@ -202,15 +225,29 @@ func (x *extraction) chooseExports() (exports []export, _ error) {
 	return nil, fmt.Errorf("checkpoint %d has no variables with data: without --data, extract writes its files", x.from.ID)
 }
 
-// namesTheResult reports whether --to is the name of a file, and not of a directory.
-func (x *extraction) namesTheResult(exports []export) (bool, error) {
-	extension := strings.ToLower(filepath.Ext(x.to))
-	if info, err := os.Stat(x.to); err == nil && info.IsDir() || !slices.Contains([]string{".npy", ".json", ".bin", ".out"}, extension) {
-		return false, nil
+// fileExtensions are those by which --to names a file, and not a directory.
+var fileExtensions = []string{".npy", ".json", ".bin", ".out", ".txt", ".log", ".csv", ".dat", ".raw"}
+
+// fileExtension returns the extension of --to, or "" if that names a directory.
+func (x *extraction) fileExtension() string {
+	extension := strings.ToLower(filepath.Ext(strings.TrimSpace(x.to)))
+	if info, err := os.Stat(x.to); err == nil && info.IsDir() || !slices.Contains(fileExtensions, extension) {
+		return ""
 	}
-	switch e := exports[0]; {
+	return extension
+}
+
+func (x *extraction) tooMany(files int) error {
+	return usageError{fmt.Errorf("%d files cannot all be %s: choose with --name and --rank, or give a directory", files, x.to)}
+}
+
+// namesTheResult reports whether --to is the name of the one file that the exports make.
+func (x *extraction) namesTheResult(exports []export) (bool, error) {
+	switch e, extension := exports[0], x.fileExtension(); {
+	case extension == "":
+		return false, nil
 	case len(exports) > 1:
-		return false, usageError{fmt.Errorf("%d files cannot all be %s: choose with --name and --rank, or give a directory", len(exports), x.to)}
+		return false, x.tooMany(len(exports))
 	case e.Extension() != extension && e.Kind != contents.File && e.Kind != contents.Output:
 		return false, usageError{fmt.Errorf("the %s %.100q is written as %s, and not as %s", e.Kind, e.Name, e.Extension(), extension)}
 	}

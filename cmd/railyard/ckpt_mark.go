@@ -16,18 +16,18 @@ type marking struct {
 	apply   func(store.Archive, context.Context, uint64) error
 	outcome string // what the checkpoint then is
 	// notes, unless it is nil, says what follows that the user may not expect.
-	notes func(all []store.Summary, ids []uint) []string
+	notes func(all []store.Summary, ids []uint64) []string
 }
 
 // markCommand returns a subcommand that takes --id.
 func markCommand(name, short, long string, m *marking) *cobra.Command {
-	var ids []uint
+	var ids decimals
 	cmd := archiveCommand(name, short, func(c archiveCall) error {
 		if len(ids) == 0 || slices.Contains(ids, 0) {
 			return usageError{errors.New("name the checkpoints with --id, by the numbers that railyard ckpt ls shows")}
 		}
 		for _, id := range ids {
-			if err := m.apply(c.Archive, c.ctx, uint64(id)); err != nil {
+			if err := m.apply(c.Archive, c.ctx, id); err != nil {
 				return err
 			}
 			if !c.asJSON {
@@ -39,7 +39,7 @@ func markCommand(name, short, long string, m *marking) *cobra.Command {
 			return err
 		}
 		if c.asJSON {
-			return writeJSON(c.out, slices.DeleteFunc(summaries, func(s store.Summary) bool { return !slices.Contains(ids, uint(s.ID)) }))
+			return writeJSON(c.out, slices.DeleteFunc(summaries, func(s store.Summary) bool { return !slices.Contains(ids, s.ID) }))
 		}
 		if m.notes != nil {
 			for _, note := range m.notes(summaries, ids) {
@@ -49,16 +49,15 @@ func markCommand(name, short, long string, m *marking) *cobra.Command {
 		return nil
 	})
 	cmd.Long = short + ".\n" + long
-	cmd.Flags().UintSliceVar(&ids, "id", nil, "the `NUMBERS` of the checkpoints, with commas between")
-	cmd.Flags().Lookup("id").DefValue = "" // or else the help shows an empty list
+	cmd.Flags().Var(&ids, "id", "the `NUMBERS` of the checkpoints, with commas between")
 	return cmd
 }
 
 // onlyCached tells of the pinned checkpoints that have yet to reach the directory.
-func onlyCached(summaries []store.Summary, ids []uint) (notes []string) {
+func onlyCached(summaries []store.Summary, ids []uint64) (notes []string) {
 	for _, id := range ids {
 		durable := slices.ContainsFunc(summaries, func(s store.Summary) bool {
-			return s.ID == uint64(id) && slices.ContainsFunc(s.Copies, func(c store.Copy) bool { return c.Durable })
+			return s.ID == id && slices.ContainsFunc(s.Copies, func(c store.Copy) bool { return c.Durable })
 		})
 		if !durable {
 			notes = append(notes, fmt.Sprintf("checkpoint %d is only in the caches until the job next saves or closes, or railyard ckpt scavenge copies it", id))
@@ -68,7 +67,7 @@ func onlyCached(summaries []store.Summary, ids []uint) (notes []string) {
 }
 
 // nextRestart tells which checkpoint is now the one to go on from.
-func nextRestart(summaries []store.Summary, _ []uint) []string {
+func nextRestart(summaries []store.Summary, _ []uint64) []string {
 	at := slices.IndexFunc(summaries, func(s store.Summary) bool { return !s.Bad && !s.OutOfLine && s.Problem == "" })
 	if at < 0 {
 		return []string{"no checkpoint in sight is left for a restart"}

@@ -75,8 +75,10 @@ func ckptShowCommand() *cobra.Command {
 			return err
 		}
 		at := slices.IndexFunc(summaries, func(s store.Summary) bool { return id == 0 && !s.OutOfLine && !s.Bad || s.ID == id })
-		if at < 0 {
-			return fmt.Errorf("%s has no such checkpoint", c.Dir)
+		if at < 0 && id != 0 {
+			return fmt.Errorf("%s has no checkpoint %d", c.Dir, id)
+		} else if at < 0 {
+			return fmt.Errorf("%s has no checkpoint that a restart would take: railyard ckpt ls lists any others, and --id shows one", c.Dir)
 		}
 		s := summaries[at]
 		open, err := c.Open(c.ctx, s.ID)
@@ -110,7 +112,7 @@ func ckptShowCommand() *cobra.Command {
 		}
 		return printCheckpoint(c.out, s, variables, ranks)
 	})
-	cmd.Flags().Uint64Var(&id, "id", 0, "the checkpoint; by default the newest")
+	cmd.Flags().Var(decimal[uint64]{&id}, "id", "the checkpoint; by default the newest")
 	return cmd
 }
 
