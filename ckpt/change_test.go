@@ -510,18 +510,25 @@ func TestAStatedTypeComesBeforeOneThatOnlyLooksLikeIt(t *testing.T) {
 	replaced := []ckpt.Change{ckpt.DroppedField[timed]("Count"), ckpt.OptionalField[timed]("Time")}
 	double := ckpt.Convert("step", func(old counted) (timed, error) { return timed{2 * old.Count}, nil })
 	triple := ckpt.Convert("step", func(old int) (timed, error) { return timed{3 * old}, nil })
+	type lapsed struct{ Lapse int }
+	replacedEarlier := []ckpt.Change{
+		ckpt.DroppedField[lapsed]("Count"), ckpt.OptionalField[lapsed]("Lapse"),
+		ckpt.Convert("step", func(old lapsed) (timed, error) { return timed{old.Lapse + 5}, nil }),
+	}
 	for name, c := range map[string]struct {
 		changes []ckpt.Change
 		want    int
 		refusal string
 		version int // 1 unless given
 	}{
-		"nothing":           {want: 12},
-		"a conversion":      {changes: []ckpt.Change{double}, want: 24},
-		"a field":           {changes: replaced, refusal: "in the place of a dropped one"},
-		"a field, stated":   {changes: append(replaced[:2:2], ckpt.SavedAs[counted]("step")), want: -1},
-		"two conversions":   {changes: []ckpt.Change{double, triple}, refusal: "it may be"},
-		"two, in version 2": {changes: []ckpt.Change{double, triple}, version: 2, want: 36},
+		"nothing":               {want: 12},
+		"a conversion":          {changes: []ckpt.Change{double}, want: 24},
+		"a field":               {changes: replaced, refusal: "in the place of a dropped one"},
+		"a field, stated":       {changes: append(replaced[:2:2], ckpt.SavedAs[counted]("step")), want: -1},
+		"an old type's field":   {changes: replacedEarlier, refusal: "in the place of a dropped one"},
+		"an old type's, stated": {changes: append(replacedEarlier[:3:3], ckpt.SavedAs[counted]("step")), want: 5},
+		"two conversions":       {changes: []ckpt.Change{double, triple}, refusal: "it may be"},
+		"two, in version 2":     {changes: []ckpt.Change{double, triple}, version: 2, want: 36},
 	} {
 		t.Run(name, func(t *testing.T) {
 			cfg := fresh(t)

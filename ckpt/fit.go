@@ -170,8 +170,11 @@ func (v *variable) explain(m *value.Misfit, saved *layout.Shape) error {
 // struct without pointers apart, so a type that the program states comes before the present one.
 func (cs *changes) fitUnspelt(v *variable, it *item, routes []route) (*fit, error) {
 	stated := slices.DeleteFunc(cs.about(v.name, savedAs), func(c Change) bool { return it.statedType(c.id.of) == nil })
-	present := routes[len(routes)-1]
 	old := slices.DeleteFunc(slices.Clone(routes[:len(routes)-1]), func(r route) bool { return !it.mayHave(r.from) })
+	likely := routes[len(routes)-1] // the present type
+	if len(old) > 0 {
+		likely = old[0]
+	}
 	advice := fmt.Sprintf("the checkpoint does not record it, so state it with ckpt.SavedAs[T](%.100q)", v.name)
 	switch {
 	case len(stated) > 1:
@@ -180,13 +183,13 @@ func (cs *changes) fitUnspelt(v *variable, it *item, routes []route) (*fit, erro
 		return cs.fitStated(v, it, stated[0], routes)
 	case len(old) > 1:
 		return nil, fmt.Errorf("it may be %v or %v, and %s", old[0].from, old[1].from, advice)
-	case len(old) == 1:
-		saved, _ := layout.ParseShape(old[0].spelling) // or nil, if it is beyond the limits
-		return newFit(saved, old[0], nil), nil
-	case !it.mayHave(present.from):
+	case !it.mayHave(likely.from):
 		return nil, fmt.Errorf("%s and declare the changes of its fields, or declare a ckpt.Convert from it", advice)
-	case it.Fields == nil && cs.mayHaveReplacedFields(present.from):
+	case it.Fields == nil && cs.mayHaveReplacedFields(likely.from):
 		return nil, fmt.Errorf("an optional field may be in the place of a dropped one, and %s", advice)
+	case len(old) == 1:
+		saved, _ := layout.ParseShape(likely.spelling) // or nil, if it is beyond the limits
+		return newFit(saved, likely, nil), nil
 	}
 	return new(fit), nil
 }
