@@ -30,6 +30,8 @@ type outputRecord struct {
 	// Rank wrote it. That is not the rank which saves it if the job has shrunk since.
 	Rank int
 	Path string // as the program gave it
+	// File is where that led, as an absolute path.
+	File string
 	Mark output.Mark
 	// Kept says that the checkpoint has its contents.
 	Kept bool
@@ -136,11 +138,15 @@ func (m *Manager) beginOutput(o *outputFile) error {
 	return o.explain(err)
 }
 
+// afterFailure reports whether the job, or one of its ranks, has been started again.
+func (m *Manager) afterFailure() bool {
+	return m.launch.restarted || m.launch.requeued || m.replay != nil && m.replay.Deaths() > 0
+}
+
 // checkUnused refuses an output that another job is writing. After a failure of this job's own,
 // the lock may be that of a machine that is lost.
 func (m *Manager) checkUnused(o *outputFile) error {
-	afterFailure := m.launch.restarted || m.launch.requeued || m.replay != nil && m.replay.Deaths() > 0
-	if !afterFailure && o.file.InUse() {
+	if !m.afterFailure() && o.file.InUse() {
 		return o.explain(invalidf("another job or rank is writing %q: give this one a path of its own", o.file.Path))
 	}
 	return nil
@@ -178,6 +184,7 @@ func (s *snapshot) writeOutputs(w *store.Writer) error {
 
 func (m *Manager) writeOutput(w *store.Writer, o *outputFile) (record outputRecord, err error) {
 	record = o.outputRecord
+	record.File = o.file.Path
 	record.Mark, err = o.file.Mark()
 	if err != nil || !o.Kept {
 		return record, err

@@ -160,6 +160,43 @@ func TestAJobThatGoesOnFromAnothersDirectoryLeavesItsOutputAlone(t *testing.T) {
 	equal("the files", map[string]string{"log": "header a1 a2 a3", "branch": "header a1 a2 b3"}, l.files())
 }
 
+func TestAJobThatGoesOnFromAnothersDirectoryIsRefusedThatJobsFiles(t *testing.T) {
+	bothKinds(t, func(l *logger) {
+		l.run(2, "a", 5)
+		other := filepath.Join(t.TempDir(), "link")
+		must(os.Symlink(l.cfg.Dir, other))
+		l.cfg.From, l.cfg.Dir = other+"/./", t.TempDir()
+		for _, resume := range []ckpt.Resume{ckpt.ResumeAuto, ckpt.ResumeFrom(1)} {
+			l.cfg.Resume = resume
+			l.refuses(2, func(*rank) {}, mpi.ErrInvalid, other, "a path or a working directory of its own")
+		}
+		l.path = func(int, int) string { return "" }
+		l.refuses(3, func(r *rank) {
+			if r.me == 2 {
+				get(r.Output("another name", filepath.Join(l.dir, "log")))
+			}
+		}, mpi.ErrInvalid, "another name", other)
+
+		// With a copy of its own it goes on, and does so again from its own checkpoint.
+		l.path = func(rank, _ int) string { return map[int]string{0: "branch"}[rank] }
+		l.write("branch", string(get(os.ReadFile(filepath.Join(l.dir, "log")))))
+		l.run(2, "b", 4)
+		l.cfg.Resume = ckpt.ResumeAuto
+		l.run(2, "c", 5)
+		equal("the logs", []string{"header a1 a2 a3 a4 a5", "header a1 a2 b3 b4 c5"}, []string{l.files()["log"], l.files()["branch"]})
+	})
+}
+
+func TestAJobTakesThePathOfAnothersOutputOnceThatFileIsGone(t *testing.T) {
+	l := newLogger(t, false)
+	l.run(1, "a", 3)
+	l.cfg.From, l.cfg.Dir = l.cfg.Dir, t.TempDir()
+	must(os.Rename(filepath.Join(l.dir, "log"), filepath.Join(l.dir, "moved")))
+	l.run(1, "b", 4)
+	l.run(1, "c", 5)
+	equal("the files", map[string]string{"moved": "header a1 a2 a3", "log": "header a1 a2 b3 b4 c5"}, l.files())
+}
+
 func TestOutputsOnAnotherNumberOfRanks(t *testing.T) {
 	bothKinds(t, func(l *logger) {
 		l.path = func(rank, _ int) string { return fmt.Sprint("log-", rank) }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"regexp"
 	"slices"
 
@@ -99,6 +100,9 @@ func (r *restart) runWithOutputs(ctx context.Context) (err error) {
 		return err
 	}
 	rollbacks, left, err := r.planOutputs(ctx, saved, claimed)
+	if err == nil {
+		err = r.checkNotAnothers(rollbacks, saved)
+	}
 	if err := r.agree(ctx, err); err != nil {
 		return err
 	}
@@ -214,6 +218,25 @@ func (r *restart) planOutputs(ctx context.Context, saved []savedOutput, claimed 
 	return rollbacks, left, nil
 }
 
+// checkNotAnothers keeps a job that begins from another's checkpoint off that job's files. After a
+// failure, a file in the place of one of those is what this job has put there.
+func (r *restart) checkNotAnothers(rollbacks []rollback, saved []savedOutput) error {
+	if dir := cleanPath(r.from.Dir); dir != cleanPath(r.cfg.From) || dir == cleanPath(r.cfg.Dir) || r.afterFailure() {
+		return nil
+	}
+	theirs := make(map[string]bool)
+	for _, s := range saved {
+		theirs[s.Record.File] = true
+	}
+	for _, b := range rollbacks {
+		if _, err := os.Stat(b.file.Path); err == nil && theirs[b.file.Path] && !b.file.Opened() {
+			return b.explain(invalidf("%q is a file of the job in %s, which this one would change: "+
+				"give this job a path or a working directory of its own, or move that file away", b.file.Path, r.from.Dir))
+		}
+	}
+	return nil
+}
+
 var digits = regexp.MustCompile(`[0-9]+`)
 
 // differInDigits reports whether two paths are the same but for their numbers.
@@ -241,7 +264,7 @@ func (r *restart) planOutput(ctx context.Context, o *outputFile, s savedOutput) 
 	if j, err := r.readJournal(ctx, min(r.root.Rank(), r.from.Ranks-1)); err == nil && r.checkIdentity(j) != nil {
 		return nil, r.checkIdentity(j)
 	}
-	return nil, mismatchf("%w: the checkpoint has no copy of a LargeOutput. Put there the file that was %q, "+
+	return nil, mismatchf("%w: the checkpoint has no copy of a LargeOutput. Put there a copy of the file that was %q, "+
 		"or give the output a new name to go on without it", o.explain(err), s.Record.Path)
 }
 
