@@ -65,6 +65,18 @@ func (s *Store) extendChain(d *draft, digests segment.Digests) {
 // heed makes the next save full if err, which all ranks have, is of damage.
 func (c *chain) heed(err error) { c.suspect = c.suspect || damage(err) }
 
+// planForBase returns the plan for the last of a chain, which is its own unless one that builds on
+// it has a stronger. That is so if the levels have changed since they were saved.
+func (s *Store) planForBase(chain source.Chain) plan {
+	p := s.planFor(chain[len(chain)-1].ID)
+	for _, c := range chain {
+		if other := s.planFor(c.ID); other.scheme.losses() > p.scheme.losses() {
+			p = other
+		}
+	}
+	return p
+}
+
 // inBase returns an error, which may be nil, of one checkpoint of c's chain as one of c.
 func inBase(c, one source.Candidate, err error) error {
 	if err == nil || one.ID == c.ID {

@@ -42,8 +42,8 @@ type draft struct {
 }
 
 // newDraft touches no file. If it is given a reason to refuse, the draft never will.
-func (s *Store) newDraft(id uint64, blockSize int64, checksum format.Checksum, refusal error) *draft {
-	d := &draft{store: s, name: s.newName(id), plan: s.planFor(id), site: s.durable, blockSize: blockSize}
+func (s *Store) newDraft(id uint64, p plan, blockSize int64, checksum format.Checksum, refusal error) *draft {
+	d := &draft{store: s, name: s.newName(id), plan: p, site: s.durable, blockSize: blockSize}
 	if d.plan.cache != direct {
 		d.site = s.caches[d.plan.cache]
 	}

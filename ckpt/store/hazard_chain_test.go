@@ -135,3 +135,14 @@ func TestAFolderWhoseSyncHasFailedIsNotTakenForSafe(t *testing.T) {
 	j.fs.before = nil
 	j.save(1).with(j.fs.after(powerCut)).expect(1)
 }
+
+func TestARestoredIncrementIsAsSafeAsItsNewLevelPromises(t *testing.T) {
+	for _, cache := range []string{"", "/ssd"} {
+		j := incrementalJob(t, "abc", Single)
+		j.run(drifting(4))
+		j.cfg.Levels = []Level{{Every: 4, Scheme: XOR, Cache: cache}}
+		j.expect(4)
+		j.expect(4)
+		j.lose("b").expect(4)
+	}
+}

@@ -237,6 +237,9 @@ func (s *saga) runJob(failing bool) {
 		if p.rank() == 0 {
 			s.starting.Store(false)
 			now, fault = from, err
+			if from != nil && from == s.last && !failing && len(from.state) == len(s.job.nodes) {
+				s.promise(func() { s.protected(p, from) })
+			}
 			s.tell("afresh %t, back to %v: goes on from %v", anew, back, from)
 		}
 		for i := 0; i < saves && err == nil; i++ {
@@ -300,13 +303,17 @@ func (v *version) save(p proc, budget int) error {
 
 func (s *saga) saved(p proc, v *version) {
 	s.last, s.doubts = v, nil
-	s.losses, s.model.nodes = p.planFor(v.id).scheme.losses(), s.job.nodes
+	s.protected(p, v)
 	if !v.descends(s.flushed) {
 		s.flushed = nil
 	}
 	if p.keeps(v.id) {
 		s.pinned[v] = false
 	}
+}
+
+func (s *saga) protected(p proc, v *version) {
+	s.losses, s.model.nodes = p.planFor(v.id).scheme.losses(), s.job.nodes
 }
 
 func (s *saga) recent() *version {

@@ -27,7 +27,7 @@ func (r *reach) recover(ctx context.Context, c source.Candidate, all []source.Ca
 	n := &newest{flushed: true}
 	// The full checkpoint comes first, so that no copy is ever made without its bases.
 	for i := len(chain) - 1; i >= 0 && err == nil; i-- {
-		one := r.recoverOne(ctx, chain[i])
+		one := r.recoverOne(ctx, chain[i], r.store.planForBase(chain[:i+1]))
 		err = inBase(c, chain[i], one.err)
 		if n.manifest != nil {
 			n.bases = n.chain()
@@ -43,19 +43,19 @@ func (r *reach) recover(ctx context.Context, c source.Candidate, all []source.Ca
 }
 
 // recoverOne does its work once for each checkpoint, however many build on it.
-func (r *reach) recoverOne(ctx context.Context, c source.Candidate) recovered {
+func (r *reach) recoverOne(ctx context.Context, c source.Candidate, p plan) recovered {
 	link := c.Manifest().Link()
 	one, done := r.recovered[link]
 	if !done {
-		one = r.prove(ctx, c)
+		one = r.prove(ctx, c, p)
 		r.store.noteDamage(c, one.err)
 		r.recovered[link] = one
 	}
 	return one
 }
 
-func (r *reach) prove(ctx context.Context, c source.Candidate) recovered {
-	s, m, p := r.store, c.Manifest(), r.store.planFor(c.ID)
+func (r *reach) prove(ctx context.Context, c source.Candidate, p plan) recovered {
+	s, m := r.store, c.Manifest()
 	reader := source.NewReader(c, r.volumes)
 	if !r.foreign && p.cache != direct && len(m.Parts) == s.front.Size() {
 		settled, placed, err := r.settle(ctx, c, reader, p)
@@ -105,7 +105,7 @@ func (r *reach) protectStronger(ctx context.Context, older, all []source.Candida
 func (r *reach) settle(ctx context.Context, c source.Candidate, reader *source.Reader, p plan) (source.Candidate, *format.Manifest, error) {
 	placed, err := r.intact(ctx, c, reader, p)
 	if errors.Is(err, ErrDamaged) {
-		placed, err = r.resettle(ctx, c, reader)
+		placed, err = r.resettle(ctx, c, reader, p)
 		c = r.with(c, placed, p)
 	}
 	return c, placed, err
@@ -140,9 +140,9 @@ func (r *reach) intact(ctx context.Context, c source.Candidate, reader *source.R
 
 // resettle makes a new copy for this layout, just as a save does. The old copies
 // stay untouched until it is committed, so a crash meanwhile loses nothing.
-func (r *reach) resettle(ctx context.Context, c source.Candidate, reader *source.Reader) (*format.Manifest, error) {
+func (r *reach) resettle(ctx context.Context, c source.Candidate, reader *source.Reader, p plan) (*format.Manifest, error) {
 	s, old := r.store, c.Manifest()
-	d := s.newDraft(c.ID, old.BlockSize, old.Parts[s.rank()].Blob.Checksum, nil)
+	d := s.newDraft(c.ID, p, old.BlockSize, old.Parts[s.rank()].Blob.Checksum, nil)
 	d.beside = make(map[format.Name]bool)
 	for _, one := range r.recovered {
 		if one.err == nil {

@@ -71,7 +71,7 @@ func (s *Store) BeginCopy(budget int) *Writer {
 
 func (w *Writer) startDraft(refusal error) {
 	s := w.store
-	w.draft = s.newDraft(s.lastID+1, s.cfg.medium.blockSize, format.XXH3, refusal)
+	w.draft = s.newDraft(s.lastID+1, s.planFor(s.lastID+1), s.cfg.medium.blockSize, format.XXH3, refusal)
 	w.draft.fresh = true
 	if s.cfg.Compress && s.compressor == nil {
 		var err error
