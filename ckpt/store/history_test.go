@@ -338,8 +338,8 @@ func (s *saga) someMark() func() error {
 		switch kind {
 		case 0, 1:
 			err = a.Pin(ctx, v.id)
-			if err == nil && v.serial >= s.sinceLoss {
-				s.promise(func() { s.pinned[v] = s.pinned[v] })
+			if err == nil && v.serial >= s.sinceLoss && !s.pinned[v] {
+				s.promise(func() { s.pinned[v] = false })
 			}
 		case 2:
 			s.promise(func() { delete(s.pinned, v) })
