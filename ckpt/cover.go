@@ -3,7 +3,6 @@ package ckpt
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/railyard-mpi/railyard/internal/block"
 	"github.com/railyard-mpi/railyard/mpi"
@@ -30,8 +29,19 @@ func (m *Manager) compareBlocks(ctx context.Context) error {
 		}
 	}
 	all, err := mpi.AllgatherValues(ctx, m.own, mine)
+	byName := make(map[string][]*namedBlock, len(mine)) // and then by rank
+	for _, b := range mine {
+		byName[b.Name] = make([]*namedBlock, len(all))
+	}
+	for rank, blocks := range all {
+		for i, b := range blocks {
+			if ofRanks := byName[b.Name]; ofRanks != nil {
+				ofRanks[rank] = &blocks[i]
+			}
+		}
+	}
 	for i := 0; err == nil && i < len(mine); i++ {
-		err = mine[i].checkCover(m.own.Rank(), all)
+		err = mine[i].checkCover(m.own.Rank(), byName[mine[i].Name])
 		if err != nil {
 			err = invalidf("%.100q: %w", mine[i].Name, err)
 		}
@@ -40,18 +50,17 @@ func (m *Manager) compareBlocks(ctx context.Context) error {
 	return err
 }
 
-// checkCover compares a rank's block with those of all ranks.
-func (b namedBlock) checkCover(own int, all [][]namedBlock) error {
+// checkCover compares a rank's block with those of all ranks, of which some may be nil.
+func (b namedBlock) checkCover(own int, all []*namedBlock) error {
 	geometries := make([]*block.Geometry, len(all))
-	for rank, blocks := range all {
-		at := slices.IndexFunc(blocks, func(other namedBlock) bool { return other.Name == b.Name })
-		if at < 0 {
+	for rank, other := range all {
+		if other == nil {
 			continue
 		}
-		if blocks[at].Form != b.Form {
+		if other.Form != b.Form {
 			return fmt.Errorf("its elements have another type on rank %d", rank)
 		}
-		geometries[rank] = blocks[at].Block
+		geometries[rank] = other.Block
 	}
 	return block.CheckCover(own, geometries)
 }

@@ -43,7 +43,7 @@ func (r *restart) compareLists(ctx context.Context) error {
 		mine = append(mine, listing{v.name, v.spelling, v.owners != nil})
 	}
 	first, err := mpi.BcastValue(ctx, r.own, mine, 0)
-	if err != nil {
+	if err != nil || slices.Equal(mine, first) {
 		return err
 	}
 	for _, l := range slices.Concat(mine, first) {

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"testing"
 
@@ -285,5 +287,29 @@ func TestAReplacementComesToTheSameListsAndStates(t *testing.T) {
 				must(m.Close(r.ctx))
 			})
 		})
+	}
+}
+
+// It is not parallel, since it counts what the process allocates.
+func TestTheWorkOfARestoreGrowsAsItsNamesDo(t *testing.T) {
+	allocations := func(names int) uint64 {
+		cfg := ckpt.Config{Dir: t.TempDir()}
+		protect := func(r *rank) {
+			for i := range names {
+				must(ckpt.ProtectList(r.Manager, strconv.Itoa(i), &[]int{i}, nil))
+			}
+		}
+		runJob(t, cfg, 2, func(r *rank) { protect(r); r.save() })
+		var before, after runtime.MemStats
+		runJob(t, cfg, 1, func(r *rank) {
+			protect(r)
+			runtime.ReadMemStats(&before)
+			r.restore()
+			runtime.ReadMemStats(&after)
+		})
+		return after.Mallocs - before.Mallocs
+	}
+	if few, many := allocations(30), allocations(300); many > 15*few {
+		t.Errorf("ten times the names took %d allocations, up from %d", many, few)
 	}
 }

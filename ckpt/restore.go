@@ -131,6 +131,8 @@ type restart struct {
 	*Manager
 	intake *intake
 	from   *store.Checkpoint
+	// files are the open ones, by their ranks and names.
+	files map[int]map[string]*store.File
 	// saved is this rank's journal, if the job has the same size.
 	saved *journal
 	// pieces are what each variable is filled from, in the order of their ranks. One that the
@@ -368,11 +370,32 @@ func (r *restart) readJournal(ctx context.Context, rank int) (*journal, error) {
 
 // open opens a file that a journal calls for.
 func (r *restart) open(ctx context.Context, rank int, name string) (*store.File, error) {
+	if f := r.filesOf(ctx, rank)[name]; f != nil {
+		return f, nil
+	}
 	f, err := r.from.Open(ctx, rank, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = damagedf("%w", err)
 	}
 	return f, err
+}
+
+// filesOf returns those of a saved rank's files that can be opened. They are opened together
+// because the store reads a rank's whole index each time that it turns to that rank.
+func (r *restart) filesOf(ctx context.Context, rank int) map[string]*store.File {
+	if files, ok := r.files[rank]; ok {
+		return files
+	}
+	infos, _ := r.from.Files(ctx, rank) // open meets the error again, if it matters
+	files := make(map[string]*store.File, len(infos))
+	for _, info := range infos {
+		files[info.Name], _ = r.from.Open(ctx, rank, info.Name)
+	}
+	if r.files == nil {
+		r.files = make(map[int]map[string]*store.File)
+	}
+	r.files[rank] = files
+	return files
 }
 
 // readSize is how much is read at a time when the caller asks for less.
