@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"reflect"
 	"strconv"
 	"strings"
 )
@@ -22,7 +23,7 @@ func (d decimal[T]) Set(text string) error {
 }
 
 func (d decimal[T]) String() string { return strconv.FormatUint(uint64(*d.number), 10) }
-func (d decimal[T]) Type() string   { return "number" }
+func (d decimal[T]) Type() string   { return reflect.TypeFor[T]().String() }
 
 // decimals is a flag that holds such numbers, with commas between. It may be repeated.
 type decimals []uint64
