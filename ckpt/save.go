@@ -270,11 +270,13 @@ func (s *snapshot) compareShared(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, lists := range [][2][]sharedSum{{s.shared, first}, {first, s.shared}} {
-		for _, sum := range lists[0] {
-			if !slices.Contains(lists[1], sum) {
-				return invalidf("%.100q is shared, but is not the same on rank %d as on rank 0", sum.Name, s.m.own.Rank())
-			}
+	both, seen := slices.Concat(s.shared, first), make(map[sharedSum]int, len(first))
+	for _, sum := range both {
+		seen[sum]++
+	}
+	for _, sum := range both {
+		if seen[sum] == 1 {
+			return invalidf("%.100q is shared, but is not the same on rank %d as on rank 0", sum.Name, s.m.own.Rank())
 		}
 	}
 	return nil

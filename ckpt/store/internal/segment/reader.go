@@ -24,12 +24,19 @@ type Reader struct {
 	// inflated is shared with the base.
 	inflated *inflated
 
-	listed struct { // the rank whose files were last asked for
-		rank   int
-		files  []format.File
-		byName map[string]int
-	}
+	// listed has the indexes that have been read, so that reading one name from every rank, and
+	// then the next name, does not read them all again. entries counts their files and segments.
+	listed  map[int]listing
+	entries int
 }
+
+type listing struct {
+	files  []format.File
+	byName map[string]int
+}
+
+// maxEntries is how many a Reader keeps besides those of the last index. They take about 100 bytes each.
+const maxEntries = 1 << 18
 
 // An inflated is the compressed segment that was last read.
 type inflated struct {
@@ -49,19 +56,29 @@ func NewReader[P Parts](chain ...P) (r *Reader) {
 
 // Files lists a rank's files, which the caller must not change.
 func (r *Reader) Files(ctx context.Context, rank int) ([]format.File, error) {
-	l := &r.listed
-	if l.byName != nil && l.rank == rank {
-		return l.files, nil
+	l, err := r.list(ctx, rank)
+	return l.files, err
+}
+
+func (r *Reader) list(ctx context.Context, rank int) (listing, error) {
+	if l, ok := r.listed[rank]; ok {
+		return l, nil
 	}
 	index, err := r.parts.Index(ctx, rank)
 	if err != nil {
-		return nil, err
+		return listing{}, err
 	}
-	l.rank, l.files, l.byName = rank, index.Files, make(map[string]int, len(index.Files))
+	if r.listed == nil || r.entries > maxEntries {
+		r.listed, r.entries = make(map[int]listing), 0
+	}
+	l := listing{index.Files, make(map[string]int, len(index.Files))}
 	for i, f := range l.files {
 		l.byName[f.Name] = i
+		r.entries += 1 + len(f.Segments) + (len(f.Name)+len(f.Meta))/100
 	}
-	return l.files, nil
+	r.listed[rank] = l
+	r.entries++
+	return l, nil
 }
 
 // A File is one of a rank's files.
@@ -75,15 +92,15 @@ type File struct {
 
 // Open opens a rank's file, or fails with fs.ErrNotExist.
 func (r *Reader) Open(ctx context.Context, rank int, name string) (*File, error) {
-	files, err := r.Files(ctx, rank)
+	l, err := r.list(ctx, rank)
 	if err != nil {
 		return nil, err
 	}
-	i, ok := r.listed.byName[name]
+	i, ok := l.byName[name]
 	if !ok {
 		return nil, fmt.Errorf("%.80q: %w", name, fs.ErrNotExist)
 	}
-	f := &File{File: &files[i], reader: r, rank: rank}
+	f := &File{File: &l.files[i], reader: r, rank: rank}
 	var end, borrowed int64
 	for _, s := range f.Segments {
 		end += s.Size

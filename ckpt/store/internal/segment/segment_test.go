@@ -160,3 +160,27 @@ func TestASegmentGivesNoMoreAndNoLessThanIsRecorded(t *testing.T) {
 		}
 	}
 }
+
+type counted struct {
+	parts
+	indexes *int
+}
+
+func (c counted) Index(ctx context.Context, rank int) (*format.Index, error) {
+	*c.indexes++
+	return c.parts.Index(ctx, rank)
+}
+
+func TestGoingRoundTheRanksReadsEachIndexOnce(t *testing.T) {
+	const ranks = 5
+	indexes := 0
+	r := NewReader(counted{oneFile(nil), &indexes})
+	for i := range 4 * ranks {
+		if _, err := r.Open(t.Context(), i%ranks, "f"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if indexes != ranks {
+		t.Errorf("the indexes of %d ranks were read %d times", ranks, indexes)
+	}
+}
