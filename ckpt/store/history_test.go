@@ -163,6 +163,9 @@ func (s *saga) mishap(f func(failing bool)) {
 			s.promise(func() { promised = s.clone() })
 		case kind <= 2 && kind > 0 && at < 0 && at >= -length && (errno == syscall.EIO || op != "remove" && op != "delete"):
 			when = cmp.Or(when, op+" "+path)
+			if op == "syncdir" { // a new folder that can be neither synced nor removed is beyond help
+				at = -length
+			}
 			return errno
 		}
 		return nil
@@ -237,6 +240,9 @@ func (s *saga) runJob(failing bool) {
 		if p.rank() == 0 {
 			s.starting.Store(false)
 			now, fault = from, err
+			if from != s.last { // a later checkpoint may have taken the place of the one that was flushed
+				s.promise(func() { s.flushed = nil })
+			}
 			if from != nil && from == s.last && !failing && len(from.state) == len(s.job.nodes) {
 				s.promise(func() { s.protected(p, from) })
 			}
@@ -337,8 +343,9 @@ func (s *saga) someMark() func() error {
 		var err error
 		switch kind {
 		case 0, 1:
+			whole := s.holds(ctx, a, v) == nil // Pin cannot tell that only some nodes still have it
 			err = a.Pin(ctx, v.id)
-			if err == nil && v.serial >= s.sinceLoss && !s.pinned[v] {
+			if err == nil && whole && v.serial >= s.sinceLoss && !s.pinned[v] {
 				s.promise(func() { s.pinned[v] = false })
 			}
 		case 2:
@@ -417,6 +424,19 @@ func (s *saga) probe(j job) (got *version, err error) {
 	return got, err
 }
 
+// holds returns nil if an archive can give all of a version.
+func (s *saga) holds(ctx context.Context, a Archive, v *version) error {
+	c, err := a.Open(ctx, v.id)
+	if err != nil {
+		return err
+	}
+	got, err := versionIn(ctx, c, s.versions, dealt(c.Ranks, 0, 1))
+	if err == nil && got != v {
+		err = fmt.Errorf("it holds %v", got)
+	}
+	return errors.Join(err, c.Close(ctx))
+}
+
 // check tries the promises on copies of the files.
 func (s *saga) check() {
 	j := s.placed(s.fork())
@@ -433,13 +453,7 @@ func (s *saga) check() {
 			a = bare.archive()
 			a.Caches = nil
 		}
-		c, err := a.Open(s.t.Context(), v.id)
-		s.must(fmt.Sprint("pinned ", v), err)
-		got, err := versionIn(s.t.Context(), c, s.versions, dealt(c.Ranks, 0, 1))
-		s.must(fmt.Sprint("pinned ", v), errors.Join(err, c.Close(s.t.Context())))
-		if got != v {
-			s.must(fmt.Sprint("pinned ", v), fmt.Errorf("it holds %v", got))
-		}
+		s.must(fmt.Sprint("pinned ", v), s.holds(s.t.Context(), a, v))
 	}
 	if s.flushed == nil || slices.ContainsFunc(slices.Collect(maps.Keys(s.bad)), func(id uint64) bool { return id >= s.flushed.id }) ||
 		slices.ContainsFunc(s.doubts, func(v *version) bool { return !v.descends(s.flushed) }) {
