@@ -15,7 +15,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/railyard-mpi/railyard/ckpt/store"
-	_ "github.com/railyard-mpi/railyard/ckpt/store/s3" // DIR may be a URL
 	"github.com/railyard-mpi/railyard/internal/location"
 	"github.com/railyard-mpi/railyard/internal/settings"
 	"github.com/railyard-mpi/railyard/internal/storelink"

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -188,6 +189,7 @@ func (b *storeBench) job(scheme store.Scheme, root string, data []byte, f func(s
 	if err == nil && b.world.Rank() == 0 {
 		err = os.RemoveAll(root)
 	}
+	debug.FreeOSMemory() // or its garbage would count as the next job's memory
 	return err
 }
 

@@ -20,6 +20,8 @@ const (
 	Raw = "raw"
 	// Zstd is one Zstandard frame, which gives at most MaxBlockSize bytes.
 	Zstd = "zstd"
+	// Shuffled is Zstd, for bytes that were first sorted by their places in words of 8.
+	Shuffled = "shuffle8-zstd"
 	// Base stores nothing. The bytes are those at the same place in the rank's file of the
 	// same name, in the checkpoint's nearest base.
 	Base = "base"
@@ -47,7 +49,7 @@ type Segment struct {
 
 // Absorb makes a segment take in the one that follows it in a file, if one can stand for both.
 func (s *Segment) Absorb(next Segment) bool {
-	if s.Codec != next.Codec || s.Codec == Zstd || s.Offset+s.Stored != next.Offset {
+	if s.Codec != next.Codec || s.Codec != Raw && s.Codec != Base || s.Offset+s.Stored != next.Offset {
 		return false
 	}
 	s.Stored += next.Stored
@@ -61,7 +63,7 @@ func (s Segment) check(before int64) error {
 	switch s.Codec {
 	case Raw:
 		fits = s.Stored == s.Size
-	case Zstd:
+	case Zstd, Shuffled:
 		fits = s.Stored > 0 && s.Stored < s.Size && s.Size <= MaxBlockSize
 	case Base:
 		fits = s.Stored == 0 && s.Size <= maxFileSize

@@ -137,7 +137,7 @@ func (f *File) ReadAt(ctx context.Context, p []byte, offset int64) (n int, err e
 		switch s.Codec {
 		case format.Base:
 			_, err = f.base.ReadAt(ctx, piece, at)
-		case format.Zstd:
+		case format.Zstd, format.Shuffled:
 			err = f.inflate(ctx, s, piece, s.Size-left)
 		default:
 			err = f.reader.parts.ReadAt(ctx, f.rank, piece, s.Offset+s.Size-left)
@@ -155,13 +155,16 @@ func (f *File) inflate(ctx context.Context, s *format.Segment, p []byte, offset 
 	z := f.reader.inflated
 	if z.of != s {
 		z.of = nil
-		z.frame = slices.Grow(z.frame[:0], int(s.Stored))[:s.Stored]
-		z.bytes = slices.Grow(z.bytes[:0], int(s.Size))[:s.Size]
+		z.frame, z.bytes = resized(z.frame, int(s.Stored)), resized(z.bytes, int(s.Size))
 		if err := f.reader.parts.ReadAt(ctx, f.rank, z.frame, s.Offset); err != nil {
 			return err
 		}
 		if err := z.decompress(z.bytes, z.frame); err != nil {
 			return err
+		}
+		if s.Codec == format.Shuffled { // the frame's memory is free for the result
+			z.frame, z.bytes = z.bytes, resized(z.frame, int(s.Size))
+			unshuffle(z.bytes, z.frame)
 		}
 		z.of = s
 	}

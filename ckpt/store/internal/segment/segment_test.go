@@ -3,9 +3,12 @@ package segment
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"runtime"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -182,5 +185,45 @@ func TestGoingRoundTheRanksReadsEachIndexOnce(t *testing.T) {
 	}
 	if indexes != ranks {
 		t.Errorf("the indexes of %d ranks were read %d times", ranks, indexes)
+	}
+}
+
+func TestNumbersAreShuffledAndTextIsNot(t *testing.T) {
+	c, err := NewCompressor()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var field, text []byte
+	for i := range 1 << 15 {
+		field = binary.LittleEndian.AppendUint64(field, math.Float64bits(2+math.Sin(float64(i)/3000)))
+		text = fmt.Appendf(text, "step %d energy %d\n", i, i*i)
+	}
+	if codec, stored := c.compress(field); codec != format.Shuffled || len(stored) > len(field)*4/5 {
+		t.Errorf("a smooth field of %d bytes takes %d as %s", len(field), len(stored), codec)
+	}
+	if codec, _ := c.compress(text[:len(field)]); codec != format.Zstd {
+		t.Errorf("text is stored as %s", codec)
+	}
+}
+
+// The order is part of the format.
+func TestAShuffledSegmentIsReadInTheDocumentedOrder(t *testing.T) {
+	const words = 10
+	var stored []byte
+	for _, letter := range []byte("railyard") {
+		stored = append(stored, bytes.Repeat([]byte{letter}, words)...)
+	}
+	c, err := NewCompressor()
+	if err != nil {
+		t.Fatal(err)
+	}
+	frame, want := c.encoder.EncodeAll(append(stored, "end"...), nil), strings.Repeat("railyard", words)+"end"
+	f, err := NewReader(oneFile(frame, format.Segment{Codec: "shuffle8-zstd", Stored: int64(len(frame)), Size: int64(len(want))})).Open(t.Context(), 0, "f")
+	got := make([]byte, len(want))
+	if err == nil {
+		_, err = f.ReadAt(t.Context(), got, 0)
+	}
+	if err != nil || string(got) != want {
+		t.Errorf("got %q, %v", got, err)
 	}
 }

@@ -135,11 +135,10 @@ func (w *Writer) add(at place, piece []byte) {
 	if w.Digest && w.unchanged(at, piece) && w.Refer {
 		w.Tally.Refers = true
 		w.note(at, format.Segment{Codec: format.Base, Size: int64(len(piece))})
-	} else if packed := w.Compressor.compress(piece); packed != nil {
-		w.store(at, format.Zstd, packed, len(piece))
-	} else {
-		w.store(at, format.Raw, piece, len(piece))
+		return
 	}
+	codec, stored := w.Compressor.compress(piece)
+	w.store(at, codec, stored, len(piece))
 }
 
 // unchanged takes a piece's digest, and reports whether it is the one from before.

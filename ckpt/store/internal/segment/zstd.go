@@ -1,6 +1,8 @@
 package segment
 
 import (
+	"slices"
+
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/railyard-mpi/railyard/ckpt/store/internal/fault"
@@ -9,8 +11,8 @@ import (
 
 // A Compressor compresses one piece at a time, on the caller's goroutine. A nil one compresses nothing.
 type Compressor struct {
-	encoder *zstd.Encoder
-	out     []byte
+	encoder         *zstd.Encoder
+	shuffled, frame []byte
 }
 
 // NewCompressor returns one that favours speed. Its frames have no checksum, since the part has its own.
@@ -22,17 +24,26 @@ func NewCompressor() (*Compressor, error) {
 	return &Compressor{encoder: encoder}, err
 }
 
-// compress returns a frame, valid until the next call, or nil if that saves too little to be worth decoding.
-func (c *Compressor) compress(piece []byte) []byte {
+// compress returns a piece as it is to be stored, valid until the next call. It stays raw if
+// compressing saves too little to be worth decoding.
+func (c *Compressor) compress(piece []byte) (codec string, stored []byte) {
 	if c == nil {
-		return nil
+		return format.Raw, piece
 	}
-	c.out = c.encoder.EncodeAll(piece, c.out[:0])
-	if len(c.out) >= len(piece)-len(piece)/32 {
-		return nil
+	codec, input := format.Zstd, piece
+	if numeric(piece) {
+		c.shuffled = resized(c.shuffled, len(piece))
+		shuffle(c.shuffled, piece)
+		codec, input = format.Shuffled, c.shuffled
 	}
-	return c.out
+	c.frame = c.encoder.EncodeAll(input, c.frame[:0])
+	if len(c.frame) >= len(piece)-len(piece)/32 {
+		return format.Raw, piece
+	}
+	return codec, c.frame
 }
+
+func resized(buf []byte, size int) []byte { return slices.Grow(buf[:0], size)[:size] }
 
 // A decompressor is ready for use when it is zero.
 type decompressor struct{ decoder *zstd.Decoder }
