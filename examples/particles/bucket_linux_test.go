@@ -68,7 +68,9 @@ func killOnceFlushed(t *testing.T, job launch.Config, disk, dir string) {
 			_ = syscall.Kill(pid, syscall.SIGKILL) // the launcher may have been quicker
 		}
 	}
-	<-ended
+	if err := <-ended; err == nil {
+		t.Fatal("the job has outlived its ranks")
+	}
 }
 
 const compare = `

@@ -147,7 +147,10 @@ func (g *gas) advance(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	g.particles = append(staying, slices.Concat(arrived...)...)
+	g.particles = staying
+	for _, more := range arrived {
+		g.particles = append(g.particles, more...)
+	}
 	g.step++
 	if g.step%10 != 0 {
 		return nil
