@@ -48,12 +48,19 @@ import ("context"; "errors"; "fmt"; "log"; "os"; "runtime/pprof"; "testing"; "ti
 	if err != nil {
 		t.Fatal(err)
 	}
+	files, err := exec.CommandContext(t.Context(), "go", "doc", "-all", "../arrayfile").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
 	for _, name := range regexp.MustCompile("`(?:(\\w+)\\.)?([A-Z][a-z]\\w*)`").FindAllStringSubmatch(readPage(t, "mpi-calls.md"), -1) {
 		declaration := `(?m)^(func |type |const |\t)` + name[2] + `\b`
-		if name[1] != "" {
+		in := api
+		if name[1] == "arrayfile" {
+			in = files
+		} else if name[1] != "" {
 			declaration = `(?m)^func \(.*\) ` + name[2] + `\(`
 		}
-		if !regexp.MustCompile(declaration).Match(api) {
+		if !regexp.MustCompile(declaration).Match(in) {
 			t.Errorf("mpi-calls.md has %s, and the package does not", name[0])
 		}
 	}
