@@ -48,13 +48,24 @@ func (s *Store) adopt(ctx context.Context, held []site.Held, mine error) (adopte
 	if err != nil {
 		return nil, err
 	}
+	flushed, err := team.Ask(ctx, s.front, func() (newest uint64, _ error) {
+		for _, h := range held {
+			if h.Site.Root == s.durable.Root && h.Committed() && s.line.Standing(h.Name.ID, nil) == site.InLine {
+				newest = max(newest, h.Name.ID)
+			}
+		}
+		return newest, nil
+	})
+	if err != nil {
+		return nil, err
+	}
 	var claims []claim
 	for i := 0; i < len(s.caches) && s.leads; i++ {
 		live := make(map[string]uint32)
 		for _, ranks := range s.layout.nodes {
 			live[format.Escape(s.layout.nodeOf[ranks[0]])] = all[ranks[0]][i]
 		}
-		adopted = append(adopted, s.adoptIn(i, live)...)
+		adopted = append(adopted, s.adoptIn(i, live, flushed)...)
 	}
 	for _, f := range s.formers {
 		claims = append(claims, claim{f.cache, f.Folder()})
@@ -77,25 +88,21 @@ func (s *Store) adopt(ctx context.Context, held []site.Held, mine error) (adopte
 
 // adoptIn takes over the former sites in one cache. live has the digest of each live node's site.
 //
-// A folder with a live node's name need not be that node's: two nodes with their own disks may have
-// swapped names. The node holds the lock of its own. But locks may not reach from node to node, so
-// a site that holds what the node has just reported is also taken to be the node's.
-func (s *Store) adoptIn(cache int, live map[string]uint32) (adopted []site.Held) {
-	seen := 0 // sites of live nodes
-	for _, at := range s.caches[cache].Siblings() {
-		reported, named := live[at.Folder()]
-		if named && seen >= sharedByAll {
-			continue
+// Where several nodes share the cache, another folder is more likely that of a node which has left than
+// one of these under an old name. It is then taken only if there is nothing else to go on from.
+// flushed is the line's newest checkpoint in the durable directory, or 0.
+func (s *Store) adoptIn(cache int, live map[string]uint32, flushed uint64) (adopted []site.Held) {
+	others, shared := s.otherFolders(cache, live)
+	if shared && flushed > 0 {
+		unflushedLast := func(h site.Held) bool { return h.Name.ID == s.line.Last() && h.Name.ID > flushed }
+		if at := slices.IndexFunc(others, func(f folder) bool { return slices.ContainsFunc(f.held, unflushedLast) }); at >= 0 {
+			s.warnOnce("the shared cache has the last checkpoint under the name of a node that is not in the job; "+
+				"if the job goes back, railyard ckpt scavenge can bring that one to the directory", "folder", others[at].site.Root)
 		}
-		holdings, err := at.Survey()
-		var held []site.Held
-		for _, h := range holdings {
-			held = append(held, site.Held{Site: at, Holding: h})
-		}
-		if err != nil || named && digest(held) == reported {
-			seen++
-			continue
-		}
+		return nil
+	}
+	for _, f := range others {
+		at, held := f.site, f.held
 		lock, err := at.Lock()
 		if errors.Is(err, ErrLocked) {
 			continue
@@ -109,6 +116,40 @@ func (s *Store) adoptIn(cache int, live map[string]uint32) (adopted []site.Held)
 		s.formers, adopted = append(s.formers, former{at, cache, lock}), append(adopted, held...)
 	}
 	return adopted
+}
+
+// A folder is the job's site under some name in a cache, with its copies.
+type folder struct {
+	site site.Site
+	held []site.Held
+}
+
+// otherFolders lists those of one cache that are no live node's. shared says that some other is.
+//
+// A folder with a live node's name need not be that node's: two nodes with their own disks may have
+// swapped names. The node holds the lock of its own. But locks may not reach from node to node, so
+// a site that holds what the node has just reported is also taken to be the node's.
+func (s *Store) otherFolders(cache int, live map[string]uint32) (others []folder, shared bool) {
+	seen := 0 // sites of live nodes
+	for _, at := range s.caches[cache].Siblings() {
+		reported, named := live[at.Folder()]
+		if named && seen >= sharedByAll {
+			continue
+		}
+		holdings, err := at.Survey()
+		f := folder{site: at}
+		for _, h := range holdings {
+			f.held = append(f.held, site.Held{Site: at, Holding: h})
+		}
+		switch {
+		case err != nil:
+		case named && digest(f.held) == reported:
+			seen++
+		default:
+			others = append(others, f)
+		}
+	}
+	return others, seen > 0
 }
 
 // digest stands for the names of some copies, and of their files.

@@ -166,3 +166,13 @@ func TestACrashWhileNodesTakeNewNamesLosesNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestInASharedCacheTheFoldersOfAbsentNodesComeAfterTheDirectory(t *testing.T) {
+	j := newJob(t, "ab", XOR)
+	j.run(then(saving(1), flushing, saving(1)))
+	j.fork().on("c").expect(2) // alone, the node has the disk to itself
+	away := j.on("cd")
+	away.expect(1)
+	away.logged("railyard ckpt scavenge")
+	j.expect(2)
+}
