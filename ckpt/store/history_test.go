@@ -128,7 +128,8 @@ func (s *saga) play(runs int) {
 
 func (s *saga) configure() {
 	if s.chance(3) {
-		s.job.nodes = pick(s, "abc", "abc", "cab", "xyz", "aab", "abcd", "ab", "a")
+		// The nodes share a cache, so one that left would take its checkpoints along, unless another is alone there.
+		s.job.nodes = pick(s, "abc", "abc", "cab", "bca", "aabc", "abcc", "cbba", "a")
 	}
 	s.cfg = Config{
 		Dir: s.cfg.Dir, Cache: s.cache, Scheme: pick(s, Single, Partner, XOR, XOR, ReedSolomon),
