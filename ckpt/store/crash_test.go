@@ -105,11 +105,10 @@ func TestACrashInASaveLeavesTheOldCheckpointOrTheNew(t *testing.T) {
 	}
 }
 
-func TestACrashInAFlushLeavesTheDurableDirectorySound(t *testing.T) {
-	j := newJob(t, "abc", XOR)
-	j.cfg.Keep = 1
+// wrecksOfTwoFlushes saves and flushes twice. What is promised is what has been flushed.
+func (j job) wrecksOfTwoFlushes() []wreck {
 	var flushed atomic.Uint64
-	all := wrecks(j.fs, flushed.Load, func() {
+	return wrecks(j.fs, flushed.Load, func() {
 		j.run(func(p proc) (err error) {
 			for id := uint64(1); id <= 2 && err == nil; id++ {
 				err = errors.Join(p.save(), p.Flush(p.ctx))
@@ -118,6 +117,12 @@ func TestACrashInAFlushLeavesTheDurableDirectorySound(t *testing.T) {
 			return err
 		})
 	})
+}
+
+func TestACrashInAFlushLeavesTheDurableDirectorySound(t *testing.T) {
+	j := newJob(t, "abc", XOR)
+	j.cfg.Keep = 1
+	all := j.wrecksOfTwoFlushes()
 	j.cfg.Cache, j.cfg.Scheme = "", ""
 	j.each(all, func(_ int, after job, flushed uint64) {
 		if flushed > 0 {

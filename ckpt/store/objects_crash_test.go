@@ -45,16 +45,7 @@ func TestACrashInAFlushToObjectsLeavesThemSound(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		j := newJob(t, "ab", Single).inBucket()
 		j.cfg.Keep = 1
-		var flushed atomic.Uint64
-		all := wrecks(j.fs, flushed.Load, func() {
-			j.run(func(p proc) (err error) {
-				for id := uint64(1); id <= 2 && err == nil; id++ {
-					err = errors.Join(p.save(), p.Flush(p.ctx))
-					flushed.CompareAndSwap(id-1, id)
-				}
-				return err
-			})
-		})
+		all := j.wrecksOfTwoFlushes()
 		j.each(all, func(_ int, after job, flushed uint64) {
 			after.fork().inBucket().expect(flushed, flushed+1)
 			if flushed > 0 {

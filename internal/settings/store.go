@@ -33,7 +33,7 @@ func storeTable() []Entry {
 		}},
 		{Option: "store.Config.Cache", Setting: btl.Setting{
 			Key:   CkptCache,
-			Usage: "node-local cache, of which a node uses only CACHE/NODE; unset, checkpoints go straight to the directory",
+			Usage: "node-local cache, in which a node saves under CACHE/NODE; unset, checkpoints go straight to the directory",
 		}},
 		{Option: "store.Config.Scheme", Setting: btl.Setting{
 			Key:   CkptScheme,
