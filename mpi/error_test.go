@@ -144,6 +144,9 @@ func (s subject) calls() map[string]func() error {
 		"Merge":          func() error { return lastOf2(c.Merge(ctx, true)) },
 		"Agree":          func() error { return lastOf2(c.Agree(ctx, 1)) },
 		"Shrink":         func() error { return lastOf2(c.Shrink(ctx)) },
+		"Idup":           func() error { _, r := c.Idup(); return wait(r) },
+		"Iagree":         func() error { return wait(c.Iagree(new(uint64))) },
+		"Ishrink":        func() error { return wait(c.Ishrink(new(*mpi.Comm))) },
 		"Alloc":          func() error { return lastOf2(mpi.Alloc[int64](c, 1)) },
 
 		"NewWindow":       func() error { return lastOf2(mpi.NewWindow(ctx, c, a)) },

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/railyard-mpi/railyard/internal/collective"
 	"github.com/railyard-mpi/railyard/internal/inside"
+	"github.com/railyard-mpi/railyard/pml"
 )
 
 // Failed returns the ranks of c that this rank knows to have died, in ascending
@@ -58,11 +60,44 @@ func (c *Comm) Revoked() bool { return c.exists() && c.p.Revoked() }
 // flags are valid with either. If ctx ends first, c is revoked and this rank's
 // flags still count.
 func (c *Comm) Agree(ctx context.Context, flags uint64) (uint64, error) {
-	if err := c.usable("Agree"); err != nil {
+	agreement, err := c.startAgree(flags, true)
+	if err != nil {
 		return 0, err
 	}
+	var agreed uint64
+	err = agreement.Flags(ctx, &agreed)
+	return agreed, err
+}
+
+// Iagree starts a [Comm.Agree] on *flags, which belongs to the request until that has been waited
+// for. It then holds the result, if the ranks have reached one. Any number may be outstanding.
+// Withdrawing one revokes c.
+func (c *Comm) Iagree(flags *uint64) Request {
+	const name = "Iagree"
+	if flags == nil {
+		return failedRequest(c.invalid(name, "the pointer to the flags is nil"))
+	}
+	agreement, err := c.startAgree(*flags, false)
+	if err != nil {
+		return failedRequest(renamed(err, name))
+	}
+	return c.inBackground(name, func(ctx context.Context) error { return agreement.Flags(ctx, flags) })
+}
+
+func (c *Comm) startAgree(flags uint64, blocks bool) (*collective.Agreement, error) {
+	if err := c.usable("Agree"); err != nil {
+		return nil, err
+	}
 	c.rt.replay.forbid("the program calls Agree")
-	return c.group().Agree(ctx, flags)
+	return c.group().StartAgree(flags, blocks)
+}
+
+// inBackground returns a request for the outcome of finish.
+func (c *Comm) inBackground(name string, finish func(context.Context) error) Request {
+	return Request{c.rt.engine.Go(func(ctx context.Context) (pml.Status, error) {
+		none, _ := pml.Request{}.Wait(ctx) // the status of a request that has no message
+		return none, renamed(finish(ctx), name)
+	})}
 }
 
 // Shrink returns a new communicator of the ranks of c that have neither died nor
@@ -76,11 +111,41 @@ func (c *Comm) Agree(ctx context.Context, flags uint64) (uint64, error) {
 // them, Shrink fails with ErrUnreachable, so that only one side goes on. If ctx
 // ends first, c is revoked, and so is the communicator that the others get.
 func (c *Comm) Shrink(ctx context.Context) (*Comm, error) {
+	agreement, err := c.startShrink(true)
+	if err != nil {
+		return nil, err
+	}
+	return c.finishShrink(ctx, agreement)
+}
+
+// Ishrink starts a [Comm.Shrink], as [Comm.Iagree] does an Agree. Once the request has been waited
+// for, *survivors is the new communicator, or nil if the request has failed.
+func (c *Comm) Ishrink(survivors **Comm) Request {
+	const name = "Ishrink"
+	if survivors == nil {
+		return failedRequest(c.invalid(name, "the pointer to the new communicator is nil"))
+	}
+	*survivors = nil
+	agreement, err := c.startShrink(false)
+	if err != nil {
+		return failedRequest(renamed(err, name))
+	}
+	return c.inBackground(name, func(ctx context.Context) (err error) {
+		*survivors, err = c.finishShrink(ctx, agreement)
+		return err
+	})
+}
+
+func (c *Comm) startShrink(blocks bool) (*collective.Agreement, error) {
 	if err := c.usable("Shrink"); err != nil {
 		return nil, err
 	}
 	c.rt.replay.forbid("the program calls Shrink")
-	p, err := c.group().Shrink(ctx)
+	return c.group().StartShrink(blocks)
+}
+
+func (c *Comm) finishShrink(ctx context.Context, agreement *collective.Agreement) (*Comm, error) {
+	p, err := agreement.Survivors(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -170,7 +170,7 @@ func TestCallsThatNeedOneGroupRefuseAnIntercommunicator(t *testing.T) {
 			mpi.Bcast(ctx, c, one, c.RemoteSize()), mpi.Bcast(ctx, world, one, mpi.Root), mpi.NeighborAllgather(ctx, c, one, another),
 			lastOf2(mpi.BcastValue(ctx, c, "", 0)), lastOf2(mpi.AllgatherValues(ctx, c, "")), lastOf2(mpi.NewWindow(ctx, c, one)),
 			lastOf2(c.Cart(ctx, []int{1}, []bool{false})), lastOf2(c.Graph(ctx, nil, nil)), lastOf2(c.GraphFromEdges(ctx, nil)),
-			lastOf2(c.Subset(ctx, one)), lastOf2(c.FromGroup(one, 0)), lastOf2(c.SplitByNode(ctx)),
+			lastOf2(c.FromGroup(one, 0)), lastOf2(c.SplitByNode(ctx)),
 			lastOf2(c.Intercomm(ctx, 0, world, 0, 0)), lastOf2(world.Merge(ctx, false)), lastOf2(c.Merge(ctx, world.Rank() == 0)),
 		} {
 			if !errors.Is(err, mpi.ErrInvalid) {
@@ -196,5 +196,28 @@ func TestABadLeaderOrBridgeIsToldToTheWholeGroup(t *testing.T) {
 			expectCause(t, err, mpi.ErrInvalid, "Intercomm", words)
 		}
 		return hasMembers(ctx, world, 0, 1, 2)
+	})
+}
+
+func TestSubsetOfAnIntercommunicatorJoinsTheTwoLists(t *testing.T) {
+	onRanks(t, 5, func(ctx context.Context, world *mpi.Comm) error {
+		c, _, _, err := connectGroups(ctx, world, []int{0, 1, 2}, []int{3, 4})
+		if err != nil {
+			return err
+		}
+		me := world.Rank()
+		for _, bad := range [][][]int{{{0}, {0}, {1}, {0}, {0}}, {{0}, {0}, {0}, {2}, {2}}} {
+			expectCause(t, lastOf2(c.Subset(ctx, bad[me])), mpi.ErrInvalid)
+		}
+		none, emptyErr := c.Subset(ctx, [][]int{{0}, nil}[me/3])
+		part, err := c.Subset(ctx, [][]int{{2, 0}, {1}}[me/3])
+		err = errors.Join(err, emptyErr, hasMembers(ctx, none))
+		switch me {
+		case 0, 2:
+			return errors.Join(err, joinsGroups(ctx, part, []int{2, 0}, []int{4}))
+		case 4:
+			return errors.Join(err, joinsGroups(ctx, part, []int{4}, []int{2, 0}))
+		}
+		return errors.Join(err, hasMembers(ctx, part))
 	})
 }

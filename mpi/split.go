@@ -19,6 +19,21 @@ func (c *Comm) Dup(ctx context.Context) (*Comm, error) {
 	return c.child("Dup", c.group().NextChild(), allRanks(c.both.Size()), c.topology)
 }
 
+// Idup starts a [Comm.Dup]; [Comm.Ibarrier] gives the rules. The new communicator can be used at once,
+// and what is sent on it waits for the ranks that have yet to call. It is nil if the call is refused,
+// and is otherwise the caller's to free, even if the request fails.
+func (c *Comm) Idup() (*Comm, Request) {
+	const name = "Idup"
+	if err := c.usable(name); err != nil {
+		return nil, failedRequest(err)
+	}
+	child, err := c.child(name, c.group().NextChild(), allRanks(c.both.Size()), c.topology)
+	if err != nil {
+		return nil, failedRequest(err)
+	}
+	return child, barrier(new(call), name, c, algorithm.Dup).start()
+}
+
 func allRanks(size int) []int {
 	ranks := make([]int, size)
 	for rank := range ranks {
@@ -64,10 +79,16 @@ func (c *Comm) SplitByNode(ctx context.Context) (*Comm, error) {
 // Every rank that a list names must give that same list, or all get ErrInvalid. So one call can
 // make several communicators that share no rank, and a rank that is in none may give an empty list.
 // [Comm.FromGroup] needs no call by the other ranks.
+//
+// On an intercommunicator all the ranks of a group give one list, of ranks of that group. The result
+// is an intercommunicator between the two lists, or nil if either is empty.
 func (c *Comm) Subset(ctx context.Context, ranks []int) (*Comm, error) {
 	const name = "Subset"
-	if err := c.usableIntra(name); err != nil {
+	if err := c.usable(name); err != nil {
 		return nil, err
+	}
+	if c.isInter() {
+		return c.subsetOfBoth(ctx, name, ranks)
 	}
 	refusal := c.checkGroup(name, ranks)
 	if refusal != nil {
@@ -102,6 +123,32 @@ func (c *Comm) Subset(ctx context.Context, ranks []int) (*Comm, error) {
 	return c.child(name, id.Child(uint64(own.Color)), ranks, inside.Topology{})
 }
 
+// subsetOfBoth is Subset for an intercommunicator.
+func (c *Comm) subsetOfBoth(ctx context.Context, name string, ranks []int) (*Comm, error) {
+	const refused = -1
+	own := placement{Key: int64(slices.Index(ranks, c.Rank())), Arguments: digest(ranks)}
+	refusal := c.checkGroup(name, ranks)
+	if refusal != nil {
+		own.Color = refused
+	} else if own.Key < 0 {
+		own.Color = Undefined
+	}
+	all, id, err := c.exchangePlacements(ctx, name, own)
+	if err != nil || refusal != nil {
+		return nil, cmp.Or(refusal, err)
+	}
+	first := 0 // of the group
+	for rank, p := range all {
+		if rank == c.topology.Divide {
+			first = rank
+		}
+		if p.Color == refused || p.Arguments != all[first].Arguments {
+			return nil, c.errorf(name, rank, Undefined, invalidf("rank %d gave a bad list, or another than the first of its group", rank))
+		}
+	}
+	return c.childOfColor(name, id, all, own.Color, inside.Topology{})
+}
+
 // FromGroup returns a new communicator whose rank i is rank ranks[i] of c, or nil if the
 // caller is not listed. Only the listed ranks need call it, with the same list and tag, and
 // it waits for none of them. So it cannot tell if they differ: those get unrelated communicators,
@@ -109,6 +156,9 @@ func (c *Comm) Subset(ctx context.Context, ranks []int) (*Comm, error) {
 // different tags.
 func (c *Comm) FromGroup(ranks []int, tag int) (*Comm, error) {
 	const name = "FromGroup"
+	if err := c.usableIntra(name); err != nil {
+		return nil, err
+	}
 	if err := c.checkGroup(name, ranks); err != nil || !slices.Contains(ranks, c.Rank()) {
 		return nil, err
 	}
@@ -122,9 +172,6 @@ const (
 )
 
 func (c *Comm) checkGroup(name string, ranks []int) error {
-	if err := c.usableIntra(name); err != nil {
-		return err
-	}
 	seen := make(map[int]bool, len(ranks))
 	for _, rank := range ranks {
 		if err := c.checkRank(name, "rank", rank); err != nil {
@@ -168,23 +215,30 @@ func (c *Comm) split(ctx context.Context, name string, own placement, t inside.T
 	if err != nil {
 		return nil, err
 	}
-	var ranks []int
 	for rank, p := range all {
 		if p.Arguments != own.Arguments {
 			return nil, c.errorf(name, rank, Undefined, invalidf("rank %d gave other arguments", rank))
 		}
-		if p.Color == own.Color {
+	}
+	return c.childOfColor(name, id, all, own.Color, t)
+}
+
+// childOfColor makes the communicator of the ranks whose placements have a color, if there is to be one.
+func (c *Comm) childOfColor(name string, id pml.CommID, all []placement, color int64, t inside.Topology) (*Comm, error) {
+	var ranks []int
+	for rank, p := range all {
+		if p.Color == color {
 			ranks = append(ranks, rank)
 		}
 	}
 	t.Divide, _ = slices.BinarySearch(ranks, c.topology.Divide)
-	if own.Color == Undefined || c.isInter() && (t.Divide == 0 || t.Divide == len(ranks)) {
+	if color == Undefined || c.isInter() && (t.Divide == 0 || t.Divide == len(ranks)) {
 		return nil, nil
 	}
 	for _, group := range [][]int{ranks[:t.Divide], ranks[t.Divide:]} {
 		slices.SortStableFunc(group, func(a, b int) int { return cmp.Compare(all[a].Key, all[b].Key) })
 	}
-	return c.child(name, id.Child(uint64(own.Color)), ranks, t)
+	return c.child(name, id.Child(uint64(color)), ranks, t)
 }
 
 // child makes the communicator of the given ranks of c, which count through both its groups.

@@ -23,8 +23,8 @@ const (
 // collectives, of which the survivors of a death have not all started as many.
 type agreements struct {
 	started atomic.Uint64
-	busy    atomic.Bool  // a goroutine is waiting for one
-	running atomic.Int32 // that one, and those that were abandoned
+	busy    atomic.Bool  // a blocking one is open
+	running atomic.Int32 // all that are, and those that were abandoned
 
 	mu           sync.Mutex
 	acknowledged []int
@@ -38,34 +38,64 @@ func (g *Group) AcknowledgeFailed() []int {
 	return slices.Clone(g.agreements.acknowledged)
 }
 
-// Agree returns the bitwise AND of the flags of the ranks that take part. It
-// also returns an error, the same on all of them, if some rank has closed, or
-// has failed without all of them having acknowledged that.
-func (g *Group) Agree(ctx context.Context, flags uint64) (uint64, error) {
-	v, _, err := g.agree(ctx, forAgree, flags)
+// An Agreement is one that this rank has started, and must finish with the method for its purpose.
+//
+// Nothing can release the ranks that wait for this one, so it runs in the background and is seen
+// through even if the wait for it ends early.
+type Agreement struct {
+	g       *Group
+	purpose purpose
+	number  uint64
+	blocks  bool // it is a blocking call's
+	run     pml.Request
+	verdict verdict // run sets it
+}
+
+// StartAgree starts an agreement on flags. blocks says that the caller will wait for it at once.
+func (g *Group) StartAgree(flags uint64, blocks bool) (*Agreement, error) {
+	a, err := g.startAgreement(forAgree, flags, blocks)
 	if err != nil {
-		return 0, g.describe("Agree", err)
+		return nil, g.describe("Agree", err)
 	}
+	return a, nil
+}
+
+// StartShrink is StartAgree for an agreement on who is left.
+func (g *Group) StartShrink(blocks bool) (*Agreement, error) {
+	a, err := g.startAgreement(forShrink, 0, blocks)
+	if err != nil {
+		return nil, g.describe("Shrink", err)
+	}
+	return a, nil
+}
+
+// Flags waits for the bitwise AND of the flags of the ranks that take part, and stores it. It then
+// returns an error, the same on all of them, if some rank has closed, or has failed without all of
+// them having acknowledged that. With any other error it stores nothing.
+func (a *Agreement) Flags(ctx context.Context, flags *uint64) error {
+	if err := a.wait(ctx); err != nil {
+		return a.g.describe("Agree", err)
+	}
+	*flags = a.verdict.flags
 	for _, absence := range []struct {
 		marks mark
 		err   error
 	}{{markFailed | markUnacknowledged, pml.ErrPeerFailed}, {markClosed, pml.ErrPeerClosed}} {
-		if rank := slices.IndexFunc(v.marks, func(m mark) bool { return m&absence.marks == absence.marks }); rank >= 0 {
-			return v.flags, g.describe("Agree", &pml.Error{Peer: rank, Err: absence.err})
+		if rank := slices.IndexFunc(a.verdict.marks, func(m mark) bool { return m&absence.marks == absence.marks }); rank >= 0 {
+			return a.g.describe("Agree", &pml.Error{Peer: rank, Err: absence.err})
 		}
 	}
-	return v.flags, nil
+	return nil
 }
 
-// Shrink returns a communicator of the ranks that have neither failed nor closed, in their order.
-func (g *Group) Shrink(ctx context.Context) (*pml.Comm, error) {
-	v, number, err := g.agree(ctx, forShrink, 0)
-	if err != nil {
-		return nil, g.describe("Shrink", err)
+// Survivors waits for a communicator of the ranks that have neither failed nor closed, in their order.
+func (a *Agreement) Survivors(ctx context.Context) (*pml.Comm, error) {
+	if err := a.wait(ctx); err != nil {
+		return nil, a.g.describe("Shrink", err)
 	}
-	survivors, err := g.addSurvivors(v, number)
+	survivors, err := a.g.addSurvivors(a.verdict, a.number)
 	if err != nil {
-		return nil, g.describe("Shrink", err)
+		return nil, a.g.describe("Shrink", err)
 	}
 	return survivors, nil
 }
@@ -88,45 +118,52 @@ func (g *Group) addSurvivors(v verdict, number uint64) (*pml.Comm, error) {
 	return g.engine.AddComm(g.comm.ID().Child(0).Child(number), peers)
 }
 
-// agree runs the next agreement, and returns its verdict and its number.
-//
-// Nothing can release the ranks that wait for this one, so the agreement runs
-// in the background and is seen through even if ctx ends.
-func (g *Group) agree(ctx context.Context, p purpose, flags uint64) (verdict, uint64, error) {
-	if g.agreements.busy.Swap(true) {
-		return verdict{}, 0, errOverlap
+// startAgreement starts the next agreement, unless a blocking one is open: then the caller is a
+// second goroutine, and the two have no order.
+func (g *Group) startAgreement(p purpose, flags uint64, blocks bool) (*Agreement, error) {
+	alone := g.agreements.busy.CompareAndSwap(false, blocks)
+	if !alone {
+		return nil, errOverlap
 	}
-	defer g.agreements.busy.Store(false)
-	number := g.agreements.started.Inc()
-	w := newRecoveryWire(g.comm, number)
+	a := &Agreement{g: g, purpose: p, number: g.agreements.started.Inc(), blocks: blocks}
+	w := newRecoveryWire(g.comm, a.number)
 	view := g.view(p, flags)
 
-	var v verdict
 	g.agreements.running.Inc()
-	run := g.engine.Go(func(ctx context.Context) (_ pml.Status, err error) {
+	a.run = g.engine.Go(func(ctx context.Context) (_ pml.Status, err error) {
 		defer g.agreements.running.Dec()
-		if v, err = decide(ctx, w, g.comm.Rank(), view); err == nil {
-			g.learnDeaths(ctx, v)
+		a.verdict, err = decide(ctx, w, g.comm.Rank(), view)
+		if err == nil {
+			g.learnDeaths(ctx, a.verdict)
 		}
 		return pml.Status{}, err
 	})
-	if _, err := pml.WaitAny(ctx, 1, func(int) pml.Request { return run }); err != nil {
+	return a, nil
+}
+
+// wait returns nil once the verdict is there.
+func (a *Agreement) wait(ctx context.Context) error {
+	g := a.g
+	if a.blocks {
+		defer g.agreements.busy.Store(false)
+	}
+	if _, err := pml.WaitAny(ctx, 1, func(int) pml.Request { return a.run }); err != nil {
 		g.comm.Revoke()
 		g.engine.Go(func(ctx context.Context) (pml.Status, error) {
-			if _, err := run.Wait(ctx); err == nil && v.purpose == forShrink {
-				g.disown(v, number)
+			if _, err := a.run.Wait(ctx); err == nil && a.verdict.purpose == forShrink {
+				g.disown(a.verdict, a.number)
 			}
 			return pml.Status{}, nil
 		}).Detach()
-		return verdict{}, 0, err
+		return err
 	}
-	if _, err := run.Wait(context.WithoutCancel(ctx)); err != nil {
-		return verdict{}, 0, err
+	if _, err := a.run.Wait(context.WithoutCancel(ctx)); err != nil {
+		return err
 	}
-	if v.purpose != p {
-		return verdict{}, 0, fmt.Errorf("%w: some ranks called Agree and others Shrink", pml.ErrInvalid)
+	if a.verdict.purpose != a.purpose {
+		return fmt.Errorf("%w: some ranks called Agree and others Shrink", pml.ErrInvalid)
 	}
-	return v, number, nil
+	return nil
 }
 
 // disown revokes the outcome of a Shrink that this rank no longer waits for,

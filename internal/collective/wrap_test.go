@@ -37,7 +37,12 @@ func agreeOn(t *testing.T, groups [2]*Group, flags uint64) {
 	var both sync.WaitGroup
 	for rank, g := range groups {
 		both.Go(func() {
-			if got, err := g.Agree(t.Context(), flags); got != flags || err != nil {
+			var got uint64
+			agreement, err := g.StartAgree(flags, true)
+			if err == nil {
+				err = agreement.Flags(t.Context(), &got)
+			}
+			if got != flags || err != nil {
 				t.Errorf("rank %d agreed on %d with the error %v, want %d", rank, got, err, flags)
 			}
 		})
