@@ -19,7 +19,10 @@ const BsendOverhead = 256
 
 // A sendBuffer accounts for the copies that buffered sends hold. A reservation
 // never takes used above limit, except in a replay.
-type sendBuffer struct{ limit, used atomic.Int64 }
+type sendBuffer struct {
+	limit, used atomic.Int64
+	unfinished  atomic.Int64 // the sends that have outlasted their calls
+}
 
 func (b *sendBuffer) reserve(size int64) bool {
 	for {
@@ -41,6 +44,15 @@ func (rt *Runtime) SetSendBuffer(bytes int) error {
 		return rt.world.invalid("SetSendBuffer", "the size is %d, and cannot be negative", bytes)
 	}
 	rt.buffered.limit.Store(int64(bytes))
+	return nil
+}
+
+// FlushSendBuffer waits until no buffered send of this rank is unfinished, so that the whole
+// send buffer is free. If ctx ends first, the sends go on.
+func (rt *Runtime) FlushSendBuffer(ctx context.Context) error {
+	if !private.Await(ctx, rt.engine, func() bool { return rt.buffered.unfinished.Load() == 0 }) {
+		return rt.world.errorf("FlushSendBuffer", Undefined, Undefined, ctx.Err())
+	}
 	return nil
 }
 
@@ -100,9 +112,11 @@ func (c *Comm) bsend(op string, b *viewBuffer, dest, tag int) error {
 		buffer.used.Sub(size)
 		return renamed(err, op)
 	}
+	buffer.unfinished.Inc()
 	r.Then(func(pml.Status, error) {
 		held.Release()
 		buffer.used.Sub(size)
+		buffer.unfinished.Dec()
 	})
 	r.Detach()
 	return nil

@@ -49,6 +49,7 @@ type Partitioned struct {
 	err      error      // why a message has failed, which is for good
 	waiting  bool       // a goroutine is in Wait
 	bell     sched.Bell // on which that waits for the last partition, or nil
+	ending   Promise    // what Request has returned for this message, or zero
 }
 
 // PsendInit sets up a partitioned send of buf, which is cut into so many equal partitions. After
@@ -177,12 +178,16 @@ func (p *Partitioned) Ready(partition int) error {
 	for i := first; i < end && p.channel != nil && (p.partition > 0 || p.unready == 0); i++ {
 		if p.missing[i] == 0 {
 			p.requests[i] = Request{p.channel.p.Isend(p.pieceAt(i), p.layout, p.channel.Size()-1, i, pml.Standard)}
+			p.ending.After(p.requests[i])
 			p.next = i + 1
 		} else if p.comm.rt.replay != nil {
 			break
 		}
 	}
 	private.Flush(p.comm.rt.engine)
+	if p.unready == 0 {
+		p.ending.Complete(nil)
+	}
 	if p.unready == 0 && p.bell != nil {
 		p.bell.Ring()
 	}
@@ -241,9 +246,39 @@ func (p *Partitioned) Wait(ctx context.Context) error {
 		})
 		p.err = errEarlierMessage
 	}
+	p.ending.Request().Free(nil)
+	p.ending = Promise{}
 	p.active, p.waiting = false, false
 	p.comm.rt.partitioned.Add(-1)
 	return err
+}
+
+// Request returns a request that is complete once Wait would not wait for the peer or for a
+// partition, so that the message can be among those of [WaitAny] and its kin. It is only a signal:
+// Wait must follow, and has the outcome. It is zero while p is not active, and is a [Promise].
+func (p *Partitioned) Request() Request {
+	if err := p.lock("Request"); err != nil {
+		return failedRequest(err)
+	}
+	defer p.mu.Unlock()
+	if p.active && p.ending == (Promise{}) {
+		p.ending = p.comm.rt.NewPromise()
+		for _, piece := range p.requests {
+			p.ending.After(piece)
+		}
+		if p.unready == 0 || p.err != nil {
+			p.ending.Complete(p.err)
+		}
+	}
+	return p.ending.Request()
+}
+
+// Test is Wait if the request of [Partitioned.Request] is complete, and otherwise reports false.
+func (p *Partitioned) Test() (bool, error) {
+	if _, done, _ := p.Request().Peek(); !done { // Wait has the error
+		return false, nil
+	}
+	return true, p.Wait(context.Background())
 }
 
 var errEarlierMessage = fmt.Errorf("%w: a message of this partitioned request has failed; set up another at both ends", ErrRevoked)
@@ -282,6 +317,7 @@ func (p *Partitioned) fail(err error) {
 	if err != nil && p.err == nil {
 		p.err = causeOf(err)
 		p.channel.Revoke()
+		p.ending.Complete(err)
 	}
 }
 

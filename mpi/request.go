@@ -31,6 +31,31 @@ func (r Request) Test() (Status, bool, error) {
 	return statusOf(s), done, err
 }
 
+// Peek is Test that does not spend the request, which must still be waited on.
+// Once it has reported true, the operation's buffer is the caller's again.
+func (r Request) Peek() (Status, bool, error) {
+	s, done, err := private.Peek(r.p)
+	return statusOf(s), done, err
+}
+
+// Free spends the request, and lets the operation go on with nobody to wait for
+// it. [Runtime.Close] lingers for a freed send and reports it if it failed, and
+// withdraws a freed receive. An access to a window is left to the next flush.
+//
+// Unless then is nil or the request is spent, then is called once with the
+// outcome, and the buffer is the caller's again from that moment. It runs before
+// this rank can learn of anything later, and the rank stands still meanwhile: it
+// must be brief, and must not call this package.
+//
+// A freed receive rules out [RecoverReplay], and a checkpoint while it is pending.
+func (r Request) Free(then func(Status, error)) {
+	if then == nil {
+		private.FreeRequest(r.p, nil)
+		return
+	}
+	private.FreeRequest(r.p, func(s pml.Status, err error) { then(statusOf(s), err) })
+}
+
 // Cancel asks for the operation to be withdrawn. It must still be waited on:
 // the outcome is ErrCancelled if no part of the message was delivered or
 // consumed, and is otherwise what it would have been.

@@ -94,9 +94,25 @@ func waitAll(ctx context.Context, statuses []Status, reqs []Request) error {
 // As for [WaitAny], the pending requests must be of one rank. Otherwise it fails
 // with ErrInvalid, and spends none.
 func WaitAllOrError(ctx context.Context, reqs ...Request) (int, error) {
-	i, err := private.WaitAllOrError(ctx, unwrap(reqs))
+	i, err := private.WaitAllOrError(ctx, unwrap(reqs), nil)
 	if i < 0 {
 		return Undefined, renamed(err, "WaitAllOrError")
+	}
+	return i, err
+}
+
+// WaitAllOrErrorStatus is [WaitAllOrError] that puts in statuses[i] the status of each reqs[i]
+// that it spends. If statuses is too short it fails with ErrInvalid, and waits for nothing.
+func WaitAllOrErrorStatus(ctx context.Context, statuses []Status, reqs ...Request) (int, error) {
+	if len(statuses) < len(reqs) {
+		return Undefined, tooFewStatuses("WaitAllOrErrorStatus", statuses, reqs)
+	}
+	for i := range reqs {
+		statuses[i] = noMessage()
+	}
+	i, err := private.WaitAllOrError(ctx, unwrap(reqs), func(i int, s pml.Status) { statuses[i] = statusOf(s) })
+	if i < 0 {
+		return Undefined, renamed(err, "WaitAllOrErrorStatus")
 	}
 	return i, err
 }

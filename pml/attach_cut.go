@@ -98,7 +98,11 @@ func (o *op) obstacle() error {
 	switch c := o.comm; {
 	case (o.task != nil || o.kind == opCollective && !o.blocking) && !o.detached:
 		return errs.Invalid("it has not waited for a nonblocking collective")
+	case o.kind == opPromise:
+		return errs.Invalid("it has not waited for a promise")
 	case c == nil || !c.inCut() || o.isCarrier():
+	case o.kind == opRecv && o.detached && !o.discards:
+		return errs.Invalid("it has freed the request of a %v, which is not complete", o)
 	case c.isCollective() && c.broken == nil:
 		return errs.Invalid("it has a collective open on %s", c.program().label())
 	case o.synchronous && o.err == nil:

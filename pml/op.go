@@ -27,6 +27,7 @@ const (
 	opProbe
 	opClaim
 	opTask
+	opPromise
 	opCollective
 	opClose
 	opDetach
@@ -46,6 +47,7 @@ var opNames = [...]struct{ noun, blocking, nonblocking string }{
 	opProbe:      {"probe", "Probe", "Iprobe"},
 	opClaim:      {"matched probe", "Claim", "Iclaim"},
 	opTask:       {"task", "Go", "Go"},
+	opPromise:    {"promise", "Promise", "Promise"},
 	opCollective: {"collective", "", ""}, // it names itself
 	opClose:      {"close", "Close", "Close"},
 	opDetach:     {"detach", "Detach", "Detach"},
@@ -109,6 +111,7 @@ type opExtras struct {
 	task    *task
 	staged  *staging.Copy // holds buf, if the message is scattered in the program's memory
 	opDriven
+	opPromised
 	opAttachments
 	opWatchers
 
@@ -340,6 +343,8 @@ func (o *op) Withdraw(why error) {
 			o.task.withdraw(why)
 		} else if o.operation != nil {
 			o.operation.Withdraw(why)
+		} else if o.kind == opPromise {
+			o.advancePromise(o.e.errorOf("Promise", why))
 		}
 	}
 }

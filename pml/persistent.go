@@ -55,7 +55,7 @@ func (p *Persistent) Start() Request {
 	return r
 }
 
-func (p *Persistent) active() bool { return p.reserved || p.last.o != nil && !p.last.spent() }
+func (p *Persistent) active() bool { return p.reserved || p.last.o != nil && p.last.current() != nil }
 
 func (p *Persistent) startable() bool { return !p.freed && !p.active() }
 

@@ -14,6 +14,14 @@ func (e *Engine) Progress() {
 	e.unlock()
 }
 
+// Await makes progress until ready reports true, or reports false when ctx has ended. ready is
+// called with the engine locked, and only the completion of an operation may make it true.
+func (private) Await(ctx context.Context, e *Engine, ready func() bool) bool {
+	e.enter()
+	defer e.unlock()
+	return ready() || e.await(ctx, nil, ready)
+}
+
 // flush sends the nonblocking sends that are being gathered.
 func (e *Engine) flush() {
 	e.waiters.flushes++

@@ -93,7 +93,12 @@ func (r Request) Wait(ctx context.Context) (Status, error) {
 
 // Test makes progress, and is then like Wait if the operation is complete.
 // Otherwise it reports false.
-func (r Request) Test() (Status, bool, error) {
+func (r Request) Test() (Status, bool, error) { return r.look(true) }
+
+// Peek is Test that does not spend the request.
+func (private) Peek(r Request) (Status, bool, error) { return r.look(false) }
+
+func (r Request) look(spend bool) (Status, bool, error) {
 	e := r.enter()
 	if e == nil {
 		return nullStatus, true, nil
@@ -106,7 +111,10 @@ func (r Request) Test() (Status, bool, error) {
 		e.unlock()
 		return Status{}, false, nil
 	}
-	status, err := r.o.report()
+	status, err := r.o.status, r.o.failure()
+	if spend {
+		r.o.release()
+	}
 	e.unlock()
 	return status, true, err
 }
@@ -169,7 +177,12 @@ func (r Request) Then(f func(Status, error)) {
 		return
 	}
 	defer e.unlock()
-	switch o, earlier := r.o, r.o.then; {
+	r.o.whenDone(f)
+}
+
+// whenDone is Then with the engine locked.
+func (o *op) whenDone(f func(Status, error)) {
+	switch earlier := o.then; {
 	case f == nil:
 	case o.is(opstate.Done):
 		f(o.status, o.failure())
@@ -188,9 +201,33 @@ func (r Request) Then(f func(Status, error)) {
 func (r Request) Detach() {
 	if e := r.enter(); e != nil {
 		defer e.unlock()
-		if !r.o.is(opstate.Done) {
-			e.waiters.wake(r.o)
-		}
-		r.o.detach()
+		r.o.letGo()
 	}
+}
+
+// letGo detaches an op for which somebody may be waiting.
+func (o *op) letGo() {
+	if !o.is(opstate.Done) {
+		o.e.waiters.wake(o)
+	}
+	o.detach()
+}
+
+// FreeRequest is Then and Detach at once, for a program's request. It leaves an access to its
+// window's next flush.
+func (private) FreeRequest(r Request, then func(Status, error)) {
+	e := r.enter()
+	if e == nil {
+		return
+	}
+	defer e.unlock()
+	o := r.o
+	if o.kind == opRecv {
+		e.forbidReplay("the program frees the request of a receive")
+	}
+	o.whenDone(then)
+	if !o.kind.isAccess() {
+		o.letGo()
+	}
+	e.flush()
 }

@@ -167,24 +167,76 @@ func recycleSound(e *Engine, reqs []Request) int {
 // returns -1. If one fails first, it spends only that one, and returns its index and its
 // error. If ctx ends first, it spends none, and returns -1 and ctx's error. It withdraws
 // nothing. The requests that are pending must be of one engine.
-func (p private) WaitAllOrError(ctx context.Context, reqs []Request) (int, error) {
+//
+// If note is not nil, it is given the status of each request that this spends.
+func (p private) WaitAllOrError(ctx context.Context, reqs []Request, note func(i int, s Status)) (int, error) {
+	if requestSet(reqs).spendIfSoon(note) {
+		return -1, nil
+	}
+	spend := func(ctx context.Context, i int) error {
+		status, err := reqs[i].Wait(ctx)
+		if note != nil {
+			note(i, status)
+		}
+		return err
+	}
 	failed, err := requestSet(reqs).choose(ctx, allOf)
 	if err != nil {
 		return -1, err
 	}
 	if failed >= 0 {
-		if _, err := reqs[failed].Wait(context.Background()); err != nil {
+		if err := spend(context.Background(), failed); err != nil {
 			return failed, err
 		}
 	}
 	// All are done by now, unless another goroutine has taken the failure.
 	for i := 0; ; i++ {
-		i += p.WaitWhileSound(ctx, reqs[i:], nil)
+		rest := note
+		if first := i; note != nil {
+			rest = func(j int, s Status) { note(first+j, s) }
+		}
+		i += p.WaitWhileSound(ctx, reqs[i:], rest)
 		if i == len(reqs) {
 			return -1, nil
 		}
-		if _, err := reqs[i].Wait(ctx); err != nil {
+		if err := spend(ctx, i); err != nil {
 			return i, err
 		}
 	}
+}
+
+// spendIfSoon spends the requests if they are of one engine, and each succeeds within a brief
+// spin. Otherwise it spends none, and reports false. Most waits for all need no more.
+func (s requestSet) spendIfSoon(note func(i int, s Status)) bool {
+	e := s.engine()
+	if e == nil || e.replay != nil {
+		return false
+	}
+	e.enter()
+	e.flush()
+	for _, r := range s {
+		if r.o != nil && (r.o.e != e || !r.succeedsSoon()) {
+			e.unlock()
+			return false
+		}
+	}
+	for i, r := range s {
+		if r.o == nil || r.spent() {
+			continue
+		}
+		if note != nil {
+			note(i, r.o.status)
+		}
+		r.o.release()
+	}
+	e.sendDue()
+	e.unlock()
+	return true
+}
+
+// succeedsSoon reports whether a request is spent, or succeeds within a brief spin. It keeps the
+// engine locked.
+func (r Request) succeedsSoon() bool {
+	o := r.o
+	return r.spent() || (o.is(opstate.Done) || o.e.spinBriefly(o)) && o.err == nil
 }

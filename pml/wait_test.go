@@ -53,7 +53,7 @@ var waysToWait = map[string]func(context.Context, []pml.Request) error{
 		return errorOf(pml.WaitAny(ctx, len(reqs), func(i int) pml.Request { return reqs[i] }))
 	},
 	"WaitAllOrError": func(ctx context.Context, reqs []pml.Request) error {
-		return errorOf(internal.WaitAllOrError(ctx, reqs[:1]))
+		return errorOf(internal.WaitAllOrError(ctx, reqs[:1], nil))
 	},
 	"EachDone": func(ctx context.Context, reqs []pml.Request) error {
 		return internal.EachDone(ctx, reqs, func(int) bool { return false })
@@ -94,7 +94,7 @@ func TestAWaitForAllIsWokenOnlyByTheLast(t *testing.T) {
 		reqs[tag] = c.Irecv(nil, pml.Layout{}, 0, tag)
 	}
 	var waiter sync.WaitGroup
-	waiter.Go(func() { check(t, errorOf(internal.WaitAllOrError(bounded(t), reqs))) })
+	waiter.Go(func() { check(t, errorOf(internal.WaitAllOrError(bounded(t), reqs, nil))) })
 	for tag := n - 1; tag >= 0; tag-- {
 		awaitParked(e, 1)
 		// The failure of another request does not wake it either.
@@ -138,7 +138,7 @@ func TestAWaitThatSleepsAllocatesNothing(t *testing.T) {
 	allocations := testing.AllocsPerRun(30, func() {
 		reqs[0] = c.Irecv(nil, pml.Layout{}, 0, 0)
 		asked <- struct{}{}
-		_, err := internal.WaitAllOrError(t.Context(), reqs)
+		_, err := internal.WaitAllOrError(t.Context(), reqs, nil)
 		check(t, err)
 	})
 	close(asked)
