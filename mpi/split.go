@@ -169,6 +169,7 @@ func (c *Comm) FromGroup(ranks []int, tag int) (*Comm, error) {
 const (
 	groupSeries = iota
 	partitionedSeries
+	branchSeries
 )
 
 func (c *Comm) checkGroup(name string, ranks []int) error {
