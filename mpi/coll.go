@@ -23,6 +23,8 @@ type call struct {
 	// These are nil unless its buffers need copies: see coll_staging.go.
 	views *views
 	half  *kernel.Half
+	// width is how many elements an operation of the program's takes for one: see records.go.
+	width int
 }
 
 func (x *call) do(ctx context.Context) error {

@@ -13,8 +13,8 @@ import (
 //
 // It must be associative, but need not be commutative: acc always comes from
 // lower ranks than in. It may be given any stretch of the vectors, even an empty
-// one, so it must treat every element alike. It must not write to in, keep either
-// slice, or call a collective on the same communicator.
+// one, so it must treat every element alike; but see [Records].
+// It must not write to in, keep either slice, or call a collective on the same communicator.
 //
 // Ranks that give different ones of this package's operations get ErrInvalid. A
 // function of the program's own is compared with nothing, even if it calls one of them.

@@ -84,7 +84,7 @@ func ExscanInit[T any](c *Comm, send, recv []T, op Op[T]) *Persistent {
 
 // reduceAll describes a reduction that gives every rank a result as long as its operand.
 func reduceAll[T any](x *call, name string, c *Comm, k algorithm.Kind, send, recv []T, op Op[T]) *call {
-	if !beginReduction(x, name, c, k, op) {
+	if !beginReduction(x, name, c, k, op) || !x.hasRecords("send", len(send)) {
 		return x
 	}
 	x.In = layout.Bytes(send)
@@ -115,7 +115,7 @@ func ReduceInit[T any](c *Comm, send, recv []T, op Op[T], root int) *Persistent 
 }
 
 func reduce[T any](x *call, name string, c *Comm, send, recv []T, op Op[T], root int) *call {
-	if !beginReduction(x, name, c, algorithm.Reduce, op) || !x.setRoot(root) {
+	if !beginReduction(x, name, c, algorithm.Reduce, op) || !x.setRoot(root) || !x.hasRecords("send", len(send)) {
 		return x
 	}
 	x.In = layout.Bytes(send)
@@ -144,7 +144,7 @@ func ReduceScatterInit[T any](c *Comm, send, recv []T, op Op[T]) *Persistent {
 }
 
 func reduceScatter[T any](x *call, name string, c *Comm, send, recv []T, op Op[T]) *call {
-	if beginReduction(x, name, c, algorithm.ReduceScatter, op) && x.hasLength("send", len(send), c.Size()*len(recv)) {
+	if beginReduction(x, name, c, algorithm.ReduceScatter, op) && x.hasRecords("recv", len(recv)) && x.hasLength("send", len(send), c.Size()*len(recv)) {
 		x.In, x.Out = layout.Bytes(send), layout.Bytes(recv)
 	}
 	return x
@@ -173,7 +173,8 @@ func reduceScatterv[T any](x *call, name string, c *Comm, send, recv []T, counts
 	if err := checkCounts(counts, len(send)); err != nil {
 		x.err = c.errorf(name, Undefined, Undefined, err)
 	} else if x.hasLength("recv", len(recv), counts[c.Rank()]) {
-		x.In, x.Out, x.Counts = layout.Bytes(send), layout.Bytes(recv), counts
+		x.In, x.Out = layout.Bytes(send), layout.Bytes(recv)
+		x.setCounts(counts)
 	}
 	return x
 }
@@ -192,6 +193,7 @@ func beginReduction[T any](x *call, name string, c *Comm, k algorithm.Kind, op O
 	switch {
 	case x.Op == reduction.Custom:
 		x.Combiner = combiner[T](op)
+		return x.setWidth(reduction.Width(op))
 	case x.Kernel == nil:
 		return x.refuse("%v would take the elements for integers, and the name of their type says that they are floats; "+
 			"give it a method Float32, or use Float16 or BFloat16", x.Op)

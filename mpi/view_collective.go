@@ -65,7 +65,7 @@ func ReduceViewInit[T any](c *Comm, send, recv View[T], op Op[T], root int) *Per
 }
 
 func reduceView[T any](x *call, name string, c *Comm, k algorithm.Kind, send, recv View[T], op Op[T], root int) *call {
-	if !beginReduction(x, name, c, k, op) || k == algorithm.Reduce && !x.setRoot(root) {
+	if !beginReduction(x, name, c, k, op) || k == algorithm.Reduce && !x.setRoot(root) || !x.hasRecords("send", send.Len()) {
 		return x
 	}
 	x.views = &views{in: x.view(send, toSend)}

@@ -8,7 +8,7 @@
 // function of the program's stands between the two. The reply is remembered under
 // the address of the code.
 //
-// The one use of unsafe reads that address, which is the first word of what a
+// A use of unsafe reads that address, which is the first word of what a
 // function value points to. Package reflect would move every closure to the heap.
 package reduction
 
@@ -17,7 +17,6 @@ import (
 	"runtime"
 	"strings"
 	"sync/atomic"
-	"unsafe"
 )
 
 // An Op names a built-in reduction.
@@ -67,7 +66,7 @@ var cache [1 << cacheBits]atomic.Pointer[entry]
 
 // Of names f, which is not nil. After the first call for a function it takes a few loads.
 func Of[T any](f func(acc, in []T)) Op {
-	code := **(**uintptr)(unsafe.Pointer(&f))
+	code := *closureOf(f)
 	chain := &cache[uint64(code)*0x9e3779b97f4a7c15>>(64-cacheBits)]
 	for e := chain.Load(); e != nil; e = e.next {
 		if e.code == code {
