@@ -57,6 +57,7 @@ The settings of the program's own transports are flags too, as in --udp-loss 5.
 		Annotations: map[string]string{takesPluginFlags: "yes"},
 		Example: `  railyard run -n 4 ./examples/heat
   railyard run -n 8 --hosts a,b --tag ./solver input.dat
+  railyard run -n 4 --libmpi /opt/railyard python3 solver.py
   srun --ntasks-per-node=1 railyard run -n 512 --recover replay --ckpt-dir ckpt ./solver`,
 		DisableFlagsInUseLine: true,
 	}
@@ -66,6 +67,7 @@ The settings of the program's own transports are flags too, as in --udp-loss 5.
 	flags.IntVarP(&job.Ranks, "np", "n", 0, "number of ranks of the whole job (also -np)")
 	flags.BoolVar(&job.Tag, "tag", false, "start each line of output with its rank")
 	flags.StringVar(&job.Trace, "trace", "", "write a timeline of all ranks to `FILE`, for Perfetto")
+	flags.StringVar(&job.LibMPI, "libmpi", "", "run a program that was built for MPICH or the standard ABI on the C library installed in `DIR`")
 	var front front
 	front.addFlags(flags)
 	own := make(map[string]*settingValue)
@@ -79,6 +81,9 @@ The settings of the program's own transports are flags too, as in --udp-loss 5.
 		unknown := pluginFlagsOf(cmd)
 		if !flags.Changed("np") || len(args) == 0 {
 			return unknown.unread(usageError{errors.New("run needs a number of ranks and a program, as in: railyard run -n 4 ./examples/heat")})
+		}
+		if flags.Changed("libmpi") && job.LibMPI == "" {
+			return usageError{errors.New("--libmpi names no directory")}
 		}
 		job.Program, job.Args = args[0], args[1:]
 		ownErr := applyOwn(&job, own)

@@ -31,7 +31,7 @@ func runGroups() []flagGroup {
 		transports.names = append(transports.names, t.Name+"-")
 	}
 	return []flagGroup{
-		{"The job", []string{"np", "tag", "env", "timeout", "grace", "bind", "help"}},
+		{"The job", []string{"np", "tag", "env", "libmpi", "timeout", "grace", "bind", "help"}},
 		{"Several machines", []string{"hosts", "hostfile", "ssh", "machines", "machine-rank", "root", "secret-file", "node", "start-timeout"}},
 		{"Failures", []string{"recover", "restarts", "peer-timeout", "replay-"}},
 		{"Checkpoints", []string{"save-time", "ckpt-"}},

@@ -22,6 +22,7 @@ import (
 	"github.com/railyard-mpi/railyard/bootstrap"
 	"github.com/railyard-mpi/railyard/internal/launch/guard"
 	"github.com/railyard-mpi/railyard/internal/launch/machine"
+	"github.com/railyard-mpi/railyard/internal/launch/preload"
 	"github.com/railyard-mpi/railyard/internal/launch/protocol"
 )
 
@@ -82,6 +83,8 @@ type Config struct {
 	Env []string
 	// LauncherEnv holds variables for the ranks that Env would lose as another launcher's.
 	LauncherEnv []string
+	// LibMPI, unless it is "", is where Railyard's C library is installed. It is put under the program.
+	LibMPI string
 	// Nodes names pretended nodes, to which the ranks are dealt in blocks.
 	Nodes   []string
 	Recover Recovery
@@ -176,6 +179,14 @@ func run(ctx context.Context, c *Config) *Failure {
 		if err := c.Inspect(p.path); err != nil {
 			return l.excuse(ctx, protocol.Failed(CodeCannotRun, err))
 		}
+	}
+	// A front runs no ranks, and so need not have the library.
+	if c.LibMPI != "" && !c.Team.isFront() {
+		env, err := preload.Env(c.Env, c.LibMPI, p.path)
+		if err != nil {
+			return l.excuse(ctx, protocol.Failed(CodeCannotRun, fmt.Errorf("--libmpi: %w", err)))
+		}
+		c.Env = env
 	}
 	l.program, l.guard = p, g
 	if c.Team != nil {

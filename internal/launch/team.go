@@ -92,6 +92,8 @@ func (l *launcher) introduce() *Failure {
 	}
 	term("-n", strconv.Itoa(l.Ranks))
 	term("--machines", strconv.Itoa(l.Team.Machines))
+	// Each machine may have the library at a path of its own.
+	term("the use of --libmpi", strconv.FormatBool(l.LibMPI != ""))
 	executable := l.program.path
 	// The system's shells and interpreters may differ from one machine to the next.
 	if dir := filepath.Dir(executable); (dir == "/bin" || dir == "/usr/bin") && !strings.Contains(l.Program, "/") {
