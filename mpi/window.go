@@ -35,6 +35,7 @@ type Window[T any] struct {
 	limit   uint64     // no region has so many elements
 	lengths []int      // of each rank's first region
 	ops     atomicOps
+	defined atomic.Pointer[definedOperators]
 	freed   atomic.Bool
 	scalars scalars[T]
 	shared  sharedMemory[T]

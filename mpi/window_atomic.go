@@ -158,20 +158,41 @@ func Iaccumulate[T any](w *Window[T], buf []T, to Region, offset int, op AtomicO
 func GetAccumulate[T any](ctx context.Context, w *Window[T], buf, old []T, to Region, offset int, op AtomicOp) error {
 	const name = "GetAccumulate"
 	var a pml.Access
-	err := w.update(&a, name, buf, old, op)
-	if err == nil {
-		err = w.comm.checkLength(name, "old", len(old), len(buf))
-	}
+	err := w.fetch(&a, name, buf, old, op)
 	if err != nil {
 		return err
 	}
 	return w.do(ctx, name, &a, to, offset, len(buf))
 }
 
+// IgetAccumulate starts a [GetAccumulate]. See [Iget] for its request.
+func IgetAccumulate[T any](w *Window[T], buf, old []T, to Region, offset int, op AtomicOp) Request {
+	const name = "IgetAccumulate"
+	var a pml.Access
+	err := w.fetch(&a, name, buf, old, op)
+	if err != nil {
+		return w.refuse(err)
+	}
+	return w.start(name, &a, to, offset, len(buf))
+}
+
+// fetch is update for an access that must have room for the old elements.
+func (w *Window[T]) fetch(a *pml.Access, name string, buf, old []T, op AtomicOp) error {
+	if err := w.update(a, name, buf, old, op); err != nil {
+		return err
+	}
+	return w.comm.checkLength(name, "old", len(old), len(buf))
+}
+
 // AtomicGet is a [Get] that is atomic as [Accumulate] is. It is the way to read
 // elements that atomic accesses may be changing, also for their owner.
 func AtomicGet[T any](ctx context.Context, w *Window[T], buf []T, from Region, offset int) error {
 	return w.do(ctx, "AtomicGet", &pml.Access{Action: pml.Load, Buf: layout.Bytes(buf)}, from, offset, len(buf))
+}
+
+// IatomicGet starts an [AtomicGet]. See [Iget] for its request.
+func IatomicGet[T any](w *Window[T], buf []T, from Region, offset int) Request {
+	return w.start("IatomicGet", &pml.Access{Action: pml.Load, Buf: layout.Bytes(buf)}, from, offset, len(buf))
 }
 
 // FetchAndAdd adds delta to one element of a region, and returns what it was. It

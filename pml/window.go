@@ -116,6 +116,18 @@ func (private) Describe(w *Window, kinds []plumbing.OperatorKind) {
 	w.rma.Describe(kinds)
 }
 
+// Define gives a window of bytes more operators, and returns the index of the first. Every member
+// must have defined the same before any uses them.
+func (private) Define(w *Window, operators []plumbing.Operator) (first int, err error) {
+	w.comm.e.lock()
+	defer w.comm.e.unlock()
+	first, err = w.rma.Define(operators)
+	if err != nil {
+		return 0, w.comm.errorOf("Define", err)
+	}
+	return first, nil
+}
+
 // Attach lets the members reach buf until it is detached, and returns the
 // region's number. Regions are numbered from 0 as they are attached, and no
 // number is used twice.
@@ -223,6 +235,9 @@ const (
 	CompareAndSwap
 )
 
+// A Block is Len bytes at Offset.
+type Block = rma.Block
+
 // An Access describes a one-sided operation.
 type Access struct {
 	Action Action
@@ -231,9 +246,13 @@ type Access struct {
 	Rank   int
 	Region uint64
 	Offset int
+	// Blocks, unless nil, are the bytes of the region that the access covers, counted from Offset.
+	// Buf and Old have them one after another. The list must not change until the access is complete.
+	Blocks []Block
 	// Buf and Old must not overlap.
 	Buf, Old []byte
-	// Operator is the index of an update's operator.
+	// Operator is the index of an update's operator. One that was defined with elements of
+	// its own gives their size to the other atomic accesses too.
 	Operator int
 	// With Notify, an empty message with Tag is sent to Rank on the window's
 	// communicator once the access has taken effect. The access does not wait
@@ -248,7 +267,7 @@ func (a *Access) kind() opKind { return opGet + opKind(min(a.Action, CompareAndS
 func (a *Access) describe(r *rma.Request) {
 	r.Action, r.Operator = rma.Action(a.Action), a.Operator
 	r.Region, r.Offset = a.Region, a.Offset
-	r.Buf, r.Old = a.Buf, a.Old
+	r.Blocks, r.Buf, r.Old = a.Blocks, a.Buf, a.Old
 	r.Notify, r.Tag = a.Notify, a.Tag
 }
 
@@ -262,7 +281,7 @@ func (w *Window) Do(ctx context.Context, a *Access) error {
 	e.enter()
 	var err error
 	if w.atOnce(a) {
-		e.afterMapped(a.Action >= Load && (a.Action != Update || a.Old != nil))
+		e.afterMapped(a.polls())
 	} else {
 		o := w.startAccess(a, true)
 		for o.access.Paused() && !e.mu.Wanted() {

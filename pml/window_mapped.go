@@ -12,7 +12,7 @@ func (w *Window) open() bool { return w.comm.broken == nil && !w.comm.frozen() }
 // atOnce is the fast path of any access.
 func (w *Window) atOnce(a *Access) bool {
 	switch {
-	case a.Notify || !w.open():
+	case a.Notify || a.Blocks != nil || !w.open():
 		return false
 	case a.Action <= Put:
 		return w.rma.Copy(rma.Action(a.Action), a.Rank, a.Region, a.Offset, a.Buf)
@@ -21,6 +21,21 @@ func (w *Window) atOnce(a *Access) bool {
 	a.describe(&r)
 	return w.rma.Atomic(a.Rank, &r)
 }
+
+// Try is atOnce for a caller that has not locked the engine, and will not wait for it.
+func (private) Try(w *Window, a *Access) bool {
+	e := w.comm.e
+	if !e.mu.TryLock() {
+		return false
+	}
+	done := w.atOnce(a)
+	e.afterMapped(a.polls())
+	e.unlock()
+	return done
+}
+
+// polls reports whether an access may be one of a loop that waits for another rank.
+func (a *Access) polls() bool { return a.Action >= Load && (a.Action != Update || a.Old != nil) }
 
 // The next three are for a caller that has no Access yet. They do not wait for the engine, and
 // need not rouse its goroutine, since they leave no work behind.

@@ -12,3 +12,10 @@ const (
 	// IntegerSum is Elementwise, and adds integers, which wrap round.
 	IntegerSum
 )
+
+// An Operator is one that has elements of its own, which may lie at any offset in a window of bytes.
+type Operator struct {
+	Combine func(acc, in []byte)
+	Size    int // of an element
+	Kind    OperatorKind
+}

@@ -27,6 +27,7 @@ const (
 	lockShared Action = math.MaxUint8 - iota
 	lockExclusive
 	join
+	find
 )
 
 // A Request describes an access, as pml.Access does.
@@ -34,6 +35,7 @@ type Request struct {
 	Action   Action
 	Region   uint64
 	Offset   int
+	Blocks   []Block
 	Buf, Old []byte
 	Operator int
 	Notify   bool
@@ -74,17 +76,21 @@ func (w *Window) Check(r *Request) error {
 }
 
 func (w *Window) checkArguments(r *Request) error {
-	switch element := int(w.element.Size); {
+	of := w.elementOf(r.Operator)
+	switch element := int(of.Size); {
 	case r.Offset < 0 || r.Offset > math.MaxInt-len(r.Buf):
 		return errs.Invalid("offset %d is out of bounds", r.Offset)
 	case hidden(r.Region):
 		return errs.Invalid("no region has the number %d", r.Region)
+	case r.Blocks != nil && !w.fitsBlocks(r):
+		return errs.Invalid("the blocks must each be one or more whole elements, at an offset that is not negative, "+
+			"and have %d bytes in all; a compare-and-swap takes none", len(r.Buf))
 	case r.Action <= Put:
 	case r.Action > CompareAndSwap:
 		return errs.Invalid("unknown action %d", r.Action)
 	case element > maxAtomic:
 		return errs.Invalid("an atomic access takes elements of up to %d bytes, and the window's have %d", maxAtomic, element)
-	case !w.element.divides(r.Offset) || !w.element.divides(len(r.Buf)):
+	case !w.element.divides(r.Offset) || !of.divides(len(r.Buf)):
 		return errs.Invalid("%d bytes at offset %d are not whole elements of %d", len(r.Buf), r.Offset, element)
 	case r.Action == CompareAndSwap && (len(r.Buf) != 2*element || len(r.Old) != element):
 		return errs.Invalid("a compare-and-swap takes two elements, and returns one")
@@ -123,6 +129,8 @@ type Access struct {
 	asked, filled int    // the bytes that have been requested or mapped, and answered
 	pending       int    // the answers and bulk transfers that it waits for
 	offered       bool
+	cursor        cursor // where asked is, among Blocks
+	unsent        *blocksPiece
 	framed        bool // it is atomic, and goes as requests
 
 	ticket uint64 // while it waits in the queue of a lock
@@ -198,8 +206,11 @@ func (a *Access) launch() (paused bool) {
 		a.join()
 	case a.Action > join:
 		a.lock()
-	case uint64(a.Offset+size) > l.size:
-		a.end(errs.Invalid("%d bytes at offset %d are out of bounds: region %d has %d", size, a.Offset, a.Region, l.size))
+	case a.Action == find:
+		a.enqueue(&p.requests)
+		p.conn.Schedule()
+	case uint64(a.Offset+a.span()) > l.size:
+		a.end(errs.Invalid("%d bytes at offset %d are out of bounds: region %d has %d", a.span(), a.Offset, a.Region, l.size))
 	case size == 0:
 		a.finish()
 	case a.advanceMapped():
@@ -227,7 +238,7 @@ func (a *Access) launch() (paused bool) {
 // reports whether there was one.
 func (a *Access) startDirect() bool {
 	l, renew := a.lease, false
-	if l.asking || l.renewing {
+	if l.asking || l.renewing || a.Blocks != nil {
 		return false
 	}
 	var last *memoryKey

@@ -82,7 +82,7 @@ type step struct {
 
 // try carries out a step, unless others keep the lock for so many spins.
 func (g *guard) try(s *step, spins int) bool {
-	if s.window.isWord(s.memory) {
+	if s.window.isWord(s.memory, s.operator) {
 		old, done := g.tryWord(s.window, s.memory, s.wordAccess(), spins)
 		if done && s.old != nil {
 			word(s.old).set(old)
@@ -92,7 +92,7 @@ func (g *guard) try(s *step, spins int) bool {
 	if !g.lock.TryExclusive(spins) {
 		return false
 	}
-	if s.window.mayTear(s.action, s.operator) && g.journal != nil {
+	if s.mayTear() && g.journal != nil {
 		g.journal.begin(s)
 		s.apply()
 		g.journal.size.Store(0)
@@ -108,9 +108,16 @@ func (w *Window) mayTear(action Action, operator int) bool {
 	return action == CompareAndSwap || action == Update && w.kinds[operator] == plumbing.Opaque
 }
 
+// mayTear is also true if a defined operator finds its elements unaligned, and may work on a copy.
+func (s *step) mayTear() bool {
+	w := s.window
+	return w.mayTear(s.action, s.operator) ||
+		s.action == Update && w.isDefined(s.operator) && !layout.Aligned(s.memory, int(w.elementOf(s.operator).Size))
+}
+
 // longestStep returns the most bytes of an access that may be one step.
 func (w *Window) longestStep(r *Request) int {
-	if w.mayTear(r.Action, r.Operator) {
+	if w.mayTear(r.Action, r.Operator) || w.isDefined(r.Operator) {
 		return maxJournaled
 	}
 	return maxStep

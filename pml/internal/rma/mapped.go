@@ -111,7 +111,7 @@ func (w *Window) Update(operator, member int, number uint64, offset int, buf []b
 		return false
 	}
 	done := false
-	if memory := l.memory[offset:][:len(buf)]; w.isWord(memory) {
+	if memory := l.memory[offset:][:len(buf)]; w.isWord(memory, operator) {
 		_, done = g.tryWord(w, memory, WordAccess{Action: Update, Operator: operator, Operand: word(buf).get()}, guardSpins)
 	} else if g.lock.TryExclusive(guardSpins) {
 		w.operators[operator](memory, buf)
@@ -132,7 +132,7 @@ func (w *Window) Atomic(member int, r *Request) bool {
 	if l == nil || l.accesses > 0 || size == 0 || w.checkArguments(r) != nil || size > w.longestStep(r) || r.Offset > len(l.memory)-size {
 		return false
 	}
-	if !l.step(r, 0, size) {
+	if !l.step(r, 0, r.Offset, size) {
 		return false
 	}
 	w.endpoint.countMapped(size)
@@ -146,7 +146,7 @@ func (w *Window) Word(member int, number uint64, offset int, a WordAccess) (old 
 		return 0, false
 	}
 	p, memory := l.peer, l.memory[offset:][:size]
-	if !w.isWord(memory) || p.guard == nil || !l.mapping.Begin() {
+	if !w.isWord(memory, a.Operator) || p.guard == nil || !l.mapping.Begin() {
 		return 0, false
 	}
 	old, done = p.guard.tryWord(w, memory, a, guardSpins)
@@ -192,15 +192,16 @@ func (l *lease) copy(action Action, offset int, buf []byte) bool {
 	return true
 }
 
-// step reports whether size bytes of an atomic access have taken effect. If not, none has.
-func (l *lease) step(r *Request, from, size int) bool {
+// step reports whether size bytes of an atomic access have taken effect. If not, none has. They
+// start at from in its buffers, and at offset in the region.
+func (l *lease) step(r *Request, from, offset, size int) bool {
 	p := l.peer
 	if p.guard == nil || !l.mapping.Begin() {
 		return false
 	}
 	var s step
 	s.window, s.action, s.operator = l.window, r.Action, r.Operator
-	s.region, s.offset = r.Region, r.Offset+from
+	s.region, s.offset = r.Region, offset
 	s.memory = l.memory[s.offset:][:size]
 	s.in, s.old = r.Buf, r.Result()
 	if r.Action != CompareAndSwap {
@@ -231,6 +232,8 @@ func (a *Access) advanceMapped() bool {
 	switch {
 	case a.Action > Put:
 		return l.mapping != nil && l.framed == 0 && a.stepTo(end)
+	case a.Blocks != nil:
+		return l.mapping != nil && a.copyBlocksTo(end)
 	case l.mapping == nil,
 		size > maxAtOnce && !l.borrowed, // the rail may have both ranks copy
 		!l.copy(a.Action, a.Offset+a.asked, a.Buf[a.asked:end]):
@@ -243,21 +246,19 @@ func (a *Access) advanceMapped() bool {
 
 // stepTo reports whether an atomic access has taken effect as far as end, or a little short of it.
 func (a *Access) stepTo(end int) bool {
-	w := a.lease.window
-	longest := w.longestStep(&a.Request)
-	longest -= longest % int(w.element.Size)
-	for {
-		size := min(a.size()-a.asked, longest)
-		if size == 0 || a.asked+size > end {
-			return true
+	longest := a.wholeElements(a.lease.window.longestStep(&a.Request))
+	for a.asked < a.size() {
+		offset, size := a.nextRun()
+		size = min(size, longest)
+		if a.asked+size > end {
+			break
 		}
-		if !a.lease.step(&a.Request, a.asked, size) {
+		if !a.lease.step(&a.Request, a.asked, offset, size) {
 			return false
 		}
-		a.asked += size
-		a.filled = min(a.asked, len(a.Result()))
-		a.committed = true
+		a.passMapped(size)
 	}
+	return true
 }
 
 // tryMap maps the region if it can, once for each grant.

@@ -17,6 +17,8 @@ type region struct {
 	window *Window
 	number uint64
 	buf    []byte
+	// address means nothing unless the region is among its window's published ones.
+	address int
 
 	keys      []registration
 	holders   []*Peer // of leases
@@ -239,6 +241,7 @@ func (r *region) review() {
 // forget drops a region that nothing can reach any more.
 func (r *region) forget(err error) {
 	delete(r.window.regions, r.number)
+	r.unpublish()
 	for _, done := range r.detached {
 		done(err)
 	}

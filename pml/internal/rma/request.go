@@ -17,7 +17,7 @@ func (p *Peer) piece() int {
 }
 
 func (a *Access) inBulk() bool {
-	return a.Action <= Put && len(a.Buf) > max(a.peer.conn.Limits().Pipeline, a.peer.piece())
+	return a.Action <= Put && a.Blocks == nil && len(a.Buf) > max(a.peer.conn.Limits().Pipeline, a.peer.piece())
 }
 
 func (p *Peer) sendRequests() {
@@ -28,9 +28,15 @@ func (p *Peer) sendRequests() {
 		}
 		m := wire.Access{Name: a.name, Region: a.lease.id, Offset: uint64(a.Offset + a.asked)}
 		var size int
-		if a.inBulk() {
+		switch {
+		case a.inBulk():
 			size = a.requestBulk(m)
-		} else {
+		case a.Blocks != nil:
+			size = a.requestBlocks(m)
+		case a.Action == find:
+			m.Verb = wire.VerbFind
+			size = a.request(m, nil, a.size())
+		default:
 			size = a.requestPiece(m)
 		}
 		if size == 0 {
@@ -49,27 +55,54 @@ func (p *Peer) sendRequests() {
 // requestPiece asks for the next piece of an access. It returns the piece's length, or 0 if
 // it cannot go now.
 func (a *Access) requestPiece(m wire.Access) int {
-	p := a.peer
-	size := min(a.size()-a.asked, p.piece())
-	if a.Action > Put {
-		size -= size % int(a.lease.window.element.Size)
+	size := a.wholeElements(min(a.size()-a.asked, a.peer.piece()))
+	m.Verb = a.verb()
+	payload := a.operands(size)
+	if a.Action == CompareAndSwap {
+		payload = a.Buf
 	}
-	m.Size, m.Operator = uint64(size), uint8(a.Operator)
-	payload, answered := a.Buf[a.asked:][:size], size
+	return a.request(m, payload, size)
+}
+
+// wholeElements rounds a length down to where the access may be divided.
+func (a *Access) wholeElements(size int) int {
+	if a.Action <= Put {
+		return size
+	}
+	return size - size%int(a.lease.window.elementOf(a.Operator).Size)
+}
+
+func (r *Request) verb() wire.Verb {
 	switch {
-	case a.Action == Get:
-		m.Verb, payload = wire.VerbGet, nil
-	case a.Action == Load:
-		m.Verb, payload = wire.VerbLoad, nil
-	case a.Action == Put:
-		m.Verb, answered = wire.VerbPut, 0
-	case a.Action == CompareAndSwap:
-		m.Verb, payload = wire.VerbSwap, a.Buf
-	case a.Old == nil:
-		m.Verb, answered = wire.VerbUpdate, 0
-	default:
-		m.Verb = wire.VerbFetch
+	case r.Action == Get:
+		return wire.VerbGet
+	case r.Action == Load:
+		return wire.VerbLoad
+	case r.Action == Put:
+		return wire.VerbPut
+	case r.Action == CompareAndSwap:
+		return wire.VerbSwap
+	case r.Old == nil:
+		return wire.VerbUpdate
 	}
+	return wire.VerbFetch
+}
+
+// operands returns what the target needs of Buf for the next size bytes.
+func (a *Access) operands(size int) []byte {
+	if a.Action == Get || a.Action == Load {
+		return nil
+	}
+	return a.Buf[a.asked:][:size]
+}
+
+// request sends a request about size bytes. It returns that size, or 0 if it cannot go now.
+func (a *Access) request(m wire.Access, payload []byte, size int) int {
+	p, answered := a.peer, size
+	if a.Result() == nil {
+		answered = 0
+	}
+	m.Size, m.Operator = uint64(size), a.wireOperator()
 	if p.askedBytes+answered > maxAskedBytes {
 		return 0
 	}

@@ -13,6 +13,9 @@
 //
 // The rest is built on those:
 //
+//	operator.go the operators of atomic accesses, and the size of their elements
+//	blocks.go   an access to scattered blocks, at the origin and at the target
+//	address.go  the origin asks which region has an address
 //	guard.go    what makes an access atomic, whichever rank carries it out
 //	word.go     the atomic instructions, for one element
 //	guests.go   the target shares its guard, and repairs it after a death

@@ -38,7 +38,7 @@ func (t *target) reserve(size int) []byte {
 func (p *Peer) requestArrived(m wire.Access, payload []byte) {
 	payload, whole := m.Unspill(payload)
 	r := p.endpoint.region(m.Region)
-	if !whole || r == nil || r.window.comm.RankOf(p.rank) < 0 || !r.permits(m, len(payload)) {
+	if !whole || r == nil || r.window.comm.RankOf(p.rank) < 0 || !r.serves(m, payload) {
 		p.conn.Fault("it made a one-sided request that no lease allows")
 		return
 	}
@@ -46,17 +46,20 @@ func (p *Peer) requestArrived(m wire.Access, payload []byte) {
 		p.conn.Fault("it made too many one-sided requests at once")
 		return
 	}
-	memory := r.buf[m.Offset:][:m.Size]
 	switch m.Verb {
 	case wire.VerbGetBulk, wire.VerbPutBulk:
-		p.serveBulk(r, m, memory)
+		p.serveBulk(r, m, r.buf[m.Offset:][:m.Size])
 	case wire.VerbGet:
-		staged := p.reserve(len(memory))
-		copy(staged, memory)
+		staged := p.reserve(int(m.Size))
+		copy(staged, r.buf[m.Offset:])
 		p.reply(m.Name, staged)
 	case wire.VerbPut:
-		copy(memory, payload)
+		copy(r.buf[m.Offset:], payload)
 		p.reply(m.Name, nil)
+	case wire.VerbBlocks:
+		p.blocksArrived(r, m, payload)
+	case wire.VerbFind:
+		p.reply(m.Name, r.window.placeOf(m.Offset).Append(p.reserve(wire.PlaceSize)[:0]))
 	default:
 		p.atomicArrived(r, m, payload)
 	}
@@ -64,6 +67,9 @@ func (p *Peer) requestArrived(m wire.Access, payload []byte) {
 
 // serveAtomic carries out an atomic request, unless origins keep the guard for so many spins.
 func (p *Peer) serveAtomic(r *region, m wire.Access, payload []byte, spins int) bool {
+	if m.Verb == wire.VerbBlocks {
+		return p.serveAtomicBlocks(r, m, payload, spins)
+	}
 	e := p.endpoint
 	s := step{window: r.window, action: Update, operator: int(m.Operator), memory: r.buf[m.Offset:][:m.Size], in: e.aligned(payload)}
 	switch m.Verb {
@@ -85,13 +91,24 @@ func (p *Peer) serveAtomic(r *region, m wire.Access, payload []byte, spins int) 
 	return true
 }
 
-// permits reports whether a request with a payload of the given length is sound.
+// serves reports whether a request is sound.
+func (r *region) serves(m wire.Access, payload []byte) bool {
+	switch m.Verb {
+	case wire.VerbFind:
+		return r.number == lockRegion && len(payload) == 0
+	case wire.VerbBlocks:
+		return r.permitsBlocks(m, payload)
+	}
+	return r.permits(m, len(payload))
+}
+
+// permits is serves for a request about one run of bytes, with a payload of the given length.
 func (r *region) permits(m wire.Access, payload int) bool {
 	if r.hidden() || m.Size == 0 || !r.has(m.Offset, m.Size) {
 		return false
 	}
-	element := uint64(r.window.element.Size)
-	whole := m.Offset%element == 0 && m.Size%element == 0
+	element := r.window.elementOf(int(m.Operator))
+	whole := r.window.element.divides(int(m.Offset)) && element.divides(int(m.Size))
 	switch m.Verb {
 	case wire.VerbGetBulk, wire.VerbPutBulk:
 		return payload == 0
@@ -102,7 +119,7 @@ func (r *region) permits(m wire.Access, payload int) bool {
 	case wire.VerbPut:
 		return uint64(payload) == m.Size
 	case wire.VerbSwap:
-		return whole && m.Size == element && m.Size <= maxAtomic && uint64(payload) == 2*m.Size
+		return whole && m.Size == uint64(element.Size) && m.Size <= maxAtomic && uint64(payload) == 2*m.Size
 	case wire.VerbUpdate, wire.VerbFetch:
 		return whole && uint64(payload) == m.Size && m.Size <= maxPiece && r.window.operator(int(m.Operator)) != nil
 	}

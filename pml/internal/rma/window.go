@@ -15,9 +15,6 @@ import (
 
 var errWindowFreed = errs.Invalid("the window has been freed")
 
-// An Operator combines each element of in into the same element of acc.
-type Operator func(acc, in []byte)
-
 // An Element describes a window's elements. Every member gives the same.
 type Element struct{ Signature, Size uint32 }
 
@@ -38,10 +35,13 @@ type Window struct {
 	element   Element
 	operators []Operator
 	kinds     []plumbing.OperatorKind // of each operator
+	defined   []Element               // of each of the last operators, which Define has added
 	freed     bool
 
 	regions map[uint64]*region
 	next    uint64 // the number of the next region
+	// published has the regions that have an address, in its order.
+	published []*region
 	// rails has a path of each rail by whose remote memory members have come.
 	rails  []*bml.Path
 	leases fifo.List[lease] // that this rank has, on the regions of others
@@ -77,9 +77,6 @@ func (e *Endpoint) AddWindow(c Comm, element Element, operators []Operator) (*Wi
 	return w, nil
 }
 
-// Describe says what may be assumed about each operator. Until then they are opaque.
-func (w *Window) Describe(kinds []plumbing.OperatorKind) { copy(w.kinds, kinds) }
-
 // noteRail has later regions registered with the path's rail as they are attached.
 func (w *Window) noteRail(path *bml.Path) {
 	if !slices.ContainsFunc(w.rails, func(known *bml.Path) bool { return known.Rail() == path.Rail() }) {
@@ -93,13 +90,6 @@ func (w *Window) Unusable() error {
 		return errWindowFreed
 	}
 	return w.comm.Broken()
-}
-
-func (w *Window) operator(i int) Operator {
-	if uint(i) >= uint(len(w.operators)) {
-		return nil
-	}
-	return w.operators[i]
 }
 
 // Attach lets the members reach buf, and returns the region's number.
@@ -139,7 +129,7 @@ func Detached(member int, number uint64) error {
 // Free lets nothing new start on the window, and has its leases returned as soon as they are
 // idle. It returns the regions that are left to Detach. Forget comes when those have gone.
 func (w *Window) Free() (numbers []uint64) {
-	w.freed = true
+	w.freed, w.published = true, nil
 	for l := range w.leases.All() {
 		l.end(errWindowFreed)
 	}

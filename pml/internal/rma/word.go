@@ -17,10 +17,10 @@ type WordAccess struct {
 	Operand, Expected uint64
 }
 
-// isWord reports whether some of a region's memory is one word.
-func (w *Window) isWord(memory []byte) bool {
+// isWord reports whether some of a region's memory is one word, to an operator.
+func (w *Window) isWord(memory []byte, operator int) bool {
 	size := len(memory)
-	return (size == 8 || size == 4) && size == int(w.element.Size) && layout.Aligned(memory, size)
+	return (size == 8 || size == 4) && size == int(w.elementOf(operator).Size) && layout.Aligned(memory, size)
 }
 
 // wordAccess describes a step whose memory is one word.

@@ -36,7 +36,7 @@ import (
 )
 
 // Version changes whenever two ranks could misread each other's frames, or the ballots of a cut.
-const Version = 8
+const Version = 9
 
 // The lengths of the pieces of a header.
 const (

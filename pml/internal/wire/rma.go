@@ -126,6 +126,8 @@ const (
 	VerbGetBulk                 // answer with an Offer
 	VerbPutBulk                 // Name is a send that is hereby announced
 	VerbLoad                    // a VerbGet that is atomic
+	VerbBlocks                  // the payload is [Blocks], which have Size bytes in all
+	VerbFind                    // Offset is an address; reply with a [Place]
 )
 
 // verbBits are the bits of a Verb that travel.

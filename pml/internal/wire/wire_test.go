@@ -186,7 +186,7 @@ func TestTheVersionChangesWithTheKinds(t *testing.T) {
 	for k := range Kinds {
 		fmt.Fprintln(sum, k, k.Size())
 	}
-	const version, kindsSum = 8, 0x614894a2
+	const version, kindsSum = 9, 0x614894a2
 	if Version != version || sum.Sum32() != kindsSum {
 		t.Errorf("version %d has the kinds %#x. If the kinds have changed, raise Version. Then record both here", Version, sum.Sum32())
 	}
