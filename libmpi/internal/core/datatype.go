@@ -1,0 +1,5 @@
+package core
+
+type datatypes struct{}
+
+func (*datatypes) init() {}

@@ -1,0 +1,56 @@
+// Package core carries out MPI's calls. Each is a method of [Library] with the call's name, such as
+// CommSplitType for MPI_Comm_split_type. The generator finds those, and writes the code that turns C's
+// arguments into their parameters: see libmpi/README.md.
+package core
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/railyard-mpi/railyard/libmpi/internal/callback"
+	"github.com/railyard-mpi/railyard/mpi"
+)
+
+// A Library is MPI's state in one process.
+type Library struct {
+	program callback.Caller
+	// ctx is what every call waits under. It never ends, since MPI's calls have no time limits.
+	ctx   context.Context
+	phase atomic.Int32
+
+	// These are set by MPI_Init.
+	rt          *mpi.Runtime
+	threadLevel int
+	mainThread  int
+
+	// Each kind of object has its state in its own file.
+
+	comms comms
+
+	codes codes
+
+	datatypes datatypes
+
+	requests requests
+
+	ops ops
+
+	windows windows
+}
+
+// New returns a library that is yet to be initialized.
+func New(program callback.Caller) *Library {
+	l := &Library{program: program, ctx: context.Background()}
+
+	l.comms.init()
+
+	l.datatypes.init()
+
+	l.requests.init()
+
+	l.ops.init()
+
+	l.windows.init()
+
+	return l
+}

@@ -1,0 +1,5 @@
+package core
+
+type ops struct{}
+
+func (*ops) init() {}

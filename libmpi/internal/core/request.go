@@ -1,0 +1,5 @@
+package core
+
+type requests struct{}
+
+func (*requests) init() {}
