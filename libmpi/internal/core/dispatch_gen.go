@@ -59,98 +59,251 @@ var calls = [...]call{
 		}
 		return l.QueryThread(abi.IntAt(a[0], false))
 	}},
-	23:  {name: "MPI_Wtick"},
-	24:  {name: "MPI_Wtime"},
-	25:  {name: "MPI_Bsend", on: onComm, object: 5},
-	26:  {name: "MPI_Bsend_c", on: onComm, object: 5},
-	27:  {name: "MPI_Bsend_init", on: onComm, object: 5},
-	28:  {name: "MPI_Bsend_init_c", on: onComm, object: 5},
-	29:  {name: "MPI_Buffer_attach"},
-	30:  {name: "MPI_Buffer_attach_c"},
-	31:  {name: "MPI_Buffer_detach"},
-	32:  {name: "MPI_Buffer_detach_c"},
-	33:  {name: "MPI_Buffer_flush"},
-	34:  {name: "MPI_Buffer_iflush"},
-	35:  {name: "MPI_Cancel"},
-	36:  {name: "MPI_Comm_attach_buffer", on: onComm, object: 0},
-	37:  {name: "MPI_Comm_attach_buffer_c", on: onComm, object: 0},
-	38:  {name: "MPI_Comm_detach_buffer", on: onComm, object: 0},
-	39:  {name: "MPI_Comm_detach_buffer_c", on: onComm, object: 0},
-	40:  {name: "MPI_Comm_flush_buffer", on: onComm, object: 0},
-	41:  {name: "MPI_Comm_iflush_buffer", on: onComm, object: 0},
-	42:  {name: "MPI_Grequest_complete"},
-	43:  {name: "MPI_Grequest_start"},
-	44:  {name: "MPI_Ibsend", on: onComm, object: 5},
-	45:  {name: "MPI_Ibsend_c", on: onComm, object: 5},
-	46:  {name: "MPI_Improbe", on: onComm, object: 2},
-	47:  {name: "MPI_Imrecv"},
-	48:  {name: "MPI_Imrecv_c"},
-	49:  {name: "MPI_Iprobe", on: onComm, object: 2},
-	50:  {name: "MPI_Irecv", on: onComm, object: 5},
-	51:  {name: "MPI_Irecv_c", on: onComm, object: 5},
-	52:  {name: "MPI_Irsend", on: onComm, object: 5},
-	53:  {name: "MPI_Irsend_c", on: onComm, object: 5},
-	54:  {name: "MPI_Isend", on: onComm, object: 5},
-	55:  {name: "MPI_Isend_c", on: onComm, object: 5},
-	56:  {name: "MPI_Isendrecv", on: onComm, object: 10},
-	57:  {name: "MPI_Isendrecv_c", on: onComm, object: 10},
-	58:  {name: "MPI_Isendrecv_replace", on: onComm, object: 7},
-	59:  {name: "MPI_Isendrecv_replace_c", on: onComm, object: 7},
-	60:  {name: "MPI_Issend", on: onComm, object: 5},
-	61:  {name: "MPI_Issend_c", on: onComm, object: 5},
-	62:  {name: "MPI_Mprobe", on: onComm, object: 2},
-	63:  {name: "MPI_Mrecv"},
-	64:  {name: "MPI_Mrecv_c"},
-	65:  {name: "MPI_Parrived"},
-	66:  {name: "MPI_Pready"},
-	67:  {name: "MPI_Pready_list"},
-	68:  {name: "MPI_Pready_range"},
-	69:  {name: "MPI_Precv_init", on: onComm, object: 6},
-	70:  {name: "MPI_Probe", on: onComm, object: 2},
-	71:  {name: "MPI_Psend_init", on: onComm, object: 6},
-	72:  {name: "MPI_Recv", on: onComm, object: 5},
-	73:  {name: "MPI_Recv_c", on: onComm, object: 5},
-	74:  {name: "MPI_Recv_init", on: onComm, object: 5},
-	75:  {name: "MPI_Recv_init_c", on: onComm, object: 5},
-	76:  {name: "MPI_Request_free"},
-	77:  {name: "MPI_Request_get_status"},
-	78:  {name: "MPI_Request_get_status_all"},
-	79:  {name: "MPI_Request_get_status_any"},
-	80:  {name: "MPI_Request_get_status_some"},
-	81:  {name: "MPI_Rsend", on: onComm, object: 5},
-	82:  {name: "MPI_Rsend_c", on: onComm, object: 5},
-	83:  {name: "MPI_Rsend_init", on: onComm, object: 5},
-	84:  {name: "MPI_Rsend_init_c", on: onComm, object: 5},
-	85:  {name: "MPI_Send", on: onComm, object: 5},
-	86:  {name: "MPI_Send_c", on: onComm, object: 5},
-	87:  {name: "MPI_Send_init", on: onComm, object: 5},
-	88:  {name: "MPI_Send_init_c", on: onComm, object: 5},
-	89:  {name: "MPI_Sendrecv", on: onComm, object: 10},
-	90:  {name: "MPI_Sendrecv_c", on: onComm, object: 10},
-	91:  {name: "MPI_Sendrecv_replace", on: onComm, object: 7},
-	92:  {name: "MPI_Sendrecv_replace_c", on: onComm, object: 7},
-	93:  {name: "MPI_Ssend", on: onComm, object: 5},
-	94:  {name: "MPI_Ssend_c", on: onComm, object: 5},
-	95:  {name: "MPI_Ssend_init", on: onComm, object: 5},
-	96:  {name: "MPI_Ssend_init_c", on: onComm, object: 5},
-	97:  {name: "MPI_Start"},
-	98:  {name: "MPI_Startall"},
-	99:  {name: "MPI_Status_get_error"},
-	100: {name: "MPI_Status_get_source"},
-	101: {name: "MPI_Status_get_tag"},
-	102: {name: "MPI_Status_set_cancelled"},
-	103: {name: "MPI_Status_set_error"},
-	104: {name: "MPI_Status_set_source"},
-	105: {name: "MPI_Status_set_tag"},
-	106: {name: "MPI_Test"},
-	107: {name: "MPI_Test_cancelled"},
-	108: {name: "MPI_Testall"},
-	109: {name: "MPI_Testany"},
-	110: {name: "MPI_Testsome"},
-	111: {name: "MPI_Wait"},
-	112: {name: "MPI_Waitall"},
-	113: {name: "MPI_Waitany"},
-	114: {name: "MPI_Waitsome"},
+	23: {name: "MPI_Wtick"},
+	24: {name: "MPI_Wtime"},
+	25: {name: "MPI_Bsend", on: onComm, object: 5},
+	26: {name: "MPI_Bsend_c", on: onComm, object: 5},
+	27: {name: "MPI_Bsend_init", on: onComm, object: 5},
+	28: {name: "MPI_Bsend_init_c", on: onComm, object: 5},
+	29: {name: "MPI_Buffer_attach"},
+	30: {name: "MPI_Buffer_attach_c"},
+	31: {name: "MPI_Buffer_detach"},
+	32: {name: "MPI_Buffer_detach_c"},
+	33: {name: "MPI_Buffer_flush"},
+	34: {name: "MPI_Buffer_iflush"},
+	35: {name: "MPI_Cancel", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("request")
+		}
+		return l.Cancel(abi.At[abi.Request](a[0]))
+	}},
+	36: {name: "MPI_Comm_attach_buffer", on: onComm, object: 0},
+	37: {name: "MPI_Comm_attach_buffer_c", on: onComm, object: 0},
+	38: {name: "MPI_Comm_detach_buffer", on: onComm, object: 0},
+	39: {name: "MPI_Comm_detach_buffer_c", on: onComm, object: 0},
+	40: {name: "MPI_Comm_flush_buffer", on: onComm, object: 0},
+	41: {name: "MPI_Comm_iflush_buffer", on: onComm, object: 0},
+	42: {name: "MPI_Grequest_complete"},
+	43: {name: "MPI_Grequest_start"},
+	44: {name: "MPI_Ibsend", on: onComm, object: 5},
+	45: {name: "MPI_Ibsend_c", on: onComm, object: 5},
+	46: {name: "MPI_Improbe", on: onComm, object: 2},
+	47: {name: "MPI_Imrecv"},
+	48: {name: "MPI_Imrecv_c"},
+	49: {name: "MPI_Iprobe", on: onComm, object: 2},
+	50: {name: "MPI_Irecv", on: onComm, object: 5},
+	51: {name: "MPI_Irecv_c", on: onComm, object: 5},
+	52: {name: "MPI_Irsend", on: onComm, object: 5},
+	53: {name: "MPI_Irsend_c", on: onComm, object: 5},
+	54: {name: "MPI_Isend", on: onComm, object: 5},
+	55: {name: "MPI_Isend_c", on: onComm, object: 5},
+	56: {name: "MPI_Isendrecv", on: onComm, object: 10},
+	57: {name: "MPI_Isendrecv_c", on: onComm, object: 10},
+	58: {name: "MPI_Isendrecv_replace", on: onComm, object: 7},
+	59: {name: "MPI_Isendrecv_replace_c", on: onComm, object: 7},
+	60: {name: "MPI_Issend", on: onComm, object: 5},
+	61: {name: "MPI_Issend_c", on: onComm, object: 5},
+	62: {name: "MPI_Mprobe", on: onComm, object: 2},
+	63: {name: "MPI_Mrecv"},
+	64: {name: "MPI_Mrecv_c"},
+	65: {name: "MPI_Parrived"},
+	66: {name: "MPI_Pready"},
+	67: {name: "MPI_Pready_list"},
+	68: {name: "MPI_Pready_range"},
+	69: {name: "MPI_Precv_init", on: onComm, object: 6},
+	70: {name: "MPI_Probe", on: onComm, object: 2},
+	71: {name: "MPI_Psend_init", on: onComm, object: 6},
+	72: {name: "MPI_Recv", on: onComm, object: 5},
+	73: {name: "MPI_Recv_c", on: onComm, object: 5},
+	74: {name: "MPI_Recv_init", on: onComm, object: 5},
+	75: {name: "MPI_Recv_init_c", on: onComm, object: 5},
+	76: {name: "MPI_Request_free", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("request")
+		}
+		return l.RequestFree(abi.At[abi.Request](a[0]))
+	}},
+	77: {name: "MPI_Request_get_status", serve: func(l *Library, a *abi.Args) error {
+		if a[1] == 0 {
+			return abi.Null("flag")
+		}
+		if a[2] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		return l.RequestGetStatus(abi.Request(a[0]), abi.IntAt(a[1], false), abi.StatusAt(a[2]))
+	}},
+	78: {name: "MPI_Request_get_status_all", serve: func(l *Library, a *abi.Args) error {
+		if a[2] == 0 {
+			return abi.Null("flag")
+		}
+		return l.RequestGetStatusAll(int(a[0]), abi.ArrayAt[abi.Request](a[1], "array_of_requests"), abi.IntAt(a[2], false), abi.ArrayAt[abi.Status](a[3], "array_of_statuses"))
+	}},
+	79: {name: "MPI_Request_get_status_any", serve: func(l *Library, a *abi.Args) error {
+		if a[2] == 0 {
+			return abi.Null("indx")
+		}
+		if a[3] == 0 {
+			return abi.Null("flag")
+		}
+		if a[4] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		return l.RequestGetStatusAny(int(a[0]), abi.ArrayAt[abi.Request](a[1], "array_of_requests"), abi.IntAt(a[2], false), abi.IntAt(a[3], false), abi.StatusAt(a[4]))
+	}},
+	80: {name: "MPI_Request_get_status_some", serve: func(l *Library, a *abi.Args) error {
+		if a[2] == 0 {
+			return abi.Null("outcount")
+		}
+		return l.RequestGetStatusSome(int(a[0]), abi.ArrayAt[abi.Request](a[1], "array_of_requests"), abi.IntAt(a[2], false), abi.IntsAt(a[3], false, "array_of_indices"), abi.ArrayAt[abi.Status](a[4], "array_of_statuses"))
+	}},
+	81: {name: "MPI_Rsend", on: onComm, object: 5},
+	82: {name: "MPI_Rsend_c", on: onComm, object: 5},
+	83: {name: "MPI_Rsend_init", on: onComm, object: 5},
+	84: {name: "MPI_Rsend_init_c", on: onComm, object: 5},
+	85: {name: "MPI_Send", on: onComm, object: 5},
+	86: {name: "MPI_Send_c", on: onComm, object: 5},
+	87: {name: "MPI_Send_init", on: onComm, object: 5},
+	88: {name: "MPI_Send_init_c", on: onComm, object: 5},
+	89: {name: "MPI_Sendrecv", on: onComm, object: 10},
+	90: {name: "MPI_Sendrecv_c", on: onComm, object: 10},
+	91: {name: "MPI_Sendrecv_replace", on: onComm, object: 7},
+	92: {name: "MPI_Sendrecv_replace_c", on: onComm, object: 7},
+	93: {name: "MPI_Ssend", on: onComm, object: 5},
+	94: {name: "MPI_Ssend_c", on: onComm, object: 5},
+	95: {name: "MPI_Ssend_init", on: onComm, object: 5},
+	96: {name: "MPI_Ssend_init_c", on: onComm, object: 5},
+	97: {name: "MPI_Start", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("request")
+		}
+		return l.Start(abi.At[abi.Request](a[0]))
+	}},
+	98: {name: "MPI_Startall", serve: func(l *Library, a *abi.Args) error {
+		return l.Startall(int(a[0]), abi.ArrayAt[abi.Request](a[1], "array_of_requests"))
+	}},
+	99: {name: "MPI_Status_get_error", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("status")
+		}
+		if a[1] == 0 {
+			return abi.Null("error")
+		}
+		return l.StatusGetError(abi.StatusAt(a[0]), abi.IntAt(a[1], false))
+	}},
+	100: {name: "MPI_Status_get_source", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("status")
+		}
+		if a[1] == 0 {
+			return abi.Null("source")
+		}
+		return l.StatusGetSource(abi.StatusAt(a[0]), abi.IntAt(a[1], false))
+	}},
+	101: {name: "MPI_Status_get_tag", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("status")
+		}
+		if a[1] == 0 {
+			return abi.Null("tag")
+		}
+		return l.StatusGetTag(abi.StatusAt(a[0]), abi.IntAt(a[1], false))
+	}},
+	102: {name: "MPI_Status_set_cancelled", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		return l.StatusSetCancelled(abi.StatusAt(a[0]), int(a[1]))
+	}},
+	103: {name: "MPI_Status_set_error", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		return l.StatusSetError(abi.StatusAt(a[0]), int(a[1]))
+	}},
+	104: {name: "MPI_Status_set_source", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		return l.StatusSetSource(abi.StatusAt(a[0]), int(a[1]))
+	}},
+	105: {name: "MPI_Status_set_tag", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		return l.StatusSetTag(abi.StatusAt(a[0]), int(a[1]))
+	}},
+	106: {name: "MPI_Test", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("request")
+		}
+		if a[1] == 0 {
+			return abi.Null("flag")
+		}
+		if a[2] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		return l.Test(abi.At[abi.Request](a[0]), abi.IntAt(a[1], false), abi.StatusAt(a[2]))
+	}},
+	107: {name: "MPI_Test_cancelled", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("status")
+		}
+		if a[1] == 0 {
+			return abi.Null("flag")
+		}
+		return l.TestCancelled(abi.StatusAt(a[0]), abi.IntAt(a[1], false))
+	}},
+	108: {name: "MPI_Testall", serve: func(l *Library, a *abi.Args) error {
+		if a[2] == 0 {
+			return abi.Null("flag")
+		}
+		return l.Testall(int(a[0]), abi.ArrayAt[abi.Request](a[1], "array_of_requests"), abi.IntAt(a[2], false), abi.ArrayAt[abi.Status](a[3], "array_of_statuses"))
+	}},
+	109: {name: "MPI_Testany", serve: func(l *Library, a *abi.Args) error {
+		if a[2] == 0 {
+			return abi.Null("indx")
+		}
+		if a[3] == 0 {
+			return abi.Null("flag")
+		}
+		if a[4] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		return l.Testany(int(a[0]), abi.ArrayAt[abi.Request](a[1], "array_of_requests"), abi.IntAt(a[2], false), abi.IntAt(a[3], false), abi.StatusAt(a[4]))
+	}},
+	110: {name: "MPI_Testsome", serve: func(l *Library, a *abi.Args) error {
+		if a[2] == 0 {
+			return abi.Null("outcount")
+		}
+		return l.Testsome(int(a[0]), abi.ArrayAt[abi.Request](a[1], "array_of_requests"), abi.IntAt(a[2], false), abi.IntsAt(a[3], false, "array_of_indices"), abi.ArrayAt[abi.Status](a[4], "array_of_statuses"))
+	}},
+	111: {name: "MPI_Wait", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("request")
+		}
+		if a[1] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		return l.Wait(abi.At[abi.Request](a[0]), abi.StatusAt(a[1]))
+	}},
+	112: {name: "MPI_Waitall", serve: func(l *Library, a *abi.Args) error {
+		return l.Waitall(int(a[0]), abi.ArrayAt[abi.Request](a[1], "array_of_requests"), abi.ArrayAt[abi.Status](a[2], "array_of_statuses"))
+	}},
+	113: {name: "MPI_Waitany", serve: func(l *Library, a *abi.Args) error {
+		if a[2] == 0 {
+			return abi.Null("indx")
+		}
+		if a[3] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		return l.Waitany(int(a[0]), abi.ArrayAt[abi.Request](a[1], "array_of_requests"), abi.IntAt(a[2], false), abi.StatusAt(a[3]))
+	}},
+	114: {name: "MPI_Waitsome", serve: func(l *Library, a *abi.Args) error {
+		if a[2] == 0 {
+			return abi.Null("outcount")
+		}
+		return l.Waitsome(int(a[0]), abi.ArrayAt[abi.Request](a[1], "array_of_requests"), abi.IntAt(a[2], false), abi.IntsAt(a[3], false, "array_of_indices"), abi.ArrayAt[abi.Status](a[4], "array_of_statuses"))
+	}},
 	115: {name: "MPI_Address"},
 	116: {name: "MPI_Aint_add"},
 	117: {name: "MPI_Aint_diff"},

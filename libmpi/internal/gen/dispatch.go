@@ -107,11 +107,11 @@ func (a *adapter) form(i int) (string, error) {
 		return "Form{}", nil
 	case "MPI_Request":
 		request, _ := a.argument(i, "*abi.Request")
-		return fmt.Sprintf("Form{request: %s, persistent: %t}", request, strings.HasSuffix(a.call.Base, "_init")), nil
+		return fmt.Sprintf("Form{request: %s, persists: %t}", request, strings.HasSuffix(a.call.Base, "_init")), nil
 	case "MPI_Info MPI_Request":
 		a.lookUp(i, "_", "Info")
 		request, _ := a.argument(i+1, "*abi.Request")
-		return fmt.Sprintf("Form{request: %s, persistent: true}", request), nil
+		return fmt.Sprintf("Form{request: %s, persists: true}", request), nil
 	}
 	return "", fmt.Errorf("%v is no Form", rest)
 }

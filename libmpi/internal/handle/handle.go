@@ -100,10 +100,21 @@ func (t *Table[H, T]) Remove(h H) *T {
 		s := t.slot(h)
 		s.handle.Store(0)
 		s.object.Store(nil)
-		t.free = append(t.free, uint32(h)&^generationMask|(uint32(h)+1<<slotBits)&generationMask)
+		t.free = append(t.free, successor(uint32(h)))
 	}
 	return object
 }
+
+// Renew ends a handle that the table has, and returns a new one for the same object. It takes no
+// lock, so the caller must be the only one to end that handle.
+func (t *Table[H, T]) Renew(h H) H {
+	next := successor(uint32(h))
+	t.slot(h).handle.Store(next)
+	return H(next)
+}
+
+// successor returns the handle of the next use of a slot.
+func successor(h uint32) uint32 { return h&^generationMask | (h+1<<slotBits)&generationMask }
 
 func (t *Table[H, T]) slot(h H) *slot[T] {
 	i := uint32(h) % Max
