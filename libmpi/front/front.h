@@ -32,6 +32,9 @@ int enter(struct frame *frame);
 bool can_enter(void);
 int invoke(uintptr_t function, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f);
 
+/* foreign.c */
+void refuse_other_abis(void);
+
 /* load.c */
 extern void (*serve)(struct frame *frame);
 const char *admit_thread(void);

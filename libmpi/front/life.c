@@ -55,10 +55,14 @@ static int started(int code) {
     return code;
 }
 
-int PMPI_Init(int *argc, char ***argv) { return started(FORWARD(MPI_Init, (intptr_t)argc, (intptr_t)argv)); }
+int PMPI_Init(int *argc, char ***argv) {
+    refuse_other_abis();
+    return started(FORWARD(MPI_Init, (intptr_t)argc, (intptr_t)argv));
+}
 PROFILED(MPI_Init);
 
 int PMPI_Init_thread(int *argc, char ***argv, int required, int *provided) {
+    refuse_other_abis();
     return started(FORWARD(MPI_Init_thread, (intptr_t)argc, (intptr_t)argv, required, (intptr_t)provided));
 }
 PROFILED(MPI_Init_thread);

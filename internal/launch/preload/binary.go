@@ -73,7 +73,7 @@ func abiOf(name string) string {
 		return standardName
 	case version == "12" && slices.Contains([]string{"libmpi", "libmpich", "libmpifort", "libmpichfort"}, stem):
 		return mpichName
-	case stem == "libmpi" && (version == "20" || version == "40" || version == "80"), stem == "libmpi_mpifh":
+	case stem == "libmpi" && (version == "20" || version == "40"), stem == "libmpi_mpifh":
 		return "Open MPI"
 	case stem == "libmpi", stem == "libmpich", stem == "libmpi_abi":
 		return "another MPI"
