@@ -29,6 +29,9 @@ func (a Addr) Bytes(n int) []byte { return Slice[byte](a, n) }
 // Add returns the address that lies offset bytes, which may be negative, after a.
 func (a Addr) Add(offset int) Addr { return a + Addr(offset) }
 
+// IsNull reports whether a is NULL or near it, where no program has memory.
+func (a Addr) IsNull() bool { return int(a) < firstPage }
+
 // AddrOf returns the address of memory that is on the heap or outside Go, to give to the program.
 // The caller keeps it alive.
 func AddrOf[T any](s []T) Addr { return Addr(unsafe.Pointer(unsafe.SliceData(s))) }
