@@ -304,81 +304,791 @@ var calls = [...]call{
 		}
 		return l.Waitsome(int(a[0]), abi.ArrayAt[abi.Request](a[1], "array_of_requests"), abi.IntAt(a[2], false), abi.IntsAt(a[3], false, "array_of_indices"), abi.ArrayAt[abi.Status](a[4], "array_of_statuses"))
 	}},
-	115: {name: "MPI_Address"},
+	115: {name: "MPI_Address", serve: func(l *Library, a *abi.Args) error {
+		if a[1] == 0 {
+			return abi.Null("address")
+		}
+		return l.GetAddress(a[0], abi.IntAt(a[1], true))
+	}},
 	116: {name: "MPI_Aint_add"},
 	117: {name: "MPI_Aint_diff"},
-	118: {name: "MPI_Get_address"},
-	119: {name: "MPI_Get_count"},
-	120: {name: "MPI_Get_count_c"},
-	121: {name: "MPI_Get_elements"},
-	122: {name: "MPI_Get_elements_c"},
-	123: {name: "MPI_Get_elements_x"},
-	124: {name: "MPI_Pack", on: onComm, object: 6},
-	125: {name: "MPI_Pack_c", on: onComm, object: 6},
-	126: {name: "MPI_Pack_external"},
-	127: {name: "MPI_Pack_external_c"},
-	128: {name: "MPI_Pack_external_size"},
-	129: {name: "MPI_Pack_external_size_c"},
-	130: {name: "MPI_Pack_size", on: onComm, object: 2},
-	131: {name: "MPI_Pack_size_c", on: onComm, object: 2},
-	132: {name: "MPI_Status_set_elements"},
-	133: {name: "MPI_Status_set_elements_c"},
-	134: {name: "MPI_Status_set_elements_x"},
-	135: {name: "MPI_Type_commit"},
-	136: {name: "MPI_Type_contiguous"},
-	137: {name: "MPI_Type_contiguous_c"},
-	138: {name: "MPI_Type_create_darray"},
-	139: {name: "MPI_Type_create_darray_c"},
-	140: {name: "MPI_Type_create_f90_complex"},
-	141: {name: "MPI_Type_create_f90_integer"},
-	142: {name: "MPI_Type_create_f90_real"},
-	143: {name: "MPI_Type_create_hindexed"},
-	144: {name: "MPI_Type_create_hindexed_c"},
-	145: {name: "MPI_Type_create_hindexed_block"},
-	146: {name: "MPI_Type_create_hindexed_block_c"},
-	147: {name: "MPI_Type_create_hvector"},
-	148: {name: "MPI_Type_create_hvector_c"},
-	149: {name: "MPI_Type_create_indexed_block"},
-	150: {name: "MPI_Type_create_indexed_block_c"},
-	151: {name: "MPI_Type_create_resized"},
-	152: {name: "MPI_Type_create_resized_c"},
-	153: {name: "MPI_Type_create_struct"},
-	154: {name: "MPI_Type_create_struct_c"},
-	155: {name: "MPI_Type_create_subarray"},
-	156: {name: "MPI_Type_create_subarray_c"},
-	157: {name: "MPI_Type_dup"},
-	158: {name: "MPI_Type_extent"},
-	159: {name: "MPI_Type_free"},
-	160: {name: "MPI_Type_get_contents"},
-	161: {name: "MPI_Type_get_contents_c"},
-	162: {name: "MPI_Type_get_envelope"},
-	163: {name: "MPI_Type_get_envelope_c"},
-	164: {name: "MPI_Type_get_extent"},
-	165: {name: "MPI_Type_get_extent_c"},
-	166: {name: "MPI_Type_get_extent_x"},
-	167: {name: "MPI_Type_get_name"},
-	168: {name: "MPI_Type_get_true_extent"},
-	169: {name: "MPI_Type_get_true_extent_c"},
-	170: {name: "MPI_Type_get_true_extent_x"},
-	171: {name: "MPI_Type_get_value_index"},
-	172: {name: "MPI_Type_hindexed"},
-	173: {name: "MPI_Type_hvector"},
-	174: {name: "MPI_Type_indexed"},
-	175: {name: "MPI_Type_indexed_c"},
-	176: {name: "MPI_Type_lb"},
-	177: {name: "MPI_Type_match_size"},
-	178: {name: "MPI_Type_set_name"},
-	179: {name: "MPI_Type_size"},
-	180: {name: "MPI_Type_size_c"},
-	181: {name: "MPI_Type_size_x"},
-	182: {name: "MPI_Type_struct"},
-	183: {name: "MPI_Type_ub"},
-	184: {name: "MPI_Type_vector"},
-	185: {name: "MPI_Type_vector_c"},
-	186: {name: "MPI_Unpack", on: onComm, object: 6},
-	187: {name: "MPI_Unpack_c", on: onComm, object: 6},
-	188: {name: "MPI_Unpack_external"},
-	189: {name: "MPI_Unpack_external_c"},
+	118: {name: "MPI_Get_address", serve: func(l *Library, a *abi.Args) error {
+		if a[1] == 0 {
+			return abi.Null("address")
+		}
+		return l.GetAddress(a[0], abi.IntAt(a[1], true))
+	}},
+	119: {name: "MPI_Get_count", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("status")
+		}
+		p1, err := l.lookupDatatype(abi.Datatype(a[1]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("count")
+		}
+		return l.GetCount(abi.StatusAt(a[0]), p1, abi.IntAt(a[2], false))
+	}},
+	120: {name: "MPI_Get_count_c", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("status")
+		}
+		p1, err := l.lookupDatatype(abi.Datatype(a[1]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("count")
+		}
+		return l.GetCount(abi.StatusAt(a[0]), p1, abi.IntAt(a[2], true))
+	}},
+	121: {name: "MPI_Get_elements", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("status")
+		}
+		p1, err := l.lookupDatatype(abi.Datatype(a[1]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("count")
+		}
+		return l.GetElements(abi.StatusAt(a[0]), p1, abi.IntAt(a[2], false))
+	}},
+	122: {name: "MPI_Get_elements_c", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("status")
+		}
+		p1, err := l.lookupDatatype(abi.Datatype(a[1]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("count")
+		}
+		return l.GetElements(abi.StatusAt(a[0]), p1, abi.IntAt(a[2], true))
+	}},
+	123: {name: "MPI_Get_elements_x", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("status")
+		}
+		p1, err := l.lookupDatatype(abi.Datatype(a[1]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("count")
+		}
+		return l.GetElements(abi.StatusAt(a[0]), p1, abi.IntAt(a[2], true))
+	}},
+	124: {name: "MPI_Pack", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[5] == 0 {
+			return abi.Null("position")
+		}
+		return l.Pack(a[0], int(a[1]), p2, a[3], int(a[4]), abi.IntAt(a[5], false), p6)
+	}},
+	125: {name: "MPI_Pack_c", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[5] == 0 {
+			return abi.Null("position")
+		}
+		return l.Pack(a[0], int(a[1]), p2, a[3], int(a[4]), abi.IntAt(a[5], true), p6)
+	}},
+	126: {name: "MPI_Pack_external", serve: func(l *Library, a *abi.Args) error {
+		p0, err := abi.TextAt(a[0], "datarep").Read()
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("position")
+		}
+		return l.PackExternal(p0, a[1], int(a[2]), p3, a[4], int(a[5]), abi.IntAt(a[6], true))
+	}},
+	127: {name: "MPI_Pack_external_c", serve: func(l *Library, a *abi.Args) error {
+		p0, err := abi.TextAt(a[0], "datarep").Read()
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("position")
+		}
+		return l.PackExternal(p0, a[1], int(a[2]), p3, a[4], int(a[5]), abi.IntAt(a[6], true))
+	}},
+	128: {name: "MPI_Pack_external_size", serve: func(l *Library, a *abi.Args) error {
+		p0, err := abi.TextAt(a[0], "datarep").Read()
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("size")
+		}
+		return l.PackExternalSize(p0, int(a[1]), p2, abi.IntAt(a[3], true))
+	}},
+	129: {name: "MPI_Pack_external_size_c", serve: func(l *Library, a *abi.Args) error {
+		p0, err := abi.TextAt(a[0], "datarep").Read()
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("size")
+		}
+		return l.PackExternalSize(p0, int(a[1]), p2, abi.IntAt(a[3], true))
+	}},
+	130: {name: "MPI_Pack_size", on: onComm, object: 2, serve: func(l *Library, a *abi.Args) error {
+		p2, err := l.lookupComm(abi.Comm(a[2]))
+		if err != nil {
+			return err
+		}
+		p1, err := l.lookupDatatype(abi.Datatype(a[1]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("size")
+		}
+		return l.PackSize(int(a[0]), p1, p2, abi.IntAt(a[3], false))
+	}},
+	131: {name: "MPI_Pack_size_c", on: onComm, object: 2, serve: func(l *Library, a *abi.Args) error {
+		p2, err := l.lookupComm(abi.Comm(a[2]))
+		if err != nil {
+			return err
+		}
+		p1, err := l.lookupDatatype(abi.Datatype(a[1]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("size")
+		}
+		return l.PackSize(int(a[0]), p1, p2, abi.IntAt(a[3], true))
+	}},
+	132: {name: "MPI_Status_set_elements", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		p1, err := l.lookupDatatype(abi.Datatype(a[1]))
+		if err != nil {
+			return err
+		}
+		return l.StatusSetElements(abi.StatusAt(a[0]), p1, int(a[2]))
+	}},
+	133: {name: "MPI_Status_set_elements_c", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		p1, err := l.lookupDatatype(abi.Datatype(a[1]))
+		if err != nil {
+			return err
+		}
+		return l.StatusSetElements(abi.StatusAt(a[0]), p1, int(a[2]))
+	}},
+	134: {name: "MPI_Status_set_elements_x", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		p1, err := l.lookupDatatype(abi.Datatype(a[1]))
+		if err != nil {
+			return err
+		}
+		return l.StatusSetElements(abi.StatusAt(a[0]), p1, int(a[2]))
+	}},
+	135: {name: "MPI_Type_commit", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("datatype")
+		}
+		return l.TypeCommit(abi.At[abi.Datatype](a[0]))
+	}},
+	136: {name: "MPI_Type_contiguous", serve: func(l *Library, a *abi.Args) error {
+		p1, err := l.lookupDatatype(abi.Datatype(a[1]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeContiguous(int(a[0]), p1, abi.At[abi.Datatype](a[2]), false)
+	}},
+	137: {name: "MPI_Type_contiguous_c", serve: func(l *Library, a *abi.Args) error {
+		p1, err := l.lookupDatatype(abi.Datatype(a[1]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeContiguous(int(a[0]), p1, abi.At[abi.Datatype](a[2]), true)
+	}},
+	138: {name: "MPI_Type_create_darray", serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupDatatype(abi.Datatype(a[8]))
+		if err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeCreateDarray(int(a[0]), int(a[1]), int(a[2]), abi.IntsAt(a[3], false, "array_of_gsizes"), abi.IntsAt(a[4], false, "array_of_distribs"), abi.IntsAt(a[5], false, "array_of_dargs"), abi.IntsAt(a[6], false, "array_of_psizes"), int(a[7]), p8, abi.At[abi.Datatype](a[9]), false)
+	}},
+	139: {name: "MPI_Type_create_darray_c", serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupDatatype(abi.Datatype(a[8]))
+		if err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeCreateDarray(int(a[0]), int(a[1]), int(a[2]), abi.IntsAt(a[3], true, "array_of_gsizes"), abi.IntsAt(a[4], false, "array_of_distribs"), abi.IntsAt(a[5], false, "array_of_dargs"), abi.IntsAt(a[6], false, "array_of_psizes"), int(a[7]), p8, abi.At[abi.Datatype](a[9]), true)
+	}},
+	140: {name: "MPI_Type_create_f90_complex", serve: func(l *Library, a *abi.Args) error {
+		if a[2] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeCreateF90Complex(int(a[0]), int(a[1]), abi.At[abi.Datatype](a[2]))
+	}},
+	141: {name: "MPI_Type_create_f90_integer", serve: func(l *Library, a *abi.Args) error {
+		if a[1] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeCreateF90Integer(int(a[0]), abi.At[abi.Datatype](a[1]))
+	}},
+	142: {name: "MPI_Type_create_f90_real", serve: func(l *Library, a *abi.Args) error {
+		if a[2] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeCreateF90Real(int(a[0]), int(a[1]), abi.At[abi.Datatype](a[2]))
+	}},
+	143: {name: "MPI_Type_create_hindexed", serve: func(l *Library, a *abi.Args) error {
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		if a[4] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeCreateHindexed(int(a[0]), abi.IntsAt(a[1], false, "array_of_blocklengths"), abi.IntsAt(a[2], true, "array_of_displacements"), p3, abi.At[abi.Datatype](a[4]), false)
+	}},
+	144: {name: "MPI_Type_create_hindexed_c", serve: func(l *Library, a *abi.Args) error {
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		if a[4] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeCreateHindexed(int(a[0]), abi.IntsAt(a[1], true, "array_of_blocklengths"), abi.IntsAt(a[2], true, "array_of_displacements"), p3, abi.At[abi.Datatype](a[4]), true)
+	}},
+	145: {name: "MPI_Type_create_hindexed_block", serve: func(l *Library, a *abi.Args) error {
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		if a[4] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeCreateHindexedBlock(int(a[0]), int(a[1]), abi.IntsAt(a[2], true, "array_of_displacements"), p3, abi.At[abi.Datatype](a[4]), false)
+	}},
+	146: {name: "MPI_Type_create_hindexed_block_c", serve: func(l *Library, a *abi.Args) error {
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		if a[4] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeCreateHindexedBlock(int(a[0]), int(a[1]), abi.IntsAt(a[2], true, "array_of_displacements"), p3, abi.At[abi.Datatype](a[4]), true)
+	}},
+	147: {name: "MPI_Type_create_hvector", serve: func(l *Library, a *abi.Args) error {
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		if a[4] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeCreateHvector(int(a[0]), int(a[1]), int(a[2]), p3, abi.At[abi.Datatype](a[4]), false)
+	}},
+	148: {name: "MPI_Type_create_hvector_c", serve: func(l *Library, a *abi.Args) error {
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		if a[4] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeCreateHvector(int(a[0]), int(a[1]), int(a[2]), p3, abi.At[abi.Datatype](a[4]), true)
+	}},
+	149: {name: "MPI_Type_create_indexed_block", serve: func(l *Library, a *abi.Args) error {
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		if a[4] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeCreateIndexedBlock(int(a[0]), int(a[1]), abi.IntsAt(a[2], false, "array_of_displacements"), p3, abi.At[abi.Datatype](a[4]), false)
+	}},
+	150: {name: "MPI_Type_create_indexed_block_c", serve: func(l *Library, a *abi.Args) error {
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		if a[4] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeCreateIndexedBlock(int(a[0]), int(a[1]), abi.IntsAt(a[2], true, "array_of_displacements"), p3, abi.At[abi.Datatype](a[4]), true)
+	}},
+	151: {name: "MPI_Type_create_resized", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeCreateResized(p0, int(a[1]), int(a[2]), abi.At[abi.Datatype](a[3]), false)
+	}},
+	152: {name: "MPI_Type_create_resized_c", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeCreateResized(p0, int(a[1]), int(a[2]), abi.At[abi.Datatype](a[3]), true)
+	}},
+	153: {name: "MPI_Type_create_struct", serve: func(l *Library, a *abi.Args) error {
+		if a[4] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeCreateStruct(int(a[0]), abi.IntsAt(a[1], false, "array_of_blocklengths"), abi.IntsAt(a[2], true, "array_of_displacements"), abi.ArrayAt[abi.Datatype](a[3], "array_of_types"), abi.At[abi.Datatype](a[4]), false)
+	}},
+	154: {name: "MPI_Type_create_struct_c", serve: func(l *Library, a *abi.Args) error {
+		if a[4] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeCreateStruct(int(a[0]), abi.IntsAt(a[1], true, "array_of_blocklengths"), abi.IntsAt(a[2], true, "array_of_displacements"), abi.ArrayAt[abi.Datatype](a[3], "array_of_types"), abi.At[abi.Datatype](a[4]), true)
+	}},
+	155: {name: "MPI_Type_create_subarray", serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupDatatype(abi.Datatype(a[5]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeCreateSubarray(int(a[0]), abi.IntsAt(a[1], false, "array_of_sizes"), abi.IntsAt(a[2], false, "array_of_subsizes"), abi.IntsAt(a[3], false, "array_of_starts"), int(a[4]), p5, abi.At[abi.Datatype](a[6]), false)
+	}},
+	156: {name: "MPI_Type_create_subarray_c", serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupDatatype(abi.Datatype(a[5]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeCreateSubarray(int(a[0]), abi.IntsAt(a[1], true, "array_of_sizes"), abi.IntsAt(a[2], true, "array_of_subsizes"), abi.IntsAt(a[3], true, "array_of_starts"), int(a[4]), p5, abi.At[abi.Datatype](a[6]), true)
+	}},
+	157: {name: "MPI_Type_dup", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeDup(p0, abi.At[abi.Datatype](a[1]))
+	}},
+	158: {name: "MPI_Type_extent", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("extent")
+		}
+		return l.TypeExtent(p0, abi.IntAt(a[1], true))
+	}},
+	159: {name: "MPI_Type_free", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("datatype")
+		}
+		return l.TypeFree(abi.At[abi.Datatype](a[0]))
+	}},
+	160: {name: "MPI_Type_get_contents", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.TypeGetContents(p0, int(a[1]), int(a[2]), int(a[3]), abi.IntsAt(a[4], false, "array_of_integers"), abi.IntsAt(a[5], true, "array_of_addresses"), abi.ArrayAt[abi.Datatype](a[6], "array_of_datatypes"))
+	}},
+	161: {name: "MPI_Type_get_contents_c", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.TypeGetContentsC(p0, int(a[1]), int(a[2]), int(a[3]), int(a[4]), abi.IntsAt(a[5], false, "array_of_integers"), abi.IntsAt(a[6], true, "array_of_addresses"), abi.IntsAt(a[7], true, "array_of_large_counts"), abi.ArrayAt[abi.Datatype](a[8], "array_of_datatypes"))
+	}},
+	162: {name: "MPI_Type_get_envelope", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("num_integers")
+		}
+		if a[2] == 0 {
+			return abi.Null("num_addresses")
+		}
+		if a[3] == 0 {
+			return abi.Null("num_datatypes")
+		}
+		if a[4] == 0 {
+			return abi.Null("combiner")
+		}
+		return l.TypeGetEnvelope(p0, abi.IntAt(a[1], false), abi.IntAt(a[2], false), abi.IntAt(a[3], false), abi.IntAt(a[4], false))
+	}},
+	163: {name: "MPI_Type_get_envelope_c", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("num_integers")
+		}
+		if a[2] == 0 {
+			return abi.Null("num_addresses")
+		}
+		if a[3] == 0 {
+			return abi.Null("num_large_counts")
+		}
+		if a[4] == 0 {
+			return abi.Null("num_datatypes")
+		}
+		if a[5] == 0 {
+			return abi.Null("combiner")
+		}
+		return l.TypeGetEnvelopeC(p0, abi.IntAt(a[1], true), abi.IntAt(a[2], true), abi.IntAt(a[3], true), abi.IntAt(a[4], true), abi.IntAt(a[5], false))
+	}},
+	164: {name: "MPI_Type_get_extent", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("lb")
+		}
+		if a[2] == 0 {
+			return abi.Null("extent")
+		}
+		return l.TypeGetExtent(p0, abi.IntAt(a[1], true), abi.IntAt(a[2], true))
+	}},
+	165: {name: "MPI_Type_get_extent_c", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("lb")
+		}
+		if a[2] == 0 {
+			return abi.Null("extent")
+		}
+		return l.TypeGetExtent(p0, abi.IntAt(a[1], true), abi.IntAt(a[2], true))
+	}},
+	166: {name: "MPI_Type_get_extent_x", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("lb")
+		}
+		if a[2] == 0 {
+			return abi.Null("extent")
+		}
+		return l.TypeGetExtent(p0, abi.IntAt(a[1], true), abi.IntAt(a[2], true))
+	}},
+	167: {name: "MPI_Type_get_name", serve: func(l *Library, a *abi.Args) error {
+		if a[2] == 0 {
+			return abi.Null("resultlen")
+		}
+		return l.TypeGetName(abi.Datatype(a[0]), abi.TextAt(a[1], "type_name"), abi.IntAt(a[2], false))
+	}},
+	168: {name: "MPI_Type_get_true_extent", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("true_lb")
+		}
+		if a[2] == 0 {
+			return abi.Null("true_extent")
+		}
+		return l.TypeGetTrueExtent(p0, abi.IntAt(a[1], true), abi.IntAt(a[2], true))
+	}},
+	169: {name: "MPI_Type_get_true_extent_c", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("true_lb")
+		}
+		if a[2] == 0 {
+			return abi.Null("true_extent")
+		}
+		return l.TypeGetTrueExtent(p0, abi.IntAt(a[1], true), abi.IntAt(a[2], true))
+	}},
+	170: {name: "MPI_Type_get_true_extent_x", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("true_lb")
+		}
+		if a[2] == 0 {
+			return abi.Null("true_extent")
+		}
+		return l.TypeGetTrueExtent(p0, abi.IntAt(a[1], true), abi.IntAt(a[2], true))
+	}},
+	171: {name: "MPI_Type_get_value_index", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		p1, err := l.lookupDatatype(abi.Datatype(a[1]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("pair_type")
+		}
+		return l.TypeGetValueIndex(p0, p1, abi.At[abi.Datatype](a[2]))
+	}},
+	172: {name: "MPI_Type_hindexed", serve: func(l *Library, a *abi.Args) error {
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		if a[4] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeCreateHindexed(int(a[0]), abi.IntsAt(a[1], false, "array_of_blocklengths"), abi.IntsAt(a[2], true, "array_of_displacements"), p3, abi.At[abi.Datatype](a[4]), false)
+	}},
+	173: {name: "MPI_Type_hvector", serve: func(l *Library, a *abi.Args) error {
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		if a[4] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeCreateHvector(int(a[0]), int(a[1]), int(a[2]), p3, abi.At[abi.Datatype](a[4]), false)
+	}},
+	174: {name: "MPI_Type_indexed", serve: func(l *Library, a *abi.Args) error {
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		if a[4] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeIndexed(int(a[0]), abi.IntsAt(a[1], false, "array_of_blocklengths"), abi.IntsAt(a[2], false, "array_of_displacements"), p3, abi.At[abi.Datatype](a[4]), false)
+	}},
+	175: {name: "MPI_Type_indexed_c", serve: func(l *Library, a *abi.Args) error {
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		if a[4] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeIndexed(int(a[0]), abi.IntsAt(a[1], true, "array_of_blocklengths"), abi.IntsAt(a[2], true, "array_of_displacements"), p3, abi.At[abi.Datatype](a[4]), true)
+	}},
+	176: {name: "MPI_Type_lb", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("displacement")
+		}
+		return l.TypeLb(p0, abi.IntAt(a[1], true))
+	}},
+	177: {name: "MPI_Type_match_size", serve: func(l *Library, a *abi.Args) error {
+		if a[2] == 0 {
+			return abi.Null("datatype")
+		}
+		return l.TypeMatchSize(int(a[0]), int(a[1]), abi.At[abi.Datatype](a[2]))
+	}},
+	178: {name: "MPI_Type_set_name", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		p1, err := abi.TextAt(a[1], "type_name").Read()
+		if err != nil {
+			return err
+		}
+		return l.TypeSetName(p0, p1)
+	}},
+	179: {name: "MPI_Type_size", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("size")
+		}
+		return l.TypeSize(p0, abi.IntAt(a[1], false))
+	}},
+	180: {name: "MPI_Type_size_c", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("size")
+		}
+		return l.TypeSize(p0, abi.IntAt(a[1], true))
+	}},
+	181: {name: "MPI_Type_size_x", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("size")
+		}
+		return l.TypeSize(p0, abi.IntAt(a[1], true))
+	}},
+	182: {name: "MPI_Type_struct", serve: func(l *Library, a *abi.Args) error {
+		if a[4] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeCreateStruct(int(a[0]), abi.IntsAt(a[1], false, "array_of_blocklengths"), abi.IntsAt(a[2], true, "array_of_displacements"), abi.ArrayAt[abi.Datatype](a[3], "array_of_types"), abi.At[abi.Datatype](a[4]), false)
+	}},
+	183: {name: "MPI_Type_ub", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("displacement")
+		}
+		return l.TypeUb(p0, abi.IntAt(a[1], true))
+	}},
+	184: {name: "MPI_Type_vector", serve: func(l *Library, a *abi.Args) error {
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		if a[4] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeVector(int(a[0]), int(a[1]), int(a[2]), p3, abi.At[abi.Datatype](a[4]), false)
+	}},
+	185: {name: "MPI_Type_vector_c", serve: func(l *Library, a *abi.Args) error {
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		if a[4] == 0 {
+			return abi.Null("newtype")
+		}
+		return l.TypeVector(int(a[0]), int(a[1]), int(a[2]), p3, abi.At[abi.Datatype](a[4]), true)
+	}},
+	186: {name: "MPI_Unpack", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("position")
+		}
+		p5, err := l.lookupDatatype(abi.Datatype(a[5]))
+		if err != nil {
+			return err
+		}
+		return l.Unpack(a[0], int(a[1]), abi.IntAt(a[2], false), a[3], int(a[4]), p5, p6)
+	}},
+	187: {name: "MPI_Unpack_c", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("position")
+		}
+		p5, err := l.lookupDatatype(abi.Datatype(a[5]))
+		if err != nil {
+			return err
+		}
+		return l.Unpack(a[0], int(a[1]), abi.IntAt(a[2], true), a[3], int(a[4]), p5, p6)
+	}},
+	188: {name: "MPI_Unpack_external", serve: func(l *Library, a *abi.Args) error {
+		p0, err := abi.TextAt(a[0], "datarep").Read()
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("position")
+		}
+		p6, err := l.lookupDatatype(abi.Datatype(a[6]))
+		if err != nil {
+			return err
+		}
+		return l.UnpackExternal(p0, a[1], int(a[2]), abi.IntAt(a[3], true), a[4], int(a[5]), p6)
+	}},
+	189: {name: "MPI_Unpack_external_c", serve: func(l *Library, a *abi.Args) error {
+		p0, err := abi.TextAt(a[0], "datarep").Read()
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("position")
+		}
+		p6, err := l.lookupDatatype(abi.Datatype(a[6]))
+		if err != nil {
+			return err
+		}
+		return l.UnpackExternal(p0, a[1], int(a[2]), abi.IntAt(a[3], true), a[4], int(a[5]), p6)
+	}},
 	190: {name: "MPIX_Op_create_x"},
 	191: {name: "MPI_Allgather", on: onComm, object: 6},
 	192: {name: "MPI_Allgather_c", on: onComm, object: 6},
