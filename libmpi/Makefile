@@ -3,7 +3,7 @@
 PREFIX ?= /usr/local
 # ABIS=mpich or ABIS=standard builds only one of the two.
 ABIS ?= mpich standard
-BUILD ?= build
+BUILD ?= _build
 GO ?= go
 CFLAGS ?= -O2
 
@@ -33,9 +33,20 @@ $(BUILD)/front-%.so: $(BUILD)/calls.c $(wildcard front/*)
 		-DGO_HALF='"librailyard-$*.so"' -Wl,-soname,$(front_$*),-z,defs,-z,nodelete,-rpath,'$$ORIGIN' \
 		-o $@ $(filter %.c,$^) $(LDFLAGS) -ldl
 
-# Go knows when its own files have changed.
-$(BUILD)/librailyard-%.so: always
-	CGO_ENABLED=1 $(GO) build -trimpath -buildmode=c-shared -tags '$(tags_$*)' -ldflags '-w -X runtime.godebugDefault=$(godebug)' -o $@ .
+# Go's threads unblock three of a program's signals, and no setting stops that. So the build overlays the
+# runtime's table of signals. Go allows no overlay in a toolchain that it has downloaded, except through a link.
+goroot = $(abspath $(BUILD))/go
+signals = $(goroot)/src/runtime/sigtab_linux_generic.go
+
+$(BUILD)/overlay.json: always
+	mkdir -p $(BUILD)
+	ln -sfn "$$($(GO) env GOROOT)" '$(goroot)'
+	sed -E '/"(SIGCHLD|SIGPROF|signal 34)/s/ \+ _SigUnblock//' '$(signals)' >$(BUILD)/sigtab.txt
+	echo '{"Replace": {"$(signals)": "$(abspath $(BUILD))/sigtab.txt"}}' >$@
+
+$(BUILD)/librailyard-%.so: $(BUILD)/overlay.json
+	CGO_ENABLED=1 GOROOT='$(goroot)' '$(goroot)/bin/go' build -trimpath -buildmode=c-shared -overlay $< -tags '$(tags_$*)' \
+		-ldflags '-w -X runtime.godebugDefault=$(godebug)' -o $@ .
 
 install: all $(ABIS:%=install-%)
 	install -D -m 644 -t "$$DEST/include" $(BUILD)/mpi.h $(BUILD)/mpi_abi.h

@@ -157,7 +157,7 @@ func (c *Comm) Free() error {
 }
 
 // Abort ends the whole job, not only c's ranks, with an exit code from 1 to
-// 255; any other code counts as 1. Under [Main] it does not return. Under
+// 255; any other code counts as 1. Under [Main] and [InitOrExit] it does not return. Under
 // [Init] and [RunLocal], which never exit the process, it returns, and this
 // rank's operations fail with ErrClosed. On a nil Comm it does nothing.
 func (c *Comm) Abort(code int) {

@@ -37,15 +37,8 @@ import (
 // stop. No further SIGTERM ends the rank then. If fn returns ckpt.ErrStopped, the rank
 // leaves in good order and exits with ckpt.ExitStopped, or ckpt.ExitHalted for ckpt.ErrHalted.
 func Main(fn func(context.Context, *Comm) error, opts ...Option) {
-	o := gatherOptions(opts)
-	choices := o.forRank()
-	_, ownLauncher := choices.Env.Lookup(control.HandleVariable)
-	p := process{rt: newRuntime(o), launcherReports: ownLauncher && o.bootstrap == nil}
-	p.rt.onAbort, p.rt.ownsProcess = p.abort, true
-	p.rt.life = lifecycle.NewRank(o.bootstrap, o.listener, lifecycle.Hooks{OnEnding: p.obey, GiveUp: p.giveUp, Quiet: p.interrupted.Load})
-	if err := p.rt.join(context.Background(), choices); err != nil {
-		p.abort(lifecycle.ExitCode(err), fmt.Errorf("cannot start: %w", err))
-	}
+	p := startProcess(opts)
+	p.rt.ownsProcess = true
 	ctx, release := p.catchInterrupts()
 	defer release()
 	guard(func() error { return p.rt.run(ctx, p.unlessInterrupted(fn)) }, func(err error) {
@@ -70,6 +63,26 @@ func Main(fn func(context.Context, *Comm) error, opts ...Option) {
 	})
 }
 
+// InitOrExit is [Init] for a program that is a rank and nothing else, but whose work is not one
+// function for [Main]. It takes over no signal. It exits the process as Main does: if the rank
+// cannot start, at [Comm.Abort], when another rank ends the job, and when the job has given this
+// rank up.
+func InitOrExit(opts ...Option) *Runtime { return startProcess(opts).rt }
+
+// startProcess joins the job, or exits.
+func startProcess(opts []Option) *process {
+	o := gatherOptions(opts)
+	choices := o.forRank()
+	_, ownLauncher := choices.Env.Lookup(control.HandleVariable)
+	p := &process{rt: newRuntime(o), launcherReports: ownLauncher && o.bootstrap == nil}
+	p.rt.onAbort = p.abort
+	p.rt.life = lifecycle.NewRank(o.bootstrap, o.listener, lifecycle.Hooks{OnEnding: p.obey, GiveUp: p.giveUp, Quiet: p.interrupted.Load})
+	if err := p.rt.join(context.Background(), choices); err != nil {
+		p.abort(lifecycle.ExitCode(err), fmt.Errorf("cannot start: %w", err))
+	}
+	return p
+}
+
 // run calls the function of a rank that has started, and closes the runtime if it succeeds.
 func (rt *Runtime) run(ctx context.Context, fn func(context.Context, *Comm) error) error {
 	if fn == nil {
@@ -88,7 +101,7 @@ func (rt *Runtime) run(ctx context.Context, fn func(context.Context, *Comm) erro
 	return rt.closeAfterRun(ctx)
 }
 
-// A process is a rank under Main, which ends by exiting.
+// A process is a rank under Main or InitOrExit, which ends by exiting.
 type process struct {
 	rt              *Runtime
 	launcherReports bool // the launcher prints the cause of an abort

@@ -1,5 +1,6 @@
 /* The way from C into Go, and from Go back to the program's functions. */
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -14,6 +15,22 @@ static __thread __attribute__((tls_model("initial-exec"))) enum {
 
 /* Set in the child of a process that had loaded the Go half. Go's threads have not come along. */
 static bool forked;
+
+/* Where Go is out of reach, so are the error handlers. An error then ends the process, as MPI's
+ * default handler has it, unless the program has ever asked for another. */
+static atomic_bool expects_errors;
+
+int PMPI_Comm_set_errhandler(MPI_Comm comm, MPI_Errhandler handler) {
+    if (handler != MPI_ERRORS_ARE_FATAL && handler != MPI_ERRORS_ABORT)
+        expects_errors = true;
+    return FORWARD(MPI_Comm_set_errhandler, (intptr_t)comm, (intptr_t)handler);
+}
+PROFILED(MPI_Comm_set_errhandler);
+
+#ifndef MPI_ABI
+int PMPI_Errhandler_set(MPI_Comm comm, MPI_Errhandler handler) { return PMPI_Comm_set_errhandler(comm, handler); }
+PROFILED(MPI_Errhandler_set);
+#endif
 
 static void note_fork(void) {
     forked = serve != NULL;
@@ -47,8 +64,9 @@ int enter(struct frame *frame) {
     if (__builtin_expect(place != PROGRAM, false)) {
         const char *why = refusal();
         if (why) {
-            /* The error handlers are out of reach, so this does what MPI's default one does. */
             dprintf(STDERR_FILENO, "railyard: %s: %s\n", call_names[frame->call], why);
+            if (!expects_errors)
+                _exit(1);
             return MPI_ERR_OTHER;
         }
     }

@@ -39,6 +39,11 @@ void refuse_other_abis(void);
 extern void (*serve)(struct frame *frame);
 const char *admit_thread(void);
 
+/* signals.c */
+void save_handlers(void);
+void restore_handlers(void);
+void ensure_signal_stack(void);
+
 #pragma GCC visibility pop
 
 static inline __attribute__((always_inline)) int forward(uint32_t call, const intptr_t *args, unsigned long bytes) {

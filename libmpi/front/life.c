@@ -1,6 +1,8 @@
 /* The calls that begin and end MPI, and those that the front can answer from what it sees of them. */
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdio_ext.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "front.h"
@@ -50,8 +52,14 @@ int PMPI_Comm_disconnect(MPI_Comm *comm) { return free_comm(CALL_MPI_Comm_discon
 PROFILED(MPI_Comm_disconnect);
 
 static int started(int code) {
-    if (code == MPI_SUCCESS)
-        initialized = true;
+    if (code != MPI_SUCCESS)
+        return code;
+    initialized = true;
+    /* A launcher's pipe is no terminal, so C would hold lines back, and lose them if the job is ended. */
+    struct stat output;
+    bool unbuffered = __fbufsize(stdout) == 1;
+    if (!unbuffered && fstat(STDOUT_FILENO, &output) == 0 && !S_ISREG(output.st_mode))
+        setlinebuf(stdout);
     return code;
 }
 
@@ -95,7 +103,6 @@ PROFILED(MPI_Finalized);
 int PMPI_Abort(MPI_Comm comm, int code) {
     if (can_enter())
         FORWARD(MPI_Abort, (intptr_t)comm, code);
-    fflush(NULL);
     dprintf(STDERR_FILENO, "railyard: MPI_Abort was called with the code %d\n", code);
     _exit(code & 0xff ? code : 1);
 }

@@ -50,6 +50,19 @@ int PMPI_Abi_get_version(int *major, int *minor) {
 }
 PROFILED(MPI_Abi_get_version);
 
+int PMPI_Get_library_version(char *version, int *length) {
+    if (!version || !length)
+        return MPI_ERR_ARG;
+#ifdef MPI_ABI
+    strcpy(version, "Railyard, with the standard ABI");
+#else
+    strcpy(version, "Railyard, with the ABI of libmpi.so.12");
+#endif
+    *length = (int)strlen(version);
+    return MPI_SUCCESS;
+}
+PROFILED(MPI_Get_library_version);
+
 /* A handle's integer is its low 32 bits, and it has no others. */
 #define CONVERSIONS(name, type, to, from)                                          \
     int PMPI_##name##_##to(type handle) { return (int)(uintptr_t)handle; }         \

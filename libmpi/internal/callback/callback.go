@@ -17,7 +17,11 @@ static char *variable(int i) { return environ ? environ[i] : NULL; }
 */
 import "C"
 
-import "github.com/railyard-mpi/railyard/libmpi/internal/abi"
+import (
+	"time"
+
+	"github.com/railyard-mpi/railyard/libmpi/internal/abi"
+)
 
 // A Caller calls the program's functions. It is the address of the front's invoke, through which
 // the front knows that the program's code is running again.
@@ -37,7 +41,18 @@ func (c Caller) Call(f abi.Func, args ...uintptr) int {
 }
 
 // Flush writes out what the program has left in C's streams, which an exit from Go would lose.
-func Flush() { C.fflush(nil) }
+// Another thread may hold a stream for ever, as it waits for input, so Flush gives up after a second.
+func Flush() {
+	done := make(chan struct{})
+	go func() {
+		C.fflush(nil)
+		close(done)
+	}()
+	select {
+	case <-done:
+	case <-time.After(time.Second):
+	}
+}
 
 // Environ returns the environment as the program has it now. Go's own is that of the process's start.
 func Environ() []string {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"strings"
 
 	"github.com/railyard-mpi/railyard/libmpi/internal/abi"
 	"github.com/railyard-mpi/railyard/libmpi/internal/fault"
@@ -27,6 +28,7 @@ const (
 	onWin
 	onCommPointer
 	onWinPointer
+	onFile    // MPI has the error returned, unless the file has a handler
 	onNothing // MPI has the error returned, whatever handlers are set
 )
 
@@ -91,7 +93,11 @@ func (l *Library) raise(c *call, f *abi.Frame, err error) {
 		how.code = l.codes.of(c.name, err)
 	}
 	f.Code, f.Succeed = int32(how.code), how.succeed
-	if c.on == onNothing {
+	if c.on == onFile {
+		// Few programs look at what a file's calls return, and they must not seem to have written one.
+		l.fileReport.Do(func() { l.report(fmt.Errorf("%s: %w", c.name, err)) })
+	}
+	if c.on == onFile || c.on == onNothing {
 		return
 	}
 	on := cmp.Or(how.on, l.subjectOf(c, &f.Args), l.defaultHandler())
@@ -100,9 +106,9 @@ func (l *Library) raise(c *call, f *abi.Frame, err error) {
 		handler = on.handler.Load()
 	}
 	switch {
-	case on == nil && c.anytime && c.name != "MPI_Init" && c.name != "MPI_Init_thread":
+	case on == nil && c.anytime && !strings.HasPrefix(c.name, "MPI_Init"):
 	case handler == nil || handler.handle == abi.ERRORS_ARE_FATAL || handler.handle == abi.ERRORS_ABORT:
-		l.fatal(fault.Class(err), fmt.Errorf("%s: %w", c.name, err))
+		l.fatal(1, fmt.Errorf("%s: %w", c.name, err))
 	case handler.function.Addr != 0:
 		f.Handler, f.Object, f.State, f.ByValue = handler.function.Addr, on.object, handler.state, handler.byValue
 	}

@@ -24,14 +24,3 @@ func (l *Library) GetProcessorName(name abi.Text, length abi.Int) error {
 	length.Set(n)
 	return err
 }
-
-// GetLibraryVersion is MPI_Get_library_version.
-func (l *Library) GetLibraryVersion(version abi.Text, length abi.Int) error {
-	text := "Railyard's MPI library, with the ABI of MPICH"
-	if abi.Standard {
-		text = "Railyard's MPI library, with the standard ABI"
-	}
-	n, err := version.Write(text, abi.MAX_LIBRARY_VERSION_STRING)
-	length.Set(n)
-	return err
-}

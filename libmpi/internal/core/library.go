@@ -5,6 +5,7 @@ package core
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 
 	"github.com/railyard-mpi/railyard/libmpi/internal/callback"
@@ -17,6 +18,8 @@ type Library struct {
 	// ctx is what every call waits under. It never ends, since MPI's calls have no time limits.
 	ctx   context.Context
 	phase atomic.Int32
+	// fileReport tells once that there is no file I/O.
+	fileReport sync.Once
 
 	// These are set by MPI_Init.
 	rt          *mpi.Runtime

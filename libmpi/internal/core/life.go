@@ -46,10 +46,7 @@ func (l *Library) start(threadLevel int) error {
 	if !first {
 		return fault.New(abi.ERR_OTHER, "MPI can be initialized only once")
 	}
-	rt, err := mpi.Init(l.ctx, mpi.WithEnv(callback.Environ()))
-	if err != nil {
-		return err
-	}
+	rt := mpi.InitOrExit(mpi.WithEnv(callback.Environ()))
 	l.rt, l.threadLevel, l.mainThread = rt, threadLevel, syscall.Gettid()
 	l.comms.start(rt)
 	l.phase.Store(running)
@@ -62,12 +59,10 @@ func (l *Library) Finalize() error {
 
 	// Freed requests and buffered sends are finished here.
 
-	// To probe a rank that has closed is an error, so none closes until all are done.
-	err := l.comms.world.mpi.Barrier(l.ctx)
-	if errors.Is(err, mpi.ErrPeerFailed) || errors.Is(err, mpi.ErrRevoked) {
-		err = nil
-	}
-	if err != nil {
+	// To probe a rank that has closed is an error, so none closes until all are done. Unlike a
+	// barrier, this also waits for the survivors of a failure.
+	_, err := l.rt.World().Agree(l.ctx, 0)
+	if err != nil && !errors.Is(err, mpi.ErrPeerFailed) {
 		return err
 	}
 	l.phase.Store(finalized)
@@ -87,12 +82,18 @@ func (l *Library) Abort(_ abi.Comm, code int) error {
 // fatal ends the job, and does not return.
 func (l *Library) fatal(code int, cause error) {
 	callback.Flush()
-	if l.phase.Load() == running {
-		cause = fmt.Errorf("rank %d: %w", l.rt.World().Rank(), cause)
-	}
-	fmt.Fprintln(os.Stderr, "railyard:", cause)
+	l.report(cause)
+	code = max(code&0xff, 1) // as exit would take it, but never for a success
 	if l.phase.Load() == running {
 		l.rt.World().Abort(code)
 	}
-	os.Exit(max(code&0xff, 1))
+	os.Exit(code)
+}
+
+// report prints what the program has no other way to learn.
+func (l *Library) report(err error) {
+	if l.phase.Load() == running {
+		err = fmt.Errorf("rank %d: %w", l.rt.World().Rank(), err)
+	}
+	fmt.Fprintln(os.Stderr, "railyard:", err)
 }

@@ -40,7 +40,10 @@ var calls = [...]call{
 
 // objectOf returns the fields that say whose error handler hears of a call's errors.
 func objectOf(c table.Call) string {
-	if c.Absent && c.Section != "Spawning and connecting" {
+	switch c.Section {
+	case "File I/O":
+		return ", on: onFile"
+	case "Sessions", "The tool interface":
 		return ", on: onNothing"
 	}
 	// A pointer is to an object only in the calls that free one, where it is the only parameter.
