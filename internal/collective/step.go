@@ -36,10 +36,11 @@ func (r *run) step(earlier []*run) (finished bool) {
 				return false
 			}
 		case schedule.Copy:
-			if s.Dst.Space == schedule.Slot && s.Dst.Length >= bulk.MinSize {
-				g.copier.Copy(r.memory(s.Dst), r.memory(s.A))
-			} else {
-				copy(r.memory(s.Dst), r.memory(s.A))
+			switch dst, src := r.memory(s.Dst), r.memory(s.A); {
+			case s.Dst.Space == schedule.Slot && s.Dst.Length >= bulk.MinSize:
+				g.copier.Copy(dst, src)
+			case len(src) > 0 && &dst[0] != &src[0]: // a block that is in its place is not written
+				copy(dst, src)
 			}
 			budget -= s.Dst.Length
 		case schedule.Reduce:
