@@ -1084,7 +1084,12 @@ var calls = [...]call{
 		}
 		return l.UnpackExternal(p0, a[1], int(a[2]), abi.IntAt(a[3], true), a[4], int(a[5]), p6)
 	}},
-	190: {name: "MPIX_Op_create_x"},
+	190: {name: "MPIX_Op_create_x", serve: func(l *Library, a *abi.Args) error {
+		if a[4] == 0 {
+			return abi.Null("op")
+		}
+		return l.OpCreateX(abi.Func{Addr: a[0], Large: false}, abi.Func{Addr: a[1], Large: false}, int(a[2]), a[3], abi.At[abi.Op](a[4]))
+	}},
 	191: {name: "MPI_Allgather", on: onComm, object: 6},
 	192: {name: "MPI_Allgather_c", on: onComm, object: 6},
 	193: {name: "MPI_Allgather_init", on: onComm, object: 6},
@@ -1190,16 +1195,60 @@ var calls = [...]call{
 	293: {name: "MPI_Neighbor_alltoallw_c", on: onComm, object: 8},
 	294: {name: "MPI_Neighbor_alltoallw_init", on: onComm, object: 8},
 	295: {name: "MPI_Neighbor_alltoallw_init_c", on: onComm, object: 8},
-	296: {name: "MPI_Op_commutative"},
-	297: {name: "MPI_Op_create"},
-	298: {name: "MPI_Op_create_c"},
-	299: {name: "MPI_Op_free"},
+	296: {name: "MPI_Op_commutative", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupOp(abi.Op(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("commute")
+		}
+		return l.OpCommutative(p0, abi.IntAt(a[1], false))
+	}},
+	297: {name: "MPI_Op_create", serve: func(l *Library, a *abi.Args) error {
+		if a[2] == 0 {
+			return abi.Null("op")
+		}
+		return l.OpCreate(abi.Func{Addr: a[0], Large: false}, int(a[1]), abi.At[abi.Op](a[2]))
+	}},
+	298: {name: "MPI_Op_create_c", serve: func(l *Library, a *abi.Args) error {
+		if a[2] == 0 {
+			return abi.Null("op")
+		}
+		return l.OpCreate(abi.Func{Addr: a[0], Large: true}, int(a[1]), abi.At[abi.Op](a[2]))
+	}},
+	299: {name: "MPI_Op_free", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("op")
+		}
+		return l.OpFree(abi.At[abi.Op](a[0]))
+	}},
 	300: {name: "MPI_Reduce", on: onComm, object: 6},
 	301: {name: "MPI_Reduce_c", on: onComm, object: 6},
 	302: {name: "MPI_Reduce_init", on: onComm, object: 6},
 	303: {name: "MPI_Reduce_init_c", on: onComm, object: 6},
-	304: {name: "MPI_Reduce_local"},
-	305: {name: "MPI_Reduce_local_c"},
+	304: {name: "MPI_Reduce_local", serve: func(l *Library, a *abi.Args) error {
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		return l.ReduceLocal(a[0], a[1], int(a[2]), p3, p4)
+	}},
+	305: {name: "MPI_Reduce_local_c", serve: func(l *Library, a *abi.Args) error {
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		return l.ReduceLocal(a[0], a[1], int(a[2]), p3, p4)
+	}},
 	306: {name: "MPI_Reduce_scatter", on: onComm, object: 5},
 	307: {name: "MPI_Reduce_scatter_c", on: onComm, object: 5},
 	308: {name: "MPI_Reduce_scatter_block", on: onComm, object: 5},
