@@ -56,62 +56,556 @@ var calls = [...]call{
 	}},
 	23: {name: "MPI_Wtick"},
 	24: {name: "MPI_Wtime"},
-	25: {name: "MPI_Bsend", on: onComm, object: 5},
-	26: {name: "MPI_Bsend_c", on: onComm, object: 5},
-	27: {name: "MPI_Bsend_init", on: onComm, object: 5},
-	28: {name: "MPI_Bsend_init_c", on: onComm, object: 5},
-	29: {name: "MPI_Buffer_attach"},
-	30: {name: "MPI_Buffer_attach_c"},
-	31: {name: "MPI_Buffer_detach"},
-	32: {name: "MPI_Buffer_detach_c"},
-	33: {name: "MPI_Buffer_flush"},
-	34: {name: "MPI_Buffer_iflush"},
+	25: {name: "MPI_Bsend", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		return l.Bsend(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{})
+	}},
+	26: {name: "MPI_Bsend_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		return l.Bsend(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{})
+	}},
+	27: {name: "MPI_Bsend_init", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Bsend(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{request: abi.At[abi.Request](a[6]), persists: true})
+	}},
+	28: {name: "MPI_Bsend_init_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Bsend(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{request: abi.At[abi.Request](a[6]), persists: true})
+	}},
+	29: {name: "MPI_Buffer_attach", serve: func(l *Library, a *abi.Args) error {
+		return l.BufferAttach(a[0], int(a[1]))
+	}},
+	30: {name: "MPI_Buffer_attach_c", serve: func(l *Library, a *abi.Args) error {
+		return l.BufferAttach(a[0], int(a[1]))
+	}},
+	31: {name: "MPI_Buffer_detach", serve: func(l *Library, a *abi.Args) error {
+		if a[1] == 0 {
+			return abi.Null("size")
+		}
+		return l.BufferDetach(a[0], abi.IntAt(a[1], false))
+	}},
+	32: {name: "MPI_Buffer_detach_c", serve: func(l *Library, a *abi.Args) error {
+		if a[1] == 0 {
+			return abi.Null("size")
+		}
+		return l.BufferDetach(a[0], abi.IntAt(a[1], true))
+	}},
+	33: {name: "MPI_Buffer_flush", serve: func(l *Library, a *abi.Args) error {
+		return l.BufferFlush()
+	}},
+	34: {name: "MPI_Buffer_iflush", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("request")
+		}
+		return l.BufferIflush(abi.At[abi.Request](a[0]))
+	}},
 	35: {name: "MPI_Cancel", serve: func(l *Library, a *abi.Args) error {
 		if a[0] == 0 {
 			return abi.Null("request")
 		}
 		return l.Cancel(abi.At[abi.Request](a[0]))
 	}},
-	36: {name: "MPI_Comm_attach_buffer", on: onComm, object: 0},
-	37: {name: "MPI_Comm_attach_buffer_c", on: onComm, object: 0},
-	38: {name: "MPI_Comm_detach_buffer", on: onComm, object: 0},
-	39: {name: "MPI_Comm_detach_buffer_c", on: onComm, object: 0},
-	40: {name: "MPI_Comm_flush_buffer", on: onComm, object: 0},
-	41: {name: "MPI_Comm_iflush_buffer", on: onComm, object: 0},
-	42: {name: "MPI_Grequest_complete"},
-	43: {name: "MPI_Grequest_start"},
-	44: {name: "MPI_Ibsend", on: onComm, object: 5},
-	45: {name: "MPI_Ibsend_c", on: onComm, object: 5},
-	46: {name: "MPI_Improbe", on: onComm, object: 2},
-	47: {name: "MPI_Imrecv"},
-	48: {name: "MPI_Imrecv_c"},
-	49: {name: "MPI_Iprobe", on: onComm, object: 2},
-	50: {name: "MPI_Irecv", on: onComm, object: 5},
-	51: {name: "MPI_Irecv_c", on: onComm, object: 5},
-	52: {name: "MPI_Irsend", on: onComm, object: 5},
-	53: {name: "MPI_Irsend_c", on: onComm, object: 5},
-	54: {name: "MPI_Isend", on: onComm, object: 5},
-	55: {name: "MPI_Isend_c", on: onComm, object: 5},
-	56: {name: "MPI_Isendrecv", on: onComm, object: 10},
-	57: {name: "MPI_Isendrecv_c", on: onComm, object: 10},
-	58: {name: "MPI_Isendrecv_replace", on: onComm, object: 7},
-	59: {name: "MPI_Isendrecv_replace_c", on: onComm, object: 7},
-	60: {name: "MPI_Issend", on: onComm, object: 5},
-	61: {name: "MPI_Issend_c", on: onComm, object: 5},
-	62: {name: "MPI_Mprobe", on: onComm, object: 2},
-	63: {name: "MPI_Mrecv"},
-	64: {name: "MPI_Mrecv_c"},
-	65: {name: "MPI_Parrived"},
-	66: {name: "MPI_Pready"},
-	67: {name: "MPI_Pready_list"},
-	68: {name: "MPI_Pready_range"},
-	69: {name: "MPI_Precv_init", on: onComm, object: 6},
-	70: {name: "MPI_Probe", on: onComm, object: 2},
-	71: {name: "MPI_Psend_init", on: onComm, object: 6},
-	72: {name: "MPI_Recv", on: onComm, object: 5},
-	73: {name: "MPI_Recv_c", on: onComm, object: 5},
-	74: {name: "MPI_Recv_init", on: onComm, object: 5},
-	75: {name: "MPI_Recv_init_c", on: onComm, object: 5},
+	36: {name: "MPI_Comm_attach_buffer", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.CommAttachBuffer(p0, a[1], int(a[2]))
+	}},
+	37: {name: "MPI_Comm_attach_buffer_c", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.CommAttachBuffer(p0, a[1], int(a[2]))
+	}},
+	38: {name: "MPI_Comm_detach_buffer", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("size")
+		}
+		return l.CommDetachBuffer(p0, a[1], abi.IntAt(a[2], false))
+	}},
+	39: {name: "MPI_Comm_detach_buffer_c", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("size")
+		}
+		return l.CommDetachBuffer(p0, a[1], abi.IntAt(a[2], true))
+	}},
+	40: {name: "MPI_Comm_flush_buffer", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.CommFlushBuffer(p0)
+	}},
+	41: {name: "MPI_Comm_iflush_buffer", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("request")
+		}
+		return l.CommIflushBuffer(p0, abi.At[abi.Request](a[1]))
+	}},
+	42: {name: "MPI_Grequest_complete", serve: func(l *Library, a *abi.Args) error {
+		return l.GrequestComplete(abi.Request(a[0]))
+	}},
+	43: {name: "MPI_Grequest_start", serve: func(l *Library, a *abi.Args) error {
+		if a[4] == 0 {
+			return abi.Null("request")
+		}
+		return l.GrequestStart(abi.Func{Addr: a[0], Large: false}, abi.Func{Addr: a[1], Large: false}, abi.Func{Addr: a[2], Large: false}, a[3], abi.At[abi.Request](a[4]))
+	}},
+	44: {name: "MPI_Ibsend", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Bsend(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{request: abi.At[abi.Request](a[6]), persists: false})
+	}},
+	45: {name: "MPI_Ibsend_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Bsend(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{request: abi.At[abi.Request](a[6]), persists: false})
+	}},
+	46: {name: "MPI_Improbe", on: onComm, object: 2, serve: func(l *Library, a *abi.Args) error {
+		p2, err := l.lookupComm(abi.Comm(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("flag")
+		}
+		if a[4] == 0 {
+			return abi.Null("message")
+		}
+		if a[5] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		return l.Improbe(int(a[0]), int(a[1]), p2, abi.IntAt(a[3], false), abi.At[abi.Message](a[4]), abi.StatusAt(a[5]))
+	}},
+	47: {name: "MPI_Imrecv", serve: func(l *Library, a *abi.Args) error {
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("message")
+		}
+		if a[4] == 0 {
+			return abi.Null("request")
+		}
+		return l.Imrecv(a[0], int(a[1]), p2, abi.At[abi.Message](a[3]), Form{request: abi.At[abi.Request](a[4]), persists: false})
+	}},
+	48: {name: "MPI_Imrecv_c", serve: func(l *Library, a *abi.Args) error {
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("message")
+		}
+		if a[4] == 0 {
+			return abi.Null("request")
+		}
+		return l.Imrecv(a[0], int(a[1]), p2, abi.At[abi.Message](a[3]), Form{request: abi.At[abi.Request](a[4]), persists: false})
+	}},
+	49: {name: "MPI_Iprobe", on: onComm, object: 2, serve: func(l *Library, a *abi.Args) error {
+		p2, err := l.lookupComm(abi.Comm(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("flag")
+		}
+		if a[4] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		return l.Iprobe(int(a[0]), int(a[1]), p2, abi.IntAt(a[3], false), abi.StatusAt(a[4]))
+	}},
+	50: {name: "MPI_Irecv", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Irecv(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{request: abi.At[abi.Request](a[6]), persists: false})
+	}},
+	51: {name: "MPI_Irecv_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Irecv(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{request: abi.At[abi.Request](a[6]), persists: false})
+	}},
+	52: {name: "MPI_Irsend", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Send(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{request: abi.At[abi.Request](a[6]), persists: false})
+	}},
+	53: {name: "MPI_Irsend_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Send(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{request: abi.At[abi.Request](a[6]), persists: false})
+	}},
+	54: {name: "MPI_Isend", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Send(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{request: abi.At[abi.Request](a[6]), persists: false})
+	}},
+	55: {name: "MPI_Isend_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Send(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{request: abi.At[abi.Request](a[6]), persists: false})
+	}},
+	56: {name: "MPI_Isendrecv", on: onComm, object: 10, serve: func(l *Library, a *abi.Args) error {
+		p10, err := l.lookupComm(abi.Comm(a[10]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		p7, err := l.lookupDatatype(abi.Datatype(a[7]))
+		if err != nil {
+			return err
+		}
+		if a[11] == 0 {
+			return abi.Null("request")
+		}
+		return l.Isendrecv(a[0], int(a[1]), p2, int(a[3]), int(a[4]), a[5], int(a[6]), p7, int(a[8]), int(a[9]), p10, Form{request: abi.At[abi.Request](a[11]), persists: false})
+	}},
+	57: {name: "MPI_Isendrecv_c", on: onComm, object: 10, serve: func(l *Library, a *abi.Args) error {
+		p10, err := l.lookupComm(abi.Comm(a[10]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		p7, err := l.lookupDatatype(abi.Datatype(a[7]))
+		if err != nil {
+			return err
+		}
+		if a[11] == 0 {
+			return abi.Null("request")
+		}
+		return l.Isendrecv(a[0], int(a[1]), p2, int(a[3]), int(a[4]), a[5], int(a[6]), p7, int(a[8]), int(a[9]), p10, Form{request: abi.At[abi.Request](a[11]), persists: false})
+	}},
+	58: {name: "MPI_Isendrecv_replace", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.IsendrecvReplace(a[0], int(a[1]), p2, int(a[3]), int(a[4]), int(a[5]), int(a[6]), p7, Form{request: abi.At[abi.Request](a[8]), persists: false})
+	}},
+	59: {name: "MPI_Isendrecv_replace_c", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.IsendrecvReplace(a[0], int(a[1]), p2, int(a[3]), int(a[4]), int(a[5]), int(a[6]), p7, Form{request: abi.At[abi.Request](a[8]), persists: false})
+	}},
+	60: {name: "MPI_Issend", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Ssend(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{request: abi.At[abi.Request](a[6]), persists: false})
+	}},
+	61: {name: "MPI_Issend_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Ssend(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{request: abi.At[abi.Request](a[6]), persists: false})
+	}},
+	62: {name: "MPI_Mprobe", on: onComm, object: 2, serve: func(l *Library, a *abi.Args) error {
+		p2, err := l.lookupComm(abi.Comm(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("message")
+		}
+		if a[4] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		return l.Mprobe(int(a[0]), int(a[1]), p2, abi.At[abi.Message](a[3]), abi.StatusAt(a[4]))
+	}},
+	63: {name: "MPI_Mrecv", serve: func(l *Library, a *abi.Args) error {
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("message")
+		}
+		if a[4] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		return l.Mrecv(a[0], int(a[1]), p2, abi.At[abi.Message](a[3]), abi.StatusAt(a[4]))
+	}},
+	64: {name: "MPI_Mrecv_c", serve: func(l *Library, a *abi.Args) error {
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("message")
+		}
+		if a[4] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		return l.Mrecv(a[0], int(a[1]), p2, abi.At[abi.Message](a[3]), abi.StatusAt(a[4]))
+	}},
+	65: {name: "MPI_Parrived", serve: func(l *Library, a *abi.Args) error {
+		if a[2] == 0 {
+			return abi.Null("flag")
+		}
+		return l.Parrived(abi.Request(a[0]), int(a[1]), abi.IntAt(a[2], false))
+	}},
+	66: {name: "MPI_Pready", serve: func(l *Library, a *abi.Args) error {
+		return l.Pready(int(a[0]), abi.Request(a[1]))
+	}},
+	67: {name: "MPI_Pready_list", serve: func(l *Library, a *abi.Args) error {
+		return l.PreadyList(int(a[0]), abi.IntsAt(a[1], false, "array_of_partitions"), abi.Request(a[2]))
+	}},
+	68: {name: "MPI_Pready_range", serve: func(l *Library, a *abi.Args) error {
+		return l.PreadyRange(int(a[0]), int(a[1]), abi.Request(a[2]))
+	}},
+	69: {name: "MPI_Precv_init", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.PrecvInit(a[0], int(a[1]), int(a[2]), p3, int(a[4]), int(a[5]), p6, abi.Info(a[7]), Form{request: abi.At[abi.Request](a[8]), persists: true})
+	}},
+	70: {name: "MPI_Probe", on: onComm, object: 2, serve: func(l *Library, a *abi.Args) error {
+		p2, err := l.lookupComm(abi.Comm(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		return l.Probe(int(a[0]), int(a[1]), p2, abi.StatusAt(a[3]))
+	}},
+	71: {name: "MPI_Psend_init", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.PsendInit(a[0], int(a[1]), int(a[2]), p3, int(a[4]), int(a[5]), p6, abi.Info(a[7]), Form{request: abi.At[abi.Request](a[8]), persists: true})
+	}},
+	72: {name: "MPI_Recv", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		return l.Recv(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, abi.StatusAt(a[6]))
+	}},
+	73: {name: "MPI_Recv_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		return l.Recv(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, abi.StatusAt(a[6]))
+	}},
+	74: {name: "MPI_Recv_init", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.RecvInit(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{request: abi.At[abi.Request](a[6]), persists: true})
+	}},
+	75: {name: "MPI_Recv_init_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.RecvInit(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{request: abi.At[abi.Request](a[6]), persists: true})
+	}},
 	76: {name: "MPI_Request_free", serve: func(l *Library, a *abi.Args) error {
 		if a[0] == 0 {
 			return abi.Null("request")
@@ -151,22 +645,220 @@ var calls = [...]call{
 		}
 		return l.RequestGetStatusSome(int(a[0]), abi.ArrayAt[abi.Request](a[1], "array_of_requests"), abi.IntAt(a[2], false), abi.IntsAt(a[3], false, "array_of_indices"), abi.ArrayAt[abi.Status](a[4], "array_of_statuses"))
 	}},
-	81: {name: "MPI_Rsend", on: onComm, object: 5},
-	82: {name: "MPI_Rsend_c", on: onComm, object: 5},
-	83: {name: "MPI_Rsend_init", on: onComm, object: 5},
-	84: {name: "MPI_Rsend_init_c", on: onComm, object: 5},
-	85: {name: "MPI_Send", on: onComm, object: 5},
-	86: {name: "MPI_Send_c", on: onComm, object: 5},
-	87: {name: "MPI_Send_init", on: onComm, object: 5},
-	88: {name: "MPI_Send_init_c", on: onComm, object: 5},
-	89: {name: "MPI_Sendrecv", on: onComm, object: 10},
-	90: {name: "MPI_Sendrecv_c", on: onComm, object: 10},
-	91: {name: "MPI_Sendrecv_replace", on: onComm, object: 7},
-	92: {name: "MPI_Sendrecv_replace_c", on: onComm, object: 7},
-	93: {name: "MPI_Ssend", on: onComm, object: 5},
-	94: {name: "MPI_Ssend_c", on: onComm, object: 5},
-	95: {name: "MPI_Ssend_init", on: onComm, object: 5},
-	96: {name: "MPI_Ssend_init_c", on: onComm, object: 5},
+	81: {name: "MPI_Rsend", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		return l.Send(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{})
+	}},
+	82: {name: "MPI_Rsend_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		return l.Send(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{})
+	}},
+	83: {name: "MPI_Rsend_init", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Send(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{request: abi.At[abi.Request](a[6]), persists: true})
+	}},
+	84: {name: "MPI_Rsend_init_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Send(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{request: abi.At[abi.Request](a[6]), persists: true})
+	}},
+	85: {name: "MPI_Send", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		return l.Send(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{})
+	}},
+	86: {name: "MPI_Send_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		return l.Send(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{})
+	}},
+	87: {name: "MPI_Send_init", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Send(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{request: abi.At[abi.Request](a[6]), persists: true})
+	}},
+	88: {name: "MPI_Send_init_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Send(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{request: abi.At[abi.Request](a[6]), persists: true})
+	}},
+	89: {name: "MPI_Sendrecv", on: onComm, object: 10, serve: func(l *Library, a *abi.Args) error {
+		p10, err := l.lookupComm(abi.Comm(a[10]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		p7, err := l.lookupDatatype(abi.Datatype(a[7]))
+		if err != nil {
+			return err
+		}
+		if a[11] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		return l.Sendrecv(a[0], int(a[1]), p2, int(a[3]), int(a[4]), a[5], int(a[6]), p7, int(a[8]), int(a[9]), p10, abi.StatusAt(a[11]))
+	}},
+	90: {name: "MPI_Sendrecv_c", on: onComm, object: 10, serve: func(l *Library, a *abi.Args) error {
+		p10, err := l.lookupComm(abi.Comm(a[10]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		p7, err := l.lookupDatatype(abi.Datatype(a[7]))
+		if err != nil {
+			return err
+		}
+		if a[11] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		return l.Sendrecv(a[0], int(a[1]), p2, int(a[3]), int(a[4]), a[5], int(a[6]), p7, int(a[8]), int(a[9]), p10, abi.StatusAt(a[11]))
+	}},
+	91: {name: "MPI_Sendrecv_replace", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		return l.SendrecvReplace(a[0], int(a[1]), p2, int(a[3]), int(a[4]), int(a[5]), int(a[6]), p7, abi.StatusAt(a[8]))
+	}},
+	92: {name: "MPI_Sendrecv_replace_c", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 && abi.STATUS_IGNORE != 0 {
+			return abi.Null("status")
+		}
+		return l.SendrecvReplace(a[0], int(a[1]), p2, int(a[3]), int(a[4]), int(a[5]), int(a[6]), p7, abi.StatusAt(a[8]))
+	}},
+	93: {name: "MPI_Ssend", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		return l.Ssend(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{})
+	}},
+	94: {name: "MPI_Ssend_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		return l.Ssend(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{})
+	}},
+	95: {name: "MPI_Ssend_init", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Ssend(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{request: abi.At[abi.Request](a[6]), persists: true})
+	}},
+	96: {name: "MPI_Ssend_init_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Ssend(a[0], int(a[1]), p2, int(a[3]), int(a[4]), p5, Form{request: abi.At[abi.Request](a[6]), persists: true})
+	}},
 	97: {name: "MPI_Start", serve: func(l *Library, a *abi.Args) error {
 		if a[0] == 0 {
 			return abi.Null("request")

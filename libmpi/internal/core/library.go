@@ -35,6 +35,7 @@ type Library struct {
 	datatypes datatypes
 
 	requests requests
+	messages messages
 
 	ops ops
 
@@ -50,6 +51,7 @@ func New(program callback.Caller) *Library {
 	l.datatypes.init()
 
 	l.requests.init()
+	l.messages.init()
 
 	l.ops.init()
 

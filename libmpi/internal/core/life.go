@@ -57,11 +57,7 @@ func (l *Library) start(threadLevel int) error {
 func (l *Library) Finalize() error {
 	// The attributes of MPI_COMM_SELF are deleted here.
 
-	// Freed requests and buffered sends are finished here.
-
-	// To probe a rank that has closed is an error, so none closes until all are done. Unlike a
-	// barrier, this also waits for the survivors of a failure.
-	_, err := l.rt.World().Agree(l.ctx, 0)
+	err := l.finishMessages()
 	if err != nil && !errors.Is(err, mpi.ErrPeerFailed) {
 		return err
 	}

@@ -30,6 +30,10 @@ type requestUse struct {
 	pending    mpi.Request // of the latest start
 	errors     *handling   // nil stands for the default handler
 	comm       *Comm       // held, unless it is nil
+
+	// The commonest activities are kept here, and need no memory of their own.
+	send    send
+	receive receive
 }
 
 // A request that is not persistent goes from spare to active and finished, and then is spare again.
@@ -40,6 +44,7 @@ const (
 	spare    requestState = iota // its handle is not the program's
 	inactive                     // it is persistent, and waits for MPI_Start
 	active
+	stalled  // it is a receive from any source that a death holds up, and is active again at its next wait
 	finished // its outcome is known, and has yet to be reported by a wait or a test
 )
 
@@ -158,13 +163,21 @@ func (r *Request) start() (err error) {
 
 // prepare comes before each wait or test of a request that has been started.
 func (r *Request) prepare() {
-	if r.state == active && r.pending == (mpi.Request{}) {
+	switch {
+	case r.state == active && r.pending == (mpi.Request{}):
 		r.observe(mpi.Status{Source: mpi.ProcNull, Tag: mpi.AnyTag}, nil)
+	case r.state == stalled:
+		r.receive.resume(r)
 	}
 }
 
-// observe takes the outcome of the pending request, which has been spent.
+// observe takes the outcome of the pending request, which has been spent. It may leave the request
+// active, with another one pending.
 func (r *Request) observe(status mpi.Status, err error) {
+	if r.receive.interruptedBy(status, err) {
+		r.receive.resume(r)
+		return
+	}
 	r.activity.finish(status, err)
 	r.state = finished
 }
@@ -172,10 +185,14 @@ func (r *Request) observe(status mpi.Status, err error) {
 // report describes a request that is no longer active, and leaves it as it is.
 func (r *Request) report(status *abi.Status) error { return r.raise(r.activity.report(status)) }
 
-// complete reports a request that is no longer active, which is at h in the program's memory.
+// complete reports a request that is no longer active, and ends it unless it is stalled. Its handle
+// is at h in the program's memory.
 func (l *Library) complete(r *Request, h *abi.Request, status *abi.Status) error {
 	err := r.report(status)
-	if r.persistent {
+	switch {
+	case r.state == stalled:
+		return err
+	case r.persistent:
 		r.state = inactive
 		return err
 	}
@@ -248,6 +265,7 @@ func (l *Library) RequestFree(h *abi.Request) error {
 	if err != nil {
 		return err
 	}
+	r.prepare()
 	if r.state != active {
 		*h = abi.REQUEST_NULL
 		return l.discard(r)

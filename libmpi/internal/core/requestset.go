@@ -23,6 +23,8 @@ type requestSet struct {
 	started, ready int
 	// failed says that one of them has come to an error.
 	failed bool
+	// stalled says that one of them is ready to tell of an error, but is not complete.
+	stalled bool
 }
 
 // gather looks up an array of requests. The caller must release the set.
@@ -60,7 +62,14 @@ func (s *requestSet) add(r *Request) {
 	if state == active {
 		s.pending[len(s.pending)-1] = r.pending
 	} else {
-		s.ready++
+		s.noteReady(state)
+	}
+}
+
+func (s *requestSet) noteReady(state requestState) {
+	s.ready++
+	if state == stalled {
+		s.failed, s.stalled = true, true
 	}
 }
 
@@ -91,7 +100,7 @@ func (s *requestSet) observe(i int, status mpi.Status, err error) {
 		return
 	}
 	s.pending[i] = mpi.Request{}
-	s.ready++
+	s.noteReady(r.state)
 	s.failed = s.failed || err != nil && r.activity.report(nil) != nil
 }
 

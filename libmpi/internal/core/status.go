@@ -1,6 +1,8 @@
 package core
 
 import (
+	"errors"
+
 	"github.com/railyard-mpi/railyard/libmpi/internal/abi"
 	"github.com/railyard-mpi/railyard/mpi"
 )
@@ -38,6 +40,19 @@ func describeNoRequest(status *abi.Status) {
 		describeNothing(status)
 		status.Error = abi.SUCCESS
 	}
+}
+
+// unlessCancelled returns the error of a send or a receive. To be cancelled is none, and only shows in
+// the status.
+func unlessCancelled(status *abi.Status, err error) error {
+	if err == nil || !errors.Is(err, mpi.ErrCancelled) {
+		return err
+	}
+	if status != nil {
+		describeNothing(status)
+		status.SetCancelled(true)
+	}
+	return nil
 }
 
 // withStatus calls use, unless the status is MPI_STATUS_IGNORE.

@@ -49,7 +49,7 @@ func (l *Library) allOf(call string, p patience, count int, requests abi.Array[a
 	} else {
 		s.poll()
 	}
-	done = s.ready == s.started
+	done = s.ready == s.started && !s.stalled
 	if err != nil || !done && !s.failed {
 		return false, err
 	}

@@ -57,6 +57,9 @@ func readMethods(dir string) (methods, error) {
 // serving returns the method that does a call's work. That is the one with its name, or with the name
 // of its base, or else that of its blocking form, if that takes a Form.
 func (all methods) serving(c table.Call) (method, bool) {
+	if c.Absent { // MPIX_Grequest_start is not MPI_Grequest_start
+		return method{}, false
+	}
 	base := goName(c.Base)
 	for _, name := range []string{goName(c.Name), base} {
 		if m, ok := all[name]; ok {
