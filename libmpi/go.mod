@@ -2,7 +2,11 @@ module github.com/railyard-mpi/railyard/libmpi
 
 go 1.26.0
 
-require github.com/railyard-mpi/railyard v0.0.0
+require (
+	github.com/google/go-cmp v0.7.0
+	github.com/railyard-mpi/railyard v0.0.0
+	golang.org/x/sys v0.50.0
+)
 
 require (
 	github.com/bits-and-blooms/bitset v1.30.0 // indirect
@@ -15,7 +19,6 @@ require (
 	github.com/x448/float16 v0.8.4 // indirect
 	github.com/zeebo/xxh3 v1.1.0 // indirect
 	go.uber.org/atomic v1.12.0 // indirect
-	golang.org/x/sys v0.50.0 // indirect
 )
 
 replace github.com/railyard-mpi/railyard => ..

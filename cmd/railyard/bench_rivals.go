@@ -26,6 +26,7 @@ func rivalsCommand(cmd *cobra.Command, run func(context.Context, rivals.Config, 
 	flags.IntVar(&cfg.Rounds, "rounds", 5, "number of rounds")
 	flags.StringVar(&cfg.OpenMPI, "openmpi", "", "`DIR` in which Open MPI is installed, if it is not on PATH")
 	flags.StringVar(&cfg.MPICH, "mpich", "", "`DIR` in which MPICH is installed, if it is not on PATH")
+	flags.StringVar(&cfg.Libmpi, "libmpi", "", "time Railyard through its C library, which is installed in `DIR`, and not from Go")
 	flags.BoolVar(&asJSON, "json", false, "print the ratio to every rival, and every sample, as JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if cfg.Rounds < 1 {

@@ -17,6 +17,9 @@ type Config struct {
 	// OpenMPI and MPICH are where those are installed. Empty means on PATH, if
 	// anywhere.
 	OpenMPI, MPICH string
+	// Libmpi, unless it is empty, is where Railyard's C library is installed. Railyard then runs
+	// the rivals' own C programs.
+	Libmpi string
 	// Rounds is how often each contestant runs each row. A row that then has too
 	// few pairs runs up to as often again.
 	Rounds int
@@ -36,7 +39,11 @@ func Compare(ctx context.Context, cfg Config, chosen Selection) (Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := newContest(cfg, append(railyard(cfg.Railyard), rivals...), runner{dir, isolation(ctx)}.run)
+	ours, err := railyard(ctx, &cfg, dir)
+	if err != nil {
+		return nil, err
+	}
+	c := newContest(cfg, append(ours, rivals...), runner{dir, isolation(ctx)}.run)
 	err = c.hold(ctx, chosen.groups)
 	return c.table(chosen.groups), err
 }

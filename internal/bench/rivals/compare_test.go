@@ -58,7 +58,7 @@ func TestRowsShareJobsAndAreMeasuredOnce(t *testing.T) {
 	}
 	var got []string
 	for _, ours := range []bool{true, false} {
-		who := &contestant{ours: ours, command: func(ranks int, y yardstick) []string { return []string{fmt.Sprint(ranks), string(y)} }}
+		who := &contestant{inGo: ours, command: func(ranks int, y yardstick) []string { return []string{fmt.Sprint(ranks), string(y)} }}
 		for _, j := range jobs(chosen.groups) {
 			got = append(got, strings.Join(j.command(who), " "))
 		}

@@ -18,14 +18,22 @@ const ourName = "Railyard"
 type contestant struct {
 	name  string
 	ours  bool
+	inGo  bool // it runs the tests of package bench, and not the yardsticks
 	links []link
 	// command returns the command line that runs a job, less its tests.
 	command func(ranks int, y yardstick) []string
 }
 
-func railyard(executable string) (all []*contestant) {
+// railyard returns our side. To run the yardsticks, it builds them in dir.
+func railyard(ctx context.Context, cfg *Config, dir string) (all []*contestant, err error) {
+	programs, inGo := filepath.Join(dir, "libmpi"), cfg.Libmpi == ""
+	if !inGo {
+		if err := buildYardsticks(ctx, programs, cfg.Libmpi, "railyard"); err != nil {
+			return nil, err
+		}
+	}
 	for _, l := range []link{shm, tcp, tls, ofi} {
-		all = append(all, &contestant{name: ourName, ours: true, links: []link{l}, command: func(ranks int, _ yardstick) []string {
+		all = append(all, &contestant{name: ourName, ours: true, inGo: inGo, links: []link{l}, command: func(ranks int, y yardstick) []string {
 			env := []string{"env"}
 			switch l {
 			case shm: // the default settings
@@ -36,10 +44,13 @@ func railyard(executable string) (all []*contestant) {
 			case ofi:
 				env = append(env, "RAILYARD_TRANSPORTS=ofi", "FI_PROVIDER=tcp")
 			}
-			return append(env, executable, "bench", "-n", strconv.Itoa(ranks))
+			if inGo {
+				return append(env, cfg.Railyard, "bench", "-n", strconv.Itoa(ranks))
+			}
+			return append(env, cfg.Railyard, "run", "-n", strconv.Itoa(ranks), y.in(programs))
 		}})
 	}
-	return all
+	return all, nil
 }
 
 func binding(ranks int) string {

@@ -122,7 +122,7 @@ func isRate(test string) bool { return test == "rate" || test == "bw" }
 
 // caseFor returns the case to run. A C MPI has no memory faster than malloc's.
 func (r row) caseFor(c *contestant) bench.Case {
-	if r.Test == "mapped" && !c.ours {
+	if r.Test == "mapped" && !c.inGo {
 		return bench.Case{Test: "latency", Size: r.Size}
 	}
 	return r.Case
