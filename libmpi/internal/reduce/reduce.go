@@ -73,11 +73,17 @@ func For(op Op, b *datatype.Basic) (Operation, bool) {
 	if f == nil {
 		return nil, false
 	}
-	return f[op], f[op] != nil
+	return f.ops[op], f.ops[op] != nil
 }
 
-// A family has each operation that is defined on one type.
-type family [MaxLoc + 1]Operation
+// A family is what is defined on one type.
+type family struct {
+	ops   ops
+	order ordering // nil if the type has none
+}
+
+// ops has nil for an operation that is not defined.
+type ops [MaxLoc + 1]Operation
 
 func familyOf(b *datatype.Basic) *family {
 	switch b.Kind {
@@ -108,7 +114,7 @@ func familyOf(b *datatype.Basic) *family {
 	case datatype.Complex:
 		return complexes[familyOf(b.Value)]
 	case datatype.Pair:
-		return pairs[[2]*family{familyOf(b.Value), familyOf(b.Index)}]
+		return pairFamily(b)
 	}
 	return nil
 }

@@ -140,18 +140,15 @@ func TestWideNumbersKeepMoreBitsThanADouble(t *testing.T) {
 
 func TestPairs(t *testing.T) {
 	nan := math.NaN()
-	pair := func(value, index *datatype.Basic) *datatype.Basic {
-		return &datatype.Basic{Kind: datatype.Pair, Size: value.Size + index.Size, Value: value, Index: index}
-	}
-	all := []*datatype.Basic{
-		pair(scalar(datatype.Signed, 2), int32Type), pair(int32Type, int32Type), pair(scalar(datatype.Signed, 8), int32Type),
-		pair(floatTypes[2], floatTypes[2]), pair(floatTypes[3], floatTypes[3]),
-	}
-	for _, value := range floatTypes[2:] {
-		all = append(all, pair(value, int32Type))
+	integerTypes := []*datatype.Basic{scalar(datatype.Signed, 1), scalar(datatype.Signed, 2), int32Type, scalar(datatype.Signed, 8), scalar(datatype.Signed, 16)}
+	var all []*datatype.Basic
+	for _, value := range slices.Concat(integerTypes, floatTypes) {
+		for _, index := range append(integerTypes, scalar(datatype.Unsigned, 8), value) {
+			all = append(all, &datatype.Basic{Kind: datatype.Pair, Size: value.Size + index.Size, Value: value, Index: index})
+		}
 	}
 	for _, b := range all {
-		acc, in, least, greatest := v{-1, 7, 2, 7}, v{2, 3, 2, 3}, v{-1, 7, 2, 3}, v{2, 3, 2, 3}
+		acc, in, least, greatest := v{-1, 7, 2, 7, -5, 1}, v{2, 3, 2, 3, -6, 2}, v{-1, 7, 2, 3, -6, 2}, v{2, 3, 2, 3, -5, 1}
 		if b.Value.Kind != datatype.Signed {
 			acc, in = append(acc, nan, 7, nan, 7), append(in, 2, 3, nan, 3)
 			least, greatest = append(least, nan, 7, nan, 3), append(greatest, nan, 7, nan, 3)

@@ -7,35 +7,27 @@ import "unsafe"
 
 // This file has the operations on numbers of 16 bytes, which only C can compute with.
 
-const (
-	wideSize    = 16
-	wideIndexed = wideSize + 4 // the size of a pair
-	wideComplex = 2 * wideSize
-)
+const wideSize = 16
 
 var (
-	wideIntegers = wideFamily(C.WIDE_INTEGER, wideSize, Sum, Prod, Min, Max, And, Or, Xor, BitAnd, BitOr, BitXor)
-	longDouble   = wideFamily(C.WIDE_LONG_DOUBLE, wideSize, Sum, Prod, Min, Max)
-	quad         = wideFamily(C.WIDE_QUAD, wideSize, Sum, Prod, Min, Max)
+	wideIntegers = wideFamily(C.WIDE_INTEGER, integerKey, Sum, Prod, Min, Max, And, Or, Xor, BitAnd, BitOr, BitXor)
+	longDouble   = wideFamily(C.WIDE_LONG_DOUBLE, longDoubleKey, Sum, Prod, Min, Max)
+	quad         = wideFamily(C.WIDE_QUAD, quadKey, Sum, Prod, Min, Max)
 
-	longDoubleLocations = wideFamily(C.WIDE_LONG_DOUBLE, wideIndexed, MinLoc, MaxLoc)
-	quadLocations       = wideFamily(C.WIDE_QUAD, wideIndexed, MinLoc, MaxLoc)
-
-	longDoubleComplexProd = wide(C.WIDE_LONG_DOUBLE, C.WIDE_COMPLEX_PROD, wideComplex)
-	quadComplexProd       = wide(C.WIDE_QUAD, C.WIDE_COMPLEX_PROD, wideComplex)
+	longDoubleComplexProd = wide(C.WIDE_LONG_DOUBLE, C.WIDE_COMPLEX_PROD, 2*wideSize)
+	quadComplexProd       = wide(C.WIDE_QUAD, C.WIDE_COMPLEX_PROD, 2*wideSize)
 )
 
 var wideOps = map[Op]C.enum_wide_op{
 	Sum: C.WIDE_SUM, Prod: C.WIDE_PROD, Min: C.WIDE_MIN, Max: C.WIDE_MAX,
 	And: C.WIDE_AND, Or: C.WIDE_OR, Xor: C.WIDE_XOR,
 	BitAnd: C.WIDE_BIT_AND, BitOr: C.WIDE_BIT_OR, BitXor: C.WIDE_BIT_XOR,
-	MinLoc: C.WIDE_MIN_LOC, MaxLoc: C.WIDE_MAX_LOC,
 }
 
-func wideFamily(number C.enum_wide_number, size int, ops ...Op) *family {
-	f := new(family)
-	for _, op := range ops {
-		f[op] = wide(number, wideOps[op], size)
+func wideFamily(number C.enum_wide_number, keyOf func([]byte) wideKey, defined ...Op) *family {
+	f := &family{order: orderByKey(keyOf)}
+	for _, op := range defined {
+		f.ops[op] = wide(number, wideOps[op], wideSize)
 	}
 	return f
 }
