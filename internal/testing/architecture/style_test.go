@@ -56,25 +56,31 @@ func hiddenSideEffects(t *testing.T, path, source string) (found []token.Positio
 	return found
 }
 
-func TestNoHeaderHidesASideEffect(t *testing.T) {
-	files := 0
+// goFiles returns the paths of the Go files of every module.
+func goFiles(t *testing.T) (paths []string) {
+	t.Helper()
 	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
 		case entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), "."):
 			return filepath.SkipDir
-		case entry.IsDir() || filepath.Ext(path) != ".go":
-			return nil
-		}
-		files++
-		for _, at := range hiddenSideEffects(t, path, read(t, path)) {
-			t.Errorf("%v: put this statement on a line of its own, before the if or switch", at)
+		case !entry.IsDir() && filepath.Ext(path) == ".go":
+			paths = append(paths, path)
 		}
 		return nil
 	})
-	if err != nil || files == 0 {
-		t.Fatalf("%d files were read: %v", files, err)
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("%d files were found: %v", len(paths), err)
+	}
+	return paths
+}
+
+func TestNoHeaderHidesASideEffect(t *testing.T) {
+	for _, path := range goFiles(t) {
+		for _, at := range hiddenSideEffects(t, path, read(t, path)) {
+			t.Errorf("%v: put this statement on a line of its own, before the if or switch", at)
+		}
 	}
 }
 
