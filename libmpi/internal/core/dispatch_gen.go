@@ -1782,69 +1782,669 @@ var calls = [...]call{
 		}
 		return l.OpCreateX(abi.Func{Addr: a[0], Large: false}, abi.Func{Addr: a[1], Large: false}, int(a[2]), a[3], abi.At[abi.Op](a[4]))
 	}},
-	191: {name: "MPI_Allgather", on: onComm, object: 6},
-	192: {name: "MPI_Allgather_c", on: onComm, object: 6},
-	193: {name: "MPI_Allgather_init", on: onComm, object: 6},
-	194: {name: "MPI_Allgather_init_c", on: onComm, object: 6},
-	195: {name: "MPI_Allgatherv", on: onComm, object: 7},
-	196: {name: "MPI_Allgatherv_c", on: onComm, object: 7},
-	197: {name: "MPI_Allgatherv_init", on: onComm, object: 7},
-	198: {name: "MPI_Allgatherv_init_c", on: onComm, object: 7},
-	199: {name: "MPI_Allreduce", on: onComm, object: 5},
-	200: {name: "MPI_Allreduce_c", on: onComm, object: 5},
-	201: {name: "MPI_Allreduce_init", on: onComm, object: 5},
-	202: {name: "MPI_Allreduce_init_c", on: onComm, object: 5},
-	203: {name: "MPI_Alltoall", on: onComm, object: 6},
-	204: {name: "MPI_Alltoall_c", on: onComm, object: 6},
-	205: {name: "MPI_Alltoall_init", on: onComm, object: 6},
-	206: {name: "MPI_Alltoall_init_c", on: onComm, object: 6},
-	207: {name: "MPI_Alltoallv", on: onComm, object: 8},
-	208: {name: "MPI_Alltoallv_c", on: onComm, object: 8},
-	209: {name: "MPI_Alltoallv_init", on: onComm, object: 8},
-	210: {name: "MPI_Alltoallv_init_c", on: onComm, object: 8},
-	211: {name: "MPI_Alltoallw", on: onComm, object: 8},
-	212: {name: "MPI_Alltoallw_c", on: onComm, object: 8},
-	213: {name: "MPI_Alltoallw_init", on: onComm, object: 8},
-	214: {name: "MPI_Alltoallw_init_c", on: onComm, object: 8},
-	215: {name: "MPI_Barrier", on: onComm, object: 0},
-	216: {name: "MPI_Barrier_init", on: onComm, object: 0},
-	217: {name: "MPI_Bcast", on: onComm, object: 4},
-	218: {name: "MPI_Bcast_c", on: onComm, object: 4},
-	219: {name: "MPI_Bcast_init", on: onComm, object: 4},
-	220: {name: "MPI_Bcast_init_c", on: onComm, object: 4},
-	221: {name: "MPI_Exscan", on: onComm, object: 5},
-	222: {name: "MPI_Exscan_c", on: onComm, object: 5},
-	223: {name: "MPI_Exscan_init", on: onComm, object: 5},
-	224: {name: "MPI_Exscan_init_c", on: onComm, object: 5},
-	225: {name: "MPI_Gather", on: onComm, object: 7},
-	226: {name: "MPI_Gather_c", on: onComm, object: 7},
-	227: {name: "MPI_Gather_init", on: onComm, object: 7},
-	228: {name: "MPI_Gather_init_c", on: onComm, object: 7},
-	229: {name: "MPI_Gatherv", on: onComm, object: 8},
-	230: {name: "MPI_Gatherv_c", on: onComm, object: 8},
-	231: {name: "MPI_Gatherv_init", on: onComm, object: 8},
-	232: {name: "MPI_Gatherv_init_c", on: onComm, object: 8},
-	233: {name: "MPI_Iallgather", on: onComm, object: 6},
-	234: {name: "MPI_Iallgather_c", on: onComm, object: 6},
-	235: {name: "MPI_Iallgatherv", on: onComm, object: 7},
-	236: {name: "MPI_Iallgatherv_c", on: onComm, object: 7},
-	237: {name: "MPI_Iallreduce", on: onComm, object: 5},
-	238: {name: "MPI_Iallreduce_c", on: onComm, object: 5},
-	239: {name: "MPI_Ialltoall", on: onComm, object: 6},
-	240: {name: "MPI_Ialltoall_c", on: onComm, object: 6},
-	241: {name: "MPI_Ialltoallv", on: onComm, object: 8},
-	242: {name: "MPI_Ialltoallv_c", on: onComm, object: 8},
-	243: {name: "MPI_Ialltoallw", on: onComm, object: 8},
-	244: {name: "MPI_Ialltoallw_c", on: onComm, object: 8},
-	245: {name: "MPI_Ibarrier", on: onComm, object: 0},
-	246: {name: "MPI_Ibcast", on: onComm, object: 4},
-	247: {name: "MPI_Ibcast_c", on: onComm, object: 4},
-	248: {name: "MPI_Iexscan", on: onComm, object: 5},
-	249: {name: "MPI_Iexscan_c", on: onComm, object: 5},
-	250: {name: "MPI_Igather", on: onComm, object: 7},
-	251: {name: "MPI_Igather_c", on: onComm, object: 7},
-	252: {name: "MPI_Igatherv", on: onComm, object: 8},
-	253: {name: "MPI_Igatherv_c", on: onComm, object: 8},
+	191: {name: "MPI_Allgather", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		return l.Allgather(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{})
+	}},
+	192: {name: "MPI_Allgather_c", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		return l.Allgather(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{})
+	}},
+	193: {name: "MPI_Allgather_init", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.Allgather(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{request: abi.At[abi.Request](a[8]), persists: true})
+	}},
+	194: {name: "MPI_Allgather_init_c", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.Allgather(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{request: abi.At[abi.Request](a[8]), persists: true})
+	}},
+	195: {name: "MPI_Allgatherv", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		return l.Allgatherv(a[0], int(a[1]), abi.Datatype(a[2]), a[3], abi.IntsAt(a[4], false, "recvcounts"), abi.IntsAt(a[5], false, "displs"), abi.Datatype(a[6]), p7, Form{})
+	}},
+	196: {name: "MPI_Allgatherv_c", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		return l.Allgatherv(a[0], int(a[1]), abi.Datatype(a[2]), a[3], abi.IntsAt(a[4], true, "recvcounts"), abi.IntsAt(a[5], true, "displs"), abi.Datatype(a[6]), p7, Form{})
+	}},
+	197: {name: "MPI_Allgatherv_init", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("request")
+		}
+		return l.Allgatherv(a[0], int(a[1]), abi.Datatype(a[2]), a[3], abi.IntsAt(a[4], false, "recvcounts"), abi.IntsAt(a[5], false, "displs"), abi.Datatype(a[6]), p7, Form{request: abi.At[abi.Request](a[9]), persists: true})
+	}},
+	198: {name: "MPI_Allgatherv_init_c", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("request")
+		}
+		return l.Allgatherv(a[0], int(a[1]), abi.Datatype(a[2]), a[3], abi.IntsAt(a[4], true, "recvcounts"), abi.IntsAt(a[5], true, "displs"), abi.Datatype(a[6]), p7, Form{request: abi.At[abi.Request](a[9]), persists: true})
+	}},
+	199: {name: "MPI_Allreduce", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		return l.Allreduce(a[0], a[1], int(a[2]), p3, p4, p5, Form{})
+	}},
+	200: {name: "MPI_Allreduce_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		return l.Allreduce(a[0], a[1], int(a[2]), p3, p4, p5, Form{})
+	}},
+	201: {name: "MPI_Allreduce_init", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[7] == 0 {
+			return abi.Null("request")
+		}
+		return l.Allreduce(a[0], a[1], int(a[2]), p3, p4, p5, Form{request: abi.At[abi.Request](a[7]), persists: true})
+	}},
+	202: {name: "MPI_Allreduce_init_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[7] == 0 {
+			return abi.Null("request")
+		}
+		return l.Allreduce(a[0], a[1], int(a[2]), p3, p4, p5, Form{request: abi.At[abi.Request](a[7]), persists: true})
+	}},
+	203: {name: "MPI_Alltoall", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		return l.Alltoall(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{})
+	}},
+	204: {name: "MPI_Alltoall_c", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		return l.Alltoall(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{})
+	}},
+	205: {name: "MPI_Alltoall_init", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.Alltoall(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{request: abi.At[abi.Request](a[8]), persists: true})
+	}},
+	206: {name: "MPI_Alltoall_init_c", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.Alltoall(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{request: abi.At[abi.Request](a[8]), persists: true})
+	}},
+	207: {name: "MPI_Alltoallv", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		return l.Alltoallv(a[0], abi.IntsAt(a[1], false, "sendcounts"), abi.IntsAt(a[2], false, "sdispls"), abi.Datatype(a[3]), a[4], abi.IntsAt(a[5], false, "recvcounts"), abi.IntsAt(a[6], false, "rdispls"), abi.Datatype(a[7]), p8, Form{})
+	}},
+	208: {name: "MPI_Alltoallv_c", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		return l.Alltoallv(a[0], abi.IntsAt(a[1], true, "sendcounts"), abi.IntsAt(a[2], true, "sdispls"), abi.Datatype(a[3]), a[4], abi.IntsAt(a[5], true, "recvcounts"), abi.IntsAt(a[6], true, "rdispls"), abi.Datatype(a[7]), p8, Form{})
+	}},
+	209: {name: "MPI_Alltoallv_init", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if a[10] == 0 {
+			return abi.Null("request")
+		}
+		return l.Alltoallv(a[0], abi.IntsAt(a[1], false, "sendcounts"), abi.IntsAt(a[2], false, "sdispls"), abi.Datatype(a[3]), a[4], abi.IntsAt(a[5], false, "recvcounts"), abi.IntsAt(a[6], false, "rdispls"), abi.Datatype(a[7]), p8, Form{request: abi.At[abi.Request](a[10]), persists: true})
+	}},
+	210: {name: "MPI_Alltoallv_init_c", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if a[10] == 0 {
+			return abi.Null("request")
+		}
+		return l.Alltoallv(a[0], abi.IntsAt(a[1], true, "sendcounts"), abi.IntsAt(a[2], true, "sdispls"), abi.Datatype(a[3]), a[4], abi.IntsAt(a[5], true, "recvcounts"), abi.IntsAt(a[6], true, "rdispls"), abi.Datatype(a[7]), p8, Form{request: abi.At[abi.Request](a[10]), persists: true})
+	}},
+	211: {name: "MPI_Alltoallw", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		return l.Alltoallw(a[0], abi.IntsAt(a[1], false, "sendcounts"), abi.IntsAt(a[2], false, "sdispls"), abi.ArrayAt[abi.Datatype](a[3], "sendtypes"), a[4], abi.IntsAt(a[5], false, "recvcounts"), abi.IntsAt(a[6], false, "rdispls"), abi.ArrayAt[abi.Datatype](a[7], "recvtypes"), p8, Form{})
+	}},
+	212: {name: "MPI_Alltoallw_c", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		return l.Alltoallw(a[0], abi.IntsAt(a[1], true, "sendcounts"), abi.IntsAt(a[2], true, "sdispls"), abi.ArrayAt[abi.Datatype](a[3], "sendtypes"), a[4], abi.IntsAt(a[5], true, "recvcounts"), abi.IntsAt(a[6], true, "rdispls"), abi.ArrayAt[abi.Datatype](a[7], "recvtypes"), p8, Form{})
+	}},
+	213: {name: "MPI_Alltoallw_init", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if a[10] == 0 {
+			return abi.Null("request")
+		}
+		return l.Alltoallw(a[0], abi.IntsAt(a[1], false, "sendcounts"), abi.IntsAt(a[2], false, "sdispls"), abi.ArrayAt[abi.Datatype](a[3], "sendtypes"), a[4], abi.IntsAt(a[5], false, "recvcounts"), abi.IntsAt(a[6], false, "rdispls"), abi.ArrayAt[abi.Datatype](a[7], "recvtypes"), p8, Form{request: abi.At[abi.Request](a[10]), persists: true})
+	}},
+	214: {name: "MPI_Alltoallw_init_c", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if a[10] == 0 {
+			return abi.Null("request")
+		}
+		return l.Alltoallw(a[0], abi.IntsAt(a[1], true, "sendcounts"), abi.IntsAt(a[2], true, "sdispls"), abi.ArrayAt[abi.Datatype](a[3], "sendtypes"), a[4], abi.IntsAt(a[5], true, "recvcounts"), abi.IntsAt(a[6], true, "rdispls"), abi.ArrayAt[abi.Datatype](a[7], "recvtypes"), p8, Form{request: abi.At[abi.Request](a[10]), persists: true})
+	}},
+	215: {name: "MPI_Barrier", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.Barrier(p0, Form{})
+	}},
+	216: {name: "MPI_Barrier_init", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("request")
+		}
+		return l.Barrier(p0, Form{request: abi.At[abi.Request](a[2]), persists: true})
+	}},
+	217: {name: "MPI_Bcast", on: onComm, object: 4, serve: func(l *Library, a *abi.Args) error {
+		p4, err := l.lookupComm(abi.Comm(a[4]))
+		if err != nil {
+			return err
+		}
+		return l.Bcast(a[0], int(a[1]), abi.Datatype(a[2]), int(a[3]), p4, Form{})
+	}},
+	218: {name: "MPI_Bcast_c", on: onComm, object: 4, serve: func(l *Library, a *abi.Args) error {
+		p4, err := l.lookupComm(abi.Comm(a[4]))
+		if err != nil {
+			return err
+		}
+		return l.Bcast(a[0], int(a[1]), abi.Datatype(a[2]), int(a[3]), p4, Form{})
+	}},
+	219: {name: "MPI_Bcast_init", on: onComm, object: 4, serve: func(l *Library, a *abi.Args) error {
+		p4, err := l.lookupComm(abi.Comm(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Bcast(a[0], int(a[1]), abi.Datatype(a[2]), int(a[3]), p4, Form{request: abi.At[abi.Request](a[6]), persists: true})
+	}},
+	220: {name: "MPI_Bcast_init_c", on: onComm, object: 4, serve: func(l *Library, a *abi.Args) error {
+		p4, err := l.lookupComm(abi.Comm(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Bcast(a[0], int(a[1]), abi.Datatype(a[2]), int(a[3]), p4, Form{request: abi.At[abi.Request](a[6]), persists: true})
+	}},
+	221: {name: "MPI_Exscan", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		return l.Exscan(a[0], a[1], int(a[2]), p3, p4, p5, Form{})
+	}},
+	222: {name: "MPI_Exscan_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		return l.Exscan(a[0], a[1], int(a[2]), p3, p4, p5, Form{})
+	}},
+	223: {name: "MPI_Exscan_init", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[7] == 0 {
+			return abi.Null("request")
+		}
+		return l.Exscan(a[0], a[1], int(a[2]), p3, p4, p5, Form{request: abi.At[abi.Request](a[7]), persists: true})
+	}},
+	224: {name: "MPI_Exscan_init_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[7] == 0 {
+			return abi.Null("request")
+		}
+		return l.Exscan(a[0], a[1], int(a[2]), p3, p4, p5, Form{request: abi.At[abi.Request](a[7]), persists: true})
+	}},
+	225: {name: "MPI_Gather", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		return l.Gather(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), int(a[6]), p7, Form{})
+	}},
+	226: {name: "MPI_Gather_c", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		return l.Gather(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), int(a[6]), p7, Form{})
+	}},
+	227: {name: "MPI_Gather_init", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("request")
+		}
+		return l.Gather(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), int(a[6]), p7, Form{request: abi.At[abi.Request](a[9]), persists: true})
+	}},
+	228: {name: "MPI_Gather_init_c", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("request")
+		}
+		return l.Gather(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), int(a[6]), p7, Form{request: abi.At[abi.Request](a[9]), persists: true})
+	}},
+	229: {name: "MPI_Gatherv", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		return l.Gatherv(a[0], int(a[1]), abi.Datatype(a[2]), a[3], abi.IntsAt(a[4], false, "recvcounts"), abi.IntsAt(a[5], false, "displs"), abi.Datatype(a[6]), int(a[7]), p8, Form{})
+	}},
+	230: {name: "MPI_Gatherv_c", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		return l.Gatherv(a[0], int(a[1]), abi.Datatype(a[2]), a[3], abi.IntsAt(a[4], true, "recvcounts"), abi.IntsAt(a[5], true, "displs"), abi.Datatype(a[6]), int(a[7]), p8, Form{})
+	}},
+	231: {name: "MPI_Gatherv_init", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if a[10] == 0 {
+			return abi.Null("request")
+		}
+		return l.Gatherv(a[0], int(a[1]), abi.Datatype(a[2]), a[3], abi.IntsAt(a[4], false, "recvcounts"), abi.IntsAt(a[5], false, "displs"), abi.Datatype(a[6]), int(a[7]), p8, Form{request: abi.At[abi.Request](a[10]), persists: true})
+	}},
+	232: {name: "MPI_Gatherv_init_c", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if a[10] == 0 {
+			return abi.Null("request")
+		}
+		return l.Gatherv(a[0], int(a[1]), abi.Datatype(a[2]), a[3], abi.IntsAt(a[4], true, "recvcounts"), abi.IntsAt(a[5], true, "displs"), abi.Datatype(a[6]), int(a[7]), p8, Form{request: abi.At[abi.Request](a[10]), persists: true})
+	}},
+	233: {name: "MPI_Iallgather", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		if a[7] == 0 {
+			return abi.Null("request")
+		}
+		return l.Allgather(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{request: abi.At[abi.Request](a[7]), persists: false})
+	}},
+	234: {name: "MPI_Iallgather_c", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		if a[7] == 0 {
+			return abi.Null("request")
+		}
+		return l.Allgather(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{request: abi.At[abi.Request](a[7]), persists: false})
+	}},
+	235: {name: "MPI_Iallgatherv", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.Allgatherv(a[0], int(a[1]), abi.Datatype(a[2]), a[3], abi.IntsAt(a[4], false, "recvcounts"), abi.IntsAt(a[5], false, "displs"), abi.Datatype(a[6]), p7, Form{request: abi.At[abi.Request](a[8]), persists: false})
+	}},
+	236: {name: "MPI_Iallgatherv_c", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.Allgatherv(a[0], int(a[1]), abi.Datatype(a[2]), a[3], abi.IntsAt(a[4], true, "recvcounts"), abi.IntsAt(a[5], true, "displs"), abi.Datatype(a[6]), p7, Form{request: abi.At[abi.Request](a[8]), persists: false})
+	}},
+	237: {name: "MPI_Iallreduce", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Allreduce(a[0], a[1], int(a[2]), p3, p4, p5, Form{request: abi.At[abi.Request](a[6]), persists: false})
+	}},
+	238: {name: "MPI_Iallreduce_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Allreduce(a[0], a[1], int(a[2]), p3, p4, p5, Form{request: abi.At[abi.Request](a[6]), persists: false})
+	}},
+	239: {name: "MPI_Ialltoall", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		if a[7] == 0 {
+			return abi.Null("request")
+		}
+		return l.Alltoall(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{request: abi.At[abi.Request](a[7]), persists: false})
+	}},
+	240: {name: "MPI_Ialltoall_c", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		if a[7] == 0 {
+			return abi.Null("request")
+		}
+		return l.Alltoall(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{request: abi.At[abi.Request](a[7]), persists: false})
+	}},
+	241: {name: "MPI_Ialltoallv", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("request")
+		}
+		return l.Alltoallv(a[0], abi.IntsAt(a[1], false, "sendcounts"), abi.IntsAt(a[2], false, "sdispls"), abi.Datatype(a[3]), a[4], abi.IntsAt(a[5], false, "recvcounts"), abi.IntsAt(a[6], false, "rdispls"), abi.Datatype(a[7]), p8, Form{request: abi.At[abi.Request](a[9]), persists: false})
+	}},
+	242: {name: "MPI_Ialltoallv_c", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("request")
+		}
+		return l.Alltoallv(a[0], abi.IntsAt(a[1], true, "sendcounts"), abi.IntsAt(a[2], true, "sdispls"), abi.Datatype(a[3]), a[4], abi.IntsAt(a[5], true, "recvcounts"), abi.IntsAt(a[6], true, "rdispls"), abi.Datatype(a[7]), p8, Form{request: abi.At[abi.Request](a[9]), persists: false})
+	}},
+	243: {name: "MPI_Ialltoallw", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("request")
+		}
+		return l.Alltoallw(a[0], abi.IntsAt(a[1], false, "sendcounts"), abi.IntsAt(a[2], false, "sdispls"), abi.ArrayAt[abi.Datatype](a[3], "sendtypes"), a[4], abi.IntsAt(a[5], false, "recvcounts"), abi.IntsAt(a[6], false, "rdispls"), abi.ArrayAt[abi.Datatype](a[7], "recvtypes"), p8, Form{request: abi.At[abi.Request](a[9]), persists: false})
+	}},
+	244: {name: "MPI_Ialltoallw_c", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("request")
+		}
+		return l.Alltoallw(a[0], abi.IntsAt(a[1], true, "sendcounts"), abi.IntsAt(a[2], true, "sdispls"), abi.ArrayAt[abi.Datatype](a[3], "sendtypes"), a[4], abi.IntsAt(a[5], true, "recvcounts"), abi.IntsAt(a[6], true, "rdispls"), abi.ArrayAt[abi.Datatype](a[7], "recvtypes"), p8, Form{request: abi.At[abi.Request](a[9]), persists: false})
+	}},
+	245: {name: "MPI_Ibarrier", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("request")
+		}
+		return l.Barrier(p0, Form{request: abi.At[abi.Request](a[1]), persists: false})
+	}},
+	246: {name: "MPI_Ibcast", on: onComm, object: 4, serve: func(l *Library, a *abi.Args) error {
+		p4, err := l.lookupComm(abi.Comm(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[5] == 0 {
+			return abi.Null("request")
+		}
+		return l.Bcast(a[0], int(a[1]), abi.Datatype(a[2]), int(a[3]), p4, Form{request: abi.At[abi.Request](a[5]), persists: false})
+	}},
+	247: {name: "MPI_Ibcast_c", on: onComm, object: 4, serve: func(l *Library, a *abi.Args) error {
+		p4, err := l.lookupComm(abi.Comm(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[5] == 0 {
+			return abi.Null("request")
+		}
+		return l.Bcast(a[0], int(a[1]), abi.Datatype(a[2]), int(a[3]), p4, Form{request: abi.At[abi.Request](a[5]), persists: false})
+	}},
+	248: {name: "MPI_Iexscan", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Exscan(a[0], a[1], int(a[2]), p3, p4, p5, Form{request: abi.At[abi.Request](a[6]), persists: false})
+	}},
+	249: {name: "MPI_Iexscan_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Exscan(a[0], a[1], int(a[2]), p3, p4, p5, Form{request: abi.At[abi.Request](a[6]), persists: false})
+	}},
+	250: {name: "MPI_Igather", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.Gather(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), int(a[6]), p7, Form{request: abi.At[abi.Request](a[8]), persists: false})
+	}},
+	251: {name: "MPI_Igather_c", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.Gather(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), int(a[6]), p7, Form{request: abi.At[abi.Request](a[8]), persists: false})
+	}},
+	252: {name: "MPI_Igatherv", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("request")
+		}
+		return l.Gatherv(a[0], int(a[1]), abi.Datatype(a[2]), a[3], abi.IntsAt(a[4], false, "recvcounts"), abi.IntsAt(a[5], false, "displs"), abi.Datatype(a[6]), int(a[7]), p8, Form{request: abi.At[abi.Request](a[9]), persists: false})
+	}},
+	253: {name: "MPI_Igatherv_c", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("request")
+		}
+		return l.Gatherv(a[0], int(a[1]), abi.Datatype(a[2]), a[3], abi.IntsAt(a[4], true, "recvcounts"), abi.IntsAt(a[5], true, "displs"), abi.Datatype(a[6]), int(a[7]), p8, Form{request: abi.At[abi.Request](a[9]), persists: false})
+	}},
 	254: {name: "MPI_Ineighbor_allgather", on: onComm, object: 6},
 	255: {name: "MPI_Ineighbor_allgather_c", on: onComm, object: 6},
 	256: {name: "MPI_Ineighbor_allgatherv", on: onComm, object: 7},
@@ -1855,18 +2455,174 @@ var calls = [...]call{
 	261: {name: "MPI_Ineighbor_alltoallv_c", on: onComm, object: 8},
 	262: {name: "MPI_Ineighbor_alltoallw", on: onComm, object: 8},
 	263: {name: "MPI_Ineighbor_alltoallw_c", on: onComm, object: 8},
-	264: {name: "MPI_Ireduce", on: onComm, object: 6},
-	265: {name: "MPI_Ireduce_c", on: onComm, object: 6},
-	266: {name: "MPI_Ireduce_scatter", on: onComm, object: 5},
-	267: {name: "MPI_Ireduce_scatter_c", on: onComm, object: 5},
-	268: {name: "MPI_Ireduce_scatter_block", on: onComm, object: 5},
-	269: {name: "MPI_Ireduce_scatter_block_c", on: onComm, object: 5},
-	270: {name: "MPI_Iscan", on: onComm, object: 5},
-	271: {name: "MPI_Iscan_c", on: onComm, object: 5},
-	272: {name: "MPI_Iscatter", on: onComm, object: 7},
-	273: {name: "MPI_Iscatter_c", on: onComm, object: 7},
-	274: {name: "MPI_Iscatterv", on: onComm, object: 8},
-	275: {name: "MPI_Iscatterv_c", on: onComm, object: 8},
+	264: {name: "MPI_Ireduce", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		if a[7] == 0 {
+			return abi.Null("request")
+		}
+		return l.Reduce(a[0], a[1], int(a[2]), abi.Datatype(a[3]), abi.Op(a[4]), int(a[5]), p6, Form{request: abi.At[abi.Request](a[7]), persists: false})
+	}},
+	265: {name: "MPI_Ireduce_c", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		if a[7] == 0 {
+			return abi.Null("request")
+		}
+		return l.Reduce(a[0], a[1], int(a[2]), abi.Datatype(a[3]), abi.Op(a[4]), int(a[5]), p6, Form{request: abi.At[abi.Request](a[7]), persists: false})
+	}},
+	266: {name: "MPI_Ireduce_scatter", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.ReduceScatter(a[0], a[1], abi.IntsAt(a[2], false, "recvcounts"), p3, p4, p5, Form{request: abi.At[abi.Request](a[6]), persists: false})
+	}},
+	267: {name: "MPI_Ireduce_scatter_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.ReduceScatter(a[0], a[1], abi.IntsAt(a[2], true, "recvcounts"), p3, p4, p5, Form{request: abi.At[abi.Request](a[6]), persists: false})
+	}},
+	268: {name: "MPI_Ireduce_scatter_block", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.ReduceScatterBlock(a[0], a[1], int(a[2]), p3, p4, p5, Form{request: abi.At[abi.Request](a[6]), persists: false})
+	}},
+	269: {name: "MPI_Ireduce_scatter_block_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.ReduceScatterBlock(a[0], a[1], int(a[2]), p3, p4, p5, Form{request: abi.At[abi.Request](a[6]), persists: false})
+	}},
+	270: {name: "MPI_Iscan", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Scan(a[0], a[1], int(a[2]), p3, p4, p5, Form{request: abi.At[abi.Request](a[6]), persists: false})
+	}},
+	271: {name: "MPI_Iscan_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[6] == 0 {
+			return abi.Null("request")
+		}
+		return l.Scan(a[0], a[1], int(a[2]), p3, p4, p5, Form{request: abi.At[abi.Request](a[6]), persists: false})
+	}},
+	272: {name: "MPI_Iscatter", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.Scatter(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), int(a[6]), p7, Form{request: abi.At[abi.Request](a[8]), persists: false})
+	}},
+	273: {name: "MPI_Iscatter_c", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.Scatter(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), int(a[6]), p7, Form{request: abi.At[abi.Request](a[8]), persists: false})
+	}},
+	274: {name: "MPI_Iscatterv", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("request")
+		}
+		return l.Scatterv(a[0], abi.IntsAt(a[1], false, "sendcounts"), abi.IntsAt(a[2], false, "displs"), abi.Datatype(a[3]), a[4], int(a[5]), abi.Datatype(a[6]), int(a[7]), p8, Form{request: abi.At[abi.Request](a[9]), persists: false})
+	}},
+	275: {name: "MPI_Iscatterv_c", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("request")
+		}
+		return l.Scatterv(a[0], abi.IntsAt(a[1], true, "sendcounts"), abi.IntsAt(a[2], true, "displs"), abi.Datatype(a[3]), a[4], int(a[5]), abi.Datatype(a[6]), int(a[7]), p8, Form{request: abi.At[abi.Request](a[9]), persists: false})
+	}},
 	276: {name: "MPI_Neighbor_allgather", on: onComm, object: 6},
 	277: {name: "MPI_Neighbor_allgather_c", on: onComm, object: 6},
 	278: {name: "MPI_Neighbor_allgather_init", on: onComm, object: 6},
@@ -1915,10 +2671,40 @@ var calls = [...]call{
 		}
 		return l.OpFree(abi.At[abi.Op](a[0]))
 	}},
-	300: {name: "MPI_Reduce", on: onComm, object: 6},
-	301: {name: "MPI_Reduce_c", on: onComm, object: 6},
-	302: {name: "MPI_Reduce_init", on: onComm, object: 6},
-	303: {name: "MPI_Reduce_init_c", on: onComm, object: 6},
+	300: {name: "MPI_Reduce", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		return l.Reduce(a[0], a[1], int(a[2]), abi.Datatype(a[3]), abi.Op(a[4]), int(a[5]), p6, Form{})
+	}},
+	301: {name: "MPI_Reduce_c", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		return l.Reduce(a[0], a[1], int(a[2]), abi.Datatype(a[3]), abi.Op(a[4]), int(a[5]), p6, Form{})
+	}},
+	302: {name: "MPI_Reduce_init", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.Reduce(a[0], a[1], int(a[2]), abi.Datatype(a[3]), abi.Op(a[4]), int(a[5]), p6, Form{request: abi.At[abi.Request](a[8]), persists: true})
+	}},
+	303: {name: "MPI_Reduce_init_c", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.Reduce(a[0], a[1], int(a[2]), abi.Datatype(a[3]), abi.Op(a[4]), int(a[5]), p6, Form{request: abi.At[abi.Request](a[8]), persists: true})
+	}},
 	304: {name: "MPI_Reduce_local", serve: func(l *Library, a *abi.Args) error {
 		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
 		if err != nil {
@@ -1941,26 +2727,272 @@ var calls = [...]call{
 		}
 		return l.ReduceLocal(a[0], a[1], int(a[2]), p3, p4)
 	}},
-	306: {name: "MPI_Reduce_scatter", on: onComm, object: 5},
-	307: {name: "MPI_Reduce_scatter_c", on: onComm, object: 5},
-	308: {name: "MPI_Reduce_scatter_block", on: onComm, object: 5},
-	309: {name: "MPI_Reduce_scatter_block_c", on: onComm, object: 5},
-	310: {name: "MPI_Reduce_scatter_block_init", on: onComm, object: 5},
-	311: {name: "MPI_Reduce_scatter_block_init_c", on: onComm, object: 5},
-	312: {name: "MPI_Reduce_scatter_init", on: onComm, object: 5},
-	313: {name: "MPI_Reduce_scatter_init_c", on: onComm, object: 5},
-	314: {name: "MPI_Scan", on: onComm, object: 5},
-	315: {name: "MPI_Scan_c", on: onComm, object: 5},
-	316: {name: "MPI_Scan_init", on: onComm, object: 5},
-	317: {name: "MPI_Scan_init_c", on: onComm, object: 5},
-	318: {name: "MPI_Scatter", on: onComm, object: 7},
-	319: {name: "MPI_Scatter_c", on: onComm, object: 7},
-	320: {name: "MPI_Scatter_init", on: onComm, object: 7},
-	321: {name: "MPI_Scatter_init_c", on: onComm, object: 7},
-	322: {name: "MPI_Scatterv", on: onComm, object: 8},
-	323: {name: "MPI_Scatterv_c", on: onComm, object: 8},
-	324: {name: "MPI_Scatterv_init", on: onComm, object: 8},
-	325: {name: "MPI_Scatterv_init_c", on: onComm, object: 8},
+	306: {name: "MPI_Reduce_scatter", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		return l.ReduceScatter(a[0], a[1], abi.IntsAt(a[2], false, "recvcounts"), p3, p4, p5, Form{})
+	}},
+	307: {name: "MPI_Reduce_scatter_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		return l.ReduceScatter(a[0], a[1], abi.IntsAt(a[2], true, "recvcounts"), p3, p4, p5, Form{})
+	}},
+	308: {name: "MPI_Reduce_scatter_block", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		return l.ReduceScatterBlock(a[0], a[1], int(a[2]), p3, p4, p5, Form{})
+	}},
+	309: {name: "MPI_Reduce_scatter_block_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		return l.ReduceScatterBlock(a[0], a[1], int(a[2]), p3, p4, p5, Form{})
+	}},
+	310: {name: "MPI_Reduce_scatter_block_init", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[7] == 0 {
+			return abi.Null("request")
+		}
+		return l.ReduceScatterBlock(a[0], a[1], int(a[2]), p3, p4, p5, Form{request: abi.At[abi.Request](a[7]), persists: true})
+	}},
+	311: {name: "MPI_Reduce_scatter_block_init_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[7] == 0 {
+			return abi.Null("request")
+		}
+		return l.ReduceScatterBlock(a[0], a[1], int(a[2]), p3, p4, p5, Form{request: abi.At[abi.Request](a[7]), persists: true})
+	}},
+	312: {name: "MPI_Reduce_scatter_init", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[7] == 0 {
+			return abi.Null("request")
+		}
+		return l.ReduceScatter(a[0], a[1], abi.IntsAt(a[2], false, "recvcounts"), p3, p4, p5, Form{request: abi.At[abi.Request](a[7]), persists: true})
+	}},
+	313: {name: "MPI_Reduce_scatter_init_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[7] == 0 {
+			return abi.Null("request")
+		}
+		return l.ReduceScatter(a[0], a[1], abi.IntsAt(a[2], true, "recvcounts"), p3, p4, p5, Form{request: abi.At[abi.Request](a[7]), persists: true})
+	}},
+	314: {name: "MPI_Scan", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		return l.Scan(a[0], a[1], int(a[2]), p3, p4, p5, Form{})
+	}},
+	315: {name: "MPI_Scan_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		return l.Scan(a[0], a[1], int(a[2]), p3, p4, p5, Form{})
+	}},
+	316: {name: "MPI_Scan_init", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[7] == 0 {
+			return abi.Null("request")
+		}
+		return l.Scan(a[0], a[1], int(a[2]), p3, p4, p5, Form{request: abi.At[abi.Request](a[7]), persists: true})
+	}},
+	317: {name: "MPI_Scan_init_c", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
+		p5, err := l.lookupComm(abi.Comm(a[5]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		p4, err := l.lookupOp(abi.Op(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[7] == 0 {
+			return abi.Null("request")
+		}
+		return l.Scan(a[0], a[1], int(a[2]), p3, p4, p5, Form{request: abi.At[abi.Request](a[7]), persists: true})
+	}},
+	318: {name: "MPI_Scatter", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		return l.Scatter(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), int(a[6]), p7, Form{})
+	}},
+	319: {name: "MPI_Scatter_c", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		return l.Scatter(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), int(a[6]), p7, Form{})
+	}},
+	320: {name: "MPI_Scatter_init", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("request")
+		}
+		return l.Scatter(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), int(a[6]), p7, Form{request: abi.At[abi.Request](a[9]), persists: true})
+	}},
+	321: {name: "MPI_Scatter_init_c", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("request")
+		}
+		return l.Scatter(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), int(a[6]), p7, Form{request: abi.At[abi.Request](a[9]), persists: true})
+	}},
+	322: {name: "MPI_Scatterv", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		return l.Scatterv(a[0], abi.IntsAt(a[1], false, "sendcounts"), abi.IntsAt(a[2], false, "displs"), abi.Datatype(a[3]), a[4], int(a[5]), abi.Datatype(a[6]), int(a[7]), p8, Form{})
+	}},
+	323: {name: "MPI_Scatterv_c", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		return l.Scatterv(a[0], abi.IntsAt(a[1], true, "sendcounts"), abi.IntsAt(a[2], true, "displs"), abi.Datatype(a[3]), a[4], int(a[5]), abi.Datatype(a[6]), int(a[7]), p8, Form{})
+	}},
+	324: {name: "MPI_Scatterv_init", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if a[10] == 0 {
+			return abi.Null("request")
+		}
+		return l.Scatterv(a[0], abi.IntsAt(a[1], false, "sendcounts"), abi.IntsAt(a[2], false, "displs"), abi.Datatype(a[3]), a[4], int(a[5]), abi.Datatype(a[6]), int(a[7]), p8, Form{request: abi.At[abi.Request](a[10]), persists: true})
+	}},
+	325: {name: "MPI_Scatterv_init_c", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if a[10] == 0 {
+			return abi.Null("request")
+		}
+		return l.Scatterv(a[0], abi.IntsAt(a[1], true, "sendcounts"), abi.IntsAt(a[2], true, "displs"), abi.Datatype(a[3]), a[4], int(a[5]), abi.Datatype(a[6]), int(a[7]), p8, Form{request: abi.At[abi.Request](a[10]), persists: true})
+	}},
 	326: {name: "MPI_Comm_compare", on: onComm, object: 0},
 	327: {name: "MPI_Comm_create", on: onComm, object: 0},
 	328: {name: "MPI_Comm_create_from_group"},

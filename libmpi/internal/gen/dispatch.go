@@ -112,7 +112,6 @@ func (a *adapter) form(i int) (string, error) {
 		request, _ := a.argument(i, "*abi.Request")
 		return fmt.Sprintf("Form{request: %s, persists: %t}", request, strings.HasSuffix(a.call.Base, "_init")), nil
 	case "MPI_Info MPI_Request":
-		a.lookUp(i, "_", "Info")
 		request, _ := a.argument(i+1, "*abi.Request")
 		return fmt.Sprintf("Form{request: %s, persists: true}", request), nil
 	}
