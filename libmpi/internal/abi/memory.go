@@ -36,6 +36,9 @@ func (a Addr) IsNull() bool { return int(a) < firstPage }
 // The caller keeps it alive.
 func AddrOf[T any](s []T) Addr { return Addr(unsafe.Pointer(unsafe.SliceData(s))) }
 
+// PointerTo is AddrOf for one variable.
+func PointerTo[T any](p *T) Addr { return Addr(unsafe.Pointer(p)) }
+
 // StatusAt returns the status at an address, or nil for MPI_STATUS_IGNORE.
 func StatusAt(a Addr) *Status {
 	if a == STATUS_IGNORE {

@@ -89,8 +89,8 @@ func (l *Library) raise(c *call, f *abi.Frame, err error) {
 	for r, ok := errors.AsType[*raised](err); ok; r, ok = errors.AsType[*raised](r.error) {
 		how.on, how.code, how.succeed = cmp.Or(how.on, r.on), cmp.Or(how.code, r.code), how.succeed || r.succeed
 	}
-	if how.code == 0 {
-		how.code = l.codes.of(c.name, err)
+	if how.code == 0 && !how.succeed {
+		how.code = l.codes.Record(c.name, err)
 	}
 	f.Code, f.Succeed = int32(how.code), how.succeed
 	if c.on == onFile {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/railyard-mpi/railyard/libmpi/internal/attribute"
 	"github.com/railyard-mpi/railyard/libmpi/internal/callback"
 	"github.com/railyard-mpi/railyard/mpi"
 )
@@ -28,7 +29,11 @@ type Library struct {
 
 	// Each kind of object has its state in its own file.
 
-	comms comms
+	comms       comms
+	groups      groups
+	infos       infos
+	errhandlers errhandlers
+	keyvals     attribute.Keyvals
 
 	codes codes
 
@@ -47,6 +52,9 @@ func New(program callback.Caller) *Library {
 	l := &Library{program: program, ctx: context.Background()}
 
 	l.comms.init()
+	l.groups.init()
+	l.infos.init()
+	l.errhandlers.init()
 
 	l.datatypes.init()
 

@@ -48,14 +48,17 @@ func (l *Library) start(threadLevel int) error {
 	}
 	rt := mpi.InitOrExit(mpi.WithEnv(callback.Environ()))
 	l.rt, l.threadLevel, l.mainThread = rt, threadLevel, syscall.Gettid()
-	l.comms.start(rt)
+	l.openComms()
+	l.describeJob()
 	l.phase.Store(running)
 	return nil
 }
 
 // Finalize is MPI_Finalize.
 func (l *Library) Finalize() error {
-	// The attributes of MPI_COMM_SELF are deleted here.
+	if err := l.closeComms(); err != nil {
+		return err
+	}
 
 	err := l.finishMessages()
 	if err != nil && !errors.Is(err, mpi.ErrPeerFailed) {
