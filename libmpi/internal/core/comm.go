@@ -155,6 +155,7 @@ func (c *Comm) destroy() {
 	if removed == nil {
 		return
 	}
+	c.library.dropBuffer(c)
 	_ = c.mpi.Free() // it fails only for the communicator of an MPIX_Comm_ishrink that has failed
 	c.library.clearErrhandler(&c.errors)
 }

@@ -62,6 +62,24 @@ func (l *Library) CommDupWithInfo(c *Comm, hints abi.Info, out *abi.Comm) error 
 	return l.giveDup(c, m, cmp.Or(l.ignoreHints(hints), err), out)
 }
 
+// CommIdup is MPI_Comm_idup.
+func (l *Library) CommIdup(c *Comm, out *abi.Comm, request *abi.Request) error {
+	return l.CommIdupWithInfo(c, abi.INFO_NULL, out, request)
+}
+
+// CommIdupWithInfo is MPI_Comm_idup_with_info. The new communicator and its attributes are there
+// when it returns, and the request only waits for the other ranks.
+func (l *Library) CommIdupWithInfo(c *Comm, hints abi.Info, out *abi.Comm, request *abi.Request) error {
+	return l.submit(nonblocking(request), c, steps{onStart: func() (mpi.Request, error) {
+		m, pending := c.mpi.Idup()
+		err := l.giveDup(c, m, l.ignoreHints(hints), out)
+		if err != nil {
+			pending.Free(nil)
+		}
+		return pending, err
+	}})
+}
+
 // CommSplit is MPI_Comm_split.
 func (l *Library) CommSplit(c *Comm, color, key int, out *abi.Comm) error {
 	var refusal error

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/railyard-mpi/railyard/libmpi/internal/abi"
+	"github.com/railyard-mpi/railyard/libmpi/internal/attribute"
 	"github.com/railyard-mpi/railyard/libmpi/internal/datatype"
 	"github.com/railyard-mpi/railyard/libmpi/internal/fault"
 	"github.com/railyard-mpi/railyard/libmpi/internal/handle"
@@ -18,6 +19,8 @@ type Datatype struct {
 	recipe    recipe
 	committed atomic.Bool
 	name      atomic.Pointer[string] // nil until it has one
+
+	attributes attribute.Set
 
 	// These are unused in a predefined type, which is never freed.
 	table *handle.Table[abi.Datatype, Datatype]
@@ -115,6 +118,11 @@ func (l *Library) TypeDup(old *Datatype, out *abi.Datatype) error {
 	if err != nil {
 		return err
 	}
+	if err := copyAttributes(old.owner(), t.owner()); err != nil {
+		t.release()
+		*out = abi.DATATYPE_NULL
+		return err
+	}
 	*out = t.handle
 	return nil
 }
@@ -127,6 +135,9 @@ func (l *Library) TypeFree(h *abi.Datatype) error {
 	}
 	if t.predefined() {
 		return fault.New(abi.ERR_TYPE, "a predefined datatype cannot be freed")
+	}
+	if err := t.attributes.Clear(uintptr(t.handle)); err != nil {
+		return err
 	}
 	again := t.freed.Swap(true)
 	if again {

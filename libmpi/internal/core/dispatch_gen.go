@@ -22,7 +22,12 @@ var calls = [...]call{
 		return l.Finalize()
 	}},
 	12: {name: "MPI_Finalized"},
-	13: {name: "MPI_Get_hw_resource_info"},
+	13: {name: "MPI_Get_hw_resource_info", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("hw_info")
+		}
+		return l.GetHwResourceInfo(abi.At[abi.Info](a[0]))
+	}},
 	14: {name: "MPI_Get_library_version"},
 	15: {name: "MPI_Get_processor_name", serve: func(l *Library, a *abi.Args) error {
 		if a[1] == 0 {
@@ -2993,20 +2998,148 @@ var calls = [...]call{
 		}
 		return l.Scatterv(a[0], abi.IntsAt(a[1], true, "sendcounts"), abi.IntsAt(a[2], true, "displs"), abi.Datatype(a[3]), a[4], int(a[5]), abi.Datatype(a[6]), int(a[7]), p8, Form{request: abi.At[abi.Request](a[10]), persists: true})
 	}},
-	326: {name: "MPI_Comm_compare", on: onComm, object: 0},
-	327: {name: "MPI_Comm_create", on: onComm, object: 0},
-	328: {name: "MPI_Comm_create_from_group"},
-	329: {name: "MPI_Comm_create_group", on: onComm, object: 0},
-	330: {name: "MPI_Comm_disconnect", on: onCommPointer},
-	331: {name: "MPI_Comm_dup", on: onComm, object: 0},
-	332: {name: "MPI_Comm_dup_with_info", on: onComm, object: 0},
-	333: {name: "MPI_Comm_free", on: onCommPointer},
-	334: {name: "MPI_Comm_get_info", on: onComm, object: 0},
-	335: {name: "MPI_Comm_get_name", on: onComm, object: 0},
-	336: {name: "MPI_Comm_get_parent"},
-	337: {name: "MPI_Comm_group", on: onComm, object: 0},
-	338: {name: "MPI_Comm_idup", on: onComm, object: 0},
-	339: {name: "MPI_Comm_idup_with_info", on: onComm, object: 0},
+	326: {name: "MPI_Comm_compare", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		p1, err := l.lookupComm(abi.Comm(a[1]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("result")
+		}
+		return l.CommCompare(p0, p1, abi.IntAt(a[2], false))
+	}},
+	327: {name: "MPI_Comm_create", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("newcomm")
+		}
+		return l.CommCreate(p0, abi.Group(a[1]), abi.At[abi.Comm](a[2]))
+	}},
+	328: {name: "MPI_Comm_create_from_group", serve: func(l *Library, a *abi.Args) error {
+		p1, err := abi.TextAt(a[1], "stringtag").Read()
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupErrhandler(abi.Errhandler(a[3]))
+		if err != nil {
+			return err
+		}
+		if a[4] == 0 {
+			return abi.Null("newcomm")
+		}
+		return l.CommCreateFromGroup(abi.Group(a[0]), p1, abi.Info(a[2]), p3, abi.At[abi.Comm](a[4]))
+	}},
+	329: {name: "MPI_Comm_create_group", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		p1, err := l.lookupGroup(abi.Group(a[1]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("newcomm")
+		}
+		return l.CommCreateGroup(p0, p1, int(a[2]), abi.At[abi.Comm](a[3]))
+	}},
+	330: {name: "MPI_Comm_disconnect", on: onCommPointer, serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("comm")
+		}
+		return l.CommDisconnect(abi.At[abi.Comm](a[0]))
+	}},
+	331: {name: "MPI_Comm_dup", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("newcomm")
+		}
+		return l.CommDup(p0, abi.At[abi.Comm](a[1]))
+	}},
+	332: {name: "MPI_Comm_dup_with_info", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("newcomm")
+		}
+		return l.CommDupWithInfo(p0, abi.Info(a[1]), abi.At[abi.Comm](a[2]))
+	}},
+	333: {name: "MPI_Comm_free", on: onCommPointer, serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("comm")
+		}
+		return l.CommFree(abi.At[abi.Comm](a[0]))
+	}},
+	334: {name: "MPI_Comm_get_info", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("info_used")
+		}
+		return l.CommGetInfo(p0, abi.At[abi.Info](a[1]))
+	}},
+	335: {name: "MPI_Comm_get_name", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		if a[2] == 0 {
+			return abi.Null("resultlen")
+		}
+		return l.CommGetName(abi.Comm(a[0]), abi.TextAt(a[1], "comm_name"), abi.IntAt(a[2], false))
+	}},
+	336: {name: "MPI_Comm_get_parent", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("parent")
+		}
+		return l.CommGetParent(abi.At[abi.Comm](a[0]))
+	}},
+	337: {name: "MPI_Comm_group", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("group")
+		}
+		return l.CommGroup(p0, abi.At[abi.Group](a[1]))
+	}},
+	338: {name: "MPI_Comm_idup", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("newcomm")
+		}
+		if a[2] == 0 {
+			return abi.Null("request")
+		}
+		return l.CommIdup(p0, abi.At[abi.Comm](a[1]), abi.At[abi.Request](a[2]))
+	}},
+	339: {name: "MPI_Comm_idup_with_info", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("newcomm")
+		}
+		if a[3] == 0 {
+			return abi.Null("request")
+		}
+		return l.CommIdupWithInfo(p0, abi.Info(a[1]), abi.At[abi.Comm](a[2]), abi.At[abi.Request](a[3]))
+	}},
 	340: {name: "MPI_Comm_rank", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
 		p0, err := l.lookupComm(abi.Comm(a[0]))
 		if err != nil {
@@ -3017,10 +3150,44 @@ var calls = [...]call{
 		}
 		return l.CommRank(p0, abi.IntAt(a[1], false))
 	}},
-	341: {name: "MPI_Comm_remote_group", on: onComm, object: 0},
-	342: {name: "MPI_Comm_remote_size", on: onComm, object: 0},
-	343: {name: "MPI_Comm_set_info", on: onComm, object: 0},
-	344: {name: "MPI_Comm_set_name", on: onComm, object: 0},
+	341: {name: "MPI_Comm_remote_group", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("group")
+		}
+		return l.CommRemoteGroup(p0, abi.At[abi.Group](a[1]))
+	}},
+	342: {name: "MPI_Comm_remote_size", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("size")
+		}
+		return l.CommRemoteSize(p0, abi.IntAt(a[1], false))
+	}},
+	343: {name: "MPI_Comm_set_info", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.CommSetInfo(p0, abi.Info(a[1]))
+	}},
+	344: {name: "MPI_Comm_set_name", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		p1, err := abi.TextAt(a[1], "comm_name").Read()
+		if err != nil {
+			return err
+		}
+		return l.CommSetName(p0, p1)
+	}},
 	345: {name: "MPI_Comm_size", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
 		p0, err := l.lookupComm(abi.Comm(a[0]))
 		if err != nil {
@@ -3031,93 +3198,739 @@ var calls = [...]call{
 		}
 		return l.CommSize(p0, abi.IntAt(a[1], false))
 	}},
-	346: {name: "MPI_Comm_split", on: onComm, object: 0},
-	347: {name: "MPI_Comm_split_type", on: onComm, object: 0},
-	348: {name: "MPI_Comm_test_inter", on: onComm, object: 0},
-	349: {name: "MPI_Group_compare"},
-	350: {name: "MPI_Group_difference"},
-	351: {name: "MPI_Group_excl"},
-	352: {name: "MPI_Group_free"},
-	353: {name: "MPI_Group_incl"},
-	354: {name: "MPI_Group_intersection"},
-	355: {name: "MPI_Group_range_excl"},
-	356: {name: "MPI_Group_range_incl"},
-	357: {name: "MPI_Group_rank"},
-	358: {name: "MPI_Group_size"},
-	359: {name: "MPI_Group_translate_ranks"},
-	360: {name: "MPI_Group_union"},
-	361: {name: "MPI_Intercomm_create", on: onComm, object: 0},
-	362: {name: "MPI_Intercomm_create_from_groups"},
-	363: {name: "MPI_Intercomm_merge", on: onComm, object: 0},
-	364: {name: "MPI_Cart_coords", on: onComm, object: 0},
-	365: {name: "MPI_Cart_create", on: onComm, object: 0},
-	366: {name: "MPI_Cart_get", on: onComm, object: 0},
-	367: {name: "MPI_Cart_map", on: onComm, object: 0},
-	368: {name: "MPI_Cart_rank", on: onComm, object: 0},
-	369: {name: "MPI_Cart_shift", on: onComm, object: 0},
-	370: {name: "MPI_Cart_sub", on: onComm, object: 0},
-	371: {name: "MPI_Cartdim_get", on: onComm, object: 0},
-	372: {name: "MPI_Dims_create"},
-	373: {name: "MPI_Dist_graph_create", on: onComm, object: 0},
-	374: {name: "MPI_Dist_graph_create_adjacent", on: onComm, object: 0},
-	375: {name: "MPI_Dist_graph_neighbors", on: onComm, object: 0},
-	376: {name: "MPI_Dist_graph_neighbors_count", on: onComm, object: 0},
-	377: {name: "MPI_Graph_create", on: onComm, object: 0},
-	378: {name: "MPI_Graph_get", on: onComm, object: 0},
-	379: {name: "MPI_Graph_map", on: onComm, object: 0},
-	380: {name: "MPI_Graph_neighbors", on: onComm, object: 0},
-	381: {name: "MPI_Graph_neighbors_count", on: onComm, object: 0},
-	382: {name: "MPI_Graphdims_get", on: onComm, object: 0},
-	383: {name: "MPI_Topo_test", on: onComm, object: 0},
-	384: {name: "MPI_Attr_delete", on: onComm, object: 0},
-	385: {name: "MPI_Attr_get", on: onComm, object: 0},
-	386: {name: "MPI_Attr_put", on: onComm, object: 0},
-	387: {name: "MPI_Comm_create_keyval"},
-	388: {name: "MPI_Comm_delete_attr", on: onComm, object: 0},
-	389: {name: "MPI_Comm_free_keyval"},
-	390: {name: "MPI_Comm_get_attr", on: onComm, object: 0},
-	391: {name: "MPI_Comm_set_attr", on: onComm, object: 0},
-	392: {name: "MPI_Keyval_create"},
-	393: {name: "MPI_Keyval_free"},
-	394: {name: "MPI_Type_create_keyval"},
-	395: {name: "MPI_Type_delete_attr"},
-	396: {name: "MPI_Type_free_keyval"},
-	397: {name: "MPI_Type_get_attr"},
-	398: {name: "MPI_Type_set_attr"},
+	346: {name: "MPI_Comm_split", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("newcomm")
+		}
+		return l.CommSplit(p0, int(a[1]), int(a[2]), abi.At[abi.Comm](a[3]))
+	}},
+	347: {name: "MPI_Comm_split_type", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[4] == 0 {
+			return abi.Null("newcomm")
+		}
+		return l.CommSplitType(p0, int(a[1]), int(a[2]), abi.Info(a[3]), abi.At[abi.Comm](a[4]))
+	}},
+	348: {name: "MPI_Comm_test_inter", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("flag")
+		}
+		return l.CommTestInter(p0, abi.IntAt(a[1], false))
+	}},
+	349: {name: "MPI_Group_compare", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupGroup(abi.Group(a[0]))
+		if err != nil {
+			return err
+		}
+		p1, err := l.lookupGroup(abi.Group(a[1]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("result")
+		}
+		return l.GroupCompare(p0, p1, abi.IntAt(a[2], false))
+	}},
+	350: {name: "MPI_Group_difference", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupGroup(abi.Group(a[0]))
+		if err != nil {
+			return err
+		}
+		p1, err := l.lookupGroup(abi.Group(a[1]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("newgroup")
+		}
+		return l.GroupDifference(p0, p1, abi.At[abi.Group](a[2]))
+	}},
+	351: {name: "MPI_Group_excl", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupGroup(abi.Group(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("newgroup")
+		}
+		return l.GroupExcl(p0, int(a[1]), abi.IntsAt(a[2], false, "ranks"), abi.At[abi.Group](a[3]))
+	}},
+	352: {name: "MPI_Group_free", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("group")
+		}
+		return l.GroupFree(abi.At[abi.Group](a[0]))
+	}},
+	353: {name: "MPI_Group_incl", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupGroup(abi.Group(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("newgroup")
+		}
+		return l.GroupIncl(p0, int(a[1]), abi.IntsAt(a[2], false, "ranks"), abi.At[abi.Group](a[3]))
+	}},
+	354: {name: "MPI_Group_intersection", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupGroup(abi.Group(a[0]))
+		if err != nil {
+			return err
+		}
+		p1, err := l.lookupGroup(abi.Group(a[1]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("newgroup")
+		}
+		return l.GroupIntersection(p0, p1, abi.At[abi.Group](a[2]))
+	}},
+	355: {name: "MPI_Group_range_excl", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupGroup(abi.Group(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("newgroup")
+		}
+		return l.GroupRangeExcl(p0, int(a[1]), abi.IntsAt(a[2], false, "ranges"), abi.At[abi.Group](a[3]))
+	}},
+	356: {name: "MPI_Group_range_incl", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupGroup(abi.Group(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("newgroup")
+		}
+		return l.GroupRangeIncl(p0, int(a[1]), abi.IntsAt(a[2], false, "ranges"), abi.At[abi.Group](a[3]))
+	}},
+	357: {name: "MPI_Group_rank", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupGroup(abi.Group(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("rank")
+		}
+		return l.GroupRank(p0, abi.IntAt(a[1], false))
+	}},
+	358: {name: "MPI_Group_size", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupGroup(abi.Group(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("size")
+		}
+		return l.GroupSize(p0, abi.IntAt(a[1], false))
+	}},
+	359: {name: "MPI_Group_translate_ranks", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupGroup(abi.Group(a[0]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupGroup(abi.Group(a[3]))
+		if err != nil {
+			return err
+		}
+		return l.GroupTranslateRanks(p0, int(a[1]), abi.IntsAt(a[2], false, "ranks1"), p3, abi.IntsAt(a[4], false, "ranks2"))
+	}},
+	360: {name: "MPI_Group_union", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupGroup(abi.Group(a[0]))
+		if err != nil {
+			return err
+		}
+		p1, err := l.lookupGroup(abi.Group(a[1]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("newgroup")
+		}
+		return l.GroupUnion(p0, p1, abi.At[abi.Group](a[2]))
+	}},
+	361: {name: "MPI_Intercomm_create", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[5] == 0 {
+			return abi.Null("newintercomm")
+		}
+		return l.IntercommCreate(p0, int(a[1]), abi.Comm(a[2]), int(a[3]), int(a[4]), abi.At[abi.Comm](a[5]))
+	}},
+	362: {name: "MPI_Intercomm_create_from_groups", serve: func(l *Library, a *abi.Args) error {
+		p4, err := abi.TextAt(a[4], "stringtag").Read()
+		if err != nil {
+			return err
+		}
+		p6, err := l.lookupErrhandler(abi.Errhandler(a[6]))
+		if err != nil {
+			return err
+		}
+		if a[7] == 0 {
+			return abi.Null("newintercomm")
+		}
+		return l.IntercommCreateFromGroups(abi.Group(a[0]), int(a[1]), abi.Group(a[2]), int(a[3]), p4, abi.Info(a[5]), p6, abi.At[abi.Comm](a[7]))
+	}},
+	363: {name: "MPI_Intercomm_merge", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("newintracomm")
+		}
+		return l.IntercommMerge(p0, int(a[1]), abi.At[abi.Comm](a[2]))
+	}},
+	364: {name: "MPI_Cart_coords", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.CartCoords(p0, int(a[1]), int(a[2]), abi.IntsAt(a[3], false, "coords"))
+	}},
+	365: {name: "MPI_Cart_create", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[5] == 0 {
+			return abi.Null("comm_cart")
+		}
+		return l.CartCreate(p0, int(a[1]), abi.IntsAt(a[2], false, "dims"), abi.IntsAt(a[3], false, "periods"), int(a[4]), abi.At[abi.Comm](a[5]))
+	}},
+	366: {name: "MPI_Cart_get", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.CartGet(p0, int(a[1]), abi.IntsAt(a[2], false, "dims"), abi.IntsAt(a[3], false, "periods"), abi.IntsAt(a[4], false, "coords"))
+	}},
+	367: {name: "MPI_Cart_map", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[4] == 0 {
+			return abi.Null("newrank")
+		}
+		return l.CartMap(p0, int(a[1]), abi.IntsAt(a[2], false, "dims"), abi.IntsAt(a[3], false, "periods"), abi.IntAt(a[4], false))
+	}},
+	368: {name: "MPI_Cart_rank", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("rank")
+		}
+		return l.CartRank(p0, abi.IntsAt(a[1], false, "coords"), abi.IntAt(a[2], false))
+	}},
+	369: {name: "MPI_Cart_shift", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("rank_source")
+		}
+		if a[4] == 0 {
+			return abi.Null("rank_dest")
+		}
+		return l.CartShift(p0, int(a[1]), int(a[2]), abi.IntAt(a[3], false), abi.IntAt(a[4], false))
+	}},
+	370: {name: "MPI_Cart_sub", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("newcomm")
+		}
+		return l.CartSub(p0, abi.IntsAt(a[1], false, "remain_dims"), abi.At[abi.Comm](a[2]))
+	}},
+	371: {name: "MPI_Cartdim_get", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("ndims")
+		}
+		return l.CartdimGet(p0, abi.IntAt(a[1], false))
+	}},
+	372: {name: "MPI_Dims_create", serve: func(l *Library, a *abi.Args) error {
+		return l.DimsCreate(int(a[0]), int(a[1]), abi.IntsAt(a[2], false, "dims"))
+	}},
+	373: {name: "MPI_Dist_graph_create", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("comm_dist_graph")
+		}
+		return l.DistGraphCreate(p0, int(a[1]), abi.IntsAt(a[2], false, "sources"), abi.IntsAt(a[3], false, "degrees"), abi.IntsAt(a[4], false, "destinations"), abi.IntsAt(a[5], false, "weights"), abi.Info(a[6]), int(a[7]), abi.At[abi.Comm](a[8]))
+	}},
+	374: {name: "MPI_Dist_graph_create_adjacent", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("comm_dist_graph")
+		}
+		return l.DistGraphCreateAdjacent(p0, int(a[1]), abi.IntsAt(a[2], false, "sources"), abi.IntsAt(a[3], false, "sourceweights"), int(a[4]), abi.IntsAt(a[5], false, "destinations"), abi.IntsAt(a[6], false, "destweights"), abi.Info(a[7]), int(a[8]), abi.At[abi.Comm](a[9]))
+	}},
+	375: {name: "MPI_Dist_graph_neighbors", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.DistGraphNeighbors(p0, int(a[1]), abi.IntsAt(a[2], false, "sources"), abi.IntsAt(a[3], false, "sourceweights"), int(a[4]), abi.IntsAt(a[5], false, "destinations"), abi.IntsAt(a[6], false, "destweights"))
+	}},
+	376: {name: "MPI_Dist_graph_neighbors_count", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("indegree")
+		}
+		if a[2] == 0 {
+			return abi.Null("outdegree")
+		}
+		if a[3] == 0 {
+			return abi.Null("weighted")
+		}
+		return l.DistGraphNeighborsCount(p0, abi.IntAt(a[1], false), abi.IntAt(a[2], false), abi.IntAt(a[3], false))
+	}},
+	377: {name: "MPI_Graph_create", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[5] == 0 {
+			return abi.Null("comm_graph")
+		}
+		return l.GraphCreate(p0, int(a[1]), abi.IntsAt(a[2], false, "indx"), abi.IntsAt(a[3], false, "edges"), int(a[4]), abi.At[abi.Comm](a[5]))
+	}},
+	378: {name: "MPI_Graph_get", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.GraphGet(p0, int(a[1]), int(a[2]), abi.IntsAt(a[3], false, "indx"), abi.IntsAt(a[4], false, "edges"))
+	}},
+	379: {name: "MPI_Graph_map", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[4] == 0 {
+			return abi.Null("newrank")
+		}
+		return l.GraphMap(p0, int(a[1]), abi.IntsAt(a[2], false, "indx"), abi.IntsAt(a[3], false, "edges"), abi.IntAt(a[4], false))
+	}},
+	380: {name: "MPI_Graph_neighbors", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.GraphNeighbors(p0, int(a[1]), int(a[2]), abi.IntsAt(a[3], false, "neighbors"))
+	}},
+	381: {name: "MPI_Graph_neighbors_count", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("nneighbors")
+		}
+		return l.GraphNeighborsCount(p0, int(a[1]), abi.IntAt(a[2], false))
+	}},
+	382: {name: "MPI_Graphdims_get", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("nnodes")
+		}
+		if a[2] == 0 {
+			return abi.Null("nedges")
+		}
+		return l.GraphdimsGet(p0, abi.IntAt(a[1], false), abi.IntAt(a[2], false))
+	}},
+	383: {name: "MPI_Topo_test", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("status")
+		}
+		return l.TopoTest(p0, abi.IntAt(a[1], false))
+	}},
+	384: {name: "MPI_Attr_delete", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.CommDeleteAttr(p0, int(a[1]))
+	}},
+	385: {name: "MPI_Attr_get", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("flag")
+		}
+		return l.CommGetAttr(p0, int(a[1]), a[2], abi.IntAt(a[3], false))
+	}},
+	386: {name: "MPI_Attr_put", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.CommSetAttr(p0, int(a[1]), a[2])
+	}},
+	387: {name: "MPI_Comm_create_keyval", serve: func(l *Library, a *abi.Args) error {
+		if a[2] == 0 {
+			return abi.Null("comm_keyval")
+		}
+		return l.CommCreateKeyval(abi.Func{Addr: a[0], Large: false}, abi.Func{Addr: a[1], Large: false}, abi.IntAt(a[2], false), a[3])
+	}},
+	388: {name: "MPI_Comm_delete_attr", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.CommDeleteAttr(p0, int(a[1]))
+	}},
+	389: {name: "MPI_Comm_free_keyval", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("comm_keyval")
+		}
+		return l.CommFreeKeyval(abi.IntAt(a[0], false))
+	}},
+	390: {name: "MPI_Comm_get_attr", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("flag")
+		}
+		return l.CommGetAttr(p0, int(a[1]), a[2], abi.IntAt(a[3], false))
+	}},
+	391: {name: "MPI_Comm_set_attr", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.CommSetAttr(p0, int(a[1]), a[2])
+	}},
+	392: {name: "MPI_Keyval_create", serve: func(l *Library, a *abi.Args) error {
+		if a[2] == 0 {
+			return abi.Null("keyval")
+		}
+		return l.CommCreateKeyval(abi.Func{Addr: a[0], Large: false}, abi.Func{Addr: a[1], Large: false}, abi.IntAt(a[2], false), a[3])
+	}},
+	393: {name: "MPI_Keyval_free", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("keyval")
+		}
+		return l.CommFreeKeyval(abi.IntAt(a[0], false))
+	}},
+	394: {name: "MPI_Type_create_keyval", serve: func(l *Library, a *abi.Args) error {
+		if a[2] == 0 {
+			return abi.Null("type_keyval")
+		}
+		return l.TypeCreateKeyval(abi.Func{Addr: a[0], Large: false}, abi.Func{Addr: a[1], Large: false}, abi.IntAt(a[2], false), a[3])
+	}},
+	395: {name: "MPI_Type_delete_attr", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.TypeDeleteAttr(p0, int(a[1]))
+	}},
+	396: {name: "MPI_Type_free_keyval", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("type_keyval")
+		}
+		return l.TypeFreeKeyval(abi.IntAt(a[0], false))
+	}},
+	397: {name: "MPI_Type_get_attr", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("flag")
+		}
+		return l.TypeGetAttr(p0, int(a[1]), a[2], abi.IntAt(a[3], false))
+	}},
+	398: {name: "MPI_Type_set_attr", serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupDatatype(abi.Datatype(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.TypeSetAttr(p0, int(a[1]), a[2])
+	}},
 	399: {name: "MPI_Win_create_keyval"},
 	400: {name: "MPI_Win_delete_attr", on: onWin, object: 0},
 	401: {name: "MPI_Win_free_keyval"},
 	402: {name: "MPI_Win_get_attr", on: onWin, object: 0},
 	403: {name: "MPI_Win_set_attr", on: onWin, object: 0},
-	404: {name: "MPI_Info_create", anytime: true},
-	405: {name: "MPI_Info_create_env", anytime: true},
-	406: {name: "MPI_Info_delete", anytime: true},
-	407: {name: "MPI_Info_dup", anytime: true},
-	408: {name: "MPI_Info_free", anytime: true},
-	409: {name: "MPI_Info_get", anytime: true},
-	410: {name: "MPI_Info_get_nkeys", anytime: true},
-	411: {name: "MPI_Info_get_nthkey", anytime: true},
-	412: {name: "MPI_Info_get_string", anytime: true},
-	413: {name: "MPI_Info_get_valuelen", anytime: true},
-	414: {name: "MPI_Info_set", anytime: true},
-	415: {name: "MPIX_Comm_create_errhandler_x", anytime: true},
+	404: {name: "MPI_Info_create", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("info")
+		}
+		return l.InfoCreate(abi.At[abi.Info](a[0]))
+	}},
+	405: {name: "MPI_Info_create_env", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		if a[2] == 0 {
+			return abi.Null("info")
+		}
+		return l.InfoCreateEnv(int(a[0]), a[1], abi.At[abi.Info](a[2]))
+	}},
+	406: {name: "MPI_Info_delete", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupInfo(abi.Info(a[0]))
+		if err != nil {
+			return err
+		}
+		p1, err := abi.TextAt(a[1], "key").Read()
+		if err != nil {
+			return err
+		}
+		return l.InfoDelete(p0, p1)
+	}},
+	407: {name: "MPI_Info_dup", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupInfo(abi.Info(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("newinfo")
+		}
+		return l.InfoDup(p0, abi.At[abi.Info](a[1]))
+	}},
+	408: {name: "MPI_Info_free", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("info")
+		}
+		return l.InfoFree(abi.At[abi.Info](a[0]))
+	}},
+	409: {name: "MPI_Info_get", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupInfo(abi.Info(a[0]))
+		if err != nil {
+			return err
+		}
+		p1, err := abi.TextAt(a[1], "key").Read()
+		if err != nil {
+			return err
+		}
+		if a[4] == 0 {
+			return abi.Null("flag")
+		}
+		return l.InfoGet(p0, p1, int(a[2]), abi.TextAt(a[3], "value"), abi.IntAt(a[4], false))
+	}},
+	410: {name: "MPI_Info_get_nkeys", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupInfo(abi.Info(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("nkeys")
+		}
+		return l.InfoGetNkeys(p0, abi.IntAt(a[1], false))
+	}},
+	411: {name: "MPI_Info_get_nthkey", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupInfo(abi.Info(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.InfoGetNthkey(p0, int(a[1]), abi.TextAt(a[2], "key"))
+	}},
+	412: {name: "MPI_Info_get_string", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupInfo(abi.Info(a[0]))
+		if err != nil {
+			return err
+		}
+		p1, err := abi.TextAt(a[1], "key").Read()
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("buflen")
+		}
+		if a[4] == 0 {
+			return abi.Null("flag")
+		}
+		return l.InfoGetString(p0, p1, abi.IntAt(a[2], false), abi.TextAt(a[3], "value"), abi.IntAt(a[4], false))
+	}},
+	413: {name: "MPI_Info_get_valuelen", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupInfo(abi.Info(a[0]))
+		if err != nil {
+			return err
+		}
+		p1, err := abi.TextAt(a[1], "key").Read()
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("valuelen")
+		}
+		if a[3] == 0 {
+			return abi.Null("flag")
+		}
+		return l.InfoGetValuelen(p0, p1, abi.IntAt(a[2], false), abi.IntAt(a[3], false))
+	}},
+	414: {name: "MPI_Info_set", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupInfo(abi.Info(a[0]))
+		if err != nil {
+			return err
+		}
+		p1, err := abi.TextAt(a[1], "key").Read()
+		if err != nil {
+			return err
+		}
+		p2, err := abi.TextAt(a[2], "value").Read()
+		if err != nil {
+			return err
+		}
+		return l.InfoSet(p0, p1, p2)
+	}},
+	415: {name: "MPIX_Comm_create_errhandler_x", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		if a[3] == 0 {
+			return abi.Null("errhandler")
+		}
+		return l.CommCreateErrhandlerX(abi.Func{Addr: a[0], Large: false}, abi.Func{Addr: a[1], Large: false}, a[2], abi.At[abi.Errhandler](a[3]))
+	}},
 	416: {name: "MPIX_Win_create_errhandler_x", anytime: true},
-	417: {name: "MPI_Add_error_class", anytime: true},
-	418: {name: "MPI_Add_error_code", anytime: true},
-	419: {name: "MPI_Add_error_string", anytime: true},
-	420: {name: "MPI_Comm_call_errhandler", on: onComm, object: 0},
-	421: {name: "MPI_Comm_create_errhandler", anytime: true},
-	422: {name: "MPI_Comm_get_errhandler", on: onComm, object: 0},
-	423: {name: "MPI_Comm_set_errhandler", on: onComm, object: 0},
-	424: {name: "MPI_Errhandler_create", anytime: true},
-	425: {name: "MPI_Errhandler_free", anytime: true},
-	426: {name: "MPI_Errhandler_get", on: onComm, object: 0},
-	427: {name: "MPI_Errhandler_set", on: onComm, object: 0},
-	428: {name: "MPI_Error_class", anytime: true},
-	429: {name: "MPI_Error_string", anytime: true},
-	430: {name: "MPI_Remove_error_class", anytime: true},
-	431: {name: "MPI_Remove_error_code", anytime: true},
-	432: {name: "MPI_Remove_error_string", anytime: true},
+	417: {name: "MPI_Add_error_class", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("errorclass")
+		}
+		return l.AddErrorClass(abi.IntAt(a[0], false))
+	}},
+	418: {name: "MPI_Add_error_code", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		if a[1] == 0 {
+			return abi.Null("errorcode")
+		}
+		return l.AddErrorCode(int(a[0]), abi.IntAt(a[1], false))
+	}},
+	419: {name: "MPI_Add_error_string", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		p1, err := abi.TextAt(a[1], "string").Read()
+		if err != nil {
+			return err
+		}
+		return l.AddErrorString(int(a[0]), p1)
+	}},
+	420: {name: "MPI_Comm_call_errhandler", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.CommCallErrhandler(p0, int(a[1]))
+	}},
+	421: {name: "MPI_Comm_create_errhandler", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		if a[1] == 0 {
+			return abi.Null("errhandler")
+		}
+		return l.CommCreateErrhandler(abi.Func{Addr: a[0], Large: false}, abi.At[abi.Errhandler](a[1]))
+	}},
+	422: {name: "MPI_Comm_get_errhandler", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("errhandler")
+		}
+		return l.CommGetErrhandler(p0, abi.At[abi.Errhandler](a[1]))
+	}},
+	423: {name: "MPI_Comm_set_errhandler", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		p1, err := l.lookupErrhandler(abi.Errhandler(a[1]))
+		if err != nil {
+			return err
+		}
+		return l.CommSetErrhandler(p0, p1)
+	}},
+	424: {name: "MPI_Errhandler_create", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		if a[1] == 0 {
+			return abi.Null("errhandler")
+		}
+		return l.CommCreateErrhandler(abi.Func{Addr: a[0], Large: false}, abi.At[abi.Errhandler](a[1]))
+	}},
+	425: {name: "MPI_Errhandler_free", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("errhandler")
+		}
+		return l.ErrhandlerFree(abi.At[abi.Errhandler](a[0]))
+	}},
+	426: {name: "MPI_Errhandler_get", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("errhandler")
+		}
+		return l.CommGetErrhandler(p0, abi.At[abi.Errhandler](a[1]))
+	}},
+	427: {name: "MPI_Errhandler_set", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		p1, err := l.lookupErrhandler(abi.Errhandler(a[1]))
+		if err != nil {
+			return err
+		}
+		return l.CommSetErrhandler(p0, p1)
+	}},
+	428: {name: "MPI_Error_class", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		if a[1] == 0 {
+			return abi.Null("errorclass")
+		}
+		return l.ErrorClass(int(a[0]), abi.IntAt(a[1], false))
+	}},
+	429: {name: "MPI_Error_string", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		if a[2] == 0 {
+			return abi.Null("resultlen")
+		}
+		return l.ErrorString(int(a[0]), abi.TextAt(a[1], "string"), abi.IntAt(a[2], false))
+	}},
+	430: {name: "MPI_Remove_error_class", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		return l.RemoveErrorClass(int(a[0]))
+	}},
+	431: {name: "MPI_Remove_error_code", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		return l.RemoveErrorCode(int(a[0]))
+	}},
+	432: {name: "MPI_Remove_error_string", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		return l.RemoveErrorString(int(a[0]))
+	}},
 	433: {name: "MPI_Win_call_errhandler", on: onWin, object: 0},
 	434: {name: "MPI_Win_create_errhandler", anytime: true},
 	435: {name: "MPI_Win_get_errhandler", on: onWin, object: 0},
@@ -3174,16 +3987,106 @@ var calls = [...]call{
 	486: {name: "MPI_Win_unlock", on: onWin, object: 1},
 	487: {name: "MPI_Win_unlock_all", on: onWin, object: 0},
 	488: {name: "MPI_Win_wait", on: onWin, object: 0},
-	489: {name: "MPIX_Comm_ack_failed", on: onComm, object: 0},
-	490: {name: "MPIX_Comm_agree", on: onComm, object: 0},
-	491: {name: "MPIX_Comm_failure_ack", on: onComm, object: 0},
-	492: {name: "MPIX_Comm_failure_get_acked", on: onComm, object: 0},
-	493: {name: "MPIX_Comm_get_failed", on: onComm, object: 0},
-	494: {name: "MPIX_Comm_iagree", on: onComm, object: 0},
-	495: {name: "MPIX_Comm_is_revoked", on: onComm, object: 0},
-	496: {name: "MPIX_Comm_ishrink", on: onComm, object: 0},
-	497: {name: "MPIX_Comm_revoke", on: onComm, object: 0},
-	498: {name: "MPIX_Comm_shrink", on: onComm, object: 0},
+	489: {name: "MPIX_Comm_ack_failed", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("num_acked")
+		}
+		return l.CommAckFailed(p0, int(a[1]), abi.IntAt(a[2], false))
+	}},
+	490: {name: "MPIX_Comm_agree", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("flag")
+		}
+		return l.CommAgree(p0, abi.IntAt(a[1], false))
+	}},
+	491: {name: "MPIX_Comm_failure_ack", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.CommFailureAck(p0)
+	}},
+	492: {name: "MPIX_Comm_failure_get_acked", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("failedgrp")
+		}
+		return l.CommFailureGetAcked(p0, abi.At[abi.Group](a[1]))
+	}},
+	493: {name: "MPIX_Comm_get_failed", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("failedgrp")
+		}
+		return l.CommGetFailed(p0, abi.At[abi.Group](a[1]))
+	}},
+	494: {name: "MPIX_Comm_iagree", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("flag")
+		}
+		if a[2] == 0 {
+			return abi.Null("request")
+		}
+		return l.CommIagree(p0, abi.IntAt(a[1], false), abi.At[abi.Request](a[2]))
+	}},
+	495: {name: "MPIX_Comm_is_revoked", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("flag")
+		}
+		return l.CommIsRevoked(p0, abi.IntAt(a[1], false))
+	}},
+	496: {name: "MPIX_Comm_ishrink", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("newcomm")
+		}
+		if a[2] == 0 {
+			return abi.Null("request")
+		}
+		return l.CommIshrink(p0, abi.At[abi.Comm](a[1]), abi.At[abi.Request](a[2]))
+	}},
+	497: {name: "MPIX_Comm_revoke", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.CommRevoke(p0)
+	}},
+	498: {name: "MPIX_Comm_shrink", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupComm(abi.Comm(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("newcomm")
+		}
+		return l.CommShrink(p0, abi.At[abi.Comm](a[1]))
+	}},
 	499: {name: "MPI_Comm_c2f", on: onComm, object: 0},
 	500: {name: "MPI_Comm_f2c"},
 	501: {name: "MPI_Comm_fromint"},

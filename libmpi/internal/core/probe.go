@@ -76,6 +76,7 @@ func (l *Library) newMessage(c *Comm, matched mpi.Message[byte], s mpi.Status, o
 	if err != nil {
 		return err
 	}
+	c.hold()
 	*out = h
 	return nil
 }
@@ -111,6 +112,9 @@ func (l *Library) Imrecv(addr abi.Addr, count int, t *Datatype, h *abi.Message, 
 		return err
 	}
 	l.messages.table.Remove(*h)
+	if m.comm != nil {
+		m.comm.release() // the request holds it now
+	}
 	*h = abi.MESSAGE_NULL
 	return l.launch(r, form)
 }

@@ -85,6 +85,7 @@ func (rs *requests) init() {
 func (l *Library) newRequest(c *Comm) (*Request, error) {
 	r, err := l.requests.take()
 	if err == nil && c != nil {
+		c.hold()
 		r.comm, r.errors = c, &c.errors
 	}
 	return r, err
@@ -120,6 +121,9 @@ func (l *Library) discard(r *Request) error {
 	rs := &l.requests
 	r.handle = rs.table.Renew(r.handle)
 	err := r.raise(r.activity.free())
+	if r.comm != nil {
+		r.comm.release()
+	}
 	r.requestUse = requestUse{}
 	rs.mu.Lock()
 	rs.spares = append(rs.spares, r)

@@ -293,5 +293,5 @@ func (l *Library) codeOf(call string, err error) int {
 			return r.code
 		}
 	}
-	return l.codes.of(call, err)
+	return l.codes.Record(call, err)
 }

@@ -95,10 +95,43 @@ func (l *Library) CommShrink(c *Comm, out *abi.Comm) error {
 	return l.giveComm(c, m, err, out)
 }
 
+// CommIshrink is MPIX_Comm_ishrink. The program gets its handle at once, since out may not outlast
+// the call. Until the request has succeeded, the communicator has no ranks.
+func (l *Library) CommIshrink(c *Comm, out *abi.Comm, request *abi.Request) error {
+	var (
+		shrunk    *Comm
+		survivors *mpi.Comm
+	)
+	*out = abi.COMM_NULL
+	return l.submit(nonblocking(request), c, steps{
+		onStart: func() (_ mpi.Request, err error) {
+			shrunk, err = l.addComm(c, nil)
+			if err != nil {
+				return mpi.Request{}, err
+			}
+			*out = shrunk.handle
+			return c.mpi.Ishrink(&survivors), nil
+		},
+		onFinish: func(err error) error {
+			shrunk.mpi = survivors
+			return err
+		},
+	})
+}
+
 // CommAgree is MPIX_Comm_agree.
 func (l *Library) CommAgree(c *Comm, flag abi.Int) error {
 	flags, err := c.mpi.Agree(l.ctx, c.vote(flag))
 	return c.tellAgreed(flags, err, flag)
+}
+
+// CommIagree is MPIX_Comm_iagree.
+func (l *Library) CommIagree(c *Comm, flag abi.Int, request *abi.Request) error {
+	flags := c.vote(flag)
+	return l.submit(nonblocking(request), c, steps{
+		onStart:  func() (mpi.Request, error) { return c.mpi.Iagree(&flags), nil },
+		onFinish: func(err error) error { return c.tellAgreed(flags, err, flag) },
+	})
 }
 
 // On an intercommunicator each group gets the AND of the other's flags, and package mpi combines those
