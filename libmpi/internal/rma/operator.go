@@ -1,0 +1,134 @@
+package rma
+
+import (
+	"sync"
+
+	"github.com/railyard-mpi/railyard/libmpi/internal/abi"
+	"github.com/railyard-mpi/railyard/libmpi/internal/datatype"
+	"github.com/railyard-mpi/railyard/libmpi/internal/fault"
+	"github.com/railyard-mpi/railyard/libmpi/internal/reduce"
+	"github.com/railyard-mpi/railyard/mpi"
+)
+
+// Every window has an operator for each predefined operation on each form of element that has a name.
+// So the runtime carries out all of them alike, long double and MPI_MAXLOC too: atomically, in order,
+// and with no lock of the window's. The pairs of MPI_Type_get_value_index are too many for that, and
+// their origin changes them by compare-and-swap.
+
+// An Operator is a predefined operation on a predefined type.
+type Operator struct {
+	index int // in every window's list
+	element
+	// atOrigin is set if the window's operator gives only the size of the elements.
+	atOrigin reduce.Operation
+}
+
+// A form is the same for the predefined types that no operation can tell apart.
+type form uint64
+
+func formOf(b *datatype.Basic) form {
+	if b == nil {
+		return 0
+	}
+	return formOf(b.Index)<<32 | formOf(b.Value)<<16 | form(b.Kind)<<8 | form(b.Size)
+}
+
+// Alike reports whether no operation can tell two predefined types apart.
+func Alike(a, b *datatype.Basic) bool { return a == b || formOf(a) == formOf(b) }
+
+func operatorKey(op reduce.Op, b *datatype.Basic) uint64 { return uint64(op)<<56 | uint64(formOf(b)) }
+
+// OperatorFor returns the operator of an operation that applies to a type. For MPI_NO_OP it gives
+// only the size of the elements.
+func OperatorFor(op reduce.Op, b *datatype.Basic) (Operator, error) {
+	table := operators()
+	if o, ok := table.byKey[operatorKey(op, b)]; ok {
+		return o, nil
+	}
+	if op == reduce.User {
+		return Operator{}, fault.New(abi.ERR_OP, "a window takes only predefined operations")
+	}
+	f, applies := reduce.For(op, b)
+	if !applies || b.Kind != datatype.Pair {
+		return Operator{}, fault.New(abi.ERR_OP, "%v is defined only on %s", op, op.Types())
+	}
+	e := pairOf(b.Value.Size, b.Index.Size)
+	return Operator{index: table.replacing[element{size: e.size}], element: e, atOrigin: f}, nil
+}
+
+type operatorTable struct {
+	list  []mpi.Operator
+	byKey map[uint64]Operator
+	// replacing has the index of MPI_REPLACE, which needs only one operator for each layout.
+	replacing map[element]int
+}
+
+// integerSizes are those of MPI's integers. A part of any pair has one of them.
+var integerSizes = []int{1, 2, 4, 8, 16}
+
+// operators returns the table, which is the same in every process.
+var operators = sync.OnceValue(func() *operatorTable {
+	table := &operatorTable{byKey: make(map[uint64]Operator), replacing: make(map[element]int)}
+	for _, t := range namedTypes() {
+		table.addType(t.Basic())
+	}
+	for _, value := range integerSizes {
+		for _, index := range integerSizes {
+			table.addReplace(element{size: pairOf(value, index).size})
+		}
+	}
+	return table
+})
+
+func (t *operatorTable) addType(b *datatype.Basic) {
+	e := element{size: b.Size}
+	if b.Kind == datatype.Pair {
+		e = pairOf(b.Value.Size, b.Index.Size)
+	}
+	replace := Operator{index: t.addReplace(e), element: e}
+	t.byKey[operatorKey(reduce.Replace, b)], t.byKey[operatorKey(reduce.NoOp, b)] = replace, replace
+	for op := reduce.Sum; op <= reduce.MaxLoc; op++ {
+		if f, applies := reduce.For(op, b); applies {
+			t.byKey[operatorKey(op, b)] = Operator{index: len(t.list), element: e}
+			t.list = append(t.list, newOperator(op, b, e.around(f.Combine), e.size))
+		}
+	}
+}
+
+func (t *operatorTable) addReplace(e element) (index int) {
+	if _, exists := t.replacing[e]; !exists {
+		t.replacing[e] = len(t.list)
+		t.list = append(t.list, mpi.NewOperator(e.size, e.around(func(acc, in []byte) { copy(acc, in) })))
+	}
+	return t.replacing[e]
+}
+
+// newOperator prefers package mpi's own sum of integers, which the processor adds in one instruction.
+func newOperator(op reduce.Op, b *datatype.Basic, combine func(acc, in []byte), size int) mpi.Operator {
+	switch sum := op == reduce.Sum && (b.Kind == datatype.Signed || b.Kind == datatype.Unsigned); {
+	case sum && size == 4:
+		return mpi.OperatorOf[uint32](mpi.AtomicSum)
+	case sum && size == 8:
+		return mpi.OperatorOf[uint64](mpi.AtomicSum)
+	}
+	return mpi.NewOperator(size, combine)
+}
+
+// namedTypes returns a type of each form that one with a name can have.
+func namedTypes() (types []*datatype.Type) {
+	scalar := datatype.NewScalar
+	types = append(types, scalar(datatype.Byte, 1), scalar(datatype.Character, 1), scalar(datatype.Character, 4))
+	for _, size := range integerSizes {
+		types = append(types, scalar(datatype.Logical, size), scalar(datatype.Signed, size), scalar(datatype.Unsigned, size))
+	}
+	float, double, integer := scalar(datatype.Float, 4), scalar(datatype.Float, 8), scalar(datatype.Signed, 4)
+	for _, t := range []*datatype.Type{
+		scalar(datatype.Half, 2), scalar(datatype.BFloat, 2), float, double, scalar(datatype.LongDouble, 16), scalar(datatype.Quad, 16),
+	} {
+		types = append(types, t, datatype.NewComplex(t))
+	}
+	for _, value := range []*datatype.Type{scalar(datatype.Signed, 2), integer, scalar(datatype.Signed, 8), float, double, scalar(datatype.CLongDouble(), 16)} {
+		types = append(types, datatype.NewPair(value, integer))
+	}
+	return append(types, datatype.NewPair(float, float), datatype.NewPair(double, double))
+}

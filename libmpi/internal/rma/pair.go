@@ -1,0 +1,154 @@
+package rma
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"iter"
+
+	"github.com/railyard-mpi/railyard/libmpi/internal/scratch"
+	"github.com/railyard-mpi/railyard/mpi"
+)
+
+// This file has the atomic accesses to pairs that are not plain runs of bytes, or have no operator.
+
+// An element is how a predefined type lies in memory. A pair may have a gap between its two parts,
+// which is not in its packed form, and which no access may change.
+type element struct {
+	size       int // in memory, with the gap
+	gapAt, gap int
+}
+
+// pairOf returns the layout of a pair whose parts have such sizes. An integer is aligned to its size.
+func pairOf(value, index int) element {
+	e := element{size: roundUp(value, index) + index, gap: roundUp(value, index) - value}
+	if e.gap > 0 {
+		e.gapAt = value
+	}
+	return e
+}
+
+// around turns a function of packed elements into one of elements as they lie in memory.
+func (e element) around(combine func(acc, in []byte)) func(acc, in []byte) {
+	if e.gap == 0 {
+		return combine
+	}
+	return func(acc, in []byte) {
+		packed := e.packedSize(len(acc))
+		both := make([]byte, 2*packed) // The runtime passes no more than a frame holds.
+		e.closeGaps(both[:packed], acc)
+		e.closeGaps(both[packed:], in)
+		combine(both[:packed], both[packed:])
+		e.openGaps(acc, both[:packed])
+	}
+}
+
+// packedSize returns the packed size of elements that take so many bytes with their gaps, and
+// spreadSize is its reverse.
+func (e element) packedSize(spread int) int { return spread / e.size * (e.size - e.gap) }
+func (e element) spreadSize(packed int) int { return packed / (e.size - e.gap) * e.size }
+
+func (e element) closeGaps(packed, spread []byte) {
+	for ; len(spread) > 0; packed, spread = packed[e.size-e.gap:], spread[e.size:] {
+		copy(packed, spread[:e.gapAt])
+		copy(packed[e.gapAt:], spread[e.gapAt+e.gap:e.size])
+	}
+}
+
+// openGaps leaves the gaps as they are.
+func (e element) openGaps(spread, packed []byte) {
+	for ; len(spread) > 0; packed, spread = packed[e.size-e.gap:], spread[e.size:] {
+		copy(spread[:e.gapAt], packed)
+		copy(spread[e.gapAt+e.gap:e.size], packed[e.gapAt:])
+	}
+}
+
+// starts turns the blocks of elements into one block for each, gap and all.
+func (e element) starts(blocks iter.Seq2[int, int]) iter.Seq2[int, int] {
+	return func(yield func(offset, length int) bool) {
+		next := 0 // how many bytes of data there are before the next element
+		for offset, length := range blocks {
+			for ; next < length; next += e.size - e.gap {
+				if !yield(offset+next, e.size) {
+					return
+				}
+			}
+			next -= length
+		}
+	}
+}
+
+// accessGapped carries out an atomic access to pairs that have a gap, such as MPI_SHORT_INT. Each
+// must be one block to be atomic, so the buffers are copied with gaps too. That is rare enough for
+// it to wait until the copies are no longer needed.
+func (w *Window) accessGapped(ctx context.Context, a *Access, base int) error {
+	e, spread := a.Operator.element, *a
+	size := e.spreadSize(len(a.Buf))
+	space, err := scratch.Get(size + e.spreadSize(len(a.Old)))
+	if err != nil {
+		return err
+	}
+	defer space.Release()
+	clear(space.Bytes) // The gaps travel, and must not have what the memory held before.
+	spread.Buf = space.Bytes[:size]
+	e.openGaps(spread.Buf, a.Buf)
+	if a.Old != nil {
+		spread.Old = space.Bytes[size:]
+	}
+	err = w.scatter(ctx, &spread, new(Progress), base, e.starts(a.Type.Blocks(a.Count)))
+	err = cmp.Or(err, w.flush(ctx, a.Rank))
+	if a.Action == mpi.ActionAtomicGet {
+		e.closeGaps(a.Buf, spread.Buf)
+	}
+	e.closeGaps(a.Old, spread.Old)
+	return err
+}
+
+// accessBySwaps carries out an atomic access whose operation only the origin knows, one element at a time.
+func (w *Window) accessBySwaps(ctx context.Context, a *Access, base int) error {
+	e := a.Operator.element
+	packed, done := e.size-e.gap, 0
+	for offset := range e.starts(a.Type.Blocks(a.Count)) {
+		if done == len(a.Buf) {
+			break
+		}
+		in := a.Buf[done:][:packed]
+		old, err := w.swap(ctx, a, base+offset, in)
+		if err != nil {
+			return err
+		}
+		if a.Action == mpi.ActionAtomicGet {
+			e.closeGaps(in, old)
+		} else if a.Old != nil {
+			e.closeGaps(a.Old[done:], old)
+		}
+		done += packed
+	}
+	return nil
+}
+
+// swap combines a packed element into the one at an address, and returns that as it lay in memory.
+func (w *Window) swap(ctx context.Context, a *Access, address int, in []byte) (old []byte, err error) {
+	o := a.Operator
+	at, err := w.locate(ctx, a.Rank, address)
+	if err != nil {
+		return nil, err
+	}
+	if address+o.size > at.end() {
+		return nil, splitElement(a.Rank)
+	}
+	both, old, acc := make([]byte, 2*o.size), make([]byte, o.size), make([]byte, len(in))
+	expected, value := both[:o.size], both[o.size:]
+	step := mpi.Access{Action: mpi.ActionAtomicGet, Region: at.region, Offset: address - at.start, Buf: old, Operator: o.index}
+	err = step.Do(ctx, w.mpi)
+	step.Action, step.Buf, step.Old = mpi.ActionCompareAndSwap, both, old
+	for stored := a.Action == mpi.ActionAtomicGet; !stored && err == nil; stored = bytes.Equal(old, expected) {
+		copy(expected, old)
+		copy(value, old)
+		o.closeGaps(acc, old)
+		o.atOrigin.Combine(acc, in)
+		o.openGaps(value, acc)
+		err = step.Do(ctx, w.mpi)
+	}
+	return old, err
+}
