@@ -28,6 +28,7 @@ type Comm struct {
 	// group returns its ranks, and remoteGroup those of the other side of an intercommunicator.
 	group, remoteGroup func() group.Group
 	graph              graph
+	neighbors          func() (neighborhood, error)
 	attributes         attribute.Set
 	failures           failures
 }
@@ -76,6 +77,7 @@ func (l *Library) wrapComm(m *mpi.Comm) *Comm {
 	c.holds.Store(1)
 	c.group = sync.OnceValue(func() group.Group { return groupOf(c.mpi.Size(), c.mpi.WorldRank) })
 	c.remoteGroup = sync.OnceValue(func() group.Group { return groupOf(c.mpi.RemoteSize(), c.mpi.RemoteWorldRank) })
+	c.neighbors = sync.OnceValues(c.findNeighbors)
 	return c
 }
 

@@ -1806,6 +1806,9 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
+		if err := l.ignoreHints(abi.Info(a[7])); err != nil {
+			return err
+		}
 		if a[8] == 0 {
 			return abi.Null("request")
 		}
@@ -1814,6 +1817,9 @@ var calls = [...]call{
 	194: {name: "MPI_Allgather_init_c", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
 		p6, err := l.lookupComm(abi.Comm(a[6]))
 		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[7])); err != nil {
 			return err
 		}
 		if a[8] == 0 {
@@ -1840,6 +1846,9 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
+		if err := l.ignoreHints(abi.Info(a[8])); err != nil {
+			return err
+		}
 		if a[9] == 0 {
 			return abi.Null("request")
 		}
@@ -1848,6 +1857,9 @@ var calls = [...]call{
 	198: {name: "MPI_Allgatherv_init_c", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
 		p7, err := l.lookupComm(abi.Comm(a[7]))
 		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[8])); err != nil {
 			return err
 		}
 		if a[9] == 0 {
@@ -1898,6 +1910,9 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
+		if err := l.ignoreHints(abi.Info(a[6])); err != nil {
+			return err
+		}
 		if a[7] == 0 {
 			return abi.Null("request")
 		}
@@ -1914,6 +1929,9 @@ var calls = [...]call{
 		}
 		p4, err := l.lookupOp(abi.Op(a[4]))
 		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[6])); err != nil {
 			return err
 		}
 		if a[7] == 0 {
@@ -1940,6 +1958,9 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
+		if err := l.ignoreHints(abi.Info(a[7])); err != nil {
+			return err
+		}
 		if a[8] == 0 {
 			return abi.Null("request")
 		}
@@ -1948,6 +1969,9 @@ var calls = [...]call{
 	206: {name: "MPI_Alltoall_init_c", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
 		p6, err := l.lookupComm(abi.Comm(a[6]))
 		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[7])); err != nil {
 			return err
 		}
 		if a[8] == 0 {
@@ -1974,6 +1998,9 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
+		if err := l.ignoreHints(abi.Info(a[9])); err != nil {
+			return err
+		}
 		if a[10] == 0 {
 			return abi.Null("request")
 		}
@@ -1982,6 +2009,9 @@ var calls = [...]call{
 	210: {name: "MPI_Alltoallv_init_c", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
 		p8, err := l.lookupComm(abi.Comm(a[8]))
 		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[9])); err != nil {
 			return err
 		}
 		if a[10] == 0 {
@@ -2008,6 +2038,9 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
+		if err := l.ignoreHints(abi.Info(a[9])); err != nil {
+			return err
+		}
 		if a[10] == 0 {
 			return abi.Null("request")
 		}
@@ -2016,6 +2049,9 @@ var calls = [...]call{
 	214: {name: "MPI_Alltoallw_init_c", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
 		p8, err := l.lookupComm(abi.Comm(a[8]))
 		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[9])); err != nil {
 			return err
 		}
 		if a[10] == 0 {
@@ -2033,6 +2069,9 @@ var calls = [...]call{
 	216: {name: "MPI_Barrier_init", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
 		p0, err := l.lookupComm(abi.Comm(a[0]))
 		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[1])); err != nil {
 			return err
 		}
 		if a[2] == 0 {
@@ -2059,6 +2098,9 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
+		if err := l.ignoreHints(abi.Info(a[5])); err != nil {
+			return err
+		}
 		if a[6] == 0 {
 			return abi.Null("request")
 		}
@@ -2067,6 +2109,9 @@ var calls = [...]call{
 	220: {name: "MPI_Bcast_init_c", on: onComm, object: 4, serve: func(l *Library, a *abi.Args) error {
 		p4, err := l.lookupComm(abi.Comm(a[4]))
 		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[5])); err != nil {
 			return err
 		}
 		if a[6] == 0 {
@@ -2117,6 +2162,9 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
+		if err := l.ignoreHints(abi.Info(a[6])); err != nil {
+			return err
+		}
 		if a[7] == 0 {
 			return abi.Null("request")
 		}
@@ -2133,6 +2181,9 @@ var calls = [...]call{
 		}
 		p4, err := l.lookupOp(abi.Op(a[4]))
 		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[6])); err != nil {
 			return err
 		}
 		if a[7] == 0 {
@@ -2159,6 +2210,9 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
+		if err := l.ignoreHints(abi.Info(a[8])); err != nil {
+			return err
+		}
 		if a[9] == 0 {
 			return abi.Null("request")
 		}
@@ -2167,6 +2221,9 @@ var calls = [...]call{
 	228: {name: "MPI_Gather_init_c", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
 		p7, err := l.lookupComm(abi.Comm(a[7]))
 		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[8])); err != nil {
 			return err
 		}
 		if a[9] == 0 {
@@ -2193,6 +2250,9 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
+		if err := l.ignoreHints(abi.Info(a[9])); err != nil {
+			return err
+		}
 		if a[10] == 0 {
 			return abi.Null("request")
 		}
@@ -2201,6 +2261,9 @@ var calls = [...]call{
 	232: {name: "MPI_Gatherv_init_c", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
 		p8, err := l.lookupComm(abi.Comm(a[8]))
 		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[9])); err != nil {
 			return err
 		}
 		if a[10] == 0 {
@@ -2450,16 +2513,106 @@ var calls = [...]call{
 		}
 		return l.Gatherv(a[0], int(a[1]), abi.Datatype(a[2]), a[3], abi.IntsAt(a[4], true, "recvcounts"), abi.IntsAt(a[5], true, "displs"), abi.Datatype(a[6]), int(a[7]), p8, Form{request: abi.At[abi.Request](a[9]), persists: false})
 	}},
-	254: {name: "MPI_Ineighbor_allgather", on: onComm, object: 6},
-	255: {name: "MPI_Ineighbor_allgather_c", on: onComm, object: 6},
-	256: {name: "MPI_Ineighbor_allgatherv", on: onComm, object: 7},
-	257: {name: "MPI_Ineighbor_allgatherv_c", on: onComm, object: 7},
-	258: {name: "MPI_Ineighbor_alltoall", on: onComm, object: 6},
-	259: {name: "MPI_Ineighbor_alltoall_c", on: onComm, object: 6},
-	260: {name: "MPI_Ineighbor_alltoallv", on: onComm, object: 8},
-	261: {name: "MPI_Ineighbor_alltoallv_c", on: onComm, object: 8},
-	262: {name: "MPI_Ineighbor_alltoallw", on: onComm, object: 8},
-	263: {name: "MPI_Ineighbor_alltoallw_c", on: onComm, object: 8},
+	254: {name: "MPI_Ineighbor_allgather", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		if a[7] == 0 {
+			return abi.Null("request")
+		}
+		return l.NeighborAllgather(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{request: abi.At[abi.Request](a[7]), persists: false})
+	}},
+	255: {name: "MPI_Ineighbor_allgather_c", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		if a[7] == 0 {
+			return abi.Null("request")
+		}
+		return l.NeighborAllgather(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{request: abi.At[abi.Request](a[7]), persists: false})
+	}},
+	256: {name: "MPI_Ineighbor_allgatherv", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.NeighborAllgatherv(a[0], int(a[1]), abi.Datatype(a[2]), a[3], abi.IntsAt(a[4], false, "recvcounts"), abi.IntsAt(a[5], false, "displs"), abi.Datatype(a[6]), p7, Form{request: abi.At[abi.Request](a[8]), persists: false})
+	}},
+	257: {name: "MPI_Ineighbor_allgatherv_c", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.NeighborAllgatherv(a[0], int(a[1]), abi.Datatype(a[2]), a[3], abi.IntsAt(a[4], true, "recvcounts"), abi.IntsAt(a[5], true, "displs"), abi.Datatype(a[6]), p7, Form{request: abi.At[abi.Request](a[8]), persists: false})
+	}},
+	258: {name: "MPI_Ineighbor_alltoall", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		if a[7] == 0 {
+			return abi.Null("request")
+		}
+		return l.NeighborAlltoall(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{request: abi.At[abi.Request](a[7]), persists: false})
+	}},
+	259: {name: "MPI_Ineighbor_alltoall_c", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		if a[7] == 0 {
+			return abi.Null("request")
+		}
+		return l.NeighborAlltoall(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{request: abi.At[abi.Request](a[7]), persists: false})
+	}},
+	260: {name: "MPI_Ineighbor_alltoallv", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("request")
+		}
+		return l.NeighborAlltoallv(a[0], abi.IntsAt(a[1], false, "sendcounts"), abi.IntsAt(a[2], false, "sdispls"), abi.Datatype(a[3]), a[4], abi.IntsAt(a[5], false, "recvcounts"), abi.IntsAt(a[6], false, "rdispls"), abi.Datatype(a[7]), p8, Form{request: abi.At[abi.Request](a[9]), persists: false})
+	}},
+	261: {name: "MPI_Ineighbor_alltoallv_c", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("request")
+		}
+		return l.NeighborAlltoallv(a[0], abi.IntsAt(a[1], true, "sendcounts"), abi.IntsAt(a[2], true, "sdispls"), abi.Datatype(a[3]), a[4], abi.IntsAt(a[5], true, "recvcounts"), abi.IntsAt(a[6], true, "rdispls"), abi.Datatype(a[7]), p8, Form{request: abi.At[abi.Request](a[9]), persists: false})
+	}},
+	262: {name: "MPI_Ineighbor_alltoallw", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("request")
+		}
+		return l.NeighborAlltoallw(a[0], abi.IntsAt(a[1], false, "sendcounts"), abi.IntsAt(a[2], true, "sdispls"), abi.ArrayAt[abi.Datatype](a[3], "sendtypes"), a[4], abi.IntsAt(a[5], false, "recvcounts"), abi.IntsAt(a[6], true, "rdispls"), abi.ArrayAt[abi.Datatype](a[7], "recvtypes"), p8, Form{request: abi.At[abi.Request](a[9]), persists: false})
+	}},
+	263: {name: "MPI_Ineighbor_alltoallw_c", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("request")
+		}
+		return l.NeighborAlltoallw(a[0], abi.IntsAt(a[1], true, "sendcounts"), abi.IntsAt(a[2], true, "sdispls"), abi.ArrayAt[abi.Datatype](a[3], "sendtypes"), a[4], abi.IntsAt(a[5], true, "recvcounts"), abi.IntsAt(a[6], true, "rdispls"), abi.ArrayAt[abi.Datatype](a[7], "recvtypes"), p8, Form{request: abi.At[abi.Request](a[9]), persists: false})
+	}},
 	264: {name: "MPI_Ireduce", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
 		p6, err := l.lookupComm(abi.Comm(a[6]))
 		if err != nil {
@@ -2628,26 +2781,206 @@ var calls = [...]call{
 		}
 		return l.Scatterv(a[0], abi.IntsAt(a[1], true, "sendcounts"), abi.IntsAt(a[2], true, "displs"), abi.Datatype(a[3]), a[4], int(a[5]), abi.Datatype(a[6]), int(a[7]), p8, Form{request: abi.At[abi.Request](a[9]), persists: false})
 	}},
-	276: {name: "MPI_Neighbor_allgather", on: onComm, object: 6},
-	277: {name: "MPI_Neighbor_allgather_c", on: onComm, object: 6},
-	278: {name: "MPI_Neighbor_allgather_init", on: onComm, object: 6},
-	279: {name: "MPI_Neighbor_allgather_init_c", on: onComm, object: 6},
-	280: {name: "MPI_Neighbor_allgatherv", on: onComm, object: 7},
-	281: {name: "MPI_Neighbor_allgatherv_c", on: onComm, object: 7},
-	282: {name: "MPI_Neighbor_allgatherv_init", on: onComm, object: 7},
-	283: {name: "MPI_Neighbor_allgatherv_init_c", on: onComm, object: 7},
-	284: {name: "MPI_Neighbor_alltoall", on: onComm, object: 6},
-	285: {name: "MPI_Neighbor_alltoall_c", on: onComm, object: 6},
-	286: {name: "MPI_Neighbor_alltoall_init", on: onComm, object: 6},
-	287: {name: "MPI_Neighbor_alltoall_init_c", on: onComm, object: 6},
-	288: {name: "MPI_Neighbor_alltoallv", on: onComm, object: 8},
-	289: {name: "MPI_Neighbor_alltoallv_c", on: onComm, object: 8},
-	290: {name: "MPI_Neighbor_alltoallv_init", on: onComm, object: 8},
-	291: {name: "MPI_Neighbor_alltoallv_init_c", on: onComm, object: 8},
-	292: {name: "MPI_Neighbor_alltoallw", on: onComm, object: 8},
-	293: {name: "MPI_Neighbor_alltoallw_c", on: onComm, object: 8},
-	294: {name: "MPI_Neighbor_alltoallw_init", on: onComm, object: 8},
-	295: {name: "MPI_Neighbor_alltoallw_init_c", on: onComm, object: 8},
+	276: {name: "MPI_Neighbor_allgather", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		return l.NeighborAllgather(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{})
+	}},
+	277: {name: "MPI_Neighbor_allgather_c", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		return l.NeighborAllgather(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{})
+	}},
+	278: {name: "MPI_Neighbor_allgather_init", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[7])); err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.NeighborAllgather(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{request: abi.At[abi.Request](a[8]), persists: true})
+	}},
+	279: {name: "MPI_Neighbor_allgather_init_c", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[7])); err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.NeighborAllgather(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{request: abi.At[abi.Request](a[8]), persists: true})
+	}},
+	280: {name: "MPI_Neighbor_allgatherv", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		return l.NeighborAllgatherv(a[0], int(a[1]), abi.Datatype(a[2]), a[3], abi.IntsAt(a[4], false, "recvcounts"), abi.IntsAt(a[5], false, "displs"), abi.Datatype(a[6]), p7, Form{})
+	}},
+	281: {name: "MPI_Neighbor_allgatherv_c", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		return l.NeighborAllgatherv(a[0], int(a[1]), abi.Datatype(a[2]), a[3], abi.IntsAt(a[4], true, "recvcounts"), abi.IntsAt(a[5], true, "displs"), abi.Datatype(a[6]), p7, Form{})
+	}},
+	282: {name: "MPI_Neighbor_allgatherv_init", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[8])); err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("request")
+		}
+		return l.NeighborAllgatherv(a[0], int(a[1]), abi.Datatype(a[2]), a[3], abi.IntsAt(a[4], false, "recvcounts"), abi.IntsAt(a[5], false, "displs"), abi.Datatype(a[6]), p7, Form{request: abi.At[abi.Request](a[9]), persists: true})
+	}},
+	283: {name: "MPI_Neighbor_allgatherv_init_c", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupComm(abi.Comm(a[7]))
+		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[8])); err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("request")
+		}
+		return l.NeighborAllgatherv(a[0], int(a[1]), abi.Datatype(a[2]), a[3], abi.IntsAt(a[4], true, "recvcounts"), abi.IntsAt(a[5], true, "displs"), abi.Datatype(a[6]), p7, Form{request: abi.At[abi.Request](a[9]), persists: true})
+	}},
+	284: {name: "MPI_Neighbor_alltoall", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		return l.NeighborAlltoall(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{})
+	}},
+	285: {name: "MPI_Neighbor_alltoall_c", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		return l.NeighborAlltoall(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{})
+	}},
+	286: {name: "MPI_Neighbor_alltoall_init", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[7])); err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.NeighborAlltoall(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{request: abi.At[abi.Request](a[8]), persists: true})
+	}},
+	287: {name: "MPI_Neighbor_alltoall_init_c", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupComm(abi.Comm(a[6]))
+		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[7])); err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.NeighborAlltoall(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), abi.Datatype(a[5]), p6, Form{request: abi.At[abi.Request](a[8]), persists: true})
+	}},
+	288: {name: "MPI_Neighbor_alltoallv", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		return l.NeighborAlltoallv(a[0], abi.IntsAt(a[1], false, "sendcounts"), abi.IntsAt(a[2], false, "sdispls"), abi.Datatype(a[3]), a[4], abi.IntsAt(a[5], false, "recvcounts"), abi.IntsAt(a[6], false, "rdispls"), abi.Datatype(a[7]), p8, Form{})
+	}},
+	289: {name: "MPI_Neighbor_alltoallv_c", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		return l.NeighborAlltoallv(a[0], abi.IntsAt(a[1], true, "sendcounts"), abi.IntsAt(a[2], true, "sdispls"), abi.Datatype(a[3]), a[4], abi.IntsAt(a[5], true, "recvcounts"), abi.IntsAt(a[6], true, "rdispls"), abi.Datatype(a[7]), p8, Form{})
+	}},
+	290: {name: "MPI_Neighbor_alltoallv_init", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[9])); err != nil {
+			return err
+		}
+		if a[10] == 0 {
+			return abi.Null("request")
+		}
+		return l.NeighborAlltoallv(a[0], abi.IntsAt(a[1], false, "sendcounts"), abi.IntsAt(a[2], false, "sdispls"), abi.Datatype(a[3]), a[4], abi.IntsAt(a[5], false, "recvcounts"), abi.IntsAt(a[6], false, "rdispls"), abi.Datatype(a[7]), p8, Form{request: abi.At[abi.Request](a[10]), persists: true})
+	}},
+	291: {name: "MPI_Neighbor_alltoallv_init_c", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[9])); err != nil {
+			return err
+		}
+		if a[10] == 0 {
+			return abi.Null("request")
+		}
+		return l.NeighborAlltoallv(a[0], abi.IntsAt(a[1], true, "sendcounts"), abi.IntsAt(a[2], true, "sdispls"), abi.Datatype(a[3]), a[4], abi.IntsAt(a[5], true, "recvcounts"), abi.IntsAt(a[6], true, "rdispls"), abi.Datatype(a[7]), p8, Form{request: abi.At[abi.Request](a[10]), persists: true})
+	}},
+	292: {name: "MPI_Neighbor_alltoallw", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		return l.NeighborAlltoallw(a[0], abi.IntsAt(a[1], false, "sendcounts"), abi.IntsAt(a[2], true, "sdispls"), abi.ArrayAt[abi.Datatype](a[3], "sendtypes"), a[4], abi.IntsAt(a[5], false, "recvcounts"), abi.IntsAt(a[6], true, "rdispls"), abi.ArrayAt[abi.Datatype](a[7], "recvtypes"), p8, Form{})
+	}},
+	293: {name: "MPI_Neighbor_alltoallw_c", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		return l.NeighborAlltoallw(a[0], abi.IntsAt(a[1], true, "sendcounts"), abi.IntsAt(a[2], true, "sdispls"), abi.ArrayAt[abi.Datatype](a[3], "sendtypes"), a[4], abi.IntsAt(a[5], true, "recvcounts"), abi.IntsAt(a[6], true, "rdispls"), abi.ArrayAt[abi.Datatype](a[7], "recvtypes"), p8, Form{})
+	}},
+	294: {name: "MPI_Neighbor_alltoallw_init", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[9])); err != nil {
+			return err
+		}
+		if a[10] == 0 {
+			return abi.Null("request")
+		}
+		return l.NeighborAlltoallw(a[0], abi.IntsAt(a[1], false, "sendcounts"), abi.IntsAt(a[2], true, "sdispls"), abi.ArrayAt[abi.Datatype](a[3], "sendtypes"), a[4], abi.IntsAt(a[5], false, "recvcounts"), abi.IntsAt(a[6], true, "rdispls"), abi.ArrayAt[abi.Datatype](a[7], "recvtypes"), p8, Form{request: abi.At[abi.Request](a[10]), persists: true})
+	}},
+	295: {name: "MPI_Neighbor_alltoallw_init_c", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupComm(abi.Comm(a[8]))
+		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[9])); err != nil {
+			return err
+		}
+		if a[10] == 0 {
+			return abi.Null("request")
+		}
+		return l.NeighborAlltoallw(a[0], abi.IntsAt(a[1], true, "sendcounts"), abi.IntsAt(a[2], true, "sdispls"), abi.ArrayAt[abi.Datatype](a[3], "sendtypes"), a[4], abi.IntsAt(a[5], true, "recvcounts"), abi.IntsAt(a[6], true, "rdispls"), abi.ArrayAt[abi.Datatype](a[7], "recvtypes"), p8, Form{request: abi.At[abi.Request](a[10]), persists: true})
+	}},
 	296: {name: "MPI_Op_commutative", serve: func(l *Library, a *abi.Args) error {
 		p0, err := l.lookupOp(abi.Op(a[0]))
 		if err != nil {
@@ -2695,6 +3028,9 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
+		if err := l.ignoreHints(abi.Info(a[7])); err != nil {
+			return err
+		}
 		if a[8] == 0 {
 			return abi.Null("request")
 		}
@@ -2703,6 +3039,9 @@ var calls = [...]call{
 	303: {name: "MPI_Reduce_init_c", on: onComm, object: 6, serve: func(l *Library, a *abi.Args) error {
 		p6, err := l.lookupComm(abi.Comm(a[6]))
 		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[7])); err != nil {
 			return err
 		}
 		if a[8] == 0 {
@@ -2805,6 +3144,9 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
+		if err := l.ignoreHints(abi.Info(a[6])); err != nil {
+			return err
+		}
 		if a[7] == 0 {
 			return abi.Null("request")
 		}
@@ -2821,6 +3163,9 @@ var calls = [...]call{
 		}
 		p4, err := l.lookupOp(abi.Op(a[4]))
 		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[6])); err != nil {
 			return err
 		}
 		if a[7] == 0 {
@@ -2841,6 +3186,9 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
+		if err := l.ignoreHints(abi.Info(a[6])); err != nil {
+			return err
+		}
 		if a[7] == 0 {
 			return abi.Null("request")
 		}
@@ -2857,6 +3205,9 @@ var calls = [...]call{
 		}
 		p4, err := l.lookupOp(abi.Op(a[4]))
 		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[6])); err != nil {
 			return err
 		}
 		if a[7] == 0 {
@@ -2907,6 +3258,9 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
+		if err := l.ignoreHints(abi.Info(a[6])); err != nil {
+			return err
+		}
 		if a[7] == 0 {
 			return abi.Null("request")
 		}
@@ -2923,6 +3277,9 @@ var calls = [...]call{
 		}
 		p4, err := l.lookupOp(abi.Op(a[4]))
 		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[6])); err != nil {
 			return err
 		}
 		if a[7] == 0 {
@@ -2949,6 +3306,9 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
+		if err := l.ignoreHints(abi.Info(a[8])); err != nil {
+			return err
+		}
 		if a[9] == 0 {
 			return abi.Null("request")
 		}
@@ -2957,6 +3317,9 @@ var calls = [...]call{
 	321: {name: "MPI_Scatter_init_c", on: onComm, object: 7, serve: func(l *Library, a *abi.Args) error {
 		p7, err := l.lookupComm(abi.Comm(a[7]))
 		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[8])); err != nil {
 			return err
 		}
 		if a[9] == 0 {
@@ -2983,6 +3346,9 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
+		if err := l.ignoreHints(abi.Info(a[9])); err != nil {
+			return err
+		}
 		if a[10] == 0 {
 			return abi.Null("request")
 		}
@@ -2991,6 +3357,9 @@ var calls = [...]call{
 	325: {name: "MPI_Scatterv_init_c", on: onComm, object: 8, serve: func(l *Library, a *abi.Args) error {
 		p8, err := l.lookupComm(abi.Comm(a[8]))
 		if err != nil {
+			return err
+		}
+		if err := l.ignoreHints(abi.Info(a[9])); err != nil {
 			return err
 		}
 		if a[10] == 0 {

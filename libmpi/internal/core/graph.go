@@ -19,21 +19,6 @@ type graph struct {
 	unmatched bool
 }
 
-// neighbors returns how many blocks a neighbourhood collective on c receives and sends.
-func (c *Comm) neighbors() (sources, dests int, err error) {
-	switch g := c.graph; {
-	case g.unmatched:
-		return 0, 0, fault.New(abi.ERR_TOPOLOGY, "a collective needs each edge of the graph to be listed at both its ends")
-	case g.distributed != nil:
-		return len(g.distributed.Sources.Ranks), len(g.distributed.Dests.Ranks), nil
-	}
-	from, to, err := c.mpi.Neighbors()
-	if err != nil {
-		return 0, 0, fault.New(abi.ERR_TOPOLOGY, "the communicator has no topology")
-	}
-	return len(from), len(to), nil
-}
-
 // giveGraph makes a communicator of m's ranks with a graph, whose neighbours all ranks have checked.
 func (l *Library) giveGraph(parent *Comm, m *mpi.Comm, sources, dests []int, g graph, out *abi.Comm) error {
 	child, err := m.Graph(l.ctx, sources, dests)

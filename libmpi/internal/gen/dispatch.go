@@ -112,6 +112,7 @@ func (a *adapter) form(i int) (string, error) {
 		request, _ := a.argument(i, "*abi.Request")
 		return fmt.Sprintf("Form{request: %s, persists: %t}", request, strings.HasSuffix(a.call.Base, "_init")), nil
 	case "MPI_Info MPI_Request":
+		fmt.Fprintf(&a.checks, "if err := l.ignoreHints(abi.Info(a[%d])); err != nil {\nreturn err\n}\n", i)
 		request, _ := a.argument(i+1, "*abi.Request")
 		return fmt.Sprintf("Form{request: %s, persists: true}", request), nil
 	}
