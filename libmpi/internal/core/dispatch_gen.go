@@ -4304,58 +4304,610 @@ var calls = [...]call{
 	434: {name: "MPI_Win_create_errhandler", anytime: true},
 	435: {name: "MPI_Win_get_errhandler", on: onWin, object: 0},
 	436: {name: "MPI_Win_set_errhandler", on: onWin, object: 0},
-	437: {name: "MPI_Accumulate", on: onWin, object: 8},
-	438: {name: "MPI_Accumulate_c", on: onWin, object: 8},
-	439: {name: "MPI_Alloc_mem"},
-	440: {name: "MPI_Compare_and_swap", on: onWin, object: 6},
-	441: {name: "MPI_Fetch_and_op", on: onWin, object: 6},
-	442: {name: "MPI_Free_mem"},
-	443: {name: "MPI_Get", on: onWin, object: 7},
-	444: {name: "MPI_Get_c", on: onWin, object: 7},
-	445: {name: "MPI_Get_accumulate", on: onWin, object: 11},
-	446: {name: "MPI_Get_accumulate_c", on: onWin, object: 11},
-	447: {name: "MPI_Put", on: onWin, object: 7},
-	448: {name: "MPI_Put_c", on: onWin, object: 7},
-	449: {name: "MPI_Raccumulate", on: onWin, object: 8},
-	450: {name: "MPI_Raccumulate_c", on: onWin, object: 8},
-	451: {name: "MPI_Rget", on: onWin, object: 7},
-	452: {name: "MPI_Rget_c", on: onWin, object: 7},
-	453: {name: "MPI_Rget_accumulate", on: onWin, object: 11},
-	454: {name: "MPI_Rget_accumulate_c", on: onWin, object: 11},
-	455: {name: "MPI_Rput", on: onWin, object: 7},
-	456: {name: "MPI_Rput_c", on: onWin, object: 7},
-	457: {name: "MPI_Win_allocate", on: onComm, object: 3},
-	458: {name: "MPI_Win_allocate_c", on: onComm, object: 3},
-	459: {name: "MPI_Win_allocate_shared", on: onComm, object: 3},
-	460: {name: "MPI_Win_allocate_shared_c", on: onComm, object: 3},
-	461: {name: "MPI_Win_attach", on: onWin, object: 0},
-	462: {name: "MPI_Win_complete", on: onWin, object: 0},
-	463: {name: "MPI_Win_create", on: onComm, object: 4},
-	464: {name: "MPI_Win_create_c", on: onComm, object: 4},
-	465: {name: "MPI_Win_create_dynamic", on: onComm, object: 1},
-	466: {name: "MPI_Win_detach", on: onWin, object: 0},
-	467: {name: "MPI_Win_fence", on: onWin, object: 1},
-	468: {name: "MPI_Win_flush", on: onWin, object: 1},
-	469: {name: "MPI_Win_flush_all", on: onWin, object: 0},
-	470: {name: "MPI_Win_flush_local", on: onWin, object: 1},
-	471: {name: "MPI_Win_flush_local_all", on: onWin, object: 0},
-	472: {name: "MPI_Win_free", on: onWinPointer},
-	473: {name: "MPI_Win_get_group", on: onWin, object: 0},
-	474: {name: "MPI_Win_get_info", on: onWin, object: 0},
-	475: {name: "MPI_Win_get_name", on: onWin, object: 0},
-	476: {name: "MPI_Win_lock", on: onWin, object: 3},
-	477: {name: "MPI_Win_lock_all", on: onWin, object: 1},
-	478: {name: "MPI_Win_post", on: onWin, object: 2},
-	479: {name: "MPI_Win_set_info", on: onWin, object: 0},
-	480: {name: "MPI_Win_set_name", on: onWin, object: 0},
-	481: {name: "MPI_Win_shared_query", on: onWin, object: 0},
-	482: {name: "MPI_Win_shared_query_c", on: onWin, object: 0},
-	483: {name: "MPI_Win_start", on: onWin, object: 2},
-	484: {name: "MPI_Win_sync", on: onWin, object: 0},
-	485: {name: "MPI_Win_test", on: onWin, object: 0},
-	486: {name: "MPI_Win_unlock", on: onWin, object: 1},
-	487: {name: "MPI_Win_unlock_all", on: onWin, object: 0},
-	488: {name: "MPI_Win_wait", on: onWin, object: 0},
+	437: {name: "MPI_Accumulate", on: onWin, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupWin(abi.Win(a[8]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		p6, err := l.lookupDatatype(abi.Datatype(a[6]))
+		if err != nil {
+			return err
+		}
+		p7, err := l.lookupOp(abi.Op(a[7]))
+		if err != nil {
+			return err
+		}
+		return l.Accumulate(a[0], int(a[1]), p2, int(a[3]), int(a[4]), int(a[5]), p6, p7, p8)
+	}},
+	438: {name: "MPI_Accumulate_c", on: onWin, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupWin(abi.Win(a[8]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		p6, err := l.lookupDatatype(abi.Datatype(a[6]))
+		if err != nil {
+			return err
+		}
+		p7, err := l.lookupOp(abi.Op(a[7]))
+		if err != nil {
+			return err
+		}
+		return l.Accumulate(a[0], int(a[1]), p2, int(a[3]), int(a[4]), int(a[5]), p6, p7, p8)
+	}},
+	439: {name: "MPI_Alloc_mem", serve: func(l *Library, a *abi.Args) error {
+		return l.AllocMem(int(a[0]), abi.Info(a[1]), a[2])
+	}},
+	440: {name: "MPI_Compare_and_swap", on: onWin, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupWin(abi.Win(a[6]))
+		if err != nil {
+			return err
+		}
+		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		if err != nil {
+			return err
+		}
+		return l.CompareAndSwap(a[0], a[1], a[2], p3, int(a[4]), int(a[5]), p6)
+	}},
+	441: {name: "MPI_Fetch_and_op", on: onWin, object: 6, serve: func(l *Library, a *abi.Args) error {
+		p6, err := l.lookupWin(abi.Win(a[6]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		p5, err := l.lookupOp(abi.Op(a[5]))
+		if err != nil {
+			return err
+		}
+		return l.FetchAndOp(a[0], a[1], p2, int(a[3]), int(a[4]), p5, p6)
+	}},
+	442: {name: "MPI_Free_mem", serve: func(l *Library, a *abi.Args) error {
+		return l.FreeMem(a[0])
+	}},
+	443: {name: "MPI_Get", on: onWin, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupWin(abi.Win(a[7]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		p6, err := l.lookupDatatype(abi.Datatype(a[6]))
+		if err != nil {
+			return err
+		}
+		return l.Get(a[0], int(a[1]), p2, int(a[3]), int(a[4]), int(a[5]), p6, p7)
+	}},
+	444: {name: "MPI_Get_c", on: onWin, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupWin(abi.Win(a[7]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		p6, err := l.lookupDatatype(abi.Datatype(a[6]))
+		if err != nil {
+			return err
+		}
+		return l.Get(a[0], int(a[1]), p2, int(a[3]), int(a[4]), int(a[5]), p6, p7)
+	}},
+	445: {name: "MPI_Get_accumulate", on: onWin, object: 11, serve: func(l *Library, a *abi.Args) error {
+		p11, err := l.lookupWin(abi.Win(a[11]))
+		if err != nil {
+			return err
+		}
+		p5, err := l.lookupDatatype(abi.Datatype(a[5]))
+		if err != nil {
+			return err
+		}
+		p9, err := l.lookupDatatype(abi.Datatype(a[9]))
+		if err != nil {
+			return err
+		}
+		p10, err := l.lookupOp(abi.Op(a[10]))
+		if err != nil {
+			return err
+		}
+		return l.GetAccumulate(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), p5, int(a[6]), int(a[7]), int(a[8]), p9, p10, p11)
+	}},
+	446: {name: "MPI_Get_accumulate_c", on: onWin, object: 11, serve: func(l *Library, a *abi.Args) error {
+		p11, err := l.lookupWin(abi.Win(a[11]))
+		if err != nil {
+			return err
+		}
+		p5, err := l.lookupDatatype(abi.Datatype(a[5]))
+		if err != nil {
+			return err
+		}
+		p9, err := l.lookupDatatype(abi.Datatype(a[9]))
+		if err != nil {
+			return err
+		}
+		p10, err := l.lookupOp(abi.Op(a[10]))
+		if err != nil {
+			return err
+		}
+		return l.GetAccumulate(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), p5, int(a[6]), int(a[7]), int(a[8]), p9, p10, p11)
+	}},
+	447: {name: "MPI_Put", on: onWin, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupWin(abi.Win(a[7]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		p6, err := l.lookupDatatype(abi.Datatype(a[6]))
+		if err != nil {
+			return err
+		}
+		return l.Put(a[0], int(a[1]), p2, int(a[3]), int(a[4]), int(a[5]), p6, p7)
+	}},
+	448: {name: "MPI_Put_c", on: onWin, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupWin(abi.Win(a[7]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		p6, err := l.lookupDatatype(abi.Datatype(a[6]))
+		if err != nil {
+			return err
+		}
+		return l.Put(a[0], int(a[1]), p2, int(a[3]), int(a[4]), int(a[5]), p6, p7)
+	}},
+	449: {name: "MPI_Raccumulate", on: onWin, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupWin(abi.Win(a[8]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		p6, err := l.lookupDatatype(abi.Datatype(a[6]))
+		if err != nil {
+			return err
+		}
+		p7, err := l.lookupOp(abi.Op(a[7]))
+		if err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("request")
+		}
+		return l.Raccumulate(a[0], int(a[1]), p2, int(a[3]), int(a[4]), int(a[5]), p6, p7, p8, abi.At[abi.Request](a[9]))
+	}},
+	450: {name: "MPI_Raccumulate_c", on: onWin, object: 8, serve: func(l *Library, a *abi.Args) error {
+		p8, err := l.lookupWin(abi.Win(a[8]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		p6, err := l.lookupDatatype(abi.Datatype(a[6]))
+		if err != nil {
+			return err
+		}
+		p7, err := l.lookupOp(abi.Op(a[7]))
+		if err != nil {
+			return err
+		}
+		if a[9] == 0 {
+			return abi.Null("request")
+		}
+		return l.Raccumulate(a[0], int(a[1]), p2, int(a[3]), int(a[4]), int(a[5]), p6, p7, p8, abi.At[abi.Request](a[9]))
+	}},
+	451: {name: "MPI_Rget", on: onWin, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupWin(abi.Win(a[7]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		p6, err := l.lookupDatatype(abi.Datatype(a[6]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.Rget(a[0], int(a[1]), p2, int(a[3]), int(a[4]), int(a[5]), p6, p7, abi.At[abi.Request](a[8]))
+	}},
+	452: {name: "MPI_Rget_c", on: onWin, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupWin(abi.Win(a[7]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		p6, err := l.lookupDatatype(abi.Datatype(a[6]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.Rget(a[0], int(a[1]), p2, int(a[3]), int(a[4]), int(a[5]), p6, p7, abi.At[abi.Request](a[8]))
+	}},
+	453: {name: "MPI_Rget_accumulate", on: onWin, object: 11, serve: func(l *Library, a *abi.Args) error {
+		p11, err := l.lookupWin(abi.Win(a[11]))
+		if err != nil {
+			return err
+		}
+		p5, err := l.lookupDatatype(abi.Datatype(a[5]))
+		if err != nil {
+			return err
+		}
+		p9, err := l.lookupDatatype(abi.Datatype(a[9]))
+		if err != nil {
+			return err
+		}
+		p10, err := l.lookupOp(abi.Op(a[10]))
+		if err != nil {
+			return err
+		}
+		if a[12] == 0 {
+			return abi.Null("request")
+		}
+		return l.RgetAccumulate(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), p5, int(a[6]), int(a[7]), int(a[8]), p9, p10, p11, abi.At[abi.Request](a[12]))
+	}},
+	454: {name: "MPI_Rget_accumulate_c", on: onWin, object: 11, serve: func(l *Library, a *abi.Args) error {
+		p11, err := l.lookupWin(abi.Win(a[11]))
+		if err != nil {
+			return err
+		}
+		p5, err := l.lookupDatatype(abi.Datatype(a[5]))
+		if err != nil {
+			return err
+		}
+		p9, err := l.lookupDatatype(abi.Datatype(a[9]))
+		if err != nil {
+			return err
+		}
+		p10, err := l.lookupOp(abi.Op(a[10]))
+		if err != nil {
+			return err
+		}
+		if a[12] == 0 {
+			return abi.Null("request")
+		}
+		return l.RgetAccumulate(a[0], int(a[1]), abi.Datatype(a[2]), a[3], int(a[4]), p5, int(a[6]), int(a[7]), int(a[8]), p9, p10, p11, abi.At[abi.Request](a[12]))
+	}},
+	455: {name: "MPI_Rput", on: onWin, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupWin(abi.Win(a[7]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		p6, err := l.lookupDatatype(abi.Datatype(a[6]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.Rput(a[0], int(a[1]), p2, int(a[3]), int(a[4]), int(a[5]), p6, p7, abi.At[abi.Request](a[8]))
+	}},
+	456: {name: "MPI_Rput_c", on: onWin, object: 7, serve: func(l *Library, a *abi.Args) error {
+		p7, err := l.lookupWin(abi.Win(a[7]))
+		if err != nil {
+			return err
+		}
+		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		if err != nil {
+			return err
+		}
+		p6, err := l.lookupDatatype(abi.Datatype(a[6]))
+		if err != nil {
+			return err
+		}
+		if a[8] == 0 {
+			return abi.Null("request")
+		}
+		return l.Rput(a[0], int(a[1]), p2, int(a[3]), int(a[4]), int(a[5]), p6, p7, abi.At[abi.Request](a[8]))
+	}},
+	457: {name: "MPI_Win_allocate", on: onComm, object: 3, serve: func(l *Library, a *abi.Args) error {
+		p3, err := l.lookupComm(abi.Comm(a[3]))
+		if err != nil {
+			return err
+		}
+		if a[5] == 0 {
+			return abi.Null("win")
+		}
+		return l.WinAllocate(int(a[0]), int(a[1]), abi.Info(a[2]), p3, a[4], abi.At[abi.Win](a[5]))
+	}},
+	458: {name: "MPI_Win_allocate_c", on: onComm, object: 3, serve: func(l *Library, a *abi.Args) error {
+		p3, err := l.lookupComm(abi.Comm(a[3]))
+		if err != nil {
+			return err
+		}
+		if a[5] == 0 {
+			return abi.Null("win")
+		}
+		return l.WinAllocate(int(a[0]), int(a[1]), abi.Info(a[2]), p3, a[4], abi.At[abi.Win](a[5]))
+	}},
+	459: {name: "MPI_Win_allocate_shared", on: onComm, object: 3, serve: func(l *Library, a *abi.Args) error {
+		p3, err := l.lookupComm(abi.Comm(a[3]))
+		if err != nil {
+			return err
+		}
+		if a[5] == 0 {
+			return abi.Null("win")
+		}
+		return l.WinAllocateShared(int(a[0]), int(a[1]), abi.Info(a[2]), p3, a[4], abi.At[abi.Win](a[5]))
+	}},
+	460: {name: "MPI_Win_allocate_shared_c", on: onComm, object: 3, serve: func(l *Library, a *abi.Args) error {
+		p3, err := l.lookupComm(abi.Comm(a[3]))
+		if err != nil {
+			return err
+		}
+		if a[5] == 0 {
+			return abi.Null("win")
+		}
+		return l.WinAllocateShared(int(a[0]), int(a[1]), abi.Info(a[2]), p3, a[4], abi.At[abi.Win](a[5]))
+	}},
+	461: {name: "MPI_Win_attach", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupWin(abi.Win(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.WinAttach(p0, a[1], int(a[2]))
+	}},
+	462: {name: "MPI_Win_complete", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupWin(abi.Win(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.WinComplete(p0)
+	}},
+	463: {name: "MPI_Win_create", on: onComm, object: 4, serve: func(l *Library, a *abi.Args) error {
+		p4, err := l.lookupComm(abi.Comm(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[5] == 0 {
+			return abi.Null("win")
+		}
+		return l.WinCreate(a[0], int(a[1]), int(a[2]), abi.Info(a[3]), p4, abi.At[abi.Win](a[5]))
+	}},
+	464: {name: "MPI_Win_create_c", on: onComm, object: 4, serve: func(l *Library, a *abi.Args) error {
+		p4, err := l.lookupComm(abi.Comm(a[4]))
+		if err != nil {
+			return err
+		}
+		if a[5] == 0 {
+			return abi.Null("win")
+		}
+		return l.WinCreate(a[0], int(a[1]), int(a[2]), abi.Info(a[3]), p4, abi.At[abi.Win](a[5]))
+	}},
+	465: {name: "MPI_Win_create_dynamic", on: onComm, object: 1, serve: func(l *Library, a *abi.Args) error {
+		p1, err := l.lookupComm(abi.Comm(a[1]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("win")
+		}
+		return l.WinCreateDynamic(abi.Info(a[0]), p1, abi.At[abi.Win](a[2]))
+	}},
+	466: {name: "MPI_Win_detach", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupWin(abi.Win(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.WinDetach(p0, a[1])
+	}},
+	467: {name: "MPI_Win_fence", on: onWin, object: 1, serve: func(l *Library, a *abi.Args) error {
+		p1, err := l.lookupWin(abi.Win(a[1]))
+		if err != nil {
+			return err
+		}
+		return l.WinFence(int(a[0]), p1)
+	}},
+	468: {name: "MPI_Win_flush", on: onWin, object: 1, serve: func(l *Library, a *abi.Args) error {
+		p1, err := l.lookupWin(abi.Win(a[1]))
+		if err != nil {
+			return err
+		}
+		return l.WinFlush(int(a[0]), p1)
+	}},
+	469: {name: "MPI_Win_flush_all", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupWin(abi.Win(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.WinFlushAll(p0)
+	}},
+	470: {name: "MPI_Win_flush_local", on: onWin, object: 1, serve: func(l *Library, a *abi.Args) error {
+		p1, err := l.lookupWin(abi.Win(a[1]))
+		if err != nil {
+			return err
+		}
+		return l.WinFlushLocal(int(a[0]), p1)
+	}},
+	471: {name: "MPI_Win_flush_local_all", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupWin(abi.Win(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.WinFlushLocalAll(p0)
+	}},
+	472: {name: "MPI_Win_free", on: onWinPointer, serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("win")
+		}
+		return l.WinFree(abi.At[abi.Win](a[0]))
+	}},
+	473: {name: "MPI_Win_get_group", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupWin(abi.Win(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("group")
+		}
+		return l.WinGetGroup(p0, abi.At[abi.Group](a[1]))
+	}},
+	474: {name: "MPI_Win_get_info", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupWin(abi.Win(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("info_used")
+		}
+		return l.WinGetInfo(p0, abi.At[abi.Info](a[1]))
+	}},
+	475: {name: "MPI_Win_get_name", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		if a[2] == 0 {
+			return abi.Null("resultlen")
+		}
+		return l.WinGetName(abi.Win(a[0]), abi.TextAt(a[1], "win_name"), abi.IntAt(a[2], false))
+	}},
+	476: {name: "MPI_Win_lock", on: onWin, object: 3, serve: func(l *Library, a *abi.Args) error {
+		p3, err := l.lookupWin(abi.Win(a[3]))
+		if err != nil {
+			return err
+		}
+		return l.WinLock(int(a[0]), int(a[1]), int(a[2]), p3)
+	}},
+	477: {name: "MPI_Win_lock_all", on: onWin, object: 1, serve: func(l *Library, a *abi.Args) error {
+		p1, err := l.lookupWin(abi.Win(a[1]))
+		if err != nil {
+			return err
+		}
+		return l.WinLockAll(int(a[0]), p1)
+	}},
+	478: {name: "MPI_Win_post", on: onWin, object: 2, serve: func(l *Library, a *abi.Args) error {
+		p2, err := l.lookupWin(abi.Win(a[2]))
+		if err != nil {
+			return err
+		}
+		p0, err := l.lookupGroup(abi.Group(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.WinPost(p0, int(a[1]), p2)
+	}},
+	479: {name: "MPI_Win_set_info", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupWin(abi.Win(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.WinSetInfo(p0, abi.Info(a[1]))
+	}},
+	480: {name: "MPI_Win_set_name", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupWin(abi.Win(a[0]))
+		if err != nil {
+			return err
+		}
+		p1, err := abi.TextAt(a[1], "win_name").Read()
+		if err != nil {
+			return err
+		}
+		return l.WinSetName(p0, p1)
+	}},
+	481: {name: "MPI_Win_shared_query", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupWin(abi.Win(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("size")
+		}
+		if a[3] == 0 {
+			return abi.Null("disp_unit")
+		}
+		return l.WinSharedQuery(p0, int(a[1]), abi.IntAt(a[2], true), abi.IntAt(a[3], false), a[4])
+	}},
+	482: {name: "MPI_Win_shared_query_c", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupWin(abi.Win(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[2] == 0 {
+			return abi.Null("size")
+		}
+		if a[3] == 0 {
+			return abi.Null("disp_unit")
+		}
+		return l.WinSharedQuery(p0, int(a[1]), abi.IntAt(a[2], true), abi.IntAt(a[3], true), a[4])
+	}},
+	483: {name: "MPI_Win_start", on: onWin, object: 2, serve: func(l *Library, a *abi.Args) error {
+		p2, err := l.lookupWin(abi.Win(a[2]))
+		if err != nil {
+			return err
+		}
+		p0, err := l.lookupGroup(abi.Group(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.WinStart(p0, int(a[1]), p2)
+	}},
+	484: {name: "MPI_Win_sync", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupWin(abi.Win(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.WinSync(p0)
+	}},
+	485: {name: "MPI_Win_test", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupWin(abi.Win(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("flag")
+		}
+		return l.WinTest(p0, abi.IntAt(a[1], false))
+	}},
+	486: {name: "MPI_Win_unlock", on: onWin, object: 1, serve: func(l *Library, a *abi.Args) error {
+		p1, err := l.lookupWin(abi.Win(a[1]))
+		if err != nil {
+			return err
+		}
+		return l.WinUnlock(int(a[0]), p1)
+	}},
+	487: {name: "MPI_Win_unlock_all", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupWin(abi.Win(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.WinUnlockAll(p0)
+	}},
+	488: {name: "MPI_Win_wait", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupWin(abi.Win(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.WinWait(p0)
+	}},
 	489: {name: "MPIX_Comm_ack_failed", on: onComm, object: 0, serve: func(l *Library, a *abi.Args) error {
 		p0, err := l.lookupComm(abi.Comm(a[0]))
 		if err != nil {
