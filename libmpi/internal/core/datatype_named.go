@@ -68,7 +68,7 @@ func (d *datatypes) addNamed() {
 	add(abi.FLOAT, "MPI_FLOAT", float)
 	add(abi.DOUBLE, "MPI_DOUBLE", double)
 	add(abi.LONG_DOUBLE, "MPI_LONG_DOUBLE", longDouble)
-	add(abi.C_FLOAT_COMPLEX, "MPI_C_FLOAT_COMPLEX", datatype.NewComplex(float))
+	add(abi.C_COMPLEX, "MPI_C_COMPLEX", datatype.NewComplex(float))
 	add(abi.CXX_FLOAT_COMPLEX, "MPI_CXX_FLOAT_COMPLEX", datatype.NewComplex(float))
 	add(abi.C_DOUBLE_COMPLEX, "MPI_C_DOUBLE_COMPLEX", datatype.NewComplex(double))
 	add(abi.CXX_DOUBLE_COMPLEX, "MPI_CXX_DOUBLE_COMPLEX", datatype.NewComplex(double))
