@@ -494,6 +494,13 @@ func (g *group) onRemove() bool {
 	return true
 }
 
+// onUnrepeatable follows when the program has done what no replacement could do again.
+func (a *attachments) onUnrepeatable(what string) {
+	if a.replay != nil {
+		a.replay.Forbid(errors.New(what), true)
+	}
+}
+
 // onWindow follows when a window has been added.
 func (a *attachments) onWindow() {
 	if a.replay != nil {

@@ -1,8 +1,6 @@
 package pml
 
 import (
-	"errors"
-
 	"github.com/railyard-mpi/railyard/pml/internal/errs"
 	"github.com/railyard-mpi/railyard/pml/internal/opstate"
 )
@@ -26,7 +24,7 @@ func (private) Promise(e *Engine) Request {
 	if e.closer.begun {
 		return failed(e.errorOf("Promise", e.closer.closed()))
 	}
-	e.forbidReplay("the program makes a promise")
+	e.onUnrepeatable("the program makes a promise")
 	o := e.newOp(opPromise, nil, Undefined, Undefined)
 	o.status = nullStatus
 	o.state.Run()
@@ -115,12 +113,5 @@ func (o *op) advancePromise(err error) {
 	if err != nil || o.kept && o.parts == 0 {
 		o.err = err
 		o.complete()
-	}
-}
-
-// forbidReplay notes that the program has done what no replacement could do again.
-func (e *Engine) forbidReplay(why string) {
-	if e.replay != nil {
-		e.replay.Forbid(errors.New(why), true)
 	}
 }

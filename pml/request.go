@@ -223,7 +223,7 @@ func (private) FreeRequest(r Request, then func(Status, error)) {
 	defer e.unlock()
 	o := r.o
 	if o.kind == opRecv {
-		e.forbidReplay("the program frees the request of a receive")
+		e.onUnrepeatable("the program frees the request of a receive")
 	}
 	o.whenDone(then)
 	if !o.kind.isAccess() {

@@ -209,7 +209,7 @@ func (p private) WaitAllOrError(ctx context.Context, reqs []Request, note func(i
 // spin. Otherwise it spends none, and reports false. Most waits for all need no more.
 func (s requestSet) spendIfSoon(note func(i int, s Status)) bool {
 	e := s.engine()
-	if e == nil || e.replay != nil {
+	if e == nil || e.recordsOutcomes() {
 		return false
 	}
 	e.enter()

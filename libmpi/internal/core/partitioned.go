@@ -28,12 +28,12 @@ type partitioned struct {
 }
 
 // PsendInit is MPI_Psend_init.
-func (l *Library) PsendInit(addr abi.Addr, partitions, count int, t *Datatype, dest, tag int, c *Comm, _ abi.Info, form Form) error {
+func (l *Library) PsendInit(addr abi.Addr, partitions, count int, t *Datatype, dest, tag int, c *Comm, form Form) error {
 	return l.partitionedInit(&partitioned{sends: true, addr: addr, t: t, partitions: partitions, count: count}, dest, tag, c, form)
 }
 
 // PrecvInit is MPI_Precv_init.
-func (l *Library) PrecvInit(addr abi.Addr, partitions, count int, t *Datatype, source, tag int, c *Comm, _ abi.Info, form Form) error {
+func (l *Library) PrecvInit(addr abi.Addr, partitions, count int, t *Datatype, source, tag int, c *Comm, form Form) error {
 	return l.partitionedInit(&partitioned{addr: addr, t: t, partitions: partitions, count: count}, source, tag, c, form)
 }
 

@@ -129,6 +129,9 @@ func (s *requestSet) poll() {
 
 // awaitAll returns when no request is active, or one has failed. The others may depend on that one.
 func (s *requestSet) awaitAll() error {
+	if s.failed {
+		s.poll()
+	}
 	s.outcomes = slices.Grow(s.outcomes[:0], len(s.pending))[:len(s.pending)]
 	for s.ready < s.started && !s.failed {
 		i, err := mpi.WaitAllOrErrorStatus(s.l.ctx, s.outcomes, s.pending...)
