@@ -502,11 +502,7 @@ func (a *attachments) onUnrepeatable(what string) {
 }
 
 // onWindow follows when a window has been added.
-func (a *attachments) onWindow() {
-	if a.replay != nil {
-		a.replay.Forbid(errors.New("the program uses windows"), true)
-	}
-}
+func (a *attachments) onWindow() { a.onUnrepeatable("the program uses windows") }
 
 // onLookIn comes whenever the background goroutine looks in.
 func (a *attachments) onLookIn() {
