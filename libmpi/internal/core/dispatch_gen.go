@@ -526,10 +526,13 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
+		if err := l.ignoreHints(abi.Info(a[7])); err != nil {
+			return err
+		}
 		if a[8] == 0 {
 			return abi.Null("request")
 		}
-		return l.PrecvInit(a[0], int(a[1]), int(a[2]), p3, int(a[4]), int(a[5]), p6, abi.Info(a[7]), Form{request: abi.At[abi.Request](a[8]), persists: true})
+		return l.PrecvInit(a[0], int(a[1]), int(a[2]), p3, int(a[4]), int(a[5]), p6, Form{request: abi.At[abi.Request](a[8]), persists: true})
 	}},
 	70: {name: "MPI_Probe", on: onComm, object: 2, serve: func(l *Library, a *abi.Args) error {
 		p2, err := l.lookupComm(abi.Comm(a[2]))
@@ -550,10 +553,13 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
+		if err := l.ignoreHints(abi.Info(a[7])); err != nil {
+			return err
+		}
 		if a[8] == 0 {
 			return abi.Null("request")
 		}
-		return l.PsendInit(a[0], int(a[1]), int(a[2]), p3, int(a[4]), int(a[5]), p6, abi.Info(a[7]), Form{request: abi.At[abi.Request](a[8]), persists: true})
+		return l.PsendInit(a[0], int(a[1]), int(a[2]), p3, int(a[4]), int(a[5]), p6, Form{request: abi.At[abi.Request](a[8]), persists: true})
 	}},
 	72: {name: "MPI_Recv", on: onComm, object: 5, serve: func(l *Library, a *abi.Args) error {
 		p5, err := l.lookupComm(abi.Comm(a[5]))
