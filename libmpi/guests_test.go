@@ -134,6 +134,13 @@ func TestGuestsInFortran(t *testing.T) {
 	}
 }
 
+func TestGuestsInCXX(t *testing.T) {
+	for _, compiler := range []string{fromDebian(t, "libmpich-dev", "mpicxx.mpich"), fromConda(t, "mpicxx")} {
+		program := buildGuest(t, "MPICH_CXX=c++", compiler, "-O0", guestSource(t, "bindings.cc"))
+		runGuest(t, onThree("-x", "LD_BIND_NOW=1", program), 0, "passed "+onMPICH)
+	}
+}
+
 func TestGuestInPython(t *testing.T) {
 	runGuest(t, onThree(fromConda(t, "python"), "-m", "mpi4py", guestSource(t, "tour.py")), 0, "passed "+onMPICH)
 }

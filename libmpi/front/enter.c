@@ -83,11 +83,11 @@ int enter(struct frame *frame) {
 }
 
 /* invoke is how Go calls a function of the program's. All of MPI's take only integers and pointers,
- * which travel in the same registers on each processor that the library is built for. */
-int invoke(uintptr_t function, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f) {
+ * which travel in the same way on each processor that the library is built for. */
+int invoke(uintptr_t function, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f, uintptr_t g, uintptr_t h) {
     __typeof__(place) before = place;
     place = PROGRAM;
-    int result = ((int (*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t))function)(a, b, c, d, e, f);
+    int result = ((int (*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t))function)(a, b, c, d, e, f, g, h);
     place = before;
     return result;
 }

@@ -30,7 +30,7 @@ extern const char *const call_names[];
 /* enter.c */
 int enter(struct frame *frame);
 bool can_enter(void);
-int invoke(uintptr_t function, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f);
+int invoke(uintptr_t function, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f, uintptr_t g, uintptr_t h);
 
 /* foreign.c */
 void refuse_other_abis(void);

@@ -47,6 +47,9 @@ type Keyval struct {
 // Functions returns what the keyval calls.
 func (k *Keyval) Functions() Functions { return k.functions }
 
+// SetFunctions replaces them. The keyval must have no attributes yet.
+func (k *Keyval) SetFunctions(f Functions) { k.functions = f }
+
 // Free drops the program's reference. Doing so again does nothing.
 func (k *Keyval) Free() {
 	k.table.mu.Lock()

@@ -7,10 +7,10 @@ package callback
 
 extern char **environ;
 
-typedef int invoker(uintptr_t f, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t g);
+typedef int invoker(uintptr_t f, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t g, uintptr_t h, uintptr_t i);
 
-static int call(uintptr_t invoke, uintptr_t f, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t g) {
-	return ((invoker *)invoke)(f, a, b, c, d, e, g);
+static int call(uintptr_t invoke, uintptr_t f, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t g, uintptr_t h, uintptr_t i) {
+	return ((invoker *)invoke)(f, a, b, c, d, e, g, h, i);
 }
 
 static char *variable(int i) { return environ ? environ[i] : NULL; }
@@ -27,17 +27,17 @@ import (
 // the front knows that the program's code is running again.
 type Caller abi.Addr
 
-// Call calls a function that takes up to six integers or pointers, and returns its int, if it has
+// Call calls a function that takes up to eight integers or pointers, and returns its int, if it has
 // one. The function may call MPI. Pass a Go variable as uintptr(unsafe.Pointer(&v)), written in
 // the call itself: that keeps it alive and in its place.
 //
 //go:uintptrescapes
 func (c Caller) Call(f abi.Func, args ...uintptr) int {
-	var a [6]C.uintptr_t
+	var a [8]C.uintptr_t
 	for i, arg := range args {
 		a[i] = C.uintptr_t(arg)
 	}
-	return int(C.call(C.uintptr_t(c), C.uintptr_t(f.Addr), a[0], a[1], a[2], a[3], a[4], a[5]))
+	return int(C.call(C.uintptr_t(c), C.uintptr_t(f.Addr), a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7]))
 }
 
 // Flush writes out what the program has left in C's streams, which an exit from Go would lose.

@@ -80,7 +80,7 @@ func (l *Library) setAttribute(o owner, key int, value attribute.Value) error {
 // getAttribute returns nil if the attribute is not set.
 func (l *Library) getAttribute(o owner, key int) (*attribute.Value, error) {
 	if o.predefined != nil {
-		if value, is := o.predefined(key); is {
+		if value, is := o.predefined(keyInC(key)); is {
 			return value, nil
 		}
 	}

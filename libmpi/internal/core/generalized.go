@@ -15,6 +15,8 @@ type generalized struct {
 	onQuery  func(*abi.Status) int
 	onFree   func() int
 	onCancel func(complete bool) int
+	// given is kept for Fortran, which says only afterwards that the functions are its own.
+	given generalizedFunctions
 
 	promise mpi.Promise
 	err     error
@@ -22,6 +24,11 @@ type generalized struct {
 	mu sync.Mutex
 	// The request is discarded by whichever of MPI_Grequest_complete and MPI_Request_free comes last.
 	completed, abandoned bool
+}
+
+type generalizedFunctions struct {
+	query, free, cancel abi.Func
+	state               abi.Addr
 }
 
 // GrequestStart is MPI_Grequest_start.
@@ -44,6 +51,7 @@ func (l *Library) GrequestStart(query, free, cancel abi.Func, state abi.Addr, ou
 			}
 			return l.program.Call(cancel, uintptr(state), 0)
 		},
+		given:   generalizedFunctions{query, free, cancel, state},
 		promise: l.rt.NewPromise(),
 	}
 	return l.launch(r, nonblocking(out))

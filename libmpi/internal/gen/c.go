@@ -59,7 +59,7 @@ func (s *source) prototypes(abi table.ABI) string {
 	var b strings.Builder
 	for _, prefix := range []string{"", "P"} {
 		for _, c := range s.calls {
-			if c.In(abi) && !c.SymbolOnly {
+			if c.In(abi) && !c.SymbolOnly && !strings.HasPrefix(c.Name, bindingPrefix) {
 				fmt.Fprintf(&b, "%s;\n", prototype(c, prefix))
 			}
 		}

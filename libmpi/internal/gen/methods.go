@@ -74,9 +74,15 @@ func (all methods) serving(c table.Call) (method, bool) {
 	return m, m.takesForm()
 }
 
-// goName turns MPI_Comm_split_type into CommSplitType.
+// bindingPrefix starts the calls that only MPICH's bindings make. They are in no header.
+const bindingPrefix = "MPII_"
+
+// goName turns MPI_Comm_split_type into CommSplitType, and MPII_Op_set_cxx into BindingOpSetCxx.
 func goName(call string) string {
 	words := strings.Split(call, "_")[1:]
+	if strings.HasPrefix(call, bindingPrefix) {
+		words = append([]string{"binding"}, words...)
+	}
 	for i, word := range words {
 		words[i] = capitalized(word)
 	}
