@@ -145,6 +145,7 @@ func (x *collective) exchange(send, recv *blockList, form Form) error {
 		return x.run(form)
 	}
 	x.addBlocks(&x.send, send, x.peers)
+	x.checkPairsApart()
 	if !x.inter {
 		x.checkOwn(x.ownBlock(&x.send, send), x.ownBlock(&x.recv, recv))
 	}

@@ -58,6 +58,7 @@ func (x *collective) amongNeighbors(send, recv *blockList, form Form) error {
 		x.addNeighbors(&x.send, send, n.dests)
 	}
 	x.addNeighbors(&x.recv, recv, n.sources)
+	x.checkPairsApart()
 	return x.run(form)
 }
 

@@ -207,8 +207,8 @@ func (x *collective) checkOwn(sent, received region) {
 		x.fail(fault.New(abi.ERR_TRUNCATE, "this rank sends itself %d bytes, and receives only %d", have, want))
 	case have < want:
 		x.fail(fault.New(abi.ERR_COUNT, "this rank sends itself %d bytes, and expects %d", have, want))
-	case have > 0 && sent.addr == received.addr && sent.t == received.t:
-		x.fail(errAliased())
+	case sent.addr == received.addr:
+		x.checkApart(sent, received)
 	}
 }
 
@@ -217,12 +217,15 @@ func (x *collective) checkApart(a, b region) {
 	if a.size() == 0 || b.size() == 0 {
 		return
 	}
-	gap := int(b.addr - a.addr)
-	if gap == 0 || a.t.Contiguous(a.count) && b.t.Contiguous(b.count) && -b.size() < gap && gap < a.size() {
-		x.fail(errAliased())
+	gap := int(b.addr.Add(b.t.TrueLB()) - a.addr.Add(a.t.TrueLB()))
+	if gap == 0 && a.t == b.t || a.t.Contiguous(a.count) && b.t.Contiguous(b.count) && -b.size() < gap && gap < a.size() {
+		x.fail(fault.New(abi.ERR_BUFFER, "the buffers to send and to receive overlap; to use one for both, give MPI_IN_PLACE"))
 	}
 }
 
-func errAliased() error {
-	return fault.New(abi.ERR_BUFFER, "the buffers to send and to receive overlap; to use one for both, give MPI_IN_PLACE")
+// checkPairsApart is checkApart for each region that is sent and the same one of those that are received.
+func (x *collective) checkPairsApart() {
+	for i := range min(len(x.send.regions), len(x.recv.regions)) {
+		x.checkApart(x.send.regions[i], x.recv.regions[i])
+	}
 }
