@@ -268,6 +268,7 @@ const (
 	COMM_TYPE_HW_UNGUIDED                   = 3
 	COMM_TYPE_HW_GUIDED                     = 2
 	COMM_TYPE_RESOURCE_GUIDED               = 4
+	MPIX_COMM_TYPE_NEIGHBORHOOD             = 5
 	LOCK_EXCLUSIVE                          = 234
 	LOCK_SHARED                             = 235
 	WIN_FLAVOR_CREATE                       = 1

@@ -268,6 +268,7 @@ const (
 	COMM_TYPE_HW_UNGUIDED                   = 222
 	COMM_TYPE_HW_GUIDED                     = 223
 	COMM_TYPE_RESOURCE_GUIDED               = 224
+	MPIX_COMM_TYPE_NEIGHBORHOOD             = 225
 	LOCK_EXCLUSIVE                          = 301
 	LOCK_SHARED                             = 302
 	WIN_FLAVOR_CREATE                       = 311

@@ -139,9 +139,12 @@ func (c *Comm) release() {
 	}
 }
 
-// drop lets go of the program's hold.
+// drop lets go of the program's hold, unless a delete function or another thread just has.
 func (c *Comm) drop() {
-	c.freed.Store(true)
+	again := c.freed.Swap(true)
+	if again {
+		return
+	}
 	left := c.holds.Add(-1)
 	if left == 0 {
 		c.destroy()

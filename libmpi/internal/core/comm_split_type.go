@@ -26,6 +26,7 @@ func (l *Library) CommSplitType(c *Comm, splitType, key int, h abi.Info, out *ab
 	byNode := false
 	switch splitType {
 	case abi.UNDEFINED:
+	case abi.MPIX_COMM_TYPE_NEIGHBORHOOD: // Railyard knows no switches or file systems, so no rank is in one
 	case abi.COMM_TYPE_SHARED:
 		byNode = true
 	case abi.COMM_TYPE_HW_GUIDED, abi.COMM_TYPE_RESOURCE_GUIDED:

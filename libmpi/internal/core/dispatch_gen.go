@@ -4068,11 +4068,42 @@ var calls = [...]call{
 		}
 		return l.TypeSetAttr(p0, int(a[1]), a[2])
 	}},
-	399: {name: "MPI_Win_create_keyval"},
-	400: {name: "MPI_Win_delete_attr", on: onWin, object: 0},
-	401: {name: "MPI_Win_free_keyval"},
-	402: {name: "MPI_Win_get_attr", on: onWin, object: 0},
-	403: {name: "MPI_Win_set_attr", on: onWin, object: 0},
+	399: {name: "MPI_Win_create_keyval", serve: func(l *Library, a *abi.Args) error {
+		if a[2] == 0 {
+			return abi.Null("win_keyval")
+		}
+		return l.WinCreateKeyval(abi.Func{Addr: a[0], Large: false}, abi.Func{Addr: a[1], Large: false}, abi.IntAt(a[2], false), a[3])
+	}},
+	400: {name: "MPI_Win_delete_attr", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupWin(abi.Win(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.WinDeleteAttr(p0, int(a[1]))
+	}},
+	401: {name: "MPI_Win_free_keyval", serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("win_keyval")
+		}
+		return l.WinFreeKeyval(abi.IntAt(a[0], false))
+	}},
+	402: {name: "MPI_Win_get_attr", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupWin(abi.Win(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("flag")
+		}
+		return l.WinGetAttr(p0, int(a[1]), a[2], abi.IntAt(a[3], false))
+	}},
+	403: {name: "MPI_Win_set_attr", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupWin(abi.Win(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.WinSetAttr(p0, int(a[1]), a[2])
+	}},
 	404: {name: "MPI_Info_create", anytime: true, serve: func(l *Library, a *abi.Args) error {
 		if a[0] == 0 {
 			return abi.Null("info")
@@ -4198,7 +4229,12 @@ var calls = [...]call{
 		}
 		return l.CommCreateErrhandlerX(abi.Func{Addr: a[0], Large: false}, abi.Func{Addr: a[1], Large: false}, a[2], abi.At[abi.Errhandler](a[3]))
 	}},
-	416: {name: "MPIX_Win_create_errhandler_x", anytime: true},
+	416: {name: "MPIX_Win_create_errhandler_x", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		if a[3] == 0 {
+			return abi.Null("errhandler")
+		}
+		return l.WinCreateErrhandlerX(abi.Func{Addr: a[0], Large: false}, abi.Func{Addr: a[1], Large: false}, a[2], abi.At[abi.Errhandler](a[3]))
+	}},
 	417: {name: "MPI_Add_error_class", anytime: true, serve: func(l *Library, a *abi.Args) error {
 		if a[0] == 0 {
 			return abi.Null("errorclass")
@@ -4306,10 +4342,40 @@ var calls = [...]call{
 	432: {name: "MPI_Remove_error_string", anytime: true, serve: func(l *Library, a *abi.Args) error {
 		return l.RemoveErrorString(int(a[0]))
 	}},
-	433: {name: "MPI_Win_call_errhandler", on: onWin, object: 0},
-	434: {name: "MPI_Win_create_errhandler", anytime: true},
-	435: {name: "MPI_Win_get_errhandler", on: onWin, object: 0},
-	436: {name: "MPI_Win_set_errhandler", on: onWin, object: 0},
+	433: {name: "MPI_Win_call_errhandler", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupWin(abi.Win(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.WinCallErrhandler(p0, int(a[1]))
+	}},
+	434: {name: "MPI_Win_create_errhandler", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		if a[1] == 0 {
+			return abi.Null("errhandler")
+		}
+		return l.WinCreateErrhandler(abi.Func{Addr: a[0], Large: false}, abi.At[abi.Errhandler](a[1]))
+	}},
+	435: {name: "MPI_Win_get_errhandler", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupWin(abi.Win(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[1] == 0 {
+			return abi.Null("errhandler")
+		}
+		return l.WinGetErrhandler(p0, abi.At[abi.Errhandler](a[1]))
+	}},
+	436: {name: "MPI_Win_set_errhandler", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupWin(abi.Win(a[0]))
+		if err != nil {
+			return err
+		}
+		p1, err := l.lookupErrhandler(abi.Errhandler(a[1]))
+		if err != nil {
+			return err
+		}
+		return l.WinSetErrhandler(p0, p1)
+	}},
 	437: {name: "MPI_Accumulate", on: onWin, object: 8, serve: func(l *Library, a *abi.Args) error {
 		p8, err := l.lookupWin(abi.Win(a[8]))
 		if err != nil {

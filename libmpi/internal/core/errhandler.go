@@ -199,3 +199,27 @@ func (l *Library) CommGetErrhandler(c *Comm, out *abi.Errhandler) error {
 func (l *Library) CommCallErrhandler(c *Comm, code int) error {
 	return l.callErrhandler(&c.errors, code)
 }
+
+// WinCreateErrhandler is MPI_Win_create_errhandler.
+func (l *Library) WinCreateErrhandler(f abi.Func, out *abi.Errhandler) error {
+	return l.createErrhandler(&Errhandler{object: attribute.Win, function: f}, out)
+}
+
+// WinCreateErrhandlerX is MPIX_Win_create_errhandler_x.
+func (l *Library) WinCreateErrhandlerX(f, destructor abi.Func, state abi.Addr, out *abi.Errhandler) error {
+	return l.createErrhandler(&Errhandler{object: attribute.Win, function: f, byValue: true, state: state, destructor: destructor}, out)
+}
+
+// WinSetErrhandler is MPI_Win_set_errhandler.
+func (l *Library) WinSetErrhandler(w *Win, e *Errhandler) error {
+	return l.setErrhandler(&w.errors, attribute.Win, e)
+}
+
+// WinGetErrhandler is MPI_Win_get_errhandler.
+func (l *Library) WinGetErrhandler(w *Win, out *abi.Errhandler) error {
+	*out = l.getErrhandler(&w.errors)
+	return nil
+}
+
+// WinCallErrhandler is MPI_Win_call_errhandler.
+func (l *Library) WinCallErrhandler(w *Win, code int) error { return l.callErrhandler(&w.errors, code) }

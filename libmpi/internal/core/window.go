@@ -97,6 +97,9 @@ func (l *Library) WinFree(h *abi.Win) error {
 	if err := w.rma.CheckFree(); err != nil {
 		return err
 	}
+	if err := w.attributes.Clear(uintptr(w.handle)); err != nil {
+		return err
+	}
 	l.windows.table.Remove(*h)
 	*h = abi.WIN_NULL
 	if err := w.rma.Free(l.ctx); err != nil {
