@@ -158,6 +158,8 @@ static void shared(void) {
     OK(MPI_Win_allocate_shared(4 * rank, 4, MPI_INFO_NULL, MPI_COMM_WORLD, &own, &w));
     OK(MPI_Win_shared_query(w, MPI_PROC_NULL, &bytes, &unit, &first));
     CHECK(bytes == 4 && unit == 4);
+    OK(MPI_Win_shared_query(w, 0, &bytes, &unit, &part));
+    CHECK(bytes == 0 && part == NULL);
     OK(MPI_Win_shared_query(w, 2, &bytes, &unit, &part));
     CHECK(bytes == 8 && part == first + 1 && (rank != 2 || part == own));
     for (int i = 0; i < 20; i++) {

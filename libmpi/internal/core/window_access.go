@@ -9,7 +9,7 @@ import (
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
-// The calls that return a request come first in each pair. The others pass them none.
+// A call that returns no request is its twin that does, with nil for the place of the handle.
 
 // Rput is MPI_Rput.
 func (l *Library) Rput(addr abi.Addr, count int, t *Datatype, rank, disp, targetCount int, targetType *Datatype, w *Win, request *abi.Request) error {

@@ -103,13 +103,24 @@ func (t *operatorTable) addReplace(e element) (index int) {
 	return t.replacing[e]
 }
 
-// newOperator prefers package mpi's own sum of integers, which the processor adds in one instruction.
+// newOperator prefers package mpi's own sums. The runtime knows that they cannot tear an element, so
+// it keeps no copy meanwhile, and the processor adds an integer in one atomic instruction.
 func newOperator(op reduce.Op, b *datatype.Basic, combine func(acc, in []byte), size int) mpi.Operator {
-	switch sum := op == reduce.Sum && (b.Kind == datatype.Signed || b.Kind == datatype.Unsigned); {
-	case sum && size == 4:
+	integer := b.Kind == datatype.Signed || b.Kind == datatype.Unsigned || b.Kind == datatype.Character
+	switch {
+	case op != reduce.Sum:
+	case integer && size == 1:
+		return mpi.OperatorOf[uint8](mpi.AtomicSum)
+	case integer && size == 2:
+		return mpi.OperatorOf[uint16](mpi.AtomicSum)
+	case integer && size == 4:
 		return mpi.OperatorOf[uint32](mpi.AtomicSum)
-	case sum && size == 8:
+	case integer && size == 8:
 		return mpi.OperatorOf[uint64](mpi.AtomicSum)
+	case b.Kind == datatype.Float && size == 4:
+		return mpi.OperatorOf[float32](mpi.AtomicSum)
+	case b.Kind == datatype.Float && size == 8:
+		return mpi.OperatorOf[float64](mpi.AtomicSum)
 	}
 	return mpi.NewOperator(size, combine)
 }

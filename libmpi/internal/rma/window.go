@@ -151,9 +151,14 @@ func (w *Window) Ranks() int { return len(w.parts) }
 // Rank returns this process's rank.
 func (w *Window) Rank() int { return w.mpi.Comm().Rank() }
 
-// Part returns a rank's memory and its displacement unit. The memory is empty if this process cannot
-// address it.
-func (w *Window) Part(rank int) (memory []byte, unit int) { return w.memory(rank), w.parts[rank].Unit }
+// Part returns a rank's memory and its displacement unit. The memory is nil if it is empty, or if
+// this process cannot address it.
+func (w *Window) Part(rank int) (memory []byte, unit int) {
+	if w.parts[rank].Size > 0 {
+		memory = w.memory(rank)
+	}
+	return memory, w.parts[rank].Unit
+}
 
 // FirstWithMemory returns the lowest rank whose part is not empty, or else 0.
 func (w *Window) FirstWithMemory() int {
