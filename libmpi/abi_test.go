@@ -4,7 +4,6 @@ import (
 	"debug/elf"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -13,20 +12,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/railyard-mpi/railyard/internal/testing/testenv"
 	"github.com/railyard-mpi/railyard/libmpi/internal/table"
 )
 
-// mpich5 returns where MPICH 5 is installed. Older ones lack the standard ABI.
-func mpich5(t *testing.T) (prefix string) {
-	t.Helper()
-	command, err := exec.LookPath("mpicc_abi")
-	prefix = filepath.Dir(filepath.Dir(command))
-	if _, missing := os.Stat(filepath.Join(prefix, "bin/mpichversion")); err != nil || missing != nil {
-		testenv.Unavailable(t, "MPICH 5 is not on the PATH")
-	}
-	return prefix
-}
 
 // abis has what tells the two apart in both libraries.
 var abis = map[string]struct {
@@ -44,7 +32,7 @@ var (
 
 // TestTheHeadersAgreeWithMPICHs prints every constant and layout under each header.
 func TestTheHeadersAgreeWithMPICHs(t *testing.T) {
-	theirs := filepath.Join(mpich5(t), "include")
+	theirs := mpichHeaders(t)
 	constants, err := table.Constants()
 	if err != nil {
 		t.Fatal(err)
@@ -112,7 +100,7 @@ func writeSource(t *testing.T, text string) (path string) {
 }
 
 func TestTheLibrariesHaveEveryCallThatMPICHsHeadersDeclare(t *testing.T) {
-	theirs := filepath.Join(mpich5(t), "include")
+	theirs := mpichHeaders(t)
 	for _, abi := range abis {
 		ours := exported(t, installed(t, "lib/"+abi.library))
 		header := mustRun(t, "cc", "-E", "-I", theirs, filepath.Join(theirs, abi.header))
@@ -144,4 +132,9 @@ func exported(t *testing.T, library string) (names []string) {
 		}
 	}
 	return names
+}
+
+// mpichHeaders returns the directory of those of MPICH 5. Older ones lack the standard ABI.
+func mpichHeaders(t *testing.T) string {
+	return filepath.Join(filepath.Dir(fromConda(t, "mpichversion")), "../include")
 }

@@ -52,6 +52,16 @@ int main(void) {
     CHECK(major == -1);
 #endif
 
+    MPI_Info info;
+    OK(MPI_Abi_get_fortran_info(&info));
+    OK(MPI_Info_get_string(info, "mpi_integer_size", (int[]){2}, name, &flag));
+    OK(MPI_Type_size(MPI_INTEGER, &length));
+    CHECK(flag && atoi(name) == length);
+    GIVES(MPI_ERR_ABI, MPI_Abi_set_fortran_info(info));
+    OK(MPI_Info_free(&info));
+    OK(MPI_Abi_get_fortran_booleans(sizeof major, &major, &minor, &flag));
+    CHECK(flag && major == 1 && minor == 0);
+
     /* The front's memory of ranks ends with the communicator. */
     MPI_Comm comm, freed;
     OK(MPI_Comm_split(MPI_COMM_WORLD, 0, -rank, &comm));

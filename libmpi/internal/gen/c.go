@@ -4,6 +4,7 @@ import (
 	"bytes"
 	_ "embed"
 	"fmt"
+	"regexp"
 	"strings"
 	"text/template"
 
@@ -67,10 +68,13 @@ func (s *source) prototypes(abi table.ABI) string {
 	return b.String()
 }
 
+var plainArray = regexp.MustCompile(`(\w+)\[\]$`)
+
 func prototype(c table.Call, prefix string) string {
 	params := []string{"void"}
 	for i, p := range c.Params {
-		params = append(params[:i], p.C)
+		// As an array, a parameter would have gcc warn of MPI_STATUSES_IGNORE and its like.
+		params = append(params[:i], plainArray.ReplaceAllString(p.C, "*$1"))
 	}
 	return fmt.Sprintf("%s %s%s(%s)", c.Returns, prefix, c.Name, strings.Join(params, ", "))
 }
