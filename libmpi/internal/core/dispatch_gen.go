@@ -9,12 +9,35 @@ var calls = [...]call{
 	1: {name: "MPIX_Query_cuda_support"},
 	2: {name: "MPIX_Query_hip_support"},
 	3: {name: "MPIX_Query_ze_support"},
-	4: {name: "MPI_Abi_get_fortran_booleans", anytime: true},
-	5: {name: "MPI_Abi_get_fortran_info", anytime: true},
-	6: {name: "MPI_Abi_get_info", anytime: true},
+	4: {name: "MPI_Abi_get_fortran_booleans", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		if a[3] == 0 {
+			return abi.Null("is_set")
+		}
+		return l.AbiGetFortranBooleans(int(a[0]), a[1], a[2], abi.IntAt(a[3], false))
+	}},
+	5: {name: "MPI_Abi_get_fortran_info", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("info")
+		}
+		return l.AbiGetFortranInfo(abi.At[abi.Info](a[0]))
+	}},
+	6: {name: "MPI_Abi_get_info", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		if a[0] == 0 {
+			return abi.Null("info")
+		}
+		return l.AbiGetInfo(abi.At[abi.Info](a[0]))
+	}},
 	7: {name: "MPI_Abi_get_version"},
-	8: {name: "MPI_Abi_set_fortran_booleans", anytime: true},
-	9: {name: "MPI_Abi_set_fortran_info", anytime: true},
+	8: {name: "MPI_Abi_set_fortran_booleans", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		return l.AbiSetFortranBooleans(int(a[0]), a[1], a[2])
+	}},
+	9: {name: "MPI_Abi_set_fortran_info", anytime: true, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupInfo(abi.Info(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.AbiSetFortranInfo(p0)
+	}},
 	10: {name: "MPI_Abort", on: onComm, object: 0, anytime: true, serve: func(l *Library, a *abi.Args) error {
 		return l.Abort(abi.Comm(a[0]), int(a[1]))
 	}},
