@@ -20,7 +20,7 @@ func foreignMemory(t testing.TB, size int) ([]byte, abi.Addr) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { unix.Munmap(memory) })
+	t.Cleanup(func() { _ = unix.Munmap(memory) })
 	return memory, abi.AddrOf(memory)
 }
 
@@ -98,7 +98,7 @@ func checkPacking(t *testing.T, g generator, typ *Type, count int, entries []run
 	lo, hi, _ := typ.Span(count)
 	origin := margin - lo
 	memory, addr = memory[:hi-lo+2*margin], addr+abi.Addr(origin)
-	rand.NewChaCha8([32]byte{}).Read(memory)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(memory) // It cannot fail.
 	var want []byte
 	var places []int
 	for _, e := range entries {
