@@ -41,7 +41,7 @@ static void modes_and_forms(void) {
     int bytes;
     OK(MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0));
     for (int c = 0; c < 6; c++)
-        for (int n = 1; n <= LONG; n *= LONG) {
+        for (int n = 1; n <= LONG; n += LONG - 1) {
             MPI_Request r[3] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL, MPI_REQUEST_NULL};
             MPI_Status s[3] = {{.MPI_ERROR = 77}, {.MPI_ERROR = 77}, {.MPI_ERROR = 77}};
             fill(rank);
@@ -77,7 +77,8 @@ static void exchanges(void) {
     OK(MPI_Isendrecv(out, 3, spaced, right, 3, in, 2, spaced, left, 3, WORLD, &r));
     GIVES(MPI_ERR_TRUNCATE, MPI_Wait(&r, &s));
     CHECK(got(left, 2) && in[4] == -1);
-    OK(MPI_Sendrecv(out, 1, MPI_INT, MPI_PROC_NULL, 0, in, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD, &s));
+    GIVES(MPI_ERR_TYPE, MPI_Sendrecv(out, 5, MPI_CHAR, right, 3, in, 2, spaced, left, 3, WORLD, &s));
+    OK(MPI_Sendrecv(NULL, 0, MPI_DATATYPE_NULL, MPI_PROC_NULL, 0, in, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD, &s));
     CHECK(says(&s, MPI_PROC_NULL, MPI_ANY_TAG, 0));
 }
 

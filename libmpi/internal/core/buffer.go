@@ -20,6 +20,15 @@ type Buffer struct {
 	count  int
 }
 
+// lookupBufferType is lookupDatatype for the type of a buffer. Programs give MPI_DATATYPE_NULL for one
+// that has no elements, and MPICH lets them.
+func (l *Library) lookupBufferType(h abi.Datatype, count int) (*Datatype, error) {
+	if count == 0 && h == abi.DATATYPE_NULL {
+		h = abi.BYTE
+	}
+	return l.lookupDatatype(h)
+}
+
 // checkBuffer returns the packed size of a buffer, or what is wrong with it.
 func checkBuffer(addr abi.Addr, count int, t *Datatype) (int, error) {
 	size, err := t.packedSize(count)

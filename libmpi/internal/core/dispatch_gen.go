@@ -89,7 +89,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -100,7 +100,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -111,7 +111,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -125,7 +125,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -232,7 +232,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -246,7 +246,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -272,7 +272,7 @@ var calls = [...]call{
 		return l.Improbe(int(a[0]), int(a[1]), p2, abi.IntAt(a[3], false), abi.At[abi.Message](a[4]), abi.StatusAt(a[5]))
 	}},
 	47: {name: "MPI_Imrecv", serve: func(l *Library, a *abi.Args) error {
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -285,7 +285,7 @@ var calls = [...]call{
 		return l.Imrecv(a[0], int(a[1]), p2, abi.At[abi.Message](a[3]), Form{request: abi.At[abi.Request](a[4]), persists: false})
 	}},
 	48: {name: "MPI_Imrecv_c", serve: func(l *Library, a *abi.Args) error {
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -315,7 +315,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -329,7 +329,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -343,7 +343,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -357,7 +357,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -371,7 +371,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -385,7 +385,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -399,11 +399,11 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
-		p7, err := l.lookupDatatype(abi.Datatype(a[7]))
+		p7, err := l.lookupBufferType(abi.Datatype(a[7]), int(a[6]))
 		if err != nil {
 			return err
 		}
@@ -417,11 +417,11 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
-		p7, err := l.lookupDatatype(abi.Datatype(a[7]))
+		p7, err := l.lookupBufferType(abi.Datatype(a[7]), int(a[6]))
 		if err != nil {
 			return err
 		}
@@ -435,7 +435,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -449,7 +449,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -463,7 +463,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -477,7 +477,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -500,7 +500,7 @@ var calls = [...]call{
 		return l.Mprobe(int(a[0]), int(a[1]), p2, abi.At[abi.Message](a[3]), abi.StatusAt(a[4]))
 	}},
 	63: {name: "MPI_Mrecv", serve: func(l *Library, a *abi.Args) error {
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -513,7 +513,7 @@ var calls = [...]call{
 		return l.Mrecv(a[0], int(a[1]), p2, abi.At[abi.Message](a[3]), abi.StatusAt(a[4]))
 	}},
 	64: {name: "MPI_Mrecv_c", serve: func(l *Library, a *abi.Args) error {
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -589,7 +589,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -603,7 +603,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -617,7 +617,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -631,7 +631,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -684,7 +684,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -695,7 +695,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -706,7 +706,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -720,7 +720,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -734,7 +734,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -745,7 +745,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -756,7 +756,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -770,7 +770,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -784,11 +784,11 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
-		p7, err := l.lookupDatatype(abi.Datatype(a[7]))
+		p7, err := l.lookupBufferType(abi.Datatype(a[7]), int(a[6]))
 		if err != nil {
 			return err
 		}
@@ -802,11 +802,11 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
-		p7, err := l.lookupDatatype(abi.Datatype(a[7]))
+		p7, err := l.lookupBufferType(abi.Datatype(a[7]), int(a[6]))
 		if err != nil {
 			return err
 		}
@@ -820,7 +820,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -834,7 +834,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -848,7 +848,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -859,7 +859,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -870,7 +870,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -884,7 +884,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -1109,7 +1109,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -1123,7 +1123,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -1137,7 +1137,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -1151,7 +1151,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -1762,7 +1762,7 @@ var calls = [...]call{
 		if a[2] == 0 {
 			return abi.Null("position")
 		}
-		p5, err := l.lookupDatatype(abi.Datatype(a[5]))
+		p5, err := l.lookupBufferType(abi.Datatype(a[5]), int(a[4]))
 		if err != nil {
 			return err
 		}
@@ -1776,7 +1776,7 @@ var calls = [...]call{
 		if a[2] == 0 {
 			return abi.Null("position")
 		}
-		p5, err := l.lookupDatatype(abi.Datatype(a[5]))
+		p5, err := l.lookupBufferType(abi.Datatype(a[5]), int(a[4]))
 		if err != nil {
 			return err
 		}
@@ -1790,7 +1790,7 @@ var calls = [...]call{
 		if a[3] == 0 {
 			return abi.Null("position")
 		}
-		p6, err := l.lookupDatatype(abi.Datatype(a[6]))
+		p6, err := l.lookupBufferType(abi.Datatype(a[6]), int(a[5]))
 		if err != nil {
 			return err
 		}
@@ -1804,7 +1804,7 @@ var calls = [...]call{
 		if a[3] == 0 {
 			return abi.Null("position")
 		}
-		p6, err := l.lookupDatatype(abi.Datatype(a[6]))
+		p6, err := l.lookupBufferType(abi.Datatype(a[6]), int(a[5]))
 		if err != nil {
 			return err
 		}
@@ -1901,7 +1901,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -1916,7 +1916,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -1931,7 +1931,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -1952,7 +1952,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -2153,7 +2153,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -2168,7 +2168,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -2183,7 +2183,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -2204,7 +2204,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -2345,7 +2345,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -2363,7 +2363,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -2471,7 +2471,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -2489,7 +2489,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -2703,7 +2703,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -2721,7 +2721,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -2739,7 +2739,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -2757,7 +2757,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -3079,7 +3079,7 @@ var calls = [...]call{
 		return l.Reduce(a[0], a[1], int(a[2]), abi.Datatype(a[3]), abi.Op(a[4]), int(a[5]), p6, Form{request: abi.At[abi.Request](a[8]), persists: true})
 	}},
 	304: {name: "MPI_Reduce_local", serve: func(l *Library, a *abi.Args) error {
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -3090,7 +3090,7 @@ var calls = [...]call{
 		return l.ReduceLocal(a[0], a[1], int(a[2]), p3, p4)
 	}},
 	305: {name: "MPI_Reduce_local_c", serve: func(l *Library, a *abi.Args) error {
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -3135,7 +3135,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -3150,7 +3150,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -3165,7 +3165,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -3186,7 +3186,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -3249,7 +3249,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -3264,7 +3264,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -3279,7 +3279,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -3300,7 +3300,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p3, err := l.lookupDatatype(abi.Datatype(a[3]))
+		p3, err := l.lookupBufferType(abi.Datatype(a[3]), int(a[2]))
 		if err != nil {
 			return err
 		}
@@ -4404,7 +4404,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -4423,7 +4423,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -4474,7 +4474,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -4489,7 +4489,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -4504,7 +4504,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p5, err := l.lookupDatatype(abi.Datatype(a[5]))
+		p5, err := l.lookupBufferType(abi.Datatype(a[5]), int(a[4]))
 		if err != nil {
 			return err
 		}
@@ -4523,7 +4523,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p5, err := l.lookupDatatype(abi.Datatype(a[5]))
+		p5, err := l.lookupBufferType(abi.Datatype(a[5]), int(a[4]))
 		if err != nil {
 			return err
 		}
@@ -4542,7 +4542,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -4557,7 +4557,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -4572,7 +4572,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -4594,7 +4594,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -4616,7 +4616,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -4634,7 +4634,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -4652,7 +4652,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p5, err := l.lookupDatatype(abi.Datatype(a[5]))
+		p5, err := l.lookupBufferType(abi.Datatype(a[5]), int(a[4]))
 		if err != nil {
 			return err
 		}
@@ -4674,7 +4674,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p5, err := l.lookupDatatype(abi.Datatype(a[5]))
+		p5, err := l.lookupBufferType(abi.Datatype(a[5]), int(a[4]))
 		if err != nil {
 			return err
 		}
@@ -4696,7 +4696,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}
@@ -4714,7 +4714,7 @@ var calls = [...]call{
 		if err != nil {
 			return err
 		}
-		p2, err := l.lookupDatatype(abi.Datatype(a[2]))
+		p2, err := l.lookupBufferType(abi.Datatype(a[2]), int(a[1]))
 		if err != nil {
 			return err
 		}

@@ -20,9 +20,22 @@ func (l *Library) Recv(addr abi.Addr, count int, t *Datatype, source, tag int, c
 		return err
 	}
 	s, err := mpi.Recv(l.ctx, c.mpi, b.Bytes, from.peer, from.tag)
-	b.Unpack(s.Count)
+	err = unpackReceived(&b, s, err)
 	b.Release()
 	describe(status, s)
+	return err
+}
+
+// unpackReceived unpacks what a receive has stored, and returns its error. Messages carry no types, but one
+// that ends within an element of a scattered buffer has shown that its type is another.
+func unpackReceived(b *Buffer, s mpi.Status, err error) error {
+	if !b.Copied() {
+		return err
+	}
+	b.Unpack(s.Count)
+	if _, whole := b.layout.Elements(s.Count); err == nil && !whole {
+		return fault.New(abi.ERR_TYPE, "the %d bytes from rank %d end within an element, so they were sent with another datatype", s.Count, s.Source)
+	}
 	return err
 }
 
@@ -79,8 +92,7 @@ func (v *receive) post() mpi.Request {
 }
 
 func (v *receive) finish(status mpi.Status, err error) {
-	v.buffer.Unpack(status.Count)
-	v.status, v.err = status, err
+	v.status, v.err = status, unpackReceived(&v.buffer, status, err)
 }
 
 func (v *receive) report(status *abi.Status) error {

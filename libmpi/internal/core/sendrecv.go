@@ -89,7 +89,7 @@ func (l *Library) Sendrecv(sendAddr abi.Addr, sendCount int, sendType *Datatype,
 		return err
 	}
 	s, err := mpi.Sendrecv(l.ctx, c.mpi, x.outgoing, x.to.peer, x.to.tag, x.in.Bytes, x.from.peer, x.from.tag)
-	x.in.Unpack(s.Count)
+	err = unpackReceived(&x.in, s, err)
 	x.release()
 	describe(status, s)
 	return err
@@ -141,8 +141,7 @@ func (x *exchange) finish(_ mpi.Status, first error) {
 	}
 	status, recvErr := x.receiving.Wait(context.Background())
 	_, sendErr := x.sending.Wait(context.Background())
-	x.in.Unpack(status.Count)
-	x.status, x.err = status, cmp.Or(first, recvErr, sendErr)
+	x.status, x.err = status, unpackReceived(&x.in, status, cmp.Or(first, recvErr, sendErr))
 }
 
 func (x *exchange) report(status *abi.Status) error {

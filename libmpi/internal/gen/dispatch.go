@@ -168,11 +168,21 @@ func (a *adapter) lookUp(i int, variable, kind string) {
 		b = &a.first
 	}
 	lookup := fmt.Sprintf("%s, err := l.lookup%s(abi.%[2]s(a[%d]))", variable, kind, i)
+	if a.describesBuffer(i) {
+		lookup = fmt.Sprintf("%s, err := l.lookupBufferType(abi.Datatype(a[%d]), int(a[%d]))", variable, i, i-1)
+	}
 	if variable == "_" {
 		fmt.Fprintf(b, "if %s; err != nil {\nreturn err\n}\n", lookup)
 	} else {
 		fmt.Fprintf(b, "%s\nif err != nil {\nreturn err\n}\n", lookup)
 	}
+}
+
+// describesBuffer reports whether parameter i is the datatype that follows an address and a count.
+func (a *adapter) describesBuffer(i int) bool {
+	p := a.call.Params
+	return i >= 2 && p[i].Type == "MPI_Datatype" && p[i-2].Type == "void" && p[i-1].Pointers == 0 && !p[i-1].Array &&
+		strings.HasSuffix(p[i-1].Name, "count")
 }
 
 func (a *adapter) notNull(i int) {
