@@ -6,7 +6,6 @@ import (
 
 	"github.com/railyard-mpi/railyard/internal/collective"
 	"github.com/railyard-mpi/railyard/internal/inside"
-	"github.com/railyard-mpi/railyard/pml"
 )
 
 // Failed returns the ranks of c that this rank knows to have died, in ascending
@@ -81,7 +80,7 @@ func (c *Comm) Iagree(flags *uint64) Request {
 	if err != nil {
 		return failedRequest(renamed(err, name))
 	}
-	return c.inBackground(name, func(ctx context.Context) error { return agreement.Flags(ctx, flags) })
+	return c.rt.Go(func(ctx context.Context) error { return renamed(agreement.Flags(ctx, flags), name) })
 }
 
 func (c *Comm) startAgree(flags uint64, blocks bool) (*collective.Agreement, error) {
@@ -90,14 +89,6 @@ func (c *Comm) startAgree(flags uint64, blocks bool) (*collective.Agreement, err
 	}
 	c.rt.replay.forbid("the program calls Agree")
 	return c.group().StartAgree(flags, blocks)
-}
-
-// inBackground returns a request for the outcome of finish.
-func (c *Comm) inBackground(name string, finish func(context.Context) error) Request {
-	return Request{c.rt.engine.Go(func(ctx context.Context) (pml.Status, error) {
-		none, _ := pml.Request{}.Wait(ctx) // the status of a request that has no message
-		return none, renamed(finish(ctx), name)
-	})}
 }
 
 // Shrink returns a new communicator of the ranks of c that have neither died nor
@@ -130,9 +121,9 @@ func (c *Comm) Ishrink(survivors **Comm) Request {
 	if err != nil {
 		return failedRequest(renamed(err, name))
 	}
-	return c.inBackground(name, func(ctx context.Context) (err error) {
+	return c.rt.Go(func(ctx context.Context) (err error) {
 		*survivors, err = c.finishShrink(ctx, agreement)
-		return err
+		return renamed(err, name)
 	})
 }
 
