@@ -16,8 +16,8 @@ import (
 
 // What MPI_Get_library_version says under each ABI.
 const (
-	onMPICH    = "on Railyard's MPI library, with the ABI"
-	onStandard = "on Railyard's MPI library, with the standard ABI"
+	onMPICH    = "on Railyard, with the ABI of libmpi.so.12"
+	onStandard = "on Railyard, with the standard ABI"
 )
 
 // fromDebian returns the path of a program of one of Debian's packages.

@@ -68,6 +68,16 @@ func (l *Library) BindingTypeGetAttr(t *Datatype, key int, out abi.Addr, flag ab
 	return l.getAttributeForBinding(t.owner(), key, out, flag, kind)
 }
 
+// BindingWinSetAttr is MPII_Win_set_attr.
+func (l *Library) BindingWinSetAttr(w *Win, key int, value abi.Addr, kind int) error {
+	return l.setAttributeFromBinding(w.owner(), key, value, kind)
+}
+
+// BindingWinGetAttr is MPII_Win_get_attr.
+func (l *Library) BindingWinGetAttr(w *Win, key int, out abi.Addr, flag abi.Int, kind int) error {
+	return l.getAttributeForBinding(w.owner(), key, out, flag, kind)
+}
+
 // proxiedFunctions are those of a keyval, which two proxies of a binding's call in their own language.
 type proxiedFunctions struct {
 	given        *keyvalFunctions

@@ -164,7 +164,7 @@ program bindings
   call operations
   call generalized_requests
   call MPI_Get_library_version(version, length, e)
-  if (rank == 0) print '(a)', 'passed on ' // version(:min(length, 40))
+  if (rank == 0) print '(a)', 'passed on ' // version(:min(length, 80))
   call MPI_Finalize(e)
 
 contains

@@ -129,4 +129,4 @@ for part in objects, arrays, collectives, communicators, windows, errors, thread
     part()
     world.Barrier()
 if rank == 0:
-    print("passed on", MPI.Get_library_version()[:40])
+    print("passed on", MPI.Get_library_version())
