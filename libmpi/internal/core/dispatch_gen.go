@@ -5207,8 +5207,23 @@ var calls = [...]call{
 		}
 		return l.BindingTypeSetAttr(p0, int(a[1]), a[2], int(a[3]))
 	}},
-	557: {name: "MPII_Win_get_attr", on: onWin, object: 0},
-	558: {name: "MPII_Win_set_attr", on: onWin, object: 0},
+	557: {name: "MPII_Win_get_attr", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupWin(abi.Win(a[0]))
+		if err != nil {
+			return err
+		}
+		if a[3] == 0 {
+			return abi.Null("flag")
+		}
+		return l.BindingWinGetAttr(p0, int(a[1]), a[2], abi.IntAt(a[3], false), int(a[4]))
+	}},
+	558: {name: "MPII_Win_set_attr", on: onWin, object: 0, serve: func(l *Library, a *abi.Args) error {
+		p0, err := l.lookupWin(abi.Win(a[0]))
+		if err != nil {
+			return err
+		}
+		return l.BindingWinSetAttr(p0, int(a[1]), a[2], int(a[3]))
+	}},
 	559: {name: "MPIX_File_create_errhandler_x", on: onFile},
 	560: {name: "MPI_File_call_errhandler", on: onFile},
 	561: {name: "MPI_File_close", on: onFile},
