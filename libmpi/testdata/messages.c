@@ -52,7 +52,7 @@ static void modes_and_forms(void) {
             OK(MPI_Startall(c >= 3 ? 2 : 1, r));
             GIVES(MPI_ERR_REQUEST, MPI_Start(&r[0]));
             OK(MPI_Waitall(3, r, s));
-            CHECK(got(left + (c >= 3 ? 10 : 0), n) && says(&s[0], left, c, n) && s[0].MPI_ERROR == 77);
+            CHECK(got(left + (c >= 3 ? 10 : 0), n) && says(&s[0], left, c, n) && s[0].MPI_ERROR == MPI_SUCCESS);
             CHECK(says(&s[2], MPI_ANY_SOURCE, MPI_ANY_TAG, 0) && (r[1] == MPI_REQUEST_NULL) == (c < 3));
             OK(MPI_Wait(&r[0], s)); /* it is inactive */
             CHECK(says(s, MPI_ANY_SOURCE, MPI_ANY_TAG, 0));
@@ -67,13 +67,13 @@ static void modes_and_forms(void) {
 
 static void exchanges(void) {
     MPI_Request r;
-    MPI_Status s;
+    MPI_Status s = {.MPI_ERROR = 77};
     fill(rank);
     OK(MPI_Sendrecv_replace(out, LONG, MPI_INT, right, 1, left, 1, WORLD, &s));
     CHECK(out[LONG - 1] == left + LONG - 1 && says(&s, left, 1, LONG));
     OK(MPI_Isendrecv_replace(out, LONG, MPI_INT, left, 2, right, MPI_ANY_TAG, WORLD, &r));
     OK(MPI_Wait(&r, &s));
-    CHECK(out[LONG - 1] == rank + LONG - 1 && says(&s, right, 2, LONG));
+    CHECK(out[LONG - 1] == rank + LONG - 1 && says(&s, right, 2, LONG) && s.MPI_ERROR == 77);
     OK(MPI_Isendrecv(out, 3, spaced, right, 3, in, 2, spaced, left, 3, WORLD, &r));
     GIVES(MPI_ERR_TRUNCATE, MPI_Wait(&r, &s));
     CHECK(got(left, 2) && in[4] == -1);

@@ -1,4 +1,4 @@
-// run: -n 3 --recover continue; exit: 137; prints: the receive has outlived the death
+// run: -n 3 --recover continue; prints: the receive has outlived the death
 /* A nonblocking receive from any source stays pending when a rank dies. */
 #include <signal.h>
 

@@ -221,7 +221,6 @@ func (s *requestSet) deliverAll(out *statusArray) error {
 			out.note(i, s.deliver(i, out.at(i)))
 		case !s.isActive(i):
 			describeNoRequest(out.at(i))
-			out.note(i, nil)
 		}
 	}
 	if out.first != nil {
@@ -258,16 +257,13 @@ func (a *statusArray) at(i int) *abi.Status {
 	return &a.statuses[i]
 }
 
-// note takes the outcome for a place, which is after those that have been noted. The statuses get
-// their codes only once there has been an error.
+// note takes the outcome for a place. MPI asks for the codes only if there is an error, but MPICH's
+// MPI_Waitall always gives them, and programs read them.
 func (a *statusArray) note(i int, err error) {
-	if err != nil && a.first == nil {
+	if a.first == nil {
 		a.first = err
-		for j := range a.statuses[:min(i, len(a.statuses))] {
-			a.statuses[j].Error = abi.SUCCESS
-		}
 	}
-	if a.first != nil && a.statuses != nil {
+	if a.statuses != nil {
 		a.statuses[i].Error = int32(a.l.codeOf(a.call, err))
 	}
 }

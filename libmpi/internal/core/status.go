@@ -7,8 +7,8 @@ import (
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
-// MPI has a call leave the MPI_ERROR of a status alone, unless it returns MPI_ERR_IN_STATUS or the
-// request is null or inactive. Each of these functions does nothing if the status is nil.
+// MPI has a call with one status leave its MPI_ERROR alone, unless the request is null or inactive.
+// Each of these functions does nothing if the status is nil.
 
 // describe fills a status for a message of so many bytes.
 func describe(status *abi.Status, s mpi.Status) {
