@@ -42,6 +42,13 @@ func fromConda(t *testing.T, program string) string {
 	return path
 }
 
+// condaRPATH returns the flag that ties a program to conda-forge's MPICH as its packages are tied: by
+// an RPATH, which goes before LD_LIBRARY_PATH.
+func condaRPATH(t *testing.T) string {
+	t.Helper()
+	return "-Wl,--disable-new-dtags,-rpath," + filepath.Join(fromConda(t, "mpicc"), "..", "..", "lib")
+}
+
 // guestSource returns the full path of a file in testdata/guests.
 func guestSource(t *testing.T, name string) string {
 	t.Helper()
@@ -80,8 +87,8 @@ func onThree(args ...string) []string { return append([]string{"-n", "3"}, args.
 func TestGuestsGetTheLibraryOfTheirABI(t *testing.T) {
 	hello := guestSource(t, "hello.c")
 	debians := buildGuest(t, fromDebian(t, "libmpich-dev", "mpicc.mpich"), hello)
-	withRPATH := buildGuest(t, fromConda(t, "mpicc"), hello, "-Wl,--disable-new-dtags")
-	standard := buildGuest(t, fromConda(t, "mpicc_abi"), hello, "-Wl,--disable-new-dtags")
+	withRPATH := buildGuest(t, fromConda(t, "mpicc"), hello, condaRPATH(t))
+	standard := buildGuest(t, fromConda(t, "mpicc_abi"), hello, condaRPATH(t))
 	profiler := buildGuest(t, "cc", "-shared", "-fPIC", guestSource(t, "profiler.c"))
 	mpich := filepath.Join(fromConda(t, "mpicc"), "..", "..")
 	standardFile := installed(t, "lib/libmpi_abi.so.1")
@@ -135,8 +142,8 @@ func TestGuestsInFortran(t *testing.T) {
 }
 
 func TestGuestsInCXX(t *testing.T) {
-	for _, compiler := range []string{fromDebian(t, "libmpich-dev", "mpicxx.mpich"), fromConda(t, "mpicxx")} {
-		program := buildGuest(t, "MPICH_CXX=c++", compiler, "-O0", guestSource(t, "bindings.cc"))
+	for _, compiler := range [][]string{{fromDebian(t, "libmpich-dev", "mpicxx.mpich")}, {"MPICH_CXX=c++", fromConda(t, "mpicxx"), condaRPATH(t)}} {
+		program := buildGuest(t, append(compiler, "-O0", guestSource(t, "bindings.cc"))...)
 		runGuest(t, onThree("-x", "LD_BIND_NOW=1", program), 0, "passed "+onMPICH)
 	}
 }
