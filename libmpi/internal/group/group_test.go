@@ -38,7 +38,7 @@ func TestSetOperationsKeepTheOrderOfTheFirstGroup(t *testing.T) {
 			t.Errorf("the %s is %v, want %v", name, c.got.Members(), c.want)
 		}
 	}
-	got := []int{a.Compare(a), a.Union(b).Compare(b.Union(a)), a.Compare(b), a.Intersection(b).Compare(a)}
+	got := []int{a.Compare(group.New([]int{5, 1, 3, 0})), a.Union(b).Compare(b.Union(a)), a.Compare(b), a.Intersection(b).Compare(a)}
 	if want := []int{abi.IDENT, abi.SIMILAR, abi.UNEQUAL, abi.UNEQUAL}; !slices.Equal(got, want) {
 		t.Errorf("the comparisons gave %v, want %v", got, want)
 	}
