@@ -51,12 +51,11 @@ func (l *Library) newCollective(p *pattern, c *Comm) *collective {
 	return x
 }
 
-// fail keeps the first error, and reports whether there has been one.
-func (x *collective) fail(err error) bool {
+// fail keeps the first error. err may be nil.
+func (x *collective) fail(err error) {
 	if x.err == nil {
 		x.err = err
 	}
-	return x.err != nil
 }
 
 // setRoot reports whether this rank is the root, and whether it is one of the peers that the root deals

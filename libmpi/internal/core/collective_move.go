@@ -17,7 +17,8 @@ func (l *Library) Barrier(c *Comm, form Form) error {
 // Bcast is MPI_Bcast.
 func (l *Library) Bcast(buffer abi.Addr, count int, t abi.Datatype, root int, c *Comm, form Form) error {
 	x := l.newCollective(&bcastPattern, c)
-	switch isRoot, isPeer := x.setRoot(root); {
+	isRoot, isPeer := x.setRoot(root)
+	switch {
 	case isRoot:
 		x.send.add(x.region(buffer, count, x.datatype(t)))
 	case isPeer:
@@ -70,7 +71,8 @@ func (l *Library) Allgatherv(sendbuf abi.Addr, sendcount int, sendtype abi.Datat
 
 // gatherTo describes a gather.
 func (x *collective) gatherTo(root int, send, recv *blockList) {
-	switch isRoot, isPeer := x.setRoot(root); {
+	isRoot, isPeer := x.setRoot(root)
+	switch {
 	case isRoot && isPeer:
 		x.gatherHere(send, recv)
 	case isRoot:

@@ -49,7 +49,8 @@ func (c *Comm) findNeighbors() (neighborhood, error) {
 
 func (x *collective) amongNeighbors(send, recv *blockList, form Form) error {
 	n, err := x.comm.neighbors()
-	if x.fail(err) {
+	x.fail(err)
+	if x.err != nil {
 		return x.run(form)
 	}
 	if x.pattern == &neighborAllgathervPattern {

@@ -50,7 +50,8 @@ func (l *Library) ReduceScatterBlock(sendbuf, recvbuf abi.Addr, recvcount int, t
 // ReduceScatter is MPI_Reduce_scatter.
 func (l *Library) ReduceScatter(sendbuf, recvbuf abi.Addr, recvcounts abi.Ints, t *Datatype, op *Op, c *Comm, form Form) error {
 	x := l.newReduction(reduce.ReduceScatterv, c)
-	if x.fail(recvcounts.Check(c.mpi.Size())) {
+	x.fail(recvcounts.Check(c.mpi.Size()))
+	if x.err != nil {
 		return x.run(form)
 	}
 	total := 0

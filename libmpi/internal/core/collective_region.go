@@ -118,7 +118,8 @@ func wBlocks(addr abi.Addr, counts, displs abi.Ints, types abi.Array[abi.Datatyp
 // datatype looks a handle up. It returns nil once the call has failed.
 func (x *collective) datatype(h abi.Datatype) *Datatype {
 	t, err := x.l.lookupDatatype(h)
-	if x.fail(err) {
+	x.fail(err)
+	if x.err != nil {
 		return nil
 	}
 	return t
@@ -160,7 +161,9 @@ func (x *collective) addBlocks(s *collectiveSide, b *blockList, n int) {
 
 func (x *collective) addVBlocks(s *collectiveSide, b *blockList, n int) {
 	t := x.datatype(b.t)
-	if x.fail(b.counts.Check(n)) || x.fail(b.displs.Check(n)) {
+	x.fail(b.counts.Check(n))
+	x.fail(b.displs.Check(n))
+	if x.err != nil {
 		return
 	}
 	for i := range n {
@@ -173,7 +176,10 @@ func (x *collective) addVBlocks(s *collectiveSide, b *blockList, n int) {
 
 func (x *collective) addWBlocks(s *collectiveSide, b *blockList, n int) {
 	types, err := b.types.Slice(n)
-	if x.fail(err) || x.fail(b.counts.Check(n)) || x.fail(b.displs.Check(n)) {
+	x.fail(err)
+	x.fail(b.counts.Check(n))
+	x.fail(b.displs.Check(n))
+	if x.err != nil {
 		return
 	}
 	if b.addr == abi.IN_PLACE {
