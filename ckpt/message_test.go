@@ -162,6 +162,20 @@ func TestWhatCannotBeTakenUpAgainFailsEveryRank(t *testing.T) {
 	})
 }
 
+func TestAPromiseOrAFreedReceiveHoldsUpACheckpoint(t *testing.T) {
+	runJob(t, fresh(t), 1, func(r *rank) {
+		promise := r.world.Runtime().NewPromise()
+		fails(r.Save(r.ctx), mpi.ErrInvalid, "not waited for a promise")
+		promise.Complete(nil)
+		get(promise.Request().Wait(r.ctx))
+
+		mpi.Irecv(r.world, series(0, 1), 0, 3).Free(nil)
+		fails(r.Save(r.ctx), mpi.ErrInvalid, "freed the request of a receive from rank 0, tag 3")
+		must(mpi.Ssend(r.ctx, r.world, series(0, 1), 0, 3))
+		r.save()
+	})
+}
+
 func TestACutThatIsNotReachedTimesOutOnEveryRank(t *testing.T) {
 	cfg := fresh(t)
 	for late := range 2 {

@@ -111,6 +111,17 @@ func TestWhatCannotBeRepeatedFallsBackAndSaysWhy(t *testing.T) {
 			get(mpi.NewWindow(ctx, r.World, make([]int, 1)))
 		},
 		"calls Agree": func(ctx context.Context, r *sim.Rank, _ ckpt.Config) { get(r.World.Agree(ctx, 1)) },
+		"calls Go": func(ctx context.Context, r *sim.Rank, _ ckpt.Config) {
+			get(r.Runtime.Go(func(context.Context) error { return nil }).Wait(ctx))
+		},
+		"makes a promise": func(ctx context.Context, r *sim.Rank, _ ckpt.Config) {
+			promise := r.Runtime.NewPromise()
+			promise.Complete(nil)
+			get(promise.Request().Wait(ctx))
+		},
+		"frees the request of a receive": func(_ context.Context, r *sim.Rank, _ ckpt.Config) {
+			mpi.Irecv(r.World, []int{}, mpi.ProcNull, 0).Free(nil)
+		},
 		"has been revoked": func(ctx context.Context, r *sim.Rank, _ ckpt.Config) {
 			get(r.World.Dup(ctx)).Revoke()
 		},
