@@ -209,6 +209,18 @@ func givingUp(ctx context.Context, rt *mpi.Runtime, pending mpi.Request) map[str
 		"WaitSome":       func() error { return lastOf2(mpi.WaitSome(ctx, pending)) },
 		"WaitAllOrError": func() error { return lastOf2(mpi.WaitAllOrError(ctx, pending)) },
 		"SetSendBuffer":  func() error { return rt.SetSendBuffer(-1) },
+		"Go":             func() error { return lastOf2(rt.Go(nil).Wait(ctx)) },
+		"WaitAllOrErrorStatus": func() error {
+			return lastOf2(mpi.WaitAllOrErrorStatus(ctx, make([]mpi.Status, 1), pending))
+		},
+		"FlushSendBuffer": func() error {
+			long := make([]byte, rendezvousLength)
+			if err := mpi.Bsend(context.WithoutCancel(ctx), rt.World(), long, 0, 1); err != nil {
+				return err
+			}
+			err := rt.FlushSendBuffer(ctx)
+			return errors.Join(err, mpi.Discard(rt.World(), 0, 1))
+		},
 	}
 }
 
@@ -299,7 +311,7 @@ func TestAFailedCollectiveRequestNamesItsCall(t *testing.T) {
 func TestEveryCallThatCanFailIsTriedForItsName(t *testing.T) {
 	// These only pass on the errors of requests, or of the call that made a view. Dims and Partition
 	// concern no rank, and give a bare ErrInvalid. Close is tried apart.
-	covered := []string{"Wait", "Test", "WaitAll", "WaitAllPersistent", "TestAll", "TestAny", "Request", "Err", "Dims", "Partition", "Close"}
+	covered := []string{"Wait", "Test", "Peek", "WaitAll", "WaitAllPersistent", "TestAll", "TestAny", "Request", "Err", "Dims", "Partition", "Close"}
 	for _, calls := range []map[string]func() error{subject{}.calls(), refusals(t.Context()), givingUp(t.Context(), nil, mpi.Request{})} {
 		covered = slices.AppendSeq(covered, maps.Keys(calls))
 	}
