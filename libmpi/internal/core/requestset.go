@@ -52,7 +52,7 @@ func (s *requestSet) add(r *Request) {
 		return
 	}
 	s.started++
-	state := active
+	var state requestState
 	if s.completes {
 		r.prepare()
 		state = r.state
