@@ -139,6 +139,14 @@ static void several_at_once(void) {
     }
     OK(MPI_Testsome(3, r, &n, indices, s));
     CHECK(n == MPI_UNDEFINED);
+
+    /* The first look at a cancelled send to oneself is final. */
+    for (int i = 0; i < 20; i++) {
+        OK(MPI_Issend(out, 1, MPI_INT, 0, 9, SELF, &r[1]));
+        OK(MPI_Cancel(&r[1]));
+        OK(MPI_Test(&r[1], &flag, s));
+        CHECK(flag);
+    }
 }
 
 static void freed_requests(void) {

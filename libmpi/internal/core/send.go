@@ -79,8 +79,16 @@ func (s *send) report(status *abi.Status) error {
 }
 
 // cancel succeeds unless the message has left already, as a short one that is not synchronous has.
-func (*send) cancel(r *Request) error {
+//
+// A program that has sent to itself may look once, and receive the message if it is not yet cancelled.
+// So that is settled here, by one pass of progress for the withdrawal and one for its answer.
+func (s *send) cancel(r *Request) error {
 	r.pending.Cancel()
+	if s.to.peer == s.comm.Rank() {
+		for range 2 {
+			_, _, _ = r.pending.Peek() // the request keeps its outcome
+		}
+	}
 	return nil
 }
 
