@@ -104,11 +104,13 @@ static void atomics(void) {
 
     won = won == 0;
     OK(MPI_Allreduce(&won, &winners, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD));
-    OK(MPI_Get_accumulate(NULL, 0, MPI_INT, pairs, 2, MPI_SHORT_INT, 0, PAIRS, 2, MPI_SHORT_INT, MPI_NO_OP, w));
+    MPI_Request r;
+    OK(MPI_Rget_accumulate(NULL, 0, MPI_INT, pairs, 2, MPI_SHORT_INT, 0, PAIRS, 2, MPI_SHORT_INT, MPI_NO_OP, w, &r));
+    OK(MPI_Wait(&r, MPI_STATUS_IGNORE));
+    CHECK(pairs[0].value == size - 1 && pairs[0].index == 9 + size && pairs[1].value == -1 && pairs[1].index == 10);
     OK(MPI_Fetch_and_op(NULL, &nameless, charLong, 0, NAMELESS, MPI_NO_OP, w));
     OK(MPI_Win_unlock_all(w));
     CHECK(winners == 1 && nameless.value == 2 && nameless.index == 1);
-    CHECK(pairs[0].value == size - 1 && pairs[0].index == 9 + size && pairs[1].value == -1 && pairs[1].index == 10);
     if (rank == 0) {
         memcpy(&old, memory + COUNT, sizeof old);
         memcpy(pairs, memory + PAIRS, sizeof pairs);

@@ -125,27 +125,26 @@ func (l *Library) carry(w *Win, a *access, request *abi.Request) error {
 	if err != nil {
 		a.fetched = 0
 	}
-	var task *rma.Task
 	switch {
 	case !p.Pending():
 		a.finish()
 	case a.origin.Copied() || a.result.Copied():
-		task = a.postpone(w)
+		a.postpone(w, &p)
 	}
 	if err != nil || request == nil {
 		p.Forget()
 		return err
 	}
-	return l.submitAccess(request, &w.errors, accessOperation(p.Request(), task))
+	return l.submitAccess(request, &w.errors, accessOperation(p.Request()))
 }
 
 // accessOperation returns the work behind the request of an access that has started.
-func accessOperation(pending mpi.Request, task *rma.Task) operation {
+func accessOperation(pending mpi.Request, tasks rma.Tasks) operation {
 	return steps{
 		onStart: func() (mpi.Request, error) { return pending, nil },
 		onFinish: func(err error) error {
-			if err == nil { // Otherwise a part may still be under way, and the next flush runs the task.
-				task.Run()
+			if err == nil { // Otherwise a part may still be under way, and the next flush runs the tasks.
+				tasks.Run()
 			}
 			return err
 		},

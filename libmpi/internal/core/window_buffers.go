@@ -101,12 +101,12 @@ func (b *originBuffers) finish() {
 }
 
 // postpone has the window finish an access that is under way.
-func (a *access) postpone(w *Win) *rma.Task {
+func (a *access) postpone(w *Win, p *rma.Progress) {
 	buffers, kept := a.originBuffers, 0
 	for _, b := range []*Buffer{&buffers.origin, &buffers.result} {
 		if b.Copied() {
 			kept += len(b.Bytes)
 		}
 	}
-	return w.rma.Defer(a.Rank, kept, buffers.finish)
+	w.rma.Defer(p, a.Rank, kept, buffers.finish)
 }

@@ -44,22 +44,24 @@ type Progress struct {
 
 	pending bool
 	promise mpi.Promise
+	tasks   Tasks // only if it is Awaited
 }
 
 // Pending reports whether the accesses' buffers may still be in use.
 func (p *Progress) Pending() bool { return p.pending }
 
 // Request returns one request for all the accesses, if they are Awaited. It is called once, after the
-// last has started. No flush spends it.
-func (p *Progress) Request() mpi.Request {
+// last has started. No flush spends it. The tasks may be run when it has succeeded.
+func (p *Progress) Request() (mpi.Request, Tasks) {
 	p.promise.Complete(nil)
-	return p.promise.Request()
+	return p.promise.Request(), p.tasks
 }
 
 // Forget takes the place of Request if the call has failed.
 func (p *Progress) Forget() {
 	if p.Awaited {
-		p.Request().Free(nil)
+		request, _ := p.Request()
+		request.Free(nil)
 	}
 }
 
@@ -100,7 +102,7 @@ func (w *Window) begin(ctx context.Context, a *Access, p *Progress) error {
 	case a.Operator.atOrigin != nil:
 		return w.accessBySwaps(ctx, a, base)
 	case a.Operator.gap > 0:
-		return w.accessGapped(ctx, a, base)
+		return w.accessGapped(ctx, a, p, base)
 	case !a.Type.Contiguous(a.Count):
 		return w.scatter(ctx, a, p, base, a.Type.Blocks(a.Count))
 	}

@@ -29,10 +29,11 @@ func TestThreadsStartMoreAccessesThanAreKeptAndEachTaskRunsOnceByItsFlush(t *tes
 	addMany := func(ctx context.Context, w *Window) error {
 		var ran atomic.Int64
 		for range each {
-			if err := w.Begin(ctx, &add, new(Progress)); err != nil {
+			var p Progress
+			if err := w.Begin(ctx, &add, &p); err != nil {
 				return err
 			}
-			w.Defer(1, 0, func() { ran.Add(1) })
+			w.Defer(&p, 1, 0, func() { ran.Add(1) })
 			// While each thread is in a flush, the other may start as many again.
 			if kept := w.unfinished.listed.Load(); kept > (threads+1)*(maxRequests+2*threads) {
 				return fmt.Errorf("%d tasks are kept", kept)

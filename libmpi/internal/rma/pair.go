@@ -2,7 +2,6 @@ package rma
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"iter"
 
@@ -78,29 +77,33 @@ func (e element) starts(blocks iter.Seq2[int, int]) iter.Seq2[int, int] {
 	}
 }
 
-// accessGapped carries out an atomic access to pairs that have a gap, such as MPI_SHORT_INT. Each
-// must be one block to be atomic, so the buffers are copied with gaps too. That is rare enough for
-// it to wait until the copies are no longer needed.
-func (w *Window) accessGapped(ctx context.Context, a *Access, base int) error {
+// accessGapped starts an atomic access to pairs that have a gap, such as MPI_SHORT_INT. Each must be
+// one block to be atomic, so the buffers are copied with gaps too.
+func (w *Window) accessGapped(ctx context.Context, a *Access, p *Progress, base int) error {
 	e, spread := a.Operator.element, *a
 	size := e.spreadSize(len(a.Buf))
 	space, err := scratch.Get(size + e.spreadSize(len(a.Old)))
 	if err != nil {
 		return err
 	}
-	defer space.Release()
 	clear(space.Bytes) // The gaps travel, and must not have what the memory held before.
 	spread.Buf = space.Bytes[:size]
 	e.openGaps(spread.Buf, a.Buf)
 	if a.Old != nil {
 		spread.Old = space.Bytes[size:]
 	}
-	err = w.scatter(ctx, &spread, new(Progress), base, e.starts(a.Type.Blocks(a.Count)))
-	err = cmp.Or(err, w.flush(ctx, a.Rank))
+	err = w.scatter(ctx, &spread, p, base, e.starts(a.Type.Blocks(a.Count)))
+	result, fetched := a.Old, spread.Old
 	if a.Action == mpi.ActionAtomicGet {
-		e.closeGaps(a.Buf, spread.Buf)
+		result, fetched = a.Buf, spread.Buf
 	}
-	e.closeGaps(a.Old, spread.Old)
+	if err != nil {
+		fetched = nil
+	}
+	w.Defer(p, a.Rank, len(space.Bytes), func() {
+		e.closeGaps(result, fetched)
+		space.Release()
+	})
 	return err
 }
 

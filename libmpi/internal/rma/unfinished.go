@@ -27,36 +27,44 @@ type unfinished struct {
 
 	listed atomic.Int64 // len(tasks), so that most flushes need not lock
 	mu     sync.Mutex
-	tasks  []*Task
+	tasks  Tasks
 }
 
-// A Task is what is left to do for one access.
-type Task struct {
+// A task is what is left to do for one access.
+type task struct {
 	rank int
 	once sync.Once
 	work func()
 	done atomic.Bool
 }
 
-// Run does the task, whose access is complete, unless it has been done. It does nothing if t is nil.
-func (t *Task) Run() {
-	if t != nil {
+// Tasks are in the order in which they must run.
+type Tasks []*task
+
+// Run does those that have not been done. Their accesses are complete.
+func (tasks Tasks) Run() {
+	for _, t := range tasks {
 		t.once.Do(t.work)
 		t.done.Store(true)
 	}
 }
 
-// Defer has work done once the accesses to a rank that have been started are complete. The work
-// keeps so many bytes until then, and does not wait. The task may be run sooner by whoever knows that
-// its access is complete.
-func (w *Window) Defer(rank, kept int, work func()) *Task {
-	t, u := &Task{rank: rank, work: work}, &w.unfinished
+// Defer has work done once a call's accesses to a rank are complete, which may be now. The work keeps
+// so many bytes until then, and does not wait.
+func (w *Window) Defer(p *Progress, rank, kept int, work func()) {
+	if !p.pending {
+		work()
+		return
+	}
+	t, u := &task{rank: rank, work: work}, &w.unfinished
+	if p.Awaited {
+		p.tasks = append(p.tasks, t)
+	}
 	u.kept.Add(int64(kept))
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.tasks = append(u.tasks, t)
 	u.listed.Store(int64(len(u.tasks)))
-	return t
 }
 
 // complete calls flush, which completes the accesses to a rank or to everyRank even if it fails, and
@@ -72,17 +80,15 @@ func (w *Window) complete(rank int, flush func() error) error {
 	}
 	due := u.tasksOf(rank)
 	err := flush()
-	for _, t := range due {
-		t.Run()
-	}
+	due.Run()
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.tasks = slices.DeleteFunc(u.tasks, func(t *Task) bool { return t.done.Load() })
+	u.tasks = slices.DeleteFunc(u.tasks, func(t *task) bool { return t.done.Load() })
 	u.listed.Store(int64(len(u.tasks)))
 	return err
 }
 
-func (u *unfinished) tasksOf(rank int) (tasks []*Task) {
+func (u *unfinished) tasksOf(rank int) (tasks Tasks) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	for _, t := range u.tasks {
