@@ -27,6 +27,9 @@ struct frame {
 
 extern const char *const call_names[];
 
+/* answers.c */
+void forget_answers(void);
+
 /* enter.c */
 int enter(struct frame *frame);
 bool can_enter(void);

@@ -62,7 +62,7 @@ int main(void) {
     OK(MPI_Abi_get_fortran_booleans(sizeof major, &major, &minor, &flag));
     CHECK(flag && major == 1 && minor == 0);
 
-    /* The front's memory of ranks ends with the communicator. */
+    /* The front's memory of an answer ends with the object. */
     MPI_Comm comm, freed;
     OK(MPI_Comm_split(MPI_COMM_WORLD, 0, -rank, &comm));
     for (int i = 0; i < 2; i++) {
@@ -74,6 +74,16 @@ int main(void) {
     OK(MPI_Comm_free(&comm));
     GIVES(MPI_ERR_COMM, MPI_Comm_rank(freed, &flag));
     GIVES(MPI_ERR_COMM, MPI_Comm_size((MPI_Comm)0, &flag));
+
+    MPI_Datatype type, freed_type;
+    for (int count = 1; count < 20; count++) {
+        OK(MPI_Type_contiguous(count, MPI_INT, &type));
+        OK(MPI_Type_size(type, &length));
+        CHECK(length == count * (int)sizeof(int));
+        freed_type = type;
+        OK(MPI_Type_free(&type));
+        GIVES(MPI_ERR_TYPE, MPI_Type_size(freed_type, &length));
+    }
 
     MPI_File file;
     MPI_Session session;
