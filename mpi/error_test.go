@@ -162,6 +162,10 @@ func (s subject) calls() map[string]func() error {
 		"Iput":            func() error { return wait(mpi.Iput(w, a, region, 0)) },
 		"IputNotify":      func() error { return wait(mpi.IputNotify(w, a, region, 0, 0)) },
 		"Iaccumulate":     func() error { return wait(mpi.Iaccumulate(w, a, region, 0, mpi.AtomicSum)) },
+		"IgetAccumulate":  func() error { return wait(mpi.IgetAccumulate(w, a, b, region, 0, mpi.AtomicSum)) },
+		"IatomicGet":      func() error { return wait(mpi.IatomicGet(w, a, region, 0)) },
+		"Publish":         func() error { return w.Publish(region, 0) },
+		"Find":            func() error { return lastOf3(w.Find(ctx, 0, 0)) },
 		"WaitNotify":      func() error { return lastOf2(w.WaitNotify(ctx, 0, 0)) },
 		"Attach":          func() error { return lastOf2(w.Attach(b)) },
 		"Lock":            func() error { return lastOf2(w.Lock(ctx, 0, mpi.LockShared)) },
@@ -179,24 +183,26 @@ func refusals(ctx context.Context) map[string]func() error {
 	)
 	a := make([]int64, 1)
 	return map[string]func() error{
-		"FromEngine":    func() error { return lastOf2(mpi.FromEngine(nil)) },
-		"Init":          func() error { return lastOf2(mpi.Init(ctx, mpi.WithEnv(nil), mpi.WithTransports("none"))) },
-		"RunLocal":      func() error { return mpi.RunLocal(ctx, 0, nil) },
-		"Free":          func() error { return mpi.Free(c, a) },
-		"Start":         func() error { return mpi.SendInit(c, a, 0, 0).Start() },
-		"StartAll":      func() error { return mpi.StartAll(mpi.RecvInit(c, a, 0, 0)) },
-		"WaitAllStatus": func() error { return mpi.WaitAllStatus(ctx, nil, mpi.Request{}) },
-		"TestAllStatus": func() error { return lastOf2(mpi.TestAllStatus(nil, mpi.Request{})) },
-		"Neighbors":     func() error { return lastOf3(c.Neighbors()) },
-		"Ready":         func() error { return (*mpi.Partitioned)(nil).Ready(0) },
-		"Arrived":       func() error { return lastOf2((*mpi.Partitioned)(nil).Arrived(0)) },
-		"CartCoords":    func() error { return lastOf2(c.CartCoords(0)) },
-		"CartRank":      func() error { return lastOf2(c.CartRank(nil)) },
-		"CartShape":     func() error { return lastOf3(c.CartShape()) },
-		"CartShift":     func() error { return lastOf3(c.CartShift(0, 0)) },
-		"Detach":        func() error { return w.Detach(ctx, mpi.Region{}) },
-		"Flush":         func() error { return w.Flush(ctx, 0) },
-		"FlushAll":      func() error { return w.FlushAll(ctx) },
+		"FromEngine":      func() error { return lastOf2(mpi.FromEngine(nil)) },
+		"Init":            func() error { return lastOf2(mpi.Init(ctx, mpi.WithEnv(nil), mpi.WithTransports("none"))) },
+		"RunLocal":        func() error { return mpi.RunLocal(ctx, 0, nil) },
+		"Free":            func() error { return mpi.Free(c, a) },
+		"Start":           func() error { return mpi.SendInit(c, a, 0, 0).Start() },
+		"StartAll":        func() error { return mpi.StartAll(mpi.RecvInit(c, a, 0, 0)) },
+		"WaitAllStatus":   func() error { return mpi.WaitAllStatus(ctx, nil, mpi.Request{}) },
+		"TestAllStatus":   func() error { return lastOf2(mpi.TestAllStatus(nil, mpi.Request{})) },
+		"Neighbors":       func() error { return lastOf3(c.Neighbors()) },
+		"Ready":           func() error { return (*mpi.Partitioned)(nil).Ready(0) },
+		"Arrived":         func() error { return lastOf2((*mpi.Partitioned)(nil).Arrived(0)) },
+		"CartCoords":      func() error { return lastOf2(c.CartCoords(0)) },
+		"CartRank":        func() error { return lastOf2(c.CartRank(nil)) },
+		"CartShape":       func() error { return lastOf3(c.CartShape()) },
+		"CartShift":       func() error { return lastOf3(c.CartShift(0, 0)) },
+		"Detach":          func() error { return w.Detach(ctx, mpi.Region{}) },
+		"Flush":           func() error { return w.Flush(ctx, 0) },
+		"Do":              func() error { return new(mpi.Access).Do(ctx, nil) },
+		"DefineOperators": func() error { return mpi.DefineOperators(ctx, nil, nil) },
+		"FlushAll":        func() error { return w.FlushAll(ctx) },
 	}
 }
 
@@ -291,7 +297,7 @@ func TestAFailureInTheEngineNamesItsCall(t *testing.T) {
 		}
 		delete(calls, name)
 	}
-	for _, name := range []string{"Iget", "Iput", "IputNotify", "Iaccumulate"} {
+	for _, name := range []string{"Iget", "Iput", "IputNotify", "Iaccumulate", "IgetAccumulate", "IatomicGet"} {
 		expectCause(t, calls[name](), mpi.ErrClosed)
 		delete(calls, name)
 	}

@@ -39,7 +39,7 @@ func (w *Window[T]) Find(ctx context.Context, rank, address int) (r Region, offs
 	}
 	p, err := w.p.Find(ctx, rank, address*w.size)
 	if err != nil {
-		return Region{}, 0, renamed(err, name)
+		return Region{}, 0, err
 	}
 	if p.Size == 0 || w.size == 0 {
 		return Region{}, 0, w.comm.errorf(name, rank, Undefined, fmt.Errorf("%w: no region has the address %d", ErrDetached, address))

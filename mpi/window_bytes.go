@@ -49,7 +49,7 @@ type Access struct {
 
 // Do carries out the access, and returns when it is complete.
 func (a *Access) Do(ctx context.Context, w *Window[byte]) error {
-	const name = "Access.Do"
+	const name = "Do"
 	var p pml.Access
 	if err := a.describe(&p, w, name); err != nil {
 		return err
@@ -59,7 +59,7 @@ func (a *Access) Do(ctx context.Context, w *Window[byte]) error {
 
 // Start starts the access, and keeps no pointer to a itself. See [Iget] for its request.
 func (a *Access) Start(w *Window[byte]) Request {
-	const name = "Access.Start"
+	const name = "Start"
 	var p pml.Access
 	if err := a.describe(&p, w, name); err != nil {
 		return w.refuse(err)

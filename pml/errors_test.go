@@ -85,10 +85,12 @@ func refusals(t *testing.T) map[string]func(*pml.Engine) error {
 			return errorOf(pml.WaitAny(ended, 1, func(int) pml.Request { return r }))
 		},
 
-		"Window.Detach": func(e *pml.Engine) error { return window(e).Detach(ctx, 0) },
-		"Window.Flush":  func(e *pml.Engine) error { return window(e).Flush(ctx, nobody) },
-		"Window.Lock":   func(e *pml.Engine) error { return errorOf(window(e).Lock(ctx, nobody, true)) },
-		"Window.Unlock": func(e *pml.Engine) error { return window(e).Unlock(ctx, 0) },
+		"Window.Detach":  func(e *pml.Engine) error { return window(e).Detach(ctx, 0) },
+		"Window.Find":    func(e *pml.Engine) error { return errorOf(window(e).Find(ctx, nobody, 0)) },
+		"Window.Publish": func(e *pml.Engine) error { return window(e).Publish(0, 0) },
+		"Window.Flush":   func(e *pml.Engine) error { return window(e).Flush(ctx, nobody) },
+		"Window.Lock":    func(e *pml.Engine) error { return errorOf(window(e).Lock(ctx, nobody, true)) },
+		"Window.Unlock":  func(e *pml.Engine) error { return window(e).Unlock(ctx, 0) },
 		"Window.Attach": func(e *pml.Engine) error {
 			w := window(e)
 			check(t, w.Remove(ctx))

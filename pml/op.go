@@ -38,6 +38,7 @@ const (
 	opLoad
 	opUpdate
 	opSwap
+	opFind // it has no Action, and travels as an access does
 )
 
 // opNames has each kind as a dump describes it, and the calls by which errors name it.
@@ -57,6 +58,7 @@ var opNames = [...]struct{ noun, blocking, nonblocking string }{
 	opLoad:       {"atomic access", "Load", "Load"},
 	opUpdate:     {"atomic access", "Update", "Update"},
 	opSwap:       {"atomic access", "CompareAndSwap", "CompareAndSwap"},
+	opFind:       {"search for an address", "Find", "Find"},
 }
 
 func (k opKind) String() string { return opNames[k].noun }

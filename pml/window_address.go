@@ -34,7 +34,7 @@ func (w *Window) Find(ctx context.Context, rank, address int) (Place, error) {
 	}
 	request := rma.FindRequest(address)
 	e.enter()
-	_, err := e.finish(ctx, w.startOwn(opGet, rank, request))
+	_, err := e.finish(ctx, w.startOwn(opFind, rank, request))
 	e.unlock()
 	if err != nil {
 		return Place{}, err
