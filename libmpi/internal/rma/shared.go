@@ -81,7 +81,9 @@ func (c Config) mapTogether(ctx context.Context, size int) (whole []byte, err er
 	if c.Comm.Rank() == 0 {
 		var file *os.File
 		file, name[0], err = createFile(size)
-		defer file.Close() // By then every rank has mapped it.
+		if file != nil {
+			defer file.Close() // By then every rank has mapped it.
+		}
 	}
 	if _, err := c.meet(ctx, err); err != nil {
 		return nil, err

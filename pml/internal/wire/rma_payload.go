@@ -14,7 +14,10 @@ type Blocks struct {
 }
 
 // The bytes of a [Blocks] that has no block, and of each block.
-const BlocksHeaderSize, BlockSize = 3, 12
+const (
+	BlocksHeaderSize = 3
+	BlockSize        = 12
+)
 
 // NewBlocks begins a payload in which [AppendBlock] is to list blocks, and has room for size bytes.
 func NewBlocks(v Verb, size int) []byte { return append(make([]byte, 0, size), byte(v), 0, 0) }
