@@ -72,10 +72,6 @@ static void types_are_chosen_by_their_properties(void) {
     CHECK(type == MPI_DOUBLE_INT);
     OK(MPI_Type_get_value_index(MPI_DOUBLE, MPI_FLOAT, &type));
     CHECK(type == MPI_DATATYPE_NULL);
-    OK(MPI_Type_get_value_index(MPI_FLOAT, MPI_INT64_T, &type));
-    struct { float value; int64_t index; } mine = {rank, 10 + rank}, best;
-    OK(MPI_Allreduce(&mine, &best, 1, type, MPI_MAXLOC, MPI_COMM_WORLD));
-    CHECK(best.value == size - 1 && best.index == 9 + size);
 }
 
 /* has_contents checks the numbers of a type made from MPI_INT, each list ended by a semicolon, and frees it. */

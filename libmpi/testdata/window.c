@@ -67,7 +67,7 @@ static void strides(int allocated) {
 
 /* Elements of many types, some unaligned, lie in one window, and every rank changes them at once. */
 static void atomics(void) {
-    enum { ROUNDS = 50, WIDE = 0, COUNT = 17, FLAG = 28, PAIRS = 32, SWAP = 48, ORDER = 56, NAMELESS = 64 };
+    enum { ROUNDS = 50, WIDE = 0, COUNT = 17, FLAG = 28, PAIRS = 32, SWAP = 48, ORDER = 56 };
     struct { short value, gap; int index; } pairs[2], mine[2] = {{rank, 0, 10 + rank}, {-rank - 1, 0, 10 + rank}};
     char *memory;
     MPI_Win w;
@@ -85,10 +85,6 @@ static void atomics(void) {
     }
     OK(MPI_Accumulate(&two, 1, MPI_INT, 0, FLAG, 1, MPI_INT, MPI_LXOR, w));
     OK(MPI_Accumulate(mine, 2, MPI_SHORT_INT, 0, PAIRS, 2, MPI_SHORT_INT, MPI_MAXLOC, w));
-    struct { char value; long index; } nameless = {rank == 0 ? 1 : 2, rank};
-    MPI_Datatype charLong;
-    OK(MPI_Type_get_value_index(MPI_INT8_T, MPI_LONG, &charLong));
-    OK(MPI_Accumulate(&nameless, 1, charLong, 0, NAMELESS, 1, charLong, MPI_MAXLOC, w));
     OK(MPI_Compare_and_swap(&own, &zero, &won, MPI_INT, 0, SWAP, w));
 
     /* One origin's operations keep their order, also where a fetch is longer than its operand. */
@@ -108,9 +104,8 @@ static void atomics(void) {
     OK(MPI_Rget_accumulate(NULL, 0, MPI_INT, pairs, 2, MPI_SHORT_INT, 0, PAIRS, 2, MPI_SHORT_INT, MPI_NO_OP, w, &r));
     OK(MPI_Wait(&r, MPI_STATUS_IGNORE));
     CHECK(pairs[0].value == size - 1 && pairs[0].index == 9 + size && pairs[1].value == -1 && pairs[1].index == 10);
-    OK(MPI_Fetch_and_op(NULL, &nameless, charLong, 0, NAMELESS, MPI_NO_OP, w));
     OK(MPI_Win_unlock_all(w));
-    CHECK(winners == 1 && nameless.value == 2 && nameless.index == 1);
+    CHECK(winners == 1);
     if (rank == 0) {
         memcpy(&old, memory + COUNT, sizeof old);
         memcpy(pairs, memory + PAIRS, sizeof pairs);

@@ -9,7 +9,7 @@ import (
 	"github.com/railyard-mpi/railyard/libmpi/internal/fault"
 )
 
-// An unnamedKey is a combiner with its arguments, which are integers or handles.
+// An unnamedKey is a combiner with its arguments.
 type unnamedKey struct{ combiner, first, second int }
 
 // addUnnamed sets out to the predefined type for a key, which it makes if there is none yet.
@@ -91,35 +91,16 @@ func (l *Library) TypeMatchSize(class, size int, out *abi.Datatype) error {
 	return fault.New(abi.ERR_ARG, "no type of the class %d has %d bytes", class, size)
 }
 
-// TypeGetValueIndex is MPI_Type_get_value_index. Besides the named pairs, there is one for
-// any named type of integers or real numbers with any named type of integers.
+// TypeGetValueIndex is MPI_Type_get_value_index. As in MPICH, the only pairs are the named ones.
 func (l *Library) TypeGetValueIndex(value, index *Datatype, out *abi.Datatype) error {
 	*out = abi.DATATYPE_NULL
-	if !value.isNamedNumber() || !index.isNamedNumber() {
+	if value.recipe.combiner != abi.COMBINER_NAMED || index.recipe.combiner != abi.COMBINER_NAMED || index.Size() == 0 {
 		return nil
 	}
 	for _, t := range l.datatypes.named {
 		if t != nil && t.Size() > 0 && t.Basic().Value == value.Basic() && t.Basic().Index == index.Basic() {
 			*out = t.handle
-			return nil
 		}
 	}
-	if kind := index.Basic().Kind; kind != datatype.Signed && kind != datatype.Unsigned {
-		return nil
-	}
-	r := newRecipe(abi.COMBINER_VALUE_INDEX, false, value, index)
-	key := unnamedKey{r.combiner, int(value.handle), int(index.handle)}
-	return l.datatypes.addUnnamed(key, datatype.NewPair(value.Type, index.Type), r, out)
-}
-
-// isNamedNumber reports whether t is a named type of integers or real numbers.
-func (t *Datatype) isNamedNumber() bool {
-	if t.recipe.combiner != abi.COMBINER_NAMED || t.Size() == 0 {
-		return false
-	}
-	switch t.Basic().Kind {
-	case datatype.Signed, datatype.Unsigned, datatype.Half, datatype.BFloat, datatype.Float, datatype.LongDouble, datatype.Quad:
-		return true
-	}
-	return false
+	return nil
 }

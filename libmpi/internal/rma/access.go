@@ -99,8 +99,6 @@ func (w *Window) begin(ctx context.Context, a *Access, p *Progress) error {
 	switch {
 	case err != nil:
 		return err
-	case a.Operator.atOrigin != nil:
-		return w.accessBySwaps(ctx, a, base)
 	case a.Operator.gap > 0:
 		return w.accessGapped(ctx, a, p, base)
 	case !a.Type.Contiguous(a.Count):

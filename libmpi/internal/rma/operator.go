@@ -12,15 +12,12 @@ import (
 
 // Every window has an operator for each predefined operation on each form of element that has a name.
 // So the runtime carries out all of them alike, long double and MPI_MAXLOC too: atomically, in order,
-// and with no lock of the window's. The pairs of MPI_Type_get_value_index are too many for that, and
-// their origin changes them by compare-and-swap.
+// and with no lock of the window's.
 
 // An Operator is a predefined operation on a predefined type.
 type Operator struct {
 	index int // in every window's list
 	element
-	// atOrigin is set if the window's operator gives only the size of the elements.
-	atOrigin reduce.Operation
 }
 
 // A form is the same for the predefined types that no operation can tell apart.
@@ -41,19 +38,13 @@ func operatorKey(op reduce.Op, b *datatype.Basic) uint64 { return uint64(op)<<56
 // OperatorFor returns the operator of an operation that applies to a type. For MPI_NO_OP it gives
 // only the size of the elements.
 func OperatorFor(op reduce.Op, b *datatype.Basic) (Operator, error) {
-	table := operators()
-	if o, ok := table.byKey[operatorKey(op, b)]; ok {
+	if o, ok := operators().byKey[operatorKey(op, b)]; ok {
 		return o, nil
 	}
 	if op == reduce.User {
 		return Operator{}, fault.New(abi.ERR_OP, "a window takes only predefined operations")
 	}
-	f, applies := reduce.For(op, b)
-	if !applies || b.Kind != datatype.Pair {
-		return Operator{}, fault.New(abi.ERR_OP, "%v is defined only on %s", op, op.Types())
-	}
-	e := pairOf(b.Value.Size, b.Index.Size)
-	return Operator{index: table.replacing[element{size: e.size}], element: e, atOrigin: f}, nil
+	return Operator{}, fault.New(abi.ERR_OP, "%v is defined only on %s", op, op.Types())
 }
 
 type operatorTable struct {
@@ -63,7 +54,7 @@ type operatorTable struct {
 	replacing map[element]int
 }
 
-// integerSizes are those of MPI's integers. A part of any pair has one of them.
+// integerSizes are those of MPI's integers.
 var integerSizes = []int{1, 2, 4, 8, 16}
 
 // operators returns the table, which is the same in every process.
@@ -71,11 +62,6 @@ var operators = sync.OnceValue(func() *operatorTable {
 	table := &operatorTable{byKey: make(map[uint64]Operator), replacing: make(map[element]int)}
 	for _, t := range namedTypes() {
 		table.addType(t.Basic())
-	}
-	for _, value := range integerSizes {
-		for _, index := range integerSizes {
-			table.addReplace(element{size: pairOf(value, index).size})
-		}
 	}
 	return table
 })

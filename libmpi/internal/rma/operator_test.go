@@ -8,14 +8,13 @@ import (
 )
 
 func TestEveryPairLiesAsItsDatatypeSaysAndHasAnOperatorOfItsSize(t *testing.T) {
-	for _, value := range integerSizes {
-		for _, index := range integerSizes {
-			pair := datatype.NewPair(datatype.NewScalar(datatype.Unsigned, value), datatype.NewScalar(datatype.Signed, index))
-			o, err := OperatorFor(reduce.Replace, pair.Basic())
-			size := element{size: pair.TrueExtent()}
-			if err != nil || o.size != size.size || o.size-o.gap != pair.Size() || o.index != operators().replacing[size] {
-				t.Errorf("a pair of %d and %d bytes, which spans %d, has %+v and %v", value, index, size.size, o, err)
-			}
+	for _, pair := range namedTypes() {
+		if pair.Basic().Kind != datatype.Pair {
+			continue
+		}
+		o, err := OperatorFor(reduce.Replace, pair.Basic())
+		if err != nil || o.size != pair.TrueExtent() || o.size-o.gap != pair.Size() {
+			t.Errorf("a pair of %d bytes, which spans %d, has %+v and %v", pair.Size(), pair.TrueExtent(), o, err)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package rma
 
 import (
-	"bytes"
 	"context"
 	"iter"
 
@@ -9,7 +8,7 @@ import (
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
-// This file has the atomic accesses to pairs that are not plain runs of bytes, or have no operator.
+// This file has the atomic accesses to pairs that are not plain runs of bytes.
 
 // An element is how a predefined type lies in memory. A pair may have a gap between its two parts,
 // which is not in its packed form, and which no access may change.
@@ -105,53 +104,4 @@ func (w *Window) accessGapped(ctx context.Context, a *Access, p *Progress, base 
 		space.Release()
 	})
 	return err
-}
-
-// accessBySwaps carries out an atomic access whose operation only the origin knows, one element at a time.
-func (w *Window) accessBySwaps(ctx context.Context, a *Access, base int) error {
-	e := a.Operator.element
-	packed, done := e.size-e.gap, 0
-	for offset := range e.starts(a.Type.Blocks(a.Count)) {
-		if done == len(a.Buf) {
-			break
-		}
-		in := a.Buf[done:][:packed]
-		old, err := w.swap(ctx, a, base+offset, in)
-		if err != nil {
-			return err
-		}
-		if a.Action == mpi.ActionAtomicGet {
-			e.closeGaps(in, old)
-		} else if a.Old != nil {
-			e.closeGaps(a.Old[done:], old)
-		}
-		done += packed
-	}
-	return nil
-}
-
-// swap combines a packed element into the one at an address, and returns that as it lay in memory.
-func (w *Window) swap(ctx context.Context, a *Access, address int, in []byte) (old []byte, err error) {
-	o := a.Operator
-	at, err := w.locate(ctx, a.Rank, address)
-	if err != nil {
-		return nil, err
-	}
-	if address+o.size > at.end() {
-		return nil, splitElement(a.Rank)
-	}
-	both, old, acc := make([]byte, 2*o.size), make([]byte, o.size), make([]byte, len(in))
-	expected, value := both[:o.size], both[o.size:]
-	step := mpi.Access{Action: mpi.ActionAtomicGet, Region: at.region, Offset: address - at.start, Buf: old, Operator: o.index}
-	err = step.Do(ctx, w.mpi)
-	step.Action, step.Buf, step.Old = mpi.ActionCompareAndSwap, both, old
-	for stored := a.Action == mpi.ActionAtomicGet; !stored && err == nil; stored = bytes.Equal(old, expected) {
-		copy(expected, old)
-		copy(value, old)
-		o.closeGaps(acc, old)
-		o.atOrigin.Combine(acc, in)
-		o.openGaps(value, acc)
-		err = step.Do(ctx, w.mpi)
-	}
-	return old, err
 }
