@@ -15,7 +15,6 @@ import (
 	"github.com/railyard-mpi/railyard/libmpi/internal/table"
 )
 
-
 // abis has what tells the two apart in both libraries.
 var abis = map[string]struct {
 	column          table.ABI
