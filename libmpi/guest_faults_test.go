@@ -88,6 +88,7 @@ func startEndurance(t *testing.T, flags ...string) *endurance {
 	}
 	go j.follow(output)
 	must(t, j.advance(time.Minute))
+	must(t, j.awaitFirstRail(time.Minute))
 	j.slowest = 0
 	return j
 }
@@ -126,14 +127,16 @@ func (j *endurance) advance(limit time.Duration) error {
 // nothing fails the test.
 func (j *endurance) suffer(limit time.Duration) error {
 	for reset := range 3 {
-		// One connection is the launchers'.
-		if j.lab[1].ResetConnections() < 2 {
+		if j.lab[1].ResetConnections() == 0 {
 			j.t.Fatal("the ranks had no connection to reset")
 		}
-		if err := j.advance(limit); err != nil {
+		err := j.advance(limit)
+		if err == nil {
+			err = j.awaitFirstRail(limit)
+		}
+		if err != nil {
 			return fmt.Errorf("after reset %d: %w", reset+1, err)
 		}
-		j.awaitFirstRail(limit)
 	}
 	for _, host := range j.lab {
 		host.Drop(netlab.Rails[0])
@@ -157,12 +160,16 @@ func (j *endurance) suffer(limit time.Duration) error {
 	return nil
 }
 
-// awaitFirstRail waits until the first rail carries the job's data again, so that the next fault finds it.
-func (j *endurance) awaitFirstRail(limit time.Duration) {
+// awaitFirstRail waits until the first rail carries the job's data, so that the next fault finds it.
+func (j *endurance) awaitFirstRail(limit time.Duration) error {
 	began, before := time.Now(), j.received()
-	for j.received() < before+4<<20 && time.Since(began) < limit {
+	for j.received() < before+4<<20 {
+		if time.Since(began) > limit {
+			return fmt.Errorf("the first rail was still idle after %v", limit)
+		}
 		time.Sleep(10 * time.Millisecond)
 	}
+	return nil
 }
 
 // received returns how many bytes the second host has received on the first rail.

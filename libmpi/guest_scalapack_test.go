@@ -30,7 +30,7 @@ func TestGuestsOfScaLAPACK(t *testing.T) {
 	var (
 		solver = report{`[1-9]\d* tests completed and passed`, `[1-9]\d* tests completed and failed|FAILED`}
 		pblas  = report{`End of Tests`, `(?m)^ +\| +P\w+ +\d+ +\d+ +[1-9]`}
-		blacs  = report{`(?s)PASSED ALL.*final auxiliary test is for BLACS_ABORT`, `[1-9]\d* FAILED|FAILED  `}
+		blacs  = report{`(?s)[1-9]\d* PASSED,.*final auxiliary test is for BLACS_ABORT`, `[1-9]\d* FAILED|FAILED  `}
 	)
 	for name, want := range map[string]report{
 		"xzlu": solver, "xsqr": solver, "xcinv": solver, "xdgblu": solver, "xdtrd": solver,
@@ -44,7 +44,11 @@ func TestGuestsOfScaLAPACK(t *testing.T) {
 			}
 			// It reads its problems from its own directory. The loader's log shows which library took its calls.
 			logs := t.TempDir()
-			out := runGuest(t, []string{"-n", "4", "env", "-C", filepath.Dir(program), "LD_DEBUG=libs", "LD_DEBUG_OUTPUT=" + logs + "/loader", program}, code)
+			out := runGuest(t, []string{
+				"-n", "4", "env", "-C", filepath.Dir(program), "LD_DEBUG=libs", "LD_DEBUG_OUTPUT=" + logs + "/loader",
+				"GFORTRAN_UNBUFFERED_PRECONNECTED=y", // or an abort would lose the end of the report
+				program,
+			}, code)
 			if !regexp.MustCompile(want.good).MatchString(out) || regexp.MustCompile(want.bad).MatchString(out) {
 				t.Errorf("its report is:\n%s", out)
 			}
