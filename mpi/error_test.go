@@ -144,6 +144,7 @@ func (s subject) calls() map[string]func() error {
 		"Merge":          func() error { return lastOf2(c.Merge(ctx, true)) },
 		"Agree":          func() error { return lastOf2(c.Agree(ctx, 1)) },
 		"Shrink":         func() error { return lastOf2(c.Shrink(ctx)) },
+		"Branch":         func() error { return lastOf2(c.Branch()) },
 		"Idup":           func() error { _, r := c.Idup(); return wait(r) },
 		"Iagree":         func() error { return wait(c.Iagree(new(uint64))) },
 		"Ishrink":        func() error { return wait(c.Ishrink(new(*mpi.Comm))) },

@@ -80,7 +80,7 @@ func (c *Comm) Iagree(flags *uint64) Request {
 	if err != nil {
 		return failedRequest(renamed(err, name))
 	}
-	return c.rt.Go(func(ctx context.Context) error { return renamed(agreement.Flags(ctx, flags), name) })
+	return c.rt.goAs(name, func(ctx context.Context) error { return renamed(agreement.Flags(ctx, flags), name) })
 }
 
 func (c *Comm) startAgree(flags uint64, blocks bool) (*collective.Agreement, error) {
@@ -121,7 +121,7 @@ func (c *Comm) Ishrink(survivors **Comm) Request {
 	if err != nil {
 		return failedRequest(renamed(err, name))
 	}
-	return c.rt.Go(func(ctx context.Context) (err error) {
+	return c.rt.goAs(name, func(ctx context.Context) (err error) {
 		*survivors, err = c.finishShrink(ctx, agreement)
 		return renamed(err, name)
 	})

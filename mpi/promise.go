@@ -39,7 +39,12 @@ func (rt *Runtime) Go(fn func(context.Context) error) Request {
 		return failedRequest(rt.world.invalid("Go", "the function is nil"))
 	}
 	rt.replay.forbid("the program calls Go")
-	return Request{rt.engine.Go(func(ctx context.Context) (pml.Status, error) {
+	return rt.goAs("Go", fn)
+}
+
+// goAs is Go on behalf of a call of this package.
+func (rt *Runtime) goAs(name string, fn func(context.Context) error) Request {
+	return Request{private.GoAs(rt.engine, name, func(ctx context.Context) (pml.Status, error) {
 		return pml.Status{Source: ProcNull, Tag: AnyTag}, fn(ctx)
 	})}
 }

@@ -62,13 +62,18 @@ func (t *tasks) init() { t.ctx, t.cancel = context.WithCancel(context.Background
 // operation of many messages, such as a collective, is made nonblocking. fn's
 // context ends when the request is withdrawn or the engine begins to close.
 func (e *Engine) Go(fn func(context.Context) (Status, error)) Request {
+	return private{}.GoAs(e, "Go", fn)
+}
+
+// GoAs is Go for a call of another name, which a refusal then has.
+func (private) GoAs(e *Engine, name string, fn func(context.Context) (Status, error)) Request {
 	e.enter()
 	defer e.unlock()
 	switch {
 	case fn == nil:
-		return failed(e.errorOf("Go", errs.Invalid("the function is nil")))
+		return failed(e.errorOf(name, errs.Invalid("the function is nil")))
 	case e.closer.begun:
-		return failed(e.errorOf("Go", e.closer.closed()))
+		return failed(e.errorOf(name, e.closer.closed()))
 	}
 	o := e.newOp(opTask, nil, Undefined, Undefined)
 	t := &task{owner: &e.tasks, token: o.token()}
