@@ -227,6 +227,11 @@ func (p *Partitioned) Wait(ctx context.Context) error {
 		return err
 	}
 	defer p.mu.Unlock()
+	return p.wait(ctx)
+}
+
+// wait is Wait with p locked.
+func (p *Partitioned) wait(ctx context.Context) error {
 	switch {
 	case p.waiting:
 		return p.invalid("Wait", "another goroutine is waiting for the partitioned request")
@@ -234,6 +239,9 @@ func (p *Partitioned) Wait(ctx context.Context) error {
 		return nil
 	}
 	p.waiting = true
+	if p.ending != (Promise{}) {
+		p.hasEnded() // the promise may have told of a piece that has failed
+	}
 	p.awaitPartitions(ctx)
 	for i := 0; i < len(p.requests) && p.err == nil; i++ {
 		p.awaitPiece(ctx, i)
@@ -261,7 +269,7 @@ func (p *Partitioned) Request() Request {
 		return failedRequest(err)
 	}
 	defer p.mu.Unlock()
-	if p.active && p.ending == (Promise{}) {
+	if p.active && !p.ending.p.Active() {
 		p.ending = p.comm.rt.NewPromise()
 		for _, piece := range p.requests {
 			p.ending.After(piece)
@@ -273,12 +281,29 @@ func (p *Partitioned) Request() Request {
 	return p.ending.Request()
 }
 
-// Test is Wait if the request of [Partitioned.Request] is complete, and otherwise reports false.
+// Test makes progress, and is then like Wait if the message is complete or has failed. Otherwise it
+// reports false, as it does while another goroutine is in Wait.
 func (p *Partitioned) Test() (bool, error) {
-	if _, done, _ := p.Request().Peek(); !done { // Wait has the error
+	if err := p.lock("Test"); err != nil {
+		return true, err
+	}
+	defer p.mu.Unlock()
+	if p.waiting || p.active && !p.hasEnded() {
 		return false, nil
 	}
-	return true, p.Wait(context.Background())
+	return true, p.wait(context.Background())
+}
+
+// hasEnded reports whether a wait would return at once, and notes a piece that has failed.
+func (p *Partitioned) hasEnded() bool {
+	for i := 0; i < len(p.requests) && p.err == nil; i++ {
+		_, done, err := p.requests[i].Peek()
+		if !done {
+			return false
+		}
+		p.fail(err)
+	}
+	return p.unready == 0 || p.err != nil
 }
 
 var errEarlierMessage = fmt.Errorf("%w: a message of this partitioned request has failed; set up another at both ends", ErrRevoked)
@@ -290,7 +315,7 @@ func (p *Partitioned) unlocked(f func()) {
 }
 
 func (p *Partitioned) awaitPartitions(ctx context.Context) {
-	if p.unready == 0 {
+	if p.unready == 0 || p.err != nil {
 		return
 	}
 	p.bell = p.comm.rt.sched.NewBell()

@@ -117,3 +117,33 @@ func TestAPartitionedMessageIsARequestToo(t *testing.T) {
 	}
 	expectCause(t, errors.Join(send.Free(), recv.Free()), nil)
 }
+
+func TestAWithdrawnSignalLeavesAPartitionedMessagePending(t *testing.T) {
+	ctx, world := t.Context(), soleRank(t)
+	send, recv := mpi.PsendInit(world, []int{1}, 1, 0, 0), mpi.PrecvInit(world, []int{0}, 1, 0, 0)
+	expectCause(t, errors.Join(send.Start(), recv.Start()), nil)
+	expectCause(t, lastOf2(recv.Request().Wait(endedContext(t))), context.Canceled)
+	expectPending(t, recv.Request())
+	done, err := recv.Test()
+	expectEqual(t, []any{done, err}, []any{false, nil})
+	expectCause(t, errors.Join(send.Ready(0), send.Wait(ctx), recv.Wait(ctx)), nil)
+}
+
+func TestAPartitionedSendThatHasFailedWaitsForNoPartition(t *testing.T) {
+	for name, end := range map[string]func(context.Context, *mpi.Partitioned) error{
+		"Test": func(_ context.Context, p *mpi.Partitioned) error { return lastOf2(p.Test()) },
+		"Wait": func(ctx context.Context, p *mpi.Partitioned) error {
+			expectCause(t, lastOf2(p.Request().Wait(ctx)), mpi.ErrRevoked)
+			return p.Wait(ctx)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			world := soleRank(t)
+			send := mpi.PsendInit(world, make([]byte, 1<<16), 2, 0, 0)
+			expectCause(t, send.Start(), nil)
+			world.Revoke()
+			expectCause(t, send.Ready(0), nil)
+			expectCause(t, end(t.Context(), send), mpi.ErrRevoked)
+		})
+	}
+}
