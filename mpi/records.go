@@ -18,6 +18,9 @@ func Records[T any](width int, op Op[T]) Op[T] {
 
 // setWidth has a reduction take so many elements for one.
 func (x *call) setWidth(width int) bool {
+	if width == 1 {
+		return true
+	}
 	most := maxAllocation / x.Size
 	if width < 1 || width > most {
 		return x.refuse("the operation is for records of %d elements, and that must be from 1 to %d", width, most)

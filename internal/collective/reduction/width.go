@@ -3,6 +3,7 @@ package reduction
 import (
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 )
 
@@ -19,6 +20,9 @@ type width struct {
 // while. Another closure at that address then has other code, or else has replaced the entry.
 var widths sync.Map
 
+// hasWidths spares the search to a program that has never called WithWidth.
+var hasWidths atomic.Bool
+
 // closureOf returns what a function value points to, whose first word is the address of its code.
 func closureOf[T any](f func(acc, in []T)) *uintptr { return *(**uintptr)(unsafe.Pointer(&f)) }
 
@@ -30,12 +34,16 @@ func WithWidth[T any](elements int, f func(acc, in []T)) func(acc, in []T) {
 	closure := closureOf(marked)
 	address, w := uintptr(unsafe.Pointer(closure)), &width{*closure, elements}
 	widths.Store(address, w)
+	hasWidths.Store(true)
 	runtime.AddCleanup(closure, func(w *width) { widths.CompareAndDelete(address, w) }, w)
 	return marked
 }
 
 // Width returns what [WithWidth] was given for f, or 1 if f did not come from there. f is not nil.
 func Width[T any](f func(acc, in []T)) int {
+	if !hasWidths.Load() {
+		return 1
+	}
 	closure := closureOf(f)
 	entry, _ := widths.Load(uintptr(unsafe.Pointer(closure)))
 	w, found := entry.(*width)
