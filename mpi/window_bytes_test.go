@@ -193,7 +193,9 @@ func TestOperatorsThatDifferOrAreNotSoundAreRefusedOnEveryRank(t *testing.T) {
 			if !errors.Is(err, mpi.ErrInvalid) {
 				t.Errorf("list %d gave %v at rank %d", i, err, c.Rank())
 			}
-			if err := w.Free(ctx); err != nil {
+			// A refusal leaves nothing behind, so there is room for a full list.
+			err = mpi.DefineOperators(ctx, w, slices.Repeat([]mpi.Operator{sum}, 248))
+			if err := errors.Join(err, w.Free(ctx)); err != nil {
 				return err
 			}
 		}

@@ -55,7 +55,8 @@ type definedOperators struct{ first, count int }
 
 // DefineOperators gives a window up to 248 operators, which an [Access] names by their index in the
 // list. Every rank gives the same, once. It is ErrInvalid on every rank if their number or their
-// sizes differ, or if one is not sound. The call is collective; [Comm.Barrier] gives the rules.
+// sizes differ, or if one is not sound, and may then be called again. The call is collective;
+// [Comm.Barrier] gives the rules.
 func DefineOperators(ctx context.Context, w *Window[byte], operators []Operator) error {
 	const name = "DefineOperators"
 	if err := w.usable(name); err != nil {

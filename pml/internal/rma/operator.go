@@ -12,9 +12,13 @@ type Operator func(acc, in []byte)
 func (w *Window) Describe(kinds []plumbing.OperatorKind) { copy(w.kinds, kinds) }
 
 // Define gives a window of bytes more operators, each with elements of its own, and returns the
-// index of the first.
+// index of the first. They take the place of any that it has defined before, which the members have
+// not agreed on and so have not used.
 func (w *Window) Define(operators []plumbing.Operator) (first int, err error) {
-	first = len(w.operators)
+	if err := w.Unusable(); err != nil {
+		return 0, err
+	}
+	first = len(w.operators) - len(w.defined)
 	if len(operators) > maxOperators-first {
 		return 0, errs.Invalid("%d operators are given, and the window has room for %d", len(operators), maxOperators-first)
 	}
@@ -23,6 +27,7 @@ func (w *Window) Define(operators []plumbing.Operator) (first int, err error) {
 			return 0, errs.Invalid("operator %d must have a function, and elements of 1 to %d bytes", i, maxAtomic)
 		}
 	}
+	w.operators, w.kinds, w.defined = w.operators[:first], w.kinds[:first], nil
 	for _, o := range operators {
 		w.operators = append(w.operators, o.Combine)
 		w.kinds = append(w.kinds, o.Kind)
