@@ -130,6 +130,7 @@ type Access struct {
 	pending       int    // the answers and bulk transfers that it waits for
 	offered       bool
 	cursor        cursor // where asked is, among Blocks
+	blocksEnd     int    // see span
 	unsent        *blocksPiece
 	framed        bool // it is atomic, and goes as requests
 

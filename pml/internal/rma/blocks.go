@@ -28,15 +28,18 @@ func (w *Window) fitsBlocks(r *Request) bool {
 	return left == 0 && r.Action != CompareAndSwap
 }
 
-// span returns how far past its offset an access reaches.
-func (r *Request) span() (span int) {
-	if r.Blocks == nil {
-		return r.size()
+// span returns how far past its offset an access reaches. A long access asks after each pause, so the
+// list is read only once.
+func (a *Access) span() int {
+	if a.Blocks == nil {
+		return a.size()
 	}
-	for _, b := range r.Blocks {
-		span = max(span, b.Offset+b.Len)
+	if a.blocksEnd == 0 {
+		for _, b := range a.Blocks {
+			a.blocksEnd = max(a.blocksEnd, b.Offset+b.Len)
+		}
 	}
-	return span
+	return a.blocksEnd
 }
 
 // A cursor is a place in a list of blocks: past so many, and so many bytes into the next.
