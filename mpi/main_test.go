@@ -58,11 +58,40 @@ func TestMainEndsWithACodeAndOneLine(t *testing.T) {
 		os.Exit(0)
 	}
 	for name, p := range programs {
-		cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
-		cmd.Env = append(os.Environ(), variable+"="+name, "GORACE=atexit_sleep_ms=0")
-		output, err := cmd.CombinedOutput()
-		if cmd.ProcessState.ExitCode() != p.code || !regexp.MustCompile(p.stderr).Match(output) {
-			t.Errorf("%s: got %v and %q, want code %d and %s", name, err, output, p.code, p.stderr)
-		}
+		expectRerun(t, variable+"="+name, p.code, p.stderr)
+	}
+}
+
+func TestInitOrExitExitsOnlyWhenTheJobEnds(t *testing.T) {
+	const variable = "MPI_TEST_PROGRAM"
+	programs := map[string]struct {
+		fn     func(*mpi.Comm) error
+		env    string
+		code   int
+		stderr string
+	}{
+		"success":     {fn: func(c *mpi.Comm) error { return passToken(t.Context(), c) }, stderr: `^<nil>\n$`},
+		"error":       {fn: func(c *mpi.Comm) error { return mpi.Send(t.Context(), c, []int{}, 4, 0) }, stderr: `^rank 0: Send.*\n$`},
+		"abort":       {fn: func(c *mpi.Comm) error { c.Abort(42); return nil }, code: 42, stderr: `^railyard: rank 0: aborted the job with code 42\n$`},
+		"bad setting": {env: "RAILYARD_LOG=loud", code: 1, stderr: `^railyard: rank 0: cannot start: .*RAILYARD_LOG.*\n$`},
+	}
+	if p, ok := programs[os.Getenv(variable)]; ok {
+		rt := mpi.InitOrExit(mpi.WithEnv([]string{p.env}))
+		fmt.Fprintln(os.Stderr, errors.Join(p.fn(rt.World()), rt.Close(t.Context())))
+		os.Exit(0)
+	}
+	for name, p := range programs {
+		expectRerun(t, variable+"="+name, p.code, p.stderr)
+	}
+}
+
+// expectRerun runs the test again in a process of its own, with one more variable.
+func expectRerun(t *testing.T, variable string, code int, stderr string) {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+	cmd.Env = append(os.Environ(), variable, "GORACE=atexit_sleep_ms=0")
+	output, err := cmd.CombinedOutput()
+	if cmd.ProcessState.ExitCode() != code || !regexp.MustCompile(stderr).Match(output) {
+		t.Errorf("%s: got %v and %q, want code %d and %s", variable, err, output, code, stderr)
 	}
 }
