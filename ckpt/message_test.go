@@ -176,6 +176,41 @@ func TestAPromiseOrAFreedReceiveHoldsUpACheckpoint(t *testing.T) {
 	})
 }
 
+// A checkpoint would take the message from the buffer, which the program may have changed.
+func TestAReceiveThatIsKnownToBeCompleteHoldsUpACheckpoint(t *testing.T) {
+	runJob(t, fresh(t), 1, func(r *rank) {
+		for _, learn := range []func(mpi.Request){
+			func(received mpi.Request) { _, _, _ = received.Peek() }, // Wait has the outcome
+			func(received mpi.Request) {
+				promise := r.world.Runtime().NewPromise()
+				promise.After(received)
+				promise.Complete(nil)
+				get(promise.Request().Wait(r.ctx))
+			},
+		} {
+			received := mpi.Irecv(r.world, series(0, 1), 0, 3)
+			must(mpi.Ssend(r.ctx, r.world, series(0, 1), 0, 3))
+			learn(received)
+			fails(r.Save(r.ctx), mpi.ErrInvalid, "not waited for a receive from rank 0, tag 3")
+			get(received.Wait(r.ctx))
+		}
+		r.save()
+	})
+}
+
+func TestAFreedFunctionHoldsUpACheckpointWhileItRuns(t *testing.T) {
+	runJob(t, fresh(t), 1, func(r *rank) {
+		rt := r.world.Runtime()
+		running := rt.Go(func(ctx context.Context) error {
+			_, err := mpi.Recv(ctx, r.world, series(0, 1), 0, 3)
+			return err
+		})
+		running.Free(nil)
+		fails(r.Save(r.ctx), mpi.ErrInvalid, "freed a request of Go")
+		must(mpi.Ssend(r.ctx, r.world, series(0, 1), 0, 3))
+	})
+}
+
 func TestACutThatIsNotReachedTimesOutOnEveryRank(t *testing.T) {
 	cfg := fresh(t)
 	for late := range 2 {

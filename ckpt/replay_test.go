@@ -122,6 +122,15 @@ func TestWhatCannotBeRepeatedFallsBackAndSaysWhy(t *testing.T) {
 		"frees the request of a receive": func(_ context.Context, r *sim.Rank, _ ckpt.Config) {
 			mpi.Irecv(r.World, []int{}, mpi.ProcNull, 0).Free(nil)
 		},
+		"frees a request and learns": func(_ context.Context, r *sim.Rank, _ ckpt.Config) {
+			mpi.Isend(r.World, []int{}, mpi.ProcNull, 0).Free(func(mpi.Status, error) {})
+		},
+		"FlushSendBuffer has ended": func(ctx context.Context, r *sim.Rank, _ ckpt.Config) {
+			must(mpi.Bsend(ctx, r.World, make([]byte, 1<<20), 1-r.Number(), 0))
+			ctx, cancel := r.WithTimeout(ctx, time.Second/2)
+			defer cancel()
+			fails(r.Runtime.FlushSendBuffer(ctx), context.DeadlineExceeded)
+		},
 		"has been revoked": func(ctx context.Context, r *sim.Rank, _ ckpt.Config) {
 			get(r.World.Dup(ctx)).Revoke()
 		},

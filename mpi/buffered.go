@@ -48,9 +48,10 @@ func (rt *Runtime) SetSendBuffer(bytes int) error {
 }
 
 // FlushSendBuffer waits until no buffered send of this rank is unfinished, so that the whole
-// send buffer is free. If ctx ends first, the sends go on.
+// send buffer is free. If ctx ends first, the sends go on, and [RecoverReplay] is ruled out.
 func (rt *Runtime) FlushSendBuffer(ctx context.Context) error {
 	if !private.Await(ctx, rt.engine, func() bool { return rt.buffered.unfinished.Load() == 0 }) {
+		rt.replay.forbid("the context of FlushSendBuffer has ended")
 		return rt.world.errorf("FlushSendBuffer", Undefined, Undefined, ctx.Err())
 	}
 	return nil

@@ -32,7 +32,8 @@ func (r Request) Test() (Status, bool, error) {
 }
 
 // Peek is Test that does not spend the request, which must still be waited on.
-// Once it has reported true, the operation's buffer is the caller's again.
+// Once it has reported true, the operation's buffer is the caller's again, and
+// a receive rules out a checkpoint until it has been waited on.
 func (r Request) Peek() (Status, bool, error) {
 	s, done, err := private.Peek(r.p)
 	return statusOf(s), done, err
@@ -40,14 +41,17 @@ func (r Request) Peek() (Status, bool, error) {
 
 // Free spends the request, and lets the operation go on with nobody to wait for
 // it. [Runtime.Close] lingers for a freed send and reports it if it failed, and
-// withdraws a freed receive. An access to a window is left to the next flush.
+// withdraws a freed receive. The request of an access to a window is left for the
+// next flush to spend.
 //
 // Unless then is nil or the request is spent, then is called once with the
 // outcome, and the buffer is the caller's again from that moment. It runs before
 // this rank can learn of anything later, and the rank stands still meanwhile: it
 // must be brief, and must not call this package.
 //
-// A freed receive rules out [RecoverReplay], and a checkpoint while it is pending.
+// Free rules out [RecoverReplay], except for a send whose then is nil. A freed
+// receive, collective, promise or request of [Runtime.Go] rules out a checkpoint
+// while it is pending.
 func (r Request) Free(then func(Status, error)) {
 	if then == nil {
 		private.FreeRequest(r.p, nil)

@@ -97,12 +97,16 @@ func (o *op) leaving() bool {
 func (o *op) obstacle() error {
 	switch c := o.comm; {
 	case (o.task != nil || o.kind == opCollective && !o.blocking) && !o.detached:
-		return errs.Invalid("it has not waited for a nonblocking collective")
+		return errs.Invalid("it has not waited for a nonblocking collective, or for a request of Go")
+	case (o.task != nil || o.kind == opCollective) && o.freed:
+		return errs.Invalid("it has freed a request of Go or of a collective, which is not complete")
 	case o.kind == opPromise:
 		return errs.Invalid("it has not waited for a promise")
 	case c == nil || !c.inCut() || o.isCarrier():
 	case o.kind == opRecv && o.detached && !o.discards:
 		return errs.Invalid("it has freed the request of a %v, which is not complete", o)
+	case o.peeked && o.matched():
+		return errs.Invalid("it has not waited for a %v, of whose end it has learned by Peek or a promise", o)
 	case c.isCollective() && c.broken == nil:
 		return errs.Invalid("it has a collective open on %s", c.program().label())
 	case o.synchronous && o.err == nil:

@@ -120,6 +120,8 @@ type opExtras struct {
 	deserted  time.Duration // for how long no member has been left to send to it
 	postponed bool          // it waits for a reservation to end
 	discards  bool          // a receive that wants none of its message
+	peeked    bool          // the program may know that it is done, though it has not been reported
+	freed     bool          // it is the program that has detached it
 	hurried   bool          // a send that is in timers.overdue
 	tail      bool          // a send that has taken over the last chunks of one that had not run out of time
 }

@@ -71,6 +71,7 @@ func (private) After(promise, part Request) {
 		o.advancePromise(o.e.errorOf("After", errPromiseMisused))
 	case !part.spent():
 		o.extras().parts++
+		part.o.notePeek()
 		part.o.whenDone(func(_ Status, err error) {
 			if o := promise.openPromise(); o != nil {
 				o.parts--

@@ -114,9 +114,19 @@ func (r Request) look(spend bool) (Status, bool, error) {
 	status, err := r.o.status, r.o.failure()
 	if spend {
 		r.o.release()
+	} else {
+		r.o.notePeek()
 	}
 	e.unlock()
 	return status, true, err
+}
+
+// notePeek comes when the program can learn that an op is done without spending it. The buffer of a
+// receive may change from then on, so a checkpoint cannot take the message back out of it.
+func (o *op) notePeek() {
+	if o.kind == opRecv {
+		o.extras().peeked = true
+	}
 }
 
 // test makes a round of progress, and reports whether the request is to be reported.
@@ -222,11 +232,15 @@ func (private) FreeRequest(r Request, then func(Status, error)) {
 	}
 	defer e.unlock()
 	o := r.o
-	if o.kind == opRecv {
+	switch {
+	case o.kind == opRecv:
 		e.onUnrepeatable("the program frees the request of a receive")
+	case then != nil || o.kind == opCollective:
+		e.onUnrepeatable("the program frees a request and learns of its end at no fixed point")
 	}
 	o.whenDone(then)
 	if !o.kind.isAccess() {
+		o.extras().freed = true
 		o.letGo()
 	}
 	e.flush()
