@@ -3,6 +3,8 @@ package mpi
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/railyard-mpi/railyard/internal/collective/algorithm"
@@ -25,6 +27,7 @@ const Root = Undefined + 1
 // The groups find each other through one rank of each, its leader. That exchanges a message with the
 // other leader, which is rank remoteLeader of bridge, under the given tag. Only the leaders use
 // those three arguments, and if a leader fails with them, its whole group gets the error.
+// A death in one group, or its revocation, fails the other too.
 func (c *Comm) Intercomm(ctx context.Context, leader int, bridge *Comm, remoteLeader, tag int) (*Comm, error) {
 	const name = "Intercomm"
 	if err := c.usableIntra(name); err != nil {
@@ -35,6 +38,9 @@ func (c *Comm) Intercomm(ctx context.Context, leader int, bridge *Comm, remoteLe
 	}
 	all, id, err := c.exchangePlacements(ctx, name, placement{Key: int64(leader)})
 	if err != nil {
+		if c.Rank() == leader {
+			c.excuseGroup(ctx, err, bridge, remoteLeader, tag)
+		}
 		return nil, err
 	}
 	if len(slices.Compact(all)) > 1 {
@@ -74,26 +80,55 @@ type side struct {
 }
 
 func (c *Comm) meetLeader(ctx context.Context, own side, bridge *Comm, remoteLeader, tag int) (other side, err error) {
-	if !bridge.live() || bridge.rt != c.rt || remoteLeader < 0 || remoteLeader >= bridge.peers() || tag < 0 {
-		return other, c.invalid("", "the bridge must be a communicator of this job, with a rank %d, and the tag %d must not be negative", remoteLeader, tag)
-	}
-	if slices.Contains(own.Members, bridge.p.Peer(remoteLeader)) {
-		return other, c.invalid("", "the other leader, rank %d of the bridge, is in this group", remoteLeader)
-	}
 	told := append([]int{int(own.ID >> 32), int(uint32(own.ID))}, own.Members...)
-	heard := make([]int, 2+c.rt.world.Size())
-	status, err := Sendrecv(ctx, bridge, told, remoteLeader, tag, heard, remoteLeader, tag)
+	heard, err := c.tellLeader(ctx, told, bridge, remoteLeader, tag)
 	if err != nil {
 		return other, err
 	}
-	if status.Count <= 2 {
+	for i, cause := range excuses {
+		if slices.Equal(heard, []int{excused, i}) {
+			return other, c.errorf("", Undefined, Undefined, fmt.Errorf("in the other group: %w", cause))
+		}
+	}
+	if len(heard) <= 2 {
 		return other, c.invalid("", "another message came from the other leader with the tag %d", tag)
 	}
-	other = side{ID: uint64(heard[0])<<32 | uint64(uint32(heard[1])), Members: heard[2:status.Count]}
+	other = side{ID: uint64(heard[0])<<32 | uint64(uint32(heard[1])), Members: heard[2:]}
 	if both := slices.Sorted(slices.Values(slices.Concat(own.Members, other.Members))); len(slices.Compact(both)) < len(both) {
 		return other, c.invalid("", "the two groups share a rank")
 	}
 	return other, nil
+}
+
+// A leader whose group has failed sends excused in place of its side, and then an index of excuses.
+const excused = -1
+
+var excuses = []error{ErrPeerFailed, ErrRevoked}
+
+// excuseGroup tells the other leader, who would wait for ever, that this group has failed with err.
+func (c *Comm) excuseGroup(ctx context.Context, err error, bridge *Comm, remoteLeader, tag int) {
+	i := slices.IndexFunc(excuses, func(cause error) bool { return errors.Is(err, cause) })
+	if i >= 0 {
+		_, _ = c.tellLeader(ctx, []int{excused, i}, bridge, remoteLeader, tag) // The caller returns err.
+	}
+}
+
+// tellLeader exchanges a message with the other leader.
+func (c *Comm) tellLeader(ctx context.Context, told []int, bridge *Comm, remoteLeader, tag int) (heard []int, err error) {
+	if !bridge.live() || bridge.rt != c.rt || remoteLeader < 0 || remoteLeader >= bridge.peers() || tag < 0 {
+		return nil, c.invalid("", "the bridge must be a communicator of this job, with a rank %d, and the tag %d must not be negative", remoteLeader, tag)
+	}
+	for rank := range c.Size() {
+		if c.WorldRank(rank) == bridge.p.Peer(remoteLeader) {
+			return nil, c.invalid("", "the other leader, rank %d of the bridge, is in this group", remoteLeader)
+		}
+	}
+	heard = make([]int, 2+c.rt.world.Size())
+	status, err := Sendrecv(ctx, bridge, told, remoteLeader, tag, heard, remoteLeader, tag)
+	if err != nil {
+		return nil, err
+	}
+	return heard[:status.Count], nil
 }
 
 // divide makes c an intercommunicator between the two groups that it has been made of.

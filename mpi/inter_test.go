@@ -158,6 +158,22 @@ func TestAnIntercommunicatorIsRevokedAndShrunkAfterADeath(t *testing.T) {
 	})
 }
 
+func TestADeathInOneGroupFailsIntercommInBoth(t *testing.T) {
+	sim.Seeds(t, 24, func(seed uint64) error {
+		ranks, a, b := twoGroups(seed)
+		victim := int(seed/3) % ranks
+		_, err := sim.Run(sim.Config{Seed: seed, Ranks: ranks}, func(ctx context.Context, r *sim.Rank) error {
+			if r.World.Rank() == victim {
+				r.Kill(0, sim.WithProof)
+			}
+			_, _, _, err := connectGroups(ctx, r.World, a, b)
+			_, _ = r.World.Agree(ctx, 0) // No rank ends another's wait by leaving.
+			return failsWith(err, mpi.ErrPeerFailed)
+		})
+		return err
+	})
+}
+
 func TestCallsThatNeedOneGroupRefuseAnIntercommunicator(t *testing.T) {
 	onRanks(t, 3, func(ctx context.Context, world *mpi.Comm) error {
 		c, own, other, err := connectGroups(ctx, world, []int{1}, []int{0, 2})
