@@ -66,6 +66,7 @@ static void modes_and_forms(void) {
 }
 
 static void exchanges(void) {
+    enum { LOT = 1 << 19 }; /* so many are sent only once a receive wants them */
     MPI_Request r;
     MPI_Status s = {.MPI_ERROR = 77};
     fill(rank);
@@ -77,6 +78,19 @@ static void exchanges(void) {
     OK(MPI_Isendrecv(out, 3, spaced, right, 3, in, 2, spaced, left, 3, WORLD, &r));
     GIVES(MPI_ERR_TRUNCATE, MPI_Wait(&r, &s));
     CHECK(got(left, 2) && in[4] == -1);
+    /* A test does not wait for the send, though the receive has failed. */
+    int flag, *lot = calloc(2 * LOT, sizeof(int));
+    OK(MPI_Isendrecv(lot, LOT, MPI_INT, right, 4, in, 1, MPI_INT, left, 5, WORLD, &r));
+    OK(MPI_Send(out, 2, MPI_INT, right, 5, WORLD));
+    for (int i = 0; i < 3; i++) {
+        OK(MPI_Barrier(WORLD));
+        OK(MPI_Test(&r, &flag, &s));
+        CHECK(!flag);
+    }
+    OK(MPI_Barrier(WORLD));
+    OK(MPI_Recv(lot + LOT, LOT, MPI_INT, left, 4, WORLD, &s));
+    GIVES(MPI_ERR_TRUNCATE, MPI_Wait(&r, &s));
+    free(lot);
     GIVES(MPI_ERR_TYPE, MPI_Sendrecv(out, 5, MPI_CHAR, right, 3, in, 2, spaced, left, 3, WORLD, &s));
     OK(MPI_Sendrecv(NULL, 0, MPI_DATATYPE_NULL, MPI_PROC_NULL, 0, in, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD, &s));
     CHECK(says(&s, MPI_PROC_NULL, MPI_ANY_TAG, 0));

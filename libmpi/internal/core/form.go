@@ -126,11 +126,9 @@ func (a *accessActivity) start() (mpi.Request, error) {
 	if err != nil || pending == (mpi.Request{}) {
 		return mpi.Request{}, err
 	}
-	promise := a.rt.NewPromise()
-	promise.After(pending)
-	promise.Complete(nil)
+	promise := promiseOf(a.rt, pending)
 	pending.Free(nil)
-	return promise.Request(), nil
+	return promise, nil
 }
 
 // cancel fails to cancel, as MPI allows.

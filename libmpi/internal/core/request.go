@@ -182,6 +182,12 @@ func (r *Request) observe(status mpi.Status, err error) {
 		r.receive.resume(r)
 		return
 	}
+	if x, ok := r.activity.(*exchange); ok {
+		if rest, remains := x.remainder(err); remains {
+			r.pending = rest
+			return
+		}
+	}
 	r.activity.finish(status, err)
 	r.state = finished
 }

@@ -126,22 +126,43 @@ func (l *Library) IsendrecvReplace(addr abi.Addr, count int, t *Datatype, dest, 
 func (x *exchange) start() (mpi.Request, error) {
 	x.receiving = mpi.Irecv(x.comm, x.in.Bytes, x.from.peer, x.from.tag)
 	x.sending = mpi.Isend(x.comm, x.outgoing, x.to.peer, x.to.tag)
-	both := x.comm.Runtime().NewPromise()
-	both.After(x.receiving)
-	both.After(x.sending)
-	both.Complete(nil)
-	return both.Request(), nil
+	return promiseOf(x.comm.Runtime(), x.receiving, x.sending), nil
 }
 
-// finish may come as soon as one half has failed. As in MPI_Sendrecv, the send then goes on, and the
-// receive is withdrawn.
-func (x *exchange) finish(_ mpi.Status, first error) {
-	if first != nil {
+// remainder takes the outcome of the pending request, which ends as soon as one half has failed. As in
+// MPI_Sendrecv, the send then goes on, and the receive is withdrawn. It returns a request for a half
+// that is still under way, if one is.
+func (x *exchange) remainder(err error) (rest mpi.Request, remains bool) {
+	if err != nil && x.err == nil {
+		x.err = err
 		x.receiving.Cancel()
 	}
+	if x.err == nil {
+		return rest, false
+	}
+	for _, half := range []mpi.Request{x.receiving, x.sending} {
+		if _, done, _ := half.Peek(); !done {
+			return promiseOf(x.comm.Runtime(), half), true
+		}
+	}
+	return rest, false
+}
+
+// promiseOf returns a request that waits for others, and spends none of them.
+func promiseOf(rt *mpi.Runtime, requests ...mpi.Request) mpi.Request {
+	promise := rt.NewPromise()
+	for _, r := range requests {
+		promise.After(r)
+	}
+	promise.Complete(nil)
+	return promise.Request()
+}
+
+// finish comes when both halves have ended.
+func (x *exchange) finish(mpi.Status, error) {
 	status, recvErr := x.receiving.Wait(context.Background())
 	_, sendErr := x.sending.Wait(context.Background())
-	x.status, x.err = status, unpackReceived(&x.in, status, cmp.Or(first, recvErr, sendErr))
+	x.status, x.err = status, unpackReceived(&x.in, status, cmp.Or(x.err, recvErr, sendErr))
 }
 
 func (x *exchange) report(status *abi.Status) error {
