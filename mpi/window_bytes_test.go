@@ -11,6 +11,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/railyard-mpi/railyard/internal/testing/sim"
 	"github.com/railyard-mpi/railyard/mpi"
 	"github.com/railyard-mpi/railyard/mpi/mpitest"
 )
@@ -104,8 +105,52 @@ func shuffledBlocks(random *rand.Rand, size int) (blocks []mpi.Block, total int)
 }
 
 func TestEachActionReachesScatteredBlocksAndNothingElse(t *testing.T) {
-	const size, offset = 600 << 10, 5
-	mappedAndFramed(t, func(ctx context.Context, c *mpi.Comm) error {
+	mappedAndFramed(t, scatterAndCheck(600<<10))
+}
+
+func TestScatteredBlocksSurviveTheFaultsOfANetwork(t *testing.T) {
+	sim.Seeds(t, 6, func(seed uint64) error {
+		_, err := sim.Run(sim.Config{Seed: seed}, func(ctx context.Context, r *sim.Rank) error {
+			return scatterAndCheck(20<<10)(ctx, r.World)
+		})
+		return err
+	})
+}
+
+func TestASearchOrAScatteredAccessEndsWhenItsTargetDies(t *testing.T) {
+	sim.Seeds(t, 6, func(seed uint64) error {
+		_, err := sim.Run(sim.Config{Seed: seed, Ranks: 2}, func(ctx context.Context, r *sim.Rank) error {
+			const size, address = 8 << 10, 100
+			c := r.World
+			w, _, err := byteWindow(ctx, c, size)
+			if err == nil {
+				err = errors.Join(w.Publish(w.Region(c.Rank()), address), c.Barrier(ctx))
+			}
+			if err == nil && c.Rank() == 1 {
+				err = lastOf2(mpi.Recv[byte](ctx, c, nil, 0, 0))
+				r.Kill(r.Rand.IntN(50), sim.WithProof)
+				return errors.Join(err, lastOf2(mpi.Recv[byte](ctx, c, nil, 0, 0)))
+			}
+			blocks, total := shuffledBlocks(r.Rand, size)
+			a := mpi.Access{Action: mpi.ActionAccumulate, Blocks: blocks, Buf: make([]byte, total), Old: make([]byte, total), Operator: countThree}
+			err = errors.Join(err, mpi.Send[byte](ctx, c, nil, 1, 0))
+			for err == nil {
+				a.Region, a.Offset, err = w.Find(ctx, 1, address)
+				if err == nil {
+					err = a.Do(ctx, w)
+				}
+			}
+			_ = w.Free(ctx) // its fence fails too
+			return failsWith(err, mpi.ErrPeerFailed)
+		})
+		return err
+	})
+}
+
+// scatterAndCheck has each rank try every action on blocks among so many bytes of the next rank's.
+func scatterAndCheck(size int) func(context.Context, *mpi.Comm) error {
+	const offset = 5
+	return func(ctx context.Context, c *mpi.Comm) error {
 		w, _, err := byteWindow(ctx, c, offset+size)
 		if err != nil {
 			return err
@@ -139,7 +184,7 @@ func TestEachActionReachesScatteredBlocksAndNothingElse(t *testing.T) {
 			return errors.Join(err, fmt.Errorf("which of the fetch, the get, the atomic get and the region are right: %v", right))
 		}
 		return err
-	})
+	}
 }
 
 func TestABadAccessToBytesIsRefusedAndTouchesNothing(t *testing.T) {

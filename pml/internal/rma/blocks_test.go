@@ -52,3 +52,23 @@ func TestARequestWithOneBadBlockIsAFaultAndTouchesNothing(t *testing.T) {
 		})
 	}
 }
+
+// FuzzBlocks gives a target any list of blocks. It must not panic, nor write if it finds a fault.
+func FuzzBlocks(f *testing.F) {
+	for verb := range wire.VerbFind + 2 {
+		list := wire.AppendBlock(wire.AppendBlock(wire.NewBlocks(verb, 0), 56, 8), 0, 8)
+		f.Add(list, uint8(16), uint8(0))
+		f.Add(slices.Concat(list, pattern(16)), uint8(16), uint8(verb%2))
+	}
+	f.Fuzz(func(t *testing.T, payload []byte, size, operator uint8) {
+		j := newJob(t, 64, conntest.Trusted())
+		j.origin.lease()
+		j.origin.Peers[j.target.Number].OnFrame = nil // it has not asked for the reply
+		request := wire.Access{Region: region0, Verb: wire.VerbBlocks, Size: uint64(size), Operator: operator}
+		j.origin.say(j.target, request.Encode(), payload[:min(len(payload), 200)])
+		if len(j.target.Peers[j.origin.Number].Faults) > 0 {
+			j.target.expectFault("no lease allows")
+			j.expectBytes(j.region, make([]byte, 64))
+		}
+	})
+}
