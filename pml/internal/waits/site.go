@@ -54,6 +54,9 @@ func siteOf(stack []uintptr) Site {
 	})
 }
 
+// libraryForC starts the names of the functions that stand for a C program. Their lines are not its own.
+const libraryForC = "github.com/railyard-mpi/railyard/libmpi/"
+
 // siteAmong reads frames up to the first of the program's. The call is the last public
 // function before that.
 func siteAmong(frames iter.Seq[runtime.Frame]) (s Site) {
@@ -63,8 +66,9 @@ func siteAmong(frames iter.Seq[runtime.Frame]) (s Site) {
 			continue
 		}
 		if !ours {
-			s.File = f.File
-			s.Line = f.Line
+			if !strings.HasPrefix(f.Function, libraryForC) {
+				s.File, s.Line = f.File, f.Line
+			}
 			s.ofProgram = true
 			return s
 		}

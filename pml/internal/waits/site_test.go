@@ -79,6 +79,10 @@ func TestTheCallIsTheOutermostPublicFunctionOfTheLibrary(t *testing.T) {
 			libraryStack(wait, "internal/collective/a.go Ring", "mpi/a.go Allreduce", "examples/a.go run", "mpi/main.go Main"),
 			Site{Call: "Allreduce", File: sourceRoot() + "examples/a.go", Line: 7, ofProgram: true},
 		},
+		"a C program calls one": {
+			slices.Insert(libraryStack(wait), 1, runtime.Frame{File: "core/wait.go", Function: libraryForC + "internal/core.(*Library).Wait", Line: 7}),
+			Site{Call: "Wait", ofProgram: true},
+		},
 		"a go statement of the program's calls the library": {
 			libraryStack(wait, "mpi/a.go (*Comm).Barrier"), Site{Call: "Barrier", ofProgram: true},
 		},
