@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include "front.h"
 
@@ -12,7 +13,20 @@ void (*serve)(struct frame *frame);
 static void (*admit)(void);
 static char failure[512];
 
+/* Go reserves about so many addresses as it starts, and ends the process if it cannot. */
+enum { RESERVED_MIB = 850 };
+
+static bool has_room(void) {
+    size_t size = (size_t)RESERVED_MIB << 20;
+    void *trial = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return trial != MAP_FAILED && munmap(trial, size) == 0;
+}
+
 static void load(void) {
+    if (!has_room()) {
+        snprintf(failure, sizeof failure, "the library needs %d MiB of addresses, though little memory: raise ulimit -v", RESERVED_MIB);
+        return;
+    }
     save_handlers();
     /* The front's run path is its own directory. */
     void *library = dlopen(GO_HALF, RTLD_NOW | RTLD_LOCAL);

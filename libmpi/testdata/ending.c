@@ -6,6 +6,8 @@
 // run: -n 1; args: early; exit: 1; prints: MPI_Barrier: it was called before MPI_Init
 // run: -n 1; args: late; exit: 1; prints: MPI_Comm_rank: it was called after MPI_Finalize
 // run: -n 1; args: setting; exit: 1; prints: RAILYARD_LOG
+// run: -n 1; args: limit; exit: 1; prints: raise ulimit -v
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "check.h"
@@ -16,6 +18,8 @@ int main(int argc, char **argv) {
         MPI_Barrier(MPI_COMM_WORLD);
     if (strcmp(how, "setting") == 0)
         setenv("RAILYARD_LOG", "loud", 1);
+    if (strcmp(how, "limit") == 0)
+        setrlimit(RLIMIT_AS, &(struct rlimit){500 << 20, 500 << 20});
     OK(MPI_Init(&argc, &argv));
     OK(MPI_Comm_rank(MPI_COMM_WORLD, &rank));
     if (strcmp(how, "late") == 0) {
