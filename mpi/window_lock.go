@@ -55,3 +55,17 @@ func (w *Window[T]) Unlock(ctx context.Context, rank int) error {
 	}
 	return w.p.Unlock(ctx, rank)
 }
+
+// Decline gives up a hold on a rank's lock in place of [Window.Unlock], for a holder that has found the
+// lock abandoned and does not repair the data. The next holder then finds it abandoned too. Decline
+// completes no access.
+func (w *Window[T]) Decline(rank int) error {
+	if err := w.usable("Decline"); err != nil || rank == ProcNull {
+		return err
+	}
+	held := private.DeclineLock(w.p, rank)
+	if !held {
+		return w.comm.invalid("Decline", "this rank does not hold the lock of rank %d", rank)
+	}
+	return nil
+}

@@ -85,6 +85,8 @@ func TestTheNextHolderLearnsThatTheLastDied(t *testing.T) {
 				mpitest.Die(ctx)
 			}
 			err = errors.Join(lastOf2(mpi.Recv[byte](ctx, c, nil, 1, 0)), mpi.Get(ctx, w, []int{0}, w.Region(0), 0), mpi.Send[byte](ctx, c, nil, 1, 0))
+			expectCause(t, w.Decline(0), mpi.ErrInvalid, "does not hold")
+			err = errors.Join(err, lastOf2(w.Lock(ctx, 0, mpi.LockExclusive)), w.Decline(0))
 			for i, mode := range []mpi.LockMode{mpi.LockShared, mpi.LockExclusive, mpi.LockExclusive} {
 				abandoned, locked := w.Lock(ctx, 0, mode)
 				expectEqual(t, abandoned, i < 2)

@@ -74,6 +74,17 @@ func (w *Window) Unlock(ctx context.Context, rank int) error {
 	return err
 }
 
+// DeclineLock gives up a hold that has not been used, and leaves an abandoned lock so. It reports
+// whether this rank had one.
+func (private) DeclineLock(w *Window, rank int) bool {
+	e := w.comm.e
+	e.enter()
+	defer e.unlock()
+	held := w.rma.Decline(rank)
+	e.sendDue()
+	return held
+}
+
 // AbandonLocks gives up the locks of a window that is about to be removed, so that no member
 // stays waiting for one.
 func (private) AbandonLocks(w *Window) {

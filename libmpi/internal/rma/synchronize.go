@@ -3,8 +3,11 @@ package rma
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync"
 
+	"github.com/railyard-mpi/railyard/libmpi/internal/abi"
+	"github.com/railyard-mpi/railyard/libmpi/internal/fault"
 	"github.com/railyard-mpi/railyard/mpi"
 )
 
@@ -112,9 +115,21 @@ func (w *Window) Lock(ctx context.Context, rank int, mode mpi.LockMode, needed b
 	if err != nil || !needed {
 		return err
 	}
-	_, err = w.mpi.Lock(ctx, rank, mode)
+	err = w.take(ctx, rank, mode)
 	if err != nil {
 		_, _ = w.epochs.unlock(rank) // It undoes what has just succeeded.
+	}
+	return err
+}
+
+// take takes a lock. As ULFM has it, one that a rank has died with is never held again.
+func (w *Window) take(ctx context.Context, rank int, mode mpi.LockMode) error {
+	abandoned, err := w.mpi.Lock(ctx, rank, mode)
+	switch {
+	case abandoned:
+		return errors.Join(fault.New(abi.MPIX_ERR_PROC_FAILED, "a rank has died while it held the lock of rank %d", rank), w.mpi.Decline(rank))
+	case errors.Is(err, mpi.ErrDetached) && len(w.mpi.Comm().Failed()) > 0:
+		return fault.New(abi.MPIX_ERR_PROC_FAILED, "rank %d has freed the window after the death of another", rank)
 	}
 	return err
 }
@@ -139,7 +154,8 @@ func (w *Window) LockAll(ctx context.Context, needed bool) error {
 		return err
 	}
 	for rank := range w.Ranks() {
-		if _, err := w.mpi.Lock(ctx, rank, mpi.LockShared); err != nil {
+		err := w.take(ctx, rank, mpi.LockShared)
+		if err != nil {
 			_, _ = w.epochs.unlockAll() // It undoes what has just succeeded.
 			return cmp.Or(err, w.unlockBelow(ctx, rank))
 		}

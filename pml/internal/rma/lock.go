@@ -164,7 +164,12 @@ func (w *Window) Holds(member int) bool {
 }
 
 // Unlock gives up one of this rank's holds on a member's lock, and reports whether it had any.
-func (w *Window) Unlock(member int) bool {
+func (w *Window) Unlock(member int) bool { return w.release(member, true) }
+
+// Decline is Unlock for a hold that has not been used, and leaves an abandoned lock so.
+func (w *Window) Decline(member int) bool { return w.release(member, false) }
+
+func (w *Window) release(member int, used bool) bool {
 	h := w.holding(member)
 	switch {
 	case h == nil || !h.held():
@@ -172,12 +177,12 @@ func (w *Window) Unlock(member int) bool {
 	case h.entered > 0:
 		h.entered--
 		if h.entered == 0 {
-			h.leave()
+			h.leave(used)
 		}
 	default:
 		last := len(h.tickets) - 1
 		if l := h.lease; !l.dropped {
-			l.peer.queue(wire.Unlock{Region: l.id, Ticket: h.tickets[last], Used: true}.Encode(), nil)
+			l.peer.queue(wire.Unlock{Region: l.id, Ticket: h.tickets[last], Used: used}.Encode(), nil)
 		}
 		h.tickets = h.tickets[:last]
 	}
@@ -185,7 +190,7 @@ func (w *Window) Unlock(member int) bool {
 }
 
 // leave undoes enter, unless the lock has gone with its lease or its target.
-func (h *holding) leave() {
+func (h *holding) leave(used bool) {
 	l := h.lease
 	if l.table == nil {
 		return
@@ -198,7 +203,7 @@ func (h *holding) leave() {
 		return
 	}
 	if h.exclusive {
-		l.table.SetAbandoned(false)
+		l.table.SetAbandoned(h.abandoned && !used)
 		l.table.LeaveExclusive()
 	} else {
 		l.table.LeaveShared()

@@ -85,7 +85,7 @@ func DecodeLocked(h Header) Locked {
 type Unlock struct {
 	Region RegionID
 	Ticket uint64
-	// Used is false if the sender's program gave up waiting, and so never had the lock.
+	// Used is false if the sender's program gave up waiting, or declined the lock.
 	Used bool
 }
 
