@@ -343,11 +343,12 @@ func (o *op) Withdraw(why error) {
 	case opstate.Accessing:
 		o.access.Withdraw(why)
 	case opstate.Running:
-		if o.task != nil {
+		switch {
+		case o.task != nil:
 			o.task.withdraw(why)
-		} else if o.operation != nil {
+		case o.operation != nil:
 			o.operation.Withdraw(why)
-		} else if o.kind == opPromise {
+		case o.kind == opPromise:
 			o.advancePromise(o.e.errorOf("Promise", why))
 		}
 	}
