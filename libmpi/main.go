@@ -8,6 +8,9 @@ package main
 import "C"
 
 import (
+	_ "github.com/railyard-mpi/railyard/bootstrap/pmix" // A C program cannot opt in to these.
+	_ "github.com/railyard-mpi/railyard/transports/ofi"
+
 	"github.com/railyard-mpi/railyard/libmpi/internal/abi"
 	"github.com/railyard-mpi/railyard/libmpi/internal/callback"
 	"github.com/railyard-mpi/railyard/libmpi/internal/core"

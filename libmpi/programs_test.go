@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/railyard-mpi/railyard/internal/testing/testenv"
 )
 
 // runLine is a comment that has a program run, with the flags of `railyard run`. It may go on with the
@@ -45,6 +47,20 @@ func TestPrograms(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestTheManualsExample(t *testing.T) {
+	t.Parallel()
+	out := mustRun(t, installed(t, "bin/railyard"), "run", "-n", "3", compile(t, "mpich", "example/ring.c"), "5")
+	if out != "lap 5 is right\n" {
+		t.Errorf("it printed %q", out)
+	}
+}
+
+func TestTheLibraryHasTheTransportForLibfabric(t *testing.T) {
+	testenv.Long(t)
+	t.Setenv("FI_PROVIDER", "tcp")
+	mustRun(t, installed(t, "bin/railyard"), "run", "-n", "2", "--transports", "ofi", compile(t, "mpich", "example/ring.c"), "5")
 }
 
 func exitCode(err error) int {

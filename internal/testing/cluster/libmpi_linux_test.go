@@ -12,7 +12,7 @@ import (
 func TestSchedulersStartProgramsOfTheCLibrary(t *testing.T) {
 	testenv.Long(t)
 	t.Parallel()
-	need(t, "make, gcc, mpich and libmpich-dev", "make", "cc", "mpicc.mpich", "mpiexec.mpich")
+	need(t, "make, gcc, mpich, libmpich-dev and openmpi-bin", "make", "cc", "mpicc.mpich", "mpiexec.mpich", "mpirun.openmpi")
 	const module = "../../../libmpi"
 	prefix, railyard := t.TempDir(), buildPackage(t, "cmd/railyard")
 	ours, mpichs, source := filepath.Join(prefix, "ours"), filepath.Join(prefix, "mpichs"), module+"/testdata/guests/hello.c"
@@ -29,6 +29,7 @@ func TestSchedulersStartProgramsOfTheCLibrary(t *testing.T) {
 	for name, script := range map[string]string{
 		"Hydra":                          `mpiexec.mpich -n 4 "$1"`,
 		"Hydra, built for MPICH":         `mpiexec.mpich -n 4 -genv LD_PRELOAD "$3/lib/libmpi.so.12" "$2"`,
+		"Open MPI's mpirun":              mpirun + ` -n 4 "$1"`,
 		"Slurm":                          `srun --mpi=pmi2 --nodes 2 -n 4 "$1"`,
 		"Slurm, built for MPICH":         `srun --mpi=pmi2 --nodes 2 -n 4 env LD_PRELOAD="$3/lib/libmpi.so.12" "$2"`,
 		"Slurm, a launcher on each node": `srun --nodes 2 --ntasks-per-node 1 "$4" run -n 4 --libmpi "$3" "$2"`,
