@@ -121,13 +121,23 @@ func (l *Library) lookupComm(h abi.Comm) (*Comm, error) {
 }
 
 // hold keeps c for something that outlives its call, until release.
-func (c *Comm) hold() { c.holds.Add(1) }
+func (c *Comm) hold() {
+	if !c.predefined() {
+		c.holds.Add(1)
+	}
+}
+
+// predefined reports whether c lasts as long as MPI does.
+func (c *Comm) predefined() bool { return c.handle == abi.COMM_WORLD || c.handle == abi.COMM_SELF }
 
 // release undoes hold. The engine must not be locked.
 //
 // The last request of a freed communicator may have failed. The front then calls the program's error
 // handler after this, with c's handle. So such a c lingers, until later ones take its place.
 func (c *Comm) release() {
+	if c.predefined() {
+		return
+	}
 	left := c.holds.Add(-1)
 	switch {
 	case left > 0:
