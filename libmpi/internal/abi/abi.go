@@ -42,7 +42,7 @@ type Func struct {
 // function, to be called like any other.
 func (f Func) IsDup() bool { return f.Addr == 1 }
 
-// Large, as the last parameter of a call's method, says whether its large-count form was called.
+// Large says whether the large-count form of a call was made. A method may take it as its last parameter.
 type Large bool
 
 // Args are the arguments of a call, each extended to a word.
