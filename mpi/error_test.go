@@ -171,6 +171,7 @@ func (s subject) calls() map[string]func() error {
 		"Attach":          func() error { return lastOf2(w.Attach(b)) },
 		"Lock":            func() error { return lastOf2(w.Lock(ctx, 0, mpi.LockShared)) },
 		"Unlock":          func() error { return w.Unlock(ctx, 0) },
+		"Decline":         func() error { return w.Decline(0) },
 		"NewSharedWindow": func() error { return lastOf2(mpi.NewSharedWindow[int64](ctx, c, 1)) },
 		"Fence":           func() error { return w.Fence(ctx) },
 	}
