@@ -1,3 +1,7 @@
+// Under the race detector a sync.Pool drops some of what it is given, and so allocates.
+
+//go:build !race
+
 package core
 
 import (
