@@ -115,6 +115,21 @@ static void atomics(void) {
     OK(MPI_Win_free(&w));
 }
 
+/* MPI forbids changing an operand before a flush, but programs do it with short ones, which MPICH sends at once. */
+static void reused_operand(void) {
+    enum { COUNT = 2000 };
+    long *sum;
+    MPI_Win w;
+    OK(MPI_Win_allocate(sizeof *sum, sizeof *sum, MPI_INFO_NULL, MPI_COMM_WORLD, &sum, &w));
+    *sum = 0;
+    OK(MPI_Win_fence(0, w));
+    for (long i = 1; i <= COUNT; i++)
+        OK(MPI_Accumulate(&i, 1, MPI_LONG, (rank + 1) % size, 0, 1, MPI_LONG, MPI_SUM, w));
+    OK(MPI_Win_fence(0, w));
+    CHECK(*sum == COUNT * (COUNT + 1) / 2);
+    OK(MPI_Win_free(&w));
+}
+
 /* An access runs on from one attachment into the next, and follows memory that is attached again. */
 static void dynamic(void) {
     int *memory, data[8] = {1, 2, 3, 4, 5, 6, 7, 8};
@@ -271,6 +286,7 @@ int main(void) {
     strides(0);
     strides(1);
     atomics();
+    reused_operand();
     dynamic();
     shared();
     partners();

@@ -1,6 +1,7 @@
 package rma
 
 import (
+	"bytes"
 	"context"
 	"iter"
 	"math"
@@ -17,6 +18,9 @@ const (
 	maxBlocks, blockSize = 4096, 16
 	// longBlock is the length from which a block is a request of its own, and can use remote memory.
 	longBlock = 8 << 10
+	// shortOperand is the longest that is copied if its access has to wait. MPI forbids changing an operand
+	// before its access is complete, but other libraries send a short one at once, and programs rely on that.
+	shortOperand = 64
 )
 
 // A Target is the memory that an access reaches.
@@ -150,6 +154,9 @@ func (w *Window) issue(ctx context.Context, p *Progress, a *mpi.Access) error {
 	}
 	if err := w.admit(ctx, blockSize*cap(a.Blocks)); err != nil {
 		return err
+	}
+	if len(a.Buf) <= shortOperand && a.Action != mpi.ActionGet && a.Action != mpi.ActionAtomicGet {
+		a.Buf = bytes.Clone(a.Buf)
 	}
 	request := a.Start(w.mpi)
 	if p.Awaited {
