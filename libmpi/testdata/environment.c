@@ -80,6 +80,9 @@ int main(void) {
         OK(MPI_Type_contiguous(count, MPI_INT, &type));
         OK(MPI_Type_size(type, &length));
         CHECK(length == count * (int)sizeof(int));
+        OK(MPI_Type_set_name(type, " row  "));
+        OK(MPI_Type_get_name(type, name, &length));
+        CHECK(strcmp(name, " row") == 0 && length == 4);
         freed_type = type;
         OK(MPI_Type_free(&type));
         GIVES(MPI_ERR_TYPE, MPI_Type_size(freed_type, &length));

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -276,7 +275,7 @@ func (l *Library) CommCompare(a, b *Comm, result abi.Int) error {
 
 // CommSetName is MPI_Comm_set_name. The name also shows in the job's status and dumps.
 func (l *Library) CommSetName(c *Comm, name string) error {
-	c.mpi.SetName(strings.TrimRight(name[:min(len(name), abi.MAX_OBJECT_NAME-1)], " "))
+	c.mpi.SetName(objectName(name))
 	return nil
 }
 
@@ -290,9 +289,7 @@ func (l *Library) CommGetName(h abi.Comm, out abi.Text, length abi.Int) error {
 		}
 		name = c.mpi.Name()
 	}
-	n, err := out.Write(name, abi.MAX_OBJECT_NAME)
-	length.Set(n)
-	return err
+	return writeName(name, out, length)
 }
 
 // CommSetInfo is MPI_Comm_set_info. No hint changes what a communicator does.

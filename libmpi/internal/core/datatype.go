@@ -150,7 +150,7 @@ func (l *Library) TypeFree(h *abi.Datatype) error {
 
 // TypeSetName is MPI_Type_set_name.
 func (l *Library) TypeSetName(t *Datatype, name string) error {
-	t.name.Store(&name)
+	t.name.Store(new(objectName(name)))
 	return nil
 }
 
@@ -167,7 +167,5 @@ func (l *Library) TypeGetName(h abi.Datatype, out abi.Text, length abi.Int) erro
 			name = *set
 		}
 	}
-	n, err := out.Write(name, abi.MAX_OBJECT_NAME)
-	length.Set(n)
-	return err
+	return writeName(name, out, length)
 }

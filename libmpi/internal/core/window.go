@@ -2,7 +2,6 @@ package core
 
 import (
 	"cmp"
-	"strings"
 	"sync"
 
 	"github.com/railyard-mpi/railyard/libmpi/internal/abi"
@@ -116,7 +115,7 @@ func (l *Library) WinGetGroup(w *Win, out *abi.Group) error { return l.newGroup(
 func (l *Library) WinSetName(w *Win, name string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.name = strings.TrimRight(name[:min(len(name), abi.MAX_OBJECT_NAME-1)], " ")
+	w.name = objectName(name)
 	w.rma.SetName(cmp.Or(w.name, "window"))
 	return nil
 }
@@ -133,9 +132,7 @@ func (l *Library) WinGetName(h abi.Win, out abi.Text, length abi.Int) error {
 		name = w.name
 		w.mu.Unlock()
 	}
-	n, err := out.Write(name, abi.MAX_OBJECT_NAME)
-	length.Set(n)
-	return err
+	return writeName(name, out, length)
 }
 
 // defaultWindowHints are the hints that MPI defines for a window, with the value of each if the
